@@ -1,0 +1,1 @@
+"""People: Discord, the terminal, the command line, and all wording."""

@@ -1,0 +1,1 @@
+"""Programs on a machine: Claude Code, probes, git worktrees and commands."""

@@ -1,0 +1,1 @@
+"""Decisions and state: projects, iterations, sessions, tasks, questions, providers, outbox."""
