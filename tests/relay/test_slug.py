@@ -1,0 +1,92 @@
+"""Titles become short, safe names without loading the dictionaries here."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from relay import slug
+from relay.slug import slugify
+
+
+@pytest.fixture
+def child(tmp_path, monkeypatch):
+    """Puts a shell script in the place of the child's interpreter."""
+    program = tmp_path / "python"
+    monkeypatch.setattr(sys, "executable", str(program))
+
+    def write(script):
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        program.chmod(0o700)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("登录 rebuild", "denglu-rebuild"),
+        ("登录重构", "denglu-chonggou"),
+        ("修复支付回调", "xiufu-zhifu-huidiao"),
+        ("给数据库加API的缓存", "gei-shujuku-jia-api-de-huancun"),
+        ("今天天气好", "jintian-tianqi-hao"),
+        ("重试重置重写重连", "chongshi-chongzhi-chongxie-chonglian"),
+        ("重命名重定向长连接", "chongmingming-chongdingxiang"),
+        ("长连接命令行", "changlianjie-minglinghang"),
+        ("调优还款弹窗", "tiaoyou-huankuan-tanchuang"),
+        ("銀行重構彈窗", "yinhang-chonggou-tanchuang"),
+        ("权重置零", "quanzhong-zhiling"),
+        ("Café déjà vu", "cafe-deja-vu"),
+        ("Ｆｉｘ　ＡＰＩ２", "fix-api2"),
+        ("../../etc/passwd", "etc-passwd"),
+        ("--a\0b--", "a-b"),
+        ("", "iteration"),
+        ("。。。", "iteration"),
+    ],
+)
+async def test_a_title_is_spelled_word_by_word(title, expected):
+    assert await slugify(title) == expected
+
+
+@pytest.mark.parametrize("title", ["🚀🔥", "ログイン", "로그인", "登\0录\ud800", "𠮷", "长" * 100])
+async def test_any_script_gives_a_safe_name(title):
+    name = await slugify(title)
+    assert re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", name)
+    assert len(name) <= 40
+    assert name != "iteration"
+
+
+async def test_a_long_title_is_cut_between_words_where_it_has_them():
+    assert await slugify("rebuild " * 20) == "-".join(["rebuild"] * 5)
+    assert await slugify(f"a {'b' * 38} c") == f"a-{'b' * 38}"
+    assert await slugify("x" * 100) == "x" * 40
+
+
+def test_the_dictionaries_stay_out_of_the_calling_process():
+    script = (
+        "import sys, anyio; from relay.slug import slugify;"
+        "print(anyio.run(slugify, '登录'), {'pypinyin', 'anyascii'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "denglu set()\n"
+
+
+async def test_only_a_title_beyond_ascii_starts_a_child(child):
+    child("echo child")
+    assert await slugify("Ｌｏｇｉｎ") == "login"
+    assert await slugify("登录") == "child"
+
+
+async def test_the_child_inherits_no_environment(child, monkeypatch):
+    monkeypatch.setenv("SLUG_SECRET", "leaked")
+    child("echo ${SLUG_SECRET:-clean}")
+    assert await slugify("登录") == "clean"
+
+
+@pytest.mark.parametrize("script", [None, "echo half; exit 1", "exec /bin/sleep 60"])
+async def test_a_missing_failing_or_stuck_child_leaves_the_ascii_part(child, monkeypatch, script):
+    monkeypatch.setattr(slug, "_CHILD_SECONDS", 0.3)
+    if script:
+        child(script)
+    assert await slugify("fix登录page") == "fix-page"
+    assert await slugify("登录") == "iteration"
