@@ -1,0 +1,122 @@
+"""The `claude` program on this machine: finding it, probing it and running it."""
+
+from __future__ import annotations
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from relay.claude import launch, transcript, wire
+from relay.claude.stream import Stream
+from relay.host import HostError, Run
+from relay.process import Processes
+from relay.runs import (
+    CannotRun,
+    Ended,
+    Failed,
+    ModelSpoke,
+    Prompt,
+    Provider,
+    ProviderDown,
+    RunSpec,
+    SessionUnusable,
+    Trouble,
+)
+
+OLDEST = (2, 1, 248)  # the first that passes a message on uninterpreted
+PROBE_LIMIT = 60
+GO_ON = (
+    "Your last run was interrupted, and the user has seen no answer. Go on with the same request "
+    "from where you were. Do not repeat tool calls that finished. The outcome of a call that was "
+    "cut off is unknown: look at its effects before you decide whether to run it again."
+)
+
+
+def find(command: str, search_path: str | None) -> str | None:
+    """The user's own program if there is one, else the one that the `claude` extra brings."""
+    if found := shutil.which(Path(command).expanduser(), path=search_path):
+        return str(Path(found).absolute())
+    sdk = importlib.util.find_spec("claude_agent_sdk") if command == "claude" else None
+    return shutil.which(Path(sdk.origin).parent / "_bundled/claude") if sdk and sdk.origin else None
+
+
+class Claude:
+    def __init__(
+        self, processes: Processes, command: str, keys: Mapping[str, str], private: Sequence[Path]
+    ) -> None:
+        self._processes, self._command, self._keys = processes, command, keys
+        self._private = private
+        self._approved: tuple[str, float] | None = None  # the program whose version has passed
+
+    async def check(self, provider: Provider) -> CannotRun | ProviderDown | None:
+        if (program := self._find()) is None:
+            return CannotRun("missing", self._command)
+        if (identity := (program, Path(program).stat().st_mtime)) != self._approved:
+            try:
+                done = await self._processes.capture([program, "--version"], "/", PROBE_LIMIT)
+            except HostError as error:
+                return CannotRun("refused", str(error))
+            version = re.search(r"(\d+)\.(\d+)\.(\d+)", done.output)
+            if done.code != 0 or version is None:
+                return CannotRun("refused", f"{program} --version: {done.output.strip()[:1000]}")
+            if tuple(map(int, version.groups())) < OLDEST:
+                return CannotRun("too_old", f"{version[0]} < {'.'.join(map(str, OLDEST))}")
+            self._approved = identity
+        if provider.api_key_env and not self._keys.get(provider.api_key_env):
+            return CannotRun("no_key", provider.api_key_env)
+        return None
+
+    async def probe(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
+        spec = RunSpec(cwd, Prompt("ping"), provider, max_seconds=PROBE_LIMIT)
+        async with self._start(spec, launch.probe_arguments(provider), launch.PROBE_ENV) as stream:
+            await stream.write(wire.user_message(spec.prompt))
+            async for event in stream:
+                match event:
+                    case ModelSpoke():  # enough: the rest would only run into the token cap
+                        break
+                    case Ended(CannotRun() as fault):
+                        return fault
+                    case Ended(ProviderDown() as fault):
+                        return replace(fault, found_by="probe")
+                    case Ended(SessionUnusable(detail=words)):  # even "ping" is a bad request
+                        return ProviderDown(Trouble.ACCOUNT, words, "probe")
+                    case Ended(Failed(detail=words)):
+                        words = words or f"no answer in {PROBE_LIMIT} s"
+                        return ProviderDown(Trouble.DOWN, words, "probe")
+        return None
+
+    @asynccontextmanager
+    async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
+        prompt = spec.prompt
+        if spec.maybe_sent and spec.session:
+            lookup = (self._processes.env, spec.session, prompt.id)
+            if await anyio.to_thread.run_sync(transcript.holds, *lookup):
+                prompt = Prompt(GO_ON)
+        async with self._start(spec, launch.run_arguments(spec, self._private), {}) as stream:
+            await stream.write(wire.initialize(spec.system))
+            await stream.write(wire.user_message(prompt))
+            yield stream
+            await stream.finish()
+
+    @asynccontextmanager
+    async def _start(
+        self, spec: RunSpec, arguments: list[str], extra_env: Mapping[str, str]
+    ) -> AsyncIterator[Stream]:
+        argv = [self._find() or self._command, *arguments]
+        key = self._keys.get(spec.provider.api_key_env, "").strip()
+        env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
+        with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
+            spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
+            async with spawning as process:
+                yield Stream(process, stderr, spec)
+
+    def _find(self) -> str | None:
+        return find(self._command, self._processes.env.get("PATH"))

@@ -1,0 +1,55 @@
+"""Tells what an API error means. The status alone cannot: a quota comes as 403 and as 429."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime, timedelta, timezone
+
+from relay.runs import Failed, ProviderDown, SessionUnusable, Trouble
+
+_BUSY = re.compile(r"concurren|overloaded|too many requests|并发|频率|访问量过大", re.I)
+_ACCOUNT = re.compile(
+    r"insufficient (account )?balance|credit balance|余额不足|欠费|not logged in|invalid api key",
+    re.I,
+)
+_QUOTA = re.compile(
+    r"usage limit|quota|limit exhausted|(hit|reached) your [\w\s()-]*limit"
+    r"|使用上限|限额|额度|配额",
+    re.I,
+)
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?")
+_EPOCH = re.compile(r"\|(\d{10})\b")
+_BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean this one
+
+
+def classify(
+    status: int | None, words: str, resets_at: float | None = None
+) -> ProviderDown | SessionUnusable | Failed:
+    """`resets_at` is a subscription's reset time, where Claude Code reported one."""
+    if _ACCOUNT.search(words) or status == 401:
+        return ProviderDown(Trouble.ACCOUNT, words)
+    if _BUSY.search(words) and not resets_at and not _stated_reset(words):
+        return ProviderDown(Trouble.BUSY, words)
+    if resets_at or _QUOTA.search(words):
+        return ProviderDown(Trouble.QUOTA, words, resets_at=resets_at or _stated_reset(words))
+    if status in (402, 403, 404):
+        return ProviderDown(Trouble.ACCOUNT, words)
+    if status in (429, 529):
+        return ProviderDown(Trouble.BUSY, words)
+    if status in (400, 413, 422):
+        return SessionUnusable("rejected", words)
+    if status is None or status == 408 or status >= 500:
+        return ProviderDown(Trouble.DOWN, words)
+    return Failed("error", words)
+
+
+def _stated_reset(words: str) -> float | None:
+    if epoch := _EPOCH.search(words):
+        return float(epoch[1])
+    if not (stamp := _STAMP.search(words)):
+        return None
+    try:
+        when = datetime.fromisoformat(stamp[1] + (stamp[2] or "").replace("UTC", "Z"))
+    except ValueError:
+        return None
+    return when.replace(tzinfo=when.tzinfo or _BEIJING).timestamp()

@@ -1,0 +1,225 @@
+"""Follows one turn of Claude Code's protocol, with no I/O: messages in, events and replies out.
+
+A question and a postponed approval end the turn the same way: the call is denied, and the hook
+after its batch stops the agent. The answer is then an ordinary message to the resumed session,
+which needs no living process, and works in a successor session too.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import assert_never
+
+from relay.claude import wire
+from relay.claude.errors import classify
+from relay.claude.launch import READ_ONLY_TOOLS
+from relay.claude.wire import Json
+from relay.runs import (
+    Allow,
+    Answered,
+    ApprovalWanted,
+    Asked,
+    Clarification,
+    Ended,
+    Failed,
+    ModeChanged,
+    ModelSpoke,
+    Outcome,
+    Postpone,
+    Postponed,
+    ProviderDown,
+    Refuse,
+    Reply,
+    RunEvent,
+    RunSpec,
+    SessionUnusable,
+    Started,
+    Steer,
+    Steered,
+    ToolCalled,
+    ToolFinished,
+    ToolResult,
+    Trouble,
+    Usage,
+)
+
+ASKED = "Every question in this message is now with the user. Their next message is the answer."
+POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
+PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
+READ_ONLY = "This conversation is read-only."
+LONGEST_RETRY_MS = 2500
+
+
+class Turn:
+    def __init__(self, spec: RunSpec) -> None:
+        self._spec = spec
+        self.session: str | None = None
+        self.usage = Usage()
+        self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
+        self.blank_result = False  # the real one may follow
+        self._spoke = self._asked = self._postponed = False
+        self._requests: dict[str, Json] = {}
+        self._cwds: dict[str, str] = {}
+        self._steers: set[str] = set()
+        self._questions: list[Clarification] = []
+        self._texts: list[str] = []  # the agent's words since its last tool result
+        self._api_error: Json = {}
+        self._resets_at: float | None = None
+
+    def read(self, message: Json) -> Iterator[RunEvent | Json]:
+        """Yield events for the caller, and messages to write back. Unknown kinds are skipped."""
+        match message:
+            case {"type": "control_request", "request_id": request_id, "request": request}:
+                yield self._on_request(request_id, request)
+            case {"type": "system", "subtype": "init", "session_id": session}:
+                self.blank_result = False
+                if session != self.session:
+                    self.session = session
+                    yield Started(session)
+            case {"type": "system", "subtype": "status", "permissionMode": mode}:
+                yield ModeChanged(mode == "plan")
+            case {"type": "system", "subtype": "api_retry", "retry_delay_ms": delay}:
+                if delay > LONGEST_RETRY_MS:  # the event has no words; the next probe gets them
+                    why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
+                    yield Ended(ProviderDown(Trouble.BUSY, why), self.usage)
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as info}:
+                self._resets_at = info.get("resetsAt")
+            case {"type": "assistant", "is_api_error_message": True}:
+                self._api_error = message
+            case {"type": "stream_event"}:
+                yield from self._on_sign_of_life()
+            case {"type": "assistant", "message": {"content": [*blocks]}}:
+                yield from self._on_sign_of_life()
+                yield from self._on_assistant(blocks, not message.get("parent_tool_use_id"))
+            case {"type": "user", "message": {"content": [*blocks]}}:
+                yield from self._on_tool_results(blocks)
+            case {"type": "command_lifecycle", "state": "started", "command_uuid": prompt_id}:
+                if prompt_id in self._steers:
+                    self._steers.remove(prompt_id)
+                    yield Steered(prompt_id)
+            case {"type": "result"}:
+                self.usage += wire.usage(message)
+                if outcome := self._outcome(message):
+                    yield Ended(outcome, self.usage)
+                else:
+                    self.blank_result = True
+
+    def write(self, reply: Reply) -> Json:
+        if isinstance(reply, Steer):
+            self._steers.add(reply.prompt.id)
+            return wire.user_message(reply.prompt)
+        request = self._requests.pop(reply.id)
+        match reply:
+            case Allow(always=always):
+                mode = "acceptEdits" if self._spec.mode == "plan" else self._spec.mode
+                body = wire.allowed(request, always, mode)
+            case Refuse(reason=reason):
+                body = wire.denied(reason)
+            case Postpone():
+                self._postponed = True
+                body = wire.denied(POSTPONED)
+            case ToolResult(text=text, is_error=is_error):
+                result = {"content": [{"type": "text", "text": text}], "isError": is_error}
+                body = wire.mcp_response(request["message"], result)
+            case _:
+                assert_never(reply)
+        return wire.response(reply.id, body)
+
+    @property
+    def last_words(self) -> str:
+        return "\n\n".join(self._texts)
+
+    @property
+    def has_unread_steer(self) -> bool:
+        """If so, the CLI would make a new turn of it that nobody follows."""
+        return bool(self._steers)
+
+    @property
+    def _pausing(self) -> bool:
+        return self._asked or self._postponed
+
+    def _on_request(self, request_id: str, request: Json) -> RunEvent | Json:
+        body: Json = {}
+        match request:
+            case {"callback_id": wire.BEFORE_TOOL, "input": call}:
+                self._cwds[call["tool_use_id"]] = call["cwd"]
+                if self._spec.read_only and not _only_reads(call["tool_name"]):
+                    body = wire.blocked(READ_ONLY)
+            case {"callback_id": wire.AFTER_BATCH} if self._pausing:
+                body = {"continue": False}
+            case {"subtype": "can_use_tool"} if self._postponed:
+                body = wire.denied(PAUSING)
+            case {"subtype": "can_use_tool", "tool_name": wire.ASK, "input": arguments}:
+                self._asked = True
+                self._add_questions(arguments)
+                body = wire.denied(ASKED)
+            case {"subtype": "can_use_tool"} if self._asked:
+                body = wire.denied(PAUSING)
+            case {"subtype": "can_use_tool"}:
+                self._requests[request_id] = request
+                cwd = self._cwds.get(request.get("tool_use_id", ""), self._spec.cwd)
+                return ApprovalWanted(request_id, wire.approval(request, cwd))
+            case {"subtype": "mcp_message", "message": {"method": "tools/call", "params": call}}:
+                self._requests[request_id] = request
+                return ToolCalled(request_id, call["name"], json.dumps(call.get("arguments", {})))
+            case {"subtype": "mcp_message", "message": call}:
+                body = wire.mcp_response(call, wire.mcp_housekeeping(call, self._spec.tools))
+        return wire.response(request_id, body)
+
+    def _on_sign_of_life(self) -> Iterator[RunEvent]:
+        if not self._spoke:
+            self._spoke = True
+            yield ModelSpoke()
+
+    def _on_assistant(self, blocks: list[Json], is_main_agent: bool) -> Iterator[RunEvent]:
+        for block in blocks:
+            match block:
+                case {"type": "text", "text": text} if is_main_agent:
+                    self._texts.append(text)
+                case {"type": "tool_use", "name": wire.ASK, "input": arguments}:
+                    # A second call in one message is skipped by the CLI, and seen only here.
+                    self._add_questions(arguments)
+                case {"type": "tool_use", "id": call_id, "name": name, "input": dict(arguments)}:
+                    started = wire.tool_started(name, arguments)
+                    self.running[call_id] = started.summary
+                    yield started
+
+    def _on_tool_results(self, blocks: list[Json]) -> Iterator[RunEvent]:
+        for block in blocks:
+            if (call_id := block.get("tool_use_id")) is None:
+                continue
+            self._cwds.pop(call_id, None)
+            if self.running.pop(call_id, None):
+                if not self._pausing:
+                    self._texts.clear()
+                yield ToolFinished(next(reversed(self.running.values()), ""))
+            elif not self._asked:  # the CLI rejected a question's shape
+                self._questions.clear()
+
+    def _add_questions(self, arguments: Json) -> None:
+        self._questions += [q for q in wire.clarifications(arguments) if q not in self._questions]
+
+    def _outcome(self, result: Json) -> Outcome | None:
+        text = str(result.get("result") or "\n".join(result.get("errors") or []))
+        if self._postponed:
+            return Postponed()
+        if self._asked:
+            return Asked(tuple(self._questions), self.last_words)
+        if not result.get("is_error"):  # `subtype` says "success" even for an API error
+            return Answered(text) if text.strip() else None
+        if "No conversation found" in text:
+            return SessionUnusable("lost", text)
+        if result.get("terminal_reason") == "prompt_too_long":
+            return SessionUnusable("rejected", text)
+        if not self._api_error or self._api_error.get("error") == "max_output_tokens":
+            return Failed("error", text or str(result.get("subtype")))
+        words = (self._api_error.get("api_error_params") or {}).get("server_message") or text
+        status = result.get("api_error_status")
+        if status is None and self._api_error.get("error") == "invalid_request":
+            return Failed("error", words)  # such as a refusal: waiting would not cure it
+        return classify(status, words, self._resets_at)
+
+
+def _only_reads(tool: str) -> bool:
+    return tool in READ_ONLY_TOOLS or tool.startswith(f"mcp__{wire.SERVER}__")

@@ -1,0 +1,180 @@
+"""The shapes of Claude Code's stream-json messages, both ways."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from relay.runs import Approval, Clarification, Option, Prompt, Todo, Tool, ToolStarted, Usage
+
+Json = dict[str, Any]
+
+SERVER = "hermes"  # the MCP server that our tools appear under
+ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
+BEFORE_TOOL, AFTER_BATCH = "before-tool", "after-batch"
+
+MAX_IMAGE = 3_700_000  # the API's 5 MB once encoded. The agent's Read tool shrinks larger ones
+_IMAGES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+_TELLING = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
+
+
+def initialize(system: str) -> Json:
+    # A check that fails or goes unanswered blocks its tool, so none runs once we are dead. The
+    # timeout is long because checks queue up while an approval waits for the user.
+    hooks = {
+        "PreToolUse": [{"hookCallbackIds": [BEFORE_TOOL], "onFailure": "block", "timeout": 3600}],
+        "PostToolBatch": [{"hookCallbackIds": [AFTER_BATCH], "timeout": 3600}],
+    }
+    request = {"subtype": "initialize", "hooks": hooks, "appendSystemPrompt": system}
+    return {"type": "control_request", "request_id": "initialize", "request": request}
+
+
+def user_message(prompt: Prompt) -> Json:
+    texts = [text for text in (prompt.text, *prompt.context) if text.strip()]
+    blocks = [{"type": "text", "text": text} for text in texts]
+    # Images go last: the CLI adds a newline to a text that follows one.
+    blocks += filter(None, map(_image, prompt.files))
+    return {
+        "type": "user",
+        "uuid": prompt.id,
+        "message": {"role": "user", "content": prompt.text if prompt.is_slash_command else blocks},
+        "client_composed": not prompt.is_slash_command,  # keeps `/clear` and `@file` as text
+    }
+
+
+def _image(path: str) -> Json | None:
+    file = Path(path)
+    if not file.is_file() or file.stat().st_size > MAX_IMAGE:
+        return None
+    data = file.read_bytes()
+    for kind, magic in _IMAGES.items():
+        if re.match(magic, data, re.S):
+            source = {"type": "base64", "media_type": kind, "data": base64.b64encode(data).decode()}
+            return {"type": "image", "source": source}
+    return None
+
+
+def response(request_id: str, body: Json) -> Json:
+    answer = {"subtype": "success", "request_id": request_id, "response": body}
+    return {"type": "control_response", "response": answer}
+
+
+def blocked(reason: str) -> Json:
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def denied(reason: str) -> Json:
+    return {"behavior": "deny", "message": reason}
+
+
+def allowed(request: Json, always: bool, mode_after_plan: str) -> Json:
+    # Kept for this process only: saved rules would be written into the user's own checkout.
+    changes: list[Json] = []
+    if request["tool_name"] == EXIT_PLAN:
+        changes.append({"type": "setMode", "mode": mode_after_plan})
+    elif always:
+        changes.append({"type": "addRules", "rules": _suggested(request), "behavior": "allow"})
+    updates = [change | {"destination": "session"} for change in changes]
+    return {"behavior": "allow", "updatedInput": request["input"], "updatedPermissions": updates}
+
+
+def mcp_response(call: Json, result: Json) -> Json:
+    return {"mcp_response": {"jsonrpc": "2.0", "id": call.get("id"), "result": result}}
+
+
+def mcp_housekeeping(call: Json, tools: Sequence[Tool]) -> Json:
+    """The result of any MCP method but a tool call."""
+    match call:
+        case {"method": "initialize", "params": {"protocolVersion": version}}:
+            about = {"name": SERVER, "version": "1"}
+            return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}
+        case {"method": "tools/list"}:
+            return {
+                "tools": [
+                    {
+                        "name": t.name,
+                        "description": t.description,
+                        "inputSchema": json.loads(t.schema),
+                    }
+                    for t in tools
+                ]
+            }
+    return {}
+
+
+def approval(request: Json, cwd: str) -> Approval:
+    tool, arguments = request["tool_name"], request["input"]
+    if tool == EXIT_PLAN:
+        return Approval(tool, str(arguments.get("plan", "")), cwd, is_plan=True)
+    rules = tuple(
+        f"{rule['toolName']}({_escaped(rule['ruleContent'])})"
+        if rule.get("ruleContent")
+        else rule["toolName"]
+        for rule in _suggested(request)
+    )
+    if tool == "Bash" and not arguments.get("dangerouslyDisableSandbox"):
+        return Approval(tool, arguments["command"], cwd, rules)
+    detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
+    return Approval(tool, detail, cwd, rules)
+
+
+def _escaped(content: str) -> str:
+    return re.sub(r"([\\()])", r"\\\1", content)
+
+
+def _suggested(request: Json) -> list[Json]:
+    return [
+        rule
+        for suggestion in request.get("permission_suggestions") or []
+        if suggestion.get("type") == "addRules" and suggestion.get("behavior") == "allow"
+        for rule in suggestion["rules"]
+    ]
+
+
+def clarifications(arguments: Json) -> list[Clarification]:
+    """Nothing for a malformed call: the CLI has told the model what is wrong with it."""
+    try:
+        return [
+            Clarification(
+                str(item["question"]),
+                str(item.get("header", "")),
+                tuple(
+                    Option(
+                        str(o["label"]), str(o.get("description", "")), str(o.get("preview", ""))
+                    )
+                    for o in item["options"]
+                ),
+                item.get("multiSelect") is True,
+            )
+            for item in arguments["questions"]
+        ]
+    except (KeyError, TypeError, AttributeError):
+        return []
+
+
+def tool_started(name: str, arguments: Json) -> ToolStarted:
+    subject = next((arguments[key] for key in _TELLING if arguments.get(key)), "")
+    summary = " ".join(f"{name.removeprefix(f'mcp__{SERVER}__')} {subject}".split())[:300]
+    match name, arguments:
+        case "TodoWrite", {"todos": [*items]} if all(isinstance(item, dict) for item in items):
+            todos = (Todo(str(item.get("content")), str(item.get("status"))) for item in items)
+            return ToolStarted(summary, tuple(todos))
+    return ToolStarted(summary)
+
+
+def usage(result: Json) -> Usage:
+    # `total_cost_usd` adds up over resumes, and `usage` leaves subagents out.
+    models = (result.get("model_usage_since_last_result") or {}).values()
+    kinds = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    tokens = sum(model.get(kind, 0) for model in models for kind in kinds)
+    return Usage(tokens, sum(model.get("costUSD", 0) for model in models))

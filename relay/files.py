@@ -1,0 +1,37 @@
+"""Files that cross between the chat and a machine."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from relay.host import HostError, Workspace
+
+
+def put(workspace: Workspace, name: str, data: bytes) -> Path:
+    """Two files of one name stay apart, and storing one twice changes nothing."""
+    safe = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)).strip("._-")
+    stem, suffix = Path(safe or "file").stem[:50], Path(safe).suffix[:10]
+    path = Path(workspace.files, hashlib.sha256(data).hexdigest()[:8], stem + suffix)
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    path.write_bytes(data)
+    return path
+
+
+def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
+    """The regular file that `path` leads to, provided that it is the iteration's own."""
+    try:
+        file = Path(workspace.workdir, path).resolve()
+    except (RuntimeError, ValueError) as error:  # a loop of links, or a NUL
+        raise HostError(f"{path!r} is not a usable path.") from error
+    inside = (Path(workspace.workdir).resolve(), Path(workspace.files).resolve())
+    if not any(map(file.is_relative_to, inside)):
+        raise HostError(f"{path} is outside this iteration's directories.")
+    if ".git" in file.parts or any(file.is_relative_to(p.resolve()) for p in private):
+        raise HostError(f"{path} is private.")
+    if not file.is_file():
+        raise HostError(f"{path} is not a file.")
+    return file

@@ -1,0 +1,40 @@
+"""Runs git, and turns its failures into errors fit to show."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from relay.host import HostError
+from relay.process import Processes
+
+TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
+
+
+class Git:
+    def __init__(self, processes: Processes) -> None:
+        self._processes = processes
+
+    async def __call__(
+        self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None
+    ) -> str:
+        argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
+        done = await self._processes.capture(argv, cwd, TIME_LIMIT, env)
+        if done.code != 0:
+            raise HostError(f"git {args[0]}: {done.output.strip() or 'timed out'}")
+        return done.output.removesuffix("\n")
+
+    async def maybe(self, cwd: str | Path, *args: str) -> str:
+        """The output, or nothing where git says no."""
+        try:
+            return await self(cwd, *args)
+        except HostError:
+            return ""
+
+    async def paths(self, cwd: str | Path, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [path for path in (await self(cwd, *args)).split("\0") if path]
+
+    async def own_file(self, cwd: str | Path, name: str) -> Path:
+        """Where git keeps `name` for this checkout or worktree."""
+        return Path(cwd, await self(cwd, "rev-parse", "--git-path", name))

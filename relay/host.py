@@ -1,0 +1,99 @@
+"""The one door to a machine: its projects, its files and its programs."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec
+
+
+class HostError(Exception):
+    """The machine refused or failed. The text is fit to show."""
+
+
+class TooLargeError(HostError):
+    """A file is over the limit given. The text is its path."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where a lane's runs work. With no `branch`, that is the project's own directory."""
+
+    project: str
+    workdir: str
+    files: str  # attachments, outside the tracked tree
+    iteration: str = ""  # empty for a channel's chat
+    branch: str = ""
+    base: str = ""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A project's directory as it stands."""
+
+    data: str  # where this project's worktrees and attachments go
+    base: str  # the checked-out branch or commit; empty with no repository or no commit
+    adoptable: tuple[str, ...]  # dated directories under features/
+    taken: tuple[str, ...]  # names that a branch or a worktree already has
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: int
+    stat: str
+    patch: str
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A command that has ended. `code` is None if it ran out of time."""
+
+    code: int | None
+    output: str
+
+
+class Run(Protocol):
+    """A two-way stream. The agent waits while nobody reads, and that wait is never a stall."""
+
+    def __aiter__(self) -> AsyncIterator[RunEvent]: ...
+
+    async def send(self, reply: Reply) -> None: ...
+
+
+class Host(Protocol):
+    """Arguments and results are serialisable, so that a host may be another machine."""
+
+    async def projects(self) -> dict[str, str]:
+        """The directories directly under the project roots, by name."""
+
+    async def survey(self, project: str) -> Survey: ...
+
+    async def open_workspace(self, workspace: Workspace) -> None:
+        """Make whatever is missing of the branch, the worktree and the directories."""
+
+    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
+        """Run `command` unless it has already succeeded in this worktree."""
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        """Remove the worktree if that loses nothing. The branch stays."""
+
+    async def diff(self, workspace: Workspace) -> Diff | None:
+        """Everything that differs from the base, committed or not. None outside git."""
+
+    async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
+        """Keep an attachment under a safe, distinct name, and return its path."""
+
+    async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
+        """Read a file that the agent wants to send out."""
+
+    async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
+        """Whether the CLI runs and is new enough, and the provider's health URL answers."""
+
+    async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
+        """Make one tiny real request by the route that a run in `cwd` would take."""
+
+    def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
+        """Leaving before the run has ended kills it and all that it started."""

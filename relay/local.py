@@ -1,0 +1,96 @@
+"""The host that is this machine."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from relay import files
+from relay.claude.cli import Claude
+from relay.health import check_health
+from relay.host import Completed, Diff, HostError, Run, Survey, TooLargeError, Workspace
+from relay.process import Processes, scrubbed
+from relay.runs import CannotRun, Provider, ProviderDown, RunSpec
+from relay.workspaces import INCLUDE_LIST, Workspaces, list_projects
+
+
+@dataclass(frozen=True)
+class Machine:
+    ledgers: Path  # where running processes are noted; one instance's alone at a time
+    data_dir: Path
+    environ: Mapping[str, str]
+    claude: str = "claude"
+    project_roots: tuple[Path, ...] = ()
+    private: tuple[Path, ...] = ()  # denied to the agent's file tools
+    secrets: tuple[str, ...] = ()  # values that no child inherits
+
+
+class LocalHost:
+    def __init__(self, machine: Machine, processes: Processes) -> None:
+        self._machine = machine
+        self._workspaces = Workspaces(processes, machine.data_dir)
+        self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, machine: Machine) -> AsyncIterator[LocalHost]:
+        env = scrubbed(machine.environ, machine.secrets)
+        async with Processes.open(machine.ledgers, env) as processes:
+            yield cls(machine, processes)
+
+    async def projects(self) -> dict[str, str]:
+        with _shown():
+            return list_projects(self._machine.project_roots)
+
+    async def survey(self, project: str) -> Survey:
+        with _shown():
+            return await self._workspaces.survey(project)
+
+    async def open_workspace(self, workspace: Workspace) -> None:
+        with _shown():
+            await self._workspaces.open(workspace)
+
+    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
+        with _shown():
+            return await self._workspaces.set_up(workspace, command)
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        with _shown():
+            await self._workspaces.close(workspace)
+
+    async def diff(self, workspace: Workspace) -> Diff | None:
+        with _shown():
+            return await self._workspaces.diff(workspace)
+
+    async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
+        with _shown():
+            return str(files.put(workspace, name, data))
+
+    async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
+        with _shown():
+            file = files.confine(workspace, path, self._machine.private)
+            in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
+            if in_tree and await self._workspaces.is_included(workspace, file):
+                raise HostError(f"{path} is named in {INCLUDE_LIST}, so it may hold secrets.")
+            if file.stat().st_size > limit:
+                raise TooLargeError(str(file))
+            return file.read_bytes()
+
+    async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
+        return await self._claude.check(provider) or await check_health(provider)
+
+    async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
+        return await self._claude.probe(provider, cwd)
+
+    def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
+        return self._claude.run(spec)
+
+
+@contextmanager
+def _shown() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HostError(str(error)) from error

@@ -1,0 +1,141 @@
+"""Starts programs so that none outlives us, and none is handed our secrets."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import anyio
+import psutil
+from anyio.abc import Process
+
+from relay import reaper
+from relay.host import Completed, HostError
+
+MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
+
+# macOS has no parent-death signal, but every system closes a dead process's pipes. The warden
+# is a shell that waits for that, so it costs no interpreter until it is needed.
+_WARDEN = 'read -r _; exec "$0" -I -m relay.reaper "$1"'
+
+# Set inside a Claude Code session or a git hook, and wrong for anything that we start.
+_INHERITED_BY_ACCIDENT = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SSE_PORT",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_WORK_TREE",
+)
+
+
+def scrubbed(environ: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
+    """`environ` without our own settings, and without any variable that holds a secret."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if not name.upper().startswith("HERMES_ROUTER_")
+        and name not in _INHERITED_BY_ACCIDENT
+        and not any(secret in value for secret in secrets)
+    }
+
+
+class Processes:
+    def __init__(self, ledger: Path, env: Mapping[str, str]) -> None:
+        self.env = env
+        self._ledger = ledger
+        self._numbers = itertools.count()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ledgers: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
+        """End what earlier instances left behind, and post a warden over this one."""
+        ledgers.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for left in list(ledgers.iterdir()):
+            await anyio.to_thread.run_sync(reaper.reap, left)
+        ledger = ledgers / uuid.uuid4().hex
+        ledger.mkdir()
+        argv = ["/bin/sh", "-c", _WARDEN, sys.executable, str(ledger)]
+        warden = await anyio.open_process(
+            argv, stdout=subprocess.DEVNULL, stderr=None, env={}, cwd="/", start_new_session=True
+        )
+        try:
+            yield cls(ledger, env)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(reaper.reap, ledger)
+                with suppress(ProcessLookupError):
+                    warden.kill()
+                await warden.aclose()
+
+    @asynccontextmanager
+    async def spawn(
+        self,
+        argv: Sequence[str],
+        cwd: str | Path,
+        env: Mapping[str, str],
+        stdout: int | IO[bytes],
+        stderr: IO[bytes],
+    ) -> AsyncIterator[Process]:
+        """A process that is ended, with all its descendants, if it is alive or has failed when
+        the block is left."""
+        mark = f"{self._ledger.name}/{next(self._numbers)}/"
+        try:
+            with anyio.CancelScope(shield=True):
+                process = await anyio.open_process(
+                    argv,
+                    cwd=cwd,
+                    env={**env, reaper.MARK: mark},
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise HostError(f"{error.strerror}: {error.filename or argv[0]}") from error
+        entries = []
+        try:
+            with suppress(psutil.Error, OSError):  # gone already, or no disk: the mark remains
+                entries.append(reaper.entry_for(process.pid))
+                (self._ledger / entries[0]).touch()
+            yield process
+        finally:
+            with anyio.CancelScope(shield=True):
+                if process.returncode is None or process.returncode < 0:
+                    await anyio.to_thread.run_sync(reaper.end, entries, mark)
+                with anyio.move_on_after(reaper.GRACE):
+                    await process.aclose()
+                for entry in entries:
+                    (self._ledger / entry).unlink(missing_ok=True)
+
+    async def capture(
+        self,
+        argv: Sequence[str],
+        cwd: str | Path,
+        seconds: float,
+        env: Mapping[str, str] | None = None,
+    ) -> Completed:
+        """Run to the end. The output is stdout, followed by stderr if the program failed."""
+        # Files rather than pipes: a daemon that inherits a pipe would keep us waiting on it.
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            code = None
+            async with self.spawn(argv, cwd, {**self.env, **(env or {})}, out, err) as process:
+                assert process.stdin
+                await process.stdin.aclose()
+                with anyio.move_on_after(seconds):
+                    code = await process.wait()
+            out.seek(0)
+            output = out.read(MAX_OUTPUT).decode(errors="replace")
+            return Completed(code, output if code == 0 else output + tail(err))
+
+
+def tail(file: IO[bytes], size: int = 4000) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+    return file.read().decode(errors="replace").strip()

@@ -1,0 +1,91 @@
+"""Finds and ends the processes that we started, by pid and start time or by an inherited mark.
+
+Run as a program, it clears up after the instance whose ledger it is given.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+# A daemon leaves our process tree and our process group, but keeps its environment.
+MARK = "HERMES_PROCESS"
+GRACE = 2.0
+
+
+def entry_for(pid: int) -> str:
+    return f"{pid}-{psutil.Process(pid).create_time():.0f}"
+
+
+def end(entries: Iterable[str], mark: str) -> None:
+    """Ask, then force. Claude Code saves its transcript on SIGTERM, and not on SIGKILL."""
+    doomed = _family(_identified(entries), mark)
+    _signal(doomed, psutil.Process.terminate)
+    _wait(doomed, GRACE)
+    for _ in range(5):  # a process may fork between the listing and the kill
+        if not (doomed := _family(doomed, mark)):
+            return
+        _signal(doomed, psutil.Process.kill)
+        _wait(doomed, 0.2)
+
+
+def reap(ledger: Path) -> None:
+    """End everything that one instance started."""
+    with suppress(FileNotFoundError):  # its warden and its successor may both be here
+        end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
+    shutil.rmtree(ledger, ignore_errors=True)
+
+
+def _identified(entries: Iterable[str]) -> list[psutil.Process]:
+    found = []
+    for entry in entries:
+        with suppress(psutil.Error, ValueError):
+            pid, started = map(int, entry.split("-"))
+            process = psutil.Process(pid)
+            if abs(process.create_time() - started) <= 1:  # else the pid has a new owner
+                found.append(process)
+    return found
+
+
+def _family(roots: list[psutil.Process], mark: str) -> list[psutil.Process]:
+    """The living among `roots`, the bearers of `mark`, and their descendants. Roots come first."""
+    family = list(roots)
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get(MARK, "").startswith(mark):
+                family.append(process)
+    for process in list(family):
+        with suppress(psutil.Error):
+            family += process.children(recursive=True)
+    return [p for p in dict.fromkeys(family) if p.pid != os.getpid() and _alive(p)]
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _signal(processes: list[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            send(process)
+
+
+def _wait(processes: list[psutil.Process], seconds: float) -> None:
+    # psutil.wait_procs would take our own child's exit status away from the event loop.
+    deadline = time.monotonic() + seconds
+    while any(map(_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+if __name__ == "__main__":
+    reap(Path(sys.argv[1]))

@@ -1,0 +1,264 @@
+"""A run as plain data: what starts it, what comes out of it, and what may be said back."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+Mode = Literal["manual", "acceptEdits", "auto", "plan", "bypassPermissions"]
+
+
+@dataclass(frozen=True)
+class Provider:
+    """Where the model comes from. With no URL and no key, Claude Code's own settings decide."""
+
+    name: str = "claude"
+    base_url: str = ""
+    api_key_env: str = ""  # the variable's name: the key itself never leaves its machine
+    model: str = ""
+    health_url: str = ""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One user message. `text` is sent untouched, and the rest follows in blocks of its own."""
+
+    text: str
+    context: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # those that prove to be images are shown to the model
+    is_slash_command: bool = False  # let Claude Code interpret the text
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool of ours that the agent may call."""
+
+    name: str
+    description: str
+    schema: str  # JSON Schema
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    cwd: str
+    prompt: Prompt
+    provider: Provider = Provider()
+    session: str | None = None  # None starts a new one
+    maybe_sent: bool = False  # an earlier run may have put this prompt in the session
+    system: str = ""
+    mode: Mode = "acceptEdits"
+    read_only: bool = False
+    allowed: tuple[str, ...] = ()  # permission rules, such as "Bash(npm test *)"
+    extra_dirs: tuple[str, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    stall_after: float = 180
+    max_seconds: float = 4 * 3600
+
+
+# What a run may stop for
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    description: str
+    preview: str = ""
+
+
+@dataclass(frozen=True)
+class Clarification:
+    question: str
+    header: str
+    options: tuple[Option, ...]
+    multi_select: bool = False
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A tool call, or a plan, that needs the user's leave."""
+
+    tool: str
+    detail: str  # the command, the plan or the arguments, whole
+    cwd: str
+    rules: tuple[str, ...] = ()  # what "always" would allow
+    is_plan: bool = False
+
+    def covers(self, other: Approval) -> bool:
+        return (self.tool, self.detail, self.cwd) == (other.tool, other.detail, other.cwd)
+
+
+# How a run ends
+
+
+class Trouble(StrEnum):
+    QUOTA = "quota"
+    BUSY = "busy"  # overloaded, or too many requests at once
+    DOWN = "down"
+    ACCOUNT = "account"  # a key, a balance or a model name that only the user can mend
+
+
+@dataclass(frozen=True)
+class Answered:
+    text: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    clarifications: tuple[Clarification, ...]
+    lead: str = ""  # what the model wrote just before asking
+
+
+@dataclass(frozen=True)
+class Postponed:
+    """The run ended with an approval still open."""
+
+
+@dataclass(frozen=True)
+class ProviderDown:
+    trouble: Trouble
+    words: str  # the provider's own
+    found_by: Literal["health", "probe", "run"] = "run"
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True)
+class CannotRun:
+    """Something on this machine needs the user before any run can start."""
+
+    cause: Literal["missing", "too_old", "no_key", "refused", "workspace", "setup"]
+    detail: str
+
+
+@dataclass(frozen=True)
+class SessionUnusable:
+    cause: Literal["lost", "rejected"]
+    detail: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: Literal["error", "stalled", "overran"]
+    detail: str = ""
+
+
+Outcome = Answered | Asked | Postponed | ProviderDown | CannotRun | SessionUnusable | Failed
+
+
+# What comes out of a run
+
+
+@dataclass(frozen=True)
+class Started:
+    session: str
+
+
+@dataclass(frozen=True)
+class ModelSpoke:
+    """The provider's first sign of life in this run."""
+
+
+@dataclass(frozen=True)
+class Todo:
+    text: str
+    state: str  # pending, in_progress or completed
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    summary: str
+    todos: tuple[Todo, ...] | None = None  # the new to-do list, if this call sets one
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    still_running: str  # the summary of another call, or ""
+
+
+@dataclass(frozen=True)
+class ModeChanged:
+    planning: bool
+
+
+@dataclass(frozen=True)
+class Steered:
+    """A `Steer` has joined the turn."""
+
+    prompt_id: str
+
+
+@dataclass(frozen=True)
+class ApprovalWanted:
+    """Reply with `Allow`, `Refuse` or `Postpone`."""
+
+    id: str
+    approval: Approval
+
+
+@dataclass(frozen=True)
+class ToolCalled:
+    """Reply with `ToolResult`."""
+
+    id: str
+    name: str
+    arguments: str  # JSON
+
+
+@dataclass(frozen=True)
+class Usage:
+    tokens: int = 0
+    cost: float = 0  # US dollars, as Claude Code estimates it
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(self.tokens + other.tokens, self.cost + other.cost)
+
+
+@dataclass(frozen=True)
+class Ended:
+    """Always the last event."""
+
+    outcome: Outcome
+    usage: Usage = Usage()
+
+
+News = Started | ModelSpoke | ToolStarted | ToolFinished | ModeChanged | Steered
+RunEvent = News | ApprovalWanted | ToolCalled | Ended
+
+
+# What goes in
+
+
+@dataclass(frozen=True)
+class Allow:
+    id: str
+    always: bool = False
+
+
+@dataclass(frozen=True)
+class Refuse:
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Postpone:
+    """Do not run the call, and end the run: the user will answer later."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    id: str
+    text: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Steer:
+    prompt: Prompt
+
+
+Reply = Allow | Refuse | Postpone | ToolResult | Steer

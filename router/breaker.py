@@ -1,0 +1,35 @@
+"""When a provider that failed may be tried again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from relay.runs import ProviderDown, Trouble
+from router.records import Breaker
+from router.settings import Backoff
+
+BLIP_DELAYS = (1.0, 4.0)  # seconds before each of the retries that the user does not hear of
+FURTHEST_RESET = 32 * 86400  # a stated time beyond a monthly plan's is not believed
+
+
+def tripped(
+    breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, luck: float
+) -> Breaker:
+    """`luck`, from 0 to 1, is the jitter."""
+    is_blip = fault.trouble is Trouble.BUSY or (fault.trouble, fault.found_by) == (
+        Trouble.DOWN,
+        "run",
+    )
+    if breaker.retry_at > now and (is_blip or breaker.failures):
+        return breaker  # another run has already met this outage
+    breaker = replace(breaker, fault=fault, good_at=None)
+    if is_blip and not breaker.failures and breaker.blips < len(BLIP_DELAYS):
+        delay = min(BLIP_DELAYS[breaker.blips], backoff.first)
+        return replace(breaker, blips=breaker.blips + 1, retry_at=now + delay)
+    if fault.resets_at and 0 < fault.resets_at - now < FURTHEST_RESET:
+        retry_at = fault.resets_at + luck * min(5, backoff.first)
+    else:
+        step = backoff.first * 2 ** min(breaker.failures, 30)
+        ceiling = max(backoff.first, backoff.max * (1 - luck / 5))
+        retry_at = now + min(step * (1 + luck / 5), ceiling)
+    return replace(breaker, failures=breaker.failures + 1, retry_at=retry_at)

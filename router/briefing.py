@@ -1,0 +1,57 @@
+"""Puts together all that one run is given."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from relay.runs import Mode, RunSpec, Tool
+from router import prompts, providers
+from router.core import Core
+from router.features import AgentTool
+from router.records import Lane, Task
+from router.store.database import Transaction
+
+ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
+
+
+def tools_for(core: Core, lane: Lane) -> dict[str, AgentTool[Any]]:
+    return {t.name: t for feature in core.features for t in feature.tools if t.offered(lane)}
+
+
+async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
+    claude, prompt = core.settings.claude, task.prompt
+    if lane.session is None:
+        past = await tx.events.latest(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
+        # Stored, because every later run of the session must be given the same system prompt.
+        lane = await tx.lanes.update(lane, handoff=prompts.handoff(past, task))
+        prompt = prompts.for_new_session(task)
+    allowed = (
+        *ALWAYS_ALLOWED,
+        *claude.allowed_tools,
+        *await tx.questions.always_allowed(lane.project),
+    )
+    return RunSpec(
+        cwd=lane.workspace.workdir,
+        prompt=prompt,
+        provider=providers.route(core.settings, lane, task.provider),
+        session=lane.session,
+        maybe_sent=task.sent,
+        system=prompts.system(lane, lane.handoff),
+        mode=_mode(claude.permission_mode, task.planning),
+        read_only=lane.is_chat,
+        allowed=allowed,
+        extra_dirs=(lane.workspace.files,),
+        tools=tuple(
+            Tool(tool.name, tool.description, json.dumps(tool.arguments.model_json_schema()))
+            for tool in tools_for(core, lane).values()
+        ),
+        stall_after=claude.stall_after,
+        max_seconds=claude.max_run,
+    )
+
+
+def _mode(configured: Mode, planning: bool | None) -> Mode:
+    if planning:
+        return "plan"
+    return "acceptEdits" if configured == "plan" and planning is False else configured

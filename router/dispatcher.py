@@ -1,0 +1,122 @@
+"""Decides which tasks run now, and ends the runs of tasks that were stopped."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import anyio
+from anyio.abc import TaskGroup
+
+from router import providers
+from router.core import Core
+from router.notices import Held, Interrupted
+from router.providers import Probes
+from router.records import Lane, Task, TaskState
+from router.runner import Runner
+from router.store.database import Transaction
+from router.workers import NEVER
+
+MAX_CRASHES = 3
+
+
+class Dispatcher:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._probes = Probes(core)
+        self._runners: dict[int, Runner] = {}  # by lane, until the process has really gone
+
+    async def serve(self) -> None:
+        await self._recover(crashed=True)
+        try:
+            async with anyio.create_task_group() as runs:
+                await self._core.store.changed.follow(lambda: self._step(runs))
+        except anyio.get_cancelled_exc_class():
+            with anyio.CancelScope(shield=True):
+                await self._recover(crashed=False)
+            raise
+
+    async def _step(self, runs: TaskGroup) -> float:
+        async with self._core.store.transaction() as tx:
+            fronts = await tx.tasks.fronts()
+            for runner in self._runners.values():
+                if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
+                    runner.scope.cancel()
+            load = Counter(task.provider for task in fronts if task.state is TaskState.RUNNING)
+            new, wake_at = [], NEVER
+            for task in sorted(fronts, key=lambda task: task.id):
+                if task.state is TaskState.PARKED and task.wake_at:
+                    if task.wake_at <= tx.now:
+                        await tx.tasks.move(task, TaskState.QUEUED)
+                    else:
+                        wake_at = min(wake_at, task.wake_at)
+                elif task.state is TaskState.QUEUED and (
+                    runner := await self._admit(tx, task, load)
+                ):
+                    new.append(runner)
+            steers = [task for task in await tx.tasks.unsent_steers() if task.lane in self._runners]
+        for runner in new:  # only now, when the store has it that they are running
+            runs.start_soon(self._run, runner)
+        for task in steers:
+            if runner := self._runners.get(task.lane):
+                runs.start_soon(runner.steer, task.id)
+        return wake_at
+
+    async def _admit(self, tx: Transaction, task: Task, load: Counter[str]) -> Runner | None:
+        """Move the task to running if it may. Returns its runner, if it needs a new one."""
+        settings = self._core.settings
+        has_slot = load.total() < settings.claude.max_parallel
+        if runner := self._runners.get(task.lane):
+            cap = settings.every_provider[runner.provider].max_parallel
+            if runner.awaits(task) and has_slot and load[runner.provider] < cap:
+                await tx.tasks.move(task, TaskState.RUNNING)
+                load[runner.provider] += 1
+            return None
+        lane = await tx.lanes.get(task.lane)
+        breaker = await providers.choose(settings, tx, lane, task)
+        if (
+            breaker is None
+            or not has_slot
+            or any(_clash(lane, r.lane) for r in self._runners.values())
+        ):
+            return None
+        # After an outage one task goes first. The rest follow once the model has answered it.
+        cap = 1 if breaker.failures else settings.every_provider[breaker.id].max_parallel
+        if load[breaker.id] >= cap:
+            return None
+        task = await tx.tasks.move(
+            task, TaskState.RUNNING, provider=breaker.id, began=task.began or tx.now
+        )
+        load[breaker.id] += 1
+        self._runners[lane.id] = Runner(self._core, self._probes, lane, task)
+        return self._runners[lane.id]
+
+    async def _run(self, runner: Runner) -> None:
+        await runner.run()
+        async with self._core.store.transaction():  # not while a step is going through them
+            del self._runners[runner.lane.id]
+        self._core.store.changed.ring()
+
+    async def _recover(self, *, crashed: bool) -> None:
+        """Queue again whatever the store says is running, since nothing is."""
+        async with self._core.store.transaction() as tx:
+            for task in await tx.tasks.in_state(TaskState.RUNNING):
+                if crashed:  # the time that we were down is not time worked
+                    await tx.tasks.update(task, since=tx.now)
+                    await tx.events.add("crash", task, task.tool)
+                crashes = task.crashes + crashed
+                if crashes >= MAX_CRASHES:
+                    await tx.tasks.move(task, TaskState.HELD, crashes=crashes, tool="")
+                    await tx.outbox.add(
+                        task.place, Held("crashes", str(crashes), task.lane), task.user
+                    )
+                else:
+                    await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
+                    why = "in_tool" if task.tool else "between_tools"
+                    await tx.outbox.add(task.place, Interrupted(why, task.tool))
+
+
+def _clash(one: Lane, other: Lane) -> bool:
+    """Whether two lanes would write to one session, or to one directory."""
+    writes = not (one.is_chat or other.is_chat)
+    same_session = one.session is not None and one.session == other.session
+    return same_session or (writes and one.workspace.workdir == other.workspace.workdir)

@@ -1,0 +1,41 @@
+"""How abilities attach to the router. Its own commands and tools come the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from router.calls import Command
+from router.core import Core
+from router.messages import Press
+from router.notices import Notice
+from router.records import Lane, Task
+from router.scheduler import Job
+
+A = TypeVar("A", bound=BaseModel)
+
+Button = Callable[[Core, Press], Awaitable[Notice | None]]  # returns a private word to the presser
+
+
+class ToolError(Exception):
+    """The agent is told this, as its call's failure."""
+
+
+@dataclass(frozen=True)
+class AgentTool(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    call: Callable[[Core, Lane, Task, A], Awaitable[str]]
+    offered: Callable[[Lane], bool] = lambda _: True
+
+
+@dataclass(frozen=True)
+class Feature:
+    commands: Sequence[Command] = ()
+    buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
+    tools: Sequence[AgentTool[Any]] = ()
+    jobs: Sequence[Job] = ()

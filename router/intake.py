@@ -1,0 +1,88 @@
+"""Works through the inbox: each place in order, and places side by side."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+from relay.host import HostError
+from router import backlog, requests
+from router.calls import Call, Command, readings
+from router.core import Core
+from router.notices import Brief
+from router.records import Entry
+from router.surface import SurfaceError
+from router.workers import Crew
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._commands = [command for feature in core.features for command in feature.commands]
+
+    async def serve(self) -> None:
+        await Crew(self._core.store.changed, self._due, self._work).serve()
+
+    async def _due(self) -> list[int]:
+        async with self._core.store.transaction() as tx:
+            return await tx.inbox.due()
+
+    async def _work(self, entry_id: int) -> None:
+        async with self._core.store.transaction() as tx:
+            entry = await tx.inbox.get(entry_id)
+            if entry.state != "pending" or entry.message is None:
+                return
+            binding = await tx.bindings.find(entry.channel)
+            thread = await tx.threads.find(entry.place)
+            chat = binding.chat if binding and not entry.message.in_thread else None
+            lane_id = thread.lane if thread else chat
+            lane = await tx.lanes.get(lane_id) if lane_id else None
+        call = Call(self._core, entry, entry.message, binding, lane)
+        try:
+            await (self._route(call) if entry.kind == "new" else self._amend(call))
+        except (HostError, SurfaceError) as error:
+            log.warning("message %s could not be handled: %s", entry.message_id, error)
+            await backlog.offer(call, "failed", str(error))
+        except Exception as error:
+            log.exception("message %s could not be handled", entry.message_id)
+            await backlog.offer(call, "failed", repr(error))
+
+    async def _route(self, call: Call) -> None:
+        command, call = await self._read(call)
+        lane = call.found_lane
+        if not (call.binding or lane) and (command is None or command.needs != "nothing"):
+            await self._ignore(call.entry)
+        elif backlog.is_old(call):
+            await backlog.offer(call, "old", call.message.text[:200])
+        elif command is None:
+            await requests.accept(call, call.message.text)
+        elif command.needs in ("lane", "iteration") and lane is None:
+            await call.reply(Brief("no_iteration"))
+        elif command.needs == "iteration" and call.lane.is_chat:
+            await call.reply(Brief("thread_only"))
+        else:
+            if lane:
+                async with self._core.store.transaction() as tx:
+                    await tx.lanes.touch(lane)
+            await command.handle(call)
+
+    async def _read(self, call: Call) -> tuple[Command | None, Call]:
+        for command, argument in readings(self._commands, call.message):
+            reading = replace(call, argument=argument)
+            if command.claims is None or await command.claims(reading):
+                return command, reading
+        return None, call
+
+    async def _amend(self, call: Call) -> None:
+        command, call = await self._read(call)
+        text = call.argument if command and command.carries_files else call.message.text
+        if command and command.takes == "name":  # the request is on the later lines
+            text = text.partition("\n")[2]
+        await requests.amend(call, text)
+
+    async def _ignore(self, entry: Entry) -> None:
+        # The id stays, so that catching up cannot bring it back after the channel is bound.
+        async with self._core.store.transaction() as tx:
+            await tx.inbox.update(entry, state="handled", message=None)

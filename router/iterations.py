@@ -1,0 +1,73 @@
+"""Gives a thread its iteration, new or old."""
+
+from __future__ import annotations
+
+import logging
+
+from relay.host import HostError
+from relay.slug import slugify
+from router import grammar, naming, questions
+from router.calls import Call
+from router.notices import Receipt
+from router.records import Lane, Thread
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+
+async def enter(call: Call) -> Lane:
+    """The lane that a request here belongs to. A thread's first request makes it."""
+    if not call.message.in_thread:
+        return call.lane
+    lane = call.found_lane or await _adopt_or_create(call)
+    async with call.core.store.transaction() as tx:
+        thread = await tx.threads.get(call.message.place)
+    if not thread.greeted:
+        await open_workspace(call, lane)
+        async with call.core.store.transaction() as tx:
+            await greet(tx, lane, thread.id)
+    return lane
+
+
+async def open_workspace(call: Call, lane: Lane) -> None:
+    try:
+        await call.core.host.open_workspace(lane.workspace)
+    except HostError as error:  # the first run tries again, and holds its task with the reason
+        log.warning("no workspace for %s: %s", lane.name, error)
+
+
+async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
+    """Make this the iteration's thread, and post the binding receipt."""
+    is_new = lane.state == "active" and not await tx.events.latest(lane.id, ("accepted",), 1)
+    await tx.threads.put(Thread(thread, lane.id, greeted=True))
+    await tx.lanes.touch(lane, place=thread, channel=lane.channel)
+    where = lane.workspace
+    receipt = Receipt("new" if is_new else "resumed", lane.name, where.workdir, where.branch)
+    await tx.outbox.add(thread, receipt)
+    for task in await tx.tasks.unfinished(lane.id):
+        await tx.tasks.update(task, place=thread)
+    await questions.show_again(tx, lane, thread)
+
+
+async def _adopt_or_create(call: Call) -> Lane:
+    core, message, binding = call.core, call.message, call.binding
+    assert binding
+    title = message.title or message.text.strip()[:40]
+    async with core.store.transaction() as tx:
+        if name := grammar.pick(title, await tx.lanes.names(binding.project)):
+            lane = await tx.lanes.named(binding.project, name)
+            assert lane
+            await tx.threads.put(Thread(message.place, lane.id))
+            return lane
+    slug = await slugify(naming.DATE.sub("", title))
+    survey = await core.host.survey(binding.path)
+    async with core.store.transaction() as tx:
+        taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
+        name = naming.unique(core.settings.local(tx.now).date(), slug, taken)
+        wants_worktree = core.settings.project(binding.project).worktree
+        workspace = naming.workspace(binding.path, survey, name, wants_worktree)
+        lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
+        lane = await tx.lanes.put(lane)
+        await tx.threads.put(Thread(message.place, lane.id))
+        await tx.events.add("iteration", lane, title, name=name)
+    return lane

@@ -1,0 +1,110 @@
+"""Ends sessions that are idle or old, and archives iterations that are idle."""
+
+from __future__ import annotations
+
+import logging
+from typing import Literal
+
+from relay.host import HostError
+from router.calls import Call
+from router.core import Core
+from router.notices import ArchiveThread, Archiving, Brief, SessionReset
+from router.records import Lane, Task, TaskState
+from router.scheduler import Job
+from router.settings import Lifetimes, Settings
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+
+def job(lifetimes: Lifetimes) -> Job:
+    shortest = min(lifetimes.session_idle, lifetimes.session_max, lifetimes.thread_idle)
+    return Job("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
+
+
+async def sweep(core: Core) -> None:
+    limits = core.settings.lifetimes
+    async with core.store.transaction() as tx:
+        # Sessions first: their notices would wake a thread that had just been archived.
+        old = await tx.lanes.with_old_session(
+            tx.now - limits.session_idle, tx.now - limits.session_max
+        )
+        for lane in old:
+            await expire_session(core.settings, tx, lane)
+        idle = await tx.lanes.idle_since(tx.now - limits.thread_idle)
+        archived = [lane for lane in idle if await _archive(tx, lane, limits.thread_idle)]
+    for lane in archived:
+        await remove_worktree(core, lane)
+
+
+async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
+    front = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
+    why = _expiry(settings.lifetimes, lane, tx.now, has_work=front is not None)
+    if why is None or (front and front.state is TaskState.RUNNING):
+        return
+    await end_session(tx, lane, why)
+    if lane.is_chat or lane.state != "active" or lane.place is None:
+        await tx.lanes.update(lane, untold_reset=why)  # it is news only to someone who writes
+    else:
+        await tx.outbox.add(lane.place, SessionReset(why))
+
+
+async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
+    """The task's lane, awake, and with a session only if that may still be used."""
+    lane = await tx.lanes.get(task.lane)
+    if expired := _expiry(settings.lifetimes, lane, tx.now, has_work=True):
+        lane = await end_session(tx, lane, expired)
+    if why := expired or lane.untold_reset:
+        await tx.outbox.add(task.place, SessionReset(why))
+    return await tx.lanes.touch(lane, untold_reset=None)
+
+
+async def new_session(call: Call) -> None:
+    async with call.settle() as tx:
+        await end_session(tx, await tx.lanes.get(call.lane.id), "asked")
+        await tx.outbox.add(call.message.place, Brief("new_session"))
+
+
+async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
+    if lane.session:
+        await tx.events.add("reset", lane, lane.session, why=why)
+    return await tx.lanes.update(lane, session=None, untold_reset=None)
+
+
+def _expiry(
+    limits: Lifetimes, lane: Lane, now: float, *, has_work: bool
+) -> Literal["idle", "max"] | None:
+    if lane.session is None:
+        return None
+    if not has_work and now - lane.session_used >= limits.session_idle:
+        return "idle"
+    return "max" if now - lane.session_began >= limits.session_max else None
+
+
+async def _archive(tx: Transaction, lane: Lane, idle: float) -> bool:
+    """Work that waits for the user does not keep a thread open, but work that goes on does."""
+    for front in await tx.tasks.unfinished(lane.id, 1):
+        if front.state not in (TaskState.WAITING, TaskState.HELD):
+            return False
+    await tx.lanes.update(lane, state="archived")
+    await tx.events.add("archived", lane)
+    for thread in await tx.threads.of(lane):
+        # Posting unarchives a thread, so the notice has to go first.
+        await tx.outbox.add(thread.id, Archiving(lane.name, idle))
+        await tx.outbox.add(thread.id, ArchiveThread())
+    return True
+
+
+async def remove_worktree(core: Core, lane: Lane) -> None:
+    if core.worktrees[lane.id].locked():
+        return
+    async with core.worktrees[lane.id]:
+        async with core.store.transaction() as tx:
+            in_use = (await tx.lanes.get(lane.id)).state == "active" or await tx.tasks.count(
+                lane.id
+            )
+        try:
+            if not in_use:
+                await core.host.close_workspace(lane.workspace)
+        except HostError as error:
+            log.warning("the worktree of %s stays: %s", lane.name, error)

@@ -1,0 +1,66 @@
+"""What a user sends: messages, and presses of buttons."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Attachment:
+    id: int
+    name: str
+    size: int
+    url: str
+    place: int  # the message that carries it, from which an expired URL is renewed
+    message: int
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Another message that the user has pointed at."""
+
+    how: Literal["reply", "forward", "starter", "chat"]
+    author: Literal["user", "bot", "other"]
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """A message from an allowed user. Ids grow with time, across all places."""
+
+    id: int
+    place: int  # a thread, or the channel itself
+    channel: int
+    user: int
+    text: str
+    sent_at: float
+    title: str = ""  # the thread's
+    mention: str = ""  # how the bot is mentioned at the start of `text`, if it is
+    attachments: tuple[Attachment, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    unsupported: Literal["voice", "sticker"] | None = None
+    origin: Literal["typed", "slash", "carried"] = "typed"  # carried: from the channel to a thread
+
+    @property
+    def in_thread(self) -> bool:
+        return self.place != self.channel
+
+
+@dataclass(frozen=True)
+class Action:
+    """What a control does. It holds all that is needed to do it after a restart."""
+
+    verb: str
+    ref: int
+    index: int = 0
+
+
+@dataclass(frozen=True)
+class Press:
+    action: Action
+    place: int
+    user: int
+    choices: tuple[int, ...] = ()  # the options picked
+    text: str = ""  # what was written in a form

@@ -1,0 +1,333 @@
+"""Everything that the router's core tells a user, as data. The bot finds the words.
+
+Notices are stored under their class names, so neither a class nor a field may be renamed, and a
+new field needs a default. A field called `why` chooses among several wordings.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, dataclass_transform
+
+from relay.runs import Approval, Clarification, Todo, Usage
+from router.messages import Action, Incoming
+
+KINDS: dict[str, type[Notice]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+class Notice:
+    pings: ClassVar[bool] = False  # only a question, a result or a failure does
+    wakes: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
+
+    def __init_subclass__(cls) -> None:
+        assert cls.__name__ not in KINDS
+        KINDS[cls.__name__] = dataclass(frozen=True)(cls)
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return ()
+
+
+class Brief(Notice):
+    """A reply that needs no detail."""
+
+    why: Literal[
+        "no_iteration",
+        "thread_only",
+        "no_iterations",
+        "nothing_to_stop",
+        "nothing_to_retry",
+        "retrying",
+        "new_session",
+        "bad_session_id",
+        "busy",
+        "answered_already",
+        "too_late",
+        "not_allowed",
+        "withdrawn",
+        "updated",
+        "queue_empty",
+        "no_backlog",
+        "backlog_dropped",
+        "no_changes",
+        "not_git",
+        "voice",
+        "sticker",
+        "empty",
+        "provider_back",
+        "stalled",
+    ]
+
+
+class Help(Notice):
+    commands: tuple[str, ...]
+    bound: bool
+
+
+class Misused(Notice):
+    command: str
+
+
+# Projects and iterations
+
+
+class Bound(Notice):
+    project: str
+    path: str
+    adopted: int
+
+
+class Unknown(Notice):
+    why: Literal["project", "iteration", "ambiguous", "provider"]
+    name: str
+    nearest: tuple[str, ...]
+    rest_unsent: bool = False
+
+
+class Receipt(Notice):
+    """The binding receipt."""
+
+    why: Literal["new", "resumed"]
+    name: str
+    workdir: str
+    branch: str
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    state: str
+    active_at: float
+    place: int | None
+
+
+class IterationList(Notice):
+    project: str
+    rows: tuple[Listed, ...]
+
+
+class Reopened(Notice):
+    place: int
+
+
+class Attached(Notice):
+    session: str
+
+
+class SessionReset(Notice):
+    why: Literal["idle", "max", "lost", "rejected"]
+    detail: str = ""
+    wakes = False
+
+
+class Archiving(Notice):
+    name: str
+    idle: float
+    wakes = False
+
+
+class Changes(Notice):
+    stat: str
+    patch: str
+
+
+class Switched(Notice):
+    provider: str
+    model: str
+    providers: tuple[str, ...]
+
+
+# Tasks
+
+
+class Answer(Notice):
+    text: str
+    chat_task: int | None = None  # set where the request could become an iteration
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("promote", self.chat_task),) if self.chat_task else ()
+
+
+class QuestionAsked(Notice):
+    question: int
+    index: int
+    count: int
+    clarification: Clarification
+    lead: str = ""
+    answer: str | None = None  # empty once it no longer matters
+    pings = True
+
+
+class ApprovalAsked(Notice):
+    question: int
+    approval: Approval
+    verdict: str | None = None  # empty once it no longer matters
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("allow", "always", "refuse") if self.approval.rules else ("allow", "refuse")
+        return tuple(Action(verb, self.question) for verb in verbs if self.verdict is None)
+
+
+class Parked(Notice):
+    why: Literal["quota", "busy", "down"]
+    provider: str
+    words: str
+    found_by: Literal["health", "probe", "run"]
+    retry_at: float
+    lane: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class Held(Notice):
+    why: Literal[
+        "account", "missing", "too_old", "no_key", "refused", "workspace", "setup", "crashes"
+    ]
+    detail: str
+    lane: int
+    provider: str = ""
+    found_by: Literal["health", "probe", "run"] = "run"
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class FailedOver(Notice):
+    why: Literal["away", "back"]
+    source: str
+    target: str
+    words: str
+
+
+class TaskFailed(Notice):
+    why: Literal["error", "stalled", "overran", "internal"]
+    detail: str
+    pings = True
+
+
+class Interrupted(Notice):
+    why: Literal["between_tools", "in_tool"]
+    tool: str
+
+
+class Stopped(Notice):
+    count: int
+
+
+class Progress(Notice):
+    """A task's status message, edited in place."""
+
+    task: int
+    state: str
+    began: float
+    ahead: int = 0  # requests before it in its lane
+    blocked_by: str = ""  # the state of the first of them
+    tool: str = ""
+    todos: tuple[Todo, ...] = ()
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("withdraw" if self.ahead else "stop", self.task),)
+
+
+class Summary(Notice):
+    """What the status message ends as."""
+
+    why: Literal["done", "failed", "stopped"]
+    seconds: float
+    files: int | None
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Pending:
+    task: int
+    state: str
+    text: str
+
+
+class QueueList(Notice):
+    rows: tuple[Pending, ...]
+    more: int
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return tuple(Action("withdraw", row.task, n) for n, row in enumerate(self.rows[:10], 1))
+
+
+class Overview(Notice):
+    project: str
+    name: str
+    workdir: str
+    session: str | None
+    provider: str
+    model: str
+    state: str  # of the first unfinished task, or "idle"
+    queued: int
+    outage: str = ""
+    retry_at: float = 0
+    elsewhere: tuple[Listed, ...] = ()  # in a channel: its iterations that have work in hand
+
+
+# Messages and files
+
+
+class Backlog(Notice):
+    """Messages that are kept, and handled only if the user says so."""
+
+    why: Literal["old", "failed", "full"]
+    detail: str
+    place: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("backlog_run", self.place), Action("backlog_drop", self.place))
+
+
+class FileRefused(Notice):
+    why: Literal["too_large", "gone", "too_large_to_send"]
+    name: str
+    megabytes: int
+
+
+class FileSent(Notice):
+    name: str
+    base64: str
+    caption: str = ""
+
+
+class ThreadTrouble(Notice):
+    why: Literal["deleted", "forbidden", "not_opened", "rejected"]
+    place: int
+    name: str = ""
+    detail: str = ""
+
+
+class StorageFailed(Notice):
+    detail: str
+
+
+# Not words, but errands that must keep their place in the outbox's order
+
+
+class OpenThread(Notice):
+    """Carry `message` into `existing`, or else into a new thread opened on it."""
+
+    message: Incoming
+    title: str
+    existing: int | None = None
+
+
+class ArchiveThread(Notice):
+    wakes = False

@@ -1,0 +1,84 @@
+"""What each way of ending a run means for its task."""
+
+from __future__ import annotations
+
+from typing import assert_never
+
+from relay import runs
+from router import lifetimes, providers, questions
+from router.notices import Answer, Brief, Held, SessionReset, TaskFailed
+from router.records import Lane, Task, TaskState
+from router.settings import Settings
+from router.store.database import Transaction
+
+
+async def settle(
+    settings: Settings, tx: Transaction, task: Task, ended: runs.Ended, spec: runs.RunSpec | None
+) -> None:
+    """`spec` is None if the run never started."""
+    lane = await tx.lanes.get(task.lane)
+    if spec:
+        lane = await tx.lanes.touch(lane, session_used=tx.now)
+        task = await tx.tasks.update(task, usage=task.usage + ended.usage, tool="")
+        how, usage = type(ended.outcome).__name__, ended.usage
+        data = {"provider": task.provider, "tokens": usage.tokens, "cost": usage.cost}
+        await tx.events.add("run", task, outcome=how, **data)
+    if task.state is not TaskState.RUNNING:  # it had already stopped for an approval
+        return
+    match outcome := ended.outcome:
+        case runs.Answered(text):
+            await providers.record_success(tx, task.provider)
+            await _finish(tx, lane, task, text)
+        case runs.Asked():
+            await questions.ask(tx, task, outcome)
+        case runs.Postponed():
+            await tx.tasks.move(task, TaskState.QUEUED)
+        case runs.ProviderDown(runs.Trouble.ACCOUNT, words) if spec and lane.model:
+            # The model that this lane chose may be to blame, so other lanes go on.
+            await _hold(tx, task, Held("account", words, lane.id, task.provider))
+        case runs.ProviderDown():
+            if spec:
+                await providers.record_failure(settings, tx, task.provider, outcome)
+            await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
+        case runs.CannotRun(cause, detail):
+            await _hold(tx, task, Held(cause, detail, lane.id, task.provider))
+        case runs.SessionUnusable(cause, detail) if spec and spec.session:
+            await _start_afresh(tx, lane, task, SessionReset(cause, detail))
+        case runs.SessionUnusable(detail=detail):  # a new session would fare no better
+            await lifetimes.end_session(tx, lane, "rejected")
+            await fail(tx, task, TaskFailed("error", detail))
+        case runs.Failed("stalled") if not task.stalls:
+            await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
+            await tx.outbox.add(task.place, Brief("stalled"))
+        case runs.Failed(cause, detail):
+            await fail(tx, task, TaskFailed(cause, detail))
+        case _:
+            assert_never(outcome)
+
+
+async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
+    await tx.tasks.move(task, TaskState.FAILED)
+    await tx.events.add("failure", task, notice.detail, cause=notice.why)
+    await tx.outbox.add(task.place, notice, task.user)
+
+
+async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
+    await tx.tasks.move(task, TaskState.DONE)
+    await tx.events.add("result", task, text)
+    if not task.promoted:  # its thread has the rest of the story
+        await tx.outbox.add(task.place, Answer(text, task.id if lane.is_chat else None), task.user)
+
+
+async def _hold(tx: Transaction, task: Task, notice: Held) -> None:
+    await tx.tasks.move(task, TaskState.HELD, told="")
+    await tx.events.add("failure", task, notice.detail, cause=notice.why)
+    await tx.outbox.add(task.place, notice, task.user)
+
+
+async def _start_afresh(tx: Transaction, lane: Lane, task: Task, notice: SessionReset) -> None:
+    # A session that was cut off before its first word was saved is no loss to speak of.
+    never_used = notice.why == "lost" and task.began and lane.session_began >= task.began
+    await lifetimes.end_session(tx, lane, notice.why)
+    await tx.tasks.move(task, TaskState.QUEUED)
+    if not never_used or task.reply:
+        await tx.outbox.add(task.place, notice)

@@ -1,0 +1,94 @@
+"""The commands that show how things stand, and those that choose a lane's provider and model."""
+
+from __future__ import annotations
+
+import re
+
+from router import grammar, iterations, providers
+from router.calls import Call
+from router.notices import Brief, Changes, Help, Listed, Misused, Overview, Switched, Unknown
+from router.records import Lane, TaskState
+
+_DEFAULT = ("default", "默认")
+
+
+async def show_help(call: Call) -> None:
+    commands = [command for feature in call.core.features for command in feature.commands]
+    names = tuple(c.name for c in sorted(commands, key=lambda command: not command.everyday))
+    await call.reply(Help(names, bound=bool(call.binding or call.found_lane)))
+
+
+async def status(call: Call) -> None:
+    lane, settings = call.lane, call.core.settings
+    async with call.settle() as tx:
+        fronts = {task.lane: task for task in await tx.tasks.fronts()}
+        front = fronts.pop(lane.id, None)
+        is_running = front is not None and front.state is TaskState.RUNNING
+        name = front.provider if front and is_running else providers.candidates(settings, lane)[0]
+        breaker = await tx.breakers.of(name)
+        others = [await tx.lanes.get(other) for other in fronts] if lane.is_chat else []
+        overview = Overview(
+            lane.project,
+            lane.name,
+            lane.workspace.workdir,
+            lane.session,
+            name,
+            providers.route(settings, lane, name).model,
+            state=front.state if front else "idle",
+            queued=max(0, await tx.tasks.count(lane.id) - 1),
+            outage=breaker.fault.words if breaker.fault and breaker.retry_at > tx.now else "",
+            retry_at=breaker.retry_at,
+            elsewhere=tuple(
+                Listed(other.name, fronts[other.id].state, other.active_at, other.place)
+                for other in others
+                if other.project == lane.project and not other.is_chat
+            ),
+        )
+        await tx.outbox.add(call.message.place, overview)
+
+
+async def diff(call: Call) -> None:
+    await call.core.host.open_workspace(call.lane.workspace)
+    found = await call.core.host.diff(call.lane.workspace)
+    if found is None:
+        await call.reply(Brief("not_git"))
+    else:
+        await call.reply(Changes(found.stat, found.patch) if found.files else Brief("no_changes"))
+
+
+async def choose_model(call: Call) -> None:
+    model = grammar.fold(call.argument) and call.argument.strip().strip("`。")
+    if not model.isascii():
+        model = grammar.name_in(model)
+    if not re.fullmatch(r"[\w./:@\[\]-]{0,100}", model):
+        await call.reply(Misused("model"))
+    elif model:
+        await _switch(call, model="" if grammar.key(model) in _DEFAULT else model)
+    else:
+        await _switch(call)
+
+
+async def choose_provider(call: Call) -> None:
+    lane = await iterations.enter(call)
+    names = providers.permitted(call.core.settings, lane)
+    if not call.argument:
+        await _switch(call, lane)
+    elif name := grammar.pick(call.argument, names):
+        await _switch(call, lane, provider=name, model="", last_provider=name)
+    elif grammar.key(call.argument) in _DEFAULT:
+        await _switch(call, lane, provider="", model="", last_provider="")
+    else:
+        await call.reply(Unknown("provider", grammar.name_in(call.argument), names))
+
+
+async def _switch(call: Call, lane: Lane | None = None, **choice: str) -> None:
+    lane, settings = lane or await iterations.enter(call), call.core.settings
+    async with call.settle() as tx:
+        if choice:
+            lane = await tx.lanes.update(lane, **choice)
+            for task in await tx.tasks.unfinished(lane.id, 1):
+                if task.state in (TaskState.PARKED, TaskState.HELD):
+                    await tx.tasks.move(task, TaskState.QUEUED, told="")
+        route = providers.route(settings, lane, providers.candidates(settings, lane)[0])
+        notice = Switched(route.name, route.model, providers.permitted(settings, lane))
+        await tx.outbox.add(call.message.place, notice)

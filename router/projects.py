@@ -1,0 +1,61 @@
+"""Binds a channel to a project."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+
+from router import grammar, naming
+from router.calls import Call
+from router.core import Core
+from router.notices import Bound, Unknown
+from router.records import Binding, Lane
+
+
+async def known(core: Core) -> dict[str, str]:
+    """Every project that may be bound, with its path. No other path is ever opened."""
+    named = {name: str(p.path) for name, p in core.settings.projects.items() if p.path}
+    return await core.host.projects() | named
+
+
+async def suggest(core: Core, _channel: int) -> list[str]:
+    return sorted(await known(core))
+
+
+async def means_bind(call: Call) -> bool:
+    """`绑定项目 shpo` is a slip, but `绑定项目的逻辑有bug` is a request."""
+    name = grammar.name_in(call.argument)
+    set_apart = call.argument[:1].isspace() or name.isascii()
+    if call.message.origin == "slash" or (set_apart and not re.search(r"\s", name)):
+        return True
+    return grammar.pick(name, await known(call.core)) is not None
+
+
+async def bind(call: Call) -> None:
+    core, channel = call.core, call.message.channel
+    projects = await known(core)
+    if (name := grammar.pick(call.argument, projects)) is None:
+        typed = grammar.name_in(call.argument)
+        await call.reply(Unknown("project", typed, grammar.nearest(typed, projects)))
+        return
+    path = projects[name]
+    survey = await core.host.survey(path)
+    async with call.settle() as tx:
+        if not (call.binding and (call.binding.project, call.binding.path) == (name, path)):
+            chat = Lane(name, channel, channel, naming.chat_workspace(path, survey), tx.now)
+            await tx.bindings.put(Binding(channel, name, path, (await tx.lanes.put(chat)).id))
+        adopted = sorted(set(survey.adoptable) - await tx.lanes.names(name))
+        for old in adopted:
+            workspace = naming.workspace(path, survey, old, core.settings.project(name).worktree)
+            began = min(_date_of(old, core) or tx.now, tx.now)
+            await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
+        await tx.events.add("bound", text=path, project=name, channel=str(channel))
+        await tx.outbox.add(call.message.place, Bound(name, path, len(adopted)))
+
+
+def _date_of(name: str, core: Core) -> float | None:
+    zone = core.settings.local(core.clock.now()).tzinfo
+    try:
+        return datetime.fromisoformat(name[:10]).replace(tzinfo=zone).timestamp()
+    except ValueError:
+        return None

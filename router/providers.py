@@ -1,0 +1,165 @@
+"""Which provider a task may use, what happens while none can be, and the probes before a run."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from dataclasses import replace
+
+import anyio
+
+from relay.runs import CannotRun, Provider, ProviderDown, Trouble
+from router import breaker
+from router.calls import Call
+from router.core import Core
+from router.messages import Press
+from router.notices import Brief, FailedOver, Held, Notice, Parked
+from router.records import Breaker, Lane, Task, TaskState
+from router.settings import Settings
+from router.store.database import Transaction
+
+
+def permitted(settings: Settings, lane: Lane) -> tuple[str, ...]:
+    """The providers that the user may switch this lane to."""
+    return settings.project(lane.project).providers or tuple(settings.every_provider)
+
+
+def candidates(settings: Settings, lane: Lane) -> list[str]:
+    """In order of preference. A project's code goes to no other."""
+    chosen = [lane.provider] if lane.provider in permitted(settings, lane) else []
+    if named := settings.project(lane.project).providers:
+        return list(dict.fromkeys([*chosen, *named]))
+    return chosen or list(settings.every_provider)[:1]
+
+
+def route(settings: Settings, lane: Lane, name: str) -> Provider:
+    """A model that the user chose belongs to the provider that they chose it on."""
+    provider = settings.every_provider[name].route
+    is_preferred = name == candidates(settings, lane)[0]
+    return replace(provider, model=lane.model) if lane.model and is_preferred else provider
+
+
+async def choose(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> Breaker | None:
+    """The first provider that may be tried now. With none, the task is set aside."""
+    out = []
+    for name in candidates(settings, lane):
+        state = await tx.breakers.of(name)
+        if state.retry_at <= tx.now:
+            return state
+        out.append(state)
+        if not state.failures:  # a blip is waited out: it is no reason to move the work
+            break
+    await _set_aside(tx, task, out)
+    return None
+
+
+async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
+    def needs_user(state: Breaker) -> bool:
+        return state.fault is not None and state.fault.trouble is Trouble.ACCOUNT
+
+    state = min(out, key=lambda state: (needs_user(state), state.retry_at))
+    fault = state.fault
+    assert fault
+    outage = f"{state.id}:{fault.trouble}" if state.failures else task.told
+    notice: Notice
+    if fault.trouble is Trouble.ACCOUNT:
+        await tx.tasks.move(task, TaskState.HELD, told=outage)
+        notice = Held("account", fault.words, task.lane, state.id, fault.found_by)
+    else:
+        await tx.tasks.move(task, TaskState.PARKED, told=outage, wake_at=state.retry_at)
+        why = fault.trouble.value
+        notice = Parked(why, state.id, fault.words, fault.found_by, state.retry_at, task.lane)
+    if outage != task.told or isinstance(notice, Held):
+        await tx.outbox.add(task.place, notice, task.user)
+
+
+async def record_failure(
+    settings: Settings, tx: Transaction, name: str, fault: ProviderDown
+) -> None:
+    before = await tx.breakers.of(name)
+    after = breaker.tripped(before, fault, tx.now, settings.backoff, random.random())
+    if after != before:
+        await tx.breakers.put(after)
+        await tx.events.add("outage", None, fault.words, provider=name, trouble=fault.trouble)
+
+
+async def record_success(tx: Transaction, name: str) -> None:
+    """The model has answered a real run, so all the work that waited for it may follow."""
+    before = await tx.breakers.of(name)
+    if before.retry_at > tx.now:  # this run was under way before the outage began
+        return
+    await tx.breakers.put(Breaker(name, good_at=tx.now))
+    if before.fault:
+        await tx.events.add("recovery", provider=name)
+        for state in (TaskState.PARKED, TaskState.HELD):
+            for task in await tx.tasks.in_state(state):
+                if task.told.rpartition(":")[0] == name:
+                    await tx.tasks.move(task, TaskState.QUEUED)
+
+
+async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> None:
+    """Say so when work goes on after an outage, or goes to another provider than before."""
+    previous = lane.last_provider or candidates(settings, lane)[0]
+    if previous != task.provider:
+        fault = (await tx.breakers.of(previous)).fault
+        words = fault.words if fault else ""
+        notice = FailedOver("away" if fault else "back", previous, task.provider, words)
+        await tx.outbox.add(task.place, notice)
+    if lane.last_provider != task.provider:
+        await tx.lanes.update(lane, last_provider=task.provider)
+
+
+async def retry(call: Call) -> None:
+    async with call.settle() as tx:
+        await tx.outbox.add(call.message.place, await _retry(call.core.settings, tx, call.lane))
+
+
+async def on_retry(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        lane = await tx.lanes.find(press.action.ref)
+        return await _retry(core.settings, tx, lane) if lane else Brief("too_late")
+
+
+async def _retry(settings: Settings, tx: Transaction, lane: Lane) -> Notice:
+    for name in candidates(settings, lane):
+        if (state := await tx.breakers.of(name)).fault:
+            await tx.breakers.update(state, retry_at=0)
+    stuck = [
+        task
+        for task in await tx.tasks.fronts()
+        if task.state in (TaskState.PARKED, TaskState.HELD)
+        and (task.lane == lane.id or (lane.is_chat and await _shares_project(tx, task, lane)))
+    ]
+    for task in stuck:  # having asked, the user hears how it went
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told="")
+    return Brief("retrying" if stuck else "nothing_to_retry")
+
+
+async def _shares_project(tx: Transaction, task: Task, lane: Lane) -> bool:
+    return (await tx.lanes.get(task.lane)).project == lane.project
+
+
+class Probes:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def verify(self, name: str, cwd: str) -> CannotRun | ProviderDown | None:
+        """Both probes. Tasks that come together take turns, and so share the first one's result."""
+        core, provider = self._core, self._core.settings.every_provider[name].route
+        async with self._turns[name]:
+            async with core.store.transaction() as tx:
+                state = await tx.breakers.of(name)
+            if state.retry_at > tx.now:
+                return state.fault
+            fault = await core.host.probe_local(provider)
+            is_fresh = state.good_at and tx.now - state.good_at < core.settings.claude.probe_ttl
+            if fault is None and is_fresh:
+                return None
+            fault = fault or await core.host.probe_provider(provider, cwd)
+            async with core.store.transaction() as tx:
+                if isinstance(fault, ProviderDown):
+                    await record_failure(core.settings, tx, name, fault)
+                elif fault is None and await tx.breakers.of(name) == state:
+                    await tx.breakers.put(replace(state, good_at=tx.now))
+            return fault

@@ -1,0 +1,214 @@
+"""The things that the router remembers, one class to a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from relay.host import Workspace
+from relay.runs import Approval, Clarification, Prompt, ProviderDown, Todo, Usage
+from router.messages import Incoming
+from router.notices import KINDS, Notice
+
+
+class TaskState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"  # for an answer
+    PARKED = "parked"  # until a provider is back
+    HELD = "held"  # until the user mends something
+    DONE = "done"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+    @property
+    def finished(self) -> bool:
+        return not MOVES[self]
+
+
+_S = TaskState
+MOVES: dict[TaskState, set[TaskState]] = {
+    _S.QUEUED: {_S.RUNNING, _S.PARKED, _S.HELD, _S.STOPPED},
+    _S.RUNNING: {_S.DONE, _S.FAILED, _S.WAITING, _S.PARKED, _S.HELD, _S.QUEUED, _S.STOPPED},
+    _S.WAITING: {_S.QUEUED, _S.STOPPED},
+    _S.PARKED: {_S.QUEUED, _S.STOPPED},
+    _S.HELD: {_S.QUEUED, _S.STOPPED},
+    _S.DONE: set(),
+    _S.FAILED: set(),
+    _S.STOPPED: set(),
+}
+
+
+class IllegalMoveError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Task:
+    """One request."""
+
+    lane: int
+    place: int
+    user: int
+    message: int
+    request: Prompt
+    since: float  # when it entered its state
+    state: TaskState = TaskState.QUEUED
+    steer: bool = False  # joins the running turn, if there is one
+    reply: Prompt | None = None  # the latest answer to a question
+    sent: bool = False  # whether `prompt` may already stand in the session
+    began: float | None = None  # its first run
+    provider: str = ""
+    wake_at: float | None = None
+    told: str = ""  # the outage that the user has already heard of
+    crashes: int = 0  # in a row, with no tool finished between them
+    stalls: int = 0
+    planning: bool | None = None  # None leaves the permission mode as configured
+    grant: Approval | None = None  # approved after its process had gone, and not yet spent
+    promoted: bool = False  # carried from a channel's chat into an iteration
+    tool: str = ""
+    todos: tuple[Todo, ...] = ()
+    worked: float = 0  # seconds spent running
+    usage: Usage = Usage()
+    has_status: bool = False  # a status message is showing, and is not yet a summary
+    id: int = 0
+
+    @property
+    def prompt(self) -> Prompt:
+        """What the next run must make sure that the model has."""
+        return self.reply or self.request
+
+
+@dataclass(frozen=True)
+class Binding:
+    id: int  # the channel
+    project: str
+    path: str
+    chat: int  # its lane
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Where tasks run in order and share a session: an iteration, or a channel's chat."""
+
+    project: str
+    channel: int
+    place: int | None  # where it was last written to; None if it has no thread
+    workspace: Workspace
+    active_at: float
+    name: str = ""
+    title: str = ""
+    state: Literal["active", "archived", "merged"] = "active"
+    session: str | None = None
+    session_began: float = 0
+    session_used: float = 0
+    untold_reset: Literal["idle", "max"] | None = None
+    handoff: str = ""  # what this session was told of its predecessors
+    provider: str = ""  # the user's choice, as is `model`
+    model: str = ""
+    last_provider: str = ""
+    id: int = 0
+
+    @property
+    def is_chat(self) -> bool:
+        return not self.name
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: int
+    lane: int
+    greeted: bool = False  # has its binding receipt
+    gone: bool = False
+
+
+Verdict = Literal["allow", "always", "refuse"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that a run stopped for: clarifications, or one approval."""
+
+    task: int
+    lane: int
+    clarifications: tuple[Clarification, ...] = ()
+    approval: Approval | None = None
+    answers: tuple[str | None, ...] = ()
+    verdict: Verdict | None = None
+    open: bool = True
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Breaker:
+    id: str  # the provider's name
+    fault: ProviderDown | None = None  # None while it is closed
+    blips: int = 0  # short, quiet retries so far
+    failures: int = 0
+    retry_at: float = 0
+    good_at: float | None = None  # the last probe or run that went well, with no error since
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A message in the inbox, or a change to one."""
+
+    place: int
+    channel: int
+    message_id: int
+    message: Incoming | None  # None once it proves to be none of our business
+    kind: Literal["new", "edit", "delete"] = "new"
+    state: Literal["pending", "offered", "handled"] = "pending"
+    confirmed: bool = False  # the user has said to handle it, however old it is
+    id: int = 0
+
+
+@cache
+def adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _load_notice(stored: dict[str, Any]) -> Notice:
+    notice: Notice = adapter(KINDS[stored["kind"]]).validate_python(stored["fields"])
+    return notice
+
+
+def dump_notice(notice: Notice) -> dict[str, Any]:
+    kind: type = type(notice)
+    return {"kind": kind.__name__, "fields": adapter(kind).dump_python(notice, mode="json")}
+
+
+StoredNotice = Annotated[Notice, PlainValidator(_load_notice), PlainSerializer(dump_notice)]
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A notice on its way. One with a `card` can be revised after it is delivered."""
+
+    place: int
+    notice: StoredNotice
+    created: float
+    user: int | None = None  # whom to ping
+    card: str | None = None
+    parts_sent: int = 0
+    delivered: bool = False
+    message_id: int | None = None  # of the latest part
+    revised: StoredNotice | None = None
+    stale: bool = False  # `revised` is not yet what the user sees
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Event:
+    at: float
+    kind: str
+    project: str
+    lane: int | None
+    task: int | None
+    text: str
+    data: dict[str, str | float | None]
+    id: int = 0

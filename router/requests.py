@@ -1,0 +1,79 @@
+"""Turns a message into a task, or into the answer that a task is waiting for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from router import backlog, enclosures, iterations, lifetimes, questions, stopping
+from router.calls import Call
+from router.notices import Brief, Misused
+from router.records import Task
+
+MAX_QUEUE = 1000  # unfinished tasks in one lane
+
+Intent = Literal["plain", "send", "steer", "cc"]
+
+
+async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
+    core, message = call.core, call.message
+    if not (text.strip() or message.attachments or message.quotes):
+        await call.reply(
+            Brief(message.unsupported or "empty") if intent == "plain" else Misused(intent)
+        )
+        return
+    await core.surface.acknowledge(message)
+    lane = await iterations.enter(call)
+    prompt, refusals = await enclosures.compose(core, lane, message, text)
+    question = await questions.answered_by(core, lane, message) if intent == "plain" else None
+    async with core.store.transaction() as tx:
+        is_full = not question and await tx.tasks.count(lane.id) >= MAX_QUEUE
+    if is_full:
+        await backlog.offer(call, "full", str(MAX_QUEUE))
+        return
+    async with call.settle() as tx:
+        for notice in refusals:
+            await tx.outbox.add(message.place, notice)
+        lane = await tx.lanes.touch(await tx.lanes.get(lane.id), place=message.place)
+        if question and await questions.answer_in_words(tx, question, prompt, message):
+            return
+        await lifetimes.expire_session(core.settings, tx, lane)
+        prompt = replace(prompt, is_slash_command=intent == "cc")
+        task = Task(lane.id, message.place, message.user, message.id, prompt, tx.now)
+        task = await tx.tasks.put(replace(task, steer=intent == "steer"))
+        await tx.events.add("accepted", task)
+
+
+async def send(call: Call) -> None:
+    await accept(call, call.argument, "send")
+
+
+async def steer(call: Call) -> None:
+    await accept(call, call.argument, "steer")
+
+
+async def slash_command(call: Call) -> None:
+    if text := call.argument.lstrip().lstrip("/／"):
+        await accept(call, f"/{text}", "cc")
+    else:
+        await call.reply(Misused("cc"))
+
+
+async def amend(call: Call, text: str) -> None:
+    """Follow an edit or a deletion, provided that the model has not yet seen the request."""
+    message, deleted = call.message, call.entry.kind == "delete"
+    async with call.settle() as tx:
+        original = await tx.inbox.original(message.place, message.id)
+        assert original
+        await tx.inbox.update(original, message=message)
+        if deleted and original.state == "offered":
+            await tx.inbox.update(original, state="handled")
+        task = await tx.tasks.for_message(message.place, message.id)
+        if task is None or task.state.finished or task.sent or task.reply:
+            return
+        if deleted:
+            await stopping.stop_task(tx, task)
+            await tx.outbox.add(task.place, Brief("withdrawn"))
+        elif text.strip():
+            await tx.tasks.update(task, request=replace(task.request, text=text))
+            await tx.outbox.add(task.place, Brief("updated"))

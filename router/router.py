@@ -1,0 +1,58 @@
+"""The router as a surface sees it. Whatever comes in is stored first, and acted on from there."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import anyio
+
+from router.calls import Command
+from router.core import Core
+from router.dispatcher import Dispatcher
+from router.intake import Intake
+from router.messages import Incoming, Press
+from router.notices import Brief, Notice
+from router.outbox import Courier
+from router.progress import StatusBoard
+from router.records import Entry
+from router.scheduler import keep_schedule
+
+
+class Router:
+    def __init__(self, core: Core) -> None:
+        self.core = core
+
+    @property
+    def commands(self) -> list[Command]:
+        return [command for feature in self.core.features for command in feature.commands]
+
+    async def serve(self) -> None:
+        """Work until cancelled."""
+        async with anyio.create_task_group() as workers:
+            for worker in (Courier, Dispatcher, Intake, StatusBoard):
+                workers.start_soon(worker(self.core).serve)
+            for feature in self.core.features:
+                for job in feature.jobs:
+                    workers.start_soon(keep_schedule, self.core, job)
+
+    async def receive(self, message: Incoming) -> None:
+        """Once this returns the message is safe. Receiving it again changes nothing."""
+        async with self.core.store.transaction() as tx:
+            await tx.inbox.add(message)
+
+    async def amend(self, place: int, message_id: int, text: str | None) -> None:
+        """A message was edited to `text`, or deleted if that is None."""
+        async with self.core.store.transaction() as tx:
+            original = await tx.inbox.original(place, message_id)
+            if original and (message := original.message) and text != message.text:
+                change = Entry(place, message.channel, message_id, message, "delete")
+                if text is not None:
+                    change = replace(change, kind="edit", message=replace(message, text=text))
+                await tx.inbox.put(change)
+
+    async def press(self, press: Press) -> Notice | None:
+        """Returns a word for the presser alone, if there is one."""
+        for feature in self.core.features:
+            if button := feature.buttons.get(press.action.verb):
+                return await button(self.core, press)
+        return Brief("too_late")

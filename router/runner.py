@@ -1,0 +1,198 @@
+"""Sees one run through: prepares it, records what it does, and answers what it asks."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import assert_never
+
+import anyio
+from pydantic import ValidationError
+
+from relay import runs
+from relay.host import HostError, Run
+from router import briefing, lifetimes, logs, outcomes, providers, questions
+from router.core import Core
+from router.features import ToolError
+from router.notices import Brief, TaskFailed
+from router.providers import Probes
+from router.records import Lane, Task, TaskState
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+
+class _StoppedError(Exception):
+    """The task was stopped under its run, whose news no longer counts."""
+
+
+class Runner:
+    def __init__(self, core: Core, probes: Probes, lane: Lane, task: Task) -> None:
+        self._core, self._probes = core, probes
+        self.lane, self.task_id, self.provider = lane, task.id, task.provider
+        self.scope = anyio.CancelScope()
+        self._live: Run | None = None
+        self._holding = False  # an approval is open, and the process is kept for it
+        self._steers: dict[str, int] = {}  # task ids by prompt id
+
+    def awaits(self, task: Task) -> bool:
+        return self._holding and task.id == self.task_id
+
+    async def run(self) -> None:
+        with self.scope, logs.about(task=self.task_id, iteration=self.lane.name):
+            try:
+                async with self._core.worktrees[self.lane.id]:
+                    await self._attempt()
+            except _StoppedError:
+                pass
+            except Exception as error:
+                log.exception("the run broke down")
+                async with self._core.store.transaction() as tx:
+                    task = await tx.tasks.get(self.task_id)
+                    if task.state is TaskState.RUNNING:
+                        await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
+
+    async def steer(self, task_id: int) -> None:
+        """Offer a queued task to the turn. It stays queued until the turn has taken it in."""
+        async with self._core.store.transaction() as tx:
+            task, live = await tx.tasks.get(task_id), self._live
+            if live is None or task.sent or task.state is not TaskState.QUEUED:
+                return
+            await tx.tasks.update(task, sent=True)
+            await tx.events.add("request", task, task.request.text)
+        self._steers[task.prompt.id] = task.id
+        await live.send(runs.Steer(task.prompt))
+
+    async def _attempt(self) -> None:
+        try:
+            if obstacle := await self._prepare():
+                await self._end(runs.Ended(obstacle), None)
+                return
+            spec = await self._hand_over()
+            log.info("run starts on %s", self.provider)
+            async with self._core.host.run(spec) as run:
+                async for event in run:
+                    await self._on(event, run, spec)
+        except HostError as error:
+            await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
+
+    async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
+        host, workspace = self._core.host, self.lane.workspace
+        await host.open_workspace(workspace)
+        if setup := self._core.settings.project(self.lane.project).setup:
+            done = await host.set_up(workspace, setup)
+            if done and done.code != 0:
+                ending = "timed out" if done.code is None else f"exit status {done.code}"
+                return runs.CannotRun("setup", f"$ {setup}\n{done.output[-1200:]}\n({ending})")
+        return await self._probes.verify(self.provider, workspace.workdir)
+
+    async def _hand_over(self) -> runs.RunSpec:
+        core = self._core
+        async with self._current() as (tx, task):
+            lane = await lifetimes.before_run(core.settings, tx, task)
+            await providers.announce(core.settings, tx, lane, task)
+            spec = await briefing.brief(core, tx, lane, task)
+            if not (task.sent or task.reply):
+                await tx.events.add("request", task, task.request.text)
+            await tx.tasks.update(task, sent=True)
+        return spec
+
+    async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
+        match event:
+            case runs.ApprovalWanted():
+                await run.send(await self._approve(event))
+            case runs.ToolCalled():
+                await run.send(await self._call_tool(event))
+            case runs.Ended():
+                self._live = None
+                await self._end(event, spec)
+            case _:
+                self._live = run
+                async with self._current() as (tx, task):
+                    await self._record(tx, task, event)
+
+    async def _record(self, tx: Transaction, task: Task, event: runs.News) -> None:
+        match event:
+            case runs.Started(session):
+                lane = await tx.lanes.get(task.lane)
+                if lane.session != session:
+                    began = lane.session_began if lane.session else tx.now
+                    changes = {"session_began": began, "session_used": tx.now}
+                    self.lane = await tx.lanes.update(lane, session=session, **changes)
+                    await tx.events.add("session", task, session, how="new")
+            case runs.ModelSpoke():
+                await providers.record_success(tx, self.provider)
+                await tx.events.add("first_output", task, provider=self.provider)
+                if task.told:
+                    await tx.tasks.update(task, told="")
+                    await tx.outbox.add(task.place, Brief("provider_back"))
+            case runs.ToolStarted(summary, todos):
+                await tx.tasks.update(
+                    task, tool=summary, todos=task.todos if todos is None else todos
+                )
+            case runs.ToolFinished(still_running):
+                await tx.tasks.update(task, tool=still_running, crashes=0)
+            case runs.ModeChanged(planning):
+                await tx.tasks.update(task, planning=planning)
+            case runs.Steered(prompt_id):
+                steer = await tx.tasks.get(self._steers.pop(prompt_id))
+                if steer.state is TaskState.QUEUED:
+                    await tx.tasks.move(
+                        await tx.tasks.move(steer, TaskState.RUNNING), TaskState.DONE
+                    )
+            case _:
+                assert_never(event)
+
+    async def _approve(self, wanted: runs.ApprovalWanted) -> runs.Reply:
+        """Keep the process a few minutes for a quick answer. A later one resumes the session."""
+        core = self._core
+        async with self._current() as (tx, before):
+            if before.grant and before.grant.covers(wanted.approval):
+                await tx.tasks.update(
+                    before, grant=None
+                )  # spent first, so that it runs once at most
+                return runs.Allow(wanted.id)
+            question = await questions.ask(tx, before, wanted.approval)
+            self._holding = True
+        await core.store.changed.until(self._may_go_on, tx.now + core.settings.claude.approval_hold)
+        async with self._current() as (tx, task):
+            self._holding = False
+            if task.state is not TaskState.RUNNING:
+                return runs.Postpone(wanted.id)
+            await tx.tasks.update(task, reply=before.reply, sent=True, grant=None)
+            verdict = (await tx.questions.get(question.id)).verdict
+        if verdict == "refuse":
+            reason = filter(None, (task.prompt.text, *task.prompt.context))
+            return runs.Refuse(wanted.id, "\n\n".join(reason))
+        return runs.Allow(wanted.id, always=verdict == "always")
+
+    async def _may_go_on(self) -> bool:
+        async with self._current() as (_, task):
+            return task.state is TaskState.RUNNING
+
+    async def _call_tool(self, call: runs.ToolCalled) -> runs.Reply:
+        async with self._current() as (tx, task):
+            lane = await tx.lanes.get(task.lane)
+        try:
+            tool = briefing.tools_for(self._core, lane)[call.name]
+            arguments = tool.arguments.model_validate_json(call.arguments)
+            return runs.ToolResult(call.id, await tool.call(self._core, lane, task, arguments))
+        except (ToolError, HostError, ValidationError) as error:
+            return runs.ToolResult(call.id, str(error), is_error=True)
+        except Exception:
+            log.exception("tool %s failed", call.name)
+            return runs.ToolResult(call.id, "The router could not do that.", is_error=True)
+
+    async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
+        log.info("run ends: %s", type(ended.outcome).__name__)
+        async with self._current() as (tx, task):
+            await outcomes.settle(self._core.settings, tx, task, ended, spec)
+
+    @asynccontextmanager
+    async def _current(self) -> AsyncIterator[tuple[Transaction, Task]]:
+        async with self._core.store.transaction() as tx:
+            task = await tx.tasks.get(self.task_id)
+            if task.state is TaskState.STOPPED:
+                raise _StoppedError
+            yield tx, task

@@ -1,0 +1,162 @@
+"""What the user may configure, apart from Discord."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from relay.runs import Mode, Provider
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def seconds(text: object) -> float:
+    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])", folded)
+    if not match or not float(match[1]):
+        raise ValueError('write a duration above zero with its unit, such as "30s", "90m" or "3d"')
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def one_of(choices: object) -> BeforeValidator:
+    """Accept a `Literal`'s values in any letter case or width."""
+    known = {choice.lower(): choice for choice in get_args(choices)}
+    return BeforeValidator(
+        lambda text: known.get(unicodedata.normalize("NFKC", str(text)).strip().lower(), text)
+    )
+
+
+def _absolute(path: Path) -> Path:
+    if not (path := Path(path).expanduser()).is_absolute():
+        raise ValueError('write a full path, starting with "/" or "~/"')
+    return path
+
+
+def _zone(name: str) -> str:
+    try:
+        return name and ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError('write a time zone such as "Asia/Shanghai"') from None
+
+
+def _url(url: str) -> str:
+    if url and not re.fullmatch(r"https?://[!-~]+", url):
+        raise ValueError('write a URL that starts with "http://" or "https://"')
+    return url
+
+
+def _variable(name: str) -> str:
+    if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("write the name of an environment variable, not the key itself")
+    return name
+
+
+def default(value: str) -> Any:  # noqa: ANN401
+    """A default written as it would be in the file."""
+    return Field(default=value, validate_default=True)
+
+
+Language = Literal["zh", "en"]
+Duration = Annotated[float, BeforeValidator(seconds)]
+FullPath = Annotated[Path, AfterValidator(_absolute)]
+Url = Annotated[str, AfterValidator(_url)]
+Parallel = Annotated[int, Field(ge=1, le=64)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True
+    )
+
+
+class ClaudeSettings(Section):
+    command: str = Field(default="claude", min_length=1)
+    permission_mode: Annotated[Mode, one_of(Mode)] = "acceptEdits"
+    allowed_tools: tuple[str, ...] = ()
+    max_parallel: Parallel = 3
+    probe_ttl: Duration = default("10m")
+    approval_hold: Annotated[Duration, Field(le=300)] = default("5m")
+    stall_after: Duration = default("180s")
+    max_run: Duration = default("4h")
+
+
+class Lifetimes(Section):
+    session_idle: Duration = default("24h")
+    session_max: Duration = default("7d")
+    thread_idle: Duration = default("3d")
+
+
+class Backoff(Section):
+    first: Duration = default("30s")
+    max: Duration = default("10m")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first > self.max:
+            raise ValueError("make `first` no longer than `max`")
+        return self
+
+
+class ProviderSettings(Section):
+    name: str = Field(min_length=1, max_length=40)
+    base_url: Url = ""
+    api_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    model: str = ""
+    health_url: Url = ""
+    max_parallel: Parallel = 64
+
+    @property
+    def route(self) -> Provider:
+        return Provider(self.name, self.base_url, self.api_key_env, self.model, self.health_url)
+
+
+class ProjectSettings(Section):
+    path: FullPath | None = None
+    providers: tuple[str, ...] = ()
+    worktree: bool = True
+    setup: str = ""
+
+
+class Settings(Section):
+    language: Annotated[Language, one_of(Language)] = "zh"
+    timezone: Annotated[str, AfterValidator(_zone)] = ""
+    state_dir: FullPath = default("~/.local/state/hermes-router")
+    data_dir: FullPath = default("~/.local/share/hermes-router")
+    project_roots: tuple[FullPath, ...] = Field(
+        default=(Path("~/projects"),), validate_default=True
+    )
+    status_after: Duration = default("4s")
+    claude: ClaudeSettings = ClaudeSettings()
+    lifetimes: Lifetimes = Lifetimes()
+    backoff: Backoff = Backoff()
+    providers: tuple[ProviderSettings, ...] = ()
+    projects: dict[str, ProjectSettings] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.every_provider) < len(self.providers):
+            raise ValueError("providers: give each provider a name of its own")
+        for name, project in self.projects.items():
+            if not set(project.providers) <= self.every_provider.keys():
+                known = ", ".join(self.every_provider)
+                raise ValueError(f"projects.{name}.providers: choose among {known}")
+        if self.data_dir.is_relative_to(self.state_dir):
+            raise ValueError("data_dir: move it out of state_dir, which the agent may not touch")
+        return self
+
+    @property
+    def every_provider(self) -> dict[str, ProviderSettings]:
+        return {p.name: p for p in self.providers or [ProviderSettings(name=Provider().name)]}
+
+    def project(self, name: str) -> ProjectSettings:
+        return self.projects.get(name) or ProjectSettings()
+
+    def local(self, when: float) -> datetime:
+        zone = ZoneInfo(self.timezone) if self.timezone else None
+        return datetime.fromtimestamp(when, zone).astimezone(zone)

@@ -1,0 +1,69 @@
+"""Stops tasks and withdraws waiting requests. The dispatcher then ends any run of theirs."""
+
+from __future__ import annotations
+
+from router import grammar, questions
+from router.calls import Call
+from router.core import Core
+from router.messages import Press
+from router.notices import Brief, Misused, Notice, Pending, QueueList, Stopped
+from router.records import Task, TaskState
+from router.store.database import Transaction
+
+LISTED = 25
+
+
+async def stop_task(tx: Transaction, task: Task) -> None:
+    await questions.withdraw(tx, task)
+    await tx.tasks.move(task, TaskState.STOPPED)
+
+
+async def stop(call: Call) -> None:
+    async with call.settle() as tx:
+        await tx.outbox.add(call.message.place, await _stop_lane(tx, call.lane.id))
+
+
+async def on_stop(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        task = await tx.tasks.find(press.action.ref)
+        if task is None or task.state.finished:
+            return Brief("too_late")
+        await tx.outbox.add(press.place, await _stop_lane(tx, task.lane))
+    return None
+
+
+async def _stop_lane(tx: Transaction, lane: int) -> Notice:
+    tasks = await tx.tasks.unfinished(lane)
+    for task in tasks:
+        await stop_task(tx, task)
+    return Stopped(len(tasks)) if tasks else Brief("nothing_to_stop")
+
+
+async def queue(call: Call) -> None:
+    """List what has not begun, or withdraw the one with the number given."""
+    number = grammar.key(call.argument).removeprefix("drop")
+    async with call.settle() as tx:
+        tasks = [task for task in await tx.tasks.unfinished(call.lane.id) if _can_withdraw(task)]
+        notice: Notice = Misused("queue")
+        if not tasks:
+            notice = Brief("queue_empty")
+        elif not call.argument:
+            rows = tuple(Pending(t.id, t.state, t.request.text[:200]) for t in tasks[:LISTED])
+            notice = QueueList(rows, len(tasks) - len(rows))
+        elif task := {str(n): task for n, task in enumerate(tasks, 1)}.get(number):
+            await stop_task(tx, task)
+            notice = Brief("withdrawn")
+        await tx.outbox.add(call.message.place, notice)
+
+
+async def on_withdraw(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        task = await tx.tasks.find(press.action.ref)
+        if task is None or not _can_withdraw(task):
+            return Brief("too_late")
+        await stop_task(tx, task)
+    return Brief("withdrawn")
+
+
+def _can_withdraw(task: Task) -> bool:
+    return not (task.state.finished or task.state is TaskState.RUNNING or task.sent or task.reply)

@@ -1,0 +1,103 @@
+"""The inbox and the outbox."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from router.messages import Incoming
+from router.notices import Notice
+from router.records import Entry, Letter, dump_notice
+from router.store.table import Table
+
+
+class Inbox(Table[Entry]):
+    name, record = "inbox", Entry
+
+    async def add(self, message: Incoming) -> None:
+        """A message that is already here is not added again."""
+        if not await self.original(message.place, message.id):
+            await self.put(Entry(message.place, message.channel, message.id, message))
+
+    async def original(self, place: int, message: int) -> Entry | None:
+        return await self._first(
+            "WHERE place = ? AND message_id = ? AND kind = 'new'", place, message
+        )
+
+    async def due(self) -> list[int]:
+        """Each place's first entry. A thread's waits for its channel's, which may bind it."""
+        sql = """
+            WITH firsts AS (
+                SELECT min(id) AS id, place, channel FROM inbox WHERE state = 'pending' GROUP BY place
+            )
+            SELECT id FROM firsts AS this WHERE NOT EXISTS (
+                SELECT 1 FROM firsts WHERE place = this.channel AND id < this.id
+            ) ORDER BY id
+        """
+        return [row["id"] for row in await self._tx.execute(sql)]
+
+    async def offered(self, place: int) -> list[Entry]:
+        return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
+
+    async def follows_offer(self, entry: Entry) -> bool:
+        """Whether the entry just before this one in its place is on offer."""
+        clause = "WHERE place = ? AND message_id < ? AND kind = 'new' ORDER BY message_id DESC"
+        previous = await self._first(clause, entry.place, entry.message_id)
+        return previous is not None and previous.state == "offered"
+
+    async def not_yet_run(self) -> list[Entry]:
+        """The messages that an edit or a deletion could still change."""
+        return await self._all(
+            "WHERE kind = 'new' AND (place, message_id) IN ("
+            "SELECT place, message FROM tasks WHERE state IN ('queued', 'parked', 'held') AND NOT sent "
+            "UNION SELECT place, message_id FROM inbox WHERE state IN ('pending', 'offered'))"
+        )
+
+
+Track = Literal["send", "edit"]
+
+
+class Outbox(Table[Letter]):
+    name, record = "outbox", Letter
+
+    async def add(
+        self, place: int, notice: Notice, user: int | None = None, card: str | None = None
+    ) -> None:
+        await self.put(Letter(place, notice, self._tx.now, user if notice.pings else None, card))
+
+    async def revise(self, card: str, notice: Notice) -> None:
+        """However many revisions come before the next edit, only the last is shown."""
+        sql = "UPDATE outbox SET revised = ?1, stale = 1 WHERE card = ?2 AND ifnull(revised, notice) != ?1"
+        await self._tx.execute(sql, dump_notice(notice), card)
+
+    async def card(self, card: str) -> Letter | None:
+        return await self._first("WHERE card = ? ORDER BY id", card)
+
+    async def due(self) -> list[tuple[Track, int]]:
+        sql = (
+            "SELECT 'send', place FROM outbox WHERE NOT delivered "
+            "UNION SELECT 'edit', place FROM outbox WHERE delivered AND stale"
+        )
+        return [(track, place) for track, place in await self._tx.execute(sql)]
+
+    async def next(self, track: Track, place: int) -> Letter | None:
+        waiting = "NOT delivered" if track == "send" else "delivered AND stale"
+        return await self._first(f"WHERE place = ? AND {waiting} ORDER BY id", place)
+
+    async def close(self, letter: Letter) -> None:
+        """Only a card is of any use once it is delivered."""
+        if letter.card and letter.message_id:
+            await self.update(letter, delivered=True)
+        else:
+            await self._tx.execute("DELETE FROM outbox WHERE id = ?", letter.id)
+
+    async def redirect(self, place: int, to: int) -> None:
+        """Move what is undelivered to the back of another place's queue."""
+        for letter in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
+            await self._tx.execute("DELETE FROM outbox WHERE id = ?", letter.id)
+            if letter.notice.wakes:
+                await self.add(to, letter.revised or letter.notice, letter.user, letter.card)
+
+    async def count(self) -> int:
+        return int(
+            (await self._tx.execute("SELECT count(*) FROM outbox WHERE NOT delivered"))[0][0]
+        )

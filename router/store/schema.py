@@ -1,0 +1,101 @@
+"""The database as a file: opening, checking, migrating and copying it."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import aiosqlite
+import anyio
+
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("[0-9][0-9][0-9]_*.sql"))
+
+_FULL = "Free some disk space, then start again. Nothing that was stored is lost."
+_DAMAGED = "The file is damaged. Move it aside, put a backup in its place, and start again."
+_LOCKED_OUT = "Check that you own the file and its directory, and that the disk is writable."
+_MENDS = {
+    sqlite3.SQLITE_FULL: _FULL,
+    sqlite3.SQLITE_IOERR: f"The disk may be full or failing. {_FULL}",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_CANTOPEN: _LOCKED_OUT,
+    sqlite3.SQLITE_READONLY: _LOCKED_OUT,
+    sqlite3.SQLITE_BUSY: "Close the other program that is writing to it, then start again.",
+}
+
+
+class StorageError(BaseException):
+    """Nothing can be promised without the store, so no task's boundary may catch this."""
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        if mend := _MENDS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+            raise StorageError(f"{path}: {error}. {mend}") from error
+        raise
+    except OSError as error:
+        raise StorageError(f"{error.filename or path}: {error.strerror}. {_LOCKED_OUT}") from error
+
+
+async def connect(path: Path, read_only: bool) -> aiosqlite.Connection:
+    if not read_only:
+        path.touch(mode=0o600)  # SQLite gives its side files the same mode
+    uri = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
+    db = await aiosqlite.connect(uri, uri=True, detect_types=sqlite3.PARSE_DECLTYPES)
+    db.row_factory = sqlite3.Row
+    return db
+
+
+async def migrate(db: aiosqlite.Connection, path: Path) -> None:
+    version = await _version(db, path)
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        await db.execute_fetchall(f"PRAGMA {pragma}")
+    if 0 < version < len(MIGRATIONS):
+        await anyio.to_thread.run_sync(copy, path, path.with_name(f"{path.name}.v{version}.bak"))
+    for number, file in enumerate(MIGRATIONS[version:], version + 1):
+        script = file.read_text(encoding="utf-8")
+        await db.executescript(f"BEGIN; {script}\nPRAGMA user_version = {number}; COMMIT;")
+
+
+async def require_current(db: aiosqlite.Connection, path: Path) -> None:
+    if await _version(db, path) < len(MIGRATIONS):
+        raise StorageError(
+            f"{path} has an older format. Start the bot once to bring it up to date."
+        )
+
+
+async def _version(db: aiosqlite.Connection, path: Path) -> int:
+    [(version,)] = await db.execute_fetchall("PRAGMA user_version")
+    if version > len(MIGRATIONS):
+        raise StorageError(
+            f"{path} has format {version}, and this release reads up to {len(MIGRATIONS)}. "
+            "Upgrade hermes-router, or put back the .bak file that is beside it."
+        )
+    return int(version)
+
+
+def copy(path: Path, target: Path) -> None:
+    """A consistent copy, even while the bot writes. A cut-off copy never bears the target's name."""
+    partial = target.with_name(f"{target.name}.partial")
+    with explained(path), _reading(path) as source:
+        partial.unlink(missing_ok=True)
+        partial.touch(mode=0o600)
+        source.execute("VACUUM INTO ?", (str(partial),))
+        partial.replace(target)
+
+
+def verify(path: Path) -> None:
+    """Read every page."""
+    with explained(path), _reading(path) as db:
+        [verdict] = db.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise StorageError(f"{path}: {verdict}. {_DAMAGED}")
+
+
+def _reading(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))

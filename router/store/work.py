@@ -1,0 +1,160 @@
+"""The tables that say what is being worked on."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from router.records import (
+    MOVES,
+    Binding,
+    Breaker,
+    Event,
+    IllegalMoveError,
+    Lane,
+    Question,
+    Task,
+    TaskState,
+    Thread,
+)
+from router.store.table import Table
+
+_UNFINISHED = f"state IN {tuple(state.value for state in TaskState if not state.finished)}"
+# A task that has begun keeps its turn. A steer that missed its run goes next.
+_IN_TURN = "began IS NULL, NOT steer, id"
+
+
+class Bindings(Table[Binding]):
+    name, record = "bindings", Binding
+
+    async def all(self) -> list[Binding]:
+        return await self._all("ORDER BY project")
+
+
+class Lanes(Table[Lane]):
+    name, record = "lanes", Lane
+
+    async def iterations(self, project: str) -> list[Lane]:
+        """The most recently active first."""
+        clause = "WHERE project = ? AND name != '' ORDER BY active_at DESC, id DESC"
+        return await self._all(clause, project)
+
+    async def names(self, project: str) -> set[str]:
+        sql = "SELECT name FROM lanes WHERE project = ? AND name != ''"
+        return {row["name"] for row in await self._tx.execute(sql, project)}
+
+    async def named(self, project: str, name: str) -> Lane | None:
+        return await self._first("WHERE project = ? AND name = ? AND name != ''", project, name)
+
+    async def idle_since(self, when: float) -> list[Lane]:
+        return await self._all("WHERE state = 'active' AND name != '' AND active_at <= ?", when)
+
+    async def with_old_session(self, used_by: float, begun_by: float) -> list[Lane]:
+        clause = "WHERE session IS NOT NULL AND (session_used <= ? OR session_began <= ?)"
+        return await self._all(clause, used_by, begun_by)
+
+    async def touch(self, lane: Lane, **changes: object) -> Lane:
+        return await self.update(lane, active_at=self._tx.now, state="active", **changes)
+
+
+class Threads(Table[Thread]):
+    name, record = "threads", Thread
+
+    async def of(self, lane: Lane) -> list[Thread]:
+        return await self._all("WHERE lane = ? AND NOT gone", lane.id)
+
+
+class Tasks(Table[Task]):
+    name, record = "tasks", Task
+
+    async def move(self, task: Task, state: TaskState, **changes: object) -> Task:
+        """The only way that a task's state changes."""
+        task, now = await self.get(task.id), self._tx.now
+        if state not in MOVES[task.state]:
+            raise IllegalMoveError(f"task {task.id}: {task.state} -> {state}")
+        if task.state is TaskState.RUNNING:
+            changes["worked"] = task.worked + now - task.since
+        await self._tx.events.add("task", task, state=state, was=task.state, after=now - task.since)
+        return await self.update(task, state=state, since=now, **changes)
+
+    async def unfinished(self, lane: int, limit: int = -1) -> list[Task]:
+        clause = f"WHERE lane = ? AND {_UNFINISHED} ORDER BY {_IN_TURN} LIMIT ?"
+        return await self._all(clause, lane, limit)
+
+    async def count(self, lane: int) -> int:
+        sql = f"SELECT count(*) FROM tasks WHERE lane = ? AND {_UNFINISHED}"
+        return int((await self._tx.execute(sql, lane))[0][0])
+
+    async def fronts(self, depth: int = 1) -> list[Task]:
+        """The first `depth` unfinished tasks of every lane, each lane's in their turn."""
+        ranked = (
+            f"SELECT id, row_number() OVER (PARTITION BY lane ORDER BY {_IN_TURN}) AS position "
+            f"FROM tasks WHERE {_UNFINISHED}"
+        )
+        clause = f"WHERE id IN (SELECT id FROM ({ranked}) WHERE position <= ?) ORDER BY {_IN_TURN}"
+        return await self._all(clause, depth)
+
+    async def in_state(self, state: TaskState) -> list[Task]:
+        return await self._all("WHERE state = ? ORDER BY id", state)
+
+    async def unsent_steers(self) -> list[Task]:
+        return await self._all("WHERE state = 'queued' AND steer AND NOT sent ORDER BY id")
+
+    async def with_status(self) -> list[Task]:
+        return await self._all("WHERE has_status")
+
+    async def for_message(self, place: int, message: int) -> Task | None:
+        return await self._first("WHERE message = ? AND place = ?", message, place)
+
+    async def census(self) -> Counter[TaskState]:
+        sql = f"SELECT state, count(*) FROM tasks WHERE {_UNFINISHED} GROUP BY state"
+        return Counter({TaskState(state): n for state, n in await self._tx.execute(sql)})
+
+
+class Questions(Table[Question]):
+    name, record = "questions", Question
+
+    async def open_in(self, lane: int) -> Question | None:
+        return await self._first("WHERE lane = ? AND open", lane)
+
+    async def allow_always(self, project: str, rules: tuple[str, ...]) -> None:
+        for rule in rules:
+            await self._tx.execute("INSERT OR IGNORE INTO allowances VALUES (?, ?)", project, rule)
+
+    async def always_allowed(self, project: str) -> list[str]:
+        sql = "SELECT rule FROM allowances WHERE project = ?"
+        return [row["rule"] for row in await self._tx.execute(sql, project)]
+
+
+class Breakers(Table[Breaker]):
+    name, record = "breakers", Breaker
+
+    async def of(self, provider: str) -> Breaker:
+        return await self.find(provider) or Breaker(provider)
+
+
+class Events(Table[Event]):
+    name, record = "events", Event
+
+    async def add(
+        self,
+        kind: str,
+        about: Task | Lane | None = None,
+        text: str = "",
+        **data: str | float | None,
+    ) -> None:
+        task = about.id if isinstance(about, Task) else None
+        lane = about.lane if isinstance(about, Task) else about and about.id
+        await self._tx.execute(
+            "INSERT INTO events (at, kind, project, lane, task, text, data) "
+            "VALUES (?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ''), ?3, ?4, ?5, ?6)",
+            *(self._tx.now, kind, lane, task, text, data),
+        )
+
+    async def latest(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
+        """The last `limit` of these kinds, oldest first."""
+        clause = f"WHERE lane = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC"
+        return (await self._all(f"{clause} LIMIT ?", lane, *kinds, limit))[::-1]
+
+    async def times(self, kind: str, since: float) -> list[float]:
+        sql = "SELECT at FROM events WHERE kind = ? AND at >= ? ORDER BY at"
+        return [row["at"] for row in await self._tx.execute(sql, kind, since)]

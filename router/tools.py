@@ -1,0 +1,88 @@
+"""The core's tools for the agent: moving a chat request into an iteration, and sending a file."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import replace
+from pathlib import PurePath
+
+from pydantic import BaseModel, Field
+
+from relay.host import TooLargeError
+from router.core import Core
+from router.features import AgentTool, ToolError
+from router.messages import Press, Quote
+from router.notices import Brief, FileRefused, FileSent, Notice, OpenThread
+from router.records import Lane, Task
+from router.store.database import Transaction
+
+
+class Title(BaseModel):
+    title: str = Field(description="A few words in the user's language, such as 登录重构")
+
+
+class OutgoingFile(BaseModel):
+    path: str = Field(description="Inside the working directory")
+    caption: str = Field(default="", max_length=1000)
+
+
+async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title) -> str:
+    async with core.store.transaction() as tx:
+        await _promote(tx, task, arguments.title)
+    return "The request goes on in a thread of its own. End your turn now, with one word."
+
+
+async def on_promote(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        task = await tx.tasks.find(press.action.ref)
+        if task is None or await tx.inbox.original(task.message, task.message):
+            return Brief("too_late")
+        await _promote(tx, task, task.request.text.strip().partition("\n")[0][:30])
+    return None
+
+
+async def _promote(tx: Transaction, task: Task, title: str) -> None:
+    entry = await tx.inbox.original(task.place, task.message)
+    assert entry and entry.message
+    # The iteration has a session of its own, which has not heard what was said in the chat.
+    said = await tx.events.latest(task.lane, ("request", "answer", "result"), 6)
+    recap = "\n\n".join(
+        f"[{event.kind}] {event.text[:2000]}"
+        for event in said
+        if (event.task, event.kind) != (task.id, "request")
+    )
+    quotes = (*entry.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
+    await tx.tasks.update(task, promoted=True)
+    title = " ".join(title.split())[:80] or "iteration"
+    await tx.outbox.add(task.place, OpenThread(replace(entry.message, quotes=quotes), title))
+
+
+async def _send_file(core: Core, lane: Lane, task: Task, file: OutgoingFile) -> str:
+    megabytes = core.surface.max_file // 2**20
+    try:
+        data = await core.host.get_file(lane.workspace, file.path, core.surface.max_file)
+    except TooLargeError as error:
+        async with core.store.transaction() as tx:
+            await tx.outbox.add(task.place, FileRefused("too_large_to_send", str(error), megabytes))
+        raise ToolError(f"Over {megabytes} MB. The user has been told where it is.") from error
+    async with core.store.transaction() as tx:
+        notice = FileSent(PurePath(file.path).name, base64.b64encode(data).decode(), file.caption)
+        await tx.outbox.add(task.place, notice)
+    return "Sent."
+
+
+START_ITERATION = AgentTool(
+    "start_iteration",
+    "Open an iteration for the user's current request, because it needs changes or commands. "
+    "The request is passed on to it unchanged.",
+    Title,
+    _start_iteration,
+    offered=lambda lane: lane.is_chat,
+)
+SEND_FILE = AgentTool(
+    "send_file",
+    "Post a file, such as a screenshot or a report, to the user's chat.",
+    OutgoingFile,
+    _send_file,
+    offered=lambda lane: not lane.is_chat,
+)
