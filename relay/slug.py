@@ -4,7 +4,6 @@ import re
 import sys
 import unicodedata
 from contextlib import suppress
-from subprocess import CalledProcessError
 
 import anyio
 
@@ -58,10 +57,10 @@ async def slugify(title: str) -> str:
 
 async def _romanize_in_child(text: str) -> str | None:
     # The dictionaries take 57 MB that a process never gives back.
-    with suppress(OSError, CalledProcessError), anyio.move_on_after(_CHILD_SECONDS):
-        child = await anyio.run_process(
-            [sys.executable, "-I", "-m", "relay.slug"], input=text.encode(errors="replace"), env={}
-        )
+    argv = [sys.executable, "-I", "-m", "relay.slug"]
+    with suppress(OSError), anyio.move_on_after(_CHILD_SECONDS):
+        data = text.encode(errors="replace")
+        child = await anyio.run_process(argv, input=data, env={}, check=False)
         return child.stdout.decode(errors="replace")
     return None
 

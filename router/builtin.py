@@ -60,7 +60,7 @@ COMMANDS = (
     Command("model", ("!model",), overview.choose_model, "text", "project"),
     Command("provider", ("!provider",), overview.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
-    Command("backlog", ("!backlog",), backlog.on_command, "text", "nothing"),
+    Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
 )
 
 BUTTONS: dict[str, Button] = {

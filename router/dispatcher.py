@@ -49,16 +49,14 @@ class Dispatcher:
                         await tx.tasks.move(task, TaskState.QUEUED)
                     else:
                         wake_at = min(wake_at, task.wake_at)
-                elif task.state is TaskState.QUEUED and (
-                    runner := await self._admit(tx, task, load)
-                ):
-                    new.append(runner)
-            steers = [task for task in await tx.tasks.unsent_steers() if task.lane in self._runners]
-        for runner in new:  # only now, when the store has it that they are running
+                elif task.state is TaskState.QUEUED:
+                    new.append(await self._admit(tx, task, load))
+            steers = await tx.tasks.unsent_steers()
+        for runner in filter(None, new):  # only now, when the store has it that they are running
             runs.start_soon(self._run, runner)
         for task in steers:
-            if runner := self._runners.get(task.lane):
-                runs.start_soon(runner.steer, task.id)
+            if task.lane in self._runners:
+                runs.start_soon(self._runners[task.lane].steer, task.id)
         return wake_at
 
     async def _admit(self, tx: Transaction, task: Task, load: Counter[str]) -> Runner | None:
@@ -111,8 +109,7 @@ class Dispatcher:
                     )
                 else:
                     await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
-                    why = "in_tool" if task.tool else "between_tools"
-                    await tx.outbox.add(task.place, Interrupted(why, task.tool))
+                    await tx.outbox.add(task.place, Interrupted(task.tool))
 
 
 def _clash(one: Lane, other: Lane) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Literal, dataclass_transform
 
-from relay.runs import Approval, Clarification, Todo, Usage
+from relay.runs import Approval, Clarification, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 
 KINDS: dict[str, type[Notice]] = {}
@@ -174,7 +174,7 @@ class ApprovalAsked(Notice):
 
 
 class Parked(Notice):
-    why: Literal["quota", "busy", "down"]
+    why: Trouble
     provider: str
     words: str
     found_by: Literal["health", "probe", "run"]
@@ -216,8 +216,7 @@ class TaskFailed(Notice):
 
 
 class Interrupted(Notice):
-    why: Literal["between_tools", "in_tool"]
-    tool: str
+    tool: str  # the call that was cut off, if one was
 
 
 class Stopped(Notice):
@@ -243,7 +242,7 @@ class Progress(Notice):
 class Summary(Notice):
     """What the status message ends as."""
 
-    why: Literal["done", "failed", "stopped"]
+    state: str
     seconds: float
     files: int | None
     usage: Usage

@@ -57,9 +57,8 @@ async def diff(call: Call) -> None:
 
 
 async def choose_model(call: Call) -> None:
-    model = grammar.fold(call.argument) and call.argument.strip().strip("`。")
-    if not model.isascii():
-        model = grammar.name_in(model)
+    model = grammar.name_in(call.argument)
+    model += "]" * (model.count("[") - model.count("]"))  # the end of `opus[1m]` is no wrapping
     if not re.fullmatch(r"[\w./:@\[\]-]{0,100}", model):
         await call.reply(Misused("model"))
     elif model:

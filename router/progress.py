@@ -65,11 +65,8 @@ class StatusBoard:
             with suppress(HostError):
                 diff = await self._core.host.diff(lane.workspace)
                 files = diff.files if diff else None
-        assert task.state in (TaskState.DONE, TaskState.FAILED, TaskState.STOPPED)
         async with self._core.store.transaction() as tx:
-            await tx.outbox.revise(
-                _card(task), Summary(task.state.value, task.worked, files, task.usage)
-            )
+            await tx.outbox.revise(_card(task), Summary(task.state, task.worked, files, task.usage))
             await tx.tasks.update(task, has_status=False)
 
 

@@ -23,13 +23,13 @@ user's next message."""
 _SETTING = f"""\
 # Working through Hermes Router
 The user writes from a chat, often on a phone, and sees only your final message. Answer in their \
-language, result first, and keep it short. Nothing goes on running in the background after your turn.
+language, result first, and keep it short. Nothing runs on in the background after your turn.
 
 {ASKING}"""
 
 _CHAT = """\
-This is the chat of project {project}. It is read-only: answer questions here. If the request needs \
-any change or any command, call `start_iteration` at once, and do none of the work."""
+This is the chat of project {project}. It is read-only: answer questions here. If the request \
+needs any change or any command, call `start_iteration` at once, and do none of the work."""
 
 _ITERATION = """\
 This is iteration {name} of project {project}. Its documents go in `features/{name}/`. {where} \

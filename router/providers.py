@@ -67,8 +67,9 @@ async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
         notice = Held("account", fault.words, task.lane, state.id, fault.found_by)
     else:
         await tx.tasks.move(task, TaskState.PARKED, told=outage, wake_at=state.retry_at)
-        why = fault.trouble.value
-        notice = Parked(why, state.id, fault.words, fault.found_by, state.retry_at, task.lane)
+        notice = Parked(
+            fault.trouble, state.id, fault.words, fault.found_by, state.retry_at, task.lane
+        )
     if outage != task.told or isinstance(notice, Held):
         await tx.outbox.add(task.place, notice, task.user)
 

@@ -1,4 +1,4 @@
-"""The clarify loop: a task waits, the user answers by button or in words, and it is queued again."""
+"""The clarify loop: a task waits for an answer, by button or in words, and is queued again."""
 
 from __future__ import annotations
 
@@ -17,6 +17,11 @@ _VERDICTS: dict[Verdict, tuple[str, ...]] = {
     "always": ("总是允许", "always", "alwaysallow"),
 }
 DELIVERY_PATIENCE = 20  # seconds
+
+
+def verdict_in(text: str) -> Verdict:
+    said = grammar.key(text).rstrip("!")
+    return next((v for v, spellings in _VERDICTS.items() if said in spellings), "refuse")
 
 
 async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
@@ -69,9 +74,7 @@ async def answer_in_words(
         return False
     await tx.tasks.update(await tx.tasks.get(question.task), place=message.place, user=message.user)
     if question.approval:
-        said = grammar.key(words.text.removeprefix(message.mention)).rstrip("!")
-        verdict = next((v for v, spellings in _VERDICTS.items() if said in spellings), None)
-        await _decide(tx, question, verdict or "refuse", words)
+        await _decide(tx, question, verdict_in(words.text.removeprefix(message.mention)), words)
         return True
     if earlier := prompts.chosen(question.clarifications, question.answers):
         words = replace(words, context=(f"Answered just before:\n{earlier}", *words.context))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -73,7 +74,7 @@ class Task:
     tool: str = ""
     todos: tuple[Todo, ...] = ()
     worked: float = 0  # seconds spent running
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary
     id: int = 0
 
@@ -167,9 +168,7 @@ class Entry:
     id: int = 0
 
 
-@cache
-def adapter(kind: type[Any]) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def _load_notice(stored: dict[str, Any]) -> Notice:

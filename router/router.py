@@ -17,6 +17,8 @@ from router.progress import StatusBoard
 from router.records import Entry
 from router.scheduler import keep_schedule
 
+CURSOR = "cursor"
+
 
 class Router:
     def __init__(self, core: Core) -> None:
@@ -35,10 +37,15 @@ class Router:
                 for job in feature.jobs:
                     workers.start_soon(keep_schedule, self.core, job)
 
-    async def receive(self, message: Incoming) -> None:
-        """Once this returns the message is safe. Receiving it again changes nothing."""
+    async def receive(self, *messages: Incoming, cursor: int = 0) -> None:
+        """Once this returns they are safe, and receiving them again changes nothing.
+
+        `cursor` is the id up to which the surface has now passed everything on.
+        """
         async with self.core.store.transaction() as tx:
-            await tx.inbox.add(message)
+            for message in messages:
+                await tx.inbox.add(message)
+            await tx.raise_mark(CURSOR, cursor)
 
     async def amend(self, place: int, message_id: int, text: str | None) -> None:
         """A message was edited to `text`, or deleted if that is None."""

@@ -149,9 +149,8 @@ class Runner:
         core = self._core
         async with self._current() as (tx, before):
             if before.grant and before.grant.covers(wanted.approval):
-                await tx.tasks.update(
-                    before, grant=None
-                )  # spent first, so that it runs once at most
+                # Spent first, so that it runs once at most.
+                await tx.tasks.update(before, grant=None)
                 return runs.Allow(wanted.id)
             question = await questions.ask(tx, before, wanted.approval)
             self._holding = True

@@ -35,8 +35,8 @@ class Transaction:
         return rows[0]["value"] if rows else 0
 
     async def raise_mark(self, name: str, value: float) -> None:
-        sql = "INSERT INTO marks VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value < ?2"
-        await self.execute(sql, name, value)
+        rise = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
+        await self.execute(f"INSERT INTO marks VALUES (?1, ?2) {rise}", name, value)
 
 
 class Store:

@@ -27,7 +27,8 @@ class Inbox(Table[Entry]):
         """Each place's first entry. A thread's waits for its channel's, which may bind it."""
         sql = """
             WITH firsts AS (
-                SELECT min(id) AS id, place, channel FROM inbox WHERE state = 'pending' GROUP BY place
+                SELECT min(id) AS id, place, channel FROM inbox
+                WHERE state = 'pending' GROUP BY place
             )
             SELECT id FROM firsts AS this WHERE NOT EXISTS (
                 SELECT 1 FROM firsts WHERE place = this.channel AND id < this.id
@@ -48,7 +49,8 @@ class Inbox(Table[Entry]):
         """The messages that an edit or a deletion could still change."""
         return await self._all(
             "WHERE kind = 'new' AND (place, message_id) IN ("
-            "SELECT place, message FROM tasks WHERE state IN ('queued', 'parked', 'held') AND NOT sent "
+            "SELECT place, message FROM tasks "
+            "WHERE state IN ('queued', 'parked', 'held') AND NOT sent "
             "UNION SELECT place, message_id FROM inbox WHERE state IN ('pending', 'offered'))"
         )
 
@@ -66,7 +68,8 @@ class Outbox(Table[Letter]):
 
     async def revise(self, card: str, notice: Notice) -> None:
         """However many revisions come before the next edit, only the last is shown."""
-        sql = "UPDATE outbox SET revised = ?1, stale = 1 WHERE card = ?2 AND ifnull(revised, notice) != ?1"
+        differs = "ifnull(revised, notice) != ?1"
+        sql = f"UPDATE outbox SET revised = ?1, stale = 1 WHERE card = ?2 AND {differs}"
         await self._tx.execute(sql, dump_notice(notice), card)
 
     async def card(self, card: str) -> Letter | None:
@@ -98,6 +101,5 @@ class Outbox(Table[Letter]):
                 await self.add(to, letter.revised or letter.notice, letter.user, letter.card)
 
     async def count(self) -> int:
-        return int(
-            (await self._tx.execute("SELECT count(*) FROM outbox WHERE NOT delivered"))[0][0]
-        )
+        [(count,)] = await self._tx.execute("SELECT count(*) FROM outbox WHERE NOT delivered")
+        return int(count)

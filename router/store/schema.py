@@ -80,7 +80,7 @@ async def _version(db: aiosqlite.Connection, path: Path) -> int:
 
 
 def copy(path: Path, target: Path) -> None:
-    """A consistent copy, even while the bot writes. A cut-off copy never bears the target's name."""
+    """A consistent copy, even while the bot writes. A cut-off one never bears the name."""
     partial = target.with_name(f"{target.name}.partial")
     with explained(path), _reading(path) as source:
         partial.unlink(missing_ok=True)

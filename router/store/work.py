@@ -146,7 +146,7 @@ class Events(Table[Event]):
         lane = about.lane if isinstance(about, Task) else about and about.id
         await self._tx.execute(
             "INSERT INTO events (at, kind, project, lane, task, text, data) "
-            "VALUES (?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ''), ?3, ?4, ?5, ?6)",
+            "SELECT ?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ''), ?3, ?4, ?5, ?6",
             *(self._tx.now, kind, lane, task, text, data),
         )
 
@@ -154,6 +154,9 @@ class Events(Table[Event]):
         """The last `limit` of these kinds, oldest first."""
         clause = f"WHERE lane = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC"
         return (await self._all(f"{clause} LIMIT ?", lane, *kinds, limit))[::-1]
+
+    async def last(self, kind: str) -> Event | None:
+        return await self._first("WHERE kind = ? ORDER BY at DESC, id DESC", kind)
 
     async def times(self, kind: str, since: float) -> list[float]:
         sql = "SELECT at FROM events WHERE kind = ? AND at >= ? ORDER BY at"
