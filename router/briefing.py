@@ -38,7 +38,7 @@ async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
         session=lane.session,
         maybe_sent=task.sent,
         system=prompts.system(lane, lane.handoff),
-        mode=_mode(claude.permission_mode, task.planning),
+        mode=mode(claude.permission_mode, task.planning),
         read_only=lane.is_chat,
         allowed=allowed,
         extra_dirs=(lane.workspace.files,),
@@ -51,7 +51,7 @@ async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
     )
 
 
-def _mode(configured: Mode, planning: bool | None) -> Mode:
+def mode(configured: Mode, planning: bool | None) -> Mode:
     if planning:
         return "plan"
     return "acceptEdits" if configured == "plan" and planning is False else configured

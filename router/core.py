@@ -15,6 +15,7 @@ from router.store.database import Store
 from router.surface import Surface
 
 if TYPE_CHECKING:
+    from router.calls import Command
     from router.features import Feature
 
 
@@ -28,3 +29,7 @@ class Core:
     features: list[Feature] = field(default_factory=list)
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
+
+    @property
+    def commands(self) -> list[Command]:
+        return [command for feature in self.features for command in feature.commands]

@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 class Intake:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._commands = [command for feature in core.features for command in feature.commands]
 
     async def serve(self) -> None:
         await Crew(self._core.store.changed, self._due, self._work).serve()
@@ -69,7 +68,7 @@ class Intake:
             await command.handle(call)
 
     async def _read(self, call: Call) -> tuple[Command | None, Call]:
-        for command, argument in readings(self._commands, call.message):
+        for command, argument in readings(self._core.commands, call.message):
             reading = replace(call, argument=argument)
             if command.claims is None or await command.claims(reading):
                 return command, reading

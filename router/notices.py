@@ -61,8 +61,9 @@ class Brief(Notice):
 
 
 class Help(Notice):
-    commands: tuple[str, ...]
-    bound: bool
+    why: Literal["bound", "unbound"]
+    everyday: tuple[str, ...]
+    others: tuple[str, ...]
 
 
 class Misused(Notice):

@@ -13,9 +13,10 @@ _DEFAULT = ("default", "默认")
 
 
 async def show_help(call: Call) -> None:
-    commands = [command for feature in call.core.features for command in feature.commands]
-    names = tuple(c.name for c in sorted(commands, key=lambda command: not command.everyday))
-    await call.reply(Help(names, bound=bool(call.binding or call.found_lane)))
+    everyday = tuple(command.name for command in call.core.commands if command.everyday)
+    others = tuple(command.name for command in call.core.commands if not command.everyday)
+    is_bound = call.binding or call.found_lane
+    await call.reply(Help("bound" if is_bound else "unbound", everyday, others))
 
 
 async def status(call: Call) -> None:

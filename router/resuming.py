@@ -11,7 +11,7 @@ from router.core import Core
 from router.notices import Attached, Brief, IterationList, Listed, OpenThread, Unknown
 from router.records import Lane, TaskState
 
-_SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 async def list_iterations(call: Call) -> None:
@@ -85,7 +85,7 @@ async def means_attach(call: Call) -> bool:
 
 
 async def attach(call: Call) -> None:
-    if not _SESSION_ID.fullmatch(session := _session_in(call)):
+    if not SESSION_ID.fullmatch(session := _session_in(call)):
         await call.reply(Brief("bad_session_id"))
         return
     lane = await iterations.enter(call)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import anyio
 
-from router.calls import Command
 from router.core import Core
 from router.dispatcher import Dispatcher
 from router.intake import Intake
@@ -23,10 +22,6 @@ CURSOR = "cursor"
 class Router:
     def __init__(self, core: Core) -> None:
         self.core = core
-
-    @property
-    def commands(self) -> list[Command]:
-        return [command for feature in self.core.features for command in feature.commands]
 
     async def serve(self) -> None:
         """Work until cancelled."""

@@ -1,0 +1,40 @@
+# Needs Python 3.11 or later, git and make. Everything else is installed into $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+DIR ?= .
+BIN := $(abspath $(VENV))/bin
+INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# The `claude` extra is large, so it is fetched only where there is no Claude Code yet.
+USE := $(VENV)/.has-$(if $(shell command -v claude),bot,claude)
+
+.PHONY: run init doctor chat test test-install chaos lint
+
+run init doctor: $(USE)
+	@"$(BIN)/hermes-router" $@
+
+chat: $(USE)
+	@cd $(DIR) && "$(BIN)/hermes-router" chat
+
+test: $(VENV)/.has-test
+	"$(BIN)/pytest" -n auto
+
+test-install: $(VENV)/.has-test
+	"$(BIN)/pytest" -n auto -m install
+
+chaos: $(VENV)/.has-test
+	"$(BIN)/python" -m tests.chaos
+
+lint: $(VENV)/.has-test $(VENV)/.has-lint
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+$(VENV)/.has-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing into $(VENV) ..."
+	@$(INSTALL) -e ".$(if $(filter bot,$*),,[$*])"
+	@touch $@
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make run PYTHON=python3.12")'
+	@$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }

@@ -1,0 +1,69 @@
+"""Wires a router to its store, its machine and a surface."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import anyio
+from filelock import FileLock, Timeout
+
+from bot.config import Config
+from bot.errors import UserError
+from relay.local import LocalHost, Machine
+from router.builtin import builtin
+from router.clock import SystemClock
+from router.core import Core
+from router.router import Router
+from router.store.database import Store
+from router.store.schema import explained
+from router.surface import Surface
+
+
+def machine(config: Config, config_file: Path | None, ledgers: Path) -> Machine:
+    return Machine(
+        ledgers,
+        config.data_dir,
+        os.environ,
+        config.claude.command,
+        config.project_roots,
+        private=(config.state_dir, *([config_file] if config_file else [])),
+        secrets=config.withheld,
+    )
+
+
+@contextmanager
+def claim(state_dir: Path) -> Iterator[None]:
+    """Make the state directory, private, and keep every other instance out of it."""
+    lock = FileLock(state_dir / "lock", timeout=0, mode=0o600)
+    with explained(state_dir):
+        state_dir.mkdir(parents=True, exist_ok=True)
+        state_dir.chmod(0o700)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(
+                f"Another hermes-router is already using {state_dir}. "
+                "Stop it first, or give this one a `state_dir` of its own."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@asynccontextmanager
+async def open_router(config: Config, machine: Machine, surface: Surface) -> AsyncIterator[Router]:
+    """The caller has claimed the state directory."""
+    clock = SystemClock()
+    async with Store.open(config.database, clock) as store, LocalHost.open(machine) as host:
+        yield Router(Core(config, store, host, surface, clock, [builtin(config)]))
+
+
+async def stop_on_signal(scope: anyio.CancelScope) -> None:
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        await anext(signals)
+        scope.cancel()

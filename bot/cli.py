@@ -1,0 +1,56 @@
+"""The command line. A subcommand's module is imported only when it is asked for."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import anyio
+
+from bot.errors import UserError, first_of
+from router.store.schema import StorageError
+
+NEEDS_MENDING = 78  # EX_CONFIG, on which a service manager should not restart us
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("hermes-router", description="Run Claude Code from Discord.")
+    top.add_argument("--version", action="version", version=version("hermes-router"))
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=does, description=does)
+        added.add_argument("--config", metavar="PATH", help="the config file")
+        return added
+
+    command("run", "run the bot")
+    command("init", "set up, step by step")
+    doctor = command("doctor", "check everything, and say how to mend it")
+    doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
+    command("chat", "use the same router in this terminal, on the current directory")
+    relay = command("relay", "pass standard input to Claude Code, and print the outcome as JSON")
+    relay.add_argument("--cwd", metavar="DIR", default=".", help="where Claude Code works")
+    relay.add_argument("resume", nargs="?", metavar="resume:<session-id>")
+    command("status", "show the tasks, the providers and the connection")
+    backup = command("backup", "copy the database, even while the bot runs")
+    backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")
+    service = command("service", "start the bot with the machine, under systemd or launchd")
+    service.add_argument("action", choices=["install"])
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    module = importlib.import_module(f"bot.shell.{arguments.command}")
+    try:
+        return int(anyio.run(module.main, arguments))
+    except* (UserError, StorageError) as failures:
+        error = first_of(failures)
+        print(f"hermes-router: {error}", file=sys.stderr)
+        status = NEEDS_MENDING if isinstance(error, UserError) else 1
+    except* KeyboardInterrupt:
+        status = 130
+    return status

@@ -1,0 +1,198 @@
+"""Finds and reads the config file, and says what is wrong with it without repeating its values."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, get_args
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies_environment, proxy_bypass
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from bot.errors import UserError
+from router.settings import Duration, Section, Settings, default
+
+PREFIX = "HERMES_ROUTER_"
+MAX_FILE = 1024 * 1024
+SHORTEST_SECRET = 8  # a shorter value would be found in ordinary words
+_CLAUDE_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+def _token(token: str) -> str:
+    if not re.fullmatch(r"[\w.-]*", token := token.removeprefix("Bot "), re.ASCII):
+        raise ValueError("copy the token again: it has only ASCII letters, digits, `.`, `_`, `-`")
+    return token
+
+
+def _proxy(url: str) -> str:
+    # discord.py would speak HTTP to a SOCKS port without complaint.
+    if url and not re.fullmatch(r"http://([!-~]*@)?[\w.:\[\]-]+/?", url, re.ASCII):
+        raise ValueError('write an HTTP proxy, such as "http://127.0.0.1:7890"; SOCKS is not one')
+    return url
+
+
+class DiscordSettings(Section):
+    token: Annotated[str, AfterValidator(_token)] = Field(default="", repr=False)
+    allowed_users: tuple[Annotated[int, Field(gt=2**32, lt=2**63)], ...] = ()
+    proxy: Annotated[str, AfterValidator(_proxy)] = Field(default="", repr=False)
+    timeout: Duration = default("30s")
+    silence: Duration = default("60s")
+
+    @property
+    def route(self) -> str | None:
+        """The proxy to use. discord.py ignores the environment's."""
+        inherited = getproxies_environment().get("https")
+        if self.proxy or not inherited or proxy_bypass("discord.com"):
+            return self.proxy or None
+        try:
+            return _proxy(inherited if "://" in inherited else f"http://{inherited}")
+        except ValueError as error:
+            raise UserError(f"HTTPS_PROXY: {error}. Or set `proxy` under [discord].") from None
+
+
+class Config(BaseSettings, Settings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+    )
+
+    discord: DiscordSettings = DiscordSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @property
+    def database(self) -> Path:
+        return self.state_dir / "router.db"
+
+    @property
+    def withheld(self) -> tuple[str, ...]:
+        """Secrets that no child inherits. A run is handed its own provider's key alone."""
+        keys = (os.environ.get(provider.api_key_env, "") for provider in self.providers)
+        return _real([self.discord.token, *keys])
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """All that is masked in the chat and the log."""
+        proxies = (self.discord.proxy, *getproxies_environment().values())
+        passwords = [found[1] for url in proxies if (found := re.search(r"//.*?:(.*)@", url))]
+        passwords += [urlsplit(p.base_url).password or "" for p in self.providers]
+        logins = (os.environ.get(name, "") for name in _CLAUDE_LOGINS)
+        return _real([*self.withheld, *passwords, *map(unquote, passwords), *logins])
+
+
+def _real(secrets: Sequence[str]) -> tuple[str, ...]:
+    return tuple(secret.strip() for secret in secrets if len(secret.strip()) >= SHORTEST_SECRET)
+
+
+def default_path() -> Path:
+    home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(home, "hermes-router", "config.toml")
+
+
+def locate(given: str | None) -> Path | None:
+    """The file that the user named, even a missing one; else the first usual one that exists."""
+    if named := given or os.environ.get(f"{PREFIX}CONFIG"):
+        return Path(named).expanduser().absolute()
+    usual = (Path("config.toml").absolute(), default_path())
+    return next((path for path in usual if path.is_file()), None)
+
+
+def load(path: Path | None) -> Config:
+    """With no file, the defaults and the environment."""
+    for name in os.environ:
+        key = name.lower().removeprefix(PREFIX.lower()).partition("__")[0]
+        if name.upper().startswith(PREFIX) and key not in (*Config.model_fields, "config"):
+            raise UserError(
+                f"{name} is not a setting. Two underscores follow a section's name, "
+                f"as in {PREFIX}DISCORD__TOKEN."
+            )
+    written = _read(path) if path else {}
+    try:
+        # pydantic-settings would take a key such as `_env_file` for an option of its own.
+        return Config(**{re.sub("^_", " _", key): value for key, value in written.items()})
+    except SettingsError as error:
+        raise UserError(f"{PREFIX}…: {error}. Write a list or a table there as JSON.") from None
+    except ValidationError as error:
+        raise UserError("\n".join(_explain(path, fault) for fault in error.errors())) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE:
+            raise UserError(f"{path} is over {MAX_FILE // 1024} KB. Is it the right file?")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        mend = "Check the path, or write a config with `hermes-router init`."
+        raise UserError(f"{path}: {error.strerror}. {mend}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(
+            f"{path}: {error}. Write TOML with plain ASCII quotes, brackets and spaces. "
+            'Put text in quotes, and Chinese names too, as in [projects."商店"].'
+        ) from None
+
+
+def _explain(path: Path | None, fault: ErrorDetails) -> str:
+    where = fault["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where)[1:]
+    mend = fault["msg"].removeprefix("Value error, ").replace("Input should be", "write")
+    if fault["type"] == "extra_forbidden":
+        mend = f"unknown key. {_nearest(where)}"
+    elif fault["type"] == "missing":
+        mend = "add this key"
+    elif fault["type"] == "tuple_type":
+        mend = "write a list in square brackets (for providers, start each with [[providers]])"
+    elif fault["type"] in ("model_type", "dict_type"):
+        mend = f"write this as a section, under [{key}]"
+    elif "allowed_users" in where:
+        mend = "write a user's numeric id (Discord: Developer Mode, then Copy User ID)"
+    variable = PREFIX + "__".join(part.upper() for part in where if isinstance(part, str))
+    source = variable if os.environ.get(variable) else path or "config"
+    return ": ".join(filter(None, (str(source), key, mend)))
+
+
+def _nearest(where: Sequence[int | str]) -> str:
+    """A misspelt key, or a good one under the wrong heading."""
+    known = dict(keys())
+    typed = ".".join(str(part).lower() for part in where if isinstance(part, str))
+    typed = re.sub(r"^projects\..*\.", "projects.NAME.", typed)
+    misplaced = [key for key in known if key.rpartition(".")[2] == typed.rpartition(".")[2]]
+    if not (close := misplaced or difflib.get_close_matches(typed, known, 1)):
+        return "Remove it, or compare with config.example.toml."
+    section, _, name = close[0].rpartition(".")
+    if known[close[0]]:
+        return f"Did you mean [{close[0]}]?"
+    return (
+        f"Did you mean `{name}`, {f'under [{section}]' if section else 'above the first section'}?"
+    )
+
+
+def keys(model: type[BaseModel] = Config, prefix: str = "") -> Iterator[tuple[str, bool]]:
+    """Every key's dotted name, and whether it is a section."""
+    for name, field in model.model_fields.items():
+        kinds = (field.annotation, *get_args(field.annotation))
+        inner = next((k for k in kinds if isinstance(k, type) and issubclass(k, Section)), None)
+        yield prefix + name, inner is not None
+        if inner:
+            yield from keys(inner, f"{prefix}{name}.{'NAME.' if str in kinds else ''}")

@@ -1,0 +1,118 @@
+"""Finds what happened while the bot was not connected. A new connection replays nothing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime
+
+import discord
+
+from bot.discord import reading
+from bot.discord.rest import Rest
+from router.messages import Incoming
+from router.router import CURSOR, Router
+from router.surface import ForbiddenError, GoneError
+
+INSTALLED = "installed"
+OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
+PATIENCE = 10
+
+Place = discord.TextChannel | discord.Thread
+
+
+async def note_installation(router: Router) -> None:
+    """What was written before the first start is history, and is never replayed."""
+    async with router.core.store.transaction() as tx:
+        if not await tx.mark(INSTALLED):
+            await tx.raise_mark(INSTALLED, _id_now())
+
+
+async def catch_up(rest: Rest, router: Router) -> None:
+    began = _id_now()
+    async with router.core.store.transaction() as tx:
+        since = int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - OVERLAP))
+        bound = {binding.id for binding in await tx.bindings.all()}
+        entries = await tx.inbox.not_yet_run()
+    waiting: defaultdict[int, list[int]] = defaultdict(list)
+    for entry in entries:
+        if entry.message and entry.message.origin == "typed":
+            waiting[entry.place].append(entry.message_id)
+    missed: list[Incoming] = []
+    newest = 0
+    for place in await _places(rest, since, bound):
+        newest = max(newest, place.last_message_id or 0)
+        if (place.last_message_id or 0) <= since and place.id not in waiting:
+            continue
+        found = await _history(rest, place, min([since + 1, *waiting[place.id]]))
+        missed += (message for message in found.values() if message.id > since)
+        for message_id in waiting[place.id]:
+            if message_id in found:
+                await router.amend(place.id, message_id, found[message_id].text)
+            elif await _is_deleted(rest, place, message_id):
+                await router.amend(place.id, message_id, None)
+    # Neither this machine's clock nor the listing, which took time, can be trusted alone.
+    await router.receive(*sorted(missed, key=lambda m: m.id), cursor=min(began, newest))
+
+
+async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
+    places: list[Place] = []
+    async with rest.call() as client:
+        guilds = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
+    for guild in guilds:
+        async with rest.call():
+            channels, active = await guild.fetch_channels(), await guild.active_threads()
+        places += active
+        for channel in channels:
+            if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
+                continue
+            if isinstance(channel, discord.TextChannel):
+                places.append(channel)
+            if channel.id in bound or (channel.last_message_id or 0) > since:
+                places += await _archived(rest, channel, discord.utils.snowflake_time(since))
+    return list({place.id: place for place in places}.values())
+
+
+async def _archived(
+    rest: Rest, channel: discord.TextChannel | discord.ForumChannel, since: datetime
+) -> list[discord.Thread]:
+    listings: list[AsyncIterator[discord.Thread]] = [channel.archived_threads(limit=None)]
+    if isinstance(channel, discord.TextChannel):
+        listings.append(channel.archived_threads(limit=None, private=True))
+    threads = []
+    for listing in listings:
+        with suppress(ForbiddenError, GoneError):
+            async with rest.call(PATIENCE):
+                async for thread in listing:  # the last archived first
+                    if thread.archive_timestamp < since:
+                        break
+                    threads.append(thread)
+    return threads
+
+
+async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming]:
+    found = {}
+    with suppress(ForbiddenError, GoneError):
+        async with rest.call(PATIENCE):
+            async for message in place.history(limit=None):  # the newest first
+                if message.id < first:
+                    break
+                if reading.is_for_us(rest, message):
+                    found[message.id] = reading.incoming(rest, message, place)
+    return found
+
+
+async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
+    """Absence from the history proves nothing: without the permission to read it, it is empty."""
+    with suppress(ForbiddenError):
+        try:
+            async with rest.call():
+                await place.fetch_message(message)
+        except GoneError:
+            return True
+    return False
+
+
+def _id_now() -> int:
+    return discord.utils.time_snowflake(discord.utils.utcnow())

@@ -1,0 +1,60 @@
+"""Buttons, menus and forms. Each one's id says all that it does, so none expires."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import discord
+from discord import ui
+
+from bot import markdown
+from bot.wording.pages import Control
+from router.messages import Action
+
+FORM = "form"
+_ID = re.compile(r"h:(?P<verb>\w+):(?P<ref>\d+):(?P<index>\d+):(?P<detail>\w*)")
+_STYLES = {
+    "plain": discord.ButtonStyle.secondary,
+    "main": discord.ButtonStyle.primary,
+    "danger": discord.ButtonStyle.danger,
+}
+
+
+def view(controls: Sequence[Control]) -> ui.View:
+    shown = ui.View(timeout=None)
+    for control in controls:
+        label = markdown.clip(control.label.strip() or "…", 80)
+        detail = FORM if control.form else "" if control.choice is None else control.choice
+        name = _custom_id(control.action, str(detail))
+        if control.options:
+            options = [
+                discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
+                for n, text in enumerate(control.options)
+            ]
+            most = len(options)
+            shown.add_item(
+                ui.Select(custom_id=name, placeholder=label, options=options, max_values=most)
+            )
+        else:
+            shown.add_item(ui.Button(custom_id=name, label=label, style=_STYLES[control.tone]))
+    shown.stop()  # or discord.py would keep it in memory for ever
+    return shown
+
+
+def form(action: Action, title: str) -> ui.Modal:
+    modal = ui.Modal(title=title, custom_id=_custom_id(action, ""))
+    modal.add_item(ui.TextInput(label=title, custom_id="text", style=discord.TextStyle.paragraph))
+    modal.stop()
+    return modal
+
+
+def parse(custom_id: str) -> tuple[Action, str] | None:
+    """The action, and the option's number or `FORM` if the control has one."""
+    if found := _ID.fullmatch(custom_id):
+        return Action(found["verb"], int(found["ref"]), int(found["index"])), found["detail"]
+    return None
+
+
+def _custom_id(action: Action, detail: str) -> str:
+    return f"h:{action.verb}:{action.ref}:{action.index}:{detail}"

@@ -1,0 +1,62 @@
+"""The log: one JSON object to a line, in rotating private files, with secrets masked."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from datetime import UTC, datetime
+from io import TextIOWrapper
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from bot.masking import Mask
+from router.logs import subject
+
+FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
+
+
+def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
+    """With `echo`, warnings and news of the connection also go to standard error."""
+    file = _PrivateFile(state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES)
+    file.setFormatter(_Structured(mask))
+    screen = logging.StreamHandler()
+    screen.setFormatter(_Readable(mask))
+    screen.addFilter(lambda line: line.levelno > logging.INFO or line.name.startswith("bot."))
+    handlers: list[logging.Handler] = [file, screen] if echo else [file]
+    logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
+    logging.raiseExceptions = False  # a full disk is reported by the store, with its mend
+    # Its warnings are about voice support, which is never used.
+    logging.getLogger("discord.client").setLevel(logging.ERROR)
+
+
+class _PrivateFile(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+        return os.fdopen(os.open(self.baseFilename, flags, 0o600), "a", encoding="utf-8")
+
+
+class _Structured(logging.Formatter):
+    def __init__(self, mask: Mask) -> None:
+        super().__init__()
+        self._mask = mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "at": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "from": record.name,
+            **subject.get(),
+            "text": self._mask(super().format(record)),
+        }
+        return json.dumps(line, ensure_ascii=False)
+
+
+class _Readable(logging.Formatter):
+    def __init__(self, mask: Mask) -> None:
+        super().__init__()
+        self._mask = mask
+
+    def format(self, record: logging.LogRecord) -> str:
+        """No traceback: the file has it."""
+        return self._mask(f"{self.formatTime(record, '%H:%M:%S')} {record.getMessage()}")

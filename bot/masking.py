@@ -1,0 +1,30 @@
+"""Keeps the configured secrets out of whatever is shown or logged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+HIDDEN = "[secret]"
+
+
+class Mask:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = sorted(set(secrets), key=len, reverse=True)
+
+    def __call__(self, value: T) -> T:
+        """Text or bytes, or all the text inside a notice."""
+        result: Any = value
+        if isinstance(value, tuple):
+            result = tuple(map(self, value))
+        elif is_dataclass(value) and not isinstance(value, type):
+            result = replace(value, **{f.name: self(getattr(value, f.name)) for f in fields(value)})
+        elif type(value) is str:
+            for secret in self._secrets:
+                result = result.replace(secret, HIDDEN)
+        elif isinstance(value, bytes):
+            for secret in self._secrets:
+                result = result.replace(secret.encode(), HIDDEN.encode())
+        return cast(T, result)

@@ -1,0 +1,78 @@
+"""A notice as a surface shows it. Most need only their template; the rest register a layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import singledispatch
+from typing import Literal
+
+from bot.masking import Mask
+from bot.wording.catalogue import Catalogue
+from router.messages import Action
+from router.notices import Notice
+
+Tone = Literal["plain", "main", "danger"]
+_TONES: dict[str, Tone] = {"allow": "main", "retry": "main", "refuse": "danger", "stop": "danger"}
+
+
+@dataclass(frozen=True)
+class Control:
+    """A button. With `options` it is a menu instead, and with `form` it asks for a text."""
+
+    label: str
+    action: Action
+    tone: Tone = "plain"
+    choice: int | None = None
+    options: tuple[str, ...] = ()
+    form: bool = False
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Page:
+    """When a notice is revised only its last message changes, so a long one changes its footer."""
+
+    text: str
+    footer: str = ""
+    controls: tuple[Control, ...] = ()
+    files: tuple[File, ...] = ()
+
+
+@singledispatch
+def lay_out(notice: Notice, say: Catalogue) -> Page:
+    return Page(filled(notice, say), controls=controls(notice, say))
+
+
+def filled(notice: Notice, say: Catalogue, **more: object) -> str:
+    """The template named after the notice's class, and after its `why` if it has one."""
+    key = ".".join(filter(None, (type(notice).__name__, getattr(notice, "why", ""))))
+    return say(key, **(vars(notice) | more))
+
+
+def controls(notice: Notice, say: Catalogue) -> tuple[Control, ...]:
+    return tuple(
+        Control(
+            f"{say(f'button.{action.verb}')} {action.index or ''}".strip(),
+            action,
+            _TONES.get(action.verb, "plain"),
+        )
+        for action in notice.actions
+    )
+
+
+@dataclass(frozen=True)
+class Typesetter:
+    """Turns notices into pages that hold no secret."""
+
+    say: Catalogue
+    mask: Mask
+
+    def __call__(self, notice: Notice) -> Page:
+        # Masked before any escaping or splitting could disguise a secret.
+        page = lay_out(self.mask(notice), self.say)
+        return replace(page, files=self.mask(page.files))
