@@ -64,6 +64,8 @@ async def open_router(config: Config, machine: Machine, surface: Surface) -> Asy
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:
-    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+    is_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    hang_up = [] if is_nohup else [signal.SIGHUP]
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:
         await anext(signals)
         scope.cancel()

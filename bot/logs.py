@@ -12,13 +12,15 @@ from pathlib import Path
 
 from bot.masking import Mask
 from router.logs import subject
+from router.store.schema import explained
 
 FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
 
 
 def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
     """With `echo`, warnings and news of the connection also go to standard error."""
-    file = _PrivateFile(state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES)
+    with explained(state_dir):
+        file = _PrivateFile(state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES)
     file.setFormatter(_Structured(mask))
     screen = logging.StreamHandler()
     screen.setFormatter(_Readable(mask))

@@ -10,7 +10,7 @@ from datetime import datetime
 import discord
 
 from bot.discord import reading
-from bot.discord.rest import Rest
+from bot.discord.rest import Rest, patiently
 from router.messages import Incoming
 from router.router import CURSOR, Router
 from router.surface import ForbiddenError, GoneError
@@ -19,7 +19,7 @@ INSTALLED = "installed"
 OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
 PATIENCE = 10
 
-Place = discord.TextChannel | discord.Thread
+Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
 
 async def note_installation(router: Router) -> None:
@@ -60,20 +60,22 @@ async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
     places: list[Place] = []
     async with rest.call() as client:
         guilds = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
-    for guild in guilds:
-        async with rest.call():
+    for listed in guilds:
+        async with rest.call(3) as client:
+            guild = await client.fetch_guild(listed.id)  # with its roles, one of which names us
             channels, active = await guild.fetch_channels(), await guild.active_threads()
         places += active
         for channel in channels:
+            if isinstance(channel, discord.TextChannel | discord.VoiceChannel):
+                places.append(channel)
             if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
                 continue
-            if isinstance(channel, discord.TextChannel):
-                places.append(channel)
             if channel.id in bound or (channel.last_message_id or 0) > since:
                 places += await _archived(rest, channel, discord.utils.snowflake_time(since))
     return list({place.id: place for place in places}.values())
 
 
+@patiently
 async def _archived(
     rest: Rest, channel: discord.TextChannel | discord.ForumChannel, since: datetime
 ) -> list[discord.Thread]:
@@ -91,6 +93,7 @@ async def _archived(
     return threads
 
 
+@patiently
 async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming]:
     found = {}
     with suppress(ForbiddenError, GoneError):
@@ -103,6 +106,7 @@ async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming]:
     return found
 
 
+@patiently
 async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
     """Absence from the history proves nothing: without the permission to read it, it is empty."""
     with suppress(ForbiddenError):

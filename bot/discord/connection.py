@@ -137,3 +137,5 @@ async def _closing(client: C) -> AsyncIterator[C]:
     finally:
         with anyio.move_on_after(2, shield=True):
             await client.close()
+        with anyio.move_on_after(1, shield=True):  # a silent socket never returns the goodbye
+            await client.http.close()

@@ -21,28 +21,28 @@ from router.surface import AwayError
 log = logging.getLogger(__name__)
 
 Step = Callable[[], Awaitable[None]]
+CATCH_UP_AGAIN = 60  # seconds after a failure, unless an event comes sooner
 
 
 class Inbound:
     def __init__(self, rest: Rest, router: Router) -> None:
         self._rest, self._router = rest, router
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
+        self._is_behind = False  # something was missed, so the cursor must stay where it is
         self.last_place: int | None = None
 
     async def serve(self) -> None:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(AwayError),
-            wait=wait_exponential(multiplier=0.25, max=30),
-        )
-        with self._steps:
-            async for step in self._steps:
-                try:
-                    await retrying(step)
-                except Exception:
-                    log.exception("an event from Discord could not be taken in")
+        while True:
+            step: Step | None = None
+            with anyio.move_on_after(CATCH_UP_AGAIN if self._is_behind else math.inf):
+                step = await self._steps.receive()
+            if self._is_behind and step != self._catch_up:
+                await self._take(self._catch_up)
+            if step:
+                await self._take(step)
 
     def connected(self) -> None:
-        self._queue.send_nowait(partial(catch_up, self._rest, self._router))
+        self._queue.send_nowait(self._catch_up)
 
     def message(self, message: discord.Message) -> None:
         if reading.is_for_us(self._rest, message):
@@ -60,9 +60,25 @@ class Inbound:
     def deleted(self, place: int, message: int) -> None:
         self._queue.send_nowait(partial(self._router.amend, place, message, None))
 
+    async def _take(self, step: Step) -> None:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(AwayError),
+            wait=wait_exponential(multiplier=0.25, max=30),
+        )
+        try:
+            await retrying(step)
+        except Exception:
+            self._is_behind = True
+            log.exception("Some messages could not be read from Discord. They will be tried again.")
+
+    async def _catch_up(self) -> None:
+        await catch_up(self._rest, self._router)
+        self._is_behind = False
+
     async def _receive(self, message: discord.Message) -> None:
         place: object = message.channel
         if isinstance(place, discord.PartialMessageable):  # a thread that was archived
             async with self._rest.call() as client:
                 place = await client.fetch_channel(place.id)
-        await self._router.receive(reading.incoming(self._rest, message, place), cursor=message.id)
+        cursor = 0 if self._is_behind else message.id
+        await self._router.receive(reading.incoming(self._rest, message, place), cursor=cursor)

@@ -41,8 +41,8 @@ class Interactions:
 
         try:
             await upload()
-        except SurfaceError as error:
-            log.warning("The slash commands were not registered (%s). Typed ones work.", error)
+        except Exception:
+            log.exception("The slash commands were not registered. Typed ones work.")
 
     async def handle(self, interaction: discord.Interaction) -> None:
         try:

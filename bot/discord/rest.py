@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -59,18 +60,25 @@ class Rest:
     async def call(self, patience: float = 1) -> AsyncIterator[discord.Client]:
         """`patience` multiplies the deadline, for files and long listings."""
         try:
-            with anyio.fail_after(self._timeout * patience):
+            # Not anyio's: that cancels discord.py's clean-up too, and the route stays locked.
+            async with asyncio.timeout(self._timeout * patience):
                 await self.ready()
                 yield self._client
         except discord.HTTPException as error:
             raise _translated(error) from error
-        except NETWORK_ERRORS as error:  # a timeout is one; their texts may hold a signed URL
+        except TimeoutError as error:
+            if self._logged_in.is_set():  # cut short, discord.py never ends a global 429's pause
+                self._client.http._global_over.set()
+            raise AwayError("no answer in time") from error
+        except NETWORK_ERRORS as error:  # their texts may hold a signed URL
             raise AwayError(type(error).__name__) from error
 
 
 def _translated(error: discord.HTTPException) -> SurfaceError:
     # By status, because the class that discord.py picks is not dependable for a 5xx.
-    if error.status >= 500 or error.status in (401, 408, 429):
+    is_passing = error.status >= 500 or error.status in (401, 407, 408, 429)
+    # A web page is Cloudflare's verdict on the proxy's address, not Discord's on the request.
+    if is_passing or error.response.headers.get("Content-Type", "").startswith("text/html"):
         return AwayError(f"HTTP {error.status}")
     kinds: dict[int, type[SurfaceError]] = {403: ForbiddenError, 404: GoneError}
     return kinds.get(error.status, RejectedError)(error.text or f"HTTP {error.status}")

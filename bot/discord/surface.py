@@ -28,7 +28,7 @@ SEEN = "👀"
 PART = 1600  # of the 2000 allowed; the rest is for a footer, a mention and a remark
 FILE_PATIENCE = 6
 CLOCK_SKEW = 600
-TOO_MANY_EDITS, HAS_THREAD = 30046, 160004
+UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
 
 
 class DiscordSurface:
@@ -128,17 +128,23 @@ class DiscordSurface:
 
     async def _post(
         self, letter: Letter, content: str, page: Page, nonce: str, files: tuple[File, ...] = ()
-    ) -> int:
+    ) -> int | None:
         pinged = [discord.Object(letter.user)] if letter.user and page.text else []
+        mentions = discord.AllowedMentions(everyone=False, roles=False, users=pinged)
         async with self._rest.call(FILE_PATIENCE if files else 1) as client:
-            message = await client.get_partial_messageable(letter.place).send(
-                content,
-                nonce=nonce,
-                view=controls.view(page.controls),
-                files=[discord.File(io.BytesIO(file.data), file.name) for file in files],
-                allowed_mentions=discord.AllowedMentions(everyone=False, roles=False, users=pinged),
-                suppress_embeds=True,
-            )
+            try:
+                message = await client.get_partial_messageable(letter.place).send(
+                    content,
+                    nonce=nonce,
+                    view=controls.view(page.controls),
+                    files=[discord.File(io.BytesIO(file.data), file.name) for file in files],
+                    allowed_mentions=mentions,
+                    suppress_embeds=True,
+                )
+            except discord.NotFound as error:
+                if error.code != UNKNOWN_MESSAGE:
+                    raise
+                return None  # an earlier try landed under this nonce, and the user deleted it
         return message.id
 
     async def _look_for(self, letter: Letter, text: str, after: int) -> tuple[int | None, bool]:
@@ -172,6 +178,8 @@ class DiscordSurface:
                 await place.get_partial_message(message.id).add_reaction(SEEN)
         except SurfaceError as error:
             log.debug("no reaction on %s: %s", message.id, error)
+        except Exception:
+            log.exception("no reaction on %s", message.id)
 
 
 @lru_cache(maxsize=16)
