@@ -1,0 +1,147 @@
+"""Whatever the bot has to say stands in Discord once, whole and in order."""
+
+import asyncio
+import re
+
+from tests.agent import bash
+from tests.rig import until
+
+REPEATED = "可能重复"
+
+
+def posts(place):
+    return f"POST /channels/{place.id}/messages"
+
+
+def after_gate(gate, answer):
+    async def respond(_):
+        await gate.wait()
+        return answer
+
+    return respond
+
+
+async def reply_to(desk, name):
+    """The copies of the reply to a command, counted once the next reply has followed them."""
+    await desk.say(desk.channel, f"绑定项目 {name}", name)
+    await desk.say(desk.channel, "帮助", "常用")
+    return [text for text in desk.shown(desk.channel) if name in text]
+
+
+async def test_a_send_that_fails_or_whose_reply_is_lost_leaves_one_copy(desk):
+    discord, rest, route = desk.discord, desk.discord.rest, posts(desk.channel)
+    await desk.start(discord={"timeout": "3s"})
+
+    rest.fail(1, 502, route, applied=True)  # discord.py repeats this one itself
+    assert len(await reply_to(desk, "by-nonce")) == 1
+
+    discord.nonce_seconds = 0
+    faults = {
+        "refused": lambda: rest.fail(2, 503, route),
+        "blocked": lambda: rest.block(1, route),
+        "cut-off": lambda: rest.fail(1, 0, route, applied=True),
+        "hung-before": lambda: rest.hang(1, route),
+        "hung-after": lambda: rest.hang(1, route, applied=True),
+        "paused": lambda: rest.fail(1, 429, route, retry_after=3600, everywhere=True),
+    }
+    for name, fault in faults.items():
+        fault()
+        [copy] = await reply_to(desk, name)
+        assert REPEATED not in copy
+
+    rest.hang(1, route, applied=True)
+    await desk.say(desk.channel, "绑定项目 killed", "killed")
+    await desk.bot.restart()
+    await desk.say(desk.channel, "帮助", "常用")
+    assert sum("killed" in text for text in desk.shown(desk.channel)) == 1
+
+    discord.deny(desk.channel, "read_message_history")
+    rest.fail(1, 0, route, applied=True)
+    assert [REPEATED in copy for copy in await reply_to(desk, "unverified")] == [False, True]
+
+
+async def test_a_long_answer_arrives_whole_through_faults_and_pings_only_the_requester(desk):
+    discord, thread = desk.discord, desk.thread()
+    lines, long_line = [f"line_{n} = {n}" for n in range(300)], "长" * 5000
+    code = "\n".join(["```python", *lines, "```"])
+    answer = f"@everyone {discord.stranger.mention}\n\n{code}\n\n{long_line}\n\nthe end"
+
+    def answer_into_faults(_):
+        discord.rest.fail(3, 0, posts(thread), applied=True)
+        return answer
+
+    desk.agent.on("write", answer_into_faults)
+    discord.nonce_seconds = 0
+    await desk.start()
+    discord.say(thread, "write")
+    await until(lambda: any("the end" in text for text in desk.shown(thread)), 60)
+
+    parts = desk.shown(thread)[1:]
+    assert re.findall(r"line_\d+ = \d+", "\n".join(parts)) == lines
+    assert sum(len(run) for run in re.findall("长{2,}", "\n".join(parts))) == 5000
+    assert all(len(part) <= 2000 and part.count("```") % 2 == 0 for part in parts)
+    messages = discord.bot_messages(thread)
+    assert [user for message in messages for user in message.pinged] == [discord.owner]
+    assert not any(message.pinged_everyone for message in messages)
+
+
+async def test_a_forbidden_or_deleted_thread_holds_up_no_other_and_loses_nothing(desk):
+    discord, channel, gate = desk.discord, desk.channel, asyncio.Event()
+    forbidden, deleted = desk.thread("forbidden"), desk.thread("deleted")
+    desk.agent.on("slow", after_gate(gate, "the orphaned answer"))
+    await desk.start()
+
+    discord.deny(forbidden, "send_messages_in_threads")
+    discord.say(forbidden, "kept")
+    await desk.sees(channel, "我没有权限")
+    await desk.say(deleted, "slow", "📌")
+    discord.delete(deleted)
+    gate.set()
+    told = await desk.sees(channel, "子区被删了")
+    assert (await desk.sees(channel, "the orphaned answer", after=told)).channel is channel
+
+    assert desk.shown(forbidden) == []
+    discord.allow(forbidden)
+    await desk.sees(forbidden, "echo: kept")
+    assert [text[0] for text in desk.shown(forbidden)] == ["📌", "e"]
+    assert sum("我没有权限" in text for text in desk.shown(channel)) == 1
+
+    chat = await desk.say(channel, "a question")
+    turns = len(desk.agent.turns)
+    discord.deny(channel, "create_public_threads")
+    await discord.click(chat, "开为迭代")
+    await desk.sees(channel, "没开成")
+    await desk.say(channel, "another question")
+    assert len(desk.agent.turns) == turns + 1
+
+
+async def test_edits_that_are_limited_delay_no_answer_and_leave_no_running_status(desk):
+    discord, thread = desk.discord, desk.thread()
+    edits = f"PATCH /channels/{thread.id}/messages"
+    await desk.start(status_after="100ms", claude={"allowed_tools": ["Bash"]})
+
+    def is_running():
+        return any("进行中" in text or "排队中" in text for text in desk.shown(thread))
+
+    def refused(since):
+        return [c for c in discord.rest.calls[since:] if c.method == "PATCH" and c.error]
+
+    for name, status, code in ("limited", 429, 0), ("old", 400, 30046):
+        gate, since = asyncio.Event(), len(discord.rest.calls)
+        go = desk.world.root / name
+        wait = bash(f"until [ -e {go} ]; do sleep 0.1; done")
+        desk.agent.on(name, after_gate(gate, wait), f"answer to {name}")
+        discord.say(thread, name)
+        await until(is_running)
+        discord.rest.fail(1000, status, edits, code=code)
+        gate.set()
+        await until(lambda since=since: refused(since), 60)
+        go.touch()
+        await desk.sees(thread, f"answer to {name}")
+        if status == 429:
+            assert is_running()
+            discord.rest.heal()
+        await until(lambda: not is_running(), 60)
+
+    assert sum(text.count("✅ 完成") for text in desk.shown(thread)) == 2
+    assert not any(event.kind == "typing" for event in discord.events)
