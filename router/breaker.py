@@ -27,7 +27,8 @@ def tripped(
         delay = min(BLIP_DELAYS[breaker.blips], backoff.first)
         return replace(breaker, blips=breaker.blips + 1, retry_at=now + delay)
     if fault.resets_at and 0 < fault.resets_at - now < FURTHEST_RESET:
-        retry_at = fault.resets_at + luck * min(5, backoff.first)
+        soonest = now + backoff.first if breaker.failures else now  # it may always say "in 1 s"
+        retry_at = max(fault.resets_at, soonest) + luck * min(5, backoff.first)
     else:
         step = backoff.first * 2 ** min(breaker.failures, 30)
         ceiling = max(backoff.first, backoff.max * (1 - luck / 5))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -65,9 +66,8 @@ class Command:
 def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[Command, str]]:
     """Each command that the whole of the message could be, with its argument."""
     text = message.text.removeprefix(message.mention)
-    has_more = message.attachments or any(quote.how == "forward" for quote in message.quotes)
     for command in commands:
-        if has_more and not command.carries_files:
+        if message.has_enclosures and not command.carries_files:
             continue
         for word in command.words:
             if (rest := grammar.after(word, text)) is None:
@@ -76,5 +76,5 @@ def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[C
                 yield command, rest
             elif grammar.is_blank(rest):
                 yield command, ""
-            elif command.takes == "text" and (rest[0].isspace() or rest[0].isalpha()):
+            elif command.takes == "text" and re.match(r"[\s/／]|[^\W\d_]", rest):
                 yield command, grammar.verbatim(rest)

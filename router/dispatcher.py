@@ -78,7 +78,8 @@ class Dispatcher:
         ):
             return None
         # After an outage one task goes first. The rest follow once the model has answered it.
-        cap = 1 if breaker.failures else settings.every_provider[breaker.id].max_parallel
+        is_on_trial = breaker.fault and breaker.failures
+        cap = 1 if is_on_trial else settings.every_provider[breaker.id].max_parallel
         if load[breaker.id] >= cap:
             return None
         task = await tx.tasks.move(

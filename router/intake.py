@@ -6,7 +6,7 @@ import logging
 from dataclasses import replace
 
 from relay.host import HostError
-from router import backlog, requests
+from router import backlog, grammar, requests
 from router.calls import Call, Command, readings
 from router.core import Core
 from router.notices import Brief
@@ -76,9 +76,11 @@ class Intake:
 
     async def _amend(self, call: Call) -> None:
         command, call = await self._read(call)
-        text = call.argument if command and command.carries_files else call.message.text
-        if command and command.takes == "name":  # the request is on the later lines
-            text = text.partition("\n")[2]
+        text = call.message.text
+        if command:  # only what follows its words is a request, and after a name, the later lines
+            text = (
+                grammar.first_line(call.argument)[1] if command.takes == "name" else call.argument
+            )
         await requests.amend(call, text)
 
     async def _ignore(self, entry: Entry) -> None:

@@ -39,6 +39,10 @@ async def open_workspace(call: Call, lane: Lane) -> None:
 async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     """Make this the iteration's thread, and post the binding receipt."""
     is_new = lane.state == "active" and not await tx.events.latest(lane.id, ("accepted",), 1)
+    if before := await tx.threads.find(thread):
+        former = await tx.lanes.get(before.lane)
+        if former.place == thread:  # or resuming it would take this thread back
+            await tx.lanes.update(former, place=None)
     await tx.threads.put(Thread(thread, lane.id, greeted=True))
     await tx.lanes.touch(lane, place=thread, channel=lane.channel)
     where = lane.workspace

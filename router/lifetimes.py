@@ -56,7 +56,7 @@ async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
         lane = await end_session(tx, lane, expired)
     if why := expired or lane.untold_reset:
         await tx.outbox.add(task.place, SessionReset(why))
-    return await tx.lanes.touch(lane, untold_reset=None)
+    return await tx.lanes.touch(lane, untold_reset=None, session_used=tx.now)
 
 
 async def new_session(call: Call) -> None:

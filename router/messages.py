@@ -47,6 +47,10 @@ class Incoming:
     def in_thread(self) -> bool:
         return self.place != self.channel
 
+    @property
+    def has_enclosures(self) -> bool:
+        return bool(self.attachments) or any(quote.how == "forward" for quote in self.quotes)
+
 
 @dataclass(frozen=True)
 class Action:

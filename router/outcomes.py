@@ -30,11 +30,14 @@ async def settle(
         case runs.Answered(text):
             await providers.record_success(tx, task.provider)
             await _finish(tx, lane, task, text)
+        case runs.Asked((), lead):  # a malformed call: there is nothing to answer
+            await fail(tx, task, TaskFailed("error", lead))
         case runs.Asked():
+            await providers.record_success(tx, task.provider)
             await questions.ask(tx, task, outcome)
         case runs.Postponed():
             await tx.tasks.move(task, TaskState.QUEUED)
-        case runs.ProviderDown(runs.Trouble.ACCOUNT, words) if spec and lane.model:
+        case runs.ProviderDown(runs.Trouble.ACCOUNT, words) if _uses_own_model(lane, spec):
             # The model that this lane chose may be to blame, so other lanes go on.
             await _hold(tx, task, Held("account", words, lane.id, task.provider))
         case runs.ProviderDown():
@@ -63,6 +66,10 @@ async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
     await tx.outbox.add(task.place, notice, task.user)
 
 
+def _uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
+    return bool(spec and lane.model and spec.provider.model == lane.model)
+
+
 async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
     await tx.tasks.move(task, TaskState.DONE)
     await tx.events.add("result", task, text)
@@ -71,7 +78,7 @@ async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
 
 
 async def _hold(tx: Transaction, task: Task, notice: Held) -> None:
-    await tx.tasks.move(task, TaskState.HELD, told="")
+    await tx.tasks.move(task, TaskState.HELD, told=())
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
     await tx.outbox.add(task.place, notice, task.user)
 

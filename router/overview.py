@@ -60,12 +60,14 @@ async def diff(call: Call) -> None:
 async def choose_model(call: Call) -> None:
     model = grammar.name_in(call.argument)
     model += "]" * (model.count("[") - model.count("]"))  # the end of `opus[1m]` is no wrapping
-    if not re.fullmatch(r"[\w./:@\[\]-]{0,100}", model):
-        await call.reply(Misused("model"))
-    elif model:
-        await _switch(call, model="" if grammar.key(model) in _DEFAULT else model)
-    else:
+    if not model:
         await _switch(call)
+    elif grammar.key(model) in _DEFAULT:
+        await _switch(call, model="")
+    elif re.fullmatch(r"\w[\w./:@\[\]-]{0,99}", model, re.ASCII):
+        await _switch(call, model=model)
+    else:
+        await call.reply(Misused("model"))
 
 
 async def choose_provider(call: Call) -> None:
@@ -88,7 +90,7 @@ async def _switch(call: Call, lane: Lane | None = None, **choice: str) -> None:
             lane = await tx.lanes.update(lane, **choice)
             for task in await tx.tasks.unfinished(lane.id, 1):
                 if task.state in (TaskState.PARKED, TaskState.HELD):
-                    await tx.tasks.move(task, TaskState.QUEUED, told="")
+                    await tx.tasks.move(task, TaskState.QUEUED, told=())
         route = providers.route(settings, lane, providers.candidates(settings, lane)[0])
         notice = Switched(route.name, route.model, providers.permitted(settings, lane))
         await tx.outbox.add(call.message.place, notice)

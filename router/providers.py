@@ -60,17 +60,18 @@ async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
     state = min(out, key=lambda state: (needs_user(state), state.retry_at))
     fault = state.fault
     assert fault
-    outage = f"{state.id}:{fault.trouble}" if state.failures else task.told
+    is_news = state.failures > 0 and (state.id, fault.trouble) not in task.told
+    told = (*task.told, (state.id, fault.trouble)) if is_news else task.told
     notice: Notice
     if fault.trouble is Trouble.ACCOUNT:
-        await tx.tasks.move(task, TaskState.HELD, told=outage)
+        await tx.tasks.move(task, TaskState.HELD, told=told)
         notice = Held("account", fault.words, task.lane, state.id, fault.found_by)
     else:
-        await tx.tasks.move(task, TaskState.PARKED, told=outage, wake_at=state.retry_at)
+        await tx.tasks.move(task, TaskState.PARKED, told=told, wake_at=state.retry_at)
         notice = Parked(
             fault.trouble, state.id, fault.words, fault.found_by, state.retry_at, task.lane
         )
-    if outage != task.told or isinstance(notice, Held):
+    if is_news or isinstance(notice, Held):
         await tx.outbox.add(task.place, notice, task.user)
 
 
@@ -84,17 +85,21 @@ async def record_failure(
         await tx.events.add("outage", None, fault.words, provider=name, trouble=fault.trouble)
 
 
-async def record_success(tx: Transaction, name: str) -> None:
-    """The model has answered a real run, so all the work that waited for it may follow."""
+async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:
+    """The model has answered a real run, so all the work that waited for it may follow.
+
+    A first word alone keeps the backoff, or a provider that always breaks off would be spun on.
+    """
     before = await tx.breakers.of(name)
     if before.retry_at > tx.now:  # this run was under way before the outage began
         return
-    await tx.breakers.put(Breaker(name, good_at=tx.now))
+    counts = Breaker(name) if got_somewhere else before
+    await tx.breakers.put(replace(counts, fault=None, good_at=tx.now))
     if before.fault:
         await tx.events.add("recovery", provider=name)
         for state in (TaskState.PARKED, TaskState.HELD):
             for task in await tx.tasks.in_state(state):
-                if task.told.rpartition(":")[0] == name:
+                if name in dict(task.told):
                     await tx.tasks.move(task, TaskState.QUEUED)
 
 
@@ -132,7 +137,7 @@ async def _retry(settings: Settings, tx: Transaction, lane: Lane) -> Notice:
         and (task.lane == lane.id or (lane.is_chat and await _shares_project(tx, task, lane)))
     ]
     for task in stuck:  # having asked, the user hears how it went
-        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told="")
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
     return Brief("retrying" if stuck else "nothing_to_retry")
 
 

@@ -31,8 +31,8 @@ async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
         text, lead = prompts.asked(what.clarifications), what.lead
     else:
         question, text, lead = Question(task.id, task.lane, approval=what), what.detail, ""
-    question = await tx.questions.put(question)
-    task = await tx.tasks.move(task, TaskState.WAITING, grant=None)
+    question = await tx.questions.add(question)
+    task = await tx.tasks.move(task, TaskState.WAITING, grant=None, crashes=0)
     await tx.events.add("question", task, text)
     await _show(tx, question, task.place, task.user, lead)
     return question
@@ -86,9 +86,11 @@ async def answer_in_words(
 async def on_choice(core: Core, press: Press) -> Notice | None:
     async with core.store.transaction() as tx:
         question, index = await tx.questions.find(press.action.ref), press.action.index
-        if question is None or not question.open or question.answers[index] is not None:
+        if question is None or not question.open or question.answers[index : index + 1] != (None,):
             return _too_late(question)
         options = question.clarifications[index].options
+        if any(choice >= len(options) for choice in press.choices):
+            return Brief("too_late")
         answer = press.text or ", ".join(options[choice].label for choice in press.choices)
         if not answer.strip():
             return Brief("empty")
@@ -106,7 +108,7 @@ async def on_verdict(core: Core, press: Press) -> Notice | None:
     verdicts: dict[str, Verdict] = {"allow": "allow", "always": "always", "refuse": "refuse"}
     async with core.store.transaction() as tx:
         question = await tx.questions.find(press.action.ref)
-        if question is None or not question.open:
+        if question is None or not (question.open and question.approval):
             return _too_late(question)
         await _decide(tx, question, verdicts[press.action.verb], Prompt(""))
     return None

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from relay.host import Workspace
-from relay.runs import Approval, Clarification, Prompt, ProviderDown, Todo, Usage
+from relay.runs import Approval, Clarification, Prompt, ProviderDown, Todo, Trouble, Usage
 from router.messages import Incoming
 from router.notices import KINDS, Notice
 
@@ -65,7 +65,7 @@ class Task:
     began: float | None = None  # its first run
     provider: str = ""
     wake_at: float | None = None
-    told: str = ""  # the outage that the user has already heard of
+    told: tuple[tuple[str, Trouble], ...] = ()  # the outages, by provider, that the user knows of
     crashes: int = 0  # in a row, with no tool finished between them
     stalls: int = 0
     planning: bool | None = None  # None leaves the permission mode as configured
@@ -149,7 +149,7 @@ class Breaker:
     id: str  # the provider's name
     fault: ProviderDown | None = None  # None while it is closed
     blips: int = 0  # short, quiet retries so far
-    failures: int = 0
+    failures: int = 0  # these two are kept until a run gets somewhere
     retry_at: float = 0
     good_at: float | None = None  # the last probe or run that went well, with no error since
 

@@ -40,7 +40,9 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
         await lifetimes.expire_session(core.settings, tx, lane)
         prompt = replace(prompt, is_slash_command=intent == "cc")
         task = Task(lane.id, message.place, message.user, message.id, prompt, tx.now)
-        task = await tx.tasks.put(replace(task, steer=intent == "steer"))
+        # With nothing begun there is nothing to steer, and so no reason to jump the queue.
+        has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
+        task = await tx.tasks.put(replace(task, steer=intent == "steer" and has_begun))
         await tx.events.add("accepted", task)
 
 
@@ -53,27 +55,25 @@ async def steer(call: Call) -> None:
 
 
 async def slash_command(call: Call) -> None:
-    if text := call.argument.lstrip().lstrip("/／"):
-        await accept(call, f"/{text}", "cc")
-    else:
-        await call.reply(Misused("cc"))
+    await accept(call, _slashed(call.argument), "cc")
+
+
+def _slashed(text: str) -> str:
+    bare = text.lstrip().lstrip("/／")
+    return bare and f"/{bare}"
 
 
 async def amend(call: Call, text: str) -> None:
     """Follow an edit or a deletion, provided that the model has not yet seen the request."""
     message, deleted = call.message, call.entry.kind == "delete"
     async with call.settle() as tx:
-        original = await tx.inbox.original(message.place, message.id)
-        assert original
-        await tx.inbox.update(original, message=message)
-        if deleted and original.state == "offered":
-            await tx.inbox.update(original, state="handled")
         task = await tx.tasks.for_message(message.place, message.id)
         if task is None or task.state.finished or task.sent or task.reply:
             return
+        text = _slashed(text) if task.request.is_slash_command else text
         if deleted:
             await stopping.stop_task(tx, task)
             await tx.outbox.add(task.place, Brief("withdrawn"))
-        elif text.strip():
+        elif text.strip() and text != task.request.text:
             await tx.tasks.update(task, request=replace(task.request, text=text))
             await tx.outbox.add(task.place, Brief("updated"))

@@ -46,7 +46,7 @@ async def means_resume(call: Call) -> bool:
 async def resume(call: Call) -> None:
     message = call.message
     line, request = grammar.first_line(call.argument)
-    has_request = bool(request or message.attachments)
+    has_request = bool(request) or message.has_enclosures
     name, lanes = grammar.name_in(line), await _candidates(call)
     match naming.matching(name, lanes):
         case []:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Literal
 
 import anyio
 
@@ -46,11 +47,17 @@ class Router:
         """A message was edited to `text`, or deleted if that is None."""
         async with self.core.store.transaction() as tx:
             original = await tx.inbox.original(place, message_id)
-            if original and (message := original.message) and text != message.text:
-                change = Entry(place, message.channel, message_id, message, "delete")
-                if text is not None:
-                    change = replace(change, kind="edit", message=replace(message, text=text))
-                await tx.inbox.put(change)
+            if not (original and (message := original.message)) or text == message.text:
+                return
+            # The original changes here, in case it is still to be handled. Its task, if it has
+            # one or is just getting one, changes when the new entry's turn comes.
+            if text is None:
+                await tx.inbox.update(original, state="handled")
+            else:
+                message = replace(message, text=text)
+                await tx.inbox.update(original, message=message)
+            kind: Literal["edit", "delete"] = "delete" if text is None else "edit"
+            await tx.inbox.put(Entry(place, message.channel, message_id, message, kind))
 
     async def press(self, press: Press) -> Notice | None:
         """Returns a word for the presser alone, if there is one."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import assert_never
 
 import anyio
@@ -62,7 +62,8 @@ class Runner:
             await tx.tasks.update(task, sent=True)
             await tx.events.add("request", task, task.request.text)
         self._steers[task.prompt.id] = task.id
-        await live.send(runs.Steer(task.prompt))
+        with suppress(HostError):  # the run reports its own end, and this task then goes next
+            await live.send(runs.Steer(task.prompt))
 
     async def _attempt(self) -> None:
         try:
@@ -109,23 +110,24 @@ class Runner:
                 await self._end(event, spec)
             case _:
                 self._live = run
-                async with self._current() as (tx, task):
-                    await self._record(tx, task, event)
+                # Storing a resumed session again would undo a `new session` sent just now.
+                if event != runs.Started(spec.session or ""):
+                    async with self._current() as (tx, task):
+                        await self._record(tx, task, event)
 
     async def _record(self, tx: Transaction, task: Task, event: runs.News) -> None:
         match event:
             case runs.Started(session):
                 lane = await tx.lanes.get(task.lane)
-                if lane.session != session:
-                    began = lane.session_began if lane.session else tx.now
-                    changes = {"session_began": began, "session_used": tx.now}
-                    self.lane = await tx.lanes.update(lane, session=session, **changes)
-                    await tx.events.add("session", task, session, how="new")
+                began = lane.session_began if lane.session else tx.now
+                changes = {"session_began": began, "session_used": tx.now}
+                self.lane = await tx.lanes.update(lane, session=session, **changes)
+                await tx.events.add("session", task, session, how="new")
             case runs.ModelSpoke():
-                await providers.record_success(tx, self.provider)
+                await providers.record_success(tx, self.provider, got_somewhere=False)
                 await tx.events.add("first_output", task, provider=self.provider)
                 if task.told:
-                    await tx.tasks.update(task, told="")
+                    await tx.tasks.update(task, told=())
                     await tx.outbox.add(task.place, Brief("provider_back"))
             case runs.ToolStarted(summary, todos):
                 await tx.tasks.update(
@@ -133,6 +135,7 @@ class Runner:
                 )
             case runs.ToolFinished(still_running):
                 await tx.tasks.update(task, tool=still_running, crashes=0)
+                await providers.record_success(tx, self.provider)
             case runs.ModeChanged(planning):
                 await tx.tasks.update(task, planning=planning)
             case runs.Steered(prompt_id):
@@ -157,7 +160,8 @@ class Runner:
         await core.store.changed.until(self._may_go_on, tx.now + core.settings.claude.approval_hold)
         async with self._current() as (tx, task):
             self._holding = False
-            if task.state is not TaskState.RUNNING:
+            # Files cannot ride on a verdict, so an answer with some goes the late way too.
+            if task.state is not TaskState.RUNNING or task.prompt.files:
                 return runs.Postpone(wanted.id)
             await tx.tasks.update(task, reply=before.reply, sent=True, grant=None)
             verdict = (await tx.questions.get(question.id)).verdict

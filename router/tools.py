@@ -35,7 +35,10 @@ async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title
 async def on_promote(core: Core, press: Press) -> Notice | None:
     async with core.store.transaction() as tx:
         task = await tx.tasks.find(press.action.ref)
-        if task is None or await tx.inbox.original(task.message, task.message):
+        binding = await tx.bindings.find(press.place)  # it may be to another project by now
+        if not (task and binding and binding.chat == task.lane):
+            return Brief("too_late")
+        if await tx.inbox.original(task.message, task.message):  # already in its thread
             return Brief("too_late")
         await _promote(tx, task, task.request.text.strip().partition("\n")[0][:30])
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 from router.records import (
     MOVES,
@@ -112,6 +113,11 @@ class Tasks(Table[Task]):
 
 class Questions(Table[Question]):
     name, record = "questions", Question
+
+    async def add(self, question: Question) -> Question:
+        """Numbered by the time, so that after a backup is restored no old button fits a new one."""
+        [(last,)] = await self._tx.execute("SELECT ifnull(max(id), 0) FROM questions")
+        return await self.put(replace(question, id=max(last + 1, int(self._tx.now * 1000))))
 
     async def open_in(self, lane: int) -> Question | None:
         return await self._first("WHERE lane = ? AND open", lane)

@@ -53,7 +53,7 @@ CREATE TABLE tasks (
     began REAL,
     provider TEXT NOT NULL,
     wake_at REAL,
-    told TEXT NOT NULL,
+    told JSON TEXT NOT NULL,
     crashes INTEGER NOT NULL,
     stalls INTEGER NOT NULL,
     planning INTEGER,
@@ -137,4 +137,6 @@ CREATE TABLE events (
 CREATE INDEX events_by_lane ON events (lane, kind);
 CREATE INDEX events_by_kind ON events (kind, at);
 CREATE TRIGGER events_are_history BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+CREATE TRIGGER events_are_kept BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;

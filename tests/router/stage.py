@@ -1,0 +1,201 @@
+"""The real router on a real SQLite file, in process. Every act returns once the router is quiet."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from unittest.mock import patch
+
+import anyio
+
+from relay import runs
+from relay.local import LocalHost
+from router import iterations
+from router.builtin import builtin
+from router.core import Core
+from router.messages import Action, Attachment, Incoming, Press
+from router.notices import Progress
+from router.router import Router
+from router.settings import Settings
+from router.store import schema
+from router.store.database import Store
+from tests.router.stand_ins import FakeClock, RecordingSurface, ScriptedHost
+
+CHANNEL, USER = 1, 7
+MINUTE, HOUR, DAY = 60, 3600, 86400
+QUOTA = runs.ProviderDown(runs.Trouble.QUOTA, "reached your 5-hour usage limit")
+COMMAND = runs.Approval("Bash", "rm -r build", "/work", ("Bash(rm *)",))
+
+
+def asking(*questions, multi_select=False):
+    options = tuple(runs.Option(label, f"{label}'s impact") for label in ("A", "B", "C"))
+    return runs.Asked(tuple(runs.Clarification(q, "", options, multi_select) for q in questions))
+
+
+def kinds(notices):
+    """Such as `["Receipt.new", "Answer"]`."""
+    return [type(n).__name__ + (f".{n.why}" if hasattr(n, "why") else "") for n in notices]
+
+
+class Place:
+    """A channel or a thread, as its user sees it."""
+
+    def __init__(self, stage, place, channel=CHANNEL, title=""):
+        self._stage, self.id, self.channel, self.title = stage, place, channel, title
+        self.posts = stage.surface.posts[place]
+        self._read = 0
+
+    def message(self, text, age=0, **more):
+        stage = self._stage
+        where, sent_at = (self.id, self.channel), stage.clock.now() - age
+        return Incoming(next(stage.surface.ids), *where, USER, text, sent_at, self.title, **more)
+
+    async def say(self, text, **more):
+        self._stage.surface.archived.discard(self.id)
+        await self._stage.receive(message := self.message(text, **more))
+        return message
+
+    async def ask(self, text, **more):
+        """Say it, and return the kinds of notice that come of it."""
+        self.news()
+        await self.say(text, **more)
+        return self.news()
+
+    async def amend(self, message, text):
+        await self._stage.router.amend(self.id, message.id, text)
+        await self._stage.quiet()
+
+    async def press(self, action, *choices, text=""):
+        word = await self._stage.router.press(Press(action, self.id, USER, choices, text))
+        await self._stage.quiet()
+        return word
+
+    async def choose(self, asked, *choices, text=""):
+        return await self.press(Action("choose", asked.question, asked.index), *choices, text=text)
+
+    def news(self):
+        """The kinds of notice posted since the last look, apart from status messages."""
+        new, self._read = self.posts[self._read :], len(self.posts)
+        return kinds(post.notice for post in new if not isinstance(post.notice, Progress))
+
+    def all(self, kind):
+        """The messages that were posted as this kind, as they show now."""
+        return [post.showing for post in self.posts if isinstance(post.notice, kind)]
+
+    def last(self, kind):
+        return self.all(kind)[-1]
+
+
+class Stage:
+    def __init__(self, directory):
+        self.database = directory / "router.db"
+        self.clock, self.surface = FakeClock(), RecordingSurface()
+        self.host = ScriptedHost(self._outside)
+        self.channel = Place(self, CHANNEL)
+        # These three apply from the next start.
+        self.settings = {"timezone": "UTC"}
+        self.features = []
+        self.machine = None  # a `relay.local.Machine`, for real files and real git
+        self._calls = set()
+
+    async def start(self):
+        ready = asyncio.Event()
+        self._serving = asyncio.create_task(self._serve(ready))
+        self._serving.add_done_callback(lambda _: ready.set())
+        await ready.wait()
+        await self.quiet()
+
+    async def stop(self):
+        self._scope.cancel()
+        await self._serving
+
+    async def restart(self, *, crash=False, down_for=0, **settings):
+        """After a crash, the file is as it was before the router could tidy up."""
+        left = self.database.with_name("left.db")
+        if crash:
+            schema.copy(self.database, left)
+        await self.stop()
+        if crash:
+            left.replace(self.database)
+        self.clock.set(self.clock.now() + down_for)
+        self.settings |= settings
+        await self.start()
+
+    def thread(self, title="login", place=None):
+        return Place(self, place or next(self.surface.ids), title=title)
+
+    def attachment(self, name, data=b"data", size=4):
+        self.surface.files[key := next(self.surface.ids)] = data
+        return Attachment(key, name, size, "", 0, 0)
+
+    async def receive(self, *messages):
+        await self.router.receive(*messages)
+        await self.quiet()
+
+    async def play(self, *steps, run=None):
+        """Go on with an open run, by default the latest."""
+        (run or self.host.runs[-1]).add(*steps)
+        await self.quiet()
+
+    async def wait(self, seconds):
+        """Let time pass, stopping at every alarm. For days, `skip` is far cheaper."""
+        end = self.clock.now() + seconds
+        while self.clock.now() < end:
+            self.clock.set(min([end, *self.clock.alarms.values()]))
+            await self.quiet()
+
+    async def skip(self, seconds):
+        """Let time pass at one stroke, as for a laptop that sleeps."""
+        self.clock.set(self.clock.now() + seconds)
+        await self.quiet()
+
+    async def rows(self, sql, *parameters):
+        async with self.store.transaction() as tx:
+            return [tuple(row) for row in await tx.execute(sql, *parameters)]
+
+    async def states(self):
+        return [state for (state,) in await self.rows("SELECT state FROM tasks ORDER BY id")]
+
+    async def quiet(self):
+        """Wait until only the test or the clock can make anything happen."""
+        # asyncio has no public way to ask whether anything else is ready to run.
+        ready, lock = asyncio.get_running_loop()._ready, self.store._lock
+        for _ in range(100_000):
+            await asyncio.sleep(0)
+            if self._serving.done():
+                raise AssertionError("the router has ended") from self._serving.exception()
+            if self._calls:
+                await next(iter(self._calls)).wait()
+            elif lock.locked():
+                async with lock:
+                    pass
+            elif not ready:
+                return
+        raise AssertionError("the router is spinning")
+
+    async def _serve(self, ready):
+        settings = Settings.model_validate(self.settings)
+        async with AsyncExitStack() as stack:
+            self.store = await stack.enter_async_context(Store.open(self.database, self.clock))
+            if self.machine:
+                self.host.machine = await stack.enter_async_context(LocalHost.open(self.machine))
+            stack.enter_context(
+                patch.object(iterations, "slugify", self._outside(iterations.slugify))
+            )
+            features = [builtin(settings), *self.features]
+            core = Core(settings, self.store, self.host, self.surface, self.clock, features)
+            self.router = Router(core)
+            with anyio.CancelScope() as self._scope:
+                ready.set()
+                await self.router.serve()
+
+    def _outside(self, function):
+        """The same function, but `quiet` waits for it: it may be waiting for a real process."""
+
+        async def watched(*arguments):
+            self._calls.add(done := asyncio.Event())
+            try:
+                return await function(*arguments)
+            finally:
+                self._calls.remove(done)
+                done.set()
+
+        return watched

@@ -1,0 +1,235 @@
+"""What stands round the router in these tests: a clock, a surface and a host."""
+
+import asyncio
+import itertools
+import uuid
+from collections import defaultdict, deque
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from relay import runs
+from relay.host import Diff, Survey
+from router.notices import Notice
+from router.surface import AwayError, GoneError, Sent
+
+
+class FakeClock:
+    def __init__(self):
+        self.time = datetime(2026, 8, 28, 12, tzinfo=UTC).timestamp()
+        self.alarms = {}
+
+    def now(self):
+        return self.time
+
+    async def sleep_until(self, when):
+        if when <= self.time:
+            return await asyncio.sleep(0)
+        alarm = asyncio.Event()
+        self.alarms[alarm] = when
+        try:
+            await alarm.wait()
+        finally:
+            del self.alarms[alarm]
+
+    def set(self, time):
+        self.time = time
+        for alarm, when in self.alarms.items():
+            if when <= time:
+                alarm.set()
+
+
+@dataclass
+class Post:
+    id: int
+    letter: int
+    notice: Notice  # as it was posted
+    showing: Notice  # after any edits
+    pinged: int | None
+
+
+class RecordingSurface:
+    max_file = 1024 * 1024
+
+    def __init__(self):
+        self.ids = itertools.count(1000)
+        self.posts = defaultdict(list)  # by place
+        self.faults = {}  # by place: what every call there raises
+        self.lost_replies = 0  # this many sends land, and then raise
+        self.tries = 0
+        self.archived = set()
+        self.acknowledged = []
+        self.starters = {}  # by thread
+        self.files = {}  # by attachment id: its bytes, or what the download raises
+
+    async def send(self, letter, unsure_after):
+        self.tries += 1
+        self._reach(letter.place)
+        if letter.place in self.archived and not letter.notice.wakes:
+            return Sent(None, is_last=True)
+        for post in self.posts[letter.place] if unsure_after is not None else ():
+            if post.letter == letter.id and post.id > unsure_after:
+                return Sent(post.id, is_last=True)
+        post = Post(next(self.ids), letter.id, letter.notice, letter.notice, letter.user)
+        self.posts[letter.place].append(post)
+        self.archived.discard(letter.place)
+        if self.lost_replies:
+            self.lost_replies -= 1
+            raise AwayError
+        return Sent(post.id, is_last=True)
+
+    async def edit(self, letter):
+        self._reach(letter.place)
+        [post] = (post for post in self.posts[letter.place] if post.id == letter.message_id)
+        post.showing = letter.revised
+        return post.id
+
+    async def acknowledge(self, message):
+        self.acknowledged.append(message.id)
+
+    async def open_thread(self, on, title, existing):
+        if existing and not isinstance(self.faults.get(existing), GoneError):
+            return existing
+        self._reach(on.id)
+        return on.id
+
+    async def archive(self, thread):
+        self._reach(thread)
+        self.archived.add(thread)
+
+    async def starter(self, message):
+        return self.starters.get(message.place)
+
+    async def download(self, attachment):
+        if isinstance(found := self.files[attachment.id], Exception):
+            raise found
+        return found
+
+    def _reach(self, place):
+        if place in self.faults:
+            raise self.faults[place]
+
+
+class ScriptedRun:
+    """Yields its steps: events, outcomes and exceptions. Out of steps, it waits for more."""
+
+    def __init__(self, spec, steps):
+        self.spec, self.session = spec, spec.session or str(uuid.uuid4())
+        self.alive = True
+        self.replies = []
+        self.may_exit = asyncio.Event()  # clear it to keep the process after its last event
+        self.may_exit.set()
+        self._steps = asyncio.Queue()
+        self.add(*steps)
+
+    def add(self, *steps):
+        for step in steps:
+            self._steps.put_nowait(runs.Ended(step) if isinstance(step, runs.Outcome) else step)
+
+    async def __aiter__(self):
+        yield runs.Started(self.session)
+        has_spoken = False
+        while True:
+            step = await self._steps.get()
+            if isinstance(step, Exception):
+                raise step
+            is_last = isinstance(step, runs.Ended)
+            is_word = not is_last or isinstance(step.outcome, runs.Answered | runs.Asked)
+            if is_word and not has_spoken and step != runs.ModelSpoke():
+                yield runs.ModelSpoke()
+            has_spoken = True
+            yield step
+            if is_last:
+                return
+            if self.replies and isinstance(self.replies[-1], runs.Postpone):
+                yield runs.Ended(runs.Postponed())
+                return
+
+    async def send(self, reply):
+        self.replies.append(reply)
+
+
+class PaperMachine:
+    """A host's files and git, as mere names."""
+
+    def __init__(self):
+        self.known = {"shop": "/projects/shop", "blog": "/projects/blog"}
+        self.base = "main"  # empty for a directory that is no repository
+        self.adoptable = ()
+        self.worktrees = set()
+        self.fault = None  # what opening a workspace raises
+        self.setup_result = None
+
+    async def projects(self):
+        return self.known
+
+    async def survey(self, project):
+        return Survey(f"/data{project}", self.base, self.adoptable, ())
+
+    async def open_workspace(self, workspace):
+        if self.fault:
+            raise self.fault
+        self.worktrees.add(workspace.workdir)
+
+    async def set_up(self, workspace, command):
+        return self.setup_result
+
+    async def close_workspace(self, workspace):
+        self.worktrees.discard(workspace.workdir)
+
+    async def diff(self, workspace):
+        return Diff(2, "stat", "patch") if self.base else None
+
+    async def put_file(self, workspace, name, data):
+        return f"{workspace.files}/{name}"
+
+
+class ScriptedHost:
+    """Runs and probes are scripted. All else goes to `machine`, which may be a `LocalHost`."""
+
+    def __init__(self, outside):
+        self.machine, self._outside = PaperMachine(), outside
+        self.scripts = deque()
+        self.unscripted = lambda spec: [runs.Answered(f"re: {spec.prompt.text}")]
+        self.outages = {}  # by provider: what its probes and runs meet
+        self.local_fault = None
+        self.runs, self.probes, self.local_probes = [], [], 0
+
+    def __getattr__(self, name):
+        return self._outside(getattr(self.machine, name))
+
+    def next_run(self, *steps):
+        """With no outcome among the steps, the run stays open."""
+        self.scripts.append(steps)
+
+    def keep_runs_open(self):
+        self.unscripted = lambda spec: []
+
+    @property
+    def texts(self):
+        return [run.spec.prompt.text for run in self.runs]
+
+    @property
+    def alive(self):
+        return [run for run in self.runs if run.alive]
+
+    async def probe_local(self, provider):
+        self.local_probes += 1
+        return self.local_fault
+
+    async def probe_provider(self, provider, cwd):
+        self.probes.append(provider.name)
+        return self.outages.get(provider.name)
+
+    @asynccontextmanager
+    async def run(self, spec):
+        if outage := self.outages.get(spec.provider.name):
+            steps = [outage]
+        else:
+            steps = self.scripts.popleft() if self.scripts else self.unscripted(spec)
+        self.runs.append(run := ScriptedRun(spec, steps))
+        try:
+            yield run
+            await run.may_exit.wait()
+        finally:
+            run.alive = False
