@@ -13,8 +13,8 @@ from relay.host import HostError, Workspace
 
 def put(workspace: Workspace, name: str, data: bytes) -> Path:
     """Two files of one name stay apart, and storing one twice changes nothing."""
-    safe = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)).strip("._-")
-    stem, suffix = Path(safe or "file").stem[:50], Path(safe).suffix[:10]
+    safe = Path(re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)))
+    stem, suffix = safe.stem.strip("._-")[:50] or "file", safe.suffix[:10]
     path = Path(workspace.files, hashlib.sha256(data).hexdigest()[:8], stem + suffix)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     path.write_bytes(data)

@@ -24,16 +24,18 @@ class Git:
             raise HostError(f"git {args[0]}: {done.output.strip() or 'timed out'}")
         return done.output.removesuffix("\n")
 
-    async def maybe(self, cwd: str | Path, *args: str) -> str:
+    async def maybe(self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None) -> str:
         """The output, or nothing where git says no."""
         try:
-            return await self(cwd, *args)
+            return await self(cwd, *args, env=env)
         except HostError:
             return ""
 
-    async def paths(self, cwd: str | Path, *args: str) -> list[str]:
+    async def paths(
+        self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None
+    ) -> list[str]:
         """The output of a command that was given `-z`."""
-        return [path for path in (await self(cwd, *args)).split("\0") if path]
+        return [path for path in (await self(cwd, *args, env=env)).split("\0") if path]
 
     async def own_file(self, cwd: str | Path, name: str) -> Path:
         """Where git keeps `name` for this checkout or worktree."""

@@ -24,7 +24,7 @@ MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
 
 # macOS has no parent-death signal, but every system closes a dead process's pipes. The warden
 # is a shell that waits for that, so it costs no interpreter until it is needed.
-_WARDEN = 'read -r _; exec "$0" -I -m relay.reaper "$1"'
+_WARDEN = 'read -r _; exec "$0" -P -m relay.reaper "$1"'
 
 # Set inside a Claude Code session or a git hook, and wrong for anything that we start.
 _INHERITED_BY_ACCIDENT = (
@@ -85,8 +85,8 @@ class Processes:
         stdout: int | IO[bytes],
         stderr: IO[bytes],
     ) -> AsyncIterator[Process]:
-        """A process that is ended, with all its descendants, if it is alive or has failed when
-        the block is left."""
+        """Leaving the block ends the process and all its descendants, unless it has exited by
+        itself: a server that it left running on purpose then lasts as long as we do."""
         mark = f"{self._ledger.name}/{next(self._numbers)}/"
         try:
             with anyio.CancelScope(shield=True):
@@ -108,7 +108,7 @@ class Processes:
             yield process
         finally:
             with anyio.CancelScope(shield=True):
-                if process.returncode is None or process.returncode < 0:
+                if process.returncode not in range(128):  # alive, or ended by a signal
                     await anyio.to_thread.run_sync(reaper.end, entries, mark)
                 with anyio.move_on_after(reaper.GRACE):
                     await process.aclose()

@@ -38,7 +38,8 @@ def end(entries: Iterable[str], mark: str) -> None:
 
 def reap(ledger: Path) -> None:
     """End everything that one instance started."""
-    with suppress(FileNotFoundError):  # its warden and its successor may both be here
+    # Its warden and its successor may both be here, and a file manager leaves files about.
+    with suppress(FileNotFoundError, NotADirectoryError):
         end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
     shutil.rmtree(ledger, ignore_errors=True)
 

@@ -57,7 +57,7 @@ async def slugify(title: str) -> str:
 
 async def _romanize_in_child(text: str) -> str | None:
     # The dictionaries take 57 MB that a process never gives back.
-    argv = [sys.executable, "-I", "-m", "relay.slug"]
+    argv = [sys.executable, "-P", "-m", "relay.slug"]
     with suppress(OSError), anyio.move_on_after(_CHILD_SECONDS):
         data = text.encode(errors="replace")
         child = await anyio.run_process(argv, input=data, env={}, check=False)

@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import anyio
@@ -74,6 +74,9 @@ class Workspaces:
     async def _add_worktree(self, workspace: Workspace) -> None:
         """Every step can be repeated, because a crash may come between any two."""
         git, project, workdir = self._git, workspace.project, Path(workspace.workdir)
+        # git writes the index last. Without one, the missing files would be committed as deleted.
+        if (workdir / ".git").exists() and not (await git.own_file(workdir, "index")).exists():
+            await git(project, "worktree", "remove", "--force", "--force", str(workdir))
         if not (workdir / ".git").exists():
             await self._exclude(project)
             if await git.maybe(project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"):
@@ -85,7 +88,7 @@ class Workspaces:
             await git(project, "worktree", "add", "--quiet", *where)
         adopted = f":(literal)features/{workspace.iteration}"
         untracked = await git.paths(project, "ls-files", "-z", "--others", "--", adopted)
-        for name in untracked + await self._included(workspace):
+        for name in untracked + await self._included(workspace, project, "--others"):
             if not (workdir / name).exists() and Path(project, name).is_file():
                 (workdir / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(Path(project, name), workdir / name)
@@ -99,12 +102,15 @@ class Workspaces:
             with file.open("a") as out:
                 out.write("\n" + "\n".join(missing) + "\n")
 
-    async def _included(self, workspace: Workspace) -> list[str]:
+    async def _included(
+        self, workspace: Workspace, root: str, among: str, env: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """The files under `root` that the project's include list names."""
         listing = Path(workspace.project, INCLUDE_LIST)
         if not listing.is_file():
             return []
-        wanted = ("--others", "--ignored", f"--exclude-from={listing}")
-        return await self._git.paths(workspace.project, "ls-files", "-z", *wanted)
+        wanted = (among, "--ignored", f"--exclude-from={listing}")
+        return await self._git.paths(root, "ls-files", "-z", *wanted, env=env)
 
     async def is_included(self, workspace: Workspace, file: Path) -> bool:
         """Whether the include list names `file`, tracked or not, in a repository or not."""
@@ -134,7 +140,8 @@ class Workspaces:
                 await self._git(workspace.project, "worktree", "remove", workspace.workdir)
 
     async def _is_disposable(self, workspace: Workspace) -> bool:
-        """Stricter than git, which would drop ignored files and commits on no branch."""
+        """Stricter than git, which drops commits on no branch, and ignored files even where they
+        are the iteration's documents or its own settings."""
         git, workdir = self._git, workspace.workdir
         ours = f":(literal)features/{workspace.iteration}"
         return (
@@ -142,9 +149,9 @@ class Workspaces:
             and not await git(workdir, "status", "--porcelain", "--untracked-files=normal")
             and not await git(workdir, "ls-files", "--others", "--", ours)
             and all(
-                filecmp.cmp(Path(workspace.project, name), Path(workdir, name), shallow=False)
-                for name in await self._included(workspace)
-                if Path(workdir, name).is_file()
+                Path(workspace.project, name).is_file()
+                and filecmp.cmp(Path(workspace.project, name), Path(workdir, name), shallow=False)
+                for name in await self._included(workspace, workdir, "--others")
             )
         )
 
@@ -157,8 +164,10 @@ class Workspaces:
             # A copy of the index lets new files show without staging anything of the user's.
             env = {"GIT_INDEX_FILE": f"{scratch}/index"}
             shutil.copy2(await git.own_file(workdir, "index"), env["GIT_INDEX_FILE"])
-            await git(workdir, "add", "--intent-to-add", ".", env=env)
-            hidden = [f":(exclude,literal){name}" for name in await self._included(workspace)]
+            # It fails on a nested repository with no commit, having added all the rest.
+            await git.maybe(workdir, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
+            secret = await self._included(workspace, workdir, "--cached", env)
+            hidden = [f":(exclude,literal){name}" for name in secret]
             what = ("--no-ext-diff", "--no-color", start, "--", ".", *hidden)
             stat = await git(workdir, "diff", "--stat=48", *what, env=env)
             return Diff(stat.count("\n"), stat, await git(workdir, "diff", *what, env=env))

@@ -6,11 +6,13 @@ import json
 import sys
 import tempfile
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal, assert_never
 
 import anyio
+from pydantic import ValidationError
 
 from bot import app, config
 from bot.errors import UserError
@@ -23,6 +25,7 @@ from router.records import adapter
 
 MAX_REQUEST = 1024 * 1024
 EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
+_NOT_UTF8 = "Standard input is not UTF-8 text. Convert it, for example with iconv."
 _CANNOT = {
     "missing": "Claude Code was not found: {}. Install it, or set `claude.command`.",
     "too_old": "Claude Code is too old: {}. Run `claude update`.",
@@ -39,22 +42,27 @@ class Report:
 
 
 async def main(arguments: Namespace) -> int:
-    report, mask = Report("failed", "Stopped by a signal."), Mask(())
     try:
-        file = config.locate(arguments.config)
-        settings = config.load(file)
-        mask, spec = Mask(settings.secrets), _spec(settings, arguments)
-    except UserError as error:
+        report = await _relay(arguments)
+    except (UserError, OSError) as error:
         report = Report("failed", str(error))
-    else:
-        with tempfile.TemporaryDirectory(prefix="hermes-relay-") as ledgers:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-                async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
-                    report = await _Turn(host, settings.state_dir / "relay", spec).take()
-                tasks.cancel_scope.cancel()
-    sys.stdout.buffer.write(json.dumps(asdict(mask(report)), ensure_ascii=False).encode() + b"\n")
+    line = json.dumps(asdict(report), ensure_ascii=False) + "\n"
+    sys.stdout.buffer.write(line.encode(errors="replace"))
     return EXITS[report.status]
+
+
+async def _relay(arguments: Namespace) -> Report:
+    file = config.locate(arguments.config)
+    settings = config.load(file)
+    turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
+    report = Report("failed", "Stopped by a signal.")
+    with tempfile.TemporaryDirectory(prefix="hermes-relay-") as ledgers:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
+            async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
+                report = await turn.take(host)
+            tasks.cancel_scope.cancel()
+    return Mask(settings.secrets)(replace(report, session_id=turn.session))
 
 
 def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
@@ -68,9 +76,9 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(
-            "Standard input is not UTF-8. Convert it, for example with iconv."
-        ) from None
+        raise UserError(_NOT_UTF8) from None
+    if "\0" in text:  # as UTF-16 has
+        raise UserError(_NOT_UTF8)
     if not text.strip():
         raise UserError("Standard input is empty. Send the request, or the answer, there.")
     claude = settings.claude
@@ -87,33 +95,50 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     )
 
 
+@dataclass(frozen=True)
+class _Pause:
+    """What the call that answers a question must know, and the session does not keep."""
+
+    approval: runs.Approval | None = None
+    planning: bool | None = None
+
+
 class _Turn:
-    """An open approval is kept in a file named after its session, for the next call to answer."""
+    """A pause is kept in a file named after its session, for the next call to take up."""
 
-    def __init__(self, host: Host, approvals: Path, spec: runs.RunSpec) -> None:
-        self._host, self._approvals, self._spec = host, approvals, spec
-        self._session = spec.session
+    def __init__(self, pauses: Path, spec: runs.RunSpec) -> None:
+        self._pauses, self._spec = pauses, spec
+        self.session = spec.session
         self._open: runs.Approval | None = None
+        self._planning: bool | None = None
 
-    async def take(self) -> Report:
-        host, spec = self._host, self._spec
+    async def take(self, host: Host) -> Report:
+        provider, cwd = self._spec.provider, self._spec.cwd
         try:
-            fault = await host.probe_local(spec.provider)
-            fault = fault or await host.probe_provider(spec.provider, spec.cwd)
-            report = self._report(fault or await self._run())
+            fault = await host.probe_local(provider) or await host.probe_provider(provider, cwd)
+            outcome = fault or await self._run(host)
+            match outcome:
+                case runs.ProviderDown(runs.Trouble.BUSY, found_by="run"):  # it may be a quota
+                    outcome = await host.probe_provider(provider, cwd) or outcome
+                case runs.Asked() | runs.Postponed() if self._open or self._planning is not None:
+                    self._pauses.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    pause = _Pause(self._open, self._planning)
+                    self._file.write_bytes(adapter(_Pause).dump_json(pause))
         except (HostError, OSError) as error:
-            report = Report("failed", str(error))
-        return replace(report, session_id=self._session)
+            return Report("failed", str(error))
+        return self._report(outcome)
 
-    async def _run(self) -> runs.Outcome:
+    async def _run(self, host: Host) -> runs.Outcome:
         spec, grant = self._answering()
-        async with self._host.run(spec) as run:
+        async with host.run(spec) as run:
             async for event in run:
                 match event:
                     case runs.Started(session):
-                        self._session = session
+                        self.session = session
                     case runs.ModelSpoke():  # the answer has arrived, and is not to count twice
                         self._file.unlink(missing_ok=True)
+                    case runs.ModeChanged(planning):
+                        self._planning = planning
                     case runs.ApprovalWanted(call, wanted) if grant and grant.covers(wanted):
                         grant = None
                         await run.send(runs.Allow(call))
@@ -126,17 +151,20 @@ class _Turn:
 
     @property
     def _file(self) -> Path:
-        return self._approvals / f"{self._session}.json"
+        return self._pauses / f"{self.session}.json"
 
     def _answering(self) -> tuple[runs.RunSpec, runs.Approval | None]:
-        spec = self._spec
-        if not self._file.exists():
-            return spec, None
-        asked = adapter(runs.Approval).validate_json(self._file.read_bytes())
-        verdict = questions.verdict_in(spec.prompt.text)
-        prompt = replace(spec.prompt, context=(prompts.decided(asked, verdict),))
-        mode = briefing.mode(spec.mode, verdict == "refuse" if asked.is_plan else None)
-        return replace(spec, prompt=prompt, mode=mode), None if verdict == "refuse" else asked
+        spec, pause, grant = self._spec, _Pause(), None
+        with suppress(FileNotFoundError, ValidationError):  # the worst is to be asked again
+            pause = adapter(_Pause).validate_json(self._file.read_bytes())
+        self._planning = pause.planning
+        if asked := pause.approval:
+            verdict = questions.verdict_in(spec.prompt.text)
+            prompt = replace(spec.prompt, context=(prompts.decided(asked, verdict),))
+            spec, grant = replace(spec, prompt=prompt), None if verdict == "refuse" else asked
+            if asked.is_plan:
+                self._planning = grant is None
+        return replace(spec, mode=briefing.mode(spec.mode, self._planning)), grant
 
     def _report(self, outcome: runs.Outcome) -> Report:
         match outcome:
@@ -146,8 +174,6 @@ class _Turn:
                 return Report("question", lead, clarifications)
             case runs.Postponed():
                 assert self._open
-                self._approvals.mkdir(parents=True, exist_ok=True, mode=0o700)
-                self._file.write_bytes(adapter(runs.Approval).dump_json(self._open))
                 allow = runs.Option("allow", "Allow it once.")
                 refuse = runs.Option("refuse", "So does any other text, which is the reason.")
                 asked = runs.Clarification(self._open.detail, self._open.tool, (allow, refuse))

@@ -7,17 +7,18 @@ from datetime import datetime, timedelta, timezone
 
 from relay.runs import Failed, ProviderDown, SessionUnusable, Trouble
 
-_BUSY = re.compile(r"concurren|overloaded|too many requests|并发|频率|访问量过大", re.I)
+_BUSY = re.compile(r"concurren|overloaded|too many requests|per minute|并发|频率|访问量过大", re.I)
 _ACCOUNT = re.compile(
     r"insufficient (account )?balance|credit balance|余额不足|欠费|not logged in|invalid api key",
     re.I,
 )
 _QUOTA = re.compile(
     r"usage limit|quota|limit exhausted|(hit|reached) your [\w\s()-]*limit"
-    r"|使用上限|限额|额度|配额",
+    r"|your account's rate limit|使用上限|限额|额度|配额",
     re.I,
 )
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?")
+_BAD_REQUEST = (400, 413, 422)
 _EPOCH = re.compile(r"\|(\d{10})\b")
 _BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean this one
 
@@ -28,7 +29,11 @@ def classify(
     """`resets_at` is a subscription's reset time, where Claude Code reported one."""
     if _ACCOUNT.search(words) or status == 401:
         return ProviderDown(Trouble.ACCOUNT, words)
-    if _BUSY.search(words) and not resets_at and not _stated_reset(words):
+    # It is also reported while paid extra usage carries the work on, so it explains only a 429.
+    resets_at = resets_at if status == 429 else None
+    # A damaged session gets a 400 about "tool use concurrency", which no waiting cures.
+    may_pass = status not in _BAD_REQUEST and not resets_at and not _stated_reset(words)
+    if may_pass and _BUSY.search(words):
         return ProviderDown(Trouble.BUSY, words)
     if resets_at or _QUOTA.search(words):
         return ProviderDown(Trouble.QUOTA, words, resets_at=resets_at or _stated_reset(words))
@@ -36,7 +41,7 @@ def classify(
         return ProviderDown(Trouble.ACCOUNT, words)
     if status in (429, 529):
         return ProviderDown(Trouble.BUSY, words)
-    if status in (400, 413, 422):
+    if status in _BAD_REQUEST:
         return SessionUnusable("rejected", words)
     if status is None or status == 408 or status >= 500:
         return ProviderDown(Trouble.DOWN, words)

@@ -19,6 +19,7 @@ from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEv
 MAX_LINE = 256 * 1024 * 1024
 AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result behind an empty one
 EXIT_GRACE = 2.0
+START_LIMIT = 60.0  # starting up is not waiting for the model, so a short stall limit spares it
 
 
 class Stream:
@@ -28,7 +29,6 @@ class Stream:
         assert process.stdin and process.stdout
         self._process, self._stderr, self._spec = process, stderr, spec
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
-        self._writing = anyio.Lock()
         self._turn = Turn(spec)
         self._deadline = anyio.current_time() + spec.max_seconds
         self._at_rest = False
@@ -50,9 +50,13 @@ class Stream:
 
     async def write(self, message: Json) -> None:
         # A process that has died is reported by the reading side, with its last words.
-        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError):
-            async with self._writing:
-                await self._stdin.send(json.dumps(message).encode() + b"\n")
+        # So is one that does not read: asyncio has buffered the whole line before it waits.
+        line = json.dumps(message).encode() + b"\n"
+        with (
+            suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError),
+            anyio.move_on_after(EXIT_GRACE),
+        ):
+            await self._stdin.send(line)
 
     async def finish(self) -> None:
         """Let a process whose turn is over save its session and leave by itself."""
@@ -67,6 +71,8 @@ class Stream:
         patience = left if turn.running else self._spec.stall_after
         if turn.blank_result:
             patience = AFTER_BLANK_RESULT
+        elif turn.session is None:
+            patience = max(patience, START_LIMIT)
         with anyio.move_on_after(min(patience, left)):
             try:
                 return await self._next_message()

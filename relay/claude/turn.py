@@ -63,7 +63,8 @@ class Turn:
         self._cwds: dict[str, str] = {}
         self._steers: set[str] = set()
         self._questions: list[Clarification] = []
-        self._texts: list[str] = []  # the agent's words since its last tool result
+        self._texts: list[str] = []  # the agent's latest words that no tool result divides
+        self._divided = False
         self._api_error: Json = {}
         self._resets_at: float | None = None
 
@@ -175,8 +176,9 @@ class Turn:
     def _on_assistant(self, blocks: list[Json], is_main_agent: bool) -> Iterator[RunEvent]:
         for block in blocks:
             match block:
-                case {"type": "text", "text": text} if is_main_agent:
-                    self._texts.append(text)
+                case {"type": "text", "text": text} if is_main_agent and text.strip():
+                    self._texts = [text] if self._divided else [*self._texts, text]
+                    self._divided = False
                 case {"type": "tool_use", "name": wire.ASK, "input": arguments}:
                     # A second call in one message is skipped by the CLI, and seen only here.
                     self._add_questions(arguments)
@@ -191,8 +193,7 @@ class Turn:
                 continue
             self._cwds.pop(call_id, None)
             if self.running.pop(call_id, None):
-                if not self._pausing:
-                    self._texts.clear()
+                self._divided = True
                 yield ToolFinished(next(reversed(self.running.values()), ""))
             elif not self._asked:  # the CLI rejected a question's shape
                 self._questions.clear()
