@@ -4,7 +4,10 @@ import asyncio
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.agent import Agent
 from tests.rig import CLAUDE
@@ -108,6 +111,14 @@ class Desk:
     def shown(self, place):
         """The bot's messages in this place alone."""
         return [m.content for m in self.discord.bot_messages(place) if m.channel is place]
+
+    def children(self, argument):
+        """The bot's living descendants that were started with this argument."""
+        found = []
+        for child in self.bot.children():
+            with suppress(psutil.Error):
+                found += [child] * (argument in child.cmdline())
+        return found
 
     def worktrees(self):
         return sorted(self.world.home.glob(".local/share/hermes-router/*/worktrees/*"))

@@ -116,7 +116,8 @@ def _set_aside(notice: notices.Parked | notices.Held, say: Catalogue) -> Page:
 
 @lay_out.register
 def _unknown(notice: notices.Unknown, say: Catalogue) -> Page:
-    intro = say("Unknown.nearest") if notice.nearest else say(f"Unknown.no_{notice.why}")
+    nothing = "no_project" if notice.why == "project" else "no_iteration"
+    intro = say(f"Unknown.{'nearest' if notice.nearest else nothing}")
     unsent = say("Unknown.unsent") if notice.rest_unsent else ""
     name = markdown.clip(notice.name, 100)
     return Page(filled(notice, say, name=name, intro=intro), unsent)

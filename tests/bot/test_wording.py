@@ -1,0 +1,130 @@
+"""The catalogues: both languages say everything, and users' text stays text."""
+
+import dataclasses
+import re
+import typing
+from pathlib import Path
+from string import Formatter
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bot import markdown
+from bot.discord.surface import MARKUP
+from bot.masking import Mask
+from bot.wording.catalogue import Catalogue, templates
+from bot.wording.pages import Typesetter
+from relay.runs import Approval, Clarification, Option, Todo, Usage
+from router import notices
+from router.builtin import builtin
+from router.settings import Settings
+
+LANGUAGES = ("zh", "en")
+COMMANDS = builtin(Settings()).commands
+ERRANDS = (notices.OpenThread, notices.ArchiveThread)
+NAMES = st.sampled_from([command.name for command in COMMANDS])
+STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
+# Fields whose values are keys into the catalogue, or have a form of their own.
+SPECIAL = {
+    "command": NAMES,
+    "everyday": st.tuples(NAMES),
+    "others": st.tuples(NAMES),
+    "state": STATES,
+    "blocked_by": STATES,
+    "verdict": st.sampled_from([None, "", "allow", "always", "refuse"]),
+    (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
+    "base64": st.just("aGk="),
+    (notices.Summary, "state"): st.sampled_from(["done", "failed", "stopped"]),
+}
+
+
+def values(kind):
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if dataclasses.is_dataclass(kind):
+        hints = typing.get_type_hints(kind)
+        names = [field.name for field in dataclasses.fields(kind)]
+        fields = {n: SPECIAL.get((kind, n), SPECIAL.get(n)) for n in names}
+        return st.builds(
+            kind, **{n: values(hints[n]) if s is None else s for n, s in fields.items()}
+        )
+    if origin is tuple:
+        return st.lists(values(arguments[0]), max_size=2).map(tuple)
+    if type(None) in arguments:
+        return st.none() | values(arguments[0])
+    if origin is typing.Literal:
+        return st.sampled_from(arguments)
+    plain = {
+        int: st.integers(1, 99),
+        float: st.floats(1, 2e9),
+        str: st.text("a{}`*中", min_size=1, max_size=6),
+    }
+    return plain[kind] if kind in plain else st.from_type(kind)
+
+
+def typesetter(language="zh", secrets=()):
+    return Typesetter(Catalogue(Settings(language=language, timezone="UTC"), MARKUP), Mask(secrets))
+
+
+def test_both_languages_have_the_same_templates_with_the_same_fields():
+    def fields(language):
+        return {
+            key: {(name, spec) for _, name, spec, _ in Formatter().parse(text) if name}
+            for key, text in templates(language).items()
+        }
+
+    assert fields("zh") == fields("en")
+
+
+@pytest.mark.parametrize("kind", [k for k in notices.KINDS.values() if k not in ERRANDS])
+@settings(max_examples=10, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_every_notice_can_be_shown_in_both_languages(kind, data):
+    notice = data.draw(values(kind))
+    whys = typing.get_args(typing.get_type_hints(kind).get("why"))
+    reasons = [{"why": why} for why in whys] or [{}]
+    for language in LANGUAGES:
+        for reason in reasons:
+            page = typesetter(language)(dataclasses.replace(notice, **reason))
+            assert page.text.strip() and markdown.width(page.footer) < 250
+            assert all(control.label or control.choice is not None for control in page.controls)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_help_and_the_manual_show_each_command_as_it_is_typed(language):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    for command in COMMANDS:
+        form = templates(language)[f"command.{command.name}.form"]
+        assert form.startswith(command.words)
+        assert f"`{form}`".replace("|", "\\|") in manual
+
+
+def test_a_name_or_an_error_cannot_become_markup():
+    page = typesetter()(notices.Parked("quota", "*k*", "# <@1> [a](http://x)", "run", 0.5, 1))
+    assert "**\\*k\\***" in page.text and "> \\# \\<@1> \\[a\\](http\\://x)" in page.text
+
+
+def test_a_command_that_waits_for_approval_is_shown_whole_and_cannot_close_its_block():
+    command = "echo ```; " + "x" * 5000 + "; rm -rf data"
+    page = typesetter()(notices.ApprovalAsked(1, Approval("Bash", command, "/")))
+    assert page.text.count("```") == 2 and "; rm -rf data\n```" in page.text
+
+
+def test_a_secret_is_masked_before_escaping_could_hide_it():
+    option = Option("key_with_underscores", "uses key_with_underscores")
+    asked = notices.QuestionAsked(1, 0, 1, Clarification("?", "", (option,)))
+    assert "underscores" not in repr(typesetter(secrets=["key_with_underscores"])(asked))
+
+
+def test_a_long_to_do_list_shows_the_part_that_is_being_worked_on():
+    todos = [Todo(f"step {n}", "completed" if n < 12 else "pending") for n in range(30)]
+    shown = typesetter("en")(notices.Progress(1, "running", 1.0, todos=tuple(todos))).text
+    assert re.findall(r"step (\d+)", shown) == [str(n) for n in range(11, 19)]
+    assert shown.endswith("12/30 done")
+
+
+def test_a_summary_is_one_line_of_what_is_known():
+    say = typesetter("en")
+    full = notices.Summary("done", 3725, 3, Usage(12_345, 0.4))
+    assert say(full).text == "✅ Done · 1 h 2 min · files changed: 3 · 12.3k tokens · about $0.40"
+    assert say(notices.Summary("stopped", 0, None, Usage())).text == "⏹️ Stopped"
