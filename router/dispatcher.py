@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 import anyio
 from anyio.abc import TaskGroup
 
@@ -11,8 +9,9 @@ from router import providers
 from router.core import Core
 from router.notices import Held, Interrupted
 from router.providers import Probes
-from router.records import Lane, Task, TaskState
+from router.records import Breaker, Lane, Task, TaskState
 from router.runner import Runner
+from router.settings import Settings
 from router.store.database import Transaction
 from router.workers import NEVER
 
@@ -41,7 +40,7 @@ class Dispatcher:
             for runner in self._runners.values():
                 if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
                     runner.scope.cancel()
-            load = Counter(task.provider for task in fronts if task.state is TaskState.RUNNING)
+            running = [task for task in fronts if task.state is TaskState.RUNNING]
             new, wake_at = [], NEVER
             for task in sorted(fronts, key=lambda task: task.id):
                 if task.state is TaskState.PARKED and task.wake_at:
@@ -50,7 +49,7 @@ class Dispatcher:
                     else:
                         wake_at = min(wake_at, task.wake_at)
                 elif task.state is TaskState.QUEUED:
-                    new.append(await self._admit(tx, task, load))
+                    new.append(await self._admit(tx, task, running))
             steers = await tx.tasks.unsent_steers()
         for runner in filter(None, new):  # only now, when the store has it that they are running
             runs.start_soon(self._run, runner)
@@ -59,33 +58,26 @@ class Dispatcher:
                 runs.start_soon(self._runners[task.lane].steer, task.id)
         return wake_at
 
-    async def _admit(self, tx: Transaction, task: Task, load: Counter[str]) -> Runner | None:
+    async def _admit(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
         """Move the task to running if it may. Returns its runner, if it needs a new one."""
         settings = self._core.settings
-        has_slot = load.total() < settings.claude.max_parallel
         if runner := self._runners.get(task.lane):
-            cap = settings.every_provider[runner.provider].max_parallel
-            if runner.awaits(task) and has_slot and load[runner.provider] < cap:
-                await tx.tasks.move(task, TaskState.RUNNING)
-                load[runner.provider] += 1
+            if runner.awaits(task) and _has_slot(settings, runner.provider, running):
+                running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
         breaker = await providers.choose(settings, tx, lane, task)
         if (
             breaker is None
-            or not has_slot
+            or not _has_slot(settings, breaker.id, running)
+            or _is_being_tried(breaker, running)
             or any(_clash(lane, r.lane) for r in self._runners.values())
         ):
-            return None
-        # After an outage one task goes first. The rest follow once the model has answered it.
-        is_on_trial = breaker.fault and breaker.failures
-        cap = 1 if is_on_trial else settings.every_provider[breaker.id].max_parallel
-        if load[breaker.id] >= cap:
             return None
         task = await tx.tasks.move(
             task, TaskState.RUNNING, provider=breaker.id, began=task.began or tx.now
         )
-        load[breaker.id] += 1
+        running.append(task)
         self._runners[lane.id] = Runner(self._core, self._probes, lane, task)
         return self._runners[lane.id]
 
@@ -111,6 +103,21 @@ class Dispatcher:
                 else:
                     await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
                     await tx.outbox.add(task.place, Interrupted(task.tool))
+
+
+def _has_slot(settings: Settings, provider: str, running: list[Task]) -> bool:
+    load = sum(task.provider == provider for task in running)
+    limit = settings.every_provider[provider].max_parallel
+    return load < limit and len(running) < settings.claude.max_parallel
+
+
+def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:
+    """After an outage one task goes first. The rest follow once the model has answered it.
+
+    A run from before the outage is no such trial: it may be inside a tool for an hour.
+    """
+    trials = (t for t in running if t.provider == breaker.id and t.since >= breaker.retry_at)
+    return bool(breaker.fault and breaker.failures and any(trials))
 
 
 def _clash(one: Lane, other: Lane) -> bool:

@@ -51,10 +51,14 @@ async def _starter(core: Core, lane: Lane, message: Incoming) -> tuple[Quote, ..
     if lane.is_chat or message.origin != "typed":
         return ()
     async with core.store.transaction() as tx:
-        if await tx.events.latest(lane.id, ("accepted",), 1):
+        if await tx.tasks.has_request(lane.id):
             return ()
     starter = await core.surface.starter(message)
     return (starter,) if starter else ()
+
+
+def has_paste(message: Incoming) -> bool:
+    return any(attachment.name == PASTE for attachment in message.attachments)
 
 
 def _paste(name: str, data: bytes) -> str | None:

@@ -77,7 +77,8 @@ class Intake:
     async def _amend(self, call: Call) -> None:
         command, call = await self._read(call)
         text = call.message.text
-        if command:  # only what follows its words is a request, and after a name, the later lines
+        if command and (command.carries_files or command.name == "cc"):
+            # Only what follows its words is the request, and after a name, only the later lines.
             text = (
                 grammar.first_line(call.argument)[1] if command.takes == "name" else call.argument
             )

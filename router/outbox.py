@@ -5,7 +5,13 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception_type,
+    wait_exponential,
+    wait_random,
+)
 
 from router.core import Core
 from router.notices import ArchiveThread, OpenThread, Reopened, ThreadTrouble
@@ -34,7 +40,7 @@ class Courier:
     async def _work(self, key: tuple[Track, int]) -> None:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type((AwayError, ForbiddenError)),
-            wait=wait_exponential_jitter(initial=0.25, max=30, jitter=0.25),
+            wait=wait_exponential(0.25, max=30) + wait_random(0, 0.25),
             sleep=lambda seconds: self._core.clock.sleep_until(self._core.clock.now() + seconds),
             before_sleep=_log_retry,
         )

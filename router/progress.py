@@ -5,15 +5,16 @@ It is drawn from the store alone, so however a run ends, even in a crash, no "ru
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict
-from contextlib import suppress
 
-from relay.host import HostError
 from router.core import Core
 from router.notices import Progress, Summary
 from router.records import Task, TaskState
 from router.store.database import Transaction
 from router.workers import NEVER
+
+log = logging.getLogger(__name__)
 
 DEPTH = 4  # further back in a lane's queue, a request has its reaction and `!queue`
 MAX_PAUSE = 2.0  # seconds between two rounds of edits
@@ -62,9 +63,11 @@ class StatusBoard:
             lane = await tx.lanes.get(task.lane)
         files = None
         if task.worked and not lane.is_chat:
-            with suppress(HostError):
+            try:
                 diff = await self._core.host.diff(lane.workspace)
                 files = diff.files if diff else None
+            except Exception as error:  # noqa: BLE001  # or every start would fall over it again
+                log.warning("the changes of %s were not counted: %r", lane.name, error)
         async with self._core.store.transaction() as tx:
             await tx.outbox.revise(_card(task), Summary(task.state, task.worked, files, task.usage))
             await tx.tasks.update(task, has_status=False)

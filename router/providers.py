@@ -129,7 +129,7 @@ async def on_retry(core: Core, press: Press) -> Notice | None:
 async def _retry(settings: Settings, tx: Transaction, lane: Lane) -> Notice:
     for name in candidates(settings, lane):
         if (state := await tx.breakers.of(name)).fault:
-            await tx.breakers.update(state, retry_at=0)
+            await tx.breakers.update(state, retry_at=min(state.retry_at, tx.now))
     stuck = [
         task
         for task in await tx.tasks.fronts()

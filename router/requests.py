@@ -66,6 +66,11 @@ def _slashed(text: str) -> str:
 async def amend(call: Call, text: str) -> None:
     """Follow an edit or a deletion, provided that the model has not yet seen the request."""
     message, deleted = call.message, call.entry.kind == "delete"
+    context = None
+    if not deleted and enclosures.has_paste(message) and (lane := call.found_lane):
+        # Whether a paste is the request or only goes with it depends on the text.
+        composed, _ = await enclosures.compose(call.core, lane, message, text)
+        text, context = composed.text, composed.context
     async with call.settle() as tx:
         task = await tx.tasks.for_message(message.place, message.id)
         if task is None or task.state.finished or task.sent or task.reply:
@@ -75,5 +80,7 @@ async def amend(call: Call, text: str) -> None:
             await stopping.stop_task(tx, task)
             await tx.outbox.add(task.place, Brief("withdrawn"))
         elif text.strip() and text != task.request.text:
-            await tx.tasks.update(task, request=replace(task.request, text=text))
+            request = replace(task.request, text=text)
+            request = request if context is None else replace(request, context=context)
+            await tx.tasks.update(task, request=request)
             await tx.outbox.add(task.place, Brief("updated"))

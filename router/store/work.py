@@ -85,6 +85,11 @@ class Tasks(Table[Task]):
         sql = f"SELECT count(*) FROM tasks WHERE lane = ? AND {_UNFINISHED}"
         return int((await self._tx.execute(sql, lane))[0][0])
 
+    async def has_request(self, lane: int) -> bool:
+        """A slash command does not count: it can carry no context."""
+        clause = "WHERE lane = ? AND NOT json_extract(request, '$.is_slash_command')"
+        return await self._first(clause, lane) is not None
+
     async def fronts(self, depth: int = 1) -> list[Task]:
         """The first `depth` unfinished tasks of every lane, each lane's in their turn."""
         ranked = (

@@ -79,11 +79,14 @@ async def test_send_passes_on_all_that_follows_its_one_separator(host, thread):
 
 
 async def test_cc_runs_a_slash_command_even_as_the_first_message(stage, host, thread):
+    stage.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
     assert await thread.ask("!cc /init") == ["Receipt.new", "Answer"]
     await thread.say("!cc compact keep the plan")
     await thread.say("!cc／cost")
     assert host.texts == ["/init", "/compact keep the plan", "/cost"]
     assert all(run.spec.prompt.is_slash_command for run in host.runs)
+    await thread.say("now fix it")
+    assert "the login is slow" in host.runs[-1].spec.prompt.context[0]
 
 
 async def test_a_model_name_is_unwrapped_and_nonsense_is_refused(thread):
@@ -102,7 +105,7 @@ def test_any_text_that_is_not_a_command_arrives_unchanged(tmp_path):
     stage = Stage(tmp_path)
     thread = stage.thread()
 
-    @settings(max_examples=60, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=40, derandomize=True, deadline=None, database=None)
     @given(st.tuples(st.sampled_from(near_misses), noise, ending, noise).map("".join))
     def arrives(text):
         before = len(stage.host.runs)

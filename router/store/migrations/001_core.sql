@@ -68,6 +68,7 @@ CREATE TABLE tasks (
     request JSON TEXT NOT NULL
 );
 CREATE INDEX tasks_by_state ON tasks (state, lane);
+CREATE INDEX tasks_by_lane ON tasks (lane);
 CREATE INDEX tasks_by_message ON tasks (message);
 CREATE INDEX tasks_with_status ON tasks (id) WHERE has_status;
 
