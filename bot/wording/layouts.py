@@ -103,7 +103,7 @@ def _summary(notice: notices.Summary, say: Catalogue) -> Page:
 
 @lay_out.register
 def _receipt(notice: notices.Receipt, say: Catalogue) -> Page:
-    branch = say("Receipt.branch", branch=notice.branch) or say("Receipt.in_place")
+    branch = say("Receipt.branch" if notice.branch else "Receipt.in_place", **vars(notice))
     return Page(filled(notice, say, branch=branch))
 
 

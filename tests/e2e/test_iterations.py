@@ -46,7 +46,8 @@ async def test_a_first_request_makes_an_iteration_and_follow_ups_share_its_sessi
     name, [worktree] = name_in(receipt), desk.worktrees()
     assert name in [f"{day}-denglu-rebuild" for day in days]
     assert all(
-        part in receipt.content for part in (str(worktree), f"iteration/{name}", f"继续{name}")
+        part in receipt.content
+        for part in (f"features/{name}/", f"iteration/{name}", f"继续{name}")
     )
     assert (worktree / "features" / name).is_dir()
     assert desk.git("show", f"iteration/{name}:login.py") == "print('hi')"

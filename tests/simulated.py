@@ -1,0 +1,63 @@
+"""The bot on simcord, an independent model of Discord."""
+
+import time
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+import anyio
+import simcord
+
+from bot import app, config
+from bot.discord.bot import Listener
+from bot.discord.inbound import Inbound
+from bot.discord.interactions import Interactions
+from bot.discord.rest import Rest
+from bot.discord.surface import MARKUP, DiscordSurface
+from bot.masking import Mask
+from bot.wording.catalogue import Catalogue
+from bot.wording.pages import Typesetter
+from tests.rig import until
+
+
+@asynccontextmanager
+async def simulated(desk, **settings):
+    """simcord brings its own connection, so the parts are wired round one client here."""
+    desk.configure(
+        state_dir=desk.world.root / "state", data_dir=desk.world.root / "data", **settings
+    )
+    loaded = config.load(desk.config_file)
+    machine = app.machine(loaded, None, loaded.state_dir / "processes")
+    rest, typeset = Rest(30), Typesetter(Catalogue(loaded, MARKUP), Mask(()))
+    with app.claim(loaded.state_dir):
+        async with anyio.create_task_group() as tasks:
+            surface = DiscordSurface(rest, typeset, tasks)
+            local = replace(machine, environ=desk.world.env())
+            async with app.open_router(loaded, local, surface) as router:
+                inbound = Inbound(rest, router)
+                interactions = Interactions(rest, router, inbound, typeset)
+                client = Listener(loaded.discord, router, inbound, interactions, tasks)
+                async with (
+                    simcord.run(client, settle_timeout=60) as env,
+                    anyio.create_task_group() as work,
+                ):
+                    guild = env.create_guild()
+                    channel = guild.create_text_channel("shop")
+                    user = guild.add_member(env.create_user("you"))
+                    rest.use(client, (user.id,))
+                    await env.advance_time(time.time() - env.now().timestamp())
+                    work.start_soon(router.serve)
+                    work.start_soon(inbound.serve)
+                    await interactions.register()
+                    yield SimpleNamespace(env=env, guild=guild, channel=channel, user=user)
+                    work.cancel_scope.cancel()
+
+
+async def open_thread(sim, title):
+    sim.env.backend.create_thread(sim.channel.id, title, sim.user.id)
+    await sim.env.settle()
+    return sim.channel.threads[-1]
+
+
+async def shown(place, text):
+    return await until(lambda: next((m for m in place.history() if text in m.content), None), 60)
