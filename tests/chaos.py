@@ -42,6 +42,7 @@ class Witness:
         self.sessions = {}  # by thread: the requests in the last history that the model saw
         self.twice, self.disordered = set(), set()
         self.turns = 0
+        self.traps = []  # each is called with the thread of an answer that is about to be posted
         self.tool_log = desk.world.root / "tools"
         self.tool_log.touch()
         desk.world.model.respond = self.respond
@@ -57,7 +58,12 @@ class Witness:
             hang = f"kill -0 {self.desk.bot.process.pid} || sleep 600"
             return bash(f"echo {number} >> {self.tool_log}; sleep 1; {hang}")
 
-        self.agent.on(f"request {number}.", *[tool] * uses_tool, answer)
+        def finish(_):
+            if self.traps:
+                self.traps.pop()(thread)
+            return answer
+
+        self.agent.on(f"request {number}.", *[tool] * uses_tool, finish)
         self.desk.discord.say(thread, f"request {number}.")
 
     def respond(self, request):
@@ -163,12 +169,19 @@ class Chaos:
                 message.nonce = None
 
     async def fail_rest(self, luck):
-        match = luck.choice(["POST .*/messages", "POST .*/messages", "GET ", ""])
+        rest, times = self.discord.rest, luck.randint(1, 2)
         status, applied = luck.choice([0, 0, 429, 500, 502, 503, None]), luck.random() < 0.6
-        if status is None:
-            self.discord.rest.hang(1, match, applied)
+
+        def fail(match):
+            if status is None:
+                rest.hang(1, match, applied)
+            else:
+                rest.fail(times, status, match, applied and status != 429)
+
+        if luck.random() < 0.5:
+            self.witness.traps.append(lambda thread: fail(f"POST /channels/{thread.id}/messages"))
         else:
-            self.discord.rest.fail(luck.randint(1, 2), status, match, applied and status != 429)
+            fail(luck.choice(["POST .*/messages", "GET ", ""]))
 
     async def drop_gateway(self, luck):
         self._for_a_while(luck, self.discord.gateway, "offline", True)
@@ -179,7 +192,7 @@ class Chaos:
         await self.discord.gateway.drop()
 
     async def silence(self, luck):
-        self.discord.gateway.silence()
+        self.discord.gateway.silence(deaf=luck.random() < 0.5)
 
     async def quota(self, luck):
         self._for_a_while(luck, self.witness.agent, "outage", QUOTA)

@@ -69,7 +69,7 @@ async def test_a_second_instance_is_refused_and_sigterm_ends_the_first_cleanly(d
     assert "already using" in second.stderr
     assert any(child.name() == "sleep" for child in desk.bot.children())
 
-    desk.discord.gateway.silence()  # not even a goodbye is answered
+    desk.discord.gateway.silence(deaf=True)
     await desk.bot.kill(signal.SIGTERM)
     assert desk.bot.process.returncode == 0
     assert not desk.bot.orphans()
