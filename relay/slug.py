@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from contextlib import suppress
+from subprocess import CalledProcessError
 
 import anyio
 
@@ -58,10 +58,12 @@ async def slugify(title: str) -> str:
 async def _romanize_in_child(text: str) -> str | None:
     # The dictionaries take 57 MB that a process never gives back.
     argv = [sys.executable, "-P", "-m", "relay.slug"]
-    with suppress(OSError), anyio.move_on_after(_CHILD_SECONDS):
-        data = text.encode(errors="replace")
-        child = await anyio.run_process(argv, input=data, env={}, check=False)
-        return child.stdout.decode(errors="replace")
+    try:
+        with anyio.move_on_after(_CHILD_SECONDS):
+            child = await anyio.run_process(argv, input=text.encode(errors="replace"), env={})
+            return child.stdout.decode(errors="replace")
+    except* (OSError, CalledProcessError, anyio.BrokenResourceError):
+        pass  # a plainer name will do
     return None
 
 

@@ -25,7 +25,6 @@ from router.records import adapter
 
 MAX_REQUEST = 1024 * 1024
 EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
-_NOT_UTF8 = "Standard input is not UTF-8 text. Convert it, for example with iconv."
 _CANNOT = {
     "missing": "Claude Code was not found: {}. Install it, or set `claude.command`.",
     "too_old": "Claude Code is too old: {}. Run `claude update`.",
@@ -76,9 +75,9 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(_NOT_UTF8) from None
-    if "\0" in text:  # as UTF-16 has
-        raise UserError(_NOT_UTF8)
+        raise UserError("Standard input is not UTF-8. Convert it with iconv.") from None
+    if "\0" in text:
+        raise UserError("Standard input has NUL bytes. If it is UTF-16, convert it with iconv.")
     if not text.strip():
         raise UserError("Standard input is empty. Send the request, or the answer, there.")
     claude = settings.claude

@@ -91,7 +91,7 @@ async def test_a_signal_ends_the_run_and_leaves_its_session_to_resume(desk, rela
 BAD_INPUT = {
     "is empty": (" \r\n", []),
     "not UTF-8": ("登录".encode("gbk"), []),
-    "iconv": ("work".encode("utf-16-le"), []),
+    "NUL bytes": ("work".encode("utf-16-le"), []),
     "over 1 MB": ("x" * 1_100_000, []),
     "36 characters": ("work", ["resume:1234"]),
     "not a directory": ("work", ["--cwd", "absent"]),

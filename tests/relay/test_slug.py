@@ -72,14 +72,14 @@ def test_the_dictionaries_stay_out_of_the_calling_process():
 
 
 async def test_only_a_title_beyond_ascii_starts_a_child(child):
-    child("echo child")
+    child("read -r _; echo child")
     assert await slugify("Ｌｏｇｉｎ") == "login"
     assert await slugify("登录") == "child"
 
 
 async def test_the_child_inherits_no_environment(child, monkeypatch):
     monkeypatch.setenv("SLUG_SECRET", "leaked")
-    child("echo ${SLUG_SECRET:-clean}")
+    child("read -r _; echo ${SLUG_SECRET:-clean}")
     assert await slugify("登录") == "clean"
 
 
@@ -89,4 +89,4 @@ async def test_a_missing_failing_or_stuck_child_leaves_the_ascii_part(child, mon
     if script:
         child(script)
     assert await slugify("fix登录page") == "fix-page"
-    assert await slugify("登录") == "iteration"
+    assert await slugify("登录" * 50_000) == "iteration"  # more than a pipe holds
