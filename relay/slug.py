@@ -3,7 +3,6 @@
 import re
 import sys
 import unicodedata
-from subprocess import CalledProcessError
 
 import anyio
 
@@ -60,9 +59,10 @@ async def _romanize_in_child(text: str) -> str | None:
     argv = [sys.executable, "-P", "-m", "relay.slug"]
     try:
         with anyio.move_on_after(_CHILD_SECONDS):
-            child = await anyio.run_process(argv, input=text.encode(errors="replace"), env={})
-            return child.stdout.decode(errors="replace")
-    except* (OSError, CalledProcessError, anyio.BrokenResourceError):
+            data = text.encode(errors="replace")
+            child = await anyio.run_process(argv, input=data, env={}, check=False)
+            return None if child.returncode else child.stdout.decode(errors="replace")
+    except* (OSError, anyio.BrokenResourceError):
         pass  # a plainer name will do
     return None
 

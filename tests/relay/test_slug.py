@@ -83,7 +83,9 @@ async def test_the_child_inherits_no_environment(child, monkeypatch):
     assert await slugify("登录") == "clean"
 
 
-@pytest.mark.parametrize("script", [None, "echo half; exit 1", "exec /bin/sleep 60"])
+@pytest.mark.parametrize(
+    "script", [None, "exit 1", "read -r _; echo half; exit 1", "exec /bin/sleep 60"]
+)
 async def test_a_missing_failing_or_stuck_child_leaves_the_ascii_part(child, monkeypatch, script):
     monkeypatch.setattr(slug, "_CHILD_SECONDS", 0.3)
     if script:
