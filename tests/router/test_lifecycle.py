@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from relay import runs
+from router.breaker import BLIP_DELAYS
 from router.notices import (
     Answer,
     ApprovalAsked,
@@ -35,7 +36,7 @@ STEPS = [
     runs.Failed("error"),
     runs.SessionUnusable("lost", ""),
     runs.CannotRun("refused", ""),
-    *FAULTS[:3],
+    *FAULTS[1:3],
 ]
 THREADS = st.integers(0, 2)
 
@@ -51,7 +52,9 @@ class Lifecycle(RuleBasedStateMachine):
         self.threads = [self.stage.thread(title) for title in "abc"]
         self.do(self.stage.start())
         self.do(self.stage.channel.say("bind project shop"))
-        for n in (0, 0, 1, 2):
+        for step in STEPS[:2]:
+            self.host.next_run(step)
+        for n in (0, 1, 2, 0, 2):
             self.request(n)
 
     def cards(self):
@@ -89,7 +92,7 @@ class Lifecycle(RuleBasedStateMachine):
     def command(self, n, text):
         self.do(self.threads[n].say(text))
 
-    @rule(fault=st.sampled_from([None, *FAULTS]))
+    @rule(fault=st.none() | st.sampled_from(FAULTS))
     def weather(self, fault):
         self.host.outages["claude"] = fault
 
@@ -137,10 +140,11 @@ class Lifecycle(RuleBasedStateMachine):
             assert (front == "waiting") == any(t is thread for t, _ in self.cards())
             assert front != "queued" or running
             assert front != "held" or thread.all(Held)
-            assert front != "parked" or thread.all(Parked) or self.is_a_blip()
+            assert front != "parked" or thread.all(Parked) or self.wakes_in_seconds(thread)
 
-    def is_a_blip(self):
-        return self.do(self.stage.rows("SELECT 1 FROM breakers WHERE blips AND NOT failures"))
+    def wakes_in_seconds(self, thread):
+        sql = "SELECT 1 FROM tasks WHERE place = ? AND state = 'parked' AND wake_at <= ?"
+        return self.do(self.stage.rows(sql, thread.id, self.stage.clock.now() + max(BLIP_DELAYS)))
 
     def all_ends_once_all_is_mended(self):
         self.weather(None)
