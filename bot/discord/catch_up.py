@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -14,6 +15,8 @@ from bot.discord.rest import Rest, patiently
 from router.messages import Incoming
 from router.router import CURSOR, Router
 from router.surface import ForbiddenError, GoneError
+
+log = logging.getLogger(__name__)
 
 INSTALLED = "installed"
 OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
@@ -46,6 +49,10 @@ async def catch_up(rest: Rest, router: Router) -> None:
         if (place.last_message_id or 0) <= since and place.id not in waiting:
             continue
         found = await _history(rest, place, min([since + 1, *waiting[place.id]]))
+        if found is None:
+            if {place.id, getattr(place, "parent_id", None)} & bound:
+                log.warning("Cannot catch up in #%s. Give the bot Read Message History.", place)
+            continue
         missed += (message for message in found.values() if message.id > since)
         for message_id in waiting[place.id]:
             if message_id in found:
@@ -94,21 +101,23 @@ async def _archived(
 
 
 @patiently
-async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming]:
-    found = {}
+async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming] | None:
+    """None if nothing at all can be read."""
+    found, is_readable = {}, False
     with suppress(ForbiddenError, GoneError):
         async with rest.call(PATIENCE):
             async for message in place.history(limit=None):  # the newest first
+                is_readable = True
                 if message.id < first:
                     break
                 if reading.is_for_us(rest, message):
                     found[message.id] = reading.incoming(rest, message, place)
-    return found
+    return found if is_readable else None
 
 
 @patiently
 async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
-    """Absence from the history proves nothing: without the permission to read it, it is empty."""
+    """Asked outright, because a history that broke off would also lack the message."""
     with suppress(ForbiddenError):
         try:
             async with rest.call():

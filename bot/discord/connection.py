@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import NoReturn, TypeVar
 
+import aiohttp
 import anyio
 import discord
 
@@ -43,6 +44,14 @@ def next_identify(earlier: Sequence[float]) -> float:
 
 class _SessionEndedError(Exception):
     """discord.py wants a new session, and would begin one without regard to the daily cap."""
+
+
+_REASONS: dict[type[Exception], str] = {
+    _SessionEndedError: "the session has ended",
+    AttributeError: "the gateway cannot be reached",  # discord.py's way, on a first connect
+    TimeoutError: "no answer in time",
+    aiohttp.ClientProxyConnectionError: "the proxy cannot be reached",
+}
 
 
 class Gateway(discord.Client):
@@ -109,7 +118,7 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
                     async with store.transaction() as tx:  # first, so that a crash loop counts
                         await tx.events.add("identify")
                     await client.connect()
-            except Exception as error:  # noqa: BLE001  (a failed first connect is an AttributeError)
+            except Exception as error:  # noqa: BLE001
                 failure = error
             await client.on_disconnect()
         pause = _after(failure, 0.25 if client.has_connected else pause)
@@ -126,7 +135,8 @@ def _after(error: Exception, pause: float) -> float:
         case discord.ConnectionClosed(code=code) if code in _FATAL_CLOSES:
             raise UserError(_FATAL_CLOSES[code]) from None
     pause = min(2 * pause, LONGEST_PAUSE)
-    log.warning("No connection to Discord (%s). Next try in %g s.", type(error).__name__, pause)
+    why = _REASONS.get(type(error), type(error).__name__)
+    log.warning("No connection to Discord (%s). Next try in %g s.", why, pause)
     return pause
 
 
@@ -137,5 +147,3 @@ async def _closing(client: C) -> AsyncIterator[C]:
     finally:
         with anyio.move_on_after(2, shield=True):
             await client.close()
-        with anyio.move_on_after(1, shield=True):  # a silent socket never returns the goodbye
-            await client.http.close()

@@ -21,7 +21,7 @@ async def test_a_proxy_that_is_down_is_waited_for_and_then_carries_everything(de
     async with Proxy() as proxy:
         await proxy.stop()
         starting = asyncio.create_task(desk.start(bind=False, discord={"proxy": proxy.url}))
-        await until(lambda: "No connection to Discord" in desk.log(), 60)
+        await until(lambda: "the proxy cannot be reached" in desk.log(), 60)
         discord.say(desk.channel, "绑定项目 shop")
         await proxy.start()
         await starting

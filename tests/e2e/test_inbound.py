@@ -69,6 +69,8 @@ async def test_what_was_written_while_the_bot_was_down_is_handled_once_and_in_or
     discord.say(opened, "in a new thread")
     discord.say(archived, "in an archived thread")
     discord.archive(archived)
+    discord.say(hidden := desk.thread("unreadable"), "out of reach")
+    discord.deny(hidden, "read_message_history")
     discord.rest.fail(2, 503, f"GET /channels/{desk.channel.id}/messages")
     discord.rest.block(1, f"GET /channels/{opened.id}/messages")
     await desk.bot.start()
@@ -78,6 +80,7 @@ async def test_what_was_written_while_the_bot_was_down_is_handled_once_and_in_or
     await desk.sees(opened, "echo: in a new thread")
     await desk.sees(archived, "echo: in an archived thread")
     assert len(desk.agent.turns) == 2
+    assert "#unreadable. Give the bot Read Message History" in desk.log()
     assert not any("stranger" in text for turn in desk.agent.turns for text in turn.history)
 
 

@@ -55,6 +55,13 @@ async def test_a_send_that_fails_or_whose_reply_is_lost_leaves_one_copy(desk):
     await desk.say(desk.channel, "帮助", "常用")
     assert sum("killed" in text for text in desk.shown(desk.channel)) == 1
 
+    thread = desk.thread()
+    await desk.say(thread, "a request")
+    rest.fail(1, 404, posts(thread), code=10008)  # the nonce of a message since deleted
+    discord.say(thread, "状态")
+    await desk.say(thread, "帮助", "常用")
+    assert not any("子区被删了" in text for text in desk.shown(desk.channel))
+
     discord.deny(desk.channel, "read_message_history")
     rest.fail(1, 0, route, applied=True)
     assert [REPEATED in copy for copy in await reply_to(desk, "unverified")] == [False, True]
