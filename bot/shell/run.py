@@ -1,12 +1,14 @@
-"""`hermes-router run`: the bot."""
+"""`hermes-router run`: the bot, after the guided set-up if that is still to do."""
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 
 from bot import config
 from bot.discord import bot
 from bot.errors import UserError
+from bot.shell import init
 
 NO_CONFIG = f"""\
 There is no config yet. Do one of these:
@@ -18,6 +20,10 @@ There is no config yet. Do one of these:
 async def main(arguments: Namespace) -> int:
     file = config.locate(arguments.config)
     settings = config.load(file)
+    if not (file or settings.discord.token) and sys.stdin.isatty():
+        file = config.default_path()
+        await init.guide(file, "init.next_running")
+        settings = config.load(file)
     if not settings.discord.token:
         mend = f"{file}: discord.token: paste the bot's token from Discord's developer portal"
         raise UserError(mend if file else NO_CONFIG)

@@ -1,0 +1,251 @@
+"""What `doctor` looks at. A new check is one function here, listed in `CHECKS`, and its words."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import CalledProcessError
+from typing import Literal
+
+import anyio
+import discord
+
+from bot.config import Config
+from bot.discord.connection import LOGIN_REFUSED, NO_INTENT
+from bot.errors import UserError
+from bot.shell import portal
+from bot.wording.catalogue import Catalogue
+from relay.host import Host, HostError
+from relay.process import scrubbed
+from relay.runs import CannotRun, Provider, ProviderDown
+from router.clock import SystemClock
+from router.store import schema
+from router.store.database import Store
+from router.store.schema import StorageError
+from router.surface import SurfaceError
+
+State = Literal["ok", "warn", "fail", "skip"]
+MB = 1024 * 1024
+DISK_FULL, DISK_LOW = 100 * MB, 1024 * MB
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: State
+    detail: str
+    mend: str = ""
+
+
+@dataclass(frozen=True)
+class Exam:
+    config: Config
+    file: Path | None
+    host: Host
+    scratch: Path
+    say: Catalogue
+
+    def finding(self, check: str, state: State, key: str, **fields: object) -> Finding:
+        """The template's first line is what was found, and the rest is the mend."""
+        flat = {name: str(value).replace("\n", " ") for name, value in fields.items()}
+        lines = self.say(f"doctor.{key}", **flat)
+        detail, _, mend = lines.partition("\n")
+        return Finding(check, state, detail, mend)
+
+
+async def config_file(exam: Exam) -> AsyncIterator[Finding]:
+    file = exam.file
+    if file is None and exam.config.discord.token:
+        yield exam.finding("config", "ok", "from_environment")
+    elif file is None:
+        yield exam.finding("config", "fail", "no_file")
+    elif file.stat().st_mode & 0o077:
+        yield exam.finding("config", "warn", "not_private", file=file)
+    else:
+        yield Finding("config", "ok", str(file))
+
+
+async def discord_access(exam: Exam) -> AsyncIterator[Finding]:
+    """Each step needs the one before, so a failure skips the rest."""
+    left = ["proxy", "token", "intents", "channels"]
+    async for finding in _discord_steps(exam):
+        left = [check for check in left if check != finding.check]
+        yield finding
+    for check in left:
+        yield exam.finding(check, "skip", "skipped")
+
+
+async def _discord_steps(exam: Exam) -> AsyncIterator[Finding]:
+    settings = exam.config.discord
+    if not settings.token:
+        yield exam.finding("token", "fail", "no_token")
+        return
+    try:
+        route = (settings.route or "").rpartition("@")[2].removeprefix("http://")
+    except UserError as error:
+        yield exam.finding("proxy", "fail", "unusable", mend=error)
+        return
+    reached = exam.finding("proxy", "ok", "by_proxy" if route else "direct", route=route)
+    try:
+        application = await portal.application(settings)
+    except discord.LoginFailure:
+        yield reached
+        yield exam.finding("token", "fail", "token_refused", mend=LOGIN_REFUSED)
+        return
+    except SurfaceError as error:
+        key = "proxy_down" if route else "no_route"
+        yield exam.finding("proxy", "fail", key, route=route, why=error)
+        return
+    yield reached
+    users = ", ".join(map(str, settings.allowed_users or [application.owner]))
+    yield exam.finding("token", "ok", "token", name=application.name, users=users)
+    if application.reads_messages:
+        yield exam.finding("intents", "ok", "intent")
+    else:
+        yield exam.finding("intents", "fail", "no_intent", mend=NO_INTENT)
+    async for finding in _channels(exam, application.invite):
+        yield finding
+
+
+async def _channels(exam: Exam, invite: str) -> AsyncIterator[Finding]:
+    """A channel that is not bound may well be closed to the bot, so long as one is open."""
+    try:
+        found = {channel.id: channel for channel in await portal.channels(exam.config.discord)}
+    except SurfaceError as error:
+        yield exam.finding("channels", "fail", "no_listing", why=error)
+        return
+    bound = await _bindings(exam.config.database)
+    usable = [channel for channel in found.values() if not channel.lacks]
+    faulty = [channel for channel in found.values() if channel.lacks and channel.id in bound]
+    if found and not (usable or faulty):
+        faulty = [min(found.values(), key=lambda channel: len(channel.lacks))]
+    if not found:
+        yield exam.finding("channels", "fail", "not_invited", invite=invite)
+    elif not faulty:
+        yield exam.finding("channels", "ok", "channels", usable=len(usable), bound=len(bound))
+    for channel in faulty:
+        lacks = ", ".join(channel.lacks)
+        yield exam.finding(
+            "channels", "fail", "lacks", name=channel.name, lacks=lacks, invite=invite
+        )
+    for gone in sorted(bound.keys() - found.keys()):
+        yield exam.finding("channels", "warn", "channel_gone", project=bound[gone])
+
+
+async def _bindings(path: Path) -> dict[int, str]:
+    try:
+        async with (
+            Store.open(path, SystemClock(), read_only=True) as store,
+            store.transaction() as tx,
+        ):
+            return {binding.id: binding.project for binding in await tx.bindings.all()}
+    except StorageError:  # there is none yet, or `database` reports it
+        return {}
+
+
+async def git(exam: Exam) -> AsyncIterator[Finding]:
+    env = scrubbed(os.environ, exam.config.withheld)
+    try:
+        version = await anyio.run_process(["git", "--version"], env=env)
+        author = await anyio.run_process(["git", "var", "GIT_AUTHOR_IDENT"], env=env, check=False)
+    except (OSError, CalledProcessError):
+        yield exam.finding("git", "fail", "no_git")
+        return
+    if author.returncode:
+        yield exam.finding("git", "warn", "no_author")
+    else:
+        yield Finding("git", "ok", version.stdout.decode().strip())
+
+
+async def projects(exam: Exam) -> AsyncIterator[Finding]:
+    named = {name: p.path for name, p in exam.config.projects.items() if p.path}
+    lost = {name: path for name, path in named.items() if not path.is_dir()}
+    for name, path in lost.items():
+        yield exam.finding("projects", "fail", "project_lost", name=name, path=path)
+    if count := len({*await exam.host.projects(), *named} - {*lost}):
+        yield exam.finding("projects", "ok", "projects", count=count)
+    else:
+        roots = ", ".join(map(str, exam.config.project_roots)) or "[]"
+        yield exam.finding("projects", "warn", "no_projects", roots=roots)
+
+
+async def claude_and_providers(exam: Exam) -> AsyncIterator[Finding]:
+    settings = exam.config.claude
+    broken = await exam.host.probe_local(Provider())
+    is_root = os.geteuid() == 0 and os.environ.get("IS_SANDBOX") != "1"
+    if not broken and is_root and settings.permission_mode == "bypassPermissions":
+        yield exam.finding("claude", "fail", "root")
+    else:
+        yield _probed(exam, "claude", broken, "claude")
+    for name, provider in exam.config.every_provider.items():
+        local, remote = f"provider.{name}.local", f"provider.{name}.request"
+        if fault := broken:
+            yield exam.finding(local, "skip", "skipped")
+        else:
+            fault = await exam.host.probe_local(provider.route)
+            yield _probed(exam, local, fault, "healthy" if provider.health_url else "no_health_url")
+        if fault:
+            yield exam.finding(remote, "skip", "skipped")
+        else:
+            fault = await exam.host.probe_provider(provider.route, str(exam.scratch))
+            yield _probed(exam, remote, fault, "answered")
+
+
+def _probed(exam: Exam, check: str, fault: CannotRun | ProviderDown | None, good: str) -> Finding:
+    if fault is None:
+        return exam.finding(check, "ok", good)
+    if isinstance(fault, CannotRun):
+        cause = fault.cause if fault.cause in ("missing", "too_old", "no_key") else "refused"
+        return exam.finding(check, "fail", f"fault.{cause}", why=fault.detail)
+    trouble = "health" if fault.found_by == "health" else fault.trouble
+    return exam.finding(check, "fail", f"fault.{trouble}", why=fault.words)
+
+
+async def disk(exam: Exam) -> AsyncIterator[Finding]:
+    for path in (exam.config.state_dir, exam.config.data_dir):
+        nearest = next(place for place in (path, *path.parents) if os.path.exists(place))  # noqa: PTH110
+        free = shutil.disk_usage(nearest).free
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            yield exam.finding("disk", "fail", "not_writable", path=path)
+        elif free < DISK_LOW:
+            state: State = "fail" if free < DISK_FULL else "warn"
+            yield exam.finding("disk", state, "disk_low", path=path, free=free // MB)
+        else:
+            yield exam.finding("disk", "ok", "disk", path=path, free=free // MB // 1024)
+
+
+async def database(exam: Exam) -> AsyncIterator[Finding]:
+    path = exam.config.database
+    if not path.exists():
+        yield exam.finding("database", "ok", "no_database")
+        return
+    await anyio.to_thread.run_sync(schema.verify, path)
+    async with Store.open(path, SystemClock(), read_only=True):  # which checks the format
+        yield Finding("database", "ok", str(path))
+
+
+Check = Callable[[Exam], AsyncIterator[Finding]]
+CHECKS: tuple[Check, ...] = (
+    config_file,
+    discord_access,
+    git,
+    projects,
+    claude_and_providers,
+    disk,
+    database,
+)
+
+
+async def examine(exam: Exam) -> AsyncIterator[Finding]:
+    """A check that the machine refuses is a finding too, and the others go on."""
+    for check in CHECKS:
+        try:
+            async for finding in check(exam):
+                yield finding
+        except StorageError as error:
+            yield exam.finding(check.__name__, "fail", "unusable", mend=error)
+        except (OSError, HostError) as error:
+            yield exam.finding(check.__name__, "fail", "machine", why=error)
