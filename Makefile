@@ -13,7 +13,7 @@ run init doctor: $(USE)
 	@"$(BIN)/hermes-router" $@
 
 chat: $(USE)
-	@cd $(DIR) && "$(BIN)/hermes-router" chat
+	@cd "$(patsubst ~/%,$(HOME)/%,$(DIR))" && "$(BIN)/hermes-router" chat
 
 test: $(VENV)/.has-test
 	"$(BIN)/pytest" -n auto

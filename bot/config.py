@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_args
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -43,9 +43,18 @@ def _proxy(url: str) -> str:
     return url
 
 
+def _whole(number: object) -> object:
+    if isinstance(number, float):  # it has lost digits, and would be somebody else's id
+        raise ValueError("not an id")
+    return number
+
+
+UserId = Annotated[int, Field(gt=2**32, lt=2**63), BeforeValidator(_whole)]
+
+
 class DiscordSettings(Section):
     token: Annotated[str, AfterValidator(_token)] = Field(default="", repr=False)
-    allowed_users: tuple[Annotated[int, Field(gt=2**32, lt=2**63)], ...] = ()
+    allowed_users: tuple[UserId, ...] = ()
     proxy: Annotated[str, AfterValidator(_proxy)] = Field(default="", repr=False)
     timeout: Duration = default("30s")
     silence: Duration = default("60s")
@@ -94,7 +103,7 @@ class Config(BaseSettings, Settings):
     def secrets(self) -> tuple[str, ...]:
         """All that is masked in the chat and the log."""
         proxies = (self.discord.proxy, *getproxies_environment().values())
-        passwords = [found[1] for url in proxies if (found := re.search(r"//.*?:(.*)@", url))]
+        passwords = [found[1] for url in proxies if (found := re.search(r":(?!//)(.*)@", url))]
         passwords += [urlsplit(p.base_url).password or "" for p in self.providers]
         logins = (os.environ.get(name, "") for name in _CLAUDE_LOGINS)
         return _real([*self.withheld, *passwords, *map(unquote, passwords), *logins])
@@ -112,7 +121,7 @@ def default_path() -> Path:
 def locate(given: str | None) -> Path | None:
     """The file that the user named, even a missing one; else the first usual one that exists."""
     if named := given or os.environ.get(f"{PREFIX}CONFIG"):
-        return Path(named).expanduser().absolute()
+        return Path(os.path.expanduser(named)).absolute()  # noqa: PTH111  (it never raises)
     usual = (Path("config.toml").absolute(), default_path())
     return next((path for path in usual if path.is_file()), None)
 
@@ -132,6 +141,8 @@ def load(path: Path | None) -> Config:
         return Config(**{re.sub("^_", " _", key): value for key, value in written.items()})
     except SettingsError as error:
         raise UserError(f"{PREFIX}…: {error}. Write a list or a table there as JSON.") from None
+    except RuntimeError:  # pathlib's, on `~projects`
+        raise UserError(f'{path or "config"}: start a path in your home with "~/".') from None
     except ValidationError as error:
         raise UserError("\n".join(_explain(path, fault) for fault in error.errors())) from None
 

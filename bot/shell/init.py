@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 import tempfile
@@ -74,7 +75,9 @@ async def guide(file: Path, farewell: str) -> bool:
     }
     _write(file, _CONFIG.format_map({key: _toml(value) for key, value in values.items()}))
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
-    commands = {name: f"hermes-router {name}{flag}" for name in ("doctor", "run")}
+    # Under `make`, the program is in a virtual environment that is not on PATH.
+    program = "hermes-router" if shutil.which("hermes-router") else shlex.quote(sys.argv[0])
+    commands = {name: f"{program} {name}{flag}" for name in ("doctor", "run")}
     print(f"\n{say(farewell, file=file, **commands)}", flush=True)
     return True
 

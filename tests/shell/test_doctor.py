@@ -1,0 +1,80 @@
+"""`doctor` finds each fault, and gives its mend."""
+
+import json
+
+from tests.rig import HttpError, Proxy
+
+
+async def examine(desk):
+    """The findings by check, a failure where there are several."""
+    done = await desk.shell("doctor", "--json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, done.stderr) == (0 if report["ok"] else 1, "")
+    assert all(f["mend"] for f in report["findings"] if f["state"] in ("fail", "warn"))
+    assert desk.discord.token not in done.stdout
+    findings = sorted(report["findings"], key=lambda f: f["state"] == "fail")
+    return {f["check"]: f"{f['state']}: {f['detail']} {f['mend']}" for f in findings}
+
+
+async def test_doctor_names_every_fault_at_once_and_no_secret(desk):
+    model = {"base_url": desk.world.model.url, "api_key_env": "KEY"}
+    desk.env = {"KEY": "the-provider-key"}
+    desk.agent.outage = HttpError(403, "the-provider-key has reached your 5-hour usage limit")
+    desk.discord.gateway.disallow_intents = True
+    desk.discord.deny(desk.channel, "manage_threads")
+    desk.state.mkdir(parents=True)
+    (desk.state / "router.db").write_text("not a database" * 100)
+    async with Proxy() as proxy, Proxy() as closed:
+        await closed.stop()
+        desk.configure(
+            language="en",
+            data_dir=desk.project / "README.md/data",
+            discord={"proxy": proxy.url.replace("//", "//me:pw@")},
+            projects={"old": {"path": "~/gone"}},
+            providers=[
+                {"name": "spent", **model},
+                {"name": "keyless", **model, "api_key_env": "UNSET"},
+                {"name": "sick", **model, "health_url": closed.url},
+            ],
+        )
+        desk.config_file.chmod(0o644)
+        found = await examine(desk)
+    assert not desk.discord.direct
+    for check, state, words in [
+        ("config", "warn", "chmod 600"),
+        ("proxy", "ok", f"through {proxy.url.removeprefix('http://')}"),
+        ("intents", "fail", "switch on Message Content Intent"),
+        ("channels", "fail", "#shop the bot lacks Manage Threads."),
+        ("provider.spent.request", "fail", "[secret] has reached"),
+        ("provider.keyless.local", "fail", "UNSET"),
+        ("provider.sick.local", "fail", "health_url"),
+        ("provider.sick.request", "skip", ""),
+        ("projects", "fail", "[projects.old]"),
+        ("disk", "fail", "data_dir"),
+        ("database", "fail", "damaged"),
+    ]:
+        assert found[check].startswith(state) and words in found[check], found
+
+
+async def test_doctor_tells_a_dead_proxy_from_a_bad_token_and_from_none(desk):
+    desk.configure(language="en", claude={"command": "no-such-claude"})
+    async with Proxy() as proxy:
+        await proxy.stop()
+        desk.env = {"HTTPS_PROXY": proxy.url, "PATH": str(desk.world.tmp)}
+        found = await examine(desk)
+    assert "Start the proxy" in found["proxy"] and found["token"].startswith("skip")
+    assert "Install git" in found["git"] and "no-such-claude" in found["claude"]
+
+    desk.env = {}
+    desk.configure(discord={"token": ""})
+    assert "hermes-router init" in (await examine(desk))["token"]
+    assert not desk.discord.rest.calls
+
+    desk.configure(discord={"token": "a-wrong-token"})
+    found = await examine(desk)
+    assert found["proxy"].startswith("ok") and "Reset Token" in found["token"]
+
+
+async def test_a_broken_config_is_a_finding_too(desk):
+    desk.configure(discord={"tokn": desk.discord.token})
+    assert "Did you mean `token`" in (await examine(desk))["config"]
