@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from bot.config import Config
 from bot.errors import UserError
+from bot.features import features
 from relay.local import LocalHost, Machine
-from router.builtin import builtin
 from router.clock import SystemClock
 from router.core import Core
 from router.router import Router
@@ -32,6 +32,7 @@ def machine(config: Config, config_file: Path | None, ledgers: Path) -> Machine:
         config.project_roots,
         private=(config.state_dir, *([config_file] if config_file else [])),
         secrets=config.withheld,
+        codex=config.review.command,
     )
 
 
@@ -60,7 +61,7 @@ async def open_router(config: Config, machine: Machine, surface: Surface) -> Asy
     """The caller has claimed the state directory."""
     clock = SystemClock()
     async with Store.open(config.database, clock) as store, LocalHost.open(machine) as host:
-        yield Router(Core(config, store, host, surface, clock, [builtin(config)]))
+        yield Router(Core(config, store, host, surface, clock, features(config)))
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

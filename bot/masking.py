@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
+from pydantic import BaseModel
+
 T = TypeVar("T")
 HIDDEN = "[secret]"
 
@@ -21,6 +23,8 @@ class Mask:
             result = tuple(map(self, value))
         elif is_dataclass(value) and not isinstance(value, type):
             result = replace(value, **{f.name: self(getattr(value, f.name)) for f in fields(value)})
+        elif isinstance(value, BaseModel):
+            result = value.model_copy(update={name: self(field) for name, field in value})
         elif type(value) is str:
             for secret in self._secrets:
                 result = result.replace(secret, HIDDEN)

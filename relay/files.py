@@ -35,3 +35,13 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
     if not file.is_file():
         raise HostError(f"{path} is not a file.")
     return file
+
+
+def written(workspace: Workspace, folder: str, since: float) -> dict[str, str]:
+    found = {}
+    for file in sorted(Path(workspace.workdir, folder).rglob("[!.]*")):
+        if file.is_file() and file.stat().st_mtime >= since:
+            with file.open("rb") as data:
+                digest = hashlib.file_digest(data, "sha256").hexdigest()
+            found[str(file.relative_to(workspace.workdir))] = digest
+    return found

@@ -9,6 +9,10 @@ from relay.host import HostError
 from relay.process import Processes
 
 TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
+INCLUDE_LIST = ".worktreeinclude"
+# A branch may bring hooks of its own, and nobody is there to unlock a signing key.
+UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
+_EXCLUDED = ("/.cc/", "/.claude/worktrees/")
 
 
 class Git:
@@ -21,7 +25,8 @@ class Git:
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         done = await self._processes.capture(argv, cwd, TIME_LIMIT, env)
         if done.code != 0:
-            raise HostError(f"git {args[0]}: {done.output.strip() or 'timed out'}")
+            verb = next(arg for arg in args if arg not in ("-c", *UNATTENDED))
+            raise HostError(f"git {verb}: {done.output.strip() or 'timed out'}")
         return done.output.removesuffix("\n")
 
     async def maybe(self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None) -> str:
@@ -40,3 +45,21 @@ class Git:
     async def own_file(self, cwd: str | Path, name: str) -> Path:
         """Where git keeps `name` for this checkout or worktree."""
         return Path(cwd, await self(cwd, "rev-parse", "--git-path", name))
+
+    async def exclude_ours(self, project: str) -> None:
+        file = await self.own_file(project, "info/exclude")
+        listed = file.read_text(errors="replace").splitlines() if file.exists() else []
+        if missing := [line for line in _EXCLUDED if line not in listed]:
+            file.parent.mkdir(exist_ok=True)
+            with file.open("a") as out:
+                out.write("\n" + "\n".join(missing) + "\n")
+
+    async def included(
+        self, project: str, root: str, among: str, env: Mapping[str, str] | None = None
+    ) -> list[str]:
+        """The files under `root` that the project's include list names."""
+        listing = Path(project, INCLUDE_LIST)
+        if not listing.is_file():
+            return []
+        wanted = (among, "--ignored", f"--exclude-from={listing}")
+        return await self.paths(root, "ls-files", "-z", *wanted, env=env)

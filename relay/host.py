@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Protocol
 
+from relay.history import History
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec
 
 
@@ -28,6 +30,11 @@ class Workspace:
     iteration: str = ""  # empty for a channel's chat
     branch: str = ""
     base: str = ""
+    commit: str = ""  # set for a throwaway worktree, which is made anew each time it is opened
+
+    def at(self, commit: str, name: str) -> Workspace:
+        workdir = PurePosixPath(self.files).parents[1] / "trials" / name
+        return Workspace(self.project, str(workdir), self.files, commit=commit)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,10 @@ class Completed:
     code: int | None
     output: str
 
+    def transcript(self, command: str) -> str:
+        ending = "timed out" if self.code is None else f"exit status {self.code}"
+        return "\n".join(filter(None, (f"$ {command}", self.output, f"({ending})")))
+
 
 class Run(Protocol):
     """A two-way stream. The agent waits while nobody reads, and that wait is never a stall."""
@@ -65,6 +76,9 @@ class Run(Protocol):
 
 class Host(Protocol):
     """Arguments and results are serialisable, so that a host may be another machine."""
+
+    @property
+    def history(self) -> History: ...
 
     async def projects(self) -> dict[str, str]:
         """The directories directly under the project roots, by name."""
@@ -88,6 +102,18 @@ class Host(Protocol):
 
     async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
         """Read a file that the agent wants to send out."""
+
+    async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
+        """The files under `folder` that were written since then, each with a digest."""
+
+    async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
+        """Our block in `.cc/STATE.md`, unless that is None, and these cards in `.cc/tasks/`."""
+
+    async def clear_part(self, workspace: Workspace, agent: str) -> str:
+        """Remove a subagent's worktree. Returns the branch that keeps its uncollected work."""
+
+    async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
+        """A command from the config, with no model's key. What a `lasting` one starts stays up."""
 
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
         """Whether the CLI runs and is new enough, and the provider's health URL answers."""

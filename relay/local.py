@@ -7,13 +7,18 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from dataclasses import dataclass
 from pathlib import Path
 
-from relay import files
+import anyio
+
+from relay import cards, files
 from relay.claude.cli import Claude
+from relay.codex import Codex
+from relay.git import INCLUDE_LIST, Git
 from relay.health import check_health
 from relay.host import Completed, Diff, HostError, Run, Survey, TooLargeError, Workspace
+from relay.merging import LocalHistory
 from relay.process import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec
-from relay.workspaces import INCLUDE_LIST, Workspaces, list_projects
+from relay.workspaces import Workspaces, list_projects
 
 
 @dataclass(frozen=True)
@@ -25,13 +30,19 @@ class Machine:
     project_roots: tuple[Path, ...] = ()
     private: tuple[Path, ...] = ()  # denied to the agent's file tools
     secrets: tuple[str, ...] = ()  # values that no child inherits
+    codex: str = "codex"
 
 
 class LocalHost:
     def __init__(self, machine: Machine, processes: Processes) -> None:
         self._machine = machine
         self._workspaces = Workspaces(processes, machine.data_dir)
-        self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
+        self._processes = processes
+        self._agents: dict[str, Claude | Codex] = {
+            "claude": Claude(processes, machine.claude, machine.environ, machine.private),
+            "codex": Codex(processes, machine.codex),
+        }
+        self.history = LocalHistory(processes)
 
     @classmethod
     @asynccontextmanager
@@ -78,14 +89,29 @@ class LocalHost:
                 raise TooLargeError(str(file))
             return file.read_bytes()
 
+    async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
+        with _shown():
+            return await anyio.to_thread.run_sync(files.written, workspace, folder, since)
+
+    async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
+        with _shown():
+            await cards.write(Git(self._processes), project, state, tasks)
+
+    async def clear_part(self, workspace: Workspace, agent: str) -> str:
+        return await self._workspaces.clear_part(workspace, agent)
+
+    async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
+        with _shown():
+            return await self._processes.shell(command, cwd, seconds, lasting=lasting)
+
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
-        return await self._claude.check(provider) or await check_health(provider)
+        return await self._agents[provider.agent].check(provider) or await check_health(provider)
 
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
-        return await self._claude.probe(provider, cwd)
+        return await self._agents[provider.agent].probe(provider, cwd)
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
-        return self._claude.run(spec)
+        return self._agents[spec.provider.agent].run(spec)
 
 
 @contextmanager

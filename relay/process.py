@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,7 @@ _INHERITED_BY_ACCIDENT = (
     "GIT_INDEX_FILE",
     "GIT_WORK_TREE",
 )
+_MODEL_KEYS = re.compile(r"ANTHROPIC_|CLAUDE_CODE_OAUTH_TOKEN|CODEX_API_KEY|OPENAI_API_KEY")
 
 
 def scrubbed(environ: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
@@ -84,10 +86,14 @@ class Processes:
         env: Mapping[str, str],
         stdout: int | IO[bytes],
         stderr: IO[bytes],
+        *,
+        lasting: bool = False,
     ) -> AsyncIterator[Process]:
         """Leaving the block ends the process and all its descendants, unless it has exited by
         itself: a server that it left running on purpose then lasts as long as we do."""
         mark = f"{self._ledger.name}/{next(self._numbers)}/"
+        if lasting:  # found by the reaper only through its pid, for as long as it runs
+            mark = f"lasting/{mark}"
         try:
             with anyio.CancelScope(shield=True):
                 process = await anyio.open_process(
@@ -123,17 +129,32 @@ class Processes:
         env: Mapping[str, str] | None = None,
     ) -> Completed:
         """Run to the end. The output is stdout, followed by stderr if the program failed."""
-        # Files rather than pipes: a daemon that inherits a pipe would keep us waiting on it.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            code = None
             async with self.spawn(argv, cwd, {**self.env, **(env or {})}, out, err) as process:
-                assert process.stdin
-                await process.stdin.aclose()
-                with anyio.move_on_after(seconds):
-                    code = await process.wait()
+                code = await _exit_status(process, seconds)
             out.seek(0)
             output = out.read(MAX_OUTPUT).decode(errors="replace")
             return Completed(code, output if code == 0 else output + tail(err))
+
+    async def shell(
+        self, command: str, cwd: str, seconds: float, *, lasting: bool = False
+    ) -> Completed:
+        """A project's command, which may run code that the agent wrote. The output is its end."""
+        env = {name: value for name, value in self.env.items() if not _MODEL_KEYS.match(name)}
+        with tempfile.TemporaryFile() as out:
+            argv = ["/bin/sh", "-c", command]
+            async with self.spawn(argv, cwd, env, out, out, lasting=lasting) as process:
+                code = await _exit_status(process, seconds)
+            return Completed(code, tail(out))
+
+
+async def _exit_status(process: Process, seconds: float) -> int | None:
+    # Its output goes to files: a daemon that inherited a pipe would keep us waiting on it.
+    assert process.stdin
+    await process.stdin.aclose()
+    with anyio.move_on_after(seconds):
+        await process.wait()
+    return process.returncode
 
 
 def tail(file: IO[bytes], size: int = 4000) -> str:

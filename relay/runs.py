@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import uuid
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -19,6 +20,7 @@ class Provider:
     api_key_env: str = ""  # the variable's name: the key itself never leaves its machine
     model: str = ""
     health_url: str = ""
+    agent: Literal["claude", "codex"] = "claude"  # the program that speaks to it
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,15 @@ class RunSpec:
     allowed: tuple[str, ...] = ()  # permission rules, such as "Bash(npm test *)"
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
+    plugin_dirs: tuple[str, ...] = ()
+    schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
     max_seconds: float = 4 * 3600
+
+
+def permission_rule(tool: str, content: str) -> str:
+    escaped = re.sub(r"([\\()])", r"\\\1", content)
+    return f"{tool}({escaped})" if content else tool
 
 
 # What a run may stop for
@@ -153,6 +162,7 @@ Outcome = Answered | Asked | Postponed | ProviderDown | CannotRun | SessionUnusa
 @dataclass(frozen=True)
 class Started:
     session: str
+    plugins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -163,7 +173,7 @@ class ModelSpoke:
 @dataclass(frozen=True)
 class Todo:
     text: str
-    state: str  # pending, in_progress or completed
+    state: str  # pending, in_progress, completed or failed
 
 
 @dataclass(frozen=True)
@@ -175,6 +185,20 @@ class ToolStarted:
 @dataclass(frozen=True)
 class ToolFinished:
     still_running: str  # the summary of another call, or ""
+
+
+@dataclass(frozen=True)
+class PartsChanged:
+    """The run's subagents, each as an item of a to-do list."""
+
+    parts: tuple[Todo, ...]
+
+
+@dataclass(frozen=True)
+class PartBegan:
+    """A subagent has started, perhaps in a worktree of its own."""
+
+    agent: str
 
 
 @dataclass(frozen=True)
@@ -223,7 +247,16 @@ class Ended:
     usage: Usage = Usage()
 
 
-News = Started | ModelSpoke | ToolStarted | ToolFinished | ModeChanged | Steered
+News = (
+    Started
+    | ModelSpoke
+    | ToolStarted
+    | ToolFinished
+    | PartsChanged
+    | PartBegan
+    | ModeChanged
+    | Steered
+)
 RunEvent = News | ApprovalWanted | ToolCalled | Ended
 
 

@@ -8,18 +8,17 @@ import re
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio
 
-from relay.git import Git
+from relay import swarm
+from relay.git import INCLUDE_LIST, Git
 from relay.host import Completed, Diff, HostError, Survey, Workspace
 from relay.process import Processes
 
-INCLUDE_LIST = ".worktreeinclude"
 SETUP_LIMIT = 30 * 60
-_EXCLUDED = ("/.cc/", "/.claude/worktrees/")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
 
 
@@ -64,7 +63,9 @@ class Workspaces:
     async def open(self, workspace: Workspace) -> None:
         _existing(workspace.project)
         Path(workspace.files).mkdir(parents=True, exist_ok=True, mode=0o700)
-        if workspace.branch:
+        if workspace.commit:
+            await self.close(workspace)
+        if workspace.branch or workspace.commit:
             async with self._locks[workspace.project]:
                 if not _has_mark(workspace, "ready"):
                     await self._add_worktree(workspace)
@@ -78,8 +79,12 @@ class Workspaces:
         if (workdir / ".git").exists() and not (await git.own_file(workdir, "index")).exists():
             await git(project, "worktree", "remove", "--force", "--force", str(workdir))
         if not (workdir / ".git").exists():
-            await self._exclude(project)
-            if await git.maybe(project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"):
+            await git.exclude_ours(project)
+            if workspace.commit:
+                where = ["--detach", str(workdir), workspace.commit]
+            elif await git.maybe(
+                project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"
+            ):
                 # Forget this worktree if it was deleted by hand. `prune` would forget others too.
                 await git.maybe(project, "worktree", "remove", str(workdir))
                 where = [str(workdir), workspace.branch]
@@ -88,29 +93,12 @@ class Workspaces:
             await git(project, "worktree", "add", "--quiet", *where)
         adopted = f":(literal)features/{workspace.iteration}"
         untracked = await git.paths(project, "ls-files", "-z", "--others", "--", adopted)
-        for name in untracked + await self._included(workspace, project, "--others"):
+        untracked = untracked if workspace.iteration else []
+        for name in untracked + await self._git.included(workspace.project, project, "--others"):
             if not (workdir / name).exists() and Path(project, name).is_file():
                 (workdir / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(Path(project, name), workdir / name)
         _mark(workspace, "ready").touch()
-
-    async def _exclude(self, project: str) -> None:
-        file = await self._git.own_file(project, "info/exclude")
-        listed = file.read_text(errors="replace").splitlines() if file.exists() else []
-        if missing := [line for line in _EXCLUDED if line not in listed]:
-            file.parent.mkdir(exist_ok=True)
-            with file.open("a") as out:
-                out.write("\n" + "\n".join(missing) + "\n")
-
-    async def _included(
-        self, workspace: Workspace, root: str, among: str, env: Mapping[str, str] | None = None
-    ) -> list[str]:
-        """The files under `root` that the project's include list names."""
-        listing = Path(workspace.project, INCLUDE_LIST)
-        if not listing.is_file():
-            return []
-        wanted = (among, "--ignored", f"--exclude-from={listing}")
-        return await self._git.paths(root, "ls-files", "-z", *wanted, env=env)
 
     async def is_included(self, workspace: Workspace, file: Path) -> bool:
         """Whether the include list names `file`, tracked or not, in a repository or not."""
@@ -124,19 +112,24 @@ class Workspaces:
             return bool(await self._git.maybe(blank, *rules, "check-ignore", "--", f"./{name}"))
 
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
-        if not workspace.branch or _has_mark(workspace, "set-up"):
+        if workspace.workdir == workspace.project or _has_mark(workspace, "set-up"):
             return None
-        argv = ["/bin/sh", "-c", command]
-        done = await self._processes.capture(argv, workspace.workdir, SETUP_LIMIT)
+        done = await self._processes.shell(command, workspace.workdir, SETUP_LIMIT)
         if done.code == 0:
             _mark(workspace, "set-up").touch()
         return done
 
     async def close(self, workspace: Workspace) -> None:
-        if not workspace.branch:
-            return
         async with self._locks[workspace.project]:
-            if _has_mark(workspace, "ready") and await self._is_disposable(workspace):
+            if workspace.commit:
+                removal = ("worktree", "remove", "--force", "--force", workspace.workdir)
+                await self._git.maybe(workspace.project, *removal)
+                shutil.rmtree(workspace.workdir, ignore_errors=True)
+            elif (
+                workspace.branch
+                and _has_mark(workspace, "ready")
+                and await self._is_disposable(workspace)
+            ):
                 await self._git(workspace.project, "worktree", "remove", workspace.workdir)
 
     async def _is_disposable(self, workspace: Workspace) -> bool:
@@ -151,9 +144,13 @@ class Workspaces:
             and all(
                 Path(workspace.project, name).is_file()
                 and filecmp.cmp(Path(workspace.project, name), Path(workdir, name), shallow=False)
-                for name in await self._included(workspace, workdir, "--others")
+                for name in await self._git.included(workspace.project, workdir, "--others")
             )
         )
+
+    async def clear_part(self, workspace: Workspace, agent: str) -> str:
+        async with self._locks[workspace.project]:
+            return await swarm.clear(self._git, workspace, agent)
 
     async def diff(self, workspace: Workspace) -> Diff | None:
         git, workdir = self._git, workspace.workdir
@@ -166,7 +163,7 @@ class Workspaces:
             shutil.copy2(await git.own_file(workdir, "index"), env["GIT_INDEX_FILE"])
             # It fails on a nested repository with no commit, having added all the rest.
             await git.maybe(workdir, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
-            secret = await self._included(workspace, workdir, "--cached", env)
+            secret = await self._git.included(workspace.project, workdir, "--cached", env)
             hidden = [f":(exclude,literal){name}" for name in secret]
             what = ("--no-ext-diff", "--no-color", start, "--", ".", *hidden)
             stat = await git(workdir, "diff", "--stat=48", *what, env=env)

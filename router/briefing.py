@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import logging
 from typing import Any
 
-from relay.runs import Mode, RunSpec, Tool
+from relay.runs import Mode, RunSpec, Tool, permission_rule
 from router import prompts, providers
 from router.core import Core
 from router.features import AgentTool
 from router.records import Lane, Task
 from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
 
 ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
 
@@ -19,7 +22,21 @@ def tools_for(core: Core, lane: Lane) -> dict[str, AgentTool[Any]]:
     return {t.name: t for feature in core.features for t in feature.tools if t.offered(lane)}
 
 
-async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
+async def instructions(core: Core, lane: Lane) -> list[str]:
+    """The features' sections of the system prompt. One that fails costs no task."""
+    sections = []
+    for section in filter(None, (feature.instructions for feature in core.features)):
+        try:
+            sections.append(await section(core, lane))
+        except Exception:
+            log.exception("a section of the system prompt is left out")
+    return sections
+
+
+async def brief(
+    core: Core, tx: Transaction, lane: Lane, task: Task, sections: list[str]
+) -> RunSpec:
+    project = core.settings.project(lane.project)
     claude, prompt = core.settings.claude, task.prompt
     if lane.session is None:
         past = await tx.events.latest(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
@@ -29,6 +46,12 @@ async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
     allowed = (
         *ALWAYS_ALLOWED,
         *claude.allowed_tools,
+        *(
+            permission_rule("Bash", check)
+            for check in (project.load_check, project.smoke_check)
+            if check
+        ),
+        *(rule for feature in core.features for rule in feature.allowed),
         *await tx.questions.always_allowed(lane.project),
     )
     return RunSpec(
@@ -37,7 +60,7 @@ async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
         provider=providers.route(core.settings, lane, task.provider),
         session=lane.session,
         maybe_sent=task.sent,
-        system=prompts.system(lane, lane.handoff),
+        system=prompts.system(lane, *sections, lane.handoff),
         mode=mode(claude.permission_mode, task.planning),
         read_only=lane.is_chat,
         allowed=allowed,
@@ -46,6 +69,7 @@ async def brief(core: Core, tx: Transaction, lane: Lane, task: Task) -> RunSpec:
             Tool(tool.name, tool.description, json.dumps(tool.arguments.model_json_schema()))
             for tool in tools_for(core, lane).values()
         ),
+        plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
     )

@@ -16,7 +16,16 @@ from router.surface import Surface
 
 if TYPE_CHECKING:
     from router.calls import Command
-    from router.features import Feature
+    from router.features import Errands, Feature
+
+
+@dataclass(eq=False)
+class SideRun:
+    """A run that is no task's, from when it is wanted until it has ended."""
+
+    lane: int
+    providers: tuple[str, ...]
+    running_on: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,13 @@ class Core:
     features: list[Feature] = field(default_factory=list)
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
+    # By provider: held while it is probed.
+    probing: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
+    side_runs: list[SideRun] = field(default_factory=list)
+
+    @property
+    def errands(self) -> list[Errands]:
+        return [feature.errands for feature in self.features if feature.errands]
 
     @property
     def commands(self) -> list[Command]:

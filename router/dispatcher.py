@@ -8,10 +8,8 @@ from anyio.abc import TaskGroup
 from router import providers
 from router.core import Core
 from router.notices import Held, Interrupted
-from router.providers import Probes
 from router.records import Breaker, Lane, Task, TaskState
 from router.runner import Runner
-from router.settings import Settings
 from router.store.database import Transaction
 from router.workers import NEVER
 
@@ -21,7 +19,6 @@ MAX_CRASHES = 3
 class Dispatcher:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._probes = Probes(core)
         self._runners: dict[int, Runner] = {}  # by lane, until the process has really gone
 
     async def serve(self) -> None:
@@ -62,14 +59,14 @@ class Dispatcher:
         """Move the task to running if it may. Returns its runner, if it needs a new one."""
         settings = self._core.settings
         if runner := self._runners.get(task.lane):
-            if runner.awaits(task) and _has_slot(settings, runner.provider, running):
+            if runner.awaits(task) and providers.has_slot(self._core, runner.provider, running):
                 running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
         breaker = await providers.choose(settings, tx, lane, task)
         if (
             breaker is None
-            or not _has_slot(settings, breaker.id, running)
+            or not providers.has_slot(self._core, breaker.id, running)
             or _is_being_tried(breaker, running)
             or any(_clash(lane, r.lane) for r in self._runners.values())
         ):
@@ -78,7 +75,7 @@ class Dispatcher:
             task, TaskState.RUNNING, provider=breaker.id, began=task.began or tx.now
         )
         running.append(task)
-        self._runners[lane.id] = Runner(self._core, self._probes, lane, task)
+        self._runners[lane.id] = Runner(self._core, lane, task)
         return self._runners[lane.id]
 
     async def _run(self, runner: Runner) -> None:
@@ -103,12 +100,6 @@ class Dispatcher:
                 else:
                     await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
                     await tx.outbox.add(task.place, Interrupted(task.tool))
-
-
-def _has_slot(settings: Settings, provider: str, running: list[Task]) -> bool:
-    load = sum(task.provider == provider for task in running)
-    limit = settings.every_provider[provider].max_parallel
-    return load < limit and len(running) < settings.claude.max_parallel
 
 
 def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:

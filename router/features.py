@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
@@ -14,6 +14,7 @@ from router.messages import Press
 from router.notices import Notice
 from router.records import Lane, Task
 from router.scheduler import Job
+from router.store.database import Transaction
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -33,9 +34,23 @@ class AgentTool(Generic[A]):
     offered: Callable[[Lane], bool] = lambda _: True
 
 
+class Errands(Protocol):
+    """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        """A word from the catalogue, or nothing."""
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        """How many were stopped."""
+
+
 @dataclass(frozen=True)
 class Feature:
     commands: Sequence[Command] = ()
     buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
     tools: Sequence[AgentTool[Any]] = ()
     jobs: Sequence[Job] = ()
+    workers: Sequence[Callable[[Core], Awaitable[None]]] = ()  # they follow the store for ever
+    instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
+    allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
+    errands: Errands | None = None

@@ -48,6 +48,8 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     where = lane.workspace
     receipt = Receipt("new" if is_new else "resumed", lane.name, where.workdir, where.branch)
     await tx.outbox.add(thread, receipt)
+    if not is_new:
+        await tx.events.add("resumed", lane)
     for task in await tx.tasks.unfinished(lane.id):
         await tx.tasks.update(task, place=thread)
     await questions.show_again(tx, lane, thread)

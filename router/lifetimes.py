@@ -56,7 +56,14 @@ async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
         lane = await end_session(tx, lane, expired)
     if why := expired or lane.untold_reset:
         await tx.outbox.add(task.place, SessionReset(why))
-    return await tx.lanes.touch(lane, untold_reset=None, session_used=tx.now)
+    return await tx.lanes.touch(lane, untold_reset=None, session_used=tx.now, merged=False)
+
+
+async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
+    lane = await tx.lanes.get(task.lane)
+    await tx.events.add("session", task, session, how="new")
+    began = lane.session_began if lane.session else tx.now
+    return await tx.lanes.update(lane, session=session, session_began=began, session_used=tx.now)
 
 
 async def new_session(call: Call) -> None:

@@ -220,6 +220,10 @@ class Interrupted(Notice):
     tool: str  # the call that was cut off, if one was
 
 
+class PluginsMissing(Notice):
+    names: tuple[str, ...]
+
+
 class Stopped(Notice):
     count: int
 
@@ -234,6 +238,7 @@ class Progress(Notice):
     blocked_by: str = ""  # the state of the first of them
     tool: str = ""
     todos: tuple[Todo, ...] = ()
+    parts: tuple[Todo, ...] = ()
 
     @property
     def actions(self) -> tuple[Action, ...]:

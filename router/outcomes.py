@@ -20,10 +20,7 @@ async def settle(
     if spec:
         lane = await tx.lanes.touch(lane, session_used=tx.now)
         task = await tx.tasks.update(task, usage=task.usage + ended.usage, tool="")
-        how, tokens, cost = type(ended.outcome).__name__, ended.usage.tokens, ended.usage.cost
-        await tx.events.add(
-            "run", task, outcome=how, provider=task.provider, tokens=tokens, cost=cost
-        )
+        await tx.events.add_run(task, task.provider, ended)
     if task.state is not TaskState.RUNNING:  # it had already stopped for an approval
         return
     match outcome := ended.outcome:

@@ -28,6 +28,8 @@ async def status(call: Call) -> None:
         name = front.provider if front and is_running else providers.candidates(settings, lane)[0]
         breaker = await tx.breakers.of(name)
         others = [await tx.lanes.get(other) for other in fronts] if lane.is_chat else []
+        doing = [await errands.doing(tx, lane.id) for errands in call.core.errands]
+        at_rest = "merged" if lane.merged else "idle"
         overview = Overview(
             lane.project,
             lane.name,
@@ -35,7 +37,7 @@ async def status(call: Call) -> None:
             lane.session,
             name,
             providers.route(settings, lane, name).model,
-            state=front.state if front else "idle",
+            state=front.state if front else next(filter(None, doing), at_rest),
             queued=max(0, await tx.tasks.count(lane.id) - 1),
             outage=breaker.fault.words if breaker.fault and breaker.retry_at > tx.now else "",
             retry_at=breaker.retry_at,

@@ -48,7 +48,9 @@ class StatusBoard:
         """Returns when the task will be due a status message, if it has none."""
         blocked_by = front.state if ahead else ""
         began = task.began or task.since
-        notice = Progress(task.id, task.state, began, ahead, blocked_by, task.tool, task.todos)
+        notice = Progress(
+            task.id, task.state, began, ahead, blocked_by, task.tool, task.todos, task.parts
+        )
         if task.has_status:
             await tx.outbox.revise(_card(task), notice)
         elif task.state in (TaskState.QUEUED, TaskState.RUNNING):

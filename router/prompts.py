@@ -53,12 +53,12 @@ _AUTHORS = {
 }
 
 
-def system(lane: Lane, handoff: str) -> str:
+def system(lane: Lane, *more: str) -> str:
     where = "You work directly in the user's own directory."
     if branch := lane.workspace.branch:
         where = f"You work in a git worktree of your own, on branch `{branch}`: stay on it."
     role = _CHAT if lane.is_chat else _ITERATION
-    sections = (_SETTING, role.format(name=lane.name, project=lane.project, where=where), handoff)
+    sections = (_SETTING, role.format(name=lane.name, project=lane.project, where=where), *more)
     return "\n\n".join(filter(None, sections))
 
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import random
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-
-import anyio
 
 from relay.runs import CannotRun, Provider, ProviderDown, Trouble
 from router import breaker
@@ -54,10 +52,7 @@ async def choose(settings: Settings, tx: Transaction, lane: Lane, task: Task) ->
 
 
 async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
-    def needs_user(state: Breaker) -> bool:
-        return state.fault is not None and state.fault.trouble is Trouble.ACCOUNT
-
-    state = min(out, key=lambda state: (needs_user(state), state.retry_at))
+    state = min(out, key=lambda state: (state.needs_user, state.retry_at))
     fault = state.fault
     assert fault
     is_news = state.failures > 0 and (state.id, fault.trouble) not in task.told
@@ -117,19 +112,27 @@ async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) 
 
 async def retry(call: Call) -> None:
     async with call.settle() as tx:
-        await tx.outbox.add(call.message.place, await _retry(call.core.settings, tx, call.lane))
+        await tx.outbox.add(call.message.place, await _retry(call.core, tx, call.lane))
 
 
 async def on_retry(core: Core, press: Press) -> Notice | None:
     async with core.store.transaction() as tx:
         lane = await tx.lanes.find(press.action.ref)
-        return await _retry(core.settings, tx, lane) if lane else Brief("too_late")
+        return await _retry(core, tx, lane) if lane else Brief("too_late")
 
 
-async def _retry(settings: Settings, tx: Transaction, lane: Lane) -> Notice:
-    for name in candidates(settings, lane):
-        if (state := await tx.breakers.of(name)).fault:
-            await tx.breakers.update(state, retry_at=min(state.retry_at, tx.now))
+async def try_now(tx: Transaction, name: str) -> None:
+    if (state := await tx.breakers.of(name)).retry_at > tx.now:
+        await tx.breakers.update(state, retry_at=tx.now)
+
+
+async def _retry(core: Core, tx: Transaction, lane: Lane) -> Notice:
+    waiting = [side for side in core.side_runs if side.lane == lane.id and not side.running_on]
+    for name in (
+        *candidates(core.settings, lane),
+        *(n for side in waiting for n in side.providers),
+    ):
+        await try_now(tx, name)
     stuck = [
         task
         for task in await tx.tasks.fronts()
@@ -138,34 +141,40 @@ async def _retry(settings: Settings, tx: Transaction, lane: Lane) -> Notice:
     ]
     for task in stuck:  # having asked, the user hears how it went
         await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
-    return Brief("retrying" if stuck else "nothing_to_retry")
+    return Brief("retrying" if stuck or waiting else "nothing_to_retry")
 
 
 async def _shares_project(tx: Transaction, task: Task, lane: Lane) -> bool:
     return (await tx.lanes.get(task.lane)).project == lane.project
 
 
-class Probes:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+def has_slot(core: Core, provider: str, running: Sequence[Task]) -> bool:
+    """A side run on a program of its own, such as Codex, neither needs a slot nor takes one."""
+    ours = core.settings.every_provider
+    taken = [task.provider for task in running]
+    taken += [side.running_on for side in core.side_runs if side.running_on in ours]
+    return provider not in ours or (
+        taken.count(provider) < ours[provider].max_parallel
+        and len(taken) < core.settings.claude.max_parallel
+    )
 
-    async def verify(self, name: str, cwd: str) -> CannotRun | ProviderDown | None:
-        """Both probes. Tasks that come together take turns, and so share the first one's result."""
-        core, provider = self._core, self._core.settings.every_provider[name].route
-        async with self._turns[name]:
-            async with core.store.transaction() as tx:
-                state = await tx.breakers.of(name)
-            if state.retry_at > tx.now:
-                return state.fault
-            fault = await core.host.probe_local(provider)
-            is_fresh = state.good_at and tx.now - state.good_at < core.settings.claude.probe_ttl
-            if fault is None and is_fresh:
-                return None
-            fault = fault or await core.host.probe_provider(provider, cwd)
-            async with core.store.transaction() as tx:
-                if isinstance(fault, ProviderDown):
-                    await record_failure(core.settings, tx, name, fault)
-                elif fault is None and await tx.breakers.of(name) == state:
-                    await tx.breakers.put(replace(state, good_at=tx.now))
-            return fault
+
+async def verify(core: Core, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
+    """Both probes. Runs that come together take turns, and so share the first one's result."""
+    name = provider.name
+    async with core.probing[name]:
+        async with core.store.transaction() as tx:
+            state = await tx.breakers.of(name)
+        if state.retry_at > tx.now:
+            return state.fault
+        fault = await core.host.probe_local(provider)
+        is_fresh = state.good_at and tx.now - state.good_at < core.settings.claude.probe_ttl
+        if fault is None and is_fresh:
+            return None
+        fault = fault or await core.host.probe_provider(provider, cwd)
+        async with core.store.transaction() as tx:
+            if isinstance(fault, ProviderDown):
+                await record_failure(core.settings, tx, name, fault)
+            elif fault is None and await tx.breakers.of(name) == state:
+                await tx.breakers.put(replace(state, good_at=tx.now))
+        return fault

@@ -55,7 +55,7 @@ class Task:
     lane: int
     place: int
     user: int
-    message: int
+    message: int  # 0 where a feature made the request
     request: Prompt
     since: float  # when it entered its state
     state: TaskState = TaskState.QUEUED
@@ -73,6 +73,8 @@ class Task:
     promoted: bool = False  # carried from a channel's chat into an iteration
     tool: str = ""
     todos: tuple[Todo, ...] = ()
+    parts: tuple[Todo, ...] = ()  # this run's subagents
+    agents: tuple[str, ...] = ()  # subagents that may have left a worktree
     worked: float = 0  # seconds spent running
     usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary
@@ -103,7 +105,8 @@ class Lane:
     active_at: float
     name: str = ""
     title: str = ""
-    state: Literal["active", "archived", "merged"] = "active"
+    state: Literal["active", "archived"] = "active"
+    merged: bool = False  # all its work is in the base, from which the next run goes on
     session: str | None = None
     session_began: float = 0
     session_used: float = 0
@@ -117,6 +120,10 @@ class Lane:
     @property
     def is_chat(self) -> bool:
         return not self.name
+
+    @property
+    def standing(self) -> str:
+        return "merged" if self.merged else self.state
 
 
 @dataclass(frozen=True)
@@ -152,6 +159,10 @@ class Breaker:
     failures: int = 0  # these two are kept until a run gets somewhere
     retry_at: float = 0
     good_at: float | None = None  # the last probe or run that went well, with no error since
+
+    @property
+    def needs_user(self) -> bool:
+        return self.fault is not None and self.fault.trouble is Trouble.ACCOUNT
 
 
 @dataclass(frozen=True)

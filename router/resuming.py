@@ -18,7 +18,7 @@ async def list_iterations(call: Call) -> None:
     async with call.settle() as tx:
         doing = {task.lane: task.state.value for task in await tx.tasks.fronts()}
         rows = tuple(
-            Listed(lane.name, doing.get(lane.id, lane.state), lane.active_at, lane.place)
+            Listed(lane.name, doing.get(lane.id, lane.standing), lane.active_at, lane.place)
             for lane in await tx.lanes.iterations(call.project)
         )
         notice = IterationList(call.project, rows) if rows else Brief("no_iterations")

@@ -15,7 +15,7 @@ from router.notices import Brief, Notice
 from router.outbox import Courier
 from router.progress import StatusBoard
 from router.records import Entry
-from router.scheduler import keep_schedule
+from router.scheduler import keep_alive, keep_schedule
 
 CURSOR = "cursor"
 
@@ -32,6 +32,8 @@ class Router:
             for feature in self.core.features:
                 for job in feature.jobs:
                     workers.start_soon(keep_schedule, self.core, job)
+                for work in feature.workers:
+                    workers.start_soon(keep_alive, self.core, work)
 
     async def receive(self, *messages: Incoming, cursor: int = 0) -> None:
         """Once this returns they are safe, and receiving them again changes nothing.

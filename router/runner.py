@@ -15,8 +15,7 @@ from relay.host import HostError, Run
 from router import briefing, lifetimes, logs, outcomes, providers, questions
 from router.core import Core
 from router.features import ToolError
-from router.notices import Brief, TaskFailed
-from router.providers import Probes
+from router.notices import Brief, PluginsMissing, TaskFailed
 from router.records import Lane, Task, TaskState
 from router.store.database import Transaction
 
@@ -28,8 +27,8 @@ class _StoppedError(Exception):
 
 
 class Runner:
-    def __init__(self, core: Core, probes: Probes, lane: Lane, task: Task) -> None:
-        self._core, self._probes = core, probes
+    def __init__(self, core: Core, lane: Lane, task: Task) -> None:
+        self._core = core
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
         self._live: Run | None = None
@@ -81,22 +80,26 @@ class Runner:
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
         host, workspace = self._core.host, self.lane.workspace
         await host.open_workspace(workspace)
+        if self.lane.merged:
+            await host.history.catch_up(workspace)
         if setup := self._core.settings.project(self.lane.project).setup:
             done = await host.set_up(workspace, setup)
             if done and done.code != 0:
-                ending = "timed out" if done.code is None else f"exit status {done.code}"
-                return runs.CannotRun("setup", f"$ {setup}\n{done.output[-1200:]}\n({ending})")
-        return await self._probes.verify(self.provider, workspace.workdir)
+                return runs.CannotRun("setup", done.transcript(setup))
+        route = self._core.settings.every_provider[self.provider].route
+        return await providers.verify(self._core, route, workspace.workdir)
 
     async def _hand_over(self) -> runs.RunSpec:
         core = self._core
+        instructions = await briefing.instructions(core, self.lane)
         async with self._current() as (tx, task):
             lane = await lifetimes.before_run(core.settings, tx, task)
             await providers.announce(core.settings, tx, lane, task)
-            spec = await briefing.brief(core, tx, lane, task)
+            spec = await briefing.brief(core, tx, lane, task, instructions)
             if not (task.sent or task.reply):
-                await tx.events.add("request", task, task.request.text)
-            await tx.tasks.update(task, sent=True)
+                by = "user" if task.message else "router"
+                await tx.events.add("request", task, task.request.text, by=by)
+            await tx.tasks.update(task, sent=True, parts=())
         return spec
 
     async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
@@ -110,19 +113,21 @@ class Runner:
                 await self._end(event, spec)
             case _:
                 self._live = run
-                # Storing a resumed session again would undo a `new session` sent just now.
-                if event != runs.Started(spec.session or ""):
-                    async with self._current() as (tx, task):
-                        await self._record(tx, task, event)
+                async with self._current() as (tx, task):
+                    await self._record(tx, task, event, spec)
 
-    async def _record(self, tx: Transaction, task: Task, event: runs.News) -> None:
+    async def _record(
+        self, tx: Transaction, task: Task, event: runs.News, spec: runs.RunSpec
+    ) -> None:
         match event:
-            case runs.Started(session):
-                lane = await tx.lanes.get(task.lane)
-                began = lane.session_began if lane.session else tx.now
-                changes = {"session_began": began, "session_used": tx.now}
-                self.lane = await tx.lanes.update(lane, session=session, **changes)
-                await tx.events.add("session", task, session, how="new")
+            case runs.Started(session, plugins):
+                # Storing a resumed session again would undo a `new session` sent just now.
+                if session != spec.session:
+                    self.lane = await lifetimes.begin_session(tx, task, session)
+                required = self._core.settings.claude.required_plugins
+                missing = tuple(name for name in required if name.partition("@")[0] not in plugins)
+                if missing and not await tx.outbox.card(card := f"plugins:{session}:{missing}"):
+                    await tx.outbox.add(task.place, PluginsMissing(missing), card=card)
             case runs.ModelSpoke():
                 await providers.record_success(tx, self.provider, got_somewhere=False)
                 await tx.events.add("first_output", task, provider=self.provider)
@@ -136,6 +141,10 @@ class Runner:
             case runs.ToolFinished(still_running):
                 await tx.tasks.update(task, tool=still_running, crashes=0)
                 await providers.record_success(tx, self.provider)
+            case runs.PartsChanged(parts):
+                await tx.tasks.update(task, parts=parts)
+            case runs.PartBegan(agent):
+                await tx.tasks.update(task, agents=(*task.agents, agent))
             case runs.ModeChanged(planning):
                 await tx.tasks.update(task, planning=planning)
             case runs.Steered(prompt_id):

@@ -1,4 +1,4 @@
-"""Timed jobs. Their last runs are stored, so one that was missed runs once, at start."""
+"""Keeps features' jobs and workers going. A job that was missed runs once, at start."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from router.core import Core
 
 log = logging.getLogger(__name__)
+
+RESTART_AFTER = 60
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,13 @@ async def keep_schedule(core: Core, job: Job) -> None:
             log.exception("job %s failed", job.name)
         async with core.store.transaction() as tx:
             await tx.raise_mark(f"job:{job.name}", last)
+
+
+async def keep_alive(core: Core, work: Callable[[Core], Awaitable[None]]) -> None:
+    """A feature that fails is started again, and takes nothing else down with it."""
+    while True:
+        try:
+            await work(core)
+        except Exception:
+            log.exception("a feature's worker failed")
+        await core.clock.sleep_until(core.clock.now() + RESTART_AFTER)

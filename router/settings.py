@@ -38,6 +38,12 @@ def _absolute(path: Path) -> Path:
     return path
 
 
+def _file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError("write the path of a file that exists")
+    return path
+
+
 def _zone(name: str) -> str:
     try:
         return name and ZoneInfo(name).key
@@ -62,6 +68,7 @@ def default(value: str) -> Any:  # noqa: ANN401
     return Field(default=value, validate_default=True)
 
 
+Reviewer = Literal["auto", "codex", "claude", "off"]
 Language = Literal["zh", "en"]
 Duration = Annotated[float, BeforeValidator(seconds)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
@@ -84,6 +91,8 @@ class ClaudeSettings(Section):
     approval_hold: Annotated[Duration, Field(le=300)] = default("5m")
     stall_after: Duration = default("180s")
     max_run: Duration = default("4h")
+    plugin_dirs: tuple[FullPath, ...] = ()
+    required_plugins: tuple[str, ...] = ()
 
 
 class Lifetimes(Section):
@@ -121,6 +130,28 @@ class ProjectSettings(Section):
     providers: tuple[str, ...] = ()
     worktree: bool = True
     setup: str = ""
+    contract: Annotated[FullPath, AfterValidator(_file)] | None = None
+    reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
+    load_check: str = ""
+    smoke_check: str = ""
+    deploy: str = ""
+    health_check: str = ""
+    observe_for: Duration = default("30m")
+    check_timeout: Duration = default("10m")
+    protected_paths: tuple[Annotated[str, Field(pattern=r"[^./]")], ...] = ()
+    enforce_limits: bool = False
+    python: str = ""
+
+
+class ReviewSettings(Section):
+    reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
+    command: str = Field(default="codex", min_length=1)
+    model: str = ""
+    max_run: Duration = default("30m")
+
+
+class Switches(Section):
+    delivery: bool = True
 
 
 class Settings(Section):
@@ -135,6 +166,8 @@ class Settings(Section):
     claude: ClaudeSettings = ClaudeSettings()
     lifetimes: Lifetimes = Lifetimes()
     backoff: Backoff = Backoff()
+    features: Switches = Switches()
+    review: ReviewSettings = ReviewSettings()
     providers: tuple[ProviderSettings, ...] = ()
     projects: dict[str, ProjectSettings] = {}
 

@@ -20,7 +20,7 @@ async def stop_task(tx: Transaction, task: Task) -> None:
 
 async def stop(call: Call) -> None:
     async with call.settle() as tx:
-        await tx.outbox.add(call.message.place, await _stop_lane(tx, call.lane.id))
+        await tx.outbox.add(call.message.place, await _stop_lane(call.core, tx, call.lane.id))
 
 
 async def on_stop(core: Core, press: Press) -> Notice | None:
@@ -28,15 +28,16 @@ async def on_stop(core: Core, press: Press) -> Notice | None:
         task = await tx.tasks.find(press.action.ref)
         if task is None or task.state.finished:
             return Brief("too_late")
-        await tx.outbox.add(press.place, await _stop_lane(tx, task.lane))
+        await tx.outbox.add(press.place, await _stop_lane(core, tx, task.lane))
     return None
 
 
-async def _stop_lane(tx: Transaction, lane: int) -> Notice:
+async def _stop_lane(core: Core, tx: Transaction, lane: int) -> Notice:
     tasks = await tx.tasks.unfinished(lane)
     for task in tasks:
         await stop_task(tx, task)
-    return Stopped(len(tasks)) if tasks else Brief("nothing_to_stop")
+    count = len(tasks) + sum([await errands.stop(tx, lane) for errands in core.errands])
+    return Stopped(count) if count else Brief("nothing_to_stop")
 
 
 async def queue(call: Call) -> None:

@@ -61,17 +61,21 @@ async def _promote(tx: Transaction, task: Task, title: str) -> None:
 
 
 async def _send_file(core: Core, lane: Lane, task: Task, file: OutgoingFile) -> str:
+    await post_file(core, lane, task.place, file.path, file.caption)
+    return "Sent."
+
+
+async def post_file(core: Core, lane: Lane, place: int, path: str, caption: str = "") -> None:
     megabytes = core.surface.max_file // 2**20
     try:
-        data = await core.host.get_file(lane.workspace, file.path, core.surface.max_file)
+        data = await core.host.get_file(lane.workspace, path, core.surface.max_file)
     except TooLargeError as error:
         async with core.store.transaction() as tx:
-            await tx.outbox.add(task.place, FileRefused("too_large_to_send", str(error), megabytes))
+            await tx.outbox.add(place, FileRefused("too_large_to_send", str(error), megabytes))
         raise ToolError(f"Over {megabytes} MB. The user has been told where it is.") from error
     async with core.store.transaction() as tx:
-        notice = FileSent(PurePath(file.path).name, base64.b64encode(data).decode(), file.caption)
-        await tx.outbox.add(task.place, notice)
-    return "Sent."
+        notice = FileSent(PurePath(path).name, base64.b64encode(data).decode(), caption)
+        await tx.outbox.add(place, notice)
 
 
 START_ITERATION = AgentTool(

@@ -23,20 +23,36 @@ class Bell:
         rung, self._next = self._next, anyio.Event()
         rung.set()
 
+    def listen(self) -> anyio.Event:
+        """Call this before looking, so that a ring during the look is not missed."""
+        return self._next
+
     async def follow(self, step: Callable[[], Awaitable[float]]) -> NoReturn:
         """Call `step` now, after every ring, and at the time that it returns."""
         while True:
-            rung = self._next  # taken first, so that a ring during the step is not missed
-            await self._wait(rung, await step())
+            rung = self.listen()
+            await self.wait(rung, await step())
 
     async def until(self, holds: Callable[[], Awaitable[bool]], deadline: float) -> None:
         while self._clock.now() < deadline:
-            rung = self._next
+            rung = self.listen()
             if await holds():
                 return
-            await self._wait(rung, deadline)
+            await self.wait(rung, deadline)
 
-    async def _wait(self, rung: anyio.Event, deadline: float) -> None:
+    async def unless(self, holds: Callable[[], Awaitable[bool]], work: Awaitable[None]) -> None:
+        """Do the work, but cancel it as soon as `holds` does."""
+
+        async def watch() -> None:
+            await self.until(holds, NEVER)
+            both.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as both:
+            both.start_soon(watch)
+            await work
+            both.cancel_scope.cancel()
+
+    async def wait(self, rung: anyio.Event, deadline: float) -> None:
         async def alarm() -> None:
             await self._clock.sleep_until(deadline)
             waiting.cancel_scope.cancel()

@@ -22,6 +22,7 @@ from relay.host import Host, HostError
 from relay.process import scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown
 from router.clock import SystemClock
+from router.delivery import review
 from router.store import schema
 from router.store.database import Store
 from router.store.schema import StorageError
@@ -194,6 +195,23 @@ async def claude_and_providers(exam: Exam) -> AsyncIterator[Finding]:
             yield _probed(exam, remote, fault, "answered")
 
 
+async def reviewer(exam: Exam) -> AsyncIterator[Finding]:
+    config, codex = exam.config, review.codex(exam.config)
+    if not config.features.delivery or config.review.reviewer in ("claude", "off"):
+        return
+    fault = await exam.host.probe_local(codex)
+    if isinstance(fault, CannotRun) and (fault.cause, config.review.reviewer) == (
+        "missing",
+        "auto",
+    ):
+        yield exam.finding("reviewer", "ok", "claude_reviews")
+    elif fault := fault or await exam.host.probe_provider(codex, str(exam.scratch)):
+        why = fault.words if isinstance(fault, ProviderDown) else f"{fault.cause}: {fault.detail}"
+        yield exam.finding("reviewer", "fail", "codex_fails", why=why)
+    else:
+        yield exam.finding("reviewer", "ok", "codex_reviews")
+
+
 def _probed(exam: Exam, check: str, fault: CannotRun | ProviderDown | None, good: str) -> Finding:
     if fault is None:
         return exam.finding(check, "ok", good)
@@ -234,6 +252,7 @@ CHECKS: tuple[Check, ...] = (
     git,
     projects,
     claude_and_providers,
+    reviewer,
     disk,
     database,
 )

@@ -52,7 +52,7 @@ class Catalogue(Formatter):
             "": lambda value: markup.literal(str(value)),
             "raw": str,  # the agent's Markdown, or words already filled in
             "code": markdown.code,
-            "block": lambda text: markdown.block(markdown.clip(text, 1500)),
+            "block": lambda text: markdown.block(_ends(text)),
             "quote": lambda text: markdown.quote(markup.literal(markdown.clip(text, 1000))),
             "line": lambda text: markup.literal(markdown.clip(" ".join(text.split()), 80)),
             "list": lambda names: "\n".join(f"- {markdown.code(name)}" for name in names),
@@ -84,3 +84,8 @@ class Catalogue(Formatter):
             if count or parts:
                 parts.append(self(f"unit.{unit}", n=count))
         return " ".join(filter(None, parts[:2]))
+
+
+def _ends(output: str) -> str:
+    """A command's name comes first, and why it failed comes last."""
+    return output if len(output) <= 1200 else f"{output[:200]}\n…\n{output[-1000:]}"

@@ -5,17 +5,19 @@ from __future__ import annotations
 import base64
 import re
 import shlex
+from dataclasses import replace
 
 from bot import markdown
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Control, File, Page, controls, filled, lay_out
+from relay.runs import Todo
 from router import notices
 from router.messages import Action
 
 LONG_ANSWER = 4000  # characters; a longer one also comes as a file
 SHORT_PATCH = 1200  # characters; a longer one comes only as a file
 TODOS_SHOWN = 8
-_TICKS = {"completed": "✅", "in_progress": "▶️"}
+_TICKS = {"completed": "✅", "in_progress": "▶️", "failed": "❌"}
 _RECOMMENDED = re.compile(r"[(（](recommended|推荐|推薦)[)）]", re.I)
 
 
@@ -72,18 +74,12 @@ def _progress(notice: notices.Progress, say: Catalogue) -> Page:
     if notice.ahead:
         text = say("Progress.behind", ahead=notice.ahead, blocked_by=notice.blocked_by)
         return Page(text, controls=controls(notice, say))
-    todos = [
-        say("Progress.todo", tick=_TICKS.get(todo.state, "⬜"), text=todo.text)
-        for todo in notice.todos
-    ]
-    done = sum(todo.state == "completed" for todo in notice.todos)
-    first = max(0, min(done - 1, len(todos) - TODOS_SHOWN))
     text = say(
         f"Progress.{notice.state}",
         began=notice.began,
         tool=markdown.clip(notice.tool, 120),
-        todos="\n".join(todos[first : first + TODOS_SHOWN]),
-        tally=f"{done}/{len(todos)}" if len(todos) > TODOS_SHOWN else "",
+        todos=_checklist(notice.todos, say),
+        parts=say("Progress.parts", parts=_checklist(notice.parts, say)) if notice.parts else "",
     )
     return Page(text, controls=controls(notice, say))
 
@@ -131,7 +127,8 @@ def _iterations(notice: notices.IterationList, say: Catalogue) -> Page:
 @lay_out.register
 def _queue(notice: notices.QueueList, say: Catalogue) -> Page:
     rows = (say("row.queued", n=n, **vars(row)) for n, row in enumerate(notice.rows, 1))
-    return Page(filled(notice, say, rows="\n".join(rows)), controls=controls(notice, say))
+    numbered = (replace(c, label=f"{c.label} {c.action.index}") for c in controls(notice, say))
+    return Page(filled(notice, say, rows="\n".join(rows)), controls=tuple(numbered))
 
 
 @lay_out.register
@@ -180,6 +177,17 @@ def _changes(notice: notices.Changes, say: Catalogue) -> Page:
 @lay_out.register
 def _file(notice: notices.FileSent, say: Catalogue) -> Page:
     return Page(filled(notice, say), files=(File(notice.name, base64.b64decode(notice.base64)),))
+
+
+def _checklist(items: tuple[Todo, ...], say: Catalogue) -> str:
+    """Of a long one, the stretch that is being worked on."""
+    rows = [say("Progress.todo", tick=_TICKS.get(i.state, "⬜"), text=i.text) for i in items]
+    if len(rows) <= TODOS_SHOWN:
+        return "\n".join(rows)
+    done = sum(item.state == "completed" for item in items)
+    first = max(0, min(done - 1, len(rows) - TODOS_SHOWN))
+    tally = say("Progress.tally", tally=f"{done}/{len(rows)}")
+    return "\n".join([*rows[first : first + TODOS_SHOWN], tally])
 
 
 def _usage(command: str, say: Catalogue) -> str:

@@ -12,7 +12,13 @@ from router.messages import Action
 from router.notices import Notice
 
 Tone = Literal["plain", "main", "danger"]
-_TONES: dict[str, Tone] = {"allow": "main", "retry": "main", "refuse": "danger", "stop": "danger"}
+_TONES: dict[str, Tone] = {
+    "allow": "main",
+    "retry": "main",
+    "mend": "main",
+    "refuse": "danger",
+    "stop": "danger",
+}
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,7 @@ def filled(notice: Notice, say: Catalogue, **more: object) -> str:
 
 def controls(notice: Notice, say: Catalogue) -> tuple[Control, ...]:
     return tuple(
-        Control(
-            f"{say(f'button.{action.verb}')} {action.index or ''}".strip(),
-            action,
-            _TONES.get(action.verb, "plain"),
-        )
+        Control(say(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
         for action in notice.actions
     )
 

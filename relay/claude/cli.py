@@ -9,26 +9,23 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import anyio
 
 from relay.claude import launch, transcript, wire
 from relay.claude.stream import Stream
+from relay.errors import probe_fault
 from relay.host import HostError, Run
 from relay.process import Processes
 from relay.runs import (
     CannotRun,
     Ended,
-    Failed,
     ModelSpoke,
     Prompt,
     Provider,
     ProviderDown,
     RunSpec,
-    SessionUnusable,
-    Trouble,
 )
 
 OLDEST = (2, 1, 248)  # the first that passes a message on uninterpreted
@@ -82,15 +79,8 @@ class Claude:
                 match event:
                     case ModelSpoke():  # enough: the rest would only run into the token cap
                         break
-                    case Ended(CannotRun() as fault):
-                        return fault
-                    case Ended(ProviderDown() as fault):
-                        return replace(fault, found_by="probe")
-                    case Ended(SessionUnusable(detail=words)):  # even "ping" is a bad request
-                        return ProviderDown(Trouble.ACCOUNT, words, "probe")
-                    case Ended(Failed(detail=words)):
-                        words = words or f"no answer in {PROBE_LIMIT} s"
-                        return ProviderDown(Trouble.DOWN, words, "probe")
+                    case Ended(outcome):
+                        return probe_fault(outcome, PROBE_LIMIT)
         return None
 
     @asynccontextmanager

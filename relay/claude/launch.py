@@ -46,7 +46,9 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     argv += ["--permission-mode", "manual" if spec.read_only else spec.mode]
     # Otherwise a resumed session keeps its first system prompt for ever.
     argv += ["--system-prompt-snapshot", "off"]
-    argv += ["--settings", json.dumps({"permissions": permissions})]
+    # A subagent's worktree would start from the remote's default branch, without our commits.
+    settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
     if spec.tools:
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
         argv += ["--mcp-config", json.dumps({"mcpServers": {SERVER: server}})]

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from relay.claude import wire
-from relay.claude.errors import classify
 from relay.claude.launch import READ_ONLY_TOOLS
 from relay.claude.wire import Json
+from relay.errors import classify
 from relay.runs import (
     Allow,
     Answered,
@@ -26,6 +26,8 @@ from relay.runs import (
     ModeChanged,
     ModelSpoke,
     Outcome,
+    PartBegan,
+    PartsChanged,
     Postpone,
     Postponed,
     ProviderDown,
@@ -37,6 +39,7 @@ from relay.runs import (
     Started,
     Steer,
     Steered,
+    Todo,
     ToolCalled,
     ToolFinished,
     ToolResult,
@@ -61,6 +64,7 @@ class Turn:
         self._spoke = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
+        self._parts: dict[str, Todo] = {}
         self._steers: set[str] = set()
         self._questions: list[Clarification] = []
         self._texts: list[str] = []  # the agent's latest words that no tool result divides
@@ -77,7 +81,9 @@ class Turn:
                 self.blank_result = False
                 if session != self.session:
                     self.session = session
-                    yield Started(session)
+                    yield Started(session, tuple(p["name"] for p in message.get("plugins", [])))
+            case {"type": "system", "subtype": "task_started" | "task_notification"}:
+                yield from self._on_part(message)
             case {"type": "system", "subtype": "status", "permissionMode": mode}:
                 yield ModeChanged(mode == "plan")
             case {"type": "system", "subtype": "api_retry", "retry_delay_ms": delay}:
@@ -186,6 +192,18 @@ class Turn:
                     started = wire.tool_started(name, arguments)
                     self.running[call_id] = started.summary
                     yield started
+
+    def _on_part(self, message: Json) -> Iterator[RunEvent]:
+        match message:
+            case {"task_type": "local_agent", "task_id": agent, "description": text}:
+                self._parts[agent] = Todo(str(text), "in_progress")
+                yield PartBegan(agent)
+            case {"task_id": agent, "status": status} if agent in self._parts:
+                state = "completed" if status == "completed" else "failed"
+                self._parts[agent] = Todo(self._parts[agent].text, state)
+            case _:  # a long shell command is a task too
+                return
+        yield PartsChanged(tuple(self._parts.values()))
 
     def _on_tool_results(self, blocks: list[Json]) -> Iterator[RunEvent]:
         for block in blocks:

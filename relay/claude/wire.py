@@ -9,7 +9,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from relay.runs import Approval, Clarification, Option, Prompt, Todo, Tool, ToolStarted, Usage
+from relay.runs import (
+    Approval,
+    Clarification,
+    Option,
+    Prompt,
+    Todo,
+    Tool,
+    ToolStarted,
+    Usage,
+    permission_rule,
+)
 
 Json = dict[str, Any]
 
@@ -117,19 +127,13 @@ def approval(request: Json, cwd: str) -> Approval:
     if tool == EXIT_PLAN:
         return Approval(tool, str(arguments.get("plan", "")), cwd, is_plan=True)
     rules = tuple(
-        f"{rule['toolName']}({_escaped(rule['ruleContent'])})"
-        if rule.get("ruleContent")
-        else rule["toolName"]
+        permission_rule(rule["toolName"], rule.get("ruleContent", ""))
         for rule in _suggested(request)
     )
     if tool == "Bash" and not arguments.get("dangerouslyDisableSandbox"):
         return Approval(tool, arguments["command"], cwd, rules)
     detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
     return Approval(tool, detail, cwd, rules)
-
-
-def _escaped(content: str) -> str:
-    return re.sub(r"([\\()])", r"\\\1", content)
 
 
 def _suggested(request: Json) -> list[Json]:

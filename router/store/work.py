@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from relay.runs import Ended
 from router.records import (
     MOVES,
     Binding,
@@ -108,6 +109,13 @@ class Tasks(Table[Task]):
     async def with_status(self) -> list[Task]:
         return await self._all("WHERE has_status")
 
+    async def done_with_agents(self) -> list[int]:
+        sql = f"SELECT id FROM tasks WHERE agents != '[]' AND NOT {_UNFINISHED}"
+        return [row["id"] for row in await self._tx.execute(sql)]
+
+    async def latest(self, lane: int) -> Task | None:
+        return await self._first("WHERE lane = ? ORDER BY id DESC", lane)
+
     async def for_message(self, place: int, message: int) -> Task | None:
         return await self._first("WHERE message = ? AND place = ?", message, place)
 
@@ -161,10 +169,22 @@ class Events(Table[Event]):
             *(self._tx.now, kind, lane, task, text, data),
         )
 
+    async def add_run(self, about: Task | Lane, provider: str, ended: Ended) -> None:
+        how, tokens, cost = type(ended.outcome).__name__, ended.usage.tokens, ended.usage.cost
+        await self.add("run", about, outcome=how, provider=provider, tokens=tokens, cost=cost)
+
     async def latest(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
         """The last `limit` of these kinds, oldest first."""
         clause = f"WHERE lane = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC"
         return (await self._all(f"{clause} LIMIT ?", lane, *kinds, limit))[::-1]
+
+    async def outcome(self, task: Task) -> Event | None:
+        kind = {TaskState.DONE: "result", TaskState.FAILED: "failure"}.get(task.state)
+        clause = "WHERE lane = ? AND kind = ? AND task = ? ORDER BY id DESC"
+        return await self._first(clause, task.lane, kind, task.id)
+
+    async def after(self, event: int, limit: int) -> list[Event]:
+        return await self._all("WHERE id > ? ORDER BY id LIMIT ?", event, limit)
 
     async def last(self, kind: str) -> Event | None:
         return await self._first("WHERE kind = ? ORDER BY at DESC, id DESC", kind)

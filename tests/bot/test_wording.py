@@ -12,17 +12,20 @@ from hypothesis import strategies as st
 
 from bot import markdown
 from bot.discord.surface import MARKUP
+from bot.features import features
 from bot.masking import Mask
 from bot.wording.catalogue import Catalogue, templates
 from bot.wording.pages import Typesetter
 from relay.runs import Approval, Clarification, Option, Todo, Usage
 from router import notices
-from router.builtin import builtin
+from router.delivery.notices import Offer
+from router.gates.changes import Finding
 from router.settings import Settings
 
 LANGUAGES = ("zh", "en")
-COMMANDS = builtin(Settings()).commands
-ERRANDS = (notices.OpenThread, notices.ArchiveThread)
+COMMANDS = [command for feature in features(Settings()) for command in feature.commands]
+NEVER_SHOWN = (notices.OpenThread, notices.ArchiveThread, Offer)
+FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.startswith("finding.")]
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
 # Fields whose values are keys into the catalogue, or have a form of their own.
@@ -30,10 +33,15 @@ SPECIAL = {
     "command": NAMES,
     "everyday": st.tuples(NAMES),
     "others": st.tuples(NAMES),
-    "state": STATES,
+    (notices.Listed, "state"): STATES,
+    (notices.Progress, "state"): STATES,
+    (notices.Pending, "state"): STATES,
+    (notices.Overview, "state"): STATES,
     "blocked_by": STATES,
-    "verdict": st.sampled_from([None, "", "allow", "always", "refuse"]),
+    (notices.ApprovalAsked, "verdict"): st.sampled_from([None, "", "allow", "always", "refuse"]),
     (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
+    "verbs": st.just(("mend", "confirm")),
+    (Finding, "why"): st.sampled_from(FINDINGS),
     "base64": st.just("aGk="),
     (notices.Summary, "state"): st.sampled_from(["done", "failed", "stopped"]),
 }
@@ -76,7 +84,7 @@ def test_both_languages_have_the_same_templates_with_the_same_fields():
     assert fields("zh") == fields("en")
 
 
-@pytest.mark.parametrize("kind", [k for k in notices.KINDS.values() if k not in ERRANDS])
+@pytest.mark.parametrize("kind", [k for k in notices.KINDS.values() if k not in NEVER_SHOWN])
 @settings(max_examples=10, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_every_notice_can_be_shown_in_both_languages(kind, data):

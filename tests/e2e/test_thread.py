@@ -106,7 +106,16 @@ async def test_the_everyday_commands_are_slash_commands_in_both_languages(desk):
     await desk.start(bind=False)
     [commands] = (await until(lambda: discord.commands)).values()
     named = {command["name"]: command["name_localizations"]["zh-CN"] for command in commands}
-    assert {"bind", "iterations", "resume", "status", "stop", "diff", "help"} <= named.keys()
+    assert {
+        "bind",
+        "iterations",
+        "resume",
+        "status",
+        "stop",
+        "diff",
+        "finish",
+        "help",
+    } <= named.keys()
     assert (named["bind"], named["resume"]) == ("绑定项目", "继续")
 
     assert await discord.autocomplete(desk.channel, "bind", project="SH") == ["shop"]

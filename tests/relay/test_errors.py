@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from relay.claude.errors import classify
+from relay.errors import classify
 from relay.runs import Failed, ProviderDown, SessionUnusable, Trouble
 
 WORDINGS = {

@@ -19,6 +19,7 @@ CREATE TABLE lanes (
     name TEXT NOT NULL,
     title TEXT NOT NULL,
     state TEXT NOT NULL,
+    merged INTEGER NOT NULL,
     session TEXT,
     session_began REAL NOT NULL,
     session_used REAL NOT NULL,
@@ -61,6 +62,8 @@ CREATE TABLE tasks (
     promoted INTEGER NOT NULL,
     tool TEXT NOT NULL,
     todos JSON TEXT NOT NULL,
+    parts JSON TEXT NOT NULL,
+    agents JSON TEXT NOT NULL,
     worked REAL NOT NULL,
     usage JSON TEXT NOT NULL,
     has_status INTEGER NOT NULL,
@@ -68,8 +71,9 @@ CREATE TABLE tasks (
     request JSON TEXT NOT NULL
 );
 CREATE INDEX tasks_by_state ON tasks (state, lane);
-CREATE INDEX tasks_by_lane ON tasks (lane);
 CREATE INDEX tasks_by_message ON tasks (message);
+CREATE INDEX tasks_by_lane ON tasks (lane);
+CREATE INDEX tasks_with_agents ON tasks (id) WHERE agents != '[]';
 CREATE INDEX tasks_with_status ON tasks (id) WHERE has_status;
 
 CREATE TABLE questions (

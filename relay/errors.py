@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
-from relay.runs import Failed, ProviderDown, SessionUnusable, Trouble
+from relay.runs import CannotRun, Failed, Outcome, ProviderDown, SessionUnusable, Trouble
 
 _BUSY = re.compile(r"concurren|overloaded|too many requests|per minute|并发|频率|访问量过大", re.I)
 _ACCOUNT = re.compile(
@@ -46,6 +47,20 @@ def classify(
     if status is None or status == 408 or status >= 500:
         return ProviderDown(Trouble.DOWN, words)
     return Failed("error", words)
+
+
+def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | None:
+    """What it means that a probe ended so before the model had spoken."""
+    match outcome:
+        case CannotRun():
+            return outcome
+        case ProviderDown():
+            return replace(outcome, found_by="probe")
+        case SessionUnusable(detail=words):  # even "ping" is a bad request
+            return ProviderDown(Trouble.ACCOUNT, words, "probe")
+        case Failed(detail=words):
+            return ProviderDown(Trouble.DOWN, words or f"no answer in {limit:g} s", "probe")
+    return None
 
 
 def _stated_reset(words: str) -> float | None:

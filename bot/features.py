@@ -1,0 +1,16 @@
+"""Puts together the features that the config leaves switched on."""
+
+from __future__ import annotations
+
+from router.builtin import builtin
+from router.delivery.feature import DELIVERY
+from router.delivery.merge import MergeSubject
+from router.features import Feature
+from router.gates import keeper
+from router.settings import Settings
+
+
+def features(settings: Settings) -> list[Feature]:
+    optional = [DELIVERY] if settings.features.delivery else []
+    # The gates are always there, to see through a change that was begun.
+    return [builtin(settings), keeper.feature({"merge": MergeSubject}), *optional]

@@ -1,0 +1,77 @@
+"""The part of a host that reads a project's commits, and makes and undoes merges."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from relay.host import Workspace
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an iteration's branch is."""
+
+    head: str
+    fork: str  # the last commit that it shares with its base
+    on_branch: bool  # whether its worktree still has it checked out
+    uncommitted: tuple[str, ...]
+    leaked: tuple[str, ...]  # private copies of included files that it has committed
+
+
+@dataclass(frozen=True)
+class Conflict:
+    output: str
+    reverts: tuple[str, ...] = ()  # commits of the base that had to be undone first
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A Python file, measured in lines."""
+
+    lines: int
+    classes: dict[str, int]
+    error: str = ""
+
+
+class History(Protocol):
+    """A `trial` is an open workspace with a `commit`. All that moves a ref can be repeated."""
+
+    async def standing(self, workspace: Workspace) -> Standing: ...
+
+    async def changed(
+        self, project: str, old: str, new: str, among: tuple[str, ...] = ()
+    ) -> tuple[str, ...]:
+        """The paths that differ, or only those that match one of the patterns given."""
+
+    async def patch(self, project: str, old: str, new: str) -> str: ...
+
+    async def read(self, project: str, commit: str, path: str) -> str:
+        """Nothing, if there is no such file."""
+
+    async def outlines(
+        self, project: str, commit: str, paths: tuple[str, ...], python: str
+    ) -> dict[str, Outline]:
+        """Of those that are regular files. `python` is the interpreter; empty is our own."""
+
+    async def tip(self, project: str, branch: str) -> str: ...
+
+    async def pin(self, project: str, ref: str, commit: str) -> None: ...
+
+    async def checkout_of(self, project: str, branch: str) -> str:
+        """The directory that has this branch checked out, if one has."""
+
+    async def merge(
+        self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
+    ) -> str | Conflict:
+        """One merge commit on the trial's, which also brings back any reverted `earlier` merge."""
+
+    async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
+        """The trial's commit with the merge undone. That is itself, if it is undone already."""
+
+    async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
+        """False if the branch is no longer at `old`. Uncommitted work in the way is an error."""
+
+    async def catch_up(self, workspace: Workspace) -> None:
+        """Bring a branch that has nothing of its own up to its base."""

@@ -1,0 +1,1 @@
+"""From request to merged. The router checks and carries; it never plans or writes documents."""

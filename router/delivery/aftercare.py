@@ -1,0 +1,107 @@
+"""What follows a task and need not delay its answer: cards, deliverables, subagents' worktrees."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from itertools import groupby
+
+from relay.host import HostError
+from router import tools
+from router.core import Core
+from router.delivery import cards, store
+from router.delivery.notices import DeliverablesLeft, PartsKept
+from router.features import ToolError
+from router.records import Event, Lane, Task
+from router.workers import NEVER, Crew
+
+log = logging.getLogger(__name__)
+
+CURSOR, BATCH = "delivery:events", 500
+MOST_FILES = 10  # posted after one task
+_LANE_NEWS = ("bound", "iteration", "resumed", "accepted", "archived", "merged", "rollback")
+
+
+async def follow_events(core: Core) -> None:
+    written: dict[str, str] = {}  # each project's block, as it was last written
+
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH)
+        news = sorted((e for e in events if e.kind in (*_LANE_NEWS, "task")), key=_project)
+        for project, its in groupby(news, _project):
+            try:
+                await _catch_up(core, project, list(its), written)
+            except HostError as error:
+                log.warning("the cards of %s were not written: %s", project, error)
+        if news or len(events) == BATCH:
+            async with core.store.transaction() as tx:
+                await tx.raise_mark(CURSOR, events[-1].id)
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+def _project(event: Event) -> str:
+    return event.project or str(event.data.get("project", ""))
+
+
+async def _catch_up(core: Core, project: str, events: list[Event], written: dict[str, str]) -> None:
+    async with core.store.transaction() as tx:
+        tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
+        pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
+        outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
+        has_news = any(event.kind in _LANE_NEWS for event in events)
+        lanes = await tx.lanes.iterations(project) if has_news else []
+    for task, lane in pairs:
+        if task.state.finished and task.began:
+            await _post_deliverables(core, lane, task)
+    state = cards.state(lanes) if lanes else None
+    state = None if state == written.get(project) else state
+    if state or pairs:
+        texts = {task.id: cards.task(task, lane, outcomes[task.id]) for task, lane in pairs}
+        await core.host.write_cards(
+            (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
+        )
+        written[project] = state or written.get(project, "")
+
+
+async def _post_deliverables(core: Core, lane: Lane, task: Task) -> None:
+    folder = f"features/{lane.name}/deliverables"
+    found = await core.host.list_files(lane.workspace, folder, task.began or 0)
+    async with core.store.transaction() as tx:
+        new = [file for file in found.items() if not await store.is_posted(tx, lane.id, *file)]
+    for file in new[:MOST_FILES]:
+        with suppress(HostError, ToolError):  # private, or too large, which the user is told
+            await tools.post_file(core, lane, task.place, file[0])
+        async with core.store.transaction() as tx:
+            await store.note_posted(tx, lane.id, *file)
+    if left := new[MOST_FILES:]:
+        async with core.store.transaction() as tx:
+            for file in left:
+                await store.note_posted(tx, lane.id, *file)
+            await tx.outbox.add(task.place, DeliverablesLeft(len(left), folder))
+
+
+async def clear_swarms(core: Core) -> None:
+    async def due() -> list[int]:
+        async with core.store.transaction() as tx:
+            return await tx.tasks.done_with_agents()
+
+    async def work(task_id: int) -> None:
+        async with core.store.transaction() as tx:
+            task = await tx.tasks.get(task_id)
+            lane = await tx.lanes.get(task.lane)
+        kept = []
+        async with core.worktrees[lane.id]:  # which the run holds until its process has gone
+            for agent in dict.fromkeys(task.agents):
+                try:
+                    kept.append(await core.host.clear_part(lane.workspace, agent))
+                except HostError as error:
+                    log.info("whatever subagent %s left stays: %s", agent, error)
+        async with core.store.transaction() as tx:
+            await tx.tasks.update(task, agents=())
+            if branches := tuple(filter(None, kept)):
+                await tx.outbox.add(task.place, PartsKept(branches))
+
+    await Crew(core.store.changed, due, work).serve()

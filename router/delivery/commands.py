@@ -1,0 +1,156 @@
+"""What the user, and the agent, can ask of delivery."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pydantic import BaseModel, Field
+
+from router.calls import Call, Command
+from router.core import Core
+from router.delivery import closing, wishes
+from router.delivery.notices import DeliveryNote
+from router.delivery.store import Deliveries, Delivery, Tier
+from router.features import AgentTool, ToolError
+from router.gates import keeper
+from router.gates.changes import IN_FORCE, Stage
+from router.gates.store import Changes
+from router.messages import Press
+from router.notices import Brief, Notice
+from router.records import Lane, Task
+from router.store.database import Transaction
+
+
+class Delivered(BaseModel):
+    tier: Tier
+    summary: str = Field(max_length=2000, description="What changed, in a sentence or two")
+
+
+async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> str:
+    async with core.store.transaction() as tx:
+        await tx.events.add("delivered", task, delivered.summary, tier=delivered.tier)
+        if not lane.workspace.branch:
+            return "Noted. Now give the user your answer."
+        delivery = await Deliveries(tx).of(lane.id)
+        tier = max(delivered.tier, delivery.scope.tier)
+        scope = replace(delivery.scope, tier=tier, summary=delivered.summary)
+        delivery = await Deliveries(tx).update(delivery, scope=scope)
+        if delivered.tier != "T1" and not delivery.wish:
+            await wishes.make(
+                tx, delivery, "review", place=task.place, user=task.user, asked=False, rounds=0
+            )
+    # Checked here too, because a mend within the turn is the cheapest.
+    standing = await core.host.history.standing(lane.workspace)
+    if findings := await closing.check(
+        core.host, lane, replace(scope, tier=delivered.tier), standing
+    ):
+        raise ToolError(closing.for_claude(findings))
+    return "Delivered. Now give the user your answer."
+
+
+async def _finish(call: Call) -> None:
+    async with call.settle() as tx:
+        lane, delivery = await tx.lanes.get(call.lane.id), await _addressed(tx, call)
+        is_busy = await tx.tasks.count(lane.id)
+        notice: Notice | None
+        if not lane.workspace.branch:
+            notice = DeliveryNote("in_place")
+        elif lane.merged and not is_busy:
+            notice = DeliveryNote("already_merged")
+        else:
+            notice = await _wish_to_finish(tx, delivery)
+        await _reply(tx, call, notice)
+
+
+async def _wish_to_finish(tx: Transaction, delivery: Delivery, **more: object) -> Notice | None:
+    for change in await Changes(tx).of_lane(delivery.id):
+        if change.stage is Stage.WAITING:  # the user's word passes a breaker that holds it
+            await keeper.move(tx, change, Stage.STOPPED)
+        elif change.stage in (Stage.TRYING, Stage.APPLYING):
+            return DeliveryNote("already_finishing")
+    await wishes.make(tx, delivery, "finish", asked=True, rounds=0, **more)
+    return DeliveryNote("finish_later") if await tx.tasks.count(delivery.id) else None
+
+
+async def _review(call: Call) -> None:
+    async with call.settle() as tx:
+        delivery = await _addressed(tx, call)
+        if not call.lane.workspace.branch:
+            await _reply(tx, call, DeliveryNote("in_place"))
+        elif delivery.wish == "finish":
+            await _reply(tx, call, DeliveryNote("already_finishing"))
+        else:
+            await wishes.make(tx, delivery, "review", asked=True, rounds=0)
+            if await tx.tasks.count(delivery.id):
+                await _reply(tx, call, DeliveryNote("review_later"))
+
+
+async def _rollback(call: Call) -> None:
+    async with call.settle() as tx:
+        changes = await Changes(tx).of_lane(call.lane.id)
+        if change := next((c for c in changes if c.stage in IN_FORCE), None):
+            where = {"place": call.message.place, "user": call.message.user}
+            await keeper.move(tx, change, Stage.UNDOING, wake_at=0, **where)
+        await _reply(tx, call, DeliveryNote("rolling_back" if change else "nothing_to_roll_back"))
+
+
+async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:
+    if not (delivery.obstacle and (waiver := delivery.obstacle.waiver)):
+        return DeliveryNote("nothing_to_confirm")
+    await tx.events.add("waived", await tx.lanes.get(delivery.id), waiver)
+    return await _wish_to_finish(tx, delivery, waived=(*delivery.waived[-8:], waiver))
+
+
+async def _mend(tx: Transaction, delivery: Delivery) -> Notice | None:
+    if not (delivery.obstacle and delivery.obstacle.text):
+        return DeliveryNote("nothing_to_mend")
+    await wishes.send_back(tx, delivery, delivery.obstacle, delivery.rounds)
+    return DeliveryNote("mending_to_merge" if delivery.obstacle.wish == "finish" else "mending")
+
+
+_DECISIONS = {"confirm": _confirm, "mend": _mend}
+
+
+def _typed(verb: str) -> Command:
+    async def handle(call: Call) -> None:
+        async with call.settle() as tx:
+            await _reply(tx, call, await _DECISIONS[verb](tx, await _addressed(tx, call)))
+
+    return Command(verb, (f"!{verb}",), handle, needs="iteration")
+
+
+async def _pressed(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        delivery = await Deliveries(tx).find(press.action.ref)
+        if delivery is None or delivery.serial != press.action.index:
+            return Brief("too_late")
+        delivery = await Deliveries(tx).update(delivery, place=press.place, user=press.user)
+        if notice := await _DECISIONS[press.action.verb](tx, delivery):
+            await tx.outbox.add(press.place, notice)
+    return None
+
+
+async def _addressed(tx: Transaction, call: Call) -> Delivery:
+    delivery = await Deliveries(tx).of(call.lane.id)
+    return await Deliveries(tx).update(delivery, place=call.message.place, user=call.message.user)
+
+
+async def _reply(tx: Transaction, call: Call, notice: Notice | None) -> None:
+    if notice:
+        await tx.outbox.add(call.message.place, notice)
+
+
+COMMANDS = (
+    Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
+    Command("review", ("!review",), _review, needs="iteration"),
+    Command("rollback", ("!rollback",), _rollback, needs="iteration"),
+    *map(_typed, _DECISIONS),
+)
+BUTTONS = dict.fromkeys(_DECISIONS, _pressed)
+DELIVER = AgentTool(
+    "deliver",
+    "Say that the request's work is done and committed. It is checked, and may be reviewed.",
+    Delivered,
+    _deliver,
+    offered=lambda lane: not lane.is_chat,
+)

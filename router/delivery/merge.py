@@ -1,0 +1,221 @@
+"""A merge, as a change for the gates."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from relay.history import Conflict
+from relay.host import Completed, Workspace
+from router.core import Core
+from router.delivery import limits, wishes
+from router.delivery.notices import Halted, Merged, RolledBack
+from router.delivery.store import Deliveries, Obstacle, Scope
+from router.gates.changes import Change, Check, Finding, Stage
+from router.gates.store import Changes
+from router.records import adapter
+from router.store.database import Transaction
+
+SAMPLE_LIMIT = 60  # seconds
+_MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
+_STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_MEND}"
+_CONFLICT = (
+    "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
+)
+_REVERTED = (
+    "That is why the merge of this iteration was reverted. This branch still has the work, and the "
+    f"router will bring it all back with the next merge. {_MEND}"
+)
+
+
+@dataclass(frozen=True)
+class Merge:
+    workspace: Workspace
+    head: str
+    scope: Scope
+    last_task: int
+    protected_confirmed: bool
+
+
+class MergeSubject:
+    def __init__(self, core: Core, change: Change) -> None:
+        self._core, self._change = core, change
+        self._merge: Merge = adapter(Merge).validate_python(change.data)
+        self._host, self._history = core.host, core.host.history
+        self._settings = core.settings.project(change.target)
+        self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
+        self._ref = f"refs/hermes/rollback/{change.id}"
+        self._trial = self._merge.workspace.at(change.rollback, f"merge-{change.id}")
+        self.window = self._settings.observe_for
+
+    async def snapshot(self) -> str:
+        tip = await self._history.tip(self._path, self._base)
+        await self._history.pin(self._path, self._ref, tip)
+        return tip
+
+    async def load(self) -> tuple[str, Check]:
+        assert self._change.lane
+        async with self._core.store.transaction() as tx:
+            earlier = tuple(c.candidate for c in await Changes(tx).of_lane(self._change.lane))
+        await self._host.open_workspace(self._trial)
+        message = f"Merge iteration {self._change.reason}\n\n{self._merge.scope.summary}".strip()
+        made = await self._history.merge(
+            self._trial, self._merge.head, message, tuple(filter(None, earlier))
+        )
+        if isinstance(made, Conflict):
+            undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)
+            advice = _CONFLICT.format(base=self._base, reverts=undo)
+            return "", Check("failed", Finding("conflict", made.output, advice))
+        return made, await self._judge(made)
+
+    async def _judge(self, merged: str) -> Check:
+        settings, old = self._settings, self._change.rollback
+        # Before any of the branch's code runs: it is such files that decide what a check does.
+        if settings.protected_paths and not self._merge.protected_confirmed:
+            touched = await self._history.changed(self._path, old, merged, settings.protected_paths)
+            if touched:
+                return Check("unconfirmed", Finding("protected", "\n".join(touched)))
+        sizes = await limits.check(self._history, self._path, old, merged, settings)
+        if sizes.stops:
+            return sizes
+        if (ready := await self._set_up(self._trial)).stops:
+            return ready
+        return replace(
+            await self._run(settings.load_check, self._trial.workdir), warnings=sizes.warnings
+        )
+
+    async def smoke(self) -> Check:
+        return await self._run(self._settings.smoke_check, self._trial.workdir)
+
+    async def tidy(self) -> None:
+        if self._trial.commit:
+            await self._host.close_workspace(self._trial)
+
+    async def apply(self) -> bool:
+        change = self._change
+        return await self._history.advance(
+            self._path, self._base, change.rollback, change.candidate
+        )
+
+    async def deploy(self) -> Check:
+        if not (command := self._settings.deploy):
+            return Check("unverified")
+        if not (cwd := await self._history.checkout_of(self._path, self._base)):
+            # The user's directory is on another branch, whose code must not be what is deployed.
+            copy = self._merge.workspace.at(
+                await self._history.tip(self._path, self._base), "deployed"
+            )
+            await self._host.open_workspace(copy)
+            if (ready := await self._set_up(copy)).stops:
+                return ready
+            cwd = copy.workdir
+        done = await self._host.shell(cwd, command, self._settings.check_timeout, True)
+        return _outcome(command, done)
+
+    async def sample(self) -> Check:
+        if not (command := self._settings.health_check):
+            return Check("unverified")
+        cwd = await self._history.checkout_of(self._path, self._base) or self._path
+        limit = min(SAMPLE_LIMIT, self._settings.check_timeout)
+        return _outcome(command, await self._host.shell(cwd, command, limit, False))
+
+    async def undo(self) -> Finding | None:
+        tip = await self._history.tip(self._path, self._base)
+        trial = replace(self._trial, commit=tip)
+        await self._host.open_workspace(trial)
+        try:
+            made = await self._history.revert(trial, self._change.candidate)
+            if isinstance(made, Conflict):
+                return Finding("conflict", made.output)
+            has_advanced = await self._history.advance(self._path, self._base, tip, made)
+            return None if has_advanced else Finding("moved")
+        finally:
+            await self._host.close_workspace(trial)
+
+    async def report(self, tx: Transaction) -> None:
+        change = self._change
+        assert change.lane
+        match change.stage:
+            case Stage.FAILED:
+                await self._report_failure(tx, change.lane)
+            case Stage.DEPLOYING:
+                await self._count_as_merged(tx, change.lane)
+            case Stage.OBSERVING:
+                watched = self.window if self._settings.health_check else 0
+                notice = Merged(change.reason, self._base, change.candidate[:7], watched)
+                await tx.outbox.add(change.place, notice, change.user)
+            case Stage.UNDONE | Stage.STUCK:
+                await self._report_rollback(tx, change.lane)
+
+    async def _report_failure(self, tx: Transaction, lane: int) -> None:
+        change, finding = self._change, self._change.checks[-1].finding
+        assert finding
+        obstacle = Obstacle()
+        if is_protected := finding.why == "protected":
+            obstacle = Obstacle(f"protected:{self._merge.head}")
+        elif finding.why not in ("error", "moved", "not_applied"):
+            obstacle = Obstacle(
+                "", finding.detail, finding.advice or _STOPPED.format(base=self._base)
+            )
+        choices = await wishes.offer(tx, await Deliveries(tx).of(lane), obstacle)
+        notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
+        await tx.outbox.add(change.place, notice, change.user)
+
+    async def _count_as_merged(self, tx: Transaction, lane_id: int) -> None:
+        lane, delivery = await tx.lanes.get(lane_id), await Deliveries(tx).of(lane_id)
+        await tx.events.add(
+            "merged", lane, self._merge.scope.summary, commit=self._change.candidate
+        )
+        latest = await tx.tasks.latest(lane_id)
+        if latest is None or latest.id <= self._merge.last_task:  # else there is newer work
+            event = await tx.events.last("merged")
+            await Deliveries(tx).update(delivery, scope=Scope(first_event=event.id if event else 0))
+            await tx.lanes.update(lane, merged=True)
+
+    async def _report_rollback(self, tx: Transaction, lane_id: int) -> None:
+        change, delivery = self._change, await Deliveries(tx).of(lane_id)
+        findings = tuple(filter(None, (change.cause, change.setback)))
+        evidence = next((s.finding for s in reversed(change.samples) if s.finding), change.cause)
+        obstacle = Obstacle()
+        if is_undone := change.stage is Stage.UNDONE:
+            lane = await tx.lanes.update(await tx.lanes.get(lane_id), merged=False)
+            scope = replace(
+                self._merge.scope, tier=max(self._merge.scope.tier, delivery.scope.tier)
+            )
+            delivery = await Deliveries(tx).update(delivery, scope=scope)
+            text = evidence.detail if evidence and change.cause else ""
+            await tx.events.add(
+                "rollback", lane, text, why=change.cause.why if change.cause else "asked"
+            )
+            obstacle = Obstacle("", text, _REVERTED)
+        choices = await wishes.offer(tx, delivery, obstacle)
+        samples = change.samples if change.cause else ()
+        notice = RolledBack(
+            choices,
+            "undone" if is_undone else "stuck",
+            change.reason,
+            self._base,
+            findings,
+            samples,
+            self._ref,
+        )
+        await tx.outbox.add(change.place, notice, change.user)
+
+    async def _set_up(self, workspace: Workspace) -> Check:
+        command = self._settings.setup
+        done = await self._host.set_up(workspace, command) if command else None
+        return _outcome(command, done) if done else Check("unverified")
+
+    async def _run(self, command: str, cwd: str) -> Check:
+        if not command:
+            return Check("unverified")
+        return _outcome(
+            command, await self._host.shell(cwd, command, self._settings.check_timeout, False)
+        )
+
+
+def _outcome(command: str, done: Completed) -> Check:
+    if done.code == 0:
+        return Check("passed")
+    return Check(
+        "failed", Finding("timeout" if done.code is None else "command", done.transcript(command))
+    )

@@ -1,0 +1,109 @@
+"""What delivery tells the user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.delivery.store import Verdict
+from router.gates.changes import Finding, Sample
+from router.messages import Action
+from router.notices import Notice
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The buttons under an obstacle."""
+
+    lane: int
+    serial: int
+    verbs: tuple[str, ...]
+
+
+class Offer(Notice):
+    """A base for the notices that leave the user a choice."""
+
+    choices: Choices
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        offered = self.choices
+        return tuple(Action(verb, offered.lane, offered.serial) for verb in offered.verbs)
+
+
+class DeliveryNote(Notice):
+    why: Literal[
+        "finish_later",
+        "review_later",
+        "already_finishing",
+        "already_merged",
+        "nothing_to_merge",
+        "nothing_to_review",
+        "in_place",
+        "overtaken",
+        "work_failed",
+        "review_off",
+        "nothing_to_confirm",
+        "nothing_to_mend",
+        "mending",
+        "mending_to_merge",
+        "nothing_to_roll_back",
+        "rolling_back",
+    ]
+
+
+class Reviewing(Notice):
+    reviewer: str
+
+
+class Reviewed(Notice):
+    reviewer: str
+    commit: str
+    verdict: Verdict
+    claimed_tier: str
+    is_repeat: bool = False
+
+
+class ReviewWaits(Offer):
+    reviewer: str
+    words: str
+    retry_at: float
+
+
+class SentBack(Notice):
+    round: int
+    findings: tuple[Finding, ...]
+
+
+class Halted(Offer):
+    """Nothing was merged, and the user decides."""
+
+    why: Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+    findings: tuple[Finding, ...]
+
+
+class Merged(Notice):
+    name: str
+    base: str
+    commit: str
+    observe_for: float
+    pings = True
+
+
+class RolledBack(Offer):
+    why: Literal["undone", "stuck"]
+    name: str
+    base: str
+    findings: tuple[Finding, ...]
+    samples: tuple[Sample, ...]
+    rollback: str
+
+
+class PartsKept(Notice):
+    branches: tuple[str, ...]
+
+
+class DeliverablesLeft(Notice):
+    count: int
+    folder: str

@@ -1,0 +1,101 @@
+"""What delivery remembers: each iteration's progress towards a merge, and its reviews."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from router.store.database import Transaction
+from router.store.table import Table
+
+Tier = Literal["T1", "T2", "T3"]
+Wish = Literal["", "review", "finish"]
+
+
+class Fault(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    where: str
+    problem: str
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    verdict: Literal["pass", "reject"]
+    summary: str
+    faults: tuple[Fault, ...]
+    tier: Tier
+    documents: str
+    questions: str
+
+
+@dataclass(frozen=True)
+class Review:
+    id: str  # the lane and the commit
+    reviewer: str
+    verdict: Verdict
+    text: str  # as the reviewer wrote it
+    sent_back: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The work that is not yet in the base."""
+
+    tier: Tier = "T1"  # the highest that was delivered
+    summary: str = ""
+    origin: str = ""  # the commit that it starts from, where a reverted merge hides that from git
+    first_event: int = 0
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """What stopped the work, and waits for the user's word."""
+
+    waiver: str = ""  # what confirming would waive, if it can be
+    text: str = ""  # what Claude would be sent, if it can help
+    note: str = ""  # and the router's words that go with that
+    wish: Wish = "finish"  # what follows Claude's mend
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: int  # the lane
+    wish: Wish = ""  # what to do as soon as the lane has no task
+    serial: int = 0  # rises with each wish, so that an old button or a slow step can tell
+    since: float = 0
+    last_task: int = 0  # the lane's latest when the wish was made
+    place: int = 0
+    user: int = 0
+    asked: bool = False  # by the user, just now
+    rounds: int = 0  # times that it has gone back to Claude since the user last spoke
+    scope: Scope = field(default_factory=Scope)
+    waived: tuple[str, ...] = ()
+    obstacle: Obstacle | None = None
+
+
+class Deliveries(Table[Delivery]):
+    name, record = "deliveries", Delivery
+
+    async def of(self, lane: int) -> Delivery:
+        return await self.find(lane) or await self.put(Delivery(lane))
+
+    async def due(self) -> list[int]:
+        wished = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")
+        return [lane for (lane,) in wished if not await self._tx.tasks.count(lane)]
+
+
+class Reviews(Table[Review]):
+    name, record = "reviews", Review
+
+
+async def is_posted(tx: Transaction, lane: int, path: str, digest: str) -> bool:
+    sql = "SELECT 1 FROM deliverables WHERE (lane, path, digest) = (?, ?, ?)"
+    return bool(await tx.execute(sql, lane, path, digest))
+
+
+async def note_posted(tx: Transaction, lane: int, path: str, digest: str) -> None:
+    await tx.execute("INSERT OR IGNORE INTO deliverables VALUES (?, ?, ?)", lane, path, digest)

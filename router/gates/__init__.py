@@ -1,0 +1,1 @@
+"""Four gates and a breaker, for any kind of change: snapshot, load, smoke and observe."""
