@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Page, Typesetter
-from router import grammar
+from router import grammar, questions
 from router.messages import Action, Attachment, Incoming, Press, Quote
 from router.records import Letter
 from router.router import Router
@@ -16,6 +18,12 @@ from router.surface import GoneError, Sent
 
 CHANNEL = USER = 1
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class TerminalCatalogue(Catalogue):
+    def __call__(self, key: str, /, **fields: object) -> str:
+        instead = f"terminal.instead.{key}"
+        return super().__call__(instead if instead in self._templates else key, **fields)
 
 
 class Terminal:
@@ -28,6 +36,18 @@ class Terminal:
         self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, for good
         self._shown: dict[int, Page] = {}  # the cards, by letter
 
+    async def begin(self, router: Router, project: str) -> None:
+        """Bind the project, and recall what was unfinished: the last screen may be gone."""
+        self.tell("terminal.welcome")
+        await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
+        async with router.core.store.transaction() as tx:
+            self._titles |= {i.place: i.name for i in await tx.lanes.iterations(project) if i.place}
+            unfinished = await tx.tasks.fronts()
+            for task in (task for task in unfinished if task.place == CHANNEL):
+                await questions.show_again(tx, await tx.lanes.get(task.lane), CHANNEL)
+        if unfinished:
+            await router.receive(self.message("status"))
+
     async def hear(self, router: Router, line: str) -> None:
         """What Discord has gestures for is typed here: a press, and a move to another place."""
         folded = grammar.key(line)
@@ -39,6 +59,9 @@ class Terminal:
             self._go_to(self._new_id(), title.strip())
         elif line.strip():
             await router.receive(self.message(line))
+
+    def tell(self, key: str) -> None:
+        self._show(self._place, self._typeset.say(key))
 
     def message(self, text: str) -> Incoming:
         title = "" if self._place == CHANNEL else self._titles[self._place]
@@ -81,7 +104,7 @@ class Terminal:
     async def _press(self, router: Router, numbers: list[int]) -> None:
         pressed = [self._buttons[n - 1] for n in numbers if 0 < n <= len(self._buttons)]
         if len(pressed) < len(numbers) or len({action for action, _ in pressed}) > 1:
-            self._show(self._place, self._typeset.say("terminal.no_control"))
+            self.tell("terminal.no_control")
             return
         choices = tuple(sorted({choice for _, choice in pressed if choice is not None}))
         if notice := await router.press(Press(pressed[0][0], self._place, USER, choices)):

@@ -137,7 +137,8 @@ async def _on_refusal(tx: Transaction, letter: Letter, error: Exception) -> bool
         await tx.events.add("undelivered", lane, str(error), notice=type(notice).__name__)
         if not isinstance(error, GoneError) and not isinstance(notice, ThreadTrouble):
             detail = str(error) if isinstance(error, RejectedError) else repr(error)
-            await tx.outbox.add(place, ThreadTrouble("rejected", place, detail=detail))
+            name = lane.name if lane else ""
+            await tx.outbox.add(place, ThreadTrouble("rejected", place, name, detail))
     return False
 
 

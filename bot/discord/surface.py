@@ -59,7 +59,15 @@ class DiscordSurface:
                 return Sent(await self._post(letter, content, shown, nonce, shown.files), is_last)
         for file in shown.files:
             content += "\n" + self._typeset.say("delivery.not_attached", name=file.name[:100])
-        return Sent(await self._post(letter, content, shown, nonce), is_last)
+        try:
+            return Sent(await self._post(letter, content, shown, nonce), is_last)
+        except RejectedError:  # as by a server's word filter
+            plain = Page(shown.text)  # without controls, whose labels may be the cause
+            file = File("message.md", parts[index].encode(errors="replace"))
+            with suppress(ForbiddenError):
+                told = _content(self._typeset.say("delivery.as_file"), plain, user)
+                return Sent(await self._post(letter, told, plain, nonce, (file,)), is_last)
+            raise
 
     async def edit(self, letter: Letter) -> int:
         assert letter.revised and letter.message_id

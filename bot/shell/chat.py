@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import select
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import anyio
 
 from bot import app, config, logs
-from bot.errors import UserError
 from bot.masking import Mask
-from bot.terminal import Terminal
-from bot.wording.catalogue import Catalogue
+from bot.terminal import Terminal, TerminalCatalogue
 from bot.wording.pages import Typesetter
 from router.records import TaskState
 from router.router import Router
@@ -30,7 +28,7 @@ async def main(arguments: Namespace) -> int:
     general = config.load(file)
     name, settings = _for_directory(general, here)
     mask = Mask(settings.secrets)
-    typeset = Typesetter(Catalogue(settings), mask)
+    typeset = Typesetter(TerminalCatalogue(settings), mask)
     terminal = Terminal(typeset, settings.data_dir / "downloads", partial(print, flush=True))
     machine = app.machine(general, file, settings.state_dir / "processes")
     with app.claim(settings.state_dir):
@@ -40,9 +38,8 @@ async def main(arguments: Namespace) -> int:
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
+            await terminal.begin(router, name)
             tasks.start_soon(router.serve)
-            print(typeset.say("terminal.welcome"), end="\n\n")
-            await router.receive(replace(terminal.message(f"bind project {name}"), origin="slash"))
             await _converse(router, terminal)
             tasks.cancel_scope.cancel()
     return 0
@@ -70,18 +67,28 @@ async def _converse(router: Router, terminal: Terminal) -> None:
     while True:
         if not sys.stdin.isatty():
             await router.core.store.changed.until(is_idle, NEVER)
-        if not (text := await anyio.to_thread.run_sync(_read, abandon_on_cancel=True)):
+        if not (data := await _typed()):
             return
-        await terminal.hear(router, text.rstrip("\r\n"))
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:  # also what erasing half of a Chinese character leaves
+            terminal.tell("terminal.not_utf8")
+        else:
+            await terminal.hear(router, text.rstrip("\r\n"))
 
 
-def _read() -> str:
-    # Unbuffered, because a thread that waits inside sys.stdin holds a lock that exiting needs.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
-        data = line = stdin.readline()
-        while line and stdin.isatty() and select.select([stdin], [], [], PASTE_GAP)[0]:
-            data += (line := stdin.readline())
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError("That line is not UTF-8. Set the terminal to UTF-8.") from None
+async def _typed() -> bytes:
+    """A line, or all the lines of a paste. Empty at the end of the input."""
+    # Unbuffered, so that `select` knows of all that is unread.
+    with io.FileIO(sys.stdin.fileno(), closefd=False) as stdin:
+        # Polled, because exiting would wait for a thread that waits for the user.
+        while not select.select([stdin], [], [], 0)[0]:  # noqa: ASYNC110
+            await anyio.sleep(PASTE_GAP)
+        return await anyio.to_thread.run_sync(_lines, stdin)
+
+
+def _lines(stdin: io.FileIO) -> bytes:
+    data = line = stdin.readline()
+    while line and stdin.isatty() and select.select([stdin], [], [], PASTE_GAP)[0]:
+        data += (line := stdin.readline())
+    return data

@@ -113,7 +113,8 @@ def _set_aside(notice: notices.Parked | notices.Held, say: Catalogue) -> Page:
 @lay_out.register
 def _unknown(notice: notices.Unknown, say: Catalogue) -> Page:
     nothing = "no_project" if notice.why == "project" else "no_iteration"
-    intro = say(f"Unknown.{'nearest' if notice.nearest else nothing}")
+    some = "unnamed" if notice.why == "project" and not notice.name else "nearest"
+    intro = say(f"Unknown.{some if notice.nearest else nothing}")
     unsent = say("Unknown.unsent") if notice.rest_unsent else ""
     name = markdown.clip(notice.name, 100)
     return Page(filled(notice, say, name=name, intro=intro), unsent)
@@ -155,8 +156,8 @@ def _switched(notice: notices.Switched, say: Catalogue) -> Page:
 @lay_out.register
 def _help(notice: notices.Help, say: Catalogue) -> Page:
     everyday, others = (
-        "\n".join(f"- {_usage(name, say)}" for name in names)
-        for names in (notice.everyday, notice.others)
+        "\n".join(f"{mark} {_usage(name, say)}" for name in names)
+        for mark, names in (("-", notice.everyday), ("-#", notice.others))
     )
     return Page(filled(notice, say, everyday=everyday, others=others))
 

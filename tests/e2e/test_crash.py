@@ -1,6 +1,9 @@
 """However the bot ends, its children end too, and its tasks go on after the next start."""
 
 import signal
+from contextlib import suppress
+
+import psutil
 
 from tests.agent import bash
 from tests.rig import until
@@ -45,8 +48,9 @@ async def test_survivors_are_reaped_at_start_and_three_crashes_in_a_row_hold_the
         await until(lambda crash=crash: len(desk.agent.turns) > crash, 60)
         assert not desk.bot.orphans()
         for child in desk.bot.children():
-            if "relay.reaper" in " ".join(child.cmdline()):  # so that the next start must do it
-                child.kill()
+            with suppress(psutil.Error):  # a child may end at any moment
+                if "relay.reaper" in " ".join(child.cmdline()):  # so that the next start must reap
+                    child.kill()
         await desk.bot.restart()
 
     held = await desk.sees(thread, "连续 3 次")
@@ -67,7 +71,7 @@ async def test_a_second_instance_is_refused_and_sigterm_ends_the_first_cleanly(d
     second = await desk.shell("run")
     assert second.returncode == 78
     assert "already using" in second.stderr
-    assert any(child.name() == "sleep" for child in desk.bot.children())
+    assert desk.children("600")
 
     desk.discord.gateway.silence(deaf=True)
     await desk.bot.kill(signal.SIGTERM)

@@ -21,11 +21,12 @@ async def test_a_channel_is_bound_to_a_known_project_and_to_nothing_else(desk):
     await desk.say(desk.channel, "帮助", "还没有绑定项目")
     await desk.say(desk.channel, "绑定项目 ../home", "没有找到项目")
     assert "`shop`" in (await desk.say(desk.channel, "绑定项目 shpo", "没有找到项目")).content
+    assert "`shop`" in (await desk.say(desk.channel, "绑定项目", "请带上名称")).content
     await desk.say(
         desk.channel, f"{desk.discord.bot.mention} 綁定專案　`Shop`。", "已绑定项目 **shop**"
     )
 
-    assert len(desk.shown(desk.channel)) == 4
+    assert len(desk.shown(desk.channel)) == 5
     assert not desk.world.model.requests
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from tests.agent import bash
+from tests.agent import ask, bash
 from tests.rig import until
 
 REPEATED = "可能重复"
@@ -90,6 +90,30 @@ async def test_a_long_answer_arrives_whole_through_faults_and_pings_only_the_req
     messages = discord.bot_messages(thread)
     assert [user for message in messages for user in message.pinged] == [discord.owner]
     assert not any(message.pinged_everyone for message in messages)
+
+
+async def test_a_question_that_discord_rejects_comes_as_a_file_or_can_be_shown_again(desk):
+    discord, thread, long = desk.discord, desk.thread("cache"), "很长的问题。" * 300
+
+    def rejected(times, question):
+        def respond(_):
+            discord.rest.fail(times, 400, posts(thread), code=200000)
+            return ask(question)
+
+        return respond
+
+    desk.agent.on("first", rejected(1, long))
+    desk.agent.on("SQLite", rejected(2, "多久过期？"))
+    await desk.start()
+    await desk.say(thread, "!model", "模型")
+    [file] = (await desk.say(thread, "first", "改用附件")).attachments
+    end = await desk.sees(thread, "点按钮")
+    assert (file.data.decode() + end.content).count("长") == 300
+
+    await discord.click(end, "SQLite")
+    told = await desk.sees(thread, "有一条消息被 Discord 拒收")
+    await desk.say(thread, re.search("`(继续.+?)`", told.content)[1], "多久过期")
+    await desk.say(thread, "一小时")
 
 
 async def test_a_forbidden_or_deleted_thread_holds_up_no_other_and_loses_nothing(desk):

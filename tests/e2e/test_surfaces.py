@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import tty
 
@@ -147,3 +148,21 @@ async def test_chat_needs_no_config_and_takes_a_script_on_standard_input(desk):
     shown = ("project **shop**", "New iteration", "Which cache?", "no such button", "Fine[2J.")
     assert re.search(".*".join(map(re.escape, shown)), done.stdout, re.S)
     assert (done.returncode, done.stderr) == (0, "")
+    assert not re.search("thread|channel", done.stdout)
+
+
+async def test_chat_outlives_a_garbled_line_ends_on_ctrl_c_and_recalls_what_waits(desk):
+    user = InTerminal(desk)
+    desk.agent.on("加缓存", ask("用哪种缓存？"))
+    await user.start()
+    os.write(user.keyboard, "好".encode()[:2] + b"\n")
+    await user.sees("没有发出去")
+    await user.say("加缓存", "用哪种缓存")
+    await user.open("cache")
+    await user.say("加缓存", "用哪种缓存")
+
+    user.process.send_signal(signal.SIGINT)
+    await until(lambda: user.process.poll() == 0, 60)
+    again = await desk.shell("chat")
+    assert "用哪种缓存" in again.stdout and "-cache` 等你回答" in again.stdout
+    os.close(user.keyboard)

@@ -24,7 +24,7 @@ async def test_one_status_message_follows_the_work_and_ends_as_a_summary(desk):
     thread = desk.thread()
     request = desk.discord.say(thread, "大活")
     status = await desk.sees(thread, "Bash until")
-    assert "👀" in request.reactions
+    await until(lambda: "👀" in request.reactions)
     assert "✅ 读代码\n▶️ 写测试" in status.content and "<t:" in status.content
 
     behind = await desk.say(thread, "下一件", "前面还有 1 个")
