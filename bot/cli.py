@@ -37,6 +37,11 @@ def parser() -> argparse.ArgumentParser:
     command("status", "show the tasks, the providers and the connection")
     backup = command("backup", "copy the database, even while the bot runs")
     backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")
+    rules = command("rules", "import a Canon rule library")
+    rules.add_argument("action", choices=["import"])
+    rules.add_argument("path", metavar="PATH", help="a folder or a ZIP file")
+    choices = ["keep", "replace", "merge", "both"]
+    rules.add_argument("--on-conflict", choices=choices, help="default: ask about each")
     service = command("service", "start the bot with the machine, under systemd or launchd")
     service.add_argument("action", choices=["install"])
     return top

@@ -115,6 +115,9 @@ class Host(Protocol):
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         """A command from the config, with no model's key. What a `lasting` one starts stays up."""
 
+    async def disabled_plugins(self) -> tuple[str, ...]:
+        """Claude Code's plugins that are installed but not enabled."""
+
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
         """Whether the CLI runs and is new enough, and the provider's health URL answers."""
 

@@ -38,8 +38,9 @@ class LocalHost:
         self._machine = machine
         self._workspaces = Workspaces(processes, machine.data_dir)
         self._processes = processes
+        self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
         self._agents: dict[str, Claude | Codex] = {
-            "claude": Claude(processes, machine.claude, machine.environ, machine.private),
+            "claude": self._claude,
             "codex": Codex(processes, machine.codex),
         }
         self.history = LocalHistory(processes)
@@ -103,6 +104,9 @@ class LocalHost:
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         with _shown():
             return await self._processes.shell(command, cwd, seconds, lasting=lasting)
+
+    async def disabled_plugins(self) -> tuple[str, ...]:
+        return await self._claude.disabled_plugins()
 
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
         return await self._agents[provider.agent].check(provider) or await check_health(provider)

@@ -56,6 +56,7 @@ class RunSpec:
     allowed: tuple[str, ...] = ()  # permission rules, such as "Bash(npm test *)"
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
+    guarded: bool = False  # every deed, and the turn's end, waits for a `Ruling`
     plugin_dirs: tuple[str, ...] = ()
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
@@ -231,6 +232,30 @@ class ToolCalled:
 
 
 @dataclass(frozen=True)
+class Deed:
+    """A tool call that is about to run. Reply with `Ruling`."""
+
+    id: str
+    tool: str
+    summary: str
+    text: str  # the command, what is written, or the arguments; empty if it only reads
+    file: str = ""  # the one that it writes
+    cwd: str = ""
+    is_shell: bool = False
+
+    @property
+    def line(self) -> str:
+        return self.text if self.is_shell else self.summary
+
+
+@dataclass(frozen=True)
+class TurnEnding:
+    """Reply with `Ruling`. To deny is to make the agent go on."""
+
+    id: str
+
+
+@dataclass(frozen=True)
 class Usage:
     tokens: int = 0
     cost: float = 0  # US dollars, as Claude Code estimates it
@@ -257,7 +282,7 @@ News = (
     | ModeChanged
     | Steered
 )
-RunEvent = News | ApprovalWanted | ToolCalled | Ended
+RunEvent = News | ApprovalWanted | ToolCalled | Deed | TurnEnding | Ended
 
 
 # What goes in
@@ -290,8 +315,15 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
+class Ruling:
+    id: str
+    deny: str = ""  # why; empty lets it pass
+    remind: str = ""  # what the model is told once the call has run
+
+
+@dataclass(frozen=True)
 class Steer:
     prompt: Prompt
 
 
-Reply = Allow | Refuse | Postpone | ToolResult | Steer
+Reply = Allow | Refuse | Postpone | ToolResult | Ruling | Steer

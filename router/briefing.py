@@ -69,6 +69,7 @@ async def brief(
             Tool(tool.name, tool.description, json.dumps(tool.arguments.model_json_schema()))
             for tool in tools_for(core, lane).values()
         ),
+        guarded=any(feature.guard for feature in core.features),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
+from relay.runs import Deed
 from router.calls import Command
 from router.core import Core
 from router.messages import Press
@@ -34,6 +35,19 @@ class AgentTool(Generic[A]):
     offered: Callable[[Lane], bool] = lambda _: True
 
 
+@dataclass(frozen=True)
+class Objection:
+    deny: str = ""
+    remind: str = ""
+
+
+class Guard(Protocol):
+    async def before_call(self, deed: Deed) -> Objection: ...
+
+    async def at_end(self) -> Objection:
+        """To deny is to make the agent go on."""
+
+
 class Errands(Protocol):
     """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
 
@@ -54,3 +68,4 @@ class Feature:
     instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
     allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
     errands: Errands | None = None
+    guard: Callable[[Core, Lane, Task], Awaitable[Guard]] | None = None  # asked before each run

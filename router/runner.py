@@ -15,6 +15,7 @@ from relay.host import HostError, Run
 from router import briefing, lifetimes, logs, outcomes, providers, questions
 from router.core import Core
 from router.features import ToolError
+from router.guards import Guards
 from router.notices import Brief, PluginsMissing, TaskFailed
 from router.records import Lane, Task, TaskState
 from router.store.database import Transaction
@@ -31,6 +32,7 @@ class Runner:
         self._core = core
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
+        self._guards = Guards(core, lane, task)
         self._live: Run | None = None
         self._holding = False  # an approval is open, and the process is kept for it
         self._steers: dict[str, int] = {}  # task ids by prompt id
@@ -108,6 +110,8 @@ class Runner:
                 await run.send(await self._approve(event))
             case runs.ToolCalled():
                 await run.send(await self._call_tool(event))
+            case runs.Deed() | runs.TurnEnding():
+                await run.send(await self._guards.rule(event))
             case runs.Ended():
                 self._live = None
                 await self._end(event, spec)

@@ -150,8 +150,16 @@ class ReviewSettings(Section):
     max_run: Duration = default("30m")
 
 
+class RulesSettings(Section):
+    solidify_after: Annotated[int, Field(ge=1, le=100)] | Literal["adaptive"] = 3
+    scan: tuple[FullPath, ...] = Field(
+        default=(Path("~/.claude/CLAUDE.md"),), validate_default=True
+    )
+
+
 class Switches(Section):
     delivery: bool = True
+    rules: bool = True
 
 
 class Settings(Section):
@@ -167,6 +175,7 @@ class Settings(Section):
     lifetimes: Lifetimes = Lifetimes()
     backoff: Backoff = Backoff()
     features: Switches = Switches()
+    rules: RulesSettings = Field(default_factory=RulesSettings)
     review: ReviewSettings = ReviewSettings()
     providers: tuple[ProviderSettings, ...] = ()
     projects: dict[str, ProjectSettings] = {}

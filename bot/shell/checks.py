@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ from relay.process import scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown
 from router.clock import SystemClock
 from router.delivery import review
+from router.rules import life
+from router.rules.library import Library
 from router.store import schema
 from router.store.database import Store
 from router.store.schema import StorageError
@@ -212,6 +215,18 @@ async def reviewer(exam: Exam) -> AsyncIterator[Finding]:
         yield exam.finding("reviewer", "ok", "codex_reviews")
 
 
+async def rules(exam: Exam) -> AsyncIterator[Finding]:
+    if exam.config.features.rules:
+        (library := Library(exam.config.state_dir)).refresh()
+        for file, detail in library.broken.items():
+            yield exam.finding("rules", "warn", "rule_broken", file=file, why=detail)
+        flagged = sum(bool(life.flags(rule, time.time())) for rule in library.rules.values())
+        if flagged:
+            yield exam.finding("rules", "warn", "rules_flagged", count=flagged)
+        elif not library.broken:
+            yield exam.finding("rules", "ok", "rules", count=len(library.rules))
+
+
 def _probed(exam: Exam, check: str, fault: CannotRun | ProviderDown | None, good: str) -> Finding:
     if fault is None:
         return exam.finding(check, "ok", good)
@@ -253,6 +268,7 @@ CHECKS: tuple[Check, ...] = (
     projects,
     claude_and_providers,
     reviewer,
+    rules,
     disk,
     database,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import re
 import shutil
 import subprocess
@@ -70,6 +71,12 @@ class Claude:
         if provider.api_key_env and not self._keys.get(provider.api_key_env):
             return CannotRun("no_key", provider.api_key_env)
         return None
+
+    async def disabled_plugins(self) -> tuple[str, ...]:
+        argv = [self._find() or self._command, "plugin", "list", "--json"]
+        done = await self._processes.capture(argv, "/", PROBE_LIMIT)
+        listed = json.loads(done.output) if done.code == 0 else []
+        return tuple(plugin["id"].partition("@")[0] for plugin in listed if not plugin["enabled"])
 
     async def probe(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         spec = RunSpec(cwd, Prompt("ping"), provider, max_seconds=PROBE_LIMIT)

@@ -33,6 +33,7 @@ from relay.runs import (
     ProviderDown,
     Refuse,
     Reply,
+    Ruling,
     RunEvent,
     RunSpec,
     SessionUnusable,
@@ -44,6 +45,7 @@ from relay.runs import (
     ToolFinished,
     ToolResult,
     Trouble,
+    TurnEnding,
     Usage,
 )
 
@@ -123,6 +125,8 @@ class Turn:
                 body = wire.allowed(request, always, mode)
             case Refuse(reason=reason):
                 body = wire.denied(reason)
+            case Ruling():
+                body = wire.ruled(request, reply)
             case Postpone():
                 self._postponed = True
                 body = wire.denied(POSTPONED)
@@ -153,6 +157,12 @@ class Turn:
                 self._cwds[call["tool_use_id"]] = call["cwd"]
                 if self._spec.read_only and not _only_reads(call["tool_name"]):
                     body = wire.blocked(READ_ONLY)
+                elif self._spec.guarded:
+                    self._requests[request_id] = request
+                    return wire.deed(request_id, call)
+            case {"callback_id": wire.AT_END} if self._spec.guarded and not self._pausing:
+                self._requests[request_id] = request
+                return TurnEnding(request_id)
             case {"callback_id": wire.AFTER_BATCH} if self._pausing:
                 body = {"continue": False}
             case {"subtype": "can_use_tool"} if self._postponed:

@@ -6,14 +6,17 @@ import base64
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from relay.runs import (
     Approval,
     Clarification,
+    Deed,
     Option,
     Prompt,
+    Ruling,
     Todo,
     Tool,
     ToolStarted,
@@ -25,7 +28,7 @@ Json = dict[str, Any]
 
 SERVER = "hermes"  # the MCP server that our tools appear under
 ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
-BEFORE_TOOL, AFTER_BATCH = "before-tool", "after-batch"
+BEFORE_TOOL, AFTER_BATCH, AT_END = "before-tool", "after-batch", "at-end"
 
 MAX_IMAGE = 3_700_000  # the API's 5 MB once encoded. The agent's Read tool shrinks larger ones
 _IMAGES = {
@@ -34,6 +37,8 @@ _IMAGES = {
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
 }
+_WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+_WRITTEN = ("content", "new_string", "new_source")
 _TELLING = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
 
 
@@ -43,6 +48,7 @@ def initialize(system: str) -> Json:
     hooks = {
         "PreToolUse": [{"hookCallbackIds": [BEFORE_TOOL], "onFailure": "block", "timeout": 3600}],
         "PostToolBatch": [{"hookCallbackIds": [AFTER_BATCH], "timeout": 3600}],
+        "Stop": [{"hookCallbackIds": [AT_END], "timeout": 3600}],
     }
     request = {"subtype": "initialize", "hooks": hooks, "appendSystemPrompt": system}
     return {"type": "control_request", "request_id": "initialize", "request": request}
@@ -81,6 +87,28 @@ def response(request_id: str, body: Json) -> Json:
 def blocked(reason: str) -> Json:
     decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def ruled(request: Json, ruling: Ruling) -> Json:
+    if request["callback_id"] == AT_END:
+        return {"decision": "block", "reason": ruling.deny} if ruling.deny else {}
+    reminder = {"hookEventName": "PreToolUse", "additionalContext": ruling.remind}
+    if ruling.deny:
+        return blocked(ruling.deny)
+    return {"hookSpecificOutput": reminder} if ruling.remind else {}
+
+
+def deed(request_id: str, call: Json) -> Deed:
+    name, arguments = call["tool_name"], call["tool_input"]
+    made = partial(Deed, request_id, name, tool_started(name, arguments).summary, cwd=call["cwd"])
+    if name == "Bash":
+        return made(str(arguments.get("command", "")), is_shell=True)
+    if name in _WRITERS:
+        edits = (arguments, *arguments.get("edits", []))
+        text = "\n".join(str(edit[key]) for edit in edits for key in _WRITTEN if key in edit)
+        return made(text, str(arguments.get("file_path") or arguments.get("notebook_path")))
+    acts = name.startswith(("mcp__", "Web", "Skill")) and not name.startswith(f"mcp__{SERVER}__")
+    return made(f"{name} {json.dumps(arguments, ensure_ascii=False)}" if acts else "")
 
 
 def denied(reason: str) -> Json:

@@ -1,0 +1,85 @@
+"""`hermes-router rules import PATH`: takes in a Canon library, whether or not the bot runs."""
+
+from __future__ import annotations
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from bot import config
+from bot.errors import UserError
+from bot.wording.catalogue import Catalogue
+from bot.wording.rules import described
+from router.rules import drafts, exchange
+from router.rules.commands import CHOICES
+from router.rules.library import Library
+from router.rules.notices import Shown
+from router.rules.rule import BrokenRuleError, Rule
+from router.store.schema import explained
+
+
+async def main(arguments: Namespace) -> int:
+    settings = config.load(config.locate(arguments.config))
+    say, result = Catalogue(settings), exchange.Imported()
+    entries, library = _entries(Path(arguments.path)), Library(settings.state_dir)
+    unsettled = 0
+    with explained(settings.state_dir):
+        settings.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        library.refresh()
+        for entry in entries:
+            exchange.take_in(library, entry, result)
+        for rule in result.conflicts:
+            unsettled += not _settle(library, rule, arguments.on_conflict, say, result)
+        library.write_index()
+    advisory = sum(rule.is_advisory for rule in result.added)
+    print(
+        say(
+            "RulesImported",
+            added=len(result.added),
+            advisory=advisory,
+            same=result.same,
+            conflicts=0,
+        )
+    )
+    for file, detail in result.broken.items():
+        print(say("rule.broken", file=file, detail=detail), file=sys.stderr)
+    if unsettled:
+        print(say("rule.unsettled", count=unsettled), file=sys.stderr)
+    return int(bool(result.broken or unsettled))
+
+
+def _entries(path: Path) -> list[exchange.Entry]:
+    try:
+        entries = (
+            list(exchange.in_folder(path)) if path.is_dir() else exchange.in_zip(path.read_bytes())
+        )
+    except OSError as error:
+        raise UserError(
+            f"{path}: {error.strerror}. Name a folder or a ZIP file of rules."
+        ) from None
+    except exchange.BadArchiveError as error:
+        raise UserError(f"{path}: {error}. Nothing was imported.") from None
+    if not entries:
+        raise UserError(f"{path} has no ban/, gap/ or lazy/ folder with .md files.")
+    return entries
+
+
+def _settle(
+    library: Library, rule: Rule, answer: str | None, say: Catalogue, result: exchange.Imported
+) -> bool:
+    old = library.conflict(rule)
+    if old and not answer:
+        new_text, old_text = (described(Shown.of(one, time.time()), say) for one in (rule, old))
+        print(say("RuleOffered.conflict", new=new_text, old=old_text))
+        while answer not in ("keep", "replace", "merge", "both"):
+            print("keep / replace / merge / both? ", end="", flush=True)
+            if not (line := sys.stdin.readline()):
+                return False
+            answer = line.strip().lower()
+    try:
+        made = drafts.settle(library, rule, old, CHOICES[answer] if old and answer else "adopt")
+        result.added += filter(None, [made])
+    except BrokenRuleError as error:
+        result.broken[f"{rule.folder}/{rule.stem}.md"] = str(error)
+    return True

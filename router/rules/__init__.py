@@ -1,0 +1,1 @@
+"""A library of rules, compatible with Canon's, that is enforced on the agent's actions."""

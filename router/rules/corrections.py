@@ -1,0 +1,150 @@
+"""Claude's side: the rules in its system prompt, and the tool that records a correction."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from router import grammar, likeness
+from router.core import Core
+from router.features import ToolError
+from router.records import Lane, Task
+from router.rules import drafts, life
+from router.rules.enforcing import iteration_of
+from router.rules.library import ALIKE, Library
+from router.rules.notices import RuleNews, Shown
+from router.rules.rule import BrokenRuleError, Rule, stamp
+from router.rules.store import Draft, Drafts
+from router.store.database import Transaction
+
+MAX_SECTION, MAX_LINE = 20_000, 600  # characters
+_OPENING = """\
+# The user's rules
+When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
+call `propose_rule`. If a rule or draft below says it already, cite its id in `repeats`."""
+
+
+class Correction(BaseModel):
+    text: str = Field(
+        min_length=2, max_length=1000, description="One sentence, in the user's language"
+    )
+    type: Literal["ban", "gap", "lazy"] = Field(
+        default="ban",
+        description="ban: never do it. gap: a step was missed. lazy: a corner was cut.",
+    )
+    match: str = Field(
+        default="", description="A narrow RE2 pattern for the command, or the code written"
+    )
+    path: str = Field(default="", description="A glob of the files that it is about")
+    require: str = Field(
+        default="", description="For gap and lazy: a pattern for the command that must follow"
+    )
+    fix: str = Field(default="", max_length=1000, description="What to do instead")
+    everywhere: bool = Field(default=False, description="For every project, not only this one")
+    repeats: str = Field(
+        default="", description="The id of the rule or draft that says this already"
+    )
+
+
+async def instructions(library: Library, core: Core, lane: Lane) -> str:
+    library.refresh()
+    async with core.store.transaction() as tx:
+        waiting = await Drafts(tx).waiting("claude")
+    rules = [
+        rule
+        for rule in library.rules.values()
+        if rule.covers(lane.project)
+        and rule.level_in(iteration_of(lane)) in ("soft", "hard")
+        and not 0 < rule.front.expires_at <= tx.now
+    ]
+    # The advisory ones first: the prompt is all that they have.
+    named = [(rule.id, rule) for rule in sorted(rules, key=lambda r: (not r.is_advisory, r.id))]
+    named += [(f"{d.name} (a draft)", d.rule) for d in waiting if d.rule.covers(lane.project)]
+    lines = [f"- {name}: {' '.join(rule.text.split())[:MAX_LINE]}" for name, rule in named]
+    section = "\n".join([_OPENING, *lines])
+    return section if len(section) <= MAX_SECTION else section[:MAX_SECTION].rpartition("\n")[0]
+
+
+async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:
+    try:
+        rule = drafts.new_rule(
+            said.type if not (said.require and said.type == "ban") else "gap",
+            said.text,
+            core.clock.now(),
+            match=said.match,
+            paths=[said.path] if said.path else [],
+            require=said.require,
+            correction_template=said.fix,
+            project="" if said.everywhere else lane.project,
+        )
+    except BrokenRuleError as error:
+        raise ToolError(str(error)) from None
+    library.refresh()
+    async with core.store.transaction() as tx:
+        cited = library.find(said.repeats) if said.repeats else None
+        draft = None if cited else await _draft_for(tx, said.repeats, rule, lane)
+        if said.repeats and not (cited or draft):
+            raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
+        await _record(tx, library, task, said, cited.id if cited else draft.name if draft else "")
+        if cited:
+            await _repeat(tx, library, lane, task, cited)
+            if rule.is_advisory or not cited.is_advisory:
+                return f"Recorded as a repeat of rule {cited.id}."
+        return await _count(
+            core, tx, library, task, draft or Draft("claude", rule.folder, "", rule.dumped())
+        )
+
+
+async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
+    for draft in await Drafts(tx).waiting():
+        is_alike = (
+            draft.rule.covers(lane.project)
+            and likeness.likeness(draft.rule.pairs, rule.pairs) >= ALIKE
+        )
+        if grammar.key(cited) == draft.name or (is_alike and not cited):
+            return draft
+    return None
+
+
+async def _record(
+    tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
+) -> None:
+    await tx.events.add("correction", task, said.text, repeats=repeats)
+    row = {
+        "ts": stamp(tx.now),
+        "type": said.type,
+        "trigger": task.prompt.text[:500],
+        "rule": said.text,
+        "context": (await tx.lanes.get(task.lane)).project,
+        "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
+    } | ({"rule_id": repeats} if repeats else {})
+    with (library.root / "errors.jsonl").open("a", encoding="utf-8") as file:
+        print(json.dumps(row, ensure_ascii=False), file=file)
+
+
+async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
+    here = iteration_of(lane)
+    after = library.change(rule.id, lambda fresh: life.repeated(fresh, here, tx.now))
+    library.write_index()
+    if after and (after.level_in(), after.level_in(here)) != (rule.level_in(), rule.level_in(here)):
+        shown = replace(Shown.of(after, tx.now), level=after.level_in(here))
+        why: Literal["raised", "raised_here"] = (
+            "raised_here" if after.front.raised_for else "raised"
+        )
+        await tx.outbox.add(task.place, RuleNews(why, shown))
+
+
+async def _count(core: Core, tx: Transaction, library: Library, task: Task, draft: Draft) -> str:
+    draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
+    last_month = len(await tx.events.times("correction", tx.now - 30 * life.DAY))
+    needed = life.corrections_needed(core.settings.rules.solidify_after, last_month)
+    if draft.corrections < needed or draft.conflict:
+        await drafts.offer(tx, library, draft, task.place)
+        return f"The user is asked to confirm it, as draft {draft.name}. Follow it meanwhile."
+    made = await drafts.close(tx, library, draft, "adopt")
+    assert made
+    await tx.outbox.add(task.place, RuleNews("solidified", Shown.of(made, tx.now)))
+    return f"It is now rule {made.id}."

@@ -1,0 +1,64 @@
+"""The way of a new rule into the library, past any rule that it conflicts with."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from router.rules import life
+from router.rules.library import REMOVED, Library
+from router.rules.notices import RuleOffered, Shown
+from router.rules.rule import Rule, body_for, stamp
+from router.rules.store import Draft, Drafts
+from router.store.database import Transaction
+
+
+def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
+    """With the fields that Canon expects of every rule."""
+    usual = {"type": kind, "id": "", "date": stamp(now)[:10], "level": "soft"}
+    counts = {"hit_count": 0, "false_positives": 0, "source_ids": [], "keywords": [], "tags": []}
+    given = {name: value for name, value in fields.items() if value}
+    return Rule(kind, usual | given | counts, body_for(text))
+
+
+def settle(library: Library, rule: Rule, old: Rule | None, choice: life.Choice) -> Rule | None:
+    """Carry out the user's choice, and return the rule that has come of it."""
+    if choice == "drop":
+        return None
+    if old and choice == "merge":
+        return library.change(old.id, lambda fresh: life.merged(fresh, rule))
+    if old and choice == "replace":
+        # The new one is written first, so that a crash cannot leave neither.
+        added = library.add(rule)
+        library.retire(old, REMOVED)
+        return added
+    return library.add(rule)
+
+
+async def keep(tx: Transaction, library: Library, draft: Draft) -> Draft:
+    """Store it, with the rule that it conflicts with now."""
+    conflict = library.conflict(draft.rule)
+    return await Drafts(tx).put(replace(draft, conflict=conflict.id if conflict else ""))
+
+
+async def offer(tx: Transaction, library: Library, draft: Draft, place: int) -> None:
+    await tx.outbox.add(place, _card(tx, library, draft), card=f"draft:{draft.id}")
+
+
+async def close(
+    tx: Transaction, library: Library, draft: Draft, choice: life.Choice
+) -> Rule | None:
+    card = replace(_card(tx, library, draft), choice=choice)
+    made = settle(library, draft.rule, library.rules.get(draft.conflict), choice)
+    library.write_index()
+    await Drafts(tx).update(draft, open=False)
+    await tx.outbox.revise(f"draft:{draft.id}", card)
+    if made:
+        await tx.events.add("rule", text=made.text, rule=made.id, source=draft.source)
+    return made
+
+
+def _card(tx: Transaction, library: Library, draft: Draft) -> RuleOffered:
+    old = library.rules.get(draft.conflict)
+    return RuleOffered(
+        draft.id, Shown.of(draft.rule, tx.now, draft.name), Shown.of(old, tx.now) if old else None
+    )

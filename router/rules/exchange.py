@@ -1,0 +1,130 @@
+"""Libraries on their way in and out, as Canon's folders and ZIP files."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from router.rules import library as shelves
+from router.rules.library import EXPIRED, FOLDERS, Library
+from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
+
+MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
+_RETIRED = (EXPIRED, "dead")
+
+Entry = tuple[PurePosixPath, bytes]
+
+
+class BadArchiveError(ValueError):
+    pass
+
+
+@dataclass
+class Imported:
+    added: list[Rule] = field(default_factory=list)
+    conflicts: list[Rule] = field(default_factory=list)  # not written: the user must choose
+    same: int = 0
+    broken: dict[str, str] = field(default_factory=dict)
+
+
+def export(library: Library, now: float) -> bytes:
+    """Canon's documented layout. It rebuilds what it derives, so those files hold only counts."""
+    errors = library.root / "errors.jsonl"
+    state = {
+        "version": "2.7.2",
+        "last_modified": stamp(now),
+        "total_rules": len(library.rules),
+        "total_errors": errors.read_bytes().count(b"\n") if errors.exists() else 0,
+    }
+    patterns = {
+        kind: {
+            r.id: r.fields.get("keywords") or [] for r in library.rules.values() if r.folder == kind
+        }
+        for kind in KINDS
+    }
+    files = [p for name in (*FOLDERS, *_RETIRED) for p in library.folder.glob(f"{name}/*.md")]
+    files += [*library.folder.glob("_index.md"), *library.root.glob("checklists/*.y*ml")]
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(files):
+            archive.writestr(path.relative_to(library.root).as_posix(), path.read_bytes())
+        for name, content in (("state.json", state), ("patterns.json", patterns)):
+            archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))
+    return data.getvalue()
+
+
+def in_zip(data: bytes) -> list[Entry]:
+    """No name in it is ever used as a path, and no size that it states is believed."""
+    entries, total = [], 0
+    try:
+        with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
+            if len(listed := archive.infolist()) > MAX_ENTRIES:
+                raise BadArchiveError(f"it has over {MAX_ENTRIES} entries")
+            for entry in listed:
+                path = PurePosixPath(entry.filename.replace("\\", "/"))
+                if _is_wanted(path) and not entry.is_dir():
+                    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                        raise BadArchiveError("it is not compressed the usual way (deflate)")
+                    with archive.open(entry) as file:
+                        entries.append((path, file.read(MAX_FILE + 1)))
+                    if (total := total + len(entries[-1][1])) > MAX_TOTAL:
+                        raise BadArchiveError(f"it unpacks to over {MAX_TOTAL >> 20} MB")
+    except UnicodeDecodeError:
+        raise BadArchiveError("its file names are not UTF-8; import the folder instead") from None
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise BadArchiveError(str(error)) from None
+    return entries
+
+
+def in_folder(folder: Path) -> Iterator[Entry]:
+    for pattern in ("*", "*/*", "rules/*/*"):
+        for path in sorted(folder.resolve().glob(pattern)):
+            if _is_wanted(name := PurePosixPath(*path.parts[-2:])) and path.is_file():
+                with path.open("rb") as file:
+                    yield name, file.read(MAX_FILE + 1)
+
+
+def _is_wanted(path: PurePosixPath) -> bool:
+    if path.name.startswith((".", "_index")) or "__MACOSX" in path.parts:
+        return False
+    folder, suffix = path.parent.name.lower(), path.suffix.lower()
+    is_rule = suffix == ".md" and folder in (*FOLDERS, *_RETIRED)
+    return is_rule or (suffix in (".yaml", ".yml") and folder == "checklists")
+
+
+def take_in(library: Library, entry: Entry, result: Imported) -> None:
+    (path, data), folder = entry, entry[0].parent.name.lower()
+    try:
+        if folder == "checklists":
+            list(shelves.checklist(path.stem, data))
+            _keep_file(library.root / folder, path.stem, ".yaml", decoded(data))
+        elif folder in _RETIRED:
+            _keep_file(library.folder / folder, path.stem, ".md", decoded(data))
+        else:
+            _take_rule(library, parse(folder, path.stem, data), result)
+    except BrokenRuleError as error:
+        result.broken[f"{folder}/{path.name}"] = str(error)
+
+
+def _take_rule(library: Library, rule: Rule, result: Imported) -> None:
+    old = library.rules.get(rule.id) or library.conflict(rule)
+    if old is None:
+        result.added.append(library.add(rule))
+    elif (old.text, old.matcher, old.front.project) == (
+        rule.text,
+        rule.matcher,
+        rule.front.project,
+    ):
+        result.same += 1
+    else:
+        result.conflicts.append(rule.with_fields(id=rule.id))
+
+
+def _keep_file(folder: Path, stem: str, suffix: str, text: str) -> None:
+    """Beside any other of that name, unless it is the same."""
+    if not any(path.read_bytes() == text.encode() for path in folder.glob(f"*{suffix}")):
+        shelves.write(shelves.free_path(folder, stem, suffix), text)

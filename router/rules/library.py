@@ -1,0 +1,165 @@
+"""The rules on disk. The files are the truth, so an edit by hand is never written over."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from router import grammar, likeness
+from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, mapping, parse
+
+FOLDERS = (*KINDS, "meta")
+EXPIRED, REMOVED = ".expired", ".removed"
+MAX_RULES = 5000
+ALIKE = 0.8
+
+
+class Library:
+    def __init__(self, root: Path) -> None:
+        self.root, self.folder = root, root / "rules"
+        self.rules: dict[str, Rule] = {}  # by id
+        self.checklists: list[Rule] = []  # each item, as a gap rule
+        self.broken: dict[str, str] = {}  # what is wrong, by path
+        self.version = 0  # rises when a matcher may have changed
+        self._read: dict[Path, tuple[object, list[Rule] | str]] = {}
+
+    def refresh(self) -> None:
+        files = [p for folder in FOLDERS for p in _listed(self.folder / folder, ".md")]
+        files += _listed(self.root / "checklists", ".yaml", ".yml")
+        read = {path: self._reread(path) for path in files}
+        if read == self._read:
+            return
+        self._read, self.rules, self.checklists, self.broken = read, {}, [], {}
+        for path, (_, found) in read.items():
+            name = str(path.relative_to(self.root))
+            if isinstance(found, str):
+                self.broken[name] = found
+            elif path.parent.name == "checklists":
+                self.checklists += found
+            elif other := self.rules.get(found[0].id):
+                self.broken[name] = f"{other.folder}/{other.stem}.md has the id {other.id} too"
+            else:
+                self.rules[found[0].id] = found[0]
+        self.version += 1
+        self.write_index()
+
+    def find(self, name: str) -> Rule | None:
+        return self.rules.get(grammar.pick(name, self.rules) or "")
+
+    def conflict(self, new: Rule) -> Rule | None:
+        """A rule of any type that would apply with this one, and says or matches the same."""
+
+        def clashes(old: Rule) -> bool:
+            meets = old.covers(new.front.project) or not new.front.project
+            same = not new.is_advisory and old.matcher == new.matcher
+            return meets and (same or likeness.likeness(old.pairs, new.pairs) >= ALIKE)
+
+        return self.rules.get(new.front.id) or next(filter(clashes, self.rules.values()), None)
+
+    def add(self, rule: Rule) -> Rule:
+        """It keeps its own id and file name where they are free."""
+        if len(self.rules) >= MAX_RULES:
+            raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
+        if not rule.id or rule.id in self.rules:
+            rule = replace(rule.with_fields(id=self._new_id()), stem="")
+        stem = rule.stem or f"{rule.id} {rule.title[:24]}"
+        path = free_path(self.folder / rule.folder, stem)
+        return self._write(replace(rule.with_fields(id=rule.id), stem=path.stem))
+
+    def change(self, rule_id: str, how: Callable[[Rule], Rule]) -> Rule | None:
+        """None if its file has gone or is broken by now."""
+        if (known := self.rules.get(rule_id)) is None:
+            return None
+        _, found = self._reread(self._path(known))
+        return None if isinstance(found, str) else self._write(how(found[0]))
+
+    def retire(self, rule: Rule, folder: str) -> None:
+        self._path(rule).rename(free_path(self.folder / folder, rule.stem))
+        self.refresh()
+
+    def write_index(self) -> None:
+        lines = ["# Rules\n\nThis page is generated, and changes to it are lost."]
+        for folder in FOLDERS:
+            rules = sorted(
+                (r for r in self.rules.values() if r.folder == folder), key=lambda r: r.id
+            )
+            lines += [f"\n## {folder}\n"] * bool(rules)
+            lines += (f"- [[{folder}/{r.stem}|{_safe(r.title)}]] {r.level_in()}" for r in rules)
+        if self.folder.is_dir():
+            write(self.folder / "_index.md", "\n".join(lines) + "\n")
+
+    def _write(self, rule: Rule) -> Rule:
+        if len((text := rule.dumped()).encode()) > MAX_FILE:
+            raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
+        write(path := self._path(rule), text)
+        before, self.rules[rule.id] = self.rules.get(rule.id), rule
+        self._read[path] = (_signature(path), [rule])
+        self.version += before is None or before.matcher != rule.matcher
+        return rule
+
+    def _path(self, rule: Rule) -> Path:
+        return self.folder / rule.folder / f"{rule.stem}.md"
+
+    def _new_id(self) -> str:
+        """Never one that a retired rule had, which old messages may still show."""
+        retired = (path.stem for path in self.folder.glob(".*/*.md"))
+        used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *retired))
+        return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
+
+    def _reread(self, path: Path) -> tuple[object, list[Rule] | str]:
+        signature = None
+        try:
+            signature = _signature(path)
+            if (known := self._read.get(path)) and known[0] == signature:
+                return known
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE + 1)
+            if path.parent.name == "checklists":
+                return signature, list(checklist(path.stem, data))
+            return signature, [parse(path.parent.name, path.stem, data)]
+        except (OSError, BrokenRuleError) as error:
+            return signature, str(error)
+
+
+def checklist(stem: str, data: bytes) -> Iterator[Rule]:
+    listed = mapping(decoded(data))
+    items = listed.get("items")
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise BrokenRuleError("write `items` as a list, each with a `label` and a `check`")
+    shared = {key: listed.get(key) for key in ("project", "match", "paths")}
+    for number, item in enumerate(items, 1):
+        text = ": ".join(str(item[key]) for key in ("label", "check") if item.get(key))
+        own = {"id": f"{stem}/{item.get('id', number)}", "level": "hard"}
+        fix = {"correction_template": item.get("action_on_fail")}
+        yield Rule("gap", shared | item | own | fix, text)
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def free_path(folder: Path, stem: str, suffix: str = ".md") -> Path:
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    stem = _safe(stem)[:60].lstrip("._") or "rule"
+    paths = (folder / f"{stem}{f' {n}' if n > 1 else ''}{suffix}" for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _safe(name: str) -> str:
+    """Fit for a file name and for a wikilink."""
+    return " ".join(re.sub(r'[\x00-\x1f/\\:*?"<>|#^\[\]`]', " ", name).split())
+
+
+def _listed(folder: Path, *suffixes: str) -> list[Path]:
+    return sorted(path for path in folder.glob("[!._]*") if path.suffix in suffixes)
+
+
+def _signature(path: Path) -> object:
+    found = path.stat()
+    return found.st_mtime_ns, found.st_size, found.st_ino

@@ -1,0 +1,126 @@
+"""What the rules tell the user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.messages import Action
+from router.notices import Notice
+from router.rules import life
+from router.rules.rule import Level, Rule
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A rule, or a draft of one."""
+
+    id: str
+    text: str
+    kind: str
+    level: Level
+    is_advisory: bool
+    project: str = ""
+    match: str = ""
+    paths: tuple[str, ...] = ()
+    require: str = ""
+    fix: str = ""
+    pinned: bool = False
+    hits: int = 0
+    false_alarms: int = 0
+    expires_at: float = 0
+    flags: tuple[life.Flag, ...] = ()
+
+    @classmethod
+    def of(cls, rule: Rule, now: float, name: str = "") -> Shown:
+        f, text = rule.front, rule.text or rule.title
+        about = (name or rule.id, text, rule.folder, rule.level_in(), rule.is_advisory, f.project)
+        counts = (f.hit_count, f.false_positives, f.expires_at, life.flags(rule, now))
+        return cls(*about, f.match, rule.paths, f.require, f.correction_template, f.pinned, *counts)
+
+
+@dataclass(frozen=True)
+class Broken:
+    file: str
+    detail: str
+
+
+class RuleNote(Notice):
+    why: Literal[
+        "unknown",
+        "bad",
+        "bad_flag",
+        "no_text",
+        "none",
+        "no_drafts",
+        "removed",
+        "dropped",
+        "no_hit",
+        "noted",
+        "no_attachment",
+        "bad_archive",
+        "nothing_found",
+    ]
+    detail: str = ""
+
+
+class RuleNews(Notice):
+    why: Literal[
+        "shown",
+        "added",
+        "changed",
+        "solidified",
+        "lowered",
+        "marked",
+        "restored",
+        "raised",
+        "raised_here",
+    ]
+    rule: Shown
+
+
+class RuleList(Notice):
+    why: Literal["rules", "drafts", "scan"]
+    rules: tuple[Shown, ...]
+    drafts: int = 0
+
+
+class RuleOffered(Notice):
+    draft: int
+    rule: Shown
+    conflict: Shown | None
+    choice: life.Choice | None = None  # once it is made
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("keep", "replace", "merge", "both") if self.conflict else ("adopt", "drop")
+        return tuple(Action(f"rule_{verb}", self.draft) for verb in verbs if not self.choice)
+
+
+class RuleHit(Notice):
+    why: Literal["hard", "soft", "monitor", "unmet"]
+    hit: int
+    rule: str
+    text: str
+    deed: str
+    judged: Literal["", "veto", "right"] = ""
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("rule_veto", "rule_right") if self.hit and not self.judged else ()
+        return tuple(Action(verb, self.hit) for verb in verbs)
+
+
+class RulesBroken(Notice):
+    files: tuple[Broken, ...]
+
+
+class RulesImported(Notice):
+    added: int
+    advisory: int
+    same: int
+    conflicts: int
+
+
+class PluginsIdle(Notice):
+    names: tuple[str, ...]

@@ -1,0 +1,62 @@
+"""Rules' patterns, on an engine that takes linear time whatever they are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+MAX_PATTERN, MAX_PROGRAM = 2000, 10_000
+_CHUNK = 250  # patterns to an automaton, which then fits its memory
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors, _OPTIONS.max_mem = False, 128 << 20
+
+
+@lru_cache(maxsize=4096)
+def compiled(pattern: str) -> Any:  # noqa: ANN401
+    if len(pattern) > MAX_PATTERN:
+        raise ValueError(f"the pattern is over {MAX_PATTERN} characters")
+    try:
+        found = re2.compile(f"(?m){pattern}", _OPTIONS)
+    except re2.error as error:
+        words = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise ValueError(f"{words} (RE2 syntax, with no look-around or backreference)") from None
+    if found.programsize > MAX_PROGRAM:
+        raise ValueError("the pattern is too complex; split it into several rules")
+    return found
+
+
+def literal(fragment: str) -> str:
+    """`npm install` is found with any spacing, but not inside `pnpm install`."""
+    words = (re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", word) for word in fragment.split())
+    start, end = (r"\b" * bool(re.match(r"\w", fragment.strip()[i], re.ASCII)) for i in (0, -1))
+    return start + r"\s+".join(words) + end
+
+
+def glob(pattern: str) -> str:
+    """As in .gitignore, but `~/x` stands for any home and `a/b` is found at any depth too."""
+    pieces = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    bare = re.sub(r"^(\./|~/|/)", "", pattern.strip()).rstrip("/")
+    body = re.sub(r"\*\*/|\*\*|[^\w/]", lambda m: pieces.get(m[0]) or re2.escape(m[0]), bare)
+    return f"(?i){'^' if pattern.startswith('/') else '(?:^|/)'}{body}(?:/|$)"
+
+
+class Finder:
+    """Tries any number of patterns in one pass over a text."""
+
+    def __init__(self, patterns: Sequence[tuple[str, str]]) -> None:
+        """Each pattern comes after the name under which it is reported."""
+        self._sets = []
+        for start in range(0, len(patterns), _CHUNK):
+            chunk, automaton = patterns[start : start + _CHUNK], re2.Set.SearchSet(_OPTIONS)
+            for _, pattern in chunk:
+                automaton.Add(f"(?m){pattern}")
+            automaton.Compile()
+            self._sets.append((automaton, [name for name, _ in chunk]))
+
+    def __call__(self, text: str) -> set[str]:
+        data = text.encode(errors="replace")
+        return {names[i] for automaton, names in self._sets for i in automaton.Match(data) or ()}
