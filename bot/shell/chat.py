@@ -21,6 +21,7 @@ from router.router import Router
 from router.workers import NEVER
 
 PASTE_GAP = 0.05  # seconds; lines that come closer together are one message
+LONGEST_LINE = 4095  # bytes; a Linux terminal drops the rest of a line without a word
 
 
 async def main(arguments: Namespace) -> int:
@@ -69,6 +70,9 @@ async def _converse(router: Router, terminal: Terminal) -> None:
             await router.core.store.changed.until(is_idle, NEVER)
         if not (data := await _typed()):
             return
+        if sys.stdin.isatty() and LONGEST_LINE in map(len, data.split(b"\n")):
+            terminal.tell("terminal.cut_short")
+            continue
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:  # also what erasing half of a Chinese character leaves

@@ -5,7 +5,6 @@ import pty
 import re
 import signal
 import subprocess
-import tty
 
 import pytest
 
@@ -56,7 +55,6 @@ class InTerminal:
     async def start(self):
         self.desk.configure(discord={"token": ""})
         self.keyboard, stdin = pty.openpty()
-        tty.setraw(stdin)
         with self.screen.open("ab") as screen:
             self.process = subprocess.Popen(
                 [self.desk.program, "chat", "--config", self.desk.config_file],
@@ -156,7 +154,8 @@ async def test_chat_outlives_a_garbled_line_ends_on_ctrl_c_and_recalls_what_wait
     desk.agent.on("加缓存", ask("用哪种缓存？"))
     await user.start()
     os.write(user.keyboard, "好".encode()[:2] + b"\n")
-    await user.sees("没有发出去")
+    await user.sees("UTF-8")
+    await user.say("x" * 5000, "被终端截断")
     await user.say("加缓存", "用哪种缓存")
     await user.open("cache")
     await user.say("加缓存", "用哪种缓存")
