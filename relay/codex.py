@@ -23,6 +23,7 @@ from relay.process import Processes, tail
 
 PROBE_LIMIT = 60
 MAX_LINE = 64 * 1024 * 1024
+_CLAUDES = ("ANTHROPIC_", "CLAUDE_")
 _SETTINGS = (
     "features.unbounded_connection_retries=false",  # or a refused connection never ends
     'shell_environment_policy.inherit="core"',  # its commands do not see its key
@@ -60,7 +61,7 @@ class Codex:
         argv = [self._find() or self._command, "exec", "--json", "--sandbox", "read-only"]
         argv += ["--ephemeral", "--skip-git-repo-check", *(f"--config={s}" for s in _SETTINGS)]
         argv += [f"--model={spec.provider.model}"] if spec.provider.model else []
-        env = {k: v for k, v in self._processes.env.items() if not k.startswith("ANTHROPIC_")}
+        env = {k: v for k, v in self._processes.env.items() if not k.startswith(_CLAUDES)}
         with tempfile.TemporaryFile() as stderr, tempfile.NamedTemporaryFile("w") as schema:
             if spec.schema:
                 print(spec.schema, file=schema, flush=True)

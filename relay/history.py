@@ -62,6 +62,9 @@ class History(Protocol):
     async def checkout_of(self, project: str, branch: str) -> str:
         """The directory that has this branch checked out, if one has."""
 
+    async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
+        """The commits behind these tips that keep one of the merges undone, the latest first."""
+
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:

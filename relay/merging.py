@@ -13,6 +13,14 @@ from relay.process import Processes
 
 OUTLINE_LIMIT = 120
 _REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
+_FAST_FORWARD = (
+    "merge",
+    "-q",
+    "--ff-only",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    "--no-squash",
+)
 
 
 class LocalHistory:
@@ -28,13 +36,15 @@ class LocalHistory:
         copies = await git.included(workspace.project, workdir, "--others")
         fork = await git(workdir, "merge-base", workspace.base, head)
         tracked = await git.included(workspace.project, workdir, "--cached")
-        added = ("diff", "-z", "--name-only", "--no-renames", "--diff-filter=A", fork, head)
+        # Every commit counts: one that deletes a secret leaves it in the history.
+        how = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A")
+        added = await git.paths(workdir, "log", *how, f"{fork}..{head}", "--")
         return Standing(
             head,
             fork,
             current == f"refs/heads/{workspace.branch}",
             tuple(line[3:] for line in dirty if line[3:] not in copies),
-            tuple(path for path in await git.paths(workdir, *added) if path in tracked),
+            tuple(sorted({*tracked, *copies}.intersection(added))),
         )
 
     async def changed(
@@ -75,25 +85,33 @@ class LocalHistory:
         listing = ("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
         return await self._git(project, *listing)
 
+    async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
+        found = [
+            revert
+            for merge in merges
+            if (revert := await self._undoing(project, merge, *tips))
+            and not await self._undoing(project, revert, *tips)
+        ]
+        if len(found) > 1:
+            order = (await self._git(project, "rev-list", "--topo-order", *found, "--")).split()
+            found.sort(key=order.index)
+        return tuple(found)
+
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
         git, workdir, base = self._git, trial.workdir, trial.commit
         # git counts a reverted merge's commits as merged, and would silently leave them out.
-        reverts = [
-            revert
-            for merge in earlier
-            if (revert := await self._undoing(workdir, merge, base))
-            and not await self._undoing(workdir, revert, base, head)
-        ]
+        reverts = await self.reverts(workdir, earlier, base, head)
         try:
             for revert in reverts:
-                await git(workdir, *UNATTENDED, "revert", "--no-edit", revert)
+                await git(workdir, "revert", "--no-commit", revert)
+                await git(workdir, *UNATTENDED, "commit", "--allow-empty", "-m", "Bring back")
             await git(workdir, *UNATTENDED, "merge", "--no-ff", "--no-edit", "--no-squash", head)
         except HostError as error:
             if not await git(workdir, "ls-files", "--unmerged"):
                 raise
-            return Conflict(str(error), tuple(reverts))
+            return Conflict(str(error), reverts)
         # One commit for it all, so that one revert undoes it all.
         words = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
         made = await git(workdir, "commit-tree", "HEAD^{tree}", "-p", base, "-p", head, "-m", words)
@@ -104,7 +122,7 @@ class LocalHistory:
         git, workdir = self._git, trial.workdir
         if not await self._contains(workdir, trial.commit, merge):
             raise HostError(f"The branch no longer holds merge {merge[:10]}.")
-        if not await self._undoing(workdir, merge, trial.commit):
+        if not await self.reverts(workdir, (merge,), trial.commit):
             try:
                 await git(workdir, "revert", "--no-commit", "--mainline=1", merge)
             except HostError as error:
@@ -119,21 +137,18 @@ class LocalHistory:
         if (is_done := await self._contains(project, tip, new)) or tip != old:
             return is_done
         if checkout := await self.checkout_of(project, branch):
-            careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-            await self._git(checkout, "merge", "--quiet", *careful, new)
+            await self._git(checkout, *_FAST_FORWARD, new)
         else:
             await self._git(project, "update-ref", f"refs/heads/{branch}", new, old)
         return True
 
     async def catch_up(self, workspace: Workspace) -> None:
-        await self._git.maybe(
-            workspace.workdir, "merge", "--ff-only", "--no-autostash", workspace.base
-        )
+        await self._git.maybe(workspace.workdir, *_FAST_FORWARD, workspace.base)
 
     async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
         """The latest commit that reverts this one."""
-        search = ("--fixed-strings", f"--grep={_REVERTS}{commit}", *tips, f"^{commit}")
-        return await self._git.maybe(cwd, "rev-list", "-1", *search)
+        search = ("--fixed-strings", f"--grep={_REVERTS}{commit}", *tips, f"^{commit}", "--")
+        return await self._git.maybe(cwd, "rev-list", "-1", "--topo-order", *search)
 
     async def _contains(self, cwd: str, tip: str, commit: str) -> bool:
         return await self._git.maybe(cwd, "merge-base", tip, commit) == commit

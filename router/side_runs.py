@@ -40,6 +40,7 @@ class Aside:
                 side.running_on = ""
                 if not isinstance(outcome, runs.ProviderDown):
                     return outcome
+                core.store.changed.ring()  # its slot is free
             return route
         finally:
             core.side_runs.remove(side)
@@ -50,7 +51,11 @@ class Aside:
         while True:
             rung = self.core.store.changed.listen()
             async with self.core.store.transaction() as tx:
-                states = [await tx.breakers.of(name) for name in side.providers]
+                states = []
+                for name in side.providers:
+                    states.append(await tx.breakers.of(name))
+                    if not states[-1].failures:  # a blip is waited out, as it is for a task
+                        break
                 running = await tx.tasks.in_state(TaskState.RUNNING)
                 is_up = [state.retry_at <= tx.now for state in states]
                 if any(is_up):

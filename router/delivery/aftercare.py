@@ -19,7 +19,16 @@ log = logging.getLogger(__name__)
 
 CURSOR, BATCH = "delivery:events", 500
 MOST_FILES = 10  # posted after one task
-_LANE_NEWS = ("bound", "iteration", "resumed", "accepted", "archived", "merged", "rollback")
+_LANE_NEWS = (
+    "bound",
+    "iteration",
+    "resumed",
+    "accepted",
+    "request",
+    "archived",
+    "merged",
+    "rollback",
+)
 
 
 async def follow_events(core: Core) -> None:

@@ -13,14 +13,19 @@ from router.gates.changes import Finding
 from router.records import Lane
 
 LIVING = ("REQUIREMENTS.md", "DESIGN.md")
-_VERSION = re.compile(r"^[\W_]*(?:\w+ )?(?:version|\w{0,2}版本).*\d.*", re.I | re.M)
+# "version" within a field's first words, or "v1.2" in the title. The group is the number.
+_VERSION = re.compile(
+    r"(?:(?:^|[|·])[^\w\n]{0,9}_*(?:\w+ ){0,2}(?:version|\w{0,6}版本号?)[\W_]{0,9}v?|^# .*\bv)"
+    r"(\d(?:[.-]?[a-z\d])*)",
+    re.I | re.M,
+)
 _FOR_CLAUDE = {
     "off_branch": "The worktree has left its branch. Bring the work back to {}.",
     "uncommitted": "These are not committed:\n{}",
     "leaked": "These are private. Rewrite this branch's commits so that none holds them:\n{}",
     "no_document": "{} is missing or empty.",
     "unchanged": "{} has not been brought up to date.",
-    "same_version": "The `Version:` line of {} has not been raised.",
+    "same_version": "{} needs a line such as `Version: 1.1` at its top, with a raised number.",
 }
 
 
@@ -41,7 +46,7 @@ async def check(host: Host, lane: Lane, scope: Scope, standing: Standing) -> tup
             findings.append(Finding("no_document", path))
         elif path in LIVING and new == old:
             findings.append(Finding("unchanged", path))
-        elif path in LIVING and _version(new) in ("", _version(old)):
+        elif path in LIVING and _versions(new) <= _versions(old):
             findings.append(Finding("same_version", path))
     return tuple(findings)
 
@@ -51,6 +56,6 @@ def for_claude(findings: Sequence[Finding]) -> str:
     return "\n".join(["The closing check failed. Mend this, commit, and call `deliver`.", *lines])
 
 
-def _version(document: str) -> str:
-    found = _VERSION.search(unicodedata.normalize("NFKC", document))
-    return "".join(re.findall(r"[\w.]+", found[0])).lower() if found else ""
+def _versions(document: str) -> set[str]:
+    """All of them, because the first may be another thing's, such as "Python version: 3.11"."""
+    return set(_VERSION.findall(unicodedata.normalize("NFKC", document).lower()))

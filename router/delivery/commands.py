@@ -35,10 +35,8 @@ async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> 
         tier = max(delivered.tier, delivery.scope.tier)
         scope = replace(delivery.scope, tier=tier, summary=delivered.summary)
         delivery = await Deliveries(tx).update(delivery, scope=scope)
-        if delivered.tier != "T1" and not delivery.wish:
-            await wishes.make(
-                tx, delivery, "review", place=task.place, user=task.user, asked=False, rounds=0
-            )
+        if delivered.tier != "T1":
+            await _wish_for_review(tx, delivery, task)
     # Checked here too, because a mend within the turn is the cheapest.
     standing = await core.host.history.standing(lane.workspace)
     if findings := await closing.check(
@@ -48,26 +46,31 @@ async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> 
     return "Delivered. Now give the user your answer."
 
 
+async def _wish_for_review(tx: Transaction, delivery: Delivery, task: Task) -> None:
+    if delivery.wish and task.id <= delivery.last_task:  # it is waiting for this very task
+        return
+    if delivery.wish == "finish":
+        await tx.outbox.add(task.place, DeliveryNote("overtaken"))
+    asked = delivery.wish == "review" and delivery.asked
+    where = {"place": task.place, "user": task.user}
+    await wishes.make(tx, delivery, "review", asked=asked, rounds=0, **where)
+
+
 async def _finish(call: Call) -> None:
     async with call.settle() as tx:
-        lane, delivery = await tx.lanes.get(call.lane.id), await _addressed(tx, call)
-        is_busy = await tx.tasks.count(lane.id)
-        notice: Notice | None
-        if not lane.workspace.branch:
-            notice = DeliveryNote("in_place")
-        elif lane.merged and not is_busy:
-            notice = DeliveryNote("already_merged")
+        if call.lane.workspace.branch:
+            await _reply(tx, call, await _wish_to_finish(tx, await _addressed(tx, call)))
         else:
-            notice = await _wish_to_finish(tx, delivery)
-        await _reply(tx, call, notice)
+            await _reply(tx, call, DeliveryNote("in_place"))
 
 
 async def _wish_to_finish(tx: Transaction, delivery: Delivery, **more: object) -> Notice | None:
-    for change in await Changes(tx).of_lane(delivery.id):
-        if change.stage is Stage.WAITING:  # the user's word passes a breaker that holds it
-            await keeper.move(tx, change, Stage.STOPPED)
-        elif change.stage in (Stage.TRYING, Stage.APPLYING):
-            return DeliveryNote("already_finishing")
+    stages = {change.stage for change in await Changes(tx).of_lane(delivery.id)}
+    if stages & {Stage.TRYING, Stage.APPLYING}:
+        return DeliveryNote("already_finishing")
+    if Stage.UNDOING in stages:  # it is not yet known what there will be to merge
+        return DeliveryNote("landing")
+    await keeper.stop(tx, delivery.id)  # the user's word passes a breaker that holds one back
     await wishes.make(tx, delivery, "finish", asked=True, rounds=0, **more)
     return DeliveryNote("finish_later") if await tx.tasks.count(delivery.id) else None
 
@@ -88,10 +91,18 @@ async def _review(call: Call) -> None:
 async def _rollback(call: Call) -> None:
     async with call.settle() as tx:
         changes = await Changes(tx).of_lane(call.lane.id)
-        if change := next((c for c in changes if c.stage in IN_FORCE), None):
+        # Either way, the latest merge in force is an older one than the user has in mind.
+        if any(change.stage in (Stage.UNDOING, Stage.REDEPLOYING) for change in changes):
+            await _reply(tx, call, DeliveryNote("rolling_back"))
+        elif any(change.stage is Stage.APPLYING for change in changes):
+            await _reply(tx, call, DeliveryNote("landing"))
+        elif change := next((c for c in changes if c.stage in IN_FORCE), None):
             where = {"place": call.message.place, "user": call.message.user}
             await keeper.move(tx, change, Stage.UNDOING, wake_at=0, **where)
-        await _reply(tx, call, DeliveryNote("rolling_back" if change else "nothing_to_roll_back"))
+            await _reply(tx, call, DeliveryNote("rolling_back"))
+            await wishes.call_off_merge(tx, call.lane.id)
+        else:
+            await _reply(tx, call, DeliveryNote("nothing_to_roll_back"))
 
 
 async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:

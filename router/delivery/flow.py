@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Literal
 
-from relay.history import Standing
 from router.core import Core
 from router.delivery import closing, review, wishes
-from router.delivery.merge import Merge
-from router.delivery.notices import DeliveryNote, Halted, Reviewed, Reviewing, ReviewWaits, SentBack
-from router.delivery.store import Deliveries, Delivery, Obstacle, Review, Reviews
+from router.delivery.notices import DeliveryNote, Reviewed, Reviewing, ReviewWaits
+from router.delivery.step import OverriddenError, Step
+from router.delivery.store import Deliveries, Merge, Obstacle, Review, Reviews
 from router.gates import keeper
 from router.gates.changes import Change, Finding
-from router.notices import Notice
-from router.records import Breaker, Lane, TaskState
+from router.gates.stages import explained
+from router.gates.store import Changes
+from router.records import Breaker
 from router.store.database import Transaction
 from router.workers import Crew
 
-MAX_ROUNDS = 2
 REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
     "not write it. Mend what it found, commit, and call `deliver`. Where it is wrong, say why."
@@ -36,202 +33,119 @@ async def serve(core: Core) -> None:
         async with core.store.transaction() as tx:
             if lane_id not in await Deliveries(tx).due():
                 return
-            step = _Step(core, await tx.lanes.get(lane_id), await Deliveries(tx).get(lane_id))
-        await core.store.changed.unless(step.is_moot, step.take())
+            step = Step(core, await tx.lanes.get(lane_id), await Deliveries(tx).get(lane_id))
+        await core.store.changed.unless(step.is_moot, _take(step))
 
     await Crew(core.store.changed, due, work).serve()
 
 
-class _OverriddenError(Exception):
-    """Another wish has been made since this step began, and gets a step of its own."""
+async def _take(step: Step) -> None:
+    with suppress(OverriddenError):
+        try:
+            await _check(step)
+        except OverriddenError:
+            raise
+        except Exception as error:  # noqa: BLE001
+            async with step.ending() as tx:
+                why = explained(error)
+                await step.halt(tx, "gate" if step.is_finishing else "unreviewed", Obstacle(), why)
 
 
-class _Step:
-    def __init__(self, core: Core, lane: Lane, delivery: Delivery) -> None:
-        self._core, self._lane, self._delivery = core, lane, delivery
-        self._is_finishing = delivery.wish == "finish"
+async def _check(step: Step) -> None:
+    host, lane, delivery = step.core.host, step.lane, step.delivery
+    async with step.current() as tx:
+        merges = await Changes(tx).candidates(lane.id)
+    await host.open_workspace(lane.workspace)
+    standing = await host.history.standing(lane.workspace)
+    project, head = lane.workspace.project, standing.head
+    origin = delivery.scope.origin or standing.fork
+    has_work = bool(
+        await host.history.changed(project, origin, head)
+        or await host.history.reverts(project, merges, lane.workspace.base, head)
+    )
+    may_have_work = has_work or standing.uncommitted or not standing.on_branch
+    findings = await closing.check(host, lane, delivery.scope, standing) if may_have_work else ()
+    if findings and not step.is_waived("closing", head):
+        async with step.ending() as tx:
+            await tx.events.add("closing_failed", lane, text := closing.for_claude(findings))
+            obstacle = Obstacle(f"closing:{head}", text, wish=delivery.wish)
+            await step.send_back(tx, "closing", obstacle, *findings)
+    elif has_work:
+        found = None if step.is_waived("review", head) else await _verdict(step, origin, head)
+        async with step.ending() as tx:
+            await _decide(step, tx, found, origin, head)
+    else:
+        async with step.ending() as tx:
+            if step.is_finishing:
+                note = DeliveryNote("already_merged" if lane.merged else "nothing_to_merge")
+                await step.tell(tx, note)
+            elif delivery.asked:
+                await step.tell(tx, DeliveryNote("nothing_to_review"))
 
-    async def is_moot(self) -> bool:
-        """A mere new wish lets a review run on: it will be wanted, and is paid for."""
-        async with self._core.store.transaction() as tx:
-            now = await Deliveries(tx).get(self._lane.id)
-        return not now.wish or now.waived != self._delivery.waived
 
-    async def take(self) -> None:
-        with suppress(_OverriddenError):
-            try:
-                await self._check()
-            except _OverriddenError:
-                raise
-            except Exception as error:  # noqa: BLE001
-                async with self._ending() as tx:
-                    await self._halt(tx, "gate", Obstacle(), keeper.explained(error))
+async def _verdict(step: Step, origin: str, head: str) -> Review | Finding | None:
+    """None where no review is due."""
+    delivery = step.delivery
+    async with step.current() as tx:
+        if earlier := await Reviews(tx).find(review.key(step.lane, head)):
+            if delivery.asked and not (step.is_finishing and earlier.passed):
+                await step.tell(tx, replace(_reviewed(step, earlier, head), is_repeat=True))
+            return earlier
+    is_wanted = step.is_finishing or delivery.asked
+    reviewer = await review.choose(step.core, step.lane)
+    if reviewer and (is_wanted or not reviewer.spends_coding_quota):
+        return await _ask(step, reviewer, origin, head)
+    if delivery.asked and not step.is_finishing:
+        async with step.current() as tx:
+            await step.tell(tx, DeliveryNote("review_off"))
+    return None
 
-    async def _check(self) -> None:
-        host, lane, delivery = self._core.host, self._lane, self._delivery
-        async with self._current():  # before any work, in case the wish no longer holds
-            pass
-        await host.open_workspace(lane.workspace)
-        standing = await host.history.standing(lane.workspace)
-        origin = delivery.scope.origin or standing.fork
-        is_empty = not await host.history.changed(lane.workspace.project, origin, standing.head)
-        findings = await closing.check(host, lane, delivery.scope, standing)
-        if is_empty and standing.on_branch and not standing.uncommitted:
-            async with self._ending() as tx:
-                if self._is_finishing or delivery.asked:
-                    await self._tell(
-                        tx,
-                        DeliveryNote(
-                            "nothing_to_merge" if self._is_finishing else "nothing_to_review"
-                        ),
-                    )
-        elif findings and not self._is_waived("closing", standing):
-            async with self._ending() as tx:
-                await tx.events.add("closing_failed", lane, text := closing.for_claude(findings))
-                obstacle = Obstacle(f"closing:{standing.head}", text, wish=delivery.wish)
-                await self._object(tx, "closing", obstacle, findings, may_send=True)
-        else:
-            await self._review(standing, origin)
 
-    async def _review(self, standing: Standing, origin: str) -> None:
-        core, lane, delivery = self._core, self._lane, self._delivery
+async def _ask(step: Step, reviewer: review.Reviewer, origin: str, head: str) -> Review | Finding:
+    async def on_outage(tx: Transaction, state: Breaker) -> None:
+        assert state.fault
+        if (await Deliveries(tx).get(lane.id)).made != step.delivery.made:
+            return  # this step is about to be cancelled, and the next one says it
+        waiver = f"review:{head}" if step.is_finishing else ""
+        choices = await wishes.offer(tx, lane.id, Obstacle(waiver))
+        choices = replace(choices, verbs=("retry", *choices.verbs))
+        await step.tell(tx, ReviewWaits(choices, reviewer.name, state.fault.words, state.retry_at))
+
+    core, lane, scope = step.core, step.lane, step.delivery.scope
+    async with step.current() as tx:
+        await step.tell(tx, Reviewing(reviewer.name))
+    found = await review.run(core, lane, reviewer, scope, (origin, head), on_outage)
+    if isinstance(found, Review):
         async with core.store.transaction() as tx:
-            found: Review | Finding | None = await Reviews(tx).find(review.key(lane, standing.head))
-        if self._is_waived("review", standing):
-            found = None
-        elif isinstance(found, Review):
-            async with self._current() as tx:
-                if delivery.asked and not (self._is_finishing and found.verdict.verdict == "pass"):
-                    await self._tell(tx, self._reviewed(found, standing, is_repeat=True))
-        elif reviewer := await self._reviewer():
-            found = await self._ask(reviewer, standing, origin)
-        async with self._ending() as tx:
-            await self._decide(tx, found, standing, origin)
+            await Reviews(tx).put(found)
+            about = {"verdict": found.verdict.verdict, "tier": scope.tier, "by": found.reviewer}
+            await tx.events.add("verdict", lane, found.text, **about)
+            await step.tell(tx, _reviewed(step, found, head))
+    return found
 
-    async def _reviewer(self) -> review.Reviewer | None:
-        delivery = self._delivery
-        is_due = self._is_finishing or delivery.asked
-        if not (is_due or delivery.scope.tier != "T1" or delivery.rounds):
-            return None
-        reviewer = await review.choose(self._core, self._lane)
-        if reviewer is None and delivery.asked and not self._is_finishing:
-            async with self._current() as tx:
-                await self._tell(tx, DeliveryNote("review_off"))
-        return reviewer if reviewer and (is_due or not reviewer.spends_coding_quota) else None
 
-    async def _ask(
-        self, reviewer: review.Reviewer, standing: Standing, origin: str
-    ) -> Review | Finding:
-        async def on_outage(tx: Transaction, state: Breaker) -> None:
-            assert state.fault
-            now = await Deliveries(tx).get(self._lane.id)
-            waiver = f"review:{standing.head}" if now.wish == "finish" else ""
-            choices = await wishes.offer(tx, now, Obstacle(waiver))
-            choices = replace(choices, verbs=("retry", *choices.verbs))
-            await self._tell(
-                tx, ReviewWaits(choices, reviewer.name, state.fault.words, state.retry_at)
-            )
+async def _decide(
+    step: Step, tx: Transaction, found: Review | Finding | None, origin: str, head: str
+) -> None:
+    waiver = f"review:{head}"
+    if isinstance(found, Finding):
+        await step.halt(tx, "unreviewed", Obstacle(waiver if step.is_finishing else ""), found)
+    elif found and not found.passed:
+        note = REJECTED.format(reviewer=found.reviewer)
+        obstacle = Obstacle(waiver, found.text, note, step.delivery.wish)
+        await Reviews(tx).update(found, sent_back=True)
+        await (step.halt if found.sent_back else step.send_back)(tx, "rejected", obstacle)
+    elif step.is_finishing:
+        await keeper.submit(tx, _change(step, origin, head))
 
-        async with self._current() as tx:
-            await self._tell(tx, Reviewing(reviewer.name))
-        commits, scope = (origin, standing.head), self._delivery.scope
-        found = await review.run(self._core, self._lane, reviewer, scope, commits, on_outage)
-        if isinstance(found, Review):
-            async with self._core.store.transaction() as tx:
-                await Reviews(tx).put(found)
-                about = {"verdict": found.verdict.verdict, "tier": scope.tier, "by": found.reviewer}
-                await tx.events.add("verdict", self._lane, found.text, **about)
-                await self._tell(tx, self._reviewed(found, standing, is_repeat=False))
-        return found
 
-    async def _decide(
-        self, tx: Transaction, found: Review | Finding | None, standing: Standing, origin: str
-    ) -> None:
-        delivery, waiver = self._delivery, f"review:{standing.head}"
-        if isinstance(found, Finding):
-            await self._halt(
-                tx, "unreviewed", Obstacle(waiver if self._is_finishing else ""), found
-            )
-        elif found and found.verdict.verdict == "reject":
-            note = REJECTED.format(reviewer=found.reviewer)
-            obstacle = Obstacle(waiver, found.text, note, delivery.wish)
-            await Reviews(tx).update(found, sent_back=True)
-            await self._object(tx, "rejected", obstacle, (), may_send=not found.sent_back)
-        elif self._is_finishing:
-            scope = replace(delivery.scope, origin=origin)
-            merge = Merge(
-                self._lane.workspace,
-                standing.head,
-                scope,
-                delivery.last_task,
-                self._is_waived("protected", standing),
-            )
-            lane, where = self._lane, (delivery.place, delivery.user)
-            change = Change(
-                "merge", lane.project, lane.name, lane.id, *where, not delivery.asked, asdict(merge)
-            )
-            await keeper.submit(tx, change)
+def _change(step: Step, origin: str, head: str) -> Change:
+    lane, delivery = step.lane, step.delivery
+    scope, is_confirmed = replace(delivery.scope, origin=origin), step.is_waived("protected", head)
+    merge = Merge(lane.workspace, head, scope, delivery.last_task, is_confirmed)
+    where = (lane.id, delivery.place, delivery.user)
+    return Change("merge", lane.project, lane.name, *where, not delivery.asked, asdict(merge))
 
-    async def _object(
-        self,
-        tx: Transaction,
-        why: Literal["closing", "rejected"],
-        obstacle: Obstacle,
-        findings: tuple[Finding, ...],
-        *,
-        may_send: bool,
-    ) -> None:
-        rounds = self._delivery.rounds + 1
-        if may_send and rounds <= MAX_ROUNDS:
-            await self._tell(tx, SentBack(rounds, findings))
-            await wishes.send_back(tx, await Deliveries(tx).get(self._lane.id), obstacle, rounds)
-        else:
-            await self._halt(tx, why, obstacle, *findings)
 
-    async def _halt(
-        self,
-        tx: Transaction,
-        why: Literal["closing", "rejected", "unreviewed", "gate"],
-        obstacle: Obstacle,
-        *findings: Finding,
-    ) -> None:
-        choices = await wishes.offer(tx, await Deliveries(tx).get(self._lane.id), obstacle)
-        await self._tell(tx, Halted(choices, why, findings))
-
-    @asynccontextmanager
-    async def _current(self) -> AsyncIterator[Transaction]:
-        """A transaction, provided that the wish still stands."""
-        mine = self._delivery
-        async with self._core.store.transaction() as tx:
-            now, task = await Deliveries(tx).get(mine.id), await tx.tasks.latest(mine.id)
-            if (now.wish, now.since, now.last_task, now.asked) != (
-                mine.wish,
-                mine.since,
-                mine.last_task,
-                mine.asked,
-            ):
-                raise _OverriddenError
-            has_failed = task and task.state is TaskState.FAILED and task.since >= mine.since
-            is_overtaken = task and task.id > mine.last_task
-            if not (self._is_finishing and (has_failed or is_overtaken)):
-                yield tx
-                return
-            await wishes.make(tx, now, "")
-            await self._tell(tx, DeliveryNote("overtaken" if is_overtaken else "work_failed"))
-        raise _OverriddenError
-
-    @asynccontextmanager
-    async def _ending(self) -> AsyncIterator[Transaction]:
-        async with self._current() as tx:
-            await Deliveries(tx).update(self._delivery, wish="", obstacle=None)
-            yield tx
-
-    async def _tell(self, tx: Transaction, notice: Notice) -> None:
-        await tx.outbox.add(self._delivery.place, notice, self._delivery.user)
-
-    def _is_waived(self, what: str, standing: Standing) -> bool:
-        return f"{what}:{standing.head}" in self._delivery.waived
-
-    def _reviewed(self, found: Review, standing: Standing, *, is_repeat: bool) -> Reviewed:
-        tier = self._delivery.scope.tier
-        return Reviewed(found.reviewer, standing.head[:7], found.verdict, tier, is_repeat)
+def _reviewed(step: Step, found: Review, head: str) -> Reviewed:
+    return Reviewed(found.reviewer, head[:7], found.verdict, step.delivery.scope.tier)

@@ -2,38 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from relay.history import Conflict
 from relay.host import Completed, Workspace
 from router.core import Core
-from router.delivery import limits, wishes
-from router.delivery.notices import Halted, Merged, RolledBack
-from router.delivery.store import Deliveries, Obstacle, Scope
-from router.gates.changes import Change, Check, Finding, Stage
+from router.delivery import limits, reports
+from router.delivery.store import Merge
+from router.gates.changes import Change, Check, Finding
 from router.gates.store import Changes
 from router.records import adapter
 from router.store.database import Transaction
 
 SAMPLE_LIMIT = 60  # seconds
-_MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
-_STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_MEND}"
 _CONFLICT = (
     "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
 )
-_REVERTED = (
-    "That is why the merge of this iteration was reverted. This branch still has the work, and the "
-    f"router will bring it all back with the next merge. {_MEND}"
-)
-
-
-@dataclass(frozen=True)
-class Merge:
-    workspace: Workspace
-    head: str
-    scope: Scope
-    last_task: int
-    protected_confirmed: bool
 
 
 class MergeSubject:
@@ -43,24 +27,21 @@ class MergeSubject:
         self._host, self._history = core.host, core.host.history
         self._settings = core.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
-        self._ref = f"refs/hermes/rollback/{change.id}"
         self._trial = self._merge.workspace.at(change.rollback, f"merge-{change.id}")
         self.window = self._settings.observe_for
 
     async def snapshot(self) -> str:
         tip = await self._history.tip(self._path, self._base)
-        await self._history.pin(self._path, self._ref, tip)
+        await self._history.pin(self._path, reports.rollback_ref(self._change), tip)
         return tip
 
     async def load(self) -> tuple[str, Check]:
         assert self._change.lane
         async with self._core.store.transaction() as tx:
-            earlier = tuple(c.candidate for c in await Changes(tx).of_lane(self._change.lane))
+            earlier = await Changes(tx).candidates(self._change.lane)
         await self._host.open_workspace(self._trial)
         message = f"Merge iteration {self._change.reason}\n\n{self._merge.scope.summary}".strip()
-        made = await self._history.merge(
-            self._trial, self._merge.head, message, tuple(filter(None, earlier))
-        )
+        made = await self._history.merge(self._trial, self._merge.head, message, earlier)
         if isinstance(made, Conflict):
             undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)
             advice = _CONFLICT.format(base=self._base, reverts=undo)
@@ -132,73 +113,7 @@ class MergeSubject:
             await self._host.close_workspace(trial)
 
     async def report(self, tx: Transaction) -> None:
-        change = self._change
-        assert change.lane
-        match change.stage:
-            case Stage.FAILED:
-                await self._report_failure(tx, change.lane)
-            case Stage.DEPLOYING:
-                await self._count_as_merged(tx, change.lane)
-            case Stage.OBSERVING:
-                watched = self.window if self._settings.health_check else 0
-                notice = Merged(change.reason, self._base, change.candidate[:7], watched)
-                await tx.outbox.add(change.place, notice, change.user)
-            case Stage.UNDONE | Stage.STUCK:
-                await self._report_rollback(tx, change.lane)
-
-    async def _report_failure(self, tx: Transaction, lane: int) -> None:
-        change, finding = self._change, self._change.checks[-1].finding
-        assert finding
-        obstacle = Obstacle()
-        if is_protected := finding.why == "protected":
-            obstacle = Obstacle(f"protected:{self._merge.head}")
-        elif finding.why not in ("error", "moved", "not_applied"):
-            obstacle = Obstacle(
-                "", finding.detail, finding.advice or _STOPPED.format(base=self._base)
-            )
-        choices = await wishes.offer(tx, await Deliveries(tx).of(lane), obstacle)
-        notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
-        await tx.outbox.add(change.place, notice, change.user)
-
-    async def _count_as_merged(self, tx: Transaction, lane_id: int) -> None:
-        lane, delivery = await tx.lanes.get(lane_id), await Deliveries(tx).of(lane_id)
-        await tx.events.add(
-            "merged", lane, self._merge.scope.summary, commit=self._change.candidate
-        )
-        latest = await tx.tasks.latest(lane_id)
-        if latest is None or latest.id <= self._merge.last_task:  # else there is newer work
-            event = await tx.events.last("merged")
-            await Deliveries(tx).update(delivery, scope=Scope(first_event=event.id if event else 0))
-            await tx.lanes.update(lane, merged=True)
-
-    async def _report_rollback(self, tx: Transaction, lane_id: int) -> None:
-        change, delivery = self._change, await Deliveries(tx).of(lane_id)
-        findings = tuple(filter(None, (change.cause, change.setback)))
-        evidence = next((s.finding for s in reversed(change.samples) if s.finding), change.cause)
-        obstacle = Obstacle()
-        if is_undone := change.stage is Stage.UNDONE:
-            lane = await tx.lanes.update(await tx.lanes.get(lane_id), merged=False)
-            scope = replace(
-                self._merge.scope, tier=max(self._merge.scope.tier, delivery.scope.tier)
-            )
-            delivery = await Deliveries(tx).update(delivery, scope=scope)
-            text = evidence.detail if evidence and change.cause else ""
-            await tx.events.add(
-                "rollback", lane, text, why=change.cause.why if change.cause else "asked"
-            )
-            obstacle = Obstacle("", text, _REVERTED)
-        choices = await wishes.offer(tx, delivery, obstacle)
-        samples = change.samples if change.cause else ()
-        notice = RolledBack(
-            choices,
-            "undone" if is_undone else "stuck",
-            change.reason,
-            self._base,
-            findings,
-            samples,
-            self._ref,
-        )
-        await tx.outbox.add(change.place, notice, change.user)
+        await reports.report(tx, self._change, self._merge, self._settings)
 
     async def _set_up(self, workspace: Workspace) -> Check:
         command = self._settings.setup

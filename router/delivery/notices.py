@@ -10,6 +10,8 @@ from router.gates.changes import Finding, Sample
 from router.messages import Action
 from router.notices import Notice
 
+Halt = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -43,6 +45,7 @@ class DeliveryNote(Notice):
         "in_place",
         "overtaken",
         "work_failed",
+        "called_off",
         "review_off",
         "nothing_to_confirm",
         "nothing_to_mend",
@@ -50,6 +53,7 @@ class DeliveryNote(Notice):
         "mending_to_merge",
         "nothing_to_roll_back",
         "rolling_back",
+        "landing",
     ]
 
 
@@ -79,7 +83,7 @@ class SentBack(Notice):
 class Halted(Offer):
     """Nothing was merged, and the user decides."""
 
-    why: Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+    why: Halt
     findings: tuple[Finding, ...]
 
 

@@ -98,7 +98,11 @@ async def run(
             return Finding("no_reviewer", command)
         case runs.ProviderDown(words=words):
             return Finding("reviewer_refused", words)
-        case runs.Failed(cause, detail) | runs.CannotRun(cause, detail):
+        case (
+            runs.Failed(cause, detail)
+            | runs.CannotRun(cause, detail)
+            | runs.SessionUnusable(cause, detail)
+        ):
             return Finding("reviewer_failed", detail or cause)
     return Finding("reviewer_failed", repr(outcome))
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from relay.host import Workspace
 from router.store.database import Transaction
 from router.store.table import Table
 
@@ -40,6 +41,10 @@ class Review:
     text: str  # as the reviewer wrote it
     sent_back: bool = False
 
+    @property
+    def passed(self) -> bool:
+        return self.verdict.verdict == "pass"
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -49,6 +54,17 @@ class Scope:
     summary: str = ""
     origin: str = ""  # the commit that it starts from, where a reverted merge hides that from git
     first_event: int = 0
+
+
+@dataclass(frozen=True)
+class Merge:
+    """The data of a change whose kind is "merge"."""
+
+    workspace: Workspace
+    head: str
+    scope: Scope
+    last_task: int
+    protected_confirmed: bool
 
 
 @dataclass(frozen=True)
@@ -65,9 +81,10 @@ class Obstacle:
 class Delivery:
     id: int  # the lane
     wish: Wish = ""  # what to do as soon as the lane has no task
-    serial: int = 0  # rises with each wish, so that an old button or a slow step can tell
-    since: float = 0
+    serial: int = 0  # rises with each wish and each offer, so that an old button can tell
+    made: int = 0  # the wish's own serial, so that a slow step can tell
     last_task: int = 0  # the lane's latest when the wish was made
+    waited: bool = False  # whether that task was still to finish
     place: int = 0
     user: int = 0
     asked: bool = False  # by the user, just now

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from relay.runs import Prompt
-from router.delivery.notices import Choices
+from router.delivery.notices import Choices, DeliveryNote
 from router.delivery.store import Deliveries, Delivery, Obstacle, Wish
+from router.gates import keeper
 from router.records import Task
 from router.store.database import Transaction
 
 
 async def make(tx: Transaction, delivery: Delivery, wish: Wish, **more: object) -> Delivery:
-    latest = await tx.tasks.latest(delivery.id)
-    fresh = {"since": tx.now, "last_task": latest.id if latest else 0, "obstacle": None}
+    latest, serial = await tx.tasks.latest(delivery.id), delivery.serial + 1
+    if latest:
+        more |= {"last_task": latest.id, "waited": not latest.state.finished}
     return await Deliveries(tx).update(
-        delivery, wish=wish, serial=delivery.serial + 1, **fresh | more
+        delivery, wish=wish, serial=serial, made=serial, obstacle=None, **more
     )
+
+
+async def call_off_merge(tx: Transaction, lane: int) -> None:
+    """A merge that is still to come would bring back what has just been rolled back."""
+    stopped = await keeper.stop(tx, lane)
+    if (delivery := await Deliveries(tx).of(lane)).wish == "finish":
+        await make(tx, delivery, "")
+    if stopped or delivery.wish == "finish":
+        await tx.outbox.add(delivery.place, DeliveryNote("called_off"))
 
 
 async def send_back(tx: Transaction, delivery: Delivery, obstacle: Obstacle, rounds: int) -> None:
@@ -25,7 +36,8 @@ async def send_back(tx: Transaction, delivery: Delivery, obstacle: Obstacle, rou
     await make(tx, delivery, obstacle.wish, asked=False, rounds=rounds)
 
 
-async def offer(tx: Transaction, delivery: Delivery, obstacle: Obstacle) -> Choices:
+async def offer(tx: Transaction, lane: int, obstacle: Obstacle) -> Choices:
+    delivery = await Deliveries(tx).of(lane)
     delivery = await Deliveries(tx).update(delivery, obstacle=obstacle, serial=delivery.serial + 1)
     verbs = ("mend",) * bool(obstacle.text) + ("confirm",) * bool(obstacle.waiver)
     return Choices(delivery.id, delivery.serial, verbs)

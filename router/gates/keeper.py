@@ -2,35 +2,19 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Awaitable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
-import anyio
-
-from relay.host import HostError
 from router.core import Core
 from router.features import Feature
 from router.gates import breaker, watch
-from router.gates.changes import (
-    Change,
-    Check,
-    Cooling,
-    Finding,
-    Gates,
-    Kind,
-    Sample,
-    Stage,
-    Subject,
-)
+from router.gates.changes import ENDED, Change, Cooling, Gates, Kind, Stage, Subject
+from router.gates.stages import Passage
 from router.gates.store import Changes
 from router.store.database import Transaction
 from router.workers import Crew
 
-log = logging.getLogger(__name__)
-
-MAX_TRIES = 3  # where the target keeps moving under the trial
 _STOPPABLE = (Stage.WAITING, Stage.TRYING)
+_DOING = {Stage.OBSERVING: "observing", Stage.UNDOING: "undoing", Stage.REDEPLOYING: "undoing"}
 
 
 def feature(kinds: Mapping[str, Kind]) -> Feature:
@@ -54,20 +38,24 @@ async def move(tx: Transaction, change: Change, stage: Stage, **more: object) ->
     return change
 
 
+async def stop(tx: Transaction, lane: int) -> int:
+    """Stop the lane's changes that are not yet applied. Returns how many there were."""
+    changes = [c for c in await Changes(tx).of_lane(lane) if c.stage in _STOPPABLE]
+    for change in changes:
+        await move(tx, change, Stage.STOPPED)
+    return len(changes)
+
+
 def _card(change: Change) -> str:
     return f"gates:{change.id}"
 
 
 class _Errands:
-    async def doing(self, tx: Transaction, lane: int) -> str:
-        words = {Stage.OBSERVING: "observing"} | dict.fromkeys(_STOPPABLE, "merging")
-        return next((words.get(change.stage, "") for change in await Changes(tx).of_lane(lane)), "")
+    stop = staticmethod(stop)
 
-    async def stop(self, tx: Transaction, lane: int) -> int:
-        changes = [c for c in await Changes(tx).of_lane(lane) if c.stage in _STOPPABLE]
-        for change in changes:
-            await move(tx, change, Stage.STOPPED)
-        return len(changes)
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        stages = (c.stage for c in await Changes(tx).of_lane(lane) if c.stage not in ENDED)
+        return next((_DOING.get(stage, "merging") for stage in stages), "")
 
 
 class Keeper:
@@ -95,138 +83,31 @@ class Keeper:
             await (bell.wait(rung, due) if due > tx.now else self._step(change))
 
     async def _step(self, change: Change) -> None:
-        subject = self._subject(change)
-
         async def was_stopped() -> bool:
             async with self._core.store.transaction() as tx:
                 return (await Changes(tx).get(change.id)).stage is Stage.STOPPED
 
-        match change.stage:
-            case Stage.WAITING:
-                await self._move(change, Stage.TRYING)
-            case Stage.TRYING:
-                await self._core.store.changed.unless(was_stopped, self._try(change))
-            case Stage.APPLYING:
-                await self._apply(change, subject)
-            case Stage.DEPLOYING:
-                if (check := await _judged(subject.deploy())).stops:
-                    await self._regress(change, check.finding)
-                else:
-                    await self._move(change, Stage.OBSERVING)
-            case Stage.OBSERVING:
-                await self._observe(change, subject)
-            case Stage.UNDOING:
-                check = await _judged(_undone(subject))
-                after = Stage.STUCK if check.stops else Stage.REDEPLOYING
-                await self._move(change, after, setback=check.finding)
-            case _:
-                check = await _judged(subject.deploy())
-                await self._move(change, Stage.UNDONE, setback=check.finding)
+        async def take() -> None:
+            await passage.take()
+            await self._store(change, passage.change, has_failed=passage.has_failed)
 
-    async def _try(self, change: Change) -> None:
-        async def snapshot() -> Check:
-            nonlocal change
-            change = replace(change, rollback=await self._subject(change).snapshot())
-            return Check("passed")
+        passage = Passage(change, self._subject, self._core.clock, lambda c: self._store(change, c))
+        await self._core.store.changed.unless(was_stopped, take())
 
-        async def load() -> Check:
-            nonlocal change
-            candidate, check = await self._subject(change).load()
-            change = replace(change, candidate=candidate)
-            return check
-
-        checks: tuple[Check, ...] = ()
-        try:
-            for gate in (snapshot, load, lambda: self._subject(change).smoke()):
-                await self._move(change, Stage.TRYING, checks=checks, rollback=change.rollback)
-                checks += (await _judged(gate()),)
-                if checks[-1].stops:
-                    break
-        finally:
-            with anyio.CancelScope(shield=True):
-                await self._subject(change).tidy()
-        if checks[-1].stops:
-            await self._move(
-                change, Stage.FAILED, counts=checks[-1].state == "failed", checks=checks
-            )
-        else:
-            baseline = await _judged(self._subject(change).sample())
-            await self._move(
-                change,
-                Stage.APPLYING,
-                checks=checks,
-                candidate=change.candidate,
-                was_healthy=not baseline.stops,
-            )
-
-    async def _apply(self, change: Change, subject: Subject) -> None:
-        async def applied() -> Check:
-            return (
-                Check("passed") if await subject.apply() else Check("unverified", Finding("moved"))
-            )
-
-        check = await _judged(applied(), "not_applied")
-        if check.state == "passed":
-            await self._move(change, Stage.DEPLOYING)
-        elif not check.stops and change.tries + 1 < MAX_TRIES:
-            await self._move(change, Stage.TRYING, tries=change.tries + 1, checks=())
-        else:
-            checks = (*change.checks[:2], replace(check, state="failed"))
-            await self._move(change, Stage.FAILED, checks=checks)
-
-    async def _observe(self, change: Change, subject: Subject) -> None:
-        check = await _judged(subject.sample())
-        sample = Sample(self._core.clock.now(), check.finding if check.stops else None)
-        samples = () if check.state == "unverified" else (*change.samples, sample)
-        verdict = watch.verdict(samples)
-        if samples and verdict is None:
-            wake_at = watch.next_at(sample, subject.window)
-            await self._move(change, Stage.OBSERVING, samples=samples, wake_at=wake_at)
-        elif verdict == "failing" and change.was_healthy:
-            await self._regress(change, Finding("regression"), samples=samples)
-        else:
-            last = Check("unverified", Finding("was_failing")) if check.stops else check
-            await self._move(change, Stage.DONE, samples=samples, checks=(*change.checks, last))
-
-    async def _regress(self, change: Change, cause: Finding | None, **more: object) -> None:
-        checks = (*change.checks, Check("failed", cause))
-        await self._move(change, Stage.UNDOING, counts=True, checks=checks, cause=cause, **more)
-
-    async def _move(
-        self, change: Change, stage: Stage, counts: bool = False, **more: object
-    ) -> None:
-        """`counts` makes it a failure for the breaker. A stop or a rollback meanwhile wins."""
+    async def _store(self, before: Change, after: Change, *, has_failed: bool = False) -> None:
+        """A stop or a rollback meanwhile wins."""
         async with self._core.store.transaction() as tx:
-            stored = await Changes(tx).get(change.id)
-            if stored.stage is not change.stage:
+            stored = await Changes(tx).get(before.id)
+            if stored.stage is not before.stage:
                 return
-            moved = await move(tx, stored, stage, **more)
-            if stage is not stored.stage:
-                await self._subject(moved).report(tx)
-            if counts:
-                await breaker.record_failure(tx, moved)
-            elif stage is Stage.DONE:
-                await breaker.record_success(tx, moved)
+            news = {k: v for k, v in vars(after).items() if k not in ("id", "stage")}
+            await move(tx, stored, after.stage, **news)
+            if after.stage is not before.stage:
+                await self._subject(after).report(tx)
+            if has_failed:
+                await breaker.record_failure(tx, after)
+            elif after.stage is Stage.DONE:
+                await breaker.record_success(tx, after)
 
     def _subject(self, change: Change) -> Subject:
         return self._kinds[change.kind](self._core, change)
-
-
-async def _undone(subject: Subject) -> Check:
-    obstacle = await subject.undo()
-    return Check("failed" if obstacle else "passed", obstacle)
-
-
-async def _judged(gate: Awaitable[Check], why: str = "error") -> Check:
-    """A gate that breaks down has not been passed."""
-    try:
-        return await gate
-    except Exception as error:  # noqa: BLE001
-        return Check("failed", explained(error, why))
-
-
-def explained(error: Exception, why: str = "error") -> Finding:
-    if isinstance(error, HostError):
-        return Finding(why, str(error))
-    log.error("a check broke down", exc_info=error)
-    return Finding("error", repr(error))

@@ -37,3 +37,6 @@ class Changes(Table[Change]):
     async def of_lane(self, lane: int) -> list[Change]:
         """The latest first."""
         return await self._all("WHERE lane = ? ORDER BY id DESC", lane)
+
+    async def candidates(self, lane: int) -> tuple[str, ...]:
+        return tuple(change.candidate for change in await self.of_lane(lane) if change.candidate)

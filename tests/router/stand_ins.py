@@ -184,6 +184,14 @@ class PaperMachine:
         return f"{workspace.files}/{name}"
 
 
+class _Watched:
+    def __init__(self, part, outside):
+        self._part, self._outside = part, outside
+
+    def __getattr__(self, name):
+        return self._outside(getattr(self._part, name))
+
+
 class ScriptedHost:
     """Runs and probes are scripted. All else goes to `machine`, which may be a `LocalHost`."""
 
@@ -197,6 +205,10 @@ class ScriptedHost:
 
     def __getattr__(self, name):
         return self._outside(getattr(self.machine, name))
+
+    @property
+    def history(self):
+        return _Watched(self.machine.history, self._outside)
 
     def next_run(self, *steps):
         """With no outcome among the steps, the run stays open."""
