@@ -139,7 +139,10 @@ class LocalHistory:
         if checkout := await self.checkout_of(project, branch):
             await self._git(checkout, *_FAST_FORWARD, new)
         else:
-            await self._git(project, "update-ref", f"refs/heads/{branch}", new, old)
+            # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
+            ref, rehearsal = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
+            await self._git(project, "fetch", *rehearsal, ".", f"{new}:{ref}")
+            await self._git(project, "update-ref", ref, new, old)
         return True
 
     async def catch_up(self, workspace: Workspace) -> None:

@@ -8,10 +8,12 @@ from tests.router.stage import HOUR, MINUTE
 STOPPED = ["Gates", "Halted.gate"]
 
 
-async def test_a_base_that_is_not_checked_out_advances_and_is_what_is_deployed(shop):
+async def test_a_base_not_checked_out_advances_and_is_deployed_unless_it_is_being_rebased(shop):
     thread = await shop.open(deploy=f"ls > {shop.root}/deployed")
     await shop.work(thread, "touch a")
-    shop.sh("git switch -qc other; echo mine > a")
+    shop.sh("! git rebase -q --root --exec false 2> /dev/null")
+    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["not_applied"]
+    shop.sh("git rebase --abort; git switch -qc other; echo mine > a")
     assert await thread.ask("finish iteration") == MERGED
     assert gates(thread) == ["done", "passed", "unverified", "unverified", "unverified"]
     assert shop.sh("cat ../../deployed").split() == shop.files() == ["README.md", "a"]
