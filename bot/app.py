@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
+from bot.masking import Mask
 from relay.local import LocalHost, Machine
 from router.clock import SystemClock
 from router.core import Core
@@ -61,7 +62,9 @@ async def open_router(config: Config, machine: Machine, surface: Surface) -> Asy
     """The caller has claimed the state directory."""
     clock = SystemClock()
     async with Store.open(config.database, clock) as store, LocalHost.open(machine) as host:
-        yield Router(Core(config, store, host, surface, clock, features(config)))
+        yield Router(
+            Core(config, store, host, surface, clock, features(config, Mask(config.secrets)))
+        )
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

@@ -97,7 +97,7 @@ class Config(BaseSettings, Settings):
     def withheld(self) -> tuple[str, ...]:
         """Secrets that no child inherits. A run is handed its own provider's key alone."""
         keys = (os.environ.get(provider.api_key_env, "") for provider in self.providers)
-        return _real([self.discord.token, *keys])
+        return _real([self.discord.token, *keys, os.environ.get(self.memory.hindsight_key_env, "")])
 
     @property
     def secrets(self) -> tuple[str, ...]:

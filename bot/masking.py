@@ -23,6 +23,8 @@ class Mask:
             result = tuple(map(self, value))
         elif is_dataclass(value) and not isinstance(value, type):
             result = replace(value, **{f.name: self(getattr(value, f.name)) for f in fields(value)})
+        elif isinstance(value, dict):
+            result = {key: self(item) for key, item in value.items()}
         elif isinstance(value, BaseModel):
             result = value.model_copy(update={name: self(field) for name, field in value})
         elif type(value) is str:

@@ -56,6 +56,7 @@ class RunSpec:
     allowed: tuple[str, ...] = ()  # permission rules, such as "Bash(npm test *)"
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
+    bare: bool = False  # no tools, no project files and no session: `system` is all it is told
     guarded: bool = False  # every deed, and the turn's end, waits for a `Ruling`
     plugin_dirs: tuple[str, ...] = ()
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one

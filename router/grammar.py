@@ -21,8 +21,8 @@ def fold(text: str) -> str:
 
 
 def is_blank(text: str) -> bool:
-    """Nothing, or nothing but a full stop."""
-    return fold(text) in ("", "。", ".")
+    """Nothing, or nothing but the end of a sentence."""
+    return fold(text) in ("", "。", ".", "!")
 
 
 def after(word: str, text: str) -> str | None:

@@ -73,11 +73,12 @@ async def choose_model(call: Call) -> None:
 
 
 async def choose_provider(call: Call) -> None:
+    if not call.argument:
+        await _switch(call)
+        return
     lane = await iterations.enter(call)
     names = providers.permitted(call.core.settings, lane)
-    if not call.argument:
-        await _switch(call, lane)
-    elif name := grammar.pick(call.argument, names):
+    if name := grammar.pick(call.argument, names):
         await _switch(call, lane, provider=name, model="", last_provider=name)
     elif grammar.key(call.argument) in _DEFAULT:
         await _switch(call, lane, provider="", model="", last_provider="")
@@ -86,6 +87,9 @@ async def choose_provider(call: Call) -> None:
 
 
 async def _switch(call: Call, lane: Lane | None = None, **choice: str) -> None:
+    if not (choice or call.found_lane):  # a mere look makes no iteration
+        await call.reply(Brief("no_iteration"))
+        return
     lane, settings = lane or await iterations.enter(call), call.core.settings
     async with call.settle() as tx:
         if choice:

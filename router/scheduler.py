@@ -6,7 +6,10 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from cronsim import CronSim
+
 from router.core import Core
+from router.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +21,15 @@ class Job:
     name: str
     after: Callable[[float], float]  # from the last run, or from 0, to the next
     run: Callable[[Core], Awaitable[None]]
+
+
+def cron(settings: Settings, line: str, after: float) -> float:
+    """The next time that a crontab line names, in the user's time zone."""
+    start = settings.local(max(after, 86400))
+    # The machine's own zone comes as a fixed offset, which would be wrong past a clock change.
+    return next(
+        CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
+    ).timestamp()
 
 
 async def keep_schedule(core: Core, job: Job) -> None:

@@ -157,9 +157,25 @@ class RulesSettings(Section):
     )
 
 
+class MemorySettings(Section):
+    hindsight_url: Url = ""
+    hindsight_key_env: Annotated[str, AfterValidator(_variable)] = ""
+
+
+class ObserveSettings(Section):
+    channel: int = Field(default=0, ge=0, lt=2**63)
+    trial_for: Duration = default("24h")
+
+
+class WebSettings(Section):
+    port: int = Field(default=8765, ge=0, le=65535)
+
+
 class Switches(Section):
     delivery: bool = True
     rules: bool = True
+    memory: bool = True
+    observe: bool = True
 
 
 class Settings(Section):
@@ -176,6 +192,9 @@ class Settings(Section):
     backoff: Backoff = Backoff()
     features: Switches = Switches()
     rules: RulesSettings = Field(default_factory=RulesSettings)
+    memory: MemorySettings = MemorySettings()
+    observe: ObserveSettings = ObserveSettings()
+    web: WebSettings = WebSettings()
     review: ReviewSettings = ReviewSettings()
     providers: tuple[ProviderSettings, ...] = ()
     projects: dict[str, ProjectSettings] = {}

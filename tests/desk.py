@@ -40,6 +40,7 @@ class Desk:
             "status_after": "1h",  # so that a slow machine posts what a quick one does
             "discord": {"token": self.discord.token},
             "claude": {"command": CLAUDE},
+            "web": {"port": 0},
             "review": {"command": world.root / "no-codex"},  # never this machine's own
         }
         self.env = {}

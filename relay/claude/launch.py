@@ -38,6 +38,8 @@ PROBE_ENV = {
 
 
 def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
+    if spec.bare:
+        return probe_arguments(spec.provider, "Follow the instructions below.")
     permissions = {
         "allow": [f"mcp__{SERVER}", *spec.allowed],
         "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
@@ -59,9 +61,9 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     return argv + [f"--add-dir={directory}" for directory in spec.extra_dirs]
 
 
-def probe_arguments(provider: Provider) -> list[str]:
+def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:
     """No tools, hooks or project files, yet the same login and settings as a run."""
-    small = ("--safe-mode", "--tools", "", "--system-prompt", "ping", "--no-session-persistence")
+    small = ("--safe-mode", "--tools", "", "--system-prompt", system, "--no-session-persistence")
     return [*_STREAMING, *_model(provider), *small]
 
 

@@ -91,12 +91,12 @@ class Outbox(Table[Letter]):
         if letter.card and letter.message_id:
             await self.update(letter, delivered=True)
         else:
-            await self._tx.execute("DELETE FROM outbox WHERE id = ?", letter.id)
+            await self.delete(letter.id)
 
     async def redirect(self, place: int, to: int) -> None:
         """Move what is undelivered to the back of another place's queue."""
         for letter in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
-            await self._tx.execute("DELETE FROM outbox WHERE id = ?", letter.id)
+            await self.delete(letter.id)
             if letter.notice.wakes:
                 await self.add(to, letter.revised or letter.notice, letter.user, letter.card)
 

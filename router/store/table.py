@@ -59,6 +59,9 @@ class Table(Generic[R]):
         await self._tx.execute(sql, *values.values(), key)
         return record
 
+    async def delete(self, key: int | str) -> None:
+        await self._tx.execute(f"DELETE FROM {self.name} WHERE id = ?", key)
+
     async def _all(self, clause: str, *parameters: object) -> list[R]:
         rows = await self._tx.execute(f"SELECT * FROM {self.name} {clause}", *parameters)
         return [adapter(self.record).validate_python(dict(row)) for row in rows]

@@ -31,6 +31,13 @@ class Bindings(Table[Binding]):
     async def all(self) -> list[Binding]:
         return await self._all("ORDER BY project")
 
+    async def likeliest(self, project: str) -> int | None:
+        """The project's channel; failing that, the one that was used last."""
+        used = "SELECT max(active_at) FROM lanes WHERE channel = bindings.id"
+        found = await self._first("WHERE project = ?", project)
+        found = found or await self._first(f"ORDER BY ({used}) DESC")
+        return found.id if found else None
+
 
 class Lanes(Table[Lane]):
     name, record = "lanes", Lane
@@ -165,8 +172,8 @@ class Events(Table[Event]):
         lane = about.lane if isinstance(about, Task) else about and about.id
         await self._tx.execute(
             "INSERT INTO events (at, kind, project, lane, task, text, data) "
-            "SELECT ?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ''), ?3, ?4, ?5, ?6",
-            *(self._tx.now, kind, lane, task, text, data),
+            "SELECT ?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ?7), ?3, ?4, ?5, ?6",
+            *(self._tx.now, kind, lane, task, text, data, data.get("project", "")),
         )
 
     async def add_run(self, about: Task | Lane, provider: str, ended: Ended) -> None:
@@ -183,8 +190,10 @@ class Events(Table[Event]):
         clause = "WHERE lane = ? AND kind = ? AND task = ? ORDER BY id DESC"
         return await self._first(clause, task.lane, kind, task.id)
 
-    async def after(self, event: int, limit: int) -> list[Event]:
-        return await self._all("WHERE id > ? ORDER BY id LIMIT ?", event, limit)
+    async def after(self, event: int, limit: int, kinds: tuple[str, ...] = ()) -> list[Event]:
+        # The plus keeps SQLite on the ids, which costs only what is new.
+        among = f"AND +kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        return await self._all(f"WHERE id > ? {among} ORDER BY id LIMIT ?", event, *kinds, limit)
 
     async def last(self, kind: str) -> Event | None:
         return await self._first("WHERE kind = ? ORDER BY at DESC, id DESC", kind)

@@ -105,7 +105,7 @@ async def test_a_question_that_discord_rejects_comes_as_a_file_or_can_be_shown_a
     desk.agent.on("first", rejected(1, long))
     desk.agent.on("SQLite", rejected(2, "多久过期？"))
     await desk.start()
-    await desk.say(thread, "!model", "模型")
+    await desk.say(thread, "!model default", "模型")
     [file] = (await desk.say(thread, "first", "改用附件")).attachments
     end = await desk.sees(thread, "点按钮")
     assert (file.data.decode() + end.content).count("长") == 300

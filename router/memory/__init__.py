@@ -1,0 +1,1 @@
+"""Two small files that every run is told, and a history that answers questions."""

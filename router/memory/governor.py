@@ -1,0 +1,121 @@
+"""The weekly look at memory. It removes only what is plainly dead, and proposes the rest."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import combinations
+from pathlib import Path
+
+from router import likeness, places
+from router.core import Core
+from router.gates.changes import Check, Finding
+from router.memory import books, screening
+from router.memory.books import CAPS, FULL, Books, UnreadableError
+from router.memory.keeping import page
+from router.memory.notices import Governed
+from router.memory.store import Book
+from router.proposals import desk
+from router.proposals.store import Proposal, Said
+from router.store.database import Transaction
+
+WHEN = "0 21 * * 0"
+ALIKE = 0.6
+# An entry that says no more than where to look.
+_POINTER = re.compile(
+    r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*`?(~?/[^\s`]+?)`?[。.]?", re.I
+)
+
+
+async def govern(shelf: Books, core: Core) -> None:
+    marks = await screening.project_marks(core)
+    removed, nearly_full = [], []
+    async with core.store.transaction() as tx:
+        place = await places.for_news(core.settings, tx)
+        for book, cap in CAPS.items():
+            with suppress(UnreadableError):  # the next run reports it
+                held = await shelf.read(tx, book)
+                kept = [entry for entry in dict.fromkeys(held) if not _is_dead_pointer(entry)]
+                if kept != held:
+                    await shelf.write(tx, book, kept, "governor")
+                    removed += [e for e in dict.fromkeys(held) if held.count(e) > kept.count(e)]
+                nearly_full += [page(book, kept)] * (books.size(kept) >= FULL * cap)
+                for proposal in ideas(book, kept, marks):
+                    await desk.propose(tx, proposal, place)
+        if place and (removed or nearly_full):
+            await tx.outbox.add(place, Governed(tuple(removed), tuple(nearly_full)))
+
+
+def _is_dead_pointer(entry: str) -> bool:
+    found = _POINTER.fullmatch(entry)
+    return found is not None and not os.path.lexists(Path(found[1]).expanduser())
+
+
+def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator[Proposal]:
+    """No entry is in two of them."""
+
+    def proposal(key: str, old: Sequence[str], new: str = "", project: str = "") -> Proposal:
+        text = books.SEPARATOR.join(old)
+        change = {"book": book, "old": text, "new": new, "project": project}
+        target = f"{book}:{sha256(text.encode()).hexdigest()[:8]}"
+        return Proposal(
+            "governor", target, Said(f"evidence.{key}", {"project": project}), "memory", change
+        )
+
+    left = list(held)
+    for entry in held:
+        if project := screening.project_in(entry, marks):
+            left.remove(entry)
+            yield proposal("sink", [entry], project=project)
+    for one, other in combinations(list(left), 2):
+        is_alike = likeness.likeness(likeness.pairs(one), likeness.pairs(other)) >= ALIKE
+        if is_alike and one in left and other in left:
+            left = [entry for entry in left if entry not in (one, other)]
+            yield proposal("alike", [one, other], max(other, one, key=len))
+
+
+@dataclass(frozen=True)
+class MemoryEdit:
+    """A proposal's remedy: `old` entries give way to `new`, and may sink into a `project`."""
+
+    shelf: Books
+
+    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+        async with core.store.transaction() as tx:
+            return books.SEPARATOR.join((await self._read(tx, proposal))[1])
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        held = books.entries(await self.snapshot(core, proposal))
+        is_there = all(entry in held for entry in books.entries(proposal.change["old"]))
+        return Check("passed") if is_there else Check("failed", Finding("outdated"))
+
+    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+        return Check("unverified")
+
+    async def apply(self, core: Core, proposal: Proposal) -> None:
+        change = proposal.change
+        async with core.store.transaction() as tx:
+            has_changed = await self._swap(tx, proposal, change["old"], change["new"])
+            if has_changed and change["project"]:
+                await tx.events.add("note", text=change["old"], project=change["project"])
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+        """Only its own entries go back, so that what was learnt since then stays."""
+        async with core.store.transaction() as tx:
+            await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
+
+    async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> bool:
+        (book, held), coming = await self._read(tx, proposal), books.entries(into)
+        kept = [entry for entry in held if entry not in books.entries(out) or entry in coming]
+        after = list(dict.fromkeys([*kept, *coming]))
+        if after != held:
+            await self.shelf.write(tx, book, after, "proposal")
+        return after != held
+
+    async def _read(self, tx: Transaction, proposal: Proposal) -> tuple[Book, list[str]]:
+        book = next(name for name in CAPS if name == proposal.change["book"])
+        return book, await self.shelf.read(tx, book)

@@ -1,0 +1,94 @@
+"""A project's records: what was asked, answered, done, judged and undone. No model is involved."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from router.calls import Call
+from router.core import Core
+from router.memory import words
+from router.memory.notices import Found, MemoryNote, Record
+from router.memory.store import Index
+from router.notices import Misused
+from router.records import Event, Lane, Task
+from router.store.database import Transaction
+
+KINDS = ("request", "answer", "result", "verdict", "merged", "rollback", "note")
+CURSOR, BATCH = "memory:index", 500
+MAX_INDEXED = 50_000  # characters of one record
+SHOWN, EXCERPT = 8, 120
+
+
+def is_record(event: Event) -> bool:
+    return event.kind in KINDS and event.data.get("by") != "router"
+
+
+async def index(core: Core) -> None:
+    """Bring the index up to date, in steps that keep nothing else waiting for long."""
+    while True:
+        async with core.store.transaction() as tx:
+            events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
+            for event in filter(is_record, events):
+                text = words.indexed(
+                    f"{event.kind * (event.kind == 'rollback')} {event.text[:MAX_INDEXED]}"
+                )
+                await Index(tx).add(event.id, words.project_word(event.project), text)
+            if not events:
+                return
+            await tx.raise_mark(CURSOR, events[-1].id)
+
+
+async def find(
+    core: Core, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
+) -> list[Event]:
+    """With no query, the latest."""
+    await index(core)
+    match = f"project:{words.project_word(project)}" + (f" AND words:({query})" if query else "")
+    async with core.store.transaction() as tx:
+        return await Index(tx).matching(match, limit, after, best=best)
+
+
+async def shown(
+    tx: Transaction, events: Sequence[Event], terms: frozenset[str], length: int
+) -> tuple[Record, ...]:
+    records = []
+    for event in events:
+        lane = await tx.lanes.get(event.lane) if event.lane else None
+        where = (lane.name, lane.place) if lane else ("", None)
+        records.append(
+            Record(event.id, event.at, event.kind, *where, words.excerpt(event.text, terms, length))
+        )
+    return tuple(records)
+
+
+async def search(core: Core, project: str, typed: str, length: int) -> tuple[Record, ...]:
+    query = words.all_of(typed)
+    events = await find(core, project, query, SHOWN) if query else []
+    async with core.store.transaction() as tx:
+        return await shown(tx, events, words.subject(typed), length)
+
+
+def for_model(core: Core, records: Sequence[Record]) -> str:
+    return "\n".join(
+        f"[#{r.id}] {core.settings.local(r.at):%Y-%m-%d} {r.kind} {r.iteration}: {r.text}"
+        for r in records
+    )
+
+
+async def on_command(call: Call) -> None:
+    if not call.argument.strip():
+        await call.reply(Misused("search"))
+        return
+    records = await search(call.core, call.project, call.argument, EXCERPT)
+    await call.reply(Found("search", records) if records else MemoryNote("no_hits"))
+
+
+class Search(BaseModel):
+    words: str = Field(min_length=1, max_length=200, description="A few keywords; all must occur")
+
+
+async def on_call(core: Core, lane: Lane, _task: Task, asked: Search) -> str:
+    records = await search(core, lane.project, asked.words, 600)
+    return for_model(core, records) or "Nothing was found. Try fewer words."

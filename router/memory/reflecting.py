@@ -1,0 +1,159 @@
+"""Sees each inquiry through to its answer, which is saved and never written back into history."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+
+from relay.host import HostError
+from router.core import Core
+from router.memory import history, words
+from router.memory.backend import (
+    Ask,
+    Backend,
+    BackendDownError,
+    Grounded,
+    NoEvidence,
+    Reflection,
+    Unanswered,
+    Ungrounded,
+)
+from router.memory.embedded import Embedded, is_about
+from router.memory.notices import Found, MemoryNote, Record, Reflected, ReflectWaits
+from router.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
+from router.notices import Notice
+from router.records import Breaker
+from router.store.database import Transaction
+from router.workers import Crew
+
+log = logging.getLogger(__name__)
+
+MONTH, OFTEN = 30 * 86400, 3
+MOST_SOURCES = 10
+
+
+class Reflector:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    async def serve(self, core: Core) -> None:
+        async def due() -> list[int]:
+            async with core.store.transaction() as tx:
+                return [inquiry.id for inquiry in await Inquiries(tx).waiting()]
+
+        async def work(number: int) -> None:
+            async def is_closed() -> bool:
+                async with core.store.transaction() as tx:
+                    return not (await Inquiries(tx).get(number)).open
+
+            if not await is_closed():
+                await core.store.changed.unless(is_closed, self._answer(core, number))
+
+        await Crew(core.store.changed, due, work).serve()
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        return "reflecting" * any(i.lane == lane for i in await Inquiries(tx).waiting())
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        waiting = [inquiry for inquiry in await Inquiries(tx).waiting() if inquiry.lane == lane]
+        for inquiry in waiting:
+            await Inquiries(tx).update(inquiry, open=False)
+        return len(waiting)
+
+    async def _answer(self, core: Core, number: int) -> None:
+        async def on_outage(tx: Transaction, state: Breaker) -> None:
+            assert state.fault
+            await tx.outbox.add(
+                inquiry.place, ReflectWaits(state.id, state.fault.words, state.retry_at)
+            )
+
+        latest = 0
+        async with core.store.transaction() as tx:
+            inquiry = await Inquiries(tx).get(number)
+            models = await MentalModels(tx).of(inquiry.project)
+            ask = Ask(inquiry, await Directives(tx).of(inquiry.project), models, on_outage)
+        found: Reflection = NoEvidence()
+        is_down = False
+        try:
+            for event in await history.find(core, inquiry.project, "", 1):
+                latest = event.id
+            try:
+                found = await self._backend.reflect(core, ask) if latest else found
+            except BackendDownError as error:
+                log.warning("the memory backend is down: %s", error)
+                is_down, found = True, await Embedded().reflect(core, ask)
+        except Exception as error:
+            log.exception("a reflection failed")
+            found = Unanswered(str(error) if isinstance(error, HostError) else repr(error))
+        async with core.store.transaction() as tx:
+            if not (await Inquiries(tx).get(number)).open:
+                return
+            await Inquiries(tx).update(inquiry, open=False)
+            model = await MentalModels(tx).find(inquiry.model or 0)
+            if model and isinstance(found, Grounded):
+                await MentalModels(tx).update(model, text=found.text, upto=latest)
+            await tx.outbox.add(
+                inquiry.place, await _notice(core, tx, inquiry, found, is_down), inquiry.user
+            )
+            if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
+                await tx.outbox.add(
+                    inquiry.place, MemoryNote("suggest_model", inquiry.question[:100])
+                )
+
+
+async def _notice(
+    core: Core, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
+) -> Notice:
+    if isinstance(found, NoEvidence):
+        return MemoryNote("no_evidence")
+    if isinstance(found, Unanswered):
+        return MemoryNote("failed", found.detail)
+    events = [event for number in found.records if (event := await tx.events.find(number))]
+    records = await history.shown(tx, events, words.subject(inquiry.question), history.EXCERPT)
+    if isinstance(found, Ungrounded):
+        return Found("ungrounded", records[:MOST_SOURCES], is_down)
+    saved = _save(core.settings.state_dir / "reflections", inquiry, found, records)
+    return Reflected(
+        found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
+    )
+
+
+def _save(folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record, ...]) -> str:
+    path = folder / f"{inquiry.id:05}-{inquiry.template}.md"
+    sections = (
+        f"## {name}\n\n" + "\n".join(f"- {i}" for i in items)
+        for name, items in found.sections.items()
+    )
+    sources = "\n".join(
+        f"- [#{record.id}] {record.kind} {record.iteration}: {record.text}" for record in records
+    )
+    title = f"# {inquiry.project}: {' '.join(inquiry.question.split()) or inquiry.template}"
+    asked = {
+        name: getattr(inquiry, name) for name in ("project", "question", "template", "budget", "at")
+    }
+    whole = asked | {
+        "text": found.text,
+        "sections": found.sections,
+        "sources": [asdict(r) for r in records],
+    }
+    try:
+        folder.mkdir(exist_ok=True, mode=0o700)
+        parts = filter(None, (title, found.text, *sections, "## Sources", sources))
+        path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+        path.with_suffix(".json").write_text(
+            json.dumps(whole, ensure_ascii=False, indent=1), encoding="utf-8"
+        )
+    except OSError as error:  # the answer is posted all the same
+        log.warning("a reflection was not saved: %s", error)
+        return ""
+    return f"{folder.name}/{path.name}"
+
+
+async def _is_asked_often(tx: Transaction, inquiry: Inquiry, models: list[MentalModel]) -> bool:
+    if inquiry.model or any(is_about(model, inquiry.question) for model in models):
+        return False
+    topic = MentalModel(inquiry.project, inquiry.question)
+    earlier = await Inquiries(tx).since(inquiry.project, tx.now - MONTH)
+    return sum(is_about(topic, other.question) for other in earlier) == OFTEN

@@ -1,0 +1,1 @@
+"""Changes that a feature proposes, the user approves, and the gates see through."""
