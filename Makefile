@@ -6,8 +6,11 @@ BIN := $(abspath $(VENV))/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # The `claude` extra is large, so it is fetched only where there is no Claude Code yet.
 USE := $(VENV)/.has-$(if $(shell command -v claude),bot,claude)
+HINDSIGHT ?= $(VENV)/hindsight
+# Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
+HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
 
-.PHONY: run init doctor chat test test-install chaos lint
+.PHONY: run init doctor chat test test-install test-hindsight test-browser chaos lint
 
 run init doctor: $(USE)
 	@"$(BIN)/hermes-router" $@
@@ -21,6 +24,12 @@ test: $(VENV)/.has-test
 test-install: $(VENV)/.has-test
 	"$(BIN)/pytest" -n auto -m install
 
+test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
+	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/memory
+
+test-browser: $(VENV)/.has-test $(VENV)/.has-browser
+	"$(BIN)/pytest" -m browser
+
 chaos: $(VENV)/.has-test
 	"$(BIN)/python" -m tests.chaos
 
@@ -33,6 +42,14 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 $(VENV)/.has-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	@echo "Installing into $(VENV) ..."
 	@$(INSTALL) -e ".$(if $(filter bot,$*),,[$*])"
+	@touch $@
+
+$(HINDSIGHT)/.ready: tests/hindsight-server.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing a Hindsight server and its embedding model into $(HINDSIGHT) (over 1 GB) ..."
+	@$(HINDSIGHT_PYTHON) -m venv --without-pip "$(HINDSIGHT)"
+	@"$(BIN)/python" -m pip --python "$(HINDSIGHT)" install --quiet --disable-pip-version-check --no-compile -r $<
+	@"$(HINDSIGHT)/bin/hf" download Xenova/all-MiniLM-L6-v2 --quiet --local-dir "$(HINDSIGHT)/model" \
+		onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json
 	@touch $@
 
 $(VENV)/pyvenv.cfg:
