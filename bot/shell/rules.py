@@ -11,8 +11,8 @@ from bot import config
 from bot.errors import UserError
 from bot.wording.catalogue import Catalogue
 from bot.wording.rules import described
-from router.rules import drafts, exchange
-from router.rules.commands import CHOICES
+from router import grammar
+from router.rules import drafts, exchange, life
 from router.rules.library import Library
 from router.rules.notices import Shown
 from router.rules.rule import BrokenRuleError, Rule
@@ -22,7 +22,7 @@ from router.store.schema import explained
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
     say, result = Catalogue(settings), exchange.Imported()
-    entries, library = _entries(Path(arguments.path)), Library(settings.state_dir)
+    entries, library = _entries(Path(arguments.path).expanduser()), Library(settings.state_dir)
     unsettled = 0
     with explained(settings.state_dir):
         settings.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -32,16 +32,7 @@ async def main(arguments: Namespace) -> int:
         for rule in result.conflicts:
             unsettled += not _settle(library, rule, arguments.on_conflict, say, result)
         library.write_index()
-    advisory = sum(rule.is_advisory for rule in result.added)
-    print(
-        say(
-            "RulesImported",
-            added=len(result.added),
-            advisory=advisory,
-            same=result.same,
-            conflicts=0,
-        )
-    )
+    print(say("RulesImported", **vars(result.notice) | {"conflicts": 0}))
     for file, detail in result.broken.items():
         print(say("rule.broken", file=file, detail=detail), file=sys.stderr)
     if unsettled:
@@ -69,16 +60,19 @@ def _settle(
     library: Library, rule: Rule, answer: str | None, say: Catalogue, result: exchange.Imported
 ) -> bool:
     old = library.conflict(rule)
-    if old and not answer:
+    choices = ["keep", "replace", *["merge"] * bool(old and life.can_merge(old, rule)), "both"]
+    if old and answer not in choices:
         new_text, old_text = (described(Shown.of(one, time.time()), say) for one in (rule, old))
         print(say("RuleOffered.conflict", new=new_text, old=old_text))
-        while answer not in ("keep", "replace", "merge", "both"):
-            print("keep / replace / merge / both? ", end="", flush=True)
+        while answer not in choices:
+            print(" / ".join(choices), end="? ", flush=True)
             if not (line := sys.stdin.readline()):
                 return False
-            answer = line.strip().lower()
+            answer = grammar.key(line)
     try:
-        made = drafts.settle(library, rule, old, CHOICES[answer] if old and answer else "adopt")
+        made = drafts.settle(
+            library, rule, old, drafts.CHOICES[answer] if old and answer else "adopt"
+        )
         result.added += filter(None, [made])
     except BrokenRuleError as error:
         result.broken[f"{rule.folder}/{rule.stem}.md"] = str(error)

@@ -64,12 +64,18 @@ def described(rule: notices.Shown, say: Catalogue) -> str:
             "level": _level(rule, say),
             "scope": rule.project or say("rule.everywhere"),
             "paths": " ".join(map(markdown.code, rule.paths)),
-            "how": say("rule.advisory_note")
-            if rule.is_advisory and rule.level in ("soft", "hard")
-            else "",
+            "how": _how(rule, say),
             "flags": _flags(rule, say),
         },
     )
+
+
+def _how(rule: notices.Shown, say: Catalogue) -> str:
+    if rule.level == "meta":
+        return ""
+    if rule.is_advisory:
+        return say("rule.idle_note" if rule.level == "monitor" else "rule.advisory_note")
+    return "" if rule.kind == "ban" else say("rule.at_end_note")
 
 
 def _level(rule: notices.Shown, say: Catalogue) -> str:

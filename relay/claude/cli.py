@@ -75,8 +75,12 @@ class Claude:
     async def disabled_plugins(self) -> tuple[str, ...]:
         argv = [self._find() or self._command, "plugin", "list", "--json"]
         done = await self._processes.capture(argv, "/", PROBE_LIMIT)
-        listed = json.loads(done.output) if done.code == 0 else []
-        return tuple(plugin["id"].partition("@")[0] for plugin in listed if not plugin["enabled"])
+        try:
+            listed = [(p["id"].partition("@")[0], p["enabled"]) for p in json.loads(done.output)]
+        except (ValueError, KeyError, TypeError):
+            raise HostError(f"claude plugin list: {done.output.strip()[:1000]}") from None
+        # One name may be installed from two marketplaces, or in two scopes.
+        return tuple(name for name, _ in listed if (name, True) not in listed)
 
     async def probe(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         spec = RunSpec(cwd, Prompt("ping"), provider, max_seconds=PROBE_LIMIT)

@@ -51,6 +51,7 @@ from relay.runs import (
 
 ASKED = "Every question in this message is now with the user. Their next message is the answer."
 POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
+ANSWER_UNSEEN = " They have not seen your earlier answer, so give it again when you finish."
 PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
 READ_ONLY = "This conversation is read-only."
 LONGEST_RETRY_MS = 2500
@@ -71,6 +72,7 @@ class Turn:
         self._questions: list[Clarification] = []
         self._texts: list[str] = []  # the agent's latest words that no tool result divides
         self._divided = False
+        self._sent_back: list[str] = []  # answers after which a ruling made the agent go on
         self._api_error: Json = {}
         self._resets_at: float | None = None
 
@@ -127,9 +129,12 @@ class Turn:
                 body = wire.denied(reason)
             case Ruling():
                 body = wire.ruled(request, reply)
+                if reply.deny and request["callback_id"] == wire.AT_END:
+                    self._sent_back.append(request["input"].get("last_assistant_message") or "")
+                    self._texts = []
             case Postpone():
                 self._postponed = True
-                body = wire.denied(POSTPONED)
+                body = wire.denied(POSTPONED + ANSWER_UNSEEN * any(self._sent_back))
             case ToolResult(text=text, is_error=is_error):
                 result = {"content": [{"type": "text", "text": text}], "isError": is_error}
                 body = wire.mcp_response(request["message"], result)
@@ -139,7 +144,7 @@ class Turn:
 
     @property
     def last_words(self) -> str:
-        return "\n\n".join(self._texts)
+        return self._whole("\n\n".join(self._texts))
 
     @property
     def has_unread_steer(self) -> bool:
@@ -149,6 +154,11 @@ class Turn:
     @property
     def _pausing(self) -> bool:
         return self._asked or self._postponed
+
+    def _whole(self, answer: str) -> str:
+        """The CLI's result is only what the agent said after it was last sent back."""
+        parts = dict.fromkeys((*self._sent_back, answer))
+        return "\n\n".join(p for p in parts if p and (p == answer or p not in answer))
 
     def _on_request(self, request_id: str, request: Json) -> RunEvent | Json:
         body: Json = {}
@@ -236,7 +246,7 @@ class Turn:
         if self._asked:
             return Asked(tuple(self._questions), self.last_words)
         if not result.get("is_error"):  # `subtype` says "success" even for an API error
-            return Answered(text) if text.strip() else None
+            return Answered(self._whole(text)) if text.strip() else None
         if "No conversation found" in text:
             return SessionUnusable("lost", text)
         if result.get("terminal_reason") == "prompt_too_long":

@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from router import grammar, likeness
 from router.core import Core
@@ -28,6 +28,8 @@ call `propose_rule`. If a rule or draft below says it already, cite its id in `r
 
 
 class Correction(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     text: str = Field(
         min_length=2, max_length=1000, description="One sentence, in the user's language"
     )
@@ -58,12 +60,12 @@ async def instructions(library: Library, core: Core, lane: Lane) -> str:
         for rule in library.rules.values()
         if rule.covers(lane.project)
         and rule.level_in(iteration_of(lane)) in ("soft", "hard")
-        and not 0 < rule.front.expires_at <= tx.now
+        and not rule.has_expired(tx.now)
     ]
     # The advisory ones first: the prompt is all that they have.
-    named = [(rule.id, rule) for rule in sorted(rules, key=lambda r: (not r.is_advisory, r.id))]
-    named += [(f"{d.name} (a draft)", d.rule) for d in waiting if d.rule.covers(lane.project)]
-    lines = [f"- {name}: {' '.join(rule.text.split())[:MAX_LINE]}" for name, rule in named]
+    named = [(r.id, r.text) for r in sorted(rules, key=lambda r: (not r.is_advisory, r.id))]
+    named += [(d.name, f"(a draft) {d.rule.text}") for d in waiting if d.rule.covers(lane.project)]
+    lines = [f"- {name}: {' '.join(text.split())[:MAX_LINE]}" for name, text in named]
     section = "\n".join([_OPENING, *lines])
     return section if len(section) <= MAX_SECTION else section[:MAX_SECTION].rpartition("\n")[0]
 
@@ -85,7 +87,7 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
     library.refresh()
     async with core.store.transaction() as tx:
         cited = library.find(said.repeats) if said.repeats else None
-        draft = None if cited else await _draft_for(tx, said.repeats, rule, lane)
+        draft = await _draft_for(tx, "" if cited else said.repeats, rule, lane)
         if said.repeats and not (cited or draft):
             raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
         await _record(tx, library, task, said, cited.id if cited else draft.name if draft else "")
@@ -93,13 +95,11 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
             await _repeat(tx, library, lane, task, cited)
             if rule.is_advisory or not cited.is_advisory:
                 return f"Recorded as a repeat of rule {cited.id}."
-        return await _count(
-            core, tx, library, task, draft or Draft("claude", rule.folder, "", rule.dumped())
-        )
+        return await _count(core, tx, library, task, draft or Draft.of("claude", rule))
 
 
 async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
-    for draft in await Drafts(tx).waiting():
+    for draft in [*await Drafts(tx).waiting("claude"), *await Drafts(tx).waiting("scan")]:
         is_alike = (
             draft.rule.covers(lane.project)
             and likeness.likeness(draft.rule.pairs, rule.pairs) >= ALIKE
@@ -128,7 +128,6 @@ async def _record(
 async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
     here = iteration_of(lane)
     after = library.change(rule.id, lambda fresh: life.repeated(fresh, here, tx.now))
-    library.write_index()
     if after and (after.level_in(), after.level_in(here)) != (rule.level_in(), rule.level_in(here)):
         shown = replace(Shown.of(after, tx.now), level=after.level_in(here))
         why: Literal["raised", "raised_here"] = (

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import get_args
 
 from router.rules import life
 from router.rules.library import REMOVED, Library
-from router.rules.notices import RuleOffered, Shown
+from router.rules.notices import RuleNews, RuleNote, RuleOffered, Shown
 from router.rules.rule import Rule, body_for, stamp
 from router.rules.store import Draft, Drafts
 from router.store.database import Transaction
+
+CHOICES: dict[str, life.Choice] = {c: c for c in get_args(life.Choice)} | {"keep": "drop"}
 
 
 def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
@@ -44,12 +47,26 @@ async def offer(tx: Transaction, library: Library, draft: Draft, place: int) -> 
     await tx.outbox.add(place, _card(tx, library, draft), card=f"draft:{draft.id}")
 
 
+async def decide(
+    tx: Transaction, library: Library, draft: Draft, choice: life.Choice, place: int
+) -> RuleNews | RuleNote | None:
+    """A conflict that the user has not chosen about is put to them first."""
+    current = await keep(tx, library, draft)
+    old = library.rules.get(current.conflict)
+    if old and choice != "drop" and (choice == "adopt" or old.id != draft.conflict):
+        await offer(tx, library, current, place)
+        return None
+    if old and choice == "merge" and not life.can_merge(old, draft.rule):
+        return RuleNote("unmergeable")
+    made = await close(tx, library, current, choice if old or choice == "drop" else "adopt")
+    return RuleNews("added", Shown.of(made, tx.now)) if made else RuleNote("dropped")
+
+
 async def close(
     tx: Transaction, library: Library, draft: Draft, choice: life.Choice
 ) -> Rule | None:
     card = replace(_card(tx, library, draft), choice=choice)
     made = settle(library, draft.rule, library.rules.get(draft.conflict), choice)
-    library.write_index()
     await Drafts(tx).update(draft, open=False)
     await tx.outbox.revise(f"draft:{draft.id}", card)
     if made:

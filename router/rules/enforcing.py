@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import logging
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+
+import anyio
 
 from relay.runs import Deed
 from router.core import Core
 from router.features import Objection
 from router.records import Lane, Task
-from router.rules import life, patterns
+from router.rules import hits
 from router.rules.library import Library
-from router.rules.matching import Matcher, changed_files
-from router.rules.notices import Broken, RuleHit, RulesBroken
-from router.rules.rule import BrokenRuleError, Rule
-from router.rules.store import Hit, Hits
+from router.rules.matching import Matcher, satisfies
+from router.rules.notices import RulesBroken
+from router.rules.rule import Level, Rule
 
-log = logging.getLogger(__name__)
-
-RETRIES = {"hard": 2, "soft": 1}  # at a turn's end
+MOST_RETRIES = 2  # at a turn's end, for all rules together
 MAX_WATCHES = 200
+LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
 GENERIC = "Do not do this, and do not get the same effect another way. Find a way within the rule."
-_AT_END = "The user's rules are not yet met. See to these, then give your whole answer again:"
+_AT_END = (
+    "The user's rules are not yet met. See to these. "
+    "The user will see the answer that you gave, so add only what is new:"
+)
 
 
 def iteration_of(lane: Lane) -> str:
@@ -34,129 +35,109 @@ class Enforcer:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._matcher, self._version = Matcher(()), -1
-        self._on_any_change: set[str] = set()
         self._watches: dict[int, Watch] = {}  # by task, so that one outlasts a question
 
-    def met_by(self, deed: Deed, root: str) -> list[Rule]:
+    async def met_by(self, deed: Deed, root: str) -> list[Rule]:
         library = self.library
         if self._version != library.version:
-            rules = [*library.rules.values(), *library.checklists]
-            self._matcher, self._version = Matcher(rules), library.version
-            # A gap or lazy rule with no trigger of its own applies once any file has changed.
-            self._on_any_change = {r.id for r in rules if _is_untriggered(r, library)}
-        ids = self._matcher(deed, root) | (self._on_any_change if changed_files(deed) else set())
-        items = (item for item in library.checklists if item.id in ids)
-        return [*(library.rules[i] for i in sorted(ids) if i in library.rules), *items]
+            self._matcher = Matcher([*library.rules.values(), *library.items.values()])
+            self._version = library.version
+        if len(deed.text) > LONG_TEXT:
+            ids = await anyio.to_thread.run_sync(self._matcher, deed, root)
+        else:
+            ids = self._matcher(deed, root)
+        return list(filter(None, map(self.rule, sorted(ids))))
+
+    def rule(self, name: str) -> Rule | None:
+        return self.library.rules.get(name) or self.library.items.get(name)
 
     async def guard(self, core: Core, lane: Lane, task: Task) -> Watch:
+        self.library.refresh()
         async with core.store.transaction() as tx:
+            untold = {}
             for file, detail in self.library.broken.items():
-                if not await tx.outbox.card(card := f"broken:{file}:{detail}"):
-                    await tx.outbox.add(task.place, RulesBroken((Broken(file, detail),)), card=card)
-        if task.id not in self._watches:
-            self._watches[task.id] = Watch(self, core, lane, task)
-            if len(self._watches) > MAX_WATCHES:
-                del self._watches[min(self._watches)]
-        return self._watches[task.id]
-
-
-def _is_untriggered(rule: Rule, library: Library) -> bool:
-    is_checked = rule.front.require or rule.id not in library.rules  # else it is advisory
-    return rule.folder != "ban" and bool(is_checked) and not (rule.front.match or rule.paths)
+                if not await tx.mark(mark := f"rules.broken:{file}:{detail}"):
+                    await tx.raise_mark(mark, 1)
+                    untold[file] = detail
+            if untold:
+                await tx.outbox.add(task.place, RulesBroken.of(untold))
+        watch = self._watches.pop(task.id, None) or Watch(self, core, lane, task)
+        self._watches[task.id] = watch
+        if len(self._watches) > MAX_WATCHES:
+            del self._watches[next(iter(self._watches))]
+        return watch
 
 
 class Watch:
     def __init__(self, enforcer: Enforcer, core: Core, lane: Lane, task: Task) -> None:
         self._enforcer, self._core, self._lane, self._task = enforcer, core, lane, task
         self._reminded: Counter[str] = Counter()
-        self._owed: dict[str, tuple[Rule, Deed]] = {}  # gap and lazy rules, and what set each off
+        self._owed: dict[str, str] = {}  # gap and lazy rules, and the call that set each off
         self._retries = 0
 
     async def before_call(self, deed: Deed) -> Objection:
-        met = [
-            r for r in self._enforcer.met_by(deed, self._lane.workspace.workdir) if self._level(r)
-        ]
+        root = self._lane.workspace.workdir
+        met = [r for r in await self._enforcer.met_by(deed, root) if self._level(r) != "meta"]
         bans = [rule for rule in met if rule.folder == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
         for rule in hard or bans:  # a call that is denied breaks no other rule
-            await self._count(rule, deed, self._level(rule))
+            await self._hit(rule, deed.summary, is_shown=True)
         if hard:
-            return Objection(
-                deny=_told(f"Blocked. {GENERIC}" if _lack_fix(hard) else "Blocked.", hard)
-            )
-        for name, (rule, _) in list(self._owed.items()):
-            if rule.front.require and patterns.compiled(rule.front.require).search(deed.line):
-                del self._owed[name]
-        self._owed |= {
-            rule.id: (rule, deed)
-            for rule in met
-            if rule.folder != "ban" and not _is_done_by(rule, deed)
-        }
+            has_fix = all(rule.front.correction_template for rule in hard)
+            return Objection(deny=_told("Blocked." if has_fix else f"Blocked. {GENERIC}", hard))
+        self._owed = {r.id: self._owed[r.id] for r in self._due() if not satisfies(deed, r, root)}
+        for rule in met:
+            # One command may do both, as `touch a && pytest` does.
+            if rule.folder != "ban" and not (deed.is_shell and satisfies(deed, rule, root)):
+                self._owed[rule.id] = deed.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)
         return Objection(remind=_told("That call went against a rule.", soft) if soft else "")
 
     async def at_end(self) -> Objection:
-        due = []
-        for rule, deed in list(self._owed.values()):
-            level, reminded = self._level(rule), self._reminded[rule.id]
+        again = []
+        for rule in self._due():
+            level, reminded, cause = self._level(rule), self._reminded[rule.id], self._owed[rule.id]
+            if not reminded:
+                await self._hit(rule, cause, is_shown=level == "monitor")
             # With nothing to verify, all that can be done is to put it to the model once.
-            allowed = RETRIES.get(level or "", 0) if rule.front.require else level != "monitor"
-            if reminded < allowed and self._retries < max(RETRIES.values()):
-                due.append(rule)
+            allowed = MOST_RETRIES if level == "hard" and rule.require else int(level != "monitor")
+            if reminded < allowed and self._retries < MOST_RETRIES:
+                again.append(rule)
                 continue
             del self._owed[rule.id]
-            is_unmet = level != "monitor" and (rule.front.require or not reminded)
-            await self._count(rule, deed, "unmet" if is_unmet else "monitor")
-        self._reminded.update(rule.id for rule in due)
-        self._retries += bool(due)
-        return Objection(deny=_told(_AT_END, due) if due else "")
+            if level != "monitor" and (rule.require or not reminded):
+                async with self._core.store.transaction() as tx:
+                    await tx.events.add("rule_unmet", self._task, cause, rule=rule.id, level=level)
+                    await hits.show(tx, self._task, rule, cause, "unmet")
+        self._reminded.update(rule.id for rule in again)
+        self._retries += bool(again)
+        return Objection(deny=_told(_AT_END, again) if again else "")
 
-    def _level(self, rule: Rule) -> Literal["hard", "soft", "monitor"] | None:
-        level = rule.level_in(iteration_of(self._lane))
-        has_expired = 0 < rule.front.expires_at <= self._core.clock.now()
-        return (
-            None if level == "meta" or has_expired or not rule.covers(self._lane.project) else level
-        )
+    def _due(self) -> list[Rule]:
+        """As they are now: the user may have changed one since it was set off."""
+        rules = map(self._enforcer.rule, self._owed)
+        return [rule for rule in rules if rule and self._level(rule) != "meta"]
 
-    async def _count(
-        self, rule: Rule, deed: Deed, why: Literal["hard", "soft", "monitor", "unmet"] | None
-    ) -> None:
-        assert why
-        library, task = self._enforcer.library, self._task
+    def _level(self, rule: Rule) -> Level:
+        applies = rule.covers(self._lane.project) and not rule.has_expired(self._core.clock.now())
+        return rule.level_in(iteration_of(self._lane)) if applies else "meta"
+
+    async def _hit(self, rule: Rule, deed: str, *, is_shown: bool) -> None:
+        level = self._level(rule)
         async with self._core.store.transaction() as tx:
-            try:
-                library.change(rule.id, lambda fresh: life.hit(fresh, tx.now))
-            except (OSError, BrokenRuleError) as error:  # the rule holds all the same
-                log.warning("a hit of rule %s was not counted: %s", rule.id, error)
-            kind = "rule_unmet" if why == "unmet" else "rule_hit"
-            await tx.events.add(kind, task, deed.summary, rule=rule.id, level=why)
-            if await Hits(tx).in_task(rule.id, task.id):
-                return
-            hit = await Hits(tx).put(Hit(rule.id, task.id))
-            # One that false alarms have lowered still shows, or it could never be restored.
-            if why != "monitor" or rule.front.lowered_from:
-                ref = hit.id if rule.id in library.rules else 0
-                notice = RuleHit(why, ref, rule.id, rule.text, deed.summary)
-                await tx.outbox.add(task.place, notice, card=f"hit:{hit.id}")
-
-
-def _is_done_by(rule: Rule, deed: Deed) -> bool:
-    """As by `edit && test`, in one command."""
-    require = rule.front.require
-    return bool(require and deed.is_shell and patterns.compiled(require).search(deed.line))
-
-
-def _lack_fix(rules: Iterable[Rule]) -> bool:
-    return not all(rule.front.correction_template for rule in rules)
+            await hits.count(tx, self._enforcer.library, self._task, rule)
+            await tx.events.add("rule_hit", self._task, deed, rule=rule.id, level=level)
+            if is_shown and level != "meta":
+                await hits.show(tx, self._task, rule, deed, level)
 
 
 def _told(opening: str, rules: Iterable[Rule]) -> str:
     lines = [opening]
     for rule in rules:
-        fix = rule.front.correction_template
-        lines.append(
-            f"- The user's rule {rule.id}: {rule.text[:2000]}"
-            + (f"\n  Instead: {fix}" if fix else "")
-        )
+        lines.append(f"- The user's rule {rule.id}: {rule.text[:2000]}")
+        if rule.require:
+            lines.append(f"  It is met by a later command or edit that matches: {rule.require}")
+        if fix := rule.front.correction_template:
+            lines.append(f"  What to do: {fix}")
     return "\n".join(lines)

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from router.rules import library as shelves
 from router.rules.library import EXPIRED, FOLDERS, Library
+from router.rules.notices import RulesImported
 from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
 
 MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
@@ -29,7 +30,14 @@ class Imported:
     added: list[Rule] = field(default_factory=list)
     conflicts: list[Rule] = field(default_factory=list)  # not written: the user must choose
     same: int = 0
+    checklists: int = 0
     broken: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def notice(self) -> RulesImported:
+        advisory = sum(rule.is_advisory for rule in self.added)
+        counts = (len(self.added), advisory, self.same, len(self.conflicts), self.checklists)
+        return RulesImported(*counts)
 
 
 def export(library: Library, now: float) -> bytes:
@@ -50,7 +58,7 @@ def export(library: Library, now: float) -> bytes:
     files = [p for name in (*FOLDERS, *_RETIRED) for p in library.folder.glob(f"{name}/*.md")]
     files += [*library.folder.glob("_index.md"), *library.root.glob("checklists/*.y*ml")]
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in sorted(files):
+        for path in sorted(filter(Path.is_file, files)):
             archive.writestr(path.relative_to(library.root).as_posix(), path.read_bytes())
         for name, content in (("state.json", state), ("patterns.json", patterns)):
             archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))
@@ -75,7 +83,7 @@ def in_zip(data: bytes) -> list[Entry]:
                         raise BadArchiveError(f"it unpacks to over {MAX_TOTAL >> 20} MB")
     except UnicodeDecodeError:
         raise BadArchiveError("its file names are not UTF-8; import the folder instead") from None
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
         raise BadArchiveError(str(error)) from None
     return entries
 
@@ -100,8 +108,10 @@ def take_in(library: Library, entry: Entry, result: Imported) -> None:
     (path, data), folder = entry, entry[0].parent.name.lower()
     try:
         if folder == "checklists":
-            list(shelves.checklist(path.stem, data))
-            _keep_file(library.root / folder, path.stem, ".yaml", decoded(data))
+            shelves.checklist(path.stem, data)
+            result.checklists += _keep_file(
+                library.root / folder, path.stem, ".yaml", decoded(data)
+            )
         elif folder in _RETIRED:
             _keep_file(library.folder / folder, path.stem, ".md", decoded(data))
         else:
@@ -111,20 +121,29 @@ def take_in(library: Library, entry: Entry, result: Imported) -> None:
 
 
 def _take_rule(library: Library, rule: Rule, result: Imported) -> None:
-    old = library.rules.get(rule.id) or library.conflict(rule)
-    if old is None:
-        result.added.append(library.add(rule))
-    elif (old.text, old.matcher, old.front.project) == (
-        rule.text,
-        rule.matcher,
-        rule.front.project,
-    ):
+    def is_same(old: Rule) -> bool:
+        if (old.text, old.matcher, old.front.project) != essence:
+            return False
+        return old.id == rule.id or bool(rule.text)  # placeholders differ only in their ids
+
+    essence = (rule.text, rule.matcher, rule.front.project)
+    if any(map(is_same, library.rules.values())):
         result.same += 1
-    else:
+    elif rule.id in library.rules or library.conflict(rule):
         result.conflicts.append(rule.with_fields(id=rule.id))
+    else:
+        result.added.append(library.add(rule, index=False))
 
 
-def _keep_file(folder: Path, stem: str, suffix: str, text: str) -> None:
-    """Beside any other of that name, unless it is the same."""
-    if not any(path.read_bytes() == text.encode() for path in folder.glob(f"*{suffix}")):
-        shelves.write(shelves.free_path(folder, stem, suffix), text)
+def _keep_file(folder: Path, stem: str, suffix: str, text: str) -> bool:
+    """Beside any other of that name, unless it is the same. Returns whether it was new."""
+    name = shelves.file_stem(stem)
+    for path in (
+        folder / f"{name}{end}{suffix}" for end in ("", f" {zlib.crc32(text.encode()):x}")
+    ):
+        if not path.exists():
+            shelves.write(path, text)
+            return True
+        if path.read_text(encoding="utf-8-sig", errors="replace") == text:
+            break
+    return False

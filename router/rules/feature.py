@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 
-from router.calls import Call, Command
+from router.calls import Command
 from router.core import Core
 from router.features import AgentTool, Feature
 from router.rules import commands, corrections, life, scanning, transfers
+from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
 from router.scheduler import Job
 
 
 def feature(library: Library) -> Feature:
-    verbs = (*commands.CHOICES, "veto", "right")
+    def typed(name: str, handler: commands.Handler) -> Command:
+        handle = partial(commands.answer, handler, library)
+        return Command(name, (f"!{name}",), handle, "text", "project")
+
     return Feature(
         commands=(
-            _command("remember", partial(commands.remember, library, "soft")),
-            _command("monitor", partial(commands.remember, library, "monitor")),
-            _command("rules", partial(commands.rules, library)),
+            typed("remember", partial(commands.remember, "soft")),
+            typed("monitor", partial(commands.remember, "monitor")),
+            typed("rules", commands.rules),
             Command("scan", ("!scan",), partial(scanning.on_command, library), needs="project"),
             Command("export", ("!export",), partial(transfers.export, library), needs="project"),
             Command(
@@ -31,7 +34,7 @@ def feature(library: Library) -> Feature:
                 carries_files=True,
             ),
         ),
-        buttons={f"rule_{verb}": partial(commands.on_press, library) for verb in verbs},
+        buttons=buttons(library),
         tools=[
             AgentTool(
                 "propose_rule",
@@ -49,12 +52,8 @@ def feature(library: Library) -> Feature:
     )
 
 
-def _command(name: str, handle: Callable[[Call], Awaitable[None]]) -> Command:
-    return Command(name, (f"!{name}",), handle, "text", "project")
-
-
 async def _expire(library: Library, core: Core) -> None:
     library.refresh()
     for rule in list(library.rules.values()):
-        if 0 < rule.front.expires_at <= core.clock.now():
+        if rule.has_expired(core.clock.now()):
             library.retire(rule, EXPIRED)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from router import grammar, likeness
 from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, mapping, parse
+
+log = logging.getLogger(__name__)
 
 FOLDERS = (*KINDS, "meta")
 EXPIRED, REMOVED = ".expired", ".removed"
@@ -21,7 +24,7 @@ class Library:
     def __init__(self, root: Path) -> None:
         self.root, self.folder = root, root / "rules"
         self.rules: dict[str, Rule] = {}  # by id
-        self.checklists: list[Rule] = []  # each item, as a gap rule
+        self.items: dict[str, Rule] = {}  # of the checklists, each as a gap rule
         self.broken: dict[str, str] = {}  # what is wrong, by path
         self.version = 0  # rises when a matcher may have changed
         self._read: dict[Path, tuple[object, list[Rule] | str]] = {}
@@ -32,13 +35,13 @@ class Library:
         read = {path: self._reread(path) for path in files}
         if read == self._read:
             return
-        self._read, self.rules, self.checklists, self.broken = read, {}, [], {}
+        self._read, self.rules, self.items, self.broken = read, {}, {}, {}
         for path, (_, found) in read.items():
             name = str(path.relative_to(self.root))
             if isinstance(found, str):
                 self.broken[name] = found
             elif path.parent.name == "checklists":
-                self.checklists += found
+                self.items |= {item.id: item for item in found}
             elif other := self.rules.get(found[0].id):
                 self.broken[name] = f"{other.folder}/{other.stem}.md has the id {other.id} too"
             else:
@@ -54,30 +57,39 @@ class Library:
 
         def clashes(old: Rule) -> bool:
             meets = old.covers(new.front.project) or not new.front.project
+            meets = meets and not (old.front.superseded or new.front.superseded)
             same = not new.is_advisory and old.matcher == new.matcher
             return meets and (same or likeness.likeness(old.pairs, new.pairs) >= ALIKE)
 
         return self.rules.get(new.front.id) or next(filter(clashes, self.rules.values()), None)
 
-    def add(self, rule: Rule) -> Rule:
-        """It keeps its own id and file name where they are free."""
+    def add(self, rule: Rule, *, index: bool = True) -> Rule:
+        """It keeps its own id and file name where they are free. Many can share one indexing."""
         if len(self.rules) >= MAX_RULES:
             raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
         if not rule.id or rule.id in self.rules:
             rule = replace(rule.with_fields(id=self._new_id()), stem="")
         stem = rule.stem or f"{rule.id} {rule.title[:24]}"
-        path = free_path(self.folder / rule.folder, stem)
-        return self._write(replace(rule.with_fields(id=rule.id), stem=path.stem))
+        path = _free_path(self.folder / rule.folder, stem)
+        added = self._write(replace(rule.with_fields(id=rule.id), stem=path.stem))
+        if index:
+            self.write_index()
+        return added
 
     def change(self, rule_id: str, how: Callable[[Rule], Rule]) -> Rule | None:
-        """None if its file has gone or is broken by now."""
+        """None if its file has gone, is broken or holds another rule by now."""
         if (known := self.rules.get(rule_id)) is None:
             return None
         _, found = self._reread(self._path(known))
-        return None if isinstance(found, str) else self._write(how(found[0]))
+        if isinstance(found, str) or found[0].id != rule_id:
+            return None
+        changed = self._write(how(found[0]))
+        if _index_line(changed) != _index_line(known):
+            self.write_index()
+        return changed
 
     def retire(self, rule: Rule, folder: str) -> None:
-        self._path(rule).rename(free_path(self.folder / folder, rule.stem))
+        self._path(rule).rename(_free_path(self.folder / folder, rule.stem))
         self.refresh()
 
     def write_index(self) -> None:
@@ -87,9 +99,12 @@ class Library:
                 (r for r in self.rules.values() if r.folder == folder), key=lambda r: r.id
             )
             lines += [f"\n## {folder}\n"] * bool(rules)
-            lines += (f"- [[{folder}/{r.stem}|{_safe(r.title)}]] {r.level_in()}" for r in rules)
-        if self.folder.is_dir():
-            write(self.folder / "_index.md", "\n".join(lines) + "\n")
+            lines += map(_index_line, rules)
+        try:
+            if self.folder.is_dir():
+                write(self.folder / "_index.md", "\n".join(lines) + "\n")
+        except OSError as error:  # the rules hold without it
+            log.warning("the index of rules was not written: %s", error)
 
     def _write(self, rule: Rule) -> Rule:
         if len((text := rule.dumped()).encode()) > MAX_FILE:
@@ -104,9 +119,9 @@ class Library:
         return self.folder / rule.folder / f"{rule.stem}.md"
 
     def _new_id(self) -> str:
-        """Never one that a retired rule had, which old messages may still show."""
-        retired = (path.stem for path in self.folder.glob(".*/*.md"))
-        used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *retired))
+        """Never that of a broken rule, or of a retired one, which old messages may still show."""
+        stems = (path.stem for path in self.folder.glob("*/*.md"))
+        used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
         return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
 
     def _reread(self, path: Path) -> tuple[object, list[Rule] | str]:
@@ -118,23 +133,26 @@ class Library:
             with path.open("rb") as file:
                 data = file.read(MAX_FILE + 1)
             if path.parent.name == "checklists":
-                return signature, list(checklist(path.stem, data))
+                return signature, checklist(path.stem, data)
             return signature, [parse(path.parent.name, path.stem, data)]
         except (OSError, BrokenRuleError) as error:
             return signature, str(error)
 
 
-def checklist(stem: str, data: bytes) -> Iterator[Rule]:
+def checklist(stem: str, data: bytes) -> list[Rule]:
     listed = mapping(decoded(data))
     items = listed.get("items")
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise BrokenRuleError("write `items` as a list, each with a `label` and a `check`")
-    shared = {key: listed.get(key) for key in ("project", "match", "paths")}
+    shared = {key: listed[key] for key in ("level", "project", "match", "paths") if key in listed}
+    rules: dict[str, Rule] = {}
     for number, item in enumerate(items, 1):
         text = ": ".join(str(item[key]) for key in ("label", "check") if item.get(key))
-        own = {"id": f"{stem}/{item.get('id', number)}", "level": "hard"}
-        fix = {"correction_template": item.get("action_on_fail")}
-        yield Rule("gap", shared | item | own | fix, text)
+        if (name := f"{stem}/{item.get('id') or number}") in rules or not text:
+            raise BrokenRuleError(f"item {number} needs a `label`, and an `id` of its own")
+        own = {"id": name, "correction_template": item.get("action_on_fail")}
+        rules[name] = Rule("gap", {"level": "hard"} | shared | item | own, text, is_item=True)
+    return list(rules.values())
 
 
 def write(path: Path, text: str) -> None:
@@ -144,11 +162,18 @@ def write(path: Path, text: str) -> None:
     partial.replace(path)
 
 
-def free_path(folder: Path, stem: str, suffix: str = ".md") -> Path:
+def file_stem(name: str) -> str:
+    return _safe(name)[:55].lstrip("._ ").rstrip() or "rule"
+
+
+def _free_path(folder: Path, name: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    stem = _safe(stem)[:60].lstrip("._") or "rule"
-    paths = (folder / f"{stem}{f' {n}' if n > 1 else ''}{suffix}" for n in count(1))
+    paths = (folder / f"{file_stem(name)}{f' {n}' if n > 1 else ''}.md" for n in count(1))
     return next(path for path in paths if not path.exists())
+
+
+def _index_line(rule: Rule) -> str:
+    return f"- [[{rule.folder}/{rule.stem}|{_safe(rule.title)}]] {rule.level_in()}"
 
 
 def _safe(name: str) -> str:

@@ -20,9 +20,10 @@ def hit(rule: Rule, now: float) -> Rule:
     return rule.with_fields(hit_count=rule.front.hit_count + 1, last_triggered=stamp(now))
 
 
-def vetoed(rule: Rule, running: int, now: float) -> Rule:
+def vetoed(rule: Rule, calls: int, running: int, now: float) -> Rule:
+    """One veto answers for all the calls that the rule caught in a task."""
     front = rule.front
-    rule = rule.with_fields(false_positives=front.false_positives + 1)
+    rule = rule.with_fields(false_positives=front.false_positives + calls)
     if front.pinned:
         return rule
     ceiling: Level = (
@@ -65,12 +66,20 @@ def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
     )
 
 
+def can_merge(old: Rule, new: Rule) -> bool:
+    """Not a pattern with a path, say: together they would catch less than either."""
+    is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
+    is_same_kind = (old.folder == "ban") == (new.folder == "ban")
+    return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
+
+
 def merged(old: Rule, new: Rule) -> Rule:
-    """All that either says and matches, at the stricter level."""
+    """All that either says and matches, at the stricter level, for the longer time."""
 
     def either(one: str, other: str) -> str | None:
         return f"(?:{one})|(?:{other})" if one and other and one != other else one or other or None
 
+    ends = (old.front.expires_at, new.front.expires_at)
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
         match=either(old.front.match, new.front.match),
@@ -79,6 +88,7 @@ def merged(old: Rule, new: Rule) -> Rule:
         level=max(old.front.level, new.front.level, key=LEVELS.index),
         correction_template=old.front.correction_template or new.front.correction_template,
         project=(new.front.project and old.front.project) or None,
+        expires_at=stamp(max(ends)) if all(ends) else None,
     )
 
 
@@ -88,7 +98,9 @@ def flags(rule: Rule, now: float) -> tuple[Flag, ...]:
     found: dict[Flag, object] = {
         "noisy": front.false_positives > NOISY * front.hit_count,
         "stale": is_enforced and last and now - last >= STALE_AFTER,
-        "no_correction": is_enforced and front.level == "hard" and not front.correction_template,
+        "no_correction": is_enforced
+        and rule.level_in() == "hard"
+        and not front.correction_template,
         "no_text": not rule.text,
         "marked": front.marked_for_removal,
     }

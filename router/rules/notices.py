@@ -55,10 +55,12 @@ class RuleNote(Notice):
         "no_drafts",
         "removed",
         "dropped",
+        "unmergeable",
         "no_hit",
         "noted",
         "no_attachment",
         "bad_archive",
+        "no_rules_inside",
         "nothing_found",
     ]
     detail: str = ""
@@ -114,12 +116,17 @@ class RuleHit(Notice):
 class RulesBroken(Notice):
     files: tuple[Broken, ...]
 
+    @classmethod
+    def of(cls, details: dict[str, str]) -> RulesBroken:
+        return cls(tuple(Broken(file, detail) for file, detail in details.items()))
+
 
 class RulesImported(Notice):
     added: int
     advisory: int
     same: int
     conflicts: int
+    checklists: int
 
 
 class PluginsIdle(Notice):

@@ -30,16 +30,20 @@ def compiled(pattern: str) -> Any:  # noqa: ANN401
 
 
 def literal(fragment: str) -> str:
-    """`npm install` is found with any spacing, but not inside `pnpm install`."""
-    words = (re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", word) for word in fragment.split())
+    """With any spacing, but `npm` is not in `pnpm`, nor `--force` in `--force-with-lease`."""
+    words = fragment.split()
     start, end = (r"\b" * bool(re.match(r"\w", fragment.strip()[i], re.ASCII)) for i in (0, -1))
-    return start + r"\s+".join(words) + end
+    escaped = (re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", word) for word in words)
+    is_flag = end and words[-1].startswith("--")
+    return start + r"\s+".join(escaped) + (r"([^\w-]|$)" if is_flag else end)
 
 
 def glob(pattern: str) -> str:
-    """As in .gitignore, but `~/x` stands for any home and `a/b` is found at any depth too."""
-    pieces = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    bare = re.sub(r"^(\./|~/|/)", "", pattern.strip()).rstrip("/")
+    """As in .gitignore, with `{a,b}`. `~/x` stands for any home, and `a/b` is at any depth."""
+    pieces = {"**/": "(?:.*/)?", "**": ".*", "*": r"[^/\n]*", "?": r"[^/\n]"}
+    if re.fullmatch(r"([^{},]|\{[^{}]*\})*", pattern):
+        pieces |= {"{": "(?:", ",": "|", "}": ")"}
+    bare = re.sub(r"^(\./|~/|/)|/(\*\*)?$", "", pattern)
     body = re.sub(r"\*\*/|\*\*|[^\w/]", lambda m: pieces.get(m[0]) or re2.escape(m[0]), bare)
     return f"(?i){'^' if pattern.startswith('/') else '(?:^|/)'}{body}(?:/|$)"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
@@ -22,6 +22,7 @@ KINDS = ("ban", "gap", "lazy")
 
 # The opening dashes may run straight into the first key.
 _FILE = re.compile(r"\s*---[ \t]*\n?(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
+_STRAY_FIELD = re.compile(r"^(level|match|paths|require):", re.M)
 _HEADING = re.compile(r"\s*#+[ \t]+(.*)")
 
 
@@ -30,16 +31,18 @@ class BrokenRuleError(ValueError):
 
 
 def _pattern(text: str) -> str:
-    return text and patterns.compiled(text) and text
+    if "\b" in text:  # what YAML makes of \b between double quotes
+        raise ValueError("put the pattern in single quotes, where a backslash stays as it is")
+    if pattern := text.strip("\n"):  # a block scalar ends in a newline
+        patterns.compiled(pattern)
+    return pattern
 
 
 def _moment(value: object) -> float:
-    when = value if isinstance(value, date) else datetime.fromisoformat(str(value))
-    when = (
-        when
-        if isinstance(when, datetime)
-        else datetime(when.year, when.month, when.day, tzinfo=UTC)
-    )
+    try:
+        when = datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError(f"write a date such as 2026-12-31, not {value}") from None
     return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
 
 
@@ -51,13 +54,13 @@ def _or_never(value: object) -> float:
 
 
 def _globs(globs: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(glob for glob in globs if glob.strip() and patterns.compiled(patterns.glob(glob)))
+    return tuple(g for g in map(str.strip, globs) if g and patterns.compiled(patterns.glob(g)))
 
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Globs = Annotated[
     tuple[str, ...],
-    BeforeValidator(lambda v: [v] if isinstance(v, str) else v),
+    BeforeValidator(lambda v: v.splitlines() if isinstance(v, str) else v),
     AfterValidator(_globs),
 ]
 Remembered = Annotated[float, BeforeValidator(_or_never)]
@@ -68,7 +71,7 @@ class Front(BaseModel):
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
-    id: str = ""
+    id: Annotated[str, BeforeValidator(str)] = ""  # YAML may have read it as a date
     level: Annotated[Level, one_of(Level)] = "soft"
     project: str = ""  # empty for every project
     match: Pattern = ""
@@ -83,7 +86,9 @@ class Front(BaseModel):
     false_positives: int = 0
     date: Remembered = 0
     last_triggered: Remembered = 0
-    expires_at: Annotated[float, BeforeValidator(lambda v: v != "never" and _moment(v))] = 0
+    expires_at: Annotated[
+        float, BeforeValidator(lambda v: str(v).lower() != "never" and _moment(v))
+    ] = 0
     lowered_from: Annotated[Level, one_of(Level)] | None = None
     lowered_at: Remembered = 0
     raised_for: str = ""  # the iteration in which it is one level higher
@@ -95,6 +100,7 @@ class Rule:
     fields: dict[str, Any]
     body: str
     stem: str = ""  # its file's name; empty until it has one
+    is_item: bool = False  # of a checklist, and so with no file of its own
     front: Front = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -105,6 +111,8 @@ class Rule:
             fault = error.errors()[0]
             words = fault["msg"].removeprefix("Value error, ")
             raise BrokenRuleError(f"{fault['loc'][0]}: {words}") from None
+        if self.folder == "ban" and self.front.require:
+            raise BrokenRuleError("require: only a gap or lazy rule can have it")
 
     @property
     def id(self) -> str:
@@ -125,12 +133,16 @@ class Rule:
         return (*self.front.paths, *self.front.protection_paths)
 
     @property
+    def require(self) -> str:
+        return self.front.require
+
+    @cached_property
     def matcher(self) -> tuple[str, frozenset[str], str]:
-        return self.front.match, frozenset(self.paths), self.front.require
+        return self.front.match, frozenset(self.paths), self.require
 
     @property
     def is_advisory(self) -> bool:
-        return not any(self.matcher)
+        return not (any(self.matcher) or self.is_item)
 
     @cached_property
     def pairs(self) -> frozenset[str]:
@@ -144,12 +156,18 @@ class Rule:
             return "monitor"
         return higher(level) if iteration and iteration == self.front.raised_for else level
 
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.front.expires_at <= now
+
     def covers(self, project: str) -> bool:
         return self.front.project in ("", project)
 
     def with_fields(self, **changes: object) -> Rule:
         """A field that is set to None is removed."""
-        kept = {k: v for k, v in (self.fields | changes).items() if changes.get(k, 0) is not None}
+        own = {
+            str(k).lower() if str(k).lower() in changes else k: v for k, v in self.fields.items()
+        }
+        kept = {k: v for k, v in (own | changes).items() if changes.get(k, 0) is not None}
         return replace(self, fields=kept)
 
     def dumped(self) -> str:
@@ -178,6 +196,8 @@ def parse(folder: str, stem: str, data: bytes) -> Rule:
         return Rule(folder, mapping(found[1]), found[2], stem)
     if text.lstrip().startswith("---"):
         raise BrokenRuleError("the front matter has no closing `---` line")
+    if _STRAY_FIELD.search(text):
+        raise BrokenRuleError("the front matter must come first, between two `---` lines")
     return Rule(folder, {}, text, stem)
 
 
@@ -199,6 +219,10 @@ def mapping(text: str) -> dict[str, Any]:
             if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
                 raise BrokenRuleError(f"YAML aliases, and nesting past {MAX_DEPTH}, are not read")
         found = yaml.load(text, _Loader) or {}  # noqa: S506
+    except yaml.MarkedYAMLError as error:
+        lines, at = text.split("\n"), error.context_mark or error.problem_mark
+        near = lines[min(at.line, len(lines) - 1)].strip()[:80] if at else ""
+        raise BrokenRuleError(f"bad YAML near `{near}`: {error.problem}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BrokenRuleError(" ".join(str(error).split())) from None
     if not isinstance(found, dict):

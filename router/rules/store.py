@@ -9,10 +9,12 @@ from typing import Literal
 from router.rules.rule import Rule, parse
 from router.store.table import Table
 
+Source = Literal["user", "claude", "scan", "import"]
+
 
 @dataclass(frozen=True)
 class Draft:
-    source: Literal["user", "claude", "scan", "import"]
+    source: Source
     folder: str
     stem: str
     file: str  # the rule's whole text
@@ -20,6 +22,10 @@ class Draft:
     corrections: int = 0
     open: bool = True
     id: int = 0
+
+    @classmethod
+    def of(cls, source: Source, rule: Rule) -> Draft:
+        return cls(source, rule.folder, rule.stem, rule.dumped())
 
     @property
     def name(self) -> str:
@@ -32,10 +38,11 @@ class Draft:
 
 @dataclass(frozen=True)
 class Hit:
-    """A rule's first hit in a task."""
+    """All that one rule has caught in one task."""
 
     rule: str
     task: int
+    calls: int = 0
     judged: Literal["", "veto", "right"] = ""
     id: int = 0
 

@@ -8,10 +8,11 @@ import anyio
 
 from router.calls import Call
 from router.enclosures import MAX_FILE_MB
+from router.messages import Attachment
 from router.notices import FileSent
 from router.rules import drafts, exchange
 from router.rules.library import Library
-from router.rules.notices import Broken, RuleNote, RulesBroken, RulesImported
+from router.rules.notices import RuleNote, RulesBroken
 from router.rules.store import Draft, Drafts
 
 MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
@@ -22,46 +23,39 @@ async def export(library: Library, call: Call) -> None:
     now = call.core.clock.now()
     name = f"rules-export-{call.core.settings.local(now):%Y%m%d}.zip"
     data = base64.b64encode(exchange.export(library, now)).decode()
-    await call.reply(FileSent(name, data) if library.rules else RuleNote("none"))
+    await call.reply(FileSent(name, data) if library.rules or library.items else RuleNote("none"))
 
 
 async def take_in(library: Library, call: Call) -> None:
-    message, result = call.message, exchange.Imported()
-    files = [
-        *message.attachments,
-        *(file for quote in message.quotes for file in quote.attachments),
-    ]
-    if not files:
-        await call.reply(RuleNote("no_attachment"))
-        return
+    place, result = call.message.place, exchange.Imported()
+    quoted = [file for quote in call.message.quotes for file in quote.attachments]
+    files = [*call.message.attachments, *quoted]
     try:
-        entries = []
-        for file in files:
-            if file.size > MAX_FILE_MB << 20:
-                raise exchange.BadArchiveError(f"it is over {MAX_FILE_MB} MB")
-            entries += exchange.in_zip(await call.core.surface.download(file))
-        if not entries:
-            raise exchange.BadArchiveError("it has no ban/, gap/ or lazy/ folder with .md files")
+        entries = [entry for file in files for entry in await _unpacked(call, file)]
     except exchange.BadArchiveError as error:
         await call.reply(RuleNote("bad_archive", str(error)))
+        return
+    if not entries:
+        await call.reply(RuleNote("no_rules_inside" if files else "no_attachment"))
         return
     library.refresh()
     for entry in entries:
         exchange.take_in(library, entry, result)
         await anyio.lowlevel.checkpoint()
-    library.refresh()
     library.write_index()
     async with call.settle() as tx:
-        advisory = sum(rule.is_advisory for rule in result.added)
-        counts = (len(result.added), advisory, result.same, len(result.conflicts))
-        await tx.outbox.add(message.place, RulesImported(*counts))
+        await tx.outbox.add(place, result.notice)
         if result.broken:
-            await tx.outbox.add(
-                message.place, RulesBroken(tuple(Broken(*b) for b in result.broken.items()))
-            )
+            await tx.outbox.add(place, RulesBroken.of(result.broken))
         waiting = {draft.file: draft for draft in await Drafts(tx).waiting("import")}
         for number, rule in enumerate(result.conflicts):
-            draft = Draft("import", rule.folder, rule.stem, rule.dumped())
+            draft = Draft.of("import", rule)
             draft = await drafts.keep(tx, library, waiting.get(draft.file, draft))
             if number < MOST_CARDS:
-                await drafts.offer(tx, library, draft, message.place)
+                await drafts.offer(tx, library, draft, place)
+
+
+async def _unpacked(call: Call, file: Attachment) -> list[exchange.Entry]:
+    if file.size > MAX_FILE_MB << 20:
+        raise exchange.BadArchiveError(f"it is over {MAX_FILE_MB} MB")
+    return exchange.in_zip(await call.core.surface.download(file))

@@ -20,6 +20,7 @@ from relay.runs import Approval, Clarification, Option, Todo, Usage
 from router import notices
 from router.delivery.notices import Offer
 from router.gates.changes import Finding
+from router.rules.notices import RuleList, Shown
 from router.settings import Settings
 
 LANGUAGES = ("zh", "en")
@@ -42,6 +43,7 @@ SPECIAL = {
     (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
     "verbs": st.just(("mend", "confirm")),
     (Finding, "why"): st.sampled_from(FINDINGS),
+    (RuleList, "rules"): st.deferred(lambda: st.tuples(values(Shown))),
     "base64": st.just("aGk="),
     (notices.Summary, "state"): st.sampled_from(["done", "failed", "stopped"]),
 }

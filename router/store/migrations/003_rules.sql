@@ -14,6 +14,7 @@ CREATE TABLE hits (
     id INTEGER PRIMARY KEY,
     rule TEXT NOT NULL,
     task INTEGER NOT NULL REFERENCES tasks,
+    calls INTEGER NOT NULL,
     judged TEXT NOT NULL
 );
-CREATE INDEX hits_by_rule ON hits (rule);
+CREATE UNIQUE INDEX hits_by_rule ON hits (rule, task);

@@ -1,0 +1,49 @@
+"""The buttons under a draft and under a hit."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from router.core import Core
+from router.features import Button
+from router.messages import Press
+from router.notices import Brief, Notice
+from router.rules import drafts, hits, life
+from router.rules.library import Library
+from router.rules.notices import RuleNews, RuleNote
+from router.rules.rule import BrokenRuleError
+from router.rules.store import Drafts, Hits
+
+
+def buttons(library: Library) -> dict[str, Button]:
+    return {
+        **{f"rule_{word}": partial(_choose, library, c) for word, c in drafts.CHOICES.items()},
+        "rule_veto": partial(_judge, library, "veto"),
+        "rule_right": partial(_judge, library, "right"),
+    }
+
+
+async def _choose(library: Library, choice: life.Choice, core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        if not ((draft := await Drafts(tx).find(press.action.ref)) and draft.open):
+            return Brief("too_late")
+        library.refresh()
+        try:
+            news = await drafts.decide(tx, library, draft, choice, press.place)
+        except BrokenRuleError as error:
+            return RuleNote("bad", str(error))
+        if isinstance(news, RuleNews):
+            await tx.outbox.add(press.place, news)
+        return news if news == RuleNote("unmergeable") else None
+
+
+async def _judge(
+    library: Library, verdict: hits.Verdict, core: Core, press: Press
+) -> Notice | None:
+    async with core.store.transaction() as tx:
+        if not (hit := await Hits(tx).find(press.action.ref)) or hit.judged:
+            return Brief("too_late")
+        library.refresh()
+        if news := await hits.judge(tx, library, hit, verdict):
+            await tx.outbox.add(press.place, news)
+    return None
