@@ -1,0 +1,63 @@
+"""Times the check of one tool call against 1,000 rules: `python -m benchmarks.rules`."""
+
+from __future__ import annotations
+
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import anyio
+
+from relay.runs import Deed
+from router.rules import drafts, patterns
+from router.rules.enforcing import Enforcer
+from router.rules.library import Library
+
+RULES, ROUNDS, GOAL_MS = 1000, 300, 2
+
+
+def fill(library: Library) -> None:
+    for n in range(RULES):
+        fields = [
+            {"match": patterns.literal(f"tool{n} --force")},
+            {"match": rf"(curl|wget)\s.*host{n}\.(com|net)"},
+            {"paths": [f"src/area{n}/**/*.sql"]},
+            {"match": rf"secret{n}\s*=", "paths": ["*.py"]},
+        ][n % 4]
+        library.add(drafts.new_rule("ban", f"rule {n}", 0, id=f"r{n}", **fields), index=False)
+
+
+def deeds(n: int) -> dict[str, Deed]:
+    command = f"cd src && pytest -q tests/test_{n}.py > out{n}.log; rm -f build/{n}.tmp"
+    code = "".join(f"def area{n + i}(host):\n    return host + {i}\n" for i in range(1000))
+    return {
+        "command": Deed("", "Bash", "", command, is_shell=True),
+        "command that matches": Deed("", "Bash", "", f"tool{n % 250 * 4} --force", is_shell=True),
+        "4 KB written": Deed("", "Write", "", code[:4000], f"src/area{n}/a.py"),
+        "40 KB written": Deed("", "Write", "", code[:40_000], f"src/area{n}/a.py"),
+    }
+
+
+async def timed(enforcer: Enforcer, deed: Deed) -> float:
+    start = time.process_time()
+    await enforcer.met_by(deed, "/project")
+    return (time.process_time() - start) * 1000
+
+
+async def main() -> int:
+    with tempfile.TemporaryDirectory() as root:
+        fill(library := Library(Path(root)))
+        enforcer = Enforcer(library)
+        print(f"first check, which compiles: {await timed(enforcer, deeds(0)['command']):.0f} ms")
+        medians = []
+        for name in deeds(0):
+            times = sorted([await timed(enforcer, deeds(n)[name]) for n in range(ROUNDS)])
+            medians.append(statistics.median(times))
+            print(f"{name}: median {medians[-1]:.2f} ms, p99 {times[ROUNDS * 99 // 100]:.2f} ms")
+    return int(max(medians) >= GOAL_MS)
+
+
+if __name__ == "__main__":
+    sys.exit(anyio.run(main))
