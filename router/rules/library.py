@@ -134,6 +134,8 @@ class Library:
                 data = file.read(MAX_FILE + 1)
             if path.parent.name == "checklists":
                 return signature, checklist(path.stem, data)
+            if path.suffix != ".md":
+                raise BrokenRuleError("end its name with `.md`, in lower case")
             return signature, [parse(path.parent.name, path.stem, data)]
         except (OSError, BrokenRuleError) as error:
             return signature, str(error)
@@ -182,7 +184,7 @@ def _safe(name: str) -> str:
 
 
 def _listed(folder: Path, *suffixes: str) -> list[Path]:
-    return sorted(path for path in folder.glob("[!._]*") if path.suffix in suffixes)
+    return sorted(path for path in folder.glob("[!._]*") if path.suffix.lower() in suffixes)
 
 
 def _signature(path: Path) -> object:

@@ -222,7 +222,8 @@ def mapping(text: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         lines, at = text.split("\n"), error.context_mark or error.problem_mark
         near = lines[min(at.line, len(lines) - 1)].strip()[:80] if at else ""
-        raise BrokenRuleError(f"bad YAML near `{near}`: {error.problem}") from None
+        hint = "; use plain spaces, not tabs or wide ones" * bool(re.search(r"[^\S \n]", text))
+        raise BrokenRuleError(f"bad YAML near {near!r}: {error.problem}{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BrokenRuleError(" ".join(str(error).split())) from None
     if not isinstance(found, dict):

@@ -4,6 +4,8 @@ import pytest
 
 from relay.runs import Deed, TurnEnding
 from router.rules import drafts
+from router.rules.enforcing import Enforcer
+from router.rules.library import Library
 from router.rules.matching import Matcher
 from router.rules.notices import RuleHit, RulesBroken
 
@@ -31,8 +33,10 @@ def test_a_path_is_met_by_a_command_that_changes_it(command, is_met):
     assert meets(Deed("", "Bash", "", command, is_shell=True), paths=["db/*.{sql,py}"]) == is_met
 
 
-def test_a_pathological_pattern_finishes():
-    assert not meets(Deed("", "Write", "", "a" * 200_000 + "!", "a.py"), match="^(a+)+$")
+async def test_a_pathological_pattern_finishes(tmp_path):
+    (library := Library(tmp_path)).add(drafts.new_rule("ban", "no", 0, match="^(a+)+$"))
+    deeds = [Deed("", "Write", "", "a" * 200_000 + end, "a.py") for end in ("!", "")]
+    assert [len(await Enforcer(library).met_by(deed, "/w")) for deed in deeds] == [0, 1]
 
 
 async def test_a_pattern_meets_actions_and_never_reads_or_prose(bench):
@@ -88,9 +92,12 @@ async def test_a_checklist_that_cannot_be_verified_is_put_to_the_model_once(benc
 
 async def test_a_broken_file_is_told_once_and_applies_when_mended_by_hand(bench):
     bench.write("rules/ban/r1 x.md", '---\nlevel: hard\nmatch: "\\bnpm"\n---\nno')
+    bench.write("rules/ban/y.MD", "no")
+    bench.write("rules/gap/z.md", "---\npaths:\n\t- a\n---\nno")
     assert not (await bench.task("npm i"))[0].deny and not (await bench.task("npm i"))[0].deny
     [told] = bench.thread.all(RulesBroken)
-    assert "single quotes" in told.files[0].detail
+    for file, mend in zip(told.files, ("single quotes", "lower case", "plain spaces"), strict=True):
+        assert mend in file.detail
     assert (await bench.say("!remember be brief")).rule.id == "r2"
 
     bench.write("rules/ban/r1 x.md", "---\nlevel: hard\nmatch: |\n  \\bnpm\n---\nno")

@@ -32,6 +32,14 @@ async def test_a_confirmed_violation_restores_the_level_within_a_week(bench, day
     assert await bench.judge("right") == level
 
 
+async def test_one_typed_veto_answers_for_every_call_of_a_task(bench):
+    await bench.say(HARD)
+    await bench.task(*["npm i"] * 4)
+    assert [(await bench.say("!rules r1 误报")).why for _ in range(2)] == ["noted", "no_hit"]
+    rule = await bench.rule()
+    assert (rule.level, rule.hits, rule.flags) == ("hard", 4, ("noisy",))
+
+
 async def test_a_pinned_rule_never_falls(bench):
     await bench.say(HARD)
     await bench.say("!rules pin r1")
