@@ -1,4 +1,4 @@
-"""Asks a provider's health URL whether it is there."""
+"""Asks a URL, such as a provider's health URL, whether it is there."""
 
 from __future__ import annotations
 
@@ -12,23 +12,24 @@ TIME_LIMIT = 4
 
 
 async def check_health(provider: Provider) -> ProviderDown | None:
-    if not provider.health_url:
+    if not (provider.health_url and (why := await reach(provider.health_url))):
         return None
+    # The user part and the query may hold a key.
     parts = urlsplit(provider.health_url)
-    use_proxy = parts.hostname not in ("localhost", "127.0.0.1", "::1")
+    shown = parts.netloc.rpartition("@")[2] + parts.path
+    return ProviderDown(Trouble.DOWN, f"{shown}: {why}", "health")
+
+
+async def reach(url: str) -> str:
+    use_proxy = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
     timeout = aiohttp.ClientTimeout(total=TIME_LIMIT)
     try:
         async with (
             aiohttp.ClientSession(timeout=timeout, trust_env=use_proxy) as session,
-            session.get(provider.health_url) as response,
+            session.get(url) as response,
         ):
-            if response.ok:
-                return None
-            why = f"HTTP {response.status}"
+            return "" if response.ok else f"HTTP {response.status}"
     except TimeoutError:
-        why = f"no answer in {TIME_LIMIT} s"
+        return f"no answer in {TIME_LIMIT} s"
     except aiohttp.ClientError as error:
-        why = "cannot connect" if isinstance(error, OSError) else type(error).__name__
-    # The user part and the query may hold a key.
-    shown = parts.netloc.rpartition("@")[2] + parts.path
-    return ProviderDown(Trouble.DOWN, f"{shown}: {why}", "health")
+        return "cannot connect" if isinstance(error, OSError) else type(error).__name__

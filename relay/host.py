@@ -66,6 +66,15 @@ class Completed:
         return "\n".join(filter(None, (f"$ {command}", self.output, f"({ending})")))
 
 
+@dataclass(frozen=True)
+class Leftover:
+    """A process that has outlived the run or the command that started it."""
+
+    pid: int
+    name: str
+    is_browser: bool
+
+
 class Run(Protocol):
     """A two-way stream. The agent waits while nobody reads, and that wait is never a stall."""
 
@@ -114,6 +123,11 @@ class Host(Protocol):
 
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         """A command from the config, with no model's key. What a `lasting` one starts stays up."""
+
+    async def reach(self, url: str) -> str:
+        """Why a GET of it fails; empty if it succeeds."""
+
+    async def leftovers(self) -> tuple[Leftover, ...]: ...
 
     async def disabled_plugins(self) -> tuple[str, ...]:
         """Claude Code's plugins that are installed but not enabled."""

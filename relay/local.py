@@ -13,8 +13,8 @@ from relay import cards, files
 from relay.claude.cli import Claude
 from relay.codex import Codex
 from relay.git import INCLUDE_LIST, Git
-from relay.health import check_health
-from relay.host import Completed, Diff, HostError, Run, Survey, TooLargeError, Workspace
+from relay.health import check_health, reach
+from relay.host import Completed, Diff, HostError, Leftover, Run, Survey, TooLargeError, Workspace
 from relay.merging import LocalHistory
 from relay.process import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec
@@ -104,6 +104,12 @@ class LocalHost:
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         with _shown():
             return await self._processes.shell(command, cwd, seconds, lasting=lasting)
+
+    async def reach(self, url: str) -> str:
+        return await reach(url)
+
+    async def leftovers(self) -> tuple[Leftover, ...]:
+        return await self._processes.leftovers(self._machine.data_dir)
 
     async def disabled_plugins(self) -> tuple[str, ...]:
         return await self._claude.disabled_plugins()

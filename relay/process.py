@@ -19,7 +19,7 @@ import psutil
 from anyio.abc import Process
 
 from relay import reaper
-from relay.host import Completed, HostError
+from relay.host import Completed, HostError, Leftover
 
 MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
 
@@ -55,6 +55,7 @@ class Processes:
         self.env = env
         self._ledger = ledger
         self._numbers = itertools.count()
+        self._busy: dict[str, Path] = {}  # where each open `spawn` works, by its mark
 
     @classmethod
     @asynccontextmanager
@@ -107,6 +108,7 @@ class Processes:
         except OSError as error:
             raise HostError(f"{error.strerror}: {error.filename or argv[0]}") from error
         entries = []
+        self._busy[mark] = Path(cwd).resolve()
         try:
             with suppress(psutil.Error, OSError):  # gone already, or no disk: the mark remains
                 entries.append(reaper.entry_for(process.pid))
@@ -118,8 +120,16 @@ class Processes:
                     await anyio.to_thread.run_sync(reaper.end, entries, mark)
                 with anyio.move_on_after(reaper.GRACE):
                     await process.aclose()
+                del self._busy[mark]
                 for entry in entries:
                     (self._ledger / entry).unlink(missing_ok=True)
+
+    async def leftovers(self, ground: Path) -> tuple[Leftover, ...]:
+        search = (f"{self._ledger.name}/", dict(self._busy), ground.resolve())
+        found = await anyio.to_thread.run_sync(reaper.strays, *search)
+        return tuple(
+            Leftover(pid, name, bool(reaper.BROWSER.search(name))) for pid, name in found.items()
+        )
 
     async def capture(
         self,

@@ -6,10 +6,11 @@ Run as a program, it clears up after the instance whose ledger it is given.
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import psutil
 # A daemon leaves our process tree and our process group, but keeps its environment.
 MARK = "HERMES_PROCESS"
 GRACE = 2.0
+BROWSER = re.compile(r"chrom(e|ium)|headless_shell|firefox|msedge|webkit|minibrowser", re.I)
 
 
 def entry_for(pid: int) -> str:
@@ -42,6 +44,26 @@ def reap(ledger: Path) -> None:
     with suppress(FileNotFoundError, NotADirectoryError):
         end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
     shutil.rmtree(ledger, ignore_errors=True)
+
+
+def strays(mark: str, busy: Mapping[str, Path], ground: Path) -> dict[int, str]:
+    """The names of what bears `mark`, apart from the `busy` marks, which come with a directory.
+
+    Chromium writes its title over its environment, so a browser is also known by its name, and
+    by working in `ground`.
+    """
+    found: dict[int, str] = {}
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if borne := process.environ().get(MARK):
+                is_stray = borne.startswith(mark) and borne not in busy
+            elif is_stray := bool(BROWSER.search(process.name())):
+                is_within = Path(process.cwd()).is_relative_to
+                is_stray = is_within(ground) and not any(map(is_within, busy.values()))
+            family = [process, *process.children(recursive=True)] if is_stray else []
+            found |= {member.pid: member.name() for member in family if _alive(member)}
+    return found
 
 
 def _identified(entries: Iterable[str]) -> list[psutil.Process]:

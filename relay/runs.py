@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
+from hashlib import sha256
 from typing import Literal
 
 Mode = Literal["manual", "acceptEdits", "auto", "plan", "bypassPermissions"]
@@ -62,6 +63,10 @@ class RunSpec:
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
     max_seconds: float = 4 * 3600
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 def permission_rule(tool: str, content: str) -> str:
@@ -168,6 +173,19 @@ class Started:
 
 
 @dataclass(frozen=True)
+class Handed:
+    """The agent has taken a prompt in."""
+
+    prompt_id: str
+    digest: str  # of the first block of the message, as it went over the wire
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """The agent has replaced its session's past with a summary."""
+
+
+@dataclass(frozen=True)
 class ModelSpoke:
     """The provider's first sign of life in this run."""
 
@@ -260,9 +278,13 @@ class TurnEnding:
 class Usage:
     tokens: int = 0
     cost: float = 0  # US dollars, as Claude Code estimates it
+    input: int = 0  # the tokens by kind
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
 
     def __add__(self, other: Usage) -> Usage:
-        return Usage(self.tokens + other.tokens, self.cost + other.cost)
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -275,6 +297,8 @@ class Ended:
 
 News = (
     Started
+    | Handed
+    | Compacted
     | ModelSpoke
     | ToolStarted
     | ToolFinished

@@ -28,9 +28,9 @@ class SideRun:
     running_on: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Core:
-    settings: Settings
+    settings: Settings  # as in force: an approved proposal may change them
     store: Store
     host: Host
     surface: Surface
@@ -41,6 +41,10 @@ class Core:
     # By provider: held while it is probed.
     probing: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
     side_runs: list[SideRun] = field(default_factory=list)
+    configured: Settings = field(init=False)  # as the user wrote them
+
+    def __post_init__(self) -> None:
+        self.configured = self.settings
 
     @property
     def errands(self) -> list[Errands]:

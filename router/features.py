@@ -64,6 +64,7 @@ class Feature:
     buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
     tools: Sequence[AgentTool[Any]] = ()
     jobs: Sequence[Job] = ()
+    prepare: Callable[[Core], Awaitable[None]] | None = None  # before any work begins
     workers: Sequence[Callable[[Core], Awaitable[None]]] = ()  # they follow the store for ever
     instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
     allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on

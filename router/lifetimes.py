@@ -74,7 +74,7 @@ async def new_session(call: Call) -> None:
 
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
     if lane.session:
-        await tx.events.add("reset", lane, lane.session, why=why)
+        await tx.events.add("reset", lane, lane.session, why=why, name=lane.name)
     return await tx.lanes.update(lane, session=None, untold_reset=None)
 
 

@@ -50,6 +50,7 @@ async def settle(
             await fail(tx, task, TaskFailed("error", detail))
         case runs.Failed("stalled") if not task.stalls:
             await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
+            await tx.events.add("stall", task)
             await tx.outbox.add(task.place, Brief("stalled"))
         case runs.Failed(cause, detail):
             await fail(tx, task, TaskFailed(cause, detail))
@@ -59,6 +60,7 @@ async def settle(
 
 async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
     await tx.tasks.move(task, TaskState.FAILED)
+    await tx.events.add_handover(task, "")
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
     await tx.outbox.add(task.place, notice, task.user)
 

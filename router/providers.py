@@ -77,7 +77,10 @@ async def record_failure(
     after = breaker.tripped(before, fault, tx.now, settings.backoff, random.random())
     if after != before:
         await tx.breakers.put(after)
-        await tx.events.add("outage", None, fault.words, provider=name, trouble=fault.trouble)
+        again = before.fault is not None and before.fault.trouble is fault.trouble
+        await tx.events.add(
+            "outage", None, fault.words, provider=name, trouble=fault.trouble, again=again
+        )
 
 
 async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:

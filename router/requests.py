@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
+from relay.runs import digest
 from router import backlog, enclosures, iterations, lifetimes, questions, stopping
 from router.calls import Call
 from router.notices import Brief, Misused
@@ -43,7 +44,7 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
         # With nothing begun there is nothing to steer, and so no reason to jump the queue.
         has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
         task = await tx.tasks.put(replace(task, steer=intent == "steer" and has_begun))
-        await tx.events.add("accepted", task)
+        await tx.events.add("accepted", task, hash=prompt.text.strip() and digest(prompt.text))
 
 
 async def send(call: Call) -> None:
@@ -83,4 +84,5 @@ async def amend(call: Call, text: str) -> None:
             request = replace(task.request, text=text)
             request = request if context is None else replace(request, context=context)
             await tx.tasks.update(task, request=request)
+            await tx.events.add("edited", task, hash=digest(text))
             await tx.outbox.add(task.place, Brief("updated"))

@@ -26,6 +26,8 @@ class Router:
 
     async def serve(self) -> None:
         """Work until cancelled."""
+        for prepare in filter(None, (feature.prepare for feature in self.core.features)):
+            await prepare(self.core)
         async with anyio.create_task_group() as workers:
             for worker in (Courier, Dispatcher, Intake, StatusBoard):
                 workers.start_soon(worker(self.core).serve)

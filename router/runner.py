@@ -132,9 +132,16 @@ class Runner:
                 missing = tuple(name for name in required if name.partition("@")[0] not in plugins)
                 if missing and not await tx.outbox.card(card := f"plugins:{session}:{missing}"):
                     await tx.outbox.add(task.place, PluginsMissing(missing), card=card)
+            case runs.Handed(prompt_id, digest):
+                owner = await tx.tasks.get(self._steers.get(prompt_id, task.id))
+                if not owner.reply:
+                    await tx.events.add_handover(owner, digest)
+            case runs.Compacted():
+                await tx.events.add("compaction", task)
             case runs.ModelSpoke():
                 await providers.record_success(tx, self.provider, got_somewhere=False)
-                await tx.events.add("first_output", task, provider=self.provider)
+                after = tx.now - await tx.events.turn_came(task)
+                await tx.events.add("first_output", task, provider=self.provider, after=after)
                 if task.told:
                     await tx.tasks.update(task, told=())
                     await tx.outbox.add(task.place, Brief("provider_back"))

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    model_validator,
+)
 
 from relay.runs import Mode, Provider
 
@@ -22,6 +31,15 @@ def seconds(text: object) -> float:
     if not match or not float(match[1]):
         raise ValueError('write a duration above zero with its unit, such as "30s", "90m" or "3d"')
     return float(match[1]) * _UNITS[match[2]]
+
+
+def written(duration: float) -> str:
+    """As `seconds` reads it."""
+    whole = (
+        unit for unit in "dhms" if duration % _UNITS[unit] == 0 and duration < 1e6 * _UNITS[unit]
+    )
+    unit = next(whole, "s" if duration < 1e6 else "d")
+    return f"{duration / _UNITS[unit]:f}".rstrip("0").rstrip(".") + unit
 
 
 def one_of(choices: object) -> BeforeValidator:
@@ -63,6 +81,25 @@ def _variable(name: str) -> str:
     return name
 
 
+def _crontab(line: str) -> str:
+    try:
+        if line and len(line.split()) == 5:
+            next(CronSim(line, datetime.now(UTC)))
+        elif line:
+            raise CronSimError
+    except (CronSimError, StopIteration):
+        raise ValueError(
+            'write five crontab fields, such as "0 9 * * 1", or "" for never'
+        ) from None
+    return line
+
+
+def _two_days(duration: float) -> float:
+    if duration < 2 * _UNITS["d"]:
+        raise ValueError('write "2d" or more')
+    return duration
+
+
 def default(value: str) -> Any:  # noqa: ANN401
     """A default written as it would be in the file."""
     return Field(default=value, validate_default=True)
@@ -70,10 +107,14 @@ def default(value: str) -> Any:  # noqa: ANN401
 
 Reviewer = Literal["auto", "codex", "claude", "off"]
 Language = Literal["zh", "en"]
-Duration = Annotated[float, BeforeValidator(seconds)]
+Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(written)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
 Url = Annotated[str, AfterValidator(_url)]
 Parallel = Annotated[int, Field(ge=1, le=64)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Percent = Annotated[float, Field(ge=0, le=100)]
+Days = Annotated[int, Field(ge=1, le=7)]
+Crontab = Annotated[str, AfterValidator(_crontab)]
 
 
 class Section(BaseModel):
@@ -162,9 +203,49 @@ class MemorySettings(Section):
     hindsight_key_env: Annotated[str, AfterValidator(_variable)] = ""
 
 
+class Limits(Section):
+    memory_growth: Amount = 200
+    memory_growth_days: Days = 3
+    memory_full: Percent = 80
+    violations: Amount = 2
+    delegation: Percent = 90
+    delegation_days: Days = 2
+    resets: Amount = 1
+    rejected: Percent = 30
+    first_output: Duration = default("300s")
+    errors: Amount = 50
+    disconnects: Amount = 5
+    cost_times: Amount = 2
+    closing: Amount = 0
+    processes: Amount = 0
+    quota: Amount = 0
+
+
+class Prices(Section):
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
+
+    def of(self, kind: str) -> float:
+        price: float | None = getattr(self, kind)
+        return self.input if price is None else price
+
+
 class ObserveSettings(Section):
     channel: int = Field(default=0, ge=0, lt=2**63)
+    every: Duration = default("5m")
+    daily: Crontab = "0 9 * * *"
+    weekly: Crontab = "0 9 * * 1"
+    propose_after: Duration = default("2d")
+    propose_at: int = Field(default=3, ge=1)
     trial_for: Duration = default("24h")
+    keep_for: Annotated[Duration, AfterValidator(_two_days)] = default("30d")
+    probes: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    limits: Limits = Limits()
+    prices: dict[str, Prices] = {}
 
 
 class WebSettings(Section):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from relay.runs import Ended
 from router.records import (
@@ -82,7 +82,10 @@ class Tasks(Table[Task]):
             raise IllegalMoveError(f"task {task.id}: {task.state} -> {state}")
         if task.state is TaskState.RUNNING:
             changes["worked"] = task.worked + now - task.since
-        await self._tx.events.add("task", task, state=state, was=task.state, after=now - task.since)
+        events = self._tx.events
+        accepted = await events.about(task, "accepted") if state.finished else None
+        times = {"after": now - task.since} | ({"total": now - accepted.at} if accepted else {})
+        await events.add("task", task, "", state=state, was=task.state, **times)
         return await self.update(task, state=state, since=now, **changes)
 
     async def unfinished(self, lane: int, limit: int = -1) -> list[Task]:
@@ -177,8 +180,32 @@ class Events(Table[Event]):
         )
 
     async def add_run(self, about: Task | Lane, provider: str, ended: Ended) -> None:
-        how, tokens, cost = type(ended.outcome).__name__, ended.usage.tokens, ended.usage.cost
-        await self.add("run", about, outcome=how, provider=provider, tokens=tokens, cost=cost)
+        how = type(ended.outcome).__name__
+        await self.add("run", about, outcome=how, provider=provider, **asdict(ended.usage))
+
+    async def add_handover(self, task: Task, digest: str) -> None:
+        """What became of a request's text, once. With no digest, it never reached the agent."""
+        accepted = await self.about(task, "edited") or await self.about(task, "accepted")
+        if (
+            accepted
+            and (due := accepted.data.get("hash"))
+            and not await self.about(task, "handover")
+        ):
+            await self.add("handover", task, hash=digest, accepted=due)
+
+    async def about(self, task: Task, kind: str) -> Event | None:
+        """The task's last of this kind."""
+        clause = "WHERE task = ? AND kind = ? ORDER BY id DESC"
+        return await self._first(clause, task.id, kind)
+
+    async def turn_came(self, task: Task) -> float:
+        """Since when a running task has waited for nothing in its own lane."""
+        move = await self.about(task, "task")
+        if move is None:
+            return task.since
+        clause = "WHERE lane = ? AND kind = 'task' AND id < ? ORDER BY id DESC"
+        before = await self._first(clause, task.lane, move.id)
+        return max(move.at - float(move.data["after"] or 0), before.at if before else 0)
 
     async def latest(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
         """The last `limit` of these kinds, oldest first."""
@@ -187,8 +214,7 @@ class Events(Table[Event]):
 
     async def outcome(self, task: Task) -> Event | None:
         kind = {TaskState.DONE: "result", TaskState.FAILED: "failure"}.get(task.state)
-        clause = "WHERE lane = ? AND kind = ? AND task = ? ORDER BY id DESC"
-        return await self._first(clause, task.lane, kind, task.id)
+        return await self.about(task, kind) if kind else None
 
     async def after(self, event: int, limit: int, kinds: tuple[str, ...] = ()) -> list[Event]:
         # The plus keeps SQLite on the ids, which costs only what is new.
