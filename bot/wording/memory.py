@@ -19,7 +19,10 @@ def _shown(notice: notices.MemoryShown, say: Catalogue) -> Page:
         rows += (
             say("memory.entry", id=f"{mark}{n}", text=e) for n, e in enumerate(page.entries, 1)
         )
-    return Page(filled(notice, say, rows="\n".join(rows)))
+    is_nearly_full = any(page.is_nearly_full for page in notice.pages)
+    return Page(
+        filled(notice, say, rows="\n".join(rows)), say("memory.nearly_full") * is_nearly_full
+    )
 
 
 @lay_out.register
@@ -37,8 +40,8 @@ def _versions(notice: notices.MemoryVersions, say: Catalogue) -> Page:
         )
         for v in notice.versions
     )
-    oldest = notice.versions[-1].id if notice.versions else 0
-    return Page(filled(notice, say, rows="\n".join(rows), oldest=oldest))
+    oldest = min((version.id for version in notice.versions), default=1)
+    return Page(filled(notice, say, rows="\n".join(rows), oldest=oldest if oldest > 1 else None))
 
 
 @lay_out.register
@@ -52,11 +55,14 @@ def _governed(notice: notices.Governed, say: Catalogue) -> Page:
 
 
 @lay_out.register
+def _note(notice: notices.MemoryNote, say: Catalogue) -> Page:
+    return Page(filled(notice, say), say("memory.backend_down") * notice.backend_down)
+
+
+@lay_out.register
 def _found(notice: notices.Found, say: Catalogue) -> Page:
     rows = _records(notice.records, "memory.record", say)
-    return Page(
-        filled(notice, say, rows=rows), say("memory.backend_down") if notice.backend_down else ""
-    )
+    return Page(filled(notice, say, rows=rows), say("memory.backend_down") * notice.backend_down)
 
 
 @lay_out.register
@@ -68,7 +74,7 @@ def _reflected(notice: notices.Reflected, say: Catalogue) -> Page:
     )
     text = "\n".join([markdown.readable_tables(notice.text), *sections]).strip()
     sources = _records(notice.sources, "memory.source", say)
-    footer = say("memory.backend_down") if notice.backend_down else ""
+    footer = say("memory.backend_down") * notice.backend_down
     return Page(filled(notice, say, text=text, sources=sources), footer)
 
 
@@ -89,10 +95,7 @@ def _models(notice: notices.ModelList, say: Catalogue) -> Page:
 
 
 def _level(page: notices.Page, say: Catalogue) -> str:
-    percent = 100 * page.used // page.cap
-    return say(
-        "memory.level", book=page.book, used=str(page.used), cap=page.cap, percent=str(percent)
-    )
+    return say("memory.level", **vars(page), percent=page.percent)
 
 
 def _records(records: Iterable[notices.Record], key: str, say: Catalogue) -> str:

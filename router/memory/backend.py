@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -79,6 +78,6 @@ class Backend(Protocol):
 
 def sections_in(text: str) -> dict[str, tuple[str, ...]] | None:
     try:
-        return dict(Weekly.model_validate_json(re.sub(r"\A\s*```\w*|```\s*\Z", "", text)))
+        return dict(Weekly.model_validate_json(text[text.find("{") : text.rfind("}") + 1]))
     except ValidationError:
         return None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from relay.host import HostError
 from router.memory.store import Book, Version, Versions
 from router.store.database import Transaction
 
@@ -19,8 +20,12 @@ _BETWEEN = re.compile(r"^[ \t\u3000]*§[ \t\u3000]*$", re.M)
 Why = Literal["user", "claude", "governor", "proposal", "restored"]
 
 
-class UnreadableError(Exception):
+class UnreadableError(HostError):
     """The text names the file and the mend."""
+
+
+def named(name: object) -> Book:
+    return next(book for book in CAPS if book == name)
 
 
 def entries(text: str) -> list[str]:
@@ -46,6 +51,8 @@ class Books:
             raise UnreadableError(f"{path} is not UTF-8. Save it as UTF-8.") from None
         except OSError as error:
             raise UnreadableError(f"{path}: {error.strerror}") from None
+        if "\0" in text:
+            raise UnreadableError(f"{path} is not plain text. Save it as UTF-8.")
         last = await Versions(tx).last(book)
         if text != (last.text if last else ""):
             await _note(tx, Version(book, tx.now, "hand", text))
@@ -53,11 +60,15 @@ class Books:
 
     async def write(self, tx: Transaction, book: Book, held: Sequence[str], why: Why) -> None:
         """The caller has read the book in this transaction."""
-        text, partial = SEPARATOR.join(held), self.folder / f".{book}.partial"
+        text, path = SEPARATOR.join(held), (self.folder / book).resolve()
+        partial = path.with_name(f".{book}.partial")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        except OSError as error:
+            raise UnreadableError(f"{path} cannot be written: {error.strerror}") from None
         await _note(tx, Version(book, tx.now, why, text))
-        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        partial.write_text(text, encoding="utf-8")
-        partial.replace((self.folder / book).resolve())
 
 
 async def _note(tx: Transaction, version: Version) -> None:

@@ -7,12 +7,13 @@ import re
 from collections.abc import Sequence
 
 from relay import runs
+from relay.host import Workspace
 from router import providers
 from router.core import Core
 from router.memory import backend, history, words
 from router.memory.backend import Ask, Grounded, NoEvidence, Reflection, Unanswered, Ungrounded
 from router.memory.store import Budget, Inquiry, MentalModel
-from router.records import Event
+from router.records import Event, Lane
 from router.side_runs import Aside
 
 SIZES: dict[Budget, tuple[int, int]] = {"low": (8, 500), "mid": (20, 800), "high": (60, 1000)}
@@ -23,85 +24,88 @@ _BRIEF = (
     "Use nothing else. After each claim, cite the records that show it, as in [#12]. If they do "
     "not answer the question, say what they do show. Be brief, and write in the user's language."
 )
-_AGAIN = "Your last answer cited no record, cited one that is not above, or had the wrong form."
-_CITED = re.compile(r"[\[［【]\s*[#＃][\d#＃,，、\s]+[\]］】]")
+_AGAIN = "Your last answer cited no record, cited one that is not above, or broke the form asked."
+_CITATION = re.compile(r"[\[［【]\s*[#＃]\d[^\]］】\n]{0,300}[\]］】]")
+_NUMBER = re.compile(r"[#＃,，、;；]\s*(\d{1,18})(?!\d|-\d\d-)")  # but not a date's year
 
 
 class Embedded:
     async def reflect(self, core: Core, ask: Ask) -> Reflection:
-        inquiry = ask.inquiry
-        terms = words.subject(inquiry.question)
-        models = (
-            []
-            if inquiry.model
-            else [m for m in ask.models if m.text and is_about(m, inquiry.question)]
-        )
-        is_enough = (
-            models
-            and inquiry.budget != "high"
-            and not any([await is_stale(core, m) for m in models])
-        )
+        inquiry, terms = ask.inquiry, words.subject(ask.inquiry.question)
+        models = _models(ask)
+        is_enough = await _suffice(core, inquiry, models)
         events = [] if is_enough else await _evidence(core, inquiry, terms)
         if not (models or events):
             return NoEvidence()
         async with core.store.transaction() as tx:
             lane = await tx.lanes.get(inquiry.lane)
-            records = await history.shown(
-                tx, sorted(events, key=lambda e: e.id), terms, SIZES[inquiry.budget][1]
-            )
+            in_order = sorted(events, key=lambda event: event.id)
+            records = await history.shown(tx, in_order, terms, SIZES[inquiry.budget][1])
         summaries = "\n".join(f"<summary of={m.query!r}>\n{m.text}\n</summary>" for m in models)
         material = f"{summaries}\n{history.for_model(core, records)}".strip()
-        citable = {event.id for event in events} | set(cited(summaries))
-        routes = [
-            core.settings.every_provider[n].route for n in providers.candidates(core.settings, lane)
-        ]
-        await core.host.open_workspace(lane.workspace)
-        for more in ((), (_AGAIN,)):
-            prompt = runs.Prompt(
-                inquiry.question or backend.TASKS[inquiry.template], (material, *more)
-            )
-            spec = runs.RunSpec(
-                lane.workspace.files,
-                prompt,
-                system=_system(core, ask),
-                bare=True,
-                max_seconds=RUN_LIMIT,
-            )
-            outcome = await Aside(core, lane, routes, ask.on_outage).run(spec)
-            if not isinstance(outcome, runs.Answered):
-                return Unanswered(
-                    getattr(outcome, "words", "") or getattr(outcome, "detail", "") or "no answer"
-                )
-            if answer := _checked(inquiry, outcome.text, citable):
-                return answer
-        return Ungrounded(tuple(event.id for event in events) or tuple(sorted(citable)))
+        citable = (*(event.id for event in events), *cited(summaries))
+        for context in ((material,), (material, _AGAIN)):
+            match await _run(core, ask, lane, context):
+                case runs.Answered(text):
+                    if answer := _checked(inquiry, text, set(citable)):
+                        return answer
+                case runs.ProviderDown(words=why):
+                    return Unanswered(why)
+                case runs.CannotRun() | runs.Failed() | runs.SessionUnusable() as fault:
+                    return Unanswered(fault.detail or fault.cause)
+        return Ungrounded(tuple(dict.fromkeys(citable)))
 
 
 def cited(text: str) -> tuple[int, ...]:
-    numbers = (int(n) for group in _CITED.findall(text) for n in re.findall(r"\d{1,18}", group))
+    numbers = (int(n) for citation in _CITATION.findall(text) for n in _NUMBER.findall(citation))
     return tuple(dict.fromkeys(numbers))
 
 
 def is_about(model: MentalModel, question: str) -> bool:
-    return words.coverage(words.subject(model.query), question) > ABOUT
+    """Whether either has most of the other's subject."""
+    both_ways = ((model.query, question), (question, model.query))
+    return any(words.coverage(words.subject(one), other) > ABOUT for one, other in both_ways)
 
 
 async def is_stale(core: Core, model: MentalModel) -> bool:
-    terms = words.subject(model.query)
-    newer = await history.find(
-        core, model.project, words.any_of(terms), 50, best=True, after=model.upto
-    )
-    return any(words.coverage(terms, event.text) > ABOUT for event in newer)
+    query = words.any_of(words.subject(model.query))
+    return bool(await history.find(core, model.project, query, 1, after=model.upto))
+
+
+def _models(ask: Ask) -> list[MentalModel]:
+    """A summary is never made from summaries, and none is of one week."""
+    if ask.inquiry.model or ask.inquiry.template == "weekly":
+        return []
+    return [model for model in ask.models if model.text and is_about(model, ask.inquiry.question)]
+
+
+async def _suffice(core: Core, inquiry: Inquiry, models: Sequence[MentalModel]) -> bool:
+    """Whether they are up to date, and speak of what is asked."""
+    said = " ".join(f"{model.query} {model.text}" for model in models)
+    if inquiry.budget == "high" or words.coverage(words.subject(inquiry.question), said) <= ABOUT:
+        return False
+    return not any([await is_stale(core, model) for model in models])
 
 
 async def _evidence(core: Core, inquiry: Inquiry, terms: frozenset[str]) -> Sequence[Event]:
+    """The best matches, or with no question the latest records."""
     if inquiry.question and not terms:
         return []
     limit, is_weekly = SIZES[inquiry.budget][0], inquiry.template == "weekly"
-    found = await history.find(
-        core, inquiry.project, words.any_of(terms), limit, best=bool(terms) and not is_weekly
-    )
+    query, best = words.any_of(terms), bool(terms) and not is_weekly
+    found = await history.find(core, inquiry.project, query, limit, best=best)
     return [event for event in found if not is_weekly or event.at >= inquiry.at - WEEK]
+
+
+async def _run(core: Core, ask: Ask, lane: Lane, context: tuple[str, ...]) -> runs.Outcome:
+    # It needs a directory to stand in, but no worktree, which an old iteration no longer has.
+    files = lane.workspace.files
+    await core.host.open_workspace(Workspace(lane.workspace.project, lane.workspace.project, files))
+    prompt = runs.Prompt(ask.inquiry.question or backend.TASKS[ask.inquiry.template], context)
+    spec = runs.RunSpec(files, prompt, system=_system(core, ask), bare=True, max_seconds=RUN_LIMIT)
+    names = providers.candidates(core.settings, lane)
+    routes = [providers.route(core.settings, lane, name) for name in names]
+    return await Aside(core, lane, routes, ask.on_outage).run(spec)
 
 
 def _system(core: Core, ask: Ask) -> str:
@@ -110,18 +114,15 @@ def _system(core: Core, ask: Ask) -> str:
     if not inquiry.question:
         lines.append(f"The user's language is {core.settings.language}.")
     if inquiry.model:
+        # At its cap, a summary can be longer than the records that it stands in for.
         lines.append(
-            f"Write a summary of this one topic alone, in under {backend.MAX_MODEL} characters."
+            f"Sum up this one topic alone, in about 1000 characters: {backend.MAX_MODEL} at most."
         )
     if inquiry.template == "weekly":
-        lines.append(
-            f"Reply with only JSON of this schema: {json.dumps(backend.Weekly.model_json_schema())}"
-        )
+        schema = json.dumps(backend.Weekly.model_json_schema())
+        lines.append(f"Reply with only JSON of this schema: {schema}")
     if standing := [f"- {directive.text}" for directive in ask.directives if directive.active]:
-        lines += [
-            "The user's standing instructions, of which an earlier outranks a later:",
-            *standing,
-        ]
+        lines += ["The user's standing instructions. An earlier one outranks a later:", *standing]
     return "\n".join(lines)
 
 

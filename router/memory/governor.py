@@ -15,44 +15,66 @@ from router import likeness, places
 from router.core import Core
 from router.gates.changes import Check, Finding
 from router.memory import books, screening
-from router.memory.books import CAPS, FULL, Books, UnreadableError
+from router.memory.books import CAPS, Books, UnreadableError
 from router.memory.keeping import page
 from router.memory.notices import Governed
 from router.memory.store import Book
 from router.proposals import desk
-from router.proposals.store import Proposal, Said
+from router.proposals.store import Proposal, Proposals, Said
+from router.proposals.trial import set_state
 from router.store.database import Transaction
 
 WHEN = "0 21 * * 0"
 ALIKE = 0.6
-# An entry that says no more than where to look.
+# An entry that says no more than which file to look in.
 _POINTER = re.compile(
-    r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*`?(~?/[^\s`]+?)`?[。.]?", re.I
+    r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*"
+    r"`?(~?/[\w./-]+\.[a-z0-9]{1,5})`?[。.]?",
+    re.I,
 )
 
 
 async def govern(shelf: Books, core: Core) -> None:
     marks = await screening.project_marks(core)
-    removed, nearly_full = [], []
+    removed, pages = [], []
     async with core.store.transaction() as tx:
-        place = await places.for_news(core.settings, tx)
-        for book, cap in CAPS.items():
+        if not (place := await places.for_news(core.settings, tx)):
+            return  # nothing is removed that the user could not be told of
+        for book in CAPS:
             with suppress(UnreadableError):  # the next run reports it
                 held = await shelf.read(tx, book)
                 kept = [entry for entry in dict.fromkeys(held) if not _is_dead_pointer(entry)]
                 if kept != held:
                     await shelf.write(tx, book, kept, "governor")
                     removed += [e for e in dict.fromkeys(held) if held.count(e) > kept.count(e)]
-                nearly_full += [page(book, kept)] * (books.size(kept) >= FULL * cap)
+                pages.append(page(book, kept))
+                await _lapse(tx, book, kept)
                 for proposal in ideas(book, kept, marks):
                     await desk.propose(tx, proposal, place)
-        if place and (removed or nearly_full):
-            await tx.outbox.add(place, Governed(tuple(removed), tuple(nearly_full)))
+        nearly_full = tuple(one for one in pages if one.is_nearly_full)
+        if removed or nearly_full:
+            await tx.outbox.add(place, Governed(tuple(removed), nearly_full))
 
 
 def _is_dead_pointer(entry: str) -> bool:
-    found = _POINTER.fullmatch(entry)
-    return found is not None and not os.path.lexists(Path(found[1]).expanduser())
+    if not (found := _POINTER.fullmatch(entry)):
+        return False
+    path = Path(found[1]).expanduser()
+    # Anything else may be a URL's path, or a file on a server.
+    is_ours = path.is_relative_to(Path.home()) or (
+        path.parts[2:] and os.access(path.parent, os.X_OK)
+    )
+    return bool(is_ours) and not os.path.lexists(path)
+
+
+async def _lapse(tx: Transaction, book: Book, held: Sequence[str]) -> None:
+    for proposal in await Proposals(tx).open_for("memory"):
+        if proposal.change["book"] == book and not _fits(proposal, held):
+            await set_state(tx, proposal, "lapsed")
+
+
+def _fits(proposal: Proposal, held: Sequence[str]) -> bool:
+    return all(entry in held for entry in books.entries(proposal.change["old"]))
 
 
 def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator[Proposal]:
@@ -90,8 +112,7 @@ class MemoryEdit:
 
     async def load(self, core: Core, proposal: Proposal) -> Check:
         held = books.entries(await self.snapshot(core, proposal))
-        is_there = all(entry in held for entry in books.entries(proposal.change["old"]))
-        return Check("passed") if is_there else Check("failed", Finding("outdated"))
+        return Check("passed") if _fits(proposal, held) else Check("failed", Finding("outdated"))
 
     async def smoke(self, core: Core, proposal: Proposal) -> Check:
         return Check("unverified")
@@ -99,8 +120,10 @@ class MemoryEdit:
     async def apply(self, core: Core, proposal: Proposal) -> None:
         change = proposal.change
         async with core.store.transaction() as tx:
-            has_changed = await self._swap(tx, proposal, change["old"], change["new"])
-            if has_changed and change["project"]:
+            await self._swap(tx, proposal, change["old"], change["new"])
+            # After a crash the file may have changed while the note was not stored, or both were.
+            last = await tx.events.last("note")
+            if change["project"] and not (last and last.text == change["old"]):
                 await tx.events.add("note", text=change["old"], project=change["project"])
 
     async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
@@ -108,14 +131,13 @@ class MemoryEdit:
         async with core.store.transaction() as tx:
             await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
 
-    async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> bool:
+    async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> None:
         (book, held), coming = await self._read(tx, proposal), books.entries(into)
         kept = [entry for entry in held if entry not in books.entries(out) or entry in coming]
         after = list(dict.fromkeys([*kept, *coming]))
         if after != held:
             await self.shelf.write(tx, book, after, "proposal")
-        return after != held
 
     async def _read(self, tx: Transaction, proposal: Proposal) -> tuple[Book, list[str]]:
-        book = next(name for name in CAPS if name == proposal.change["book"])
+        book = books.named(proposal.change["book"])
         return book, await self.shelf.read(tx, book)

@@ -19,6 +19,8 @@ KINDS = ("request", "answer", "result", "verdict", "merged", "rollback", "note")
 CURSOR, BATCH = "memory:index", 500
 MAX_INDEXED = 50_000  # characters of one record
 SHOWN, EXCERPT = 8, 120
+# What finds these records besides their text, which may be empty.
+_CALLED = {"rollback": "rollback rolled back 回滚", "verdict": "verdict review 评审"}
 
 
 def is_record(event: Event) -> bool:
@@ -31,9 +33,7 @@ async def index(core: Core) -> None:
         async with core.store.transaction() as tx:
             events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
             for event in filter(is_record, events):
-                text = words.indexed(
-                    f"{event.kind * (event.kind == 'rollback')} {event.text[:MAX_INDEXED]}"
-                )
+                text = words.indexed(f"{_CALLED.get(event.kind, '')} {event.text[:MAX_INDEXED]}")
                 await Index(tx).add(event.id, words.project_word(event.project), text)
             if not events:
                 return
@@ -63,9 +63,12 @@ async def shown(
     return tuple(records)
 
 
-async def search(core: Core, project: str, typed: str, length: int) -> tuple[Record, ...]:
+async def search(
+    core: Core, project: str, typed: str, length: int, but: Task | None = None
+) -> tuple[Record, ...]:
     query = words.all_of(typed)
-    events = await find(core, project, query, SHOWN) if query else []
+    found = await find(core, project, query, SHOWN + 1) if query else []
+    events = [event for event in found if not (but and event.task == but.id)][:SHOWN]
     async with core.store.transaction() as tx:
         return await shown(tx, events, words.subject(typed), length)
 
@@ -86,9 +89,9 @@ async def on_command(call: Call) -> None:
 
 
 class Search(BaseModel):
-    words: str = Field(min_length=1, max_length=200, description="A few keywords; all must occur")
+    words: str = Field(description=f"A few keywords. You get the latest {SHOWN} that have them all")
 
 
-async def on_call(core: Core, lane: Lane, _task: Task, asked: Search) -> str:
-    records = await search(core, lane.project, asked.words, 600)
+async def on_call(core: Core, lane: Lane, task: Task, asked: Search) -> str:
+    records = await search(core, lane.project, asked.words, 600, but=task)
     return for_model(core, records) or "Nothing was found. Try fewer words."

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -33,6 +34,8 @@ from router.records import Lane, Task
 from router.store.database import Transaction
 
 VERSIONS_LISTED = 15
+MIN_REASON = 6  # characters
+DAY = 86400
 _HEADINGS: dict[Book, str] = {
     "USER.md": "About the user",
     "MEMORY.md": "Learnt earlier, for every project",
@@ -42,23 +45,16 @@ _FOR_CLAUDE = {
     "malformed": "Save one entry at a time, with no line that is only §.",
     "project": "That is detail of project {}. Put it in that project's DESIGN.md or CLAUDE.md.",
     "duplicate": "Memory has that already: {}",
+    "no_reason": "Say in `constrains` how it will change what you reason or do.",
     "over_cap": "There is no room: {} characters.",
     "nearly_full": "Memory is nearly full, so the user has been asked. Do not try again.",
 }
 
 
 class Memo(BaseModel):
-    text: str = Field(
-        min_length=2, description="One short, lasting fact that holds in every project"
-    )
-    constrains: str = Field(
-        min_length=8,
-        max_length=500,
-        description="How it will change what you reason or do in future",
-    )
-    about_user: bool = Field(
-        default=False, description="About the user, rather than about the work"
-    )
+    text: str = Field(description="One short, lasting fact that holds in every project")
+    constrains: str = Field(description="How it will change what you reason or do in future")
+    about_user: bool = Field(default=False, description="About the user, rather than the work")
 
 
 @dataclass(frozen=True)
@@ -73,10 +69,10 @@ class Keeper:
                 try:
                     held = await self.books.read(tx, book)
                 except UnreadableError as error:
-                    if lane.place and not await tx.outbox.card(card := f"memory:{error}"):
-                        await tx.outbox.add(
-                            lane.place, MemoryNote("unreadable", str(error)), card=card
-                        )
+                    card = f"memory:{tx.now // DAY}:{error}"  # so that it is said once a day
+                    if lane.place and not await tx.outbox.card(card):
+                        notice = MemoryNote("unreadable", str(error))
+                        await tx.outbox.add(lane.place, notice, card=card)
                     continue
                 sections += [f"# {heading} ({book})\n{books.SEPARATOR.join(held)}"] * bool(held)
         return "\n\n".join(sections)
@@ -84,21 +80,14 @@ class Keeper:
     async def save(self, core: Core, _lane: Lane, task: Task, memo: Memo) -> str:
         book: Book = "USER.md" if memo.about_user else "MEMORY.md"
         marks = await screening.project_marks(core)
-        try:
-            async with core.store.transaction() as tx:
-                outcome = await self._add(tx, book, memo.text.strip(), marks, "claude")
-                if isinstance(outcome, MemoryChanged):
-                    await tx.outbox.add(task.place, outcome)
-                    return "Saved."
-                if outcome.why == "nearly_full" and (
-                    event := await tx.events.last("memory_refused")
-                ):
-                    offer = MemoryOffered(
-                        event.id, event.text, memo.constrains, int(outcome.detail)
-                    )
-                    await tx.outbox.add(task.place, offer)
-        except UnreadableError as error:
-            raise ToolError(str(error)) from None
+        async with core.store.transaction() as tx:
+            outcome = await self._add(tx, book, memo.text, marks, memo.constrains)
+            if isinstance(outcome, MemoryChanged):
+                await tx.outbox.add(task.place, outcome)
+                return "Saved."
+            if outcome.why == "nearly_full" and (event := await tx.events.last("memory_refused")):
+                offer = MemoryOffered(event.id, event.text, memo.constrains, int(outcome.detail))
+                await tx.outbox.add(task.place, offer)
         raise ToolError(f"Not saved. {_FOR_CLAUDE[outcome.why].format(outcome.detail)}")
 
     async def on_press(self, core: Core, press: Press) -> Notice | None:
@@ -108,9 +97,7 @@ class Keeper:
             if event is None or event.data.get("why") != "nearly_full":
                 return Brief("too_late")
             try:
-                outcome = await self._add(
-                    tx, _book(str(event.data["book"])), event.text, marks, "user"
-                )
+                outcome = await self._add(tx, books.named(event.data["book"]), event.text, marks)
             except UnreadableError as error:
                 return MemoryNote("unreadable", str(error))
             if isinstance(outcome, MemoryRefused):
@@ -132,11 +119,9 @@ class Keeper:
         if not typed.strip():
             return MemoryShown(tuple(page(book, entries) for book, entries in held.items()))
         if (text := grammar.after("add", typed)) and text.strip():
-            flag = re.match(r"\s*(--|－－|[—–]{1,2})user\s+", text, re.I)
-            book: Book = "USER.md" if flag else "MEMORY.md"
-            return await self._add(
-                tx, book, text[flag.end() if flag else 0 :].strip(), marks, "user"
-            )
+            if flag := re.match(r"\s*(--|－－|[—–]{1,2})user(\s|$)", text, re.I):
+                return await self._add(tx, "USER.md", text[flag.end() :], marks)
+            return await self._add(tx, "MEMORY.md", text, marks)
         if (text := grammar.after("forget", typed)) and text.strip():
             return await self._forget(tx, held, text)
         if found := re.fullmatch(r"(versions|restore)v?(\d{1,9})?", grammar.key(typed)):
@@ -152,16 +137,15 @@ class Keeper:
         book: Book,
         text: str,
         marks: dict[str, str],
-        by: Literal["user", "claude"],
+        reason: str | None = None,
     ) -> MemoryChanged | MemoryRefused:
-        held = {str(name): await self.books.read(tx, name) for name in CAPS}
+        """Only Claude gives a `reason`."""
+        by: Literal["user", "claude"] = "user" if reason is None else "claude"
+        text = re.sub(r"\r\n?", "\n", text).strip()
+        held = {name: await self.books.read(tx, name) for name in CAPS}
         after = [*held[book], text]
-        used, cap = books.size(after), CAPS[book]
-        refusal = screening.screen(text, held, marks, self.mask)
-        if refusal is None and used > cap:
-            refusal = Refusal("over_cap", f"{used}/{cap}")
-        elif refusal is None and by == "claude" and used > FULL * cap:
-            refusal = Refusal("nearly_full", str(100 * used // cap))
+        refusal = screening.screen(text, chain(*held.values()), marks, self.mask)
+        refusal = refusal or _for_room(page(book, after), reason)
         if refusal:
             kept = "" if refusal.why == "secret" else text[: max(CAPS.values())]
             await tx.events.add("memory_refused", text=kept, why=refusal.why, by=by, book=book)
@@ -195,12 +179,18 @@ def page(book: Book, held: list[str]) -> Page:
     return Page(book, tuple(held), books.size(held), CAPS[book])
 
 
+def _for_room(after: Page, reason: str | None) -> Refusal | None:
+    if reason is not None and len(reason.strip()) < MIN_REASON:
+        return Refusal("no_reason")
+    if after.used > after.cap:
+        return Refusal("over_cap", f"{after.used}/{after.cap}")
+    if reason is not None and after.used > FULL * after.cap:
+        return Refusal("nearly_full", str(after.percent))
+    return None
+
+
 def _changed(
     why: Literal["user", "claude", "forgotten", "restored"], book: Book, held: list[str], text: str
 ) -> MemoryChanged:
-    used, cap = books.size(held), CAPS[book]
-    return MemoryChanged(why, book, text, 100 * used // cap, used >= FULL * cap)
-
-
-def _book(name: str) -> Book:
-    return "USER.md" if name == "USER.md" else "MEMORY.md"
+    now = page(book, held)
+    return MemoryChanged(why, book, text, now.percent, now.is_nearly_full)

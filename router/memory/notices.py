@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from router.memory.books import FULL
 from router.memory.screening import Class
 from router.memory.store import Book, Directive, Version
 from router.messages import Action
@@ -17,6 +18,14 @@ class Page:
     entries: tuple[str, ...]
     used: int
     cap: int
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.used // self.cap
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.used >= FULL * self.cap
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,7 @@ class MemoryNote(Notice):
         "failed",
     ]
     detail: str = ""
+    backend_down: bool = False
 
 
 class Found(Notice):

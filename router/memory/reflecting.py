@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from relay.host import HostError
@@ -69,47 +69,48 @@ class Reflector:
                 inquiry.place, ReflectWaits(state.id, state.fault.words, state.retry_at)
             )
 
-        latest = 0
         async with core.store.transaction() as tx:
             inquiry = await Inquiries(tx).get(number)
             models = await MentalModels(tx).of(inquiry.project)
             ask = Ask(inquiry, await Directives(tx).of(inquiry.project), models, on_outage)
-        found: Reflection = NoEvidence()
-        is_down = False
-        try:
-            for event in await history.find(core, inquiry.project, "", 1):
-                latest = event.id
-            try:
-                found = await self._backend.reflect(core, ask) if latest else found
-            except BackendDownError as error:
-                log.warning("the memory backend is down: %s", error)
-                is_down, found = True, await Embedded().reflect(core, ask)
-        except Exception as error:
-            log.exception("a reflection failed")
-            found = Unanswered(str(error) if isinstance(error, HostError) else repr(error))
+        latest = await history.find(core, inquiry.project, "", 1)
+        found, is_down = await self._reflect(core, ask) if latest else (NoEvidence(), False)
         async with core.store.transaction() as tx:
             if not (await Inquiries(tx).get(number)).open:
                 return
             await Inquiries(tx).update(inquiry, open=False)
-            model = await MentalModels(tx).find(inquiry.model or 0)
+            model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
             if model and isinstance(found, Grounded):
-                await MentalModels(tx).update(model, text=found.text, upto=latest)
-            await tx.outbox.add(
-                inquiry.place, await _notice(core, tx, inquiry, found, is_down), inquiry.user
-            )
+                await MentalModels(tx).update(model, text=found.text, upto=latest[0].id)
+            answered = inquiry if model else replace(inquiry, model=None)
+            notice = await _notice(core, tx, answered, found, is_down)
+            await tx.outbox.add(inquiry.place, notice, inquiry.user)
             if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
-                await tx.outbox.add(
-                    inquiry.place, MemoryNote("suggest_model", inquiry.question[:100])
-                )
+                command = f"!mental add {' '.join(inquiry.question.split())[:100]}"
+                await tx.outbox.add(inquiry.place, MemoryNote("suggest_model", command))
+
+    async def _reflect(self, core: Core, ask: Ask) -> tuple[Reflection, bool]:
+        """Also says whether the embedded backend had to stand in."""
+        try:
+            try:
+                return await self._backend.reflect(core, ask), False
+            except BackendDownError as error:
+                log.warning("the memory backend is down: %s", error)
+                return await Embedded().reflect(core, ask), True
+        except HostError as error:
+            return Unanswered(str(error)), False
+        except Exception as error:
+            log.exception("a reflection failed")
+            return Unanswered(repr(error)), False
 
 
 async def _notice(
     core: Core, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
 ) -> Notice:
     if isinstance(found, NoEvidence):
-        return MemoryNote("no_evidence")
+        return MemoryNote("no_evidence", backend_down=is_down)
     if isinstance(found, Unanswered):
-        return MemoryNote("failed", found.detail)
+        return MemoryNote("failed", found.detail, is_down)
     events = [event for number in found.records if (event := await tx.events.find(number))]
     records = await history.shown(tx, events, words.subject(inquiry.question), history.EXCERPT)
     if isinstance(found, Ungrounded):
@@ -139,7 +140,7 @@ def _save(folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record
         "sources": [asdict(r) for r in records],
     }
     try:
-        folder.mkdir(exist_ok=True, mode=0o700)
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         parts = filter(None, (title, found.text, *sections, "## Sources", sources))
         path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
         path.with_suffix(".json").write_text(
@@ -156,4 +157,4 @@ async def _is_asked_often(tx: Transaction, inquiry: Inquiry, models: list[Mental
         return False
     topic = MentalModel(inquiry.project, inquiry.question)
     earlier = await Inquiries(tx).since(inquiry.project, tx.now - MONTH)
-    return sum(is_about(topic, other.question) for other in earlier) == OFTEN
+    return sum(is_about(topic, i.question) for i in earlier if i.id <= inquiry.id) == OFTEN

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from router import grammar, likeness, projects
+from router import grammar, projects
 from router.core import Core
 from router.memory import books
 
-SAME = 0.9
 _SECRET = re.compile(
     r"\b(sk|pk|rk)[-_][\w-]{20,}|\b(gh[pousr]_|github_pat_|xox[abpr]-|glpat-)[\w-]{16,}"
     r"|\bAKIA[0-9A-Z]{16}|\beyJ[\w-]{10,}\.[\w-]{10,}|\b[0-9a-f]{32}\.\w{16}\b|PRIVATE KEY-----"
     r"|\b[\w-]{24,28}\.[\w-]{6}\.[\w-]{27,}|://[^/\s:]+:[^/\s@]+@"
-    r"|(password|passwd|secret|token|api[ _-]?key|密码|口令|密钥|令牌)\s*(is|[:=]|是|为)?\s*"
-    r"(?=[!-~]{0,80}\d)[!-~]{6,}",
+    r"|((password|passwd|secret|token|api[ _-]?key)(?![a-z-])|密码|口令|密钥|令牌)"
+    r"\s*(is|[:=]|是|为)?\s*(?=[!-~]{0,80}\d)[!-~]{6,}",
     re.I | re.ASCII,
 )
 
-Class = Literal["secret", "project", "duplicate", "over_cap", "nearly_full", "malformed"]
+Class = Literal[
+    "secret", "malformed", "project", "duplicate", "no_reason", "over_cap", "nearly_full"
+]
 
 
 @dataclass(frozen=True)
@@ -41,30 +42,27 @@ async def project_marks(core: Core) -> dict[str, str]:
 
 def project_in(text: str, marks: Mapping[str, str]) -> str:
     folded = grammar.fold(text)
-    for mark, project in marks.items():
+    for mark in sorted(marks, key=len, reverse=True):  # `shop-admin` before `shop`
         name = grammar.fold(mark)
         # A name of a letter or two is in every sentence.
         is_there = len(name.encode()) > 2 and len(name) > 1 and name in folded
         if is_there and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", folded):
-            return project
+            return marks[mark]
     return ""
 
 
 def screen(
     text: str,
-    held: Mapping[str, Sequence[str]],
+    held: Iterable[str],
     marks: Mapping[str, str],
     mask: Callable[[str], str],
 ) -> Refusal | None:
     """All but the room, which depends on who writes."""
     if mask(text) != text or _SECRET.search(grammar.fold(text)):
         return Refusal("secret")
-    if len(books.entries(text)) != 1:
+    if books.entries(text) != [text]:
         return Refusal("malformed")
     if project := project_in(text, marks):
         return Refusal("project", project)
-    for entry in (entry for book in held.values() for entry in book):
-        is_alike = likeness.likeness(likeness.pairs(entry), likeness.pairs(text)) >= SAME
-        if is_alike or grammar.key(entry) == grammar.key(text):
-            return Refusal("duplicate", entry)
-    return None
+    same = (entry for entry in held if grammar.key(entry) == grammar.key(text))
+    return next((Refusal("duplicate", entry) for entry in same), None)

@@ -59,7 +59,7 @@ async def _pressed(core: Core, press: Press) -> Notice | None:
 
 async def _typed(call: Call) -> None:
     said, message = grammar.key(call.argument), call.message
-    found = re.fullmatch(r"(approve|reject)?p?(\d{1,9})(approve|reject)?", said)
+    found = re.fullmatch(r"(approve|reject)?#?p?(\d{1,9})(?(1)|(approve|reject)?)", said)
     async with call.settle() as tx:
         notice: Notice | None = Misused("proposals")
         if not said:
@@ -79,6 +79,6 @@ async def _typed(call: Call) -> None:
 
 
 PROPOSALS = Feature(
-    commands=[Command("proposals", ("!proposals",), _typed, "text", "project")],
+    commands=[Command("proposals", ("!proposals",), _typed, "text", "nothing")],
     buttons={"approve": _pressed, "reject": _pressed},
 )

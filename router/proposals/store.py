@@ -44,6 +44,9 @@ class Proposals(Table[Proposal]):
     async def latest(self, point: str, target: str) -> Proposal | None:
         return await self._first("WHERE point = ? AND target = ? ORDER BY id DESC", point, target)
 
+    async def open_for(self, remedy: str) -> list[Proposal]:
+        return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
+
     async def recent(self, limit: int) -> list[Proposal]:
         """The open ones first."""
         order = "state NOT IN ('open', 'applying'), id DESC"

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from relay.host import HostError
 from router.core import Core
 from router.gates.changes import Change, Check, Finding, Stage
 from router.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
@@ -56,6 +57,8 @@ class Trial:
 
     @property
     def _remedy(self) -> Remedy:
+        if self._proposal.remedy not in self._means.remedies:
+            raise HostError("The feature that it belongs to is switched off.")
         return self._means.remedies[self._proposal.remedy]
 
     async def snapshot(self) -> str:

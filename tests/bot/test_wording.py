@@ -20,6 +20,11 @@ from relay.runs import Approval, Clarification, Option, Todo, Usage
 from router import notices
 from router.delivery.notices import Offer
 from router.gates.changes import Finding
+from router.memory import history
+from router.memory.backend import Weekly
+from router.memory.governor import ideas
+from router.memory.notices import Record, Reflected
+from router.proposals.store import ProposalList, Proposed
 from router.rules.notices import RuleList, Shown
 from router.settings import Settings
 
@@ -29,6 +34,9 @@ NEVER_SHOWN = (notices.OpenThread, notices.ArchiveThread, Offer)
 FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.startswith("finding.")]
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
+PROPOSALS = st.sampled_from(
+    [*ideas("USER.md", ["shop", "be brief", "be briefer"], {"shop": "shop"})]
+)
 # Fields whose values are keys into the catalogue, or have a form of their own.
 SPECIAL = {
     "command": NAMES,
@@ -44,6 +52,10 @@ SPECIAL = {
     "verbs": st.just(("mend", "confirm")),
     (Finding, "why"): st.sampled_from(FINDINGS),
     (RuleList, "rules"): st.deferred(lambda: st.tuples(values(Shown))),
+    (Record, "kind"): st.sampled_from(history.KINDS),
+    (Reflected, "sections"): st.just(dict.fromkeys(Weekly.model_fields, ("a",))),
+    (Proposed, "proposal"): PROPOSALS,
+    (ProposalList, "proposals"): st.tuples(PROPOSALS),
     "base64": st.just("aGk="),
     (notices.Summary, "state"): st.sampled_from(["done", "failed", "stopped"]),
 }

@@ -24,7 +24,8 @@ CREATE TABLE memory_versions (
 CREATE INDEX memory_versions_by_book ON memory_versions (book);
 
 -- An index over events, by their ids. It can be rebuilt from them.
-CREATE VIRTUAL TABLE records USING fts5(project, words, content='', columnsize=1);
+-- Without the prefix, a search for one character would merge every word that begins with it.
+CREATE VIRTUAL TABLE records USING fts5(project, words, content='', prefix='1');
 
 CREATE TABLE directives (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,0 +1,107 @@
+"""How long a search takes, and how much a reflection gives the model to read.
+
+The router and its database are real. The records are made up, from a seeded generator, and the
+model is a script. Run it from the repository's root: `python -m benchmarks.memory`.
+"""
+
+import asyncio
+import random
+import re
+import statistics
+import tempfile
+import time
+from itertools import accumulate
+from pathlib import Path
+
+from relay.runs import Answered, RunSpec
+from router.memory import history
+from router.memory.backend import MAX_MODEL
+from tests.router.memory.mind import Mind
+from tests.router.stage import Stage
+
+SIZES, REPEATS = (8_000, 100_000), 9
+QUESTION = "为什么选了 Redis？"
+_COMMON = "的 the 测试 test 了 to 登录 tests 缓存 and 修改 fix 一个 in 用户 is 接口 it 问题 a"
+SEARCHES = {
+    "a rare word": "redis",
+    "no match": "zebra7",
+    "a common Chinese word": "测试",
+    "the commonest character": "的",
+    "the commonest English word": "the",
+    "one letter": "t",
+    "mixed, rare and common": "缓存 redis",
+    "eight common words": "the test to and 的 测试 登录 缓存",
+    "common words, never together": "the test 的 测试 zebra7",
+}
+
+
+class Author:
+    """Records of 20 to 100 words, half of them Chinese, whose frequencies follow Zipf's law."""
+
+    def __init__(self) -> None:
+        self._random = pick = random.Random(7)
+        han = [chr(0x4E00 + n) for n in range(3000)]
+        self._words = _COMMON.split()
+        for _ in range(10_000):
+            self._words.append("".join(pick.choices(han, k=2)))
+            self._words.append("".join(pick.choices("abcdefghilmnoprstu", k=pick.randint(3, 9))))
+        self._words = [f" {word} " if word.isascii() else word for word in self._words]
+        self._weights = list(accumulate(1 / rank for rank in range(1, len(self._words) + 1)))
+
+    def record(self) -> str:
+        pick = self._random
+        words = pick.choices(self._words, cum_weights=self._weights, k=pick.randint(20, 100))
+        return "".join(words) + " Redis" * (pick.random() < 0.01)
+
+
+async def time_searches(mind: Mind) -> None:
+    core = mind.stage.router.core
+    for name, typed in SEARCHES.items():
+        times = []
+        for _ in range(REPEATS):
+            began = time.process_time()
+            await history.search(core, "shop", typed, history.EXCERPT)
+            times.append(1000 * (time.process_time() - began))
+        print(f"  {statistics.median(times):6.1f} ms  {name}: {typed}")
+
+
+async def size_inputs(mind: Mind) -> None:
+    async def show(name: str, options: str = "") -> None:
+        await mind.reply(f"!reflect {options} {QUESTION}")
+        spec = mind.reflections[-1]
+        size = len(spec.system + spec.prompt.text + "".join(spec.prompt.context))
+        print(f"  {size:6} characters  {name}")
+
+    for budget in ("low", "mid", "high"):
+        await show(f"records, {budget}", budget)
+    for length in (1000, MAX_MODEL):
+
+        def summary(spec: RunSpec, length: int = length) -> list[Answered]:
+            return [Answered(re.findall(r"\[#\d+\]", spec.prompt.context[0])[0].ljust(length, "x"))]
+
+        mind.host.unscripted = summary
+        await mind.reply("!mental add redis")
+        await show(f"a mental model of {length} characters, mid")
+
+
+async def main(directory: Path) -> None:
+    mind, author, count = Mind(Stage(directory), directory), Author(), 0
+    await mind.stage.start()
+    await mind.channel.say("bind project shop")
+    for size in SIZES:
+        texts = [author.record() for _ in range(size - count)]
+        await mind.happened(*texts)
+        began = time.process_time()
+        await history.index(mind.stage.router.core)
+        each = 1000 * (time.process_time() - began) / len(texts)
+        length, count = statistics.mean(map(len, texts)), size
+        print(f"{size} records of {length:.0f} characters, indexed in {each:.2f} ms each")
+        await time_searches(mind)
+        if size == SIZES[0]:
+            await size_inputs(mind)
+    await mind.stage.stop()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(main(Path(folder)))
