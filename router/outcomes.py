@@ -73,7 +73,8 @@ async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
     await tx.tasks.move(task, TaskState.DONE)
     await tx.events.add("result", task, text)
     if not task.promoted:  # its thread has the rest of the story
-        await tx.outbox.add(task.place, Answer(text, task.id if lane.is_chat else None), task.user)
+        is_promotable = lane.is_chat and task.message > 0
+        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
 
 
 async def _hold(tx: Transaction, task: Task, notice: Held) -> None:

@@ -55,7 +55,7 @@ class Task:
     lane: int
     place: int
     user: int
-    message: int  # 0 where a feature made the request
+    message: int  # 0 where a feature made the request; below 0 where a schedule sent it
     request: Prompt
     since: float  # when it entered its state
     state: TaskState = TaskState.QUEUED

@@ -27,6 +27,11 @@ class OutgoingFile(BaseModel):
 
 
 async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title) -> str:
+    if task.message <= 0:  # there is no message to open a thread on
+        raise ToolError(
+            "A scheduled request cannot open an iteration. Do what can be done here, "
+            "and tell the user to schedule it in an iteration's thread."
+        )
     async with core.store.transaction() as tx:
         await _promote(tx, task, arguments.title)
     return "The request goes on in a thread of its own. End your turn now, with one word."

@@ -1,3 +1,11 @@
 """Every word that a user reads, in each language, and how a notice is laid out with them."""
 
-from bot.wording import delivery, layouts, memory, proposals, rules  # noqa: F401  (they register their layouts)
+from bot.wording import (  # noqa: F401  (they register their layouts)
+    delivery,
+    layouts,
+    memory,
+    observe,
+    proposals,
+    rules,
+    schedules,
+)

@@ -21,6 +21,7 @@ from relay.runs import (
     ApprovalWanted,
     Asked,
     Clarification,
+    Compacted,
     Ended,
     Failed,
     ModeChanged,
@@ -30,6 +31,7 @@ from relay.runs import (
     PartsChanged,
     Postpone,
     Postponed,
+    Prompt,
     ProviderDown,
     Refuse,
     Reply,
@@ -68,7 +70,7 @@ class Turn:
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
         self._parts: dict[str, Todo] = {}
-        self._steers: set[str] = set()
+        self._steers: dict[str, Prompt] = {}
         self._questions: list[Clarification] = []
         self._texts: list[str] = []  # the agent's latest words that no tool result divides
         self._divided = False
@@ -86,6 +88,9 @@ class Turn:
                 if session != self.session:
                     self.session = session
                     yield Started(session, tuple(p["name"] for p in message.get("plugins", [])))
+                    yield wire.handed(self._spec.prompt)
+            case {"type": "system", "subtype": "compact_boundary"}:
+                yield Compacted()
             case {"type": "system", "subtype": "task_started" | "task_notification"}:
                 yield from self._on_part(message)
             case {"type": "system", "subtype": "status", "permissionMode": mode}:
@@ -107,7 +112,7 @@ class Turn:
                 yield from self._on_tool_results(blocks)
             case {"type": "command_lifecycle", "state": "started", "command_uuid": prompt_id}:
                 if prompt_id in self._steers:
-                    self._steers.remove(prompt_id)
+                    yield wire.handed(self._steers.pop(prompt_id))
                     yield Steered(prompt_id)
             case {"type": "result"}:
                 self.usage += wire.usage(message)
@@ -118,7 +123,7 @@ class Turn:
 
     def write(self, reply: Reply) -> Json:
         if isinstance(reply, Steer):
-            self._steers.add(reply.prompt.id)
+            self._steers[reply.prompt.id] = reply.prompt
             return wire.user_message(reply.prompt)
         request = self._requests.pop(reply.id)
         match reply:

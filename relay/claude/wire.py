@@ -6,6 +6,7 @@ import base64
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from relay.runs import (
     Approval,
     Clarification,
     Deed,
+    Handed,
     Option,
     Prompt,
     Ruling,
@@ -21,6 +23,7 @@ from relay.runs import (
     Tool,
     ToolStarted,
     Usage,
+    digest,
     permission_rule,
 )
 
@@ -65,6 +68,12 @@ def user_message(prompt: Prompt) -> Json:
         "message": {"role": "user", "content": prompt.text if prompt.is_slash_command else blocks},
         "client_composed": not prompt.is_slash_command,  # keeps `/clear` and `@file` as text
     }
+
+
+def handed(prompt: Prompt) -> Handed:
+    content = user_message(replace(prompt, files=()))["message"]["content"]
+    first = content if isinstance(content, str) else "".join(b["text"] for b in content[:1])
+    return Handed(prompt.id, digest(first))
 
 
 def _image(path: str) -> Json | None:
@@ -208,5 +217,5 @@ def usage(result: Json) -> Usage:
     # `total_cost_usd` adds up over resumes, and `usage` leaves subagents out.
     models = (result.get("model_usage_since_last_result") or {}).values()
     kinds = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-    tokens = sum(model.get(kind, 0) for model in models for kind in kinds)
-    return Usage(tokens, sum(model.get("costUSD", 0) for model in models))
+    tokens = [sum(model.get(kind, 0) for model in models) for kind in kinds]
+    return Usage(sum(tokens), sum(model.get("costUSD", 0) for model in models), *tokens)

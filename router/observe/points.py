@@ -1,25 +1,36 @@
-"""The twelve observation points."""
+"""The twelve observation points, as they stand."""
 
 from __future__ import annotations
 
-from router.core import Core
-from router.observe.readings import DAYS, Reading
+from collections.abc import Sequence
 
-POINTS = (
-    "memory",
-    "writes",
-    "delegation",
-    "sessions",
-    "reviews",
-    "latency",
-    "errors",
-    "links",
-    "cost",
-    "closing",
-    "processes",
-    "quota",
-)
+from router.core import Core
+from router.observe import anomalies, rolling
+from router.observe.anomalies import Anomaly
+from router.observe.measures import MEASURES
+from router.observe.readings import Point, Reading, State
+from router.observe.sheet import Sheet
+
+POINTS = tuple(MEASURES)
 
 
 async def read(core: Core) -> tuple[Reading, ...]:
-    return tuple(Reading(point, "count", None, (None,) * DAYS) for point in POINTS)
+    sheet = await rolling.sheet(core)
+    return readings(sheet, anomalies.find(sheet))
+
+
+def readings(sheet: Sheet, found: Sequence[Anomaly]) -> tuple[Reading, ...]:
+    return tuple(_reading(sheet, point, [a for a in found if a.point == point]) for point in POINTS)
+
+
+def _reading(sheet: Sheet, point: Point, found: Sequence[Anomaly]) -> Reading:
+    over, unit, window = MEASURES[point]
+    value, parts = over(sheet.last(window))
+    is_red = any(anomaly.why != "memory_full" for anomaly in found)
+    state: State = "anomaly" if is_red else "warning" if found else "fine"
+    shown = [(name, part) for name, part in parts.items() if part or unit != "count"]
+    if point != "latency":
+        shown.sort(key=lambda part: (-part[1], part[0]))
+    return Reading(
+        point, unit, value, tuple(over(d).value for d in sheet.days), state, tuple(shown)
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from relay.runs import Prompt
+from relay.runs import Prompt, digest
 from router import grammar, iterations, lifetimes
 from router.calls import Call, Command
 from router.core import Core
@@ -125,7 +125,7 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
     await lifetimes.expire_session(settings, tx, lane)
     # Not 0, because the words are the user's; below it, because no message can have that id.
     task = await tx.tasks.put(Task(lane.id, place, one.user, -one.id, Prompt(one.text), tx.now))
-    await tx.events.add("accepted", task, schedule=one.id)
+    await tx.events.add("accepted", task, hash=digest(one.text), schedule=one.id)
     await Schedules(tx).update(one, task=task.id, lane=lane.id)
 
 

@@ -1,0 +1,95 @@
+"""The observer's round: probes, leftovers, then an alert or a proposal for what is amiss."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import anyio
+
+from relay.host import HostError
+from router import places
+from router.core import Core
+from router.observe import anomalies, rolling
+from router.observe.advice import Adviser
+from router.observe.anomalies import Anomaly
+from router.observe.notices import Alert
+from router.observe.readings import DAYS
+from router.observe.sheet import DAY, HOUR, midnight
+from router.observe.store import Episode, Episodes, Tallies
+from router.observe.tallies import Tally
+from router.proposals import desk
+from router.store.database import Transaction
+
+PROBE_LIMIT = 30  # seconds
+CALM = HOUR  # away for this long, an anomaly's episode is over
+
+
+@dataclass
+class Watcher:
+    adviser: Adviser
+    _pids: set[int] = field(default_factory=set)  # left over at the last round
+
+    async def round(self, core: Core) -> None:
+        async with anyio.create_task_group() as probes:
+            for name, probe in core.settings.observe.probes.items():
+                probes.start_soon(_probe, core, name, probe)
+        await self._census(core)
+        found = anomalies.find(await rolling.sheet(core))
+        async with core.store.transaction() as tx:
+            await Tallies(tx).add([Tally("awake", midnight(core.settings, tx.now), "")])
+            episodes = await Episodes(tx).since(tx.now - DAYS * DAY)
+            for anomaly in found:
+                alike = [e for e in episodes if e.anomaly.target == anomaly.target]
+                await self._follow(core, tx, anomaly, alike)
+            for episode in await Episodes(tx).since(tx.now):
+                if episode.seen <= tx.now - CALM:
+                    await Episodes(tx).update(episode, open=False)
+
+    async def _census(self, core: Core) -> None:
+        async with core.store.transaction() as tx:
+            if not await tx.events.last("request"):
+                return
+        found = await core.host.leftovers()
+        # One that is there only once was on its way out.
+        staying = [process for process in found if process.pid in self._pids]
+        self._pids = {process.pid for process in found}
+        groups = {
+            group: "\n".join(sorted(p.name for p in staying if p.is_browser is is_browser))
+            for group, is_browser in (("browsers", True), ("others", False))
+        }
+        async with core.store.transaction() as tx:
+            last = await tx.events.last("leftovers")
+            if last is None or last.data != groups:
+                await tx.events.add("leftovers", None, "", **groups)
+
+    async def _follow(
+        self, core: Core, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
+    ) -> None:
+        settings = core.settings
+        if (place := await places.for_news(settings, tx, anomaly.project)) is None:
+            return  # its episode begins when there is someone to tell
+        episode = next((one for one in alike if one.open), None)
+        if episode:
+            await Episodes(tx).update(episode, anomaly=anomaly, seen=tx.now)
+        else:
+            alike.append(episode := await Episodes(tx).put(Episode(anomaly, tx.now, tx.now)))
+            if not anomaly.is_told:
+                await tx.outbox.add(place, Alert(anomaly))
+        lasts = tx.now - episode.began >= settings.observe.propose_after
+        recurs = len(alike) >= settings.observe.propose_at
+        if (lasts or recurs) and (proposal := await self.adviser.advise(settings, tx, anomaly)):
+            await desk.propose(tx, proposal, place)
+
+
+async def _probe(core: Core, name: str, probe: str) -> None:
+    """Neither the probe nor its output is stored: either may hold a key."""
+    try:
+        if probe.startswith(("http://", "https://")):
+            fault = await core.host.reach(probe)
+        else:
+            code = (await core.host.shell("/", probe, PROBE_LIMIT, False)).code
+            fault = "" if code == 0 else "timed out" if code is None else f"exit status {code}"
+    except (HostError, ValueError) as error:
+        fault = type(error).__name__
+    async with core.store.transaction() as tx:
+        await tx.events.add("probe", text=fault, name=name)
