@@ -41,6 +41,10 @@ async def run(config: Config, config_file: Path | None) -> None:
             surface = DiscordSurface(rest, typeset, outer)
             async with app.open_router(config, machine, surface) as router:
                 await catch_up.note_installation(router)
+                if config.features.observe and config.web.port:
+                    from bot.web import server  # only now, so that it costs nothing when off
+
+                    await outer.start(server.serve, router.core, mask)
                 await _serve(settings, rest, router, typeset, outer)
 
 

@@ -1,0 +1,94 @@
+"""How things stand, read once for a page, a health check or a scrape."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.core import Core
+from router.observe import board_store, points
+from router.observe.board_store import Listing, Project, Wait
+from router.observe.readings import Reading
+from router.proposals.store import Proposal, Proposals
+from router.records import Breaker, TaskState
+
+LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    # `due`: it failed, its pause is over, and nothing has needed it since.
+    state: Literal["good", "untried", "due", "out"]
+    model: str
+    trouble: str | None
+    words: str
+    retry_at: float | None
+
+
+@dataclass(frozen=True)
+class Health:
+    gateway: Literal["connecting", "connected", "disconnected"]
+    providers: tuple[Provider, ...]
+
+    @property
+    def status(self) -> Literal["ok", "degraded", "down"]:
+        out = [provider.state == "out" for provider in self.providers]
+        if self.gateway != "connected" or all(out):
+            return "down"
+        return "degraded" if any(out) else "ok"
+
+
+@dataclass(frozen=True)
+class Board:
+    health: Health
+    readings: tuple[Reading, ...]
+    waits: tuple[Wait, ...]
+    projects: tuple[Project, ...]
+    iterations: tuple[Listing, ...]
+    proposals: tuple[Proposal, ...]
+    open_proposals: int
+    tasks: dict[str, int]  # the unfinished ones, by state
+    unsent: int
+
+
+async def health(core: Core, started: float) -> Health:
+    async with core.store.transaction() as tx:
+        last = await tx.events.last("gateway")
+        providers = tuple(
+            [
+                _provider(await tx.breakers.of(name), settings.model, tx.now)
+                for name, settings in core.settings.every_provider.items()
+            ]
+        )
+    if last is None or last.at < started:  # an earlier process's news
+        return Health("connecting", providers)
+    return Health("connected" if last.text == "connected" else "disconnected", providers)
+
+
+def _provider(breaker: Breaker, model: str, now: float) -> Provider:
+    name, fault = breaker.id, breaker.fault
+    if fault is None:
+        return Provider(name, "good" if breaker.good_at else "untried", model, None, "", None)
+    if breaker.needs_user:
+        return Provider(name, "out", model, fault.trouble, fault.words, None)
+    if breaker.failures and breaker.retry_at > now:
+        return Provider(name, "out", model, fault.trouble, fault.words, breaker.retry_at)
+    return Provider(name, "due", model, fault.trouble, fault.words, None)
+
+
+async def read(core: Core, started: float) -> Board:
+    found, readings = await health(core, started), await points.read(core)
+    async with core.store.transaction() as tx:
+        census = await tx.tasks.census()
+        return Board(
+            found,
+            readings,
+            await board_store.waits(tx),
+            await board_store.projects(tx),
+            await board_store.listings(tx, "", LATEST_ITERATIONS, 0),
+            tuple(await Proposals(tx).recent(LATEST_PROPOSALS)),
+            await board_store.open_proposals(tx),
+            {state.value: census[state] for state in TaskState if not state.finished},
+            await tx.outbox.count(),
+        )

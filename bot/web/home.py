@@ -1,0 +1,101 @@
+"""The front page."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from bot import markdown
+from bot.web import iterations, trends
+from bot.web.board import Board, Provider
+from bot.web.markup import Child, Html, tag
+from bot.web.view import View, badge, facts, row
+from bot.wording.proposals import evidence
+from router.observe.board_store import Project, Wait
+from router.proposals.store import Proposal
+
+WAITS_SHOWN = 30
+
+_EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
+
+
+def page(view: View, board: Board) -> str:
+    say, health = view.say, board.health
+    total = sum(project.iterations for project in board.projects)
+    every = tag("a.more", say("web.iterations.all", count=total), href=view.url("/iterations"))
+    listed = [iterations.listing(view, one) for one in board.iterations]
+    summary = tag(
+        "p.summary",
+        badge(health.gateway, say(f"web.gateway.{health.gateway}")),
+        (badge(state, f"{n} {say(f'word.{state}')}") for state, n in board.tasks.items() if n),
+        badge("warning", say("web.unsent", count=board.unsent)) if board.unsent else None,
+    )
+    work = (
+        _waiting(view, board),
+        view.section("iterations", listed, every if total > len(listed) else None),
+    )
+    # What the work runs on. A list of hosts belongs here, as one more section.
+    means = (view.section("providers", [_provider(view, one) for one in health.providers]),)
+    projects = view.section("projects", [_project(view, one) for one in board.projects])
+    return view.page(
+        "",
+        summary,
+        tag("div.columns", tag("div", work), tag("div", means, projects)),
+        view.section("points", [trends.card(view, one) for one in board.readings], layout="cards"),
+        view.section("proposals", [_proposal(view, one) for one in board.proposals]),
+    )
+
+
+def _waiting(view: View, board: Board) -> Html:
+    rows = [_wait(view, wait) for wait in board.waits[:WAITS_SHOWN]]
+    if board.open_proposals:
+        words = view.say("web.waiting.proposals", count=board.open_proposals)
+        mark = badge("open", view.say("proposal.open"))
+        rows.append(row(tag("a", words, href="#proposals"), mark))
+    more = view.say("web.waiting.more", count=len(board.waits[WAITS_SHOWN:]))
+    return view.section("waiting", rows, more and tag("p.more", more))
+
+
+def _wait(view: View, wait: Wait) -> Html:
+    name = wait.name or view.say("web.chat")
+    opening = markdown.clip("\n".join(wait.text.strip().splitlines()[:4]), 200)
+    return row(
+        tag("a", name, href=view.url(f"/iterations/{wait.lane}")),
+        badge("held" if wait.why == "held" else "waiting", view.say(f"web.wait.{wait.why}")),
+        opening and tag("p.text", opening),
+        facts(wait.project, view.time(wait.since)),
+    )
+
+
+def _provider(view: View, one: Provider) -> Html:
+    trouble = f"web.trouble.{one.trouble}"
+    return row(
+        tag("strong", one.name),
+        badge(one.state, view.say(trouble if one.state == "out" else f"web.provider.{one.state}")),
+        one.words and tag("p", markdown.clip(one.words, 200)),
+        facts(one.model, view.say("web.provider.retry", at=one.retry_at)),
+    )
+
+
+def _project(view: View, one: Project) -> Html:
+    return row(
+        tag("a", one.name, href=view.url("/iterations", project=one.name)),
+        facts(view.say("web.projects.count", active=str(one.active), count=one.iterations)),
+    )
+
+
+def _proposal(view: View, one: Proposal) -> Html:
+    remedy = view.say(f"remedy.{one.remedy}", **one.change)
+    decide = view.say("web.proposals.decide", name=one.name) if one.state == "open" else ""
+    return row(
+        tag("strong", one.name),
+        badge(one.state, view.say(f"proposal.{one.state}")),
+        tag("p.text", _emphasised(f"{evidence(one, view.say)}\n{remedy}")),
+        facts(view.time(one.since), list(_emphasised(decide))),
+    )
+
+
+def _emphasised(words: str) -> Iterator[Child]:
+    """A proposal's words were written for chat, in Markdown."""
+    for _, code, bold, plain in _EMPHASIS.findall(words):
+        yield plain or (tag("strong", bold) if bold else tag("code", code.strip()))

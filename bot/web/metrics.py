@@ -1,0 +1,53 @@
+"""The board in Prometheus's text format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bot.web.board import Board
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+_HELP = {
+    "gateway_connected": "Whether the bot is connected to Discord.",
+    "provider_up": "0 while the provider is out.",
+    "tasks": "Unfinished tasks.",
+    "iterations": "Iterations in any state.",
+    "active_iterations": "Iterations that are neither archived nor merged.",
+    "waiting_for_user": "Questions, held tasks, open proposals and the like.",
+    "unsent_notices": "Notices that Discord does not have yet.",
+    "point": "An observation point's value. Absent when there is no data.",
+    "point_part": "A point's value by class, project or provider.",
+    "point_anomaly": "Whether a point is past its threshold.",
+}
+
+
+def exposition(board: Board) -> str:
+    families = {
+        name: [f"# HELP hermes_router_{name} {about}", f"# TYPE hermes_router_{name} gauge"]
+        for name, about in _HELP.items()
+    }
+    for name, value, labels in _samples(board):
+        pairs = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in labels.items())
+        families[name].append(f"hermes_router_{name}{pairs and f'{{{pairs}}}'} {value:.10g}")
+    return "".join(f"{line}\n" for lines in families.values() for line in lines)
+
+
+def _samples(board: Board) -> Iterator[tuple[str, float, dict[str, str]]]:
+    yield "gateway_connected", board.health.gateway == "connected", {}
+    yield "waiting_for_user", len(board.waits) + board.open_proposals, {}
+    yield "unsent_notices", board.unsent, {}
+    for provider in board.health.providers:
+        yield "provider_up", provider.state != "out", {"provider": provider.name}
+    for state, count in board.tasks.items():
+        yield "tasks", count, {"state": state}
+    for project in board.projects:
+        yield "iterations", project.iterations, {"project": project.name}
+        yield "active_iterations", project.active, {"project": project.name}
+    for reading in board.readings:
+        if reading.value is not None:
+            yield "point", reading.value, {"point": reading.point, "unit": reading.unit}
+            yield "point_anomaly", reading.state == "anomaly", {"point": reading.point}
+        for part, value in reading.parts:
+            yield "point_part", value, {"point": reading.point, "part": part}

@@ -1,0 +1,141 @@
+"""Serves the workbench on loopback. All that it reads is masked before anything is cut short."""
+
+from __future__ import annotations
+
+import logging
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+import anyio
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from anyio.abc import TaskStatus
+
+from bot.masking import Mask
+from bot.web import board, home, iterations, metrics
+from bot.web.iterations import PER_PAGE
+from bot.web.markup import tag
+from bot.web.view import View
+from router.core import Core
+from router.observe import board_store
+
+log = logging.getLogger(__name__)
+
+ADDRESS = "127.0.0.1"
+# A site can point a name of its own at loopback. The port may be a tunnel's, so any will do.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+
+
+async def serve(
+    core: Core, mask: Mask, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
+) -> None:
+    """Until cancelled, or at once if the port cannot be had."""
+    port = core.settings.web.port
+    runner = web.AppRunner(Workbench(core, mask).app(), access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, ADDRESS, port).start()
+    except OSError as error:
+        log.warning("No workbench: %s. Set `web.port` to a free port, or to 0.", error.strerror)
+        task_status.started()
+    else:
+        log.info("Workbench: http://%s:%d/", ADDRESS, port)
+        task_status.started()
+        await anyio.sleep_forever()
+    finally:
+        with anyio.CancelScope(shield=True):
+            await runner.cleanup()
+
+
+class Workbench:
+    def __init__(self, core: Core, mask: Mask) -> None:
+        self._core, self._mask, self._started = core, mask, core.clock.now()
+
+    def app(self) -> web.Application:
+        app = web.Application(middlewares=[self._guard])
+        app.router.add_get("/", self._home)
+        app.router.add_get("/iterations", self._iterations)
+        app.router.add_get("/iterations/{lane:[0-9]{1,18}}", self._timeline)
+        app.router.add_get("/healthz", self._health)
+        app.router.add_get("/metrics", self._metrics)
+        app.router.add_get("/style.css", _style)
+        app.on_response_prepare.append(_add_headers)
+        return app
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
+            raise web.HTTPForbidden(text=f"Open the workbench as {ADDRESS} or localhost.\n")
+        try:
+            return await handler(request)
+        except web.HTTPNotFound:
+            view = self._view(request, "/")
+            words = view.say("web.not_found")
+            back = tag("a.more", view.say("web.back"), href=view.url("/"))
+            return _html(view.page(words, tag("h1", words), back), status=404)
+
+    async def _home(self, request: web.Request) -> web.Response:
+        found = await board.read(self._core, self._started)
+        return _html(home.page(self._view(request), self._mask(found)))
+
+    async def _iterations(self, request: web.Request) -> web.Response:
+        project, page = request.query.get("project", ""), _number(request, "page", 1)
+        async with self._core.store.transaction() as tx:
+            found = await board_store.listings(tx, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
+        if not found and (project or page > 1):
+            raise web.HTTPNotFound
+        project, found = self._mask((project, found))
+        return _html(iterations.list_page(self._view(request), project, page, found))
+
+    async def _timeline(self, request: web.Request) -> web.Response:
+        before = _number(request, "before", 2**62)
+        async with self._core.store.transaction() as tx:
+            if (lane := await tx.lanes.find(int(request.match_info["lane"]))) is None:
+                raise web.HTTPNotFound
+            one = await board_store.listing(tx, lane)
+            events = await board_store.timeline(tx, lane.id, before, PER_PAGE + 1)
+        return _html(iterations.timeline_page(self._view(request), *self._mask((one, events))))
+
+    async def _health(self, _request: web.Request) -> web.Response:
+        found = self._mask(await board.health(self._core, self._started))
+        status = 503 if found.status == "down" else 200
+        return web.json_response({"status": found.status} | asdict(found), status=status)
+
+    async def _metrics(self, _request: web.Request) -> web.Response:
+        text = metrics.exposition(self._mask(await board.read(self._core, self._started)))
+        return web.Response(body=text.encode(), headers={"Content-Type": metrics.CONTENT_TYPE})
+
+    def _view(self, request: web.Request, path: str = "") -> View:
+        query = {key: request.query.get(key, "") for key in ("lang", "project", "page", "before")}
+        core = self._core
+        return View(core.settings, path or request.path, self._mask(query), core.clock.now())
+
+
+def _number(request: web.Request, name: str, default: int) -> int:
+    if name not in request.query:
+        return default
+    if not re.fullmatch(r"[1-9][0-9]{0,14}", request.query[name]):
+        raise web.HTTPBadRequest(text=f"Write `{name}` as a whole number above zero.\n")
+    return int(request.query[name])
+
+
+def _html(page: str, status: int = 200) -> web.Response:
+    return web.Response(text=page, content_type="text/html", status=status)
+
+
+async def _style(_request: web.Request) -> web.Response:
+    return web.Response(text=_STYLE, content_type="text/css")
+
+
+async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)

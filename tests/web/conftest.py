@@ -1,0 +1,1 @@
+from tests.router.conftest import stage  # noqa: F401  (a fixture)
