@@ -160,3 +160,12 @@ async def test_editing_the_command_does_not_reword_a_waiting_request(stage, host
     await thread.amend(command, f"{HOURLY} again")
     await stage.play(WORKS)
     assert host.texts == ["first", "check the logs"]
+
+
+async def test_in_a_chat_it_has_no_message_to_open_a_thread_on(stage, host):
+    await stage.channel.say(HOURLY)
+    host.next_run(runs.ToolCalled("1", "start_iteration", '{"title": "logs"}'))
+    await stage.skip(HOUR)
+    assert "cannot open an iteration" in host.runs[0].replies[0].text
+    await stage.play(WORKS)
+    assert stage.channel.last(Answer).actions == ()
