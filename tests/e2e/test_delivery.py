@@ -126,7 +126,7 @@ async def test_each_gate_stops_a_bad_change_and_a_regression_is_undone_then_merg
     assert not desk.git("diff", base, "main") and log.read_text() == "README.md\n"
 
     await desk.discord.click(undone, "交给 Claude")
-    await desk.sees(thread, "自动合并要等到")
+    await desk.sees(thread, "自动变更要等到")
     await desk.discord.click(await desk.say(thread, "完成迭代", "deploy/run"), "照样合并")
     await desk.sees(thread, "观察：通过")
     assert log.read_text().split() == ["README.md", "app.py", "deploy", "first.txt"]
