@@ -169,3 +169,13 @@ async def test_in_a_chat_it_has_no_message_to_open_a_thread_on(stage, host):
     assert "cannot open an iteration" in host.runs[0].replies[0].text
     await stage.play(WORKS)
     assert stage.channel.last(Answer).actions == ()
+
+
+async def test_one_made_in_the_hour_that_the_clocks_repeat_waits_for_a_later_turn(stage, host):
+    second_pass = datetime(2026, 11, 1, 6, 10, tzinfo=UTC).timestamp()  # 01:10 in New York
+    await stage.restart(down_for=second_pass - stage.clock.now(), timezone="America/New_York")
+    await stage.channel.say('!schedule "30 1 * * *" nightly')
+    await stage.wait(3 * MINUTE)
+    assert host.texts == []
+    await stage.skip(DAY + HOUR)
+    assert host.texts == ["nightly"]
