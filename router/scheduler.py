@@ -27,9 +27,9 @@ def cron(settings: Settings, line: str, after: float) -> float:
     """The next time that a crontab line names, in the user's time zone."""
     start = settings.local(max(after, 86400))
     # The machine's own zone comes as a fixed offset, which would be wrong past a clock change.
-    return next(
-        CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
-    ).timestamp()
+    turns = CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
+    # In the hour that repeats when the clocks go back, its next turn may be in the first pass.
+    return next(when for turn in turns if (when := turn.timestamp()) > after)
 
 
 async def keep_schedule(core: Core, job: Job) -> None:

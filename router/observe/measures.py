@@ -35,7 +35,7 @@ def delegation(span: Span) -> Figure:
 def sessions(span: Span) -> Figure:
     resets, parts = _count(span, "reset", "session")
     others = {metric: sum(span.parts(metric).values()) for metric in ("session", "compaction")}
-    return Figure(resets, {**others, **parts})
+    return Figure(resets and resets - parts.get("asked", 0), {**others, **parts})
 
 
 def reviews(span: Span) -> Figure:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from router import places
 from router.calls import Call
 from router.core import Core
 from router.notices import Listed
-from router.observe import anomalies, points, rolling
+from router.observe import anomalies, board_store, points, rolling
 from router.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
 from router.observe.sheet import WEEK
 from router.observe.store import Episodes, Overrides
 from router.proposals.desk import LISTED
 from router.proposals.store import Proposals
 from router.store.database import Transaction
-
-FOR_THE_USER = ("waiting", "held")
 
 
 async def on_command(call: Call) -> None:
@@ -43,28 +42,31 @@ async def _report(core: Core, why: Literal["now", "weekly"]) -> Report:
 
 async def daily(core: Core) -> None:
     async with core.store.transaction() as tx:
-        for project in dict.fromkeys(binding.project for binding in await tx.bindings.all()):
-            rows = await _iterations(core, tx, project)
-            waiting = tuple(row for row in rows if row.state in FOR_THE_USER)
-            others = tuple(row for row in rows if row not in waiting)
-            if rows and (place := await places.for_news(core.settings, tx, project)):
-                await tx.outbox.add(place, DailyOverview(project, waiting, others))
+        waits = await board_store.waits(tx)
+        for project in await board_store.projects(tx):
+            notice = await _overview(core, tx, project.name, waits)
+            place = await places.for_news(core.settings, tx, project.name)
+            if place and (notice.waiting or notice.active):
+                await tx.outbox.add(place, notice)
         names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
         if names and (place := await places.for_news(core.settings, tx)):
             await tx.outbox.add(place, ProposalsWaiting(names))
 
 
-async def _iterations(core: Core, tx: Transaction, project: str) -> list[Listed]:
-    """Those that are open, and any lane with work in it."""
-    fronts = {task.lane: task for task in await tx.tasks.fronts()}
-    busy = [lane for key in fronts if (lane := await tx.lanes.get(key)).project == project]
-    rows = []
-    for lane in {lane.id: lane for lane in (*busy, *await tx.lanes.iterations(project))}.values():
-        if lane.id in fronts:
-            state: str = fronts[lane.id].state
-        elif lane.standing == "active":
-            state = next(filter(None, [await e.doing(tx, lane.id) for e in core.errands]), "idle")
-        else:
-            continue
-        rows.append(Listed(lane.name or project, state, lane.active_at, lane.place))
-    return rows
+async def _overview(
+    core: Core, tx: Transaction, project: str, waits: Sequence[board_store.Wait]
+) -> DailyOverview:
+    waiting, active = [], []
+    for wait in (wait for wait in waits if wait.project == project):
+        state = "waiting" if wait.why == "question" else wait.why
+        waiting.append(
+            Listed(wait.name or project, state, wait.since, (await tx.lanes.get(wait.lane)).place)
+        )
+    for lane in await tx.lanes.iterations(project):
+        if lane.standing == "active" and all(wait.lane != lane.id for wait in waits):
+            doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
+            doing += [await errands.doing(tx, lane.id) for errands in core.errands]
+            active.append(
+                Listed(lane.name, next(filter(None, doing), "idle"), lane.active_at, lane.place)
+            )
+    return DailyOverview(project, tuple(waiting), tuple(active))
