@@ -71,6 +71,8 @@ async def instructions(library: Library, core: Core, lane: Lane) -> str:
 
 
 async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:
+    if task.message <= 0 and not task.reply:  # or a schedule could harden a rule by itself
+        raise ToolError("The user did not write this just now, so it is no correction of theirs.")
     try:
         rule = drafts.new_rule(
             said.type if not (said.require and said.type == "ban") else "gap",

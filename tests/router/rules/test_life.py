@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from relay import runs
 from router.notices import Misused
+from router.observe.schedules import SCHEDULES
 from router.rules import life
 from router.rules.notices import RuleList, RuleNews, RuleOffered
 from tests.router.stage import DAY
@@ -139,3 +141,14 @@ async def test_a_scan_offers_each_line_once_by_command_or_by_the_week(bench):
     await bench.stage.skip(7 * DAY)
     [weekly] = bench.stage.channel.all(RuleList)
     assert [rule.text for rule in weekly.rules] == ["铁则：先问再删"]
+
+
+async def test_a_scheduled_request_is_no_correction(bench):
+    stage = bench.stage
+    stage.features.append(SCHEDULES)
+    await stage.restart()
+    await bench.say('!schedule "0 * * * *" never use npm')
+    stage.host.next_run(runs.ToolCalled("id", "propose_rule", '{"text": "never use npm"}'))
+    await stage.skip(3600)
+    assert [reply.is_error for reply in stage.host.runs[-1].replies] == [True]
+    assert not (bench.root / "errors.jsonl").exists()
