@@ -113,8 +113,10 @@ class _Exec:
                 self._said = item["text"] if kind == "agent_message" else self._said or ""
                 return runs.ModelSpoke() if is_first else None
             case {"type": "turn.completed", "usage": used}:
-                tokens = used.get("input_tokens", 0) + used.get("output_tokens", 0)
-                return runs.Ended(runs.Answered(self._said or ""), runs.Usage(tokens))
+                read, written = used.get("input_tokens", 0), used.get("output_tokens", 0)
+                cached = used.get("cached_input_tokens", 0)
+                usage = runs.Usage(read + written, 0, read - cached, written, cached)
+                return runs.Ended(runs.Answered(self._said or ""), usage)
             case {"type": "turn.failed", "error": {"message": words}}:
                 return runs.Ended(_classified(words))
             case {"type": "error", "message": words} if words.startswith("Reconnecting"):
