@@ -9,8 +9,9 @@ USE := $(VENV)/.has-$(if $(shell command -v claude),bot,claude)
 HINDSIGHT ?= $(VENV)/hindsight
 # Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
+TEMPORAL_CLI ?= $(or $(shell command -v temporal),$(VENV)/temporal/bin/temporal)
 
-.PHONY: run init doctor chat test test-install test-hindsight test-browser chaos lint
+.PHONY: run init doctor chat test test-install test-hindsight test-browser test-temporal chaos bench lint
 
 run init doctor: $(USE)
 	@"$(BIN)/hermes-router" $@
@@ -29,6 +30,12 @@ test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
 
 test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 	"$(BIN)/pytest" -m browser
+
+test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
+	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal tests/temporal tests/relay
+
+bench: $(VENV)/.has-test
+	"$(BIN)/python" -m benchmarks $(ONLY)
 
 chaos: $(VENV)/.has-test
 	"$(BIN)/python" -m tests.chaos
@@ -51,6 +58,11 @@ $(HINDSIGHT)/.ready: tests/hindsight-server.txt | $(VENV)/pyvenv.cfg
 	@"$(HINDSIGHT)/bin/hf" download Xenova/all-MiniLM-L6-v2 --quiet --local-dir "$(HINDSIGHT)/model" \
 		onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json
 	@touch $@
+
+$(VENV)/temporal/bin/temporal: | $(VENV)/pyvenv.cfg
+	@command -v micromamba >/dev/null || { echo "Put Temporal's CLI, or micromamba to install it with, on PATH."; exit 1; }
+	@echo "Installing a Temporal server into $(VENV)/temporal (about 600 MB) ..."
+	@micromamba create --yes --quiet -p "$(abspath $(VENV))/temporal" -c conda-forge temporalio-cli
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make run PYTHON=python3.12")'

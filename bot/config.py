@@ -8,11 +8,18 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Self, get_args
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 from pydantic_settings import (
     BaseSettings,
@@ -71,12 +78,35 @@ class DiscordSettings(Section):
             raise UserError(f"HTTPS_PROXY: {error}. Or set `proxy` under [discord].") from None
 
 
+def _address(address: str) -> str:
+    if address and not re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", address, re.ASCII):
+        raise ValueError('write a host and a port, such as "127.0.0.1:7233"')
+    return address
+
+
+class TemporalSettings(Section):
+    address: Annotated[str, AfterValidator(_address)] = ""
+    namespace: str = Field(default="default", min_length=1)
+    tls: bool = False
+    api_key: str = Field(default="", repr=False, pattern=r"^[!-~]*$")
+    timeout: Duration = default("15s")
+
+
 class Config(BaseSettings, Settings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
     )
 
     discord: DiscordSettings = DiscordSettings()
+    temporal: TemporalSettings = TemporalSettings()
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.hosts and not self.temporal.address:
+            raise ValueError(
+                f"temporal.address: add it, or the host {self.hosts[0]} is out of reach"
+            )
+        return self
 
     @classmethod
     def settings_customise_sources(
@@ -97,7 +127,8 @@ class Config(BaseSettings, Settings):
     def withheld(self) -> tuple[str, ...]:
         """Secrets that no child inherits. A run is handed its own provider's key alone."""
         keys = (os.environ.get(provider.api_key_env, "") for provider in self.providers)
-        return _real([self.discord.token, *keys, os.environ.get(self.memory.hindsight_key_env, "")])
+        hindsight = os.environ.get(self.memory.hindsight_key_env, "")
+        return _real([self.discord.token, self.temporal.api_key, *keys, hindsight])
 
     @property
     def secrets(self) -> tuple[str, ...]:

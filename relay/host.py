@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Protocol
+from typing import NoReturn, Protocol
 
 from relay.history import History
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec
@@ -18,6 +18,14 @@ class HostError(Exception):
 
 class TooLargeError(HostError):
     """A file is over the limit given. The text is its path."""
+
+
+class HostAwayError(HostError):
+    """Another machine does not answer. What it was asked to do may be going on."""
+
+
+class LostError(HostError):
+    """Another machine was restarted under a run or a command, and has ended it."""
 
 
 @dataclass(frozen=True)
@@ -140,3 +148,29 @@ class Host(Protocol):
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         """Leaving before the run has ended kills it and all that it started."""
+
+
+class KeptRun(Run, Protocol):
+    """A run that goes on while nobody follows it. A reply that is sent again is ignored."""
+
+    position: int  # just past the latest event that it has given
+
+
+class Link(Protocol):
+    """The way to another machine, which is not always there."""
+
+    is_away: bool
+
+    def host(self, *, wait: bool) -> Host:
+        """While the machine is away, its calls either wait or raise `HostAwayError`."""
+
+    async def watch(self, tell: Callable[[bool], Awaitable[None]]) -> NoReturn:
+        """Tell whether it is away: at first, and then whenever that changes."""
+
+    async def keep(self, run: str, spec: RunSpec) -> KeptRun:
+        """Start a run, once at most under this id. Nothing about a kept run waits."""
+
+    def rejoin(self, run: str, position: int) -> KeptRun: ...
+
+    async def release(self, run: str) -> None:
+        """End it if it has not ended, and forget it."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from relay.host import Host
+from relay.host import Host, Link
 from router.clock import Clock
 from router.settings import Settings
 from router.store.database import Store
@@ -32,10 +32,11 @@ class SideRun:
 class Core:
     settings: Settings  # as in force: an approved proposal may change them
     store: Store
-    host: Host
+    host: Host  # this machine
     surface: Surface
     clock: Clock
     features: list[Feature] = field(default_factory=list)
+    links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
     # By provider: held while it is probed.
@@ -45,6 +46,14 @@ class Core:
 
     def __post_init__(self) -> None:
         self.configured = self.settings
+
+    def link_of(self, project: str) -> Link | None:
+        return self.links.get(self.settings.project(project).host)
+
+    def host_of(self, project: str, *, wait: bool = True) -> Host:
+        """Whatever serves several projects in turn must not `wait` for one that is away."""
+        link = self.link_of(project)
+        return link.host(wait=wait) if link else self.host
 
     @property
     def errands(self) -> list[Errands]:

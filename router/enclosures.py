@@ -41,7 +41,9 @@ async def compose(
             else:
                 text = paste
         else:
-            files.append(await core.host.put_file(lane.workspace, attachment.name, data))
+            files.append(
+                await core.host_of(lane.project).put_file(lane.workspace, attachment.name, data)
+            )
             context.append(prompts.attached(files[-1], attachment in message.attachments))
     return Prompt(text, tuple(context), tuple(files)), refusals
 

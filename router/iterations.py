@@ -31,7 +31,7 @@ async def enter(call: Call) -> Lane:
 
 async def open_workspace(call: Call, lane: Lane) -> None:
     try:
-        await call.core.host.open_workspace(lane.workspace)
+        await call.core.host_of(lane.project, wait=False).open_workspace(lane.workspace)
     except HostError as error:  # the first run tries again, and holds its task with the reason
         log.warning("no workspace for %s: %s", lane.name, error)
 
@@ -66,7 +66,7 @@ async def _adopt_or_create(call: Call) -> Lane:
             await tx.threads.put(Thread(message.place, lane.id))
             return lane
     slug = await slugify(naming.DATE.sub("", title))
-    survey = await core.host.survey(binding.path)
+    survey = await core.host_of(binding.project).survey(binding.path)
     async with core.store.transaction() as tx:
         taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
         name = naming.unique(core.settings.local(tx.now).date(), slug, taken)

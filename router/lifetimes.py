@@ -112,6 +112,6 @@ async def remove_worktree(core: Core, lane: Lane) -> None:
             )
         try:
             if not in_use:
-                await core.host.close_workspace(lane.workspace)
+                await core.host_of(lane.project, wait=False).close_workspace(lane.workspace)
         except HostError as error:
             log.warning("the worktree of %s stays: %s", lane.name, error)

@@ -66,7 +66,7 @@ class StatusBoard:
         files = None
         if task.worked and not lane.is_chat:
             try:
-                diff = await self._core.host.diff(lane.workspace)
+                diff = await self._core.host_of(lane.project, wait=False).diff(lane.workspace)
                 files = diff.files if diff else None
             except Exception as error:  # noqa: BLE001  # or every start would fall over it again
                 log.warning("the changes of %s were not counted: %r", lane.name, error)

@@ -33,6 +33,11 @@ def seconds(text: object) -> float:
     return float(match[1]) * _UNITS[match[2]]
 
 
+def _seconds_or_zero(text: object) -> float:
+    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
+    return 0 if re.fullmatch(r"0+(\.0+)?(ms|[smhd])?", folded) else seconds(text)
+
+
 def written(duration: float) -> str:
     """As `seconds` reads it."""
     whole = (
@@ -81,6 +86,12 @@ def _variable(name: str) -> str:
     return name
 
 
+def host_name(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{0,40}", name):
+        raise ValueError("write a name of letters, digits, `.`, `_` and `-`, 40 at most")
+    return name
+
+
 def _crontab(line: str) -> str:
     try:
         if line and len(line.split()) == 5:
@@ -108,6 +119,7 @@ def default(value: str) -> Any:  # noqa: ANN401
 Reviewer = Literal["auto", "codex", "claude", "off"]
 Language = Literal["zh", "en"]
 Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(written)]
+Pause = Annotated[float, BeforeValidator(_seconds_or_zero), PlainSerializer(written)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
 Url = Annotated[str, AfterValidator(_url)]
 Parallel = Annotated[int, Field(ge=1, le=64)]
@@ -130,6 +142,7 @@ class ClaudeSettings(Section):
     max_parallel: Parallel = 3
     probe_ttl: Duration = default("10m")
     approval_hold: Annotated[Duration, Field(le=300)] = default("5m")
+    linger: Pause = default("5m")
     stall_after: Duration = default("180s")
     max_run: Duration = default("4h")
     plugin_dirs: tuple[FullPath, ...] = ()
@@ -168,6 +181,7 @@ class ProviderSettings(Section):
 
 class ProjectSettings(Section):
     path: FullPath | None = None
+    host: Annotated[str, AfterValidator(host_name)] = ""
     providers: tuple[str, ...] = ()
     worktree: bool = True
     setup: str = ""
@@ -295,6 +309,11 @@ class Settings(Section):
     @property
     def every_provider(self) -> dict[str, ProviderSettings]:
         return {p.name: p for p in self.providers or [ProviderSettings(name=Provider().name)]}
+
+    @property
+    def hosts(self) -> list[str]:
+        """The other machines that projects are pinned to."""
+        return sorted({project.host for project in self.projects.values()} - {""})
 
     def project(self, name: str) -> ProjectSettings:
         return self.projects.get(name) or ProjectSettings()

@@ -73,7 +73,9 @@ async def _send_file(core: Core, lane: Lane, task: Task, file: OutgoingFile) -> 
 async def post_file(core: Core, lane: Lane, place: int, path: str, caption: str = "") -> None:
     megabytes = core.surface.max_file // 2**20
     try:
-        data = await core.host.get_file(lane.workspace, path, core.surface.max_file)
+        data = await core.host_of(lane.project).get_file(
+            lane.workspace, path, core.surface.max_file
+        )
     except TooLargeError as error:
         async with core.store.transaction() as tx:
             await tx.outbox.add(place, FileRefused("too_large_to_send", str(error), megabytes))

@@ -69,7 +69,7 @@ async def _catch_up(core: Core, project: str, events: list[Event], written: dict
     state = None if state == written.get(project) else state
     if state or pairs:
         texts = {task.id: cards.task(task, lane, outcomes[task.id]) for task, lane in pairs}
-        await core.host.write_cards(
+        await core.host_of(project).write_cards(
             (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
         )
         written[project] = state or written.get(project, "")
@@ -77,7 +77,7 @@ async def _catch_up(core: Core, project: str, events: list[Event], written: dict
 
 async def _post_deliverables(core: Core, lane: Lane, task: Task) -> None:
     folder = f"features/{lane.name}/deliverables"
-    found = await core.host.list_files(lane.workspace, folder, task.began or 0)
+    found = await core.host_of(lane.project).list_files(lane.workspace, folder, task.began or 0)
     async with core.store.transaction() as tx:
         new = [file for file in found.items() if not await store.is_posted(tx, lane.id, *file)]
     for file in new[:MOST_FILES]:
@@ -105,7 +105,7 @@ async def clear_swarms(core: Core) -> None:
         async with core.worktrees[lane.id]:  # which the run holds until its process has gone
             for agent in dict.fromkeys(task.agents):
                 try:
-                    kept.append(await core.host.clear_part(lane.workspace, agent))
+                    kept.append(await core.host_of(lane.project).clear_part(lane.workspace, agent))
                 except HostError as error:
                     log.info("whatever subagent %s left stays: %s", agent, error)
         async with core.store.transaction() as tx:

@@ -38,9 +38,9 @@ async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> 
         if delivered.tier != "T1":
             await _wish_for_review(tx, delivery, task)
     # Checked here too, because a mend within the turn is the cheapest.
-    standing = await core.host.history.standing(lane.workspace)
+    standing = await core.host_of(lane.project).history.standing(lane.workspace)
     if findings := await closing.check(
-        core.host, lane, replace(scope, tier=delivered.tier), standing
+        core.host_of(lane.project), lane, replace(scope, tier=delivered.tier), standing
     ):
         raise ToolError(closing.for_claude(findings))
     return "Delivered. Now give the user your answer."

@@ -52,7 +52,7 @@ async def _take(step: Step) -> None:
 
 
 async def _check(step: Step) -> None:
-    host, lane, delivery = step.core.host, step.lane, step.delivery
+    host, lane, delivery = step.core.host_of(step.lane.project), step.lane, step.delivery
     async with step.current() as tx:
         merges = await Changes(tx).candidates(lane.id)
     await host.open_workspace(lane.workspace)

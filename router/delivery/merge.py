@@ -24,7 +24,8 @@ class MergeSubject:
     def __init__(self, core: Core, change: Change) -> None:
         self._core, self._change = core, change
         self._merge: Merge = adapter(Merge).validate_python(change.data)
-        self._host, self._history = core.host, core.host.history
+        self._host = core.host_of(change.target)
+        self._history = self._host.history
         self._settings = core.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
         self._trial = self._merge.workspace.at(change.rollback, f"merge-{change.id}")

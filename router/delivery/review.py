@@ -46,7 +46,7 @@ async def choose(core: Core, lane: Lane) -> Reviewer | None:
     wanted = settings.review.reviewer if project.reviewer == "auto" else project.reviewer
     # A project that names its providers has not named Codex.
     if wanted == "auto" and not project.providers:
-        fault = await core.host.probe_local(codex(settings))
+        fault = await core.host_of(lane.project).probe_local(codex(settings))
         is_absent = isinstance(fault, runs.CannotRun) and fault.cause == "missing"
         wanted = "claude" if is_absent else "codex"
     if wanted == "codex":
@@ -69,7 +69,7 @@ async def run(
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]],
 ) -> Review | Finding:
     """It reads a worktree of its own, so that the iteration's next request need not wait."""
-    host, (origin, head) = core.host, commits
+    host, (origin, head) = core.host_of(lane.project), commits
     schema = json.dumps(Verdict.model_json_schema())
     material = await _material(
         core, lane, scope, await host.history.patch(lane.workspace.project, origin, head)

@@ -100,7 +100,9 @@ async def _evidence(core: Core, inquiry: Inquiry, terms: frozenset[str]) -> Sequ
 async def _run(core: Core, ask: Ask, lane: Lane, context: tuple[str, ...]) -> runs.Outcome:
     # It needs a directory to stand in, but no worktree, which an old iteration no longer has.
     files = lane.workspace.files
-    await core.host.open_workspace(Workspace(lane.workspace.project, lane.workspace.project, files))
+    await core.host_of(lane.project).open_workspace(
+        Workspace(lane.workspace.project, lane.workspace.project, files)
+    )
     prompt = runs.Prompt(ask.inquiry.question or backend.TASKS[ask.inquiry.template], context)
     spec = runs.RunSpec(files, prompt, system=_system(core, ask), bare=True, max_seconds=RUN_LIMIT)
     names = providers.candidates(core.settings, lane)

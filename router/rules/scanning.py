@@ -97,10 +97,10 @@ async def _project_files(core: Core, lane_id: int) -> list[Source]:
         lane = await tx.lanes.get(lane_id)
     # The user's own checkout: an iteration's worktree may be behind it, or gone.
     checkout = replace(lane.workspace, workdir=lane.workspace.project)
-    found = []
+    host, found = core.host_of(lane.project, wait=False), []
     for name in PROJECT_FILES:
         with suppress(HostError):
-            found.append((lane.project, name, await core.host.get_file(checkout, name, MAX_FILE)))
+            found.append((lane.project, name, await host.get_file(checkout, name, MAX_FILE)))
     return found
 
 

@@ -9,8 +9,9 @@ import pytest
 from relay.local import LocalHost, Machine
 from relay.runs import Ended, Prompt, RunSpec, Started
 from tests.rig import CLAUDE
+from tests.temporal.server import temporal  # noqa: F401
 
-HOSTS = {"local": LocalHost.open}
+HOSTS = ["local", pytest.param("temporal", marks=pytest.mark.temporal)]
 
 FAKE = """\
 import json, os, signal, sys, time
@@ -95,8 +96,14 @@ class Site:
 
 
 @pytest.fixture(params=HOSTS)
-async def site(request, desk):
+def open_host(request):
+    is_local = request.param == "local"
+    return LocalHost.open if is_local else request.getfixturevalue("temporal").open_host
+
+
+@pytest.fixture
+async def site(open_host, desk):  # in this order: a desk ends every process started after it
     async with AsyncExitStack() as stack:
-        site = Site(desk, HOSTS[request.param], stack)
+        site = Site(desk, open_host, stack)
         await site.reopen()
         yield site

@@ -160,6 +160,9 @@ class PaperMachine:
         self.fault = None  # what opening a workspace raises
         self.setup_result = None
 
+    async def leftovers(self):
+        return ()
+
     async def projects(self):
         return self.known
 

@@ -1,0 +1,1 @@
+"""A host on another machine, reached through Temporal. Only this package imports `temporalio`."""

@@ -1,0 +1,85 @@
+"""A real Temporal server on loopback, and a worker with its link in this process."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import uuid
+from contextlib import asynccontextmanager
+
+import anyio
+import pytest
+
+from relay.local import LocalHost
+from tests.rig import until
+
+
+class Temporal:
+    def __init__(self, home):
+        self.home = home
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
+
+    def launch(self):
+        if not (program := shutil.which(os.environ.get("TEMPORAL_CLI", "temporal"))):
+            pytest.fail("There is no `temporal` program. Run `make test-temporal`.")
+        argv = [program, "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
+        argv += ["--port", str(self.port), "--db-filename", str(self.home / "temporal.db")]
+        with (self.home / "temporal.log").open("ab") as log:
+            env = {"HOME": str(self.home)}
+            self.process = subprocess.Popen(argv, env=env, stdout=log, stderr=log)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    async def ready(self):
+        def listens():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        await until(listens, 60)
+
+    async def link(self, name, timeout=30):
+        from relay.temporal.carrier import Server
+        from relay.temporal.link import TemporalLink
+
+        return TemporalLink(await Server(self.address).connect(lazy=True), name, timeout)
+
+    @asynccontextmanager
+    async def worker(self, name, machine):
+        from relay.temporal import carrier
+        from relay.temporal.grounds import Grounds
+        from relay.temporal.jobs import Jobs
+
+        async def serve():
+            grounds = Grounds((*machine.project_roots, machine.data_dir), machine.environ)
+            async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
+                jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)
+                opened.set()
+                await carrier.serve(carrier.Server(self.address), name, jobs.exchange)
+
+        await self.ready()
+        opened = asyncio.Event()
+        serving = asyncio.create_task(serve())  # a fixture is entered and left in different tasks
+        try:
+            await opened.wait()
+            yield
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+
+    @asynccontextmanager
+    async def open_host(self, machine):
+        async with self.worker(name := uuid.uuid4().hex, machine):
+            yield (await self.link(name)).host(wait=True)
+
+
+@pytest.fixture(scope="session")
+def temporal(tmp_path_factory):
+    (server := Temporal(tmp_path_factory.mktemp("temporal"))).launch()
+    yield server
+    server.kill()
