@@ -114,6 +114,16 @@ class Desk:
         """The bot's messages in this place alone."""
         return [m.content for m in self.discord.bot_messages(place) if m.channel is place]
 
+    def transcript(self):
+        """All that stands in the channel and its threads, oldest first. 🔔 marks a ping."""
+        places = [self.channel, *self.discord.threads(self.channel)]
+        lines = []
+        for m in sorted((m for place in places for m in place.history()), key=lambda m: m.id):
+            buttons = "".join(f"[{c.get('label')}]" for c in self.discord.controls(m))
+            head = f"── #{m.channel.name} · {m.author.name}{' 🔔' * bool(m.pinged)}"
+            lines += filter(None, (head, m.content, buttons))
+        return "\n".join(lines)
+
     def children(self, argument):
         """The bot's living descendants that were started with this argument."""
         found = []
