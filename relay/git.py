@@ -47,7 +47,9 @@ class Git:
         return Path(cwd, await self(cwd, "rev-parse", "--git-path", name))
 
     async def exclude_ours(self, project: str) -> None:
-        file = await self.own_file(project, "info/exclude")
+        file = Path(project, ".git/info/exclude")
+        if not file.exists():
+            file = await self.own_file(project, "info/exclude")
         listed = file.read_text(errors="replace").splitlines() if file.exists() else []
         if missing := [line for line in _EXCLUDED if line not in listed]:
             file.parent.mkdir(exist_ok=True)

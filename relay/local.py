@@ -50,7 +50,12 @@ class LocalHost:
     async def open(cls, machine: Machine) -> AsyncIterator[LocalHost]:
         env = scrubbed(machine.environ, machine.secrets)
         async with Processes.open(machine.ledgers, env) as processes:
-            yield cls(machine, processes)
+            host = cls(machine, processes)
+            try:
+                yield host
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await host._claude.lingering.end(lambda _: True)
 
     async def projects(self) -> dict[str, str]:
         with _shown():
@@ -69,6 +74,7 @@ class LocalHost:
             return await self._workspaces.set_up(workspace, command)
 
     async def close_workspace(self, workspace: Workspace) -> None:
+        await self._claude.lingering.end(lambda idle: idle.cwd == workspace.workdir)
         with _shown():
             await self._workspaces.close(workspace)
 

@@ -116,7 +116,7 @@ class Processes:
             yield process
         finally:
             with anyio.CancelScope(shield=True):
-                if process.returncode not in range(128):  # alive, or ended by a signal
+                if process.returncode not in range(129):  # alive, or ended by a signal
                     await anyio.to_thread.run_sync(reaper.end, entries, mark)
                 with anyio.move_on_after(reaper.GRACE):
                     await process.aclose()

@@ -63,6 +63,7 @@ class RunSpec:
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
     max_seconds: float = 4 * 3600
+    linger: float = 0  # seconds for which its process may be kept for the session's next prompt
 
 
 def digest(text: str) -> str:

@@ -1,13 +1,16 @@
 """Turn a title in any language into a short name that is safe for a branch or a folder."""
 
+import json
+import mmap
 import re
-import sys
 import unicodedata
+from importlib.util import find_spec
+from pathlib import Path
 
-import anyio
+from anyascii import anyascii
 
 _LONGEST = 40
-_CHILD_SECONDS = 20
+_MOST_READ = 100  # characters, which is all that a thread's title can have
 
 # pypinyin takes the wrong reading of a character in each of these.
 _READINGS = {
@@ -40,49 +43,57 @@ _WORDS = """
     二维码 小程序 浏览器 编辑器 中间件 微服务 自动化 国际化 可视化 初始化 格式化 序列化 购物车
     支付宝 管理员 用户名 文件夹 工作流 仪表盘 机器人 第三方 数据集
 """
+_ENTRY = re.compile(rb'"([^"]+)":\s*("[^"]*"|\[[^:]*?\]\s*\])')
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 
 
 async def slugify(title: str) -> str:
     """At most 40 of a-z, 0-9 and inner hyphens. Neither dated nor unique."""
-    text = unicodedata.normalize("NFKC", title)
+    text = unicodedata.normalize("NFKC", title[:_MOST_READ])
     if not text.isascii():
-        text = await _romanize_in_child(text) or text
+        text = _romanize(text)
     slug = "-".join(re.findall("[a-z0-9]+", text.lower()))
     if len(slug) > _LONGEST:
         slug = slug[: _LONGEST + 1].rsplit("-", 1)[0][:_LONGEST]
     return slug or "iteration"
 
 
-async def _romanize_in_child(text: str) -> str | None:
-    # The dictionaries take 57 MB that a process never gives back.
-    argv = [sys.executable, "-P", "-m", "relay.slug"]
-    try:
-        with anyio.move_on_after(_CHILD_SECONDS):
-            data = text.encode(errors="replace")
-            child = await anyio.run_process(argv, input=data, env={}, check=False)
-            return None if child.returncode else child.stdout.decode(errors="replace")
-    except* (OSError, anyio.BrokenResourceError):
-        pass  # a plainer name will do
-    return None
-
-
 def _romanize(text: str) -> str:
-    from anyascii import anyascii
-    from pypinyin import lazy_pinyin
-
-    glossary = {word: "".join(lazy_pinyin(word)) for word in _WORDS.split()} | _READINGS
-    known = "|".join(sorted(glossary, key=len, reverse=True))
-
     def spell(run: re.Match[str]) -> str:
-        if run[0] in glossary:
-            return f" {glossary[run[0]]} "
-        syllables = lazy_pinyin(run[0])
-        pairs = ("".join(syllables[i : i + 2]) for i in range(0, len(syllables), 2))
-        return f" {' '.join(pairs)} "
+        if run[0] in _READINGS:
+            return f" {_READINGS[run[0]]} "
+        syllables = _syllables(run[0])
+        size = len(syllables) if run[0] in _WORDS.split() else 2
+        words = ("".join(syllables[i : i + size]) for i in range(0, len(syllables), size))
+        return f" {' '.join(words)} "
 
+    known = "|".join(sorted([*_WORDS.split(), *_READINGS], key=len, reverse=True))
     return anyascii(re.sub(f"{known}|的|(?:(?!{known}|的)[{_HAN}])+", spell, text))
 
 
-if __name__ == "__main__":
-    sys.stdout.buffer.write(_romanize(sys.stdin.buffer.read().decode()).encode())
+def _syllables(run: str) -> list[str]:
+    """By the longest phrase at each place, as pypinyin reads it."""
+    found: list[str] = []
+    while rest := run[len(found) :]:
+        phrases = _entries("phrases_dict.json", rest[:2]) if rest[1:] else {}
+        if phrase := max(filter(rest.startswith, phrases), key=len, default=""):
+            found += [readings[0] for readings in json.loads(phrases[phrase])]
+        else:
+            key = str(ord(rest[0]))
+            readings = _entries("pinyin_dict.json", key).get(key)
+            found.append(json.loads(readings).split(",")[0] if readings else rest[0])
+    return [re.sub("[üǖǘǚǜ]", "v", syllable) for syllable in found]
+
+
+def _entries(file: str, start: str) -> dict[str, bytes]:
+    """Searched where it lies: importing pypinyin takes 0.4 s, and 57 MB that never come back."""
+    package, found, at = find_spec("pypinyin"), {}, -1
+    assert package and package.origin
+    with (
+        Path(package.origin).with_name(file).open("rb") as opened,
+        mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        while (at := data.find(f'"{start}'.encode(), at + 1)) >= 0:
+            if entry := _ENTRY.match(data, at):
+                found[entry[1].decode()] = entry[2]
+    return found

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -80,25 +81,28 @@ class Workspaces:
             await git(project, "worktree", "remove", "--force", "--force", str(workdir))
         if not (workdir / ".git").exists():
             await git.exclude_ours(project)
-            if workspace.commit:
-                where = ["--detach", str(workdir), workspace.commit]
-            elif await git.maybe(
-                project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"
-            ):
-                # Forget this worktree if it was deleted by hand. `prune` would forget others too.
-                await git.maybe(project, "worktree", "remove", str(workdir))
-                where = [str(workdir), workspace.branch]
-            else:
-                where = ["--no-track", "-b", workspace.branch, str(workdir), workspace.base]
-            await git(project, "worktree", "add", "--quiet", *where)
+            await self._check_out(workspace)
         adopted = f":(literal)features/{workspace.iteration}"
-        untracked = await git.paths(project, "ls-files", "-z", "--others", "--", adopted)
-        untracked = untracked if workspace.iteration else []
+        untracked = []
+        if workspace.iteration and _documents(project, workspace).exists():
+            untracked = await git.paths(project, "ls-files", "-z", "--others", "--", adopted)
         for name in untracked + await self._git.included(workspace.project, project, "--others"):
             if not (workdir / name).exists() and Path(project, name).is_file():
                 (workdir / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(Path(project, name), workdir / name)
         _mark(workspace, "ready").touch()
+
+    async def _check_out(self, workspace: Workspace) -> None:
+        git, project, workdir = self._git, workspace.project, workspace.workdir
+        add = partial(git, project, "worktree", "add", "--quiet")
+        if workspace.commit:
+            await add("--detach", workdir, workspace.commit)
+        elif await git.maybe(project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"):
+            # Forget this worktree if it was deleted by hand. `prune` would forget others too.
+            await git.maybe(project, "worktree", "remove", workdir)
+            await add(workdir, workspace.branch)
+        else:
+            await add("--no-track", "-b", workspace.branch, workdir, workspace.base)
 
     async def is_included(self, workspace: Workspace, file: Path) -> bool:
         """Whether the include list names `file`, tracked or not, in a repository or not."""

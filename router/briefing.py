@@ -6,6 +6,8 @@ import json
 import logging
 from typing import Any
 
+from pydantic import BaseModel
+
 from relay.runs import Mode, RunSpec, Tool, permission_rule
 from router import prompts, providers
 from router.core import Core
@@ -16,6 +18,7 @@ from router.store.database import Transaction
 log = logging.getLogger(__name__)
 
 ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
+_SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
 def tools_for(core: Core, lane: Lane) -> dict[str, AgentTool[Any]]:
@@ -66,14 +69,21 @@ async def brief(
         allowed=allowed,
         extra_dirs=(lane.workspace.files,),
         tools=tuple(
-            Tool(tool.name, tool.description, json.dumps(tool.arguments.model_json_schema()))
+            Tool(tool.name, tool.description, _schema(tool.arguments))
             for tool in tools_for(core, lane).values()
         ),
         guarded=any(feature.guard for feature in core.features),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
+        linger=claude.linger,
     )
+
+
+def _schema(arguments: type[BaseModel]) -> str:
+    if arguments not in _SCHEMAS:
+        _SCHEMAS[arguments] = json.dumps(arguments.model_json_schema())
+    return _SCHEMAS[arguments]
 
 
 def mode(configured: Mode, planning: bool | None) -> Mode:

@@ -57,9 +57,11 @@ class Bell:
             await self._clock.sleep_until(deadline)
             waiting.cancel_scope.cancel()
 
+        if deadline == NEVER:
+            await rung.wait()
+            return
         async with anyio.create_task_group() as waiting:
-            if deadline != NEVER:
-                waiting.start_soon(alarm)
+            waiting.start_soon(alarm)
             await rung.wait()
             waiting.cancel_scope.cancel()
 

@@ -9,12 +9,14 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
 
 from relay.claude import launch, transcript, wire
+from relay.claude.linger import Idle, Lingering
 from relay.claude.stream import Stream
 from relay.errors import probe_fault
 from relay.host import HostError, Run
@@ -31,6 +33,7 @@ from relay.runs import (
 
 OLDEST = (2, 1, 248)  # the first that passes a message on uninterpreted
 PROBE_LIMIT = 60
+_READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (
     "Your last run was interrupted, and the user has seen no answer. Go on with the same request "
     "from where you were. Do not repeat tool calls that finished. The outcome of a call that was "
@@ -52,6 +55,7 @@ class Claude:
     ) -> None:
         self._processes, self._command, self._keys = processes, command, keys
         self._private = private
+        self.lingering = Lingering()
         self._approved: tuple[str, float] | None = None  # the program whose version has passed
 
     async def check(self, provider: Provider) -> CannotRun | ProviderDown | None:
@@ -96,16 +100,50 @@ class Claude:
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
-        prompt = spec.prompt
-        if spec.maybe_sent and spec.session:
+        basis = self._basis(spec)
+        async with AsyncExitStack() as stack:
+            stream = await self._enter(spec, basis, stack)
+            yield stream
+            if spec.linger and (session := stream.resting_session):
+                mark = transcript.Bookmark.place(self._processes.env, session, stream.said)
+                idle = Idle(stream, stack.pop_all(), spec.cwd, basis, mark)
+                self.lingering.keep(idle, spec.linger)
+            else:
+                await stream.finish()
+
+    async def _enter(self, spec: RunSpec, basis: object, stack: AsyncExitStack) -> Stream:
+        """A process that has the prompt: the session's kept one if that will do, or a new one."""
+        prompt, maybe_sent = spec.prompt, spec.maybe_sent
+        may_reuse = not (maybe_sent or prompt.is_slash_command)
+        if not spec.bare and (
+            idle := await self.lingering.take(spec.cwd, spec.session, may_reuse and basis)
+        ):
+            stack.push_async_exit(idle.stack)
+            if await idle.stream.wake(spec):
+                return idle.stream
+            await stack.aclose()
+            maybe_sent = True
+        if maybe_sent and spec.session:
             lookup = (self._processes.env, spec.session, prompt.id)
             if await anyio.to_thread.run_sync(transcript.holds, *lookup):
                 prompt = Prompt(GO_ON)
-        async with self._start(spec, launch.run_arguments(spec, self._private), {}) as stream:
-            await stream.write(wire.initialize(spec.system))
-            await stream.write(wire.user_message(prompt))
-            yield stream
-            await stream.finish()
+        starting = self._start(spec, launch.run_arguments(spec, self._private), {})
+        stream = await stack.enter_async_context(starting)
+        await stream.write(wire.initialize(spec.system))
+        await stream.write(wire.user_message(prompt))
+        return stream
+
+    def _basis(self, spec: RunSpec) -> object:
+        """All that a process is given, or reads, only when it starts."""
+        files = (
+            Path(self._find() or self._command),
+            transcript.home(self._processes.env) / "CLAUDE.md",
+            *(Path(spec.cwd, name) for name in _READ_AT_START),
+        )
+        # A directory that was removed and made again has another inode.
+        place = Path(spec.cwd).is_dir() and Path(spec.cwd).stat().st_ino
+        given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False)
+        return given, place, [file.exists() and file.stat().st_mtime_ns for file in files]
 
     @asynccontextmanager
     async def _start(

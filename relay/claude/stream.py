@@ -1,4 +1,4 @@
-"""Carries a turn over a living process's pipes, and notices when it hangs."""
+"""Carries turns over a living process's pipes, and notices when it hangs."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay.claude.turn import Turn
-from relay.claude.wire import Json
+from relay.claude.wire import Json, user_message
 from relay.process import tail
 from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
 
 MAX_LINE = 256 * 1024 * 1024
 AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result behind an empty one
 EXIT_GRACE = 2.0
+WAKE_LIMIT = 5.0  # for a kept process to confirm a prompt
 START_LIMIT = 60.0  # starting up is not waiting for the model, so a short stall limit spares it
 
 
@@ -27,11 +28,43 @@ class Stream:
 
     def __init__(self, process: Process, stderr: IO[bytes], spec: RunSpec) -> None:
         assert process.stdin and process.stdout
-        self._process, self._stderr, self._spec = process, stderr, spec
+        self._process, self._stderr = process, stderr
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
-        self._turn = Turn(spec)
+        self._begin(spec)
+
+    def _begin(self, spec: RunSpec) -> None:
+        self._spec, self._turn = spec, Turn(spec)
         self._deadline = anyio.current_time() + spec.max_seconds
-        self._at_rest = False
+        self._at_rest = self._has_answered = False
+        self._unread: Json | None = None
+
+    @property
+    def resting_session(self) -> str | None:
+        """The session, if the process could take its next prompt as a new process would."""
+        turn = self._turn
+        is_fit = self._has_answered and not (turn.has_drifted or turn.has_unread_steer)
+        return turn.session if is_fit and self._process.returncode is None else None
+
+    @property
+    def said(self) -> set[str]:
+        return self._turn.said
+
+    async def wake(self, spec: RunSpec) -> bool:
+        """Begin another turn. Returns whether the process has confirmed the prompt."""
+        self._begin(spec)
+        await self.write(user_message(spec.prompt))
+        with (
+            suppress(anyio.IncompleteRead, anyio.DelimiterNotFound),
+            anyio.move_on_after(WAKE_LIMIT),
+        ):
+            while self._unread is None:  # all before that is the last turn's
+                message = await self._next_message()
+                if (
+                    message.get("command_uuid") == spec.prompt.id
+                    or message.get("subtype") == "init"
+                ):
+                    self._unread = message
+        return self._unread is not None
 
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         while isinstance(message := await self._read(), dict):
@@ -40,6 +73,7 @@ class Stream:
                     await self.write(item)
                     continue
                 self._at_rest = message["type"] == "result"
+                self._has_answered = isinstance(item, Ended) and isinstance(item.outcome, Answered)
                 yield item
                 if isinstance(item, Ended):
                     return
@@ -66,6 +100,9 @@ class Stream:
                 await self._process.wait()
 
     async def _read(self) -> Json | Outcome:
+        if unread := self._unread:
+            self._unread = None
+            return unread
         turn = self._turn
         left = self._deadline - anyio.current_time()
         patience = left if turn.running else self._spec.stall_after

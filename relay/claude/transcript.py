@@ -1,4 +1,4 @@
-"""Finds out whether a prompt already stands in a session.
+"""Finds out whether a prompt already stands in a session, and whether another has gone on with it.
 
 Claude Code does not drop a message that is sent twice, and its echo proves nothing, so after an
 interruption its transcript is the only witness. That is an internal format, read nowhere else.
@@ -7,18 +7,60 @@ interruption its transcript is the only witness. That is an internal format, rea
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 
+@dataclass(frozen=True)
+class Bookmark:
+    """Where a session stood when a turn ended. That turn's last lines may be written later."""
+
+    env: Mapping[str, str]
+    session: str
+    sizes: Mapping[Path, int]
+    ours: Collection[str]  # the ids of that turn's messages
+
+    @classmethod
+    def place(cls, env: Mapping[str, str], session: str, ours: Collection[str]) -> Bookmark:
+        return cls(env, session, {f: f.stat().st_size for f in _files(env, session)}, ours)
+
+    def is_at_end(self) -> bool:
+        with suppress(OSError):
+            files = list(self.sizes) or _files(self.env, self.session)
+            return bool(files) and all(map(self._ends_with_ours, files))
+        return False
+
+    def _ends_with_ours(self, file: Path) -> bool:
+        with file.open("rb") as lines:
+            lines.seek(size := self.sizes.get(file, 0))
+            last = next(filter(None, map(_message_id, reversed(lines.readlines()))), None)
+        return file.stat().st_size >= size and (last is None or last in self.ours)
+
+
+def home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+
+
 def holds(env: Mapping[str, str], session: str, prompt_id: str) -> bool:
-    home = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
-    for file in home.glob(f"projects/*/{session}.jsonl"):
+    for file in _files(env, session):
         with file.open("rb") as lines:
             if any(prompt_id.encode() in line and _is_prompt(line, prompt_id) for line in lines):
                 return True
     return False
+
+
+def _files(env: Mapping[str, str], session: str) -> list[Path]:
+    return list(home(env).glob(f"projects/*/{session}.jsonl"))
+
+
+def _message_id(line: bytes) -> str | None:
+    with suppress(ValueError):
+        match json.loads(line):
+            case {"type": "user" | "assistant", "uuid": str(found)}:
+                return found
+    return None
 
 
 def _is_prompt(line: bytes, prompt_id: str) -> bool:

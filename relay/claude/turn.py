@@ -66,6 +66,9 @@ class Turn:
         self.usage = Usage()
         self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
         self.blank_result = False  # the real one may follow
+        self.said = {spec.prompt.id}  # the ids of the messages that it has added to the session
+        # Whether the process may now behave otherwise than a new one with its arguments would.
+        self.has_drifted = spec.prompt.is_slash_command
         self._spoke = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
@@ -80,6 +83,8 @@ class Turn:
 
     def read(self, message: Json) -> Iterator[RunEvent | Json]:
         """Yield events for the caller, and messages to write back. Unknown kinds are skipped."""
+        if message.get("type") in ("user", "assistant"):
+            self.said.add(message.get("uuid", ""))
         match message:
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 yield self._on_request(request_id, request)
@@ -94,6 +99,7 @@ class Turn:
             case {"type": "system", "subtype": "task_started" | "task_notification"}:
                 yield from self._on_part(message)
             case {"type": "system", "subtype": "status", "permissionMode": mode}:
+                self.has_drifted = True
                 yield ModeChanged(mode == "plan")
             case {"type": "system", "subtype": "api_retry", "retry_delay_ms": delay}:
                 if delay > LONGEST_RETRY_MS:  # the event has no words; the next probe gets them
@@ -130,6 +136,7 @@ class Turn:
             case Allow(always=always):
                 mode = "acceptEdits" if self._spec.mode == "plan" else self._spec.mode
                 body = wire.allowed(request, always, mode)
+                self.has_drifted |= bool(body["updatedPermissions"])
             case Refuse(reason=reason):
                 body = wire.denied(reason)
             case Ruling():

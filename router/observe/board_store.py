@@ -35,15 +35,24 @@ class Wait:
     text: str
 
 
+# It hops along the index from one project to the next.
 _PROJECTS = """
-    SELECT project, sum(name != ''), sum(name != '' AND state = 'active' AND NOT merged),
-        max(active_at) AS latest
-    FROM lanes GROUP BY project ORDER BY latest DESC
+    WITH RECURSIVE projects (id) AS (
+        SELECT min(project) FROM lanes
+        UNION ALL
+        SELECT (SELECT min(project) FROM lanes WHERE project > projects.id)
+        FROM projects WHERE id IS NOT NULL
+    )
+    SELECT id,
+        (SELECT count(*) FROM lanes INDEXED BY lanes_by_name WHERE project = p.id AND name != ''),
+        (
+            SELECT count(*) FROM lanes
+            WHERE project = p.id AND state = 'active' AND name != '' AND NOT merged
+        ),
+        (SELECT max(active_at) FROM lanes WHERE project = p.id) AS latest
+    FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
-_LANES = """
-    SELECT id FROM lanes WHERE (?1 = '' AND name != '') OR project = ?1
-    ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3
-"""
+_LANES = "SELECT id FROM lanes WHERE {} ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3"
 _WAITS = """
     WITH waits (why, lane, since, text) AS (
         SELECT iif(state = 'held', 'held', 'question'), lane, since, (
@@ -86,7 +95,8 @@ async def projects(tx: Transaction) -> tuple[Project, ...]:
 
 async def listings(tx: Transaction, project: str, limit: int, skip: int) -> tuple[Listing, ...]:
     """The latest first: every project's iterations, or one project's with its chat."""
-    rows = await tx.execute(_LANES, project, limit, skip)
+    sql = _LANES.format("project = ?1" if project else "name != ''")
+    rows = await tx.execute(sql, project, limit, skip)
     return tuple([await listing(tx, await tx.lanes.get(row["id"])) for row in rows])
 
 

@@ -45,8 +45,8 @@ async def daily(core: Core) -> None:
         waits = await board_store.waits(tx)
         for project in await board_store.projects(tx):
             notice = await _overview(core, tx, project.name, waits)
-            place = await places.for_news(core.settings, tx, project.name)
-            if place and (notice.waiting or notice.active):
+            has_news = notice.waiting or notice.active
+            if has_news and (place := await places.for_news(core.settings, tx, project.name)):
                 await tx.outbox.add(place, notice)
         names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
         if names and (place := await places.for_news(core.settings, tx)):
@@ -62,8 +62,8 @@ async def _overview(
         waiting.append(
             Listed(wait.name or project, state, wait.since, (await tx.lanes.get(wait.lane)).place)
         )
-    for lane in await tx.lanes.iterations(project):
-        if lane.standing == "active" and all(wait.lane != lane.id for wait in waits):
+    for lane in await tx.lanes.in_work(project):
+        if all(wait.lane != lane.id for wait in waits):
             doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
             doing += [await errands.doing(tx, lane.id) for errands in core.errands]
             active.append(

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import aiosqlite
 import anyio
 
 from router.clock import Clock
@@ -19,7 +18,7 @@ from router.workers import Bell
 
 
 class Transaction:
-    def __init__(self, db: aiosqlite.Connection, now: float) -> None:
+    def __init__(self, db: schema.Connection, now: float) -> None:
         self._db = db
         self.now = now
         self.bindings, self.lanes, self.threads = Bindings(self), Lanes(self), Threads(self)
@@ -27,7 +26,7 @@ class Transaction:
         self.inbox, self.outbox, self.events = Inbox(self), Outbox(self), Events(self)
 
     async def execute(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        return list(await self._db.execute_fetchall(sql, parameters))
+        return await self._db.rows(sql, parameters)
 
     async def mark(self, name: str) -> float:
         """A number that only ever rises, such as a cursor or a job's last run. It starts at 0."""
@@ -40,7 +39,7 @@ class Transaction:
 
 
 class Store:
-    def __init__(self, db: aiosqlite.Connection, path: Path, clock: Clock) -> None:
+    def __init__(self, db: schema.Connection, path: Path, clock: Clock) -> None:
         self._db, self._path, self._clock = db, path, clock
         self._lock = anyio.Lock()
         self.changed = Bell(clock)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import aiosqlite
@@ -42,11 +43,31 @@ def explained(path: Path) -> Iterator[None]:
         raise StorageError(f"{error.filename or path}: {error.strerror}. {_LOCKED_OUT}") from error
 
 
-async def connect(path: Path, read_only: bool) -> aiosqlite.Connection:
+class Connection(aiosqlite.Connection):
+    async def rows(self, sql: str, parameters: tuple[object, ...]) -> list[sqlite3.Row]:
+        """Only what may wait for the disk's lock or for a sync goes to the connection's thread.
+
+        The hop costs ten times what a look-up does, and every worker looks after every change.
+        """
+        if self.in_transaction or sql.lstrip().startswith(("SELECT", "WITH")):
+            return self._conn.execute(sql, parameters).fetchall()
+        return list(await self.execute_fetchall(sql, parameters))
+
+
+async def connect(path: Path, read_only: bool) -> Connection:
     if not read_only:
         path.touch(mode=0o600)  # SQLite gives its side files the same mode
     uri = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
-    db = await aiosqlite.connect(uri, uri=True, detect_types=sqlite3.PARSE_DECLTYPES)
+    opening = partial(
+        sqlite3.connect,
+        uri,
+        uri=True,
+        detect_types=sqlite3.PARSE_DECLTYPES,
+        check_same_thread=False,
+        cached_statements=512,
+    )
+    db = Connection(opening, iter_chunk_size=64)
+    await db
     db.row_factory = sqlite3.Row
     return db
 
@@ -81,12 +102,12 @@ async def _version(db: aiosqlite.Connection, path: Path) -> int:
 
 def copy(path: Path, target: Path) -> None:
     """A consistent copy, even while the bot writes. A cut-off one never bears the name."""
-    partial = target.with_name(f"{target.name}.partial")
+    draft = target.with_name(f"{target.name}.partial")
     with explained(path), _reading(path) as source:
-        partial.unlink(missing_ok=True)
-        partial.touch(mode=0o600)
-        source.execute("VACUUM INTO ?", (str(partial),))
-        partial.replace(target)
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        source.execute("VACUUM INTO ?", (str(draft),))
+        draft.replace(target)
 
 
 def verify(path: Path) -> None:

@@ -47,6 +47,11 @@ class Lanes(Table[Lane]):
         clause = "WHERE project = ? AND name != '' ORDER BY active_at DESC, id DESC"
         return await self._all(clause, project)
 
+    async def in_work(self, project: str) -> list[Lane]:
+        """The iterations that are neither archived nor merged, the most recently active first."""
+        among = "project = ? AND state = 'active' AND name != '' AND NOT merged"
+        return await self._all(f"WHERE {among} ORDER BY active_at DESC, id DESC", project)
+
     async def names(self, project: str) -> set[str]:
         sql = "SELECT name FROM lanes WHERE project = ? AND name != ''"
         return {row["name"] for row in await self._tx.execute(sql, project)}
@@ -55,7 +60,8 @@ class Lanes(Table[Lane]):
         return await self._first("WHERE project = ? AND name = ? AND name != ''", project, name)
 
     async def idle_since(self, when: float) -> list[Lane]:
-        return await self._all("WHERE state = 'active' AND name != '' AND active_at <= ?", when)
+        idle = "state = 'active' AND name != '' AND active_at <= ?"
+        return await self._all(f"INDEXED BY lanes_by_activity WHERE {idle}", when)
 
     async def with_old_session(self, used_by: float, begun_by: float) -> list[Lane]:
         clause = "WHERE session IS NOT NULL AND (session_used <= ? OR session_began <= ?)"
@@ -159,6 +165,9 @@ class Breakers(Table[Breaker]):
 
     async def of(self, provider: str) -> Breaker:
         return await self.find(provider) or Breaker(provider)
+
+    async def any_out(self) -> bool:
+        return await self._first("WHERE retry_at > ?", self._tx.now) is not None
 
 
 class Events(Table[Event]):

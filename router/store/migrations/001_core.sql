@@ -31,6 +31,10 @@ CREATE TABLE lanes (
 );
 CREATE UNIQUE INDEX lanes_by_name ON lanes (project, name) WHERE name != '';
 CREATE INDEX lanes_by_activity ON lanes (active_at) WHERE state = 'active' AND name != '';
+CREATE INDEX lanes_by_recency ON lanes (active_at) WHERE name != '';
+CREATE INDEX lanes_by_project ON lanes (project, active_at);
+CREATE INDEX lanes_in_work ON lanes (project, active_at)
+WHERE state = 'active' AND name != '' AND NOT merged;
 CREATE INDEX lanes_with_session ON lanes (session_began) WHERE session IS NOT NULL;
 
 CREATE TABLE threads (

@@ -1,0 +1,50 @@
+"""Memory and open files over 10,000 scripted turns: `python -m benchmarks.endurance`."""
+
+import asyncio
+import gc
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+
+from benchmarks.staged import staged
+from benchmarks.table import Table
+
+TURNS, SETTLED, PER_THREAD, PAUSE = 10_000, 2_000, 20, 60
+MOST_GROWTH = 1.05
+
+
+def reading():
+    gc.collect()
+    process = psutil.Process()
+    return {
+        "Memory, MiB": round(process.memory_info().rss / 2**20, 1),
+        "Open files": process.num_fds(),
+        "Tasks in the event loop": len(asyncio.all_tasks()),
+    }
+
+
+async def main(root):
+    stage = await staged(root)
+    for turn in range(TURNS):
+        if turn % PER_THREAD == 0:
+            thread = stage.thread(f"work {turn}")
+        if turn == SETTLED:
+            early = reading()
+        await thread.say(f"request {turn} " + "words " * 30)
+        assert stage.host.runs.pop() and thread.posts
+        for record in (stage.surface.acknowledged, *stage.surface.posts.values()):
+            record.clear()  # what the stand-ins remember is not the router's
+        if turn % PER_THREAD == 0:
+            await stage.skip(PAUSE * PER_THREAD)
+    table = Table("Measure", f"After {SETTLED:,} turns", f"After {TURNS:,}", "Goal")
+    for name, late in reading().items():
+        table.row(name, early[name], late, "within 5%", met=late <= early[name] * MOST_GROWTH)
+    await stage.stop()
+    return table.has_miss
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(asyncio.run(main(Path(folder))))

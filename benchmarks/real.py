@@ -1,0 +1,38 @@
+"""The real bot on the rig, with every default feature on."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import psutil
+
+from tests.desk import Desk
+from tests.rig import World
+from tests.web.bench import free_port
+
+
+@asynccontextmanager
+async def running(*, rate_limit=False, **settings):
+    async with World(rate_limit=rate_limit) as world:
+        desk = Desk(world)
+        del desk.config["status_after"]
+        await desk.start(language="en", web={"port": free_port()}, **settings)
+        yield desk
+
+
+async def at_rest(desk):
+    """Wait until what the last step set going is over, so that the next has the machine."""
+    bot = psutil.Process(desk.bot.process.pid)
+    before = None
+    for _ in range(30):
+        try:
+            used = sum(sum(p.cpu_times()[:4]) for p in (bot, *bot.children(recursive=True)))
+        except psutil.Error:
+            used = None
+        if used and before and used - before < 0.015:
+            return
+        before = used
+        await asyncio.sleep(0.15)
+
+
+def shown_at(desk, message):
+    return next(event.at for event in desk.discord.events if event.message is message)

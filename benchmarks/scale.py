@@ -1,0 +1,124 @@
+"""Everyday work on a large history, and on a tenth of it: `python -m benchmarks.scale`."""
+
+import asyncio
+import sys
+import tempfile
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+from statistics import median
+
+from benchmarks.staged import staged
+from benchmarks.table import Table, ms
+from router.delivery import aftercare
+from router.memory import history
+from router.observe import rolling
+from tests.router.stage import DAY
+from tests.web.bench import serving
+
+PROJECTS, ROUNDS = (10, 100), 21
+ITERATIONS, EVENTS, TURNS = 100, 100, 15  # to a project; to an iteration, twice
+PER_DAY, ACTIVE_DAYS, TALLIED_DAYS = 10, 3, 30
+
+
+async def copy(tx, table, count, where, **changed):
+    """`count` copies of some rows, with columns changed by expressions of the copy's number n."""
+    columns = [row["name"] for row in await tx.execute(f"PRAGMA table_info({table})")]
+    values = ", ".join(str(({"id": "NULL"} | changed).get(c, f'"{c}"')) for c in columns)
+    numbers = f"WITH RECURSIVE ns (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM ns LIMIT {count})"
+    rows = f"(SELECT * FROM {table} WHERE {where})"
+    await tx.execute(f"INSERT INTO {table} {numbers} SELECT {values} FROM ns CROSS JOIN {rows}")
+
+
+async def fill(stage, projects):
+    """Play one iteration, and copy it into the past, at the same pace for every size."""
+    stage.talk = stage.thread("login")
+    for turn in range(TURNS):
+        await stage.talk.say(f"request {turn} " + "words " * 30)
+    lanes, now = projects * ITERATIONS, stage.clock.now()
+    at, lane = f"{now} - ({lanes} - n) * {DAY / PER_DAY}", "1000 + n"
+    is_recent = f"n > {lanes - PER_DAY * ACTIVE_DAYS}"
+    number = f"(n % iif({is_recent}, {PROJECTS[0]}, {projects}))"  # as much is in hand at any size
+    project = f"iif({number}, 'project' || {number}, 'shop')"
+    state, name = f"iif({is_recent}, 'active', 'archived')", "name || '-' || n"
+    place, task = "100000 + n", f"1000 + n * {TURNS}"
+    async with stage.store.transaction() as tx:
+        [(last,)] = await tx.execute("SELECT max(id) FROM events")
+        past = {"project": project, "state": state, "name": name, "active_at": at, "place": place}
+        await copy(tx, "lanes", lanes, "name != ''", id=lane, session="NULL", **past)
+        await copy(
+            tx, "bindings", projects - 1, "true", id="10 + n", project="'project' || (n + 1)"
+        )
+        await copy(tx, "threads", lanes, "true", id=place, lane=lane)
+        await copy(tx, "inbox", lanes, f"place = {stage.talk.id}", place=place)
+        await copy(tx, "tasks", lanes, "true", id=f"{task} + id", lane=lane, place=place)
+        its = f"lane IS NOT NULL AND id <= {last} ORDER BY id LIMIT {EVENTS}"
+        await copy(
+            tx, "events", lanes, its, at=at, project=project, lane=lane, task=f"{task} + task"
+        )
+        [(last,)] = await tx.execute("SELECT max(id) FROM events")
+        await tx.raise_mark(aftercare.CURSOR, last)
+        await tx.raise_mark(history.CURSOR, last)
+        await tx.raise_mark(rolling.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
+    await rolling.roll_up(stage.router.core)
+    counts = (
+        f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")
+    )
+    [sizes] = await stage.rows(f"SELECT {', '.join(counts)}")
+    print("{:,} projects, {:,} iterations and chats, {:,} tasks, {:,} events".format(*sizes))
+
+
+def job(name):
+    async def run(stage):
+        core = stage.router.core
+        await next(j for feature in core.features for j in feature.jobs if j.name == name).run(core)
+        await stage.quiet()
+
+    return run
+
+
+WORK = {
+    "Routing a message, to its answer": lambda stage: stage.talk.say("go on"),
+    "`列出迭代`": lambda stage: stage.channel.say("列出迭代"),
+    "Sweep: lifetimes": job("lifetimes"),
+    "Sweep: the observer's round": job("observe.round"),
+    "Sweep: the roll-up": job("observe.roll_up"),
+    "Sweep: the daily overview": job("observe.daily"),
+    "Workbench: front page": lambda stage: stage.site.text("/"),
+    "Workbench: all iterations": lambda stage: stage.site.text("/iterations"),
+    "Workbench: one iteration": lambda stage: stage.site.text("/iterations/1500"),
+    "Workbench: `/metrics`": lambda stage: stage.site.text("/metrics"),
+}
+
+
+async def compare(table, name, work, stages):
+    times = {stage: [] for stage in stages}
+    for stage in stages * ROUNDS:
+        began = time.perf_counter()
+        await work(stage)
+        times[stage].append(time.perf_counter() - began)
+    small, large = map(median, times.values())
+    table.row(name, ms(small), ms(large), f"{large / small:.2f} ×", "2 ×", met=large <= 2 * small)
+
+
+async def main(root):
+    stages = []
+    for projects in PROJECTS:
+        stages.append(stage := await staged(root / str(projects), observe={"keep_for": "9999d"}))
+        await fill(stage, projects)
+    print()
+    table = Table("Work", "A tenth", "Full size", "Ratio", "Goal")
+    async with AsyncExitStack() as stack:
+        for stage in stages:
+            stage.site = await stack.enter_async_context(serving(stage))
+        for name, work in WORK.items():
+            await compare(table, name, work, stages)
+    await compare(table, "Stopping and starting", lambda stage: stage.restart(), stages)
+    for stage in stages:
+        await stage.stop()
+    return table.has_miss
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(asyncio.run(main(Path(folder))))

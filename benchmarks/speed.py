@@ -1,0 +1,102 @@
+"""The bot beside bare `claude -p`, in turns: `python -m benchmarks.speed [ROUNDS]`."""
+
+import asyncio
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from statistics import median
+
+from benchmarks.real import at_rest, running, shown_at
+from benchmarks.table import Table, ms
+from relay.claude.linger import MOST_IDLE
+from tests.rig import CLAUDE
+
+ROUNDS, STARTS = 15, 7
+MIB = 1024 * 1024
+
+
+class Race:
+    def __init__(self, desk):
+        self.desk, self.samples = desk, defaultdict(list)
+        self._threads = []
+
+    async def round(self, n):
+        session = await self._bare("bare", f"bare first {n}.")
+        self._threads.append(thread := self.desk.thread(f"login rebuild {n}"))
+        await self._bot("first", thread, f"first {n}.")
+        await self._bare("resume", f"bare follow-up {n}.", f"--resume={session}")
+        await self._bot("warm", thread, f"warm {n}.")
+        await self._bot("chinese", self.desk.thread(f"修复支付回调超时 {n}"), f"chinese {n}.")
+        if n >= MOST_IDLE:  # newer ones have pushed that thread's process out
+            await self._bot("cold", self._threads[n - MOST_IDLE], f"cold {n}.")
+
+    async def _bare(self, kind, text, *more):
+        desk, began = self.desk, time.monotonic()
+        process = await asyncio.create_subprocess_exec(
+            *(CLAUDE, "-p", text, "--output-format=json", *more),
+            cwd=desk.project,
+            env=desk.world.env(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+        )
+        output, _ = await process.communicate()
+        self.samples[kind].append(desk.agent.heard(text).arrived - began)
+        await at_rest(desk)
+        return json.loads(output)["session_id"]
+
+    async def _bot(self, kind, thread, text):
+        desk, discord = self.desk, self.desk.discord
+        events, calls, began = len(discord.events), len(discord.rest.calls), time.monotonic()
+        answer = await desk.say(thread, text)
+        await at_rest(desk)
+        request = desk.agent.heard(text)
+        self.samples[kind].append(request.arrived - began)
+        self.samples["sign"].append(discord.events[events].at - began)
+        self.samples["answer"].append(shown_at(desk, answer) - request.finished)
+        if kind in ("warm", "cold"):
+            self.samples["calls"].append(len(discord.rest.calls) - calls)
+
+
+def report(samples):
+    table = Table("Measure", "Median", "Bare", "Ratio", "Goal")
+
+    def limit(name, key, most, show=ms):
+        value = median(samples[key])
+        table.row(name, show(value), "", "", show(most), met=value <= most)
+
+    def ratio(name, key, bare, most):
+        ours, theirs = median(samples[key]), median(samples[bare])
+        cells = (ms(ours), ms(theirs), f"{ours / theirs:.2f} ×", f"{most} ×")
+        table.row(name, *cells, met=ours / theirs <= most)
+
+    limit("Message to first sign of life", "sign", 0.025)
+    ratio("Follow-up to the model, session warm", "warm", "resume", 0.25)
+    ratio("Follow-up to the model, session cold", "cold", "resume", 1.15)
+    ratio("First request to the model, worktree included", "first", "bare", 1.3)
+    ratio("The same, in a thread with a Chinese title", "chinese", "bare", 1.3)
+    limit("Model's last byte to the answer on Discord", "answer", 0.03)
+    limit("REST calls for a quick follow-up", "calls", 4, "{:g}".format)
+    limit("Idle memory, without children", "memory", 80, "{:.1f} MiB".format)
+    limit("Start to connected", "start", 1)
+    return table.has_miss
+
+
+async def main(rounds):
+    async with running() as desk:
+        race = Race(desk)
+        await desk.say(desk.thread("warm up"), "so that the probe is fresh")
+        for n in range(rounds):
+            await race.round(n)
+        race.samples["memory"].append(desk.bot.rss() / MIB)
+        for _ in range(STARTS):
+            await desk.bot.restart(signal.SIGTERM)
+            race.samples["start"].append(desk.bot.connected - desk.bot.started)
+            await at_rest(desk)
+    return report(race.samples)
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main(max(MOST_IDLE + 1, int(sys.argv[1])) if sys.argv[1:] else ROUNDS)))
