@@ -21,17 +21,20 @@ MIB = 1024 * 1024
 class Race:
     def __init__(self, desk):
         self.desk, self.samples = desk, defaultdict(list)
-        self._threads = []
+        self._past = []
 
     async def round(self, n):
         session = await self._bare("bare", f"bare first {n}.")
-        self._threads.append(thread := self.desk.thread(f"login rebuild {n}"))
+        thread = self.desk.thread(f"login rebuild {n}")
+        self._past.append((session, thread))
         await self._bot("first", thread, f"first {n}.")
         await self._bare("resume", f"bare follow-up {n}.", f"--resume={session}")
         await self._bot("warm", thread, f"warm {n}.")
         await self._bot("chinese", self.desk.thread(f"修复支付回调超时 {n}"), f"chinese {n}.")
         if n >= MOST_IDLE:  # newer ones have pushed that thread's process out
-            await self._bot("cold", self._threads[n - MOST_IDLE], f"cold {n}.")
+            session, thread = self._past[n - MOST_IDLE]
+            await self._bare("resume later", f"bare later {n}.", f"--resume={session}")
+            await self._bot("cold", thread, f"cold {n}.")
 
     async def _bare(self, kind, text, *more):
         desk, began = self.desk, time.monotonic()
@@ -74,7 +77,7 @@ def report(samples):
 
     limit("Message to first sign of life", "sign", 0.025)
     ratio("Follow-up to the model, session warm", "warm", "resume", 0.25)
-    ratio("Follow-up to the model, session cold", "cold", "resume", 1.15)
+    ratio("Follow-up to the model, session cold", "cold", "resume later", 1.15)
     ratio("First request to the model, worktree included", "first", "bare", 1.3)
     ratio("The same, in a thread with a Chinese title", "chinese", "bare", 1.3)
     limit("Model's last byte to the answer on Discord", "answer", 0.03)

@@ -97,12 +97,17 @@ class Workspaces:
         add = partial(git, project, "worktree", "add", "--quiet")
         if workspace.commit:
             await add("--detach", workdir, workspace.commit)
-        elif await git.maybe(project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"):
+            return
+        try:
+            await add("--no-track", "-b", workspace.branch, workdir, workspace.base)
+        except HostError:
+            if not await git.maybe(
+                project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"
+            ):
+                raise
             # Forget this worktree if it was deleted by hand. `prune` would forget others too.
             await git.maybe(project, "worktree", "remove", workdir)
             await add(workdir, workspace.branch)
-        else:
-            await add("--no-track", "-b", workspace.branch, workdir, workspace.base)
 
     async def is_included(self, workspace: Workspace, file: Path) -> bool:
         """Whether the include list names `file`, tracked or not, in a repository or not."""

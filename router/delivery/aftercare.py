@@ -19,33 +19,30 @@ log = logging.getLogger(__name__)
 
 CURSOR, BATCH = "delivery:events", 500
 MOST_FILES = 10  # posted after one task
-_LANE_NEWS = (
-    "bound",
-    "iteration",
-    "resumed",
-    "accepted",
-    "request",
-    "archived",
-    "merged",
-    "rollback",
-)
+_LANE_NEWS = ("bound", "iteration", "resumed", "archived", "merged", "rollback")
+_TASK_NEWS = ("accepted", "request", "task")
 
 
 async def follow_events(core: Core) -> None:
     written: dict[str, str] = {}  # each project's block, as it was last written
+    async with core.store.transaction() as tx:
+        cursor = int(await tx.mark(CURSOR))
 
     async def step() -> float:
+        nonlocal cursor
         async with core.store.transaction() as tx:
-            events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH)
-        news = sorted((e for e in events if e.kind in (*_LANE_NEWS, "task")), key=_project)
+            events = await tx.events.after(cursor, BATCH)
+        news = sorted((e for e in events if e.kind in (*_LANE_NEWS, *_TASK_NEWS)), key=_project)
         for project, its in groupby(news, _project):
             try:
                 await _catch_up(core, project, list(its), written)
             except HostError as error:
                 log.warning("the cards of %s were not written: %s", project, error)
-        if news or len(events) == BATCH:
+        cursor = events[-1].id if events else cursor
+        # Cards may be written twice, so a run that is starting need not wait for this commit.
+        if len(events) == BATCH or any(event.kind == "run" for event in events):
             async with core.store.transaction() as tx:
-                await tx.raise_mark(CURSOR, events[-1].id)
+                await tx.raise_mark(CURSOR, cursor)
         return NEVER
 
     await core.store.changed.follow(step)
@@ -60,7 +57,9 @@ async def _catch_up(core: Core, project: str, events: list[Event], written: dict
         tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
         pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
         outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
-        has_news = any(event.kind in _LANE_NEWS for event in events)
+        has_news = any(event.kind in _LANE_NEWS for event in events) or any(
+            cards.row(lane) not in written.get(project, "") for _, lane in pairs
+        )
         lanes = await tx.lanes.iterations(project) if has_news else []
     for task, lane in pairs:
         if task.state.finished and task.began:

@@ -9,15 +9,16 @@ from router.records import Event, Lane, Task
 
 
 def state(lanes: Sequence[Lane]) -> str:
-    rows = (
-        (lane.name, lane.standing, lane.workspace.branch or "(in place)", lane.workspace.workdir)
-        for lane in sorted(lanes, key=lambda lane: lane.name, reverse=True)
-    )
-    head = [("Iteration", "State", "Branch", "Worktree"), ("---",) * 4]
-    table = ("| " + " | ".join(map(_cell, row)) + " |" for row in (*head, *rows))
+    head = [_line("Iteration", "State", "Branch", "Worktree"), _line(*("---",) * 4)]
+    rows = map(row, sorted(lanes, key=lambda lane: lane.name, reverse=True))
     return "\n".join(
-        ["Hermes Router rewrites this block. The rest of the file is yours.\n", *table]
+        ["Hermes Router rewrites this block. The rest of the file is yours.\n", *head, *rows]
     )
+
+
+def row(lane: Lane) -> str:
+    where = lane.workspace
+    return _line(lane.name, lane.standing, where.branch or "(in place)", where.workdir)
 
 
 def task(task: Task, lane: Lane, outcome: Event | None) -> str:
@@ -33,6 +34,10 @@ def task(task: Task, lane: Lane, outcome: Event | None) -> str:
     if outcome:
         card.append(f"\n## Outcome\n\n{_fenced(outcome.text)}")
     return "\n".join(card) + "\n"
+
+
+def _line(*cells: str) -> str:
+    return "| " + " | ".join(map(_cell, cells)) + " |"
 
 
 def _cell(text: str) -> str:
