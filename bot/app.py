@@ -11,6 +11,7 @@ from pathlib import Path
 import anyio
 from filelock import FileLock, Timeout
 
+from bot import hosts
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
@@ -18,6 +19,7 @@ from bot.masking import Mask
 from relay.local import LocalHost, Machine
 from router.clock import SystemClock
 from router.core import Core
+from router.hosts import HOSTS
 from router.router import Router
 from router.store.database import Store
 from router.store.schema import explained
@@ -60,11 +62,10 @@ def claim(state_dir: Path) -> Iterator[None]:
 @asynccontextmanager
 async def open_router(config: Config, machine: Machine, surface: Surface) -> AsyncIterator[Router]:
     """The caller has claimed the state directory."""
-    clock = SystemClock()
+    clock, links = SystemClock(), await hosts.links(config)
     async with Store.open(config.database, clock) as store, LocalHost.open(machine) as host:
-        yield Router(
-            Core(config, store, host, surface, clock, features(config, Mask(config.secrets)))
-        )
+        attached = [*features(config, Mask(config.secrets)), *([HOSTS] if links else [])]
+        yield Router(Core(config, store, host, surface, clock, attached, links))
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

@@ -34,6 +34,8 @@ def parser() -> argparse.ArgumentParser:
     relay = command("relay", "pass standard input to Claude Code, and print the outcome as JSON")
     relay.add_argument("--cwd", metavar="DIR", default=".", help="where Claude Code works")
     relay.add_argument("resume", nargs="?", metavar="resume:<session-id>")
+    worker = command("worker", "serve this machine's projects to a bot on another, over Temporal")
+    worker.add_argument("--name", required=True, help="what the bot's config calls this host")
     command("status", "show the tasks, the providers and the connection")
     backup = command("backup", "copy the database, even while the bot runs")
     backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")

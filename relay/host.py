@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import NoReturn, Protocol
+from typing import Literal, NoReturn, Protocol
 
 from relay.history import History
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec
+
+Presence = Literal["unknown", "here", "away"]
 
 
 class HostError(Exception):
@@ -159,13 +161,13 @@ class KeptRun(Run, Protocol):
 class Link(Protocol):
     """The way to another machine, which is not always there."""
 
-    is_away: bool
+    state: Presence
 
     def host(self, *, wait: bool) -> Host:
         """While the machine is away, its calls either wait or raise `HostAwayError`."""
 
-    async def watch(self, tell: Callable[[bool], Awaitable[None]]) -> NoReturn:
-        """Tell whether it is away: at first, and then whenever that changes."""
+    async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
+        """Tell its state, once that is known and whenever it changes."""
 
     async def keep(self, run: str, spec: RunSpec) -> KeptRun:
         """Start a run, once at most under this id. Nothing about a kept run waits."""

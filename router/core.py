@@ -39,8 +39,11 @@ class Core:
     links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
-    # By provider: held while it is probed.
-    probing: defaultdict[str, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
+    # By host and provider: held while it is probed there, and when a probe there last passed.
+    probing: defaultdict[tuple[str, str], anyio.Lock] = field(
+        default_factory=lambda: defaultdict(anyio.Lock)
+    )
+    probed: dict[tuple[str, str], float] = field(default_factory=dict)
     side_runs: list[SideRun] = field(default_factory=list)
     configured: Settings = field(init=False)  # as the user wrote them
 

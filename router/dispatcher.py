@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import anyio
 from anyio.abc import TaskGroup
 
-from router import providers
+from relay.host import Link
+from router import hosts, outcomes, providers
 from router.core import Core
-from router.notices import Held, Interrupted
+from router.notices import Brief, Interrupted
 from router.records import Breaker, Lane, Task, TaskState
 from router.runner import Runner
 from router.store.database import Transaction
+from router.store.tethers import Tethers
 from router.workers import NEVER
-
-MAX_CRASHES = 3
 
 
 class Dispatcher:
@@ -38,9 +40,22 @@ class Dispatcher:
                 if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
                     runner.scope.cancel()
             running = [task for task in fronts if task.state is TaskState.RUNNING]
-            new, wake_at = [], NEVER
-            for task in sorted(fronts, key=lambda task: task.id):
-                if task.state is TaskState.PARKED and task.wake_at:
+            new: list[Runner | None] = []
+            wake_at, kept = NEVER, await self._kept(tx)
+            for task in sorted(fronts, key=lambda task: (task.id not in kept, task.id)):
+                link = await self._link(tx, task)
+                if task.state is TaskState.PARKED and not task.wake_at:
+                    if link and link.state != "here":
+                        continue
+                    await tx.outbox.add(task.place, Brief("host_back"))
+                    task = await tx.tasks.move(task, TaskState.QUEUED)
+                is_followed = task.lane in self._runners
+                if link and link.state == "away" and not is_followed:
+                    if task.state in (TaskState.QUEUED, TaskState.RUNNING):
+                        await hosts.park(self._core, tx, task)
+                elif link and task.id in kept and not is_followed:
+                    new.append(await self._rejoin(tx, task, running))
+                elif task.state is TaskState.PARKED and task.wake_at:
                     if task.wake_at <= tx.now:
                         await tx.tasks.move(task, TaskState.QUEUED)
                     else:
@@ -78,6 +93,13 @@ class Dispatcher:
         self._runners[lane.id] = Runner(self._core, lane, task)
         return self._runners[lane.id]
 
+    async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner:
+        """Its run is under way, so neither a breaker nor a lack of slots holds it back."""
+        if task.state is TaskState.QUEUED:
+            running.append(task := await tx.tasks.move(task, TaskState.RUNNING))
+        self._runners[task.lane] = Runner(self._core, await tx.lanes.get(task.lane), task)
+        return self._runners[task.lane]
+
     async def _run(self, runner: Runner) -> None:
         await runner.run()
         async with self._core.store.transaction():  # not while a step is going through them
@@ -85,21 +107,19 @@ class Dispatcher:
         self._core.store.changed.ring()
 
     async def _recover(self, *, crashed: bool) -> None:
-        """Queue again whatever the store says is running, since nothing is."""
+        """Queue again whatever the store says is running, unless another machine keeps it."""
         async with self._core.store.transaction() as tx:
+            kept = await self._kept(tx)
             for task in await tx.tasks.in_state(TaskState.RUNNING):
-                if crashed:  # the time that we were down is not time worked
-                    await tx.tasks.update(task, since=tx.now)
-                    await tx.events.add("crash", task, task.tool)
-                crashes = task.crashes + crashed
-                if crashes >= MAX_CRASHES:
-                    await tx.tasks.move(task, TaskState.HELD, crashes=crashes, tool="")
-                    await tx.outbox.add(
-                        task.place, Held("crashes", str(crashes), task.lane), task.user
-                    )
-                else:
-                    await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
-                    await tx.outbox.add(task.place, Interrupted(task.tool))
+                if not (task.id in kept and await self._link(tx, task)):
+                    await outcomes.interrupt(tx, task, Interrupted(task.tool), crashed=crashed)
+
+    async def _kept(self, tx: Transaction) -> Collection[int]:
+        return await Tethers(tx).live() if self._core.links else ()
+
+    async def _link(self, tx: Transaction, task: Task) -> Link | None:
+        core = self._core
+        return core.link_of((await tx.lanes.get(task.lane)).project) if core.links else None
 
 
 def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Literal, dataclass_transform
 
+from relay.host import Presence
 from relay.runs import Approval, Clarification, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 
@@ -56,6 +57,7 @@ class Brief(Notice):
         "sticker",
         "empty",
         "provider_back",
+        "host_back",
         "stalled",
     ]
 
@@ -188,6 +190,11 @@ class Parked(Notice):
         return (Action("retry", self.lane),)
 
 
+class HostAway(Notice):
+    host: str
+    pings = True
+
+
 class Held(Notice):
     why: Literal[
         "account", "missing", "too_old", "no_key", "refused", "workspace", "setup", "crashes"
@@ -218,6 +225,11 @@ class TaskFailed(Notice):
 
 class Interrupted(Notice):
     tool: str  # the call that was cut off, if one was
+
+
+class RunLost(Notice):
+    host: str
+    tool: str
 
 
 class PluginsMissing(Notice):
@@ -270,6 +282,12 @@ class QueueList(Notice):
         return tuple(Action("withdraw", row.task, n) for n, row in enumerate(self.rows[:10], 1))
 
 
+@dataclass(frozen=True)
+class HostState:
+    name: str
+    state: Presence
+
+
 class Overview(Notice):
     project: str
     name: str
@@ -282,6 +300,8 @@ class Overview(Notice):
     outage: str = ""
     retry_at: float = 0
     elsewhere: tuple[Listed, ...] = ()  # in a channel: its iterations that have work in hand
+    host: str = ""  # the project's
+    hosts: tuple[HostState, ...] = ()
 
 
 # Messages and files

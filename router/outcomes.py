@@ -6,10 +6,12 @@ from typing import assert_never
 
 from relay import runs
 from router import lifetimes, providers, questions
-from router.notices import Answer, Brief, Held, SessionReset, TaskFailed
+from router.notices import Answer, Brief, Held, Notice, SessionReset, TaskFailed
 from router.records import Lane, Task, TaskState
 from router.settings import Settings
 from router.store.database import Transaction
+
+MAX_CRASHES = 3
 
 
 async def settle(
@@ -63,6 +65,20 @@ async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
     await tx.events.add_handover(task, "")
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
     await tx.outbox.add(task.place, notice, task.user)
+
+
+async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: bool) -> None:
+    """Its run has gone without an end. It goes on, unless that keeps happening."""
+    if crashed:  # the time that we were down is not time worked
+        await tx.tasks.update(task, since=tx.now)
+        await tx.events.add("crash", task, task.tool)
+    crashes = task.crashes + crashed
+    if crashes >= MAX_CRASHES:
+        await tx.tasks.move(task, TaskState.HELD, crashes=crashes, tool="")
+        await tx.outbox.add(task.place, Held("crashes", str(crashes), task.lane), task.user)
+    else:
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
+        await tx.outbox.add(task.place, notice)
 
 
 def _uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:

@@ -6,7 +6,17 @@ import re
 
 from router import grammar, iterations, providers
 from router.calls import Call
-from router.notices import Brief, Changes, Help, Listed, Misused, Overview, Switched, Unknown
+from router.notices import (
+    Brief,
+    Changes,
+    Help,
+    HostState,
+    Listed,
+    Misused,
+    Overview,
+    Switched,
+    Unknown,
+)
 from router.records import Lane, TaskState
 
 _DEFAULT = ("default", "默认")
@@ -46,13 +56,16 @@ async def status(call: Call) -> None:
                 for other in others
                 if other.project == lane.project and not other.is_chat
             ),
+            host=settings.project(lane.project).host,
+            hosts=tuple(HostState(name, link.state) for name, link in call.core.links.items()),
         )
         await tx.outbox.add(call.message.place, overview)
 
 
 async def diff(call: Call) -> None:
-    await call.core.host.open_workspace(call.lane.workspace)
-    found = await call.core.host.diff(call.lane.workspace)
+    host = call.core.host_of(call.lane.project)
+    await host.open_workspace(call.lane.workspace)
+    found = await host.diff(call.lane.workspace)
     if found is None:
         await call.reply(Brief("not_git"))
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime
 
+from relay.host import HostError
 from router import grammar, naming
 from router.calls import Call
 from router.core import Core
@@ -13,8 +14,8 @@ from router.records import Binding, Lane
 
 
 async def known(core: Core) -> dict[str, str]:
-    """Every project that may be bound, with its path. No other path is ever opened."""
-    named = {name: str(p.path) for name, p in core.settings.projects.items() if p.path}
+    """Every project that may be bound, with its path unless only its host knows that."""
+    named = {n: str(p.path or "") for n, p in core.settings.projects.items() if p.path or p.host}
     return await core.host.projects() | named
 
 
@@ -38,8 +39,11 @@ async def bind(call: Call) -> None:
         typed = grammar.name_in(call.argument)
         await call.reply(Unknown("project", typed, grammar.nearest(typed, projects)))
         return
-    path = projects[name]
-    survey = await core.host.survey(path)
+    host = core.host_of(name, wait=False)  # or every thread of the channel would wait behind this
+    if not (path := projects[name] or (await host.projects()).get(name)):
+        where = core.settings.project(name).host
+        raise HostError(f"{where} has no {name}. Check `project_roots` in its worker's config.")
+    survey = await host.survey(path)
     async with call.settle() as tx:
         if not (call.binding and (call.binding.project, call.binding.path) == (name, path)):
             chat = Lane(name, channel, channel, naming.chat_workspace(path, survey), tx.now)

@@ -162,22 +162,29 @@ def has_slot(core: Core, provider: str, running: Sequence[Task]) -> bool:
     )
 
 
-async def verify(core: Core, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
+async def verify(
+    core: Core, project: str, provider: Provider, cwd: str, *, wait: bool
+) -> CannotRun | ProviderDown | None:
     """Both probes. Runs that come together take turns, and so share the first one's result."""
-    name = provider.name
-    async with core.probing[name]:
+    name, host = provider.name, core.host_of(project, wait=wait)
+    where = (core.settings.project(project).host, name)
+    async with core.probing[where]:
         async with core.store.transaction() as tx:
             state = await tx.breakers.of(name)
         if state.retry_at > tx.now:
             return state.fault
-        fault = await core.host.probe_local(provider)
-        is_fresh = state.good_at and tx.now - state.good_at < core.settings.claude.probe_ttl
-        if fault is None and is_fresh:
+        fault = await host.probe_local(provider)
+        # The breaker does not know on which machine things went well.
+        good_at = state.good_at and (core.probed.get(where) if core.links else state.good_at)
+        if fault is None and good_at and tx.now - good_at < core.settings.claude.probe_ttl:
             return None
-        fault = fault or await core.host.probe_provider(provider, cwd)
+        fault = fault or await host.probe_provider(provider, cwd)
+        if where[0] and isinstance(fault, ProviderDown) and fault.trouble is Trouble.ACCOUNT:
+            return CannotRun("refused", f"{where[0]}: {fault.words}")  # it has a key of its own
         async with core.store.transaction() as tx:
             if isinstance(fault, ProviderDown):
                 await record_failure(core.settings, tx, name, fault)
             elif fault is None and await tx.breakers.of(name) == state:
+                core.probed[where] = tx.now
                 await tx.breakers.put(replace(state, good_at=tx.now))
         return fault

@@ -11,16 +11,19 @@ import anyio
 from pydantic import ValidationError
 
 from relay import runs
-from relay.host import HostError, Run
-from router import briefing, lifetimes, logs, outcomes, providers, questions
+from relay.host import HostAwayError, HostError, LostError, Run
+from router import briefing, hosts, lifetimes, logs, outcomes, providers, questions
 from router.core import Core
 from router.features import ToolError
 from router.guards import Guards
-from router.notices import Brief, PluginsMissing, TaskFailed
+from router.notices import Brief, PluginsMissing, RunLost, TaskFailed
 from router.records import Lane, Task, TaskState
 from router.store.database import Transaction
+from router.tether import Tie
 
 log = logging.getLogger(__name__)
+
+CUT_OFF = "The router was restarted during this call, so it may or may not have taken effect."
 
 
 class _StoppedError(Exception):
@@ -33,6 +36,7 @@ class Runner:
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
         self._guards = Guards(core, lane, task)
+        self._tie = Tie(core, lane)
         self._live: Run | None = None
         self._holding = False  # an approval is open, and the process is kept for it
         self._steers: dict[str, int] = {}  # task ids by prompt id
@@ -50,6 +54,7 @@ class Runner:
             except Exception as error:
                 log.exception("the run broke down")
                 async with self._core.store.transaction() as tx:
+                    await self._tie.cut(tx)
                     task = await tx.tasks.get(self.task_id)
                     if task.state is TaskState.RUNNING:
                         await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
@@ -68,28 +73,49 @@ class Runner:
 
     async def _attempt(self) -> None:
         try:
-            if obstacle := await self._prepare():
+            if kept := await self._tie.rejoin(self.task_id):
+                await self._take_up(*kept)
+            elif obstacle := await self._prepare():
                 await self._end(runs.Ended(obstacle), None)
-                return
-            spec = await self._hand_over()
-            log.info("run starts on %s", self.provider)
-            async with self._core.host.run(spec) as run:
-                async for event in run:
-                    await self._on(event, run, spec)
+            else:
+                spec = await self._hand_over()
+                log.info("run starts on %s", self.provider)
+                async with self._tie.run(spec) as run:
+                    async for event in run:
+                        await self._on(event, run, spec)
+        except HostAwayError:
+            async with self._current() as (tx, task):
+                if task.state is TaskState.RUNNING:
+                    await hosts.park(self._core, tx, task)
+        except LostError:
+            async with self._current() as (tx, task):
+                await self._tie.cut(tx)
+                if task.state is TaskState.RUNNING:
+                    notice = RunLost(self._core.settings.project(self.lane.project).host, task.tool)
+                    await outcomes.interrupt(tx, task, notice, crashed=True)
         except HostError as error:
             await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
 
+    async def _take_up(self, run: Run, spec: runs.RunSpec) -> None:
+        log.info("run is taken up again")
+        async with self._core.store.transaction() as tx:
+            self._steers = {t.prompt.id: t.id for t in await tx.tasks.unfinished(self.lane.id)}
+        self._live = run
+        async for event in run:
+            await self._on(event, run, spec)
+
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
-        host, workspace = self._core.host, self.lane.workspace
+        project, workspace = self.lane.project, self.lane.workspace
+        host = self._core.host_of(project, wait=False)
         await host.open_workspace(workspace)
         if self.lane.merged:
             await host.history.catch_up(workspace)
-        if setup := self._core.settings.project(self.lane.project).setup:
+        if setup := self._core.settings.project(project).setup:
             done = await host.set_up(workspace, setup)
             if done and done.code != 0:
                 return runs.CannotRun("setup", done.transcript(setup))
         route = self._core.settings.every_provider[self.provider].route
-        return await providers.verify(self._core, route, workspace.workdir)
+        return await providers.verify(self._core, project, route, workspace.workdir, wait=False)
 
     async def _hand_over(self) -> runs.RunSpec:
         core = self._core
@@ -102,6 +128,7 @@ class Runner:
                 by = "user" if task.message else "router"
                 await tx.events.add("request", task, task.request.text, by=by)
             await tx.tasks.update(task, sent=True, parts=())
+            await self._tie.make(tx, task, spec)
         return spec
 
     async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
@@ -109,9 +136,10 @@ class Runner:
             case runs.ApprovalWanted():
                 await run.send(await self._approve(event))
             case runs.ToolCalled():
-                await run.send(await self._call_tool(event))
+                await self._tie.owe(runs.ToolResult(event.id, CUT_OFF, is_error=True))
+                await run.send(await self._tie.owe(await self._call_tool(event)))
             case runs.Deed() | runs.TurnEnding():
-                await run.send(await self._guards.rule(event))
+                await run.send(await self._tie.owe(await self._guards.rule(event)))
             case runs.Ended():
                 self._live = None
                 await self._end(event, spec)
@@ -119,6 +147,7 @@ class Runner:
                 self._live = run
                 async with self._current() as (tx, task):
                     await self._record(tx, task, event, spec)
+                    await self._tie.advance(tx)
 
     async def _record(
         self, tx: Transaction, task: Task, event: runs.News, spec: runs.RunSpec
@@ -174,8 +203,10 @@ class Runner:
             if before.grant and before.grant.covers(wanted.approval):
                 # Spent first, so that it runs once at most.
                 await tx.tasks.update(before, grant=None)
+                await self._tie.advance(tx, runs.Allow(wanted.id))
                 return runs.Allow(wanted.id)
             question = await questions.ask(tx, before, wanted.approval)
+            await self._tie.advance(tx, runs.Postpone(wanted.id))
             self._holding = True
         await core.store.changed.until(self._may_go_on, tx.now + core.settings.claude.approval_hold)
         async with self._current() as (tx, task):
@@ -185,10 +216,12 @@ class Runner:
                 return runs.Postpone(wanted.id)
             await tx.tasks.update(task, reply=before.reply, sent=True, grant=None)
             verdict = (await tx.questions.get(question.id)).verdict
-        if verdict == "refuse":
-            reason = filter(None, (task.prompt.text, *task.prompt.context))
-            return runs.Refuse(wanted.id, "\n\n".join(reason))
-        return runs.Allow(wanted.id, always=verdict == "always")
+            reply: runs.Reply = runs.Allow(wanted.id, always=verdict == "always")
+            if verdict == "refuse":
+                reason = filter(None, (task.prompt.text, *task.prompt.context))
+                reply = runs.Refuse(wanted.id, "\n\n".join(reason))
+            await self._tie.advance(tx, reply)
+        return reply
 
     async def _may_go_on(self) -> bool:
         async with self._current() as (_, task):
@@ -210,6 +243,7 @@ class Runner:
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)
         async with self._current() as (tx, task):
+            await self._tie.cut(tx)
             await outcomes.settle(self._core.settings, tx, task, ended, spec)
 
     @asynccontextmanager

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from relay import runs
+from relay.host import LostError
 from router import providers
 from router.core import Core, SideRun
 from router.records import Breaker, Lane, TaskState
@@ -35,10 +37,12 @@ class Aside:
         core.side_runs.append(side)
         try:
             while isinstance(route := await self._turn(side), runs.Provider):
-                fault = await providers.verify(core, route, spec.cwd)
-                outcome = fault or await self._attempt(replace(spec, provider=route))
+                fault = await providers.verify(core, self.lane.project, route, spec.cwd, wait=True)
+                outcome: runs.Outcome | None = fault
+                with suppress(LostError):  # it only reads, so it can be run again
+                    outcome = fault or await self._attempt(replace(spec, provider=route))
                 side.running_on = ""
-                if not isinstance(outcome, runs.ProviderDown):
+                if outcome and not isinstance(outcome, runs.ProviderDown):
                     return outcome
                 core.store.changed.ring()  # its slot is free
             return route
@@ -48,6 +52,7 @@ class Aside:
 
     async def _turn(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
         """Wait for a provider that may be tried, and for a slot on it."""
+        link = self.core.link_of(self.lane.project)
         while True:
             rung = self.core.store.changed.listen()
             async with self.core.store.transaction() as tx:
@@ -60,7 +65,8 @@ class Aside:
                 is_up = [state.retry_at <= tx.now for state in states]
                 if any(is_up):
                     route, wake_at = self.routes[is_up.index(True)], NEVER
-                    if providers.has_slot(self.core, route.name, running):
+                    is_away = link and link.state == "away"
+                    if not is_away and providers.has_slot(self.core, route.name, running):
                         side.running_on = route.name
                         return route
                 else:
@@ -76,7 +82,7 @@ class Aside:
 
     async def _attempt(self, spec: runs.RunSpec) -> runs.Outcome:
         core, name = self.core, spec.provider.name
-        async with core.host.run(replace(spec, read_only=True)) as run:
+        async with core.host_of(self.lane.project).run(replace(spec, read_only=True)) as run:
             async for event in run:
                 if isinstance(event, runs.ApprovalWanted):
                     await run.send(runs.Refuse(event.id, NOT_HERE))

@@ -14,12 +14,13 @@ from typing import Literal
 import anyio
 import discord
 
+from bot import hosts
 from bot.config import Config
 from bot.discord.connection import LOGIN_REFUSED, NO_INTENT
 from bot.errors import UserError
 from bot.shell import portal
 from bot.wording.catalogue import Catalogue
-from relay.host import Host, HostError
+from relay.host import Host, HostAwayError, HostError
 from relay.process import scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown
 from router.clock import SystemClock
@@ -165,7 +166,7 @@ async def git(exam: Exam) -> AsyncIterator[Finding]:
 
 
 async def projects(exam: Exam) -> AsyncIterator[Finding]:
-    named = {name: p.path for name, p in exam.config.projects.items() if p.path}
+    named = {name: p.path for name, p in exam.config.projects.items() if p.path and not p.host}
     lost = {name: path for name, path in named.items() if not path.is_dir()}
     for name, path in lost.items():
         yield exam.finding("projects", "fail", "project_lost", name=name, path=path)
@@ -196,6 +197,34 @@ async def claude_and_providers(exam: Exam) -> AsyncIterator[Finding]:
         else:
             fault = await exam.host.probe_provider(provider.route, str(exam.scratch))
             yield _probed(exam, remote, fault, "answered")
+
+
+async def other_hosts(exam: Exam) -> AsyncIterator[Finding]:
+    for name, link in (await hosts.links(exam.config)).items():
+        check = f"host.{name}"
+        try:
+            async for finding in _host(exam, name, link.host(wait=False)):
+                yield finding
+        except HostAwayError:
+            address = exam.config.temporal.address
+            yield exam.finding(check, "fail", "host_away", name=name, address=address)
+        except HostError as error:
+            yield exam.finding(check, "fail", "machine", why=error)
+
+
+async def _host(exam: Exam, name: str, host: Host) -> AsyncIterator[Finding]:
+    check, there = f"host.{name}", await host.projects()
+    for project, settings in exam.config.projects.items():
+        if settings.host == name:
+            if not (path := str(settings.path or there.get(project, ""))):
+                yield exam.finding(check, "fail", "host_lacks", project=project)
+                return
+            await host.survey(cwd := path)
+    yield _probed(exam, check, broken := await host.probe_local(Provider()), "host")
+    for provider in () if broken else exam.config.every_provider.values():
+        route = provider.route
+        fault = await host.probe_local(route) or await host.probe_provider(route, cwd)
+        yield _probed(exam, f"{check}.{provider.name}", fault, "answered")
 
 
 async def reviewer(exam: Exam) -> AsyncIterator[Finding]:
@@ -267,6 +296,7 @@ CHECKS: tuple[Check, ...] = (
     git,
     projects,
     claude_and_providers,
+    other_hosts,
     reviewer,
     rules,
     disk,
@@ -280,7 +310,7 @@ async def examine(exam: Exam) -> AsyncIterator[Finding]:
         try:
             async for finding in check(exam):
                 yield finding
-        except StorageError as error:
+        except (StorageError, UserError) as error:
             yield exam.finding(check.__name__, "fail", "unusable", mend=error)
         except (OSError, HostError) as error:
             yield exam.finding(check.__name__, "fail", "machine", why=error)

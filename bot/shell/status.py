@@ -30,6 +30,9 @@ async def main(arguments: Namespace) -> int:
     ):
         lines = [await _connection(say, tx, bot)]
         lines += [await _provider(say, tx, name) for name in settings.every_provider]
+        for name in settings.hosts if bot else ():
+            last = await tx.events.last(f"host:{name}")
+            lines.append(say(f"host.{last.text if last else 'unknown'}", name=name))
         lines += [line async for line in _tasks(say, tx, Mask(settings.secrets))]
     print(Mask(settings.secrets)("\n".join(filter(None, lines))))
     return 0

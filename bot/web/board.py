@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from relay.host import Presence
 from router.core import Core
 from router.observe import board_store, points
 from router.observe.board_store import Listing, Project, Wait
@@ -30,13 +31,14 @@ class Provider:
 class Health:
     gateway: Literal["connecting", "connected", "disconnected"]
     providers: tuple[Provider, ...]
+    hosts: dict[str, Presence]
 
     @property
     def status(self) -> Literal["ok", "degraded", "down"]:
         out = [provider.state == "out" for provider in self.providers]
         if self.gateway != "connected" or all(out):
             return "down"
-        return "degraded" if any(out) else "ok"
+        return "degraded" if any(out) or "away" in self.hosts.values() else "ok"
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,10 @@ async def health(core: Core, started: float) -> Health:
                 for name, settings in core.settings.every_provider.items()
             ]
         )
+    hosts = {name: link.state for name, link in core.links.items()}
     if last is None or last.at < started:  # an earlier process's news
-        return Health("connecting", providers)
-    return Health("connected" if last.text == "connected" else "disconnected", providers)
+        return Health("connecting", providers, hosts)
+    return Health("connected" if last.text == "connected" else "disconnected", providers, hosts)
 
 
 def _provider(breaker: Breaker, model: str, now: float) -> Provider:

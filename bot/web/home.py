@@ -16,6 +16,7 @@ from router.proposals.store import Proposal
 
 WAITS_SHOWN = 30
 
+_TONES = {"here": "good", "away": "out", "unknown": "untried"}
 _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 
@@ -34,8 +35,14 @@ def page(view: View, board: Board) -> str:
         _waiting(view, board),
         view.section("iterations", listed, every if total > len(listed) else None),
     )
-    # What the work runs on. A list of hosts belongs here, as one more section.
-    means = (view.section("providers", [_provider(view, one) for one in health.providers]),)
+    hosts = [
+        row(tag("strong", name), badge(_TONES[state], say(f"web.hosts.{state}")))
+        for name, state in health.hosts.items()
+    ]
+    means = (
+        view.section("providers", [_provider(view, one) for one in health.providers]),
+        view.section("hosts", hosts) if hosts else None,
+    )
     projects = view.section("projects", [_project(view, one) for one in board.projects])
     return view.page(
         "",

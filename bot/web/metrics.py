@@ -12,6 +12,7 @@ _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _HELP = {
     "gateway_connected": "Whether the bot is connected to Discord.",
     "provider_up": "0 while the provider is out.",
+    "host_up": "Whether another machine's worker answers.",
     "tasks": "Unfinished tasks.",
     "iterations": "Iterations in any state.",
     "active_iterations": "Iterations that are neither archived nor merged.",
@@ -40,6 +41,8 @@ def _samples(board: Board) -> Iterator[tuple[str, float, dict[str, str]]]:
     yield "unsent_notices", board.unsent, {}
     for provider in board.health.providers:
         yield "provider_up", provider.state != "out", {"provider": provider.name}
+    for name, presence in board.health.hosts.items():
+        yield "host_up", presence == "here", {"host": name}
     for state, count in board.tasks.items():
         yield "tasks", count, {"state": state}
     for project in board.projects:

@@ -142,6 +142,7 @@ def _overview(notice: notices.Overview, say: Catalogue) -> Page:
         route=" / ".join(filter(None, (notice.provider, notice.model))),
         retry_at=notice.retry_at if notice.outage else 0,
         elsewhere=_rows(notice.elsewhere, say),
+        hosts="\n".join(say(f"host.{host.state}", name=host.name) for host in notice.hosts),
         terminal=say("row.terminal", command=resume) if notice.session else say("row.no_session"),
     )
     return Page(text)

@@ -103,7 +103,8 @@ async def carry(client: Client, host: str, parcel: Parcel) -> Receipt:
             Job.carry, parcel, start_workflow_operation=start, rpc_timeout=limit
         )
     except (TemporalError, RuntimeError) as error:  # the latter is a failure to connect
-        await anyio.lowlevel.checkpoint()  # the SDK makes an error of our own cancellation
+        if isinstance(error.__cause__, asyncio.CancelledError):  # the SDK makes an error of it
+            raise error.__cause__ from None
         raise HostAwayError(str(error)) from error
     finally:
         if start._workflow_handle.done():  # or asyncio logs the same error as never retrieved
@@ -131,7 +132,6 @@ async def serve(
                 # For this long, a restarted worker's parcels are still offered to the dead one.
                 sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
             )
-            log.info("serving as %s through %s", host, server.address)
             await _poll(worker)
         except (TemporalError, RuntimeError) as error:
             if told != (told := str(error)):

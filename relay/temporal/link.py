@@ -13,7 +13,7 @@ import anyio
 from temporalio.client import Client
 
 from relay.history import History
-from relay.host import Host, HostAwayError, HostError, LostError, TooLargeError
+from relay.host import Host, HostAwayError, HostError, LostError, Presence, TooLargeError, Workspace
 from relay.runs import Ended, Reply, RunEvent, RunSpec
 from relay.temporal import carrier, wire
 from relay.temporal.wire import Order, Parcel, Receipt, Refusal
@@ -28,7 +28,7 @@ class TemporalLink:
 
     def __init__(self, client: Client, name: str, timeout: float) -> None:
         self._client, self.name, self.timeout = client, name, timeout
-        self.is_away = False
+        self.state: Presence = "unknown"
         self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
         self._noticed = anyio.Event()
         self._abandoned: set[str] = set()
@@ -36,16 +36,16 @@ class TemporalLink:
     def host(self, *, wait: bool) -> Host:
         return cast(Host, _Proxy(self, Host, wait))
 
-    async def watch(self, tell: Callable[[bool], Awaitable[None]]) -> NoReturn:
-        self._router, told = uuid.uuid4().hex, None
+    async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
+        self._router, told = uuid.uuid4().hex, "unknown"
         while True:
-            if told is None or told == self.is_away:
+            if told == self.state:
                 with suppress(HostAwayError):
                     await self._try(Parcel("", self._router))
             self._noticed = anyio.Event()
-            if told != (told := self.is_away):
-                await tell(told)
-            if not self.is_away:
+            if told != (told := self.state):
+                await tell(self.state)
+            if told == "here":
                 for job in list(self._abandoned):
                     await self.abandon(job)
                 with anyio.move_on_after(GREET_EVERY * self.timeout):
@@ -70,7 +70,7 @@ class TemporalLink:
             self._abandoned.discard(job)
 
     async def exchange(self, parcel: Parcel, *, wait: bool) -> Receipt:
-        while wait or not self.is_away:
+        while wait or self.state != "away":
             with suppress(HostAwayError):
                 return await self._try(parcel)
         raise HostAwayError(f"The host {self.name} does not answer.")
@@ -86,14 +86,14 @@ class TemporalLink:
                     why = str(error)
                     await anyio.sleep(RETRY)
                 else:
-                    self._note(is_away=False)
+                    self._note("here")
                     return receipt
-        self._note(is_away=True)
+        self._note("away")
         raise HostAwayError(why)
 
-    def _note(self, *, is_away: bool) -> None:
-        if self.is_away != is_away:
-            self.is_away = is_away
+    def _note(self, state: Presence) -> None:
+        if self.state != state:
+            self.state = state
             self._noticed.set()
 
 
@@ -164,6 +164,12 @@ class _Proxy:
             yield run
         finally:
             await self._link.abandon(name)
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        """It is called on the way out, where nothing may wait. A worktree that stays is no loss."""
+        with suppress(HostAwayError):
+            hasty = _Proxy(self._link, Host, wait=False)
+            await hasty._call(Order("close_workspace", {"workspace": workspace}))
 
     def __getattr__(self, method: str) -> Callable[..., Awaitable[object]]:
         signature = inspect.signature(getattr(self._protocol, method))

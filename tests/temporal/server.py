@@ -50,13 +50,13 @@ class Temporal:
         return TemporalLink(await Server(self.address).connect(lazy=True), name, timeout)
 
     @asynccontextmanager
-    async def worker(self, name, machine):
+    async def worker(self, name, machine, roots=()):
         from relay.temporal import carrier
         from relay.temporal.grounds import Grounds
         from relay.temporal.jobs import Jobs
 
         async def serve():
-            grounds = Grounds((*machine.project_roots, machine.data_dir), machine.environ)
+            grounds = Grounds(roots or (machine.data_dir.parent,), machine.environ)
             async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
                 jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)
                 opened.set()

@@ -1,0 +1,35 @@
+"""The way from the config to Temporal, which is imported only if the config names a server."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from bot.config import Config
+from bot.errors import UserError
+from relay.host import Link
+
+if TYPE_CHECKING:
+    from relay.temporal.carrier import Server
+
+
+def server(config: Config) -> Server:
+    if find_spec("temporalio") is None:
+        raise UserError(
+            "[temporal] needs the `temporal` extra. Install hermes-router with it, "
+            'as in: pip install ".[temporal]"'
+        )
+    from relay.temporal.carrier import Server
+
+    given = config.temporal
+    return Server(given.address, given.namespace, given.tls, given.api_key)
+
+
+async def links(config: Config) -> dict[str, Link]:
+    """Nothing is dialled yet, so a server that is down keeps no local project from starting."""
+    if not config.hosts:
+        return {}
+    client = await server(config).connect(lazy=True)
+    from relay.temporal.link import TemporalLink
+
+    return {name: TemporalLink(client, name, config.temporal.timeout) for name in config.hosts}

@@ -1,0 +1,49 @@
+"""`hermes-router worker`: lets a router on another machine use this one's projects."""
+
+from __future__ import annotations
+
+import logging
+import os
+from argparse import Namespace
+
+import anyio
+
+from bot import app, config, hosts, logs
+from bot.errors import UserError
+from bot.masking import Mask
+from relay.local import LocalHost
+from relay.temporal.grounds import Grounds
+from relay.temporal.jobs import Jobs
+from router.settings import host_name
+
+log = logging.getLogger(__name__)
+
+
+async def main(arguments: Namespace) -> int:
+    file = config.locate(arguments.config)
+    settings = config.load(file)
+    try:
+        name = host_name(arguments.name or " ")
+    except ValueError as error:
+        raise UserError(f"--name: {error}") from None
+    if not settings.temporal.address:
+        raise UserError(f"{file or 'config'}: temporal.address: name the Temporal server")
+    server = hosts.server(settings)
+    from relay.temporal.carrier import serve
+
+    home = settings.state_dir / "worker"  # so that a router on this machine can share the config
+    grounds = Grounds(
+        (*settings.project_roots, settings.data_dir),
+        os.environ,
+        {key: str(project.path) for key, project in settings.projects.items() if project.path},
+        set(settings.secrets),
+        tuple(map(str, settings.claude.plugin_dirs)),
+    )
+    with app.claim(home):
+        logs.start(home, Mask(settings.secrets), echo=True)
+        machine = app.machine(settings, file, home / "ledgers")
+        async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
+            tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
+            log.info("serving as %s through %s", name, server.address)
+            await serve(server, name, Jobs(host, grounds, home / "begun", tasks).exchange)
+    return 0

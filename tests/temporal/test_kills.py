@@ -1,0 +1,109 @@
+"""Whichever part dies in mid-run, nothing is lost and nothing runs twice."""
+
+import json
+import signal
+
+import pytest
+
+from tests.agent import bash, ours
+from tests.rig import until
+
+pytestmark = pytest.mark.temporal
+
+BASH = {"allowed_tools": ["Bash(sh *)"]}
+
+
+class Steps:
+    """Tool calls that each leave a trace, and then wait to be let go."""
+
+    def __init__(self, desk):
+        self.root = desk.world.root
+        (self.root / "trace").touch()
+
+    def call(self, name):
+        wait = f"until test -e {self.root}/{name}.go; do sleep 0.1; done"
+        return bash(
+            f"sh -c 'echo {name} >> {self.root}/trace; {wait}; touch {self.root}/{name}.end'"
+        )
+
+    @property
+    def trace(self):
+        return (self.root / "trace").read_text().split()
+
+    async def begun(self, name):
+        await until(lambda: name in self.trace, 90)
+
+    async def finish(self, name):
+        (self.root / f"{name}.go").touch()
+        await until((self.root / f"{name}.end").exists, 60)
+
+
+def count(desk, thread, text):
+    return sum(text in shown for shown in desk.shown(thread))
+
+
+async def test_a_run_outlives_the_router_and_the_server(desk, fleet):
+    home, steps = fleet.workers[0], Steps(desk)
+    calls = [steps.call(name) for name in ("killed", "ended", "outage")]
+    send = ours("send_file", path="README.md")
+    desk.agent.on("work", calls[0], send, *calls[1:], "all done")
+    desk.agent.on("ask", bash("git init -q approved"), "approved and done")
+    await fleet.start("4s", claude=BASH)
+    await home.bind()
+    desk.discord.say(thread := home.thread(), "work")
+
+    for name, how in (("killed", signal.SIGKILL), ("ended", signal.SIGTERM)):
+        await steps.begun(name)
+        await desk.bot.kill(how)
+        await steps.finish(name)  # and the next call waits for the router's ruling
+        await desk.bot.start()
+
+    await steps.begun("outage")
+    before = desk.discord.bot_messages(thread)[-1]
+    fleet.server.kill()
+    await desk.sees(thread, "主机 **home** 没有回应", after=before)
+    await steps.finish("outage")
+    fleet.server.launch()
+    await desk.sees(thread, "all done", timeout=120)
+
+    assert steps.trace == ["killed", "ended", "outage"]
+    assert len(desk.agent.turns) == 5 and not count(desk, thread, "重启")
+    assert count(desk, thread, "README.md") == count(desk, thread, "all done") == 1
+
+    card = await desk.say(thread, "ask", "git init -q approved")
+    desk.agent.on("The user", bash("git init -q approved"), "approved and done")
+    await desk.bot.restart()
+    await desk.discord.click(card, "允许")
+    await desk.sees(thread, "approved and done")
+    assert (home.worktree / "approved").is_dir()
+    assert count(desk, thread, "git init -q approved") == 1
+
+
+async def test_a_killed_worker_takes_its_agent_along_and_its_work_waits_for_it(desk, fleet):
+    (home, rented), steps = fleet.workers, Steps(desk)
+    desk.agent.on("work", steps.call("cut-off"), "all done")
+    await fleet.start("4s", claude=BASH, status_after="200ms")
+    for worker in fleet.workers:
+        await worker.bind()
+    status = await desk.say(thread := home.thread(), "work", "echo cut-off")
+    await steps.begun("cut-off")
+
+    await home.process.kill()
+    await until(lambda: not home.process.orphans())
+    await desk.sees(thread, "主机 **home** 没有回应", after=status)
+    await desk.say(fresh := home.thread("new"), "hello", "主机 **home** 没有回应")
+    await desk.say(thread, "状态", "主机 home：没有回应")
+    await desk.say(rented.thread(), "elsewhere")
+    await until((rented.project / ".cc/STATE.md").exists, 60)
+    report = json.loads((await desk.shell("doctor", "--json")).stdout)
+    [away] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
+    assert away["state"] == "fail" and "worker --name home" in away["mend"]
+
+    home.process.launch()
+    told = await desk.sees(thread, "worker 重启")
+    await desk.sees(thread, "all done", after=told)
+    await desk.sees(fresh, "echo: hello")
+    assert "结果未知" in told.content and steps.trace == ["cut-off"]
+    last = [turn for turn in desk.agent.turns if "work" in turn.history][-1]
+    assert last.history.count("work") == 1
+    await until(lambda: "done" in (home.project / ".cc/tasks/1.md").read_text(), 60)

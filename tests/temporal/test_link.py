@@ -1,0 +1,91 @@
+"""What a worker refuses, and what it never does twice."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from relay.host import HostError, LostError, Workspace
+from relay.local import Machine
+from relay.runs import Answered, Deed, Prompt, Ruling, RunSpec
+from tests.agent import bash
+from tests.rig import CLAUDE, until
+
+pytestmark = pytest.mark.temporal
+
+
+@pytest.fixture
+def worker(temporal, desk, request):
+    root, roots = desk.world.root, (desk.world.work,)
+    machine = Machine(root / "ledgers", root / "data", desk.world.env(), str(CLAUDE), roots)
+    return lambda: temporal.worker(request.node.name, machine, (*roots, machine.data_dir))
+
+
+@pytest.fixture
+async def link(temporal, request):
+    return await temporal.link(request.node.name, timeout=5)
+
+
+async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
+    host, home, project = link.host(wait=True), str(desk.world.home), str(desk.project)
+    (desk.project / "out").symlink_to(home)
+    inside = Workspace(project, project, project)
+    async with worker():
+        for call in (
+            host.survey(home),
+            host.survey(f"{project}/../../home"),
+            host.shell(f"{project}/out", "touch made", 60, False),
+            host.put_file(replace(inside, files=home), "made", b""),
+            host.list_files(inside, "../../home", 0),
+            host.history.tip(home, "main"),
+        ):
+            with pytest.raises(HostError, match="outside this worker's projects"):
+                await call
+        with pytest.raises(HostError, match="project_roots"):
+            async with host.run(RunSpec(home, Prompt("work"))) as run:
+                await anext(aiter(run))
+    assert not any(desk.world.home.iterdir())
+
+
+async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(worker, link, desk):
+    log = desk.project / "log"
+    command = link.host(wait=True).shell(
+        str(desk.project), "echo ran >> log; sleep 600", 600, False
+    )
+    waiting = asyncio.create_task(command)
+    async with worker():
+        await until(log.exists, 60)
+    async with worker():
+        with pytest.raises(LostError, match="outcome is unknown"):
+            await waiting
+    assert log.read_text() == "ran\n"
+
+
+async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(worker, link, desk):
+    async def until_deed(run):
+        return await anext(event async for event in run if isinstance(event, Deed))
+
+    desk.agent.on("work", bash("echo ran >> log"), "done")
+    spec = RunSpec(str(desk.project), Prompt("work"), guarded=True, allowed=("Bash",))
+    async with worker():
+        await link.host(wait=True).projects()
+        first = await link.keep("first", spec)
+        deed = await until_deed(first)
+        assert await until_deed(await link.keep("first", spec)) == deed
+        assert len(desk.agent.turns) == 1
+
+        events = []
+        async for event in (
+            second := await link.keep("second", replace(spec, prompt=Prompt("work")))
+        ):
+            events.append(event)
+            for _ in range(2 * hasattr(event, "id")):
+                await second.send(Ruling(event.id))
+        assert events[-1].outcome == Answered("done")
+        await first.send(Ruling(deed.id))
+        with pytest.raises(LostError):
+            await until_deed(link.rejoin("first", first.position))
+        await link.release("third")
+        with pytest.raises(LostError):
+            await link.keep("third", spec)
+    assert (desk.project / "log").read_text() == "ran\n"
