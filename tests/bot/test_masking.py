@@ -1,0 +1,16 @@
+"""Secrets inside what is attached to a message."""
+
+import base64
+
+from bot.masking import Mask
+from bot.wording.catalogue import Catalogue
+from bot.wording.pages import Typesetter
+from router.notices import FileSent
+from router.settings import Settings
+
+
+def test_a_file_that_the_agent_sends_loses_its_secrets_and_nothing_else():
+    typeset = Typesetter(Catalogue(Settings()), Mask(["sk-first", "sk-first-and-longer"]))
+    content = base64.b64encode(b"\xff\x00A=sk-first\nB=sk-first-and-longer\n").decode()
+    [file] = typeset(FileSent(".env", content)).files
+    assert file.data == b"\xff\x00A=[secret]\nB=[secret]\n"
