@@ -69,10 +69,9 @@ class Adviser:
         return "setting", {"key": key, "old": overrides.value_of(settings, key), "new": value}
 
     def _rule(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
-        if not (settings.features.rules and anomaly.point in ("writes", "processes")):
+        if not (settings.features.rules and anomaly.point == "processes"):
             return None
-        text = self.words(Said(f"advice.rule.{anomaly.point}"))
-        return "rule", {"text": text, "match": _DETACHING * (anomaly.point == "processes")}
+        return "rule", {"text": self.words(Said("advice.rule.processes")), "match": _DETACHING}
 
     def _request(self, anomaly: Anomaly, project: str) -> Remedied | None:
         parts = (anomaly.evidence, Said(f"advice.request.{anomaly.point}"))
