@@ -1,6 +1,7 @@
 """The router in process with every feature on: a real database, scripted runs, a fake clock."""
 
 from bot.features import features
+from relay.host import HostError
 from router.settings import Settings
 from tests.router.stage import Stage
 from tests.router.stand_ins import PaperMachine
@@ -12,6 +13,9 @@ class _BlankMachine(PaperMachine):
 
     async def list_files(self, *_):
         return {}
+
+    async def get_file(self, _, path, limit):
+        raise HostError(path)
 
     async def write_cards(self, *_):
         pass

@@ -99,6 +99,7 @@ class Listener(Gateway):
 
     async def on_connect(self) -> None:
         self._inbound.connected()
+        self._interactions.connected.set()
         await super().on_connect()
 
     async def on_message(self, message: discord.Message) -> None:

@@ -6,6 +6,7 @@ import logging
 from contextlib import suppress
 from typing import Any, cast
 
+import anyio
 import discord
 from discord.app_commands import Choice
 
@@ -29,6 +30,7 @@ MOST_CHOICES = 25
 class Interactions:
     def __init__(self, rest: Rest, router: Router, inbound: Inbound, typeset: Typesetter) -> None:
         self._rest, self._router, self._inbound, self._typeset = rest, router, inbound, typeset
+        self.connected = anyio.Event()
 
     async def register(self) -> None:
         @patiently
@@ -39,6 +41,7 @@ class Interactions:
                 wanted = slash.definitions(core.commands, core.settings.language)
                 await client.http.bulk_upsert_global_commands(client.application_id, wanted)
 
+        await self.connected.wait()  # reading the other language's words would delay that
         try:
             await upload()
         except Exception:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -105,7 +106,8 @@ class Claude:
             stream = await self._enter(spec, basis, stack)
             yield stream
             if spec.linger and (session := stream.resting_session):
-                mark = transcript.Bookmark.place(self._processes.env, session, stream.said)
+                where = (self._processes.env, session, stream.said)
+                mark = await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
                 idle = Idle(stream, stack.pop_all(), spec.cwd, basis, mark)
                 self.lingering.keep(idle, spec.linger)
             else:
@@ -140,10 +142,10 @@ class Claude:
             transcript.home(self._processes.env) / "CLAUDE.md",
             *(Path(spec.cwd, name) for name in _READ_AT_START),
         )
-        # A directory that was removed and made again has another inode.
-        place = Path(spec.cwd).is_dir() and Path(spec.cwd).stat().st_ino
         given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False)
-        return given, place, [file.exists() and file.stat().st_mtime_ns for file in files]
+        # A directory that was removed and made again has another inode.
+        place = (found := _stat(Path(spec.cwd))) and found.st_ino
+        return given, place, [found and found.st_mtime_ns for found in map(_stat, files)]
 
     @asynccontextmanager
     async def _start(
@@ -159,3 +161,10 @@ class Claude:
 
     def _find(self) -> str | None:
         return find(self._command, self._processes.env.get("PATH"))
+
+
+def _stat(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None

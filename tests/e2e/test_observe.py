@@ -28,7 +28,8 @@ async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it
         "weekly": "",
     }
     observe |= {"limits": {"disconnects": 1}, "prices": {"claude": {"input": 1e5, "output": 0}}}
-    await desk.start(language="en", claude={"allowed_tools": [f"Bash({serve})"]}, observe=observe)
+    claude = {"allowed_tools": [f"Bash({serve})"], "linger": 0}  # nothing is left over till it goes
+    await desk.start(language="en", claude=claude, observe=observe)
 
     await desk.say(thread, "serve `it`  \n@README.md 原样", "serving")
     await desk.sees(channel, "Runs have left processes running: serve ×1")

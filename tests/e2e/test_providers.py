@@ -126,9 +126,9 @@ async def test_a_lost_or_rejected_session_starts_afresh_once_and_a_stall_is_retr
     thread = desk.thread()
     await desk.say(thread, "hello")
 
-    await until(lambda: len(desk.bot.children()) == 1)  # the warden alone
-    for transcript in desk.world.home.glob(".claude/projects/*/*.jsonl"):
-        transcript.unlink()
+    transcript = await until(lambda: next(desk.world.home.glob(".claude/projects/*/*.jsonl"), None))
+    await until(lambda: "echo: hello" in transcript.read_text())
+    transcript.unlink()
     await desk.say(thread, "again")
     assert sum("cannot be found" in shown for shown in desk.shown(thread)) == 1
     assert standing(agent, "again") == 1 and "hello" in agent.turns[-1].system
