@@ -48,10 +48,12 @@ class Workspaces:
         data = self._data_dir / f"{root.name}-{digest}"
         features = [d.name for d in root.glob("features/*/") if _DATED.fullmatch(d.name)]
         taken = [d.name for d in data.glob("worktrees/*")]
-        base = await self._head(root)
-        if base:
-            listing = ("for-each-ref", "--format=%(refname:strip=3)", "refs/heads/iteration/")
-            taken += (await self._git(root, *listing)).splitlines()
+        branches = []
+        if (root / ".git").exists():
+            listing = ("for-each-ref", "--format=%(HEAD)%(refname:strip=2)", "refs/heads/")
+            branches = (await self._git.maybe(root, *listing)).splitlines()
+        base = next((b[1:] for b in branches if b[0] == "*"), "") or await self._head(root)
+        taken += [b.partition("/")[2] for b in branches if b[1:].startswith("iteration/")]
         return Survey(str(data), base, tuple(sorted(features)), tuple(taken))
 
     async def _head(self, root: Path) -> str:
