@@ -143,7 +143,7 @@ async def test_processes_go_with_the_cap_the_worktree_the_time_and_the_host(site
         pids.append(int((await site.run("go", **KEPT)).outcome.text))
     await until(lambda: agents(site) == set(pids[1:]))
 
-    await site.host.close_workspace(Workspace(str(site.project), str(site.project), ""))
+    await site.host.close_workspace(Workspace(*[str(site.project)] * 3))
     assert agents(site) == set(pids[1:-1])
     await site.run("go", linger=0.05)
     await until(lambda: agents(site) == set(pids[1:-1]))
