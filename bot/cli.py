@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -51,7 +52,10 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    gc.disable()  # importing makes no garbage
     module = importlib.import_module(f"bot.shell.{arguments.command}")
+    gc.freeze()
+    gc.enable()
     try:
         return int(anyio.run(module.main, arguments))
     except* (UserError, StorageError) as failures:

@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from relay.host import Link
 from router import hosts, outcomes, providers
 from router.core import Core
-from router.notices import Brief, Interrupted
+from router.notices import Interrupted
 from router.records import Breaker, Lane, Task, TaskState
 from router.runner import Runner
 from router.store.database import Transaction
@@ -42,25 +42,20 @@ class Dispatcher:
             running = [task for task in fronts if task.state is TaskState.RUNNING]
             new: list[Runner | None] = []
             wake_at, kept = NEVER, await self._kept(tx)
+            is_any_out, slots = await tx.breakers.any_out(), self._core.settings.claude.max_parallel
             for task in sorted(fronts, key=lambda task: (task.id not in kept, task.id)):
                 link = await self._link(tx, task)
-                if task.state is TaskState.PARKED and not task.wake_at:
-                    if link and link.state != "here":
-                        continue
-                    await tx.outbox.add(task.place, Brief("host_back"))
-                    task = await tx.tasks.move(task, TaskState.QUEUED)
-                is_followed = task.lane in self._runners
-                if link and link.state == "away" and not is_followed:
-                    if task.state in (TaskState.QUEUED, TaskState.RUNNING):
-                        await hosts.park(self._core, tx, task)
-                elif link and task.id in kept and not is_followed:
+                task = await hosts.unpark(tx, task, link)
+                if link and task.lane not in self._runners and link.state == "away":
+                    await hosts.park(self._core, tx, task)
+                elif link and task.lane not in self._runners and task.id in kept:
                     new.append(await self._rejoin(tx, task, running))
                 elif task.state is TaskState.PARKED and task.wake_at:
                     if task.wake_at <= tx.now:
                         await tx.tasks.move(task, TaskState.QUEUED)
                     else:
                         wake_at = min(wake_at, task.wake_at)
-                elif task.state is TaskState.QUEUED:
+                elif task.state is TaskState.QUEUED and (is_any_out or len(running) < slots):
                     new.append(await self._admit(tx, task, running))
             steers = await tx.tasks.unsent_steers()
         for runner in filter(None, new):  # only now, when the store has it that they are running
@@ -93,8 +88,10 @@ class Dispatcher:
         self._runners[lane.id] = Runner(self._core, lane, task)
         return self._runners[lane.id]
 
-    async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner:
+    async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
         """Its run is under way, so neither a breaker nor a lack of slots holds it back."""
+        if task.state is TaskState.PARKED:  # its host has not been heard from yet
+            return None
         if task.state is TaskState.QUEUED:
             running.append(task := await tx.tasks.move(task, TaskState.RUNNING))
         self._runners[task.lane] = Runner(self._core, await tx.lanes.get(task.lane), task)

@@ -7,10 +7,10 @@ from functools import partial
 
 import anyio
 
-from relay.host import HostAwayError
+from relay.host import HostAwayError, Link
 from router.core import Core
 from router.features import Feature
-from router.notices import HostAway
+from router.notices import Brief, HostAway
 from router.records import Task, TaskState
 from router.store.database import Transaction
 from router.store.tethers import Tethers
@@ -21,9 +21,18 @@ STUCK_AFTER = 3  # seconds; a message that needs no host has been handled by the
 
 async def park(core: Core, tx: Transaction, task: Task) -> None:
     """With no time to wake at: it goes on when its host is back."""
-    await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
-    host = core.settings.project((await tx.lanes.get(task.lane)).project).host
-    await tx.outbox.add(task.place, HostAway(host), task.user)
+    if task.state in (TaskState.QUEUED, TaskState.RUNNING):
+        await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
+        host = core.settings.project((await tx.lanes.get(task.lane)).project).host
+        await tx.outbox.add(task.place, HostAway(host), task.user)
+
+
+async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
+    """With no link, its project has been given back to this machine."""
+    if task.state is not TaskState.PARKED or task.wake_at or (link and link.state != "here"):
+        return task
+    await tx.outbox.add(task.place, Brief("host_back"))
+    return await tx.tasks.move(task, TaskState.QUEUED)
 
 
 async def _watch(core: Core) -> None:

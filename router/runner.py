@@ -85,8 +85,7 @@ class Runner:
                         await self._on(event, run, spec)
         except HostAwayError:
             async with self._current() as (tx, task):
-                if task.state is TaskState.RUNNING:
-                    await hosts.park(self._core, tx, task)
+                await hosts.park(self._core, tx, task)
         except LostError:
             async with self._current() as (tx, task):
                 await self._tie.cut(tx)

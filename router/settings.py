@@ -198,6 +198,9 @@ class ProjectSettings(Section):
     python: str = ""
 
 
+_UNCONFIGURED = ProjectSettings()
+
+
 class ReviewSettings(Section):
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
     command: str = Field(default="codex", min_length=1)
@@ -316,7 +319,7 @@ class Settings(Section):
         return sorted({project.host for project in self.projects.values()} - {""})
 
     def project(self, name: str) -> ProjectSettings:
-        return self.projects.get(name) or ProjectSettings()
+        return self.projects.get(name) or _UNCONFIGURED
 
     def local(self, when: float) -> datetime:
         zone = ZoneInfo(self.timezone) if self.timezone else None

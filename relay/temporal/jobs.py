@@ -6,7 +6,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -95,9 +95,10 @@ class Jobs:
             return
         reply: runs.Reply = wire.load(line)
         if isinstance(reply, runs.Steer):
-            if job.run:
+            with suppress(HostError):  # it then has a run of its own, which gives the reason
                 self._grounds.check(reply.prompt.files)
-                await job.run.send(reply)
+                if job.run:
+                    await job.run.send(reply)
         elif job.run and (replied := job.open.pop(reply.id, None)):  # else it is a repeat
             try:
                 await job.run.send(reply)

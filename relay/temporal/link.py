@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -30,6 +31,7 @@ class TemporalLink:
         self._client, self.name, self.timeout = client, name, timeout
         self.state: Presence = "unknown"
         self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
+        self._heard_at = -math.inf
         self._noticed = anyio.Event()
         self._abandoned: set[str] = set()
 
@@ -86,9 +88,11 @@ class TemporalLink:
                     why = str(error)
                     await anyio.sleep(RETRY)
                 else:
+                    self._heard_at = anyio.current_time()
                     self._note("here")
                     return receipt
-        self._note("away")
+        if anyio.current_time() - self._heard_at >= self.timeout:  # else only this parcel is stuck
+            self._note("away")
         raise HostAwayError(why)
 
     def _note(self, state: Presence) -> None:

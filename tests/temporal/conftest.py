@@ -15,7 +15,7 @@ class Worker:
 
     def __init__(self, desk, server, name):
         self.desk, self.name, self.key = desk, name, f"provider-key-of-{name}"
-        self.home = desk.world.root / name
+        self.home = desk.world.root / f"machine-{name}"
         (self.home / "projects").mkdir(parents=True)
         self.project = desk.add_project(f"on-{name}").rename(self.home / f"projects/on-{name}")
         self.channel = desk.discord.add_channel(name)

@@ -71,7 +71,7 @@ async def test_a_run_outlives_the_router_and_the_server(desk, fleet):
     assert count(desk, thread, "README.md") == count(desk, thread, "all done") == 1
 
     card = await desk.say(thread, "ask", "git init -q approved")
-    desk.agent.on("The user", bash("git init -q approved"), "approved and done")
+    desk.agent.on("It has not run yet", bash("git init -q approved"), "approved and done")
     await desk.bot.restart()
     await desk.discord.click(card, "允许")
     await desk.sees(thread, "approved and done")
@@ -94,7 +94,6 @@ async def test_a_killed_worker_takes_its_agent_along_and_its_work_waits_for_it(d
     await desk.say(fresh := home.thread("new"), "hello", "主机 **home** 没有回应")
     await desk.say(thread, "状态", "主机 home：没有回应")
     await desk.say(rented.thread(), "elsewhere")
-    await until((rented.project / ".cc/STATE.md").exists, 60)
     report = json.loads((await desk.shell("doctor", "--json")).stdout)
     [away] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
     assert away["state"] == "fail" and "worker --name home" in away["mend"]

@@ -9,6 +9,7 @@ import aiohttp
 import pytest
 
 from tests.agent import ask, bash, ours, said
+from tests.relay.test_subprocess import alive
 from tests.rig import until
 
 pytestmark = pytest.mark.temporal
@@ -25,7 +26,7 @@ def attached(request):
     return re.search(r"this file: (.+)", "\n".join(said(request)))[1]
 
 
-async def main_job(desk, worker):
+async def main_job(desk, fleet, worker):
     for name, script in SCRIPTS.items():
         (worker.project / name).write_text(script)
     (worker.project / ".gitignore").write_text("out.txt\n")
@@ -36,11 +37,14 @@ async def main_job(desk, worker):
     question = await desk.say(thread, "build it", "Which store?")
     await desk.discord.click(question, "SQLite")
     await desk.sees(thread, "拦下了")
-    await desk.discord.click(await desk.sees(thread, "git init -q approved"), "允许")
+    card = await desk.discord.wait_for(
+        thread, lambda m: "允许" in str(desk.discord.controls(m)), 60
+    )
+    await desk.discord.click(card, "允许")
     await desk.sees(thread, "sh wait.sh")
     await until((worker.worktree / "waiting").exists, 60)
     desk.discord.say(thread, f"!steer also {worker.name}")
-    await until(lambda: f"also {worker.name}" in transcripts(worker), 60)
+    await until(lambda: f"also {worker.name}".encode() in fleet.history(), 60)
     (worker.worktree / "go").touch()
     await desk.sees(thread, "built")
     assert (worker.worktree / "approved").is_dir() and not (worker.worktree / "banned").exists()
@@ -53,9 +57,10 @@ async def main_job(desk, worker):
     desk.discord.say(thread, "hang")
     pid = worker.worktree.with_name("pid")
     await until(lambda: pid.exists() and pid.read_text(), 60)
-    [sleeper] = [p for p in worker.process.children() if p.pid == int(pid.read_text())]
+    sleeper = int(pid.read_text())
+    assert alive(sleeper)
     await desk.say(thread, "停止", "已停止")
-    await until(lambda: not sleeper.is_running(), 60)
+    await until(lambda: not alive(sleeper), 60)
 
     await desk.say(thread, "commit it", "committed")
     await desk.say(thread, "完成迭代", "已合并到 `main`")
@@ -65,14 +70,10 @@ async def main_job(desk, worker):
     assert "主机 home：在线" in status and "主机 rented：在线" in status
 
 
-def transcripts(worker):
-    return "".join(file.read_text() for file in worker.home.glob(".claude/projects/*/*.jsonl"))
-
-
 async def test_the_main_job_runs_on_each_worker_and_no_key_leaves_one(desk, fleet):
     steps = (bash("touch banned"), bash("git init -q approved"), bash("sh wait.sh"))
     desk.agent.on("build it", ask("Which store?"))
-    desk.agent.on("SQLite", *steps, "built")
+    desk.agent.on("SQLite", *steps, bash("sh -c true"), "built")
     desk.agent.on(
         "copy it",
         lambda request: bash(f"sh leak.sh {attached(request)}"),
@@ -95,7 +96,7 @@ async def test_the_main_job_runs_on_each_worker_and_no_key_leaves_one(desk, flee
     await desk.say(desk.channel, "绑定项目 shop", "📌")
     await desk.say(desk.channel, "!remember --global --hard --match 'touch ban' Never", "硬性")
 
-    await asyncio.gather(*(main_job(desk, worker) for worker in fleet.workers))
+    await asyncio.gather(*(main_job(desk, fleet, worker) for worker in fleet.workers))
 
     keys = {worker.key for worker in fleet.workers}
     assert {probe.headers["x-api-key"] for probe in desk.agent.probes} == keys
