@@ -59,6 +59,7 @@ class Codex:
     @asynccontextmanager
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
         argv = [self._find() or self._command, "exec", "--json", "--sandbox", "read-only"]
+        argv.append("--ignore-rules")  # a command that a rule allows would run outside the sandbox
         argv += ["--ephemeral", "--skip-git-repo-check", *(f"--config={s}" for s in _SETTINGS)]
         argv += [f"--model={spec.provider.model}"] if spec.provider.model else []
         env = {k: v for k, v in self._processes.env.items() if not k.startswith(_CLAUDES)}

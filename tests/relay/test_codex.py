@@ -1,10 +1,11 @@
-"""What the real `codex` makes of a provider's errors."""
+"""What the real `codex` may do, and what it makes of a provider's errors."""
 
+import json
 import socket
 
 import pytest
 
-from relay.runs import Provider, Trouble
+from relay.runs import Answered, Provider, Trouble
 from tests.codex import CODEX, Responses
 from tests.rig import HttpError
 
@@ -42,3 +43,14 @@ async def test_a_refused_connection_is_an_outage_and_not_an_endless_wait(site, m
         retries = "request_max_retries = 0\nstream_max_retries = 0\n"
         config.write_text(config.read_text().partition("base_url")[0] + rest + retries)
         assert (await site.run("review", provider=ROUTE)).outcome.trouble is Trouble.DOWN
+
+
+async def test_a_command_that_the_users_own_rules_allow_still_cannot_write(site, model):
+    rules = site.world.home / ".codex/rules/default.rules"
+    rules.parent.mkdir()
+    rules.write_text('prefix_rule(pattern=["touch"], decision="allow")\n')
+    call = {"type": "function_call", "call_id": "c", "name": "exec_command"}
+    replies = iter([call | {"arguments": json.dumps({"cmd": "touch written"})}, "done"])
+    model.respond = lambda _: next(replies)
+    assert (await site.run("review", provider=ROUTE)).outcome == Answered("done")
+    assert not (site.project / "written").exists()
