@@ -205,9 +205,9 @@ async def other_hosts(exam: Exam) -> AsyncIterator[Finding]:
         try:
             async for finding in _host(exam, name, link.host(wait=False)):
                 yield finding
-        except HostAwayError:
+        except HostAwayError as error:
             address = exam.config.temporal.address
-            yield exam.finding(check, "fail", "host_away", name=name, address=address)
+            yield exam.finding(check, "fail", "host_away", name=name, address=address, why=error)
         except HostError as error:
             yield exam.finding(check, "fail", "machine", why=error)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import logging
 import math
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -19,6 +20,8 @@ from relay.runs import Ended, Reply, RunEvent, RunSpec
 from relay.temporal import carrier, wire
 from relay.temporal.wire import Order, Parcel, Receipt, Refusal
 
+log = logging.getLogger(__name__)
+
 RETRY = 0.25  # seconds
 FIRST_WAIT = 1.0  # most calls are answered in the exchange that makes them
 GREET_EVERY = 4  # timeouts
@@ -31,7 +34,7 @@ class TemporalLink:
         self._client, self.name, self.timeout = client, name, timeout
         self.state: Presence = "unknown"
         self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
-        self._heard_at = -math.inf
+        self._heard_at, self._why = -math.inf, ""
         self._noticed = anyio.Event()
         self._abandoned: set[str] = set()
 
@@ -75,11 +78,11 @@ class TemporalLink:
         while wait or self.state != "away":
             with suppress(HostAwayError):
                 return await self._try(parcel)
-        raise HostAwayError(f"The host {self.name} does not answer.")
+        raise HostAwayError(f"The host {self.name} does not answer: {self._why}")
 
     async def _try(self, parcel: Parcel) -> Receipt:
         parcel = replace(parcel, router=self._router, limit=parcel.wait + self.timeout)
-        why = "no answer"
+        why = "timed out"
         with anyio.move_on_after(parcel.limit):
             while True:
                 try:
@@ -92,12 +95,14 @@ class TemporalLink:
                     self._note("here")
                     return receipt
         if anyio.current_time() - self._heard_at >= self.timeout:  # else only this parcel is stuck
+            self._why = why
             self._note("away")
         raise HostAwayError(why)
 
     def _note(self, state: Presence) -> None:
         if self.state != state:
             self.state = state
+            log.info("host %s is %s", self.name, f"away: {self._why}" if state == "away" else state)
             self._noticed.set()
 
 
