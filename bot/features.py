@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
+from bot.bridges import Rulebook, memory_entries
 from bot.errors import UserError
 from bot.wording.catalogue import Catalogue
 from router.builtin import builtin
@@ -15,7 +14,7 @@ from router.delivery.merge import MergeSubject
 from router.features import Feature
 from router.gates import keeper
 from router.memory import feature as memory
-from router.memory.books import CAPS, Books, UnreadableError
+from router.memory.books import Books
 from router.memory.governor import MemoryEdit
 from router.observe import feature as observe
 from router.observe.advice import Adviser
@@ -25,11 +24,8 @@ from router.observe.schedules import SCHEDULES
 from router.proposals.desk import PROPOSALS
 from router.proposals.trial import Means, Remedy, Trial
 from router.rules import feature as rules
-from router.rules.drafts import new_rule
-from router.rules.library import REMOVED, Library
-from router.rules.rule import Rule
+from router.rules.library import Library
 from router.settings import Settings
-from router.store.database import Transaction
 
 
 def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Feature]:
@@ -49,45 +45,14 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
         remedies["memory"] = MemoryEdit(books)
     if on.observe:
         say = Catalogue(settings)
-        adviser = Adviser(lambda said: say(said.key, **said.fields), partial(_entries, books))
+        adviser = Adviser(lambda said: say(said.key, **said.fields), partial(memory_entries, books))
         optional += [observe.feature(settings, adviser), SCHEDULES]
         remedies |= {
             "setting": SettingChange(),
-            "rule": NewRule(_Rulebook(library)),
+            "rule": NewRule(Rulebook(library)),
             "request": NewIteration(),
         }
     # The gates are always there, to see through a change that was begun.
     trial = partial(Trial, Means(remedies, gauge if on.observe else None))
     gates = keeper.feature({"merge": MergeSubject, "proposal": trial})
     return [builtin(settings), gates, *optional, *[PROPOSALS] * bool(remedies)]
-
-
-async def _entries(books: Books, tx: Transaction, name: str) -> list[str]:
-    with suppress(UnreadableError):  # the next run reports it
-        return await books.read(tx, next(book for book in CAPS if book == name))
-    return []
-
-
-@dataclass(frozen=True)
-class _Rulebook:
-    """The library, as the observer's proposals use it."""
-
-    library: Library
-
-    def clashes(self, text: str, match: str) -> bool:
-        self.library.refresh()
-        return self.library.conflict(new_rule("ban", text, 0, match=match)) is not None
-
-    def monitor(self, name: str, text: str, match: str, now: float) -> None:
-        if not self._made_by(name):
-            self.library.add(
-                new_rule("ban", text, now, match=match, level="monitor", proposal=name)
-            )
-
-    def remove(self, name: str) -> None:
-        for rule in self._made_by(name):
-            self.library.retire(rule, REMOVED)
-
-    def _made_by(self, name: str) -> list[Rule]:
-        self.library.refresh()
-        return [r for r in self.library.rules.values() if r.fields.get("proposal") == name]

@@ -7,6 +7,8 @@ from typing import Protocol
 
 import anyio
 
+HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
+
 
 class Clock(Protocol):
     def now(self) -> float:

@@ -15,6 +15,7 @@ import discord
 from bot.config import DiscordSettings
 from bot.discord.rest import client_options
 from bot.errors import UserError
+from router.clock import DAY
 from router.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ _FATAL_CLOSES = {4004: LOGIN_REFUSED, 4014: NO_INTENT} | dict.fromkeys(
 )
 LONGEST_PAUSE = 60
 # Discord resets the token of a bot that identifies over 1000 times a day. This allows 920.
-FREE_IDENTIFIES, IDENTIFY_GAP, DAY = 200, 120, 86400
+FREE_IDENTIFIES, IDENTIFY_GAP = 200, 120
 
 
 def next_identify(earlier: Sequence[float]) -> float:

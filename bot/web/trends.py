@@ -8,7 +8,7 @@ from datetime import timedelta
 from bot import markdown
 from bot.web.markup import Html, tag
 from bot.web.view import View, badge, facts, tone
-from bot.wording.observe import PARTS_SHOWN, figure, part_name
+from bot.wording.observe import PARTS_SHOWN, figure
 from router.observe.readings import Reading, Unit
 
 _STEP, _HEIGHT = 10, 30
@@ -18,7 +18,7 @@ def card(view: View, reading: Reading) -> Html:
     say, state = view.say, reading.state
     unit: Unit = "count" if reading.point in ("delegation", "reviews") else reading.unit
     parts = (
-        f"{markdown.clip(part_name(name, say), 30)} {figure(value, unit, say)}"
+        f"{markdown.clip(say.part(name), 30)} {figure(value, unit, say)}"
         for name, value in reading.parts[:PARTS_SHOWN]
     )
     now = tag(

@@ -6,6 +6,7 @@ fields are all empty is left out.
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -61,12 +62,19 @@ class Catalogue(Formatter):
             "exactly": lambda when: f"{settings.local(when):%m-%d %H:%M:%S}",
             "ago": markup.ago or (lambda when: f"{settings.local(when):%m-%d %H:%M}"),
             "span": self._span,
+            "parts": lambda text: markup.literal(
+                re.sub(r"[a-z_]+", lambda m: self.part(m[0]), text)
+            ),
             "word": lambda key: self(f"word.{key}"),
         }
 
     def __call__(self, key: str, /, **fields: object) -> str:
         lines = (line for line in self._templates[key].split("\n") if self._shows(line, fields))
         return self.vformat("\n".join(lines), (), fields).strip()
+
+    def part(self, name: str) -> str:
+        """A class of error, refusal or the like. A name that the user gave stays as it is."""
+        return self._templates.get(f"part.{name}", name)
 
     def format_field(self, value: object, format_spec: str) -> str:
         return "" if value in ("", None) else self._formats[format_spec](value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from bot.wording.catalogue import Catalogue, templates
+from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Page, filled, lay_out
 from router.notices import Listed
 from router.observe import notices
@@ -55,7 +55,7 @@ def _row(row: notices.Row, say: Catalogue) -> str:
     """Two short lines, so that neither wraps on a phone. The parts are small print."""
     unit: Unit = "count" if row.point in ("delegation", "reviews") else row.unit
     parts = " · ".join(
-        say("observe.part", name=part_name(part.name, say), value=figure(part.value, unit, say))
+        say("observe.part", name=say.part(part.name), value=figure(part.value, unit, say))
         for part in row.parts[:PARTS_SHOWN]
     )
     return say(
@@ -83,11 +83,6 @@ def figure(value: float | None, unit: Unit, say: Catalogue) -> str:
     if unit == "seconds":
         return say("observe.span", seconds=value) or say("unit.seconds", n="0")
     return {"count": f"{value:.0f}", "percent": f"{int(value)}%", "dollars": f"${value:.2f}"}[unit]
-
-
-def part_name(name: str, say: Catalogue) -> str:
-    """A name that the user gave stays as it is."""
-    return say(f"part.{name}") if f"part.{name}" in templates("en") else name
 
 
 def _evidence(anomaly: Anomaly, say: Catalogue) -> str:

@@ -32,7 +32,8 @@ from relay.runs import (
     RunSpec,
 )
 
-OLDEST = (2, 1, 248)  # the first that passes a message on uninterpreted
+# Earlier ones lose parts of an answer, refuse our flags, or run a tool whose check has failed.
+OLDEST = (2, 1, 358)
 PROBE_LIMIT = 60
 _READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (

@@ -27,8 +27,9 @@ _STREAMING = (
     *("-p", "--verbose", "--include-partial-messages"),
     *("--input-format", "stream-json", "--output-format", "stream-json"),
 )
-_MODEL_ALIASES = ("OPUS", "SONNET", "HAIKU")
-_ROUTING = re.compile(r"ANTHROPIC_|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY))")
+_MODEL_ALIASES = ("FABLE", "OPUS", "SONNET", "HAIKU")
+_CLOUDS = "BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_"
+_ROUTING = re.compile(rf"ANTHROPIC_|CLAUDE_CODE_(OAUTH_TOKEN|USE_({_CLOUDS}))")
 
 PROBE_ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "0",

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import anyio
 
+from router.clock import DAY
 from router.core import Core
 from router.memory import backend, history
 from router.memory.backend import Ask, Grounded, NoEvidence, Reflection, Ungrounded
@@ -18,7 +19,7 @@ from router.memory.hindsight_mirror import Mirror, day
 from router.memory.store import Inquiry
 
 CATCH_UP, LIMIT = 120, 600  # seconds, after which the embedded backend answers
-DAY, LATEST, MOST_CITED = 86400, 20, 20
+LATEST, MOST_CITED = 20, 20
 _CITE = "After each claim, cite the record that its fact's context names, as in [#12]."
 _AGAIN = "Your last answer rested on no memory, or had the wrong form. Use recall, then answer."
 _IDS = r"""["'*`]*(?:memory|observation|mental_model)_ids["'*`]*\s*[:=]\s*\[[^\]]*\]?"""

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from router import grammar
 from router.calls import Call
+from router.clock import DAY
 from router.core import Core
 from router.features import ToolError
 from router.memory import books, screening
@@ -35,7 +36,6 @@ from router.store.database import Transaction
 
 VERSIONS_LISTED = 15
 MIN_REASON = 6  # characters
-DAY = 86400
 _HEADINGS: dict[Book, str] = {
     "USER.md": "About the user",
     "MEMORY.md": "Learnt earlier, for every project",

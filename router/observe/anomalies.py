@@ -8,9 +8,10 @@ from itertools import pairwise
 from statistics import median
 from typing import Literal, cast
 
+from router.clock import DAY, HOUR, WEEK
 from router.observe import measures
 from router.observe.readings import Point
-from router.observe.sheet import DAY, HOUR, WEEK, Sheet
+from router.observe.sheet import Sheet
 from router.observe.tallies import Tally
 from router.proposals.store import Said
 from router.settings import Limits

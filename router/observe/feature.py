@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from router.calls import Command
+from router.clock import DAY
 from router.core import Core
 from router.features import Feature
 from router.observe import overrides, reports, rolling
 from router.observe.advice import Adviser
-from router.observe.sheet import DAY
 from router.observe.watching import Watcher
 from router.scheduler import Job, cron
 from router.settings import Settings

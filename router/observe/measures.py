@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+from router.clock import DAY, WEEK
 from router.observe.readings import Point, Unit
-from router.observe.sheet import DAY, WEEK, Span
+from router.observe.sheet import Span
 
 
 class Figure(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Literal
 
 from router import places
 from router.calls import Call
+from router.clock import WEEK
 from router.core import Core
 from router.notices import Listed
 from router.observe import anomalies, board_store, points, rolling
 from router.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
-from router.observe.sheet import WEEK
 from router.observe.store import Episodes, Overrides
 from router.proposals.desk import LISTED
 from router.proposals.store import Proposals

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from router.clock import DAY
 from router.core import Core
 from router.observe import store, tallies
 from router.observe.readings import DAYS
-from router.observe.sheet import DAY, Sheet, midnight
+from router.observe.sheet import Sheet, midnight
 from router.observe.store import Tallies
 
 CURSOR, CONDENSED = "observe:tallied", "observe:condensed"

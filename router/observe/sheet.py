@@ -16,7 +16,6 @@ from router.observe.readings import DAYS
 from router.observe.tallies import SUMS, Tally
 from router.settings import Settings
 
-HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
 K = TypeVar("K")
 
 

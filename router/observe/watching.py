@@ -8,13 +8,14 @@ import anyio
 
 from relay.host import HostError
 from router import places
+from router.clock import DAY, HOUR
 from router.core import Core
 from router.observe import anomalies, rolling
 from router.observe.advice import Adviser
 from router.observe.anomalies import Anomaly
 from router.observe.notices import Alert
 from router.observe.readings import DAYS
-from router.observe.sheet import DAY, HOUR, midnight
+from router.observe.sheet import midnight
 from router.observe.store import Episode, Episodes, Tallies
 from router.observe.tallies import Tally
 from router.proposals import desk

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from router import grammar, likeness
+from router.clock import DAY
 from router.core import Core
 from router.features import ToolError
 from router.records import Lane, Task
@@ -140,7 +141,7 @@ async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rul
 
 async def _count(core: Core, tx: Transaction, library: Library, task: Task, draft: Draft) -> str:
     draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
-    last_month = len(await tx.events.times("correction", tx.now - 30 * life.DAY))
+    last_month = len(await tx.events.times("correction", tx.now - 30 * DAY))
     needed = life.corrections_needed(core.settings.rules.solidify_after, last_month)
     if draft.corrections < needed or draft.conflict:
         await drafts.offer(tx, library, draft, task.place)

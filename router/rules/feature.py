@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 
 from router.calls import Command
+from router.clock import DAY
 from router.core import Core
 from router.features import AgentTool, Feature
-from router.rules import commands, corrections, life, scanning, transfers
+from router.rules import commands, corrections, scanning, transfers
 from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
@@ -45,7 +46,7 @@ def feature(library: Library) -> Feature:
         ],
         jobs=[
             Job("rules.expire", lambda last: last + 3600, partial(_expire, library)),
-            Job("rules.scan", lambda last: last + 7 * life.DAY, partial(scanning.weekly, library)),
+            Job("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
         ],
         instructions=partial(corrections.instructions, library),
         guard=Enforcer(library).guard,

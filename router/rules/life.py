@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
+from router.clock import DAY
 from router.rules.rule import LEVELS, Level, Rule, higher, stamp
 
-DAY = 86400
 TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes running
 RESTORE_WITHIN, STALE_AFTER, NOISY = 7 * DAY, 180 * DAY, 0.3
 MAX_HISTORY = 50

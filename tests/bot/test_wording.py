@@ -150,3 +150,9 @@ def test_a_summary_is_one_line_of_what_is_known():
     full = notices.Summary("done", 3725, 3, Usage(12_345, 0.4))
     assert say(full).text == "✅ Done · 1 h 2 min · files changed: 3 · 12.3k tokens · about $0.40"
     assert say(notices.Summary("stopped", 0, None, Usage())).text == "⏹️ Stopped"
+
+
+def test_the_classes_in_an_alert_are_in_the_users_language():
+    say = Catalogue(Settings(language="zh"))
+    shown = say("anomaly.writes", value=5, limit=2, detail="project ×4, secret ×1")
+    assert "×4" in shown and not re.search("[a-z]", shown)

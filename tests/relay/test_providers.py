@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from relay.claude import launch
 from relay.claude.cli import GO_ON
 from relay.runs import (
     Answered,
@@ -108,6 +109,13 @@ async def test_settings_that_name_another_provider_get_no_request_and_lend_no_ke
     assert not site.world.model.requests
 
 
+def test_no_switch_to_a_cloud_follows_a_run_to_a_provider_of_its_own():
+    clouds = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
+    switches = {f"CLAUDE_CODE_USE_{cloud}": "1" for cloud in clouds}
+    assert switches.keys().isdisjoint(launch.environment(switches, Provider("b"), "key"))
+    assert switches.items() <= launch.environment(switches, Provider(), "").items()
+
+
 async def test_a_provider_that_is_not_listening_is_down_for_both_probes(site):
     async with ModelServer() as server:
         assert await site.host.probe_local(Provider(health_url=f"{server.url}/v1/models")) is None
@@ -130,7 +138,7 @@ async def test_a_missing_key_or_program_is_named(site):
 
 @pytest.mark.parametrize(
     ("version", "cause", "told"),
-    [("2.1.99 (Claude Code)", "too_old", "2.1.99 < 2.1.248"), ("no node", "refused", "no node")],
+    [("2.1.99 (Claude Code)", "too_old", "2.1.99 < 2.1.358"), ("no node", "refused", "no node")],
 )
 async def test_a_program_that_is_too_old_or_broken_fails_the_local_probe(
     site, version, cause, told

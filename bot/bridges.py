@@ -1,0 +1,43 @@
+"""Lets the observer use memory and the rules, since no feature imports another."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from router.memory.books import CAPS, Books, UnreadableError
+from router.rules.drafts import new_rule
+from router.rules.library import REMOVED, Library
+from router.rules.rule import Rule
+from router.store.database import Transaction
+
+
+async def memory_entries(books: Books, tx: Transaction, name: str) -> list[str]:
+    with suppress(UnreadableError):  # the next run reports it
+        return await books.read(tx, next(book for book in CAPS if book == name))
+    return []
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    """The library, as the observer's proposals use it."""
+
+    library: Library
+
+    def clashes(self, text: str, match: str) -> bool:
+        self.library.refresh()
+        return self.library.conflict(new_rule("ban", text, 0, match=match)) is not None
+
+    def monitor(self, name: str, text: str, match: str, now: float) -> None:
+        if not self._made_by(name):
+            self.library.add(
+                new_rule("ban", text, now, match=match, level="monitor", proposal=name)
+            )
+
+    def remove(self, name: str) -> None:
+        for rule in self._made_by(name):
+            self.library.retire(rule, REMOVED)
+
+    def _made_by(self, name: str) -> list[Rule]:
+        self.library.refresh()
+        return [r for r in self.library.rules.values() if r.fields.get("proposal") == name]
