@@ -11,7 +11,7 @@ HINDSIGHT ?= $(VENV)/hindsight
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
 TEMPORAL_CLI ?= $(or $(shell command -v temporal),$(VENV)/temporal/bin/temporal)
 
-.PHONY: run init doctor chat test test-install test-hindsight test-browser test-temporal chaos bench lint
+.PHONY: run init doctor chat test test-install test-hindsight test-browser test-temporal coverage chaos bench lint
 
 run init doctor: $(USE)
 	@"$(BIN)/hermes-router" $@
@@ -33,6 +33,12 @@ test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 
 test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
 	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal tests/temporal tests/relay
+
+coverage: $(VENV)/.has-test
+	"$(BIN)/coverage" erase
+	"$(BIN)/coverage" run -m pytest -n auto
+	"$(BIN)/coverage" combine --quiet
+	"$(BIN)/coverage" report
 
 bench: $(VENV)/.has-test
 	"$(BIN)/python" -m benchmarks $(ONLY)

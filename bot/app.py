@@ -15,8 +15,8 @@ from bot import hosts
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
-from bot.masking import Mask
 from relay.local import LocalHost, Machine
+from relay.masking import Mask
 from router.clock import SystemClock
 from router.core import Core
 from router.hosts import HOSTS

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from bot.masking import Mask
+from relay.masking import Mask
 from router.logs import subject
 from router.store.schema import explained
 

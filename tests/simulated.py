@@ -14,9 +14,9 @@ from bot.discord.inbound import Inbound
 from bot.discord.interactions import Interactions
 from bot.discord.rest import Rest
 from bot.discord.surface import MARKUP, DiscordSurface
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
+from relay.masking import Mask
 from tests.rig import until
 
 

@@ -19,9 +19,9 @@ from bot.discord.interactions import Interactions
 from bot.discord.rest import Rest
 from bot.discord.surface import MARKUP, DiscordSurface
 from bot.errors import first_of
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
+from relay.masking import Mask
 from router.notices import StorageFailed
 from router.records import Letter
 from router.router import Router

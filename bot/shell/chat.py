@@ -13,9 +13,9 @@ from pathlib import Path
 import anyio
 
 from bot import app, config, logs
-from bot.masking import Mask
 from bot.terminal import Terminal, TerminalCatalogue
 from bot.wording.pages import Typesetter
+from relay.masking import Mask
 from router.records import TaskState
 from router.router import Router
 from router.workers import NEVER

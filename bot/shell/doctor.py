@@ -11,10 +11,10 @@ from pathlib import Path
 
 from bot import app, config
 from bot.errors import UserError
-from bot.masking import Mask
 from bot.shell.checks import Exam, Finding, examine
 from bot.wording.catalogue import Catalogue
 from relay.local import LocalHost
+from relay.masking import Mask
 
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 

@@ -16,10 +16,10 @@ from pydantic import ValidationError
 
 from bot import app, config
 from bot.errors import UserError
-from bot.masking import Mask
 from relay import runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
+from relay.masking import Mask
 from router import briefing, grammar, prompts, questions, resuming
 from router.records import adapter
 

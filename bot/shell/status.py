@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from bot import config
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
+from relay.masking import Mask
 from router.clock import SystemClock
 from router.store.database import Store, Transaction
 from router.store.schema import explained

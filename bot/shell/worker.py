@@ -10,8 +10,8 @@ import anyio
 
 from bot import app, config, hosts, logs
 from bot.errors import UserError
-from bot.masking import Mask
 from relay.local import LocalHost
+from relay.masking import Mask
 from relay.temporal.grounds import Grounds
 from relay.temporal.jobs import Jobs
 from router.settings import host_name

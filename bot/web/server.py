@@ -12,11 +12,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from anyio.abc import TaskStatus
 
-from bot.masking import Mask
 from bot.web import board, home, iterations, metrics
 from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
 from bot.web.view import View
+from relay.masking import Mask
 from router.core import Core
 from router.observe import board_store
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Literal
 
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
+from relay.masking import Mask
 from router.messages import Action
 from router.notices import Notice
 

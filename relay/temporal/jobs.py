@@ -15,6 +15,7 @@ from anyio.abc import TaskGroup
 
 from relay import runs
 from relay.host import Host, HostError, Run, TooLargeError
+from relay.masking import Mask
 from relay.temporal import wire
 from relay.temporal.grounds import Grounds
 from relay.temporal.wire import Order, Parcel, Receipt, Refusal
@@ -159,7 +160,7 @@ class Jobs:
                 del self._writers[path]
 
     def _say(self, job: _Job, value: object) -> None:
-        job.output += wire.dump(value, self._grounds.secrets).encode()
+        job.output += wire.dump(Mask(self._grounds.secrets)(value)).encode()
         job.wake()
 
 

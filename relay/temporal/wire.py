@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Collection
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -13,7 +12,6 @@ from relay import history, host, runs
 PIECE = 256 * 1024  # characters; Temporal refuses a payload of 2 MB
 OPENING = "opening"
 ONCE_ONLY = ("run", "shell", "set_up")  # all else that a host does can safely be done again
-HIDDEN = "[secret]"
 
 
 @dataclass(frozen=True)
@@ -60,9 +58,9 @@ _KINDS: dict[str, Any] = {
 }
 
 
-def dump(value: object, secrets: Collection[str] = ()) -> str:
+def dump(value: object) -> str:
     """One line of ASCII, which can be cut anywhere."""
-    return json.dumps(_plain(value, sorted(secrets, key=len, reverse=True))) + "\n"
+    return json.dumps(_plain(value)) + "\n"
 
 
 def load(line: str) -> Any:  # noqa: ANN401
@@ -73,24 +71,19 @@ def load(line: str) -> Any:  # noqa: ANN401
         raise host.HostError(f"A message could not be read: {error}. {mend}") from None
 
 
-def _plain(value: object, secrets: list[str]) -> object:
+def _plain(value: object) -> object:
     # Every class is named, because many of a run's events have the same fields, or none.
     match value:
         case runs.Trouble():
             return {"Trouble": value.value}
-        case str():
-            for secret in secrets:
-                value = value.replace(secret, HIDDEN)
         case bytes():
-            for secret in secrets:
-                value = value.replace(secret.encode(), HIDDEN.encode())
             return {"bytes": base64.b64encode(value).decode()}
         case tuple() | list():
-            return [_plain(item, secrets) for item in value]
+            return [_plain(item) for item in value]
         case dict():
-            return {"dict": _plain(tuple(value.items()), secrets)}
+            return {"dict": _plain(tuple(value.items()))}
         case _ if is_dataclass(value):
-            named = {f.name: _plain(getattr(value, f.name), secrets) for f in fields(value)}
+            named = {f.name: _plain(getattr(value, f.name)) for f in fields(value)}
             return {type(value).__name__: named}
     return value
 

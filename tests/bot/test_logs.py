@@ -4,7 +4,7 @@ import logging
 import pytest
 
 from bot import logs
-from bot.masking import Mask
+from relay.masking import Mask
 from router.logs import about
 from router.store.schema import StorageError
 

@@ -2,9 +2,9 @@
 
 import base64
 
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
+from relay.masking import Mask
 from router.notices import FileSent
 from router.settings import Settings
 

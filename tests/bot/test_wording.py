@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from bot import markdown
 from bot.discord.surface import MARKUP
 from bot.features import features
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue, templates
 from bot.wording.pages import Typesetter
+from relay.masking import Mask
 from relay.runs import Approval, Clarification, Option, Todo, Usage
 from router import notices
 from router.delivery.notices import Offer

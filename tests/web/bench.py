@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import aiohttp
 import anyio
 
-from bot.masking import Mask
 from bot.web import server
 from relay import runs
+from relay.masking import Mask
 from router.proposals.desk import propose
 from router.proposals.store import Proposal, Said
 from tests.router.stage import HOUR, QUOTA

@@ -4,8 +4,8 @@ import json
 import re
 
 from bot.features import features
-from bot.masking import Mask
 from relay import runs
+from relay.masking import Mask
 from router.settings import Settings
 
 TOKEN = "the-bots-own-token"

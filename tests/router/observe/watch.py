@@ -1,12 +1,12 @@
 """The stage with the observer on it, and the ways in which its tests make things happen."""
 
 from bot.features import features
-from bot.masking import Mask
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
 from relay import runs
 from relay.claude import wire
 from relay.host import Completed, HostError
+from relay.masking import Mask
 from router.observe import points
 from router.observe.notices import Alert
 from router.proposals.store import Proposed

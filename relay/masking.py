@@ -1,4 +1,4 @@
-"""Keeps the configured secrets out of whatever is shown or logged."""
+"""Keeps the configured secrets out of whatever is shown, logged or sent to another machine."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ class Mask:
         self._secrets = sorted(set(secrets), key=len, reverse=True)
 
     def __call__(self, value: T) -> T:
-        """Text or bytes, or all the text inside a notice."""
+        """Text or bytes, or all the text inside a record."""
         result: Any = value
-        if isinstance(value, tuple):
-            result = tuple(map(self, value))
+        if isinstance(value, tuple | list):
+            result = type(value)(map(self, value))
         elif is_dataclass(value) and not isinstance(value, type):
             result = replace(value, **{f.name: self(getattr(value, f.name)) for f in fields(value)})
         elif isinstance(value, dict):
-            result = {key: self(item) for key, item in value.items()}
+            result = {self(key): self(item) for key, item in value.items()}
         elif isinstance(value, BaseModel):
             result = value.model_copy(update={name: self(field) for name, field in value})
         elif type(value) is str:
