@@ -85,6 +85,9 @@ class Terminal:
         self._show(letter.place, *new)
         return letter.message_id
 
+    async def audience(self) -> set[int]:
+        return {USER}
+
     async def acknowledge(self, message: Incoming) -> None:
         """A terminal has already echoed it."""
 

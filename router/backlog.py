@@ -7,15 +7,15 @@ from typing import Literal
 from router import grammar
 from router.calls import Call
 from router.core import Core
-from router.messages import Press
+from router.messages import Incoming, Press
 from router.notices import Backlog, Brief, Misused, Notice
 from router.store.database import Transaction
 
 OLD = 24 * 3600
 
 
-def is_old(call: Call) -> bool:
-    return not call.entry.confirmed and call.core.clock.now() - call.message.sent_at > OLD
+def is_old(core: Core, message: Incoming) -> bool:
+    return core.clock.now() - message.sent_at > OLD
 
 
 async def offer(call: Call, why: Literal["old", "failed", "full"], detail: str) -> None:

@@ -176,6 +176,7 @@ class Entry:
     kind: Literal["new", "edit", "delete"] = "new"
     state: Literal["pending", "offered", "handled"] = "pending"
     confirmed: bool = False  # the user has said to handle it, however old it is
+    acknowledged: bool = False
     id: int = 0
 
 

@@ -7,13 +7,26 @@ from typing import Literal
 
 from relay.runs import digest
 from router import backlog, enclosures, iterations, lifetimes, questions, stopping
-from router.calls import Call
+from router.calls import Call, readings
+from router.core import Core
+from router.messages import Incoming
 from router.notices import Brief, Misused
 from router.records import Task
+from router.store.database import Transaction
 
 MAX_QUEUE = 1000  # unfinished tasks in one lane
 
 Intent = Literal["plain", "send", "steer", "cc"]
+
+
+async def is_surely_one(core: Core, tx: Transaction, message: Incoming) -> bool:
+    """Whether it will be accepted, whatever the messages before it turn out to do."""
+    return (
+        bool(message.text.strip())
+        and not backlog.is_old(core, message)
+        and not any(readings(core.commands, message))
+        and await tx.bindings.find(message.channel) is not None
+    )
 
 
 async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
@@ -23,7 +36,8 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
             Brief(message.unsupported or "empty") if intent == "plain" else Misused(intent)
         )
         return
-    await core.surface.acknowledge(message)
+    if not call.entry.acknowledged:
+        await core.surface.acknowledge(message)
     lane = await iterations.enter(call)
     prompt, refusals = await enclosures.compose(core, lane, message, text)
     question = await questions.answered_by(core, lane, message) if intent == "plain" else None

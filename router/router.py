@@ -7,6 +7,7 @@ from typing import Literal
 
 import anyio
 
+from router import requests
 from router.core import Core
 from router.dispatcher import Dispatcher
 from router.intake import Intake
@@ -42,10 +43,15 @@ class Router:
 
         `cursor` is the id up to which the surface has now passed everything on.
         """
+        fresh = []
         async with self.core.store.transaction() as tx:
             for message in messages:
-                await tx.inbox.add(message)
+                at_once = await requests.is_surely_one(self.core, tx, message)
+                if await tx.inbox.add(message, acknowledged=at_once) and at_once:
+                    fresh.append(message)
             await tx.raise_mark(CURSOR, cursor)
+        for message in fresh:  # ahead of their turn, which may be waiting for a worktree or a host
+            await self.core.surface.acknowledge(message)
 
     async def amend(self, place: int, message_id: int, text: str | None) -> None:
         """A message was edited to `text`, or deleted if that is None."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,6 +47,9 @@ class Surface(Protocol):
 
     async def edit(self, letter: Letter) -> int:
         """Show the letter's revised notice, and return the id of the message that now shows it."""
+
+    async def audience(self) -> Collection[int]:
+        """The users who are heard. It waits until that is known."""
 
     async def acknowledge(self, message: Incoming) -> None:
         """A sign of life. It is not worth a retry, so it neither fails nor waits."""

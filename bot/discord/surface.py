@@ -86,6 +86,10 @@ class DiscordSurface:
                 await old.delete()
             return new.id
 
+    async def audience(self) -> frozenset[int]:
+        await self._rest.ready()
+        return self._rest.allowed
+
     async def acknowledge(self, message: Incoming) -> None:
         if message.origin == "typed":
             self._tasks.start_soon(self._react, message)

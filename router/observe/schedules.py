@@ -83,7 +83,8 @@ async def _change(call: Call, number: int, *, resume: bool) -> None:
         notice: Notice = ScheduleNote("unknown", str(number))
         if one and resume:
             since = tx.now if one.paused else one.since
-            one = await Schedules(tx).update(one, paused=False, failures=0, since=since)
+            fresh = {"paused": False, "failures": 0, "since": since, "user": call.message.user}
+            one = await Schedules(tx).update(one, **fresh)
             notice = Scheduled("resumed", number, one.line, one.text, _next(settings, one))
         elif one:
             await Schedules(tx).delete(number)
@@ -92,11 +93,14 @@ async def _change(call: Call, number: int, *, resume: bool) -> None:
 
 
 async def _tick(core: Core) -> None:
+    audience = await core.surface.audience()
     async with core.store.transaction() as tx:
         for one in await Schedules(tx).running():
             one = await _count_outcome(tx, one)
             if one.failures >= MAX_FAILURES:
                 await _pause(tx, one, SchedulePaused("failures", one.id, one.text))
+            elif one.user not in audience:
+                await _pause(tx, one, SchedulePaused("author", one.id, one.text))
             elif _next(core.settings, one) <= tx.now:
                 # However many turns have passed, this one stands for them all.
                 one = await Schedules(tx).update(one, since=tx.now)
@@ -131,7 +135,8 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
 
 async def _pause(tx: Transaction, one: Schedule, notice: SchedulePaused) -> None:
     await Schedules(tx).update(one, paused=True)
-    await tx.outbox.add(_place(await tx.lanes.get(one.lane)), notice, one.user)
+    user = None if notice.why == "author" else one.user
+    await tx.outbox.add(_place(await tx.lanes.get(one.lane)), notice, user)
 
 
 def _next(settings: Settings, one: Schedule) -> float:

@@ -42,7 +42,7 @@ class Scheduled(Notice):
 
 
 class SchedulePaused(Notice):
-    why: Literal["failures", "rebound"]
+    why: Literal["failures", "rebound", "author"]
     number: int
     text: str
     pings = True

@@ -13,10 +13,12 @@ from router.store.table import Table
 class Inbox(Table[Entry]):
     name, record = "inbox", Entry
 
-    async def add(self, message: Incoming) -> None:
-        """A message that is already here is not added again."""
-        if not await self.original(message.place, message.id):
-            await self.put(Entry(message.place, message.channel, message.id, message))
+    async def add(self, message: Incoming, *, acknowledged: bool = False) -> bool:
+        """Returns whether it is new. A message that is already here is not added again."""
+        if is_new := not await self.original(message.place, message.id):
+            place, channel = message.place, message.channel
+            await self.put(Entry(place, channel, message.id, message, acknowledged=acknowledged))
+        return is_new
 
     async def original(self, place: int, message: int) -> Entry | None:
         return await self._first(

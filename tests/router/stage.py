@@ -17,9 +17,9 @@ from router.router import Router
 from router.settings import Settings
 from router.store import schema
 from router.store.database import Store
-from tests.router.stand_ins import FakeClock, RecordingSurface, ScriptedHost
+from tests.router.stand_ins import USER, FakeClock, RecordingSurface, ScriptedHost
 
-CHANNEL, USER = 1, 7
+CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
 QUOTA = runs.ProviderDown(runs.Trouble.QUOTA, "reached your 5-hour usage limit")
 COMMAND = runs.Approval("Bash", "rm -r build", "/work", ("Bash(rm *)",))

@@ -13,6 +13,8 @@ from relay.host import Diff, Survey
 from router.notices import Notice
 from router.surface import AwayError, GoneError, Sent
 
+USER = 7
+
 
 class FakeClock:
     def __init__(self):
@@ -58,6 +60,7 @@ class RecordingSurface:
         self.lost_replies = 0  # this many sends land, and then raise
         self.tries = 0
         self.archived = set()
+        self.users = {USER}
         self.acknowledged = []
         self.starters = {}  # by thread
         self.files = {}  # by attachment id: its bytes, or what the download raises
@@ -83,6 +86,9 @@ class RecordingSurface:
         [post] = (post for post in self.posts[letter.place] if post.id == letter.message_id)
         post.showing = letter.revised
         return post.id
+
+    async def audience(self):
+        return self.users
 
     async def acknowledge(self, message):
         self.acknowledged.append(message.id)

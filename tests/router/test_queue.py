@@ -202,3 +202,16 @@ async def test_a_parked_task_that_is_stopped_never_runs(stage, host, thread):
     host.outages.clear()
     await stage.restart(down_for=DAY)
     assert host.runs == []
+
+
+async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(stage, host, thread):
+    seen_by_then = []
+
+    async def open_workspace(workspace):
+        seen_by_then.append(list(stage.surface.acknowledged))
+
+    host.machine.open_workspace = open_workspace
+    one, _, two, sent = messages = [*map(thread.message, ("one", "status", "two", "!send help"))]
+    await stage.receive(*messages)
+    assert seen_by_then[0] == [one.id, two.id]
+    assert stage.surface.acknowledged == [one.id, two.id, sent.id]

@@ -111,6 +111,7 @@ CREATE TABLE inbox (
     kind TEXT NOT NULL,
     state TEXT NOT NULL,
     confirmed INTEGER NOT NULL,
+    acknowledged INTEGER NOT NULL,
     message JSON TEXT
 );
 CREATE UNIQUE INDEX inbox_once ON inbox (place, message_id) WHERE kind = 'new';

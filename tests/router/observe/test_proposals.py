@@ -65,6 +65,18 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
     assert watch.settings.claude.max_run == 4 * HOUR
 
 
+async def test_a_setting_is_taken_back_if_things_get_worse(watch):
+    thread = await propose_longer_runs(watch)
+    await watch.approve()
+    assert watch.settings.claude.max_run == 8 * HOUR
+    for _ in range(3):
+        await overrun(watch, thread)
+    await see_out(watch)
+    assert (watch.proposal.state, watch.settings.claude.max_run) == ("undone", 4 * HOUR)
+    await watch.stage.restart()
+    assert watch.settings.claude.max_run == 4 * HOUR
+
+
 async def test_the_user_can_drop_a_setting_even_during_its_trial(watch):
     await propose_longer_runs(watch)
     await watch.approve()

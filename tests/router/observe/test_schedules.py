@@ -1,5 +1,6 @@
 """Requests that are sent on a schedule. The clock starts on Friday 28 August 2026, at noon UTC."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -179,3 +180,15 @@ async def test_one_made_in_the_hour_that_the_clocks_repeat_waits_for_a_later_tur
     assert host.texts == []
     await stage.skip(DAY + HOUR)
     assert host.texts == ["nightly"]
+
+
+async def test_it_pauses_when_its_author_is_no_longer_heard_until_another_takes_it(stage, host):
+    await stage.channel.ask(HOURLY)
+    stage.surface.users = {other := USER + 1}
+    await stage.skip(HOUR)
+    assert stage.channel.news() == ["SchedulePaused.author"] and host.texts == []
+    assert stage.channel.posts[-1].pinged is None
+
+    await stage.receive(replace(stage.channel.message("!schedule resume 1"), user=other))
+    await stage.skip(HOUR)
+    assert host.texts == ["check the logs"] and stage.channel.posts[-1].pinged == other
