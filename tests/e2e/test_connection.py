@@ -75,7 +75,8 @@ async def test_the_daily_cap_on_sessions_holds_across_a_restart(desk):
     attempts = len(desk.discord.gateway.attempts)
 
     desk.bot.launch()
-    await until(lambda: "daily limit" in desk.log() and desk.discord.commands, 60)
+    await until(lambda: "daily limit" in desk.log(), 60)
+    await asyncio.sleep(1)  # in which a bot that only said so would connect
 
     assert len(desk.discord.gateway.attempts) == attempts
     assert desk.bot.running
