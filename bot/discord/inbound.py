@@ -28,6 +28,7 @@ class Inbound:
     def __init__(self, rest: Rest, router: Router) -> None:
         self._rest, self._router = rest, router
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
+        self._batch: list[discord.Message] = []  # at the queue's end, and not yet being stored
         self._is_behind = False  # something was missed, so the cursor must stay where it is
         self.last_place: int | None = None
 
@@ -42,23 +43,33 @@ class Inbound:
                 await self._take(step)
 
     def connected(self) -> None:
-        self._queue.send_nowait(self._catch_up)
+        self._put(self._catch_up)
 
     def message(self, message: discord.Message) -> None:
         if reading.is_for_us(self._rest, message):
             self.last_place = message.channel.id
-            self._queue.send_nowait(partial(self._receive, message))
+            needs_lookup = isinstance(message.channel, discord.PartialMessageable)
+            if self._batch and not needs_lookup:  # a burst waits for the store only once
+                self._batch.append(message)
+            else:
+                batch = [message]
+                self._put(partial(self._receive, batch))
+                self._batch = [] if needs_lookup else batch  # a failed look-up takes no other down
 
     def command(self, message: Incoming) -> None:
-        self._queue.send_nowait(partial(self._router.receive, message))
+        self._put(partial(self._router.receive, message))
 
     def edited(self, message: discord.Message) -> None:
         if reading.is_for_us(self._rest, message):
             change = (message.channel.id, message.id, message.content)
-            self._queue.send_nowait(partial(self._router.amend, *change))
+            self._put(partial(self._router.amend, *change))
 
     def deleted(self, place: int, message: int) -> None:
-        self._queue.send_nowait(partial(self._router.amend, place, message, None))
+        self._put(partial(self._router.amend, place, message, None))
+
+    def _put(self, step: Step) -> None:
+        self._batch = []
+        self._queue.send_nowait(step)
 
     async def _take(self, step: Step) -> None:
         retrying = AsyncRetrying(
@@ -75,10 +86,15 @@ class Inbound:
         await catch_up(self._rest, self._router)
         self._is_behind = False
 
-    async def _receive(self, message: discord.Message) -> None:
+    async def _receive(self, batch: list[discord.Message]) -> None:
+        if batch is self._batch:
+            self._batch = []
+        cursor = 0 if self._is_behind else max(message.id for message in batch)
+        await self._router.receive(*[await self._read(each) for each in batch], cursor=cursor)
+
+    async def _read(self, message: discord.Message) -> Incoming:
         place: object = message.channel
         if isinstance(place, discord.PartialMessageable):  # a thread that was archived
             async with self._rest.call() as client:
                 place = await client.fetch_channel(place.id)
-        cursor = 0 if self._is_behind else message.id
-        await self._router.receive(reading.incoming(self._rest, message, place), cursor=cursor)
+        return reading.incoming(self._rest, message, place)

@@ -56,6 +56,21 @@ async def test_history_system_messages_and_repeats_start_nothing(desk):
     assert [text.split("\n")[0] for text in desk.shown(thread)[1:]] == ["echo: once", "echo: last"]
 
 
+async def test_a_burst_over_several_threads_is_acknowledged_once_and_run_in_order(desk):
+    discord = desk.discord
+    await desk.start()
+    threads = [desk.thread(f"work {n}") for n in range(3)]
+    before = len(discord.events)
+    sent = [discord.say(thread, f"step {n}") for n in range(5) for thread in threads]
+    for thread in threads:
+        await desk.sees(thread, "echo: step 4")
+        answers = [text.split("\n")[0] for text in desk.shown(thread) if "echo: " in text]
+        assert answers == [f"echo: step {n}" for n in range(5)]
+
+    seen = [event.message.id for event in discord.events[before:] if event.kind == "react"]
+    assert sorted(seen) == [message.id for message in sent]
+
+
 async def test_what_was_written_while_the_bot_was_down_is_handled_once_and_in_order(desk):
     discord = desk.discord
     await desk.start()
