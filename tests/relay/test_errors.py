@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from relay.errors import classify
-from relay.runs import Failed, ProviderDown, SessionUnusable, Trouble
+from relay.errors import classify, probe_fault
+from relay.runs import Answered, Failed, ProviderDown, SessionUnusable, Trouble
 
 WORDINGS = {
     Trouble.QUOTA: [
@@ -95,3 +95,15 @@ def test_a_subscriptions_reset_time_explains_only_a_429():
 
 def test_an_unknown_status_fails_the_run():
     assert classify(418, "teapot") == Failed("error", "teapot")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "fault"),
+    [
+        (Answered(""), None),
+        (classify(400, "no such model"), ProviderDown(Trouble.ACCOUNT, "no such model", "probe")),
+        (Failed("overran"), ProviderDown(Trouble.DOWN, "no answer in 60 s", "probe")),
+    ],
+)
+def test_what_goes_wrong_with_a_probe_is_the_providers_fault(outcome, fault):
+    assert probe_fault(outcome, 60) == fault

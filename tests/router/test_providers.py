@@ -211,3 +211,18 @@ async def test_a_mistyped_model_holds_its_own_iteration_alone(stage, host, threa
     assert await stage.thread("other").ask("two") == ["Receipt.new", "Answer"]
     assert await thread.ask("!model opus") == ["Switched", "Answer"]
     assert [run.spec.provider.model for run in host.runs] == ["opsu", "", "opus"]
+
+
+async def test_a_wrong_model_or_provider_is_refused_and_default_undoes_a_choice(stage, host):
+    await stage.restart(providers=THREE)
+    thread = stage.thread()
+    assert await thread.ask("!model") == await thread.ask("!provider") == ["Brief.no_iteration"]
+    await thread.say("!provider b")
+    assert await thread.ask("!provider z") == ["Unknown.provider"]
+    assert await thread.ask("!model --help me") == ["Misused"]
+    await thread.say("!model big")
+    for undo in ("!model", "!model default", "!provider default"):
+        await thread.say(undo)
+        await thread.say("go")
+    routes = [(run.spec.provider.name, run.spec.provider.model) for run in host.runs]
+    assert routes == [("b", "big"), ("b", "b-1"), ("a", "a-1")]

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.codex import CODEX, Responses
 from tests.rig import HttpError, Proxy
 
 
@@ -78,3 +79,23 @@ async def test_doctor_tells_a_dead_proxy_from_a_bad_token_and_from_none(desk):
 async def test_a_broken_config_is_a_finding_too(desk):
     desk.configure(discord={"tokn": desk.discord.token})
     assert "Did you mean `token`" in (await examine(desk))["config"]
+
+
+async def test_doctor_misses_a_bound_channel_and_an_author_and_asks_codex(desk):
+    await desk.start(language="en", review={"command": CODEX})
+    desk.config_file.chmod(0o600)
+    desk.env = {"GIT_AUTHOR_NAME": ""}
+    async with Responses(desk.world.home) as codex:
+        found = await examine(desk)
+        assert found["config"].startswith("ok") and "Codex answers" in found["reviewer"]
+        assert "user.name" in found["git"]
+
+        codex.outage = HttpError(401, {"error": {"message": "bad key"}})
+        desk.discord.delete(desk.channel)
+        found = await examine(desk)
+        assert "codex login" in found["reviewer"] and "Invite it" in found["channels"]
+
+    desk.discord.add_channel("another")
+    desk.configure(review={"reviewer": "off"})
+    found = await examine(desk)
+    assert "bind project shop" in found["channels"] and "reviewer" not in found

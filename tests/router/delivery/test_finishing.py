@@ -114,3 +114,14 @@ async def test_a_version_line_is_read_as_people_write_it(form):
 async def test_a_restyled_version_is_not_raised_and_a_blank_document_is_missing():
     assert await faults("Version: 1.0", "**version** v1.0.") == {"same_version"}
     assert await faults("Version: 1.0", "\ufeff\r\n") == {"no_document"}
+
+
+async def test_a_directory_without_git_is_neither_reviewed_nor_merged(shop):
+    shop.sh("rm -rf .git")
+    thread = await shop.open("codex")
+    shop.turns.append(("touch login.py", deliver("T2"), runs.Answered("done")))
+    assert await thread.ask("do it") == ["Receipt.new", "Answer"]
+    for command in ("!review", "finish iteration"):
+        assert await thread.ask(command) == ["DeliveryNote.in_place"]
+    assert await thread.ask("!diff") == ["Brief.not_git"]
+    assert (shop.path / "login.py").exists() and not shop.reviews

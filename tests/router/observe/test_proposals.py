@@ -8,10 +8,12 @@ from bot.wording.catalogue import Catalogue
 from relay import runs
 from relay.host import Leftover
 from router.notices import Receipt
-from router.observe.advice import Adviser
+from router.observe import overrides
+from router.observe.advice import Adviser, setting_for
 from router.observe.anomalies import Anomaly, Why
 from router.observe.notices import Commissioned, OverrideList
 from router.proposals.store import Proposed
+from router.settings import Settings
 from router.surface import ForbiddenError, RejectedError
 from tests.router.observe.watch import ROUND, shown
 from tests.router.stage import DAY, HOUR, MINUTE
@@ -167,3 +169,23 @@ async def test_every_anomaly_has_a_change_even_where_no_setting_or_rule_can_help
     assert all(shown(Proposed(one), language) for one in proposals for language in ("zh", "en"))
     more = {"setting", "rule"} if has_room else set()
     assert {one.remedy for one in proposals} == {"memory", "request", *more}
+
+
+@pytest.mark.parametrize(
+    ("why", "subject", "detail", "key"),
+    [
+        ("sessions", "", "idle", "lifetimes.session_idle"),
+        ("sessions", "", "max", "lifetimes.session_max"),
+        ("latency", "", "queue", "claude.max_parallel"),
+        ("errors", "stalled", "", "claude.stall_after"),
+        ("errors", "down", "", "backoff.max"),
+    ],
+)
+def test_a_limit_that_keeps_being_met_is_proposed_higher(why, subject, detail, key):
+    def value(settings):
+        section, name = key.split(".")
+        return getattr(getattr(settings, section), name)
+
+    before = Settings()
+    after = overrides.changed(before, *setting_for(before, Anomaly(why, 2, 1, subject, "", detail)))
+    assert value(after) > value(before)

@@ -152,3 +152,11 @@ async def test_a_scheduled_request_is_no_correction(bench):
     await stage.skip(3600)
     assert [reply.is_error for reply in stage.host.runs[-1].replies] == [True]
     assert not (bench.root / "errors.jsonl").exists()
+
+
+async def test_drafts_are_listed_shown_again_and_dropped_by_name(bench):
+    assert (await bench.say("!rules drafts")).why == "no_drafts"
+    await bench.correct(match="npm")
+    assert [rule.id for rule in (await bench.say("!rules drafts")).rules] == ["d1"]
+    assert isinstance(await bench.say("!rules d1"), RuleOffered)
+    assert [(await bench.say("!rules d1 remove")).why for _ in range(2)] == ["dropped", "unknown"]
