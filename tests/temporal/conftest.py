@@ -62,8 +62,8 @@ class Fleet:
         )
 
     def history(self):
-        """All that the server has stored, as it lies on its disk."""
-        return b"".join(file.read_bytes() for file in self.server.home.glob("temporal.db*"))
+        """All that the server has committed. Its passing journal holds only old pages."""
+        return (self.server.home / "temporal.db").read_bytes()
 
 
 @pytest.fixture
