@@ -17,7 +17,7 @@ class Standing:
     fork: str  # the last commit that it shares with its base
     on_branch: bool  # whether its worktree still has it checked out
     uncommitted: tuple[str, ...]
-    leaked: tuple[str, ...]  # private copies of included files that it has committed
+    leaked: tuple[str, ...]  # private files that one of its commits holds
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class History(Protocol):
     async def changed(
         self, project: str, old: str, new: str, among: tuple[str, ...] = ()
     ) -> tuple[str, ...]:
-        """The paths that differ, or only those that match one of the patterns given."""
+        """The paths that differ, from the repository's top. `among` narrows them to patterns."""
 
     async def patch(self, project: str, old: str, new: str) -> str: ...
 
     async def read(self, project: str, commit: str, path: str) -> str:
-        """Nothing, if there is no such file."""
+        """`path` starts at the project's directory. Nothing, if there is no such file."""
 
     async def outlines(
         self, project: str, commit: str, paths: tuple[str, ...], python: str
@@ -60,7 +60,7 @@ class History(Protocol):
     async def pin(self, project: str, ref: str, commit: str) -> None: ...
 
     async def checkout_of(self, project: str, branch: str) -> str:
-        """The directory that has this branch checked out, if one has."""
+        """The top of the checkout that has this branch, if one has."""
 
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
         """The commits behind these tips that keep one of the merges undone, the latest first."""
@@ -72,6 +72,12 @@ class History(Protocol):
 
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
         """The trial's commit with the merge undone. That is itself, if it is undone already."""
+
+    async def lacks_signature(self, project: str, commit: str) -> bool:
+        """Whether the user signs commits, and this one could not be signed."""
+
+    async def share_submodule_commits(self, workspace: Workspace) -> None:
+        """Put them in the checkout's own submodules, so that a merge can point at them."""
 
     async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
         """False if the branch is no longer at `old`. Uncommitted work in the way is an error."""

@@ -41,10 +41,30 @@ class Workspace:
     branch: str = ""
     base: str = ""
     commit: str = ""  # set for a throwaway worktree, which is made anew each time it is opened
+    subdir: str = ""  # the project's path inside its repository, as for a package in a monorepo
+    is_lasting: bool = False  # a throwaway worktree whose untracked files come back in the next
+
+    @property
+    def checkout(self) -> str:
+        """The top of the user's own checkout."""
+        return self._above(self.project)
+
+    @property
+    def root(self) -> str:
+        """The top of the worktree."""
+        return self._above(self.workdir)
+
+    @property
+    def data(self) -> str:
+        """Where the project's worktrees, attachments and kept files go."""
+        return str(PurePosixPath(self.files).parent.parent)
 
     def at(self, commit: str, name: str) -> Workspace:
-        workdir = PurePosixPath(self.files).parents[1] / "trials" / name
-        return Workspace(self.project, str(workdir), self.files, commit=commit)
+        workdir = PurePosixPath(self.data, "trials", name, self.subdir)
+        return Workspace(self.project, str(workdir), self.files, commit=commit, subdir=self.subdir)
+
+    def _above(self, directory: str) -> str:
+        return directory.removesuffix(f"/{self.subdir}") if self.subdir else directory
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,8 @@ class Survey:
     base: str  # the checked-out branch or commit; empty with no repository or no commit
     adoptable: tuple[str, ...]  # dated directories under features/
     taken: tuple[str, ...]  # names that a branch or a worktree already has
+    subdir: str = ""
+    branches: tuple[str, ...] = ()  # the one with the latest commit first
 
 
 @dataclass(frozen=True)
@@ -62,6 +84,25 @@ class Diff:
     files: int
     stat: str
     patch: str
+    files_cut: int = 0  # whose part of the patch is cut short
+
+
+@dataclass(frozen=True)
+class BaseChange:
+    """What came of putting an iteration on another base."""
+
+    commits: int = 0  # that it would now bring to the base
+    kept: str = ""  # where its old files are, if its branch had to be started again
+    conflict: str = ""  # git's words, if its commits do not apply there and so nothing changed
+    start: str = ""  # with a conflict: the commit that its own follow
+
+
+@dataclass(frozen=True)
+class SubagentWork:
+    """Where a subagent's work is kept, if the iteration has not got it."""
+
+    branch: str = ""
+    folder: str = ""
 
 
 @dataclass(frozen=True)
@@ -111,7 +152,13 @@ class Host(Protocol):
         """Run `command` unless it has already succeeded in this worktree."""
 
     async def close_workspace(self, workspace: Workspace) -> None:
-        """Remove the worktree if that loses nothing. The branch stays."""
+        """Remove what can be made again. The rest is kept, and is back when it is next opened."""
+
+    async def kept_bytes(self, workspace: Workspace) -> int:
+        """The space that is taken by what was kept of the project's closed worktrees."""
+
+    async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
+        """Move the iteration's own commits, which follow `since` if that is given, to `base`."""
 
     async def diff(self, workspace: Workspace) -> Diff | None:
         """Everything that differs from the base, committed or not. None outside git."""
@@ -128,8 +175,8 @@ class Host(Protocol):
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
         """Our block in `.cc/STATE.md`, unless that is None, and these cards in `.cc/tasks/`."""
 
-    async def clear_part(self, workspace: Workspace, agent: str) -> str:
-        """Remove a subagent's worktree. Returns the branch that keeps its uncollected work."""
+    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+        """Remove a subagent's worktree. The iteration gets the ignored files of collected work."""
 
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         """A command from the config, with no model's key. What a `lasting` one starts stays up."""

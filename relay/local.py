@@ -9,16 +9,28 @@ from pathlib import Path
 
 import anyio
 
-from relay import cards, files
+from relay import cards, diffs, files, local_files, projects, removal
 from relay.claude.cli import Claude
 from relay.codex import Codex
-from relay.git import INCLUDE_LIST, Git
+from relay.git import Git
 from relay.health import check_health, reach
-from relay.host import Completed, Diff, HostError, Leftover, Run, Survey, TooLargeError, Workspace
+from relay.host import (
+    BaseChange,
+    Completed,
+    Diff,
+    HostError,
+    Leftover,
+    Run,
+    SubagentWork,
+    Survey,
+    TooLargeError,
+    Workspace,
+)
+from relay.local_files import INCLUDE_LIST
 from relay.merging import LocalHistory
 from relay.process import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec
-from relay.workspaces import Workspaces, list_projects
+from relay.workspaces import Workspaces
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,8 @@ class Machine:
 class LocalHost:
     def __init__(self, machine: Machine, processes: Processes) -> None:
         self._machine = machine
-        self._workspaces = Workspaces(processes, machine.data_dir)
+        self._workspaces = Workspaces(processes)
+        self._git = Git(processes)
         self._processes = processes
         self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
         self._agents: dict[str, Claude | Codex] = {
@@ -59,11 +72,11 @@ class LocalHost:
 
     async def projects(self) -> dict[str, str]:
         with _shown():
-            return list_projects(self._machine.project_roots)
+            return projects.list_projects(self._machine.project_roots)
 
     async def survey(self, project: str) -> Survey:
         with _shown():
-            return await self._workspaces.survey(project)
+            return await projects.survey(self._git, self._machine.data_dir, project)
 
     async def open_workspace(self, workspace: Workspace) -> None:
         with _shown():
@@ -78,9 +91,17 @@ class LocalHost:
         with _shown():
             await self._workspaces.close(workspace)
 
+    async def kept_bytes(self, workspace: Workspace) -> int:
+        with _shown():
+            return await anyio.to_thread.run_sync(removal.kept_bytes, Path(workspace.data))
+
+    async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
+        with _shown():
+            return await self._workspaces.change_base(workspace, base, since)
+
     async def diff(self, workspace: Workspace) -> Diff | None:
         with _shown():
-            return await self._workspaces.diff(workspace)
+            return await diffs.diff(self._git, workspace)
 
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
         with _shown():
@@ -90,7 +111,7 @@ class LocalHost:
         with _shown():
             file = files.confine(workspace, path, self._machine.private)
             in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
-            if in_tree and await self._workspaces.is_included(workspace, file):
+            if in_tree and await local_files.is_listed(self._git, workspace, file):
                 raise HostError(f"{path} is named in {INCLUDE_LIST}, so it may hold secrets.")
             if file.stat().st_size > limit:
                 raise TooLargeError(str(file))
@@ -102,10 +123,11 @@ class LocalHost:
 
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
         with _shown():
-            await cards.write(Git(self._processes), project, state, tasks)
+            await cards.write(self._git, project, state, tasks)
 
-    async def clear_part(self, workspace: Workspace, agent: str) -> str:
-        return await self._workspaces.clear_part(workspace, agent)
+    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+        with _shown():
+            return await self._workspaces.clear_part(workspace, agent)
 
     async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
         with _shown():

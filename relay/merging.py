@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import sys
+from contextlib import suppress
 from pathlib import Path
 
-from relay.git import UNATTENDED, Git
+from relay import bases, checkouts, local_files, signing, submodules, syntax
+from relay.git import UNATTENDED, Git, printable, root_of
 from relay.history import Conflict, Outline, Standing
 from relay.host import HostError, Workspace
 from relay.process import Processes
 
-OUTLINE_LIMIT = 120
 _REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
-_FAST_FORWARD = (
-    "merge",
-    "-q",
-    "--ff-only",
-    "--no-autostash",
-    "--no-overwrite-ignore",
-    "--no-squash",
-)
 
 
 class LocalHistory:
@@ -28,53 +19,48 @@ class LocalHistory:
         self._processes, self._git = processes, Git(processes)
 
     async def standing(self, workspace: Workspace) -> Standing:
-        git, workdir = self._git, workspace.workdir
+        git, root = self._git, workspace.root
         head = await self.tip(workspace.project, workspace.branch)
-        current = await git.maybe(workdir, "symbolic-ref", "--quiet", "HEAD")
-        dirty = await git.paths(workdir, "status", "-z", "--no-renames", "--untracked-files=all")
+        current = await git.maybe(root, "symbolic-ref", "--quiet", "HEAD")
+        lines = await git.paths(root, "status", "-z", "--no-renames", "--untracked-files=all")
         # An included file is a private copy, which git may not have been told to ignore.
-        copies = await git.included(workspace.project, workdir, "--others")
-        fork = await git(workdir, "merge-base", workspace.base, head)
-        tracked = await git.included(workspace.project, workdir, "--cached")
-        # Every commit counts: one that deletes a secret leaves it in the history.
-        how = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A")
-        added = await git.paths(workdir, "log", *how, f"{fork}..{head}", "--")
+        untracked = [line[3:] for line in lines if line.startswith("??")]
+        copies = await local_files.named_by_list(git, workspace, untracked)
+        fork = await bases.fork_point(git, workspace, head)
         return Standing(
             head,
             fork,
             current == f"refs/heads/{workspace.branch}",
-            tuple(line[3:] for line in dirty if line[3:] not in copies),
-            tuple(sorted({*tracked, *copies}.intersection(added))),
+            printable(line[3:] for line in lines if line[3:] not in copies),
+            printable(sorted(await local_files.leaked(git, workspace, fork, head))),
         )
 
     async def changed(
         self, project: str, old: str, new: str, among: tuple[str, ...] = ()
     ) -> tuple[str, ...]:
-        patterns = (f":(icase){p.removeprefix('./').lstrip('/')}" for p in among)
-        listing = ("diff", "-z", "--name-only", "--no-renames", old, new, "--", *patterns)
-        return tuple(await self._git.paths(project, *listing))
+        # In a monorepo a pattern may start at the project, or at the top, as `.github/` does.
+        patterns = (
+            f":({magic}){pattern.removeprefix('./').lstrip('/')}"
+            for pattern in among
+            for magic in ("icase", "top,icase")
+        )
+        how = ("-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
+        return printable(await self._git.paths(project, "diff", *how, old, new, "--", *patterns))
 
     async def patch(self, project: str, old: str, new: str) -> str:
-        how = ("--no-ext-diff", "--no-color", "--stat", "--patch")
+        how = ("--no-ext-diff", "--no-color", "--no-relative", "--stat", "--patch")
         return await self._git(project, "diff", *how, old, new, "--")
 
     async def read(self, project: str, commit: str, path: str) -> str:
-        return await self._git.maybe(project, "cat-file", "blob", f"{commit}:{path}")
+        return await self._git.maybe(project, "cat-file", "blob", f"{commit}:./{path}")
 
     async def outlines(
         self, project: str, commit: str, paths: tuple[str, ...], python: str
     ) -> dict[str, Outline]:
-        if not paths:
-            return {}
-        script = str(Path(__file__).with_name("outline.py"))
-        argv = [python or sys.executable, "-I", "-W", "ignore", script, commit, *paths]
-        done = await self._processes.capture(argv, project, OUTLINE_LIMIT)
-        if done.code != 0:
-            raise HostError(f"{argv[0]} could not read the Python files: {done.output[-500:]}")
-        return {path: Outline(**found) for path, found in json.loads(done.output).items()}
+        return await syntax.outlines(self._processes, project, commit, paths, python)
 
     async def tip(self, project: str, branch: str) -> str:
-        if found := await self._git.maybe(project, "rev-parse", "--verify", f"refs/heads/{branch}"):
+        if found := await self._git.branch_tip(project, branch):
             return found
         raise HostError(f"{project} has no branch called {branch}.")
 
@@ -100,7 +86,7 @@ class LocalHistory:
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
-        git, workdir, base = self._git, trial.workdir, trial.commit
+        git, workdir, base = self._git, trial.root, trial.commit
         # git counts a reverted merge's commits as merged, and would silently leave them out.
         reverts = await self.reverts(workdir, earlier, base, head)
         try:
@@ -111,47 +97,62 @@ class LocalHistory:
         except HostError as error:
             if not await git(workdir, "ls-files", "--unmerged"):
                 raise
+            await git(workdir, "reset", "--quiet", "--hard", base)
             return Conflict(str(error), reverts)
         # One commit for it all, so that one revert undoes it all.
         words = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
-        made = await git(workdir, "commit-tree", "HEAD^{tree}", "-p", base, "-p", head, "-m", words)
+        made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), words)
         await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
+        await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
         return made
 
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
-        git, workdir = self._git, trial.workdir
-        if not await self._contains(workdir, trial.commit, merge):
+        git, workdir = self._git, trial.root
+        if not await git.contains(workdir, trial.commit, merge):
             raise HostError(f"The branch no longer holds merge {merge[:10]}.")
-        if not await self.reverts(workdir, (merge,), trial.commit):
-            try:
-                await git(workdir, "revert", "--no-commit", "--mainline=1", merge)
-            except HostError as error:
-                return Conflict(str(error))
-            subject = await git(workdir, "log", "-1", "--format=%s", merge)
-            words = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
-            await git(workdir, *UNATTENDED, "commit", "--allow-empty", "-m", words)
-        return await git(workdir, "rev-parse", "HEAD")
+        if await self.reverts(workdir, (merge,), trial.commit):
+            return trial.commit
+        try:
+            await git(workdir, "revert", "--no-commit", "--mainline=1", merge)
+            tree = await git(workdir, "write-tree")
+        except HostError as error:
+            return Conflict(str(error))
+        finally:
+            await git(workdir, "reset", "--quiet", "--hard", trial.commit)
+        subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
+        words = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
+        return await signing.commit(git, workdir, tree, (trial.commit,), words)
+
+    async def lacks_signature(self, project: str, commit: str) -> bool:
+        return await signing.lacks_signature(self._git, project, commit)
+
+    async def share_submodule_commits(self, workspace: Workspace) -> None:
+        await submodules.share_commits(self._git, Path(workspace.root), Path(workspace.checkout))
 
     async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
+        git, own = self._git, root_of(Path(project)) or Path(project)
+        checkout = await self.checkout_of(project, branch)
+        for root in {own, Path(checkout or own)}:  # the user may have switched since a crash
+            await checkouts.recover(git, root)
         tip = await self.tip(project, branch)
-        if (is_done := await self._contains(project, tip, new)) or tip != old:
+        if (is_done := await git.contains(project, tip, new)) or tip != old:
             return is_done
-        if checkout := await self.checkout_of(project, branch):
-            await self._git(checkout, *_FAST_FORWARD, new)
+        if checkout:
+            await checkouts.move(git, Path(checkout), new, checkouts.FAST_FORWARD, own)
         else:
             # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
             ref, rehearsal = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
-            await self._git(project, "fetch", *rehearsal, ".", f"{new}:{ref}")
-            await self._git(project, "update-ref", ref, new, old)
+            await git(own, "fetch", *rehearsal, ".", f"{new}:{ref}")
+            await git(own, "update-ref", ref, new, old)
         return True
 
     async def catch_up(self, workspace: Workspace) -> None:
-        await self._git.maybe(workspace.workdir, *_FAST_FORWARD, workspace.base)
+        root, checkout = Path(workspace.root), Path(workspace.checkout)
+        with suppress(HostError):  # it has work of its own after all, or its base is gone
+            tip = await self.tip(workspace.project, workspace.base)
+            await checkouts.move(self._git, root, tip, checkouts.FAST_FORWARD, checkout)
 
     async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
         """The latest commit that reverts this one."""
         search = ("--fixed-strings", f"--grep={_REVERTS}{commit}", *tips, f"^{commit}", "--")
         return await self._git.maybe(cwd, "rev-list", "-1", "--topo-order", *search)
-
-    async def _contains(self, cwd: str, tip: str, commit: str) -> bool:
-        return await self._git.maybe(cwd, "merge-base", tip, commit) == commit

@@ -28,7 +28,7 @@ def outline(path: str, source: bytes) -> dict[str, object]:
 
 def main(commit: str, *paths: str) -> None:
     found = {}
-    listing = ["git", "--literal-pathspecs", "ls-tree", "-z", commit, "--", *paths]
+    listing = ["git", "--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", *paths]
     for entry in subprocess.check_output(listing).decode(errors="replace").split("\0"):
         about, _, path = entry.partition("\t")
         if about.startswith("100"):  # neither a link nor a directory

@@ -137,12 +137,20 @@ class Processes:
         cwd: str | Path,
         seconds: float,
         env: Mapping[str, str] | None = None,
+        *,
+        stdin: bytes = b"",
+        exact: bool = False,
     ) -> Completed:
-        """Run to the end. The output is stdout, followed by stderr if the program failed."""
+        """Run to the end. The output is stdout, followed by stderr if the program failed.
+
+        With `exact`, the output of a success is whole, and decoded as file names are.
+        """
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             async with self.spawn(argv, cwd, {**self.env, **(env or {})}, out, err) as process:
-                code = await _exit_status(process, seconds)
+                code = await _exit_status(process, seconds, stdin)
             out.seek(0)
+            if exact and code == 0:
+                return Completed(code, os.fsdecode(out.read()))
             output = out.read(MAX_OUTPUT).decode(errors="replace")
             return Completed(code, output if code == 0 else output + tail(err))
 
@@ -158,11 +166,14 @@ class Processes:
             return Completed(code, tail(out))
 
 
-async def _exit_status(process: Process, seconds: float) -> int | None:
+async def _exit_status(process: Process, seconds: float, stdin: bytes = b"") -> int | None:
     # Its output goes to files: a daemon that inherited a pipe would keep us waiting on it.
     assert process.stdin
-    await process.stdin.aclose()
     with anyio.move_on_after(seconds):
+        with suppress(anyio.BrokenResourceError, ConnectionError):  # it need not read
+            if stdin:
+                await process.stdin.send(stdin)
+            await process.stdin.aclose()
         await process.wait()
     return process.returncode
 

@@ -66,6 +66,15 @@ def strays(mark: str, busy: Mapping[str, Path], ground: Path) -> dict[int, str]:
     return found
 
 
+def is_working_in(program: str, directory: Path) -> bool:
+    """Whether anyone's process of that name has its working directory there."""
+    for process in psutil.process_iter(["name", "cwd"]):
+        name, cwd = process.info["name"], process.info["cwd"]
+        if name == program and cwd and Path(cwd) == directory.resolve() and _alive(process):
+            return True
+    return False
+
+
 def _identified(entries: Iterable[str]) -> list[psutil.Process]:
     found = []
     for entry in entries:

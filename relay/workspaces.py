@@ -1,201 +1,176 @@
-"""Projects and their worktrees. The user's checkout is left clean, and no work is deleted."""
+"""Makes and removes worktrees. Every step can be cut off and repeated, and none deletes work."""
 
 from __future__ import annotations
 
-import filecmp
-import hashlib
-import re
-import shutil
-import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import anyio
+from anyio.to_thread import run_sync
 
-from relay import swarm
-from relay.git import INCLUDE_LIST, Git
-from relay.host import Completed, Diff, HostError, Survey, Workspace
+from relay import bases, checkouts, inventory, local_files, removal, submodules, swarm
+from relay.git import Git, common_dir, git_dir
+from relay.host import BaseChange, Completed, HostError, SubagentWork, Workspace
 from relay.process import Processes
+from relay.projects import existing
+from relay.worktree import Worktree
 
 SETUP_LIMIT = 30 * 60
-_DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
-
-
-def list_projects(roots: Sequence[Path]) -> dict[str, str]:
-    """Where two roots hold one name, the first wins. A link that leads out is no project."""
-    inside = [root.resolve() for root in roots]
-    return {
-        entry.name: str(entry.resolve())
-        for root in reversed(inside)
-        for entry in root.glob("[!.]*")
-        if entry.is_dir() and entry.resolve().parent in inside
-    }
 
 
 class Workspaces:
-    def __init__(self, processes: Processes, data_dir: Path) -> None:
+    def __init__(self, processes: Processes) -> None:
         self._processes = processes
         self._git = Git(processes)
-        self._data_dir = data_dir
-        # git's own lock files make the second of two concurrent worktree commands fail.
+        # By repository: git's own lock files make the second of two worktree commands fail.
         self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
-    async def survey(self, project: str) -> Survey:
-        root = _existing(project)
-        digest = hashlib.sha256(project.encode()).hexdigest()[:6]
-        data = self._data_dir / f"{root.name}-{digest}"
-        features = [d.name for d in root.glob("features/*/") if _DATED.fullmatch(d.name)]
-        taken = [d.name for d in data.glob("worktrees/*")]
-        branches = []
-        if (root / ".git").exists():
-            listing = ("for-each-ref", "--format=%(HEAD)%(refname:strip=2)", "refs/heads/")
-            branches = (await self._git.maybe(root, *listing)).splitlines()
-        base = next((b[1:] for b in branches if b[0] == "*"), "") or await self._head(root)
-        taken += [b.partition("/")[2] for b in branches if b[1:].startswith("iteration/")]
-        return Survey(str(data), base, tuple(sorted(features)), tuple(taken))
-
-    async def _head(self, root: Path) -> str:
-        if not (root / ".git").exists():
-            return ""
-        found = await self._git.maybe(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-        commit, _, ref = found.partition("\n")
-        return commit if ref == "HEAD" else ref.removeprefix("refs/heads/")
-
     async def open(self, workspace: Workspace) -> None:
-        _existing(workspace.project)
+        existing(workspace.project)
         Path(workspace.files).mkdir(parents=True, exist_ok=True, mode=0o700)
         if workspace.commit:
             await self.close(workspace)
         if workspace.branch or workspace.commit:
-            async with self._locks[workspace.project]:
-                if not _has_mark(workspace, "ready"):
-                    await self._add_worktree(workspace)
+            async with self._locks[workspace.checkout]:
+                await self._open_worktree(workspace, Worktree.of(workspace))
+            Path(workspace.workdir).mkdir(parents=True, exist_ok=True)
         if workspace.iteration:
-            _documents(workspace.workdir, workspace).mkdir(parents=True, exist_ok=True)
-
-    async def _add_worktree(self, workspace: Workspace) -> None:
-        """Every step can be repeated, because a crash may come between any two."""
-        git, project, workdir = self._git, workspace.project, Path(workspace.workdir)
-        # git writes the index last. Without one, the missing files would be committed as deleted.
-        if (workdir / ".git").exists() and not (await git.own_file(workdir, "index")).exists():
-            await git(project, "worktree", "remove", "--force", "--force", str(workdir))
-        if not (workdir / ".git").exists():
-            await git.exclude_ours(project)
-            await self._check_out(workspace)
-        adopted = f":(literal)features/{workspace.iteration}"
-        untracked = []
-        if workspace.iteration and _documents(project, workspace).exists():
-            untracked = await git.paths(project, "ls-files", "-z", "--others", "--", adopted)
-        for name in untracked + await self._git.included(workspace.project, project, "--others"):
-            if not (workdir / name).exists() and Path(project, name).is_file():
-                (workdir / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(Path(project, name), workdir / name)
-        _mark(workspace, "ready").touch()
-
-    async def _check_out(self, workspace: Workspace) -> None:
-        git, project, workdir = self._git, workspace.project, workspace.workdir
-        add = partial(git, project, "worktree", "add", "--quiet")
-        if workspace.commit:
-            await add("--detach", workdir, workspace.commit)
-            return
-        try:
-            await add("--no-track", "-b", workspace.branch, workdir, workspace.base)
-        except HostError:
-            if not await git.maybe(
-                project, "rev-parse", "--verify", f"refs/heads/{workspace.branch}"
-            ):
-                raise
-            # Forget this worktree if it was deleted by hand. `prune` would forget others too.
-            await git.maybe(project, "worktree", "remove", workdir)
-            await add(workdir, workspace.branch)
-
-    async def is_included(self, workspace: Workspace, file: Path) -> bool:
-        """Whether the include list names `file`, tracked or not, in a repository or not."""
-        listing = Path(workspace.project, INCLUDE_LIST)
-        if not listing.is_file():
-            return False
-        name = str(file.relative_to(Path(workspace.workdir).resolve()))
-        with tempfile.TemporaryDirectory() as blank:
-            await self._git(blank, "init", "--quiet", "--template=")
-            rules = ("-c", f"core.excludesFile={listing}", "-c", "core.ignoreCase=true")
-            return bool(await self._git.maybe(blank, *rules, "check-ignore", "--", f"./{name}"))
+            documents = Path(workspace.workdir, "features", workspace.iteration)
+            documents.mkdir(parents=True, exist_ok=True)
 
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
-        if workspace.workdir == workspace.project or _has_mark(workspace, "set-up"):
+        tree = Worktree.of(workspace)
+        if workspace.workdir == workspace.project or tree.has("set-up"):
             return None
         done = await self._processes.shell(command, workspace.workdir, SETUP_LIMIT)
         if done.code == 0:
-            _mark(workspace, "set-up").touch()
+            tree.mark("set-up").touch()
         return done
 
     async def close(self, workspace: Workspace) -> None:
-        async with self._locks[workspace.project]:
-            if workspace.commit:
-                removal = ("worktree", "remove", "--force", "--force", workspace.workdir)
-                await self._git.maybe(workspace.project, *removal)
-                shutil.rmtree(workspace.workdir, ignore_errors=True)
-            elif (
-                workspace.branch
-                and _has_mark(workspace, "ready")
-                and await self._is_disposable(workspace)
-            ):
-                await self._git(workspace.project, "worktree", "remove", workspace.workdir)
+        if not (workspace.branch or workspace.commit):
+            return
+        tree = Worktree.of(workspace)
+        async with self._locks[workspace.checkout]:
+            await self._recover(tree)
+            if workspace.commit and tree.is_linked:
+                await self._close_copy(workspace, tree)
+            elif workspace.commit and tree.root.exists():
+                await run_sync(removal.set_aside, tree, removal.free_name(tree.kept))
+            elif tree.has("ready"):
+                await self._archive(workspace, tree)
 
-    async def _is_disposable(self, workspace: Workspace) -> bool:
-        """Stricter than git, which drops commits on no branch, and ignored files even where they
-        are the iteration's documents or its own settings."""
-        git, workdir = self._git, workspace.workdir
-        ours = f":(literal)features/{workspace.iteration}"
-        return (
-            await self._head(Path(workdir)) == workspace.branch
-            and not await git(workdir, "status", "--porcelain", "--untracked-files=normal")
-            and not await git(workdir, "ls-files", "--others", "--", ours)
-            and all(
-                Path(workspace.project, name).is_file()
-                and filecmp.cmp(Path(workspace.project, name), Path(workdir, name), shallow=False)
-                for name in await self._git.included(workspace.project, workdir, "--others")
-            )
-        )
-
-    async def clear_part(self, workspace: Workspace, agent: str) -> str:
-        async with self._locks[workspace.project]:
+    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+        async with self._locks[workspace.checkout]:
             return await swarm.clear(self._git, workspace, agent)
 
-    async def diff(self, workspace: Workspace) -> Diff | None:
-        git, workdir = self._git, workspace.workdir
-        if not await self._head(Path(workdir)):
-            return None
-        start = await git(workdir, "merge-base", workspace.base or "HEAD", "HEAD")
-        with tempfile.TemporaryDirectory() as scratch:
-            # A copy of the index lets new files show without staging anything of the user's.
-            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            shutil.copy2(await git.own_file(workdir, "index"), env["GIT_INDEX_FILE"])
-            # It fails on a nested repository with no commit, having added all the rest.
-            await git.maybe(workdir, "add", "--intent-to-add", "--ignore-errors", ".", env=env)
-            secret = await self._git.included(workspace.project, workdir, "--cached", env)
-            hidden = [f":(exclude,literal){name}" for name in secret]
-            what = ("--no-ext-diff", "--no-color", start, "--", ".", *hidden)
-            stat = await git(workdir, "diff", "--stat=48", *what, env=env)
-            return Diff(stat.count("\n"), stat, await git(workdir, "diff", *what, env=env))
+    async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
+        git, tree, kept = self._git, Worktree.of(workspace), ""
+        if not await git.branch_tip(existing(workspace.project), workspace.branch):
+            async with self._locks[workspace.checkout]:
+                await self._recover(tree)
+                if tree.root.exists() and not tree.is_linked:
+                    kept = str(removal.free_name(tree.kept.with_name(f"{tree.root.name}-old")))
+                    await run_sync(removal.set_aside, tree, Path(kept))
+            await self.open(replace(workspace, base=base))
+            return BaseChange(kept=kept)
+        await self.open(workspace)
+        copy = workspace.at(await git.branch_tip(tree.checkout, workspace.branch), "rebase")
+        if not (start := await bases.start_to_move_from(git, workspace, base, since)):
+            return await bases.describe(git, workspace, base)
+        try:
+            await self.open(copy)
+            return await bases.rebase(git, workspace, copy, base, start)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self.close(copy)
 
+    async def _open_worktree(self, workspace: Workspace, tree: Worktree) -> None:
+        if not tree.has("ready"):
+            await self._recover(tree)
+        if tree.has("ready"):
+            tree.mark("archived").unlink(missing_ok=True)
+            await checkouts.recover(self._git, tree.root)
+            return
+        if not tree.is_linked:
+            await self._add(workspace, tree)
+        if workspace.branch or workspace.is_lasting:
+            # A changed file of an older commit must not hide what the newer one has.
+            await run_sync(partial(removal.restore, tree, overwrite=bool(workspace.branch)))
+        await local_files.copy_into(self._git, workspace)
+        tree.mark("ready").touch()
 
-def _existing(project: str) -> Path:
-    if not Path(project).is_dir():
-        raise HostError(f"No such directory: {project}")
-    return Path(project)
+    async def _recover(self, tree: Worktree) -> None:
+        """Deal with what a crash, or a move of the project, has left."""
+        if not existing(str(tree.checkout)).joinpath(".git").exists():
+            raise HostError(f"{tree.checkout} is no longer a git repository.")
+        if not tree.is_linked and tree.root.exists() and (record := tree.record()):
+            tree.link_to(record)
+            await submodules.relink(self._git, tree.root)
+        # Git writes the index last. Without one, the missing files would be committed as deleted.
+        is_half_made = tree.is_linked and not (git_dir(tree.root) / "index").exists()
+        if tree.beside("adding").exists() or (is_half_made and not tree.has("ready")):
+            await run_sync(removal.remove_unfinished, tree)
+            tree.beside("adding").unlink(missing_ok=True)
+        if tree.record() or tree.beside("removing").exists():
+            await run_sync(removal.finish, tree)
 
+    async def _add(self, workspace: Workspace, tree: Worktree) -> None:
+        git, branch = self._git, workspace.branch
+        if tree.root.exists():
+            await self._keep_unknown(workspace, tree)
+        local_files.exclude_ours(tree.checkout)
+        if not branch:
+            what = ["--detach", str(tree.root), workspace.commit]
+        elif await git.branch_tip(tree.checkout, branch):
+            what = [str(tree.root), branch]
+        else:
+            # Only a git that was killed while it made this branch can have left its lock.
+            (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
+            what = ["--no-track", "-b", branch, str(tree.root), bases.revision(workspace.base)]
+        tree.root.parent.mkdir(parents=True, exist_ok=True)
+        tree.beside("adding").touch()
+        try:
+            await git(tree.checkout, "worktree", "add", "--quiet", *what)
+        except HostError:
+            if branch and not await git.branch_tip(tree.checkout, branch):
+                await bases.require(git, workspace)
+            # A failed post-checkout hook is no failed checkout, here as in the user's own.
+            if not (tree.is_linked and (git_dir(tree.root) / "index").exists()):
+                raise
+        await submodules.populate(git, tree.checkout, tree.root)
+        tree.beside("adding").unlink()
 
-def _documents(root: str, workspace: Workspace) -> Path:
-    return Path(root, "features", workspace.iteration)
+    async def _keep_unknown(self, workspace: Workspace, tree: Worktree) -> None:
+        """The files of a worktree that git has forgotten are laid over the new one."""
+        if not await self._git.branch_tip(tree.checkout, workspace.branch):
+            raise HostError(
+                f"{workspace.project} no longer has the branch {workspace.branch}.\n"
+                "Send `!base BRANCH` to start it again. The files that it had are kept."
+            )
+        await run_sync(removal.set_aside, tree, tree.kept)
 
+    async def _archive(self, workspace: Workspace, tree: Worktree) -> None:
+        """One with uncommitted work, or that could not be made again as it is, stays in place."""
+        git = self._git
+        await checkouts.recover(git, tree.root)
+        found = await inventory.take(git, tree.root)
+        head = await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD")
+        if (
+            await submodules.share_commits(git, tree.root, tree.checkout)
+            and found.is_restorable
+            and head == f"refs/heads/{workspace.branch}"
+            and not (git_dir(tree.root) / "locked").exists()
+            and not await git(tree.root, "ls-files", "--others", "--exclude-standard")
+        ):
+            await removal.remove(tree, found, await local_files.copied(git, workspace))
+        else:
+            await run_sync(removal.trim, tree, found)
 
-def _mark(workspace: Workspace, name: str) -> Path:
-    """A file in git's own record of the worktree, so that it goes when the worktree does."""
-    pointer = Path(workspace.workdir, ".git").read_text().removeprefix("gitdir:").strip()
-    return Path(workspace.workdir, pointer, f"hermes-{name}")
-
-
-def _has_mark(workspace: Workspace, name: str) -> bool:
-    return Path(workspace.workdir, ".git").is_file() and _mark(workspace, name).exists()
+    async def _close_copy(self, workspace: Workspace, tree: Worktree) -> None:
+        git = self._git
+        found = await inventory.take(git, tree.root, only_checks_ran=not workspace.is_lasting)
+        await submodules.share_commits(git, tree.root, tree.checkout)
+        await removal.remove(tree, found, await local_files.included(git, workspace))

@@ -20,6 +20,7 @@ from relay.claude import launch, transcript, wire
 from relay.claude.linger import Idle, Lingering
 from relay.claude.stream import Stream
 from relay.errors import probe_fault
+from relay.git import Git
 from relay.host import HostError, Run
 from relay.process import Processes
 from relay.runs import (
@@ -155,6 +156,7 @@ class Claude:
         argv = [self._find() or self._command, *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
+        env |= await Git(self._processes).fence(Path(spec.cwd))
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:

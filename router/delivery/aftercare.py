@@ -10,7 +10,7 @@ from relay.host import HostError
 from router import tools
 from router.core import Core
 from router.delivery import cards, store
-from router.delivery.notices import DeliverablesLeft, PartsKept
+from router.delivery.notices import DeliverablesLeft, PartFilesKept, PartsKept
 from router.features import ToolError
 from router.records import Event, Lane, Task
 from router.workers import NEVER, Crew
@@ -109,7 +109,9 @@ async def clear_swarms(core: Core) -> None:
                     log.info("whatever subagent %s left stays: %s", agent, error)
         async with core.store.transaction() as tx:
             await tx.tasks.update(task, agents=())
-            if branches := tuple(filter(None, kept)):
+            if branches := tuple(work.branch for work in kept if work.branch):
                 await tx.outbox.add(task.place, PartsKept(branches))
+            if folders := tuple(work.folder for work in kept if work.folder):
+                await tx.outbox.add(task.place, PartFilesKept(folders))
 
     await Crew(core.store.changed, due, work).serve()

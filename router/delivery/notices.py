@@ -108,6 +108,10 @@ class PartsKept(Notice):
     branches: tuple[str, ...]
 
 
+class PartFilesKept(Notice):
+    folders: tuple[str, ...]
+
+
 class DeliverablesLeft(Notice):
     count: int
     folder: str

@@ -139,9 +139,11 @@ async def test_a_clean_worktree_is_removed_and_its_branch_kept(site, workspace, 
 @pytest.mark.parametrize(
     "name", ["README.md", "new.py", ".env", "config/new.json", f"features/{NAME}/notes.log"]
 )
-async def test_a_worktree_with_an_unsaved_file_is_kept(site, workspace, tree, name):
+async def test_a_file_that_exists_nowhere_else_outlasts_an_archive(site, workspace, tree, name):
     write(tree, {name: "the only copy"})
     await site.host.close_workspace(workspace)
+    assert tree.exists() == (name in ("README.md", "new.py"))
+    await site.host.open_workspace(workspace)
     assert (tree / name).read_text() == "the only copy"
 
 
