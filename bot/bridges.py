@@ -28,15 +28,15 @@ class Rulebook:
         self.library.refresh()
         return self.library.conflict(new_rule("ban", text, 0, match=match)) is not None
 
-    def monitor(self, name: str, text: str, match: str, now: float) -> None:
+    def monitor(self, tx: Transaction, name: str, text: str, match: str) -> None:
         if not self._made_by(name):
             self.library.add(
-                new_rule("ban", text, now, match=match, level="monitor", proposal=name)
+                new_rule("ban", text, tx.now, match=match, level="monitor", proposal=name), tx.files
             )
 
-    def remove(self, name: str) -> None:
+    def remove(self, tx: Transaction, name: str) -> None:
         for rule in self._made_by(name):
-            self.library.retire(rule, REMOVED)
+            self.library.retire(rule, REMOVED, tx.files)
 
     def _made_by(self, name: str) -> list[Rule]:
         self.library.refresh()

@@ -13,7 +13,7 @@ from bot.wording.catalogue import Catalogue
 from bot.wording.rules import described
 from router import grammar
 from router.rules import drafts, exchange, life
-from router.rules.library import Library
+from router.rules.library import AT_ONCE, Library
 from router.rules.notices import Shown
 from router.rules.rule import BrokenRuleError, Rule
 from router.store.schema import explained
@@ -28,7 +28,7 @@ async def main(arguments: Namespace) -> int:
         settings.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         library.refresh()
         for entry in entries:
-            exchange.take_in(library, entry, result)
+            exchange.take_in(library, entry, result, AT_ONCE)
         for rule in result.conflicts:
             unsettled += not _settle(library, rule, arguments.on_conflict, say, result)
         library.write_index()
@@ -71,7 +71,7 @@ def _settle(
             answer = grammar.key(line)
     try:
         made = drafts.settle(
-            library, rule, old, drafts.CHOICES[answer] if old and answer else "adopt"
+            library, rule, old, drafts.CHOICES[answer] if old and answer else "adopt", AT_ONCE
         )
         result.added += filter(None, [made])
     except BrokenRuleError as error:

@@ -42,7 +42,7 @@ class Books:
 
     async def read(self, tx: Transaction, book: Book) -> list[str]:
         """An edit by hand is noticed here."""
-        path = self.folder / book
+        path = tx.files.current((self.folder / book).resolve())
         try:
             if path.exists() and path.stat().st_size > MAX_FILE:
                 raise UnreadableError(f"{path} is over {MAX_FILE // 1024} KB. Shorten it.")
@@ -61,11 +61,8 @@ class Books:
     async def write(self, tx: Transaction, book: Book, held: Sequence[str], why: Why) -> None:
         """The caller has read the book in this transaction."""
         text, path = SEPARATOR.join(held), (self.folder / book).resolve()
-        partial = path.with_name(f".{book}.partial")
         try:
-            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            partial.write_text(text, encoding="utf-8")
-            partial.replace(path)
+            tx.files.write(path, text.encode())
         except OSError as error:
             raise UnreadableError(f"{path} cannot be written: {error.strerror}") from None
         await _note(tx, Version(book, tx.now, why, text))

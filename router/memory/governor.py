@@ -37,13 +37,19 @@ _POINTER = re.compile(
 async def govern(shelf: Books, core: Core) -> None:
     marks = await screening.project_marks(core)
     removed, pages = [], []
+    # A path that this machine lacks may be on a worker, whose files cannot be listed from here.
+    has_workers = any(project.host for project in core.settings.projects.values())
     async with core.store.transaction() as tx:
         if not (place := await places.for_news(core.settings, tx)):
             return  # nothing is removed that the user could not be told of
         for book in CAPS:
             with suppress(UnreadableError):  # the next run reports it
                 held = await shelf.read(tx, book)
-                kept = [entry for entry in dict.fromkeys(held) if not _is_dead_pointer(entry)]
+                kept = [
+                    entry
+                    for entry in dict.fromkeys(held)
+                    if has_workers or not _is_dead_pointer(entry)
+                ]
                 if kept != held:
                     await shelf.write(tx, book, kept, "governor")
                     removed += [e for e in dict.fromkeys(held) if held.count(e) > kept.count(e)]
@@ -121,7 +127,7 @@ class MemoryEdit:
         change = proposal.change
         async with core.store.transaction() as tx:
             await self._swap(tx, proposal, change["old"], change["new"])
-            # After a crash the file may have changed while the note was not stored, or both were.
+            # After a crash this step may be repeated.
             last = await tx.events.last("note")
             if change["project"] and not (last and last.text == change["old"]):
                 await tx.events.add("note", text=change["old"], project=change["project"])

@@ -32,10 +32,10 @@ class Rulebook(Protocol):
 
     def clashes(self, text: str, match: str) -> bool: ...
 
-    def monitor(self, name: str, text: str, match: str, now: float) -> None:
+    def monitor(self, tx: Transaction, name: str, text: str, match: str) -> None:
         """Add it, unless it is there."""
 
-    def remove(self, name: str) -> None: ...
+    def remove(self, tx: Transaction, name: str) -> None: ...
 
 
 class _Addition:
@@ -51,15 +51,18 @@ class NewRule(_Addition):
     rules: Rulebook
 
     async def load(self, core: Core, proposal: Proposal) -> Check:
-        is_there = self.rules.clashes(proposal.change["text"], proposal.change["match"])
+        async with core.store.transaction():
+            is_there = self.rules.clashes(proposal.change["text"], proposal.change["match"])
         return Check("failed", Finding("outdated")) if is_there else Check("passed")
 
     async def apply(self, core: Core, proposal: Proposal) -> None:
         change = proposal.change
-        self.rules.monitor(proposal.name, change["text"], change["match"], core.clock.now())
+        async with core.store.transaction() as tx:
+            self.rules.monitor(tx, proposal.name, change["text"], change["match"])
 
     async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
-        self.rules.remove(proposal.name)
+        async with core.store.transaction() as tx:
+            self.rules.remove(tx, proposal.name)
 
 
 class NewIteration(_Addition):

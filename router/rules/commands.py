@@ -101,7 +101,7 @@ async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) ->
         case "" | "show":
             return RuleNews("shown", Shown.of(rule, tx.now))
         case "remove":
-            library.retire(rule, REMOVED)
+            library.retire(rule, REMOVED, tx.files)
             return RuleNote("removed", rule.id)
         case "veto" | "right":
             if not (hit := await Hits(tx).latest_unjudged(rule.id)):
@@ -119,7 +119,7 @@ async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) ->
             if given.kind or (given.text and not text):
                 return Misused("rules")
             given.text = text
-    changed = library.change(rule.id, lambda fresh: _changed(fresh, given, tx.now))
+    changed = library.change(rule.id, lambda fresh: _changed(fresh, given, tx.now), tx.files)
     return (
         RuleNews("changed", Shown.of(changed, tx.now)) if changed else RuleNote("unknown", rule.id)
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -22,6 +23,7 @@ from router.rules.store import Draft, Drafts
 from router.store.database import Transaction
 
 MAX_SECTION, MAX_LINE = 20_000, 600  # characters
+MOST_IN_A_TURN = 50  # corrections that are compared with a new one
 _OPENING = """\
 # The user's rules
 When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
@@ -53,8 +55,8 @@ class Correction(BaseModel):
 
 
 async def instructions(library: Library, core: Core, lane: Lane) -> str:
-    library.refresh()
     async with core.store.transaction() as tx:
+        library.refresh()
         waiting = await Drafts(tx).waiting("claude")
     rules = [
         rule
@@ -87,8 +89,10 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
         )
     except BrokenRuleError as error:
         raise ToolError(str(error)) from None
-    library.refresh()
     async with core.store.transaction() as tx:
+        library.refresh()
+        if await _is_recorded(tx, task, said):
+            return "This correction is recorded already."
         cited = library.find(said.repeats) if said.repeats else None
         draft = await _draft_for(tx, "" if cited else said.repeats, rule, lane)
         if said.repeats and not (cited or draft):
@@ -99,6 +103,13 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
             if rule.is_advisory or not cited.is_advisory:
                 return f"Recorded as a repeat of rule {cited.id}."
         return await _count(core, tx, library, task, draft or Draft.of("claude", rule))
+
+
+async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
+    """A call that a restart cut off may come again, and the user has still said it only once."""
+    latest = await tx.events.latest(task.lane, ("correction", "answer"), MOST_IN_A_TURN)
+    in_turn = takewhile(lambda e: (e.kind, e.task) == ("correction", task.id), reversed(latest))
+    return any(grammar.key(event.text) == grammar.key(said.text) for event in in_turn)
 
 
 async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
@@ -124,13 +135,13 @@ async def _record(
         "context": (await tx.lanes.get(task.lane)).project,
         "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
     } | ({"rule_id": repeats} if repeats else {})
-    with (library.root / "errors.jsonl").open("a", encoding="utf-8") as file:
-        print(json.dumps(row, ensure_ascii=False), file=file)
+    file, line = library.root / "errors.jsonl", json.dumps(row, ensure_ascii=False) + "\n"
+    tx.files.write(file, tx.files.read(file) + line.encode())
 
 
 async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
     here = iteration_of(lane)
-    after = library.change(rule.id, lambda fresh: life.repeated(fresh, here, tx.now))
+    after = library.change(rule.id, lambda fresh: life.repeated(fresh, here, tx.now), tx.files)
     if after and (after.level_in(), after.level_in(here)) != (rule.level_in(), rule.level_in(here)):
         shown = replace(Shown.of(after, tx.now), level=after.level_in(here))
         why: Literal["raised", "raised_here"] = (

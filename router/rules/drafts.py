@@ -11,6 +11,7 @@ from router.rules.notices import RuleNews, RuleNote, RuleOffered, Shown
 from router.rules.rule import Rule, body_for, stamp
 from router.rules.store import Draft, Drafts
 from router.store.database import Transaction
+from router.store.files import Files
 
 CHOICES: dict[str, life.Choice] = {c: c for c in get_args(life.Choice)} | {"keep": "drop"}
 
@@ -23,18 +24,20 @@ def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
     return Rule(kind, usual | given | counts, body_for(text))
 
 
-def settle(library: Library, rule: Rule, old: Rule | None, choice: life.Choice) -> Rule | None:
+def settle(
+    library: Library, rule: Rule, old: Rule | None, choice: life.Choice, files: Files
+) -> Rule | None:
     """Carry out the user's choice, and return the rule that has come of it."""
     if choice == "drop":
         return None
     if old and choice == "merge":
-        return library.change(old.id, lambda fresh: life.merged(fresh, rule))
+        return library.change(old.id, lambda fresh: life.merged(fresh, rule), files)
     if old and choice == "replace":
         # The new one is written first, so that a crash cannot leave neither.
-        added = library.add(rule)
-        library.retire(old, REMOVED)
+        added = library.add(rule, files)
+        library.retire(old, REMOVED, files)
         return added
-    return library.add(rule)
+    return library.add(rule, files)
 
 
 async def keep(tx: Transaction, library: Library, draft: Draft) -> Draft:
@@ -66,7 +69,7 @@ async def close(
     tx: Transaction, library: Library, draft: Draft, choice: life.Choice
 ) -> Rule | None:
     card = replace(_card(tx, library, draft), choice=choice)
-    made = settle(library, draft.rule, library.rules.get(draft.conflict), choice)
+    made = settle(library, draft.rule, library.rules.get(draft.conflict), choice, tx.files)
     await Drafts(tx).update(draft, open=False)
     await tx.outbox.revise(f"draft:{draft.id}", card)
     if made:

@@ -16,9 +16,9 @@ from router.rules.library import Library
 from router.rules.matching import Matcher, satisfies
 from router.rules.notices import RulesBroken
 from router.rules.rule import Level, Rule
+from router.rules.store import Obligation, Obligations
 
 MOST_RETRIES = 2  # at a turn's end, for all rules together
-MAX_WATCHES = 200
 LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
 GENERIC = "Do not do this, and do not get the same effect another way. Find a way within the rule."
 _AT_END = (
@@ -35,7 +35,6 @@ class Enforcer:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._matcher, self._version = Matcher(()), -1
-        self._watches: dict[int, Watch] = {}  # by task, so that one outlasts a question
 
     async def met_by(self, deed: Deed, root: str) -> list[Rule]:
         library = self.library
@@ -52,8 +51,8 @@ class Enforcer:
         return self.library.rules.get(name) or self.library.items.get(name)
 
     async def guard(self, core: Core, lane: Lane, task: Task) -> Watch:
-        self.library.refresh()
         async with core.store.transaction() as tx:
+            self.library.refresh()
             untold = {}
             for file, detail in self.library.broken.items():
                 if not await tx.mark(mark := f"rules.broken:{file}:{detail}"):
@@ -61,19 +60,19 @@ class Enforcer:
                     untold[file] = detail
             if untold:
                 await tx.outbox.add(task.place, RulesBroken.of(untold))
-        watch = self._watches.pop(task.id, None) or Watch(self, core, lane, task)
-        self._watches[task.id] = watch
-        if len(self._watches) > MAX_WATCHES:
-            del self._watches[next(iter(self._watches))]
-        return watch
+            stored = await Obligations(tx).find(task.id) or Obligation(task.id)
+        return Watch(self, core, lane, task, stored)
 
 
 class Watch:
-    def __init__(self, enforcer: Enforcer, core: Core, lane: Lane, task: Task) -> None:
+    """One run's guard. What the task owes is stored, so it outlasts a question and a restart."""
+
+    def __init__(
+        self, enforcer: Enforcer, core: Core, lane: Lane, task: Task, stored: Obligation
+    ) -> None:
         self._enforcer, self._core, self._lane, self._task = enforcer, core, lane, task
-        self._reminded: Counter[str] = Counter()
-        self._owed: dict[str, str] = {}  # gap and lazy rules, and the call that set each off
-        self._retries = 0
+        self._stored, self._retries = stored, stored.retries
+        self._owed, self._reminded = dict(stored.owed), Counter(stored.reminded)
 
     async def before_call(self, deed: Deed) -> Objection:
         root = self._lane.workspace.workdir
@@ -92,6 +91,7 @@ class Watch:
                 self._owed[rule.id] = deed.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)
+        await self._save()
         return Objection(remind=_told("That call went against a rule.", soft) if soft else "")
 
     async def at_end(self) -> Objection:
@@ -112,7 +112,14 @@ class Watch:
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in again)
         self._retries += bool(again)
+        await self._save()
         return Objection(deny=_told(_AT_END, again) if again else "")
+
+    async def _save(self) -> None:
+        latest = Obligation(self._task.id, dict(self._owed), dict(self._reminded), self._retries)
+        if latest != self._stored:
+            async with self._core.store.transaction() as tx:
+                self._stored = await Obligations(tx).put(latest)
 
     def _due(self) -> list[Rule]:
         """As they are now: the user may have changed one since it was set off."""

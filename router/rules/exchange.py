@@ -14,6 +14,7 @@ from router.rules import library as shelves
 from router.rules.library import EXPIRED, FOLDERS, Library
 from router.rules.notices import RulesImported
 from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
+from router.store.files import Files
 
 MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
 _RETIRED = (EXPIRED, "dead")
@@ -40,29 +41,44 @@ class Imported:
         return RulesImported(*counts)
 
 
-def export(library: Library, now: float) -> bytes:
-    """Canon's documented layout. It rebuilds what it derives, so those files hold only counts."""
-    errors = library.root / "errors.jsonl"
+def export(library: Library, project: str, now: float) -> bytes | None:
+    """A project's rules and the global ones, if there are any, in Canon's documented layout.
+
+    Canon rebuilds what it derives, so those files hold only counts.
+    """
+    rules = [rule for rule in library.rules.values() if rule.covers(project)]
+    if not (rules or any(item.covers(project) for item in library.items.values())):
+        return None
     state = {
         "version": "2.7.2",
         "last_modified": stamp(now),
-        "total_rules": len(library.rules),
-        "total_errors": errors.read_bytes().count(b"\n") if errors.exists() else 0,
+        "total_rules": len(rules),
+        "total_errors": shelves.AT_ONCE.read(library.root / "errors.jsonl").count(b"\n"),
     }
     patterns = {
-        kind: {
-            r.id: r.fields.get("keywords") or [] for r in library.rules.values() if r.folder == kind
-        }
+        kind: {r.id: r.fields.get("keywords") or [] for r in rules if r.folder == kind}
         for kind in KINDS
     }
     files = [p for name in (*FOLDERS, *_RETIRED) for p in library.folder.glob(f"{name}/*.md")]
-    files += [*library.folder.glob("_index.md"), *library.root.glob("checklists/*.y*ml")]
+    files += library.root.glob("checklists/*.y*ml")
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(filter(Path.is_file, files)):
-            archive.writestr(path.relative_to(library.root).as_posix(), path.read_bytes())
+            if _is_for(project, path, held := path.read_bytes()):
+                archive.writestr(path.relative_to(library.root).as_posix(), held)
+        archive.writestr("rules/_index.md", shelves.index_page(rules))
         for name, content in (("state.json", state), ("patterns.json", patterns)):
             archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))
     return data.getvalue()
+
+
+def _is_for(project: str, path: Path, data: bytes) -> bool:
+    """A file that cannot be read may be another project's, and so may part of a checklist."""
+    try:
+        if path.parent.name == "checklists":
+            return all(item.covers(project) for item in shelves.checklist(path.stem, data))
+        return parse("ban", path.stem, data).covers(project)
+    except BrokenRuleError:
+        return False
 
 
 def in_zip(data: bytes) -> list[Entry]:
@@ -104,23 +120,23 @@ def _is_wanted(path: PurePosixPath) -> bool:
     return is_rule or (suffix in (".yaml", ".yml") and folder == "checklists")
 
 
-def take_in(library: Library, entry: Entry, result: Imported) -> None:
+def take_in(library: Library, entry: Entry, result: Imported, files: Files) -> None:
     (path, data), folder = entry, entry[0].parent.name.lower()
     try:
         if folder == "checklists":
             shelves.checklist(path.stem, data)
             result.checklists += _keep_file(
-                library.root / folder, path.stem, ".yaml", decoded(data)
+                library.root / folder, path.stem, ".yaml", decoded(data), files
             )
         elif folder in _RETIRED:
-            _keep_file(library.folder / folder, path.stem, ".md", decoded(data))
+            _keep_file(library.folder / folder, path.stem, ".md", decoded(data), files)
         else:
-            _take_rule(library, parse(folder, path.stem, data), result)
+            _take_rule(library, parse(folder, path.stem, data), result, files)
     except BrokenRuleError as error:
         result.broken[f"{folder}/{path.name}"] = str(error)
 
 
-def _take_rule(library: Library, rule: Rule, result: Imported) -> None:
+def _take_rule(library: Library, rule: Rule, result: Imported, files: Files) -> None:
     def is_same(old: Rule) -> bool:
         if (old.text, old.matcher, old.front.project) != essence:
             return False
@@ -132,18 +148,18 @@ def _take_rule(library: Library, rule: Rule, result: Imported) -> None:
     elif rule.id in library.rules or library.conflict(rule):
         result.conflicts.append(rule.with_fields(id=rule.id))
     else:
-        result.added.append(library.add(rule, index=False))
+        result.added.append(library.add(rule, files, index=False))
 
 
-def _keep_file(folder: Path, stem: str, suffix: str, text: str) -> bool:
+def _keep_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:
     """Beside any other of that name, unless it is the same. Returns whether it was new."""
     name = shelves.file_stem(stem)
     for path in (
         folder / f"{name}{end}{suffix}" for end in ("", f" {zlib.crc32(text.encode()):x}")
     ):
-        if not path.exists():
-            shelves.write(path, text)
+        if not files.exists(path):
+            files.write(path, text.encode())
             return True
-        if path.read_text(encoding="utf-8-sig", errors="replace") == text:
+        if files.read(path).decode("utf-8-sig", errors="replace") == text:
             break
     return False

@@ -12,6 +12,7 @@ from router.rules import commands, corrections, scanning, transfers
 from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
+from router.rules.store import Obligations
 from router.scheduler import Job
 
 
@@ -54,7 +55,9 @@ def feature(library: Library) -> Feature:
 
 
 async def _expire(library: Library, core: Core) -> None:
-    library.refresh()
-    for rule in list(library.rules.values()):
-        if rule.has_expired(core.clock.now()):
-            library.retire(rule, EXPIRED)
+    async with core.store.transaction() as tx:
+        await Obligations(tx).drop_finished()
+        library.refresh()
+        for rule in list(library.rules.values()):
+            if rule.has_expired(tx.now):
+                library.retire(rule, EXPIRED, tx.files)

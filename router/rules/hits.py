@@ -23,7 +23,7 @@ Effect = Literal["hard", "soft", "monitor", "unmet"]
 
 async def count(tx: Transaction, library: Library, task: Task, rule: Rule) -> None:
     try:
-        library.change(rule.id, partial(life.hit, now=tx.now))
+        library.change(rule.id, partial(life.hit, now=tx.now), tx.files)
     except (OSError, BrokenRuleError) as error:  # the rule holds all the same
         log.warning("a hit of rule %s was not counted: %s", rule.id, error)
     hit = await Hits(tx).in_task(rule.id, task.id) or Hit(rule.id, task.id)
@@ -48,7 +48,7 @@ async def judge(tx: Transaction, library: Library, hit: Hit, verdict: Verdict) -
     vetoed = partial(life.vetoed, calls=hit.calls, running=await Hits(tx).vetoes_running(hit))
     before = library.rules.get(hit.rule)
     after = library.change(
-        hit.rule, partial(vetoed if verdict == "veto" else life.confirmed, now=tx.now)
+        hit.rule, partial(vetoed if verdict == "veto" else life.confirmed, now=tx.now), tx.files
     )
     if not (before and after):
         return None

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from router import grammar, likeness
 from router.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, mapping, parse
+from router.store.files import Files
 
 log = logging.getLogger(__name__)
 
@@ -18,9 +19,12 @@ FOLDERS = (*KINDS, "meta")
 EXPIRED, REMOVED = ".expired", ".removed"
 MAX_RULES = 5000
 ALIKE = 0.8
+AT_ONCE = Files()
 
 
 class Library:
+    """In the bot, refresh it and change it inside a transaction, and pass that one's `files`."""
+
     def __init__(self, root: Path) -> None:
         self.root, self.folder = root, root / "rules"
         self.rules: dict[str, Rule] = {}  # by id
@@ -63,55 +67,51 @@ class Library:
 
         return self.rules.get(new.front.id) or next(filter(clashes, self.rules.values()), None)
 
-    def add(self, rule: Rule, *, index: bool = True) -> Rule:
+    def add(self, rule: Rule, files: Files = AT_ONCE, *, index: bool = True) -> Rule:
         """It keeps its own id and file name where they are free. Many can share one indexing."""
         if len(self.rules) >= MAX_RULES:
             raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
         if not rule.id or rule.id in self.rules:
             rule = replace(rule.with_fields(id=self._new_id()), stem="")
         stem = rule.stem or f"{rule.id} {rule.title[:24]}"
-        path = _free_path(self.folder / rule.folder, stem)
-        added = self._write(replace(rule.with_fields(id=rule.id), stem=path.stem))
+        path = _free_path(files, self.folder / rule.folder, stem)
+        added = self._write(replace(rule.with_fields(id=rule.id), stem=path.stem), files)
         if index:
             self.write_index()
         return added
 
-    def change(self, rule_id: str, how: Callable[[Rule], Rule]) -> Rule | None:
+    def change(self, rule_id: str, how: Callable[[Rule], Rule], files: Files) -> Rule | None:
         """None if its file has gone, is broken or holds another rule by now."""
         if (known := self.rules.get(rule_id)) is None:
             return None
-        _, found = self._reread(self._path(known))
+        _, found = self._reread(self._path(known), files)
         if isinstance(found, str) or found[0].id != rule_id:
             return None
-        changed = self._write(how(found[0]))
+        changed = self._write(how(found[0]), files)
         if _index_line(changed) != _index_line(known):
             self.write_index()
         return changed
 
-    def retire(self, rule: Rule, folder: str) -> None:
-        self._path(rule).rename(_free_path(self.folder / folder, rule.stem))
-        self.refresh()
+    def retire(self, rule: Rule, folder: str, files: Files) -> None:
+        files.move(self._path(rule), _free_path(files, self.folder / folder, rule.stem))
+        del self.rules[rule.id]
+        self._read[self._path(rule)] = (None, [])  # so that the next refresh looks again
+        self.version += 1
+        self.write_index()
 
     def write_index(self) -> None:
-        lines = ["# Rules\n\nThis page is generated, and changes to it are lost."]
-        for folder in FOLDERS:
-            rules = sorted(
-                (r for r in self.rules.values() if r.folder == folder), key=lambda r: r.id
-            )
-            lines += [f"\n## {folder}\n"] * bool(rules)
-            lines += map(_index_line, rules)
         try:
             if self.folder.is_dir():
-                write(self.folder / "_index.md", "\n".join(lines) + "\n")
+                AT_ONCE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
         except OSError as error:  # the rules hold without it
             log.warning("the index of rules was not written: %s", error)
 
-    def _write(self, rule: Rule) -> Rule:
-        if len((text := rule.dumped()).encode()) > MAX_FILE:
+    def _write(self, rule: Rule, files: Files) -> Rule:
+        if len(data := rule.dumped().encode()) > MAX_FILE:
             raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
-        write(path := self._path(rule), text)
+        files.write(path := self._path(rule), data)
         before, self.rules[rule.id] = self.rules.get(rule.id), rule
-        self._read[path] = (_signature(path), [rule])
+        self._read[path] = (_signature(files.current(path)), [rule])  # a rename keeps it
         self.version += before is None or before.matcher != rule.matcher
         return rule
 
@@ -124,13 +124,13 @@ class Library:
         used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
         return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
 
-    def _reread(self, path: Path) -> tuple[object, list[Rule] | str]:
+    def _reread(self, path: Path, files: Files = AT_ONCE) -> tuple[object, list[Rule] | str]:
         signature = None
         try:
-            signature = _signature(path)
+            signature = _signature(files.current(path))
             if (known := self._read.get(path)) and known[0] == signature:
                 return known
-            with path.open("rb") as file:
+            with files.current(path).open("rb") as file:
                 data = file.read(MAX_FILE + 1)
             if path.parent.name == "checklists":
                 return signature, checklist(path.stem, data)
@@ -157,21 +157,22 @@ def checklist(stem: str, data: bytes) -> list[Rule]:
     return list(rules.values())
 
 
-def write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
+def index_page(rules: Iterable[Rule]) -> str:
+    lines = ["# Rules\n\nThis page is generated, and changes to it are lost."]
+    ordered = sorted(rules, key=lambda r: r.id)
+    for folder in FOLDERS:
+        if listed := [_index_line(rule) for rule in ordered if rule.folder == folder]:
+            lines += [f"\n## {folder}\n", *listed]
+    return "\n".join(lines) + "\n"
 
 
 def file_stem(name: str) -> str:
     return _safe(name)[:55].lstrip("._ ").rstrip() or "rule"
 
 
-def _free_path(folder: Path, name: str) -> Path:
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+def _free_path(files: Files, folder: Path, name: str) -> Path:
     paths = (folder / f"{file_stem(name)}{f' {n}' if n > 1 else ''}.md" for n in count(1))
-    return next(path for path in paths if not path.exists())
+    return next(path for path in paths if not files.exists(path))
 
 
 def _index_line(rule: Rule) -> str:

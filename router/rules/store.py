@@ -1,11 +1,12 @@
-"""What the rules keep in the database: drafts that wait for the user, and hits to be judged."""
+"""What the rules keep in the database: drafts that wait for the user, hits, and what tasks owe."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
+from router.records import TaskState
 from router.rules.rule import Rule, parse
 from router.store.table import Table
 
@@ -45,6 +46,25 @@ class Hit:
     calls: int = 0
     judged: Literal["", "veto", "right"] = ""
     id: int = 0
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """What the rules still ask of one task, and how often it has been told."""
+
+    id: int  # the task
+    owed: dict[str, str] = field(default_factory=dict)  # each rule, and the call that set it off
+    reminded: dict[str, int] = field(default_factory=dict)  # by rule
+    retries: int = 0  # times that it was sent back at a turn's end
+
+
+class Obligations(Table[Obligation]):
+    name, record = "obligations", Obligation
+
+    async def drop_finished(self) -> None:
+        finished = tuple(state.value for state in TaskState if state.finished)
+        state = "(SELECT state FROM tasks WHERE id = obligations.id)"
+        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {finished}")
 
 
 class Drafts(Table[Draft]):

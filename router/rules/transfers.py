@@ -19,11 +19,12 @@ MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
 
 
 async def export(library: Library, call: Call) -> None:
-    library.refresh()
-    now = call.core.clock.now()
-    name = f"rules-export-{call.core.settings.local(now):%Y%m%d}.zip"
-    data = base64.b64encode(exchange.export(library, now)).decode()
-    await call.reply(FileSent(name, data) if library.rules or library.items else RuleNote("none"))
+    async with call.settle() as tx:
+        library.refresh()
+        name = f"rules-export-{call.core.settings.local(tx.now):%Y%m%d}.zip"
+        data = exchange.export(library, call.project, tx.now)
+        notice = FileSent(name, base64.b64encode(data).decode()) if data else RuleNote("none")
+        await tx.outbox.add(call.message.place, notice)
 
 
 async def take_in(library: Library, call: Call) -> None:
@@ -38,12 +39,12 @@ async def take_in(library: Library, call: Call) -> None:
     if not entries:
         await call.reply(RuleNote("no_rules_inside" if files else "no_attachment"))
         return
-    library.refresh()
-    for entry in entries:
-        exchange.take_in(library, entry, result)
-        await anyio.lowlevel.checkpoint()
-    library.write_index()
     async with call.settle() as tx:
+        library.refresh()
+        for entry in entries:
+            exchange.take_in(library, entry, result, tx.files)
+            await anyio.lowlevel.checkpoint()  # a large library must not stop the heartbeat
+        library.write_index()
         await tx.outbox.add(place, result.notice)
         if result.broken:
             await tx.outbox.add(place, RulesBroken.of(result.broken))

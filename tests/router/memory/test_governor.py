@@ -53,6 +53,13 @@ async def test_it_removes_only_exact_duplicates_and_dead_pointers(mind, tmp_path
     assert mind.host.runs == []
 
 
+async def test_a_pointer_stays_where_its_file_may_be_on_a_worker(mind, tmp_path):
+    mind.write(pointer := f"For style see {tmp_path}/on-the-worker.md", "one", "one")
+    await mind.stage.restart(projects={"blog": {"host": "studio"}})
+    await mind.stage.skip(SUNDAY_NIGHT)
+    assert mind.held() == [pointer, "one"]
+
+
 async def test_with_nobody_to_tell_it_changes_nothing(mind):
     mind.write("one", "one")
     await mind.stage.rows("DELETE FROM bindings")

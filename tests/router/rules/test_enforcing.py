@@ -2,12 +2,14 @@
 
 import pytest
 
-from relay.runs import Deed, TurnEnding
+from relay.runs import Answered, Deed, TurnEnding
 from router.rules import drafts
 from router.rules.enforcing import Enforcer
+from router.rules.feature import feature
 from router.rules.library import Library
 from router.rules.matching import Matcher
 from router.rules.notices import RuleHit, RulesBroken
+from tests.router.stage import HOUR, QUOTA, asking
 
 END = TurnEnding("end")
 
@@ -112,3 +114,19 @@ async def test_an_error_in_the_check_blocks_the_call(bench, caplog):
     call, end = await bench.task("npm i", END)
     assert call.deny.startswith("NOT RUN") and not end.deny
     caplog.clear()
+
+
+@pytest.mark.parametrize("gap", ["a restart", "a question", "an outage"])
+async def test_an_unmet_requirement_is_still_owed_after(bench, gap):
+    stage, edit = bench.stage, bench.call("Write", file_path="app.py", content="x")
+    await bench.say("!remember --hard --require pytest run the tests")
+    ending = {"a restart": (), "a question": (asking("Which?"),), "an outage": (QUOTA,)}[gap]
+    stage.host.next_run(edit, *ending)
+    await bench.say("go")
+
+    stage.host.next_run(END, Answered("done"))
+    stage.features = [feature(Library(bench.root))]
+    await stage.restart(crash=True, down_for=HOUR)
+    if gap == "a question":
+        await bench.say("A")
+    assert "pytest" in stage.host.runs[-1].replies[0].deny

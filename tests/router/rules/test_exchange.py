@@ -72,3 +72,18 @@ async def test_a_zip_can_neither_escape_nor_balloon(bench):
     assert (await take(bench, b"no zip")).why == "bad_archive"
     with pytest.raises(exchange.BadArchiveError, match="unpacks to over"):
         exchange.in_zip(zipped({f"ban/{n}.md": bytes(65_000) for n in range(820)}))
+
+
+async def test_an_export_holds_only_this_projects_rules_and_the_global_ones(bench):
+    for folder in ("ban", ".expired"):
+        bench.write(f"rules/{folder}/blog.md", "---\nproject: blog\n---\nblog's launch")
+    bench.write("rules/ban/broken.md", "---\nproject: blog\nblog's launch")
+    bench.write("checklists/blog.yaml", "project: blog\nitems: [{label: blog's launch}]")
+    assert (await bench.say("!export")).why == "none"
+
+    await bench.say("!remember ours")
+    await bench.say("!remember --global for everyone")
+    exported = await bench.say("!export")
+    archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(exported.base64)))
+    everything = "".join(name + archive.read(name).decode() for name in archive.namelist())
+    assert "ours" in everything and "for everyone" in everything and "blog" not in everything

@@ -1,0 +1,16 @@
+"""What the store itself has to tell the user."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from router.notices import Notice
+
+
+class FileNotChanged(Notice):
+    """A change that was announced did not reach its file."""
+
+    why: Literal["edited", "failed"]
+    file: str
+    detail: str
+    pings = True
