@@ -38,6 +38,8 @@ def parser() -> argparse.ArgumentParser:
     worker = command("worker", "serve this machine's projects to a bot on another, over Temporal")
     worker.add_argument("--name", required=True, help="what the bot's config calls this host")
     command("status", "show the tasks, the providers and the connection")
+    web = command("web", "print the workbench's sign-in link")
+    web.add_argument("--new-key", action="store_true", help="replace the key, signing everyone out")
     backup = command("backup", "copy the database, even while the bot runs")
     backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")
     rules = command("rules", "import a Canon rule library")

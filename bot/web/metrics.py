@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bot.web.board import Board
+from router.observe.readings import Reading
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -52,5 +54,14 @@ def _samples(board: Board) -> Iterator[tuple[str, float, dict[str, str]]]:
         if reading.value is not None:
             yield "point", reading.value, {"point": reading.point, "unit": reading.unit}
             yield "point_anomaly", reading.state == "anomaly", {"point": reading.point}
-        for part, value in reading.parts:
+        for part, value in _public_parts(reading).items():
             yield "point_part", value, {"point": reading.point, "part": part}
+
+
+def _public_parts(reading: Reading) -> dict[str, float]:
+    """Unmet rules are counted together, since an imported rule's id may be its author's words."""
+    parts: defaultdict[str, float] = defaultdict(float)
+    for part, value in reading.parts:
+        is_rule = reading.point == "closing" and part != "closing"
+        parts["rule" if is_rule else part] += value
+    return parts

@@ -6,13 +6,16 @@ import logging
 import re
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import anyio
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from anyio.abc import TaskStatus
 
-from bot.web import board, home, iterations, metrics
+from bot.web import access, board, home, iterations, metrics
+from bot.web.access import ADDRESS, AccessKey
 from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
 from bot.web.view import View
@@ -22,7 +25,8 @@ from router.observe import board_store
 
 log = logging.getLogger(__name__)
 
-ADDRESS = "127.0.0.1"
+MAX_HEADER = 64 * 1024  # bytes; the cookies of every other server on this host arrive here too
+_OPEN = ("/healthz", "/metrics", "/style.css", access.SIGN_IN, access.PROOF)
 # A site can point a name of its own at loopback. The port may be a tunnel's, so any will do.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 _HEADERS = {
@@ -41,7 +45,14 @@ async def serve(
 ) -> None:
     """Until cancelled, or at once if the port cannot be had."""
     port = core.settings.web.port
-    runner = web.AppRunner(Workbench(core, mask).app(), access_log=None, shutdown_timeout=1)
+    log.addFilter(_is_not_malformed_request)
+    runner = web.AppRunner(
+        Workbench(core, mask).app(),
+        access_log=None,
+        logger=log,
+        max_field_size=MAX_HEADER,
+        shutdown_timeout=1,
+    )
     await runner.setup()
     try:
         await web.TCPSite(runner, ADDRESS, port).start()
@@ -49,12 +60,17 @@ async def serve(
         log.warning("No workbench: %s. Set `web.port` to a free port, or to 0.", error.strerror)
         task_status.started()
     else:
-        log.info("Workbench: http://%s:%d/", ADDRESS, port)
+        log.info("Workbench: http://%s:%d/ (sign in with `hermes-router web`)", ADDRESS, port)
         task_status.started()
         await anyio.sleep_forever()
     finally:
         with anyio.CancelScope(shield=True):
             await runner.cleanup()
+
+
+def _is_not_malformed_request(record: logging.LogRecord) -> bool:
+    """The parser's errors quote the request, which may hold the key or the cookie."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 class Workbench:
@@ -63,9 +79,12 @@ class Workbench:
 
     def app(self) -> web.Application:
         app = web.Application(middlewares=[self._guard])
-        app.router.add_get("/", self._home)
-        app.router.add_get("/iterations", self._iterations)
-        app.router.add_get("/iterations/{lane:[0-9]{1,18}}", self._timeline)
+        prefix = "/{prefix:" + access.PREFIX_PATTERN + "}"
+        app.router.add_get(prefix + "/", self._home)
+        app.router.add_get(prefix + "/iterations", self._iterations)
+        app.router.add_get(prefix + "/iterations/{lane:[0-9]{1,18}}", self._timeline)
+        app.router.add_get(access.SIGN_IN, self._sign_in)
+        app.router.add_get(access.PROOF, self._prove)
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/metrics", self._metrics)
         app.router.add_get("/style.css", _style)
@@ -76,13 +95,56 @@ class Workbench:
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
             raise web.HTTPForbidden(text=f"Open the workbench as {ADDRESS} or localhost.\n")
+        if request.path not in _OPEN:
+            key = self._key()
+            if not (key and key.admits(request.path, request.headers.get("Cookie", ""))):
+                return self._refuse(request)
         try:
             return await handler(request)
         except web.HTTPNotFound:
-            view = self._view(request, "/")
+            view = self._view(request)
             words = view.say("web.not_found")
             back = tag("a.more", view.say("web.back"), href=view.url("/"))
             return _html(view.page(words, tag("h1", words), back), status=404)
+
+    def _key(self) -> AccessKey | None:
+        """Read for each request, so that a replaced key stops working at once."""
+        return AccessKey.load(self._core.settings.state_dir)
+
+    async def _sign_in(self, request: web.Request) -> web.Response:
+        key = self._key()
+        if not (key and key.matches(request.query.get("key", ""))):
+            return self._refuse(request)
+        front_page = self._view(request, f"{key.prefix}/").url("/")
+        response = web.Response(status=303, headers={"Location": front_page})
+        response.set_cookie(
+            access.COOKIE,
+            key.cookie,
+            path=f"{key.prefix}/",
+            max_age=access.COOKIE_SECONDS,
+            httponly=True,
+            samesite="Lax",  # `Strict` would drop it when the link is followed from another page
+        )
+        return response
+
+    async def _prove(self, request: web.Request) -> web.Response:
+        if (key := self._key()) is None:
+            return self._refuse(request)
+        return web.Response(text=key.proof(request.query.get("challenge", "")))
+
+    def _refuse(self, request: web.Request) -> web.Response:
+        view = self._view(request, "/")
+        title = view.say("web.sign_in.title")
+        page = view.page(
+            title,
+            tag("h1", title),
+            tag("p", view.say("web.sign_in.run")),
+            tag("p", tag("code", "hermes-router web")),
+            tag("p", view.say("web.sign_in.bookmark")),
+        )
+        response = _html(page, status=401)
+        response.headers["WWW-Authenticate"] = "Cookie"
+        return response
 
     async def _home(self, request: web.Request) -> web.Response:
         found = await board.read(self._core, self._started)
@@ -109,7 +171,10 @@ class Workbench:
     async def _health(self, _request: web.Request) -> web.Response:
         found = self._mask(await board.health(self._core, self._started))
         status = 503 if found.status == "down" else 200
-        return web.json_response({"status": found.status} | asdict(found), status=status)
+        shown: dict[str, Any] = {"status": found.status} | asdict(found)
+        for provider in shown["providers"]:
+            del provider["words"]  # an error's text can quote a request, or name an account
+        return web.json_response(shown, status=status)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         text = metrics.exposition(self._mask(await board.read(self._core, self._started)))
@@ -118,7 +183,8 @@ class Workbench:
     def _view(self, request: web.Request, path: str = "") -> View:
         query = {key: request.query.get(key, "") for key in ("lang", "project", "page", "before")}
         core = self._core
-        return View(core.settings, path or request.path, self._mask(query), core.clock.now())
+        prefix, path = access.split(path or request.path)
+        return View(core.settings, prefix, path, self._mask(query), core.clock.now())
 
 
 def _number(request: web.Request, name: str, default: int) -> int:

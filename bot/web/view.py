@@ -16,12 +16,16 @@ _TONES = {
 
 
 class View:
-    def __init__(self, settings: Settings, path: str, query: dict[str, str], now: float) -> None:
+    """`path`, like every path that `url` is given, lies under `prefix`."""
+
+    def __init__(
+        self, settings: Settings, prefix: str, path: str, query: dict[str, str], now: float
+    ) -> None:
         asked = query.get("lang")
         self.language = asked if asked in ("zh", "en") else settings.language
         self.say = Catalogue(settings.model_copy(update={"language": self.language}))
         self.settings, self.now = settings, now
-        self._path, self._query = path, query
+        self._prefix, self._path, self._query = prefix, path, query
         self._kept = {"lang": asked} if asked == self.language else {}
 
     def word(self, key: str, otherwise: str) -> str:
@@ -30,7 +34,7 @@ class View:
 
     def url(self, path: str, **query: object) -> str:
         given = {key: value for key, value in (self._kept | query).items() if value}
-        return f"{path}?{urlencode(given)}" if given else path
+        return self._prefix + (f"{path}?{urlencode(given)}" if given else path)
 
     def time(self, when: float) -> Html:
         local = self.settings.local(when)

@@ -1,16 +1,20 @@
 """The real workbench over the in-process router, and a story for it to show."""
 
 import socket
+import tempfile
 from contextlib import asynccontextmanager
 
 import aiohttp
 import anyio
+from aiohttp import web
 
 from bot.web import server
+from bot.web.access import AccessKey
 from relay import runs
 from relay.masking import Mask
 from router.proposals.desk import propose
 from router.proposals.store import Proposal, Said
+from tests.rig.loopback import serve
 from tests.router.stage import HOUR, QUOTA
 
 SECRET = "sk-<a>&secret-0123456789"
@@ -22,11 +26,24 @@ def free_port():
         return taken.getsockname()[1]
 
 
+def new_session():
+    return aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True))  # for an IP address
+
+
 class Site:
+    """Once signed in, a page's path may be given with or without the workbench's prefix."""
+
     def __init__(self, session, port):
-        self._session, self.url = session, f"http://127.0.0.1:{port}"
+        self._session, self.url, self.prefix = session, f"http://127.0.0.1:{port}", ""
+
+    async def sign_in(self, link):
+        async with self._session.get(link) as response:
+            assert response.status == 200
+            self.link, self.prefix = link, response.url.path.removesuffix("/")
 
     async def fetch(self, path, method="GET", **options):
+        if path not in ("/healthz", "/metrics"):
+            path = self.prefix + path.removeprefix(self.prefix)
         async with self._session.request(method, self.url + path, **options) as response:
             response.body = await response.text()
         return response
@@ -39,11 +56,15 @@ class Site:
 
 @asynccontextmanager
 async def serving(stage, **settings):
-    await stage.restart(web={"port": (port := free_port())}, language="en", **settings)
-    async with anyio.create_task_group() as tasks, aiohttp.ClientSession() as session:
-        await tasks.start(server.serve, stage.router.core, Mask([SECRET]))
-        yield Site(session, port)
-        tasks.cancel_scope.cancel()
+    with tempfile.TemporaryDirectory() as state:
+        port = free_port()
+        await stage.restart(web={"port": port}, language="en", state_dir=state, **settings)
+        async with anyio.create_task_group() as tasks, new_session() as session:
+            await tasks.start(server.serve, stage.router.core, Mask([SECRET]))
+            site, key = Site(session, port), AccessKey.create(stage.router.core.settings.state_dir)
+            await site.sign_in(f"{site.url}/sign-in?key={key.text}")
+            yield site
+            tasks.cancel_scope.cancel()
 
 
 async def note_gateway(stage, state):
@@ -74,3 +95,20 @@ async def tell_story(stage):
     evidence = Said("evidence.sink", {"project": "shop"})
     async with stage.store.transaction() as tx:
         await propose(tx, Proposal("memory", "MEMORY.md", evidence, "memory", change), None)
+
+
+@asynccontextmanager
+async def other_server():
+    """A dev server on another port. Yields its URL, and the headers of each request to it."""
+
+    async def answer(request):
+        seen.append(request.headers)
+        return web.Response(text="dev")
+
+    seen, app = [], web.Application()
+    app.router.add_get("/{path:.*}", answer)
+    runner, url = await serve(app)
+    try:
+        yield url, seen
+    finally:
+        await runner.cleanup()

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.web.bench import SCRIPT, serving, tell_story
+from tests.web.bench import SCRIPT, other_server, serving, tell_story
 
 pytestmark = pytest.mark.browser
 
@@ -38,7 +38,7 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
         await thread.say(f"{LONG} the end")
         await tell_story(stage)
 
-        await page.goto(f"{site.url}/?lang={language}")
+        await page.goto(f"{site.link}&lang={language}")
         await look("home")
         paper = await page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert paper == {"light": "rgb(245, 246, 248)", "dark": "rgb(17, 20, 25)"}[scheme]
@@ -52,3 +52,19 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
         await look("timeline")
         assert (await page.locator("html").get_attribute("lang")).startswith(language)
     assert complaints == [] and all(url.startswith(site.url) for url in fetched)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+async def test_signing_in_needs_no_script_and_a_dev_server_gets_nothing(
+    stage, browser, tmp_path, host
+):
+    page = await browser.new_page(java_script_enabled=False)
+    async with serving(stage) as site, other_server() as (dev, seen):
+        url, link, dev = (one.replace("127.0.0.1", host) for one in (site.url, site.link, dev))
+        assert (await page.goto(f"{url}{site.prefix}/?lang=zh")).status == 401
+        await page.screenshot(path=tmp_path / "sign-in.png")
+        assert (await page.goto(link)).status == 200 and page.url == f"{url}{site.prefix}/"
+        assert (await page.reload()).status == 200
+        for path in ("/", "/iterations", "/sign-in"):
+            await page.goto(dev + path)
+        assert len(seen) >= 3 and not [h for h in seen if "Cookie" in h or "Referer" in h]

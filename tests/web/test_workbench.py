@@ -6,7 +6,6 @@ import re
 import socket
 from dataclasses import replace
 
-import aiohttp
 import psutil
 
 from relay import runs
@@ -14,7 +13,16 @@ from router.delivery import wishes
 from router.delivery.store import Deliveries, Obstacle
 from router.observe.schedules import SCHEDULES
 from tests.router.stage import DAY, HOUR, QUOTA
-from tests.web.bench import SCRIPT, SECRET, Site, free_port, note_gateway, serving, tell_story
+from tests.web.bench import (
+    SCRIPT,
+    SECRET,
+    Site,
+    free_port,
+    new_session,
+    note_gateway,
+    serving,
+    tell_story,
+)
 
 
 def words(page, within=None):
@@ -182,8 +190,9 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(des
     await desk.start(web={"port": (port := free_port())})
     assert listening() == [("127.0.0.1", port)]
     await desk.say(desk.thread("login"), f'!schedule "0 9 1 1 *" {desk.discord.token}', "⏰")
-    async with aiohttp.ClientSession() as session:
+    async with new_session() as session:
         site = Site(session, port)
+        await site.sign_in((await desk.shell("web")).stdout.strip())
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
         assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
 
