@@ -34,6 +34,11 @@ from router.settings import Duration, Section, Settings, default
 PREFIX = "HERMES_ROUTER_"
 MAX_FILE = 1024 * 1024
 SHORTEST_SECRET = 8  # a shorter value would be found in ordinary words
+SHORTEST_PASSPHRASE = 16
+MISSING_SECRET = (
+    f"temporal.secret: add a passphrase of {SHORTEST_PASSPHRASE} characters or more, the same on "
+    "the bot and on each worker. `openssl rand -base64 24` makes one"
+)
 _CLAUDE_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
@@ -84,9 +89,18 @@ def _address(address: str) -> str:
     return address
 
 
+def _passphrase(secret: str) -> str:
+    if 0 < len(secret := secret.strip()) < SHORTEST_PASSPHRASE:
+        raise ValueError(
+            f"write {SHORTEST_PASSPHRASE} characters or more. `openssl rand -base64 24` makes one"
+        )
+    return secret
+
+
 class TemporalSettings(Section):
     address: Annotated[str, AfterValidator(_address)] = ""
     namespace: str = Field(default="default", min_length=1)
+    secret: Annotated[str, AfterValidator(_passphrase)] = Field(default="", repr=False)
     tls: bool = False
     api_key: str = Field(default="", repr=False, pattern=r"^[!-~]*$")
     timeout: Duration = default("15s")
@@ -106,6 +120,8 @@ class Config(BaseSettings, Settings):
             raise ValueError(
                 f"temporal.address: add it, or the host {self.hosts[0]} is out of reach"
             )
+        if self.hosts and not self.temporal.secret:
+            raise ValueError(MISSING_SECRET)
         return self
 
     @classmethod
@@ -128,7 +144,9 @@ class Config(BaseSettings, Settings):
         """Secrets that no child inherits. A run is handed its own provider's key alone."""
         keys = (os.environ.get(provider.api_key_env, "") for provider in self.providers)
         hindsight = os.environ.get(self.memory.hindsight_key_env, "")
-        return _real([self.discord.token, self.temporal.api_key, *keys, hindsight])
+        return _real(
+            [self.discord.token, self.temporal.api_key, self.temporal.secret, *keys, hindsight]
+        )
 
     @property
     def secrets(self) -> tuple[str, ...]:

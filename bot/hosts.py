@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from bot.config import Config
 from bot.errors import UserError
-from relay.host import Link
+from relay.links import AuthenticatedLink
 
 if TYPE_CHECKING:
     from relay.temporal.carrier import Server
 
 
 def server(config: Config) -> Server:
-    if find_spec("temporalio") is None:
+    if not (find_spec("temporalio") and find_spec("cryptography")):
         raise UserError(
             "[temporal] needs the `temporal` extra. Install hermes-router with it, "
             'as in: pip install ".[temporal]"'
@@ -22,14 +22,15 @@ def server(config: Config) -> Server:
     from relay.temporal.carrier import Server
 
     given = config.temporal
-    return Server(given.address, given.namespace, given.tls, given.api_key)
+    return Server(given.address, given.secret, given.namespace, given.tls, given.api_key)
 
 
-async def links(config: Config) -> dict[str, Link]:
+async def links(config: Config) -> dict[str, AuthenticatedLink]:
     """Nothing is dialled yet, so a server that is down keeps no local project from starting."""
     if not config.hosts:
         return {}
-    client = await server(config).connect(lazy=True)
+    temporal, timeout = server(config), config.temporal.timeout
+    from relay.temporal.carrier import Sender
     from relay.temporal.link import TemporalLink
 
-    return {name: TemporalLink(client, name, config.temporal.timeout) for name in config.hosts}
+    return {name: TemporalLink(await Sender.open(temporal, name), timeout) for name in config.hosts}

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from relay.host import Host, Link
+from relay.host import Host
+from relay.links import AuthenticatedLink
 from router.clock import Clock
 from router.settings import Settings
 from router.store.database import Store
@@ -36,7 +37,7 @@ class Core:
     surface: Surface
     clock: Clock
     features: list[Feature] = field(default_factory=list)
-    links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
+    links: dict[str, AuthenticatedLink] = field(default_factory=dict)  # other machines, by name
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
     # By host and provider: held while it is probed there, and when a probe there last passed.
@@ -50,7 +51,7 @@ class Core:
     def __post_init__(self) -> None:
         self.configured = self.settings
 
-    def link_of(self, project: str) -> Link | None:
+    def link_of(self, project: str) -> AuthenticatedLink | None:
         return self.links.get(self.settings.project(project).host)
 
     def host_of(self, project: str, *, wait: bool = True) -> Host:

@@ -10,7 +10,7 @@ import anyio
 from relay.host import HostAwayError, Link
 from router.core import Core
 from router.features import Feature
-from router.notices import Brief, HostAway
+from router.notices import Brief, HostAway, HostSecretWrong
 from router.records import Task, TaskState
 from router.store.database import Transaction
 from router.store.tethers import Tethers
@@ -19,12 +19,16 @@ from router.workers import NEVER, Crew
 STUCK_AFTER = 3  # seconds; a message that needs no host has been handled by then
 
 
+def _absence(core: Core, host: str) -> HostAway | HostSecretWrong:
+    return HostSecretWrong(host) if core.links[host].status == "wrong_secret" else HostAway(host)
+
+
 async def park(core: Core, tx: Transaction, task: Task) -> None:
     """With no time to wake at: it goes on when its host is back."""
     if task.state in (TaskState.QUEUED, TaskState.RUNNING):
         await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
         host = core.settings.project((await tx.lanes.get(task.lane)).project).host
-        await tx.outbox.add(task.place, HostAway(host), task.user)
+        await tx.outbox.add(task.place, _absence(core, host), task.user)
 
 
 async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
@@ -36,13 +40,24 @@ async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
 
 
 async def _watch(core: Core) -> None:
-    async def tell(name: str, state: str) -> None:
+    async def tell(name: str, _state: str) -> None:
+        status = core.links[name].status
         async with core.store.transaction() as tx:
-            await tx.events.add(f"host:{name}", text=state)
+            await tx.events.add(f"host:{name}", text=status)
+            if status == "wrong_secret":
+                await _tell_parked(core, tx, name)
 
     async with anyio.create_task_group() as watches:
         for name, link in core.links.items():
             watches.start_soon(link.watch, partial(tell, name))
+
+
+async def _tell_parked(core: Core, tx: Transaction, host: str) -> None:
+    """They were told that the host is away, and would wait for it in vain."""
+    for task in await tx.tasks.in_state(TaskState.PARKED):
+        project = (await tx.lanes.get(task.lane)).project
+        if not task.wake_at and core.settings.project(project).host == host:
+            await tx.outbox.add(task.place, HostSecretWrong(host), task.user)
 
 
 async def _release(core: Core) -> None:
@@ -72,6 +87,7 @@ async def _release(core: Core) -> None:
 async def _explain_waits(core: Core) -> None:
     """A thread's first request, an attachment and `!diff` need the host before any task does."""
     told_at: dict[int, float] = {}
+    told: dict[int, str] = {}  # the host's status, as each message's sender last heard it
 
     async def step() -> float:
         nonlocal told_at
@@ -86,9 +102,11 @@ async def _explain_waits(core: Core) -> None:
                     tx.lanes.find(thread.lane) if thread else tx.bindings.find(entry.channel)
                 )
                 host = core.settings.project(owner.project).host if owner else ""
-                if host and core.links[host].state == "away" and entry.message:
-                    told_at[number] = NEVER
-                    await tx.outbox.add(entry.place, HostAway(host), entry.message.user)
+                link = core.links.get(host)
+                is_away = link and link.state == "away"
+                if link and is_away and entry.message and told.get(number) != link.status:
+                    told[number] = link.status
+                    await tx.outbox.add(entry.place, _absence(core, host), entry.message.user)
         return min((when for when in told_at.values() if when > tx.now), default=NEVER)
 
     await core.store.changed.follow(step)

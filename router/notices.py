@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Literal, dataclass_transform
 
-from relay.host import Presence
+from relay.links import LinkStatus
 from relay.runs import Approval, Clarification, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 
@@ -195,6 +195,11 @@ class HostAway(Notice):
     pings = True
 
 
+class HostSecretWrong(Notice):
+    host: str
+    pings = True
+
+
 class Held(Notice):
     why: Literal[
         "account", "missing", "too_old", "no_key", "refused", "workspace", "setup", "crashes"
@@ -285,7 +290,7 @@ class QueueList(Notice):
 @dataclass(frozen=True)
 class HostState:
     name: str
-    state: Presence
+    state: LinkStatus
 
 
 class Overview(Notice):

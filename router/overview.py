@@ -57,7 +57,7 @@ async def status(call: Call) -> None:
                 if other.project == lane.project and not other.is_chat
             ),
             host=settings.project(lane.project).host,
-            hosts=tuple(HostState(name, link.state) for name, link in call.core.links.items()),
+            hosts=tuple(HostState(name, link.status) for name, link in call.core.links.items()),
         )
         await tx.outbox.add(call.message.place, overview)
 

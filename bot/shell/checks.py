@@ -207,7 +207,8 @@ async def other_hosts(exam: Exam) -> AsyncIterator[Finding]:
                 yield finding
         except HostAwayError as error:
             address = exam.config.temporal.address
-            yield exam.finding(check, "fail", "host_away", name=name, address=address, why=error)
+            cause = "host_secret" if link.status == "wrong_secret" else "host_away"
+            yield exam.finding(check, "fail", cause, name=name, address=address, why=error)
         except HostError as error:
             yield exam.finding(check, "fail", "machine", why=error)
 

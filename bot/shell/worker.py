@@ -28,6 +28,8 @@ async def main(arguments: Namespace) -> int:
         raise UserError(f"--name: {error}") from None
     if not settings.temporal.address:
         raise UserError(f"{file or 'config'}: temporal.address: name the Temporal server")
+    if not settings.temporal.secret:
+        raise UserError(f"{file or 'config'}: {config.MISSING_SECRET}")
     server = hosts.server(settings)
     from relay.temporal.carrier import serve
 

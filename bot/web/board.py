@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from relay.host import Presence
+from relay.links import LinkStatus
 from router.core import Core
 from router.observe import board_store, points
 from router.observe.board_store import Listing, Project, Wait
@@ -31,14 +31,15 @@ class Provider:
 class Health:
     gateway: Literal["connecting", "connected", "disconnected"]
     providers: tuple[Provider, ...]
-    hosts: dict[str, Presence]
+    hosts: dict[str, LinkStatus]
 
     @property
     def status(self) -> Literal["ok", "degraded", "down"]:
         out = [provider.state == "out" for provider in self.providers]
         if self.gateway != "connected" or all(out):
             return "down"
-        return "degraded" if any(out) or "away" in self.hosts.values() else "ok"
+        is_host_out = any(status in ("away", "wrong_secret") for status in self.hosts.values())
+        return "degraded" if any(out) or is_host_out else "ok"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ async def health(core: Core, started: float) -> Health:
                 for name, settings in core.settings.every_provider.items()
             ]
         )
-    hosts = {name: link.state for name, link in core.links.items()}
+    hosts = {name: link.status for name, link in core.links.items()}
     if last is None or last.at < started:  # an earlier process's news
         return Health("connecting", providers, hosts)
     return Health("connected" if last.text == "connected" else "disconnected", providers, hosts)

@@ -16,7 +16,7 @@ from router.proposals.store import Proposal
 
 WAITS_SHOWN = 30
 
-_TONES = {"here": "good", "away": "out", "unknown": "untried"}
+_TONES = {"here": "good", "away": "out", "wrong_secret": "out", "unknown": "untried"}
 _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 

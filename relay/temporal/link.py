@@ -12,12 +12,13 @@ from dataclasses import replace
 from typing import Any, NoReturn, cast
 
 import anyio
-from temporalio.client import Client
 
 from relay.history import History
 from relay.host import Host, HostAwayError, HostError, LostError, Presence, TooLargeError, Workspace
+from relay.links import LinkStatus
 from relay.runs import Ended, Reply, RunEvent, RunSpec
-from relay.temporal import carrier, wire
+from relay.temporal import wire
+from relay.temporal.carrier import Sender, WrongSecretError
 from relay.temporal.wire import Order, Parcel, Receipt, Refusal
 
 log = logging.getLogger(__name__)
@@ -28,11 +29,12 @@ GREET_EVERY = 4  # timeouts
 
 
 class TemporalLink:
-    """A `Link`. A worker that says nothing for `timeout` seconds is away."""
+    """An `AuthenticatedLink`. A worker that says nothing for `timeout` seconds is away."""
 
-    def __init__(self, client: Client, name: str, timeout: float) -> None:
-        self._client, self.name, self.timeout = client, name, timeout
+    def __init__(self, sender: Sender, timeout: float) -> None:
+        self._sender, self.name, self.timeout = sender, sender.host, timeout
         self.state: Presence = "unknown"
+        self.status: LinkStatus = "unknown"
         self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
         self._heard_at, self._why = -math.inf, ""
         self._noticed = anyio.Event()
@@ -44,11 +46,11 @@ class TemporalLink:
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
         self._router, told = uuid.uuid4().hex, "unknown"
         while True:
-            if told == self.state:
+            if told == self.status:
                 with suppress(HostAwayError):
                     await self._try(Parcel("", self._router))
             self._noticed = anyio.Event()
-            if told != (told := self.state):
+            if told != (told := self.status):
                 await tell(self.state)
             if told == "here":
                 for job in list(self._abandoned):
@@ -78,15 +80,22 @@ class TemporalLink:
         while wait or self.state != "away":
             with suppress(HostAwayError):
                 return await self._try(parcel)
+        if self.status == "wrong_secret":
+            raise HostAwayError(f"The host {self.name} has another secret. {self._why}")
         raise HostAwayError(f"The host {self.name} does not answer: {self._why}")
 
     async def _try(self, parcel: Parcel) -> Receipt:
         parcel = replace(parcel, router=self._router, limit=parcel.wait + self.timeout)
         why = "timed out"
+        if self.status == "wrong_secret":  # it answers at once, and only the user can fix it
+            await anyio.sleep(self.timeout)
         with anyio.move_on_after(parcel.limit):
             while True:
                 try:
-                    receipt = await carrier.carry(self._client, self.name, parcel)
+                    receipt = await self._sender.send(parcel)
+                except WrongSecretError as error:
+                    self._note("wrong_secret", str(error))
+                    raise
                 except HostAwayError as error:
                     why = str(error)
                     await anyio.sleep(RETRY)
@@ -95,15 +104,21 @@ class TemporalLink:
                     self._note("here")
                     return receipt
         if anyio.current_time() - self._heard_at >= self.timeout:  # else only this parcel is stuck
-            self._why = why
-            self._note("away")
+            self._note("away", why)
         raise HostAwayError(why)
 
-    def _note(self, state: Presence) -> None:
-        if self.state != state:
-            self.state = state
-            log.info("host %s is %s", self.name, f"away: {self._why}" if state == "away" else state)
-            self._noticed.set()
+    def _note(self, status: LinkStatus, why: str = "") -> None:
+        self._why = why
+        if self.status == status:
+            return
+        self.status = status
+        if status == "wrong_secret":
+            self.state = "away"
+            log.error("host %s has another secret. %s", self.name, why)
+        else:
+            self.state = status
+            log.info("host %s is %s", self.name, f"away: {why}" if why else status)
+        self._noticed.set()
 
 
 class _Job:

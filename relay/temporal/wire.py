@@ -28,6 +28,8 @@ class Parcel:
     close: bool = False
     wait: float = 0  # seconds for which the worker may wait for something to say
     limit: float = 0  # seconds after which the exchange is given up
+    ticket: str = ""  # from the worker's latest receipt
+    nonce: str = ""  # new each time that it is sent
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Receipt:
     text: str = ""  # the next piece of the job's output
     is_lost: bool = False
     is_over: bool = False  # nothing more will come
+    answers: str = ""  # the parcel's nonce
+    next_ticket: str = ""
+    is_stale: bool = False  # nothing was done: send it again with `next_ticket`
 
 
 @dataclass(frozen=True)

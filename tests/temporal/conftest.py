@@ -2,12 +2,13 @@
 
 import signal
 
+import anyio
 import pytest
 
 from tests.desk import toml
 from tests.rig import CLAUDE
 from tests.rig.world import Bot
-from tests.temporal.server import Temporal, temporal  # noqa: F401
+from tests.temporal.server import SECRET, Temporal, temporal  # noqa: F401
 
 
 class Worker:
@@ -19,8 +20,9 @@ class Worker:
         (self.home / "projects").mkdir(parents=True)
         self.project = desk.add_project(f"on-{name}").rename(self.home / f"projects/on-{name}")
         self.channel = desk.discord.add_channel(name)
-        config = self.home / "config.toml"
-        settings = {"temporal": {"address": server.address}, "claude": {"command": CLAUDE}}
+        self.config = config = self.home / "config.toml"
+        link = {"address": server.address, "secret": SECRET}
+        settings = {"temporal": link, "claude": {"command": CLAUDE}}
         config.write_text(toml(settings | {"review": desk.config["review"]}))
         argv = [desk.program, "worker", "--name", name, "--config", str(config)]
         env = desk.world.env({"HOME": str(self.home), "MODEL_KEY": self.key})
@@ -53,13 +55,20 @@ class Fleet:
         await self.desk.start(
             bind=False,
             providers=[model],
-            temporal={"address": self.server.address, "timeout": timeout},
+            temporal={"address": self.server.address, "secret": SECRET, "timeout": timeout},
             projects={
                 f"on-{w.name}": {"host": w.name, "smoke_check": "test -e login.py"}
                 for w in self.workers
             },
             **settings,
         )
+
+    async def carried(self, worker, text):
+        """Wait until this text has crossed the link, and return all that has, decrypted."""
+        with anyio.fail_after(60):
+            while text not in (found := await self.server.decrypted(worker.name)):
+                await anyio.sleep(0.2)
+        return found
 
     def history(self):
         """All that the server has committed. Its passing journal holds only old pages."""

@@ -14,6 +14,8 @@ import pytest
 from relay.local import LocalHost
 from tests.rig import until
 
+SECRET = "correct horse battery staple"
+
 
 class Temporal:
     def __init__(self, home):
@@ -43,11 +45,34 @@ class Temporal:
 
         await until(listens, 60)
 
-    async def link(self, name, timeout=30):
-        from relay.temporal.carrier import Server
+    async def link(self, name, timeout=30, secret=SECRET):
+        from relay.temporal.carrier import Sender, Server
         from relay.temporal.link import TemporalLink
 
-        return TemporalLink(await Server(self.address).connect(lazy=True), name, timeout)
+        return TemporalLink(await Sender.open(Server(self.address, secret), name), timeout)
+
+    async def client(self):
+        """What anyone who can reach the server has: no secret."""
+        from temporalio.client import Client
+
+        return await Client.connect(self.address)
+
+    async def recorded(self, name):
+        """The parcels and the receipts that the server holds for a host, as it holds them."""
+        parcels, receipts = [], []
+        found = (await self.client()).list_workflows(f"TaskQueue = 'hermes-{name}'")
+        async for history in found.map_histories():
+            for event in history.events:
+                parcels += event.activity_task_scheduled_event_attributes.input.payloads
+                receipts += event.activity_task_completed_event_attributes.result.payloads
+        return parcels, receipts
+
+    async def decrypted(self, name):
+        from relay.temporal.carrier import Server
+
+        parcels, receipts = await self.recorded(name)
+        payloads = await Server(self.address, SECRET).codec(name).decode(parcels + receipts)
+        return "\n".join(payload.data.decode() for payload in payloads)
 
     @asynccontextmanager
     async def worker(self, name, machine, roots=()):
@@ -60,7 +85,7 @@ class Temporal:
             async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
                 jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)
                 opened.set()
-                await carrier.serve(carrier.Server(self.address), name, jobs.exchange)
+                await carrier.serve(carrier.Server(self.address, SECRET), name, jobs.exchange)
 
         await self.ready()
         opened = asyncio.Event()

@@ -5,12 +5,13 @@ import json
 import re
 import socket
 
-import aiohttp
 import pytest
 
 from tests.agent import ask, bash, ours, said
 from tests.relay.test_subprocess import alive
 from tests.rig import until
+from tests.temporal.server import SECRET
+from tests.web.bench import new_session
 
 pytestmark = pytest.mark.temporal
 
@@ -44,7 +45,7 @@ async def main_job(desk, fleet, worker):
     await desk.sees(thread, "sh wait.sh")
     await until((worker.worktree / "waiting").exists, 60)
     desk.discord.say(thread, f"!steer also {worker.name}")
-    await until(lambda: f"also {worker.name}".encode() in fleet.history(), 60)
+    await fleet.carried(worker, f"also {worker.name}")
     (worker.worktree / "go").touch()
     await desk.sees(thread, "built")
     assert (worker.worktree / "approved").is_dir() and not (worker.worktree / "banned").exists()
@@ -102,9 +103,20 @@ async def test_the_main_job_runs_on_each_worker_and_no_key_leaves_one(desk, flee
     assert {probe.headers["x-api-key"] for probe in desk.agent.probes} == keys
     assert not desk.worktrees()
     history = fleet.history()
-    assert b"copied with [secret]" in history
-    assert not any(secret.encode() in history for secret in (*keys, desk.discord.token))
-    async with aiohttp.request("GET", f"http://127.0.0.1:{port}/") as page:
+    assert b"hermes-home" in history
+    private = (
+        "copied with",
+        "build it",
+        "on-home",
+        "login.py",
+        "open_workspace",
+        str(desk.world.root),
+    )
+    assert not [text for text in (*private, SECRET, desk.discord.token) if text.encode() in history]
+    decrypted = await fleet.carried(fleet.workers[0], "copied with [secret]")
+    assert not any(key in decrypted for key in keys)
+    link = (await desk.shell("web")).stdout.strip()
+    async with new_session() as session, session.get(link) as page:
         assert re.search(r"主机.*home.*在线.*rented.*在线", await page.text(), re.S)
     report = json.loads((await desk.shell("doctor", "--json")).stdout)
     found = {f["check"]: f["state"] for f in report["findings"] if f["check"].startswith("host.")}
