@@ -29,16 +29,13 @@ def exclude_ours(checkout: Path) -> None:
 
 async def copy_into(git: Git, workspace: Workspace) -> None:
     """Each copy is whole or absent, and replaces nothing."""
-    checkout, root = Path(workspace.checkout), Path(workspace.root)
-    names = await included(git, workspace)
+    _copy(workspace, await included(git, workspace))
     if workspace.iteration:
+        wanted = await _notes_and_hooks(git, Path(workspace.checkout))
+        _copy(workspace, [name for name in wanted if name.endswith("/.gitignore")])
         # One that only the checkout's uncommitted rules ignore would be committed from here.
-        names += await git.ignored(root, await _notes_and_hooks(git, checkout))
-        names += await _adopted_documents(git, workspace)
-    for name in names:
-        if (checkout / name).is_file() and not os.path.lexists(root / name):
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            atomic.copy(checkout / name, root / name)
+        _copy(workspace, await git.ignored(workspace.root, wanted))
+        _copy(workspace, await _adopted_documents(git, workspace))
 
 
 async def copied(git: Git, workspace: Workspace) -> list[str]:
@@ -91,6 +88,14 @@ async def leaked(git: Git, workspace: Workspace, fork: str, head: str) -> set[st
     if private := {name for name in private - found if (checkout / name).stat().st_size}:
         found |= await _renamed_copies(git, checkout, commits, private)
     return found
+
+
+def _copy(workspace: Workspace, names: Collection[str]) -> None:
+    for name in names:
+        source, target = Path(workspace.checkout, name), Path(workspace.root, name)
+        if source.is_file() and not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            atomic.copy(source, target)
 
 
 async def _renamed_copies(git: Git, checkout: Path, commits: str, files: set[str]) -> set[str]:

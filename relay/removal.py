@@ -87,6 +87,12 @@ def kept_bytes(data: Path) -> int:
     return size(data / "kept") + sum(int(mark.read_bytes()) for mark in marks if mark.exists())
 
 
+def kept_in(data_dir: Path) -> dict[Path, int]:
+    """The same for every project that has any."""
+    sizes = {folder: kept_bytes(folder) for folder in sorted(data_dir.glob("*/"))}
+    return {folder: size for folder, size in sizes.items() if size}
+
+
 def remove_unfinished(tree: Worktree) -> None:
     """Remove a worktree whose making was cut off, and in which therefore nobody has worked."""
     if tree.root.exists():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from typing import Literal
 
 from relay.host import HostError
 from relay.slug import slugify
@@ -46,8 +47,8 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     await tx.threads.put(Thread(thread, lane.id, greeted=True))
     await tx.lanes.touch(lane, place=thread, channel=lane.channel)
     where = lane.workspace
-    receipt = Receipt("new" if is_new else "resumed", lane.name, where.workdir, where.branch)
-    await tx.outbox.add(thread, receipt)
+    why: Literal["new", "resumed"] = "new" if is_new else "resumed"
+    await tx.outbox.add(thread, Receipt(why, lane.name, where.workdir, where.branch, where.base))
     if not is_new:
         await tx.events.add("resumed", lane)
     for task in await tx.tasks.unfinished(lane.id):
@@ -70,8 +71,8 @@ async def _adopt_or_create(call: Call) -> Lane:
     async with core.store.transaction() as tx:
         taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
         name = naming.unique(core.settings.local(tx.now).date(), slug, taken)
-        wants_worktree = core.settings.project(binding.project).worktree
-        workspace = naming.workspace(binding.path, survey, name, wants_worktree)
+        project = core.settings.project(binding.project)
+        workspace = naming.workspace(binding.path, survey, name, project)
         lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
         lane = await tx.lanes.put(lane)
         await tx.threads.put(Thread(message.place, lane.id))

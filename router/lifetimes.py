@@ -12,6 +12,7 @@ from router.notices import ArchiveThread, Archiving, Brief, SessionReset
 from router.records import Lane, Task, TaskState
 from router.scheduler import Job
 from router.settings import Lifetimes, Settings
+from router.store.closings import Closing, Closings
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -31,10 +32,11 @@ async def sweep(core: Core) -> None:
         )
         for lane in old:
             await expire_session(core.settings, tx, lane)
-        idle = await tx.lanes.idle_since(tx.now - limits.thread_idle)
-        archived = [lane for lane in idle if await _archive(tx, lane, limits.thread_idle)]
-    for lane in archived:
-        await remove_worktree(core, lane)
+        for lane in await tx.lanes.idle_since(tx.now - limits.thread_idle):
+            await _archive(tx, lane, limits.thread_idle)
+        closing = await Closings(tx).lanes()
+    for lane_id in closing:
+        await _close_worktree(core, lane_id)
 
 
 async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
@@ -88,30 +90,34 @@ def _expiry(
     return "max" if now - lane.session_began >= limits.session_max else None
 
 
-async def _archive(tx: Transaction, lane: Lane, idle: float) -> bool:
+async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
     """Work that waits for the user does not keep a thread open, but work that goes on does."""
     for front in await tx.tasks.unfinished(lane.id, 1):
         if front.state not in (TaskState.WAITING, TaskState.HELD):
-            return False
+            return
     await tx.lanes.update(lane, state="archived")
+    await Closings(tx).put(Closing(lane.id))
     await tx.events.add("archived", lane)
     for thread in await tx.threads.of(lane):
         # Posting unarchives a thread, so the notice has to go first.
         await tx.outbox.add(thread.id, Archiving(lane.name, idle))
         await tx.outbox.add(thread.id, ArchiveThread())
-    return True
 
 
-async def remove_worktree(core: Core, lane: Lane) -> None:
-    if core.worktrees[lane.id].locked():
+async def _close_worktree(core: Core, lane_id: int) -> None:
+    """After a crash, or while its host is away, the next sweep tries again."""
+    if core.worktrees[lane_id].locked():
         return
-    async with core.worktrees[lane.id]:
+    async with core.worktrees[lane_id]:
         async with core.store.transaction() as tx:
-            in_use = (await tx.lanes.get(lane.id)).state == "active" or await tx.tasks.count(
-                lane.id
-            )
+            lane = await tx.lanes.get(lane_id)
+            in_use = lane.state == "active" or await tx.tasks.count(lane_id)
+        if not in_use and (link := core.link_of(lane.project)) and link.state != "here":
+            return
         try:
             if not in_use:
                 await core.host_of(lane.project, wait=False).close_workspace(lane.workspace)
         except HostError as error:
             log.warning("the worktree of %s stays: %s", lane.name, error)
+        async with core.store.transaction() as tx:
+            await Closings(tx).delete(lane_id)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date
+from pathlib import PurePosixPath
 
 from relay.host import Survey, Workspace
 from router import grammar
 from router.records import Lane
+from router.settings import ProjectSettings
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d-")
 FULL_NAME = re.compile(rf"{DATE.pattern}[a-z0-9_-]+")
@@ -20,17 +23,18 @@ def unique(day: date, slug: str, taken: Collection[str]) -> str:
     return next(name for suffix in suffixes if (name := f"{day}-{slug}{suffix}") not in taken)
 
 
-def workspace(path: str, survey: Survey, name: str, wants_worktree: bool) -> Workspace:
+def workspace(path: str, survey: Survey, name: str, project: ProjectSettings) -> Workspace:
     safe = re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
-    files = f"{survey.data}/files/{safe}"
-    if not (wants_worktree and survey.base):
-        return Workspace(path, path, files, name)
-    workdir = f"{survey.data}/worktrees/{safe}"
-    return Workspace(path, workdir, files, name, f"iteration/{safe}", survey.base)
+    in_place = Workspace(path, path, f"{survey.data}/files/{safe}", name, subdir=survey.subdir)
+    if not (project.worktree and survey.base):
+        return in_place
+    workdir = str(PurePosixPath(survey.data, "worktrees", safe, survey.subdir))
+    base = project.base or survey.base
+    return replace(in_place, workdir=workdir, branch=f"iteration/{safe}", base=base)
 
 
 def chat_workspace(path: str, survey: Survey) -> Workspace:
-    return Workspace(path, path, f"{survey.data}/files/chat")
+    return Workspace(path, path, f"{survey.data}/files/chat", subdir=survey.subdir)
 
 
 def matching(text: str, lanes: Sequence[Lane]) -> list[Lane]:

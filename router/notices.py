@@ -79,6 +79,7 @@ class Bound(Notice):
     project: str
     path: str
     adopted: int
+    moved: int = 0  # iterations that have followed it from a directory that is gone
 
 
 class Unknown(Notice):
@@ -95,6 +96,7 @@ class Receipt(Notice):
     name: str
     workdir: str
     branch: str
+    base: str = ""
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,7 @@ class Archiving(Notice):
 class Changes(Notice):
     stat: str
     patch: str
+    files_cut: int = 0
 
 
 class Switched(Notice):
@@ -307,6 +310,7 @@ class Overview(Notice):
     elsewhere: tuple[Listed, ...] = ()  # in a channel: its iterations that have work in hand
     host: str = ""  # the project's
     hosts: tuple[HostState, ...] = ()
+    kept_bytes: int = 0  # of the project's closed worktrees
 
 
 # Messages and files

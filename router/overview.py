@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
+import anyio
+
+from relay.host import HostError
 from router import grammar, iterations, providers
 from router.calls import Call
 from router.notices import (
@@ -30,7 +34,7 @@ async def show_help(call: Call) -> None:
 
 
 async def status(call: Call) -> None:
-    lane, settings = call.lane, call.core.settings
+    lane, settings, kept = call.lane, call.core.settings, await _kept_bytes(call)
     async with call.settle() as tx:
         fronts = {task.lane: task for task in await tx.tasks.fronts()}
         front = fronts.pop(lane.id, None)
@@ -58,8 +62,17 @@ async def status(call: Call) -> None:
             ),
             host=settings.project(lane.project).host,
             hosts=tuple(HostState(name, link.status) for name, link in call.core.links.items()),
+            kept_bytes=kept,
         )
         await tx.outbox.add(call.message.place, overview)
+
+
+async def _kept_bytes(call: Call) -> int:
+    """`status` must answer at once, whatever has become of the project's host."""
+    with anyio.move_on_after(2), suppress(HostError):
+        host = call.core.host_of(call.lane.project, wait=False)
+        return await host.kept_bytes(call.lane.workspace)
+    return 0
 
 
 async def diff(call: Call) -> None:
@@ -68,8 +81,10 @@ async def diff(call: Call) -> None:
     found = await host.diff(call.lane.workspace)
     if found is None:
         await call.reply(Brief("not_git"))
+    elif found.files:
+        await call.reply(Changes(found.stat, found.patch, found.files_cut))
     else:
-        await call.reply(Changes(found.stat, found.patch) if found.files else Brief("no_changes"))
+        await call.reply(Brief("no_changes"))
 
 
 async def choose_model(call: Call) -> None:

@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 
 from relay.host import HostError
-from router import grammar, naming
+from router import grammar, naming, relocation
 from router.calls import Call
 from router.core import Core
 from router.notices import Bound, Unknown
@@ -44,17 +44,20 @@ async def bind(call: Call) -> None:
         where = core.settings.project(name).host
         raise HostError(f"{where} has no {name}. Check `project_roots` in its worker's config.")
     survey = await host.survey(path)
+    moved = await relocation.stranded(call, host, name, path, survey)
     async with call.settle() as tx:
+        for lane in moved:
+            await relocation.repoint(tx, lane, name, path, survey)
         if not (call.binding and (call.binding.project, call.binding.path) == (name, path)):
             chat = Lane(name, channel, channel, naming.chat_workspace(path, survey), tx.now)
             await tx.bindings.put(Binding(channel, name, path, (await tx.lanes.put(chat)).id))
         adopted = sorted(set(survey.adoptable) - await tx.lanes.names(name))
         for old in adopted:
-            workspace = naming.workspace(path, survey, old, core.settings.project(name).worktree)
+            workspace = naming.workspace(path, survey, old, core.settings.project(name))
             began = min(_date_of(old, core) or tx.now, tx.now)
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
         await tx.events.add("bound", text=path, project=name, channel=str(channel))
-        await tx.outbox.add(call.message.place, Bound(name, path, len(adopted)))
+        await tx.outbox.add(call.message.place, Bound(name, path, len(adopted), len(moved)))
 
 
 def _date_of(name: str, core: Core) -> float | None:

@@ -92,6 +92,12 @@ def host_name(name: str) -> str:
     return name
 
 
+def _branch(name: str) -> str:
+    if re.search(r"^[-/]|[\s~^:?*\[\\]|\.\.|@\{", name):
+        raise ValueError('write the name of a local branch, such as "main"')
+    return name
+
+
 def _crontab(line: str) -> str:
     try:
         if line and len(line.split()) == 5:
@@ -184,6 +190,7 @@ class ProjectSettings(Section):
     host: Annotated[str, AfterValidator(host_name)] = ""
     providers: tuple[str, ...] = ()
     worktree: bool = True
+    base: Annotated[str, AfterValidator(_branch)] = ""
     setup: str = ""
     contract: Annotated[FullPath, AfterValidator(_file)] | None = None
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"

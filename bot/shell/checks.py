@@ -22,6 +22,7 @@ from bot.shell import portal
 from bot.wording.catalogue import Catalogue
 from relay.host import Host, HostAwayError, HostError
 from relay.process import scrubbed
+from relay.removal import kept_in
 from relay.runs import CannotRun, Provider, ProviderDown
 from router.clock import SystemClock
 from router.delivery import review
@@ -280,6 +281,11 @@ async def disk(exam: Exam) -> AsyncIterator[Finding]:
             yield exam.finding("disk", "ok", "disk", path=path, free=free // MB // 1024)
 
 
+async def kept_files(exam: Exam) -> AsyncIterator[Finding]:
+    for folder, size in (await anyio.to_thread.run_sync(kept_in, exam.config.data_dir)).items():
+        yield exam.finding("kept", "ok", "kept", path=folder, size=size)
+
+
 async def database(exam: Exam) -> AsyncIterator[Finding]:
     path = exam.config.database
     if not path.exists():
@@ -301,6 +307,7 @@ CHECKS: tuple[Check, ...] = (
     reviewer,
     rules,
     disk,
+    kept_files,
     database,
 )
 

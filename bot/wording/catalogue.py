@@ -62,6 +62,7 @@ class Catalogue(Formatter):
             "exactly": lambda when: f"{settings.local(when):%m-%d %H:%M:%S}",
             "ago": markup.ago or (lambda when: f"{settings.local(when):%m-%d %H:%M}"),
             "span": self._span,
+            "size": _size,
             "parts": lambda text: markup.literal(
                 re.sub(r"[a-z_]+", lambda m: self.part(m[0]), text)
             ),
@@ -92,6 +93,13 @@ class Catalogue(Formatter):
             if count or parts:
                 parts.append(self(f"unit.{unit}", n=count))
         return " ".join(filter(None, parts[:2]))
+
+
+def _size(count: int | str) -> str:
+    size = int(count)
+    if size < 2**20:
+        return f"{max(1, round(size / 1024))} KB"
+    return f"{size / 2**20:.1f} MB" if size < 2**30 else f"{size / 2**30:.1f} GB"
 
 
 def _ends(output: str) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
 
 from bot import markdown
 from bot.wording.catalogue import Catalogue
-from bot.wording.pages import Page, controls, filled, lay_out
+from bot.wording.pages import Control, Page, controls, filled, lay_out
 from router.delivery import notices
 from router.gates.changes import ENDED, Finding, Gates, Stage
 from router.gates.watch import PASSES
@@ -82,6 +83,18 @@ def _rolled_back(notice: notices.RolledBack, say: Catalogue) -> Page:
     last = [s.finding for s in shown if s.finding][-1:]
     findings = _findings([*notice.findings, *last], say)
     return _offer(notice, say, findings=findings, samples="\n".join(samples))
+
+
+@lay_out.register
+def _choose_base(notice: notices.ChooseBase, say: Catalogue) -> Page:
+    buttons = tuple(map(Control, notice.branches, notice.actions))
+    return Page(filled(notice, say), say("ChooseBase.hint"), buttons)
+
+
+@lay_out.register
+def _base_conflict(notice: notices.BaseConflict, say: Catalogue) -> Page:
+    command = f"git rebase --onto {shlex.quote(notice.base)} {notice.start[:12]}"
+    return Page(filled(notice, say, command=command))
 
 
 def _offer(notice: notices.Offer, say: Catalogue, **more: object) -> Page:

@@ -173,7 +173,8 @@ def _changes(notice: notices.Changes, say: Catalogue) -> Page:
     stat = markdown.block(_ends(notice.stat.splitlines()))
     if len(notice.patch) <= SHORT_PATCH:
         return Page(f"{stat}\n{markdown.block(notice.patch, 'diff')}")
-    return Page(stat, files=(File("changes.diff", f"{notice.patch}\n".encode()),))
+    cut = say("row.files_cut", count=notice.files_cut)
+    return Page(stat, cut, files=(File("changes.diff", f"{notice.patch}\n".encode()),))
 
 
 @lay_out.register

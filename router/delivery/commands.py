@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from pydantic import BaseModel, Field
 
 from router.calls import Call, Command
 from router.core import Core
-from router.delivery import closing, wishes
+from router.delivery import base, closing, wishes
 from router.delivery.notices import DeliveryNote
 from router.delivery.store import Deliveries, Delivery, Tier
-from router.features import AgentTool, ToolError
+from router.features import AgentTool, Button, ToolError
 from router.gates import keeper
 from router.gates.changes import IN_FORCE, Stage
 from router.gates.store import Changes
@@ -98,7 +98,10 @@ async def _rollback(call: Call) -> None:
             await _reply(tx, call, DeliveryNote("landing"))
         elif change := next((c for c in changes if c.stage in IN_FORCE), None):
             where = {"place": call.message.place, "user": call.message.user}
-            await keeper.move(tx, change, Stage.UNDOING, wake_at=0, **where)
+            # The project may have moved since, but the merge is still on the base that it had.
+            workspace = replace(call.lane.workspace, base=change.data["workspace"]["base"])
+            data = change.data | {"workspace": asdict(workspace)}
+            await keeper.move(tx, change, Stage.UNDOING, wake_at=0, data=data, **where)
             await _reply(tx, call, DeliveryNote("rolling_back"))
             await wishes.call_off_merge(tx, call.lane.id)
         else:
@@ -155,9 +158,10 @@ COMMANDS = (
     Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
     Command("review", ("!review",), _review, needs="iteration"),
     Command("rollback", ("!rollback",), _rollback, needs="iteration"),
+    base.COMMAND,
     *map(_typed, _DECISIONS),
 )
-BUTTONS = dict.fromkeys(_DECISIONS, _pressed)
+BUTTONS: dict[str, Button] = {**dict.fromkeys(_DECISIONS, _pressed), "base": base.pressed}
 DELIVER = AgentTool(
     "deliver",
     "Say that the request's work is done and committed. It is checked, and may be reviewed.",

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from router.core import Core
-from router.delivery import closing, review, wishes
-from router.delivery.notices import DeliveryNote, Reviewed, Reviewing, ReviewWaits
+from router.delivery import base, closing, review, wishes
+from router.delivery.notices import ChooseBase, DeliveryNote, Reviewed, Reviewing, ReviewWaits
 from router.delivery.step import OverriddenError, Step
 from router.delivery.store import Deliveries, Merge, Obstacle, Review, Reviews
 from router.gates import keeper
@@ -56,6 +56,9 @@ async def _check(step: Step) -> None:
     async with step.current() as tx:
         merges = await Changes(tx).candidates(lane.id)
     await host.open_workspace(lane.workspace)
+    if step.is_finishing and await _asks_for_base(step):
+        return
+    await host.history.share_submodule_commits(lane.workspace)
     standing = await host.history.standing(lane.workspace)
     project, head = lane.workspace.project, standing.head
     origin = delivery.scope.origin or standing.fork
@@ -65,10 +68,13 @@ async def _check(step: Step) -> None:
     )
     may_have_work = has_work or standing.uncommitted or not standing.on_branch
     findings = await closing.check(host, lane, delivery.scope, standing) if may_have_work else ()
-    if findings and not step.is_waived("closing", head):
+    if findings and (standing.leaked or not step.is_waived("closing", head)):
         async with step.ending() as tx:
             await tx.events.add("closing_failed", lane, text := closing.for_claude(findings))
-            obstacle = Obstacle(f"closing:{head}", text, wish=delivery.wish)
+            # A secret in the base's history cannot be taken back.
+            obstacle = Obstacle(
+                "" if standing.leaked else f"closing:{head}", text, wish=delivery.wish
+            )
             await step.send_back(tx, "closing", obstacle, *findings)
     elif has_work:
         found = None if step.is_waived("review", head) else await _verdict(step, origin, head)
@@ -81,6 +87,17 @@ async def _check(step: Step) -> None:
                 await step.tell(tx, note)
             elif delivery.asked:
                 await step.tell(tx, DeliveryNote("nothing_to_review"))
+
+
+async def _asks_for_base(step: Step) -> bool:
+    """Before a review is paid for: the base may be gone, or never have been a branch."""
+    lane, names = step.lane, await base.branches(step.core, step.lane, wait=True)
+    if lane.workspace.base in names:
+        return False
+    async with step.ending() as tx:
+        offered = base.likeliest(lane, names)
+        await step.tell(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
+    return True
 
 
 async def _verdict(step: Step, origin: str, head: str) -> Review | Finding | None:
@@ -141,8 +158,9 @@ async def _decide(
 
 def _change(step: Step, origin: str, head: str) -> Change:
     lane, delivery = step.lane, step.delivery
-    scope, is_confirmed = replace(delivery.scope, origin=origin), step.is_waived("protected", head)
-    merge = Merge(lane.workspace, head, scope, delivery.last_task, is_confirmed)
+    scope = replace(delivery.scope, origin=origin)
+    confirmed = (step.is_waived("protected", head), step.is_waived("syntax", head))
+    merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed)
     where = (lane.id, delivery.place, delivery.user)
     return Change("merge", lane.project, lane.name, *where, not delivery.asked, asdict(merge))
 

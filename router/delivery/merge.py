@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from relay.history import Conflict
-from relay.host import Completed, Workspace
+from relay.host import Completed, HostError, Workspace
 from router.core import Core
 from router.delivery import limits, reports
+from router.delivery.notices import DeliveryNote
 from router.delivery.store import Merge
 from router.gates.changes import Change, Check, Finding
 from router.gates.store import Changes
 from router.records import adapter
 from router.store.database import Transaction
 
+log = logging.getLogger(__name__)
 SAMPLE_LIMIT = 60  # seconds
 _CONFLICT = (
     "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
@@ -47,7 +51,10 @@ class MergeSubject:
             undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)
             advice = _CONFLICT.format(base=self._base, reverts=undo)
             return "", Check("failed", Finding("conflict", made.output, advice))
-        return made, await self._judge(made)
+        check = await self._judge(made)
+        if await self._history.lacks_signature(self._path, made):
+            check = replace(check, warnings=(Finding("unsigned"), *check.warnings))
+        return made, check
 
     async def _judge(self, merged: str) -> Check:
         settings, old = self._settings, self._change.rollback
@@ -57,6 +64,8 @@ class MergeSubject:
             if touched:
                 return Check("unconfirmed", Finding("protected", "\n".join(touched)))
         sizes = await limits.check(self._history, self._path, old, merged, settings)
+        if sizes.finding and sizes.finding.why == "syntax" and self._merge.syntax_confirmed:
+            sizes = Check("unverified")
         if sizes.stops:
             return sizes
         if (ready := await self._set_up(self._trial)).stops:
@@ -70,7 +79,7 @@ class MergeSubject:
 
     async def tidy(self) -> None:
         if self._trial.commit:
-            await self._host.close_workspace(self._trial)
+            await self._close(self._trial)
 
     async def apply(self) -> bool:
         change = self._change
@@ -81,11 +90,10 @@ class MergeSubject:
     async def deploy(self) -> Check:
         if not (command := self._settings.deploy):
             return Check("unverified")
-        if not (cwd := await self._history.checkout_of(self._path, self._base)):
+        if not (cwd := await self._where_base_is()):
             # The user's directory is on another branch, whose code must not be what is deployed.
-            copy = self._merge.workspace.at(
-                await self._history.tip(self._path, self._base), "deployed"
-            )
+            tip = await self._history.tip(self._path, self._base)
+            copy = replace(self._merge.workspace.at(tip, "deployed"), is_lasting=True)
             await self._host.open_workspace(copy)
             if (ready := await self._set_up(copy)).stops:
                 return ready
@@ -96,7 +104,7 @@ class MergeSubject:
     async def sample(self) -> Check:
         if not (command := self._settings.health_check):
             return Check("unverified")
-        cwd = await self._history.checkout_of(self._path, self._base) or self._path
+        cwd = await self._where_base_is() or self._path
         limit = min(SAMPLE_LIMIT, self._settings.check_timeout)
         return _outcome(command, await self._host.shell(cwd, command, limit, False))
 
@@ -108,13 +116,29 @@ class MergeSubject:
             made = await self._history.revert(trial, self._change.candidate)
             if isinstance(made, Conflict):
                 return Finding("conflict", made.output)
-            has_advanced = await self._history.advance(self._path, self._base, tip, made)
-            return None if has_advanced else Finding("moved")
+            if not await self._history.advance(self._path, self._base, tip, made):
+                return Finding("moved")
         finally:
-            await self._host.close_workspace(trial)
+            await self._close(trial)
+        if made != tip and await self._history.lacks_signature(self._path, made):
+            async with self._core.store.transaction() as tx:
+                await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
+        return None
 
     async def report(self, tx: Transaction) -> None:
         await reports.report(tx, self._change, self._merge, self._settings)
+
+    async def _where_base_is(self) -> str:
+        """The project's directory in the checkout that has the base, if one has."""
+        root = await self._history.checkout_of(self._path, self._base)
+        return root and str(PurePosixPath(root, self._merge.workspace.subdir))
+
+    async def _close(self, trial: Workspace) -> None:
+        """A failure here says nothing about the base, and so must not be told as if it did."""
+        try:
+            await self._host.close_workspace(trial)
+        except HostError as error:
+            log.warning("the worktree %s stays: %s", trial.workdir, error)
 
     async def _set_up(self, workspace: Workspace) -> Check:
         command = self._settings.setup

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,6 +55,8 @@ class DeliveryNote(Notice):
         "nothing_to_roll_back",
         "rolling_back",
         "landing",
+        "base_busy",
+        "revert_unsigned",
     ]
 
 
@@ -102,6 +105,38 @@ class RolledBack(Offer):
     findings: tuple[Finding, ...]
     samples: tuple[Sample, ...]
     rollback: str
+
+
+class ChooseBase(Notice):
+    why: Literal["asked", "unknown", "gone"]
+    lane: int
+    base: str  # the present one, or the unknown name that was typed
+    branches: tuple[str, ...]
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return tuple(Action("base", self.lane, number_of(name)) for name in self.branches)
+
+
+def number_of(branch: str) -> int:
+    """A button holds only numbers, and must mean the same branch when others come and go."""
+    return zlib.crc32(branch.encode())
+
+
+class BaseChanged(Notice):
+    base: str
+    commits: int
+    kept: str
+
+
+class BaseConflict(Notice):
+    """The base stays as it was."""
+
+    why: Literal["conflict", "failed"]
+    base: str
+    detail: str
+    start: str = ""
 
 
 class PartsKept(Notice):

@@ -37,14 +37,14 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             await _merged(tx, lane, change, merge, has_more)
         case Stage.OBSERVING:
             watched = settings.observe_for if settings.health_check and change.was_healthy else 0
-            notice = Merged(change.reason, lane.workspace.base, change.candidate[:7], watched)
+            notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], watched)
             await tx.outbox.add(change.place, notice, change.user)
         case Stage.UNDOING:
             await wishes.call_off_merge(tx, lane.id)
         case Stage.REDEPLOYING:
             await _unmerged(tx, lane, change, merge)
         case Stage.UNDONE | Stage.STUCK:
-            await _rolled_back(tx, lane, change)
+            await _rolled_back(tx, lane, change, merge)
 
 
 async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
@@ -55,7 +55,8 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
         obstacle = Obstacle(f"protected:{merge.head}")
     elif finding.why not in _NOT_CLAUDES:
         note = finding.advice or _STOPPED.format(base=lane.workspace.base)
-        obstacle = Obstacle("", finding.detail, note)
+        waiver = f"syntax:{merge.head}" if finding.why == "syntax" else ""
+        obstacle = Obstacle(waiver, finding.detail, note)
     choices = await wishes.offer(tx, lane.id, obstacle)
     notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
     await tx.outbox.add(change.place, notice, change.user)
@@ -85,14 +86,14 @@ async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -
     await tx.events.add("rollback", lane, _evidence(change), why=why)
 
 
-async def _rolled_back(tx: Transaction, lane: Lane, change: Change) -> None:
+async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
     is_undone = change.stage is Stage.UNDONE
     obstacle = Obstacle("", _evidence(change), _REVERTED) if is_undone else Obstacle()
     notice = RolledBack(
         await wishes.offer(tx, lane.id, obstacle),
         "undone" if is_undone else "stuck",
         change.reason,
-        lane.workspace.base,
+        merge.workspace.base,
         tuple(filter(None, (change.cause, change.setback))),
         change.samples if change.cause else (),
         rollback_ref(change),

@@ -65,6 +65,7 @@ class Merge:
     scope: Scope
     last_task: int
     protected_confirmed: bool
+    syntax_confirmed: bool = False
 
 
 @dataclass(frozen=True)

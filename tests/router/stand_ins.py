@@ -186,6 +186,9 @@ class PaperMachine:
     async def close_workspace(self, workspace):
         self.worktrees.discard(workspace.workdir)
 
+    async def kept_bytes(self, workspace):
+        return 0
+
     async def diff(self, workspace):
         return Diff(2, "stat", "patch") if self.base else None
 

@@ -42,7 +42,7 @@ async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(s
     thread.title = "renamed"
     assert await thread.ask("two") == ["Answer"]
     first, second = host.runs
-    assert thread.last(Receipt) == Receipt("new", NAME, first.spec.cwd, f"iteration/{NAME}")
+    assert thread.last(Receipt) == Receipt("new", NAME, first.spec.cwd, f"iteration/{NAME}", "main")
     assert (first.spec.session, second.spec.session) == (None, first.session)
     assert "the login is slow" in first.spec.prompt.context[0]
     assert second.spec.prompt.context == ()

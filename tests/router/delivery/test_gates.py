@@ -56,13 +56,6 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
     assert thread.news()[-2:] == MERGED and shop.sh("cat README.md") == "both"
 
 
-async def test_a_detached_base_has_no_rollback_point_and_so_no_merge(shop):
-    shop.sh("git switch -q --detach")
-    thread = await shop.open()
-    assert await shop.merge(thread, "touch a") == STOPPED
-    assert objections(thread) == ["no_snapshot"] and not thread.last(Halted).actions
-
-
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
     thread = await shop.open(smoke_check="sleep 600", check_timeout="50ms")
     await shop.work(thread, "touch a")
