@@ -44,7 +44,8 @@ bench: $(VENV)/.has-test
 	"$(BIN)/python" -m benchmarks $(ONLY)
 
 chaos: $(VENV)/.has-test
-	"$(BIN)/python" -m tests.chaos
+	"$(BIN)/python" -m tests.chaos messages
+	"$(BIN)/python" -m tests.chaos files
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	"$(BIN)/ruff" check .

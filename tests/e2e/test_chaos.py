@@ -1,4 +1,4 @@
-from tests.chaos import Chaos
+from tests.chaos.messages import Chaos
 
 
 async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_random(desk):

@@ -3,7 +3,6 @@
 The seed fixes the order of requests and faults. The instants at which they land vary with load.
 """
 
-import argparse
 import asyncio
 import random
 import re
@@ -262,28 +261,15 @@ class Chaos:
                     self.orphans.add(process.pid)
 
 
-async def main(arguments):
+async def run(arguments):
+    """Returns what was done, and the cases of each kind of harm."""
+
     def report(done):
         print(f"\r{done['request']} requests, {done['kill']} kills", end="", file=sys.stderr)
 
-    began = time.monotonic()
     async with World() as world:
         chaos = Chaos(desk := Desk(world), arguments.seed, arguments.patience)
         harm = await chaos.run(arguments.requests, arguments.kills, report)
         if arguments.log:
             arguments.log.write(desk.log())
-    print(f"\nseed {arguments.seed}, {time.monotonic() - began:.0f} s")
-    print(", ".join(f"{name} {count}" for name, count in chaos.done.most_common()))
-    for kind, cases in harm.items():
-        print(f"{len(cases):5} {kind}", *([sorted(cases)] if cases else []))
-    return any(harm.values())
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m tests.chaos", description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--requests", type=int, default=1000)
-    parser.add_argument("--kills", type=int, default=100, help="other faults are in proportion")
-    parser.add_argument("--patience", type=float, default=180, help="seconds without an answer")
-    parser.add_argument("--log", type=argparse.FileType("w"), help="where to keep the bot's log")
-    sys.exit(asyncio.run(main(parser.parse_args())))
+    return chaos.done, harm
