@@ -8,7 +8,21 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from relay.env_files import is_env_file
 from relay.host import HostError, Workspace
+
+_CREDENTIALS = re.compile(
+    r"""(.*/)?(
+        \.(ssh|aws|gnupg|kube|secrets)/.* | \.docker/config\.json | \.claude/settings\.local\.json
+        | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|my\.cnf|s3cfg|vault-token)
+        | id_(rsa|dsa|ecdsa|ed25519)(_\w+)? | kubeconfig | (auth|token)\.json | key\.properties
+        | ([^/]*[._-])?(secrets?|credentials?)([._-](local|prod|production|dev))?
+          (\.(json|ya?ml|toml|ini|txt|csv|xml|properties))?
+        | [^/]*(service[_-]?account|client_secret|adminsdk)[^/]*\.json
+        | [^/]*\.(p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)
+    )(\.(bak|backup|old|orig)|~)?""",
+    re.X | re.I | re.S,
+)
 
 
 def put(workspace: Workspace, name: str, data: bytes) -> Path:
@@ -35,6 +49,30 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
     if not file.is_file():
         raise HostError(f"{path} is not a file.")
     return file
+
+
+def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
+    """Judged by the name that was asked for, and by that of the `file` which it leads to."""
+    root = Path(workspace.workdir).resolve()
+    for one in (root / path, file):
+        name = one.relative_to(root).as_posix() if one.is_relative_to(root) else one.name
+        if is_env_file(one.name) or _CREDENTIALS.fullmatch(name):
+            return True
+    with file.open("rb") as opened:
+        start = opened.read(64 * 1024)
+    match file.suffix.lower():
+        case ".key":
+            return not start.startswith(b"PK")  # a Keynote presentation
+        case ".pem" | ".asc" | "":
+            return b"PRIVATE KEY" in start
+    return False
+
+
+def remove(workspace: Workspace, paths: Sequence[str]) -> None:
+    """Undo `put`. A path that `put` cannot have returned is left alone."""
+    for path in map(Path, paths):
+        if path.parent.resolve().parent == Path(workspace.files).resolve():
+            path.unlink(missing_ok=True)
 
 
 def written(workspace: Workspace, folder: str, since: float) -> dict[str, str]:

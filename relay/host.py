@@ -169,6 +169,12 @@ class Host(Protocol):
     async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
         """Read a file that the agent wants to send out."""
 
+    async def remove_files(self, workspace: Workspace, paths: tuple[str, ...]) -> None:
+        """Remove attachments, by the paths that `put_file` returned."""
+
+    async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
+        """Of the secrets in the checkout's and the worktree's env files. No value leaves."""
+
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
         """The files under `folder` that were written since then, each with a digest."""
 

@@ -12,6 +12,7 @@ import anyio
 from relay import cards, diffs, files, local_files, projects, removal
 from relay.claude.cli import Claude
 from relay.codex import Codex
+from relay.env_files import EnvFiles
 from relay.git import Git
 from relay.health import check_health, reach
 from relay.host import (
@@ -51,6 +52,7 @@ class LocalHost:
         self._workspaces = Workspaces(processes)
         self._git = Git(processes)
         self._processes = processes
+        self._env_files = EnvFiles()
         self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
         self._agents: dict[str, Claude | Codex] = {
             "claude": self._claude,
@@ -113,9 +115,19 @@ class LocalHost:
             in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
             if in_tree and await local_files.is_listed(self._git, workspace, file):
                 raise HostError(f"{path} is named in {INCLUDE_LIST}, so it may hold secrets.")
+            if files.holds_credentials(workspace, path, file):
+                raise HostError(f"{path} is private: such a file holds keys or passwords.")
             if file.stat().st_size > limit:
                 raise TooLargeError(str(file))
             return file.read_bytes()
+
+    async def remove_files(self, workspace: Workspace, paths: tuple[str, ...]) -> None:
+        with _shown():
+            files.remove(workspace, paths)
+
+    async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
+        roots = (workspace.project, workspace.workdir)
+        return await anyio.to_thread.run_sync(self._env_files.fingerprints, *roots)
 
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
         with _shown():

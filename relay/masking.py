@@ -1,20 +1,32 @@
-"""Keeps the configured secrets out of whatever is shown, logged or sent to another machine."""
+"""Keeps secrets out of whatever is shown, logged or sent to another machine."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
+from relay import atomic, fingerprints, token_shapes
+from relay.token_shapes import Span
+
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 HIDDEN = "[secret]"
+SHORTEST = 6  # bytes
+MEMORY_FILE = "fingerprints"
 
 
 class Mask:
+    """Hides the given values and nothing else, so it suits data that is still to be acted on."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted(set(secrets), key=len, reverse=True)
+        self._secrets = {secret.encode(errors="replace") for secret in secrets if secret}
 
     def __call__(self, value: T) -> T:
         """Text or bytes, or all the text inside a record."""
@@ -28,9 +40,63 @@ class Mask:
         elif isinstance(value, BaseModel):
             result = value.model_copy(update={name: self(field) for name, field in value})
         elif type(value) is str:
-            for secret in self._secrets:
-                result = result.replace(secret, HIDDEN)
+            result = self._hide(result.encode(errors="surrogatepass")).decode(
+                errors="surrogatepass"
+            )
         elif isinstance(value, bytes):
-            for secret in self._secrets:
-                result = result.replace(secret.encode(), HIDDEN.encode())
+            result = self._hide(value)
         return cast(T, result)
+
+    def _hide(self, data: bytes) -> bytes:
+        parts, position = [], 0
+        for start, end in sorted(self._find(data)):
+            if start >= position:
+                parts += [data[position:start], HIDDEN.encode()]
+            position = max(position, end)
+        return b"".join([*parts, data[position:]])
+
+    def _find(self, data: bytes) -> Iterator[Span]:
+        for secret in self._secrets:
+            end = 0
+            while (start := data.find(secret, end)) >= 0:
+                yield start, (end := start + len(secret))
+
+
+class LearningMask(Mask):
+    """For what people read: it also hides well-known tokens, and every secret that it has learnt.
+
+    With a `state_dir`, it knows what earlier processes learnt there.
+    """
+
+    def __init__(self, secrets: Iterable[str] = (), state_dir: Path | None = None) -> None:
+        super().__init__(secrets := tuple(secrets))
+        self._file = state_dir and state_dir / MEMORY_FILE
+        self._fingerprints = fingerprints.Fingerprints()
+        self._saved: set[str] = set()
+        if self._file:
+            with suppress(OSError):
+                self._saved = set(self._file.read_text("ascii", "replace").splitlines())
+        self._lines: set[str] = set()
+        self._add(self._saved.union(*map(fingerprints.of, secrets)))
+
+    def learn(self, lines: Iterable[str]) -> None:
+        """Take in fingerprints, and save them with those of the configured secrets."""
+        self._add(lines)
+        if self._file and len(self._lines) > len(self._saved):
+            try:
+                atomic.write(self._file, "\n".join(sorted(self._lines)).encode())
+            except OSError as error:
+                log.warning("The secrets' fingerprints were not saved: %s", error)
+            else:
+                self._saved = set(self._lines)
+
+    def _add(self, lines: Iterable[str]) -> None:
+        for line in set(lines) - self._lines:
+            self._fingerprints.add(line)
+            self._lines.add(line)
+
+    def _find(self, data: bytes) -> Iterator[Span]:
+        if len(data) >= SHORTEST:
+            yield from super()._find(data)
+            yield from self._fingerprints.find(data)
+            yield from token_shapes.find(data)

@@ -10,6 +10,7 @@ import anyio
 
 from relay.host import Host
 from relay.links import AuthenticatedLink
+from relay.masking import LearningMask
 from router.clock import Clock
 from router.settings import Settings
 from router.store.database import Store
@@ -38,6 +39,7 @@ class Core:
     clock: Clock
     features: list[Feature] = field(default_factory=list)
     links: dict[str, AuthenticatedLink] = field(default_factory=dict)  # other machines, by name
+    mask: LearningMask = field(default_factory=LearningMask)  # shared with the surface and the log
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
     # By host and provider: held while it is probed there, and when a probe there last passed.

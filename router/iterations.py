@@ -6,11 +6,12 @@ import logging
 from typing import Literal
 
 from relay.host import HostError
+from relay.masking import HIDDEN
 from relay.slug import slugify
-from router import grammar, naming, questions
+from router import env_secrets, grammar, naming, questions
 from router.calls import Call
 from router.notices import Receipt
-from router.records import Lane, Thread
+from router.records import Binding, Lane, Thread
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -56,17 +57,32 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     await questions.show_again(tx, lane, thread)
 
 
+async def _title(call: Call, binding: Binding) -> str:
+    """With no secret in it, since the name, the branch and the directory are made from it."""
+    core, message = call.core, call.message
+    async with core.store.transaction() as tx:
+        chat = await tx.lanes.get(binding.chat)
+        starter = await tx.inbox.original(message.channel, message.place)
+    await env_secrets.learn(core, binding.project, chat.workspace)
+    sources = filter(None, (starter.message if starter else None, message))
+    title = message.title or message.text.strip()[:40]
+    for whole in (source.text.strip() for source in sources):
+        if whole.startswith(title):  # it was cut from a message, perhaps in the middle of a secret
+            return core.mask(whole)[: len(title)].strip()
+    return core.mask(title)
+
+
 async def _adopt_or_create(call: Call) -> Lane:
     core, message, binding = call.core, call.message, call.binding
     assert binding
-    title = message.title or message.text.strip()[:40]
+    title = await _title(call, binding)
     async with core.store.transaction() as tx:
         if name := grammar.pick(title, await tx.lanes.names(binding.project)):
             lane = await tx.lanes.named(binding.project, name)
             assert lane
             await tx.threads.put(Thread(message.place, lane.id))
             return lane
-    slug = await slugify(naming.DATE.sub("", title))
+    slug = await slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
     survey = await core.host_of(binding.project).survey(binding.path)
     async with core.store.transaction() as tx:
         taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}

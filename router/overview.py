@@ -8,7 +8,7 @@ from contextlib import suppress
 import anyio
 
 from relay.host import HostError
-from router import grammar, iterations, providers
+from router import env_secrets, grammar, iterations, providers
 from router.calls import Call
 from router.notices import (
     Brief,
@@ -79,6 +79,7 @@ async def diff(call: Call) -> None:
     host = call.core.host_of(call.lane.project)
     await host.open_workspace(call.lane.workspace)
     found = await host.diff(call.lane.workspace)
+    await env_secrets.learn(call.core, call.lane.project, call.lane.workspace)
     if found is None:
         await call.reply(Brief("not_git"))
     elif found.files:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from relay.runs import Approval, Clarification, Prompt
@@ -40,6 +40,8 @@ _HANDOFF = """\
 This session follows an earlier one, whose memory is gone. The files are as it left them. This is \
 what happened last, oldest first. It is background: act on the user's latest message."""
 
+_DELETED_REQUEST = "The user has deleted this request from the chat, but it is still to finish:\n"
+
 _QUOTED = {
     "reply": "The request is a reply to this message",
     "forward": "The user forwarded this message",
@@ -65,11 +67,19 @@ def system(lane: Lane, *more: str) -> str:
 def handoff(events: Sequence[Event], task: Task) -> str:
     """What a new session needs of the past. The request in hand is sent to it, not retold."""
     items = [
-        f"<{event.kind}>\n{_shortened(event.text)}\n</{event.kind}>"
+        handoff_item(event)
         for event in events
         if not (event.task == task.id and event.kind == "request")
     ]
     return "\n".join([_HANDOFF, *items]) if items else ""
+
+
+def handoff_item(event: Event) -> str:
+    return f"<{event.kind}>\n{_shortened(event.text)}\n</{event.kind}>"
+
+
+def recap_item(event: Event) -> str:
+    return f"[{event.kind}] {event.text[:2000]}"
 
 
 def for_new_session(task: Task) -> Prompt:
@@ -88,8 +98,27 @@ def for_new_session(task: Task) -> Prompt:
 
 
 def quoted(quote: Quote) -> str:
-    lines = "".join(f"\n> {line}" for line in quote.text.splitlines())
-    return f"{_QUOTED[quote.how]}, {_AUTHORS[quote.author]}:{lines}"
+    return f"{_QUOTED[quote.how]}, {_AUTHORS[quote.author]}:{_quoted_lines(quote.text)}"
+
+
+def _quoted_lines(text: str) -> str:
+    return "".join(f"\n> {line}" for line in text.splitlines())
+
+
+def requoted(block: str, change: Callable[[str], str]) -> str:
+    """A block of context with its quotation changed, if `quoted` made it."""
+    head, _, lines = block.partition("\n> ")
+    if not head.startswith(tuple(_QUOTED.values())) or not lines:
+        return block
+    return head + _quoted_lines(change(lines.replace("\n> ", "\n")))
+
+
+def deleted_request(text: str) -> str:
+    return _DELETED_REQUEST + text
+
+
+def request_if_deleted(block: str) -> str:
+    return block.removeprefix(_DELETED_REQUEST) if block.startswith(_DELETED_REQUEST) else ""
 
 
 def pasted(text: str) -> str:
@@ -117,6 +146,13 @@ def asked(clarifications: Sequence[Clarification]) -> str:
 def chosen(clarifications: Sequence[Clarification], answers: Sequence[str | None]) -> str:
     pairs = zip(clarifications, answers, strict=True)
     return "\n\n".join(f"{item.question}\n→ {answer}" for item, answer in pairs if answer)
+
+
+def with_answer_replaced(said: str, old: str, new: str) -> str:
+    """`said` is what `chosen` gave, or else a verdict with the user's words."""
+    if f"→ {old}" in said:
+        return f"{said}\n\n".replace(f"→ {old or '📎'}\n\n", f"→ {new}\n\n")[:-2]
+    return f"{said.removesuffix(old)}{new}" if old and said.endswith(old) else said
 
 
 def decided(approval: Approval, verdict: Verdict) -> str:

@@ -83,6 +83,12 @@ async def answer_in_words(
     return True
 
 
+async def replace_answer(tx: Transaction, question: Question, old: str, new: str) -> None:
+    """In the store, and in the question's message, which shows its answer."""
+    answers = tuple(new if answer == old else answer for answer in question.answers)
+    await _revise(tx, await tx.questions.update(question, answers=answers))
+
+
 async def on_choice(core: Core, press: Press) -> Notice | None:
     async with core.store.transaction() as tx:
         question, index = await tx.questions.find(press.action.ref), press.action.index

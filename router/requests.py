@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
-from relay.runs import digest
-from router import backlog, enclosures, iterations, lifetimes, questions, stopping
+from relay.runs import Prompt, digest
+from router import backlog, enclosures, erasure, iterations, lifetimes, questions, stopping
 from router.calls import Call, readings
 from router.core import Core
 from router.messages import Incoming
 from router.notices import Brief, Misused
-from router.records import Task
+from router.records import Question, Task
 from router.store.database import Transaction
+from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
 
 MAX_QUEUE = 1000  # unfinished tasks in one lane
 
@@ -51,6 +52,7 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
             await tx.outbox.add(message.place, notice)
         lane = await tx.lanes.touch(await tx.lanes.get(lane.id), place=message.place)
         if question and await questions.answer_in_words(tx, question, prompt, message):
+            await _note_answer(tx, question, prompt, message)
             return
         await lifetimes.expire_session(core.settings, tx, lane)
         prompt = replace(prompt, is_slash_command=intent == "cc")
@@ -59,6 +61,13 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
         has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
         task = await tx.tasks.put(replace(task, steer=intent == "steer" and has_begun))
         await tx.events.add("accepted", task, hash=prompt.text.strip() and digest(prompt.text))
+
+
+async def _note_answer(tx: Transaction, to: Question, words: Prompt, message: Incoming) -> None:
+    """So that it can be found if the user deletes the message."""
+    [event] = await tx.events.latest(to.lane, ("answer",), 1)
+    answer = TypedAnswer(message.id, event.id, to.id, words.text.strip(), erasure.own_files(words))
+    await TypedAnswers(tx).put(answer)
 
 
 async def send(call: Call) -> None:
@@ -79,24 +88,35 @@ def _slashed(text: str) -> str:
 
 
 async def amend(call: Call, text: str) -> None:
-    """Follow an edit or a deletion, provided that the model has not yet seen the request."""
-    message, deleted = call.message, call.entry.kind == "delete"
-    context = None
-    if not deleted and enclosures.has_paste(message) and (lane := call.found_lane):
+    """Follow an edit or a deletion. Neither affects a run that has already seen the request."""
+    if call.entry.kind == "delete":
+        await _withdraw_and_erase(call)
+        return
+    message, context = call.message, None
+    if enclosures.has_paste(message) and (lane := call.found_lane):
         # Whether a paste is the request or only goes with it depends on the text.
         composed, _ = await enclosures.compose(call.core, lane, message, text)
         text, context = composed.text, composed.context
     async with call.settle() as tx:
         task = await tx.tasks.for_message(message.place, message.id)
-        if task is None or task.state.finished or task.sent or task.reply:
+        if task is None or not _is_unseen(task):
             return
         text = _slashed(text) if task.request.is_slash_command else text
-        if deleted:
-            await stopping.stop_task(tx, task)
-            await tx.outbox.add(task.place, Brief("withdrawn"))
-        elif text.strip() and text != task.request.text:
+        if text.strip() and text != task.request.text:
             request = replace(task.request, text=text)
             request = request if context is None else replace(request, context=context)
             await tx.tasks.update(task, request=request)
             await tx.events.add("edited", task, hash=digest(text))
             await tx.outbox.add(task.place, Brief("updated"))
+
+
+async def _withdraw_and_erase(call: Call) -> None:
+    async with call.settle() as tx:
+        for task in filter(_is_unseen, await MessageTasks(tx).of(call.message.id)):
+            await stopping.stop_task(tx, task)
+            await tx.outbox.add(task.place, Brief("withdrawn"))
+        await erasure.erase(call.core, tx, call.message.id)
+
+
+def _is_unseen(task: Task) -> bool:
+    return not (task.state.finished or task.sent or task.reply)

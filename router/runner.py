@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
-from router import briefing, hosts, lifetimes, logs, outcomes, providers, questions
+from router import briefing, env_secrets, hosts, lifetimes, logs, outcomes, providers, questions
 from router.core import Core
 from router.features import ToolError
 from router.guards import Guards
@@ -109,10 +109,11 @@ class Runner:
         await host.open_workspace(workspace)
         if self.lane.merged:
             await host.history.catch_up(workspace)
-        if setup := self._core.settings.project(project).setup:
-            done = await host.set_up(workspace, setup)
-            if done and done.code != 0:
-                return runs.CannotRun("setup", done.transcript(setup))
+        setup = self._core.settings.project(project).setup
+        done = await host.set_up(workspace, setup) if setup else None
+        await env_secrets.learn(self._core, project, workspace, wait=False)
+        if done and done.code != 0:
+            return runs.CannotRun("setup", done.transcript(setup))
         route = self._core.settings.every_provider[self.provider].route
         return await providers.verify(self._core, project, route, workspace.workdir, wait=False)
 
@@ -131,6 +132,8 @@ class Runner:
         return spec
 
     async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
+        if isinstance(event, runs.ToolFinished | runs.Ended):  # a tool may have written an env file
+            await env_secrets.learn(self._core, self.lane.project, self.lane.workspace, wait=False)
         match event:
             case runs.ApprovalWanted():
                 await run.send(await self._approve(event))

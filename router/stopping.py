@@ -49,7 +49,9 @@ async def queue(call: Call) -> None:
         if not tasks:
             notice = Brief("queue_empty")
         elif not call.argument:
-            rows = tuple(Pending(t.id, t.state, t.request.text[:200]) for t in tasks[:LISTED])
+            rows = tuple(
+                Pending(t.id, t.state, call.core.mask(t.request.text)[:200]) for t in tasks[:LISTED]
+            )
             notice = QueueList(rows, len(tasks) - len(rows))
         elif task := {str(n): task for n, task in enumerate(tasks, 1)}.get(number):
             await stop_task(tx, task)

@@ -9,12 +9,14 @@ from pathlib import PurePath
 from pydantic import BaseModel, Field
 
 from relay.host import TooLargeError
+from router import env_secrets, prompts
 from router.core import Core
 from router.features import AgentTool, ToolError
 from router.messages import Press, Quote
 from router.notices import Brief, FileRefused, FileSent, Notice, OpenThread
 from router.records import Lane, Task
 from router.store.database import Transaction
+from router.store.work import DELETED
 
 
 class Title(BaseModel):
@@ -32,8 +34,10 @@ async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title
             "A scheduled request cannot open an iteration. Do what can be done here, "
             "and tell the user to schedule it in an iteration's thread."
         )
+    if task.request.text == DELETED:
+        raise ToolError("The user has deleted this request, so no iteration can be opened on it.")
     async with core.store.transaction() as tx:
-        await _promote(tx, task, arguments.title)
+        await _promote(core, tx, task, arguments.title)
     return "The request goes on in a thread of its own. End your turn now, with one word."
 
 
@@ -43,25 +47,27 @@ async def on_promote(core: Core, press: Press) -> Notice | None:
         binding = await tx.bindings.find(press.place)  # it may be to another project by now
         if not (task and binding and binding.chat == task.lane):
             return Brief("too_late")
+        if task.request.text == DELETED:
+            return Brief("too_late")
         if await tx.inbox.original(task.message, task.message):  # already in its thread
             return Brief("too_late")
-        await _promote(tx, task, task.request.text.strip().partition("\n")[0][:30])
+        await _promote(core, tx, task, core.mask(task.request.text).strip().partition("\n")[0][:30])
     return None
 
 
-async def _promote(tx: Transaction, task: Task, title: str) -> None:
+async def _promote(core: Core, tx: Transaction, task: Task, title: str) -> None:
     entry = await tx.inbox.original(task.place, task.message)
     assert entry and entry.message
     # The iteration has a session of its own, which has not heard what was said in the chat.
     said = await tx.events.latest(task.lane, ("request", "answer", "result"), 6)
     recap = "\n\n".join(
-        f"[{event.kind}] {event.text[:2000]}"
+        prompts.recap_item(event)
         for event in said
         if (event.task, event.kind) != (task.id, "request")
     )
     quotes = (*entry.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
     await tx.tasks.update(task, promoted=True)
-    title = " ".join(title.split())[:80] or "iteration"
+    title = " ".join(core.mask(title).split())[:80] or "iteration"
     await tx.outbox.add(task.place, OpenThread(replace(entry.message, quotes=quotes), title))
 
 
@@ -71,6 +77,7 @@ async def _send_file(core: Core, lane: Lane, task: Task, file: OutgoingFile) -> 
 
 
 async def post_file(core: Core, lane: Lane, place: int, path: str, caption: str = "") -> None:
+    await env_secrets.learn(core, lane.project, lane.workspace)
     megabytes = core.surface.max_file // 2**20
     try:
         data = await core.host_of(lane.project).get_file(

@@ -11,7 +11,7 @@ import anyio
 import discord
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 
-from bot.discord import reading
+from bot.discord import offline_deletions, reading
 from bot.discord.catch_up import catch_up
 from bot.discord.rest import Rest
 from router.messages import Incoming
@@ -30,9 +30,25 @@ class Inbound:
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
         self._batch: list[discord.Message] = []  # at the queue's end, and not yet being stored
         self._is_behind = False  # something was missed, so the cursor must stay where it is
+        self._caught_up = anyio.Event()
         self.last_place: int | None = None
 
     async def serve(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._look_for_deletions)
+            await self._take_steps()
+
+    async def _look_for_deletions(self) -> None:
+        """After each catch-up, beside the queue: no new message has to wait for it."""
+        while True:
+            await self._caught_up.wait()
+            self._caught_up = anyio.Event()
+            try:
+                await offline_deletions.find(self._rest, self._router)
+            except Exception:
+                log.exception("Could not check for messages that were deleted while offline.")
+
+    async def _take_steps(self) -> None:
         while True:
             step: Step | None = None
             with anyio.move_on_after(CATCH_UP_AGAIN if self._is_behind else math.inf):
@@ -85,6 +101,7 @@ class Inbound:
     async def _catch_up(self) -> None:
         await catch_up(self._rest, self._router)
         self._is_behind = False
+        self._caught_up.set()
 
     async def _receive(self, batch: list[discord.Message]) -> None:
         if batch is self._batch:

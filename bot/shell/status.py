@@ -10,7 +10,7 @@ import psutil
 
 from bot import config
 from bot.wording.catalogue import Catalogue
-from relay.masking import Mask
+from relay.masking import LearningMask, Mask
 from router.clock import SystemClock
 from router.store.database import Store, Transaction
 from router.store.schema import explained
@@ -23,6 +23,7 @@ async def main(arguments: Namespace) -> int:
         if not settings.database.exists():
             print(say("status.never", path=settings.state_dir))
             return 0
+    mask = LearningMask(settings.secrets, settings.state_dir)
     bot = _holder(settings.state_dir / "lock")
     async with (
         Store.open(settings.database, SystemClock(), read_only=True) as store,
@@ -33,8 +34,8 @@ async def main(arguments: Namespace) -> int:
         for name in settings.hosts if bot else ():
             last = await tx.events.last(f"host:{name}")
             lines.append(say(f"host.{last.text if last else 'unknown'}", name=name))
-        lines += [line async for line in _tasks(say, tx, Mask(settings.secrets))]
-    print(Mask(settings.secrets)("\n".join(filter(None, lines))))
+        lines += [line async for line in _tasks(say, tx, mask)]
+    print(mask("\n".join(filter(None, lines))))
     return 0
 
 

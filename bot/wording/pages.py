@@ -9,7 +9,7 @@ from typing import Literal
 from bot.wording.catalogue import Catalogue
 from relay.masking import Mask
 from router.messages import Action
-from router.notices import Notice
+from router.notices import FileSent, Notice
 
 Tone = Literal["plain", "main", "danger"]
 _TONES: dict[str, Tone] = {
@@ -76,5 +76,9 @@ class Typesetter:
 
     def __call__(self, notice: Notice) -> Page:
         # Masked before any escaping or splitting could disguise a secret.
-        page = lay_out(self.mask(notice), self.say)
+        if isinstance(notice, FileSent):  # its content is masked below, once it is decoded
+            notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
+        else:
+            notice = self.mask(notice)
+        page = lay_out(notice, self.say)
         return replace(page, files=self.mask(page.files))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from relay.host import HostError
-from router import tools
+from router import env_secrets, tools
 from router.core import Core
 from router.delivery import cards, store
 from router.delivery.notices import DeliverablesLeft, PartFilesKept, PartsKept
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 CURSOR, BATCH = "delivery:events", 500
 MOST_FILES = 10  # posted after one task
 _LANE_NEWS = ("bound", "iteration", "resumed", "archived", "merged", "rollback")
-_TASK_NEWS = ("accepted", "request", "task")
+_TASK_NEWS = ("accepted", "request", "task", "erased")
 
 
 async def follow_events(core: Core) -> None:
@@ -62,12 +62,15 @@ async def _catch_up(core: Core, project: str, events: list[Event], written: dict
         )
         lanes = await tx.lanes.iterations(project) if has_news else []
     for task, lane in pairs:
-        if task.state.finished and task.began:
+        kinds = {event.kind for event in events if event.task == task.id}
+        if "accepted" in kinds:  # its card is written before its run has read the env files
+            await env_secrets.learn(core, project, lane.workspace)
+        if kinds != {"erased"} and task.state.finished and task.began:
             await _post_deliverables(core, lane, task)
     state = cards.state(lanes) if lanes else None
     state = None if state == written.get(project) else state
     if state or pairs:
-        texts = {task.id: cards.task(task, lane, outcomes[task.id]) for task, lane in pairs}
+        texts = {t.id: cards.task(*core.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
         await core.host_of(project).write_cards(
             (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
         )

@@ -27,6 +27,7 @@ class Delivered(BaseModel):
 
 
 async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> str:
+    delivered = core.mask(delivered)  # the merge commit quotes its summary
     async with core.store.transaction() as tx:
         await tx.events.add("delivered", task, delivered.summary, tier=delivered.tier)
         if not lane.workspace.branch:

@@ -40,7 +40,7 @@ class Embedded:
         async with core.store.transaction() as tx:
             lane = await tx.lanes.get(inquiry.lane)
             in_order = sorted(events, key=lambda event: event.id)
-            records = await history.shown(tx, in_order, terms, SIZES[inquiry.budget][1])
+            records = await history.shown(core, tx, in_order, terms, SIZES[inquiry.budget][1])
         summaries = "\n".join(f"<summary of={m.query!r}>\n{m.text}\n</summary>" for m in models)
         material = f"{summaries}\n{history.for_model(core, records)}".strip()
         citable = (*(event.id for event in events), *cited(summaries))

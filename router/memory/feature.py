@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from router.calls import Command
 from router.features import AgentTool, Feature
-from router.memory import asking, governor, history
+from router.memory import asking, forgetting, governor, history
 from router.memory.books import Books
 from router.memory.embedded import Embedded
 from router.memory.keeping import Keeper, Memo
@@ -66,7 +66,7 @@ def feature(settings: Settings, books: Books, mask: Callable[[str], str]) -> Fea
             ),
             Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
         ],
-        workers=[reflector.serve, *([server.mirror.serve] if server else [])],
+        workers=[reflector.serve, forgetting.serve, *([server.mirror.serve] if server else [])],
         instructions=keeper.instructions,
         errands=reflector,
     )

@@ -5,18 +5,20 @@ from __future__ import annotations
 import logging
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 import aiohttp
 import anyio
 from hindsight_client import Hindsight as Client
-from hindsight_client_api.exceptions import OpenApiException
+from hindsight_client_api.exceptions import NotFoundException, OpenApiException
 
 from router.core import Core
 from router.memory import history, words
 from router.memory.backend import BackendDownError
+from router.memory.hindsight_bank import OURS
 from router.records import Event
+from router.store.deletions import MessageEvents
 from router.workers import NEVER
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ class Mirror:
         self._url, self._key, self._mask = url, key, mask
         # Another address may be another server. If it is not, sending again costs no tokens.
         self._cursor = f"memory:hindsight:{words.project_word(url)}"
+        self._erasures = f"{self._cursor}:erasures"
         self._sending = anyio.Lock()
 
     @asynccontextmanager
@@ -74,6 +77,7 @@ class Mirror:
     async def flush(self, core: Core) -> None:
         async with self._sending:
             while True:
+                await self._pass_on_erasures(core)
                 async with core.store.transaction() as tx:
                     events = await tx.events.after(
                         int(await tx.mark(self._cursor)), 1, history.KINDS
@@ -85,6 +89,33 @@ class Mirror:
                     await self._send(core, event)
                 async with core.store.transaction() as tx:
                     await tx.raise_mark(self._cursor, event.id)
+
+    async def _pass_on_erasures(self, core: Core) -> None:
+        while True:
+            async with core.store.transaction() as tx:
+                found = await MessageEvents(tx).erased_after(int(await tx.mark(self._erasures)))
+                sent = await tx.mark(self._cursor)
+            if found is None:
+                return
+            number, event = found
+            if event and event.kind in history.KINDS:
+                # Even one past the cursor, which a crash may have kept from being noted as sent.
+                await self._forget(core, event)
+                if history.is_record(event) and event.id <= sent:
+                    await self._send(core, event)  # what is left of it
+            async with core.store.transaction() as tx:
+                await tx.raise_mark(self._erasures, number)
+
+    async def _forget(self, core: Core, event: Event) -> None:
+        """Its facts go with its document. Our mental models are written again when needed."""
+        bank = await self.bank(core, event.project)
+        async with self.connect() as client:
+            with suppress(NotFoundException):
+                await client.documents.delete_document(bank, _document(event))
+            with suppress(NotFoundException):
+                for model in (await client.alist_mental_models(bank)).items:
+                    if model.id.startswith(OURS):
+                        await client.adelete_mental_model(bank, model.id)
 
     async def _send(self, core: Core, event: Event) -> None:
         """A bad record and a model out of quota both give 500. A probe tells them apart."""
@@ -111,9 +142,13 @@ class Mirror:
             self._mask(event.text)[:MAX_SENT],
             timestamp=datetime.fromtimestamp(event.at, UTC),
             context=f"{event.kind} [#{event.id}]",  # every fact drawn from it carries this
-            document_id=f"record-{event.id}",
+            document_id=_document(event),
             tags=[day(event.at)],
         )
+
+
+def _document(event: Event) -> str:
+    return f"record-{event.id}"
 
 
 def day(at: float) -> str:

@@ -14,6 +14,7 @@ from router.memory.store import Index
 from router.notices import Misused
 from router.records import Event, Lane, Task
 from router.store.database import Transaction
+from router.store.work import DELETED
 
 KINDS = ("request", "answer", "result", "verdict", "merged", "rollback", "note")
 CURSOR, BATCH = "memory:index", 500
@@ -24,7 +25,7 @@ _CALLED = {"rollback": "rollback rolled back 回滚", "verdict": "verdict review
 
 
 def is_record(event: Event) -> bool:
-    return event.kind in KINDS and event.data.get("by") != "router"
+    return event.kind in KINDS and event.data.get("by") != "router" and event.text != DELETED
 
 
 async def index(core: Core) -> None:
@@ -33,7 +34,8 @@ async def index(core: Core) -> None:
         async with core.store.transaction() as tx:
             events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
             for event in filter(is_record, events):
-                text = words.indexed(f"{_CALLED.get(event.kind, '')} {event.text[:MAX_INDEXED]}")
+                said = core.mask(event.text)[:MAX_INDEXED]
+                text = words.indexed(f"{_CALLED.get(event.kind, '')} {said}")
                 await Index(tx).add(event.id, words.project_word(event.project), text)
             if not events:
                 return
@@ -51,15 +53,14 @@ async def find(
 
 
 async def shown(
-    tx: Transaction, events: Sequence[Event], terms: frozenset[str], length: int
+    core: Core, tx: Transaction, events: Sequence[Event], terms: frozenset[str], length: int
 ) -> tuple[Record, ...]:
     records = []
     for event in events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
-        records.append(
-            Record(event.id, event.at, event.kind, *where, words.excerpt(event.text, terms, length))
-        )
+        excerpt = words.excerpt(core.mask(event.text), terms, length)
+        records.append(Record(event.id, event.at, event.kind, *where, excerpt))
     return tuple(records)
 
 
@@ -70,7 +71,7 @@ async def search(
     found = await find(core, project, query, SHOWN + 1) if query else []
     events = [event for event in found if not (but and event.task == but.id)][:SHOWN]
     async with core.store.transaction() as tx:
-        return await shown(tx, events, words.subject(typed), length)
+        return await shown(core, tx, events, words.subject(typed), length)
 
 
 def for_model(core: Core, records: Sequence[Record]) -> str:

@@ -81,12 +81,12 @@ class Reflector:
             await Inquiries(tx).update(inquiry, open=False)
             model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
             if model and isinstance(found, Grounded):
-                await MentalModels(tx).update(model, text=found.text, upto=latest[0].id)
+                await MentalModels(tx).update(model, text=core.mask(found.text), upto=latest[0].id)
             answered = inquiry if model else replace(inquiry, model=None)
             notice = await _notice(core, tx, answered, found, is_down)
             await tx.outbox.add(inquiry.place, notice, inquiry.user)
             if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
-                command = f"!mental add {' '.join(inquiry.question.split())[:100]}"
+                command = f"!mental add {' '.join(core.mask(inquiry.question).split())[:100]}"
                 await tx.outbox.add(inquiry.place, MemoryNote("suggest_model", command))
 
     async def _reflect(self, core: Core, ask: Ask) -> tuple[Reflection, bool]:
@@ -112,10 +112,12 @@ async def _notice(
     if isinstance(found, Unanswered):
         return MemoryNote("failed", found.detail, is_down)
     events = [event for number in found.records if (event := await tx.events.find(number))]
-    records = await history.shown(tx, events, words.subject(inquiry.question), history.EXCERPT)
+    records = await history.shown(
+        core, tx, events, words.subject(inquiry.question), history.EXCERPT
+    )
     if isinstance(found, Ungrounded):
         return Found("ungrounded", records[:MOST_SOURCES], is_down)
-    saved = _save(core.settings.state_dir / "reflections", inquiry, found, records)
+    saved = _save(core.settings.state_dir / "reflections", *core.mask((inquiry, found)), records)
     return Reflected(
         found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
     )

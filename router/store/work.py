@@ -20,6 +20,8 @@ from router.records import (
 )
 from router.store.table import Table
 
+DELETED = "[deleted]"  # stands for the text of a message that the user has deleted
+
 _UNFINISHED = f"state IN {tuple(state.value for state in TaskState if not state.finished)}"
 # A task that has begun keeps its turn. A steer that missed its run goes next.
 _IN_TURN = "began IS NULL, NOT steer, id"

@@ -195,6 +195,12 @@ class PaperMachine:
     async def put_file(self, workspace, name, data):
         return f"{workspace.files}/{name}"
 
+    async def remove_files(self, workspace, paths):
+        pass
+
+    async def env_fingerprints(self, workspace):
+        return ()
+
 
 class _Watched:
     def __init__(self, part, outside):

@@ -1,0 +1,56 @@
+"""Takes erased records out of what was made from them: saved reflections and mental models."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+from pathlib import Path
+
+from relay import atomic
+from router.core import Core
+from router.memory.embedded import cited
+from router.memory.store import MentalModels
+from router.store.deletions import MessageEvents
+from router.store.work import DELETED
+from router.workers import NEVER
+
+log = logging.getLogger(__name__)
+
+CURSOR = "memory:erasures"
+
+
+async def serve(core: Core) -> None:
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            found = await MessageEvents(tx).erased_after(int(await tx.mark(CURSOR)))
+        if found:
+            number, event = found
+            if event:
+                for file in (core.settings.state_dir / "reflections").glob("*.json"):
+                    _erase_source(file, event.id)
+            async with core.store.transaction() as tx:
+                for model in await MentalModels(tx).of(event.project) if event else ():
+                    if event and event.id in cited(model.text):
+                        await MentalModels(tx).update(model, text="", upto=0)
+                await tx.raise_mark(CURSOR, number)  # which brings the next step
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+def _erase_source(file: Path, record: int) -> None:
+    """A reflection quotes each record that it rests on. Its own words stay."""
+    try:
+        saved = json.loads(file.read_bytes())
+        quoted = [source for source in saved["sources"] if source["id"] == record]
+        if not quoted:
+            return
+        for source in quoted:
+            source["text"] = DELETED
+        if (page := file.with_suffix(".md")).exists():
+            line = re.compile(rf"^(- \[#{record}\] \w+ [^:\n]*: ).*", re.M)
+            atomic.write(page, line.sub(rf"\1{DELETED}", page.read_text("utf-8")).encode())
+        atomic.write(file, json.dumps(saved, ensure_ascii=False, indent=1).encode())
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        log.warning("record %d was not erased from %s: %r", record, file.name, error)

@@ -1,0 +1,174 @@
+"""Deleted messages, and the queries that find what the database has kept of one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from router.records import Entry, Event, Letter, Question, Task, TaskState
+from router.store.table import Table
+from router.store.work import DELETED
+
+_FINISHED = tuple(state.value for state in TaskState if state.finished)
+
+
+@dataclass(frozen=True)
+class Deletion:
+    id: int  # the message
+    open: bool = True
+
+
+@dataclass(frozen=True)
+class TypedAnswer:
+    id: int  # the message
+    event: int
+    question: int
+    text: str
+    files: tuple[str, ...] = ()  # the stored copies of its attachments
+
+
+class Deletions(Table[Deletion]):
+    name, record = "deletions", Deletion
+
+    async def ready(self) -> list[int]:
+        """The open ones that neither the inbox nor a task is still working on."""
+        sql = f"""
+            SELECT id FROM deletions AS d WHERE open
+            AND NOT EXISTS (SELECT 1 FROM inbox WHERE message_id = d.id AND +state = 'pending')
+            AND NOT EXISTS (SELECT 1 FROM tasks WHERE message = d.id AND state NOT IN {_FINISHED})
+            AND NOT EXISTS (
+                SELECT 1 FROM typed_answers AS a JOIN events ON events.id = a.event
+                JOIN tasks ON tasks.id = events.task WHERE a.id = d.id AND state NOT IN {_FINISHED}
+            )
+        """
+        return [message for (message,) in await self._tx.execute(sql)]
+
+    async def overwrite_freed_space(self) -> None:
+        await self._tx.execute("PRAGMA secure_delete = ON")
+
+    async def empty_journal(self) -> None:
+        """The write-ahead log holds older versions of rows. Call it before any write."""
+        await self._tx.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def replace_in_reviews(self, lane: int, text: str) -> None:
+        """Where a reviewer, or Claude's summary of its work, has quoted `text`."""
+        escaped = "substr(json_quote(?1), 2, length(json_quote(?1)) - 2)"
+
+        def within(column: str, path: str) -> str:
+            return f"'{path}', replace(json_extract({column}, '{path}'), ?1, ?2)"
+
+        prose = ", ".join(
+            within("verdict", f"$.{f}") for f in ("summary", "documents", "questions")
+        )
+        faults = (
+            f"SELECT json_group_array(json_set(value, {within('value', '$.problem')})) "
+            "FROM json_each(verdict, '$.faults')"
+        )
+        for sql in (
+            f"UPDATE reviews SET text = replace(replace(text, ?1, ?2), {escaped}, ?2), "
+            f"verdict = json_set(verdict, {prose}, '$.faults', json(({faults}))) "
+            "WHERE id LIKE ?3 || ':%'",
+            f"UPDATE deliveries SET scope = json_set(scope, {within('scope', '$.summary')}) "
+            "WHERE id = ?3",
+            f"UPDATE deliveries SET obstacle = json_set(obstacle, {within('obstacle', '$.text')}) "
+            "WHERE id = ?3 AND obstacle IS NOT NULL",
+            f"UPDATE changes SET data = json_set(data, {within('data', '$.scope.summary')}) "
+            "WHERE lane = ?3 AND kind = 'merge'",
+        ):
+            await self._tx.execute(sql, text, DELETED, lane)
+
+    async def erase_inquiry(self, place: int, text: str) -> None:
+        """The question of a `!reflect` whose whole message was `text`."""
+        sql = (
+            "UPDATE inquiries SET question = ?3, open = 0 WHERE place = ?1 AND model IS NULL "
+            "AND question != '' AND substr(?2, -length(question)) = question"
+        )
+        await self._tx.execute(sql, place, text, DELETED)
+
+
+class TypedAnswers(Table[TypedAnswer]):
+    name, record = "typed_answers", TypedAnswer
+
+    async def guess(self, entry: Entry, text: str) -> TypedAnswer | None:
+        """For an answer from before this table: the first since then that has the same words."""
+        sql = """
+            SELECT events.id, (
+                SELECT ifnull(max(q.id), 0) FROM questions AS q, json_each(q.answers)
+                WHERE q.task = events.task AND value = ?3
+            ) FROM events
+            WHERE lane = ifnull(
+                (SELECT lane FROM threads WHERE id = ?1), (SELECT chat FROM bindings WHERE id = ?1)
+            ) AND kind = 'answer' AND at >= ?2
+            AND (instr(text, '→ ' || ?3) OR text = 'refuse ' || ?3)
+            AND id NOT IN (SELECT event FROM typed_answers) ORDER BY id LIMIT 1
+        """
+        sent_at = entry.message.sent_at if entry.message else self._tx.now
+        rows = await self._tx.execute(sql, entry.place, sent_at, text)
+        return TypedAnswer(entry.message_id, rows[0][0], rows[0][1], text) if rows else None
+
+
+class MessageEntries(Table[Entry]):
+    name, record = "inbox", Entry
+
+    async def of(self, message: int) -> list[Entry]:
+        """As it came, each edit, and its copy in a thread."""
+        return await self._all("WHERE message_id = ? ORDER BY id", message)
+
+    async def quoting_after(self, message: int) -> list[Entry]:
+        clause = "WHERE message_id > ? AND json_array_length(message, '$.quotes')"
+        return await self._all(clause, message)
+
+    async def recent(self, limit: int) -> list[Entry]:
+        """The latest messages that are not known to be deleted."""
+        clause = (
+            "WHERE kind = 'new' AND json_extract(message, '$.origin') = 'typed' "
+            "AND message_id NOT IN (SELECT id FROM deletions) ORDER BY id DESC LIMIT ?"
+        )
+        return await self._all(clause, limit)
+
+
+class MessageTasks(Table[Task]):
+    name, record = "tasks", Task
+
+    async def of(self, message: int) -> list[Task]:
+        """There are two if it was carried from the channel into a thread."""
+        return await self._all("WHERE message = ?", message)
+
+    async def with_context_after(self, message: int) -> list[Task]:
+        clause = (
+            "WHERE message > ? AND json_array_length(request, '$.context') OR reply IS NOT NULL"
+        )
+        return await self._all(clause, message)
+
+    async def with_files(self, lane: int) -> list[Task]:
+        return await self._all("WHERE lane = ? AND json_array_length(request, '$.files')", lane)
+
+
+class MessageEvents(Table[Event]):
+    name, record = "events", Event
+
+    async def of_task(self, task: Task) -> list[Event]:
+        """Its own, and what its iteration has since recorded about no one task."""
+        clause = """
+            WHERE text != '' AND lane = ?1 AND (task = ?2 OR task IS NULL AND (
+                kind = 'iteration' OR id > (SELECT min(id) FROM events WHERE task = ?2)
+            ))
+        """
+        return await self._all(clause, task.lane, task.id)
+
+    async def erased_after(self, erasure: int) -> tuple[int, Event | None] | None:
+        """The next erasure's number and its event, which may since have been dropped."""
+        sql = "SELECT id, event FROM erasures WHERE id > ? ORDER BY id LIMIT 1"
+        rows = await self._tx.execute(sql, erasure)
+        return (rows[0]["id"], await self.find(rows[0]["event"])) if rows else None
+
+
+class MessageLetters(Table[Letter]):
+    name, record = "outbox", Letter
+
+    async def unsent(self) -> list[Letter]:
+        return await self._all("WHERE NOT delivered")
+
+    async def forget_answers(self, question: Question) -> None:
+        """A question that was shown again holds the answers that it had by then."""
+        sql = "UPDATE outbox SET notice = revised WHERE card LIKE ? AND revised IS NOT NULL"
+        await self._tx.execute(sql, f"question:{question.id}:%")
