@@ -21,8 +21,10 @@ from router.clock import SystemClock
 from router.core import Core
 from router.hosts import HOSTS
 from router.router import Router
+from router.store import backups
 from router.store.database import Store
 from router.store.schema import explained
+from router.store.witness import Witness
 from router.surface import Surface
 
 
@@ -63,7 +65,11 @@ def claim(state_dir: Path) -> Iterator[None]:
 async def open_router(config: Config, machine: Machine, surface: Surface) -> AsyncIterator[Router]:
     """The caller has claimed the state directory."""
     clock, links = SystemClock(), await hosts.links(config)
-    async with Store.open(config.database, clock) as store, LocalHost.open(machine) as host:
+    backups.recognise(config.database)
+    async with (
+        Store.open(config.database, clock, witness=Witness(config.state_dir)) as store,
+        LocalHost.open(machine) as host,
+    ):
         attached = [*features(config, Mask(config.secrets)), *([HOSTS] if links else [])]
         yield Router(Core(config, store, host, surface, clock, attached, links))
 

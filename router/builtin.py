@@ -10,6 +10,7 @@ from router import (
     providers,
     questions,
     requests,
+    restoring,
     resuming,
     stopping,
     tools,
@@ -74,6 +75,7 @@ BUTTONS: dict[str, Button] = {
     "retry": providers.on_retry,
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
+    "send_withheld": restoring.on_press,
 }
 
 

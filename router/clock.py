@@ -8,13 +8,15 @@ from typing import Protocol
 import anyio
 
 HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
+SET_BACK = HOUR  # a smaller step back is simply waited out
 
 
 class Clock(Protocol):
     def now(self) -> float:
         """Seconds since the epoch."""
 
-    async def sleep_until(self, when: float) -> None: ...
+    async def sleep_until(self, when: float) -> None:
+        """It may return early if the clock is set back, since `when` is then wrong too."""
 
 
 class SystemClock:
@@ -23,5 +25,7 @@ class SystemClock:
 
     async def sleep_until(self, when: float) -> None:
         # In steps, because the event loop's clock stands still while a laptop sleeps.
-        while (left := when - self.now()) > 0:  # noqa: ASYNC110
-            await anyio.sleep(min(left, 10))
+        while (now := self.now()) < when:
+            await anyio.sleep(min(when - now, 10))
+            if self.now() < now - SET_BACK:
+                return

@@ -65,6 +65,8 @@ class Feature:
     tools: Sequence[AgentTool[Any]] = ()
     jobs: Sequence[Job] = ()
     prepare: Callable[[Core], Awaitable[None]] | None = None  # before any work begins
+    # Ends its unfinished work in an older database, and returns the place of each piece.
+    after_restore: Callable[[Core, Transaction], Awaitable[Sequence[int]]] | None = None
     workers: Sequence[Callable[[Core], Awaitable[None]]] = ()  # they follow the store for ever
     instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
     allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on

@@ -11,6 +11,7 @@ from router.calls import Call, Command, readings
 from router.core import Core
 from router.notices import Brief
 from router.records import Entry
+from router.store.table import DamagedRowError
 from router.surface import SurfaceError
 from router.workers import Crew
 
@@ -41,6 +42,8 @@ class Intake:
         call = Call(self._core, entry, entry.message, binding, lane)
         try:
             await (self._route(call) if entry.kind == "new" else self._amend(call))
+        except DamagedRowError:
+            raise  # it has been set aside, and the message is handled again
         except (HostError, SurfaceError) as error:
             log.warning("message %s could not be handled: %s", entry.message_id, error)
             await backlog.offer(call, "failed", str(error))

@@ -68,3 +68,4 @@ class Press:
     user: int
     choices: tuple[int, ...] = ()  # the options picked
     text: str = ""  # what was written in a form
+    generation: int | None = None  # its letter's, on a surface whose controls outlive the process

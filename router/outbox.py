@@ -18,6 +18,7 @@ from router.notices import ArchiveThread, OpenThread, Reopened, ThreadTrouble
 from router.records import Letter
 from router.store.database import Transaction
 from router.store.mail import Track
+from router.store.table import DamagedRowError
 from router.surface import AwayError, ForbiddenError, GoneError, RejectedError, SurfaceError
 from router.workers import Crew
 
@@ -53,7 +54,7 @@ class Courier:
             return
         try:
             await (self._send(letter) if track == "send" else self._edit(letter))
-        except AwayError:
+        except (AwayError, DamagedRowError):
             raise
         except Exception as error:
             log.warning(

@@ -210,6 +210,8 @@ class Letter:
     message_id: int | None = None  # of the latest part
     revised: StoredNotice | None = None
     stale: bool = False  # `revised` is not yet what the user sees
+    generation: int = 0  # the database's, which changes with each restore; its controls carry it
+    withheld: bool = False  # after a restore: it may have been sent, so it waits for the user
     id: int = 0
 
 

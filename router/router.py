@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import anyio
 
-from router import requests
+from router import requests, restoring
 from router.core import Core
 from router.dispatcher import Dispatcher
 from router.intake import Intake
@@ -16,7 +18,10 @@ from router.notices import Brief, Notice
 from router.outbox import Courier
 from router.progress import StatusBoard
 from router.records import Entry
-from router.scheduler import keep_alive, keep_schedule
+from router.restoring import StaleButton, Traces
+from router.scheduler import keep_alive, keep_schedule, past_damaged_rows
+from router.store.backups import RESTORED
+from router.store.mail import GENERATION
 
 CURSOR = "cursor"
 
@@ -24,19 +29,49 @@ CURSOR = "cursor"
 class Router:
     def __init__(self, core: Core) -> None:
         self.core = core
+        self._started = core.clock.now()
+        self._is_serving = self._is_checked = False
 
     async def serve(self) -> None:
         """Work until cancelled."""
-        for prepare in filter(None, (feature.prepare for feature in self.core.features)):
-            await prepare(self.core)
+        self._is_serving = True
+        await past_damaged_rows(self._prepare)
         async with anyio.create_task_group() as workers:
             for worker in (Courier, Dispatcher, Intake, StatusBoard):
-                workers.start_soon(worker(self.core).serve)
+                workers.start_soon(past_damaged_rows, partial(self._work, worker))
             for feature in self.core.features:
                 for job in feature.jobs:
                     workers.start_soon(keep_schedule, self.core, job)
                 for work in feature.workers:
                     workers.start_soon(keep_alive, self.core, work)
+
+    async def _prepare(self) -> None:
+        async with self.core.store.transaction() as tx:
+            if await tx.mark(RESTORED):
+                await restoring.recover(self.core, tx)
+        for prepare in filter(None, (feature.prepare for feature in self.core.features)):
+            await prepare(self.core)
+
+    async def _work(self, worker: type[Courier | Dispatcher | Intake | StatusBoard]) -> None:
+        await worker(self.core).serve()
+
+    async def check_history(self, missed: Sequence[Incoming], traces: Traces) -> None:
+        """Call this before receiving what was missed, which an older database must only offer."""
+        if self._is_checked:
+            return
+        async with self.core.store.transaction() as tx:
+            # Once the outbox is at work, a post proves nothing.
+            proof = replace(traces, posts={}) if self._is_serving else traces
+            if await restoring.is_older_than(tx, proof):
+                await tx.set_mark(RESTORED, 1)
+            if await tx.mark(RESTORED) or await tx.mark(restoring.UNREAD):
+                newest = proof.newest
+                lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
+                await restoring.recover(self.core, tx, lost)
+                await tx.set_mark(restoring.UNREAD, 0)
+                for place, posts in traces.posts.items():
+                    await tx.raise_mark(f"posted:{place}", max(posts, default=0))
+        self._is_checked = True
 
     async def receive(self, *messages: Incoming, cursor: int = 0) -> None:
         """Once this returns they are safe, and receiving them again changes nothing.
@@ -71,6 +106,9 @@ class Router:
 
     async def press(self, press: Press) -> Notice | None:
         """Returns a word for the presser alone, if there is one."""
+        async with self.core.store.transaction() as tx:
+            if await tx.mark(RESTORED) or press.generation not in (None, await tx.mark(GENERATION)):
+                return StaleButton()
         for feature in self.core.features:
             if button := feature.buttons.get(press.action.verb):
                 return await button(self.core, press)

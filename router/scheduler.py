@@ -5,11 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from cronsim import CronSim
 
 from router.core import Core
 from router.settings import Settings
+from router.store.table import DamagedRowError
 
 log = logging.getLogger(__name__)
 
@@ -32,25 +34,39 @@ def cron(settings: Settings, line: str, after: float) -> float:
     return next(when for turn in turns if (when := turn.timestamp()) > after)
 
 
-async def keep_schedule(core: Core, job: Job) -> None:
-    async with core.store.transaction() as tx:
-        last = min(await tx.mark(f"job:{job.name}"), tx.now)
-    while True:
-        await core.clock.sleep_until(job.after(last))
-        last = core.clock.now()
+async def past_damaged_rows(work: Callable[[], Awaitable[None]]) -> None:
+    """Start the work again each time that it meets one, which the store has then set aside."""
+    is_done = False
+    while not is_done:
         try:
-            await job.run(core)
+            await work()
+            is_done = True
+        except* DamagedRowError as damaged:
+            log.warning("starting again after %r", damaged.exceptions[0])
+
+
+async def keep_schedule(core: Core, job: Job) -> None:
+    mark, rewound = f"job:{job.name}", core.store.rewound
+    while True:
+        rung = rewound.listen()
+        async with core.store.transaction() as tx:
+            due = job.after(await tx.mark(mark))
+        await rewound.wait(rung, due)
+        if (began := core.clock.now()) < due:
+            continue
+        try:
+            await past_damaged_rows(partial(job.run, core))
         except Exception:
             log.exception("job %s failed", job.name)
         async with core.store.transaction() as tx:
-            await tx.raise_mark(f"job:{job.name}", last)
+            await tx.set_mark(mark, min(began, tx.now))
 
 
 async def keep_alive(core: Core, work: Callable[[Core], Awaitable[None]]) -> None:
     """A feature that fails is started again, and takes nothing else down with it."""
     while True:
         try:
-            await work(core)
+            await past_damaged_rows(partial(work, core))
         except Exception:
             log.exception("a feature's worker failed")
         await core.clock.sleep_until(core.clock.now() + RESTART_AFTER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -26,7 +27,10 @@ from router.notices import StorageFailed
 from router.records import Letter
 from router.router import Router
 from router.store.schema import StorageError
+from router.store.witness import Witness
 from router.surface import Surface, SurfaceError
+
+DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick restart
 
 
 async def run(config: Config, config_file: Path | None) -> None:
@@ -39,19 +43,25 @@ async def run(config: Config, config_file: Path | None) -> None:
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, typeset, outer)
+            wait = DISCORD_WAIT if Witness(config.state_dir).is_fresh() else math.inf
             async with app.open_router(config, machine, surface) as router:
                 await catch_up.note_installation(router)
                 if config.features.observe and config.web.port:
                     from bot.web import server  # only now, so that it costs nothing when off
 
                     await outer.start(server.serve, router.core, mask)
-                await _serve(settings, rest, router, typeset, outer)
+                await _serve(settings, rest, router, typeset, outer, wait)
 
 
 async def _serve(
-    settings: DiscordSettings, rest: Rest, router: Router, typeset: Typesetter, outer: TaskGroup
+    settings: DiscordSettings,
+    rest: Rest,
+    router: Router,
+    typeset: Typesetter,
+    outer: TaskGroup,
+    wait: float,
 ) -> None:
-    inbound = Inbound(rest, router)
+    inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
     interactions = Interactions(rest, router, inbound, typeset)
 
     async def keep_logged_in() -> None:
@@ -59,13 +69,19 @@ async def _serve(
             rest.use(client, settings.allowed_users)
             await anyio.sleep_forever()
 
+    async def work() -> None:
+        # If the whole disk has gone back to a snapshot, only Discord's history can show it.
+        with anyio.move_on_after(wait):
+            await inbound.caught_up.wait()
+        await router.serve()  # from here on, runs go on whether or not Discord is there
+
     def new_client() -> Listener:
         return Listener(settings, router, inbound, interactions, tasks)
 
     outer.start_soon(keep_logged_in)
     try:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(router.serve)  # runs go on whether or not Discord is there
+            tasks.start_soon(work)
             await rest.ready()
             tasks.start_soon(inbound.serve)
             tasks.start_soon(interactions.register)

@@ -12,8 +12,11 @@ import discord
 
 from bot.discord import reading
 from bot.discord.rest import Rest, patiently
+from bot.discord.surface import SEEN
 from router.messages import Incoming
+from router.restoring import Traces, renew_buttons
 from router.router import CURSOR, Router
+from router.store.database import Transaction
 from router.surface import ForbiddenError, GoneError
 
 log = logging.getLogger(__name__)
@@ -30,12 +33,14 @@ async def note_installation(router: Router) -> None:
     async with router.core.store.transaction() as tx:
         if not await tx.mark(INSTALLED):
             await tx.raise_mark(INSTALLED, _id_now())
+            await renew_buttons(tx)  # an earlier installation's may still stand in Discord
 
 
-async def catch_up(rest: Rest, router: Router) -> None:
+async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
+    """`last_words` begins the one message that the bot posts without storing it."""
     began = _id_now()
     async with router.core.store.transaction() as tx:
-        since = int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - OVERLAP))
+        since = await _since(tx)
         bound = {binding.id for binding in await tx.bindings.all()}
         entries = await tx.inbox.not_yet_run()
     waiting: defaultdict[int, list[int]] = defaultdict(list)
@@ -43,24 +48,52 @@ async def catch_up(rest: Rest, router: Router) -> None:
         if entry.message and entry.message.origin == "typed":
             waiting[entry.place].append(entry.message_id)
     missed: list[Incoming] = []
-    newest = 0
+    newest, traces = 0, Traces()
     for place in await _places(rest, since, bound):
         newest = max(newest, place.last_message_id or 0)
         if (place.last_message_id or 0) <= since and place.id not in waiting:
             continue
-        found = await _history(rest, place, min([since + 1, *waiting[place.id]]))
-        if found is None:
+        history = await _history(rest, place, min([since + 1, *waiting[place.id]]))
+        if history is None:
             if {place.id, getattr(place, "parent_id", None)} & bound:
                 log.warning("Cannot catch up in #%s. Give the bot Read Message History.", place)
             continue
+        found = {
+            m.id: reading.incoming(rest, m, place) for m in history if reading.is_for_us(rest, m)
+        }
         missed += (message for message in found.values() if message.id > since)
+        new = [message for message in history if message.id > since]
+        traces.acknowledged += (found[m.id] for m in new if m.id in found and _is_seen(m))
+        traces.posts[place.id] = {m.id: m.content for m in new if _is_posted(rest, m, last_words)}
         for message_id in waiting[place.id]:
             if message_id in found:
                 await router.amend(place.id, message_id, found[message_id].text)
             elif await _is_deleted(rest, place, message_id):
                 await router.amend(place.id, message_id, None)
+    missed.sort(key=lambda message: message.id)
+    await router.check_history(missed, traces)
     # Neither this machine's clock nor the listing, which took time, can be trusted alone.
-    await router.receive(*sorted(missed, key=lambda m: m.id), cursor=min(began, newest))
+    await router.receive(*missed, cursor=min(began, newest))
+
+
+async def _since(tx: Transaction) -> int:
+    # The installation was dated by this machine's clock, which may have been far ahead.
+    latest = (await tx.inbox.first_id() or _id_now()) - 1
+    if latest < await tx.mark(INSTALLED):
+        await tx.set_mark(INSTALLED, latest)
+    return int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - OVERLAP))
+
+
+def _is_seen(message: discord.Message) -> bool:
+    return any(reaction.me and reaction.emoji == SEEN for reaction in message.reactions)
+
+
+def _is_posted(rest: Rest, message: discord.Message, last_words: str) -> bool:
+    """Whether it surely came from the outbox, unlike the code span that echoes a slash command."""
+    is_ours = message.author.id == rest.me and message.type is discord.MessageType.default
+    return is_ours and not (
+        message.flags.ephemeral or message.content.startswith((last_words, "`"))
+    )
 
 
 async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
@@ -101,17 +134,16 @@ async def _archived(
 
 
 @patiently
-async def _history(rest: Rest, place: Place, first: int) -> dict[int, Incoming] | None:
+async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message] | None:
     """None if nothing at all can be read."""
-    found, is_readable = {}, False
+    found, is_readable = [], False
     with suppress(ForbiddenError, GoneError):
         async with rest.call(PATIENCE):
             async for message in place.history(limit=None):  # the newest first
                 is_readable = True
                 if message.id < first:
                     break
-                if reading.is_for_us(rest, message):
-                    found[message.id] = reading.incoming(rest, message, place)
+                found.append(message)
     return found if is_readable else None
 
 

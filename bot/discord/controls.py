@@ -1,4 +1,4 @@
-"""Buttons, menus and forms. Each one's id says all that it does, so none expires."""
+"""Buttons, menus and forms. Each one's id says all that it does, so it outlives a restart."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from bot.wording.pages import Control
 from router.messages import Action
 
 FORM = "form"
-_ID = re.compile(r"h:(?P<verb>\w+):(?P<ref>\d+):(?P<index>\d+):(?P<detail>\w*)")
+_ID = re.compile(
+    r"h:(?P<verb>\w+):(?P<ref>\d+):(?P<index>\d+):(?P<detail>\w*)(?::(?P<generation>\d+))?"
+)
 _STYLES = {
     "plain": discord.ButtonStyle.secondary,
     "main": discord.ButtonStyle.primary,
@@ -21,12 +23,12 @@ _STYLES = {
 }
 
 
-def view(controls: Sequence[Control]) -> ui.View:
+def view(controls: Sequence[Control], generation: int) -> ui.View:
     shown = ui.View(timeout=None)
     for control in controls:
         label = markdown.clip(control.label.strip() or "…", 80)
         detail = FORM if control.form else "" if control.choice is None else control.choice
-        name = _custom_id(control.action, str(detail))
+        name = _custom_id(control.action, str(detail), generation)
         if control.options:
             options = [
                 discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
@@ -42,19 +44,20 @@ def view(controls: Sequence[Control]) -> ui.View:
     return shown
 
 
-def form(action: Action, title: str) -> ui.Modal:
-    modal = ui.Modal(title=title, custom_id=_custom_id(action, ""))
+def form(action: Action, title: str, generation: int) -> ui.Modal:
+    modal = ui.Modal(title=title, custom_id=_custom_id(action, "", generation))
     modal.add_item(ui.TextInput(label=title, custom_id="text", style=discord.TextStyle.paragraph))
     modal.stop()
     return modal
 
 
-def parse(custom_id: str) -> tuple[Action, str] | None:
-    """The action, and the option's number or `FORM` if the control has one."""
+def parse(custom_id: str) -> tuple[Action, str, int] | None:
+    """The action, the option's number or `FORM` if the control has one, and the generation."""
     if found := _ID.fullmatch(custom_id):
-        return Action(found["verb"], int(found["ref"]), int(found["index"])), found["detail"]
+        action = Action(found["verb"], int(found["ref"]), int(found["index"]))
+        return action, found["detail"], int(found["generation"] or 0)
     return None
 
 
-def _custom_id(action: Action, detail: str) -> str:
-    return f"h:{action.verb}:{action.ref}:{action.index}:{detail}"
+def _custom_id(action: Action, detail: str, generation: int) -> str:
+    return f"h:{action.verb}:{action.ref}:{action.index}:{detail}:{generation}"

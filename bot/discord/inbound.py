@@ -25,13 +25,14 @@ CATCH_UP_AGAIN = 60  # seconds after a failure, unless an event comes sooner
 
 
 class Inbound:
-    def __init__(self, rest: Rest, router: Router) -> None:
-        self._rest, self._router = rest, router
+    def __init__(self, rest: Rest, router: Router, last_words: str) -> None:
+        self._rest, self._router, self._last_words = rest, router, last_words
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
         self._batch: list[discord.Message] = []  # at the queue's end, and not yet being stored
         self._is_behind = False  # something was missed, so the cursor must stay where it is
         self._caught_up = anyio.Event()
         self.last_place: int | None = None
+        self.caught_up = anyio.Event()  # the first catch-up has ended, well or not
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -57,6 +58,8 @@ class Inbound:
                 await self._take(self._catch_up)
             if step:
                 await self._take(step)
+            if step == self._catch_up:
+                self.caught_up.set()
 
     def connected(self) -> None:
         self._put(self._catch_up)
@@ -99,7 +102,7 @@ class Inbound:
             log.exception("Some messages could not be read from Discord. They will be tried again.")
 
     async def _catch_up(self) -> None:
-        await catch_up(self._rest, self._router)
+        await catch_up(self._rest, self._router, self._last_words)
         self._is_behind = False
         self._caught_up.set()
 

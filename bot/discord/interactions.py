@@ -72,16 +72,18 @@ class Interactions:
         if (parsed := controls.parse(data.get("custom_id", ""))) is None:
             await self._whisper(interaction, Brief("too_late"))
             return
-        action, detail = parsed
+        action, detail, generation = parsed
         if detail == controls.FORM:
             async with self._rest.call():
                 title = self._typeset.say("form.title")
-                await interaction.response.send_modal(controls.form(action, title))
+                await interaction.response.send_modal(controls.form(action, title, generation))
             return
         choices = tuple(sorted(map(int, [detail] if detail else data.get("values", []))))
         fields = (field for row in data.get("components", []) for field in row["components"])
         text = "".join(field["value"] for field in fields)
-        press = Press(action, interaction.channel_id or 0, interaction.user.id, choices, text)
+        place, user = interaction.channel_id or 0, interaction.user.id
+        press = Press(action, place, user, choices, text, generation)
+        await self._inbound.caught_up.wait()  # which may show that the button is a stale one
         await self._whisper(interaction, await self._router.press(press))
 
     async def _command(

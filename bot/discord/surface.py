@@ -75,7 +75,10 @@ class DiscordSurface:
         content = _content(_parts(page.text)[-1], page, letter.user)
         async with self._rest.call() as client:
             place = client.get_partial_messageable(letter.place)
-            old, view = place.get_partial_message(letter.message_id), controls.view(page.controls)
+            old, view = (
+                place.get_partial_message(letter.message_id),
+                controls.view(page.controls, letter.generation),
+            )
             try:
                 return (await old.edit(content=content, view=view)).id
             except discord.HTTPException as error:
@@ -148,7 +151,7 @@ class DiscordSurface:
                 message = await client.get_partial_messageable(letter.place).send(
                     content,
                     nonce=nonce,
-                    view=controls.view(page.controls),
+                    view=controls.view(page.controls, letter.generation),
                     files=[discord.File(io.BytesIO(file.data), file.name) for file in files],
                     allowed_mentions=mentions,
                     suppress_embeds=True,

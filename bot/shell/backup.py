@@ -1,8 +1,10 @@
-"""`hermes-router backup`: a consistent copy of the database, which replaces no file."""
+"""`hermes-router backup`: the database and the user's files in one new file."""
 
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -11,7 +13,8 @@ import anyio
 
 from bot import config
 from bot.errors import UserError
-from router.store import schema
+from relay.masking import Mask
+from router.store import backups, schema
 
 
 async def main(arguments: Namespace) -> int:
@@ -25,9 +28,25 @@ async def main(arguments: Namespace) -> int:
         if (target := Path(arguments.target or usual).absolute()).is_dir():
             target /= f"router-{settings.local(time.time()):%Y%m%d-%H%M%S}.db"
         _require_free(target, database)
-    await anyio.to_thread.run_sync(schema.copy, database, target)
+        mask = Mask(_secrets(settings))
+    await anyio.to_thread.run_sync(backups.make, database, target, mask)
     print(target)
     return 0
+
+
+def _secrets(settings: config.Config) -> list[str]:
+    """A service has its keys from a file, so the shell that runs this command may lack them."""
+    file, from_shell = settings.state_dir / "service.env", settings.secrets
+    try:
+        words = shlex.split(file.read_text("utf-8-sig"), comments=True) if file.exists() else []
+    except ValueError as error:
+        raise UserError(f"{file}: {error}. Write each line as NAME='value', in UTF-8.") from None
+    variables = {
+        name: value for name, _, value in (word.partition("=") for word in words) if name and value
+    }
+    os.environ.update(variables)
+    own = [value for name, value in variables.items() if re.search("TOKEN|KEY|SECRET", name)]
+    return [*from_shell, *settings.secrets, *(v for v in own if len(v) >= config.SHORTEST_SECRET)]
 
 
 def _require_free(target: Path, database: Path) -> None:

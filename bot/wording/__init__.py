@@ -6,6 +6,7 @@ from bot.wording import (  # noqa: F401  (they register their layouts)
     memory,
     observe,
     proposals,
+    recovery,
     rules,
     schedules,
 )

@@ -14,11 +14,21 @@ from router.store.database import Transaction
 from router.workers import Crew
 
 _STOPPABLE = (Stage.WAITING, Stage.TRYING)
+_AFTER_RESTORE = {
+    Stage.DEPLOYING: Stage.DONE,
+    Stage.OBSERVING: Stage.DONE,
+    Stage.UNDOING: Stage.STUCK,
+    Stage.REDEPLOYING: Stage.UNDONE,
+}
 _DOING = {Stage.OBSERVING: "observing", Stage.UNDOING: "undoing", Stage.REDEPLOYING: "undoing"}
 
 
 def feature(kinds: Mapping[str, Kind]) -> Feature:
-    return Feature(workers=[lambda core: Keeper(core, kinds).serve()], errands=_Errands())
+    return Feature(
+        workers=[lambda core: Keeper(core, kinds).serve()],
+        after_restore=_end_all,
+        errands=_Errands(),
+    )
 
 
 async def submit(tx: Transaction, change: Change) -> None:
@@ -44,6 +54,14 @@ async def stop(tx: Transaction, lane: int) -> int:
     for change in changes:
         await move(tx, change, Stage.STOPPED)
     return len(changes)
+
+
+async def _end_all(_core: Core, tx: Transaction) -> list[int]:
+    """Each ends where it is known to have got. Nothing more is applied, deployed or undone."""
+    changes = [c for name in await Changes(tx).targets() for c in await Changes(tx).open_on(name)]
+    for change in changes:
+        await move(tx, change, _AFTER_RESTORE.get(change.stage, Stage.STOPPED))
+    return [change.place for change in changes]
 
 
 def _card(change: Change) -> str:

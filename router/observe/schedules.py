@@ -108,6 +108,13 @@ async def _tick(core: Core) -> None:
                     await _send(core.settings, tx, one)
 
 
+async def _skip_due_turns(core: Core, tx: Transaction) -> list[int]:
+    due = [one for one in await Schedules(tx).running() if _next(core.settings, one) <= tx.now]
+    for one in due:
+        await Schedules(tx).update(one, since=tx.now)
+    return [_place(await tx.lanes.get(one.lane)) for one in due]
+
+
 async def _count_outcome(tx: Transaction, one: Schedule) -> Schedule:
     if one.task is None or not (state := (await tx.tasks.get(one.task)).state).finished:
         return one
@@ -155,4 +162,5 @@ SCHEDULES = Feature(
         )
     ],
     jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _tick)],
+    after_restore=_skip_due_turns,
 )

@@ -10,7 +10,7 @@ from router.calls import Call, Command
 from router.core import Core
 from router.features import Feature
 from router.gates import keeper
-from router.gates.changes import Change
+from router.gates.changes import IN_FORCE, Change
 from router.messages import Action, Press
 from router.notices import Misused, Notice
 from router.proposals.store import Proposal, ProposalList, ProposalNote, Proposals, Proposed
@@ -78,7 +78,15 @@ async def _typed(call: Call) -> None:
             await tx.outbox.add(message.place, notice)
 
 
+async def _after_restore(_core: Core, tx: Transaction) -> list[int]:
+    """The gates have ended their changes by now. One that is not in force is open again."""
+    for proposal, stage in await Proposals(tx).stages():
+        await set_state(tx, proposal, "applied" if stage in IN_FORCE else "open")
+    return []
+
+
 PROPOSALS = Feature(
+    after_restore=_after_restore,
     commands=[Command("proposals", ("!proposals",), _typed, "text", "nothing")],
     buttons={"approve": _pressed, "reject": _pressed},
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from router.gates.changes import Finding
+from router.gates.changes import Finding, Stage
 from router.messages import Action
 from router.notices import Notice
 from router.store.table import Table
@@ -46,6 +46,15 @@ class Proposals(Table[Proposal]):
 
     async def open_for(self, remedy: str) -> list[Proposal]:
         return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
+
+    async def stages(self) -> list[tuple[Proposal, Stage]]:
+        """Each that is being applied, with the stage of its change."""
+        sql = "SELECT stage FROM changes WHERE kind = 'proposal' AND reason = ? ORDER BY id DESC"
+        return [
+            (proposal, Stage(row["stage"]))
+            for proposal in await self._all("WHERE state = 'applying'")
+            for row in await self._tx.execute(f"{sql} LIMIT 1", proposal.name)
+        ]
 
     async def recent(self, limit: int) -> list[Proposal]:
         """The open ones first."""

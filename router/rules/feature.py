@@ -12,7 +12,7 @@ from router.rules import commands, corrections, scanning, transfers
 from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
-from router.rules.store import Obligations
+from router.rules.store import Expiries, Obligations
 from router.scheduler import Job
 
 
@@ -60,4 +60,9 @@ async def _expire(library: Library, core: Core) -> None:
         library.refresh()
         for rule in list(library.rules.values()):
             if rule.has_expired(tx.now):
-                library.retire(rule, EXPIRED, tx.files)
+                file = library.retire(rule, EXPIRED, tx.files)
+                await tx.events.add("rule_expired", text=file.name, folder=rule.folder)
+        for name, folder in {
+            e.text: e.data["folder"] for e in await Expiries(tx).premature()
+        }.items():
+            library.revive(name, str(folder), tx.now, tx.files)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -92,12 +93,21 @@ class Library:
             self.write_index()
         return changed
 
-    def retire(self, rule: Rule, folder: str, files: Files) -> None:
-        files.move(self._path(rule), _free_path(files, self.folder / folder, rule.stem))
+    def retire(self, rule: Rule, folder: str, files: Files) -> Path:
+        """Returns where its file is now."""
+        files.move(self._path(rule), path := _free_path(files, self.folder / folder, rule.stem))
         del self.rules[rule.id]
         self._read[self._path(rule)] = (None, [])  # so that the next refresh looks again
         self.version += 1
         self.write_index()
+        return path
+
+    def revive(self, name: str, folder: str, now: float, files: Files) -> None:
+        """Bring back a file of the expired rules, if by this time it has not expired."""
+        path = self.folder / EXPIRED / name
+        with suppress(FileNotFoundError, BrokenRuleError):
+            if not parse(folder, path.stem, path.read_bytes()).has_expired(now):
+                files.move(path, _free_path(files, self.folder / folder, path.stem))
 
     def write_index(self) -> None:
         try:

@@ -10,13 +10,15 @@ from pathlib import Path
 
 import anyio
 
-from router.clock import Clock
+from router.clock import SET_BACK, Clock
 from router.notices import Notice
-from router.store import schema
+from router.store import damage, rewinding, schema
 from router.store.files import Renames, StagedFiles
 from router.store.mail import Inbox, Outbox
 from router.store.notices import FileNotChanged
 from router.store.schema import explained
+from router.store.table import DamagedRowError
+from router.store.witness import COMMITS, Witness
 from router.store.work import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
 from router.workers import Bell
 
@@ -24,9 +26,9 @@ log = logging.getLogger(__name__)
 
 
 class Transaction:
-    def __init__(self, db: schema.Connection, now: float, folder: Path) -> None:
+    def __init__(self, db: schema.Connection, now: float, folder: Path, read_only: bool) -> None:
         self._db = db
-        self.now = now
+        self.now, self.is_read_only = now, read_only
         self.files = StagedFiles(folder)
         self.bindings, self.lanes, self.threads = Bindings(self), Lanes(self), Threads(self)
         self.tasks, self.questions, self.breakers = Tasks(self), Questions(self), Breakers(self)
@@ -36,7 +38,7 @@ class Transaction:
         return await self._db.rows(sql, parameters)
 
     async def mark(self, name: str) -> float:
-        """A number that only ever rises, such as a cursor or a job's last run. It starts at 0."""
+        """A stored number, such as a cursor or a job's last run. It starts at 0."""
         rows = await self.execute("SELECT value FROM marks WHERE id = ?", name)
         return rows[0]["value"] if rows else 0
 
@@ -44,27 +46,49 @@ class Transaction:
         rise = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
         await self.execute(f"INSERT INTO marks VALUES (?1, ?2) {rise}", name, value)
 
+    async def set_mark(self, name: str, value: float) -> None:
+        await self.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
+
+    async def last_job(self) -> float:
+        """Jobs run twice a minute, so this is about when the bot last ran."""
+        rows = await self.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
+        return float(rows[0][0] or 0)
+
+    async def set_aside(self, damaged: DamagedRowError) -> None:
+        await damage.set_aside(self, damaged)
+
+    async def tell(self, notice: Notice, place: int | None = None) -> None:
+        """The store's own news, which by default goes to the channel that was used last."""
+        log.warning("%r", notice)
+        if place := place or await self.bindings.likeliest(""):
+            await self.outbox.add(place, notice)
+
 
 class Store:
-    def __init__(self, db: schema.Connection, path: Path, clock: Clock) -> None:
-        self._db, self._path, self._clock = db, path, clock
+    def __init__(self, db: schema.Connection, path: Path, clock: Clock, read_only: bool) -> None:
+        self._db, self._path, self._clock, self._is_read_only = db, path, clock, read_only
         self._folder = path.parent.resolve()
         self._lock = anyio.Lock()
+        self._witness: Witness | None = None
+        self._commits = 0
+        self._last_time = 0.0
         self.changed = Bell(clock)
+        self.rewound = Bell(clock)  # rings when the clock has been set back
 
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, path: Path, clock: Clock, *, read_only: bool = False
+        cls, path: Path, clock: Clock, *, read_only: bool = False, witness: Witness | None = None
     ) -> AsyncIterator[Store]:
+        """Commits are counted in the `witness` too."""
         with explained(path):
             db = await schema.connect(path, read_only)
         try:
+            store = cls(db, path, clock, read_only)
             with explained(path):
                 await (schema.require_current if read_only else schema.migrate)(db, path)
-                store = cls(db, path, clock)
                 if not read_only:
-                    await store._finish_renames()
+                    await store._resume(witness)
             yield store
         finally:
             with anyio.CancelScope(shield=True):
@@ -79,41 +103,61 @@ class Store:
         """
         async with self._lock:
             with anyio.CancelScope(shield=True), explained(self._path):
-                before = self._db.total_changes
-                async with self._committing() as tx:
-                    yield tx
+                await self._follow_clock()
+                try:
+                    async with self._committing() as tx:
+                        yield tx
+                except DamagedRowError as damaged:
+                    async with self._committing() as repair:
+                        await repair.set_aside(damaged)
+                    raise
                 if tx.files.renames:
                     await self._finish_renames()
-                if self._db.total_changes != before:
-                    self.changed.ring()
 
     @asynccontextmanager
     async def _committing(self) -> AsyncIterator[Transaction]:
-        tx = Transaction(self._db, self._clock.now(), self._folder)
+        tx = Transaction(self._db, self._clock.now(), self._folder, self._is_read_only)
+        before = self._db.total_changes
         try:
             yield tx
             tx.files.sync()
             for rename in tx.files.renames:
                 await Renames(tx).put(rename)
+            if (has_changed := self._db.total_changes != before) and self._witness:
+                await tx.set_mark(COMMITS, self._commits + 1)
             if self._db.in_transaction:
                 await self._db.commit()
         except BaseException:
             await self._db.rollback()
             tx.files.discard()
             raise
+        if has_changed:
+            if self._witness:
+                self._commits += 1
+                self._witness.record(self._commits)
+            self.changed.ring()
+
+    async def _resume(self, witness: Witness | None) -> None:
+        async with self._committing() as tx:
+            self._last_time, self._witness = await tx.last_job(), witness
+            self._commits = max(int(await tx.mark(COMMITS)), witness.commits() if witness else 0)
+        await self._finish_renames()
+
+    async def _follow_clock(self) -> None:
+        step_back = self._last_time - (now := self._clock.now())
+        self._last_time = now
+        if step_back > SET_BACK and not self._is_read_only:
+            log.warning("The clock has gone back by %.0f s. Stored times follow it.", step_back)
+            async with self._committing() as tx:
+                await rewinding.rewind(tx, step_back)
+            self.rewound.ring()
 
     async def _finish_renames(self) -> None:
         async with self._committing() as tx:
             for rename in await Renames(tx).all():
                 try:
                     if not rename.apply(self._folder):
-                        await _tell(tx, FileNotChanged("edited", rename.target, rename.source))
+                        await tx.tell(FileNotChanged("edited", rename.target, rename.source))
                 except OSError as error:
-                    await _tell(tx, FileNotChanged("failed", rename.target, str(error)))
+                    await tx.tell(FileNotChanged("failed", rename.target, str(error)))
                 await Renames(tx).delete(rename.id)
-
-
-async def _tell(tx: Transaction, notice: Notice) -> None:
-    log.warning("%r", notice)
-    if place := await tx.bindings.likeliest(""):
-        await tx.outbox.add(place, notice)

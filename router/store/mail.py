@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from dataclasses import replace
 from typing import Literal
 
 from router.messages import Incoming
@@ -9,15 +11,23 @@ from router.notices import Notice
 from router.records import Entry, Letter, dump_notice
 from router.store.table import Table
 
+GENERATION = "generation"  # a mark
+
 
 class Inbox(Table[Entry]):
     name, record = "inbox", Entry
 
-    async def add(self, message: Incoming, *, acknowledged: bool = False) -> bool:
+    async def add(
+        self,
+        message: Incoming,
+        *,
+        acknowledged: bool = False,
+        state: Literal["pending", "offered"] = "pending",
+    ) -> bool:
         """Returns whether it is new. A message that is already here is not added again."""
         if is_new := not await self.original(message.place, message.id):
-            place, channel = message.place, message.channel
-            await self.put(Entry(place, channel, message.id, message, acknowledged=acknowledged))
+            ids = (message.place, message.channel, message.id)
+            await self.put(Entry(*ids, message, state=state, acknowledged=acknowledged))
         return is_new
 
     async def original(self, place: int, message: int) -> Entry | None:
@@ -40,6 +50,19 @@ class Inbox(Table[Entry]):
 
     async def offered(self, place: int) -> list[Entry]:
         return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
+
+    async def offer_pending(self) -> None:
+        pending = "state = 'pending' AND kind = 'new'"
+        await self._tx.execute(f"UPDATE inbox SET state = 'offered' WHERE {pending}")
+
+    async def offered_places(self) -> list[int]:
+        sql = "SELECT DISTINCT place FROM inbox WHERE state = 'offered'"
+        return [place for (place,) in await self._tx.execute(sql)]
+
+    async def first_id(self) -> int | None:
+        """Of the first message that was ever received."""
+        rows = await self._tx.execute("SELECT message_id FROM inbox ORDER BY id LIMIT 1")
+        return int(rows[0][0]) if rows else None
 
     async def follows_offer(self, entry: Entry) -> bool:
         """Whether the entry just before this one in its place is on offer."""
@@ -66,7 +89,8 @@ class Outbox(Table[Letter]):
     async def add(
         self, place: int, notice: Notice, user: int | None = None, card: str | None = None
     ) -> None:
-        await self.put(Letter(place, notice, self._tx.now, user if notice.pings else None, card))
+        pinged, generation = user if notice.pings else None, int(await self._tx.mark(GENERATION))
+        await self.put(Letter(place, notice, self._tx.now, pinged, card, generation=generation))
 
     async def revise(self, card: str, notice: Notice) -> None:
         """However many revisions come before the next edit, only the last is shown."""
@@ -79,13 +103,13 @@ class Outbox(Table[Letter]):
 
     async def due(self) -> list[tuple[Track, int]]:
         sql = (
-            "SELECT 'send', place FROM outbox WHERE NOT delivered "
+            "SELECT 'send', place FROM outbox WHERE NOT delivered AND NOT withheld "
             "UNION SELECT 'edit', place FROM outbox WHERE delivered AND stale"
         )
         return [(track, place) for track, place in await self._tx.execute(sql)]
 
     async def next(self, track: Track, place: int) -> Letter | None:
-        waiting = "NOT delivered" if track == "send" else "delivered AND stale"
+        waiting = "NOT delivered AND NOT withheld" if track == "send" else "delivered AND stale"
         return await self._first(f"WHERE place = ? AND {waiting} ORDER BY id", place)
 
     async def close(self, letter: Letter) -> None:
@@ -99,9 +123,41 @@ class Outbox(Table[Letter]):
         """Move what is undelivered to the back of another place's queue."""
         for letter in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
             await self.delete(letter.id)
-            if letter.notice.wakes:
+            if letter.notice.wakes and not letter.withheld:
                 await self.add(to, letter.revised or letter.notice, letter.user, letter.card)
 
     async def count(self) -> int:
-        [(count,)] = await self._tx.execute("SELECT count(*) FROM outbox WHERE NOT delivered")
-        return int(count)
+        sql = "SELECT count(*) FROM outbox WHERE NOT delivered AND NOT withheld"
+        return int((await self._tx.execute(sql))[0][0])
+
+    async def message_ids(self, place: int) -> set[int]:
+        sql = "SELECT message_id FROM outbox WHERE place = ? AND message_id IS NOT NULL"
+        return {message for (message,) in await self._tx.execute(sql, place)}
+
+    async def in_flight(self, place: int) -> int:
+        """How many messages may have landed there unrecorded: one for each track that has work."""
+        return sum(due == place for _, due in await self.due())
+
+    async def withhold(self) -> None:
+        """Send nothing that is waiting. A card shows a state that is outdated, so it is dropped."""
+        await self._tx.execute("UPDATE outbox SET stale = 0 WHERE stale")
+        for letter in await self._all("WHERE NOT delivered"):
+            if letter.card or not letter.notice.wakes:
+                await self.delete(letter.id)
+            else:
+                await self.update(letter, withheld=True)
+
+    async def withheld(self) -> Counter[int]:
+        """By place."""
+        sql = "SELECT place FROM outbox WHERE NOT delivered AND withheld"
+        return Counter(place for (place,) in await self._tx.execute(sql))
+
+    async def release(self, place: int) -> bool:
+        """Returns whether there was anything to send."""
+        letters = await self._all(
+            "WHERE place = ? AND NOT delivered AND withheld ORDER BY id", place
+        )
+        for letter in letters:  # each goes to the back, so as not to overtake one in flight
+            await self.delete(letter.id)
+            await self.put(replace(letter, id=0, withheld=False, parts_sent=0))
+        return bool(letters)

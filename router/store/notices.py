@@ -14,3 +14,11 @@ class FileNotChanged(Notice):
     file: str
     detail: str
     pings = True
+
+
+class RowSetAside(Notice):
+    """A stored row could not be decoded."""
+
+    table: str
+    key: str
+    pings = True

@@ -11,6 +11,8 @@ from pathlib import Path
 import aiosqlite
 import anyio
 
+from relay import atomic
+
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("[0-9][0-9][0-9]_*.sql"))
 
 _FULL = "Free some disk space, then start again. Nothing that was stored is lost."
@@ -102,12 +104,8 @@ async def _version(db: aiosqlite.Connection, path: Path) -> int:
 
 def copy(path: Path, target: Path) -> None:
     """A consistent copy, even while the bot writes. A cut-off one never bears the name."""
-    draft = target.with_name(f"{target.name}.partial")
-    with explained(path), _reading(path) as source:
-        draft.unlink(missing_ok=True)
-        draft.touch(mode=0o600)
+    with explained(path), _reading(path) as source, atomic.replacing(target) as draft:
         source.execute("VACUUM INTO ?", (str(draft),))
-        draft.replace(target)
 
 
 def verify(path: Path) -> None:

@@ -16,7 +16,28 @@ if TYPE_CHECKING:
 
 R = TypeVar("R", bound="DataclassInstance")
 
-sqlite3.register_converter("JSON", json.loads)
+
+class DamagedRowError(Exception):
+    """The store sets the row aside when the transaction has ended, so trying again will work."""
+
+    def __init__(self, table: str, row: dict[str, Any], cause: str) -> None:
+        super().__init__(f"row {row['id']} of {table} cannot be decoded")
+        self.table, self.row, self.cause = table, row, cause
+
+    @property
+    def text(self) -> str:
+        return json.dumps(self.row, ensure_ascii=False, default=repr)
+
+
+def _from_json(stored: bytes) -> object:
+    """Broken JSON stays as it is, so that its row fails to decode, and not the whole query."""
+    try:
+        return json.loads(stored)
+    except ValueError:
+        return stored
+
+
+sqlite3.register_converter("JSON", _from_json)
 for _nested in (dict, list):
     sqlite3.register_adapter(_nested, lambda value: json.dumps(value, ensure_ascii=False))
 
@@ -39,7 +60,7 @@ class Table(Generic[R]):
     async def put(self, record: R) -> R:
         """Insert or overwrite. A record whose id is 0 comes back with a new one."""
         values = self._columns(record)
-        values["id"] = values["id"] or None
+        values["id"] = values["id"] or await self._new_id()
         names = ", ".join(f'"{name}"' for name in values)
         slots = ", ".join("?" * len(values))
         sql = (
@@ -64,7 +85,29 @@ class Table(Generic[R]):
 
     async def _all(self, clause: str, *parameters: object) -> list[R]:
         rows = await self._tx.execute(f"SELECT * FROM {self.name} {clause}", *parameters)
-        return [adapter(self.record).validate_python(dict(row)) for row in rows]
+        records = []
+        for row in map(dict, rows):
+            try:
+                records.append(adapter(self.record).validate_python(row))
+            except (ValueError, LookupError, TypeError) as error:
+                damaged = DamagedRowError(self.name, row, str(error))
+                if await self._is_skipped(damaged):
+                    continue
+                if self.name != "events":  # whose readers all do without one that is missing
+                    raise damaged from None
+                await self._tx.set_aside(damaged)
+        return records
+
+    async def _is_skipped(self, damaged: DamagedRowError) -> bool:
+        """Whether it is a row that was set aside and could not be removed, or never can be."""
+        sql = "SELECT 1 FROM damaged_rows WHERE source = ? AND row = ?"
+        return self._tx.is_read_only or bool(await self._tx.execute(sql, self.name, damaged.text))
+
+    async def _new_id(self) -> int | None:
+        """After a restore a mark counts the ids. None leaves the choice to SQLite."""
+        if number := int(await self._tx.mark(f"next_id:{self.name}")):
+            await self._tx.set_mark(f"next_id:{self.name}", number + 1)
+        return number or None
 
     async def _first(self, clause: str, *parameters: object) -> R | None:
         return next(iter(await self._all(f"{clause} LIMIT 1", *parameters)), None)

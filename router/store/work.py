@@ -135,7 +135,7 @@ class Tasks(Table[Task]):
         return await self._first("WHERE lane = ? ORDER BY id DESC", lane)
 
     async def for_message(self, place: int, message: int) -> Task | None:
-        return await self._first("WHERE message = ? AND place = ?", message, place)
+        return await self._first("WHERE message = ? AND place = ? ORDER BY id DESC", message, place)
 
     async def census(self) -> Counter[TaskState]:
         sql = f"SELECT state, count(*) FROM tasks WHERE {_UNFINISHED} GROUP BY state"
@@ -233,7 +233,7 @@ class Events(Table[Event]):
         return await self._all(f"WHERE id > ? {among} ORDER BY id LIMIT ?", event, *kinds, limit)
 
     async def last(self, kind: str) -> Event | None:
-        return await self._first("WHERE kind = ? ORDER BY at DESC, id DESC", kind)
+        return await self._first("WHERE kind = ? ORDER BY id DESC", kind)
 
     async def times(self, kind: str, since: float) -> list[float]:
         sql = "SELECT at FROM events WHERE kind = ? AND at >= ? ORDER BY at"

@@ -1,0 +1,50 @@
+"""Moves a row that cannot be decoded out of the way, so that the rest of the work goes on."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from router.store.notices import RowSetAside
+from router.store.table import DamagedRowError
+
+if TYPE_CHECKING:
+    from router.store.database import Transaction
+
+_STOP = "state = 'stopped', has_status = 0, agents = '[]'"
+# Other rows refer to these, so each is emptied or cut loose instead of being deleted.
+_INSTEAD_OF_DELETING = {
+    "inbox": (  # its id stays, so that catching up does not bring the message back
+        "UPDATE inbox SET message = NULL, state = 'handled' WHERE id = ?",
+    ),
+    "tasks": (
+        f"""UPDATE tasks SET {_STOP}, request = '{{"text": ""}}', reply = NULL, "grant" = NULL,
+        told = '[]', todos = '[]', parts = '[]', usage = '{{}}' WHERE id = ?""",
+        "UPDATE questions SET open = 0 WHERE task = ?",
+    ),
+    "lanes": (
+        f"UPDATE tasks SET {_STOP} WHERE lane = ?",
+        "UPDATE inquiries SET open = 0 WHERE lane = ?",
+        "UPDATE deliveries SET wish = '' WHERE id = ?",
+        "DELETE FROM tethers WHERE task IN (SELECT id FROM tasks WHERE lane = ?)",
+        "DELETE FROM changes WHERE lane = ?",
+        "DELETE FROM schedules WHERE lane = ?",
+        "DELETE FROM threads WHERE lane = ?",
+        "DELETE FROM bindings WHERE chat = ?",
+    ),
+}
+
+
+async def set_aside(tx: Transaction, damaged: DamagedRowError) -> None:
+    """A row that cannot be removed, such as an event, is skipped from now on."""
+    table, row = damaged.table, damaged.row
+    await tx.execute(
+        "INSERT INTO damaged_rows VALUES (?, ?, ?, ?, ?)",
+        *(table, row["id"], tx.now, damaged.cause, damaged.text),
+    )
+    for sql in _INSTEAD_OF_DELETING.get(table, (f"DELETE FROM {table} WHERE id = ?",)):
+        with suppress(sqlite3.IntegrityError):
+            await tx.execute(sql, row["id"])
+    place = row.get("place")
+    await tx.tell(RowSetAside(table, str(row["id"])), place if isinstance(place, int) else None)

@@ -1,0 +1,45 @@
+"""The SQL for going on from an older database."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from router.store.database import Transaction
+
+SKIPPED_IDS = 1000
+# Their ids are typed by the user, or are part of a file's name.
+_NUMBERED = (
+    "tasks",
+    "drafts",
+    "proposals",
+    "inquiries",
+    "memory_versions",
+    "directives",
+    "mental_models",
+    "schedules",
+)
+
+
+async def skip_lost_ids(tx: Transaction) -> None:
+    """The next ids were given out already, in the time that this database has missed."""
+    for table in _NUMBERED:
+        [(last,)] = await tx.execute(f"SELECT ifnull(max(id), 0) FROM {table}")
+        floor = max(last + 1, await tx.mark(f"next_id:{table}"))
+        await tx.set_mark(f"next_id:{table}", floor + SKIPPED_IDS)
+
+
+async def skip_lost_time(tx: Transaction) -> None:
+    """In the time that this database has missed, jobs have run and lanes were not surely idle."""
+    lost = max(0, tx.now - await tx.last_job())
+    await tx.execute(
+        "UPDATE lanes SET active_at = min(active_at + ?1, ?2), "
+        "session_used = min(session_used + ?1, ?2) WHERE state = 'active'",
+        lost,
+        tx.now,
+    )
+    await tx.execute("UPDATE marks SET value = ? WHERE id LIKE 'job:%'", tx.now)
+
+
+async def lane_places(tx: Transaction) -> dict[int, int]:
+    return dict(map(tuple, await tx.execute("SELECT id, ifnull(place, channel) FROM lanes")))
