@@ -70,7 +70,7 @@ async def erase(core: Core, tx: Transaction, message: int) -> None:
             await Deletions(tx).replace_in_reviews(task.lane, text)
         await tx.events.add("erased", task)  # so that its card is written again
     await _erase_quotes(tx, message, traces.texts, changed)
-    await _erase_unsent(tx, message, traces)
+    await _erase_unsent(core, tx, message, traces)
     for entry in traces.entries:
         if entry.message and "reflect" in entry.message.text[:40].lower() and not traces.tasks:
             await Deletions(tx).erase_inquiry(entry.place, entry.message.text.strip())
@@ -166,15 +166,16 @@ async def _erase_quotes(
             await tx.tasks.update(task, request=request, reply=reply)
 
 
-async def _erase_unsent(tx: Transaction, message: int, traces: _Traces) -> None:
+async def _erase_unsent(core: Core, tx: Transaction, message: int, traces: _Traces) -> None:
     """Nothing more is done or offered on the message's account."""
+    texts = (*traces.texts, *core.mask(traces.texts))
     places = {entry.place for entry in traces.entries}
     for letter in await MessageLetters(tx).unsent():
         match letter.notice:
             case OpenThread(carried) if carried.id == message:
                 await tx.outbox.delete(letter.id)
             case Backlog("old", opening) if letter.place in places and opening.strip():
-                if any(text.startswith(opening.strip()) for text in traces.texts):
+                if any(text.startswith(opening.strip()) for text in texts):
                     await tx.outbox.update(letter, notice=replace(letter.notice, detail=DELETED))
     for entry in traces.entries:
         if entry.kind == "new" and entry.state != "handled":

@@ -14,7 +14,7 @@ from bot.errors import UserError
 from bot.shell.checks import Exam, Finding, examine
 from bot.wording.catalogue import Catalogue
 from relay.local import LocalHost
-from relay.masking import Mask
+from relay.masking import LearningMask
 
 _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 
@@ -41,7 +41,7 @@ async def _findings(file: Path | None) -> AsyncIterator[Finding]:
             "config", "fail", "It cannot be used, so nothing else was checked.", str(error)
         )
         return
-    mask = Mask(settings.secrets)
+    mask = LearningMask(settings.secrets, settings.state_dir)
     # Opening a host ends the processes in its ledgers, so the bot's own must not be used.
     with tempfile.TemporaryDirectory(prefix="hermes-doctor-") as scratch:
         async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:

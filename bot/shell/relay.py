@@ -19,7 +19,7 @@ from bot.errors import UserError
 from relay import runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
-from relay.masking import Mask
+from relay.masking import LearningMask
 from router import briefing, grammar, prompts, questions, resuming
 from router.records import adapter
 
@@ -61,7 +61,9 @@ async def _relay(arguments: Namespace) -> Report:
             async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
                 report = await turn.take(host)
             tasks.cancel_scope.cancel()
-    return Mask(settings.secrets)(replace(report, session_id=turn.session))
+    return LearningMask(settings.secrets, settings.state_dir)(
+        replace(report, session_id=turn.session)
+    )
 
 
 def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:

@@ -11,7 +11,7 @@ import anyio
 from bot import app, config, hosts, logs
 from bot.errors import UserError
 from relay.local import LocalHost
-from relay.masking import Mask
+from relay.masking import LearningMask
 from relay.temporal.grounds import Grounds
 from relay.temporal.jobs import Jobs
 from router.settings import host_name
@@ -42,7 +42,7 @@ async def main(arguments: Namespace) -> int:
         tuple(map(str, settings.claude.plugin_dirs)),
     )
     with app.claim(home):
-        logs.start(home, Mask(settings.secrets), echo=True)
+        logs.start(home, LearningMask(settings.secrets, settings.state_dir), echo=True)
         machine = app.machine(settings, file, home / "ledgers")
         async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
