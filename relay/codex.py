@@ -1,4 +1,4 @@
-"""The `codex` program: one read-only turn, with the user's own Codex login and settings."""
+"""The `codex` program: one read-only turn, with the user's own Codex login and provider."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from relay import runs
+from relay import codex_settings, runs
 from relay.errors import classify, probe_fault
 from relay.host import HostError, Run
 from relay.process import Processes, tail
@@ -24,12 +24,6 @@ from relay.process import Processes, tail
 PROBE_LIMIT = 60
 MAX_LINE = 64 * 1024 * 1024
 _CLAUDES = ("ANTHROPIC_", "CLAUDE_")
-_SETTINGS = (
-    "features.unbounded_connection_retries=false",  # or a refused connection never ends
-    'shell_environment_policy.inherit="core"',  # its commands do not see its key
-    'web_search="disabled"',
-    "project_doc_max_bytes=0",  # the AGENTS.md of the branch under review gives it no orders
-)
 
 
 class Codex:
@@ -40,6 +34,7 @@ class Codex:
         if (program := self._find()) is None:
             return runs.CannotRun("missing", self._command)
         try:
+            codex_settings.overrides("/", self._processes.env)
             done = await self._processes.capture([program, "--version"], "/", PROBE_LIMIT)
         except HostError as error:
             return runs.CannotRun("refused", str(error))
@@ -60,7 +55,8 @@ class Codex:
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
         argv = [self._find() or self._command, "exec", "--json", "--sandbox", "read-only"]
         argv.append("--ignore-rules")  # a command that a rule allows would run outside the sandbox
-        argv += ["--ephemeral", "--skip-git-repo-check", *(f"--config={s}" for s in _SETTINGS)]
+        argv += ["--ephemeral", "--skip-git-repo-check"]
+        argv += [f"--config={s}" for s in codex_settings.overrides(spec.cwd, self._processes.env)]
         argv += [f"--model={spec.provider.model}"] if spec.provider.model else []
         env = {k: v for k, v in self._processes.env.items() if not k.startswith(_CLAUDES)}
         with tempfile.TemporaryFile() as stderr, tempfile.NamedTemporaryFile("w") as schema:

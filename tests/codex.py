@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import subprocess
+from pathlib import Path
 
 from aiohttp import web
 from codex_cli_bin import bundled_codex_path
@@ -29,7 +31,7 @@ class Responses:
     def __init__(self, home):
         self.home = home
         self.respond = lambda _: "ok"
-        self.outage = None
+        self.outage = self.authorization = None
         self.probes, self.reviews = [], []  # request bodies
 
     async def __aenter__(self):
@@ -45,6 +47,7 @@ class Responses:
 
     async def _responses(self, http):
         body = await http.json()
+        self.authorization = http.headers.get("Authorization")
         is_probe = said(body) == "ping"
         (self.probes if is_probe else self.reviews).append(body)
         answer = self.outage or ("pong" if is_probe else self.respond(said(body)))
@@ -62,6 +65,23 @@ class Responses:
         )
         stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
         return web.Response(text=stream, content_type="text/event-stream")
+
+
+def trust_hooks(cwd, env):
+    """Approve every hook that Codex finds from there, as its user does under `/hooks`."""
+    requests = (
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "t", "version": "1"}}},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(cwd)]}},
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([CODEX, "app-server"], cwd=cwd, env=env, **pipes) as server:
+        for request in requests:
+            print(json.dumps(request), file=server.stdin, flush=True)
+            reply = next(r for r in map(json.loads, server.stdout) if r.get("id") == request["id"])
+        server.terminate()
+    with Path(env["HOME"], ".codex/config.toml").open("a") as config:
+        for hook in reply["result"]["data"][0]["hooks"]:
+            config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
 
 def said(body):
