@@ -16,7 +16,7 @@ from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
 from relay.local import LocalHost, Machine
-from relay.masking import Mask
+from relay.masking import LearningMask
 from router.clock import SystemClock
 from router.core import Core
 from router.hosts import HOSTS
@@ -62,7 +62,9 @@ def claim(state_dir: Path) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_router(config: Config, machine: Machine, surface: Surface) -> AsyncIterator[Router]:
+async def open_router(
+    config: Config, machine: Machine, surface: Surface, mask: LearningMask
+) -> AsyncIterator[Router]:
     """The caller has claimed the state directory."""
     clock, links = SystemClock(), await hosts.links(config)
     backups.recognise(config.database)
@@ -70,8 +72,8 @@ async def open_router(config: Config, machine: Machine, surface: Surface) -> Asy
         Store.open(config.database, clock, witness=Witness(config.state_dir)) as store,
         LocalHost.open(machine) as host,
     ):
-        attached = [*features(config, Mask(config.secrets)), *([HOSTS] if links else [])]
-        yield Router(Core(config, store, host, surface, clock, attached, links))
+        attached = [*features(config, mask), *([HOSTS] if links else [])]
+        yield Router(Core(config, store, host, surface, clock, attached, links, mask=mask))
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from router import (
     backlog,
+    env_secrets,
+    erasure,
     lifetimes,
     overview,
     projects,
@@ -81,4 +83,11 @@ BUTTONS: dict[str, Button] = {
 
 def builtin(settings: Settings) -> Feature:
     agent_tools = (tools.START_ITERATION, tools.SEND_FILE)
-    return Feature(COMMANDS, BUTTONS, agent_tools, [lifetimes.job(settings.lifetimes)])
+    return Feature(
+        COMMANDS,
+        BUTTONS,
+        agent_tools,
+        [lifetimes.job(settings.lifetimes)],
+        prepare=env_secrets.learn_at_start,
+        workers=[erasure.serve],
+    )

@@ -16,7 +16,7 @@ from bot.discord.rest import Rest
 from bot.discord.surface import MARKUP, DiscordSurface
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
-from relay.masking import Mask
+from relay.masking import LearningMask
 from tests.rig import until
 
 
@@ -28,12 +28,12 @@ async def simulated(desk, **settings):
     )
     loaded = config.load(desk.config_file)
     machine = app.machine(loaded, None, loaded.state_dir / "processes")
-    rest, typeset = Rest(30), Typesetter(Catalogue(loaded, MARKUP), Mask(()))
+    rest, typeset = Rest(30), Typesetter(Catalogue(loaded, MARKUP), LearningMask())
     with app.claim(loaded.state_dir):
         async with anyio.create_task_group() as tasks:
             surface = DiscordSurface(rest, typeset, tasks)
             local = replace(machine, environ=desk.world.env())
-            async with app.open_router(loaded, local, surface) as router:
+            async with app.open_router(loaded, local, surface, typeset.mask) as router:
                 inbound = Inbound(rest, router)
                 interactions = Interactions(rest, router, inbound, typeset)
                 client = Listener(loaded.discord, router, inbound, interactions, tasks)

@@ -22,7 +22,7 @@ from bot.discord.surface import MARKUP, DiscordSurface
 from bot.errors import first_of
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
-from relay.masking import Mask
+from relay.masking import LearningMask
 from router.notices import StorageFailed
 from router.records import Letter
 from router.router import Router
@@ -35,7 +35,7 @@ DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick rest
 
 async def run(config: Config, config_file: Path | None) -> None:
     """Until a signal comes, or something that only the user can mend."""
-    settings, mask = config.discord, Mask(config.secrets)
+    settings, mask = config.discord, LearningMask(config.secrets, config.state_dir)
     with app.claim(config.state_dir):
         logs.start(config.state_dir, mask, echo=True)
         machine = app.machine(config, config_file, config.state_dir / "processes")
@@ -44,7 +44,7 @@ async def run(config: Config, config_file: Path | None) -> None:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, typeset, outer)
             wait = DISCORD_WAIT if Witness(config.state_dir).is_fresh() else math.inf
-            async with app.open_router(config, machine, surface) as router:
+            async with app.open_router(config, machine, surface, mask) as router:
                 await catch_up.note_installation(router)
                 if config.features.observe and config.web.port:
                     from bot.web import server  # only now, so that it costs nothing when off

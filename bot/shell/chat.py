@@ -15,7 +15,7 @@ import anyio
 from bot import app, config, logs
 from bot.terminal import Terminal, TerminalCatalogue
 from bot.wording.pages import Typesetter
-from relay.masking import Mask
+from relay.masking import LearningMask
 from router.records import TaskState
 from router.router import Router
 from router.workers import NEVER
@@ -28,14 +28,14 @@ async def main(arguments: Namespace) -> int:
     file, here = config.locate(arguments.config), Path.cwd().resolve()
     general = config.load(file)
     name, settings = _for_directory(general, here)
-    mask = Mask(settings.secrets)
+    mask = LearningMask(settings.secrets, settings.state_dir)
     typeset = Typesetter(TerminalCatalogue(settings), mask)
     terminal = Terminal(typeset, settings.data_dir / "downloads", partial(print, flush=True))
     machine = app.machine(general, file, settings.state_dir / "processes")
     with app.claim(settings.state_dir):
         logs.start(settings.state_dir, mask, echo=False)
         async with (
-            app.open_router(settings, machine, terminal) as router,
+            app.open_router(settings, machine, terminal, mask) as router,
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)

@@ -1,0 +1,19 @@
+"""A project's secrets on another machine."""
+
+import pytest
+
+from tests.agent import bash
+from tests.relay.test_secrets import noise
+
+pytestmark = pytest.mark.temporal
+
+
+async def test_its_env_file_is_masked_and_an_approved_command_runs_unchanged(desk, fleet):
+    worker, token = fleet.workers[0], f"ghp_{noise(36)}"
+    (worker.project / ".env").write_text("DB_PASSWORD=pw-0f-the-db\n")
+    desk.agent.on("go", bash(f"sh -c 'echo {token} > out.txt'"), "It is pw-0f-the-db.")
+    await fleet.start("30s")
+    await worker.bind()
+    await desk.say(thread := worker.thread(), "go", "echo [secret] > out.txt")
+    await desk.say(thread, "ok", "It is [secret].")
+    assert (worker.worktree / "out.txt").read_text() == f"{token}\n"
