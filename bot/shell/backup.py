@@ -13,7 +13,7 @@ import anyio
 
 from bot import config
 from bot.errors import UserError
-from relay.masking import Mask
+from bot.web.access import AccessKey
 from router.store import backups, schema
 
 
@@ -28,8 +28,8 @@ async def main(arguments: Namespace) -> int:
         if (target := Path(arguments.target or usual).absolute()).is_dir():
             target /= f"router-{settings.local(time.time()):%Y%m%d-%H%M%S}.db"
         _require_free(target, database)
-        mask = Mask(_secrets(settings))
-    await anyio.to_thread.run_sync(backups.make, database, target, mask)
+        secrets = _secrets(settings)
+    await anyio.to_thread.run_sync(backups.make, database, target, secrets)
     print(target)
     return 0
 
@@ -46,6 +46,8 @@ def _secrets(settings: config.Config) -> list[str]:
     }
     os.environ.update(variables)
     own = [value for name, value in variables.items() if re.search("TOKEN|KEY|SECRET", name)]
+    if key := AccessKey.load(settings.state_dir):
+        own.append(key.text)
     return [*from_shell, *settings.secrets, *(v for v in own if len(v) >= config.SHORTEST_SECRET)]
 
 

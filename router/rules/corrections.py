@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from relay.runs import digest
 from router import grammar, likeness
 from router.clock import DAY
 from router.core import Core
@@ -17,12 +18,13 @@ from router.records import Lane, Task
 from router.rules import drafts, life
 from router.rules.enforcing import iteration_of
 from router.rules.library import ALIKE, Library
-from router.rules.notices import RuleNews, Shown
+from router.rules.notices import RuleNews, RulesLeftOut, Shown
 from router.rules.rule import BrokenRuleError, Rule, stamp
 from router.rules.store import Draft, Drafts
 from router.store.database import Transaction
 
 MAX_SECTION, MAX_LINE = 20_000, 600  # characters
+MOST_NAMED = 30  # of the rules that are left out
 MOST_IN_A_TURN = 50  # corrections that are compared with a new one
 _OPENING = """\
 # The user's rules
@@ -57,20 +59,41 @@ class Correction(BaseModel):
 async def instructions(library: Library, core: Core, lane: Lane) -> str:
     async with core.store.transaction() as tx:
         library.refresh()
-        waiting = await Drafts(tx).waiting("claude")
-    rules = [
-        rule
-        for rule in library.rules.values()
-        if rule.covers(lane.project)
-        and rule.level_in(iteration_of(lane)) in ("soft", "hard")
-        and not rule.has_expired(tx.now)
-    ]
-    # The advisory ones first: the prompt is all that they have.
-    named = [(r.id, r.text) for r in sorted(rules, key=lambda r: (not r.is_advisory, r.id))]
-    named += [(d.name, f"(a draft) {d.rule.text}") for d in waiting if d.rule.covers(lane.project)]
-    lines = [f"- {name}: {' '.join(text.split())[:MAX_LINE]}" for name, text in named]
-    section = "\n".join([_OPENING, *lines])
-    return section if len(section) <= MAX_SECTION else section[:MAX_SECTION].rpartition("\n")[0]
+        rules = [
+            rule
+            for rule in library.rules.values()
+            if rule.covers(lane.project)
+            and rule.level_in(iteration_of(lane)) in ("soft", "hard")
+            and not rule.has_expired(tx.now)
+        ]
+        rules.sort(key=lambda rule: rule.id)
+        # The advisory ones go first, and whole: the prompt is all that they have.
+        advisory = {r.id: r.text for r in rules if r.is_advisory}
+        others = {r.id: r.text[:MAX_LINE] for r in rules if not r.is_advisory}
+        for draft in await Drafts(tx).waiting("claude"):
+            if draft.rule.covers(lane.project):
+                others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
+        lines = _fitting(advisory | others)
+        if left_out := [name for name in advisory if name not in lines]:
+            await _tell_left_out(tx, lane, left_out)
+    return "\n".join([_OPENING, *lines.values()])
+
+
+def _fitting(texts: dict[str, str]) -> dict[str, str]:
+    lines, room = {}, MAX_SECTION - len(_OPENING)
+    for name, text in texts.items():
+        if len(line := f"- {name}: {' '.join(text.split())}") < room:
+            lines[name] = line
+            room -= len(line) + 1
+    return lines
+
+
+async def _tell_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
+    mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
+    if not await tx.mark(mark):
+        await tx.raise_mark(mark, 1)
+        notice = RulesLeftOut(len(names), tuple(names[:MOST_NAMED]))
+        await tx.outbox.add(lane.place or lane.channel, notice)
 
 
 async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:

@@ -129,5 +129,12 @@ class RulesImported(Notice):
     checklists: int
 
 
+class RulesLeftOut(Notice):
+    """Advisory rules for which the system prompt has no room."""
+
+    count: int
+    names: tuple[str, ...]
+
+
 class PluginsIdle(Notice):
     names: tuple[str, ...]

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args
 
 import yaml
@@ -101,6 +102,8 @@ class Rule:
     body: str
     stem: str = ""  # its file's name; empty until it has one
     is_item: bool = False  # of a checklist, and so with no file of its own
+    # The front matter's YAML comments, by the field that they stand at or above.
+    comments: dict[str, str] = field(default_factory=dict, compare=False)
     front: Front = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -171,10 +174,11 @@ class Rule:
         return replace(self, fields=kept)
 
     def dumped(self) -> str:
-        front = yaml.dump(
-            self.fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000
-        )
-        return f"---\n{front}---\n{self.body}"
+        left = dict(self.comments)
+        front = [
+            left.pop(str(name), "") + _dumped({name: value}) for name, value in self.fields.items()
+        ]
+        return "".join(["---\n", *front, *left.values(), "---\n", self.body])
 
 
 def higher(level: Level) -> Level:
@@ -193,12 +197,31 @@ def stamp(when: float) -> str:
 def parse(folder: str, stem: str, data: bytes) -> Rule:
     text = decoded(data)
     if found := _FILE.fullmatch(text):
-        return Rule(folder, mapping(found[1]), found[2], stem)
+        return Rule(folder, mapping(found[1]), found[2], stem, comments=_comments(found[1]))
     if text.lstrip().startswith("---"):
         raise BrokenRuleError("the front matter has no closing `---` line")
     if _STRAY_FIELD.search(text):
         raise BrokenRuleError("the front matter must come first, between two `---` lines")
     return Rule(folder, {}, text, stem)
+
+
+def _dumped(fields: dict[str, Any]) -> str:
+    return yaml.dump(fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
+
+
+def _comments(text: str) -> dict[str, str]:
+    """YAML's loaders drop them, so they are read from the gaps between its tokens."""
+    if "#" not in text or not isinstance(root := yaml.compose(text, _Loader), yaml.MappingNode):
+        return {}
+    names = [(key.start_mark.line, str(key.value)) for key, _ in root.value]
+    found: dict[str, str] = {}
+    for token, following in pairwise(yaml.scan(text, _Loader)):
+        gap = text[token.end_mark.index : following.start_mark.index]
+        for line, between in enumerate(gap.split("\n"), token.end_mark.line):
+            if comment := re.search("#.*", between):
+                name = next((name for start, name in names if start >= line), "")
+                found[name] = f"{found.get(name, '')}{comment[0]}\n"
+    return found
 
 
 def decoded(data: bytes) -> str:

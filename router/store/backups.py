@@ -9,12 +9,12 @@ import json
 import os
 import sqlite3
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from relay import atomic
-from relay.masking import Mask
+from relay.masking import HIDDEN, LearningMask, Mask
 from router.store import schema
 from router.store.witness import COMMITS, Witness
 
@@ -23,18 +23,18 @@ CORRECTIONS = "errors.jsonl"
 RESTORED = "restored"  # a mark: the database is an older one, and its work is not yet set aside
 
 
-def make(database: Path, target: Path, mask: Mask) -> None:
+def make(database: Path, target: Path, secrets: Sequence[str]) -> None:
     """Consistent even while the bot runs. A cut-off one never bears the name."""
     scratch = database.with_name(f".backup-{os.getpid()}.db")
     try:
         schema.copy(database, scratch)
         with schema.explained(scratch), closing(sqlite3.connect(scratch)) as db, db:
             db.execute("PRAGMA journal_mode = OFF")
-            _mask_rows(db, mask)
+            _mask_rows(db, LearningMask(secrets))
             if _has_table(db, "renames"):  # they are the live database's to finish
                 db.execute("DELETE FROM renames")
             if not _has_table(db, "backup_files"):  # else it is a backup that was never started
-                _pack(db, database.parent, mask)
+                _pack(db, database.parent, Mask(secrets))
         schema.copy(scratch, target)  # without the free pages, which still hold what was masked
     finally:
         scratch.unlink(missing_ok=True)
@@ -53,7 +53,7 @@ def recognise(database: Path) -> None:
         if is_backup or commits < Witness(database.parent).commits():
             db.execute("INSERT OR REPLACE INTO marks VALUES (?, 1)", [RESTORED])
         if is_backup:
-            _unpack(db, database.parent)
+            _unpack(db, database.parent, commits)
 
 
 def _pack(db: sqlite3.Connection, folder: Path, mask: Mask) -> None:
@@ -61,8 +61,10 @@ def _pack(db: sqlite3.Connection, folder: Path, mask: Mask) -> None:
     db.execute("INSERT INTO backup_origin VALUES (?, '[]')", [Witness(folder).state_id()])
     db.execute("CREATE TABLE backup_files (path BLOB PRIMARY KEY, data BLOB NOT NULL)")
     for path in _files(folder):
-        name = os.fsencode(path.relative_to(folder))
-        db.execute("REPLACE INTO backup_files VALUES (?, ?)", mask((name, path.read_bytes())))
+        name, data = os.fsencode(path.relative_to(folder)), path.read_bytes()
+        if mask(data) != data:  # in a rule's pattern, the usual brackets would match any text
+            data = mask(data).replace(HIDDEN.encode(), b"REMOVED_SECRET")
+        db.execute("REPLACE INTO backup_files VALUES (?, ?)", (mask(name), data))
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -78,10 +80,11 @@ def _files(folder: Path) -> Iterator[Path]:
     yield from folder.glob(CORRECTIONS)
 
 
-def _unpack(db: sqlite3.Connection, folder: Path) -> None:
+def _unpack(db: sqlite3.Connection, folder: Path, commits: int) -> None:
     """No file is replaced. In a folder that has survived, a missing file was removed on purpose."""
     [(origin, begun)] = db.execute("SELECT state_id, begun FROM backup_origin")
-    is_same = origin == Witness(folder).state_id()
+    witness = Witness(folder)  # its count is one behind after a crash, and further in an old copy
+    is_same = origin == witness.state_id() and witness.commits() + 1 >= commits
     lost = [name for name in (*FOLDERS, CORRECTIONS) if not (is_same and (folder / name).exists())]
     # Stored first, so that after a crash a half-filled folder is not taken for one that survived.
     lost = sorted({*lost, *json.loads(begun)})

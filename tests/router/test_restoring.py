@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from bot.features import features
-from relay.masking import Mask
 from router.gates import keeper
 from router.gates.changes import Change, Stage
 from router.gates.store import Changes
@@ -39,7 +38,7 @@ class Home:
         await self.bot.start()
 
     def back_up(self):
-        backups.make(self.bot.database, self.backup, Mask([KEY]))
+        backups.make(self.bot.database, self.backup, [KEY])
 
     async def restore(self, *, lose=None, down_for=0):
         await self.bot.stop()

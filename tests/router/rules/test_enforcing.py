@@ -8,7 +8,7 @@ from router.rules.enforcing import Enforcer
 from router.rules.feature import feature
 from router.rules.library import Library
 from router.rules.matching import Matcher
-from router.rules.notices import RuleHit, RulesBroken
+from router.rules.notices import RuleHit, RulesBroken, RulesLeftOut
 from tests.router.stage import HOUR, QUOTA, asking
 
 END = TurnEnding("end")
@@ -130,3 +130,26 @@ async def test_an_unmet_requirement_is_still_owed_after(bench, gap):
     if gap == "a question":
         await bench.say("A")
     assert "pytest" in stage.host.runs[-1].replies[0].deny
+
+
+async def test_counting_a_hit_keeps_the_comments_in_the_file(bench):
+    front = "# 张三要求的\nid: r1\nmatch: 'npm #1|npm'  # 不要改\nlevel: hard\n# last\n"
+    bench.write("rules/ban/r1.md", f"---\n{front}---\nno npm")
+    for _ in range(2):
+        await bench.task("npm i")
+    lines = (bench.root / "rules/ban/r1.md").read_text().splitlines()
+    assert [line for line in lines if line.startswith("#")] == [
+        "# 张三要求的",
+        "# 不要改",
+        "# last",
+    ]
+    assert (bench.on_disk().front.match, bench.on_disk().front.hit_count) == ("npm #1|npm", 2)
+
+
+async def test_each_advisory_rule_reaches_claude_whole_or_the_user_is_told_once(bench):
+    for name in "abc":
+        bench.write(f"rules/ban/{name}.md", name * 9000)
+    for _ in range(2):
+        await bench.task()
+    assert "b" * 9000 in repr(bench.stage.host.runs[-1].spec)
+    assert bench.thread.all(RulesLeftOut) == [RulesLeftOut(1, ("c",))]
