@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from relay import atomic
+from relay.env_files import is_env_file
 from relay.git import Git, common_dir
 from relay.host import Workspace
 
@@ -83,11 +84,11 @@ async def leaked(git: Git, workspace: Workspace, fork: str, head: str) -> set[st
     added = set(await git.paths(checkout, "log", *how, "--no-show-signature", commits, "--"))
     private = {name for name in await included(git, workspace) if (checkout / name).is_file()}
     # A list may also match a file that is meant to be committed, such as `.env.example`.
-    listed = await named_by_list(git, workspace, added)
-    found = (added & private) | await git.ignored(checkout, listed)
-    if private := {name for name in private - found if (checkout / name).stat().st_size}:
-        found |= await _renamed_copies(git, checkout, commits, private)
-    return found
+    suspects = await named_by_list(git, workspace, added)
+    suspects |= {name for name in added if is_env_file(Path(name).name)}
+    found = (added & private) | await git.ignored(checkout, suspects)
+    private |= {name for name in await _ignored(git, checkout) if is_env_file(Path(name).name)}
+    return found | await _renamed_copies(git, checkout, commits, private)
 
 
 def _copy(workspace: Workspace, names: Collection[str]) -> None:
@@ -98,18 +99,25 @@ def _copy(workspace: Workspace, names: Collection[str]) -> None:
             atomic.copy(source, target)
 
 
-async def _renamed_copies(git: Git, checkout: Path, commits: str, files: set[str]) -> set[str]:
-    small = sorted(files, key=lambda name: (checkout / name).stat().st_size)[:_MOST_COMPARED]
-    small = [name for name in small if (checkout / name).stat().st_size <= _LARGEST_COMPARED]
-    blobs = (await git(checkout, "hash-object", "--", *small)).split() if small else []
+async def _renamed_copies(git: Git, checkout: Path, commits: str, names: set[str]) -> set[str]:
+    sizes = {n: (checkout / n).stat().st_size for n in names if (checkout / n).is_file()}
+    small = sorted(name for name, size in sizes.items() if 0 < size <= _LARGEST_COMPARED)
+    if not small:
+        return set()
+    blobs = (await git(checkout, "hash-object", "--", *small[:_MOST_COMPARED])).split()
     objects = (await git(checkout, "rev-list", "--objects", commits, "--")).splitlines()
     return {path for name, _, path in (line.partition(" ") for line in objects) if name in blobs}
 
 
+async def _ignored(git: Git, checkout: Path) -> list[str]:
+    """A folder that is ignored whole is named, and not looked into."""
+    wanted = ("--others", "--ignored", "--exclude-standard", "--directory")
+    return await git.paths(checkout, "ls-files", "-z", *wanted)
+
+
 async def _notes_and_hooks(git: Git, checkout: Path) -> list[str]:
     """The ignored files that instruct Claude Code, or that git runs, as husky's do."""
-    ignored = ("--others", "--ignored", "--exclude-standard", "--directory")
-    entries = [checkout / name for name in await git.paths(checkout, "ls-files", "-z", *ignored)]
+    entries = [checkout / name for name in await _ignored(git, checkout)]
     if not entries:
         return []
     wanted = [e for e in entries if not set(_NOTES).isdisjoint(e.relative_to(checkout).parts)]

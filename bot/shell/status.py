@@ -11,6 +11,7 @@ import psutil
 from bot import config
 from bot.wording.catalogue import Catalogue
 from relay.masking import LearningMask, Mask
+from relay.removal import kept_in
 from router.clock import SystemClock
 from router.store.database import Store, Transaction
 from router.store.schema import explained
@@ -35,6 +36,7 @@ async def main(arguments: Namespace) -> int:
             last = await tx.events.last(f"host:{name}")
             lines.append(say(f"host.{last.text if last else 'unknown'}", name=name))
         lines += [line async for line in _tasks(say, tx, mask)]
+    lines.append(say("status.kept", size=sum(kept_in(settings.data_dir).values())))
     print(mask("\n".join(filter(None, lines))))
     return 0
 

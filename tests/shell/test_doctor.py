@@ -99,3 +99,12 @@ async def test_doctor_misses_a_bound_channel_and_an_author_and_asks_codex(desk):
     desk.configure(review={"reviewer": "off"})
     found = await examine(desk)
     assert "bind project shop" in found["channels"] and "reviewer" not in found
+
+
+async def test_doctor_and_status_show_the_space_that_kept_files_take(desk):
+    await desk.start(language="en")
+    kept = desk.world.home / ".local/share/hermes-router/shop-1/kept/login"
+    kept.mkdir(parents=True)
+    (kept / "db.sqlite3").write_bytes(bytes(3 * 2**20))
+    for command in ("doctor", "status"):
+        assert "closed worktrees take 3.0 MB" in (await desk.shell(command)).stdout

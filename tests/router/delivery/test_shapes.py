@@ -123,6 +123,14 @@ async def test_a_private_file_in_any_commit_stops_the_merge_whatever_the_user_sa
     assert "pay-" not in shop.sh("git log -p main") and ".env.example" in shop.files()
 
 
+@pytest.mark.parametrize("slip", ["echo KEY=1 > .env; git add -f .env", "cp {checkout}/.env keys"])
+async def test_an_ignored_env_file_is_private_with_no_include_list(shop, slip):
+    projects.add_ignored_files(shop.path, shop.env)
+    thread = await shop.open()
+    await shop.merge(thread, slip.format(checkout=shop.path))
+    assert objections(thread) == ["leaked"] and shop.files() == [".gitignore", "README.md"]
+
+
 async def test_syntax_that_is_newer_than_the_bots_python_merges(shop):
     thread = await shop.open()
     newer = "type Pair[T] = tuple[T, T]\ndef f[T](x: T): return t'{x}'"
