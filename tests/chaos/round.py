@@ -72,7 +72,7 @@ class Round:
             del self._memory[0]
         else:
             self._memory.append(f"New lesson {attempt}.")
-            reply = self._say(f"!memory add {self._memory[-1]}", "MEMORY.md")
+            reply = self._say(f"!memory add {self._memory[-1]}", "MEMORY.md", "没有记")
         await self.killer.interrupt("memory edit", cue, reply)
         await self.killer.wait("memory edit", reply)
         found = file.read_text().strip().split("\n§\n")

@@ -4,6 +4,7 @@ from tests.agent import bash, said
 from tests.released.load import load
 
 UNSENT = "There are 42 orders."
+RESTORED = "数据库回到了较早的一份副本"
 
 
 def worktree(desk, title):
@@ -44,15 +45,16 @@ async def test_everything_that_the_release_left_open_goes_on(desk):
 
     await desk.bot.restart()
     await desk.say(threads["unsent"], "状态", "空闲")
-    assert desk.transcript().count(UNSENT) == 1
+    assert desk.transcript().count(UNSENT) == 1 and RESTORED not in desk.transcript()
     requests = {text for turn in desk.agent.turns for text in said(turn)}
     assert not requests & {"Add a cart", "Start a search", "Add a login", "Count the orders"}
 
 
-async def test_a_backup_that_the_release_made_is_restored(desk):
+async def test_a_backup_that_the_release_made_is_restored_and_nothing_runs_again(desk):
     threads = load(desk, database="backup.sql")
     await desk.start(bind=False)
 
+    await desk.sees(threads["merged"], RESTORED)
     listing = await desk.say(desk.channel, "列出迭代", "个迭代")
     found = await desk.say(desk.channel, "!search cart", "最近的匹配")
     await desk.say(threads["live"], "Go on")
@@ -60,3 +62,4 @@ async def test_a_backup_that_the_release_made_is_restored(desk):
     assert all(f"<#{threads[title].id}>" in listing.content for title in ("live", "archived"))
     assert "The cart is added." in found.content
     assert (worktree(desk, "live") / "draft.txt").exists()
+    assert [said(turn)[0] for turn in desk.agent.turns] == ["Go on"]
