@@ -40,7 +40,7 @@ def parser() -> argparse.ArgumentParser:
     command("status", "show the tasks, the providers and the connection")
     web = command("web", "print the workbench's sign-in link")
     web.add_argument("--new-key", action="store_true", help="replace the key, signing everyone out")
-    backup = command("backup", "copy the database, even while the bot runs")
+    backup = command("backup", "save the database, rules and memory in one file")
     backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")
     rules = command("rules", "import a Canon rule library")
     rules.add_argument("action", choices=["import"])
