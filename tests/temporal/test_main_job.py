@@ -51,7 +51,8 @@ async def main_job(desk, fleet, worker):
     assert (worker.worktree / "approved").is_dir() and not (worker.worktree / "banned").exists()
     assert any(f"also {worker.name}" in json.dumps(turn.body) for turn in desk.agent.turns)
 
-    await desk.say(thread, "copy it", "copied", attachments={"in.txt": b"x" * 2_500_000})
+    request = desk.discord.say(thread, "copy it", attachments={"in.txt": b"x" * 2_500_000})
+    await desk.sees(thread, "copied", request, timeout=150)  # there and back, in some 26 pieces
     [sent] = [a for m in desk.discord.bot_messages(thread) for a in m.attachments]
     assert sent.data == b"key=[secret]\n" + b"x" * 2_500_000
 
@@ -110,7 +111,7 @@ async def test_the_main_job_runs_on_each_worker_and_no_key_leaves_one(desk, flee
         "on-home",
         "login.py",
         "open_workspace",
-        str(desk.world.root),
+        "machine-home",
     )
     assert not [text for text in (*private, SECRET, desk.discord.token) if text.encode() in history]
     decrypted = await fleet.carried(fleet.workers[0], "copied with [secret]")
