@@ -17,6 +17,7 @@ from bot.discord.surface import MARKUP, DiscordSurface
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
 from relay.masking import LearningMask
+from router.notices import StorageFailed
 from tests.rig import until
 
 
@@ -34,7 +35,7 @@ async def simulated(desk, **settings):
             surface = DiscordSurface(rest, typeset, tasks)
             local = replace(machine, environ=desk.world.env())
             async with app.open_router(loaded, local, surface, typeset.mask) as router:
-                inbound = Inbound(rest, router)
+                inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
                 interactions = Interactions(rest, router, inbound, typeset)
                 client = Listener(loaded.discord, router, inbound, interactions, tasks)
                 async with (
