@@ -32,7 +32,10 @@ class Intake:
     async def _work(self, entry_id: int) -> None:
         async with self._core.store.transaction() as tx:
             entry = await tx.inbox.get(entry_id)
-            if entry.state != "pending" or entry.message is None:
+            if entry.state != "pending":
+                return
+            if entry.message is None:
+                await tx.inbox.update(entry, state="handled")
                 return
             binding = await tx.bindings.find(entry.channel)
             thread = await tx.threads.find(entry.place)

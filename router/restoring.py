@@ -131,10 +131,11 @@ async def _stop_tasks(tx: Transaction) -> Counter[int]:
             # Nothing follows its end, such as posting its files: it may have had another one.
             await tx.tasks.update(task, began=None, has_status=False, agents=())
             await stopping.stop_task(tx, task)
-            if (entry := await tx.inbox.original(task.place, task.message)) and entry.message:
-                await tx.inbox.update(entry, state="offered")
-            else:
+            entry = await tx.inbox.original(task.place, task.message)
+            if not (entry and entry.message):
                 stopped[task.place] += 1
+            elif not await tx.inbox.is_deleted(entry):
+                await tx.inbox.update(entry, state="offered")
     return stopped
 
 

@@ -23,7 +23,7 @@ from router.scheduler import keep_alive, keep_schedule, past_damaged_rows
 from router.store.backups import RESTORED
 from router.store.mail import GENERATION
 
-CURSOR = "cursor"
+CURSOR, UNCHECKED = "cursor", "history_unchecked"
 
 
 class Router:
@@ -55,6 +55,13 @@ class Router:
     async def _work(self, worker: type[Courier | Dispatcher | Intake | StatusBoard]) -> None:
         await worker(self.core).serve()
 
+    async def needs_history(self, is_quick_restart: bool) -> bool:
+        """Whether no work may begin before `check_history`. Another restart does not end that."""
+        async with self.core.store.transaction() as tx:
+            if not is_quick_restart:
+                await tx.raise_mark(UNCHECKED, 1)
+            return bool(await tx.mark(UNCHECKED))
+
     async def check_history(self, missed: Sequence[Incoming], traces: Traces) -> None:
         """Call this before receiving what was missed, which an older database must only offer."""
         if self._is_checked:
@@ -71,6 +78,7 @@ class Router:
                 await tx.set_mark(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
                     await tx.raise_mark(f"posted:{place}", max(posts, default=0))
+            await tx.set_mark(UNCHECKED, 0)
         self._is_checked = True
 
     async def receive(self, *messages: Incoming, cursor: int = 0) -> None:

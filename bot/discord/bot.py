@@ -43,9 +43,10 @@ async def run(config: Config, config_file: Path | None) -> None:
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, typeset, outer)
-            wait = DISCORD_WAIT if Witness(config.state_dir).is_fresh() else math.inf
+            is_quick = Witness(config.state_dir).is_fresh()
             async with app.open_router(config, machine, surface, mask) as router:
                 await catch_up.note_installation(router)
+                wait = math.inf if await router.needs_history(is_quick) else DISCORD_WAIT
                 if config.features.observe and config.web.port:
                     from bot.web import server  # only now, so that it costs nothing when off
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -91,9 +92,8 @@ def _is_seen(message: discord.Message) -> bool:
 def _is_posted(rest: Rest, message: discord.Message, last_words: str) -> bool:
     """Whether it surely came from the outbox, unlike the code span that echoes a slash command."""
     is_ours = message.author.id == rest.me and message.type is discord.MessageType.default
-    return is_ours and not (
-        message.flags.ephemeral or message.content.startswith((last_words, "`"))
-    )
+    is_reply = message.flags.ephemeral or re.fullmatch("`.*`", message.content)
+    return is_ours and not is_reply and not message.content.startswith(last_words)
 
 
 async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:

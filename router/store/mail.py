@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
+from router.clock import HOUR
 from router.messages import Incoming
 from router.notices import Notice
 from router.records import Entry, Letter, dump_notice
@@ -50,6 +51,11 @@ class Inbox(Table[Entry]):
 
     async def offered(self, place: int) -> list[Entry]:
         return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
+
+    async def is_deleted(self, entry: Entry) -> bool:
+        """Whether its message's deletion is still to be handled."""
+        clause = "WHERE state = 'pending' AND place = ? AND message_id = ? AND kind = 'delete'"
+        return await self._first(clause, entry.place, entry.message_id) is not None
 
     async def offer_pending(self) -> None:
         pending = "state = 'pending' AND kind = 'new'"
@@ -135,8 +141,13 @@ class Outbox(Table[Letter]):
         return {message for (message,) in await self._tx.execute(sql, place)}
 
     async def in_flight(self, place: int) -> int:
-        """How many messages may have landed there unrecorded: one for each track that has work."""
-        return sum(due == place for _, due in await self.due())
+        """How many messages may have landed there unrecorded: at most one for each track.
+
+        An edit becomes a new message only where the card is too old to be edited again.
+        """
+        card = await self.next("edit", place)
+        is_old = card is not None and await self._tx.last_job() - card.created > HOUR / 2
+        return (await self.next("send", place) is not None) + is_old
 
     async def withhold(self) -> None:
         """Send nothing that is waiting. A card shows a state that is outdated, so it is dropped."""

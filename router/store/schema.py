@@ -71,6 +71,8 @@ async def connect(path: Path, read_only: bool) -> Connection:
     db = Connection(opening, iter_chunk_size=64)
     await db
     db.row_factory = sqlite3.Row
+    # Or one damaged cell would fail every query that meets it.
+    db.text_factory = partial(str, encoding="utf-8", errors="replace")
     return db
 
 

@@ -1,5 +1,6 @@
 """However an older database comes back, the real bot does nothing twice."""
 
+import asyncio
 import shutil
 import signal
 import sqlite3
@@ -57,7 +58,34 @@ async def test_what_was_written_since_is_offered_and_old_buttons_do_nothing(desk
     await desk.discord.click(offer, desk.discord.controls(offer)[0]["label"])
     await desk.sees(thread, "Which one?", offer)
     assert sum(OFFER in text for text in desk.shown(thread)) == 1
-    print(desk.transcript())
+
+
+async def test_a_task_that_was_running_in_a_snapshot_and_has_ended_since_is_only_offered(desk):
+    copy, thread, gate = desk.world.root / "copy", desk.thread("login"), asyncio.Event()
+
+    async def slow(_):
+        await gate.wait()
+        return "deployed"
+
+    desk.agent.on("deploy", slow)
+    await desk.start(language="en")
+    desk.discord.say(thread, "deploy")
+    await until(lambda: desk.agent.turns, 60)
+    await desk.bot.kill()
+    shutil.copytree(desk.state, copy)
+    gate.set()
+    await desk.bot.start()
+    await until(lambda: "run ends" in desk.log(), 60)
+    await desk.say(thread, "status", "Session")
+    await desk.bot.kill()
+    assert not any(OFFER in text for text in desk.shown(thread))
+    shutil.rmtree(desk.state)
+    shutil.copytree(copy, desk.state)
+    turns = len(desk.agent.turns)
+
+    await desk.bot.start()
+    assert "- deploy" in (await desk.sees(thread, OFFER)).content
+    assert len(desk.agent.turns) == turns
 
 
 async def test_a_restart_is_no_restore_even_if_the_clock_was_ahead_at_installation(desk):

@@ -45,6 +45,7 @@ async def test_the_notices_behind_a_damaged_one_go_out(stage, thread, rubbish):
     [
         "inbox SET state = 'pending', message = ? WHERE id = 2",
         "tasks SET request = ?",
+        "tasks SET state = 'queued', told = ?, tool = CAST(x'ff' AS TEXT)",
         "breakers SET fault = ?",
         "lanes SET workspace = ? WHERE name != ''",
         "events SET data = ? WHERE kind = 'accepted'",
