@@ -16,6 +16,7 @@ from bot.discord.catch_up import catch_up
 from bot.discord.rest import Rest
 from router.messages import Incoming
 from router.router import Router
+from router.scheduler import past_damaged_rows
 from router.surface import AwayError
 
 log = logging.getLogger(__name__)
@@ -96,7 +97,7 @@ class Inbound:
             wait=wait_exponential(multiplier=0.25, max=30),
         )
         try:
-            await retrying(step)
+            await retrying(past_damaged_rows, step)
         except Exception:
             self._is_behind = True
             log.exception("Some messages could not be read from Discord. They will be tried again.")

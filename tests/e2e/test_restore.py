@@ -76,7 +76,7 @@ async def test_a_task_that_was_running_in_a_snapshot_and_has_ended_since_is_only
     gate.set()
     await desk.bot.start()
     await until(lambda: "run ends" in desk.log(), 60)
-    await desk.say(thread, "status", "Session")
+    await desk.say(thread, "status", "Provider")
     await desk.bot.kill()
     assert not any(OFFER in text for text in desk.shown(thread))
     shutil.rmtree(desk.state)
