@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
-from relay.runs import CannotRun, Failed, Outcome, ProviderDown, SessionUnusable, Trouble
+from relay.runs import CannotRun, Failed, Outcome, ProviderDown, Rejected, Trouble
 
 _BUSY = re.compile(r"concurren|overloaded|too many requests|per minute|并发|频率|访问量过大", re.I)
 _ACCOUNT = re.compile(
@@ -26,7 +26,7 @@ _BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean 
 
 def classify(
     status: int | None, words: str, resets_at: float | None = None
-) -> ProviderDown | SessionUnusable | Failed:
+) -> ProviderDown | Rejected | Failed:
     """`resets_at` is a subscription's reset time, where Claude Code reported one."""
     if _ACCOUNT.search(words) or status == 401:
         return ProviderDown(Trouble.ACCOUNT, words)
@@ -43,7 +43,7 @@ def classify(
     if status in (429, 529):
         return ProviderDown(Trouble.BUSY, words)
     if status in _BAD_REQUEST:
-        return SessionUnusable("rejected", words)
+        return Rejected("unknown", words)
     if status is None or status == 408 or status >= 500:
         return ProviderDown(Trouble.DOWN, words)
     return Failed("error", words)
@@ -56,8 +56,8 @@ def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | No
             return outcome
         case ProviderDown():
             return replace(outcome, found_by="probe")
-        case SessionUnusable(detail=words):  # even "ping" is a bad request
-            return ProviderDown(Trouble.ACCOUNT, words, "probe")
+        case Rejected(words=words):  # even "ping" is a bad request
+            return ProviderDown(Trouble.UNKNOWN, words, "probe", is_explained=False)
         case Failed(detail=words):
             return ProviderDown(Trouble.DOWN, words or f"no answer in {limit:g} s", "probe")
     return None

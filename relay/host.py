@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NoReturn, Protocol
 
 from relay.history import History
-from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec
+from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 
 Presence = Literal["unknown", "here", "away"]
 
@@ -200,6 +200,8 @@ class Host(Protocol):
 
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         """Make one tiny real request by the route that a run in `cwd` would take."""
+
+    async def session_points(self, session: str, prompt_id: str) -> SessionPoints: ...
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         """Leaving before the run has ended kills it and all that it started."""

@@ -30,7 +30,7 @@ from relay.host import (
 from relay.local_files import INCLUDE_LIST
 from relay.merging import LocalHistory
 from relay.process import Processes, scrubbed
-from relay.runs import CannotRun, Provider, ProviderDown, RunSpec
+from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
 from relay.workspaces import Workspaces
 
 
@@ -159,6 +159,10 @@ class LocalHost:
 
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         return await self._agents[provider.agent].probe(provider, cwd)
+
+    async def session_points(self, session: str, prompt_id: str) -> SessionPoints:
+        with _shown():
+            return await self._claude.session_points(session, prompt_id)
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         return self._agents[spec.provider.agent].run(spec)

@@ -10,6 +10,7 @@ from hashlib import sha256
 from typing import Literal
 
 Mode = Literal["manual", "acceptEdits", "auto", "plan", "bypassPermissions"]
+Auth = Literal["auto", "bearer", "api_key"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Provider:
     model: str = ""
     health_url: str = ""
     agent: Literal["claude", "codex"] = "claude"  # the program that speaks to it
+    auth: Auth = "auto"  # how the key is sent
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,17 @@ class RunSpec:
     stall_after: float = 180
     max_seconds: float = 4 * 3600
     linger: float = 0  # seconds for which its process may be kept for the session's next prompt
+    resume_at: str = ""  # go on in a copy of the session that ends with this entry
+    is_trial: bool = False  # nothing is saved to the session
+
+
+@dataclass(frozen=True)
+class SessionPoints:
+    """The entries of a session round one prompt, as `RunSpec.resume_at` names them."""
+
+    before: str = ""  # the last one before the prompt; empty if the prompt was never saved
+    last_reply: str = ""  # the model's latest since the prompt, if it has made one
+    is_first: bool = False  # the model had said nothing before the prompt
 
 
 def digest(text: str) -> str:
@@ -114,7 +127,12 @@ class Trouble(StrEnum):
     QUOTA = "quota"
     BUSY = "busy"  # overloaded, or too many requests at once
     DOWN = "down"
-    ACCOUNT = "account"  # a key, a balance or a model name that only the user can mend
+    ACCOUNT = "account"  # a key, a balance or a model name that only the user can fix
+    UNKNOWN = "unknown"  # it refuses even a probe, and does not say why
+
+
+# What the user must see to, for an `ACCOUNT` trouble. Empty if the error does not say.
+Fix = Literal["", "key", "login", "balance", "plan", "model", "account", "client"]
 
 
 @dataclass(frozen=True)
@@ -139,6 +157,10 @@ class ProviderDown:
     words: str  # the provider's own
     found_by: Literal["health", "probe", "run"] = "run"
     resets_at: float | None = None
+    fix: Fix = ""
+    command: str = ""  # that makes the fix, on the machine that ran the agent
+    is_explained: bool = True  # false where nothing but the status was recognised
+    may_pass: bool = False  # it needs the user only if it outlasts a few retries
 
 
 @dataclass(frozen=True)
@@ -150,9 +172,19 @@ class CannotRun:
 
 
 @dataclass(frozen=True)
-class SessionUnusable:
-    cause: Literal["lost", "rejected"]
+class SessionLost:
     detail: str
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """The provider answers, but will not take this request.
+
+    With `media`, the agent has already dropped the image or the document from its session.
+    """
+
+    cause: Literal["unknown", "conversation", "too_long", "media"]
+    words: str
 
 
 @dataclass(frozen=True)
@@ -161,7 +193,7 @@ class Failed:
     detail: str = ""
 
 
-Outcome = Answered | Asked | Postponed | ProviderDown | CannotRun | SessionUnusable | Failed
+Outcome = Answered | Asked | Postponed | ProviderDown | CannotRun | SessionLost | Rejected | Failed
 
 
 # What comes out of a run

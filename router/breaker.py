@@ -9,6 +9,7 @@ from router.records import Breaker
 from router.settings import Backoff
 
 BLIP_DELAYS = (1.0, 4.0)  # seconds before each of the retries that the user does not hear of
+PASSING_FAILURES = 2  # pauses after those, before a refusal that may pass goes to the user
 FURTHEST_RESET = 32 * 86400  # a stated time beyond a monthly plan's is not believed
 
 
@@ -16,13 +17,16 @@ def tripped(
     breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, luck: float
 ) -> Breaker:
     """`luck`, from 0 to 1, is the jitter."""
-    is_blip = fault.trouble is Trouble.BUSY or (fault.trouble, fault.found_by) == (
-        Trouble.DOWN,
-        "run",
+    is_blip = (
+        fault.may_pass
+        or fault.trouble is Trouble.BUSY
+        or (fault.trouble, fault.found_by) == (Trouble.DOWN, "run")
     )
     if breaker.retry_at > now and (is_blip or breaker.failures):
         return breaker  # another run has already met this outage
-    breaker = replace(breaker, fault=fault, good_at=None)
+    if fault.may_pass and breaker.failures < PASSING_FAILURES:
+        fault = replace(fault, trouble=Trouble.UNKNOWN)
+    breaker = replace(breaker, fault=fault, good_at=None, began=breaker.began or now)
     if is_blip and not breaker.failures and breaker.blips < len(BLIP_DELAYS):
         delay = min(BLIP_DELAYS[breaker.blips], backoff.first)
         return replace(breaker, blips=breaker.blips + 1, retry_at=now + delay)

@@ -42,9 +42,8 @@ async def brief(
     project = core.settings.project(lane.project)
     claude, prompt = core.settings.claude, task.prompt
     if lane.session is None:
-        past = await tx.events.latest(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
         # Stored, because every later run of the session must be given the same system prompt.
-        lane = await tx.lanes.update(lane, handoff=prompts.handoff(past, task))
+        lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
         prompt = prompts.for_new_session(task)
     allowed = (
         *ALWAYS_ALLOWED,
@@ -61,8 +60,9 @@ async def brief(
         cwd=lane.workspace.workdir,
         prompt=prompt,
         provider=providers.route(core.settings, lane, task.provider),
-        session=lane.session,
-        maybe_sent=task.sent,
+        session=lane.cut.session if lane.cut else lane.session,
+        resume_at=lane.cut.at if lane.cut else "",
+        maybe_sent=task.sent and not lane.cut,
         system=prompts.system(lane, *sections, lane.handoff),
         mode=mode(claude.permission_mode, task.planning),
         read_only=lane.is_chat,
@@ -78,6 +78,11 @@ async def brief(
         max_seconds=claude.max_run,
         linger=claude.linger,
     )
+
+
+async def handoff(tx: Transaction, lane: Lane, task: Task) -> str:
+    past = await tx.events.for_model(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
+    return prompts.handoff(past, task)
 
 
 def _schema(arguments: type[BaseModel]) -> str:

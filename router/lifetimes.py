@@ -77,7 +77,7 @@ async def new_session(call: Call) -> None:
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
     if lane.session:
         await tx.events.add("reset", lane, lane.session, why=why, name=lane.name)
-    return await tx.lanes.update(lane, session=None, untold_reset=None)
+    return await tx.lanes.update(lane, session=None, cut=None, untold_reset=None)
 
 
 def _expiry(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, dataclass_transform
 
 from relay.links import LinkStatus
-from relay.runs import Approval, Clarification, Todo, Trouble, Usage
+from relay.runs import Approval, Clarification, Fix, ProviderDown, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 
 KINDS: dict[str, type[Notice]] = {}
@@ -203,15 +203,48 @@ class HostSecretWrong(Notice):
     pings = True
 
 
+class LongOutage(Notice):
+    provider: str
+    words: str
+    seconds: float
+    lane: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class LeftOut(Notice):
+    """What was taken out of the session, because the provider rejects it."""
+
+    why: Literal["attachments", "media", "tool_result", "history"]
+    words: str
+
+
 class Held(Notice):
     why: Literal[
-        "account", "missing", "too_old", "no_key", "refused", "workspace", "setup", "crashes"
+        "account",
+        "rejected",
+        "missing",
+        "too_old",
+        "no_key",
+        "refused",
+        "workspace",
+        "setup",
+        "crashes",
     ]
     detail: str
     lane: int
     provider: str = ""
     found_by: Literal["health", "probe", "run"] = "run"
+    fix: Fix = ""
+    command: str = ""
     pings = True
+
+    @classmethod
+    def of(cls, fault: ProviderDown, lane: int, provider: str) -> Held:
+        return cls("account", fault.words, lane, provider, fault.found_by, fault.fix, fault.command)
 
     @property
     def actions(self) -> tuple[Action, ...]:
@@ -226,7 +259,7 @@ class FailedOver(Notice):
 
 
 class TaskFailed(Notice):
-    why: Literal["error", "stalled", "overran", "internal"]
+    why: Literal["error", "stalled", "overran", "internal", "rejected"]
     detail: str
     pings = True
 

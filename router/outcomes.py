@@ -6,12 +6,13 @@ from typing import assert_never
 
 from relay import runs
 from router import lifetimes, providers, questions
-from router.notices import Answer, Brief, Held, Notice, SessionReset, TaskFailed
-from router.records import Lane, Task, TaskState
+from router.notices import Answer, Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
+from router.records import Lane, Rejection, Task, TaskState
 from router.settings import Settings
 from router.store.database import Transaction
 
 MAX_CRASHES = 3
+LONGEST_PAUSE = 5  # seconds
 
 
 async def settle(
@@ -36,20 +37,21 @@ async def settle(
             await questions.ask(tx, task, outcome)
         case runs.Postponed():
             await tx.tasks.move(task, TaskState.QUEUED)
-        case runs.ProviderDown(runs.Trouble.ACCOUNT, words) if _uses_own_model(lane, spec):
+        case runs.ProviderDown(runs.Trouble.ACCOUNT, may_pass=False) if uses_own_model(lane, spec):
             # The model that this lane chose may be to blame, so other lanes go on.
-            await _hold(tx, task, Held("account", words, lane.id, task.provider))
+            await hold(tx, task, Held.of(outcome, lane.id, task.provider))
         case runs.ProviderDown():
             if spec:
                 await providers.record_failure(settings, tx, task.provider, outcome)
             await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
         case runs.CannotRun(cause, detail):
-            await _hold(tx, task, Held(cause, detail, lane.id, task.provider))
-        case runs.SessionUnusable(cause, detail) if spec and spec.session:
-            await _start_afresh(tx, lane, task, SessionReset(cause, detail))
-        case runs.SessionUnusable(detail=detail):  # a new session would fare no better
-            await lifetimes.end_session(tx, lane, "rejected")
+            await hold(tx, task, Held(cause, detail, lane.id, task.provider))
+        case runs.SessionLost(detail) if spec and spec.session:
+            await _start_afresh(tx, lane, task, detail)
+        case runs.SessionLost(detail):  # a new session would fare no better
             await fail(tx, task, TaskFailed("error", detail))
+        case runs.Rejected():
+            await _note_rejection(settings, tx, task, outcome)
         case runs.Failed("stalled") if not task.stalls:
             await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
             await tx.events.add("stall", task)
@@ -81,7 +83,7 @@ async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: boo
         await tx.outbox.add(task.place, notice)
 
 
-def _uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
+def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
     return bool(spec and lane.model and spec.provider.model == lane.model)
 
 
@@ -93,16 +95,37 @@ async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
         await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
 
 
-async def _hold(tx: Transaction, task: Task, notice: Held) -> None:
+async def hold(tx: Transaction, task: Task, notice: Held) -> None:
     await tx.tasks.move(task, TaskState.HELD, told=())
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
     await tx.outbox.add(task.place, notice, task.user)
 
 
-async def _start_afresh(tx: Transaction, lane: Lane, task: Task, notice: SessionReset) -> None:
+async def _start_afresh(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:
     # A session that was cut off before its first word was saved is no loss to speak of.
-    never_used = notice.why == "lost" and task.began and lane.session_began >= task.began
-    await lifetimes.end_session(tx, lane, notice.why)
+    never_used = task.began and lane.session_began >= task.began
+    await lifetimes.end_session(tx, lane, "lost")
     await tx.tasks.move(task, TaskState.QUEUED)
     if not never_used or task.reply:
-        await tx.outbox.add(task.place, notice)
+        await tx.outbox.add(task.place, SessionReset("lost", detail))
+
+
+def pause(settings: Settings) -> float:
+    """Seconds before a request that was rejected for no known reason is sent again."""
+    return min(LONGEST_PAUSE, settings.backoff.first)
+
+
+async def _note_rejection(
+    settings: Settings, tx: Transaction, task: Task, rejected: runs.Rejected
+) -> None:
+    """The session stays as it is. The task's next attempt finds the cause."""
+    count = task.rejection.count + 1 if task.rejection else 1
+    is_cured = rejected.cause == "media" and count == 1
+    rejection = Rejection(rejected.cause, rejected.words, count, is_pending=not is_cured)
+    if is_cured:
+        await tx.outbox.add(task.place, LeftOut("media", rejected.words))
+    if rejected.cause == "unknown":
+        await providers.probe_again(tx, task.provider)
+    wait = pause(settings) if rejected.cause == "unknown" and count == 1 else 0
+    state = TaskState.PARKED if wait else TaskState.QUEUED
+    await tx.tasks.move(task, state, rejection=rejection, wake_at=tx.now + wait)

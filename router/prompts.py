@@ -42,6 +42,14 @@ what happened last, oldest first. It is background: act on the user's latest mes
 
 _DELETED_REQUEST = "The user has deleted this request from the chat, but it is still to finish:\n"
 
+RESULT_LEFT_OUT = """\
+The provider rejected the result of your last tool call, so it has been left out. The call did \
+run. Go on with the same request without reading that content again, or say that you cannot."""
+
+ATTACHMENTS_LEFT_OUT = """\
+The provider rejected something that came with this request, so that has been left out, and the \
+user has been told. Do not look for it."""
+
 _QUOTED = {
     "reply": "The request is a reply to this message",
     "forward": "The user forwarded this message",

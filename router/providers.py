@@ -9,9 +9,10 @@ from dataclasses import replace
 from relay.runs import CannotRun, Provider, ProviderDown, Trouble
 from router import breaker
 from router.calls import Call
+from router.clock import HOUR
 from router.core import Core
 from router.messages import Press
-from router.notices import Brief, FailedOver, Held, Notice, Parked
+from router.notices import Brief, FailedOver, Held, LongOutage, Notice, Parked
 from router.records import Breaker, Lane, Task, TaskState
 from router.settings import Settings
 from router.store.database import Transaction
@@ -60,7 +61,7 @@ async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
     notice: Notice
     if fault.trouble is Trouble.ACCOUNT:
         await tx.tasks.move(task, TaskState.HELD, told=told)
-        notice = Held("account", fault.words, task.lane, state.id, fault.found_by)
+        notice = Held.of(fault, task.lane, state.id)
     else:
         await tx.tasks.move(task, TaskState.PARKED, told=told, wake_at=state.retry_at)
         notice = Parked(
@@ -68,6 +69,18 @@ async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
         )
     if is_news or isinstance(notice, Held):
         await tx.outbox.add(task.place, notice, task.user)
+    else:
+        await ask_if_long(tx, state, task.lane, task.place, task.user)
+
+
+async def ask_if_long(
+    tx: Transaction, state: Breaker, lane: int, place: int, user: int | None
+) -> None:
+    """An outage that nothing explains may be a wrong URL, or an account that needs the user."""
+    fault, began = state.fault, state.began
+    if fault and began and not (fault.is_explained or state.has_asked) and tx.now - began >= HOUR:
+        await tx.breakers.update(state, has_asked=True)
+        await tx.outbox.add(place, LongOutage(state.id, fault.words, tx.now - began, lane), user)
 
 
 async def record_failure(
@@ -122,6 +135,11 @@ async def on_retry(core: Core, press: Press) -> Notice | None:
     async with core.store.transaction() as tx:
         lane = await tx.lanes.find(press.action.ref)
         return await _retry(core, tx, lane) if lane else Brief("too_late")
+
+
+async def probe_again(tx: Transaction, name: str) -> None:
+    """The next run on this provider probes it first."""
+    await tx.breakers.put(replace(await tx.breakers.of(name), good_at=None))
 
 
 async def try_now(tx: Transaction, name: str) -> None:

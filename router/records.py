@@ -49,6 +49,24 @@ class IllegalMoveError(Exception):
 
 
 @dataclass(frozen=True)
+class Rejection:
+    """The provider's latest refusal of a task's run."""
+
+    cause: str  # as `runs.Rejected` has it
+    words: str
+    count: int = 1
+    is_pending: bool = True  # its cause is to be found before the task runs again
+
+
+@dataclass(frozen=True)
+class SessionCut:
+    """A session's next run goes on from this entry, and without what follows it."""
+
+    session: str
+    at: str
+
+
+@dataclass(frozen=True)
 class Task:
     """One request."""
 
@@ -78,6 +96,7 @@ class Task:
     worked: float = 0  # seconds spent running
     usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary
+    rejection: Rejection | None = None
     id: int = 0
 
     @property
@@ -115,6 +134,7 @@ class Lane:
     provider: str = ""  # the user's choice, as is `model`
     model: str = ""
     last_provider: str = ""
+    cut: SessionCut | None = None  # kept until the model has answered in the shortened session
     id: int = 0
 
     @property
@@ -159,6 +179,8 @@ class Breaker:
     failures: int = 0  # these two are kept until a run gets somewhere
     retry_at: float = 0
     good_at: float | None = None  # the last probe or run that went well, with no error since
+    began: float | None = None  # the outage
+    has_asked: bool = False  # the user, whether a long one is theirs to fix
 
     @property
     def needs_user(self) -> bool:

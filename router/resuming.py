@@ -96,7 +96,7 @@ async def attach(call: Call) -> None:
             await tx.outbox.add(call.message.place, Brief("busy"))
             return
         fresh = {"session_began": tx.now, "session_used": tx.now, "untold_reset": None}
-        await tx.lanes.touch(lane, session=session, handoff="", **fresh)
+        await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
         await tx.events.add("session", lane, session, how="attached")
         await tx.outbox.add(call.message.place, Attached(session))
 

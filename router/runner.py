@@ -12,7 +12,17 @@ from pydantic import ValidationError
 
 from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
-from router import briefing, env_secrets, hosts, lifetimes, logs, outcomes, providers, questions
+from router import (
+    briefing,
+    env_secrets,
+    hosts,
+    lifetimes,
+    logs,
+    outcomes,
+    providers,
+    questions,
+    rejections,
+)
 from router.core import Core
 from router.features import ToolError
 from router.guards import Guards
@@ -77,6 +87,10 @@ class Runner:
                 await self._take_up(*kept)
             elif obstacle := await self._prepare():
                 await self._end(runs.Ended(obstacle), None)
+            elif task := await self._rejected():
+                finding = await rejections.investigate(self._core, self.lane, task)
+                async with self._current() as (tx, task):
+                    await rejections.act_on(self._core.settings, tx, task, finding)
             else:
                 spec = await self._hand_over()
                 log.info("run starts on %s", self.provider)
@@ -94,6 +108,11 @@ class Runner:
                     await outcomes.interrupt(tx, task, notice, crashed=True)
         except HostError as error:
             await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
+
+    async def _rejected(self) -> Task | None:
+        """The task, if its last run was rejected and the cause is still to be found."""
+        async with self._current() as (_, task):
+            return task if task.rejection and task.rejection.is_pending else None
 
     async def _take_up(self, run: Run, spec: runs.RunSpec) -> None:
         log.info("run is taken up again")
@@ -171,6 +190,8 @@ class Runner:
                 await tx.events.add("compaction", task)
             case runs.ModelSpoke():
                 await providers.record_success(tx, self.provider, got_somewhere=False)
+                if self.lane.cut:
+                    self.lane = await tx.lanes.update(self.lane, cut=None)
                 after = tx.now - await tx.events.turn_came(task)
                 await tx.events.add("first_output", task, provider=self.provider, after=after)
                 if task.told:

@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from relay.runs import Mode, Provider
+from relay.runs import Auth, Mode, Provider
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -178,11 +178,13 @@ class ProviderSettings(Section):
     api_key_env: Annotated[str, AfterValidator(_variable)] = ""
     model: str = ""
     health_url: Url = ""
+    auth: Annotated[Auth, one_of(Auth)] = "auto"
     max_parallel: Parallel = 64
 
     @property
     def route(self) -> Provider:
-        return Provider(self.name, self.base_url, self.api_key_env, self.model, self.health_url)
+        where = (self.name, self.base_url, self.api_key_env, self.model, self.health_url)
+        return Provider(*where, auth=self.auth)
 
 
 class ProjectSettings(Section):

@@ -10,6 +10,7 @@ from relay import runs
 from relay.host import LostError
 from router import providers
 from router.core import Core, SideRun
+from router.outcomes import pause
 from router.records import Breaker, Lane, TaskState
 from router.store.database import Transaction
 from router.workers import NEVER
@@ -26,6 +27,7 @@ class Aside:
     routes: Sequence[runs.Provider]  # in order of preference
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
     _told: set[str] = field(default_factory=set)
+    _was_retried: bool = False
 
     async def run(self, spec: runs.RunSpec) -> runs.Outcome:
         """An outage is the outcome only where the user must mend it."""
@@ -42,13 +44,24 @@ class Aside:
                 with suppress(LostError):  # it only reads, so it can be run again
                     outcome = fault or await self._attempt(replace(spec, provider=route))
                 side.running_on = ""
-                if outcome and not isinstance(outcome, runs.ProviderDown):
-                    return outcome
                 core.store.changed.ring()  # its slot is free
+                if await self._is_worth_retrying(outcome, route.name):
+                    await core.clock.sleep_until(core.clock.now() + pause(core.settings))
+                elif outcome and not isinstance(outcome, runs.ProviderDown):
+                    return outcome
             return route
         finally:
             core.side_runs.remove(side)
             core.store.changed.ring()
+
+    async def _is_worth_retrying(self, outcome: runs.Outcome | None, provider: str) -> bool:
+        """A rejection that nothing explains is tried once more, after a probe."""
+        if not (isinstance(outcome, runs.Rejected) and outcome.cause == "unknown"):
+            return False
+        was_retried, self._was_retried = self._was_retried, True
+        async with self.core.store.transaction() as tx:
+            await providers.probe_again(tx, provider)
+        return not was_retried
 
     async def _turn(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
         """Wait for a provider that may be tried, and for a slot on it."""
@@ -77,6 +90,8 @@ class Aside:
                     if state.failures and state.id not in self._told:
                         self._told.add(state.id)
                         await self.on_outage(tx, state)
+                    elif self.lane.place:
+                        await providers.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
                     wake_at = state.retry_at
             await self.core.store.changed.wait(rung, wake_at)
 

@@ -59,7 +59,7 @@ async def _promote(core: Core, tx: Transaction, task: Task, title: str) -> None:
     entry = await tx.inbox.original(task.place, task.message)
     assert entry and entry.message
     # The iteration has a session of its own, which has not heard what was said in the chat.
-    said = await tx.events.latest(task.lane, ("request", "answer", "result"), 6)
+    said = await tx.events.for_model(task.lane, ("request", "answer", "result"), 6)
     recap = "\n\n".join(
         prompts.recap_item(event)
         for event in said

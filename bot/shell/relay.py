@@ -183,7 +183,9 @@ class _Turn:
                 return Report("quota" if trouble is runs.Trouble.QUOTA else "failed", words)
             case runs.CannotRun(cause, detail):
                 return Report("failed", _CANNOT.get(cause, "{}").format(detail))
-            case runs.SessionUnusable(detail=detail):
+            case runs.Rejected("unknown" | "media", words):
+                return Report("failed", words)
+            case runs.SessionLost(detail) | runs.Rejected(words=detail):
                 return Report("failed", f"{detail}\nStart again without resume:<session-id>.")
             case runs.Failed(cause, detail):
                 return Report("failed", detail or f"The run {cause}.")

@@ -19,7 +19,7 @@ LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
 @dataclass(frozen=True)
 class Provider:
     name: str
-    # `due`: it failed, its pause is over, and nothing has needed it since.
+    # `due`: it has met a brief fault, and has not yet been tried again.
     state: Literal["good", "untried", "due", "out"]
     model: str
     trouble: str | None
@@ -76,8 +76,9 @@ def _provider(breaker: Breaker, model: str, now: float) -> Provider:
         return Provider(name, "good" if breaker.good_at else "untried", model, None, "", None)
     if breaker.needs_user:
         return Provider(name, "out", model, fault.trouble, fault.words, None)
-    if breaker.failures and breaker.retry_at > now:
-        return Provider(name, "out", model, fault.trouble, fault.words, breaker.retry_at)
+    if breaker.failures:  # until something has succeeded, however often it is tried meanwhile
+        next_try = breaker.retry_at if breaker.retry_at > now else None
+        return Provider(name, "out", model, fault.trouble, fault.words, next_try)
     return Provider(name, "due", model, fault.trouble, fault.words, None)
 
 

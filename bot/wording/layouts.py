@@ -106,7 +106,10 @@ def _receipt(notice: notices.Receipt, say: Catalogue) -> Page:
 @lay_out.register(notices.Parked)
 @lay_out.register(notices.Held)
 def _set_aside(notice: notices.Parked | notices.Held, say: Catalogue) -> Page:
-    text = filled(notice, say, found_by=say(f"found_by.{notice.found_by}"))
+    fix = ""
+    if isinstance(notice, notices.Held):
+        fix = say(f"fix.{notice.fix or 'unknown'}", command=notice.command)
+    text = filled(notice, say, found_by=say(f"found_by.{notice.found_by}"), fix=fix)
     return Page(text, controls=controls(notice, say))
 
 

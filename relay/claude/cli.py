@@ -31,6 +31,7 @@ from relay.runs import (
     Provider,
     ProviderDown,
     RunSpec,
+    SessionPoints,
 )
 
 # Earlier ones lose parts of an answer, refuse our flags, or run a tool whose check has failed.
@@ -89,6 +90,10 @@ class Claude:
         # One name may be installed from two marketplaces, or in two scopes.
         return tuple(name for name, _ in listed if (name, True) not in listed)
 
+    async def session_points(self, session: str, prompt_id: str) -> SessionPoints:
+        lookup = (self._processes.env, session, prompt_id)
+        return await anyio.to_thread.run_sync(transcript.points, *lookup)
+
     async def probe(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         spec = RunSpec(cwd, Prompt("ping"), provider, max_seconds=PROBE_LIMIT)
         async with self._start(spec, launch.probe_arguments(provider), launch.PROBE_ENV) as stream:
@@ -118,7 +123,7 @@ class Claude:
     async def _enter(self, spec: RunSpec, basis: object, stack: AsyncExitStack) -> Stream:
         """A process that has the prompt: the session's kept one if that will do, or a new one."""
         prompt, maybe_sent = spec.prompt, spec.maybe_sent
-        may_reuse = not (maybe_sent or prompt.is_slash_command)
+        may_reuse = not (maybe_sent or prompt.is_slash_command or spec.resume_at or spec.is_trial)
         if not spec.bare and (
             idle := await self.lingering.take(spec.cwd, spec.session, may_reuse and basis)
         ):
@@ -131,8 +136,8 @@ class Claude:
             lookup = (self._processes.env, spec.session, prompt.id)
             if await anyio.to_thread.run_sync(transcript.holds, *lookup):
                 prompt = Prompt(GO_ON)
-        starting = self._start(spec, launch.run_arguments(spec, self._private), {})
-        stream = await stack.enter_async_context(starting)
+        arguments, env = launch.run_arguments(spec, self._private), launch.run_environment(spec)
+        stream = await stack.enter_async_context(self._start(spec, arguments, env))
         await stream.write(wire.initialize(spec.system))
         await stream.write(wire.user_message(prompt))
         return stream
@@ -145,6 +150,7 @@ class Claude:
             *(Path(spec.cwd, name) for name in _READ_AT_START),
         )
         given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False)
+        given = replace(given, resume_at="")
         # A directory that was removed and made again has another inode.
         place = (found := _stat(Path(spec.cwd))) and found.st_ino
         return given, place, [found and found.st_mtime_ns for found in map(_stat, files)]

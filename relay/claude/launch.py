@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from relay.claude.wire import SERVER
 from relay.runs import Provider, RunSpec
@@ -59,6 +60,11 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
         argv += ["--tools", ",".join(READ_ONLY_TOOLS), "--strict-mcp-config"]
     if spec.session:
         argv.append(f"--resume={spec.session}")
+    if spec.session and spec.resume_at:
+        # In the same session, the next resume would bring a cut-off tool's result back.
+        argv += [f"--resume-session-at={spec.resume_at}", "--fork-session"]
+    if spec.is_trial:
+        argv.append("--no-session-persistence")
     return argv + [f"--add-dir={directory}" for directory in spec.extra_dirs]
 
 
@@ -85,10 +91,24 @@ def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[s
         # Without this, settings.json outranks the environment and one key goes to another's URL.
         env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
         env["ANTHROPIC_BASE_URL"] = provider.base_url or "https://api.anthropic.com"
-        env["ANTHROPIC_API_KEY"] = key or "none"  # a local gateway may want no key; the CLI does
+        env |= dict.fromkeys(_key_variables(provider), key or "none")  # a gateway may want none
         if provider.model:
             env |= {f"ANTHROPIC_DEFAULT_{a}_MODEL": provider.model for a in _MODEL_ALIASES}
     return env
+
+
+def run_environment(spec: RunSpec) -> dict[str, str]:
+    # A subagent's words are not streamed to us, so only the CLI can tell slow from silent.
+    return {"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(round(spec.stall_after * 1000))}
+
+
+def _key_variables(provider: Provider) -> tuple[str, ...]:
+    """A gateway reads the header that it knows, but Anthropic takes a bearer token for a login."""
+    api_key, bearer = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+    is_anthropic = urlsplit(provider.base_url).hostname in (None, "api.anthropic.com")
+    if provider.auth == "auto":
+        return (api_key,) if is_anthropic else (api_key, bearer)
+    return (bearer,) if provider.auth == "bearer" else (api_key,)
 
 
 def _model(provider: Provider) -> list[str]:

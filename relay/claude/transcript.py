@@ -7,10 +7,13 @@ interruption its transcript is the only witness. That is an internal format, rea
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from relay.runs import SessionPoints
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,32 @@ def holds(env: Mapping[str, str], session: str, prompt_id: str) -> bool:
             if any(prompt_id.encode() in line and _is_prompt(line, prompt_id) for line in lines):
                 return True
     return False
+
+
+def points(env: Mapping[str, str], session: str, prompt_id: str) -> SessionPoints:
+    before, last_reply, has_spoken = None, "", False
+    for entry in _entries(env, session):
+        if entry.get("type") == "user" and entry.get("uuid") == prompt_id:
+            before = str(entry.get("parentUuid") or "")
+        elif _is_reply(entry) and before is None:
+            has_spoken = True
+        elif _is_reply(entry):
+            last_reply = str(entry["uuid"])
+    return SessionPoints(before or "", last_reply, is_first=not has_spoken)
+
+
+def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:
+    for file in _files(env, session):
+        with file.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError):  # the last line may be cut short
+                    yield json.loads(line)
+
+
+def _is_reply(entry: Mapping[str, Any]) -> bool:
+    """The CLI also writes errors, and words of its own, in the model's name."""
+    is_main = entry.get("type") == "assistant" and not entry.get("isSidechain")
+    return is_main and entry["message"].get("model") != "<synthetic>"
 
 
 def _files(env: Mapping[str, str], session: str) -> list[Path]:

@@ -34,11 +34,12 @@ from relay.runs import (
     Prompt,
     ProviderDown,
     Refuse,
+    Rejected,
     Reply,
     Ruling,
     RunEvent,
     RunSpec,
-    SessionUnusable,
+    SessionLost,
     Started,
     Steer,
     Steered,
@@ -56,6 +57,7 @@ POSTPONED = "NOT RUN: this waits for the user's approval. Their next message wil
 ANSWER_UNSEEN = " They have not seen your earlier answer, so give it again when you finish."
 PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
 READ_ONLY = "This conversation is read-only."
+SUBAGENT_STALLED = "Agent stalled"
 LONGEST_RETRY_MS = 2500
 
 
@@ -227,6 +229,9 @@ class Turn:
 
     def _on_part(self, message: Json) -> Iterator[RunEvent]:
         match message:
+            case {"status": "failed", "summary": str(why)} if why.startswith(SUBAGENT_STALLED):
+                yield Ended(Failed("stalled"), self.usage)
+                return
             case {"task_type": "local_agent", "task_id": agent, "description": text}:
                 self._parts[agent] = Todo(str(text), "in_progress")
                 yield PartBegan(agent)
@@ -260,9 +265,11 @@ class Turn:
         if not result.get("is_error"):  # `subtype` says "success" even for an API error
             return Answered(self._whole(text)) if text.strip() else None
         if "No conversation found" in text:
-            return SessionUnusable("lost", text)
+            return SessionLost(text)
         if result.get("terminal_reason") == "prompt_too_long":
-            return SessionUnusable("rejected", text)
+            return Rejected("too_long", text)
+        if self._api_error.get("api_error") == "media_removed":
+            return Rejected("media", text)
         if not self._api_error or self._api_error.get("error") == "max_output_tokens":
             return Failed("error", text or str(result.get("subtype")))
         words = (self._api_error.get("api_error_params") or {}).get("server_message") or text

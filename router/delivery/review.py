@@ -101,7 +101,7 @@ async def run(
         case (
             runs.Failed(cause, detail)
             | runs.CannotRun(cause, detail)
-            | runs.SessionUnusable(cause, detail)
+            | runs.Rejected(cause, detail)
         ):
             return Finding("reviewer_failed", detail or cause)
     return Finding("reviewer_failed", repr(outcome))
@@ -118,7 +118,7 @@ def parse(text: str) -> Verdict | None:
 
 async def _material(core: Core, lane: Lane, scope: Scope, patch: str) -> str:
     async with core.store.transaction() as tx:
-        events = await tx.events.latest(lane.id, ("request", "question", "answer"), SAID_ITEMS)
+        events = await tx.events.for_model(lane.id, ("request", "question", "answer"), SAID_ITEMS)
     said = [
         (event.kind, _cut(event.text, MAX_SAID))
         for event in events

@@ -49,9 +49,9 @@ class Embedded:
                 case runs.Answered(text):
                     if answer := _checked(inquiry, text, set(citable)):
                         return answer
-                case runs.ProviderDown(words=why):
+                case runs.ProviderDown(words=why) | runs.Rejected(words=why):
                     return Unanswered(why)
-                case runs.CannotRun() | runs.Failed() | runs.SessionUnusable() as fault:
+                case runs.CannotRun() | runs.Failed() as fault:
                     return Unanswered(fault.detail or fault.cause)
         return Ungrounded(tuple(dict.fromkeys(citable)))
 

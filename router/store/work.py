@@ -223,6 +223,14 @@ class Events(Table[Event]):
         clause = f"WHERE lane = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC"
         return (await self._all(f"{clause} LIMIT ?", lane, *kinds, limit))[::-1]
 
+    async def for_model(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
+        """As `latest`, without what a provider has rejected and would reject again."""
+        left_out = await self.latest(lane, ("left_out",), limit)
+        tasks = {event.task for event in left_out if event.data["what"] in ("request", "all")}
+        since = max((e.id for e in left_out if e.data["what"] in ("handoff", "all")), default=0)
+        events = await self.latest(lane, kinds, limit)
+        return [event for event in events if event.id > since and event.task not in tasks]
+
     async def outcome(self, task: Task) -> Event | None:
         kind = {TaskState.DONE: "result", TaskState.FAILED: "failure"}.get(task.state)
         return await self.about(task, kind) if kind else None

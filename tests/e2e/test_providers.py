@@ -2,11 +2,13 @@
 
 import asyncio
 
+import pytest
 from aiohttp import web
 
 from tests.agent import Agent, bash
-from tests.rig import HttpError, ModelServer, Reply, until
+from tests.rig import HttpError, ModelServer, Reply, tool_use, until
 from tests.rig.loopback import serve
+from tests.rig.model_server import text
 
 FIVE_HOURS = "You've reached your 5-hour usage limit"
 QUOTA = HttpError.of(403, "access_terminated_error", FIVE_HOURS)
@@ -120,7 +122,7 @@ async def test_requests_share_one_probe_and_fail_over_with_neither_key_crossing(
             assert f"secret-of-{foreign}" not in sent and desk.discord.token not in sent
 
 
-async def test_a_lost_or_rejected_session_starts_afresh_once_and_a_stall_is_retried_once(desk):
+async def test_a_lost_session_starts_afresh_once_and_a_stall_is_retried_once(desk):
     agent = desk.agent
     await start(desk, claude={"stall_after": "4s"})
     thread = desk.thread()
@@ -133,12 +135,51 @@ async def test_a_lost_or_rejected_session_starts_afresh_once_and_a_stall_is_retr
     assert sum("cannot be found" in shown for shown in desk.shown(thread)) == 1
     assert standing(agent, "again") == 1 and "hello" in agent.turns[-1].system
 
-    agent.on("picture", HttpError.of(400, "invalid_request_error", "Bad request"))
-    await desk.say(thread, "picture", "That did not work")
-    assert sum("no longer accepts" in shown for shown in desk.shown(thread)) == 1
-
     agent.on("hang", Reply([], stall_after=0))
     await desk.say(thread, "hang", "went silent again")
     assert sum("Trying once more" in shown for shown in desk.shown(thread)) == 1
     await desk.say(thread, "go on")
     assert standing(agent, "hang") == 1 and "go on" in agent.turns[-1].history
+
+
+@pytest.mark.parametrize(
+    ("auth", "accepted", "refused"),
+    [
+        ("auto", {"authorization": "Bearer secret-of-gateway"}, ""),
+        ("auto", {"x-api-key": "secret-of-gateway"}, ""),
+        ("Bearer", {"authorization": "Bearer secret-of-gateway"}, "x-api-key"),
+        ("api_key", {"x-api-key": "secret-of-gateway"}, "authorization"),
+    ],
+)
+async def test_a_gateway_that_takes_only_one_header_works(desk, auth, accepted, refused):
+    def gateway(request):
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        if accepted.items() <= headers.items() and refused not in headers:
+            return desk.agent(request)
+        return HttpError.of(401, "authentication_error", "No key")
+
+    desk.world.model.respond, desk.env["KEY"] = gateway, "secret-of-gateway"
+    provider = {"name": "gateway", "base_url": desk.world.model.url, "api_key_env": "KEY"}
+    provider |= {} if auth == "auto" else {"auth": auth}
+    await start(desk, providers=[provider], claude={"allowed_tools": ["Bash(env)"]})
+    desk.agent.on("work", bash("env"), "finished")
+    await desk.say(desk.thread(), "work", "finished")
+    [shown] = desk.agent.turns[-1].tool_results
+    assert "PATH=" in shown and "secret-of-gateway" not in shown
+
+
+async def test_a_subagent_that_goes_silent_is_a_stall_but_one_that_is_slow_is_not(desk):
+    agent, delegate = desk.agent, {"description": "part", "subagent_type": "general-purpose"}
+    slowly = Reply([text("x" * 8)], chunk_size=1, chunk_delay=0.5)
+    agent.on(
+        "slow", tool_use("Agent", prompt="the slow part", **delegate), lambda r: r.tool_results[0]
+    )
+    agent.on("the slow part", bash("sleep 6"), slowly)
+    agent.on("silent", tool_use("Agent", prompt="the silent part", **delegate), "went on")
+    agent.on("the silent part", Reply([], stall_after=0))
+    await start(desk, claude={"stall_after": "4s"})
+    thread = desk.thread()
+    await desk.say(thread, "slow", "xxxxxxxx")
+    assert "gone silent" not in desk.transcript()
+    await desk.say(thread, "silent", "gone silent")
+    await desk.sees(thread, "went on")

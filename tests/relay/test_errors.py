@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from relay.errors import classify, probe_fault
-from relay.runs import Answered, Failed, ProviderDown, SessionUnusable, Trouble
+from relay.runs import Answered, Failed, ProviderDown, Rejected, Trouble
 
 WORDINGS = {
     Trouble.QUOTA: [
@@ -66,7 +66,7 @@ def test_wording_and_status_together_tell_the_trouble(trouble, status, words):
     ],
 )
 def test_a_bad_request_is_the_sessions_fault_and_is_not_waited_out(status, words):
-    assert classify(status, words) == SessionUnusable("rejected", words)
+    assert classify(status, words) == Rejected("unknown", words)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_an_unknown_status_fails_the_run():
     ("outcome", "fault"),
     [
         (Answered(""), None),
-        (classify(400, "no such model"), ProviderDown(Trouble.ACCOUNT, "no such model", "probe")),
+        (classify(400, "bad"), ProviderDown(Trouble.UNKNOWN, "bad", "probe", is_explained=False)),
         (Failed("overran"), ProviderDown(Trouble.DOWN, "no answer in 60 s", "probe")),
     ],
 )

@@ -12,7 +12,8 @@ from relay.runs import (
     Prompt,
     Provider,
     ProviderDown,
-    SessionUnusable,
+    Rejected,
+    SessionLost,
     Trouble,
 )
 from tests.agent import Agent, bash, said
@@ -69,7 +70,7 @@ async def test_a_subscriptions_limit_comes_with_its_reset_time(site):
     assert outcome == ProviderDown(Trouble.QUOTA, "Resets 3pm", resets_at=99)
 
 
-async def test_a_400_on_a_resumed_session_makes_it_unusable(site):
+async def test_a_400_on_a_resumed_session_is_a_rejection(site):
     session = (await site.run("hello")).session
     for words in (
         "messages.1.content.0: Invalid `signature` in `thinking` block",
@@ -77,12 +78,12 @@ async def test_a_400_on_a_resumed_session_makes_it_unusable(site):
     ):
         site.agent.outage = HttpError.of(400, "invalid_request_error", words)
         outcome = (await site.run("again", session=session)).outcome
-        assert isinstance(outcome, SessionUnusable) and outcome.cause == "rejected"
+        assert isinstance(outcome, Rejected) and words in outcome.words
 
 
 async def test_a_session_that_cannot_be_found_is_lost(site):
     outcome = (await site.run("hello", session="0" * 8 + "-0000-4000-8000-" + "0" * 12)).outcome
-    assert outcome.cause == "lost" and "No conversation found" in outcome.detail
+    assert isinstance(outcome, SessionLost) and "No conversation found" in outcome.detail
     assert not site.world.model.requests
 
 

@@ -243,6 +243,9 @@ class ScriptedHost:
     def alive(self):
         return [run for run in self.runs if run.alive]
 
+    async def session_points(self, session, prompt_id):
+        return runs.SessionPoints(before=f"before {prompt_id}")
+
     async def probe_local(self, provider):
         self.local_probes += 1
         return self.local_fault

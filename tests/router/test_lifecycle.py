@@ -34,7 +34,7 @@ STEPS = [
     runs.ToolFinished(""),
     runs.Failed("stalled"),
     runs.Failed("error"),
-    runs.SessionUnusable("lost", ""),
+    runs.SessionLost(""),
     runs.CannotRun("refused", ""),
     *FAULTS[1:3],
 ]

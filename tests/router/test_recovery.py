@@ -19,19 +19,11 @@ async def test_a_stall_is_retried_once_in_its_session_and_then_reported(host, th
 async def test_a_lost_session_gives_way_to_a_new_one_with_a_hand_off(stage, host, thread):
     await thread.say("use Redis")
     await stage.skip(1)
-    host.next_run(runs.SessionUnusable("lost", "No conversation found"))
+    host.next_run(runs.SessionLost("No conversation found"))
     assert await thread.ask("two") == ["SessionReset.lost", "Answer"]
     fresh = host.runs[2].spec
     assert (fresh.session, fresh.prompt.text) == (None, "two")
     assert "re: use Redis" in fresh.system and "two" not in fresh.system.split()
-
-
-async def test_a_request_that_every_session_rejects_does_not_loop(host, thread):
-    await thread.say("one")
-    host.unscripted = lambda _: [runs.SessionUnusable("rejected", "bad image")]
-    assert await thread.ask("two") == ["SessionReset.rejected", "TaskFailed.error"]
-    await thread.say("three")
-    assert [run.spec.session for run in host.runs[2:]] == [None, None]
 
 
 async def test_a_host_that_breaks_down_fails_one_task_only(host, thread, caplog):

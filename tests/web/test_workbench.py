@@ -177,9 +177,13 @@ async def test_health_and_metrics_follow_the_gateway_and_the_providers(stage):
         assert await health() == (503, "down", "out", "out")
         await stage.channel.say("stop")
         await stage.skip(HOUR)
-        assert await health() == (200, "ok", "due", "due")
+        assert await health() == (503, "down", "out", "out")  # nothing has succeeded since
+        assert 'provider_up{provider="b"} 0' in await site.text("/metrics")
+        stage.host.outages.clear()
+        await stage.channel.say("once more")
+        assert await health() == (200, "degraded", "out", "good")
         await note_gateway(stage, "disconnected")
-        assert await health() == (503, "down", "due", "due")
+        assert await health() == (503, "down", "out", "good")
 
 
 async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(desk):

@@ -57,7 +57,7 @@ async def test_an_unchanged_commit_is_neither_reviewed_nor_sent_back_again(shop)
 
 async def test_an_unreadable_verdict_is_no_pass_and_a_waiver_covers_one_commit(shop):
     thread = await shop.open("codex")
-    shop.verdicts += ["LGTM", [runs.SessionUnusable("rejected", "too long")]]
+    shop.verdicts += ["LGTM", [runs.Rejected("too_long", "too long")]]
     assert await shop.merge(thread, "touch a") == ["Reviewing", "Halted.unreviewed"]
     assert objections(thread) == ["unreadable"]
     await shop.work(thread, "touch b")

@@ -99,11 +99,11 @@ async def test_a_second_reset_of_a_session_in_a_day_is_an_anomaly_unless_asked_f
     thread, other = await watch.open(), watch.stage.thread("other")
     for place in (thread, other):
         await watch.run(place, runs.Compacted(), DONE)
-        await watch.run(place, runs.SessionUnusable("rejected", "too long"))
+        await watch.run(place, runs.Rejected("too_long", "too long"))
         await place.say("new session")
         await place.say("work")
     assert await watch.round() == []
-    await watch.run(thread, runs.SessionUnusable("rejected", "too long"))
+    await watch.run(thread, runs.Rejected("too_long", "too long"))
     assert await watch.round() == ["sessions"]
     parts = {"session": 7, "rejected": 3, "asked": 2, "compaction": 2}
     reading = await watch.read("sessions")
