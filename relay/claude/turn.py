@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from relay.claude import wire
+from relay.claude.failures import Failures
 from relay.claude.launch import READ_ONLY_TOOLS
 from relay.claude.wire import Json
-from relay.errors import classify
 from relay.runs import (
     Allow,
     Answered,
@@ -32,14 +32,11 @@ from relay.runs import (
     Postpone,
     Postponed,
     Prompt,
-    ProviderDown,
     Refuse,
-    Rejected,
     Reply,
     Ruling,
     RunEvent,
     RunSpec,
-    SessionLost,
     Started,
     Steer,
     Steered,
@@ -47,7 +44,6 @@ from relay.runs import (
     ToolCalled,
     ToolFinished,
     ToolResult,
-    Trouble,
     TurnEnding,
     Usage,
 )
@@ -58,7 +54,6 @@ ANSWER_UNSEEN = " They have not seen your earlier answer, so give it again when 
 PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
 READ_ONLY = "This conversation is read-only."
 SUBAGENT_STALLED = "Agent stalled"
-LONGEST_RETRY_MS = 2500
 
 
 class Turn:
@@ -80,8 +75,7 @@ class Turn:
         self._texts: list[str] = []  # the agent's latest words that no tool result divides
         self._divided = False
         self._sent_back: list[str] = []  # answers after which a ruling made the agent go on
-        self._api_error: Json = {}
-        self._resets_at: float | None = None
+        self._failures = Failures()
 
     def read(self, message: Json) -> Iterator[RunEvent | Json]:
         """Yield events for the caller, and messages to write back. Unknown kinds are skipped."""
@@ -103,14 +97,13 @@ class Turn:
             case {"type": "system", "subtype": "status", "permissionMode": mode}:
                 self.has_drifted = True
                 yield ModeChanged(mode == "plan")
-            case {"type": "system", "subtype": "api_retry", "retry_delay_ms": delay}:
-                if delay > LONGEST_RETRY_MS:  # the event has no words; the next probe gets them
-                    why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
-                    yield Ended(ProviderDown(Trouble.BUSY, why), self.usage)
-            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as info}:
-                self._resets_at = info.get("resetsAt")
-            case {"type": "assistant", "is_api_error_message": True}:
-                self._api_error = message
+            case (
+                {"type": "system", "subtype": "api_retry"}
+                | {"type": "rate_limit_event"}
+                | {"type": "assistant", "is_api_error_message": True}
+            ):
+                if fault := self._failures.read(message):
+                    yield Ended(fault, self.usage)
             case {"type": "stream_event"}:
                 yield from self._on_sign_of_life()
             case {"type": "assistant", "message": {"content": [*blocks]}}:
@@ -257,26 +250,14 @@ class Turn:
         self._questions += [q for q in wire.clarifications(arguments) if q not in self._questions]
 
     def _outcome(self, result: Json) -> Outcome | None:
-        text = str(result.get("result") or "\n".join(result.get("errors") or []))
+        text = str(result.get("result") or "")
         if self._postponed:
             return Postponed()
         if self._asked:
             return Asked(tuple(self._questions), self.last_words)
         if not result.get("is_error"):  # `subtype` says "success" even for an API error
             return Answered(self._whole(text)) if text.strip() else None
-        if "No conversation found" in text:
-            return SessionLost(text)
-        if result.get("terminal_reason") == "prompt_too_long":
-            return Rejected("too_long", text)
-        if self._api_error.get("api_error") == "media_removed":
-            return Rejected("media", text)
-        if not self._api_error or self._api_error.get("error") == "max_output_tokens":
-            return Failed("error", text or str(result.get("subtype")))
-        words = (self._api_error.get("api_error_params") or {}).get("server_message") or text
-        status = result.get("api_error_status")
-        if status is None and self._api_error.get("error") == "invalid_request":
-            return Failed("error", words)  # such as a refusal: waiting would not cure it
-        return classify(status, words, self._resets_at)
+        return self._failures.outcome(result)
 
 
 def _only_reads(tool: str) -> bool:

@@ -1,0 +1,47 @@
+"""Reads why a turn failed from Claude Code's messages."""
+
+from __future__ import annotations
+
+from relay.claude.wire import Json
+from relay.errors import classify
+from relay.runs import Failed, Outcome, ProviderDown, Rejected, SessionLost, Trouble
+
+LONGEST_RETRY_MS = 2500
+
+
+class Failures:
+    """What one turn has reported about errors so far."""
+
+    def __init__(self) -> None:
+        self._api_error: Json = {}
+        self._resets_at: float | None = None
+
+    def read(self, message: Json) -> Outcome | None:
+        """Note a retry, a rate limit or an API error. An outcome ends the turn at once."""
+        match message:
+            case {"subtype": "api_retry", "retry_delay_ms": delay} if delay > LONGEST_RETRY_MS:
+                # The event has no words; the next probe gets them.
+                why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
+                return ProviderDown(Trouble.BUSY, why)
+            case {"rate_limit_info": {"status": "rejected"} as info}:
+                self._resets_at = info.get("resetsAt")
+            case {"is_api_error_message": True}:
+                self._api_error = message
+        return None
+
+    def outcome(self, result: Json) -> Outcome:
+        """What a result with `is_error` means."""
+        text = str(result.get("result") or "\n".join(result.get("errors") or []))
+        if "No conversation found" in text:
+            return SessionLost(text)
+        if result.get("terminal_reason") == "prompt_too_long":
+            return Rejected("too_long", text)
+        if self._api_error.get("api_error") == "media_removed":
+            return Rejected("media", text)
+        if not self._api_error or self._api_error.get("error") == "max_output_tokens":
+            return Failed("error", text or str(result.get("subtype")))
+        words = (self._api_error.get("api_error_params") or {}).get("server_message") or text
+        status = result.get("api_error_status")
+        if status is None and self._api_error.get("error") == "invalid_request":
+            return Failed("error", words)  # such as a refusal: waiting would not cure it
+        return classify(status, words, self._resets_at)
