@@ -5,23 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from relay.runs import Approval, Asked, Prompt
-from router import grammar, prompts
+from router import prompts
 from router.core import Core
 from router.messages import Incoming, Press
 from router.notices import ApprovalAsked, Brief, Notice, QuestionAsked
 from router.records import Lane, Question, Task, TaskState, Verdict
 from router.store.database import Transaction
+from router.verdicts import verdict_in
 
-_VERDICTS: dict[Verdict, tuple[str, ...]] = {
-    "allow": ("允许", "好", "好的", "可以", "同意", "继续", "ok", "okay", "yes", "allow"),
-    "always": ("总是允许", "always", "alwaysallow"),
-}
 DELIVERY_PATIENCE = 20  # seconds
-
-
-def verdict_in(text: str) -> Verdict:
-    said = grammar.key(text).rstrip("!")
-    return next((v for v, spellings in _VERDICTS.items() if said in spellings), "refuse")
 
 
 async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:

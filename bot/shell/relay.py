@@ -20,7 +20,7 @@ from relay import runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
-from router import briefing, grammar, prompts, questions, resuming
+from router import briefing, grammar, prompts, resuming, verdicts
 from router.records import adapter
 
 MAX_REQUEST = 1024 * 1024
@@ -160,7 +160,7 @@ class _Turn:
             pause = adapter(_Pause).validate_json(self._file.read_bytes())
         self._planning = pause.planning
         if asked := pause.approval:
-            verdict = questions.verdict_in(spec.prompt.text)
+            verdict = verdicts.verdict_in(spec.prompt.text)
             prompt = replace(spec.prompt, context=(prompts.decided(asked, verdict),))
             spec, grant = replace(spec, prompt=prompt), None if verdict == "refuse" else asked
             if asked.is_plan:
