@@ -9,6 +9,7 @@ import discord
 from discord import ui
 
 from bot import markdown
+from bot.discord import labels
 from bot.wording.pages import Control
 from router.messages import Action
 
@@ -25,14 +26,16 @@ _STYLES = {
 
 def view(controls: Sequence[Control], generation: int) -> ui.View:
     shown = ui.View(timeout=None)
+    choices = iter(labels.distinct([c.label for c in controls if c.choice is not None]))
     for control in controls:
-        label = markdown.clip(control.label.strip() or "…", 80)
+        whole = control.label if control.choice is None else next(choices)
+        label = markdown.clip(whole.strip() or "…", 80)
         detail = FORM if control.form else "" if control.choice is None else control.choice
         name = _custom_id(control.action, str(detail), generation)
         if control.options:
             options = [
                 discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
-                for n, text in enumerate(control.options)
+                for n, text in enumerate(labels.distinct(control.options))
             ]
             most = len(options)
             shown.add_item(

@@ -9,6 +9,7 @@ from typing import Literal
 
 import discord
 
+from bot.discord.contents import text_of
 from bot.discord.rest import Rest
 from router.messages import Attachment, Incoming, Quote
 
@@ -60,7 +61,9 @@ def quote(rest: Rest, how: Literal["reply", "starter"], message: discord.Message
     if message.author.id in rest.allowed and not message.message_snapshots:
         author = "user"
     said = next(iter(message.message_snapshots), message)
-    return Quote(how, author, said.content, _attachments(message, said.attachments))
+    # A linked page is not the user's own words, and our buttons say nothing.
+    text = said.content if author == "bot" else text_of(said, previews=author == "other")
+    return Quote(how, author, text, _attachments(message, said.attachments))
 
 
 def _quotes(rest: Rest, message: discord.Message) -> tuple[Quote, ...]:
@@ -68,7 +71,7 @@ def _quotes(rest: Rest, message: discord.Message) -> tuple[Quote, ...]:
     if message.type is discord.MessageType.reply and isinstance(replied_to, discord.Message):
         return (quote(rest, "reply", replied_to),)
     return tuple(
-        Quote("forward", "other", snapshot.content, _attachments(message, snapshot.attachments))
+        Quote("forward", "other", text_of(snapshot), _attachments(message, snapshot.attachments))
         for snapshot in message.message_snapshots
     )
 

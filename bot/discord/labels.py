@@ -1,0 +1,38 @@
+"""Labels for a question's options that differ within the part that a phone shows."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from itertools import takewhile
+
+VISIBLE = 24  # columns of a label that even a narrow screen shows
+CONTEXT = 8  # characters kept before the first difference
+
+
+def distinct(labels: Sequence[str]) -> list[str]:
+    """If any two look alike, all get their number in the question, and lose a long shared start."""
+    labels = [" ".join(label.split()) for label in labels]
+    shared = [
+        max((_shared(label, other) for m, other in enumerate(labels) if m != n), default=0)
+        for n, label in enumerate(labels)
+    ]
+    cuts = [
+        length - CONTEXT if _columns(label[:length]) >= VISIBLE else 0
+        for label, length in zip(labels, shared, strict=True)
+    ]
+    if not any(cuts) and len(set(labels)) == len(labels):
+        return labels
+    return [
+        f"{n}. …{label[cut:]}" if cut else f"{n}. {label}"
+        for n, (label, cut) in enumerate(zip(labels, cuts, strict=True), 1)
+    ]
+
+
+def _shared(one: str, other: str) -> int:
+    """The length of their common start."""
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
