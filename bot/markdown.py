@@ -75,12 +75,12 @@ def split(text: str, limit: int = 2000) -> list[str]:
     """Messages that each fit `limit`, are not blank and close every code block they open."""
     if limit < _SMALLEST_LIMIT:
         raise ValueError(f"a limit of {limit} leaves no room between code fences")
-    spans = list(_spans(text))
-    if text.strip() and width(text) <= limit and all(span.whole == span.text for span in spans):
+    found = list(spans(text))
+    if text.strip() and width(text) <= limit and all(span.whole == span.text for span in found):
         return [text]
     parts: list[str] = []
     draft = ""
-    for span in spans:
+    for span in found:
         if width(draft + span.whole) <= limit:
             draft += span.whole
             continue
@@ -98,7 +98,7 @@ def readable_tables(text: str) -> str:
     """The text with its tables, which Discord does not draw, as code blocks or bullets."""
     return "".join(
         span.text if span.opener else "\n".join(_rewrite_tables(span.text.split("\n")))
-        for span in _spans(text)
+        for span in spans(text)
     )
 
 
@@ -113,7 +113,7 @@ def _loosen(text: str, run: int) -> str:
 
 
 @dataclass(frozen=True)
-class _Span:
+class Span:
     """A stretch of prose, or one code block if it has an opener."""
 
     body: str
@@ -131,25 +131,25 @@ class _Span:
         return _ended(self.text, _closing(self.opener["lead"], self.opener["marker"]))
 
 
-def _spans(text: str) -> Iterator[_Span]:
+def spans(text: str) -> Iterator[Span]:
     start = 0
     while opener := _OPENER.search(text, start):
-        yield _Span(text[start : opener.start()])
+        yield Span(text[start : opener.start()])
         lead, marker = opener["lead"].expandtabs(4), opener["marker"]
         # A fence indented well past its opener is part of the code, as in a docstring.
         indent = f"[ \t{'>' if '>' in lead else ''}]{{0,{len(lead) + 3}}}"
         pattern = re.compile(rf"^{indent}{marker[0]}{{{len(marker)},}}+(?=[ \t\r]*$)", re.MULTILINE)
         closer = pattern.search(text, opener.end())
         end, start = closer.span() if closer else (len(text), len(text))
-        yield _Span(text[opener.end() : end], opener, text[end:start])
-    yield _Span(text[start:])
+        yield Span(text[opener.end() : end], opener, text[end:start])
+    yield Span(text[start:])
 
 
 def _closing(lead: str, marker: str) -> str:
     return "\n" + re.sub(r"[^>\t]", " ", lead) + marker
 
 
-def _divide(span: _Span, draft: str, limit: int) -> Iterator[str]:
+def _divide(span: Span, draft: str, limit: int) -> Iterator[str]:
     """The span as messages, the first of which continues `draft`."""
     body, opening, closing, reopening, reclosing = span.body, "", "", "", ""
     if opener := span.opener:

@@ -95,6 +95,9 @@ class Terminal:
         self._go_to(existing or on.id, title)
         return self._place
 
+    async def notice_thread(self, forum: int) -> int:
+        return CHANNEL
+
     async def archive(self, thread: int) -> None:
         """There is no sidebar to tidy."""
 

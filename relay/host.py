@@ -184,8 +184,16 @@ class Host(Protocol):
     async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
         """Remove a subagent's worktree. The iteration gets the ignored files of collected work."""
 
-    async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
-        """A command from the config, with no model's key. What a `lasting` one starts stays up."""
+    async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
+        """A command from the config, with no model's key."""
+
+    async def deploy(
+        self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
+    ) -> Completed:
+        """As `shell`, but what it starts stays up, and its end is noted under `key`."""
+
+    async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
+        """How the deploy with this key ended, if it has."""
 
     async def reach(self, url: str) -> str:
         """Why a GET of it fails; empty if it succeeds."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from relay import cards, diffs, files, local_files, projects, removal
+from relay import cards, deploys, diffs, files, local_files, projects, removal
 from relay.claude.cli import Claude
 from relay.codex import Codex
 from relay.env_files import EnvFiles
@@ -141,9 +141,19 @@ class LocalHost:
         with _shown():
             return await self._workspaces.clear_part(workspace, agent)
 
-    async def shell(self, cwd: str, command: str, seconds: float, lasting: bool) -> Completed:
+    async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
         with _shown():
-            return await self._processes.shell(command, cwd, seconds, lasting=lasting)
+            return await self._processes.shell(command, cwd, seconds)
+
+    async def deploy(
+        self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
+    ) -> Completed:
+        with _shown():
+            return await deploys.run(self._processes, workspace, key, cwd, command, seconds)
+
+    async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
+        with _shown():
+            return deploys.ended(workspace, key)
 
     async def reach(self, url: str) -> str:
         return await reach(url)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 
+import anyio
+
 from relay.host import HostError
 from router import backlog, grammar, requests
 from router.calls import Call, Command, readings
@@ -13,6 +15,7 @@ from router.notices import Brief
 from router.records import Entry
 from router.store.table import DamagedRowError
 from router.surface import SurfaceError
+from router.urgent_stops import UrgentStops
 from router.workers import Crew
 
 log = logging.getLogger(__name__)
@@ -21,15 +24,22 @@ log = logging.getLogger(__name__)
 class Intake:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._stops = UrgentStops(core)
 
     async def serve(self) -> None:
-        await Crew(self._core.store.changed, self._due, self._work).serve()
+        async with anyio.create_task_group() as workers:
+            workers.start_soon(self._stops.serve)
+            await Crew(self._core.store.changed, self._due, self._work).serve()
 
     async def _due(self) -> list[int]:
         async with self._core.store.transaction() as tx:
             return await tx.inbox.due()
 
     async def _work(self, entry_id: int) -> None:
+        with self._stops.cancellable(entry_id):
+            await self._handle(entry_id)
+
+    async def _handle(self, entry_id: int) -> None:
         async with self._core.store.transaction() as tx:
             entry = await tx.inbox.get(entry_id)
             if entry.state != "pending":

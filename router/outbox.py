@@ -19,7 +19,14 @@ from router.records import Letter
 from router.store.database import Transaction
 from router.store.mail import Track
 from router.store.table import DamagedRowError
-from router.surface import AwayError, ForbiddenError, GoneError, RejectedError, SurfaceError
+from router.surface import (
+    AwayError,
+    ForbiddenError,
+    ForumError,
+    GoneError,
+    RejectedError,
+    SurfaceError,
+)
 from router.workers import Crew
 
 log = logging.getLogger(__name__)
@@ -81,7 +88,13 @@ class Courier:
                 async with core.store.transaction() as tx:
                     await tx.outbox.close(letter)
             case _:
-                await self._post(letter)
+                try:
+                    await self._post(letter)
+                except ForumError:
+                    thread = await core.surface.notice_thread(place)
+                    async with core.store.transaction() as tx:
+                        await tx.outbox.redirect(place, thread)
+                    self._unsure.discard(place)
 
     async def _post(self, letter: Letter) -> None:
         core, place, unsure_after = self._core, letter.place, None

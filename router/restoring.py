@@ -69,6 +69,7 @@ async def is_older_than(tx: Transaction, traces: Traces) -> bool:
             return True
     for place, posts in traces.posts.items():
         last, cards = await tx.mark(f"posted:{place}"), await tx.outbox.message_ids(place)
+        last = max(last, place)  # the message that opens a forum's post has the post's id
         known = {text for post, text in posts.items() if post <= last or post in cards}
         # By their texts, because a try that seemed to fail may have left a second copy.
         if len(set(posts.values()) - known) > await tx.outbox.in_flight(place):

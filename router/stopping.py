@@ -20,7 +20,7 @@ async def stop_task(tx: Transaction, task: Task) -> None:
 
 async def stop(call: Call) -> None:
     async with call.settle() as tx:
-        await tx.outbox.add(call.message.place, await _stop_lane(call.core, tx, call.lane.id))
+        await tx.outbox.add(call.message.place, await stop_lane(call.core, tx, call.lane.id))
 
 
 async def on_stop(core: Core, press: Press) -> Notice | None:
@@ -28,15 +28,17 @@ async def on_stop(core: Core, press: Press) -> Notice | None:
         task = await tx.tasks.find(press.action.ref)
         if task is None or task.state.finished:
             return Brief("too_late")
-        await tx.outbox.add(press.place, await _stop_lane(core, tx, task.lane))
+        await tx.outbox.add(press.place, await stop_lane(core, tx, task.lane))
     return None
 
 
-async def _stop_lane(core: Core, tx: Transaction, lane: int) -> Notice:
+async def stop_lane(core: Core, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
+    """`withdrawn` counts the requests that were stopped before they had become tasks."""
     tasks = await tx.tasks.unfinished(lane)
     for task in tasks:
         await stop_task(tx, task)
-    count = len(tasks) + sum([await errands.stop(tx, lane) for errands in core.errands])
+    count = withdrawn + len(tasks)
+    count += sum([await errands.stop(tx, lane) for errands in core.errands])
     return Stopped(count) if count else Brief("nothing_to_stop")
 
 

@@ -26,6 +26,10 @@ class ForbiddenError(SurfaceError):
     """A permission is missing."""
 
 
+class ForumError(SurfaceError):
+    """The place holds only threads, and takes no message itself."""
+
+
 class RejectedError(SurfaceError):
     """This particular thing will never be accepted."""
 
@@ -56,6 +60,9 @@ class Surface(Protocol):
 
     async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
         """`existing` if that thread is still there, else the one on this message."""
+
+    async def notice_thread(self, forum: int) -> int:
+        """The thread that takes a forum's own notices. It is opened if there is none."""
 
     async def archive(self, thread: int) -> None: ...
 

@@ -13,9 +13,17 @@ import discord
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from bot.config import DiscordSettings
-from router.surface import AwayError, ForbiddenError, GoneError, RejectedError, SurfaceError
+from router.surface import (
+    AwayError,
+    ForbiddenError,
+    ForumError,
+    GoneError,
+    RejectedError,
+    SurfaceError,
+)
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, message_content=True)
+NOT_IN_A_FORUM = 40058
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, discord.RateLimited)
 
 # For a read that a message is waiting on: about two minutes of tries.
@@ -80,5 +88,7 @@ def _translated(error: discord.HTTPException) -> SurfaceError:
     # A web page is Cloudflare's verdict on the proxy's address, not Discord's on the request.
     if is_passing or error.response.headers.get("Content-Type", "").startswith("text/html"):
         return AwayError(f"HTTP {error.status}")
+    if error.code == NOT_IN_A_FORUM:
+        return ForumError(error.text)
     kinds: dict[int, type[SurfaceError]] = {403: ForbiddenError, 404: GoneError}
     return kinds.get(error.status, RejectedError)(error.text or f"HTTP {error.status}")

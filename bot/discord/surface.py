@@ -13,7 +13,7 @@ import discord
 from anyio.abc import TaskGroup
 
 from bot import markdown
-from bot.discord import controls, reading
+from bot.discord import controls, dialect, forums, reading
 from bot.discord.rest import Rest, patiently
 from bot.wording.catalogue import Markup
 from bot.wording.pages import File, Page, Typesetter
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 MARKUP = Markup(markdown.plain, "<#{}>".format, "<t:{:.0f}:R>".format)
 SEEN = "👀"
 PART = 1600  # of the 2000 allowed; the rest is for a footer, a mention and a remark
+MOST_PARTS = 8  # of a longer text, the first and the last are posted, and the whole as a file
 FILE_PATIENCE = 6
 CLOCK_SKEW = 600
 UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
@@ -43,6 +44,9 @@ class DiscordSurface:
         page = self._typeset(letter.notice)
         parts = _parts(page.text)
         index = min(letter.parts_sent, len(parts) - 1)
+        is_due = index == 1 and len(parts) > MOST_PARTS
+        if is_due and (sent := await self._send_ending(letter, page, unsure_after)):
+            return sent
         is_last, remarks = index == len(parts) - 1, []
         if unsure_after is not None:
             landed, is_certain = await self._look_for(letter, parts[index], unsure_after)
@@ -69,10 +73,32 @@ class DiscordSurface:
                 return Sent(await self._post(letter, told, plain, nonce, (file,)), is_last)
             raise
 
+    async def _send_ending(
+        self, letter: Letter, page: Page, unsure_after: int | None
+    ) -> Sent | None:
+        """Skip to the end of a very long text. None if its file cannot be posted."""
+        whole = File("message.md", page.text.encode(errors="replace"))
+        files = page.files if any(f.name.endswith(".md") for f in page.files) else (whole,)
+        text = self._ending(page)
+        if unsure_after is not None:
+            landed, _ = await self._look_for(letter, text, unsure_after)
+            if landed:
+                return Sent(landed, is_last=True)
+        if all(len(file.data) <= self.max_file for file in files):
+            with suppress(ForbiddenError, RejectedError):
+                content, nonce = _content(text, page, letter.user), _nonce(letter, -1)
+                return Sent(await self._post(letter, content, page, nonce, files), is_last=True)
+        return None
+
+    def _ending(self, page: Page) -> str:
+        return f"{self._typeset.say('delivery.middle_left_out')}\n{_parts(page.text)[-1]}"
+
     async def edit(self, letter: Letter) -> int:
         assert letter.revised and letter.message_id
         page = self._typeset(letter.revised)
-        content = _content(_parts(page.text)[-1], page, letter.user)
+        parts = _parts(page.text)
+        is_shortened = len(parts) > MOST_PARTS > letter.parts_sent > 1
+        content = _content(self._ending(page) if is_shortened else parts[-1], page, letter.user)
         async with self._rest.call() as client:
             place = client.get_partial_messageable(letter.place)
             old, view = (
@@ -111,6 +137,10 @@ class DiscordSurface:
                 if error.code != HAS_THREAD:
                     raise
         return on.id  # a thread has the id of the message that it was opened on
+
+    async def notice_thread(self, forum: int) -> int:
+        say = self._typeset.say
+        return await forums.notice_post(self._rest, forum, say("forum.title"), say("forum.text"))
 
     async def archive(self, thread: int) -> None:
         async with self._rest.call() as client:
@@ -199,7 +229,7 @@ class DiscordSurface:
 
 @lru_cache(maxsize=16)
 def _parts(text: str) -> list[str]:
-    return markdown.split(text, PART) or ["…"]
+    return markdown.split(dialect.translate(text), PART) or ["…"]
 
 
 def _content(part: str, page: Page, user: int | None) -> str:

@@ -11,7 +11,7 @@ from relay import history, host, runs
 
 PIECE = 256 * 1024  # characters; Temporal refuses a payload of 2 MB
 OPENING = "opening"
-ONCE_ONLY = ("run", "shell", "set_up")  # all else that a host does can safely be done again
+ONCE_ONLY = ("run", "shell", "deploy", "set_up")  # all else can safely be done again
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import logging
 from contextlib import suppress
 from itertools import groupby
 
+import anyio
+
 from relay.host import HostError
 from router import env_secrets, tools
 from router.core import Core
@@ -18,15 +20,26 @@ from router.workers import NEVER, Crew
 log = logging.getLogger(__name__)
 
 CURSOR, BATCH = "delivery:events", 500
+NOT_BEGUN = 0.5  # a cursor before the first event, which a missing mark is not taken for
 MOST_FILES = 10  # posted after one task
 _LANE_NEWS = ("bound", "iteration", "resumed", "archived", "merged", "rollback")
 _TASK_NEWS = ("accepted", "request", "task", "erased")
 
 
 async def follow_events(core: Core) -> None:
+    """Each machine's projects are followed apart, so that one that is away holds up no other."""
+    async with anyio.create_task_group() as machines:
+        for host in ("", *core.links):
+            machines.start_soon(_follow, core, host)
+
+
+async def _follow(core: Core, host: str) -> None:
+    mark = f"{CURSOR}:{host}" if host else CURSOR
     written: dict[str, str] = {}  # each project's block, as it was last written
     async with core.store.transaction() as tx:
-        cursor = int(await tx.mark(CURSOR))
+        # A new host starts where this machine has got to.
+        cursor = int(await tx.mark(mark) or await tx.mark(CURSOR))
+        await tx.raise_mark(mark, cursor or NOT_BEGUN)
 
     async def step() -> float:
         nonlocal cursor
@@ -34,6 +47,8 @@ async def follow_events(core: Core) -> None:
             events = await tx.events.after(cursor, BATCH)
         news = sorted((e for e in events if e.kind in (*_LANE_NEWS, *_TASK_NEWS)), key=_project)
         for project, its in groupby(news, _project):
+            if core.settings.project(project).host != host and core.links:
+                continue
             try:
                 await _catch_up(core, project, list(its), written)
             except HostError as error:
@@ -42,7 +57,7 @@ async def follow_events(core: Core) -> None:
         # Cards may be written twice, so a run that is starting need not wait for this commit.
         if len(events) == BATCH or any(event.kind == "run" for event in events):
             async with core.store.transaction() as tx:
-                await tx.raise_mark(CURSOR, cursor)
+                await tx.raise_mark(mark, cursor)
         return NEVER
 
     await core.store.changed.follow(step)

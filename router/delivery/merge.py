@@ -90,15 +90,19 @@ class MergeSubject:
     async def deploy(self) -> Check:
         if not (command := self._settings.deploy):
             return Check("unverified")
+        change, workspace = self._change, self._merge.workspace
+        key = f"{change.id}-{change.candidate}-{change.stage}"
+        if done := await self._host.deployed(workspace, key):  # before a restart
+            return _outcome(command, done)
         if not (cwd := await self._where_base_is()):
             # The user's directory is on another branch, whose code must not be what is deployed.
             tip = await self._history.tip(self._path, self._base)
-            copy = replace(self._merge.workspace.at(tip, "deployed"), is_lasting=True)
+            copy = replace(workspace.at(tip, "deployed"), is_lasting=True)
             await self._host.open_workspace(copy)
             if (ready := await self._set_up(copy)).stops:
                 return ready
             cwd = copy.workdir
-        done = await self._host.shell(cwd, command, self._settings.check_timeout, True)
+        done = await self._host.deploy(workspace, key, cwd, command, self._settings.check_timeout)
         return _outcome(command, done)
 
     async def sample(self) -> Check:
@@ -106,7 +110,7 @@ class MergeSubject:
             return Check("unverified")
         cwd = await self._where_base_is() or self._path
         limit = min(SAMPLE_LIMIT, self._settings.check_timeout)
-        return _outcome(command, await self._host.shell(cwd, command, limit, False))
+        return _outcome(command, await self._host.shell(cwd, command, limit))
 
     async def undo(self) -> Finding | None:
         tip = await self._history.tip(self._path, self._base)
@@ -148,9 +152,7 @@ class MergeSubject:
     async def _run(self, command: str, cwd: str) -> Check:
         if not command:
             return Check("unverified")
-        return _outcome(
-            command, await self._host.shell(cwd, command, self._settings.check_timeout, False)
-        )
+        return _outcome(command, await self._host.shell(cwd, command, self._settings.check_timeout))
 
 
 def _outcome(command: str, done: Completed) -> Check:

@@ -88,7 +88,7 @@ async def _probe(core: Core, name: str, probe: str) -> None:
         if probe.startswith(("http://", "https://")):
             fault = await core.host.reach(probe)
         else:
-            code = (await core.host.shell("/", probe, PROBE_LIMIT, False)).code
+            code = (await core.host.shell("/", probe, PROBE_LIMIT)).code
             fault = "" if code == 0 else "timed out" if code is None else f"exit status {code}"
     except (HostError, ValueError) as error:
         fault = type(error).__name__

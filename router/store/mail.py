@@ -49,6 +49,11 @@ class Inbox(Table[Entry]):
         """
         return [row["id"] for row in await self._tx.execute(sql)]
 
+    async def pending_behind(self, entry: Entry) -> list[Entry]:
+        """The new messages that wait for this one: in its place, and in a channel's threads."""
+        clause = "WHERE state = 'pending' AND kind = 'new' AND id >= ?1 AND ?2 IN (place, channel)"
+        return await self._all(f"{clause} ORDER BY id", entry.id, entry.place)
+
     async def offered(self, place: int) -> list[Entry]:
         return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
 

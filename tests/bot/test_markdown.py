@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from bot.discord.dialect import RULE, translate
 from bot.markdown import block, clip, code, plain, quote, readable_tables, split, width
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -222,3 +223,48 @@ def test_the_marks_that_only_discord_knows_are_escaped_too():
 
 def test_a_quote_marks_every_line():
     assert quote("a\n\nb\n") == "> a\n> \n> b"
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("#### 结论 ##\r\n###### **b**\n### c\n####d", "**结论**\n**b**\n### c\n####d"),
+        ("Title\n=====\na\n\n---\n* * *\n___", f"# Title\na\n\n{RULE}\n{RULE}\n{RULE}"),
+        ("- [x] a\n  * [ ] b\n+ [X] c\n1) [ ] d", "- ✅ a\n  * ⬜ b\n- ✅ c\n1. ⬜ d"),
+        ("~~~py\n#### x\n~~~\nb", "```py\n#### x\n```\nb"),
+        ("- a\n  ~~~\n  x\n  ~~~", "- a\n  ```\n  x\n  ```"),
+        ("````md\n```\n````", "```md\n`\u200b`\u200b`\n```"),
+        ("见[登录](src/a.py#L3)和[`b.py`](b.py)", "见登录 (`src/a.py#L3`)和`b.py`"),
+        (
+            "![shot](out/a.png) [top](#top) [m](mailto:a@b.c)",
+            "shot (`out/a.png`) top m (`mailto:a@b.c`)",
+        ),
+        (
+            '![](https://a.b/c.png) [d](https://a.b/d_(e) "T")',
+            "https://a.b/c.png [d](https://a.b/d_(e))",
+        ),
+        ("[d][1]\n\n[1]: https://a.b", "[d](https://a.b)\n\n[1]: https://a.b"),
+        ("<details><summary>Log</summary>a<br/>b</details>", "**Log**a\nb"),
+        ("> [!NOTE]\n> a", "> **NOTE**\n> a"),
+    ],
+)
+def test_what_discord_does_not_draw_is_rewritten(written, shown):
+    assert translate(written) == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\n#### a\n---\n- [x] [b](c.py) <br>\n```",
+        "`[a](b.py)` and `` <br> `` and rows[0][1] and handlers[0](event)",
+        "[a](https://a.b) <https://a.b> -# small ~~gone~~ **bold** a --- b",
+        plain("#### [a](b.py)\n---\n+ a\n1) b <br>"),
+    ],
+)
+def test_code_escaped_text_and_what_discord_draws_are_left_alone(text):
+    assert translate(text) == text
+
+
+@pytest.mark.parametrize("unit", ["[", "[a](", "[a]((", "`", "#### ", "-", " ", "> ", "<"])
+def test_rewriting_takes_moments_whatever_the_text(unit):
+    assert translate(f"a\n{unit * 100_000}b")

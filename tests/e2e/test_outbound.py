@@ -4,7 +4,8 @@ import asyncio
 import re
 
 from tests.agent import ask, bash
-from tests.rig import until
+from tests.rig import Reply, until
+from tests.rig.model_server import text
 
 REPEATED = "可能重复"
 
@@ -176,3 +177,44 @@ async def test_edits_that_are_limited_delay_no_answer_and_leave_no_running_statu
 
     assert sum(text.count("✅ 完成") for text in desk.shown(thread)) == 2
     assert not any(event.kind == "typing" for event in discord.events)
+
+
+HUGE = "\n\n".join(f"Finding {n}. " + "words " * 80 for n in range(200)) + "\n\nthe end"
+
+
+async def test_a_huge_answer_is_its_opening_its_end_and_a_file(desk):
+    await desk.start(language="en")
+    thread = desk.thread()
+    desk.agent.on("report", HUGE)
+    desk.discord.rest.fail(1, 0, r"POST .*/messages", applied=True)
+    last = await desk.say(thread, "report", "the end")
+    _receipt, opening, ending = desk.shown(thread)
+    assert opening.startswith("Finding 0.") and "attached file has all of it" in ending
+    assert [file.data.decode() for file in last.attachments] == [HUGE] and last.pinged
+
+
+async def test_a_long_answer_whose_file_is_refused_comes_whole(desk):
+    await desk.start(language="en")
+    thread, answer = desk.thread(), HUGE[-16_000:].partition("\n\n")[2]
+    desk.discord.deny(desk.channel, "attach_files")
+    desk.agent.on("report", f"#### Report\n{answer}")
+    await desk.say(thread, "report", "the end")
+    posted = " ".join(desk.shown(thread)[1:]).split()
+    assert posted[: 1 + len(answer.split())] == ["**Report**", *answer.split()]
+
+
+async def test_what_is_meant_for_a_forum_is_shown_in_one_post(desk):
+    discord, forum = desk.discord, desk.discord.add_forum("blog")
+    await desk.start(bind=False, language="en")
+    await desk.sees(discord.post(forum, "set-up", "bind project shop"), "📌")
+    discord.rest.fail(1, 0, r"POST /channels/\d+/threads", applied=True)
+    for title in ("first", "second"):
+        desk.agent.on(title, Reply([text(f"{title} is done")], delay=1))
+        post = discord.post(forum, title, title)
+        await desk.sees(post, "New iteration")
+        discord.delete(post)  # so that its answer is for the channel
+        notices = await until(lambda: [t for t in discord.threads(forum) if "📣" in t.name], 60)
+        await desk.sees(*notices, f"{title} is done")
+        await desk.bot.restart()
+    await desk.say(discord.post(forum, "third", "help"), "status", "no iteration")
+    assert "older" not in desk.log()

@@ -16,7 +16,7 @@ from tests.rig import until
 async def test_state_is_private_and_no_secret_is_logged_or_posted(desk):
     discord, thread = desk.discord, desk.thread("login")
     secrets = (discord.token, desk.world.env()["ANTHROPIC_API_KEY"])
-    long_answer = f"found {secrets[0]} and `{secrets[1]}`\n\n" + "words " * 3000 + secrets[0]
+    long_answer = f"found {secrets[0]} and `{secrets[1]}`\n\n" + "words " * 1500 + secrets[0]
     desk.agent.on("leak", bash("true"), f"{long_answer} the end")
     desk.state.mkdir(parents=True, mode=0o755)
     await desk.start(claude={"allowed_tools": ["Bash"]})

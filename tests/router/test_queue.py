@@ -1,5 +1,7 @@
 """The order in which requests run, and how they are steered, changed and stopped."""
 
+import asyncio
+
 from relay import runs
 from relay.host import Completed, HostError
 from router import requests
@@ -215,3 +217,25 @@ async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(stage
     await stage.receive(*messages)
     assert seen_by_then[0] == [one.id, two.id]
     assert stage.surface.acknowledged == [one.id, two.id, sent.id]
+
+
+async def test_stop_does_not_wait_behind_a_first_request_that_is_stuck(stage, host, thread):
+    host.survey = lambda _: asyncio.Event().wait()  # as on a host that is away
+    for text in ("one", "!model opus", "!send two", "stop"):
+        await thread.say(text)
+    del host.survey
+    await stage.wait(1)
+    assert thread.news() == ["Stopped", "Receipt.new", "Switched"]
+    assert thread.last(Stopped).count == 2 and not host.runs
+    assert await thread.ask("three") == ["Answer"]
+
+
+async def test_stop_does_not_wait_behind_a_message_that_is_stuck_in_the_channel(
+    stage, host, thread
+):
+    host.keep_runs_open()
+    await thread.say("one")
+    host.put_file = lambda *_: asyncio.Event().wait()
+    await stage.channel.say("look", attachments=(stage.attachment("a.png"),))
+    await stage.wait(5)
+    assert await thread.ask("stop") == ["Stopped"] and not host.alive

@@ -106,3 +106,18 @@ async def test_a_killed_worker_takes_its_agent_along_and_its_work_waits_for_it(d
     last = [turn for turn in desk.agent.turns if "work" in turn.history][-1]
     assert last.history.count("work") == 1
     await until(lambda: "done" in (home.project / ".cc/tasks/1.md").read_text(), 60)
+
+
+async def test_a_host_that_is_away_holds_up_no_other_projects_cards_and_no_stop(desk, fleet):
+    away, there = fleet.workers
+    await fleet.start("2s")
+    for worker in fleet.workers:
+        await worker.bind()
+    await desk.say(begun := away.thread("begun"), "hello")
+    await away.process.kill()
+    await desk.say(begun, "again", "⏸️")
+
+    await desk.say(there.thread(), "hello")
+    await until(lambda: list(there.project.glob(".cc/tasks/*.md")), 60)
+    await desk.say(stuck := away.thread("stuck"), "first", "⏸️")
+    await desk.say(stuck, "停止", "⏹️")

@@ -34,7 +34,7 @@ async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
         for call in (
             host.survey(home),
             host.survey(f"{project}/../../home"),
-            host.shell(f"{project}/out", "touch made", 60, False),
+            host.shell(f"{project}/out", "touch made", 60),
             host.put_file(replace(inside, files=home), "made", b""),
             host.list_files(inside, "../../home", 0),
             host.history.tip(home, "main"),
@@ -49,9 +49,7 @@ async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
 
 async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(worker, link, desk):
     log = desk.project / "log"
-    command = link.host(wait=True).shell(
-        str(desk.project), "echo ran >> log; sleep 600", 600, False
-    )
+    command = link.host(wait=True).shell(str(desk.project), "echo ran >> log; sleep 600", 600)
     waiting = asyncio.create_task(command)
     async with worker():
         await until(log.exists, 60)

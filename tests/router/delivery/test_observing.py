@@ -1,5 +1,6 @@
 """The fourth gate, and rolling back."""
 
+import asyncio
 from itertools import pairwise
 
 from router.delivery.notices import Merged, RolledBack
@@ -68,7 +69,7 @@ async def test_a_merge_queued_behind_a_regression_does_not_bring_it_back(shop):
 async def test_rollback_sent_twice_during_a_deploy_undoes_one_merge(shop):
     thread = await shop.open(deploy=f"ls > {shop.root}/deployed")
     await shop.merge(thread, "touch a")
-    async with shop.held("shell"):
+    async with shop.held("deploy"):
         await shop.merge(thread, "touch b")
         assert await thread.ask("!rollback") == await thread.ask("!rollback") == [ROLLING]
         assert await thread.ask("finish iteration") == ["DeliveryNote.landing"]
@@ -81,7 +82,7 @@ async def test_rollback_sent_twice_during_a_deploy_undoes_one_merge(shop):
 async def test_a_request_during_a_rollbacks_deploy_still_finds_the_work(shop):
     thread = await shop.open(deploy="true")
     await shop.merge(thread, "touch a")
-    async with shop.held("shell"):
+    async with shop.held("deploy"):
         await thread.say("!rollback")
         await thread.say("what went wrong?")
     assert (shop.worktree / "a").exists() and shop.files() == ["README.md"]
@@ -118,3 +119,20 @@ async def test_a_rollback_that_is_stuck_touches_nothing_and_can_be_sent_again(sh
         assert shop.sh("cat a") == "mine"
     shop.sh("git revert --no-edit HEAD")
     assert await thread.ask("!rollback") == [ROLLING, UNDONE] and shop.files() == ["README.md"]
+
+
+async def test_a_deploy_that_had_ended_is_not_run_again_after_a_crash(shop):
+    thread, host = await shop.open(deploy=f"echo ran >> {shop.root}/deploys"), shop.stage.host
+    deploy = host.deploy
+
+    async def never_heard_of(*arguments):
+        await deploy(*arguments)
+        await asyncio.Event().wait()
+
+    host.deploy = never_heard_of
+    assert await shop.merge(thread, "touch a") == ["Gates"]
+    del host.deploy
+    await shop.stage.restart(crash=True)
+    assert thread.news() == ["Merged"] and shop.sh("cat ../../deploys") == "ran"
+    await thread.say("!rollback")
+    assert shop.sh("cat ../../deploys") == "ran\nran"

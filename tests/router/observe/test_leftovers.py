@@ -3,7 +3,9 @@
 import os
 import shutil
 import signal
+from functools import partial
 
+from relay.host import Workspace
 from relay.local import LocalHost, Machine
 
 
@@ -18,7 +20,9 @@ async def test_what_outlives_its_command_is_found_and_a_browser_even_without_the
         async def leave(program, cwd=work, lasting=False):
             idle = f"{program} -c 'touch {tmp_path}/$$; read x < {never}'"
             script = f"{idle} & until [ -e {tmp_path}/$! ]; do sleep 0.01; done; echo $!"
-            return int((await host.shell(str(cwd), script, 60, lasting)).output)
+            workspace = Workspace(str(work), str(work), str(tmp_path / "data/files/chat"))
+            start = partial(host.deploy, workspace, "key") if lasting else host.shell
+            return int((await start(str(cwd), script, 60)).output)
 
         assert await host.leftovers() == ()
         server, browser = await leave("sh"), await leave(f"env -i {tmp_path}/chromium")

@@ -29,7 +29,7 @@ class Machine(PaperMachine):
     async def reach(self, url):
         return "" if self.answers else "HTTP 503"
 
-    async def shell(self, cwd, command, seconds, lasting):
+    async def shell(self, cwd, command, seconds):
         return Completed(0 if self.answers else 1, "")
 
 
