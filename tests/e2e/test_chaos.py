@@ -1,4 +1,5 @@
 from tests.chaos.messages import Chaos
+from tests.chaos.round import STEPS, Round
 
 
 async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_random(desk):
@@ -8,3 +9,12 @@ async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_ra
 
     assert {kind: cases for kind, cases in harm.items() if cases} == {}
     assert (chaos.done["request"], chaos.done["kill"]) == (25, 4)
+
+
+async def test_nothing_of_the_users_is_lost_or_done_twice_with_a_kill_in_every_step(desk):
+    one = Round(desk, seed=7, patience=90)
+
+    harm = await one.run()
+
+    assert {kind: cases for kind, cases in harm.items() if cases} == {}
+    assert one.killer.landed.keys() == set(STEPS) and one.project.has_library
