@@ -3,9 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 DIR ?= .
 BIN := $(abspath $(VENV))/bin
-INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt
-# The `claude` extra is large, so it is fetched only where there is no Claude Code yet.
-USE := $(VENV)/.has-$(if $(shell command -v claude),bot,claude)
+INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --prefer-binary -c constraints.txt
+# The `claude` extra is large, so it is fetched only where no Claude Code is new enough.
+USE := $(VENV)/.has-$(shell claude --version 2>/dev/null | $(PYTHON) -B relay/claude/version.py && echo bot || echo claude)
 HINDSIGHT ?= $(VENV)/hindsight
 # Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))

@@ -19,6 +19,8 @@ import psutil
 # A daemon leaves our process tree and our process group, but keeps its environment.
 MARK = "HERMES_PROCESS"
 GRACE = 2.0
+# On macOS, psutil 7.2.2 raises SystemError for some processes that it may not read.
+_UNREADABLE = (psutil.Error, OSError, SystemError)
 BROWSER = re.compile(r"chrom(e|ium)|headless_shell|firefox|msedge|webkit|minibrowser", re.I)
 
 
@@ -54,9 +56,9 @@ def strays(mark: str, busy: Mapping[str, Path], ground: Path) -> dict[int, str]:
     """
     found: dict[int, str] = {}
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
+        with suppress(*_UNREADABLE):
             process = psutil.Process(pid)
-            if borne := process.environ().get(MARK):
+            if borne := _mark_of(pid):
                 is_stray = borne.startswith(mark) and borne not in busy
             elif is_stray := bool(BROWSER.search(process.name())):
                 is_within = Path(process.cwd()).is_relative_to
@@ -68,11 +70,18 @@ def strays(mark: str, busy: Mapping[str, Path], ground: Path) -> dict[int, str]:
 
 def is_working_in(program: str, directory: Path) -> bool:
     """Whether anyone's process of that name has its working directory there."""
-    for process in psutil.process_iter(["name", "cwd"]):
-        name, cwd = process.info["name"], process.info["cwd"]
-        if name == program and cwd and Path(cwd) == directory.resolve() and _alive(process):
-            return True
+    for process in psutil.process_iter():
+        with suppress(*_UNREADABLE):
+            cwd = process.cwd() if process.name() == program else ""
+            if cwd and Path(cwd) == directory.resolve() and _alive(process):
+                return True
     return False
+
+
+def _mark_of(pid: int) -> str:
+    with suppress(*_UNREADABLE):
+        return psutil.Process(pid).environ().get(MARK, "")
+    return ""
 
 
 def _identified(entries: Iterable[str]) -> list[psutil.Process]:
@@ -90,13 +99,24 @@ def _family(roots: list[psutil.Process], mark: str) -> list[psutil.Process]:
     """The living among `roots`, the bearers of `mark`, and their descendants. Roots come first."""
     family = list(roots)
     for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            if (process := psutil.Process(pid)).environ().get(MARK, "").startswith(mark):
-                family.append(process)
+        with suppress(*_UNREADABLE):
+            if _mark_of(pid).startswith(mark):
+                family.append(psutil.Process(pid))
     for process in list(family):
         with suppress(psutil.Error):
             family += process.children(recursive=True)
+    family += _in_sessions_of({process.pid for process in family if _alive(process)})
     return [p for p in dict.fromkeys(family) if p.pid != os.getpid() and _alive(p)]
+
+
+def _in_sessions_of(leaders: set[int]) -> list[psutil.Process]:
+    """An orphan stays in its session, so it is found even if its mark cannot be read."""
+    found = []
+    for pid in psutil.pids() if leaders else ():
+        with suppress(*_UNREADABLE):
+            if os.getsid(pid) in leaders:
+                found.append(psutil.Process(pid))
+    return found
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -169,6 +169,7 @@ class CannotRun:
 
     cause: Literal["missing", "too_old", "no_key", "refused", "workspace", "setup"]
     detail: str
+    command: str = ""  # that makes the fix, on this machine
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,8 @@ async def settle(
             if spec:
                 await providers.record_failure(settings, tx, task.provider, outcome)
             await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
-        case runs.CannotRun(cause, detail):
-            await hold(tx, task, Held(cause, detail, lane.id, task.provider))
+        case runs.CannotRun(cause, detail, command):
+            await hold(tx, task, Held(cause, detail, lane.id, task.provider, command=command))
         case runs.SessionLost(detail) if spec and spec.session:
             await _start_afresh(tx, lane, task, detail)
         case runs.SessionLost(detail):  # a new session would fare no better

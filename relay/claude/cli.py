@@ -1,12 +1,9 @@
-"""The `claude` program on this machine: finding it, probing it and running it."""
+"""The `claude` program on this machine: probing it and running it."""
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
-import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -18,6 +15,7 @@ import anyio
 
 from relay.claude import launch, transcript, wire
 from relay.claude.linger import Idle, Lingering
+from relay.claude.program import Program
 from relay.claude.stream import Stream
 from relay.errors import probe_fault
 from relay.git import Git
@@ -34,8 +32,6 @@ from relay.runs import (
     SessionPoints,
 )
 
-# Earlier ones lose parts of an answer, refuse our flags, or run a tool whose check has failed.
-OLDEST = (2, 1, 358)
 PROBE_LIMIT = 60
 _READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (
@@ -45,43 +41,23 @@ GO_ON = (
 )
 
 
-def find(command: str, search_path: str | None) -> str | None:
-    """The user's own program if there is one, else the one that the `claude` extra brings."""
-    if found := shutil.which(Path(command).expanduser(), path=search_path):
-        return str(Path(found).absolute())
-    sdk = importlib.util.find_spec("claude_agent_sdk") if command == "claude" else None
-    return shutil.which(Path(sdk.origin).parent / "_bundled/claude") if sdk and sdk.origin else None
-
-
 class Claude:
     def __init__(
         self, processes: Processes, command: str, keys: Mapping[str, str], private: Sequence[Path]
     ) -> None:
-        self._processes, self._command, self._keys = processes, command, keys
-        self._private = private
+        self._processes, self._keys, self._private = processes, keys, private
+        self.program = Program(processes, command)
         self.lingering = Lingering()
-        self._approved: tuple[str, float] | None = None  # the program whose version has passed
 
     async def check(self, provider: Provider) -> CannotRun | ProviderDown | None:
-        if (program := self._find()) is None:
-            return CannotRun("missing", self._command)
-        if (identity := (program, Path(program).stat().st_mtime)) != self._approved:
-            try:
-                done = await self._processes.capture([program, "--version"], "/", PROBE_LIMIT)
-            except HostError as error:
-                return CannotRun("refused", str(error))
-            version = re.search(r"(\d+)\.(\d+)\.(\d+)", done.output)
-            if done.code != 0 or version is None:
-                return CannotRun("refused", f"{program} --version: {done.output.strip()[:1000]}")
-            if tuple(map(int, version.groups())) < OLDEST:
-                return CannotRun("too_old", f"{version[0]} < {'.'.join(map(str, OLDEST))}")
-            self._approved = identity
+        if fault := await self.program.check():
+            return fault
         if provider.api_key_env and not self._keys.get(provider.api_key_env):
             return CannotRun("no_key", provider.api_key_env)
         return None
 
     async def disabled_plugins(self) -> tuple[str, ...]:
-        argv = [self._find() or self._command, "plugin", "list", "--json"]
+        argv = [await self.program.path(), "plugin", "list", "--json"]
         done = await self._processes.capture(argv, "/", PROBE_LIMIT)
         try:
             listed = [(p["id"].partition("@")[0], p["enabled"]) for p in json.loads(done.output)]
@@ -108,7 +84,7 @@ class Claude:
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
-        basis = self._basis(spec)
+        basis = self._basis(spec, await self.program.path())
         async with AsyncExitStack() as stack:
             stream = await self._enter(spec, basis, stack)
             yield stream
@@ -142,10 +118,10 @@ class Claude:
         await stream.write(wire.user_message(prompt))
         return stream
 
-    def _basis(self, spec: RunSpec) -> object:
+    def _basis(self, spec: RunSpec, program: str) -> object:
         """All that a process is given, or reads, only when it starts."""
         files = (
-            Path(self._find() or self._command),
+            Path(program),
             transcript.home(self._processes.env) / "CLAUDE.md",
             *(Path(spec.cwd, name) for name in _READ_AT_START),
         )
@@ -159,7 +135,7 @@ class Claude:
     async def _start(
         self, spec: RunSpec, arguments: list[str], extra_env: Mapping[str, str]
     ) -> AsyncIterator[Stream]:
-        argv = [self._find() or self._command, *arguments]
+        argv = [await self.program.path(), *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
         env |= await Git(self._processes).fence(Path(spec.cwd))
@@ -167,9 +143,6 @@ class Claude:
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:
                 yield Stream(process, stderr, spec)
-
-    def _find(self) -> str | None:
-        return find(self._command, self._processes.env.get("PATH"))
 
 
 def _stat(path: Path) -> os.stat_result | None:
