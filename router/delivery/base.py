@@ -50,7 +50,7 @@ async def _typed(call: Call) -> None:
     if base := grammar.pick(typed, names):
         notice = await _change(call.core, lane, base, names)
     elif typed:
-        notice = ChooseBase("unknown", lane.id, typed[:100], likeliest(lane, names))
+        notice = ChooseBase("unknown", lane.id, call.core.mask(typed)[:100], likeliest(lane, names))
     else:
         notice = ChooseBase("asked", lane.id, lane.workspace.base, likeliest(lane, names))
     await call.reply(notice)

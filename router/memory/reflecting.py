@@ -26,6 +26,7 @@ from router.memory.store import Directives, Inquiries, Inquiry, MentalModel, Men
 from router.notices import Notice
 from router.records import Breaker
 from router.store.database import Transaction
+from router.store.files import Files
 from router.workers import Crew
 
 log = logging.getLogger(__name__)
@@ -117,13 +118,16 @@ async def _notice(
     )
     if isinstance(found, Ungrounded):
         return Found("ungrounded", records[:MOST_SOURCES], is_down)
-    saved = _save(core.settings.state_dir / "reflections", *core.mask((inquiry, found)), records)
+    folder = core.settings.state_dir / "reflections"
+    saved = _save(tx.files, folder, *core.mask((inquiry, found)), records)
     return Reflected(
         found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
     )
 
 
-def _save(folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record, ...]) -> str:
+def _save(
+    files: Files, folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record, ...]
+) -> str:
     path = folder / f"{inquiry.id:05}-{inquiry.template}.md"
     sections = (
         f"## {name}\n\n" + "\n".join(f"- {i}" for i in items)
@@ -142,11 +146,10 @@ def _save(folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record
         "sources": [asdict(r) for r in records],
     }
     try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         parts = filter(None, (title, found.text, *sections, "## Sources", sources))
-        path.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-        path.with_suffix(".json").write_text(
-            json.dumps(whole, ensure_ascii=False, indent=1), encoding="utf-8"
+        files.write(path, ("\n\n".join(parts) + "\n").encode())
+        files.write(
+            path.with_suffix(".json"), json.dumps(whole, ensure_ascii=False, indent=1).encode()
         )
     except OSError as error:  # the answer is posted all the same
         log.warning("a reflection was not saved: %s", error)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
@@ -15,7 +14,7 @@ from router.clock import DAY
 from router.core import Core
 from router.features import ToolError
 from router.records import Lane, Task
-from router.rules import drafts, life
+from router.rules import correction_log, drafts, life
 from router.rules.enforcing import iteration_of
 from router.rules.library import ALIKE, Library
 from router.rules.notices import RuleNews, RulesLeftOut, Shown
@@ -120,7 +119,8 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
         draft = await _draft_for(tx, "" if cited else said.repeats, rule, lane)
         if said.repeats and not (cited or draft):
             raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
-        await _record(tx, library, task, said, cited.id if cited else draft.name if draft else "")
+        repeats = cited.id if cited else draft.name if draft else ""
+        await _record(core, tx, library, task, said, repeats)
         if cited:
             await _repeat(tx, library, lane, task, cited)
             if rule.is_advisory or not cited.is_advisory:
@@ -147,19 +147,18 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
 
 
 async def _record(
-    tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
+    core: Core, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
 ) -> None:
     await tx.events.add("correction", task, said.text, repeats=repeats)
     row = {
         "ts": stamp(tx.now),
         "type": said.type,
-        "trigger": task.prompt.text[:500],
+        "trigger": core.mask(task.prompt.text)[:500],
         "rule": said.text,
         "context": (await tx.lanes.get(task.lane)).project,
         "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
     } | ({"rule_id": repeats} if repeats else {})
-    file, line = library.root / "errors.jsonl", json.dumps(row, ensure_ascii=False) + "\n"
-    tx.files.write(file, tx.files.read(file) + line.encode())
+    correction_log.append(tx.files, library.root, core.mask(row))
 
 
 async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:

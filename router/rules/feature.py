@@ -8,7 +8,7 @@ from router.calls import Command
 from router.clock import DAY
 from router.core import Core
 from router.features import AgentTool, Feature
-from router.rules import commands, corrections, scanning, transfers
+from router.rules import commands, correction_log, corrections, scanning, transfers
 from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
@@ -49,6 +49,7 @@ def feature(library: Library) -> Feature:
             Job("rules.expire", lambda last: last + 3600, partial(_expire, library)),
             Job("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
         ],
+        workers=[partial(correction_log.serve, library.root)],
         instructions=partial(corrections.instructions, library),
         guard=Enforcer(library).guard,
     )

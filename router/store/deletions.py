@@ -155,6 +155,14 @@ class MessageEvents(Table[Event]):
         """
         return await self._all(clause, task.lane, task.id)
 
+    async def erased_tasks(self, after: int, limit: int) -> list[Event]:
+        """The events that say that a task has lost a message."""
+        return await self._all("WHERE kind = 'erased' AND id > ? ORDER BY id LIMIT ?", after, limit)
+
+    async def corrections(self, tasks: list[int]) -> list[Event]:
+        clause = f"WHERE task IN ({', '.join('?' * len(tasks))}) AND kind = 'correction'"
+        return await self._all(clause, *tasks)
+
     async def erased_after(self, erasure: int) -> tuple[int, Event | None] | None:
         """The next erasure's number and its event, which may since have been dropped."""
         sql = "SELECT id, event FROM erasures WHERE id > ? ORDER BY id LIMIT 1"

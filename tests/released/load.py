@@ -21,9 +21,10 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 def load(desk, database="router.sql"):
     """As if the released bot had stopped `AGE` ago. Returns the threads, by name."""
     recorded_at = int(re.search(r'"recorded_at": (\d+)', (STATE / "world.json").read_text())[1])
+    seconds = int(time.time()) - AGE - recorded_at
 
     def read(name):
-        text = _shift((STATE / name).read_text(), recorded_at, int(time.time()) - AGE - recorded_at)
+        text = _shift((STATE / name).read_text(), recorded_at, seconds)
         for placeholder, value in placeholders(desk).items():
             text = text.replace(placeholder, value)
         return text

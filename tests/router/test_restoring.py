@@ -8,6 +8,8 @@ from contextlib import closing
 import pytest
 
 from bot.features import features
+from bot.web.access import AccessKey
+from relay.masking import MEMORY_FILE
 from router.gates import keeper
 from router.gates.changes import Change, Stage
 from router.gates.store import Changes
@@ -169,6 +171,8 @@ async def test_what_was_changed_or_removed_since_stays_so(home):
 
 async def test_a_backup_holds_no_credential_and_search_still_works(home):
     home.write("service.env", "OTHER=in-the-service-file")
+    home.write(MEMORY_FILE, "known-fingerprints")
+    workbench = AccessKey.create(home.state)
     home.write("rules/.git/config", "in-gits-config")
     home.write("rules/ban/r1.md", f"never print {KEY}")
     await home.thread.say(f"deploy with {KEY}")
@@ -176,6 +180,7 @@ async def test_a_backup_holds_no_credential_and_search_still_works(home):
     home.back_up()
     held = home.backup.read_bytes()
     assert not re.findall(b"(?s).{40}(?:0123456789abcdef|service-file|gits-config)", held)
+    assert b"known-fingerprints" not in held and workbench.text.encode() not in held
     assert home.backup.stat().st_mode & 0o777 == 0o600
     with closing(sqlite3.connect(home.backup)) as db, pytest.raises(sqlite3.IntegrityError):
         db.execute("DELETE FROM events")
