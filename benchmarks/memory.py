@@ -33,6 +33,7 @@ SEARCHES = {
     "eight common words": "the test to and 的 测试 登录 缓存",
     "common words, never together": "the test 的 测试 zebra7",
 }
+_UNCOMPACTED = "SELECT 1 FROM marks WHERE id = 'memory:uncompacted' AND value"
 
 
 class Author:
@@ -63,6 +64,28 @@ async def time_searches(mind: Mind) -> None:
             await history.search(core, "shop", typed, history.EXCERPT)
             times.append(1000 * (time.process_time() - began))
         print(f"  {statistics.median(times):6.1f} ms  {name}: {typed}")
+
+
+async def time_deletion(mind: Mind) -> None:
+    """By the wall clock, with a search every 50 ms until the index has been compacted."""
+    stage, waits = mind.stage, []
+
+    async def keep_searching() -> None:
+        while True:
+            await asyncio.sleep(0.05)
+            asked = time.perf_counter()
+            await history.search(stage.router.core, "shop", "redis", history.EXCERPT)
+            waits.append(time.perf_counter() - asked)
+
+    message = await mind.channel.say("visit zanzibar")
+    await history.index(stage.router.core)
+    began, searching = time.perf_counter(), asyncio.create_task(keep_searching())
+    await stage.router.amend(mind.channel.id, message.id, None)
+    while len(waits) < REPEATS or await stage.rows(_UNCOMPACTED):
+        await asyncio.sleep(0.1)
+    searching.cancel()
+    took, size = time.perf_counter() - began, stage.database.stat().st_size / 1e6
+    print(f"  a deletion: {took:.1f} s, the slowest search {max(waits):.2f} s; {size:.0f} MB")
 
 
 async def size_inputs(mind: Mind) -> None:
@@ -97,6 +120,7 @@ async def main(directory: Path) -> None:
         length, count = statistics.mean(map(len, texts)), size
         print(f"{size} records of {length:.0f} characters, indexed in {each:.2f} ms each")
         await time_searches(mind)
+        await time_deletion(mind)
         if size == SIZES[0]:
             await size_inputs(mind)
     await mind.stage.stop()

@@ -66,7 +66,12 @@ def feature(settings: Settings, books: Books, mask: Callable[[str], str]) -> Fea
             ),
             Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
         ],
-        workers=[reflector.serve, forgetting.serve, *([server.mirror.serve] if server else [])],
+        workers=[
+            reflector.serve,
+            forgetting.serve,
+            forgetting.compact_index,
+            *([server.mirror.serve] if server else []),
+        ],
         instructions=keeper.instructions,
         errands=reflector,
     )

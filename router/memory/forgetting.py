@@ -1,4 +1,4 @@
-"""Takes erased records out of what was made from them: saved reflections and mental models."""
+"""Takes erased records out of what was made from them: reflections, mental models and the index."""
 
 from __future__ import annotations
 
@@ -10,14 +10,16 @@ from pathlib import Path
 from relay import atomic
 from router.core import Core
 from router.memory.embedded import cited
-from router.memory.store import MentalModels
-from router.store.deletions import MessageEvents
+from router.memory.store import Index, MentalModels
+from router.store.deletions import Deletions, MessageEvents
 from router.store.work import DELETED
 from router.workers import NEVER
 
 log = logging.getLogger(__name__)
 
 CURSOR = "memory:erasures"
+UNCOMPACTED = "memory:uncompacted"  # set by the trigger that takes a record out of the index
+PAGES = 100  # of the index, compacted in one transaction
 
 
 async def serve(core: Core) -> None:
@@ -34,6 +36,23 @@ async def serve(core: Core) -> None:
                     if event and event.id in cited(model.text):
                         await MentalModels(tx).update(model, text="", upto=0)
                 await tx.raise_mark(CURSOR, number)  # which brings the next step
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+async def compact_index(core: Core) -> None:
+    """Search has already forgotten the words. This takes them off the disk, in short steps."""
+
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            if not await tx.mark(UNCOMPACTED):
+                return NEVER
+            has_more = await Index(tx).compact(PAGES)
+            await tx.set_mark(UNCOMPACTED, has_more)  # which brings the next step
+        if not has_more:
+            async with core.store.transaction() as tx:
+                await Deletions(tx).empty_journal()
         return NEVER
 
     await core.store.changed.follow(step)

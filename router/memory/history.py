@@ -14,10 +14,11 @@ from router.memory.store import Index
 from router.notices import Misused
 from router.records import Event, Lane, Task
 from router.store.database import Transaction
+from router.store.deletions import MessageEvents
 from router.store.work import DELETED
 
 KINDS = ("request", "answer", "result", "verdict", "merged", "rollback", "note")
-CURSOR, BATCH = "memory:index", 500
+CURSOR, ERASURES, BATCH = "memory:index", "memory:index_erasures", 500
 MAX_INDEXED = 50_000  # characters of one record
 SHOWN, EXCERPT = 8, 120
 # What finds these records besides their text, which may be empty.
@@ -34,12 +35,28 @@ async def index(core: Core) -> None:
         async with core.store.transaction() as tx:
             events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
             for event in filter(is_record, events):
-                said = core.mask(event.text)[:MAX_INDEXED]
-                text = words.indexed(f"{_CALLED.get(event.kind, '')} {said}")
-                await Index(tx).add(event.id, words.project_word(event.project), text)
-            if not events:
+                await _add(core, tx, event)
+            if events:
+                await tx.raise_mark(CURSOR, events[-1].id)
+            elif not await _add_next_erased(core, tx):
                 return
-            await tx.raise_mark(CURSOR, events[-1].id)
+
+
+async def _add(core: Core, tx: Transaction, event: Event) -> None:
+    said = core.mask(event.text)[:MAX_INDEXED]
+    text = words.indexed(f"{_CALLED.get(event.kind, '')} {said}")
+    await Index(tx).add(event.id, words.project_word(event.project), text)
+
+
+async def _add_next_erased(core: Core, tx: Transaction) -> bool:
+    """An erasure takes a record out of the index. What is left of its text goes back in."""
+    if not (found := await MessageEvents(tx).erased_after(int(await tx.mark(ERASURES)))):
+        return False
+    number, event = found
+    if event and is_record(event):
+        await _add(core, tx, event)
+    await tx.raise_mark(ERASURES, number)
+    return True
 
 
 async def find(

@@ -97,8 +97,15 @@ class Index(Table[Event]):
     name, record = "events", Event
 
     async def add(self, event: int, project: str, words: str) -> None:
-        sql = "INSERT INTO records (rowid, project, words) VALUES (?, ?, ?)"
+        sql = "REPLACE INTO records (rowid, project, words) VALUES (?, ?, ?)"
         await self._tx.execute(sql, event, project, words)
+
+    async def compact(self, pages: int) -> bool:
+        """One step in merging its segments, which drops deleted words. False if none was left."""
+        [(before,)] = await self._tx.execute("SELECT total_changes()")
+        await self._tx.execute("INSERT INTO records (records, rank) VALUES ('merge', ?)", -pages)
+        [(after,)] = await self._tx.execute("SELECT total_changes()")
+        return bool(after - before > 1)
 
     async def matching(self, query: str, limit: int, after: int, *, best: bool) -> list[Event]:
         """The newest first, or the best, which costs a look at every match."""

@@ -125,12 +125,19 @@ def _mask_rows(db: sqlite3.Connection, mask: Mask) -> None:
         hidden = f'{"masked_json" if "JSON" in kind else "masked"}("{column}")'
         where = f'typeof("{column}") = \'text\' AND "{column}" != {hidden}'
         db.execute(f'UPDATE OR REPLACE "{table}" SET "{column}" = {hidden} WHERE {where}')
-    if db.total_changes != before and _has_table(db, "records"):
-        # The search index holds the same words. It is built again from the events.
-        db.execute("INSERT INTO records (records) VALUES ('delete-all')")
-        db.execute("DELETE FROM marks WHERE id = 'memory:index'")
+    is_uncompacted = db.execute("SELECT 1 FROM marks WHERE id = 'memory:uncompacted' AND value")
+    if is_uncompacted.fetchall() or db.total_changes != before:
+        _empty_index(db)
     for _, sql in triggers:
         db.execute(sql)
+
+
+def _empty_index(db: sqlite3.Connection) -> None:
+    """It holds the words that were masked or deleted. It is built again from the events."""
+    for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE name = 'records'").fetchall():
+        db.execute("DROP TABLE records")
+        db.execute(sql)
+        db.execute("DELETE FROM marks WHERE id = 'memory:index'")
 
 
 def _text_columns(db: sqlite3.Connection) -> list[tuple[str, str, str]]:

@@ -92,6 +92,20 @@ async def test_a_deleted_message_leaves_search_its_card_and_the_disk(desk):
     await until(lambda: not any(b"zanzibar" in file.read_bytes() for file in stored))
 
 
+async def test_messages_that_are_deleted_in_bulk_all_go(desk):
+    await desk.start()
+    thread, discord = desk.thread(), desk.discord
+    await desk.say(thread, "visit mombasa")
+    messages = []
+    for text in ("visit zanzibar first", "visit zanzibar again"):
+        messages.append(discord.say(thread, text))
+        await desk.sees(thread, f"echo: {text}")
+    await until(lambda: "zanzibar again" in cards(desk))
+    discord.purge(thread, messages)
+    await until(lambda: "zanzibar" not in cards(desk))
+    assert "zanzibar" not in (await desk.say(thread, "!search visit", "mombasa")).content
+
+
 async def test_a_deletion_while_the_bot_is_down_counts_but_a_deleted_thread_does_not(desk):
     await desk.start()
     kept, other, discord = desk.thread("one"), desk.thread("two"), desk.discord

@@ -39,6 +39,17 @@ async def test_a_request_its_edits_and_its_echo_are_gone_and_the_rest_stays(mind
     assert not is_stored(stage)
 
 
+async def test_many_deleted_at_once_all_go_and_the_index_is_not_rebuilt(mind, stage, thread):
+    await thread.say("keep the mombasa one")
+    messages = [await thread.say(f"{WORDS} {n}") for n in range(5)]
+    assert await mind.found("发票")
+    for message in messages:
+        await stage.router.amend(thread.id, message.id, None)
+    await stage.quiet()
+    assert len(await stage.rows("SELECT rowid FROM records('mombasa')")) == 2
+    assert await mind.found("发票") == [] and not is_stored(stage)
+
+
 async def test_a_stored_hand_off_and_a_later_one_lose_it(stage, host, thread):
     message = await thread.say(WORDS)
     await thread.say("new session")

@@ -205,3 +205,16 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(des
         await desk.bot.start()
         await desk.say(desk.channel, "!schedule", "**1** `0 9 1 1 *` \\[secret\\]")
     assert "No workbench" in desk.log() and "`web.port`" in desk.log()
+
+
+async def test_no_page_shows_a_message_once_it_is_deleted(stage):
+    async with serving(stage) as site:
+        thread = stage.thread()
+        await thread.say("visit mombasa")
+        message = await thread.say("visit zanzibar")
+        timeline = link(await site.text("/iterations"), "login")
+        assert "zanzibar" in await site.text(timeline)
+        await thread.amend(message, None)
+        pages = [await site.text(path) for path in ("/", "/iterations", timeline)]
+        assert not any("zanzibar" in page for page in pages)
+        assert "visit mombasa" in pages[-1] and "[deleted]" in pages[-1]
