@@ -115,6 +115,7 @@ class Approval:
     cwd: str
     rules: tuple[str, ...] = ()  # what "always" would allow
     is_plan: bool = False
+    description: str = ""  # the model words it anew each time, so a grant ignores it
 
     def covers(self, other: Approval) -> bool:
         return (self.tool, self.detail, self.cwd) == (other.tool, other.detail, other.cwd)
@@ -137,7 +138,7 @@ Fix = Literal["", "key", "login", "balance", "plan", "model", "account", "client
 
 @dataclass(frozen=True)
 class Answered:
-    text: str
+    text: str  # the final reply alone: what came before it was in `Wrote` events
 
 
 @dataclass(frozen=True)
@@ -222,6 +223,26 @@ class Compacted:
 @dataclass(frozen=True)
 class ModelSpoke:
     """The provider's first sign of life in this run."""
+
+
+@dataclass(frozen=True)
+class Wrote:
+    """A part of the answer. A later one, or the outcome, may repeat it: see `passages.joined`."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Narrated:
+    """One short line between tool calls."""
+
+    line: str
+
+
+@dataclass(frozen=True)
+class McpServersChecked:
+    failed: tuple[str, ...]
+    connected: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -334,6 +355,9 @@ News = (
     | Handed
     | Compacted
     | ModelSpoke
+    | Wrote
+    | Narrated
+    | McpServersChecked
     | ToolStarted
     | ToolFinished
     | PartsChanged

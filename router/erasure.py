@@ -230,7 +230,7 @@ async def _drop_last_copies(tx: Transaction, message: int) -> None:
     for task in traces.requests:
         await tx.tasks.update(task, request=Prompt(DELETED, id=task.request.id))
     for task in traces.tasks:
-        await tx.tasks.update(task, reply=None, tool="", todos=(), parts=())
+        await tx.tasks.update(task, reply=None, tool="", narration="", todos=(), parts=())
     if traces.answer:
         await TypedAnswers(tx).update(traces.answer, text="", files=())
     for entry in traces.entries:  # the ids stay, so that catching up cannot bring it back

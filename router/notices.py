@@ -157,6 +157,12 @@ class Answer(Notice):
         return (Action("promote", self.chat_task),) if self.chat_task else ()
 
 
+class AnsweredAbove(Notice):
+    """A task is done, and all of its answer was posted earlier."""
+
+    pings = True
+
+
 class QuestionAsked(Notice):
     question: int
     index: int
@@ -277,6 +283,10 @@ class PluginsMissing(Notice):
     names: tuple[str, ...]
 
 
+class McpServersFailed(Notice):
+    names: tuple[str, ...]
+
+
 class Stopped(Notice):
     count: int
 
@@ -292,6 +302,7 @@ class Progress(Notice):
     tool: str = ""
     todos: tuple[Todo, ...] = ()
     parts: tuple[Todo, ...] = ()
+    narration: str = ""
 
     @property
     def actions(self) -> tuple[Action, ...]:

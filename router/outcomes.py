@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import assert_never
 
 from relay import runs
-from router import lifetimes, providers, questions
-from router.notices import Answer, Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
+from router import answers, lifetimes, providers, questions
+from router.notices import Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
 from router.records import Lane, Rejection, Task, TaskState
 from router.settings import Settings
 from router.store.database import Transaction
@@ -29,7 +29,8 @@ async def settle(
     match outcome := ended.outcome:
         case runs.Answered(text):
             await providers.record_success(tx, task.provider)
-            await _finish(tx, lane, task, text)
+            await tx.tasks.move(task, TaskState.DONE)
+            await answers.finish(tx, lane, task, text)
         case runs.Asked((), lead):  # a malformed call: there is nothing to answer
             await fail(tx, task, TaskFailed("error", lead))
         case runs.Asked():
@@ -43,6 +44,7 @@ async def settle(
         case runs.ProviderDown():
             if spec:
                 await providers.record_failure(settings, tx, task.provider, outcome)
+            await answers.post_so_far(tx, task)
             await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
         case runs.CannotRun(cause, detail, command):
             await hold(tx, task, Held(cause, detail, lane.id, task.provider, command=command))
@@ -63,6 +65,7 @@ async def settle(
 
 
 async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
+    await answers.post_and_forget(tx, task)
     await tx.tasks.move(task, TaskState.FAILED)
     await tx.events.add_handover(task, "")
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
@@ -76,6 +79,7 @@ async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: boo
         await tx.events.add("crash", task, task.tool)
     crashes = task.crashes + crashed
     if crashes >= MAX_CRASHES:
+        await answers.post_so_far(tx, task)
         await tx.tasks.move(task, TaskState.HELD, crashes=crashes, tool="")
         await tx.outbox.add(task.place, Held("crashes", str(crashes), task.lane), task.user)
     else:
@@ -87,15 +91,8 @@ def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
     return bool(spec and lane.model and spec.provider.model == lane.model)
 
 
-async def _finish(tx: Transaction, lane: Lane, task: Task, text: str) -> None:
-    await tx.tasks.move(task, TaskState.DONE)
-    await tx.events.add("result", task, text)
-    if not task.promoted:  # its thread has the rest of the story
-        is_promotable = lane.is_chat and task.message > 0
-        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
-
-
 async def hold(tx: Transaction, task: Task, notice: Held) -> None:
+    await answers.post_so_far(tx, task)
     await tx.tasks.move(task, TaskState.HELD, told=())
     await tx.events.add("failure", task, notice.detail, cause=notice.why)
     await tx.outbox.add(task.place, notice, task.user)

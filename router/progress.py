@@ -49,7 +49,15 @@ class StatusBoard:
         blocked_by = front.state if ahead else ""
         began = task.began or task.since
         notice = Progress(
-            task.id, task.state, began, ahead, blocked_by, task.tool, task.todos, task.parts
+            task.id,
+            task.state,
+            began,
+            ahead,
+            blocked_by,
+            task.tool,
+            task.todos,
+            task.parts,
+            task.narration,
         )
         if task.has_status:
             await tx.outbox.revise(_card(task), notice)

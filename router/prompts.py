@@ -21,9 +21,11 @@ and end its label with "(Recommended)" or "（推荐）". The answer may take a 
 user's next message."""
 
 _SETTING = f"""\
-# Working through Hermes Router
-The user writes from a chat, often on a phone, and sees only your final message. Answer in their \
-language, result first, and keep it short. Nothing runs on in the background after your turn.
+# Working through a chat
+The user writes from a chat, often on a phone. They get what you write, but no tool call or tool \
+result. One short line between tool calls shows only as a passing status. Anything longer comes \
+with your final message, so do not repeat it. Answer in their language, result first, and keep it \
+short. Nothing runs on in the background after your turn.
 
 {ASKING}"""
 

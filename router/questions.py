@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from relay.runs import Approval, Asked, Prompt
 from router import prompts
+from router.answers import lead_for_question, post_before_plan, post_so_far
 from router.core import Core
 from router.messages import Incoming, Press
 from router.notices import ApprovalAsked, Brief, Notice, QuestionAsked
@@ -20,9 +21,14 @@ async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
     if isinstance(what, Asked):
         unanswered = (None,) * len(what.clarifications)
         question = Question(task.id, task.lane, what.clarifications, answers=unanswered)
-        text, lead = prompts.asked(what.clarifications), what.lead
+        text = prompts.asked(what.clarifications)
+        lead = await lead_for_question(tx, task, what.lead)
     else:
         question, text, lead = Question(task.id, task.lane, approval=what), what.detail, ""
+        if what.is_plan:
+            await post_before_plan(tx, task, what.detail)
+        else:
+            await post_so_far(tx, task)
     question = await tx.questions.add(question)
     task = await tx.tasks.move(task, TaskState.WAITING, grant=None, crashes=0)
     await tx.events.add("question", task, text)

@@ -93,6 +93,9 @@ class Task:
     todos: tuple[Todo, ...] = ()
     parts: tuple[Todo, ...] = ()  # this run's subagents
     agents: tuple[str, ...] = ()  # subagents that may have left a worktree
+    narration: str = ""  # Claude's latest line between tool calls
+    unposted: tuple[str, ...] = ()  # what it has written for the user so far
+    posted: tuple[str, ...] = ()  # kept until the end, so that nothing is posted twice
     worked: float = 0  # seconds spent running
     usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary

@@ -13,11 +13,13 @@ from pydantic import ValidationError
 from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
 from router import (
+    answers,
     briefing,
     env_secrets,
     hosts,
     lifetimes,
     logs,
+    mcp_servers,
     outcomes,
     providers,
     questions,
@@ -197,6 +199,12 @@ class Runner:
                 if task.told:
                     await tx.tasks.update(task, told=())
                     await tx.outbox.add(task.place, Brief("provider_back"))
+            case runs.McpServersChecked():
+                await mcp_servers.report(tx, self.lane.project, task.place, event)
+            case runs.Narrated(line):
+                await tx.tasks.update(task, narration=line)
+            case runs.Wrote(text):
+                await answers.add(tx, task, text)
             case runs.ToolStarted(summary, todos):
                 await tx.tasks.update(
                     task, tool=summary, todos=task.todos if todos is None else todos

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from router import grammar, questions
+from router import answers, grammar, questions
 from router.calls import Call
 from router.core import Core
 from router.messages import Press
@@ -15,6 +15,7 @@ LISTED = 25
 
 async def stop_task(tx: Transaction, task: Task) -> None:
     await questions.withdraw(tx, task)
+    await answers.post_and_forget(tx, task)
     await tx.tasks.move(task, TaskState.STOPPED)
 
 

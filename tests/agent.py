@@ -1,6 +1,7 @@
 """A scripted model for the real `claude`: what it does in answer to what the user says."""
 
 from relay.claude.cli import GO_ON
+from relay.claude.wire import SERVER
 from tests.rig import tool_use
 
 _NOT_THE_USERS = ("<system-reminder>", "[Request interrupted", "Continue from where you left")
@@ -22,7 +23,7 @@ def bash(command):
 
 
 def ours(name, **arguments):
-    return tool_use(f"mcp__hermes__{name}", **arguments)
+    return tool_use(f"mcp__{SERVER}__{name}", **arguments)
 
 
 def said(request):

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from bot import app, config
 from bot.errors import UserError
-from relay import runs
+from relay import passages, runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
@@ -61,6 +61,8 @@ async def _relay(arguments: Namespace) -> Report:
             async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
                 report = await turn.take(host)
             tasks.cancel_scope.cancel()
+    if report.status in ("quota", "failed"):
+        report = replace(report, text=passages.joined((*turn.written, report.text)))
     return LearningMask(settings.secrets, settings.state_dir)(
         replace(report, session_id=turn.session)
     )
@@ -110,6 +112,7 @@ class _Turn:
     def __init__(self, pauses: Path, spec: runs.RunSpec) -> None:
         self._pauses, self._spec = pauses, spec
         self.session = spec.session
+        self.written: list[str] = []
         self._open: runs.Approval | None = None
         self._planning: bool | None = None
 
@@ -138,6 +141,8 @@ class _Turn:
                         self.session = session
                     case runs.ModelSpoke():  # the answer has arrived, and is not to count twice
                         self._file.unlink(missing_ok=True)
+                    case runs.Wrote(text):
+                        self.written.append(text)
                     case runs.ModeChanged(planning):
                         self._planning = planning
                     case runs.ApprovalWanted(call, wanted) if grant and grant.covers(wanted):
@@ -167,18 +172,23 @@ class _Turn:
                 self._planning = grant is None
         return replace(spec, mode=briefing.mode(spec.mode, self._planning)), grant
 
+    def _ask_leave(self, wanted: runs.Approval) -> Report:
+        allow = runs.Option("allow", "Allow it once.")
+        refuse = runs.Option("refuse", "So does any other text, which is the reason.")
+        asked = runs.Clarification(wanted.detail, wanted.tool, (allow, refuse))
+        before = [text for text in self.written if not passages.repeats(wanted.detail, text)]
+        leave = f"Claude asks leave for {wanted.tool}. {wanted.description}".strip()
+        return Report("question", passages.joined((*before, leave)), (asked,))
+
     def _report(self, outcome: runs.Outcome) -> Report:
         match outcome:
             case runs.Answered(text):
-                return Report("done", text)
+                return Report("done", passages.joined((*self.written, text)))
             case runs.Asked(clarifications, lead):
-                return Report("question", lead, clarifications)
+                return Report("question", passages.joined((*self.written, lead)), clarifications)
             case runs.Postponed():
                 assert self._open
-                allow = runs.Option("allow", "Allow it once.")
-                refuse = runs.Option("refuse", "So does any other text, which is the reason.")
-                asked = runs.Clarification(self._open.detail, self._open.tool, (allow, refuse))
-                return Report("question", f"Claude asks leave for {self._open.tool}.", (asked,))
+                return self._ask_leave(self._open)
             case runs.ProviderDown(trouble, words):
                 return Report("quota" if trouble is runs.Trouble.QUOTA else "failed", words)
             case runs.CannotRun(cause, detail):

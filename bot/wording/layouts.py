@@ -60,10 +60,17 @@ def _question(notice: notices.QuestionAsked, say: Catalogue) -> Page:
 def _approval(notice: notices.ApprovalAsked, say: Catalogue) -> Page:
     asked = notice.approval
     if asked.is_plan:
-        text = say("ApprovalAsked.plan", plan=markdown.readable_tables(asked.detail))
+        plan = markdown.readable_tables(asked.detail) or say("ApprovalAsked.no_plan")
+        text = say("ApprovalAsked.plan", plan=plan)
     else:
         rules = " ".join(map(markdown.code, asked.rules))
-        text = say("ApprovalAsked.tool", tool=asked.tool, detail=_whole(asked.detail), rules=rules)
+        text = say(
+            "ApprovalAsked.tool",
+            tool=asked.tool,
+            description=markdown.clip(" ".join(asked.description.split()), 300),
+            detail=_whole(asked.detail),
+            rules=rules,
+        )
     if notice.verdict is None:
         return Page(text, say("ApprovalAsked.hint"), controls(notice, say))
     return Page(text, say(f"closed.{notice.verdict or 'cancelled'}"))
@@ -77,6 +84,7 @@ def _progress(notice: notices.Progress, say: Catalogue) -> Page:
     text = say(
         f"Progress.{notice.state}",
         began=notice.began,
+        narration=notice.narration,
         tool=markdown.clip(notice.tool, 120),
         todos=_checklist(notice.todos, say),
         parts=say("Progress.parts", parts=_checklist(notice.parts, say)) if notice.parts else "",

@@ -11,9 +11,10 @@ import json
 from collections.abc import Iterator
 from typing import assert_never
 
-from relay.claude import wire
+from relay.claude import mcp_status, wire
 from relay.claude.failures import Failures
 from relay.claude.launch import READ_ONLY_TOOLS
+from relay.claude.texts import Texts
 from relay.claude.wire import Json
 from relay.runs import (
     Allow,
@@ -50,7 +51,6 @@ from relay.runs import (
 
 ASKED = "Every question in this message is now with the user. Their next message is the answer."
 POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
-ANSWER_UNSEEN = " They have not seen your earlier answer, so give it again when you finish."
 PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
 READ_ONLY = "This conversation is read-only."
 SUBAGENT_STALLED = "Agent stalled"
@@ -72,9 +72,8 @@ class Turn:
         self._parts: dict[str, Todo] = {}
         self._steers: dict[str, Prompt] = {}
         self._questions: list[Clarification] = []
-        self._texts: list[str] = []  # the agent's latest words that no tool result divides
-        self._divided = False
-        self._sent_back: list[str] = []  # answers after which a ruling made the agent go on
+        self._texts = Texts()
+        self._servers = mcp_status.McpStatus()
         self._failures = Failures()
 
     def read(self, message: Json) -> Iterator[RunEvent | Json]:
@@ -83,13 +82,17 @@ class Turn:
             self.said.add(message.get("uuid", ""))
         match message:
             case {"type": "control_request", "request_id": request_id, "request": request}:
+                yield from self._before_request(request)
                 yield self._on_request(request_id, request)
+            case {"response": {"request_id": mcp_status.REQUEST_ID, "response": status}}:
+                yield from self._servers.read(status.get("mcpServers", []))
             case {"type": "system", "subtype": "init", "session_id": session}:
                 self.blank_result = False
                 if session != self.session:
                     self.session = session
                     yield Started(session, tuple(p["name"] for p in message.get("plugins", [])))
                     yield wire.handed(self._spec.prompt)
+                yield from self._servers.read(message.get("mcp_servers", []))
             case {"type": "system", "subtype": "compact_boundary"}:
                 yield Compacted()
             case {"type": "system", "subtype": "task_started" | "task_notification"}:
@@ -108,12 +111,13 @@ class Turn:
                 yield from self._on_sign_of_life()
             case {"type": "assistant", "message": {"content": [*blocks]}}:
                 yield from self._on_sign_of_life()
-                yield from self._on_assistant(blocks, not message.get("parent_tool_use_id"))
+                yield from self._on_assistant(blocks, message)
             case {"type": "user", "message": {"content": [*blocks]}}:
                 yield from self._on_tool_results(blocks)
             case {"type": "command_lifecycle", "state": "started", "command_uuid": prompt_id}:
                 if prompt_id in self._steers:
                     yield wire.handed(self._steers.pop(prompt_id))
+                    self._texts.expect_reply()
                     yield Steered(prompt_id)
             case {"type": "result"}:
                 self.usage += wire.usage(message)
@@ -136,12 +140,9 @@ class Turn:
                 body = wire.denied(reason)
             case Ruling():
                 body = wire.ruled(request, reply)
-                if reply.deny and request["callback_id"] == wire.AT_END:
-                    self._sent_back.append(request["input"].get("last_assistant_message") or "")
-                    self._texts = []
             case Postpone():
                 self._postponed = True
-                body = wire.denied(POSTPONED + ANSWER_UNSEEN * any(self._sent_back))
+                body = wire.denied(POSTPONED)
             case ToolResult(text=text, is_error=is_error):
                 result = {"content": [{"type": "text", "text": text}], "isError": is_error}
                 body = wire.mcp_response(request["message"], result)
@@ -151,7 +152,7 @@ class Turn:
 
     @property
     def last_words(self) -> str:
-        return self._whole("\n\n".join(self._texts))
+        return self._texts.latest
 
     @property
     def has_unread_steer(self) -> bool:
@@ -162,10 +163,11 @@ class Turn:
     def _pausing(self) -> bool:
         return self._asked or self._postponed
 
-    def _whole(self, answer: str) -> str:
-        """The CLI's result is only what the agent said after it was last sent back."""
-        parts = dict.fromkeys((*self._sent_back, answer))
-        return "\n\n".join(p for p in parts if p and (p == answer or p not in answer))
+    def _before_request(self, request: Json) -> Iterator[RunEvent | Json]:
+        if request.get("callback_id") in (wire.AFTER_BATCH, wire.AT_END):
+            yield from self._servers.ask_again()
+        if request.get("callback_id") == wire.AT_END:
+            yield from self._texts.at_end()
 
     def _on_request(self, request_id: str, request: Json) -> RunEvent | Json:
         body: Json = {}
@@ -193,7 +195,7 @@ class Turn:
             case {"subtype": "can_use_tool"}:
                 self._requests[request_id] = request
                 cwd = self._cwds.get(request.get("tool_use_id", ""), self._spec.cwd)
-                return ApprovalWanted(request_id, wire.approval(request, cwd))
+                return ApprovalWanted(request_id, wire.approval(request, cwd, self._texts.plan))
             case {"subtype": "mcp_message", "message": {"method": "tools/call", "params": call}}:
                 self._requests[request_id] = request
                 return ToolCalled(request_id, call["name"], json.dumps(call.get("arguments", {})))
@@ -206,12 +208,15 @@ class Turn:
             self._spoke = True
             yield ModelSpoke()
 
-    def _on_assistant(self, blocks: list[Json], is_main_agent: bool) -> Iterator[RunEvent]:
+    def _on_assistant(self, blocks: list[Json], message: Json) -> Iterator[RunEvent]:
+        # An aborted message is asked for again, and a subagent writes for the main agent.
+        is_for_user = not (message.get("parent_tool_use_id") or message.get("aborted"))
         for block in blocks:
+            if is_for_user and block.get("type") == "tool_use":
+                yield from self._texts.before_tool_call()
             match block:
-                case {"type": "text", "text": text} if is_main_agent and text.strip():
-                    self._texts = [text] if self._divided else [*self._texts, text]
-                    self._divided = False
+                case {"type": "text", "text": text} if is_for_user and text.strip():
+                    yield from self._texts.add(text, message["message"].get("id", ""))
                 case {"type": "tool_use", "name": wire.ASK, "input": arguments}:
                     # A second call in one message is skipped by the CLI, and seen only here.
                     self._add_questions(arguments)
@@ -241,7 +246,6 @@ class Turn:
                 continue
             self._cwds.pop(call_id, None)
             if self.running.pop(call_id, None):
-                self._divided = True
                 yield ToolFinished(next(reversed(self.running.values()), ""))
             elif not self._asked:  # the CLI rejected a question's shape
                 self._questions.clear()
@@ -256,7 +260,7 @@ class Turn:
         if self._asked:
             return Asked(tuple(self._questions), self.last_words)
         if not result.get("is_error"):  # `subtype` says "success" even for an API error
-            return Answered(self._whole(text)) if text.strip() else None
+            return Answered(text) if text.strip() else None
         return self._failures.outcome(result)
 
 

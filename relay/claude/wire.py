@@ -29,7 +29,10 @@ from relay.runs import (
 
 Json = dict[str, Any]
 
-SERVER = "hermes"  # the MCP server that our tools appear under
+# The MCP server that our tools appear under. Providers have billed requests differently by the
+# product names in them, so this is not ours.
+SERVER = "chat_bridge"
+_SERVER_IN_OLD_SESSIONS = "hermes"
 ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
 BEFORE_TOOL, AFTER_BATCH, AT_END = "before-tool", "after-batch", "at-end"
 
@@ -45,7 +48,7 @@ _WRITTEN = ("content", "new_string", "new_source")
 _TELLING = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
 
 
-def initialize(system: str) -> Json:
+def initialize(system: str, tools: Sequence[Tool] = ()) -> Json:
     # A check that fails or goes unanswered blocks its tool, so none runs once we are dead. The
     # timeout is long because checks queue up while an approval waits for the user.
     hooks = {
@@ -53,7 +56,16 @@ def initialize(system: str) -> Json:
         "PostToolBatch": [{"hookCallbackIds": [AFTER_BATCH], "timeout": 3600}],
         "Stop": [{"hookCallbackIds": [AT_END], "timeout": 3600}],
     }
-    request = {"subtype": "initialize", "hooks": hooks, "appendSystemPrompt": system}
+    # A model repeats the names that it finds earlier in its session.
+    aliases = {
+        f"mcp__{_SERVER_IN_OLD_SESSIONS}__{t.name}": f"mcp__{SERVER}__{t.name}" for t in tools
+    }
+    request = {
+        "subtype": "initialize",
+        "hooks": hooks,
+        "appendSystemPrompt": system,
+        "toolAliases": aliases,
+    }
     return {"type": "control_request", "request_id": "initialize", "request": request}
 
 
@@ -159,18 +171,20 @@ def mcp_housekeeping(call: Json, tools: Sequence[Tool]) -> Json:
     return {}
 
 
-def approval(request: Json, cwd: str) -> Approval:
-    tool, arguments = request["tool_name"], request["input"]
+def approval(request: Json, cwd: str, plan_as_text: str) -> Approval:
+    tool, arguments = request["tool_name"], dict(request["input"])
     if tool == EXIT_PLAN:
-        return Approval(tool, str(arguments.get("plan", "")), cwd, is_plan=True)
+        plan = str(arguments.get("plan") or "")
+        return Approval(tool, plan if plan.strip() else plan_as_text, cwd, is_plan=True)
     rules = tuple(
         permission_rule(rule["toolName"], rule.get("ruleContent", ""))
         for rule in _suggested(request)
     )
+    description = str(arguments.pop("description", "")) if tool == "Bash" else ""
     if tool == "Bash" and not arguments.get("dangerouslyDisableSandbox"):
-        return Approval(tool, arguments["command"], cwd, rules)
+        return Approval(tool, arguments["command"], cwd, rules, description=description)
     detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
-    return Approval(tool, detail, cwd, rules)
+    return Approval(tool, detail, cwd, rules, description=description)
 
 
 def _suggested(request: Json) -> list[Json]:

@@ -116,7 +116,7 @@ async def test_a_long_answer_comes_whole_with_valid_fences_and_pings_only_the_re
 
 async def test_project_chat_only_reads_and_hands_work_over_to_a_thread(desk):
     def work_or_hand_over(request):
-        is_chat = "mcp__hermes__start_iteration" in request.tools
+        is_chat = "mcp__chat_bridge__start_iteration" in request.tools
         return ours("start_iteration", title="改首页") if is_chat else "首页改好了"
 
     desk.agent.on("偷偷写", tool_use("Write", file_path="x.txt", content="x"), "写不了")
@@ -129,7 +129,9 @@ async def test_project_chat_only_reads_and_hands_work_over_to_a_thread(desk):
     done = await desk.sees(desk.channel, "首页改好了")
     assert done.channel is request.thread and done.channel.name == "改首页"
     assert "gai" in name_in(await desk.sees(done.channel, "新迭代"))
-    in_thread = next(turn for turn in desk.agent.turns if "mcp__hermes__send_file" in turn.tools)
+    in_thread = next(
+        turn for turn in desk.agent.turns if "mcp__chat_bridge__send_file" in turn.tools
+    )
     assert said(in_thread)[0] == "把首页改成蓝色"
 
     await desk.discord.click(answer, "开为迭代")
