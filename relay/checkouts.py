@@ -69,15 +69,17 @@ async def recover(git: Git, root: Path) -> None:
 async def update_submodules(git: Git, root: Path, source: Path, old: str) -> None:
     """Move each submodule that is as `old` had it, or merely behind, to the recorded commit.
 
-    Otherwise the next `git add -A` would take the submodule back.
+    Otherwise the next `git add -A` would take the submodule back. A new one is checked out.
     """
     for path, wanted in (await submodules.recorded(git, root)).items():
-        if not (root / path / ".git").exists():
-            continue
+        was = await git.maybe(root, "rev-parse", f"{old}:{path}")
         with suppress(HostError):  # work in its way, or no such commit: `git status` shows it
+            if not submodules.is_checked_out(root / path):
+                if not was:
+                    await submodules.populate_new(git, source, root, path, wanted)
+                continue
             await recover(git, root / path)
             head = await git(root / path, "rev-parse", "HEAD")
-            was = await git.maybe(root, "rev-parse", f"{old}:{path}")
             if wanted in (head, was):
                 continue
             await submodules.fetch(git, source / path, root / path, [wanted])
@@ -91,7 +93,7 @@ async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
     return [
         path
         for status, path in zip(fields[::2], fields[1::2], strict=True)
-        if path not in changed and not (status == "A" and _is_file(root / path))
+        if path not in changed and not (status == "A" and _is_file(root, path))
     ]
 
 
@@ -103,7 +105,7 @@ async def _undo(git: Git, root: Path, intent: _Move) -> None:
         await git(root, "--literal-pathspecs", "reset", "--quiet", *listed, names=staged)
     tracked = paths.intersection(await git.paths(root, "ls-files", "-z"))
     suspects = (tracked & await git.changed(root)) | (paths - tracked)
-    present = {path for path in suspects if _is_file(root / path)}
+    present = {path for path in suspects if _is_file(root, path)}
     written = await _written_by_git(git, root, intent.new, present)
     for path in written:
         (root / path).unlink()
@@ -150,5 +152,9 @@ def _begins(file: Path, start: bytes) -> bool:
         return data.read(len(start)) == start
 
 
-def _is_file(path: Path) -> bool:
+def _is_file(root: Path, name: str) -> bool:
+    """As git sees it: what lies behind a link to a folder is not in the checkout."""
+    if any((root / parent).is_symlink() for parent in Path(name).parents[:-1]):
+        return False
+    path = root / name
     return os.path.lexists(path) and (path.is_symlink() or not path.is_dir())

@@ -62,6 +62,9 @@ class History(Protocol):
     async def checkout_of(self, project: str, branch: str) -> str:
         """The top of the checkout that has this branch, if one has."""
 
+    async def merges(self, project: str, branch: str, subject: str) -> tuple[str, ...]:
+        """The branch's merge commits that have this subject, the latest first."""
+
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
         """The commits behind these tips that keep one of the merges undone, the latest first."""
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
+import tempfile
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +14,7 @@ import anyio
 
 from relay import submodules
 from relay.git import Git, git_dir
+from relay.host import HostError
 
 _DEPENDENCIES_AND_CACHES = frozenset(
     {
@@ -72,12 +76,32 @@ async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> se
             changed.add(name)
         if mode != submodules.GITLINK:
             files.add(name)
+    changed |= await _hidden_by_filters(git, repository, files - changed)
     found.committed += [str(path / name) for name in (".git", *files - changed)]
     if changed or any((git_dir(repository) / name).exists() for name in _IN_PROGRESS):
         found.is_restorable = False
     whole = {path / name for name in (".git", *files)}
     folders = {file.parent for file in whole}
     return set(map(str, whole.union(folders, *(folder.parents for folder in folders))))
+
+
+async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set[str]:
+    """A clean filter may keep part of a file out of git, such as a notebook's output."""
+    attributes = await git(repository, "check-attr", "-z", "--stdin", "filter", names=files)
+    fields = attributes.split("\0")
+    filtered = {
+        name
+        for name, kind in zip(fields[::3], fields[2::3], strict=False)
+        if kind not in ("unspecified", "unset", "lfs") and (repository / name).is_file()
+    }
+    if not filtered:
+        return set()
+    with tempfile.TemporaryDirectory() as scratch:
+        with suppress(HostError):  # what it cannot check out again is kept
+            how = (f"--prefix={scratch}/", "-z", "--stdin")
+            await git(repository, "checkout-index", *how, names=filtered)
+        same, _, _ = filecmp.cmpfiles(repository, scratch, filtered, shallow=False)
+    return filtered - set(same)
 
 
 def _add_untracked(

@@ -68,8 +68,26 @@ class LocalHistory:
         await self._git(project, "update-ref", ref, commit)
 
     async def checkout_of(self, project: str, branch: str) -> str:
-        listing = ("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
-        return await self._git(project, *listing)
+        git, ref = self._git, f"refs/heads/{branch}"
+        if await git.maybe(project, "symbolic-ref", "--quiet", "HEAD") == ref:
+            return str(root_of(Path(project)))
+        if not (listed := await git(project, "for-each-ref", "--format=%(worktreepath)", ref)):
+            return ""
+        if not Path(listed).is_dir():
+            raise HostError(
+                f"{branch} is checked out in {listed}, which is missing. "
+                "If it is gone for good, have Claude run `git worktree prune`."
+            )
+        # For a submodule, git lists the directory that holds its repository.
+        return await git(listed, "rev-parse", "--show-toplevel")
+
+    async def merges(self, project: str, branch: str, subject: str) -> tuple[str, ...]:
+        if not (tip := await self._git.branch_tip(project, branch)):
+            return ()
+        search = ("--merges", "--topo-order", "--fixed-strings", f"--grep={subject}")
+        how = ("-z", "--no-show-signature", "--format=%H %s")
+        lines = await self._git.paths(project, "log", *search, *how, tip, "--")
+        return tuple(line.split()[0] for line in lines if line.partition(" ")[2] == subject)
 
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
         found = [

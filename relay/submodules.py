@@ -11,6 +11,7 @@ from pathlib import Path
 
 from relay.git import Git, git_dir
 from relay.host import HostError
+from relay.worktree import registered
 
 GITLINK = "160000"
 _FROM_DISK = ("-c", "protocol.file.allow=always")
@@ -37,13 +38,50 @@ async def populate(git: Git, checkout: Path, root: Path) -> None:
     """Clone from the checkout's own submodules: that needs no network, and finds unpushed work."""
     commits = await recorded(git, root)
     for path, name in (await _names(git, root)).items() if commits else ():
-        source = checkout / path
-        if path not in commits or not (source / ".git").exists():
+        if path not in commits or not (source := await _source(git, checkout, path, commits[path])):
             continue
         await _clone(git, root, path, name, source)
         if await git(root / path, "rev-parse", "HEAD") != commits[path]:
             await git(root, *_update(name, path))  # from the real origin, this time
         await populate(git, source, root / path)
+
+
+async def populate_new(git: Git, checkout: Path, root: Path, path: str, commit: str) -> None:
+    """Check out a submodule that a merge has just brought, if this machine has it."""
+    name = (await _names(git, root)).get(path)
+    if name and (source := await _holder(git, checkout, path, commit)):
+        await git(root, "submodule", "--quiet", "init", "--", f":(literal){path}")
+        await _clone(git, root, path, name, source)
+        await git(root / path, "update-ref", f"refs/hermes/kept/{commit}", commit)
+        await populate(git, source, root / path)
+
+
+def is_checked_out(folder: Path) -> bool:
+    """Git writes the index last, so a clone that was cut off has none."""
+    return (git_dir(folder) / "index").exists()
+
+
+async def are_all_in(git: Git, root: Path, checkout: Path) -> bool:
+    """Whether a new worktree would get every submodule that this one has checked out."""
+    paths = [path async for path in populated(git, root)]
+    return all((checkout / path / ".git").exists() for path in paths)
+
+
+async def _source(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
+    """One that the user has chosen not to check out has no source."""
+    if (checkout / path / ".git").exists():
+        return checkout / path
+    if path in await recorded(git, checkout):
+        return None
+    return await _holder(git, checkout, path, commit)
+
+
+async def _holder(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
+    """A submodule that an iteration has added is only in that iteration's worktree."""
+    for root in (checkout, *(root for root, _ in registered(checkout))):
+        if is_checked_out(root / path) and await git.contains(root / path, commit, commit):
+            return root / path
+    return None
 
 
 async def _clone(git: Git, root: Path, path: str, name: str, source: Path) -> None:

@@ -126,6 +126,11 @@ class Workspaces:
             what = ["--detach", str(tree.root), workspace.commit]
         elif await git.branch_tip(tree.checkout, branch):
             what = [str(tree.root), branch]
+        elif await git.branch_tip(tree.checkout, prefix := branch.partition("/")[0]):
+            raise HostError(
+                f"Git cannot make {branch} while the project has a branch called {prefix}.\n"
+                f"Rename that one: git branch -m {prefix} NEW-NAME"
+            )
         else:
             # Only a git that was killed while it made this branch can have left its lock.
             (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
@@ -140,6 +145,8 @@ class Workspaces:
             # A failed post-checkout hook is no failed checkout, here as in the user's own.
             if not (tree.is_linked and (git_dir(tree.root) / "index").exists()):
                 raise
+        if workspace.iteration:
+            await _widen_sparse_checkout(git, workspace)
         await submodules.populate(git, tree.checkout, tree.root)
         tree.beside("adding").unlink()
 
@@ -160,6 +167,7 @@ class Workspaces:
         head = await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD")
         if (
             await submodules.share_commits(git, tree.root, tree.checkout)
+            and await submodules.are_all_in(git, tree.root, tree.checkout)
             and found.is_restorable
             and head == f"refs/heads/{workspace.branch}"
             and not (git_dir(tree.root) / "locked").exists()
@@ -174,3 +182,10 @@ class Workspaces:
         found = await inventory.take(git, tree.root, only_checks_ran=not workspace.is_lasting)
         await submodules.share_commits(git, tree.root, tree.checkout)
         await removal.remove(tree, found, await local_files.included(git, workspace))
+
+
+async def _widen_sparse_checkout(git: Git, workspace: Workspace) -> None:
+    """Otherwise `git add` would refuse the iteration's documents."""
+    if await git.maybe(workspace.root, "config", "--type=bool", "core.sparseCheckout") == "true":
+        documents = Path(workspace.subdir, "features", workspace.iteration)
+        await git.maybe(workspace.root, "sparse-checkout", "add", str(documents))
