@@ -11,7 +11,7 @@ from pathlib import Path
 import anyio
 from filelock import FileLock, Timeout
 
-from bot import hosts
+from bot import hosts, requirements
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
@@ -66,6 +66,7 @@ async def open_router(
     config: Config, machine: Machine, surface: Surface, mask: LearningMask
 ) -> AsyncIterator[Router]:
     """The caller has claimed the state directory."""
+    await requirements.check(config)
     clock, links = SystemClock(), await hosts.links(config)
     backups.recognise(config.database)
     async with (

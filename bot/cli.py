@@ -11,6 +11,7 @@ from importlib.metadata import version
 
 import anyio
 
+from bot import certificates, invocation
 from bot.errors import UserError, first_of
 from router.store.schema import StorageError
 
@@ -54,6 +55,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    certificates.ensure()
     gc.disable()  # importing makes no garbage
     module = importlib.import_module(f"bot.shell.{arguments.command}")
     gc.freeze()
@@ -62,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(anyio.run(module.main, arguments))
     except* (UserError, StorageError) as failures:
         error = first_of(failures)
-        print(f"hermes-router: {error}", file=sys.stderr)
+        print(f"hermes-router: {invocation.runnable(str(error))}", file=sys.stderr)
         status = NEEDS_MENDING if isinstance(error, UserError) else 1
     except* KeyboardInterrupt:
         status = 130

@@ -28,6 +28,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from bot import key_file
 from bot.errors import UserError
 from router.settings import Duration, Section, Settings, default
 
@@ -140,13 +141,15 @@ class Config(BaseSettings, Settings):
         return self.state_dir / "router.db"
 
     @property
+    def key_variables(self) -> set[str]:
+        return {self.memory.hindsight_key_env, *(p.api_key_env for p in self.providers)} - {""}
+
+    @property
     def withheld(self) -> tuple[str, ...]:
         """Secrets that no child inherits. A run is handed its own provider's key alone."""
-        keys = (os.environ.get(provider.api_key_env, "") for provider in self.providers)
-        hindsight = os.environ.get(self.memory.hindsight_key_env, "")
-        return _real(
-            [self.discord.token, self.temporal.api_key, self.temporal.secret, *keys, hindsight]
-        )
+        stored = (name for name in os.environ if name.startswith(key_file.PREFIX))
+        keys = (os.environ.get(name, "") for name in sorted({*self.key_variables, *stored}))
+        return _real([self.discord.token, self.temporal.api_key, self.temporal.secret, *keys])
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -176,8 +179,14 @@ def locate(given: str | None) -> Path | None:
 
 
 def load(path: Path | None) -> Config:
-    """With no file, the defaults and the environment."""
-    for name in os.environ:
+    """With no file, the defaults and the environment. Stored keys join the environment."""
+    config = _validated(path)
+    key_file.load(config.state_dir, config.key_variables)
+    return config
+
+
+def _validated(path: Path | None) -> Config:
+    for name in (name for name in os.environ if not name.startswith(key_file.PREFIX)):
         key = name.lower().removeprefix(PREFIX.lower()).partition("__")[0]
         if name.upper().startswith(PREFIX) and key not in (*Config.model_fields, "config"):
             raise UserError(

@@ -8,17 +8,16 @@ import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import CalledProcessError
 from typing import Literal
 
 import anyio
 import discord
 
-from bot import hosts
+from bot import hosts, requirements
 from bot.config import Config
 from bot.discord.connection import LOGIN_REFUSED, NO_INTENT
 from bot.errors import UserError
-from bot.shell import portal
+from bot.shell import faults, portal
 from bot.wording.catalogue import Catalogue
 from relay.host import Host, HostAwayError, HostError
 from relay.process import scrubbed
@@ -28,6 +27,7 @@ from router.clock import SystemClock
 from router.delivery import review
 from router.rules import life
 from router.rules.library import Library
+from router.store import requirements as sqlite_requirements
 from router.store import schema
 from router.store.database import Store
 from router.store.schema import StorageError
@@ -101,6 +101,9 @@ async def _discord_steps(exam: Exam) -> AsyncIterator[Finding]:
         yield reached
         yield exam.finding("token", "fail", "token_refused", mend=LOGIN_REFUSED)
         return
+    except portal.UntrustedError:
+        yield exam.finding("proxy", "fail", "untrusted")
+        return
     except SurfaceError as error:
         key = "proxy_down" if route else "no_route"
         yield exam.finding("proxy", "fail", key, route=route, why=error)
@@ -153,17 +156,23 @@ async def _bindings(path: Path) -> dict[int, str]:
 
 
 async def git(exam: Exam) -> AsyncIterator[Finding]:
-    env = scrubbed(os.environ, exam.config.withheld)
-    try:
-        version = await anyio.run_process(["git", "--version"], env=env)
-        author = await anyio.run_process(["git", "var", "GIT_AUTHOR_IDENT"], env=env, check=False)
-    except (OSError, CalledProcessError):
+    version = await requirements.git_version(exam.config)
+    env, ask_author = scrubbed(os.environ, exam.config.withheld), ["git", "var", "GIT_AUTHOR_IDENT"]
+    if not version:
         yield exam.finding("git", "fail", "no_git")
-        return
-    if author.returncode:
+    elif requirements.is_old_git(version):
+        yield exam.finding("git", "fail", "old_git", found=version)
+    elif (await anyio.run_process(ask_author, env=env, check=False)).returncode:
         yield exam.finding("git", "warn", "no_author")
     else:
-        yield Finding("git", "ok", version.stdout.decode().strip())
+        yield Finding("git", "ok", version)
+
+
+async def sqlite(exam: Exam) -> AsyncIterator[Finding]:
+    if sqlite_requirements.is_met():
+        yield Finding("sqlite", "ok", f"SQLite {sqlite_requirements.version()}")
+    else:
+        yield exam.finding("sqlite", "fail", "old_sqlite", found=sqlite_requirements.version())
 
 
 async def projects(exam: Exam) -> AsyncIterator[Finding]:
@@ -261,11 +270,7 @@ async def rules(exam: Exam) -> AsyncIterator[Finding]:
 def _probed(exam: Exam, check: str, fault: CannotRun | ProviderDown | None, good: str) -> Finding:
     if fault is None:
         return exam.finding(check, "ok", good)
-    if isinstance(fault, CannotRun):
-        cause = fault.cause if fault.cause in ("missing", "too_old", "no_key") else "refused"
-        return exam.finding(check, "fail", f"fault.{cause}", why=fault.detail)
-    trouble = "health" if fault.found_by == "health" else fault.trouble
-    return exam.finding(check, "fail", f"fault.{trouble}", why=fault.words)
+    return Finding(check, "fail", *faults.explain(exam.say, fault))
 
 
 async def disk(exam: Exam) -> AsyncIterator[Finding]:
@@ -301,6 +306,7 @@ CHECKS: tuple[Check, ...] = (
     config_file,
     discord_access,
     git,
+    sqlite,
     projects,
     claude_and_providers,
     other_hosts,

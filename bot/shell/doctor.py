@@ -6,10 +6,10 @@ import json
 import tempfile
 from argparse import Namespace
 from collections.abc import AsyncIterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from bot import app, config
+from bot import app, config, invocation
 from bot.errors import UserError
 from bot.shell.checks import Exam, Finding, examine
 from bot.wording.catalogue import Catalogue
@@ -21,8 +21,8 @@ _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 
 async def main(arguments: Namespace) -> int:
     findings = []
-    async for finding in _findings(config.locate(arguments.config)):
-        findings.append(finding)
+    async for found in _findings(config.locate(arguments.config)):
+        findings.append(finding := replace(found, mend=invocation.runnable(found.mend)))
         if not arguments.json:
             mend = f"\n    → {finding.mend}" if finding.mend else ""
             print(f"{_MARKS[finding.state]} {finding.check}: {finding.detail}{mend}", flush=True)

@@ -1,35 +1,29 @@
-"""`hermes-router init`: asks what a first config needs, checks it with Discord, and writes it."""
+"""`hermes-router init`: asks what a first config needs, checks the answers, and writes it."""
 
 from __future__ import annotations
 
-import getpass
 import json
 import os
 import re
 import shlex
-import shutil
-import signal
-import sys
 import tempfile
-import unicodedata
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from asyncio import CancelledError
 from pathlib import Path
-from typing import TypeVar
 
 import discord
 from pydantic import ValidationError
 
-from bot import config
+from bot import config, invocation, key_file
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.shell import portal
+from bot.shell.asking import InputEndedError, ask, choose, is_yes
+from bot.shell.model_setup import ModelSetup
 from bot.wording.catalogue import Catalogue
 from relay.runs import Mode
 from router.settings import Language, Settings
 from router.surface import SurfaceError
-
-T = TypeVar("T", bound=str)
 
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
 MODES: tuple[Mode, ...] = ("acceptEdits", "manual", "plan", "auto", "bypassPermissions")
@@ -47,6 +41,13 @@ proxy = {proxy}
 [claude]
 permission_mode = {mode}
 """
+_PROVIDER = """
+[[providers]]
+name = {name}
+base_url = {base_url}
+api_key_env = {api_key_env}
+model = {model}
+"""
 
 
 async def main(arguments: Namespace) -> int:
@@ -55,38 +56,63 @@ async def main(arguments: Namespace) -> int:
 
 
 async def guide(file: Path, farewell: str) -> bool:
-    """Whether `file` was written. Nothing is until the last answer."""
-    language = _choose(Catalogue(Settings()), "init.language", LANGUAGES)
+    """Whether `file` was written, with no check left failing."""
+    language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
     say = Catalogue(Settings(language=language))
-    if file.exists() and not _is_yes(_ask(say("init.overwrite", file=file))):
-        print(say("init.kept"))
+    if file.exists() and not is_yes(ask(say("init.overwrite", file=file))):
+        print(invocation.runnable(say("init.kept")))
         return False
     _write(file, None)
+    state_dir = config.load(None).state_dir
     print(f"\n{say('init.portal')}")
     settings, application = await _reach(say)
     print(f"\n{say('init.invite', **vars(application))}")
-    values = {
+    values: dict[str, object] = {
         "language": language,
         "token": settings.token,
         "users": [application.owner],
         "proxy": settings.proxy,
         "roots": _roots(say),
-        "mode": _choose(say, "init.mode", MODES),
+        "mode": choose(say, "init.mode", MODES),
     }
-    _write(file, _CONFIG.format_map({key: _toml(value) for key, value in values.items()}))
+    model = ModelSetup(say)
+    try:
+        await model.run()
+    except (InputEndedError, KeyboardInterrupt, CancelledError) as stop:
+        # A script may end before this question. Ctrl-C at a probe loses no answer.
+        is_short_form = isinstance(stop, InputEndedError) and not model.has_begun
+        if not (is_short_form or model.provider):
+            raise
+        print()
+    _save(say, file, _filled(_CONFIG, values), model, state_dir)
+    is_well = model.is_proved or not model.has_begun
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
-    # Under `make`, the program is in a virtual environment that is not on PATH.
-    program = "hermes-router" if shutil.which("hermes-router") else shlex.quote(sys.argv[0])
-    commands = {name: f"{program} {name}{flag}" for name in ("doctor", "run")}
-    print(f"\n{say(farewell, file=file, **commands)}", flush=True)
-    return True
+    commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
+    print(f"\n{say(farewell if is_well else 'init.not_ready', file=file, **commands)}", flush=True)
+    return is_well
+
+
+def _save(say: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
+    """The config first, so that a state directory that cannot be written costs only the key."""
+    provider = model.provider
+    if provider and provider.base_url:
+        text += _filled(_PROVIDER, vars(provider))
+    _write(file, text)
+    if provider and provider.api_key_env:
+        where = key_file.file_in(state_dir)
+        try:
+            key_file.store(state_dir, provider.api_key_env, model.key)
+        except OSError as error:
+            fields = {"file": where, "why": error.strerror, "name": provider.api_key_env}
+            raise UserError(say("init.key_not_stored", **fields)) from None
+        print(say("init.key_stored", file=where))
 
 
 async def _reach(say: Catalogue) -> tuple[DiscordSettings, portal.Application]:
     """Go on asking until Discord can be reached, takes the token and shows the intent."""
     token = proxy = ""
     while True:
-        token = token or _setting(say, "token", getpass.getpass if sys.stdin.isatty() else input)
+        token = token or _setting(say, "token")
         settings = DiscordSettings(token=token, proxy=proxy)
         try:
             application = await portal.application(settings)
@@ -94,17 +120,18 @@ async def _reach(say: Catalogue) -> tuple[DiscordSettings, portal.Application]:
             print(say("init.refused"))
             token = ""
         except (SurfaceError, UserError) as error:
-            print(say("init.unreachable", why=error))
-            proxy = _setting(say, "proxy", input)
+            is_untrusted = isinstance(error, portal.UntrustedError)
+            print(say("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
+            proxy = _setting(say, "proxy")
         else:
-            if application.reads_messages or _is_yes(_ask(say("init.no_intent"))):
+            if application.reads_messages or is_yes(ask(say("init.no_intent"))):
                 return settings, application
 
 
-def _setting(say: Catalogue, key: str, read: Callable[[str], str]) -> str:
+def _setting(say: Catalogue, key: str) -> str:
     """A value that the config would accept under [discord]. Only the proxy may be empty."""
     while True:
-        text = _ask(say(f"init.{key}"), read).strip("\"'“”")
+        text = ask(say(f"init.{key}"), hidden=key == "token").strip("\"'“”")
         if key == "proxy" and text and "://" not in text:
             text = f"http://{text}"
         try:
@@ -119,7 +146,7 @@ def _setting(say: Catalogue, key: str, read: Callable[[str], str]) -> str:
 def _roots(say: Catalogue) -> list[str]:
     likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
     while True:
-        typed = _ask("\n" + say("init.roots", likely=", ".join(likely)))
+        typed = ask("\n" + say("init.roots", likely=", ".join(likely)))
         names = [name.strip(" \"'") for name in re.split("[,，]", typed) if name.strip()] or likely
         roots = [os.path.abspath(os.path.expanduser(name)) for name in names]  # noqa: PTH100, PTH111
         missing = [root for root in roots if not os.path.isdir(root)]  # noqa: PTH112
@@ -138,41 +165,9 @@ def likely_roots(home: Path, here: Path) -> list[Path]:
     ]
 
 
-def _choose(say: Catalogue, key: str, choices: Sequence[T]) -> T:
-    """By number or by name. The first is the default."""
-    known = {k: c for n, c in enumerate(choices, 1) for k in (str(n), c.lower())} | {"": choices[0]}
-    while (answer := _folded(_ask(f"\n{say(key)}"))) not in known:
-        print(say("init.no_choice", last=len(choices)))
-    return known[answer]
-
-
-def _is_yes(answer: str) -> bool:
-    return _folded(answer) in ("y", "yes", "是", "好")
-
-
-def _folded(answer: str) -> str:
-    return unicodedata.normalize("NFKC", answer).lower()
-
-
-def _ask(prompt: str, read: Callable[[str], str] = input) -> str:
-    # The event loop's own handler would leave Ctrl-C waiting until the line is finished.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        answer = read(f"{prompt} ")
-        answer.encode()
-    except EOFError:
-        raise UserError("The input ended before the last answer. No config was written.") from None
-    except UnicodeError:
-        raise UserError("That answer is not UTF-8. Set the terminal to UTF-8.") from None
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if not sys.stdin.isatty():
-        print()
-    return answer.lstrip("\ufeff").strip()
-
-
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _filled(template: str, values: dict[str, object]) -> str:
+    """JSON's strings, numbers and lists are TOML's too."""
+    return template.format_map({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
 
 
 def _write(file: Path, text: str | None) -> None:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+import aiohttp
 import discord
 
 from bot.config import DiscordSettings
@@ -24,6 +25,10 @@ PERMISSIONS = {
     "attach_files": "Attach Files",
     "add_reactions": "Add Reactions",
 }
+
+
+class UntrustedError(AwayError):
+    """Something answered, but with a certificate that this Python does not trust."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,8 @@ async def _visit(settings: DiscordSettings) -> AsyncIterator[tuple[discord.Clien
                 await client.login(settings.token)
         except discord.HTTPException as error:
             raise AwayError(f"HTTP {error.status}") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise UntrustedError(type(error).__name__) from None
         except NETWORK_ERRORS as error:  # their texts may hold the proxy's password
             raise AwayError(type(error).__name__) from None
         rest.use(client, ())

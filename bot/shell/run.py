@@ -22,7 +22,8 @@ async def main(arguments: Namespace) -> int:
     settings = config.load(file)
     if not (file or settings.discord.token) and sys.stdin.isatty():
         file = config.default_path()
-        await init.guide(file, "init.next_running")
+        if not await init.guide(file, "init.next_running"):
+            return 1
         settings = config.load(file)
     if not settings.discord.token:
         mend = f"{file}: discord.token: paste the bot's token from Discord's developer portal"

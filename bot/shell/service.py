@@ -11,7 +11,7 @@ from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot import config
+from bot import certificates, config, key_file
 from bot.cli import NEEDS_MENDING
 from bot.errors import UserError
 from bot.wording.catalogue import Catalogue
@@ -39,7 +39,7 @@ class Service:
     @property
     def variables(self) -> Path:
         """Kept with the state, where the agent's file tools may not look."""
-        return self.state_dir / "service.env"
+        return key_file.file_in(self.state_dir)
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,14 @@ async def main(arguments: Namespace) -> int:
         kept = _install(definition)
     except OSError as error:
         raise UserError(f"{error.filename}: {error.strerror}. Check that you own it.") from None
-    names = {*filter(_MATTERS.fullmatch, os.environ), *(p.api_key_env for p in settings.providers)}
+    exported = (name for name, value in os.environ.items() if not certificates.is_fallback(value))
+    names = {*filter(_MATTERS.fullmatch, exported), *settings.key_variables}
     words = Catalogue(settings)(
         "service.installed",
         file=definition.file,
         kept=kept,
         variables=service.variables,
-        names=", ".join(sorted(names - {""})),
+        names=", ".join(sorted(names - key_file.names(settings.state_dir))),
         commands="\n".join(f"  {command}" for command in definition.commands),
     )
     print(words)
@@ -105,6 +106,7 @@ Restart=on-failure
 RestartSec={RESTART_SECONDS}
 RestartPreventExitStatus={NEEDS_MENDING}
 KillMode=mixed
+OOMPolicy=continue
 TimeoutStopSec={STOP_SECONDS}
 
 [Install]
@@ -132,8 +134,11 @@ def launchd(service: Service) -> Definition:
         "StandardErrorPath": str(service.state_dir / "service.log"),
     }
     file = Path.home() / f"Library/LaunchAgents/{NAME}.plist"
+    # `bootout` returns while the agent is still stopping, and until then `bootstrap` fails.
+    start = f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(file))}"
     commands = (
-        f"launchctl bootout gui/{os.getuid()}/{NAME} 2>/dev/null",
-        f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(file))}",
+        f"launchctl bootout gui/{os.getuid()}/{NAME} 2>/dev/null || true",
+        f"for i in $(seq {STOP_SECONDS + 10}); do why=$({start} 2>&1) && break; sleep 1; done; "
+        'echo "$why"',
     )
     return Definition(file, plistlib.dumps(agent).decode(), commands)

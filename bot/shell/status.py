@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from bot import config
+from bot import config, invocation
 from bot.wording.catalogue import Catalogue
 from relay.masking import LearningMask, Mask
 from relay.removal import kept_in
@@ -22,7 +22,7 @@ async def main(arguments: Namespace) -> int:
     say = Catalogue(settings)
     with explained(settings.database):
         if not settings.database.exists():
-            print(say("status.never", path=settings.state_dir))
+            print(invocation.runnable(say("status.never", path=settings.state_dir)))
             return 0
     mask = LearningMask(settings.secrets, settings.state_dir)
     bot = _holder(settings.state_dir / "lock")

@@ -50,6 +50,7 @@ async def test_init_asks_again_until_each_answer_is_good_then_writes_a_private_c
     for words in ("not a token", "refused that token", "HTTP 503", "SOCKS", "hermes-router run"):
         assert words in done.stdout
     assert discord.token not in done.stdout
+    assert not desk.world.model.requests and not desk.state.exists()
     invite = URL(next(word for word in done.stdout.split() if "oauth2" in word)).query
     assert invite["client_id"] == str(discord.bot.id)
     assert invite["scope"] == "bot applications.commands"
@@ -116,9 +117,13 @@ async def test_run_on_a_terminal_sets_up_with_the_token_hidden_and_then_serves(d
         await answer("not shown", desk.discord.token)
         await answer(f"[{desk.world.home / 'Code'}]", "")
         await answer("Not as root", "")
+        await answer("Where does the model come from", "url")
+        await answer("base URL", desk.world.model.url)
+        await answer("if it needs none", "sk-pasted-on-a-terminal")
+        await answer("The model's name", "")
         await answer("connected")
         await desk.say(desk.channel, "bind project site", "is now project")
-    assert desk.discord.token.encode() not in screen
+    assert desk.discord.token.encode() not in screen and b"sk-pasted" not in screen
 
 
 async def test_one_ctrl_c_leaves_init_with_nothing_written(desk):

@@ -31,6 +31,7 @@ async def test_the_unit_has_full_paths_and_no_secret_and_keeps_an_edited_one(des
     assert shlex.split(keys["ExecStart"]) == [f":{desk.program}", "run", "--config", config]
     assert shlex.split(keys["Environment"]) == [f"PATH=/{ODD}:/bin".replace("%", "%%")]
     assert keys["RestartPreventExitStatus"] == "78"
+    assert keys["OOMPolicy"] == "continue"  # a build that is killed for memory stops nothing else
     variables = desk.state / "service.env"
     assert keys["EnvironmentFile"] == f"-{variables}" and variables.stat().st_mode & 0o77 == 0
     assert "s3cret" not in text + said and desk.discord.token not in text + said
@@ -67,3 +68,41 @@ async def test_stopping_the_launchd_agent_lets_the_bot_shut_down(tmp_path):
     await until((tmp_path / "out").exists)
     process.terminate()
     assert process.wait() == 0 and (tmp_path / "out").read_text() == "clean\n"
+
+
+# As launchd: `bootout` returns at once, and `bootstrap` fails until the old agent has stopped.
+LAUNCHCTL = """#!/bin/sh
+cd "$(dirname "$0")"
+case $1 in
+bootout) [ -e running ] || exit 3; mv running stopping ;;
+bootstrap)
+    [ -e stopping ] || [ ! -f "$3" ] && { echo "Bootstrap failed: 5" >&2; exit 5; }
+    : > running ;;
+esac
+"""
+SLEEP = """#!/bin/sh
+cd "$(dirname "$0")"
+echo >> waited; [ $(wc -l < waited) -lt 20 ] || rm -f stopping
+"""
+
+
+@pytest.mark.parametrize(("was_running", "has_file"), [(True, True), (False, True), (False, False)])
+def test_the_printed_commands_leave_the_launchd_agent_running_or_say_why_not(
+    tmp_path, monkeypatch, was_running, has_file
+):
+    monkeypatch.setenv("HOME", str(tmp_path / ODD))
+    agent = launchd(Service(("/bin/true",), "/bin", tmp_path))
+    agent.file.parent.mkdir(parents=True)
+    for name, script in {"launchctl": LAUNCHCTL, "sleep": SLEEP}.items():
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    if has_file:
+        agent.file.write_text(agent.text)
+    if was_running:
+        (tmp_path / "running").touch()
+
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+    said = subprocess.check_output(["sh", "-ec", "\n".join(agent.commands)], env=env, text=True)
+
+    assert (tmp_path / "running").exists() == has_file
+    assert said.strip() == ("" if has_file else "Bootstrap failed: 5")

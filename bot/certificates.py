@@ -1,0 +1,26 @@
+"""Gives a Python that trusts no certificates, as python.org's on macOS does, Mozilla's set."""
+
+from __future__ import annotations
+
+import os
+import ssl
+from pathlib import Path
+
+import certifi
+
+
+def ensure() -> None:
+    """Call this before aiohttp is imported, which is when it loads the certificates.
+
+    OpenSSL reads the variable, so it serves every HTTPS client in the process.
+    """
+    paths = ssl.get_default_verify_paths()
+    has_file = paths.cafile and Path(paths.cafile).stat().st_size
+    folders = os.environ.get(paths.openssl_capath_env, paths.openssl_capath).split(os.pathsep)
+    if not (has_file or any(any(Path(folder).glob("*.0")) for folder in folders if folder)):
+        os.environ[paths.openssl_cafile_env] = certifi.where()
+
+
+def is_fallback(value: str) -> bool:
+    """Whether `ensure`, not the user, has set a variable to this value."""
+    return value == certifi.where()

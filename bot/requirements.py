@@ -1,0 +1,41 @@
+"""Refuses a machine whose SQLite or git is too old, before a request can fail on it."""
+
+from __future__ import annotations
+
+import os
+import re
+from subprocess import CalledProcessError
+
+import anyio
+
+from bot.config import Config
+from bot.errors import UserError
+from bot.wording.catalogue import Catalogue
+from relay.process import scrubbed
+from router.store import requirements as sqlite
+
+OLDEST_GIT = (2, 28)  # for `diff --no-relative`
+
+
+async def check(config: Config) -> None:
+    """With no git at all, projects that are not repositories still work."""
+    say = Catalogue(config)
+    if not sqlite.is_met():
+        raise UserError(say("doctor.old_sqlite", found=sqlite.version()))
+    if is_old_git(found := await git_version(config)):
+        raise UserError(say("doctor.old_git", found=found))
+
+
+async def git_version(config: Config) -> str:
+    """What `git --version` prints. Empty if git does not run."""
+    env = scrubbed(os.environ, config.withheld)
+    try:
+        done = await anyio.run_process(["git", "--version"], env=env)
+    except (OSError, CalledProcessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()
+
+
+def is_old_git(version: str) -> bool:
+    found = re.search(r"(\d+)\.(\d+)", version)
+    return found is not None and (int(found[1]), int(found[2])) < OLDEST_GIT
