@@ -200,6 +200,9 @@ class Host(Protocol):
 
     async def leftovers(self) -> tuple[Leftover, ...]: ...
 
+    async def claude_command(self) -> str:
+        """What the user types in a terminal on this machine to start Claude Code."""
+
     async def disabled_plugins(self) -> tuple[str, ...]:
         """Claude Code's plugins that are installed but not enabled."""
 

@@ -161,6 +161,9 @@ class LocalHost:
     async def leftovers(self) -> tuple[Leftover, ...]:
         return await self._processes.leftovers(self._machine.data_dir)
 
+    async def claude_command(self) -> str:
+        return await self._claude.program.command()
+
     async def disabled_plugins(self) -> tuple[str, ...]:
         return await self._claude.disabled_plugins()
 

@@ -168,7 +168,7 @@ class ProviderDown:
 class CannotRun:
     """Something on this machine needs the user before any run can start."""
 
-    cause: Literal["missing", "too_old", "no_key", "refused", "workspace", "setup"]
+    cause: Literal["missing", "too_old", "no_key", "refused", "bare", "workspace", "setup"]
     detail: str
     command: str = ""  # that makes the fix, on this machine
 

@@ -236,6 +236,7 @@ class Held(Notice):
         "too_old",
         "no_key",
         "refused",
+        "bare",
         "workspace",
         "setup",
         "crashes",
@@ -355,6 +356,7 @@ class Overview(Notice):
     host: str = ""  # the project's
     hosts: tuple[HostState, ...] = ()
     kept_bytes: int = 0  # of the project's closed worktrees
+    claude: str = "claude"  # the command that starts Claude Code on the project's host
 
 
 # Messages and files

@@ -34,7 +34,8 @@ async def show_help(call: Call) -> None:
 
 
 async def status(call: Call) -> None:
-    lane, settings, kept = call.lane, call.core.settings, await _kept_bytes(call)
+    lane, settings = call.lane, call.core.settings
+    kept, claude = await _from_host(call)
     async with call.settle() as tx:
         fronts = {task.lane: task for task in await tx.tasks.fronts()}
         front = fronts.pop(lane.id, None)
@@ -63,16 +64,19 @@ async def status(call: Call) -> None:
             host=settings.project(lane.project).host,
             hosts=tuple(HostState(name, link.status) for name, link in call.core.links.items()),
             kept_bytes=kept,
+            claude=claude,
         )
         await tx.outbox.add(call.message.place, overview)
 
 
-async def _kept_bytes(call: Call) -> int:
-    """`status` must answer at once, whatever has become of the project's host."""
+async def _from_host(call: Call) -> tuple[int, str]:
+    """The kept bytes and the `claude` command. `status` answers at once, even with no host."""
+    kept, claude = 0, "claude"
     with anyio.move_on_after(2), suppress(HostError):
         host = call.core.host_of(call.lane.project, wait=False)
-        return await host.kept_bytes(call.lane.workspace)
-    return 0
+        claude = await host.claude_command()
+        kept = await host.kept_bytes(call.lane.workspace)
+    return kept, claude
 
 
 async def diff(call: Call) -> None:

@@ -16,20 +16,18 @@ from pydantic import ValidationError
 
 from bot import app, config
 from bot.errors import UserError
+from bot.shell import faults
+from bot.wording.catalogue import Catalogue
 from relay import passages, runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
 from router import briefing, grammar, prompts, resuming, verdicts
 from router.records import adapter
+from router.settings import Settings
 
 MAX_REQUEST = 1024 * 1024
 EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
-_CANNOT = {
-    "missing": "Claude Code was not found: {}. Install it, or set `claude.command`.",
-    "too_old": "Claude Code is too old: {}. Run `claude update`.",
-    "no_key": "The variable {} holds no key. Set it.",
-}
 
 
 @dataclass(frozen=True)
@@ -96,6 +94,10 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
     )
+
+
+def _explained(fault: runs.CannotRun | runs.ProviderDown) -> str:
+    return "\n".join(faults.explain(Catalogue(Settings(language="en")), fault))
 
 
 @dataclass(frozen=True)
@@ -189,10 +191,12 @@ class _Turn:
             case runs.Postponed():
                 assert self._open
                 return self._ask_leave(self._open)
+            case runs.ProviderDown(command=command) if command:
+                return Report("failed", _explained(outcome))
             case runs.ProviderDown(trouble, words):
                 return Report("quota" if trouble is runs.Trouble.QUOTA else "failed", words)
-            case runs.CannotRun(cause, detail):
-                return Report("failed", _CANNOT.get(cause, "{}").format(detail))
+            case runs.CannotRun():
+                return Report("failed", _explained(outcome))
             case runs.Rejected("unknown" | "media", words):
                 return Report("failed", words)
             case runs.SessionLost(detail) | runs.Rejected(words=detail):

@@ -145,7 +145,7 @@ def _queue(notice: notices.QueueList, say: Catalogue) -> Page:
 
 @lay_out.register
 def _overview(notice: notices.Overview, say: Catalogue) -> Page:
-    resume = f"cd {shlex.quote(notice.workdir)} && claude --resume {notice.session}"
+    resume = f"cd {shlex.quote(notice.workdir)} && {notice.claude} --resume {notice.session}"
     text = filled(
         notice,
         say,

@@ -138,3 +138,4 @@ class RulesLeftOut(Notice):
 
 class PluginsIdle(Notice):
     names: tuple[str, ...]
+    command: str = "claude plugin enable"

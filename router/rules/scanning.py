@@ -88,7 +88,8 @@ async def _idle_plugins(core: Core) -> list[Notice]:
     wanted = {name.partition("@")[0] for name in core.settings.claude.required_plugins}
     with suppress(HostError):  # a `claude` that cannot start is reported by the next run
         if wanted and (idle := wanted & set(await core.host.disabled_plugins())):
-            return [PluginsIdle(tuple(sorted(idle)))]
+            command = f"{await core.host.claude_command()} plugin enable"
+            return [PluginsIdle(tuple(sorted(idle)), command)]
     return []
 
 

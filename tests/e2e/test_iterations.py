@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from tests.agent import bash, ours, said
-from tests.rig import Reply, text, tool_use, until
+from tests.rig import CLAUDE, Reply, text, tool_use, until
 from tests.rig.world import _alive as is_alive
 
 
@@ -175,7 +175,7 @@ async def test_a_session_from_a_terminal_is_attached_and_status_leads_back_to_it
     assert "在终端里说的" in desk.agent.turns[-1].history
 
     status = await desk.say(thread, "状态", "空闲")
-    assert f"cd {desk.worktrees()[0]} && claude --resume {session}" in status.content
+    assert f"cd {desk.worktrees()[0]} && {CLAUDE} --resume {session}" in status.content
 
     await desk.say(thread, "新会话", "新会话")
     await desk.say(thread, "从头来")

@@ -60,7 +60,7 @@ class Story:
         desk.agent.outage = QUOTA
         await desk.say(self.thread, self.answer, "5-hour usage limit")
         await self.restart()
-        await desk.say(self.thread, self("状态", "status"), "claude --resume")
+        await desk.say(self.thread, self("状态", "status"), " --resume ")
 
     async def make_a_rule(self):
         rule = self('--fix "改用 pnpm" 别用 `npm install`', '--fix "use pnpm" never `npm install`')

@@ -186,6 +186,9 @@ class PaperMachine:
     async def close_workspace(self, workspace):
         self.worktrees.discard(workspace.workdir)
 
+    async def claude_command(self):
+        return "claude"
+
     async def kept_bytes(self, workspace):
         return 0
 
