@@ -66,7 +66,7 @@ class Program:
     def _candidates(self) -> list[str]:
         found = [self._which(self._configured)]
         if self._configured == DEFAULT and (sdk := find_spec("claude_agent_sdk")) and sdk.origin:
-            found.append(shutil.which(Path(sdk.origin).parent / "_bundled/claude"))
+            found.append(self._which(str(Path(sdk.origin).parent / "_bundled/claude")))
         return list(dict.fromkeys(filter(None, found)))
 
     def _which(self, command: str) -> str | None:
