@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.config import Config
 from bot.errors import UserError
-from relay.links import AuthenticatedLink
+from relay.host import Link
 
 if TYPE_CHECKING:
     from relay.temporal.carrier import Server
@@ -25,7 +25,7 @@ def server(config: Config) -> Server:
     return Server(given.address, given.secret, given.namespace, given.tls, given.api_key)
 
 
-async def links(config: Config) -> dict[str, AuthenticatedLink]:
+async def links(config: Config) -> dict[str, Link]:
     """Nothing is dialled yet, so a server that is down keeps no local project from starting."""
     if not config.hosts:
         return {}
@@ -33,4 +33,8 @@ async def links(config: Config) -> dict[str, AuthenticatedLink]:
     from relay.temporal.carrier import Sender
     from relay.temporal.link import TemporalLink
 
-    return {name: TemporalLink(await Sender.open(temporal, name), timeout) for name in config.hosts}
+    keys = tuple(provider.api_key_env for provider in config.providers if provider.api_key_env)
+    return {
+        name: TemporalLink(await Sender.open(temporal, name), timeout, keys)
+        for name in config.hosts
+    }

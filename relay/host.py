@@ -12,6 +12,7 @@ from relay.history import History
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 
 Presence = Literal["unknown", "here", "away"]
+LinkStatus = Presence | Literal["wrong_secret"]
 
 
 class HostError(Exception):
@@ -228,12 +229,13 @@ class Link(Protocol):
     """The way to another machine, which is not always there."""
 
     state: Presence
+    status: LinkStatus  # as `state`, except that it tells a wrong secret from an absent worker
 
     def host(self, *, wait: bool) -> Host:
         """While the machine is away, its calls either wait or raise `HostAwayError`."""
 
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
-        """Tell its state, once that is known and whenever it changes."""
+        """Tell its state, once that is known and whenever `status` changes."""
 
     async def keep(self, run: str, spec: RunSpec) -> KeptRun:
         """Start a run, once at most under this id. Nothing about a kept run waits."""

@@ -72,6 +72,10 @@ class LocalHost:
                 with anyio.CancelScope(shield=True):
                     await host._claude.lingering.end(lambda _: True)
 
+    def withhold(self, secret: str) -> None:
+        """No program that is started from now on inherits it."""
+        self._processes.env = scrubbed(self._processes.env, [secret])
+
     async def projects(self) -> dict[str, str]:
         with _shown():
             return projects.list_projects(self._machine.project_roots)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
-from relay.host import Host
-from relay.links import AuthenticatedLink
+from relay.host import Host, Link
 from relay.masking import LearningMask
 from router.clock import Clock
 from router.settings import Settings
@@ -38,7 +37,7 @@ class Core:
     surface: Surface
     clock: Clock
     features: list[Feature] = field(default_factory=list)
-    links: dict[str, AuthenticatedLink] = field(default_factory=dict)  # other machines, by name
+    links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
     mask: LearningMask = field(default_factory=LearningMask)  # shared with the surface and the log
     # By lane: held by whatever needs its worktree to stay as it is.
     worktrees: defaultdict[int, anyio.Lock] = field(default_factory=lambda: defaultdict(anyio.Lock))
@@ -53,7 +52,7 @@ class Core:
     def __post_init__(self) -> None:
         self.configured = self.settings
 
-    def link_of(self, project: str) -> AuthenticatedLink | None:
+    def link_of(self, project: str) -> Link | None:
         return self.links.get(self.settings.project(project).host)
 
     def host_of(self, project: str, *, wait: bool = True) -> Host:

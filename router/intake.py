@@ -70,7 +70,7 @@ class Intake:
         if not (call.binding or lane) and (command is None or command.needs != "nothing"):
             await self._ignore(call.entry)
         elif backlog.is_old(self._core, call.message) and not call.entry.confirmed:
-            await backlog.offer(call, "old", call.message.text[:200])
+            await backlog.offer(call, "old", self._core.mask(call.message.text)[:200])
         elif command is None:
             await requests.accept(call, call.message.text)
         elif command.needs in ("lane", "iteration") and lane is None:

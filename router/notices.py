@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Literal, dataclass_transform
 
-from relay.links import LinkStatus
+from relay.host import LinkStatus
 from relay.runs import Approval, Clarification, Fix, ProviderDown, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 

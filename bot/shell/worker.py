@@ -34,18 +34,23 @@ async def main(arguments: Namespace) -> int:
     from relay.temporal.carrier import serve
 
     home = settings.state_dir / "worker"  # so that a router on this machine can share the config
-    grounds = Grounds(
-        (*settings.project_roots, settings.data_dir),
-        os.environ,
-        {key: str(project.path) for key, project in settings.projects.items() if project.path},
-        set(settings.secrets),
-        tuple(map(str, settings.claude.plugin_dirs)),
-    )
     with app.claim(home):
         logs.start(home, LearningMask(settings.secrets, settings.state_dir), echo=True)
         machine = app.machine(settings, file, home / "ledgers")
         async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
+            grounds = Grounds(
+                (*settings.project_roots, settings.data_dir),
+                os.environ,
+                host.withhold,
+                {
+                    key: str(project.path)
+                    for key, project in settings.projects.items()
+                    if project.path
+                },
+                set(settings.secrets),
+                tuple(map(str, settings.claude.plugin_dirs)),
+            )
             log.info("serving as %s through %s", name, server.address)
             await serve(server, name, Jobs(host, grounds, home / "begun", tasks).exchange)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from relay.links import LinkStatus
+from relay.host import LinkStatus
 from router.core import Core
 from router.observe import board_store, points
 from router.observe.board_store import Listing, Project, Wait

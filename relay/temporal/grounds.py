@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ SHORTEST_SECRET = 8
 class Grounds:
     roots: tuple[Path, ...]  # the project roots, and the data directory
     environ: Mapping[str, str]
+    withhold: Callable[[str], None]  # keeps a key from every program that is started afterwards
     named: dict[str, str] = field(default_factory=dict)  # projects that lie elsewhere
     secrets: set[str] = field(default_factory=set)  # masked in all that goes back
     plugin_dirs: tuple[str, ...] = ()
@@ -29,9 +30,10 @@ class Grounds:
         self.check(_paths(order))
         spec = order.arguments.get("spec")
         provider: Provider | None = spec.provider if spec else order.arguments.get("provider")
-        key = self.environ.get(provider.api_key_env, "").strip() if provider else ""
-        if len(key) >= SHORTEST_SECRET:
-            self.secrets.add(key)
+        for variable in (*order.key_variables, provider.api_key_env if provider else ""):
+            if len(key := self.environ.get(variable, "").strip()) >= SHORTEST_SECRET:
+                self.secrets.add(key)
+                self.withhold(key)
         if spec and not spec.bare:  # the router's plugin directories are on another disk
             return Order(order.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
         return order

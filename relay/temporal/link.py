@@ -14,8 +14,16 @@ from typing import Any, NoReturn, cast
 import anyio
 
 from relay.history import History
-from relay.host import Host, HostAwayError, HostError, LostError, Presence, TooLargeError, Workspace
-from relay.links import LinkStatus
+from relay.host import (
+    Host,
+    HostAwayError,
+    HostError,
+    LinkStatus,
+    LostError,
+    Presence,
+    TooLargeError,
+    Workspace,
+)
 from relay.runs import Ended, Reply, RunEvent, RunSpec
 from relay.temporal import wire
 from relay.temporal.carrier import Sender, WrongSecretError
@@ -29,10 +37,11 @@ GREET_EVERY = 4  # timeouts
 
 
 class TemporalLink:
-    """An `AuthenticatedLink`. A worker that says nothing for `timeout` seconds is away."""
+    """A `Link`. A worker that says nothing for `timeout` seconds is away."""
 
-    def __init__(self, sender: Sender, timeout: float) -> None:
+    def __init__(self, sender: Sender, timeout: float, key_variables: tuple[str, ...] = ()) -> None:
         self._sender, self.name, self.timeout = sender, sender.host, timeout
+        self.key_variables = key_variables
         self.state: Presence = "unknown"
         self.status: LinkStatus = "unknown"
         self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
@@ -133,6 +142,7 @@ class _Job:
         self._unread = ""
 
     async def begin(self, order: Order) -> None:
+        order = replace(order, key_variables=self._link.key_variables)
         self._unread = await self._write(wire.OPENING, order, read_from=0, wait=FIRST_WAIT)
 
     async def read(self) -> Any:  # noqa: ANN401

@@ -48,6 +48,7 @@ class Order:
 
     method: str
     arguments: dict[str, Any]
+    key_variables: tuple[str, ...] = ()  # every provider's `api_key_env`
 
 
 @dataclass(frozen=True)

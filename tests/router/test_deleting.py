@@ -7,10 +7,11 @@ import pytest
 
 from relay import runs
 from router.messages import Quote
-from router.notices import Answer, QuestionAsked
+from router.notices import Answer, Backlog, QuestionAsked
 from router.store import schema
+from tests.relay.test_secrets import noise
 from tests.router.memory.mind import Mind
-from tests.router.stage import COMMAND, asking
+from tests.router.stage import COMMAND, DAY, asking
 
 WORDS = "call zanzibar about the 发票"
 
@@ -164,3 +165,10 @@ async def test_an_event_can_lose_its_text_but_not_be_rewritten(stage, thread):
     for change in ("text = 'other'", "text = '[deleted]', kind = 'other'"):
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             await stage.rows(f"UPDATE events SET {change}")
+
+
+async def test_an_old_message_is_masked_before_its_offer_cuts_it_short(stage, thread):
+    message = thread.message(f"{'x' * 180} ghp_{noise(36)}")
+    await stage.skip(2 * DAY)
+    await stage.receive(message)
+    assert thread.last(Backlog).detail == f"{'x' * 180} [secret]"

@@ -25,7 +25,8 @@ class Worker:
         settings = {"temporal": link, "claude": {"command": CLAUDE}}
         config.write_text(toml(settings | {"review": desk.config["review"]}))
         argv = [desk.program, "worker", "--name", name, "--config", str(config)]
-        env = desk.world.env({"HOME": str(self.home), "MODEL_KEY": self.key})
+        keys = {"MODEL_KEY": self.key, "SPARE_KEY": f"spare-key-of-{name}"}
+        env = desk.world.env({"HOME": str(self.home), **keys})
         self.process = Bot(argv, env, self.home, self.home / "worker.log", desk.discord)
 
     async def bind(self):
@@ -44,7 +45,7 @@ class Fleet:
         self.desk, self.server = desk, Temporal(desk.world.root)
         self.workers = [Worker(desk, self.server, name) for name in ("home", "rented")]
 
-    async def start(self, timeout, **settings):
+    async def start(self, timeout, *, spare=(), checks=(), **settings):
         self.server.launch()
         for worker in self.workers:
             worker.process.launch()
@@ -54,10 +55,10 @@ class Fleet:
         model = {"name": "model", "base_url": self.desk.world.model.url, "api_key_env": "MODEL_KEY"}
         await self.desk.start(
             bind=False,
-            providers=[model],
+            providers=[model, *spare],
             temporal={"address": self.server.address, "secret": SECRET, "timeout": timeout},
             projects={
-                f"on-{w.name}": {"host": w.name, "smoke_check": "test -e login.py"}
+                f"on-{w.name}": {"host": w.name, "smoke_check": "test -e login.py", **dict(checks)}
                 for w in self.workers
             },
             **settings,

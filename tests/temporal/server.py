@@ -81,8 +81,10 @@ class Temporal:
         from relay.temporal.jobs import Jobs
 
         async def serve():
-            grounds = Grounds(roots or (machine.data_dir.parent,), machine.environ)
             async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
+                grounds = Grounds(
+                    roots or (machine.data_dir.parent,), machine.environ, host.withhold
+                )
                 jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)
                 opened.set()
                 await carrier.serve(carrier.Server(self.address, SECRET), name, jobs.exchange)

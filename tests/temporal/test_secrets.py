@@ -17,3 +17,13 @@ async def test_its_env_file_is_masked_and_an_approved_command_runs_unchanged(des
     await desk.say(thread := worker.thread(), "go", "echo [secret] > out.txt")
     await desk.say(thread, "ok", "It is [secret].")
     assert (worker.worktree / "out.txt").read_text() == f"{token}\n"
+
+
+async def test_a_worker_with_no_providers_in_its_config_withholds_their_keys(desk, fleet):
+    worker = fleet.workers[0]
+    spare = {"name": "spare", "base_url": desk.world.model.url, "api_key_env": "SPARE_KEY"}
+    await fleet.start("30s", spare=[spare], checks={"setup": "env > seen"})
+    await worker.bind()
+    await desk.say(worker.thread(), "hello", "echo: hello")
+    seen = (worker.worktree / "seen").read_text()
+    assert str(worker.home) in seen and f"key-of-{worker.name}" not in seen
