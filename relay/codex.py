@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO
 
@@ -17,13 +19,14 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay import codex_settings, runs
-from relay.errors import classify, probe_fault
+from relay.errors import classify, probe_fault, shell_command, with_login
 from relay.host import HostError, Run
 from relay.process import Processes, tail
 
 PROBE_LIMIT = 60
 MAX_LINE = 64 * 1024 * 1024
 _CLAUDES = ("ANTHROPIC_", "CLAUDE_")
+_TRY_AGAIN = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.I)
 
 
 class Codex:
@@ -66,7 +69,8 @@ class Codex:
             async with self._processes.spawn(
                 [*argv, "-"], spec.cwd, env, subprocess.PIPE, stderr
             ) as process:
-                yield _Exec(process, stderr, spec)
+                login = shell_command([argv[0], "login"], env, "CODEX_HOME")
+                yield _Exec(process, stderr, spec, login)
 
     def _find(self) -> str | None:
         found = shutil.which(Path(self._command).expanduser(), path=self._processes.env.get("PATH"))
@@ -74,8 +78,8 @@ class Codex:
 
 
 class _Exec:
-    def __init__(self, process: Process, stderr: IO[bytes], spec: runs.RunSpec) -> None:
-        self._process, self._stderr, self._spec = process, stderr, spec
+    def __init__(self, process: Process, stderr: IO[bytes], spec: runs.RunSpec, login: str) -> None:
+        self._process, self._stderr, self._spec, self._login = process, stderr, spec, login
         self._said: str | None = None
 
     async def __aiter__(self) -> AsyncIterator[runs.RunEvent]:
@@ -115,20 +119,35 @@ class _Exec:
                 usage = runs.Usage(read + written, 0, read - cached, written, cached)
                 return runs.Ended(runs.Answered(self._said or ""), usage)
             case {"type": "turn.failed", "error": {"message": words}}:
-                return runs.Ended(_classified(words))
+                return runs.Ended(with_login(_classified(words), self._login))
             case {"type": "error", "message": words} if words.startswith("Reconnecting"):
                 # It would ask five more times, although these are not cured by asking.
                 fault = _classified(words.partition("(")[2].removesuffix(")"))
                 if isinstance(fault, runs.ProviderDown) and fault.trouble in ("quota", "account"):
-                    return runs.Ended(fault)
+                    return runs.Ended(with_login(fault, self._login))
         return None
 
 
 def _classified(words: str) -> runs.Outcome:
-    status = re.search(r"status:? (\d{3})\b", words)
     words = re.sub(r", url: \S+", "", words)  # it may hold a key
-    if not status and re.search(r"invalid_request|context window", words):
-        return runs.Failed("error", words)
-    if "environment variable" in words:
-        return runs.ProviderDown(runs.Trouble.ACCOUNT, words)
-    return classify(int(status[1]) if status else None, words)
+    stated = re.search(r"status:? (\d{3})\b", words)
+    status = int(stated[1]) if stated else None
+    if words.startswith("{"):  # Codex passes on the body of a 400 as it is
+        status = 400
+    fault = classify(status, words)
+    if isinstance(fault, runs.ProviderDown) and fault.trouble is runs.Trouble.QUOTA:
+        return replace(fault, resets_at=fault.resets_at or _local_reset(words))
+    return fault
+
+
+def _local_reset(words: str) -> float | None:
+    """Codex gives this machine's time without its seconds, and no date if that is today."""
+    if not (stated := _TRY_AGAIN.search(words)):
+        return None
+    today = datetime.now().astimezone()
+    day = f"{stated[1]} {stated[2]}" if stated[1] else f"{today:%b %d %Y}"
+    try:
+        when = datetime.strptime(f"{day} {stated[3]}", "%b %d %Y %I:%M %p").astimezone()
+    except ValueError:
+        return None
+    return (when + timedelta(minutes=1)).timestamp()

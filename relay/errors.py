@@ -3,50 +3,52 @@
 from __future__ import annotations
 
 import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
+from relay import error_table as table
 from relay.runs import CannotRun, Failed, Outcome, ProviderDown, Rejected, Trouble
 
-_BUSY = re.compile(r"concurren|overloaded|too many requests|per minute|并发|频率|访问量过大", re.I)
-_ACCOUNT = re.compile(
-    r"insufficient (account )?balance|credit balance|余额不足|欠费|not logged in|invalid api key",
-    re.I,
+MAX_SEARCHED = 4000  # characters of an error's words
+
+# GLM writes "[1309][its words][an id]", and some bodies arrive as whole JSON.
+_CODE = re.compile(r"""\[(\d{4})\]\[|["'](?:code|type)["']\s*:\s*["']?(\w+)""")
+_RESET = re.compile(r"reset|until|try again|regain access|refreshe|重置|恢复|后可继续", re.I)
+_STAMP = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?"
 )
-_QUOTA = re.compile(
-    r"usage limit|quota|limit exhausted|(hit|reached) your [\w\s()-]*limit"
-    r"|your account's rate limit|使用上限|限额|额度|配额",
-    re.I,
-)
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?")
-_BAD_REQUEST = (400, 413, 422)
 _EPOCH = re.compile(r"\|(\d{10})\b")
 _BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean this one
 
 
 def classify(
-    status: int | None, words: str, resets_at: float | None = None
-) -> ProviderDown | Rejected | Failed:
-    """`resets_at` is a subscription's reset time, where Claude Code reported one."""
-    if _ACCOUNT.search(words) or status == 401:
-        return ProviderDown(Trouble.ACCOUNT, words)
+    status: int | None, words: str, resets_at: float | None = None, codes: Sequence[str] = ()
+) -> ProviderDown | Rejected:
+    """`resets_at` and `codes` are what the agent's program reported beside the words."""
+    text = words[:MAX_SEARCHED]
     # It is also reported while paid extra usage carries the work on, so it explains only a 429.
-    resets_at = resets_at if status == 429 else None
-    # A damaged session gets a 400 about "tool use concurrency", which no waiting cures.
-    may_pass = status not in _BAD_REQUEST and not resets_at and not _stated_reset(words)
-    if may_pass and _BUSY.search(words):
-        return ProviderDown(Trouble.BUSY, words)
-    if resets_at or _QUOTA.search(words):
-        return ProviderDown(Trouble.QUOTA, words, resets_at=resets_at or _stated_reset(words))
-    if status in (402, 403, 404):
-        return ProviderDown(Trouble.ACCOUNT, words)
-    if status in (429, 529):
-        return ProviderDown(Trouble.BUSY, words)
-    if status in _BAD_REQUEST:
-        return Rejected("unknown", words)
-    if status is None or status == 408 or status >= 500:
-        return ProviderDown(Trouble.DOWN, words)
-    return Failed("error", words)
+    resets_at = (resets_at if status == 429 else None) or _stated_reset(text)
+    codes = (*codes, *(number or name for number, name in _CODE.findall(text)))
+    meaning = next(_meanings(status, text, codes, has_reset=resets_at is not None))
+    if meaning is table.QUOTA:
+        return replace(table.QUOTA, words=words, resets_at=resets_at)
+    return replace(meaning, words=words)
+
+
+def with_login(outcome: Outcome, command: str) -> Outcome:
+    """Say how to log in. There is no `command` where a key is known to be in use."""
+    if isinstance(outcome, ProviderDown) and outcome.fix in ("login", "key"):
+        return replace(outcome, command=command) if command else replace(outcome, fix="key")
+    return outcome
+
+
+def shell_command(argv: Sequence[str], env: Mapping[str, str], home_variable: str) -> str:
+    """A line for the user's shell that reaches the same settings folder as our runs do."""
+    home = env.get(home_variable)
+    prefix = f"{home_variable}={shlex.quote(home)} " if home else ""
+    return prefix + shlex.join(argv)
 
 
 def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | None:
@@ -59,17 +61,39 @@ def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | No
         case Rejected(words=words):  # even "ping" is a bad request
             return ProviderDown(Trouble.UNKNOWN, words, "probe", is_explained=False)
         case Failed(detail=words):
-            return ProviderDown(Trouble.DOWN, words or f"no answer in {limit:g} s", "probe")
+            words = words or f"no answer in {limit:g} s"
+            return ProviderDown(Trouble.DOWN, words, "probe", is_explained=False)
     return None
 
 
-def _stated_reset(words: str) -> float | None:
-    if epoch := _EPOCH.search(words):
+def _meanings(
+    status: int | None, text: str, codes: Sequence[str], *, has_reset: bool
+) -> Iterator[table.Meaning]:
+    """Every meaning that fits, the most reliable first."""
+    for known in (table.AGENT_CODES, table.PROVIDER_CODES):
+        yield from (known[code] for code in codes if code in known)
+    if has_reset:
+        yield table.QUOTA
+    searched = "\n".join((text, *codes))
+    yield from (meaning for words, meaning in table.WORDING if re.search(words, searched, re.I))
+    if status in table.STATUSES:
+        yield table.STATUSES[status]
+    yield table.BAD_REQUEST if status and 400 <= status < 500 else table.DOWN
+
+
+def _stated_reset(text: str) -> float | None:
+    if epoch := _EPOCH.search(text):
         return float(epoch[1])
-    if not (stamp := _STAMP.search(words)):
-        return None
+    for stamp in _STAMP.finditer(text):
+        # Any other time is that of the error itself, or of a plan's expiry.
+        if _RESET.search(text, max(0, stamp.start() - 24), stamp.end() + 6):
+            return _timestamp(*stamp.groups(""))
+    return None
+
+
+def _timestamp(day: str, time: str, zone: str) -> float | None:
     try:
-        when = datetime.fromisoformat(stamp[1] + (stamp[2] or "").replace("UTC", "Z"))
+        when = datetime.fromisoformat(f"{day} {time}{zone.replace('UTC', 'Z')}")
     except ValueError:
         return None
     return when.replace(tzinfo=when.tzinfo or _BEIJING).timestamp()

@@ -17,7 +17,7 @@ async def check_health(provider: Provider) -> ProviderDown | None:
     # The user part and the query may hold a key.
     parts = urlsplit(provider.health_url)
     shown = parts.netloc.rpartition("@")[2] + parts.path
-    return ProviderDown(Trouble.DOWN, f"{shown}: {why}", "health")
+    return ProviderDown(Trouble.DOWN, f"{shown}: {why}", "health", is_explained=False)
 
 
 async def reach(url: str) -> str:

@@ -198,7 +198,8 @@ async def verify(
             return None
         fault = fault or await host.probe_provider(provider, cwd)
         if where[0] and isinstance(fault, ProviderDown) and fault.trouble is Trouble.ACCOUNT:
-            return CannotRun("refused", f"{where[0]}: {fault.words}")  # it has a key of its own
+            # That machine has a key or a login of its own.
+            return CannotRun("refused", f"{where[0]}: {fault.words}\n{fault.command}".strip())
         async with core.store.transaction() as tx:
             if isinstance(fault, ProviderDown):
                 await record_failure(core.settings, tx, name, fault)

@@ -16,7 +16,7 @@ from relay.host import Host
 from router import briefing, lifetimes, outcomes, prompts, providers
 from router.core import Core
 from router.notices import Held, LeftOut, SessionReset, TaskFailed
-from router.records import Lane, SessionCut, Task, TaskState
+from router.records import Lane, Rejection, SessionCut, Task, TaskState
 from router.settings import Settings
 from router.store.database import Transaction
 
@@ -52,7 +52,7 @@ async def investigate(core: Core, lane: Lane, task: Task) -> Finding:
     bare = replace(spec, session=None, resume_at="", system=prompts.system(lane, *sections))
     bare = replace(bare, prompt=prompts.for_new_session(task))
     fresh = replace(bare, system=prompts.system(lane, *sections, handoff))
-    for guess in _guesses(task.rejection.cause, spec, points, fresh, bare):
+    for guess in _guesses(task.rejection, spec, points, fresh, bare):
         match outcome := await _try(host, guess.spec):
             case None:
                 return guess
@@ -93,20 +93,21 @@ def _blame_model(fault: runs.ProviderDown | runs.CannotRun) -> runs.ProviderDown
 
 
 def _guesses(
-    cause: str,
+    rejection: Rejection,
     spec: runs.RunSpec,
     points: runs.SessionPoints | None,
     fresh: runs.RunSpec,
     bare: runs.RunSpec,
 ) -> Iterator[Guess]:
     """`fresh` starts a new session, and `bare` one that has no hand-off."""
-    ping = runs.Prompt("ping")
+    cause, ping = rejection.cause, runs.Prompt("ping")
     before = replace(spec, session=None, resume_at="")
     if points and not points.is_first:
         before = replace(spec, resume_at=points.before or spec.resume_at)
     if cause == "too_long":  # a nearly full session would take a ping, but no real request
         yield Guess("session", fresh)
-    else:
+    elif cause != "conversation" or rejection.count == 1:
+        # Moderation may strike after the model's first word, where no trial would see it.
         yield Guess("nothing", spec)
     if points and points.last_reply and cause != "too_long":
         prompt = runs.Prompt(prompts.RESULT_LEFT_OUT)

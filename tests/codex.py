@@ -53,7 +53,7 @@ class Responses:
         answer = self.outage or ("pong" if is_probe else self.respond(said(body)))
         answer = await answer if inspect.isawaitable(answer) else answer
         if isinstance(answer, HttpError):
-            return web.json_response(answer.body, status=answer.status)
+            return web.json_response(answer.body, status=answer.status, headers=answer.headers)
         if isinstance(answer, str):
             content = [{"type": "output_text", "text": answer}]
             answer = {"type": "message", "role": "assistant", "id": "m", "content": content}

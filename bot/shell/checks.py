@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -250,7 +250,9 @@ async def reviewer(exam: Exam) -> AsyncIterator[Finding]:
         yield exam.finding("reviewer", "ok", "claude_reviews")
     elif fault := fault or await exam.host.probe_provider(codex, str(exam.scratch)):
         why = fault.words if isinstance(fault, ProviderDown) else f"{fault.cause}: {fault.detail}"
-        yield exam.finding("reviewer", "fail", "codex_fails", why=why)
+        found = exam.finding("reviewer", "fail", "codex_fails", why=why)
+        has_fix = isinstance(fault, ProviderDown) and fault.fix
+        yield replace(found, mend=faults.explain(exam.say, fault)[1]) if has_fix else found
     else:
         yield exam.finding("reviewer", "ok", "codex_reviews")
 

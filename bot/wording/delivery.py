@@ -72,6 +72,13 @@ def _waits(notice: notices.ReviewWaits, say: Catalogue) -> Page:
 
 
 @lay_out.register
+def _refused(notice: notices.ReviewRefused, say: Catalogue) -> Page:
+    # A thread's `!model` does not reach the reviewer.
+    key = "review_model" if notice.fix == "model" else notice.fix or "unknown"
+    return _offer(notice, say, fix=say(f"fix.{key}", command=notice.command))
+
+
+@lay_out.register
 def _halted(notice: notices.Halted, say: Catalogue) -> Page:
     return _offer(notice, say, findings=_findings(notice.findings, say))
 

@@ -17,7 +17,7 @@ from relay.claude import launch, transcript, wire
 from relay.claude.linger import Idle, Lingering
 from relay.claude.program import Program
 from relay.claude.stream import Stream
-from relay.errors import probe_fault
+from relay.errors import probe_fault, shell_command
 from relay.git import Git
 from relay.host import HostError, Run
 from relay.process import Processes
@@ -33,6 +33,7 @@ from relay.runs import (
 )
 
 PROBE_LIMIT = 60
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (
     "Your last run was interrupted, and the user has seen no answer. Go on with the same request "
@@ -142,7 +143,14 @@ class Claude:
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:
-                yield Stream(process, stderr, spec)
+                yield Stream(process, stderr, spec, _login_command(argv[0], env))
+
+
+def _login_command(program: str, env: Mapping[str, str]) -> str:
+    """Empty where a key in the environment outranks any login."""
+    if any(map(env.get, _KEYS)):
+        return ""
+    return shell_command([program, "auth", "login"], env, "CLAUDE_CONFIG_DIR")
 
 
 def _stat(path: Path) -> os.stat_result | None:

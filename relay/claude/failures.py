@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from relay.claude.wire import Json
 from relay.errors import classify
-from relay.runs import Failed, Outcome, ProviderDown, Rejected, SessionLost, Trouble
+from relay.runs import Failed, Outcome, ProviderDown, SessionLost, Trouble
 
 LONGEST_RETRY_MS = 2500
 
@@ -22,7 +22,7 @@ class Failures:
             case {"subtype": "api_retry", "retry_delay_ms": delay} if delay > LONGEST_RETRY_MS:
                 # The event has no words; the next probe gets them.
                 why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
-                return ProviderDown(Trouble.BUSY, why)
+                return ProviderDown(Trouble.BUSY, why, is_explained=False)
             case {"rate_limit_info": {"status": "rejected"} as info}:
                 self._resets_at = info.get("resetsAt")
             case {"is_api_error_message": True}:
@@ -34,14 +34,21 @@ class Failures:
         text = str(result.get("result") or "\n".join(result.get("errors") or []))
         if "No conversation found" in text:
             return SessionLost(text)
-        if result.get("terminal_reason") == "prompt_too_long":
-            return Rejected("too_long", text)
-        if self._api_error.get("api_error") == "media_removed":
-            return Rejected("media", text)
-        if not self._api_error or self._api_error.get("error") == "max_output_tokens":
+        error, status = self._api_error, result.get("api_error_status")
+        is_too_long = result.get("terminal_reason") == "prompt_too_long"
+        if not (error or is_too_long) or error.get("error") == "max_output_tokens":
             return Failed("error", text or str(result.get("subtype")))
-        words = (self._api_error.get("api_error_params") or {}).get("server_message") or text
-        status = result.get("api_error_status")
-        if status is None and self._api_error.get("error") == "invalid_request":
-            return Failed("error", words)  # such as a refusal: waiting would not cure it
-        return classify(status, words, self._resets_at)
+        if result.get("stop_reason") == "refusal":  # the CLI leaves it out of later requests
+            return Failed("error", text)
+        codes = [
+            error.get("api_error"),
+            result.get("terminal_reason"),
+            error.get("error"),
+            error.get("api_error_type"),
+        ]
+        if status is None and error.get("error") == "authentication_failed":
+            codes.append("no_credential")  # it sent nothing, because it has no login that works
+        if status is None and error.get("error") == "invalid_request":
+            status = 400
+        words = (error.get("api_error_params") or {}).get("server_message") or text
+        return classify(status, words, self._resets_at, [str(code) for code in codes if code])

@@ -13,6 +13,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay.claude.turn import Turn
 from relay.claude.wire import Json, user_message
+from relay.errors import with_login
 from relay.process import tail
 from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
 
@@ -26,9 +27,9 @@ START_LIMIT = 60.0  # starting up is not waiting for the model, so a short stall
 class Stream:
     """A `Run`. It reads only when asked for the next event, so it needs no task of its own."""
 
-    def __init__(self, process: Process, stderr: IO[bytes], spec: RunSpec) -> None:
+    def __init__(self, process: Process, stderr: IO[bytes], spec: RunSpec, login: str) -> None:
         assert process.stdin and process.stdout
-        self._process, self._stderr = process, stderr
+        self._process, self._stderr, self._login = process, stderr, login
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
         self._begin(spec)
 
@@ -74,9 +75,10 @@ class Stream:
                     continue
                 self._at_rest = message["type"] == "result"
                 self._has_answered = isinstance(item, Ended) and isinstance(item.outcome, Answered)
-                yield item
                 if isinstance(item, Ended):
+                    yield Ended(with_login(item.outcome, self._login), item.usage)
                     return
+                yield item
         yield Ended(message, self._turn.usage)
 
     async def send(self, reply: Reply) -> None:

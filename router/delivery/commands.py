@@ -123,7 +123,15 @@ async def _mend(tx: Transaction, delivery: Delivery) -> Notice | None:
     return DeliveryNote("mending_to_merge" if delivery.obstacle.wish == "finish" else "mending")
 
 
-_DECISIONS = {"confirm": _confirm, "mend": _mend}
+async def _review_again(tx: Transaction, delivery: Delivery) -> Notice | None:
+    """The merge that was waiting for the review, if one was, follows it."""
+    if delivery.obstacle and delivery.obstacle.wish == "finish":
+        return await _wish_to_finish(tx, delivery)
+    await wishes.make(tx, delivery, "review", asked=True, rounds=0)
+    return DeliveryNote("review_later") if await tx.tasks.count(delivery.id) else None
+
+
+_DECISIONS = {"confirm": _confirm, "mend": _mend, "review": _review_again}
 
 
 def _typed(verb: str) -> Command:
@@ -160,7 +168,8 @@ COMMANDS = (
     Command("review", ("!review",), _review, needs="iteration"),
     Command("rollback", ("!rollback",), _rollback, needs="iteration"),
     base.COMMAND,
-    *map(_typed, _DECISIONS),
+    _typed("confirm"),
+    _typed("mend"),
 )
 BUTTONS: dict[str, Button] = {**dict.fromkeys(_DECISIONS, _pressed), "base": base.pressed}
 DELIVER = AgentTool(

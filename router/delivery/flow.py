@@ -5,9 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import asdict, replace
 
+from relay.runs import ProviderDown
 from router.core import Core
 from router.delivery import base, closing, review, wishes
-from router.delivery.notices import ChooseBase, DeliveryNote, Reviewed, Reviewing, ReviewWaits
+from router.delivery.notices import (
+    ChooseBase,
+    DeliveryNote,
+    Reviewed,
+    Reviewing,
+    ReviewRefused,
+    ReviewWaits,
+)
 from router.delivery.step import OverriddenError, Step
 from router.delivery.store import Deliveries, Merge, Obstacle, Review, Reviews
 from router.gates import keeper
@@ -22,6 +30,8 @@ REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
     "not write it. Mend what it found, commit, and call `deliver`. Where it is wrong, say why."
 )
+
+_Found = Review | Finding | ProviderDown | None
 
 
 async def serve(core: Core) -> None:
@@ -100,7 +110,7 @@ async def _asks_for_base(step: Step) -> bool:
     return True
 
 
-async def _verdict(step: Step, origin: str, head: str) -> Review | Finding | None:
+async def _verdict(step: Step, origin: str, head: str) -> _Found:
     """None where no review is due."""
     delivery = step.delivery
     async with step.current() as tx:
@@ -118,7 +128,7 @@ async def _verdict(step: Step, origin: str, head: str) -> Review | Finding | Non
     return None
 
 
-async def _ask(step: Step, reviewer: review.Reviewer, origin: str, head: str) -> Review | Finding:
+async def _ask(step: Step, reviewer: review.Reviewer, origin: str, head: str) -> _Found:
     async def on_outage(tx: Transaction, state: Breaker) -> None:
         assert state.fault
         if (await Deliveries(tx).get(lane.id)).made != step.delivery.made:
@@ -141,12 +151,15 @@ async def _ask(step: Step, reviewer: review.Reviewer, origin: str, head: str) ->
     return found
 
 
-async def _decide(
-    step: Step, tx: Transaction, found: Review | Finding | None, origin: str, head: str
-) -> None:
+async def _decide(step: Step, tx: Transaction, found: _Found, origin: str, head: str) -> None:
     waiver = f"review:{head}"
+    unreviewed = Obstacle(waiver if step.is_finishing else "", wish=step.delivery.wish)
     if isinstance(found, Finding):
-        await step.halt(tx, "unreviewed", Obstacle(waiver if step.is_finishing else ""), found)
+        await step.halt(tx, "unreviewed", unreviewed, found)
+    elif isinstance(found, ProviderDown):
+        choices = await wishes.offer(tx, step.lane.id, unreviewed)
+        choices = replace(choices, verbs=("review", *choices.verbs))
+        await step.tell(tx, ReviewRefused(choices, found.words, found.fix, found.command))
     elif found and not found.passed:
         note = REJECTED.format(reviewer=found.reviewer)
         obstacle = Obstacle(waiver, found.text, note, step.delivery.wish)

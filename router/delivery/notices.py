@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass
 from typing import Literal
 
+from relay.runs import Fix
 from router.delivery.store import Verdict
 from router.gates.changes import Finding, Sample
 from router.messages import Action
@@ -76,6 +77,14 @@ class ReviewWaits(Offer):
     reviewer: str
     words: str
     retry_at: float
+
+
+class ReviewRefused(Offer):
+    """The reviewer's login, plan or model needs the user."""
+
+    words: str
+    fix: Fix
+    command: str
 
 
 class SentBack(Notice):

@@ -67,7 +67,7 @@ async def run(
     scope: Scope,
     commits: tuple[str, str],
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]],
-) -> Review | Finding:
+) -> Review | Finding | runs.ProviderDown:
     """It reads a worktree of its own, so that the iteration's next request need not wait."""
     host, (origin, head) = core.host_of(lane.project), commits
     schema = json.dumps(Verdict.model_json_schema())
@@ -96,8 +96,8 @@ async def run(
             return Finding("unreadable", text)
         case runs.CannotRun("missing", command):
             return Finding("no_reviewer", command)
-        case runs.ProviderDown(words=words):
-            return Finding("reviewer_refused", words)
+        case runs.ProviderDown():  # one that only the user can fix
+            return outcome
         case (
             runs.Failed(cause, detail)
             | runs.CannotRun(cause, detail)

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 
 import anyio
 import pytest
@@ -34,6 +35,22 @@ async def test_an_error_is_told_apart_without_being_hammered(site, model, status
     outcome = (await site.run("review", provider=ROUTE)).outcome
     assert outcome.trouble is trouble and "127.0.0.1" not in outcome.words
     assert len(model.reviews) < 6
+
+
+async def test_a_usage_limit_is_waited_out_until_its_reset_even_if_it_offers_an_upgrade(
+    site, model
+):
+    for resets_at in (int(time.time()) + 120, 2_000_000_000):
+        limit = LIMIT | {"plan_type": "free", "resets_at": resets_at}
+        model.outage = HttpError(429, {"error": limit})
+        outcome = (await site.run("review", provider=ROUTE)).outcome
+        assert outcome.trouble is Trouble.QUOTA and "Upgrade to Plus" in outcome.words
+        assert 0 < outcome.resets_at - resets_at <= 60
+
+
+async def test_an_unknown_400_is_a_rejection(site, model):
+    model.outage = HttpError(400, {"detail": "No"})
+    assert (await site.run("review", provider=ROUTE)).outcome.cause == "unknown"
 
 
 async def test_a_refused_connection_is_an_outage_and_not_an_endless_wait(site, model):

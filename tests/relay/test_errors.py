@@ -1,72 +1,70 @@
 """What each provider's refusal means."""
 
+import json
+import tomllib
+from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
-from relay.errors import classify, probe_fault
+from relay import error_table as table
+from relay.errors import classify, probe_fault, shell_command, with_login
 from relay.runs import Answered, Failed, ProviderDown, Rejected, Trouble
 
-WORDINGS = {
-    Trouble.QUOTA: [
-        (403, "You've reached your weekly (7-day) usage limit."),
-        (403, "You've reached your 5-hour usage limit"),
-        (429, "You've reached your 5-hour usage limit"),
-        (403, "You've reached your usage limit for this billing cycle."),
-        (429, "Usage limit reached for 5 hour."),
-        (429, "已达到 5 小时的使用上限。"),
-        (429, "Weekly/Monthly Limit Exhausted"),
-        (429, "This request would exceed your account's rate limit. Please try again later."),
-        (429, "You've hit your limit · resets 3pm"),
-        (None, "Claude AI usage limit reached"),
-        (400, "You have reached your specified API usage limits."),
-    ],
-    Trouble.BUSY: [
-        (403, "You've reached your concurrent request limit."),
-        (429, "The engine is currently overloaded, please try again later"),
-        (429, "We're receiving too many requests at the moment."),
-        (429, "Rate Limit Reached"),
-        (429, "You have reached your rate limit of 50 requests per minute"),
-        (503, "Server Overloaded"),
-        (529, ""),
-    ],
-    Trouble.ACCOUNT: [
-        (401, "invalid x-api-key"),
-        (403, "forbidden"),
-        (403, "Kimi For Coding is currently only available for Coding Agents"),
-        (403, "Access terminated"),
-        (402, "We're unable to verify your membership benefits at this time."),
-        (402, "Insufficient Balance"),
-        (429, "余额不足或无可用资源包，请充值。"),
-        (400, "Your credit balance is too low to access the Anthropic API."),
-        (404, "model: kimi-for-codin"),
-        (None, "Not logged in · Please run /login"),
-    ],
-    Trouble.DOWN: [(500, "Internal server error"), (408, ""), (None, "Connection refused")],
-}
+PUBLISHED = tomllib.loads(Path(__file__).with_name("provider_errors.toml").read_text("utf-8"))
+
+
+def forms(words, is_numbered):
+    if not is_numbered:
+        return [words]
+    code, text = words.split(" ", 1)
+    return [text, f"[{code}][{text}][2026]", json.dumps({"code": int(code), "msg": text})]
+
+
+def meaning(outcome):
+    outcome = replace(outcome, words="")
+    if isinstance(outcome, ProviderDown):
+        outcome = replace(outcome, resets_at=None)
+    return next(name for name, value in vars(table).items() if value == outcome)
+
+
+@pytest.mark.parametrize("provider", PUBLISHED)
+def test_every_published_error_is_understood(provider):
+    expected, found = {}, {}
+    for name, status, words, *codes in PUBLISHED[provider]["errors"]:
+        for text in forms(words, PUBLISHED[provider].get("numbered")):
+            expected[status, text] = name
+            found[status, text] = meaning(classify(status or None, text, codes=codes))
+    assert found == expected
 
 
 @pytest.mark.parametrize(
-    ("trouble", "status", "words"),
-    [(trouble, *case) for trouble, cases in WORDINGS.items() for case in cases],
-)
-def test_wording_and_status_together_tell_the_trouble(trouble, status, words):
-    assert classify(status, words) == ProviderDown(trouble, words)
-
-
-@pytest.mark.parametrize(
-    ("status", "words"),
+    ("words", "codes", "expected"),
     [
-        (400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
-        (400, "Could not process image"),
-        (400, "prompt is too long: 210000 tokens > 200000 maximum"),
-        (400, "Your request exceeded model token limit: 262144"),
-        (400, "API Error: 400 due to tool use concurrency issues."),
-        (413, "Request too large"),
+        ("[1309][resets at 2027-01-01 18:00:00][1]", ["prompt_too_long"], "TOO_LONG"),
+        ("[1309][resets at 2027-01-01 18:00:00][1]", [], "PLAN"),
+        ("Insufficient balance. Resets at 2027-01-01 18:00:00", [], "QUOTA"),
+        ("Your plan has expired on 2026-01-01 18:00:00", [], "PLAN"),
+        ("Insufficient balance", [], "BALANCE"),
+        ("Something new", [], "THROTTLED"),
     ],
 )
-def test_a_bad_request_is_the_sessions_fault_and_is_not_waited_out(status, words):
+def test_codes_come_first_then_a_reset_time_the_wording_and_the_status(words, codes, expected):
+    assert meaning(classify(429, words, codes=codes)) == expected
+
+
+@pytest.mark.parametrize("status", [400, 405, 409, 418, 422])
+def test_an_unknown_bad_request_is_left_for_the_router_to_look_into(status):
+    words = "tools.3.name: mcp__billing__quota is malformed"
     assert classify(status, words) == Rejected("unknown", words)
+
+
+def test_a_login_is_advised_only_where_no_key_is_in_use():
+    expired = classify(401, "OAuth token has expired")
+    command = shell_command(["/my tools/claude", "auth", "login"], {"DIR": "/a b"}, "DIR")
+    assert with_login(expired, command).command == "DIR='/a b' '/my tools/claude' auth login"
+    assert with_login(expired, "") == replace(expired, fix="key")
 
 
 @pytest.mark.parametrize(
@@ -76,6 +74,8 @@ def test_a_bad_request_is_the_sessions_fault_and_is_not_waited_out(status, words
         "Usage limit reached for 5 hour. Your limit will reset at 2026-12-26 03:00:00",
         "Too many requests: your quota resets at 2026-12-25T19:00:00.000Z",
         "Usage limit reached until 2026-12-25 20:00 +01:00",
+        "You will regain access on 2026-12-25 at 19:00 UTC.",
+        "已达到 5 小时使用上限，2026-12-26 03:00:00 后可继续使用。",
         "Claude AI usage limit reached|1798225200",
     ],
 )
@@ -90,11 +90,7 @@ def test_an_impossible_reset_time_is_left_out():
 
 def test_a_subscriptions_reset_time_explains_only_a_429():
     assert classify(429, "Error", 5.0) == ProviderDown(Trouble.QUOTA, "Error", resets_at=5.0)
-    assert classify(500, "Error", 5.0) == ProviderDown(Trouble.DOWN, "Error")
-
-
-def test_an_unknown_status_fails_the_run():
-    assert classify(418, "teapot") == Failed("error", "teapot")
+    assert classify(500, "Error", 5.0) == replace(table.DOWN, words="Error")
 
 
 @pytest.mark.parametrize(
@@ -102,7 +98,7 @@ def test_an_unknown_status_fails_the_run():
     [
         (Answered(""), None),
         (classify(400, "bad"), ProviderDown(Trouble.UNKNOWN, "bad", "probe", is_explained=False)),
-        (Failed("overran"), ProviderDown(Trouble.DOWN, "no answer in 60 s", "probe")),
+        (Failed("overran"), replace(table.DOWN, words="no answer in 60 s", found_by="probe")),
     ],
 )
 def test_what_goes_wrong_with_a_probe_is_the_providers_fault(outcome, fault):

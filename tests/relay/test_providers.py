@@ -72,13 +72,15 @@ async def test_a_subscriptions_limit_comes_with_its_reset_time(site):
 
 async def test_a_400_on_a_resumed_session_is_a_rejection(site):
     session = (await site.run("hello")).session
-    for words in (
-        "messages.1.content.0: Invalid `signature` in `thinking` block",
-        "prompt is too long: 210000 tokens > 200000 maximum",
+    for words, cause in (
+        ("Invalid request Error", "unknown"),
+        ("messages.1.content.0: Invalid `signature` in `thinking` block", "conversation"),
+        ("messages.1: `tool_use` ids were found without `tool_result` blocks", "conversation"),
+        ("prompt is too long: 210000 tokens > 200000 maximum", "too_long"),
     ):
         site.agent.outage = HttpError.of(400, "invalid_request_error", words)
         outcome = (await site.run("again", session=session)).outcome
-        assert isinstance(outcome, Rejected) and words in outcome.words
+        assert isinstance(outcome, Rejected) and outcome.cause == cause
 
 
 async def test_a_session_that_cannot_be_found_is_lost(site):
@@ -123,7 +125,9 @@ async def test_a_provider_that_is_not_listening_is_down_for_both_probes(site):
         sick = Provider(base_url=server.url, health_url=f"{server.url}/status?key=secret")
         fault = await site.host.probe_local(sick)
         place = server.url.removeprefix("http://")
-        assert fault == ProviderDown(Trouble.DOWN, f"{place}/status: HTTP 404", "health")
+        assert fault == ProviderDown(
+            Trouble.DOWN, f"{place}/status: HTTP 404", "health", is_explained=False
+        )
     assert (await site.host.probe_local(sick)).words == f"{place}/status: cannot connect"
     fault = await site.host.probe_provider(sick, str(site.project))
     assert (fault.trouble, fault.found_by) == (Trouble.DOWN, "probe")
