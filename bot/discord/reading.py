@@ -14,7 +14,12 @@ from bot.discord.rest import Rest
 from router.messages import Attachment, Incoming, Quote
 
 # The others are Discord's own, although some bear a human author.
-WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
+WRITTEN = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,  # these two are an app's replies to a command
+    discord.MessageType.context_menu_command,
+)
 
 
 def is_for_us(rest: Rest, message: discord.Message) -> bool:

@@ -32,7 +32,7 @@ async def test_text_in_an_embed_a_component_or_a_poll_is_quoted(desk):
         return said(desk.agent.turns[-1])[1]
 
     await desk.start()
-    alert = post(desk.channel, {"embeds": [EMBED]})
+    alert = post(desk.channel, {"embeds": [EMBED]}, type=20)  # an app's reply to a slash command
     thread = discord.open_thread(alert, "报错")
     await desk.say(thread, "修一下")
     assert said(desk.agent.turns[-1])[1].endswith(QUOTED)
