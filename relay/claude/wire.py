@@ -32,7 +32,18 @@ Json = dict[str, Any]
 # The MCP server that our tools appear under. Providers have billed requests differently by the
 # product names in them, so this is not ours.
 SERVER = "chat_bridge"
-_SERVER_IN_OLD_SESSIONS = "hermes"
+# A model repeats the names that it finds in its session, which may be from an earlier release.
+_OLD_TOOL_NAMES = {
+    f"mcp__hermes__{name}": f"mcp__{SERVER}__{name}"
+    for name in (
+        "deliver",
+        "propose_rule",
+        "save_memory",
+        "search_history",
+        "send_file",
+        "start_iteration",
+    )
+}
 ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
 BEFORE_TOOL, AFTER_BATCH, AT_END = "before-tool", "after-batch", "at-end"
 
@@ -48,7 +59,7 @@ _WRITTEN = ("content", "new_string", "new_source")
 _TELLING = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
 
 
-def initialize(system: str, tools: Sequence[Tool] = ()) -> Json:
+def initialize(system: str) -> Json:
     # A check that fails or goes unanswered blocks its tool, so none runs once we are dead. The
     # timeout is long because checks queue up while an approval waits for the user.
     hooks = {
@@ -56,15 +67,11 @@ def initialize(system: str, tools: Sequence[Tool] = ()) -> Json:
         "PostToolBatch": [{"hookCallbackIds": [AFTER_BATCH], "timeout": 3600}],
         "Stop": [{"hookCallbackIds": [AT_END], "timeout": 3600}],
     }
-    # A model repeats the names that it finds earlier in its session.
-    aliases = {
-        f"mcp__{_SERVER_IN_OLD_SESSIONS}__{t.name}": f"mcp__{SERVER}__{t.name}" for t in tools
-    }
     request = {
         "subtype": "initialize",
         "hooks": hooks,
         "appendSystemPrompt": system,
-        "toolAliases": aliases,
+        "toolAliases": _OLD_TOOL_NAMES,
     }
     return {"type": "control_request", "request_id": "initialize", "request": request}
 

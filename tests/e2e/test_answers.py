@@ -75,6 +75,13 @@ async def test_findings_before_a_tool_call_are_in_the_one_answer_and_narration_i
     assert "hermes" not in added.replace("share-hermes-router", "").lower()
 
 
+async def test_a_session_may_still_call_our_tools_by_their_old_names(desk):
+    desk.agent.on("work", tool_use("mcp__hermes__send_file", path="README.md"), "Sent.")
+    thread = await start(desk)
+    await desk.say(thread, "work", "Sent.")
+    assert any(message.attachments for message in desk.discord.bot_messages(thread))
+
+
 async def test_narration_is_in_the_status_message_and_stop_posts_the_findings(desk):
     desk.agent.on("work", writes(FOUND), writes("Now the tests."), SILENCE)
     thread = await start(desk, status_after="100ms")
