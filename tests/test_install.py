@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -43,3 +44,12 @@ async def test_the_installed_bot_answers_and_so_does_the_relay(program, desk):
 
     done = await desk.shell("relay", stdin="你好")
     assert (done.returncode, json.loads(done.stdout)["text"]) == (0, "echo: 你好")
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.14"])
+def test_macos_14_needs_no_compiler(tmp_path, python):
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    mac = ("--platform", "macosx_14_0_arm64", "--python-version", python, "--only-binary", ":all:")
+    pinned = ("-c", CHECKOUT / "constraints.txt", *project["dependencies"])
+    pip("download", *mac, *pinned, cwd=tmp_path)
+    assert list(tmp_path.glob("google_re2-*-macosx_*.whl"))

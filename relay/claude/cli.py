@@ -13,7 +13,7 @@ from pathlib import Path
 
 import anyio
 
-from relay.claude import launch, transcript, wire
+from relay.claude import bare_mode, launch, transcript, wire
 from relay.claude.linger import Idle, Lingering
 from relay.claude.program import Program
 from relay.claude.stream import Stream
@@ -30,6 +30,7 @@ from relay.runs import (
     ProviderDown,
     RunSpec,
     SessionPoints,
+    Started,
 )
 
 PROBE_LIMIT = 60
@@ -73,6 +74,7 @@ class Claude:
 
     async def probe(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         spec = RunSpec(cwd, Prompt("ping"), provider, max_seconds=PROBE_LIMIT)
+        fault = None
         async with self._start(spec, launch.probe_arguments(provider), launch.PROBE_ENV) as stream:
             await stream.write(wire.user_message(spec.prompt))
             async for event in stream:
@@ -80,8 +82,19 @@ class Claude:
                     case ModelSpoke():  # enough: the rest would only run into the token cap
                         break
                     case Ended(outcome):
-                        return probe_fault(outcome, PROBE_LIMIT)
-        return None
+                        fault = probe_fault(outcome, PROBE_LIMIT)
+        # Bare mode reads no login, so it may also be why the probe has failed.
+        return bare_mode.FAULT if stream.may_be_bare and await self._is_bare(spec) else fault
+
+    async def _is_bare(self, probe: RunSpec) -> bool:
+        """Start it with its tools, and read no further than the init event."""
+        spec = replace(probe, prompt=bare_mode.CHECK)
+        async with self._start(spec, launch.BARE_CHECK_ARGUMENTS, launch.PROBE_ENV) as stream:
+            await stream.write(wire.user_message(spec.prompt))
+            async for event in stream:
+                if isinstance(event, Started | Ended):
+                    return event == Ended(bare_mode.FAULT)
+        return False
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:

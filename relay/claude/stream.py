@@ -11,6 +11,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from relay.claude import bare_mode
 from relay.claude.turn import Turn
 from relay.claude.wire import Json, user_message
 from relay.errors import with_login
@@ -31,6 +32,7 @@ class Stream:
         assert process.stdin and process.stdout
         self._process, self._stderr, self._login = process, stderr, login
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
+        self.may_be_bare = False
         self._begin(spec)
 
     def _begin(self, spec: RunSpec) -> None:
@@ -69,6 +71,12 @@ class Stream:
 
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         while isinstance(message := await self._read(), dict):
+            self.may_be_bare |= bare_mode.is_possible(message)
+            if bare_mode.is_on(message):
+                with suppress(ProcessLookupError):
+                    self._process.kill()  # at once: no hook would check its first tool call
+                yield Ended(bare_mode.FAULT)
+                return
             for item in self._turn.read(message):
                 if isinstance(item, dict):
                     await self.write(item)

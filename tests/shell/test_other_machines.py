@@ -14,7 +14,8 @@ import pytest
 from relay import reaper
 from relay.claude import program
 from relay.process import Processes
-from tests.rig import until
+from tests.agent import bash
+from tests.rig import CLAUDE, until
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -127,3 +128,33 @@ async def test_processes_are_ended_even_if_no_environment_can_be_read(tmp_path, 
                 started = [psutil.Process(pid) for pid in pids]
                 assert await processes.leftovers(tmp_path / "data") == ()
         assert not any(map(reaper._alive, started))
+
+
+async def test_a_claude_that_turns_bare_runs_no_tool_and_the_request_waits(desk):
+    flags = desk.world.tmp / "flags"
+    flags.touch()
+    install(desk.world.tmp, "wrapper", f'exec {CLAUDE} $(cat {flags}) "$@"')
+    desk.agent.on("write", bash("touch made"), "written")
+    await desk.start(language="en", claude={"command": desk.world.tmp / "wrapper", "linger": "0"})
+    thread = desk.thread()
+    await desk.say(thread, "hello")
+
+    flags.write_text("--bare")
+    held = await desk.say(thread, "write a file", "bare mode")
+    assert not (desk.worktrees()[0] / "made").exists()
+
+    flags.write_text("")
+    await desk.discord.click(held, "Retry")
+    await desk.sees(thread, "written")
+
+
+async def test_bare_mode_is_not_mistaken_for_a_missing_login(desk):
+    desk.env = {"CLAUDE_CODE_SIMPLE": "1", "ANTHROPIC_API_KEY": ""}
+    report = json.loads((await desk.shell("relay", stdin="hi")).stdout)
+    assert report["status"] == "failed" and "CLAUDE_CODE_SIMPLE" in report["text"]
+
+
+async def test_the_probe_finds_bare_mode_with_no_second_request(desk):
+    desk.env = {"CLAUDE_CODE_SIMPLE": "1"}
+    assert "bare mode" in json.loads((await desk.shell("relay", stdin="hi")).stdout)["text"]
+    assert desk.world.model.requests == desk.agent.probes != []
