@@ -93,6 +93,12 @@ def _rolled_back(notice: notices.RolledBack, say: Catalogue) -> Page:
 
 
 @lay_out.register
+def _unrecorded_merge(notice: notices.UnrecordedMerge, say: Catalogue) -> Page:
+    text = filled(notice, say, later=notice.unrecorded[:7], latest=notice.in_force[:7])
+    return Page(text, "", controls(notice, say))
+
+
+@lay_out.register
 def _choose_base(notice: notices.ChooseBase, say: Catalogue) -> Page:
     buttons = tuple(map(Control, notice.branches, notice.actions))
     return Page(filled(notice, say), say("ChooseBase.hint"), buttons)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
 from router.calls import Call, Command
 from router.core import Core
-from router.delivery import base, closing, wishes
+from router.delivery import base, closing, rollback, wishes
 from router.delivery.notices import DeliveryNote
 from router.delivery.store import Deliveries, Delivery, Tier
 from router.features import AgentTool, Button, ToolError
 from router.gates import keeper
-from router.gates.changes import IN_FORCE, Stage
+from router.gates.changes import Stage
 from router.gates.store import Changes
 from router.messages import Press
 from router.notices import Brief, Notice
@@ -89,26 +89,6 @@ async def _review(call: Call) -> None:
                 await _reply(tx, call, DeliveryNote("review_later"))
 
 
-async def _rollback(call: Call) -> None:
-    async with call.settle() as tx:
-        changes = await Changes(tx).of_lane(call.lane.id)
-        # Either way, the latest merge in force is an older one than the user has in mind.
-        if any(change.stage in (Stage.UNDOING, Stage.REDEPLOYING) for change in changes):
-            await _reply(tx, call, DeliveryNote("rolling_back"))
-        elif any(change.stage is Stage.APPLYING for change in changes):
-            await _reply(tx, call, DeliveryNote("landing"))
-        elif change := next((c for c in changes if c.stage in IN_FORCE), None):
-            where = {"place": call.message.place, "user": call.message.user}
-            # The project may have moved since, but the merge is still on the base that it had.
-            workspace = replace(call.lane.workspace, base=change.data["workspace"]["base"])
-            data = change.data | {"workspace": asdict(workspace)}
-            await keeper.move(tx, change, Stage.UNDOING, wake_at=0, data=data, **where)
-            await _reply(tx, call, DeliveryNote("rolling_back"))
-            await wishes.call_off_merge(tx, call.lane.id)
-        else:
-            await _reply(tx, call, DeliveryNote("nothing_to_roll_back"))
-
-
 async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:
     if not (delivery.obstacle and (waiver := delivery.obstacle.waiver)):
         return DeliveryNote("nothing_to_confirm")
@@ -166,12 +146,16 @@ async def _reply(tx: Transaction, call: Call, notice: Notice | None) -> None:
 COMMANDS = (
     Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
     Command("review", ("!review",), _review, needs="iteration"),
-    Command("rollback", ("!rollback",), _rollback, needs="iteration"),
+    rollback.COMMAND,
     base.COMMAND,
     _typed("confirm"),
     _typed("mend"),
 )
-BUTTONS: dict[str, Button] = {**dict.fromkeys(_DECISIONS, _pressed), "base": base.pressed}
+BUTTONS: dict[str, Button] = {
+    **dict.fromkeys(_DECISIONS, _pressed),
+    "base": base.pressed,
+    "roll_back": rollback.pressed,
+}
 DELIVER = AgentTool(
     "deliver",
     "Say that the request's work is done and committed. It is checked, and may be reviewed.",

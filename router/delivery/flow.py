@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 from relay.runs import ProviderDown
 from router.core import Core
-from router.delivery import base, closing, review, wishes
+from router.delivery import base, closing, merges, review, wishes
 from router.delivery.notices import (
     ChooseBase,
     DeliveryNote,
@@ -64,7 +64,7 @@ async def _take(step: Step) -> None:
 async def _check(step: Step) -> None:
     host, lane, delivery = step.core.host_of(step.lane.project), step.lane, step.delivery
     async with step.current() as tx:
-        merges = await Changes(tx).candidates(lane.id)
+        recorded = await Changes(tx).candidates(lane.id)
     await host.open_workspace(lane.workspace)
     if step.is_finishing and await _asks_for_base(step):
         return
@@ -72,9 +72,10 @@ async def _check(step: Step) -> None:
     standing = await host.history.standing(lane.workspace)
     project, head = lane.workspace.project, standing.head
     origin = delivery.scope.origin or standing.fork
+    earlier = await merges.with_unrecorded(host.history, lane.workspace, recorded)
     has_work = bool(
         await host.history.changed(project, origin, head)
-        or await host.history.reverts(project, merges, lane.workspace.base, head)
+        or await host.history.reverts(project, earlier, lane.workspace.base, head)
     )
     may_have_work = has_work or standing.uncommitted or not standing.on_branch
     findings = await closing.check(host, lane, delivery.scope, standing) if may_have_work else ()

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from relay.history import Conflict
 from relay.host import Completed, HostError, Workspace
 from router.core import Core
-from router.delivery import limits, reports
+from router.delivery import limits, merges, reports
 from router.delivery.notices import DeliveryNote
 from router.delivery.store import Merge
 from router.gates.changes import Change, Check, Finding
@@ -43,9 +43,10 @@ class MergeSubject:
     async def load(self) -> tuple[str, Check]:
         assert self._change.lane
         async with self._core.store.transaction() as tx:
-            earlier = await Changes(tx).candidates(self._change.lane)
+            recorded = await Changes(tx).candidates(self._change.lane)
+        earlier = await merges.with_unrecorded(self._history, self._merge.workspace, recorded)
         await self._host.open_workspace(self._trial)
-        message = f"Merge iteration {self._change.reason}\n\n{self._merge.scope.summary}".strip()
+        message = f"{merges.subject(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
         made = await self._history.merge(self._trial, self._merge.head, message, earlier)
         if isinstance(made, Conflict):
             undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)

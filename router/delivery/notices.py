@@ -55,6 +55,7 @@ class DeliveryNote(Notice):
         "mending_to_merge",
         "nothing_to_roll_back",
         "rolling_back",
+        "rollback_unchecked",
         "landing",
         "base_busy",
         "revert_unsigned",
@@ -114,6 +115,20 @@ class RolledBack(Offer):
     findings: tuple[Finding, ...]
     samples: tuple[Sample, ...]
     rollback: str
+
+
+class UnrecordedMerge(Notice):
+    """Nothing was rolled back, since the base has a later merge than the database knows."""
+
+    why: Literal["in_force", "other", "all_undone"]
+    lane: int
+    base: str
+    unrecorded: str
+    in_force: str  # the latest merge that is not reverted
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("roll_back", self.lane, number_of(self.in_force)),) if self.in_force else ()
 
 
 class ChooseBase(Notice):

@@ -96,7 +96,7 @@ async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge
         merge.workspace.base,
         tuple(filter(None, (change.cause, change.setback))),
         change.samples if change.cause else (),
-        rollback_ref(change),
+        rollback_ref(change) if change.rollback else f"{change.candidate[:7]}^",
     )
     await tx.outbox.add(change.place, notice, change.user)
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+from router.delivery.notices import UnrecordedMerge
 from router.restoring import Restored, Traces
 from router.store import backups
 
@@ -42,3 +43,45 @@ async def test_a_wish_to_finish_in_a_backup_merges_nothing(shop, tmp_path):
     assert thread.last(Restored).stopped == 1
     await shop.work(thread, "touch b")
     assert shop.sh("git ls-files a b") == ""
+
+
+async def restored_before_second_merge(shop, backup, *, is_rolled_back):
+    thread = await shop.open()
+    await shop.merge(thread, "touch a")
+    backups.make(shop.stage.database, backup, ())
+    await shop.merge(thread, "touch b")
+    await restore(shop.stage, backup, *([await thread.say("!rollback")] if is_rolled_back else []))
+    return thread
+
+
+async def test_a_merge_that_the_database_lacks_is_named_and_then_rolled_back(shop, tmp_path):
+    thread = await restored_before_second_merge(shop, tmp_path / "backup.db", is_rolled_back=False)
+    head = shop.sh("git rev-parse main")
+    assert await thread.ask("!rollback") == ["UnrecordedMerge.in_force"]
+    assert thread.last(UnrecordedMerge).in_force == head == shop.sh("git rev-parse main")
+
+    [button] = thread.last(UnrecordedMerge).actions
+    for _ in range(2):
+        await thread.press(button)
+        assert shop.sh("git ls-files a b") == "a"
+    await thread.say("finish iteration")
+    assert shop.sh("git ls-files a b") == "a\nb"
+
+
+async def test_a_rollback_that_is_handled_again_leaves_the_earlier_merge(shop, tmp_path):
+    thread = await restored_before_second_merge(shop, tmp_path / "backup.db", is_rolled_back=True)
+    head = shop.sh("git rev-parse main")
+    await thread.press(thread.last(Restored).actions[0])
+    assert thread.last(UnrecordedMerge).why == "other"
+    assert shop.sh("git rev-parse main") == head
+
+    await thread.press(*thread.last(UnrecordedMerge).actions)
+    assert shop.sh("git ls-files a b") == ""
+    assert await thread.ask("!rollback") == ["UnrecordedMerge.all_undone"]
+
+
+async def test_the_next_merge_brings_back_one_whose_rollback_the_database_lacks(shop, tmp_path):
+    thread = await restored_before_second_merge(shop, tmp_path / "backup.db", is_rolled_back=True)
+    await thread.press(thread.last(Restored).actions[1])
+    await shop.merge(thread, "touch c")
+    assert shop.sh("git ls-files a b c") == "a\nb\nc"
