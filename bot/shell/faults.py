@@ -19,6 +19,8 @@ def explain(say: Catalogue, fault: CannotRun | ProviderDown) -> tuple[str, str]:
     if key == Trouble.ACCOUNT and isinstance(fault, ProviderDown):
         # The chat's advice for a model is about `!model`, which a terminal does not have.
         name = "doctor.fault.model" if fault.fix == "model" else f"fix.{fault.fix or 'unknown'}"
+        if fault.fix == "key":  # its words say when the command applies
+            return cause, say(name, command=fault.command).replace("\n", " ")
         fix = say(name, command="")
     if fault.command:
         fix += " " + say("doctor.fault.command", command=fault.command)
