@@ -54,6 +54,7 @@ async def _add_next_erased(core: Core, tx: Transaction) -> bool:
         return False
     number, event = found
     if event and is_record(event):
+        await Index(tx).remove(event.id)  # it may have been indexed since
         await _add(core, tx, event)
     await tx.raise_mark(ERASURES, number)
     return True

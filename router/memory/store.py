@@ -97,8 +97,11 @@ class Index(Table[Event]):
     name, record = "events", Event
 
     async def add(self, event: int, project: str, words: str) -> None:
-        sql = "REPLACE INTO records (rowid, project, words) VALUES (?, ?, ?)"
+        sql = "INSERT INTO records (rowid, project, words) VALUES (?, ?, ?)"
         await self._tx.execute(sql, event, project, words)
+
+    async def remove(self, event: int) -> None:
+        await self._tx.execute("DELETE FROM records WHERE rowid = ?", event)
 
     async def compact(self, pages: int) -> bool:
         """One step in merging its segments, which drops deleted words. False if none was left."""
