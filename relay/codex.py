@@ -18,7 +18,7 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from relay import codex_settings, runs
+from relay import codex_settings, masking, runs
 from relay.errors import classify, probe_fault, shell_command, with_login
 from relay.host import HostError, Run
 from relay.process import Processes, tail
@@ -41,7 +41,9 @@ class Codex:
             done = await self._processes.capture([program, "--version"], "/", PROBE_LIMIT)
         except HostError as error:
             return runs.CannotRun("refused", str(error))
-        return None if done.code == 0 else runs.CannotRun("refused", done.output[-1000:])
+        return (
+            None if done.code == 0 else runs.CannotRun("refused", masking.tail(done.output, 1000))
+        )
 
     async def probe(
         self, provider: runs.Provider, cwd: str

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
@@ -20,6 +21,19 @@ T = TypeVar("T")
 HIDDEN = "[secret]"
 SHORTEST = 6  # bytes
 MEMORY_FILE = "fingerprints"
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+
+
+def head(text: str, limit: int) -> str:
+    """The start of `text`, less a word that the limit splits: half a secret cannot be masked."""
+    if len(text) <= limit:
+        return text
+    return text[: limit + 1].rstrip(_WORD_CHARACTERS)[:limit].rstrip()
+
+
+def tail(text: str, limit: int) -> str:
+    """The end of `text`, cut as `head` cuts."""
+    return head(text[::-1], limit)[::-1]
 
 
 class Mask:

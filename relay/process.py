@@ -18,7 +18,7 @@ import anyio
 import psutil
 from anyio.abc import Process
 
-from relay import reaper
+from relay import masking, reaper
 from relay.host import Completed, HostError, Leftover
 
 MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
@@ -179,5 +179,5 @@ async def _exit_status(process: Process, seconds: float, stdin: bytes = b"") -> 
 
 
 def tail(file: IO[bytes], size: int = 4000) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - size))
-    return file.read().decode(errors="replace").strip()
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 4 * size - 4))  # a character is up to 4 bytes
+    return masking.tail(file.read().decode(errors="replace"), size).strip()

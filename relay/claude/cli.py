@@ -13,6 +13,7 @@ from pathlib import Path
 
 import anyio
 
+from relay import masking
 from relay.claude import bare_mode, launch, transcript, wire
 from relay.claude.linger import Idle, Lingering
 from relay.claude.program import Program
@@ -64,7 +65,7 @@ class Claude:
         try:
             listed = [(p["id"].partition("@")[0], p["enabled"]) for p in json.loads(done.output)]
         except (ValueError, KeyError, TypeError):
-            raise HostError(f"claude plugin list: {done.output.strip()[:1000]}") from None
+            raise HostError(f"claude plugin list: {masking.head(done.output, 1000)}") from None
         # One name may be installed from two marketplaces, or in two scopes.
         return tuple(name for name, _ in listed if (name, True) not in listed)
 

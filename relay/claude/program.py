@@ -8,6 +8,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from relay import masking
 from relay.claude import version
 from relay.host import HostError
 from relay.process import Processes
@@ -55,7 +56,9 @@ class Program:
         except HostError as error:
             return CannotRun("refused", str(error))
         if done.code != 0 or not (found := version.parse(done.output)):
-            return CannotRun("refused", f"{path} --version: {done.output.strip()[:1000]}")
+            return CannotRun(
+                "refused", f"{path} --version: {masking.head(done.output.strip(), 1000)}"
+            )
         if found >= version.OLDEST:
             return None
         # `claude update` does nothing for one that Homebrew or apt has installed.

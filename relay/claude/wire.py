@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from relay import masking
 from relay.runs import (
     Approval,
     Clarification,
@@ -226,7 +227,8 @@ def clarifications(arguments: Json) -> list[Clarification]:
 
 def tool_started(name: str, arguments: Json) -> ToolStarted:
     subject = next((arguments[key] for key in _TELLING if arguments.get(key)), "")
-    summary = " ".join(f"{name.removeprefix(f'mcp__{SERVER}__')} {subject}".split())[:300]
+    tool = name.removeprefix(f"mcp__{SERVER}__")
+    summary = masking.head(" ".join(f"{tool} {subject}".split()), 300)
     match name, arguments:
         case "TodoWrite", {"todos": [*items]} if all(isinstance(item, dict) for item in items):
             todos = (Todo(str(item.get("content")), str(item.get("status"))) for item in items)

@@ -229,6 +229,9 @@ class Round:
         if step:
             await self._interrupt(step, new_cue, lambda: heard or reply())
         await self.killer.wait(step or request, reply)
+        if not heard and "连续 3 次" in (paused := reply()).content:  # as it should after 3 crashes
+            await self.desk.discord.click(paused, "重试")
+            await self.desk.sees(self.thread, f"{request}: done", after=paused)
         if not heard:
             raise UnfinishedError(step or request)
         self._workdir = self.project.workdir(heard[-1])

@@ -3,10 +3,13 @@
 import base64
 import hashlib
 import os
+import re
+import tempfile
 
 import pytest
 
-from relay import env_files, fingerprints
+from relay import env_files, fingerprints, process
+from relay.claude import wire
 from relay.env_files import EnvFiles
 from relay.host import HostError, Workspace
 from relay.masking import LearningMask, Mask
@@ -185,3 +188,16 @@ async def test_a_template_a_screenshot_and_a_report_are_given_out(site, tmp_path
     for name in (".env.example", "shot.png", "id_rsa.pub", "secrets.md", "talk.key", "cert.pem"):
         (tmp_path / name).write_bytes(b"PK")
         assert await site.host.get_file(workspace, name, 10) == b"PK"
+
+
+@pytest.mark.parametrize("room", range(0, 45, 4))
+def test_a_text_that_is_cut_before_it_is_masked_keeps_no_part_of_a_secret(room):
+    secret = "Zq7-Kp2_Wm9/Xr4+Tb6.Nc8=Vd3"
+    command = f"curl {'x' * (280 - room)} {secret} 然后继续"
+    with tempfile.TemporaryFile() as output:
+        output.write(f"出错 {secret} done".encode())
+        cut = [wire.tool_started("Bash", {"command": command}).summary, process.tail(output, room)]
+
+    for text in Mask([secret])(tuple(cut)):
+        assert not re.search("Zq|d3", text)
+    assert cut[0].startswith("Bash curl xxx")
