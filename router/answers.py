@@ -7,8 +7,9 @@ quick task is one message, and neither a crash nor a retry loses a part.
 from __future__ import annotations
 
 from relay import passages
+from router.events import ResultGiven
 from router.notices import Answer, AnsweredAbove
-from router.records import Lane, Task
+from router.records import Lane, Origin, Task
 from router.store.database import Transaction
 
 LONGEST_LEAD = 1000  # characters on a question's card; a longer text is posted before it
@@ -48,12 +49,12 @@ async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
 async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
     task = await tx.tasks.get(task.id)
     await tx.tasks.update(task, unposted=(), posted=(), narration="")
-    await tx.events.add("result", task, passages.joined((*task.posted, *task.unposted, final)))
+    await tx.events.add(ResultGiven(passages.joined((*task.posted, *task.unposted, final))), task)
     if task.promoted:  # it was told to end with one word, and its thread has the rest
         said = [text for text in task.unposted if passages.is_substantial(text)]
         await _post(tx, task, passages.joined(said, task.posted))
     elif (text := passages.joined((*task.unposted, final), task.posted)) or not task.posted:
-        is_promotable = lane.is_chat and task.message > 0
+        is_promotable = lane.is_chat and task.origin is Origin.MESSAGE
         await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
     else:
         await tx.outbox.add(task.place, AnsweredAbove(), task.user)

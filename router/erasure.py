@@ -15,8 +15,9 @@ from relay.host import HostError
 from relay.runs import Prompt
 from router import prompts, questions
 from router.core import Core
+from router.events import IterationBegun, QuestionAnswered, RequestErased, RequestSent
 from router.notices import Backlog, OpenThread
-from router.records import Entry, Event, Lane, Task
+from router.records import Entry, EventRecord, Lane, Task
 from router.store.database import Transaction
 from router.store.deletions import (
     Deletion,
@@ -68,7 +69,7 @@ async def erase(core: Core, tx: Transaction, message: int) -> None:
     for task in traces.tasks:
         for text in traces.echoes:
             await Deletions(tx).replace_in_reviews(task.lane, text)
-        await tx.events.add("erased", task)  # so that its card is written again
+        await tx.events.add(RequestErased(), task)  # so that its card is written again
     await _erase_quotes(tx, message, traces.texts, changed)
     await _erase_unsent(core, tx, message, traces)
     for entry in traces.entries:
@@ -93,14 +94,16 @@ async def _trace(tx: Transaction, message: int) -> _Traces:
     return _Traces(entries, requests, answer, answered, sorted(versions, key=len, reverse=True))
 
 
-async def _erase_events(tx: Transaction, task: Task, traces: _Traces) -> list[tuple[Event, Event]]:
+async def _erase_events(
+    tx: Transaction, task: Task, traces: _Traces
+) -> list[tuple[EventRecord, EventRecord]]:
     """Returns each event that has changed, before and after."""
     changed = []
     for event in await MessageEvents(tx).of_task(task):
         text = event.text
-        if event.kind == "request":
+        if isinstance(event.event, RequestSent):
             text = DELETED if task in traces.requests else text
-        elif event.kind == "answer":
+        elif isinstance(event.event, QuestionAnswered):
             if traces.answer and event.id == traces.answer.event:
                 text = prompts.with_answer_replaced(text, traces.answer.text, DELETED)
         else:
@@ -137,12 +140,15 @@ async def _erase_title(core: Core, tx: Transaction, task: Task, traces: _Traces)
     title = " ".join(lane.title.split())
     if made_here and title and any(opening.startswith(title) for opening in openings):
         await tx.lanes.update(lane, title="")
-        for event in await tx.events.latest(lane.id, ("iteration",), 1):
+        for event in await tx.events.latest(lane.id, [IterationBegun], 1):
             await tx.events.update(event, text=DELETED)
 
 
 async def _erase_quotes(
-    tx: Transaction, message: int, texts: Sequence[str], changed: Sequence[tuple[Event, Event]]
+    tx: Transaction,
+    message: int,
+    texts: Sequence[str],
+    changed: Sequence[tuple[EventRecord, EventRecord]],
 ) -> None:
     """In later messages that reply to it, and in recaps of the chat."""
     recaps = [(prompts.recap_item(before), prompts.recap_item(after)) for before, after in changed]

@@ -9,6 +9,7 @@ import anyio
 
 from relay.host import HostAwayError, Link
 from router.core import Core
+from router.events import HostChanged
 from router.features import Feature
 from router.notices import Brief, HostAway, HostSecretWrong
 from router.records import Task, TaskState
@@ -43,7 +44,7 @@ async def _watch(core: Core) -> None:
     async def tell(name: str, _state: str) -> None:
         status = core.links[name].status
         async with core.store.transaction() as tx:
-            await tx.events.add(f"host:{name}", text=status)
+            await tx.events.add(HostChanged(status, name))
             if status == "wrong_secret":
                 await _tell_parked(core, tx, name)
 

@@ -10,6 +10,7 @@ from relay.masking import HIDDEN
 from relay.slug import slugify
 from router import env_secrets, grammar, naming, questions
 from router.calls import Call
+from router.events import IterationBegun, IterationResumed, RequestAccepted
 from router.notices import Receipt
 from router.records import Binding, Lane, Thread
 from router.store.database import Transaction
@@ -40,7 +41,7 @@ async def open_workspace(call: Call, lane: Lane) -> None:
 
 async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     """Make this the iteration's thread, and post the binding receipt."""
-    is_new = lane.state == "active" and not await tx.events.latest(lane.id, ("accepted",), 1)
+    is_new = lane.state == "active" and not await tx.events.latest(lane.id, [RequestAccepted], 1)
     if before := await tx.threads.find(thread):
         former = await tx.lanes.get(before.lane)
         if former.place == thread:  # or resuming it would take this thread back
@@ -51,7 +52,7 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     why: Literal["new", "resumed"] = "new" if is_new else "resumed"
     await tx.outbox.add(thread, Receipt(why, lane.name, where.workdir, where.branch, where.base))
     if not is_new:
-        await tx.events.add("resumed", lane)
+        await tx.events.add(IterationResumed(), lane)
     for task in await tx.tasks.unfinished(lane.id):
         await tx.tasks.update(task, place=thread)
     await questions.show_again(tx, lane, thread)
@@ -92,5 +93,5 @@ async def _adopt_or_create(call: Call) -> Lane:
         lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
         lane = await tx.lanes.put(lane)
         await tx.threads.put(Thread(message.place, lane.id))
-        await tx.events.add("iteration", lane, title, name=name)
+        await tx.events.add(IterationBegun(title, name), lane)
     return lane

@@ -8,6 +8,7 @@ from typing import Literal
 from relay.host import HostError
 from router.calls import Call
 from router.core import Core
+from router.events import IterationArchived, SessionBegun, SessionEnded
 from router.notices import ArchiveThread, Archiving, Brief, SessionReset
 from router.records import Lane, Task, TaskState
 from router.scheduler import Job
@@ -63,7 +64,7 @@ async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
 
 async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
     lane = await tx.lanes.get(task.lane)
-    await tx.events.add("session", task, session, how="new")
+    await tx.events.add(SessionBegun(session, "new"), task)
     began = lane.session_began if lane.session else tx.now
     return await tx.lanes.update(lane, session=session, session_began=began, session_used=tx.now)
 
@@ -76,7 +77,7 @@ async def new_session(call: Call) -> None:
 
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
     if lane.session:
-        await tx.events.add("reset", lane, lane.session, why=why, name=lane.name)
+        await tx.events.add(SessionEnded(lane.session, why, lane.name), lane)
     return await tx.lanes.update(lane, session=None, cut=None, untold_reset=None)
 
 
@@ -97,7 +98,7 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
             return
     await tx.lanes.update(lane, state="archived")
     await Closings(tx).put(Closing(lane.id))
-    await tx.events.add("archived", lane)
+    await tx.events.add(IterationArchived(), lane)
     for thread in await tx.threads.of(lane):
         # Posting unarchives a thread, so the notice has to go first.
         await tx.outbox.add(thread.id, Archiving(lane.name, idle))

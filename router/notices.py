@@ -1,7 +1,7 @@
 """Everything that the router's core tells a user, as data. The bot finds the words.
 
-Notices are stored under their class names, so neither a class nor a field may be renamed, and a
-new field needs a default. A field called `why` chooses among several wordings.
+A notice is stored, and its template is found, under its tag. A new field needs a default, and a
+field called `why` chooses among several wordings.
 """
 
 from __future__ import annotations
@@ -13,24 +13,26 @@ from relay.host import LinkStatus
 from relay.runs import Approval, Clarification, Fix, ProviderDown, Todo, Trouble, Usage
 from router.messages import Action, Incoming
 
-KINDS: dict[str, type[Notice]] = {}
+BY_TAG: dict[str, type[Notice]] = {}
 
 
 @dataclass_transform(frozen_default=True)
 class Notice:
+    tag: ClassVar[str]
     pings: ClassVar[bool] = False  # only a question, a result or a failure does
     wakes: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
 
-    def __init_subclass__(cls) -> None:
-        assert cls.__name__ not in KINDS
-        KINDS[cls.__name__] = dataclass(frozen=True)(cls)
+    def __init_subclass__(cls, *, tag: str) -> None:
+        assert tag not in BY_TAG
+        cls.tag = tag
+        BY_TAG[tag] = dataclass(frozen=True)(cls)
 
     @property
     def actions(self) -> tuple[Action, ...]:
         return ()
 
 
-class Brief(Notice):
+class Brief(Notice, tag="Brief"):
     """A reply that needs no detail."""
 
     why: Literal[
@@ -62,34 +64,34 @@ class Brief(Notice):
     ]
 
 
-class Help(Notice):
+class Help(Notice, tag="Help"):
     why: Literal["bound", "unbound"]
     everyday: tuple[str, ...]
     others: tuple[str, ...]
 
 
-class Misused(Notice):
+class Misused(Notice, tag="Misused"):
     command: str
 
 
 # Projects and iterations
 
 
-class Bound(Notice):
+class Bound(Notice, tag="Bound"):
     project: str
     path: str
     adopted: int
     moved: int = 0  # iterations that have followed it from a directory that is gone
 
 
-class Unknown(Notice):
+class Unknown(Notice, tag="Unknown"):
     why: Literal["project", "iteration", "ambiguous", "provider"]
     name: str
     nearest: tuple[str, ...]
     rest_unsent: bool = False
 
 
-class Receipt(Notice):
+class Receipt(Notice, tag="Receipt"):
     """The binding receipt."""
 
     why: Literal["new", "resumed"]
@@ -107,38 +109,38 @@ class Listed:
     place: int | None
 
 
-class IterationList(Notice):
+class IterationList(Notice, tag="IterationList"):
     project: str
     rows: tuple[Listed, ...]
 
 
-class Reopened(Notice):
+class Reopened(Notice, tag="Reopened"):
     place: int
 
 
-class Attached(Notice):
+class Attached(Notice, tag="Attached"):
     session: str
 
 
-class SessionReset(Notice):
+class SessionReset(Notice, tag="SessionReset"):
     why: Literal["idle", "max", "lost", "rejected"]
     detail: str = ""
     wakes = False
 
 
-class Archiving(Notice):
+class Archiving(Notice, tag="Archiving"):
     name: str
     idle: float
     wakes = False
 
 
-class Changes(Notice):
+class Changes(Notice, tag="Changes"):
     stat: str
     patch: str
     files_cut: int = 0
 
 
-class Switched(Notice):
+class Switched(Notice, tag="Switched"):
     provider: str
     model: str
     providers: tuple[str, ...]
@@ -147,7 +149,7 @@ class Switched(Notice):
 # Tasks
 
 
-class Answer(Notice):
+class Answer(Notice, tag="Answer"):
     text: str
     chat_task: int | None = None  # set where the request could become an iteration
     pings = True
@@ -157,13 +159,13 @@ class Answer(Notice):
         return (Action("promote", self.chat_task),) if self.chat_task else ()
 
 
-class AnsweredAbove(Notice):
+class AnsweredAbove(Notice, tag="AnsweredAbove"):
     """A task is done, and all of its answer was posted earlier."""
 
     pings = True
 
 
-class QuestionAsked(Notice):
+class QuestionAsked(Notice, tag="QuestionAsked"):
     question: int
     index: int
     count: int
@@ -173,7 +175,7 @@ class QuestionAsked(Notice):
     pings = True
 
 
-class ApprovalAsked(Notice):
+class ApprovalAsked(Notice, tag="ApprovalAsked"):
     question: int
     approval: Approval
     verdict: str | None = None  # empty once it no longer matters
@@ -185,7 +187,7 @@ class ApprovalAsked(Notice):
         return tuple(Action(verb, self.question) for verb in verbs if self.verdict is None)
 
 
-class Parked(Notice):
+class Parked(Notice, tag="Parked"):
     why: Trouble
     provider: str
     words: str
@@ -199,17 +201,17 @@ class Parked(Notice):
         return (Action("retry", self.lane),)
 
 
-class HostAway(Notice):
+class HostAway(Notice, tag="HostAway"):
     host: str
     pings = True
 
 
-class HostSecretWrong(Notice):
+class HostSecretWrong(Notice, tag="HostSecretWrong"):
     host: str
     pings = True
 
 
-class LongOutage(Notice):
+class LongOutage(Notice, tag="LongOutage"):
     provider: str
     words: str
     seconds: float
@@ -221,14 +223,14 @@ class LongOutage(Notice):
         return (Action("retry", self.lane),)
 
 
-class LeftOut(Notice):
+class LeftOut(Notice, tag="LeftOut"):
     """What was taken out of the session, because the provider rejects it."""
 
     why: Literal["attachments", "media", "tool_result", "history"]
     words: str
 
 
-class Held(Notice):
+class Held(Notice, tag="Held"):
     why: Literal[
         "account",
         "rejected",
@@ -258,41 +260,41 @@ class Held(Notice):
         return (Action("retry", self.lane),)
 
 
-class FailedOver(Notice):
+class FailedOver(Notice, tag="FailedOver"):
     why: Literal["away", "back"]
     source: str
     target: str
     words: str
 
 
-class TaskFailed(Notice):
+class TaskFailed(Notice, tag="TaskFailed"):
     why: Literal["error", "stalled", "overran", "internal", "rejected"]
     detail: str
     pings = True
 
 
-class Interrupted(Notice):
+class Interrupted(Notice, tag="Interrupted"):
     tool: str  # the call that was cut off, if one was
 
 
-class RunLost(Notice):
+class RunLost(Notice, tag="RunLost"):
     host: str
     tool: str
 
 
-class PluginsMissing(Notice):
+class PluginsMissing(Notice, tag="PluginsMissing"):
     names: tuple[str, ...]
 
 
-class McpServersFailed(Notice):
+class McpServersFailed(Notice, tag="McpServersFailed"):
     names: tuple[str, ...]
 
 
-class Stopped(Notice):
+class Stopped(Notice, tag="Stopped"):
     count: int
 
 
-class Progress(Notice):
+class Progress(Notice, tag="Progress"):
     """A task's status message, edited in place."""
 
     task: int
@@ -310,7 +312,7 @@ class Progress(Notice):
         return (Action("withdraw" if self.ahead else "stop", self.task),)
 
 
-class Summary(Notice):
+class Summary(Notice, tag="Summary"):
     """What the status message ends as."""
 
     state: str
@@ -326,7 +328,7 @@ class Pending:
     text: str
 
 
-class QueueList(Notice):
+class QueueList(Notice, tag="QueueList"):
     rows: tuple[Pending, ...]
     more: int
 
@@ -341,7 +343,7 @@ class HostState:
     state: LinkStatus
 
 
-class Overview(Notice):
+class Overview(Notice, tag="Overview"):
     project: str
     name: str
     workdir: str
@@ -362,7 +364,7 @@ class Overview(Notice):
 # Messages and files
 
 
-class Backlog(Notice):
+class Backlog(Notice, tag="Backlog"):
     """Messages that are kept, and handled only if the user says so."""
 
     why: Literal["old", "failed", "full"]
@@ -375,33 +377,33 @@ class Backlog(Notice):
         return (Action("backlog_run", self.place), Action("backlog_drop", self.place))
 
 
-class FileRefused(Notice):
+class FileRefused(Notice, tag="FileRefused"):
     why: Literal["too_large", "gone", "too_large_to_send"]
     name: str
     megabytes: int
 
 
-class FileSent(Notice):
+class FileSent(Notice, tag="FileSent"):
     name: str
     base64: str
     caption: str = ""
 
 
-class ThreadTrouble(Notice):
+class ThreadTrouble(Notice, tag="ThreadTrouble"):
     why: Literal["deleted", "forbidden", "not_opened", "rejected"]
     place: int
     name: str = ""
     detail: str = ""
 
 
-class StorageFailed(Notice):
+class StorageFailed(Notice, tag="StorageFailed"):
     detail: str
 
 
 # Not words, but errands that must keep their place in the outbox's order
 
 
-class OpenThread(Notice):
+class OpenThread(Notice, tag="OpenThread"):
     """Carry `message` into `existing`, or else into a new thread opened on it."""
 
     message: Incoming
@@ -409,5 +411,5 @@ class OpenThread(Notice):
     existing: int | None = None
 
 
-class ArchiveThread(Notice):
+class ArchiveThread(Notice, tag="ArchiveThread"):
     wakes = False

@@ -14,6 +14,7 @@ from tenacity import (
 )
 
 from router.core import Core
+from router.events import NoticeUndelivered
 from router.notices import ArchiveThread, OpenThread, Reopened, ThreadTrouble
 from router.records import Letter
 from router.store.database import Transaction
@@ -148,7 +149,7 @@ async def _on_refusal(tx: Transaction, letter: Letter, error: Exception) -> bool
         await tx.outbox.redirect(place, lane.channel)
     else:
         await tx.outbox.close(replace(letter, message_id=None))
-        await tx.events.add("undelivered", lane, str(error), notice=type(notice).__name__)
+        await tx.events.add(NoticeUndelivered(str(error), notice.tag), lane)
         if not isinstance(error, GoneError) and not isinstance(notice, ThreadTrouble):
             detail = str(error) if isinstance(error, RejectedError) else repr(error)
             name = lane.name if lane else ""

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from relay import runs
 from router import answers, lifetimes, providers, questions
+from router.events import FailureReported, RunCrashed, RunStalled
 from router.notices import Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
 from router.records import Lane, Rejection, Task, TaskState
 from router.settings import Settings
@@ -56,7 +57,7 @@ async def settle(
             await _note_rejection(settings, tx, task, outcome)
         case runs.Failed("stalled") if not task.stalls:
             await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
-            await tx.events.add("stall", task)
+            await tx.events.add(RunStalled(), task)
             await tx.outbox.add(task.place, Brief("stalled"))
         case runs.Failed(cause, detail):
             await fail(tx, task, TaskFailed(cause, detail))
@@ -68,7 +69,7 @@ async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
     await answers.post_and_forget(tx, task)
     await tx.tasks.move(task, TaskState.FAILED)
     await tx.events.add_handover(task, "")
-    await tx.events.add("failure", task, notice.detail, cause=notice.why)
+    await tx.events.add(FailureReported(notice.detail, notice.why), task)
     await tx.outbox.add(task.place, notice, task.user)
 
 
@@ -76,7 +77,7 @@ async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: boo
     """Its run has gone without an end. It goes on, unless that keeps happening."""
     if crashed:  # the time that we were down is not time worked
         await tx.tasks.update(task, since=tx.now)
-        await tx.events.add("crash", task, task.tool)
+        await tx.events.add(RunCrashed(task.tool), task)
     crashes = task.crashes + crashed
     if crashes >= MAX_CRASHES:
         await answers.post_so_far(tx, task)
@@ -94,7 +95,7 @@ def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
 async def hold(tx: Transaction, task: Task, notice: Held) -> None:
     await answers.post_so_far(tx, task)
     await tx.tasks.move(task, TaskState.HELD, told=())
-    await tx.events.add("failure", task, notice.detail, cause=notice.why)
+    await tx.events.add(FailureReported(notice.detail, notice.why), task)
     await tx.outbox.add(task.place, notice, task.user)
 
 

@@ -9,6 +9,7 @@ from relay.host import HostError
 from router import grammar, naming, relocation
 from router.calls import Call
 from router.core import Core
+from router.events import ProjectBound
 from router.notices import Bound, Unknown
 from router.records import Binding, Lane
 
@@ -56,7 +57,7 @@ async def bind(call: Call) -> None:
             workspace = naming.workspace(path, survey, old, core.settings.project(name))
             began = min(_date_of(old, core) or tx.now, tx.now)
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
-        await tx.events.add("bound", text=path, project=name, channel=str(channel))
+        await tx.events.add(ProjectBound(path, name, str(channel)))
         await tx.outbox.add(call.message.place, Bound(name, path, len(adopted), len(moved)))
 
 

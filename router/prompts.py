@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from relay.runs import Approval, Clarification, Prompt
+from router.events import QuestionAnswered, QuestionPut, RequestSent, ResultGiven
 from router.messages import Quote
 from router.notices import FileRefused
-from router.records import Event, Lane, Task, Verdict
+from router.records import EventRecord, Lane, Task, Verdict
 
-HANDOFF_KINDS = ("request", "question", "answer", "result")
+HANDOFF_KINDS = (RequestSent, QuestionPut, QuestionAnswered, ResultGiven)
 HANDOFF_ITEMS, HANDOFF_ITEM_LENGTH = 16, 1200
 
 ASKING = """\
@@ -74,22 +75,22 @@ def system(lane: Lane, *more: str) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def handoff(events: Sequence[Event], task: Task) -> str:
+def handoff(events: Sequence[EventRecord], task: Task) -> str:
     """What a new session needs of the past. The request in hand is sent to it, not retold."""
     items = [
         handoff_item(event)
         for event in events
-        if not (event.task == task.id and event.kind == "request")
+        if not (event.task == task.id and isinstance(event.event, RequestSent))
     ]
     return "\n".join([_HANDOFF, *items]) if items else ""
 
 
-def handoff_item(event: Event) -> str:
-    return f"<{event.kind}>\n{_shortened(event.text)}\n</{event.kind}>"
+def handoff_item(event: EventRecord) -> str:
+    return f"<{event.tag}>\n{_shortened(event.text)}\n</{event.tag}>"
 
 
-def recap_item(event: Event) -> str:
-    return f"[{event.kind}] {event.text[:2000]}"
+def recap_item(event: EventRecord) -> str:
+    return f"[{event.tag}] {event.text[:2000]}"
 
 
 def for_new_session(task: Task) -> Prompt:

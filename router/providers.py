@@ -11,6 +11,7 @@ from router import breaker
 from router.calls import Call
 from router.clock import HOUR
 from router.core import Core
+from router.events import OutageSeen, ProviderRecovered
 from router.messages import Press
 from router.notices import Brief, FailedOver, Held, LongOutage, Notice, Parked
 from router.records import Breaker, Lane, Task, TaskState
@@ -91,9 +92,7 @@ async def record_failure(
     if after != before:
         await tx.breakers.put(after)
         again = before.fault is not None and before.fault.trouble is fault.trouble
-        await tx.events.add(
-            "outage", None, fault.words, provider=name, trouble=fault.trouble, again=again
-        )
+        await tx.events.add(OutageSeen(fault.words, name, fault.trouble, again))
 
 
 async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:
@@ -107,7 +106,7 @@ async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = Tr
     counts = Breaker(name) if got_somewhere else before
     await tx.breakers.put(replace(counts, fault=None, good_at=tx.now))
     if before.fault:
-        await tx.events.add("recovery", provider=name)
+        await tx.events.add(ProviderRecovered(name))
         for state in (TaskState.PARKED, TaskState.HELD):
             for task in await tx.tasks.in_state(state):
                 if name in dict(task.told):

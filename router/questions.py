@@ -8,6 +8,7 @@ from relay.runs import Approval, Asked, Prompt
 from router import prompts
 from router.answers import lead_for_question, post_before_plan, post_so_far
 from router.core import Core
+from router.events import QuestionAnswered, QuestionPut
 from router.messages import Incoming, Press
 from router.notices import ApprovalAsked, Brief, Notice, QuestionAsked
 from router.records import Lane, Question, Task, TaskState, Verdict
@@ -31,7 +32,7 @@ async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
             await post_so_far(tx, task)
     question = await tx.questions.add(question)
     task = await tx.tasks.move(task, TaskState.WAITING, grant=None, crashes=0)
-    await tx.events.add("question", task, text)
+    await tx.events.add(QuestionPut(text), task)
     await _show(tx, question, task.place, task.user, lead)
     return question
 
@@ -143,7 +144,7 @@ async def _close(tx: Transaction, question: Question, reply: Prompt) -> None:
     task = await tx.tasks.get(question.task)
     await tx.tasks.move(task, TaskState.QUEUED, reply=reply, sent=False)
     said = prompts.chosen(question.clarifications, question.answers)
-    await tx.events.add("answer", task, said or f"{question.verdict} {reply.text}".strip())
+    await tx.events.add(QuestionAnswered(said or f"{question.verdict} {reply.text}".strip()), task)
     await _revise(tx, await tx.questions.update(question, open=False))
 
 

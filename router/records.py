@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import PlainSerializer, PlainValidator, ValidationError
 
 from relay.host import Workspace
 from relay.runs import Approval, Clarification, Prompt, ProviderDown, Todo, Trouble, Usage
+from relay.stored_names import stored_as
+from router import events, notices, stored
 from router.messages import Incoming
-from router.notices import KINDS, Notice
+from router.notices import Notice
 
 
 class TaskState(StrEnum):
@@ -48,6 +49,14 @@ class IllegalMoveError(Exception):
     pass
 
 
+class Origin(StrEnum):
+    """Where a task's request came from."""
+
+    MESSAGE = "message"  # the user has just sent it
+    SCHEDULE = "schedule"  # the user's words, sent at a set time
+    ROUTER = "router"  # such as a review's verdict for Claude to act on
+
+
 @dataclass(frozen=True)
 class Rejection:
     """The provider's latest refusal of a task's run."""
@@ -73,9 +82,10 @@ class Task:
     lane: int
     place: int
     user: int
-    message: int  # 0 where a feature made the request; below 0 where a schedule sent it
+    message: int  # 0 unless its origin is one
     request: Prompt
     since: float  # when it entered its state
+    origin: Origin = Origin.MESSAGE
     state: TaskState = TaskState.QUEUED
     steer: bool = False  # joins the running turn, if there is one
     reply: Prompt | None = None  # the latest answer to a question
@@ -205,17 +215,12 @@ class Entry:
     id: int = 0
 
 
-adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-def _load_notice(stored: dict[str, Any]) -> Notice:
-    notice: Notice = adapter(KINDS[stored["kind"]]).validate_python(stored["fields"])
-    return notice
+def _load_notice(row: dict[str, Any]) -> Notice:
+    return stored.load(notices.BY_TAG[row["kind"]], row["fields"])
 
 
 def dump_notice(notice: Notice) -> dict[str, Any]:
-    kind: type = type(notice)
-    return {"kind": kind.__name__, "fields": adapter(kind).dump_python(notice, mode="json")}
+    return {"kind": notice.tag, "fields": stored.dump(notice)}
 
 
 StoredNotice = Annotated[Notice, PlainValidator(_load_notice), PlainSerializer(dump_notice)]
@@ -241,12 +246,21 @@ class Letter:
 
 
 @dataclass(frozen=True)
-class Event:
+class EventRecord:
+    """An event, with when it happened and to what."""
+
     at: float
-    kind: str
+    tag: Annotated[str, stored_as("kind")]
     project: str
     lane: int | None
     task: int | None
     text: str
-    data: dict[str, str | float | None]
+    data: dict[str, str | float | None]  # as stored; read `event` instead
     id: int = 0
+
+    @cached_property
+    def event(self) -> events.Event:
+        try:
+            return stored.load(events.BY_TAG[self.tag], {"text": self.text, **self.data})
+        except (KeyError, ValidationError):
+            return events.UnknownEvent()

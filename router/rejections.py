@@ -15,6 +15,7 @@ from relay import runs
 from relay.host import Host
 from router import briefing, lifetimes, outcomes, prompts, providers
 from router.core import Core
+from router.events import ContentLeftOut
 from router.notices import Held, LeftOut, SessionReset, TaskFailed
 from router.records import Lane, Rejection, SessionCut, Task, TaskState
 from router.settings import Settings
@@ -155,7 +156,7 @@ async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> N
         return
     if cause != "nothing":
         await _cut(tx, lane, spec)
-        await tx.events.add("left_out", task, what=cause)
+        await tx.events.add(ContentLeftOut(cause), task)
     match cause:
         case "tool_result" | "attachments":
             is_reply = task.reply or cause == "tool_result"

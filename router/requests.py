@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Literal
 
 from relay.runs import Prompt, digest
-from router import backlog, enclosures, erasure, iterations, lifetimes, questions, stopping
+from router import backlog, enclosures, erasure, iterations, lifetimes, questions, tasks
 from router.calls import Call, readings
 from router.core import Core
+from router.events import QuestionAnswered, RequestEdited
 from router.messages import Incoming
 from router.notices import Brief, Misused
-from router.records import Question, Task
+from router.records import Origin, Question, Task
 from router.store.database import Transaction
 from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
 
@@ -56,16 +57,23 @@ async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
             return
         await lifetimes.expire_session(core.settings, tx, lane)
         prompt = replace(prompt, is_slash_command=intent == "cc")
-        task = Task(lane.id, message.place, message.user, message.id, prompt, tx.now)
         # With nothing begun there is nothing to steer, and so no reason to jump the queue.
         has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
-        task = await tx.tasks.put(replace(task, steer=intent == "steer" and has_begun))
-        await tx.events.add("accepted", task, hash=prompt.text.strip() and digest(prompt.text))
+        await tasks.enqueue(
+            tx,
+            lane.id,
+            prompt,
+            Origin.MESSAGE,
+            place=message.place,
+            user=message.user,
+            message=message.id,
+            steer=intent == "steer" and has_begun,
+        )
 
 
 async def _note_answer(tx: Transaction, to: Question, words: Prompt, message: Incoming) -> None:
     """So that it can be found if the user deletes the message."""
-    [event] = await tx.events.latest(to.lane, ("answer",), 1)
+    [event] = await tx.events.latest(to.lane, [QuestionAnswered], 1)
     answer = TypedAnswer(message.id, event.id, to.id, words.text.strip(), erasure.own_files(words))
     await TypedAnswers(tx).put(answer)
 
@@ -106,14 +114,14 @@ async def amend(call: Call, text: str) -> None:
             request = replace(task.request, text=text)
             request = request if context is None else replace(request, context=context)
             await tx.tasks.update(task, request=request)
-            await tx.events.add("edited", task, hash=digest(text))
+            await tx.events.add(RequestEdited(digest(text)), task)
             await tx.outbox.add(task.place, Brief("updated"))
 
 
 async def _withdraw_and_erase(call: Call) -> None:
     async with call.settle() as tx:
         for task in filter(_is_unseen, await MessageTasks(tx).of(call.message.id)):
-            await stopping.stop_task(tx, task)
+            await tasks.stop(tx, task)
             await tx.outbox.add(task.place, Brief("withdrawn"))
         await erasure.erase(call.core, tx, call.message.id)
 

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from router import stopping
+from router import tasks
 from router.calls import readings
 from router.core import Core
 from router.messages import Action, Incoming, Press
@@ -29,7 +29,7 @@ UNREAD = "restored:unread"  # a mark: what was written since is still to be fetc
 LISTED = 10  # messages in one offer
 
 
-class Restored(Notice):
+class Restored(Notice, tag="Restored"):
     place: int
     messages: tuple[str, ...] = ()
     more: int = 0
@@ -45,7 +45,7 @@ class Restored(Notice):
         return tuple(Action(verb, self.place) for verb in verbs)
 
 
-class StaleButton(Notice):
+class StaleButton(Notice, tag="StaleButton"):
     """It was posted from another database, in which its number meant something else."""
 
 
@@ -131,7 +131,7 @@ async def _stop_tasks(tx: Transaction) -> Counter[int]:
         for task in await tx.tasks.in_state(state):
             # Nothing follows its end, such as posting its files: it may have had another one.
             await tx.tasks.update(task, began=None, has_status=False, agents=())
-            await stopping.stop_task(tx, task)
+            await tasks.stop(tx, task)
             entry = await tx.inbox.original(task.place, task.message)
             if not (entry and entry.message):
                 stopped[task.place] += 1

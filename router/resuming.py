@@ -8,6 +8,7 @@ from dataclasses import replace
 from router import grammar, iterations, naming, requests
 from router.calls import Call
 from router.core import Core
+from router.events import SessionBegun
 from router.notices import Attached, Brief, IterationList, Listed, OpenThread, Unknown
 from router.records import Lane, TaskState
 
@@ -97,7 +98,7 @@ async def attach(call: Call) -> None:
             return
         fresh = {"session_began": tx.now, "session_used": tx.now, "untold_reset": None}
         await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
-        await tx.events.add("session", lane, session, how="attached")
+        await tx.events.add(SessionBegun(session, "attached"), lane)
         await tx.outbox.add(call.message.place, Attached(session))
 
 

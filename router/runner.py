@@ -26,10 +26,11 @@ from router import (
     rejections,
 )
 from router.core import Core
+from router.events import FirstOutput, RequestSent, SessionCompacted
 from router.features import ToolError
 from router.guards import Guards
 from router.notices import Brief, PluginsMissing, RunLost, TaskFailed
-from router.records import Lane, Task, TaskState
+from router.records import Lane, Origin, Task, TaskState
 from router.store.database import Transaction
 from router.tether import Tie
 
@@ -78,7 +79,7 @@ class Runner:
             if live is None or task.sent or task.state is not TaskState.QUEUED:
                 return
             await tx.tasks.update(task, sent=True)
-            await tx.events.add("request", task, task.request.text)
+            await tx.events.add(RequestSent(task.request.text), task)
         self._steers[task.prompt.id] = task.id
         with suppress(HostError):  # the run reports its own end, and this task then goes next
             await live.send(runs.Steer(task.prompt))
@@ -146,8 +147,9 @@ class Runner:
             await providers.announce(core.settings, tx, lane, task)
             spec = await briefing.brief(core, tx, lane, task, instructions)
             if not (task.sent or task.reply):
-                by = "user" if task.message else "router"
-                await tx.events.add("request", task, task.request.text, by=by)
+                is_ours = task.origin is Origin.ROUTER
+                sent = RequestSent(task.request.text, "router" if is_ours else "user")
+                await tx.events.add(sent, task)
             await tx.tasks.update(task, sent=True, parts=())
             await self._tie.make(tx, task, spec)
         return spec
@@ -189,13 +191,13 @@ class Runner:
                 if not owner.reply:
                     await tx.events.add_handover(owner, digest)
             case runs.Compacted():
-                await tx.events.add("compaction", task)
+                await tx.events.add(SessionCompacted(), task)
             case runs.ModelSpoke():
                 await providers.record_success(tx, self.provider, got_somewhere=False)
                 if self.lane.cut:
                     self.lane = await tx.lanes.update(self.lane, cut=None)
                 after = tx.now - await tx.events.turn_came(task)
-                await tx.events.add("first_output", task, provider=self.provider, after=after)
+                await tx.events.add(FirstOutput(self.provider, after), task)
                 if task.told:
                     await tx.tasks.update(task, told=())
                     await tx.outbox.add(task.place, Brief("provider_back"))

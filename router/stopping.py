@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from router import answers, grammar, questions
+from router import grammar, tasks
 from router.calls import Call
 from router.core import Core
 from router.messages import Press
@@ -11,12 +11,6 @@ from router.records import Task, TaskState
 from router.store.database import Transaction
 
 LISTED = 25
-
-
-async def stop_task(tx: Transaction, task: Task) -> None:
-    await questions.withdraw(tx, task)
-    await answers.post_and_forget(tx, task)
-    await tx.tasks.move(task, TaskState.STOPPED)
 
 
 async def stop(call: Call) -> None:
@@ -35,10 +29,10 @@ async def on_stop(core: Core, press: Press) -> Notice | None:
 
 async def stop_lane(core: Core, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
     """`withdrawn` counts the requests that were stopped before they had become tasks."""
-    tasks = await tx.tasks.unfinished(lane)
-    for task in tasks:
-        await stop_task(tx, task)
-    count = withdrawn + len(tasks)
+    unfinished = await tx.tasks.unfinished(lane)
+    for task in unfinished:
+        await tasks.stop(tx, task)
+    count = withdrawn + len(unfinished)
     count += sum([await errands.stop(tx, lane) for errands in core.errands])
     return Stopped(count) if count else Brief("nothing_to_stop")
 
@@ -47,17 +41,20 @@ async def queue(call: Call) -> None:
     """List what has not begun, or withdraw the one with the number given."""
     number = grammar.key(call.argument).removeprefix("drop")
     async with call.settle() as tx:
-        tasks = [task for task in await tx.tasks.unfinished(call.lane.id) if _can_withdraw(task)]
+        unfinished = [
+            task for task in await tx.tasks.unfinished(call.lane.id) if _can_withdraw(task)
+        ]
         notice: Notice = Misused("queue")
-        if not tasks:
+        if not unfinished:
             notice = Brief("queue_empty")
         elif not call.argument:
             rows = tuple(
-                Pending(t.id, t.state, call.core.mask(t.request.text)[:200]) for t in tasks[:LISTED]
+                Pending(t.id, t.state, call.core.mask(t.request.text)[:200])
+                for t in unfinished[:LISTED]
             )
-            notice = QueueList(rows, len(tasks) - len(rows))
-        elif task := {str(n): task for n, task in enumerate(tasks, 1)}.get(number):
-            await stop_task(tx, task)
+            notice = QueueList(rows, len(unfinished) - len(rows))
+        elif task := {str(n): task for n, task in enumerate(unfinished, 1)}.get(number):
+            await tasks.stop(tx, task)
             notice = Brief("withdrawn")
         await tx.outbox.add(call.message.place, notice)
 
@@ -67,7 +64,7 @@ async def on_withdraw(core: Core, press: Press) -> Notice | None:
         task = await tx.tasks.find(press.action.ref)
         if task is None or not _can_withdraw(task):
             return Brief("too_late")
-        await stop_task(tx, task)
+        await tasks.stop(tx, task)
     return Brief("withdrawn")
 
 

@@ -5,14 +5,23 @@ from __future__ import annotations
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict
 
 from relay import runs
 from relay.host import KeptRun, Run
+from router import stored
 from router.core import Core
 from router.records import Lane, Task
 from router.store.database import Transaction
 from router.store.tethers import Tether, Tethers
+
+_REPLIES: dict[str, type[runs.Reply]] = {  # by their stored tags
+    "Allow": runs.Allow,
+    "Refuse": runs.Refuse,
+    "Postpone": runs.Postpone,
+    "ToolResult": runs.ToolResult,
+    "Ruling": runs.Ruling,
+}
+_TAGS = {kind: tag for tag, kind in _REPLIES.items()}
 
 
 class Tie:
@@ -47,8 +56,8 @@ class Tie:
             return None
         self._run = self._link.rejoin(tether.id, tether.position)
         if tether.owed:
-            kind, fields = tether.owed
-            await self._run.send(getattr(runs, kind)(**fields))
+            tag, fields = tether.owed
+            await self._run.send(stored.load(_REPLIES[tag], fields))
         provider = runs.Provider(model=tether.model)
         cwd = self._lane.workspace.workdir
         return self._run, runs.RunSpec(cwd, runs.Prompt(""), provider, tether.session)
@@ -56,7 +65,7 @@ class Tie:
     async def advance(self, tx: Transaction, owed: runs.Reply | None = None) -> None:
         """Count the latest event as dealt with, in the transaction that has its effect."""
         if self._tether and self._run:
-            reply = (type(owed).__name__, asdict(owed)) if owed else None
+            reply = (_TAGS[type(owed)], stored.dump(owed)) if owed else None
             await Tethers(tx).update(self._tether, position=self._run.position, owed=reply)
 
     async def owe(self, reply: runs.Reply) -> runs.Reply:

@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 from relay.host import TooLargeError
 from router import env_secrets, prompts
 from router.core import Core
+from router.events import QuestionAnswered, RequestSent, ResultGiven
 from router.features import AgentTool, ToolError
 from router.messages import Press, Quote
 from router.notices import Brief, FileRefused, FileSent, Notice, OpenThread
-from router.records import Lane, Task
+from router.records import Lane, Origin, Task
 from router.store.database import Transaction
 from router.store.work import DELETED
 
@@ -29,7 +30,7 @@ class OutgoingFile(BaseModel):
 
 
 async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title) -> str:
-    if task.message <= 0:  # there is no message to open a thread on
+    if task.origin is not Origin.MESSAGE:  # there is no message to open a thread on
         raise ToolError(
             "A scheduled request cannot open an iteration. Do what can be done here, "
             "and tell the user to schedule it in an iteration's thread."
@@ -59,11 +60,11 @@ async def _promote(core: Core, tx: Transaction, task: Task, title: str) -> None:
     entry = await tx.inbox.original(task.place, task.message)
     assert entry and entry.message
     # The iteration has a session of its own, which has not heard what was said in the chat.
-    said = await tx.events.for_model(task.lane, ("request", "answer", "result"), 6)
+    said = await tx.events.for_model(task.lane, (RequestSent, QuestionAnswered, ResultGiven), 6)
     recap = "\n\n".join(
         prompts.recap_item(event)
         for event in said
-        if (event.task, event.kind) != (task.id, "request")
+        if not (event.task == task.id and isinstance(event.event, RequestSent))
     )
     quotes = (*entry.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
     await tx.tasks.update(task, promoted=True)

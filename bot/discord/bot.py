@@ -23,6 +23,7 @@ from bot.errors import first_of
 from bot.wording.catalogue import Catalogue
 from bot.wording.pages import Typesetter
 from relay.masking import LearningMask
+from router.events import GatewayChanged
 from router.notices import StorageFailed
 from router.records import Letter
 from router.router import Router
@@ -141,4 +142,4 @@ class Listener(Gateway):
 
     async def _record(self, state: str) -> None:
         async with self._router.core.store.transaction() as tx:
-            await tx.events.add("gateway", text=state)
+            await tx.events.add(GatewayChanged(state))

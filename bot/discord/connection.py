@@ -16,6 +16,7 @@ from bot.config import DiscordSettings
 from bot.discord.rest import client_options
 from bot.errors import UserError
 from router.clock import DAY
+from router.events import GatewayIdentified
 from router.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -107,7 +108,7 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
     pause = 0.5
     while True:
         async with store.transaction() as tx:
-            wait = next_identify(await tx.events.times("identify", tx.now - DAY)) - tx.now
+            wait = next_identify(await tx.events.times(GatewayIdentified, tx.now - DAY)) - tx.now
         if wait > 0:
             log.warning("Connecting in %.0f s, to keep under Discord's daily limit.", wait)
             await anyio.sleep(min(wait, IDENTIFY_GAP))
@@ -117,7 +118,7 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
                 with client.scope:
                     await client.login(token)
                     async with store.transaction() as tx:  # first, so that a crash loop counts
-                        await tx.events.add("identify")
+                        await tx.events.add(GatewayIdentified())
                     await client.connect()
             except Exception as error:  # noqa: BLE001
                 failure = error

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Literal, assert_never
 
 import anyio
-from pydantic import ValidationError
 
 from bot import app, config
 from bot.errors import UserError
@@ -22,8 +21,7 @@ from relay import passages, runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
-from router import briefing, grammar, prompts, resuming, verdicts
-from router.records import adapter
+from router import briefing, grammar, prompts, resuming, stored, verdicts
 from router.settings import Settings
 
 MAX_REQUEST = 1024 * 1024
@@ -129,7 +127,7 @@ class _Turn:
                 case runs.Asked() | runs.Postponed() if self._open or self._planning is not None:
                     self._pauses.mkdir(parents=True, exist_ok=True, mode=0o700)
                     pause = _Pause(self._open, self._planning)
-                    self._file.write_bytes(adapter(_Pause).dump_json(pause))
+                    self._file.write_bytes(json.dumps(stored.dump(pause)).encode())
         except (HostError, OSError) as error:
             return Report("failed", str(error))
         return self._report(outcome)
@@ -163,8 +161,8 @@ class _Turn:
 
     def _answering(self) -> tuple[runs.RunSpec, runs.Approval | None]:
         spec, pause, grant = self._spec, _Pause(), None
-        with suppress(FileNotFoundError, ValidationError):  # the worst is to be asked again
-            pause = adapter(_Pause).validate_json(self._file.read_bytes())
+        with suppress(FileNotFoundError, ValueError):  # the worst is to be asked again
+            pause = stored.load(_Pause, json.loads(self._file.read_bytes()))
         self._planning = pause.planning
         if asked := pause.approval:
             verdict = verdicts.verdict_in(spec.prompt.text)

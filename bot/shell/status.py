@@ -13,6 +13,7 @@ from bot.wording.catalogue import Catalogue
 from relay.masking import LearningMask, Mask
 from relay.removal import kept_in
 from router.clock import SystemClock
+from router.events import GatewayChanged
 from router.store.database import Store, Transaction
 from router.store.schema import explained
 
@@ -33,8 +34,8 @@ async def main(arguments: Namespace) -> int:
         lines = [await _connection(say, tx, bot)]
         lines += [await _provider(say, tx, name) for name in settings.every_provider]
         for name in settings.hosts if bot else ():
-            last = await tx.events.last(f"host:{name}")
-            lines.append(say(f"host.{last.text if last else 'unknown'}", name=name))
+            status = await tx.events.host_status(name) or "unknown"
+            lines.append(say(f"host.{status}", name=name))
         lines += [line async for line in _tasks(say, tx, mask)]
     lines.append(say("status.kept", size=sum(kept_in(settings.data_dir).values())))
     print(mask("\n".join(filter(None, lines))))
@@ -53,7 +54,7 @@ def _holder(lock: Path) -> psutil.Process | None:
 async def _connection(say: Catalogue, tx: Transaction, bot: psutil.Process | None) -> str:
     if bot is None:
         return say("status.stopped")
-    last = await tx.events.last("gateway")
+    last = await tx.events.last(GatewayChanged)
     if last is None or last.at < bot.create_time():  # an earlier process's news
         return say("status.connecting", pid=bot.pid)
     key = "connected" if last.text == "connected" else "disconnected"

@@ -7,6 +7,7 @@ from typing import Literal
 
 from relay.host import LinkStatus
 from router.core import Core
+from router.events import GatewayChanged
 from router.observe import board_store, points
 from router.observe.board_store import Listing, Project, Wait
 from router.observe.readings import Reading
@@ -57,7 +58,7 @@ class Board:
 
 async def health(core: Core, started: float) -> Health:
     async with core.store.transaction() as tx:
-        last = await tx.events.last("gateway")
+        last = await tx.events.last(GatewayChanged)
         providers = tuple(
             [
                 _provider(await tx.breakers.of(name), settings.model, tx.now)

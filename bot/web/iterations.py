@@ -8,7 +8,7 @@ from bot import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row, tone
 from router.observe.board_store import Listing
-from router.records import Event
+from router.records import EventRecord
 
 PER_PAGE = 50  # a page is given one more than this, if there is one, to show that it goes on
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters
@@ -43,7 +43,7 @@ def list_page(view: View, project: str, page: int, found: Sequence[Listing]) -> 
     )
 
 
-def timeline_page(view: View, one: Listing, events: Sequence[Event]) -> str:
+def timeline_page(view: View, one: Listing, events: Sequence[EventRecord]) -> str:
     lane, shown, older = one.lane, events[:PER_PAGE], None
     name = lane.name or view.say("web.chat")
     if len(events) > PER_PAGE:
@@ -61,9 +61,9 @@ def timeline_page(view: View, one: Listing, events: Sequence[Event]) -> str:
     )
 
 
-def _event(view: View, event: Event) -> Html:
+def _event(view: View, event: EventRecord) -> Html:
     data = dict(event.data)
-    kind = str(data.pop("state")) if event.kind == "task" else event.kind
+    kind = str(data.pop("state")) if event.tag == "task" else event.tag
     is_id = kind in ("session", "reset")
     details = (
         f"{view.word(f'web.field.{key}', key)} {_value(key, value)}"

@@ -55,8 +55,8 @@ def lay_out(notice: Notice, say: Catalogue) -> Page:
 
 
 def filled(notice: Notice, say: Catalogue, **more: object) -> str:
-    """The template named after the notice's class, and after its `why` if it has one."""
-    key = ".".join(filter(None, (type(notice).__name__, getattr(notice, "why", ""))))
+    """The template named after the notice's tag, and after its `why` if it has one."""
+    key = ".".join(filter(None, (notice.tag, getattr(notice, "why", ""))))
     return say(key, **(vars(notice) | more))
 
 

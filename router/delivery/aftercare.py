@@ -13,8 +13,21 @@ from router import env_secrets, tools
 from router.core import Core
 from router.delivery import cards, store
 from router.delivery.notices import DeliverablesLeft, PartFilesKept, PartsKept
+from router.events import (
+    IterationArchived,
+    IterationBegun,
+    IterationResumed,
+    ProjectBound,
+    RequestAccepted,
+    RequestErased,
+    RequestSent,
+    RunEnded,
+    TaskMoved,
+    WorkMerged,
+    WorkRolledBack,
+)
 from router.features import ToolError
-from router.records import Event, Lane, Task
+from router.records import EventRecord, Lane, Task
 from router.workers import NEVER, Crew
 
 log = logging.getLogger(__name__)
@@ -22,8 +35,15 @@ log = logging.getLogger(__name__)
 CURSOR, BATCH = "delivery:events", 500
 NOT_BEGUN = 0.5  # a cursor before the first event, which a missing mark is not taken for
 MOST_FILES = 10  # posted after one task
-_LANE_NEWS = ("bound", "iteration", "resumed", "archived", "merged", "rollback")
-_TASK_NEWS = ("accepted", "request", "task", "erased")
+_LANE_NEWS = (
+    ProjectBound,
+    IterationBegun,
+    IterationResumed,
+    IterationArchived,
+    WorkMerged,
+    WorkRolledBack,
+)
+_TASK_NEWS = (RequestAccepted, RequestSent, TaskMoved, RequestErased)
 
 
 async def follow_events(core: Core) -> None:
@@ -45,7 +65,9 @@ async def _follow(core: Core, host: str) -> None:
         nonlocal cursor
         async with core.store.transaction() as tx:
             events = await tx.events.after(cursor, BATCH)
-        news = sorted((e for e in events if e.kind in (*_LANE_NEWS, *_TASK_NEWS)), key=_project)
+        news = sorted(
+            (e for e in events if isinstance(e.event, _LANE_NEWS + _TASK_NEWS)), key=_project
+        )
         for project, its in groupby(news, _project):
             if core.settings.project(project).host != host and core.links:
                 continue
@@ -55,7 +77,7 @@ async def _follow(core: Core, host: str) -> None:
                 log.warning("the cards of %s were not written: %s", project, error)
         cursor = events[-1].id if events else cursor
         # Cards may be written twice, so a run that is starting need not wait for this commit.
-        if len(events) == BATCH or any(event.kind == "run" for event in events):
+        if len(events) == BATCH or any(isinstance(event.event, RunEnded) for event in events):
             async with core.store.transaction() as tx:
                 await tx.raise_mark(mark, cursor)
         return NEVER
@@ -63,24 +85,26 @@ async def _follow(core: Core, host: str) -> None:
     await core.store.changed.follow(step)
 
 
-def _project(event: Event) -> str:
-    return event.project or str(event.data.get("project", ""))
+def _project(event: EventRecord) -> str:
+    return event.project
 
 
-async def _catch_up(core: Core, project: str, events: list[Event], written: dict[str, str]) -> None:
+async def _catch_up(
+    core: Core, project: str, events: list[EventRecord], written: dict[str, str]
+) -> None:
     async with core.store.transaction() as tx:
         tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
         pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
         outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
-        has_news = any(event.kind in _LANE_NEWS for event in events) or any(
+        has_news = any(isinstance(event.event, _LANE_NEWS) for event in events) or any(
             cards.row(lane) not in written.get(project, "") for _, lane in pairs
         )
         lanes = await tx.lanes.iterations(project) if has_news else []
     for task, lane in pairs:
-        kinds = {event.kind for event in events if event.task == task.id}
-        if "accepted" in kinds:  # its card is written before its run has read the env files
+        kinds = {type(event.event) for event in events if event.task == task.id}
+        if RequestAccepted in kinds:  # its card is written before its run has read the env files
             await env_secrets.learn(core, project, lane.workspace)
-        if kinds != {"erased"} and task.state.finished and task.began:
+        if kinds != {RequestErased} and task.state.finished and task.began:
             await _post_deliverables(core, lane, task)
     state = cards.state(lanes) if lanes else None
     state = None if state == written.get(project) else state

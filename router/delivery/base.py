@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from relay.host import BaseChange, HostError
-from router import grammar, iterations
+from router import grammar, iterations, stored
 from router.calls import Call, Command
 from router.core import Core
 from router.delivery.notices import BaseChanged, BaseConflict, ChooseBase, DeliveryNote, number_of
@@ -15,7 +15,7 @@ from router.gates.changes import ENDED, IN_FORCE, Stage
 from router.gates.store import Changes
 from router.messages import Press
 from router.notices import Brief, Notice
-from router.records import Lane, TaskState, adapter
+from router.records import Lane, TaskState
 from router.store.database import Transaction
 
 MOST_OFFERED = 5
@@ -98,7 +98,7 @@ async def _start_of_work(tx: Transaction, lane: Lane) -> str:
     """Where a merge hides from git which commits are the iteration's own."""
     merges = [change for change in await Changes(tx).of_lane(lane.id) if change.stage in IN_FORCE]
     if lane.merged and merges:
-        return str(adapter(Merge).validate_python(merges[0].data).scope.origin)
+        return str(stored.load(Merge, merges[0].data).scope.origin)
     return (await Deliveries(tx).of(lane.id)).scope.origin
 
 
@@ -112,7 +112,7 @@ async def _record(
         await Deliveries(tx).update(delivery, scope=replace(delivery.scope, origin=""))
     for change in await Changes(tx).of_lane(lane.id) if is_old_gone else ():
         # If it was renamed, a rollback finds the merge under the new name.
-        await Changes(tx).update(change, data=change.data | {"workspace": asdict(workspace)})
+        await Changes(tx).update(change, data=change.data | {"workspace": stored.dump(workspace)})
     for task in await tx.tasks.unfinished(lane.id, 1):
         if task.state is TaskState.HELD:
             await tx.tasks.move(task, TaskState.QUEUED)

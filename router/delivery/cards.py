@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from router.records import Event, Lane, Task
+from router.records import EventRecord, Lane, Origin, Task
 
 
 def state(lanes: Sequence[Lane]) -> str:
@@ -21,12 +21,12 @@ def row(lane: Lane) -> str:
     return _line(lane.name, lane.standing, where.branch or "(in place)", where.workdir)
 
 
-def task(task: Task, lane: Lane, outcome: Event | None) -> str:
+def task(task: Task, lane: Lane, outcome: EventRecord | None) -> str:
     folder = f"features/{lane.name}"
     card = [
         f"# Task {task.id}\n",
         f"- Iteration: {lane.name}",
-        f"- From: {'the user' if task.message else 'the router'}",
+        f"- From: {'the router' if task.origin is Origin.ROUTER else 'the user'}",
         f"- State: {task.state}",
         f"- Constraints: `{folder}/REQ.md`, `{folder}/DF.md`, `REQUIREMENTS.md`, `DESIGN.md`",
         f"\n## Request\n\n{_fenced(task.request.text)}",

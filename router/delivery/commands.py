@@ -11,6 +11,7 @@ from router.core import Core
 from router.delivery import base, closing, rollback, wishes
 from router.delivery.notices import DeliveryNote
 from router.delivery.store import Deliveries, Delivery, Tier
+from router.events import BlockerWaived, WorkDelivered
 from router.features import AgentTool, Button, ToolError
 from router.gates import keeper
 from router.gates.changes import Stage
@@ -29,7 +30,7 @@ class Delivered(BaseModel):
 async def _deliver(core: Core, lane: Lane, task: Task, delivered: Delivered) -> str:
     delivered = core.mask(delivered)  # the merge commit quotes its summary
     async with core.store.transaction() as tx:
-        await tx.events.add("delivered", task, delivered.summary, tier=delivered.tier)
+        await tx.events.add(WorkDelivered(delivered.summary, delivered.tier), task)
         if not lane.workspace.branch:
             return "Noted. Now give the user your answer."
         delivery = await Deliveries(tx).of(lane.id)
@@ -92,7 +93,7 @@ async def _review(call: Call) -> None:
 async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:
     if not (delivery.obstacle and (waiver := delivery.obstacle.waiver)):
         return DeliveryNote("nothing_to_confirm")
-    await tx.events.add("waived", await tx.lanes.get(delivery.id), waiver)
+    await tx.events.add(BlockerWaived(waiver), await tx.lanes.get(delivery.id))
     return await _wish_to_finish(tx, delivery, waived=(*delivery.waived[-8:], waiver))
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from relay.runs import ProviderDown
+from router import stored
 from router.core import Core
 from router.delivery import base, closing, merges, review, wishes
 from router.delivery.notices import (
@@ -18,6 +19,7 @@ from router.delivery.notices import (
 )
 from router.delivery.step import OverriddenError, Step
 from router.delivery.store import Deliveries, Merge, Obstacle, Review, Reviews
+from router.events import ClosingCheckFailed, VerdictGiven
 from router.gates import keeper
 from router.gates.changes import Change, Finding
 from router.gates.stages import explained
@@ -81,7 +83,8 @@ async def _check(step: Step) -> None:
     findings = await closing.check(host, lane, delivery.scope, standing) if may_have_work else ()
     if findings and (standing.leaked or not step.is_waived("closing", head)):
         async with step.ending() as tx:
-            await tx.events.add("closing_failed", lane, text := closing.for_claude(findings))
+            text = closing.for_claude(findings)
+            await tx.events.add(ClosingCheckFailed(text), lane)
             # A secret in the base's history cannot be taken back.
             obstacle = Obstacle(
                 "" if standing.leaked else f"closing:{head}", text, wish=delivery.wish
@@ -146,8 +149,8 @@ async def _ask(step: Step, reviewer: review.Reviewer, origin: str, head: str) ->
     if isinstance(found, Review):
         async with core.store.transaction() as tx:
             await Reviews(tx).put(found)
-            about = {"verdict": found.verdict.verdict, "tier": scope.tier, "by": found.reviewer}
-            await tx.events.add("verdict", lane, found.text, **about)
+            given = VerdictGiven(found.text, found.verdict.verdict, scope.tier, found.reviewer)
+            await tx.events.add(given, lane)
             await step.tell(tx, _reviewed(step, found, head))
     return found
 
@@ -176,7 +179,7 @@ def _change(step: Step, origin: str, head: str) -> Change:
     confirmed = (step.is_waived("protected", head), step.is_waived("syntax", head))
     merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed)
     where = (lane.id, delivery.place, delivery.user)
-    return Change("merge", lane.project, lane.name, *where, not delivery.asked, asdict(merge))
+    return Change("merge", lane.project, lane.name, *where, not delivery.asked, stored.dump(merge))
 
 
 def _reviewed(step: Step, found: Review, head: str) -> Reviewed:

@@ -8,13 +8,13 @@ from pathlib import PurePosixPath
 
 from relay.history import Conflict
 from relay.host import Completed, HostError, Workspace
+from router import stored
 from router.core import Core
 from router.delivery import limits, merges, reports
 from router.delivery.notices import DeliveryNote
 from router.delivery.store import Merge
 from router.gates.changes import Change, Check, Finding
 from router.gates.store import Changes
-from router.records import adapter
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _CONFLICT = (
 class MergeSubject:
     def __init__(self, core: Core, change: Change) -> None:
         self._core, self._change = core, change
-        self._merge: Merge = adapter(Merge).validate_python(change.data)
+        self._merge: Merge = stored.load(Merge, change.data)
         self._host = core.host_of(change.target)
         self._history = self._host.history
         self._settings = core.settings.project(change.target)

@@ -24,7 +24,7 @@ class Choices:
     verbs: tuple[str, ...]
 
 
-class Offer(Notice):
+class Offer(Notice, tag="Offer"):
     """A base for the notices that leave the user a choice."""
 
     choices: Choices
@@ -36,7 +36,7 @@ class Offer(Notice):
         return tuple(Action(verb, offered.lane, offered.serial) for verb in offered.verbs)
 
 
-class DeliveryNote(Notice):
+class DeliveryNote(Notice, tag="DeliveryNote"):
     why: Literal[
         "finish_later",
         "review_later",
@@ -62,11 +62,11 @@ class DeliveryNote(Notice):
     ]
 
 
-class Reviewing(Notice):
+class Reviewing(Notice, tag="Reviewing"):
     reviewer: str
 
 
-class Reviewed(Notice):
+class Reviewed(Notice, tag="Reviewed"):
     reviewer: str
     commit: str
     verdict: Verdict
@@ -74,13 +74,13 @@ class Reviewed(Notice):
     is_repeat: bool = False
 
 
-class ReviewWaits(Offer):
+class ReviewWaits(Offer, tag="ReviewWaits"):
     reviewer: str
     words: str
     retry_at: float
 
 
-class ReviewRefused(Offer):
+class ReviewRefused(Offer, tag="ReviewRefused"):
     """The reviewer's login, plan or model needs the user."""
 
     words: str
@@ -88,19 +88,19 @@ class ReviewRefused(Offer):
     command: str
 
 
-class SentBack(Notice):
+class SentBack(Notice, tag="SentBack"):
     round: int
     findings: tuple[Finding, ...]
 
 
-class Halted(Offer):
+class Halted(Offer, tag="Halted"):
     """Nothing was merged, and the user decides."""
 
     why: Halt
     findings: tuple[Finding, ...]
 
 
-class Merged(Notice):
+class Merged(Notice, tag="Merged"):
     name: str
     base: str
     commit: str
@@ -108,7 +108,7 @@ class Merged(Notice):
     pings = True
 
 
-class RolledBack(Offer):
+class RolledBack(Offer, tag="RolledBack"):
     why: Literal["undone", "stuck"]
     name: str
     base: str
@@ -117,7 +117,7 @@ class RolledBack(Offer):
     rollback: str
 
 
-class UnrecordedMerge(Notice):
+class UnrecordedMerge(Notice, tag="UnrecordedMerge"):
     """Nothing was rolled back, since the base has a later merge than the database knows."""
 
     why: Literal["in_force", "other", "all_undone"]
@@ -131,7 +131,7 @@ class UnrecordedMerge(Notice):
         return (Action("roll_back", self.lane, number_of(self.in_force)),) if self.in_force else ()
 
 
-class ChooseBase(Notice):
+class ChooseBase(Notice, tag="ChooseBase"):
     why: Literal["asked", "unknown", "gone"]
     lane: int
     base: str  # the present one, or the unknown name that was typed
@@ -148,13 +148,13 @@ def number_of(branch: str) -> int:
     return zlib.crc32(branch.encode())
 
 
-class BaseChanged(Notice):
+class BaseChanged(Notice, tag="BaseChanged"):
     base: str
     commits: int
     kept: str
 
 
-class BaseConflict(Notice):
+class BaseConflict(Notice, tag="BaseConflict"):
     """The base stays as it was."""
 
     why: Literal["conflict", "failed"]
@@ -163,14 +163,14 @@ class BaseConflict(Notice):
     start: str = ""
 
 
-class PartsKept(Notice):
+class PartsKept(Notice, tag="PartsKept"):
     branches: tuple[str, ...]
 
 
-class PartFilesKept(Notice):
+class PartFilesKept(Notice, tag="PartFilesKept"):
     folders: tuple[str, ...]
 
 
-class DeliverablesLeft(Notice):
+class DeliverablesLeft(Notice, tag="DeliverablesLeft"):
     count: int
     folder: str

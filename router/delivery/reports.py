@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import cast
 
 from router.delivery import wishes
 from router.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
 from router.delivery.store import Deliveries, Merge, Obstacle, Scope, Tier
+from router.events import WorkDelivered, WorkMerged, WorkRolledBack
 from router.gates import keeper
 from router.gates.changes import Change, Stage
 from router.records import Lane
@@ -65,12 +65,13 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
 async def _merged(
     tx: Transaction, lane: Lane, change: Change, merge: Merge, has_more: bool
 ) -> None:
-    await tx.events.add("merged", lane, merge.scope.summary, commit=change.candidate)
-    delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last("merged")
+    await tx.events.add(WorkMerged(merge.scope.summary, change.candidate), lane)
+    delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(WorkMerged)
     scope = Scope(first_event=event.id if event else 0)
     if has_more:  # which is judged by what it has delivered itself
-        delivered = await tx.events.latest(lane.id, ("delivered",), 100)
-        tiers = [cast(Tier, e.data["tier"]) for e in delivered if (e.task or 0) > merge.last_task]
+        delivered = await tx.events.latest(lane.id, [WorkDelivered], 100)
+        later = [one.event for one in delivered if (one.task or 0) > merge.last_task]
+        tiers: list[Tier] = [event.tier for event in later if isinstance(event, WorkDelivered)]
         scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
     await Deliveries(tx).update(delivery, scope=scope)
     await tx.lanes.update(lane, merged=not has_more)
@@ -83,7 +84,7 @@ async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -
     scope = replace(merge.scope, tier=max(merge.scope.tier, delivery.scope.tier))
     await Deliveries(tx).update(delivery, scope=scope)
     why = change.cause.why if change.cause else "asked"
-    await tx.events.add("rollback", lane, _evidence(change), why=why)
+    await tx.events.add(WorkRolledBack(_evidence(change), why), lane)
 
 
 async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:

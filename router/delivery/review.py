@@ -15,6 +15,7 @@ from relay import runs
 from router import providers
 from router.core import Core
 from router.delivery.store import Review, Scope, Verdict
+from router.events import QuestionAnswered, QuestionPut, RequestSent
 from router.gates.changes import Finding
 from router.records import Breaker, Lane
 from router.settings import Settings
@@ -118,11 +119,13 @@ def parse(text: str) -> Verdict | None:
 
 async def _material(core: Core, lane: Lane, scope: Scope, patch: str) -> str:
     async with core.store.transaction() as tx:
-        events = await tx.events.for_model(lane.id, ("request", "question", "answer"), SAID_ITEMS)
+        events = await tx.events.for_model(
+            lane.id, (RequestSent, QuestionPut, QuestionAnswered), SAID_ITEMS
+        )
     said = [
-        (event.kind, _cut(event.text, MAX_SAID))
+        (event.tag, _cut(event.text, MAX_SAID))
         for event in events
-        if event.id > scope.first_event and event.data.get("by") != "router"
+        if event.id > scope.first_event and event.event != RequestSent(event.text, by="router")
     ]
     claim = ("delivery", f"Tier {scope.tier}. {scope.summary}")
     items = (*said, claim, ("diff", _cut(patch, MAX_PATCH)))

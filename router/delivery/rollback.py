@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import takewhile
 
 from relay.host import HostError, Workspace
+from router import stored
 from router.calls import Call, Command
 from router.core import Core
 from router.delivery import merges, wishes
@@ -51,7 +52,7 @@ async def pressed(core: Core, press: Press) -> Notice | None:
         if change is None:
             merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
             where = (lane.id, press.place, press.user)
-            change = Change("merge", lane.project, lane.name, *where, False, asdict(merge))
+            change = Change("merge", lane.project, lane.name, *where, False, stored.dump(merge))
             change = await Changes(tx).put(
                 replace(change, stage=Stage.DONE, candidate=doubt.in_force)
             )
@@ -106,7 +107,7 @@ def _workspace(lane: Lane, changes: Sequence[Change]) -> Workspace:
 
 
 async def _undo(tx: Transaction, lane: Lane, change: Change, place: int, user: int) -> None:
-    data = change.data | {"workspace": asdict(_workspace(lane, [change]))}
+    data = change.data | {"workspace": stored.dump(_workspace(lane, [change]))}
     await keeper.move(tx, change, Stage.UNDOING, wake_at=0, data=data, place=place, user=user)
     await tx.outbox.add(place, DeliveryNote("rolling_back"))
     await wishes.call_off_merge(tx, lane.id)

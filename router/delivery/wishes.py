@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from relay.runs import Prompt
+from router import tasks
 from router.delivery.notices import Choices, DeliveryNote
 from router.delivery.store import Deliveries, Delivery, Obstacle, Wish
 from router.gates import keeper
-from router.records import Task
+from router.records import Origin
 from router.store.database import Transaction
 
 
@@ -31,8 +32,9 @@ async def call_off_merge(tx: Transaction, lane: int) -> None:
 async def send_back(tx: Transaction, delivery: Delivery, obstacle: Obstacle, rounds: int) -> None:
     """Give Claude something to mend, and take the work up again once it has."""
     request = Prompt(obstacle.text, (obstacle.note,) if obstacle.note else ())
-    task = await tx.tasks.put(Task(delivery.id, delivery.place, delivery.user, 0, request, tx.now))
-    await tx.events.add("accepted", task, by="router")
+    await tasks.enqueue(
+        tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user
+    )
     await make(tx, delivery, obstacle.wish, asked=False, rounds=rounds)
 
 

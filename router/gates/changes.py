@@ -115,7 +115,7 @@ class Subject(Protocol):
 Kind = Callable[[Core, Change], Subject]
 
 
-class Gates(Notice):
+class Gates(Notice, tag="Gates"):
     """A change's card, edited in place."""
 
     reason: str
@@ -124,7 +124,7 @@ class Gates(Notice):
     passed_samples: int = 0
 
 
-class Cooling(Notice):
+class Cooling(Notice, tag="Cooling"):
     why: Literal["cooling", "paused", "deferred"]
     target: str
     until: float

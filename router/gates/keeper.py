@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from router.core import Core
+from router.events import ChangeMoved
 from router.features import Feature
 from router.gates import breaker, watch
 from router.gates.changes import ENDED, Change, Cooling, Gates, Kind, Stage, Subject
@@ -44,7 +45,7 @@ async def move(tx: Transaction, change: Change, stage: Stage, **more: object) ->
     await tx.outbox.revise(_card(change), card)
     if stage is not was:
         lane = await tx.lanes.get(change.lane) if change.lane else None
-        await tx.events.add("change", lane, change.reason, change=change.id, stage=stage)
+        await tx.events.add(ChangeMoved(change.reason, change.id, stage), lane)
     return change
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay.host import HostError
+from router.events import MemoryWritten
 from router.memory.store import Book, Version, Versions
 from router.store.database import Transaction
 
@@ -71,4 +72,4 @@ class Books:
 async def _note(tx: Transaction, version: Version) -> None:
     await Versions(tx).put(version)
     used, cap = size(entries(version.text)), CAPS[version.book]
-    await tx.events.add("memory", book=version.book, size=used, cap=cap, by=version.why)
+    await tx.events.add(MemoryWritten(version.book, used, cap, version.why))

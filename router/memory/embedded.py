@@ -13,7 +13,7 @@ from router.core import Core
 from router.memory import backend, history, words
 from router.memory.backend import Ask, Grounded, NoEvidence, Reflection, Unanswered, Ungrounded
 from router.memory.store import Budget, Inquiry, MentalModel
-from router.records import Event, Lane
+from router.records import EventRecord, Lane
 from router.side_runs import Aside
 
 SIZES: dict[Budget, tuple[int, int]] = {"low": (8, 500), "mid": (20, 800), "high": (60, 1000)}
@@ -87,7 +87,7 @@ async def _suffice(core: Core, inquiry: Inquiry, models: Sequence[MentalModel]) 
     return not any([await is_stale(core, model) for model in models])
 
 
-async def _evidence(core: Core, inquiry: Inquiry, terms: frozenset[str]) -> Sequence[Event]:
+async def _evidence(core: Core, inquiry: Inquiry, terms: frozenset[str]) -> Sequence[EventRecord]:
     """The best matches, or with no question the latest records."""
     if inquiry.question and not terms:
         return []

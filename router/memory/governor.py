@@ -13,6 +13,7 @@ from pathlib import Path
 
 from router import likeness, places
 from router.core import Core
+from router.events import MemoryMovedToHistory
 from router.gates.changes import Check, Finding
 from router.memory import books, screening
 from router.memory.books import CAPS, Books, UnreadableError
@@ -128,9 +129,9 @@ class MemoryEdit:
         async with core.store.transaction() as tx:
             await self._swap(tx, proposal, change["old"], change["new"])
             # After a crash this step may be repeated.
-            last = await tx.events.last("note")
+            last = await tx.events.last(MemoryMovedToHistory)
             if change["project"] and not (last and last.text == change["old"]):
-                await tx.events.add("note", text=change["old"], project=change["project"])
+                await tx.events.add(MemoryMovedToHistory(change["old"], change["project"]))
 
     async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
         """Only its own entries go back, so that what was learnt since then stays."""

@@ -17,7 +17,7 @@ from router.core import Core
 from router.memory import history, words
 from router.memory.backend import BackendDownError
 from router.memory.hindsight_bank import OURS
-from router.records import Event
+from router.records import EventRecord
 from router.store.deletions import MessageEvents
 from router.workers import NEVER
 
@@ -98,7 +98,7 @@ class Mirror:
             if found is None:
                 return
             number, event = found
-            if event and event.kind in history.KINDS:
+            if event and isinstance(event.event, history.KINDS):
                 # Even one past the cursor, which a crash may have kept from being noted as sent.
                 await self._forget(core, event)
                 if history.is_record(event) and event.id <= sent:
@@ -106,7 +106,7 @@ class Mirror:
             async with core.store.transaction() as tx:
                 await tx.raise_mark(self._erasures, number)
 
-    async def _forget(self, core: Core, event: Event) -> None:
+    async def _forget(self, core: Core, event: EventRecord) -> None:
         """Its facts go with its document. Our mental models are written again when needed."""
         bank = await self.bank(core, event.project)
         async with self.connect() as client:
@@ -117,7 +117,7 @@ class Mirror:
                     if model.id.startswith(OURS):
                         await client.adelete_mental_model(bank, model.id)
 
-    async def _send(self, core: Core, event: Event) -> None:
+    async def _send(self, core: Core, event: EventRecord) -> None:
         """A bad record and a model out of quota both give 500. A probe tells them apart."""
         bank, probes = await self.bank(core, event.project), await self.bank(core, "")
         async with self.connect() as client:
@@ -134,20 +134,20 @@ class Mirror:
                     raise
                 log.warning("Hindsight refuses record %d (%s): skipped", event.id, _describe(error))
 
-    async def _retain(self, client: Client, bank: str, event: Event) -> None:
+    async def _retain(self, client: Client, bank: str, event: EventRecord) -> None:
         # Observations cost model calls, and name no record that they came from.
         await client.acreate_bank(bank, name=event.project, enable_observations=False)
         await client.aretain(
             bank,
             self._mask(event.text)[:MAX_SENT],
             timestamp=datetime.fromtimestamp(event.at, UTC),
-            context=f"{event.kind} [#{event.id}]",  # every fact drawn from it carries this
+            context=f"{event.tag} [#{event.id}]",  # every fact drawn from it carries this
             document_id=_document(event),
             tags=[day(event.at)],
         )
 
 
-def _document(event: Event) -> str:
+def _document(event: EventRecord) -> str:
     return f"record-{event.id}"
 
 

@@ -8,25 +8,43 @@ from pydantic import BaseModel, Field
 
 from router.calls import Call
 from router.core import Core
+from router.events import (
+    MemoryMovedToHistory,
+    QuestionAnswered,
+    RequestSent,
+    ResultGiven,
+    VerdictGiven,
+    WorkMerged,
+    WorkRolledBack,
+)
 from router.memory import words
 from router.memory.notices import Found, MemoryNote, Record
 from router.memory.store import Index
 from router.notices import Misused
-from router.records import Event, Lane, Task
+from router.records import EventRecord, Lane, Task
 from router.store.database import Transaction
 from router.store.deletions import MessageEvents
 from router.store.work import DELETED
 
-KINDS = ("request", "answer", "result", "verdict", "merged", "rollback", "note")
+KINDS = (
+    RequestSent,
+    QuestionAnswered,
+    ResultGiven,
+    VerdictGiven,
+    WorkMerged,
+    WorkRolledBack,
+    MemoryMovedToHistory,
+)
 CURSOR, ERASURES, BATCH = "memory:index", "memory:index_erasures", 500
 MAX_INDEXED = 50_000  # characters of one record
 SHOWN, EXCERPT = 8, 120
 # What finds these records besides their text, which may be empty.
-_CALLED = {"rollback": "rollback rolled back 回滚", "verdict": "verdict review 评审"}
+_CALLED = {WorkRolledBack.tag: "rollback rolled back 回滚", VerdictGiven.tag: "verdict review 评审"}
 
 
-def is_record(event: Event) -> bool:
-    return event.kind in KINDS and event.data.get("by") != "router" and event.text != DELETED
+def is_record(event: EventRecord) -> bool:
+    is_ours = isinstance(event.event, RequestSent) and event.event.by == "router"
+    return isinstance(event.event, KINDS) and not is_ours and event.text != DELETED
 
 
 async def index(core: Core) -> None:
@@ -42,9 +60,9 @@ async def index(core: Core) -> None:
                 return
 
 
-async def _add(core: Core, tx: Transaction, event: Event) -> None:
+async def _add(core: Core, tx: Transaction, event: EventRecord) -> None:
     said = core.mask(event.text)[:MAX_INDEXED]
-    text = words.indexed(f"{_CALLED.get(event.kind, '')} {said}")
+    text = words.indexed(f"{_CALLED.get(event.tag, '')} {said}")
     await Index(tx).add(event.id, words.project_word(event.project), text)
 
 
@@ -62,7 +80,7 @@ async def _add_next_erased(core: Core, tx: Transaction) -> bool:
 
 async def find(
     core: Core, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
-) -> list[Event]:
+) -> list[EventRecord]:
     """With no query, the latest."""
     await index(core)
     match = f"project:{words.project_word(project)}" + (f" AND words:({query})" if query else "")
@@ -71,14 +89,14 @@ async def find(
 
 
 async def shown(
-    core: Core, tx: Transaction, events: Sequence[Event], terms: frozenset[str], length: int
+    core: Core, tx: Transaction, events: Sequence[EventRecord], terms: frozenset[str], length: int
 ) -> tuple[Record, ...]:
     records = []
     for event in events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
         excerpt = words.excerpt(core.mask(event.text), terms, length)
-        records.append(Record(event.id, event.at, event.kind, *where, excerpt))
+        records.append(Record(event.id, event.at, event.tag, *where, excerpt))
     return tuple(records)
 
 

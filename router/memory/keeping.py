@@ -15,6 +15,7 @@ from router import grammar
 from router.calls import Call
 from router.clock import DAY
 from router.core import Core
+from router.events import MemoryWriteRefused
 from router.features import ToolError
 from router.memory import books, screening
 from router.memory.books import CAPS, FULL, Books, UnreadableError
@@ -85,7 +86,7 @@ class Keeper:
             if isinstance(outcome, MemoryChanged):
                 await tx.outbox.add(task.place, outcome)
                 return "Saved."
-            if outcome.why == "nearly_full" and (event := await tx.events.last("memory_refused")):
+            if outcome.why == "nearly_full" and (event := await tx.events.last(MemoryWriteRefused)):
                 offer = MemoryOffered(event.id, event.text, memo.constrains, int(outcome.detail))
                 await tx.outbox.add(task.place, offer)
         raise ToolError(f"Not saved. {_FOR_CLAUDE[outcome.why].format(outcome.detail)}")
@@ -93,11 +94,12 @@ class Keeper:
     async def on_press(self, core: Core, press: Press) -> Notice | None:
         marks = await screening.project_marks(core)
         async with core.store.transaction() as tx:
-            event = await tx.events.find(press.action.ref)
-            if event is None or event.data.get("why") != "nearly_full":
+            record = await tx.events.find(press.action.ref)
+            event = record and record.event
+            if not (isinstance(event, MemoryWriteRefused) and event.why == "nearly_full"):
                 return Brief("too_late")
             try:
-                outcome = await self._add(tx, books.named(event.data["book"]), event.text, marks)
+                outcome = await self._add(tx, books.named(event.file), event.text, marks)
             except UnreadableError as error:
                 return MemoryNote("unreadable", str(error))
             if isinstance(outcome, MemoryRefused):
@@ -148,7 +150,7 @@ class Keeper:
         refusal = refusal or _for_room(page(book, after), reason)
         if refusal:
             kept = "" if refusal.why == "secret" else text[: max(CAPS.values())]
-            await tx.events.add("memory_refused", text=kept, why=refusal.why, by=by, book=book)
+            await tx.events.add(MemoryWriteRefused(kept, refusal.why, by, book))
             return MemoryRefused(refusal.why, refusal.detail, book)
         await self.books.write(tx, book, after, by)
         return _changed(by, book, after, text)

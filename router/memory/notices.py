@@ -48,11 +48,11 @@ class ModelRow:
     text: str = ""
 
 
-class MemoryShown(Notice):
+class MemoryShown(Notice, tag="MemoryShown"):
     pages: tuple[Page, ...]
 
 
-class MemoryChanged(Notice):
+class MemoryChanged(Notice, tag="MemoryChanged"):
     why: Literal["user", "claude", "forgotten", "restored"]
     book: Book
     text: str
@@ -60,13 +60,13 @@ class MemoryChanged(Notice):
     is_nearly_full: bool
 
 
-class MemoryRefused(Notice):
+class MemoryRefused(Notice, tag="MemoryRefused"):
     why: Class
     detail: str
     book: Book
 
 
-class MemoryOffered(Notice):
+class MemoryOffered(Notice, tag="MemoryOffered"):
     """Claude's write, where only the user may add more."""
 
     event: int
@@ -79,16 +79,16 @@ class MemoryOffered(Notice):
         return (Action("memorise", self.event),)
 
 
-class MemoryVersions(Notice):
+class MemoryVersions(Notice, tag="MemoryVersions"):
     versions: tuple[Version, ...]
 
 
-class Governed(Notice):
+class Governed(Notice, tag="Governed"):
     removed: tuple[str, ...]
     nearly_full: tuple[Page, ...]
 
 
-class MemoryNote(Notice):
+class MemoryNote(Notice, tag="MemoryNote"):
     why: Literal[
         "unreadable",
         "no_entry",
@@ -110,13 +110,13 @@ class MemoryNote(Notice):
     backend_down: bool = False
 
 
-class Found(Notice):
+class Found(Notice, tag="Found"):
     why: Literal["search", "ungrounded"]
     records: tuple[Record, ...]
     backend_down: bool = False
 
 
-class Reflected(Notice):
+class Reflected(Notice, tag="Reflected"):
     text: str
     sections: dict[str, tuple[str, ...]]  # of a structured answer
     sources: tuple[Record, ...]
@@ -126,15 +126,15 @@ class Reflected(Notice):
     pings = True
 
 
-class ReflectWaits(Notice):
+class ReflectWaits(Notice, tag="ReflectWaits"):
     provider: str
     words: str
     retry_at: float
 
 
-class DirectiveList(Notice):
+class DirectiveList(Notice, tag="DirectiveList"):
     directives: tuple[Directive, ...]
 
 
-class ModelList(Notice):
+class ModelList(Notice, tag="ModelList"):
     models: tuple[ModelRow, ...]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.records import Event
+from router.records import EventRecord
 from router.store.table import Table
 
 Book = Literal["USER.md", "MEMORY.md"]
@@ -91,10 +91,10 @@ class Inquiries(Table[Inquiry]):
         return await self._all("WHERE project = ? AND at >= ? AND model IS NULL", project, when)
 
 
-class Index(Table[Event]):
+class Index(Table[EventRecord]):
     """Finds events by their words."""
 
-    name, record = "events", Event
+    name, record = "events", EventRecord
 
     async def add(self, event: int, project: str, words: str) -> None:
         sql = "INSERT INTO records (rowid, project, words) VALUES (?, ?, ?)"
@@ -110,7 +110,9 @@ class Index(Table[Event]):
         [(after,)] = await self._tx.execute("SELECT total_changes()")
         return bool(after - before > 1)
 
-    async def matching(self, query: str, limit: int, after: int, *, best: bool) -> list[Event]:
+    async def matching(
+        self, query: str, limit: int, after: int, *, best: bool
+    ) -> list[EventRecord]:
         """The newest first, or the best, which costs a look at every match."""
         order = "bm25(records, 0, 1)" if best else "rowid DESC"
         where = "records MATCH ? AND rowid > ?"

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.records import Event, Lane, adapter
+from router import stored
+from router.records import EventRecord, Lane
 from router.store.database import Transaction
 
 
@@ -114,7 +115,7 @@ async def open_proposals(tx: Transaction) -> int:
     return int(count)
 
 
-async def timeline(tx: Transaction, lane: int, before: int, limit: int) -> tuple[Event, ...]:
+async def timeline(tx: Transaction, lane: int, before: int, limit: int) -> tuple[EventRecord, ...]:
     """The latest first, without the steps that every request goes through."""
     rows = await tx.execute(_TIMELINE, lane, before, limit)
-    return tuple(adapter(Event).validate_python(dict(row)) for row in rows)
+    return tuple(stored.load(EventRecord, dict(row)) for row in rows)

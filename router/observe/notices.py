@@ -11,7 +11,7 @@ from router.observe.readings import Point, Reading, State, Unit
 from router.observe.store import Override
 
 
-class Alert(Notice):
+class Alert(Notice, tag="Alert"):
     anomaly: Anomaly
 
 
@@ -36,34 +36,34 @@ class Row:
         return cls(reading.point, reading.unit, reading.value, reading.trend, reading.state, parts)
 
 
-class Report(Notice):
+class Report(Notice, tag="Report"):
     why: Literal["now", "weekly"]
     rows: tuple[Row, ...]
     anomalies: tuple[Anomaly, ...]
     overrides: tuple[Override, ...]
 
 
-class DailyOverview(Notice):
+class DailyOverview(Notice, tag="DailyOverview"):
     project: str
     waiting: tuple[Listed, ...]  # for the user
     active: tuple[Listed, ...]
 
 
-class ProposalsWaiting(Notice):
+class ProposalsWaiting(Notice, tag="ProposalsWaiting"):
     names: tuple[str, ...]
 
 
-class OverrideList(Notice):
+class OverrideList(Notice, tag="OverrideList"):
     overrides: tuple[Override, ...]
 
 
-class OverrideEnded(Notice):
+class OverrideEnded(Notice, tag="OverrideEnded"):
     why: Literal["edited", "dropped"]
     key: str
     value: str  # the one that is in force now
 
 
-class Commissioned(Notice):
+class Commissioned(Notice, tag="Commissioned"):
     """The message that a proposal's iteration is opened on."""
 
     name: str

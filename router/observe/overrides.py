@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from typing import Literal
 
 from pydantic import ValidationError
 
-from router import grammar, places
+from router import grammar, places, stored
 from router.calls import Call
 from router.core import Core
 from router.gates import keeper
@@ -94,7 +93,7 @@ class SettingChange:
     async def snapshot(self, core: Core, proposal: Proposal) -> str:
         async with core.store.transaction() as tx:
             before = await Overrides(tx).find(proposal.change["key"])
-        return json.dumps(asdict(before)) if before else ""
+        return json.dumps(stored.dump(before)) if before else ""
 
     async def load(self, core: Core, proposal: Proposal) -> Check:
         fits = value_of(core.settings, proposal.change["key"]) == proposal.change["old"]

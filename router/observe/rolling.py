@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from router import events
 from router.clock import DAY
 from router.core import Core
 from router.observe import store, tallies
@@ -13,39 +14,45 @@ CURSOR, CONDENSED = "observe:tallied", "observe:condensed"
 BATCH = 2000  # events in one transaction, which keeps everything else waiting
 # Nothing looks these up once they are old. Any other kind stays for ever.
 ROUTINE = (
-    "task",
-    "run",
-    "first_output",
-    "handover",
-    "session",
-    "reset",
-    "compaction",
-    "stall",
-    "crash",
-    "outage",
-    "recovery",
-    "gateway",
-    "identify",
-    "probe",
-    "leftovers",
-    "undelivered",
-    "memory",
-    "rule_hit",
-    "rule_unmet",
-    "closing_failed",
-    "change",
+    events.TaskMoved,
+    events.RunEnded,
+    events.FirstOutput,
+    events.RequestHandedOver,
+    events.SessionBegun,
+    events.SessionEnded,
+    events.SessionCompacted,
+    events.RunStalled,
+    events.RunCrashed,
+    events.OutageSeen,
+    events.ProviderRecovered,
+    events.GatewayChanged,
+    events.GatewayIdentified,
+    events.ProbeRun,
+    events.LeftoversCounted,
+    events.NoticeUndelivered,
+    events.MemoryWritten,
+    events.RuleMatched,
+    events.RuleUnmet,
+    events.ClosingCheckFailed,
+    events.ChangeMoved,
 )
-COUNTED = (*ROUTINE, "delivered", "verdict", "failure", "memory_refused")
+COUNTED = (
+    *ROUTINE,
+    events.WorkDelivered,
+    events.VerdictGiven,
+    events.FailureReported,
+    events.MemoryWriteRefused,
+)
 
 
 async def tally(core: Core) -> None:
     while True:
         async with core.store.transaction() as tx:
-            events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, COUNTED)
-            if events:
-                await Tallies(tx).add(one for event in events for one in tallies.of(event))
-                await tx.raise_mark(CURSOR, events[-1].id)
-        if len(events) < BATCH:
+            batch = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, COUNTED)
+            if batch:
+                await Tallies(tx).add(one for event in batch for one in tallies.of(event))
+                await tx.raise_mark(CURSOR, batch[-1].id)
+        if len(batch) < BATCH:
             return
 
 

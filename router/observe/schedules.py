@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from relay.runs import Prompt, digest
-from router import grammar, iterations, lifetimes
+from relay.runs import Prompt
+from router import grammar, iterations, lifetimes, tasks
 from router.calls import Call, Command
 from router.core import Core
 from router.features import Feature
@@ -20,7 +20,7 @@ from router.observe.schedules_store import (
     SchedulePaused,
     Schedules,
 )
-from router.records import Lane, Task, TaskState
+from router.records import Lane, Origin, TaskState
 from router.scheduler import Job, cron
 from router.settings import Settings
 from router.store.database import Transaction
@@ -134,9 +134,9 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
     lane, place = await tx.lanes.touch(lane), _place(lane)
     await tx.outbox.add(place, Scheduled("sent", one.id, one.line, one.text, _next(settings, one)))
     await lifetimes.expire_session(settings, tx, lane)
-    # Not 0, because the words are the user's; below it, because no message can have that id.
-    task = await tx.tasks.put(Task(lane.id, place, one.user, -one.id, Prompt(one.text), tx.now))
-    await tx.events.add("accepted", task, hash=digest(one.text), schedule=one.id)
+    task = await tasks.enqueue(
+        tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
+    )
     await Schedules(tx).update(one, task=task.id, lane=lane.id)
 
 

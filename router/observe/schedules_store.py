@@ -33,7 +33,7 @@ class Schedules(Table[Schedule]):
         return await self._all(clause, project)
 
 
-class Scheduled(Notice):
+class Scheduled(Notice, tag="Scheduled"):
     why: Literal["added", "resumed", "removed", "sent"]
     number: int
     line: str
@@ -41,7 +41,7 @@ class Scheduled(Notice):
     next_at: float
 
 
-class SchedulePaused(Notice):
+class SchedulePaused(Notice, tag="SchedulePaused"):
     why: Literal["failures", "rebound", "author"]
     number: int
     text: str
@@ -57,11 +57,11 @@ class Planned:
     next_at: float | None  # None while it is paused
 
 
-class ScheduleList(Notice):
+class ScheduleList(Notice, tag="ScheduleList"):
     rows: tuple[Planned, ...]
 
 
-class ScheduleNote(Notice):
+class ScheduleNote(Notice, tag="ScheduleNote"):
     why: Literal[
         "none", "unknown", "bad_line", "never", "too_often", "too_long", "too_many", "files"
     ]

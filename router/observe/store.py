@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from router.events import Event
 from router.observe.anomalies import Anomaly
 from router.observe.tallies import LEVELS, SUMS, Tally, merged
 from router.store.database import Transaction
@@ -62,7 +63,9 @@ class Tallies:
         )
 
 
-async def drop_events(tx: Transaction, kind: str, before: float, upto: int, limit: int) -> int:
+async def drop_events(
+    tx: Transaction, kind: type[Event], before: float, upto: int, limit: int
+) -> int:
     """The last of a kind may be how things stand, and SQLite would reuse the last id. Both stay."""
     await tx.raise_mark(ROLLED, before)
     sql = """
@@ -73,7 +76,7 @@ async def drop_events(tx: Transaction, kind: str, before: float, upto: int, limi
             LIMIT ?4
         ) RETURNING 1
     """
-    return len(await tx.execute(sql, kind, before, upto, limit))
+    return len(await tx.execute(sql, kind.tag, before, upto, limit))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from router.records import Event
+from router import events
+from router.records import EventRecord
 
 LEVELS = ("memory", "processes")  # these stand until the next; the rest add up
 SUMS = (
@@ -39,64 +40,75 @@ class Tally(NamedTuple):
     value: float = 1
 
 
-Count = tuple[str, object, object, object]  # a metric, a part, a detail and a value
+Count = tuple[str, str, str, float]  # a metric, a part, a detail and a value
 
 
-def of(event: Event) -> Iterator[Tally]:
-    for metric, part, detail, value in (*_of_work(event), *_of_health(event)):
-        at = event.at if metric in LEVELS else event.at // 60 * 60
-        yield Tally(metric, at, event.project, str(part), str(detail), float(str(value)))
+def of(record: EventRecord) -> Iterator[Tally]:
+    for metric, part, detail, value in (*_of_work(record.event), *_of_health(record.event)):
+        at = record.at if metric in LEVELS else record.at // 60 * 60
+        yield Tally(metric, at, record.project, part, detail, value)
 
 
-def _of_work(event: Event) -> Iterator[Count]:
-    match event.kind, event.data:
-        case "handover", {"hash": handed, "accepted": due}:
-            yield "handover", "intact" if handed == due else "altered" if handed else "lost", "", 1
-        case (("session" | "compaction") as kind, _):
-            yield kind, "", "", 1
-        case "reset", {"why": why}:
-            yield "reset", why, event.data.get("name", ""), 1
-        case "delivered", {"tier": tier}:
+def _of_work(event: events.Event) -> Iterator[Count]:
+    match event:
+        case events.RequestHandedOver(digest=""):
+            yield "handover", "lost", "", 1
+        case events.RequestHandedOver(digest, accepted):
+            yield "handover", "intact" if digest == accepted else "altered", "", 1
+        case events.SessionBegun():
+            yield "session", "", "", 1
+        case events.SessionCompacted():
+            yield "compaction", "", "", 1
+        case events.SessionEnded(why=why, name=name):
+            yield "reset", why, name, 1
+        case events.WorkDelivered(tier=tier):
             yield "delivered", tier, "", 1
-        case "verdict", {"verdict": verdict}:
+        case events.VerdictGiven(verdict=verdict):
             yield "verdict", verdict, "", 1
-        case "task", {"state": "running", "after": float(after)}:
+        case events.TaskMoved("running", after=after):
             yield "wait", "queue", _rounded(after), 1
-        case "task", {"state": "done" | "failed", "total": float(total)}:
+        case events.TaskMoved("done" | "failed", total=total) if total is not None:
             yield "wait", "total", _rounded(total), 1
-        case "first_output", {"after": float(after)}:
+        case events.FirstOutput(after=after):
             yield "wait", "first_output", _rounded(after), 1
-        case "run", {"provider": provider} as used:
+        case events.RunEnded():
             yield "run", "", "", 1
-            yield from (("cost", provider, k, used[k]) for k in ("cost", *TOKENS) if used.get(k))
-        case "closing_failed", _:
+            used = (event.cost, event.input, event.output, event.cache_read, event.cache_write)
+            for kind, amount in zip(("cost", *TOKENS), used, strict=True):
+                if amount:
+                    yield "cost", event.provider, kind, amount
+        case events.ClosingCheckFailed():
             yield "closing", "closing", "", 1
-        case "rule_unmet", {"rule": rule}:
+        case events.RuleUnmet(rule=rule):
             yield "closing", rule, "rule", 1
 
 
-def _of_health(event: Event) -> Iterator[Count]:
-    match event.kind, event.data:
-        case "memory", {"book": book, "size": size, "cap": cap, "by": by}:
+def _of_health(event: events.Event) -> Iterator[Count]:
+    match event:
+        case events.MemoryWritten(file, size, cap, by):
             is_told = by in ("user", "claude", "restored")  # with the level, in the reply
             for detail, value in (("size", size), ("cap", cap), ("told", int(is_told))):
-                yield "memory", book, detail, value
-        case "memory_refused", {"why": why}:
+                yield "memory", file, detail, value
+        case events.MemoryWriteRefused(why=why):
             yield "refused", why, "", 1
-        case "outage", {"trouble": "quota", "provider": provider}:
-            yield "quota", provider, "", int(not event.data.get("again"))
-        case ("outage", {"trouble": cause}) | ("failure", {"cause": cause}):
+        case events.OutageSeen(kind="quota", provider=provider, again=again):
+            yield "quota", provider, "", int(not again)
+        case events.OutageSeen(kind=cause) | events.FailureReported(cause=cause):
             yield "error", cause, "", 1
-        case (("crash" | "undelivered" | "stall") as kind, _):
-            yield "error", "stalled" if kind == "stall" else kind, "", 1
-        case "gateway", _:
-            yield "drop", GATEWAY, "", int(event.text != "connected")
-        case "probe", {"name": name}:
-            yield "drop", name, "probe", int(bool(event.text))
-        case "leftovers", groups:
-            for group, names in groups.items():
+        case events.RunCrashed():
+            yield "error", "crash", "", 1
+        case events.RunStalled():
+            yield "error", "stalled", "", 1
+        case events.NoticeUndelivered():
+            yield "error", "undelivered", "", 1
+        case events.GatewayChanged(state):
+            yield "drop", GATEWAY, "", int(state != "connected")
+        case events.ProbeRun(fault, name):
+            yield "drop", name, "probe", int(bool(fault))
+        case events.LeftoversCounted(browsers, others):
+            for group, names in (("browsers", browsers), ("others", others)):
                 yield "processes", group, "", 0  # so that none is news too
-                for name, count in Counter(str(names).splitlines()).items():
+                for name, count in Counter(names.splitlines()).items():
                     yield "processes", group, name, count
 
 

@@ -10,6 +10,7 @@ from relay.host import HostError
 from router import places
 from router.clock import DAY, HOUR
 from router.core import Core
+from router.events import LeftoversCounted, ProbeRun, RequestSent
 from router.observe import anomalies, rolling
 from router.observe.advice import Adviser
 from router.observe.anomalies import Anomaly
@@ -48,20 +49,20 @@ class Watcher:
 
     async def _census(self, core: Core) -> None:
         async with core.store.transaction() as tx:
-            if not await tx.events.last("request"):
+            if not await tx.events.last(RequestSent):
                 return
         found = await core.host.leftovers()
         # One that is there only once was on its way out.
         staying = [process for process in found if process.pid in self._pids]
         self._pids = {process.pid for process in found}
-        groups = {
-            group: "\n".join(sorted(p.name for p in staying if p.is_browser is is_browser))
-            for group, is_browser in (("browsers", True), ("others", False))
-        }
+        counted = LeftoversCounted(
+            browsers="\n".join(sorted(p.name for p in staying if p.is_browser)),
+            others="\n".join(sorted(p.name for p in staying if not p.is_browser)),
+        )
         async with core.store.transaction() as tx:
-            last = await tx.events.last("leftovers")
-            if last is None or last.data != groups:
-                await tx.events.add("leftovers", None, "", **groups)
+            last = await tx.events.last(LeftoversCounted)
+            if last is None or last.event != counted:
+                await tx.events.add(counted)
 
     async def _follow(
         self, core: Core, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
@@ -93,4 +94,4 @@ async def _probe(core: Core, name: str, probe: str) -> None:
     except (HostError, ValueError) as error:
         fault = type(error).__name__
     async with core.store.transaction() as tx:
-        await tx.events.add("probe", text=fault, name=name)
+        await tx.events.add(ProbeRun(fault, name))

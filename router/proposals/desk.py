@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from router import grammar
+from router import grammar, stored
 from router.calls import Call, Command
 from router.core import Core
+from router.events import ProposalMoved
 from router.features import Feature
 from router.gates import keeper
 from router.gates.changes import IN_FORCE, Change
@@ -27,7 +28,7 @@ async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> Non
     if last and (last.state in ("open", "applying") or tx.now - last.since < QUIET_FOR):
         return
     proposal = await Proposals(tx).put(replace(proposal, since=tx.now))
-    await tx.events.add("proposal", text=proposal.name, state="open")
+    await tx.events.add(ProposalMoved(proposal.name, "open"))
     if place:
         await _show(tx, proposal, place)
 
@@ -47,7 +48,7 @@ async def _decide(tx: Transaction, press: Press) -> Notice | None:
     # It is the router's own idea, so the breaker holds it as it does any automatic change.
     where = (None, press.place, press.user)
     await keeper.submit(
-        tx, Change("proposal", TARGET, proposal.name, *where, True, asdict(proposal))
+        tx, Change("proposal", TARGET, proposal.name, *where, True, stored.dump(proposal))
     )
     return None
 

@@ -62,7 +62,7 @@ class Proposals(Table[Proposal]):
         return await self._all(f"ORDER BY {order} LIMIT ?", limit)
 
 
-class Proposed(Notice):
+class Proposed(Notice, tag="Proposed"):
     proposal: Proposal
 
     @property
@@ -71,16 +71,16 @@ class Proposed(Notice):
         return tuple(Action(verb, self.proposal.id) for verb in verbs)
 
 
-class ProposalList(Notice):
+class ProposalList(Notice, tag="ProposalList"):
     proposals: tuple[Proposal, ...]
 
 
-class ProposalEnded(Notice):
+class ProposalEnded(Notice, tag="ProposalEnded"):
     why: Literal["applied", "failed", "undone", "stuck"]
     name: str
     findings: tuple[Finding, ...]
     pings = True
 
 
-class ProposalNote(Notice):
+class ProposalNote(Notice, tag="ProposalNote"):
     why: Literal["none", "unknown", "not_open", "rejected"]

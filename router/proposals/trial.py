@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from relay.host import HostError
+from router import stored
 from router.core import Core
+from router.events import ProposalMoved
 from router.gates.changes import Change, Check, Finding, Stage
 from router.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
-from router.records import adapter
 from router.store.database import Transaction
 
 WORSE = 1.2  # times the baseline
@@ -46,13 +47,13 @@ class Means:
 async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
     proposal = await Proposals(tx).update(proposal, state=state, since=tx.now)
     await tx.outbox.revise(f"proposal:{proposal.id}", Proposed(proposal))
-    await tx.events.add("proposal", text=proposal.name, state=state)
+    await tx.events.add(ProposalMoved(proposal.name, state))
 
 
 class Trial:
     def __init__(self, means: Means, core: Core, change: Change) -> None:
         self._means, self._core, self._change = means, core, change
-        self._proposal: Proposal = adapter(Proposal).validate_python(change.data)
+        self._proposal: Proposal = stored.load(Proposal, change.data)
         self.window = core.settings.observe.trial_for
 
     @property
@@ -84,13 +85,13 @@ class Trial:
         gauge = self._means.gauge
         value = await gauge(self._core, self._proposal) if gauge else None
         async with self._core.store.transaction() as tx:
-            stored = await Proposals(tx).get(self._proposal.id)
+            current = await Proposals(tx).get(self._proposal.id)
             if self._change.stage is Stage.TRYING:
-                stored = await Proposals(tx).update(stored, baseline=value)
-        if stored.baseline is None:
+                current = await Proposals(tx).update(current, baseline=value)
+        if current.baseline is None:
             return Check("unverified")
-        if value is not None and value > stored.baseline * WORSE:
-            return Check("failed", Finding("worse", f"{stored.baseline:g} → {value:g}"))
+        if value is not None and value > current.baseline * WORSE:
+            return Check("failed", Finding("worse", f"{current.baseline:g} → {value:g}"))
         return Check("passed")
 
     async def undo(self) -> Finding | None:

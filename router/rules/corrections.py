@@ -12,8 +12,9 @@ from relay.runs import digest
 from router import grammar, likeness
 from router.clock import DAY
 from router.core import Core
+from router.events import CorrectionHeard, QuestionAnswered
 from router.features import ToolError
-from router.records import Lane, Task
+from router.records import Lane, Origin, Task
 from router.rules import correction_log, drafts, life
 from router.rules.enforcing import iteration_of
 from router.rules.library import ALIKE, Library
@@ -96,7 +97,9 @@ async def _tell_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
 
 
 async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:
-    if task.message <= 0 and not task.reply:  # or a schedule could harden a rule by itself
+    if (
+        task.origin is not Origin.MESSAGE and not task.reply
+    ):  # or a schedule could harden a rule by itself
         raise ToolError("The user did not write this just now, so it is no correction of theirs.")
     try:
         rule = drafts.new_rule(
@@ -130,8 +133,10 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
 
 async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
     """A call that a restart cut off may come again, and the user has still said it only once."""
-    latest = await tx.events.latest(task.lane, ("correction", "answer"), MOST_IN_A_TURN)
-    in_turn = takewhile(lambda e: (e.kind, e.task) == ("correction", task.id), reversed(latest))
+    latest = await tx.events.latest(task.lane, (CorrectionHeard, QuestionAnswered), MOST_IN_A_TURN)
+    in_turn = takewhile(
+        lambda e: e.task == task.id and isinstance(e.event, CorrectionHeard), reversed(latest)
+    )
     return any(grammar.key(event.text) == grammar.key(said.text) for event in in_turn)
 
 
@@ -149,7 +154,7 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
 async def _record(
     core: Core, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
 ) -> None:
-    await tx.events.add("correction", task, said.text, repeats=repeats)
+    await tx.events.add(CorrectionHeard(said.text, repeats), task)
     row = {
         "ts": stamp(tx.now),
         "type": said.type,
@@ -174,7 +179,7 @@ async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rul
 
 async def _count(core: Core, tx: Transaction, library: Library, task: Task, draft: Draft) -> str:
     draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
-    last_month = len(await tx.events.times("correction", tx.now - 30 * DAY))
+    last_month = len(await tx.events.times(CorrectionHeard, tx.now - 30 * DAY))
     needed = life.corrections_needed(core.settings.rules.solidify_after, last_month)
     if draft.corrections < needed or draft.conflict:
         await drafts.offer(tx, library, draft, task.place)

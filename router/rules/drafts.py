@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import get_args
 
+from router.events import RuleAdded
 from router.rules import life
 from router.rules.library import REMOVED, Library
 from router.rules.notices import RuleNews, RuleNote, RuleOffered, Shown
@@ -73,7 +74,7 @@ async def close(
     await Drafts(tx).update(draft, open=False)
     await tx.outbox.revise(f"draft:{draft.id}", card)
     if made:
-        await tx.events.add("rule", text=made.text, rule=made.id, source=draft.source)
+        await tx.events.add(RuleAdded(made.text, made.id, draft.source))
     return made
 
 

@@ -9,6 +9,7 @@ import anyio
 
 from relay.runs import Deed
 from router.core import Core
+from router.events import RuleMatched, RuleUnmet
 from router.features import Objection
 from router.records import Lane, Task
 from router.rules import hits
@@ -108,7 +109,7 @@ class Watch:
             del self._owed[rule.id]
             if level != "monitor" and (rule.require or not reminded):
                 async with self._core.store.transaction() as tx:
-                    await tx.events.add("rule_unmet", self._task, cause, rule=rule.id, level=level)
+                    await tx.events.add(RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in again)
         self._retries += bool(again)
@@ -134,7 +135,7 @@ class Watch:
         level = self._level(rule)
         async with self._core.store.transaction() as tx:
             await hits.count(tx, self._enforcer.library, self._task, rule)
-            await tx.events.add("rule_hit", self._task, deed, rule=rule.id, level=level)
+            await tx.events.add(RuleMatched(deed, rule.id, level), self._task)
             if is_shown and level != "meta":
                 await hits.show(tx, self._task, rule, deed, level)
 

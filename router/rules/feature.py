@@ -7,12 +7,13 @@ from functools import partial
 from router.calls import Command
 from router.clock import DAY
 from router.core import Core
+from router.events import RuleExpired
 from router.features import AgentTool, Feature
 from router.rules import commands, correction_log, corrections, scanning, transfers
 from router.rules.buttons import buttons
 from router.rules.enforcing import Enforcer
 from router.rules.library import EXPIRED, Library
-from router.rules.store import Expiries, Obligations
+from router.rules.store import Obligations
 from router.scheduler import Job
 
 
@@ -62,8 +63,8 @@ async def _expire(library: Library, core: Core) -> None:
         for rule in list(library.rules.values()):
             if rule.has_expired(tx.now):
                 file = library.retire(rule, EXPIRED, tx.files)
-                await tx.events.add("rule_expired", text=file.name, folder=rule.folder)
-        for name, folder in {
-            e.text: e.data["folder"] for e in await Expiries(tx).premature()
-        }.items():
+                await tx.events.add(RuleExpired(file.name, rule.folder))
+        premature = [record.event for record in await tx.events.dated_ahead(RuleExpired)]
+        folders = {e.text: e.folder for e in premature if isinstance(e, RuleExpired)}
+        for name, folder in folders.items():
             library.revive(name, str(folder), tx.now, tx.files)

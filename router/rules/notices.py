@@ -45,7 +45,7 @@ class Broken:
     detail: str
 
 
-class RuleNote(Notice):
+class RuleNote(Notice, tag="RuleNote"):
     why: Literal[
         "unknown",
         "bad",
@@ -66,7 +66,7 @@ class RuleNote(Notice):
     detail: str = ""
 
 
-class RuleNews(Notice):
+class RuleNews(Notice, tag="RuleNews"):
     why: Literal[
         "shown",
         "added",
@@ -81,13 +81,13 @@ class RuleNews(Notice):
     rule: Shown
 
 
-class RuleList(Notice):
+class RuleList(Notice, tag="RuleList"):
     why: Literal["rules", "drafts", "scan"]
     rules: tuple[Shown, ...]
     drafts: int = 0
 
 
-class RuleOffered(Notice):
+class RuleOffered(Notice, tag="RuleOffered"):
     draft: int
     rule: Shown
     conflict: Shown | None
@@ -99,7 +99,7 @@ class RuleOffered(Notice):
         return tuple(Action(f"rule_{verb}", self.draft) for verb in verbs if not self.choice)
 
 
-class RuleHit(Notice):
+class RuleHit(Notice, tag="RuleHit"):
     why: Literal["hard", "soft", "monitor", "unmet"]
     hit: int
     rule: str
@@ -113,7 +113,7 @@ class RuleHit(Notice):
         return tuple(Action(verb, self.hit) for verb in verbs)
 
 
-class RulesBroken(Notice):
+class RulesBroken(Notice, tag="RulesBroken"):
     files: tuple[Broken, ...]
 
     @classmethod
@@ -121,7 +121,7 @@ class RulesBroken(Notice):
         return cls(tuple(Broken(file, detail) for file, detail in details.items()))
 
 
-class RulesImported(Notice):
+class RulesImported(Notice, tag="RulesImported"):
     added: int
     advisory: int
     same: int
@@ -129,13 +129,13 @@ class RulesImported(Notice):
     checklists: int
 
 
-class RulesLeftOut(Notice):
+class RulesLeftOut(Notice, tag="RulesLeftOut"):
     """Advisory rules for which the system prompt has no room."""
 
     count: int
     names: tuple[str, ...]
 
 
-class PluginsIdle(Notice):
+class PluginsIdle(Notice, tag="PluginsIdle"):
     names: tuple[str, ...]
     command: str = "claude plugin enable"

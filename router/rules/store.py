@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from router.records import Event, TaskState
+from router.records import TaskState
 from router.rules.rule import Rule, parse
 from router.store.table import Table
 
@@ -65,14 +65,6 @@ class Obligations(Table[Obligation]):
         finished = tuple(state.value for state in TaskState if state.finished)
         state = "(SELECT state FROM tasks WHERE id = obligations.id)"
         await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {finished}")
-
-
-class Expiries(Table[Event]):
-    name, record = "events", Event
-
-    async def premature(self) -> list[Event]:
-        """Those that a clock which was ahead has caused."""
-        return await self._all("WHERE kind = 'rule_expired' AND at > ?", self._tx.now)
 
 
 class Drafts(Table[Draft]):

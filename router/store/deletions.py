@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.records import Entry, Event, Letter, Question, Task, TaskState
+from router.records import Entry, EventRecord, Letter, Question, Task, TaskState
 from router.store.table import Table
 from router.store.work import DELETED
 
@@ -143,10 +143,10 @@ class MessageTasks(Table[Task]):
         return await self._all("WHERE lane = ? AND json_array_length(request, '$.files')", lane)
 
 
-class MessageEvents(Table[Event]):
-    name, record = "events", Event
+class MessageEvents(Table[EventRecord]):
+    name, record = "events", EventRecord
 
-    async def of_task(self, task: Task) -> list[Event]:
+    async def of_task(self, task: Task) -> list[EventRecord]:
         """Its own, and what its iteration has since recorded about no one task."""
         clause = """
             WHERE text != '' AND lane = ?1 AND (task = ?2 OR task IS NULL AND (
@@ -155,15 +155,15 @@ class MessageEvents(Table[Event]):
         """
         return await self._all(clause, task.lane, task.id)
 
-    async def erased_tasks(self, after: int, limit: int) -> list[Event]:
+    async def erased_tasks(self, after: int, limit: int) -> list[EventRecord]:
         """The events that say that a task has lost a message."""
         return await self._all("WHERE kind = 'erased' AND id > ? ORDER BY id LIMIT ?", after, limit)
 
-    async def corrections(self, tasks: list[int]) -> list[Event]:
+    async def corrections(self, tasks: list[int]) -> list[EventRecord]:
         clause = f"WHERE task IN ({', '.join('?' * len(tasks))}) AND kind = 'correction'"
         return await self._all(clause, *tasks)
 
-    async def erased_after(self, erasure: int) -> tuple[int, Event | None] | None:
+    async def erased_after(self, erasure: int) -> tuple[int, EventRecord | None] | None:
         """The next erasure's number and its event, which may since have been dropped."""
         sql = "SELECT id, event FROM erasures WHERE id > ? ORDER BY id LIMIT 1"
         rows = await self._tx.execute(sql, erasure)

@@ -7,7 +7,7 @@ from typing import Literal
 from router.notices import Notice
 
 
-class FileNotChanged(Notice):
+class FileNotChanged(Notice, tag="FileNotChanged"):
     """A change that was announced did not reach its file."""
 
     why: Literal["edited", "failed"]
@@ -16,7 +16,7 @@ class FileNotChanged(Notice):
     pings = True
 
 
-class RowSetAside(Notice):
+class RowSetAside(Notice, tag="RowSetAside"):
     """A stored row could not be decoded."""
 
     table: str

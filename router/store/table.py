@@ -7,7 +7,7 @@ import sqlite3
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from router.records import adapter
+from router import stored
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -29,12 +29,12 @@ class DamagedRowError(Exception):
         return json.dumps(self.row, ensure_ascii=False, default=repr)
 
 
-def _from_json(stored: bytes) -> object:
+def _from_json(text: bytes) -> object:
     """Broken JSON stays as it is, so that its row fails to decode, and not the whole query."""
     try:
-        return json.loads(stored)
+        return json.loads(text)
     except ValueError:
-        return stored
+        return text
 
 
 sqlite3.register_converter("JSON", _from_json)
@@ -59,7 +59,7 @@ class Table(Generic[R]):
 
     async def put(self, record: R) -> R:
         """Insert or overwrite. A record whose id is 0 comes back with a new one."""
-        values = self._columns(record)
+        values = stored.dump(record)
         values["id"] = values["id"] or await self._new_id()
         names = ", ".join(f'"{name}"' for name in values)
         slots = ", ".join("?" * len(values))
@@ -73,7 +73,7 @@ class Table(Generic[R]):
     async def update(self, record: R, **changes: object) -> R:
         """Write these fields alone, so that a stale copy cannot undo another's work."""
         record = replace(record, **changes)
-        values = self._columns(record, {"id", *changes})
+        values = stored.dump(record, {"id", *changes})
         key = values.pop("id")
         setting = ", ".join(f'"{name}" = ?' for name in values)
         sql = f"UPDATE {self.name} SET {setting} WHERE id = ?"
@@ -88,7 +88,7 @@ class Table(Generic[R]):
         records = []
         for row in map(dict, rows):
             try:
-                records.append(adapter(self.record).validate_python(row))
+                records.append(stored.load(self.record, row))
             except (ValueError, LookupError, TypeError) as error:
                 damaged = DamagedRowError(self.name, row, str(error))
                 if await self._is_skipped(damaged):
@@ -111,7 +111,3 @@ class Table(Generic[R]):
 
     async def _first(self, clause: str, *parameters: object) -> R | None:
         return next(iter(await self._all(f"{clause} LIMIT 1", *parameters)), None)
-
-    def _columns(self, record: R, only: set[str] | None = None) -> dict[str, Any]:
-        values: dict[str, Any] = adapter(self.record).dump_python(record, mode="json", include=only)
-        return values

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from relay.runs import Ended
+from router import events, stored
 from router.records import (
     MOVES,
     Binding,
     Breaker,
-    Event,
+    EventRecord,
     IllegalMoveError,
     Lane,
     Question,
@@ -21,6 +23,8 @@ from router.records import (
 from router.store.table import Table
 
 DELETED = "[deleted]"  # stands for the text of a message that the user has deleted
+
+Kind = type[events.Event]
 
 _UNFINISHED = f"state IN {tuple(state.value for state in TaskState if not state.finished)}"
 # A task that has begun keeps its turn. A steer that missed its run goes next.
@@ -90,10 +94,10 @@ class Tasks(Table[Task]):
             raise IllegalMoveError(f"task {task.id}: {task.state} -> {state}")
         if task.state is TaskState.RUNNING:
             changes["worked"] = task.worked + now - task.since
-        events = self._tx.events
-        accepted = await events.about(task, "accepted") if state.finished else None
-        times = {"after": now - task.since} | ({"total": now - accepted.at} if accepted else {})
-        await events.add("task", task, "", state=state, was=task.state, **times)
+        log = self._tx.events
+        accepted = await log.about(task, events.RequestAccepted) if state.finished else None
+        total = now - accepted.at if accepted else None
+        await log.add(events.TaskMoved(state, task.state, now - task.since, total), task)
         return await self.update(task, state=state, since=now, **changes)
 
     async def unfinished(self, lane: int, limit: int = -1) -> list[Task]:
@@ -172,77 +176,91 @@ class Breakers(Table[Breaker]):
         return await self._first("WHERE retry_at > ?", self._tx.now) is not None
 
 
-class Events(Table[Event]):
-    name, record = "events", Event
+class Events(Table[EventRecord]):
+    name, record = "events", EventRecord
 
-    async def add(
-        self,
-        kind: str,
-        about: Task | Lane | None = None,
-        text: str = "",
-        **data: str | float | None,
-    ) -> None:
+    async def add(self, event: events.Event, about: Task | Lane | None = None) -> None:
         task = about.id if isinstance(about, Task) else None
         lane = about.lane if isinstance(about, Task) else about and about.id
+        data = {name: value for name, value in stored.dump(event).items() if value is not None}
+        text = data.pop("text", "")
         await self._tx.execute(
             "INSERT INTO events (at, kind, project, lane, task, text, data) "
             "SELECT ?1, ?2, ifnull((SELECT project FROM lanes WHERE id = ?3), ?7), ?3, ?4, ?5, ?6",
-            *(self._tx.now, kind, lane, task, text, data, data.get("project", "")),
+            *(self._tx.now, event.tag, lane, task, text, data, data.get("project", "")),
         )
 
     async def add_run(self, about: Task | Lane, provider: str, ended: Ended) -> None:
-        how = type(ended.outcome).__name__
-        await self.add("run", about, outcome=how, provider=provider, **asdict(ended.usage))
+        how = type(ended.outcome).__name__  # only ever shown
+        await self.add(events.RunEnded(how, provider, **asdict(ended.usage)), about)
 
     async def add_handover(self, task: Task, digest: str) -> None:
-        """What became of a request's text, once. With no digest, it never reached the agent."""
-        accepted = await self.about(task, "edited") or await self.about(task, "accepted")
-        if (
-            accepted
-            and (due := accepted.data.get("hash"))
-            and not await self.about(task, "handover")
-        ):
-            await self.add("handover", task, hash=digest, accepted=due)
+        """Record once what the agent was given. With no digest, the request never reached it."""
+        latest = await self.about(task, events.RequestEdited, events.RequestAccepted)
+        match latest and latest.event:
+            case events.RequestEdited(due) | events.RequestAccepted(due) if due:
+                if not await self.about(task, events.RequestHandedOver):
+                    await self.add(events.RequestHandedOver(digest, due), task)
 
-    async def about(self, task: Task, kind: str) -> Event | None:
-        """The task's last of this kind."""
-        clause = "WHERE task = ? AND kind = ? ORDER BY id DESC"
-        return await self._first(clause, task.id, kind)
+    async def about(self, task: Task, *kinds: Kind) -> EventRecord | None:
+        """The task's latest of these kinds."""
+        return await self._first(f"WHERE task = ? AND {_among(kinds)} ORDER BY id DESC", task.id)
 
     async def turn_came(self, task: Task) -> float:
         """Since when a running task has waited for nothing in its own lane."""
-        move = await self.about(task, "task")
-        if move is None:
+        move = await self.about(task, events.TaskMoved)
+        if move is None or not isinstance(move.event, events.TaskMoved):
             return task.since
-        clause = "WHERE lane = ? AND kind = 'task' AND id < ? ORDER BY id DESC"
+        clause = f"WHERE lane = ? AND {_among([events.TaskMoved])} AND id < ? ORDER BY id DESC"
         before = await self._first(clause, task.lane, move.id)
-        return max(move.at - float(move.data["after"] or 0), before.at if before else 0)
+        return max(move.at - move.event.after, before.at if before else 0)
 
-    async def latest(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
+    async def latest(self, lane: int, kinds: Sequence[Kind], limit: int) -> list[EventRecord]:
         """The last `limit` of these kinds, oldest first."""
-        clause = f"WHERE lane = ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC"
-        return (await self._all(f"{clause} LIMIT ?", lane, *kinds, limit))[::-1]
+        clause = f"WHERE lane = ? AND {_among(kinds)} ORDER BY id DESC LIMIT ?"
+        return (await self._all(clause, lane, limit))[::-1]
 
-    async def for_model(self, lane: int, kinds: tuple[str, ...], limit: int) -> list[Event]:
+    async def for_model(self, lane: int, kinds: Sequence[Kind], limit: int) -> list[EventRecord]:
         """As `latest`, without what a provider has rejected and would reject again."""
-        left_out = await self.latest(lane, ("left_out",), limit)
-        tasks = {event.task for event in left_out if event.data["what"] in ("request", "all")}
-        since = max((e.id for e in left_out if e.data["what"] in ("handoff", "all")), default=0)
-        events = await self.latest(lane, kinds, limit)
-        return [event for event in events if event.id > since and event.task not in tasks]
+        rejected_tasks, since = set(), 0
+        for record in await self.latest(lane, [events.ContentLeftOut], limit):
+            assert isinstance(record.event, events.ContentLeftOut)
+            if record.event.what in ("request", "all"):
+                rejected_tasks.add(record.task)
+            if record.event.what in ("handoff", "all"):
+                since = record.id
+        found = await self.latest(lane, kinds, limit)
+        return [one for one in found if one.id > since and one.task not in rejected_tasks]
 
-    async def outcome(self, task: Task) -> Event | None:
-        kind = {TaskState.DONE: "result", TaskState.FAILED: "failure"}.get(task.state)
-        return await self.about(task, kind) if kind else None
+    async def outcome(self, task: Task) -> EventRecord | None:
+        if task.state is TaskState.DONE:
+            return await self.about(task, events.ResultGiven)
+        if task.state is TaskState.FAILED:
+            return await self.about(task, events.FailureReported)
+        return None
 
-    async def after(self, event: int, limit: int, kinds: tuple[str, ...] = ()) -> list[Event]:
+    async def after(self, event: int, limit: int, kinds: Sequence[Kind] = ()) -> list[EventRecord]:
         # The plus keeps SQLite on the ids, which costs only what is new.
-        among = f"AND +kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
-        return await self._all(f"WHERE id > ? {among} ORDER BY id LIMIT ?", event, *kinds, limit)
+        among = f"AND +{_among(kinds)}" if kinds else ""
+        return await self._all(f"WHERE id > ? {among} ORDER BY id LIMIT ?", event, limit)
 
-    async def last(self, kind: str) -> Event | None:
-        return await self._first("WHERE kind = ? ORDER BY id DESC", kind)
+    async def last(self, kind: Kind) -> EventRecord | None:
+        return await self._first("WHERE kind = ? ORDER BY id DESC", kind.tag)
 
-    async def times(self, kind: str, since: float) -> list[float]:
+    async def host_status(self, name: str) -> str:
+        """Empty if none has been recorded."""
+        clause = "WHERE kind = ? AND json_extract(data, '$.name') = ? ORDER BY id DESC"
+        found = await self._first(clause, events.HostChanged.tag, name)
+        return found.text if found else ""
+
+    async def times(self, kind: Kind, since: float) -> list[float]:
         sql = "SELECT at FROM events WHERE kind = ? AND at >= ? ORDER BY at"
-        return [row["at"] for row in await self._tx.execute(sql, kind, since)]
+        return [row["at"] for row in await self._tx.execute(sql, kind.tag, since)]
+
+    async def dated_ahead(self, kind: Kind) -> list[EventRecord]:
+        """Those that were recorded while the clock was wrong."""
+        return await self._all("WHERE kind = ? AND at > ?", kind.tag, self._tx.now)
+
+
+def _among(kinds: Sequence[Kind]) -> str:
+    return f"kind IN ({', '.join(repr(kind.tag) for kind in kinds)})"

@@ -52,7 +52,7 @@ SPECIAL = {
     "verbs": st.just(("mend", "confirm")),
     (Finding, "why"): st.sampled_from(FINDINGS),
     (RuleList, "rules"): st.deferred(lambda: st.tuples(values(Shown))),
-    (Record, "kind"): st.sampled_from(history.KINDS),
+    (Record, "kind"): st.sampled_from([kind.tag for kind in history.KINDS]),
     (Reflected, "sections"): st.just(dict.fromkeys(Weekly.model_fields, ("a",))),
     (Proposed, "proposal"): PROPOSALS,
     (ProposalList, "proposals"): st.tuples(PROPOSALS),
@@ -98,7 +98,7 @@ def test_both_languages_have_the_same_templates_with_the_same_fields():
     assert fields("zh") == fields("en")
 
 
-@pytest.mark.parametrize("kind", [k for k in notices.KINDS.values() if k not in NEVER_SHOWN])
+@pytest.mark.parametrize("kind", [k for k in notices.BY_TAG.values() if k not in NEVER_SHOWN])
 @settings(max_examples=10, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_every_notice_can_be_shown_in_both_languages(kind, data):

@@ -13,6 +13,7 @@ from router.builtin import builtin
 from router.core import Core
 from router.messages import Action, Attachment, Incoming, Press
 from router.notices import Progress
+from router.records import EventRecord
 from router.router import Router
 from router.settings import Settings
 from router.store import schema
@@ -33,6 +34,12 @@ def asking(*questions, multi_select=False):
 def kinds(notices):
     """Such as `["Receipt.new", "Answer"]`."""
     return [type(n).__name__ + (f".{n.why}" if hasattr(n, "why") else "") for n in notices]
+
+
+async def add_stored_event(tx, tag, text, project="shop", lane=None):
+    """An event with this tag and text, and whatever else its class needs."""
+    fields = dict.fromkeys(("verdict", "tier", "by", "why", "commit", "project"), "user")
+    await tx.events.put(EventRecord(tx.now, tag, project, lane, None, text, {} if lane else fields))
 
 
 class Place:

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from router.events import GatewayIdentified, ResultGiven
 from router.records import IllegalMoveError, TaskState
 from router.store import schema
 from router.store.database import Store
@@ -21,7 +22,7 @@ def query(path, sql):
 
 async def touch(path):
     async with Store.open(path, FakeClock()) as store, store.transaction() as tx:
-        await tx.events.add("opened")
+        await tx.events.add(GatewayIdentified())
 
 
 @pytest.fixture
@@ -68,8 +69,8 @@ async def test_a_full_disk_is_named_and_leaves_no_half_of_a_transaction(path):
         with pytest.raises(StorageError, match="disk space"):
             async with store.transaction() as tx:
                 await tx.execute("PRAGMA max_page_count = 1")
-                await tx.events.add("small")
-                await tx.events.add("large", text="x" * 100_000)
+                await tx.events.add(ResultGiven("small"))
+                await tx.events.add(ResultGiven("x" * 100_000))
     assert query(path, "SELECT count(*) FROM events") == 1
 
 

@@ -12,6 +12,7 @@ from bot.web import server
 from bot.web.access import AccessKey
 from relay import runs
 from relay.masking import Mask
+from router.events import GatewayChanged
 from router.proposals.desk import propose
 from router.proposals.store import Proposal, Said
 from tests.rig.loopback import serve
@@ -69,7 +70,7 @@ async def serving(stage, **settings):
 
 async def note_gateway(stage, state):
     async with stage.store.transaction() as tx:
-        await tx.events.add("gateway", text=state)
+        await tx.events.add(GatewayChanged(state))
 
 
 async def tell_story(stage):

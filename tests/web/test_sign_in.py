@@ -4,6 +4,7 @@ import asyncio
 import stat
 from dataclasses import replace
 
+from router.events import RuleUnmet
 from tests.router.stage import QUOTA
 from tests.web.bench import Site, free_port, new_session, other_server, serving, tell_story
 
@@ -43,7 +44,7 @@ async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(stage):
 async def test_health_and_metrics_are_open_and_carry_nobodys_words(stage):
     async with serving(stage) as site, new_session() as stranger:
         async with stage.store.transaction() as tx:
-            await tx.events.add("rule_unmet", await tx.lanes.get(1), "zebra", rule="zebra-first")
+            await tx.events.add(RuleUnmet("zebra", "zebra-first"), await tx.lanes.get(1))
         stage.host.next_run(replace(QUOTA, words="zebra is out of credit"))
         await stage.thread("zebra title").say("zebra request")
         assert "zebra is out of credit" in await site.text("/")

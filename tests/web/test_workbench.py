@@ -12,7 +12,7 @@ from relay import runs
 from router.delivery import wishes
 from router.delivery.store import Deliveries, Obstacle
 from router.observe.schedules import SCHEDULES
-from tests.router.stage import DAY, HOUR, QUOTA
+from tests.router.stage import DAY, HOUR, QUOTA, add_stored_event
 from tests.web.bench import (
     SCRIPT,
     SECRET,
@@ -120,7 +120,7 @@ async def test_long_lists_come_in_pages_that_leave_nothing_out(stage):
             chat = await tx.lanes.get(1)
             for n in range(100):
                 await tx.lanes.put(replace(chat, id=0, name=f"work-{n}"))
-                await tx.events.add("of_a_later_release", chat, f"step-{n}")
+                await add_stored_event(tx, "of_a_later_release", f"step-{n}", lane=chat.id)
         page = await site.text("/")
         assert page.count(">work-") == 10
         newest_first = [[str(n) for n in range(top, top - 50, -1)] for top in (99, 49)]

@@ -7,6 +7,7 @@ from bot.features import features
 from relay import runs
 from relay.masking import Mask
 from router.settings import Settings
+from tests.router.stage import add_stored_event
 
 TOKEN = "the-bots-own-token"
 SUNDAY_NIGHT = (2 * 24 + 1) * 3600  # from the fake clock's start, to 21:00 in Shanghai
@@ -57,7 +58,7 @@ class Mind:
     async def happened(self, *texts, kind="result", project="shop"):
         async with self.stage.store.transaction() as tx:
             for text in texts:
-                await tx.events.add(kind, text=text, project=project)
+                await add_stored_event(tx, kind, text, project=project)
 
     async def found(self, words, place=None):
         notice = await self.reply(f"!search {words}", place)

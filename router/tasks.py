@@ -1,0 +1,39 @@
+"""Makes and stops tasks. No other module does either."""
+
+from __future__ import annotations
+
+from relay.runs import Prompt, digest
+from router import answers, events, questions
+from router.records import Origin, Task, TaskState
+from router.store.database import Transaction
+
+
+async def enqueue(
+    tx: Transaction,
+    lane: int,
+    request: Prompt,
+    origin: Origin,
+    *,
+    place: int,
+    user: int,
+    message: int = 0,
+    steer: bool = False,
+    schedule: int | None = None,
+) -> Task:
+    """`message` is the one that the user sent, and `schedule` the one that fired."""
+    task = Task(lane, place, user, message, request, tx.now, origin=origin, steer=steer)
+    task = await tx.tasks.put(task)
+    if origin is Origin.ROUTER:
+        accepted = events.RequestAccepted(by="router")
+    else:
+        text_digest = digest(request.text) if request.text.strip() else ""
+        accepted = events.RequestAccepted(text_digest, schedule=schedule)
+    await tx.events.add(accepted, task)
+    return task
+
+
+async def stop(tx: Transaction, task: Task) -> None:
+    """The dispatcher then ends its run, if it has one."""
+    await questions.withdraw(tx, task)
+    await answers.post_and_forget(tx, task)
+    await tx.tasks.move(task, TaskState.STOPPED)
