@@ -5,7 +5,7 @@ DIR ?= .
 BIN := $(abspath $(VENV))/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --prefer-binary -c constraints.txt
 # The `claude` extra is large, so it is fetched only where no Claude Code is new enough.
-USE := $(VENV)/.has-$(shell claude --version 2>/dev/null | $(PYTHON) -B relay/claude/version.py && echo bot || echo claude)
+USE := $(VENV)/.has-$(shell claude --version 2>/dev/null | $(PYTHON) -B relay/agents/claude/version.py && echo bot || echo claude)
 HINDSIGHT ?= $(VENV)/hindsight
 # Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
@@ -32,7 +32,7 @@ test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 	"$(BIN)/pytest" -m browser
 
 test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
-	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal tests/temporal tests/relay
+	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal tests/remote tests/relay
 
 coverage: $(VENV)/.has-test
 	"$(BIN)/coverage" erase

@@ -14,9 +14,9 @@ from itertools import accumulate
 from pathlib import Path
 
 from relay.runs import Answered, RunSpec
-from router.memory import history
-from router.memory.backend import MAX_MODEL
-from tests.router.memory.mind import Mind
+from router.features.memory import history
+from router.features.memory.backend import MAX_MODEL
+from tests.router.features.memory.mind import Mind
 from tests.router.stage import Stage
 
 SIZES, REPEATS = (8_000, 100_000), 9

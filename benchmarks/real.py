@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 import psutil
 
+from tests.bot.web.bench import free_port
 from tests.desk import Desk
 from tests.rig import World
-from tests.web.bench import free_port
 
 
 @asynccontextmanager

@@ -11,9 +11,9 @@ from pathlib import Path
 import anyio
 
 from relay.runs import Deed
-from router.rules import drafts, patterns
-from router.rules.enforcing import Enforcer
-from router.rules.library import Library
+from router.features.rules import drafts, patterns
+from router.features.rules.enforcing import Enforcer
+from router.features.rules.library import Library
 
 RULES, ROUNDS, GOAL_MS = 1000, 300, 2
 

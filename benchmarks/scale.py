@@ -10,11 +10,11 @@ from statistics import median
 
 from benchmarks.staged import staged
 from benchmarks.table import Table, ms
-from router.delivery import aftercare
-from router.memory import history
-from router.observe import rolling
+from router.features.delivery import post_task
+from router.features.memory import history
+from router.features.observe import rollup
+from tests.bot.web.bench import serving
 from tests.router.stage import DAY
-from tests.web.bench import serving
 
 PROJECTS, ROUNDS = (10, 100), 21
 ITERATIONS, EVENTS, TURNS = 100, 100, 15  # to a project; to an iteration, twice
@@ -57,10 +57,10 @@ async def fill(stage, projects):
             tx, "events", lanes, its, at=at, project=project, lane=lane, task=f"{task} + task"
         )
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
-        await tx.raise_mark(aftercare.CURSOR, last)
+        await tx.raise_mark(post_task.CURSOR, last)
         await tx.raise_mark(history.CURSOR, last)
-        await tx.raise_mark(rolling.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
-    await rolling.roll_up(stage.router.core)
+        await tx.raise_mark(rollup.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
+    await rollup.roll_up(stage.router.core)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")
     )

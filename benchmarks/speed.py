@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks.real import at_rest, running, shown_at
 from benchmarks.table import Table, ms
-from relay.claude.linger import MOST_IDLE
+from relay.agents.claude.linger import MOST_IDLE
 from tests.rig import CLAUDE
 
 ROUNDS, STARTS = 15, 7

@@ -2,7 +2,7 @@
 
 from bot.features import features
 from relay.host import HostError
-from router.settings import Settings
+from router.model.settings import Settings
 from tests.router.stage import Stage
 from tests.router.stand_ins import PaperMachine
 

@@ -17,15 +17,15 @@ from bot.errors import UserError
 from bot.features import features
 from relay.local import LocalHost, Machine
 from relay.masking import LearningMask
-from router.clock import SystemClock
-from router.core import Core
-from router.hosts import HOSTS
+from router.execution.hosts import HOSTS
+from router.model.clock import SystemClock
+from router.model.surface import Surface
 from router.router import Router
-from router.store import backups
+from router.runtime.context import Core
 from router.store.database import Store
+from router.store.recovery import backups
+from router.store.recovery.witness import Witness
 from router.store.schema import explained
-from router.store.witness import Witness
-from router.surface import Surface
 
 
 def machine(config: Config, config_file: Path | None, ledgers: Path) -> Machine:

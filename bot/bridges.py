@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from router.memory.books import CAPS, Books, UnreadableError
-from router.rules.drafts import new_rule
-from router.rules.library import REMOVED, Library
-from router.rules.rule import Rule
+from router.features.memory.files import CAPS, Books, UnreadableError
+from router.features.rules.drafts import new_rule
+from router.features.rules.library import REMOVED, Library
+from router.features.rules.rule import Rule
 from router.store.database import Transaction
 
 

@@ -7,25 +7,25 @@ from functools import partial
 
 from bot.bridges import Rulebook, memory_entries
 from bot.errors import UserError
-from bot.wording.catalogue import Catalogue
-from router.builtin import builtin
-from router.delivery.feature import DELIVERY
-from router.delivery.merge import MergeSubject
-from router.features import Feature
-from router.gates import keeper
-from router.memory import feature as memory
-from router.memory.books import Books
-from router.memory.governor import MemoryEdit
-from router.observe import feature as observe
-from router.observe.advice import Adviser
-from router.observe.overrides import SettingChange
-from router.observe.remedies import NewIteration, NewRule, gauge
-from router.observe.schedules import SCHEDULES
-from router.proposals.desk import PROPOSALS
-from router.proposals.trial import Means, Remedy, Trial
-from router.rules import feature as rules
-from router.rules.library import Library
-from router.settings import Settings
+from bot.render.catalogue import Catalogue
+from router.commands.builtin import builtin
+from router.features.delivery.feature import DELIVERY
+from router.features.delivery.merge import MergeSubject
+from router.features.gates import pipeline
+from router.features.memory import feature as memory
+from router.features.memory.files import Books
+from router.features.memory.governor import MemoryEdit
+from router.features.observe import feature as observe
+from router.features.observe.actions import NewIteration, NewRule, gauge
+from router.features.observe.advice import Adviser
+from router.features.observe.overrides import SettingChange
+from router.features.proposals.commands import PROPOSALS
+from router.features.proposals.trial import Means, Remedy, Trial
+from router.features.rules import feature as rules
+from router.features.rules.library import Library
+from router.features.schedules.feature import SCHEDULES
+from router.model.settings import Settings
+from router.runtime.feature import Feature
 
 
 def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Feature]:
@@ -54,5 +54,5 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
         }
     # The gates are always there, to see through a change that was begun.
     trial = partial(Trial, Means(remedies, gauge if on.observe else None))
-    gates = keeper.feature({"merge": MergeSubject, "proposal": trial})
+    gates = pipeline.feature({"merge": MergeSubject, "proposal": trial})
     return [builtin(settings), gates, *optional, *[PROPOSALS] * bool(remedies)]

@@ -10,7 +10,7 @@ from bot.errors import UserError
 from relay.host import Link
 
 if TYPE_CHECKING:
-    from relay.temporal.carrier import Server
+    from relay.remote.transport import Server
 
 
 def server(config: Config) -> Server:
@@ -19,7 +19,7 @@ def server(config: Config) -> Server:
             "[temporal] needs the `temporal` extra. Install hermes-router with it, "
             'as in: pip install ".[temporal]"'
         )
-    from relay.temporal.carrier import Server
+    from relay.remote.transport import Server
 
     given = config.temporal
     return Server(given.address, given.secret, given.namespace, given.tls, given.api_key)
@@ -30,8 +30,8 @@ async def links(config: Config) -> dict[str, Link]:
     if not config.hosts:
         return {}
     temporal, timeout = server(config), config.temporal.timeout
-    from relay.temporal.carrier import Sender
-    from relay.temporal.link import TemporalLink
+    from relay.remote.client import TemporalLink
+    from relay.remote.transport import Sender
 
     keys = tuple(provider.api_key_env for provider in config.providers if provider.api_key_env)
     return {

@@ -11,7 +11,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from relay.masking import Mask
-from router.logs import subject
+from router.runtime.log_context import subject
 from router.store.schema import explained
 
 FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4

@@ -10,8 +10,8 @@ import anyio
 
 from bot.config import Config
 from bot.errors import UserError
-from bot.wording.catalogue import Catalogue
-from relay.process import scrubbed
+from bot.render.catalogue import Catalogue
+from relay.processes.spawn import scrubbed
 from router.store import requirements as sqlite
 
 OLDEST_GIT = (2, 28)  # for `diff --no-relative`

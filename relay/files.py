@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay.env_files import is_env_file
 from relay.host import HostError, Workspace
+from relay.secrets.env_files import is_env_file
 
 _CREDENTIALS = re.compile(
     r"""(.*/)?(

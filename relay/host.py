@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal, NoReturn, Protocol
 
-from relay.history import History
+from relay.repo import History
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 
 Presence = Literal["unknown", "here", "away"]

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import anyio
 
-from relay import cards, deploys, diffs, files, local_files, projects, removal
-from relay.claude.cli import Claude
-from relay.codex import Codex
-from relay.env_files import EnvFiles
-from relay.git import Git
-from relay.health import check_health, reach
+from relay import files
+from relay.agents.claude.cli import Claude
+from relay.agents.codex.cli import Codex
+from relay.agents.health import check_health, reach
+from relay.git import diffs, local_files, projects, state_files
+from relay.git.cli import Git
+from relay.git.history import LocalHistory
+from relay.git.local_files import INCLUDE_LIST
 from relay.host import (
     BaseChange,
     Completed,
@@ -27,11 +29,12 @@ from relay.host import (
     TooLargeError,
     Workspace,
 )
-from relay.local_files import INCLUDE_LIST
-from relay.merging import LocalHistory
-from relay.process import Processes, scrubbed
+from relay.processes import deploys
+from relay.processes.spawn import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
-from relay.workspaces import Workspaces
+from relay.secrets.env_files import EnvFiles
+from relay.worktrees import removal
+from relay.worktrees.workspaces import Workspaces
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,7 @@ class LocalHost:
 
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
         with _shown():
-            await cards.write(self._git, project, state, tasks)
+            await state_files.write(self._git, project, state, tasks)
 
     async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
         with _shown():

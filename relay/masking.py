@@ -12,8 +12,9 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from relay import atomic, fingerprints, token_shapes
-from relay.token_shapes import Span
+from relay import atomic
+from relay.secrets import fingerprints, token_shapes
+from relay.secrets.token_shapes import Span
 
 log = logging.getLogger(__name__)
 

@@ -9,19 +9,19 @@ from typing import Literal
 
 import anyio
 
-from router import requests, restoring
-from router.core import Core
-from router.dispatcher import Dispatcher
-from router.intake import Intake
-from router.messages import Incoming, Press
-from router.notices import Brief, Notice
-from router.outbox import Courier
-from router.progress import StatusBoard
-from router.records import Entry
-from router.restoring import StaleButton, Traces
-from router.scheduler import keep_alive, keep_schedule, past_damaged_rows
-from router.store.backups import RESTORED
+from router.execution.dispatcher import Dispatcher
+from router.inbound import requests, restoring
+from router.inbound.intake import Intake
+from router.inbound.restoring import StaleButton, Traces
+from router.model.messages import Incoming, Press
+from router.model.notices import Brief, Notice
+from router.model.records import Entry
+from router.outbound.progress import StatusBoard
+from router.outbound.sender import Courier
+from router.runtime.context import Core
+from router.runtime.scheduler import keep_alive, keep_schedule, past_damaged_rows
 from router.store.mail import GENERATION
+from router.store.recovery.backups import RESTORED
 
 CURSOR, UNCHECKED = "cursor", "history_unchecked"
 

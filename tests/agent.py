@@ -1,7 +1,7 @@
 """A scripted model for the real `claude`: what it does in answer to what the user says."""
 
-from relay.claude.cli import GO_ON
-from relay.claude.wire import SERVER
+from relay.agents.claude.cli import GO_ON
+from relay.agents.claude.wire import SERVER
 from tests.rig import tool_use
 
 _NOT_THE_USERS = ("<system-reminder>", "[Request interrupted", "Continue from where you left")

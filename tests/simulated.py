@@ -9,15 +9,15 @@ import anyio
 import simcord
 
 from bot import app, config
-from bot.discord.bot import Listener
-from bot.discord.inbound import Inbound
-from bot.discord.interactions import Interactions
-from bot.discord.rest import Rest
-from bot.discord.surface import MARKUP, DiscordSurface
-from bot.wording.catalogue import Catalogue
-from bot.wording.pages import Typesetter
+from bot.render.catalogue import Catalogue
+from bot.render.pages import Typesetter
+from bot.surfaces.discord.bot import Listener
+from bot.surfaces.discord.inbound import Inbound
+from bot.surfaces.discord.interactions import Interactions
+from bot.surfaces.discord.rest import Rest
+from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
-from router.notices import StorageFailed
+from router.model.notices import StorageFailed
 from tests.rig import until
 
 

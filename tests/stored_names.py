@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 import router
-from router import events, notices
-from router.delivery.store import Merge
+from router.features.delivery.store import Merge
+from router.model import events, notices
 from router.store.table import Table
 
 FILE = Path(__file__).with_suffix(".txt")

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relay.host import LinkStatus
-from router.core import Core
-from router.events import GatewayChanged
-from router.observe import board_store, points
-from router.observe.board_store import Listing, Project, Wait
-from router.observe.readings import Reading
-from router.proposals.store import Proposal, Proposals
-from router.records import Breaker, TaskState
+from router.features.observe import points
+from router.features.observe.readings import Reading
+from router.features.proposals.store import Proposal, Proposals
+from router.model.events import GatewayChanged
+from router.model.records import Breaker, TaskState
+from router.runtime.context import Core
+from router.store import queries
+from router.store.queries import Listing, Project, Wait
 
 LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
 
@@ -90,11 +91,11 @@ async def read(core: Core, started: float) -> Board:
         return Board(
             found,
             readings,
-            await board_store.waits(tx),
-            await board_store.projects(tx),
-            await board_store.listings(tx, "", LATEST_ITERATIONS, 0),
+            await queries.waits(tx),
+            await queries.projects(tx),
+            await queries.listings(tx, "", LATEST_ITERATIONS, 0),
             tuple(await Proposals(tx).recent(LATEST_PROPOSALS)),
-            await board_store.open_proposals(tx),
+            await queries.open_proposals(tx),
             {state.value: census[state] for state in TaskState if not state.finished},
             await tx.outbox.count(),
         )

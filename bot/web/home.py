@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bot import markdown
+from bot.render import markdown
+from bot.render.proposals import evidence
 from bot.web import iterations, trends
 from bot.web.board import Board, Provider
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
-from bot.wording.proposals import evidence
-from router.observe.board_store import Project, Wait
-from router.proposals.store import Proposal
+from router.features.proposals.store import Proposal
+from router.store.queries import Project, Wait
 
 WAITS_SHOWN = 30
 

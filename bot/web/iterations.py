@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bot import markdown
+from bot.render import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row, tone
-from router.observe.board_store import Listing
-from router.records import EventRecord
+from router.model.records import EventRecord
+from router.store.queries import Listing
 
 PER_PAGE = 50  # a page is given one more than this, if there is one, to show that it goes on
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters

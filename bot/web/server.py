@@ -20,8 +20,8 @@ from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
 from bot.web.view import View
 from relay.masking import Mask
-from router.core import Core
-from router.observe import board_store
+from router.runtime.context import Core
+from router.store import queries
 
 log = logging.getLogger(__name__)
 
@@ -153,7 +153,7 @@ class Workbench:
     async def _iterations(self, request: web.Request) -> web.Response:
         project, page = request.query.get("project", ""), _number(request, "page", 1)
         async with self._core.store.transaction() as tx:
-            found = await board_store.listings(tx, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
+            found = await queries.listings(tx, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
         if not found and (project or page > 1):
             raise web.HTTPNotFound
         project, found = self._mask((project, found))
@@ -164,8 +164,8 @@ class Workbench:
         async with self._core.store.transaction() as tx:
             if (lane := await tx.lanes.find(int(request.match_info["lane"]))) is None:
                 raise web.HTTPNotFound
-            one = await board_store.listing(tx, lane)
-            events = await board_store.timeline(tx, lane.id, before, PER_PAGE + 1)
+            one = await queries.listing(tx, lane)
+            events = await queries.timeline(tx, lane.id, before, PER_PAGE + 1)
         return _html(iterations.timeline_page(self._view(request), *self._mask((one, events))))
 
     async def _health(self, _request: web.Request) -> web.Response:

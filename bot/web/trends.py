@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import timedelta
 
-from bot import markdown
+from bot.render import markdown
+from bot.render.observe import PARTS_SHOWN, figure
 from bot.web.markup import Html, tag
 from bot.web.view import View, badge, facts, tone
-from bot.wording.observe import PARTS_SHOWN, figure
-from router.observe.readings import Reading, Unit
+from router.features.observe.readings import Reading, Unit
 
 _STEP, _HEIGHT = 10, 30
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from urllib.parse import urlencode
 
+from bot.render.catalogue import Catalogue, templates
 from bot.web.markup import Child, Html, tag
-from bot.wording.catalogue import Catalogue, templates
-from router.settings import Settings
+from router.model.settings import Settings
 
 _TONES = {
     "good": ("ok", "good", "running", "merged", "applied", "connected", "result", "delivered"),

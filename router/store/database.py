@@ -10,17 +10,18 @@ from pathlib import Path
 
 import anyio
 
-from router.clock import SET_BACK, Clock
-from router.notices import Notice
-from router.store import damage, rewinding, schema
+from router.model.clock import SET_BACK, Clock
+from router.model.notices import Notice
+from router.store import schema
 from router.store.files import Renames, StagedFiles
 from router.store.mail import Inbox, Outbox
 from router.store.notices import FileNotChanged
+from router.store.recovery import damage, rewinding
+from router.store.recovery.witness import COMMITS, Witness
 from router.store.schema import explained
+from router.store.signals import Bell
 from router.store.table import DamagedRowError
-from router.store.witness import COMMITS, Witness
-from router.store.work import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
-from router.workers import Bell
+from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.records import Entry, EventRecord, Letter, Question, Task, TaskState
+from router.model.records import Entry, EventRecord, Letter, Question, Task, TaskState
 from router.store.table import Table
-from router.store.work import DELETED
+from router.store.tables import DELETED
 
 _FINISHED = tuple(state.value for state in TaskState if state.finished)
 

@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import replace
 from typing import Literal
 
-from router.clock import HOUR
-from router.messages import Incoming
-from router.notices import Notice
-from router.records import Entry, Letter, dump_notice
+from router.model.clock import HOUR
+from router.model.messages import Incoming
+from router.model.notices import Notice
+from router.model.records import Entry, Letter, dump_notice
 from router.store.table import Table
 
 GENERATION = "generation"  # a mark

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from router.notices import Notice
+from router.model.notices import Notice
 
 
 class FileNotChanged(Notice, tag="FileNotChanged"):

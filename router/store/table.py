@@ -7,7 +7,7 @@ import sqlite3
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from router import stored
+from router.model import stored
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

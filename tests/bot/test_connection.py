@@ -2,7 +2,7 @@ from bisect import bisect_left
 
 import pytest
 
-from bot.discord.connection import DAY, next_identify
+from bot.surfaces.discord.connection import DAY, next_identify
 
 
 @pytest.mark.parametrize("gap", [0.01, 1, 30, 86, 119])

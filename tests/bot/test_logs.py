@@ -5,7 +5,7 @@ import pytest
 
 from bot import logs
 from relay.masking import Mask
-from router.logs import about
+from router.runtime.log_context import about
 from router.store.schema import StorageError
 
 SECRET = 'se"cret-value'

@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.discord.dialect import RULE, translate
-from bot.markdown import block, clip, code, plain, quote, readable_tables, split, width
+from bot.render.markdown import block, clip, code, plain, quote, readable_tables, split, width
+from bot.surfaces.discord.dialect import RULE, translate
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 parser = MarkdownIt()

@@ -2,11 +2,11 @@
 
 import base64
 
-from bot.wording.catalogue import Catalogue
-from bot.wording.pages import Typesetter
+from bot.render.catalogue import Catalogue
+from bot.render.pages import Typesetter
 from relay.masking import Mask
-from router.notices import FileSent
-from router.settings import Settings
+from router.model.notices import FileSent
+from router.model.settings import Settings
 
 
 def test_a_file_that_the_agent_sends_loses_its_secrets_and_nothing_else():

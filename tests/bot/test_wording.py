@@ -10,23 +10,23 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bot import markdown
-from bot.discord.surface import MARKUP
 from bot.features import features
-from bot.wording.catalogue import Catalogue, templates
-from bot.wording.pages import Typesetter
+from bot.render import markdown
+from bot.render.catalogue import Catalogue, templates
+from bot.render.pages import Typesetter
+from bot.surfaces.discord.surface import MARKUP
 from relay.masking import Mask
 from relay.runs import Approval, Clarification, Option, Todo, Usage
-from router import notices
-from router.delivery.notices import Offer
-from router.gates.changes import Finding
-from router.memory import history
-from router.memory.backend import Weekly
-from router.memory.governor import ideas
-from router.memory.notices import Record, Reflected
-from router.proposals.store import ProposalList, Proposed
-from router.rules.notices import RuleList, Shown
-from router.settings import Settings
+from router.features.delivery.notices import Offer
+from router.features.gates.changes import Finding
+from router.features.memory import history
+from router.features.memory.backend import Weekly
+from router.features.memory.governor import ideas
+from router.features.memory.notices import Record, Reflected
+from router.features.proposals.store import ProposalList, Proposed
+from router.features.rules.notices import RuleList, Shown
+from router.model import notices
+from router.model.settings import Settings
 
 LANGUAGES = ("zh", "en")
 COMMANDS = [command for feature in features(Settings()) for command in feature.commands]

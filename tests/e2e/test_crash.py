@@ -49,7 +49,8 @@ async def test_survivors_are_reaped_at_start_and_three_crashes_in_a_row_hold_the
         assert not desk.bot.orphans()
         for child in desk.bot.children():
             with suppress(psutil.Error):  # a child may end at any moment
-                if "relay.reaper" in " ".join(child.cmdline()):  # so that the next start must reap
+                # Without its reaper, the next start must end what is left.
+                if "relay.processes.reaper" in " ".join(child.cmdline()):
                     child.kill()
         await desk.bot.restart()
 

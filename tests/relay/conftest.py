@@ -8,8 +8,8 @@ import pytest
 
 from relay.local import LocalHost, Machine
 from relay.runs import Ended, Prompt, RunSpec, Started
+from tests.remote.server import temporal  # noqa: F401
 from tests.rig import CLAUDE
-from tests.temporal.server import temporal  # noqa: F401
 
 HOSTS = ["local", pytest.param("temporal", marks=pytest.mark.temporal)]
 

@@ -8,11 +8,12 @@ import tempfile
 
 import pytest
 
-from relay import env_files, fingerprints, process
-from relay.claude import wire
-from relay.env_files import EnvFiles
+from relay.agents.claude import wire
 from relay.host import HostError, Workspace
 from relay.masking import LearningMask, Mask
+from relay.processes import spawn
+from relay.secrets import env_files, fingerprints
+from relay.secrets.env_files import EnvFiles
 
 
 def noise(length, seed=""):
@@ -196,7 +197,7 @@ def test_a_text_that_is_cut_before_it_is_masked_keeps_no_part_of_a_secret(room):
     command = f"curl {'x' * (280 - room)} {secret} 然后继续"
     with tempfile.TemporaryFile() as output:
         output.write(f"出错 {secret} done".encode())
-        cut = [wire.tool_started("Bash", {"command": command}).summary, process.tail(output, room)]
+        cut = [wire.tool_started("Bash", {"command": command}).summary, spawn.tail(output, room)]
 
     for text in Mask([secret])(tuple(cut)):
         assert not re.search("Zq|d3", text)

@@ -8,14 +8,14 @@ import anyio
 
 from relay import runs
 from relay.local import LocalHost
-from router import iterations
-from router.builtin import builtin
-from router.core import Core
-from router.messages import Action, Attachment, Incoming, Press
-from router.notices import Progress
-from router.records import EventRecord
+from router.commands.builtin import builtin
+from router.inbound import iterations
+from router.model.messages import Action, Attachment, Incoming, Press
+from router.model.notices import Progress
+from router.model.records import EventRecord
+from router.model.settings import Settings
 from router.router import Router
-from router.settings import Settings
+from router.runtime.context import Core
 from router.store import schema
 from router.store.database import Store
 from tests.router.stand_ins import USER, FakeClock, RecordingSurface, ScriptedHost

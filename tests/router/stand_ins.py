@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 
 from relay import runs
 from relay.host import Diff, Survey
-from router.notices import Notice
-from router.surface import AwayError, GoneError, Sent
+from router.model.notices import Notice
+from router.model.surface import AwayError, GoneError, Sent
 
 USER = 7
 

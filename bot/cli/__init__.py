@@ -1,0 +1,71 @@
+"""The command line. A subcommand's module is imported only when it is asked for."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import anyio
+
+from bot import certificates, invocation
+from bot.errors import UserError, first_of
+from router.store.schema import StorageError
+
+NEEDS_MENDING = 78  # EX_CONFIG, on which a service manager should not restart us
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("hermes-router", description="Run Claude Code from Discord.")
+    top.add_argument("--version", action="version", version=version("hermes-router"))
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=does, description=does)
+        added.add_argument("--config", metavar="PATH", help="the config file")
+        return added
+
+    command("run", "run the bot")
+    command("init", "set up, step by step")
+    doctor = command("doctor", "check everything, and say how to mend it")
+    doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
+    command("chat", "use the same router in this terminal, on the current directory")
+    relay = command("relay", "pass standard input to Claude Code, and print the outcome as JSON")
+    relay.add_argument("--cwd", metavar="DIR", default=".", help="where Claude Code works")
+    relay.add_argument("resume", nargs="?", metavar="resume:<session-id>")
+    worker = command("worker", "serve this machine's projects to a bot on another, over Temporal")
+    worker.add_argument("--name", required=True, help="what the bot's config calls this host")
+    command("status", "show the tasks, the providers and the connection")
+    web = command("web", "print the workbench's sign-in link")
+    web.add_argument("--new-key", action="store_true", help="replace the key, signing everyone out")
+    backup = command("backup", "save the database, rules and memory in one file")
+    backup.add_argument("target", nargs="?", metavar="FILE", help="default: under state_dir")
+    rules = command("rules", "import a Canon rule library")
+    rules.add_argument("action", choices=["import"])
+    rules.add_argument("path", metavar="PATH", help="a folder or a ZIP file")
+    choices = ["keep", "replace", "merge", "both"]
+    rules.add_argument("--on-conflict", choices=choices, help="default: ask about each")
+    service = command("service", "start the bot with the machine, under systemd or launchd")
+    service.add_argument("action", choices=["install"])
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    certificates.ensure()
+    gc.disable()  # importing makes no garbage
+    module = importlib.import_module(f"bot.cli.{arguments.command}")
+    gc.freeze()
+    gc.enable()
+    try:
+        return int(anyio.run(module.main, arguments))
+    except* (UserError, StorageError) as failures:
+        error = first_of(failures)
+        print(f"hermes-router: {invocation.runnable(str(error))}", file=sys.stderr)
+        status = NEEDS_MENDING if isinstance(error, UserError) else 1
+    except* KeyboardInterrupt:
+        status = 130
+    return status

@@ -1,0 +1,332 @@
+"""What `doctor` looks at. A new check is one function here, listed in `CHECKS`, and its words."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import anyio
+import discord
+
+from bot import hosts, requirements
+from bot.cli import faults, portal
+from bot.config import Config
+from bot.errors import UserError
+from bot.render.catalogue import Catalogue
+from bot.surfaces.discord.connection import LOGIN_REFUSED, NO_INTENT
+from relay.host import Host, HostAwayError, HostError
+from relay.processes.spawn import scrubbed
+from relay.runs import CannotRun, Provider, ProviderDown
+from relay.worktrees.removal import kept_in
+from router.features.delivery import review
+from router.features.rules import levels
+from router.features.rules.library import Library
+from router.model.clock import SystemClock
+from router.model.surface import SurfaceError
+from router.store import requirements as sqlite_requirements
+from router.store import schema
+from router.store.database import Store
+from router.store.schema import StorageError
+
+State = Literal["ok", "warn", "fail", "skip"]
+MB = 1024 * 1024
+DISK_FULL, DISK_LOW = 100 * MB, 1024 * MB
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: State
+    detail: str
+    mend: str = ""
+
+
+@dataclass(frozen=True)
+class Exam:
+    config: Config
+    file: Path | None
+    host: Host
+    scratch: Path
+    say: Catalogue
+
+    def finding(self, check: str, state: State, key: str, **fields: object) -> Finding:
+        """The template's first line is what was found, and the rest is the mend."""
+        flat = {name: str(value).replace("\n", " ") for name, value in fields.items()}
+        lines = self.say(f"doctor.{key}", **flat)
+        detail, _, mend = lines.partition("\n")
+        return Finding(check, state, detail, mend)
+
+
+async def config_file(exam: Exam) -> AsyncIterator[Finding]:
+    file = exam.file
+    if file is None and exam.config.discord.token:
+        yield exam.finding("config", "ok", "from_environment")
+    elif file is None:
+        yield exam.finding("config", "fail", "no_file")
+    elif file.stat().st_mode & 0o077:
+        yield exam.finding("config", "warn", "not_private", file=file)
+    else:
+        yield Finding("config", "ok", str(file))
+
+
+async def discord_access(exam: Exam) -> AsyncIterator[Finding]:
+    """Each step needs the one before, so a failure skips the rest."""
+    left = ["proxy", "token", "intents", "channels"]
+    async for finding in _discord_steps(exam):
+        left = [check for check in left if check != finding.check]
+        yield finding
+    for check in left:
+        yield exam.finding(check, "skip", "skipped")
+
+
+async def _discord_steps(exam: Exam) -> AsyncIterator[Finding]:
+    settings = exam.config.discord
+    if not settings.token:
+        yield exam.finding("token", "fail", "no_token")
+        return
+    try:
+        route = (settings.route or "").rpartition("@")[2].removeprefix("http://")
+    except UserError as error:
+        yield exam.finding("proxy", "fail", "unusable", mend=error)
+        return
+    reached = exam.finding("proxy", "ok", "by_proxy" if route else "direct", route=route)
+    try:
+        application = await portal.application(settings)
+    except discord.LoginFailure:
+        yield reached
+        yield exam.finding("token", "fail", "token_refused", mend=LOGIN_REFUSED)
+        return
+    except portal.UntrustedError:
+        yield exam.finding("proxy", "fail", "untrusted")
+        return
+    except SurfaceError as error:
+        key = "proxy_down" if route else "no_route"
+        yield exam.finding("proxy", "fail", key, route=route, why=error)
+        return
+    yield reached
+    users = ", ".join(map(str, settings.allowed_users or [application.owner]))
+    yield exam.finding("token", "ok", "token", name=application.name, users=users)
+    if application.reads_messages:
+        yield exam.finding("intents", "ok", "intent")
+    else:
+        yield exam.finding("intents", "fail", "no_intent", mend=NO_INTENT)
+    async for finding in _channels(exam, application.invite):
+        yield finding
+
+
+async def _channels(exam: Exam, invite: str) -> AsyncIterator[Finding]:
+    """A channel that is not bound may well be closed to the bot, so long as one is open."""
+    try:
+        found = {channel.id: channel for channel in await portal.channels(exam.config.discord)}
+    except SurfaceError as error:
+        yield exam.finding("channels", "fail", "no_listing", why=error)
+        return
+    bound = await _bindings(exam.config.database)
+    usable = [channel for channel in found.values() if not channel.lacks]
+    faulty = [channel for channel in found.values() if channel.lacks and channel.id in bound]
+    if found and not (usable or faulty):
+        faulty = [min(found.values(), key=lambda channel: len(channel.lacks))]
+    if not found:
+        yield exam.finding("channels", "fail", "not_invited", invite=invite)
+    elif not faulty:
+        yield exam.finding("channels", "ok", "channels", usable=len(usable), bound=len(bound))
+    for channel in faulty:
+        lacks = ", ".join(channel.lacks)
+        yield exam.finding(
+            "channels", "fail", "lacks", name=channel.name, lacks=lacks, invite=invite
+        )
+    for gone in sorted(bound.keys() - found.keys()):
+        yield exam.finding("channels", "warn", "channel_gone", project=bound[gone])
+
+
+async def _bindings(path: Path) -> dict[int, str]:
+    try:
+        async with (
+            Store.open(path, SystemClock(), read_only=True) as store,
+            store.transaction() as tx,
+        ):
+            return {binding.id: binding.project for binding in await tx.bindings.all()}
+    except StorageError:  # there is none yet, or `database` reports it
+        return {}
+
+
+async def git(exam: Exam) -> AsyncIterator[Finding]:
+    version = await requirements.git_version(exam.config)
+    env, ask_author = scrubbed(os.environ, exam.config.withheld), ["git", "var", "GIT_AUTHOR_IDENT"]
+    if not version:
+        yield exam.finding("git", "fail", "no_git")
+    elif requirements.is_old_git(version):
+        yield exam.finding("git", "fail", "old_git", found=version)
+    elif (await anyio.run_process(ask_author, env=env, check=False)).returncode:
+        yield exam.finding("git", "warn", "no_author")
+    else:
+        yield Finding("git", "ok", version)
+
+
+async def sqlite(exam: Exam) -> AsyncIterator[Finding]:
+    if sqlite_requirements.is_met():
+        yield Finding("sqlite", "ok", f"SQLite {sqlite_requirements.version()}")
+    else:
+        yield exam.finding("sqlite", "fail", "old_sqlite", found=sqlite_requirements.version())
+
+
+async def projects(exam: Exam) -> AsyncIterator[Finding]:
+    named = {name: p.path for name, p in exam.config.projects.items() if p.path and not p.host}
+    lost = {name: path for name, path in named.items() if not path.is_dir()}
+    for name, path in lost.items():
+        yield exam.finding("projects", "fail", "project_lost", name=name, path=path)
+    if count := len({*await exam.host.projects(), *named} - {*lost}):
+        yield exam.finding("projects", "ok", "projects", count=count)
+    else:
+        roots = ", ".join(map(str, exam.config.project_roots)) or "[]"
+        yield exam.finding("projects", "warn", "no_projects", roots=roots)
+
+
+async def claude_and_providers(exam: Exam) -> AsyncIterator[Finding]:
+    settings = exam.config.claude
+    broken = await exam.host.probe_local(Provider())
+    is_root = os.geteuid() == 0 and os.environ.get("IS_SANDBOX") != "1"
+    if not broken and is_root and settings.permission_mode == "bypassPermissions":
+        yield exam.finding("claude", "fail", "root")
+    else:
+        yield _probed(exam, "claude", broken, "claude")
+    for name, provider in exam.config.every_provider.items():
+        local, remote = f"provider.{name}.local", f"provider.{name}.request"
+        if fault := broken:
+            yield exam.finding(local, "skip", "skipped")
+        else:
+            fault = await exam.host.probe_local(provider.route)
+            yield _probed(exam, local, fault, "healthy" if provider.health_url else "no_health_url")
+        if fault:
+            yield exam.finding(remote, "skip", "skipped")
+        else:
+            fault = await exam.host.probe_provider(provider.route, str(exam.scratch))
+            yield _probed(exam, remote, fault, "answered")
+
+
+async def other_hosts(exam: Exam) -> AsyncIterator[Finding]:
+    for name, link in (await hosts.links(exam.config)).items():
+        check = f"host.{name}"
+        try:
+            async for finding in _host(exam, name, link.host(wait=False)):
+                yield finding
+        except HostAwayError as error:
+            address = exam.config.temporal.address
+            cause = "host_secret" if link.status == "wrong_secret" else "host_away"
+            yield exam.finding(check, "fail", cause, name=name, address=address, why=error)
+        except HostError as error:
+            yield exam.finding(check, "fail", "machine", why=error)
+
+
+async def _host(exam: Exam, name: str, host: Host) -> AsyncIterator[Finding]:
+    check, there = f"host.{name}", await host.projects()
+    for project, settings in exam.config.projects.items():
+        if settings.host == name:
+            if not (path := str(settings.path or there.get(project, ""))):
+                yield exam.finding(check, "fail", "host_lacks", project=project)
+                return
+            await host.survey(cwd := path)
+    yield _probed(exam, check, broken := await host.probe_local(Provider()), "host")
+    for provider in () if broken else exam.config.every_provider.values():
+        route = provider.route
+        fault = await host.probe_local(route) or await host.probe_provider(route, cwd)
+        yield _probed(exam, f"{check}.{provider.name}", fault, "answered")
+
+
+async def reviewer(exam: Exam) -> AsyncIterator[Finding]:
+    config, codex = exam.config, review.codex(exam.config)
+    if not config.features.delivery or config.review.reviewer in ("claude", "off"):
+        return
+    fault = await exam.host.probe_local(codex)
+    if isinstance(fault, CannotRun) and (fault.cause, config.review.reviewer) == (
+        "missing",
+        "auto",
+    ):
+        yield exam.finding("reviewer", "ok", "claude_reviews")
+    elif fault := fault or await exam.host.probe_provider(codex, str(exam.scratch)):
+        why = fault.words if isinstance(fault, ProviderDown) else f"{fault.cause}: {fault.detail}"
+        found = exam.finding("reviewer", "fail", "codex_fails", why=why)
+        has_fix = isinstance(fault, ProviderDown) and fault.fix
+        yield replace(found, mend=faults.explain(exam.say, fault)[1]) if has_fix else found
+    else:
+        yield exam.finding("reviewer", "ok", "codex_reviews")
+
+
+async def rules(exam: Exam) -> AsyncIterator[Finding]:
+    if exam.config.features.rules:
+        (library := Library(exam.config.state_dir)).refresh()
+        for file, detail in library.broken.items():
+            yield exam.finding("rules", "warn", "rule_broken", file=file, why=detail)
+        flagged = sum(bool(levels.flags(rule, time.time())) for rule in library.rules.values())
+        if flagged:
+            yield exam.finding("rules", "warn", "rules_flagged", count=flagged)
+        elif not library.broken:
+            yield exam.finding("rules", "ok", "rules", count=len(library.rules))
+
+
+def _probed(exam: Exam, check: str, fault: CannotRun | ProviderDown | None, good: str) -> Finding:
+    if fault is None:
+        return exam.finding(check, "ok", good)
+    return Finding(check, "fail", *faults.explain(exam.say, fault))
+
+
+async def disk(exam: Exam) -> AsyncIterator[Finding]:
+    for path in (exam.config.state_dir, exam.config.data_dir):
+        nearest = next(place for place in (path, *path.parents) if os.path.exists(place))  # noqa: PTH110
+        free = shutil.disk_usage(nearest).free
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            yield exam.finding("disk", "fail", "not_writable", path=path)
+        elif free < DISK_LOW:
+            state: State = "fail" if free < DISK_FULL else "warn"
+            yield exam.finding("disk", state, "disk_low", path=path, free=free // MB)
+        else:
+            yield exam.finding("disk", "ok", "disk", path=path, free=free // MB // 1024)
+
+
+async def kept_files(exam: Exam) -> AsyncIterator[Finding]:
+    for folder, size in (await anyio.to_thread.run_sync(kept_in, exam.config.data_dir)).items():
+        yield exam.finding("kept", "ok", "kept", path=folder, size=size)
+
+
+async def database(exam: Exam) -> AsyncIterator[Finding]:
+    path = exam.config.database
+    if not path.exists():
+        yield exam.finding("database", "ok", "no_database")
+        return
+    await anyio.to_thread.run_sync(schema.verify, path)
+    async with Store.open(path, SystemClock(), read_only=True):  # which checks the format
+        yield Finding("database", "ok", str(path))
+
+
+Check = Callable[[Exam], AsyncIterator[Finding]]
+CHECKS: tuple[Check, ...] = (
+    config_file,
+    discord_access,
+    git,
+    sqlite,
+    projects,
+    claude_and_providers,
+    other_hosts,
+    reviewer,
+    rules,
+    disk,
+    kept_files,
+    database,
+)
+
+
+async def examine(exam: Exam) -> AsyncIterator[Finding]:
+    """A check that the machine refuses is a finding too, and the others go on."""
+    for check in CHECKS:
+        try:
+            async for finding in check(exam):
+                yield finding
+        except (StorageError, UserError) as error:
+            yield exam.finding(check.__name__, "fail", "unusable", mend=error)
+        except (OSError, HostError) as error:
+            yield exam.finding(check.__name__, "fail", "machine", why=error)

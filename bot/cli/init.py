@@ -1,0 +1,184 @@
+"""`hermes-router init`: asks what a first config needs, checks the answers, and writes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import tempfile
+from argparse import Namespace
+from asyncio import CancelledError
+from pathlib import Path
+
+import discord
+from pydantic import ValidationError
+
+from bot import config, invocation, key_file
+from bot.cli import portal
+from bot.cli.asking import InputEndedError, ask, choose, is_yes
+from bot.cli.model_setup import ModelSetup
+from bot.config import DiscordSettings
+from bot.errors import UserError
+from bot.render.catalogue import Catalogue
+from relay.runs import Mode
+from router.model.settings import Language, Settings
+from router.model.surface import SurfaceError
+
+LANGUAGES: tuple[Language, ...] = ("zh", "en")
+MODES: tuple[Mode, ...] = ("acceptEdits", "manual", "plan", "auto", "bypassPermissions")
+_USUAL_ROOTS = r"(projects?|work(space)?s?|code|src|dev(eloper)?|repos|git(hub)?|项目|代码)"
+_CONFIG = """\
+# Keep this file private: it holds the bot's token. docs/configuration.md lists the other keys.
+language = {language}
+project_roots = {roots}
+
+[discord]
+token = {token}
+allowed_users = {users}
+proxy = {proxy}
+
+[claude]
+permission_mode = {mode}
+"""
+_PROVIDER = """
+[[providers]]
+name = {name}
+base_url = {base_url}
+api_key_env = {api_key_env}
+model = {model}
+"""
+
+
+async def main(arguments: Namespace) -> int:
+    file = config.locate(arguments.config) or config.default_path()
+    return 0 if await guide(file, "init.next") else 1
+
+
+async def guide(file: Path, farewell: str) -> bool:
+    """Whether `file` was written, with no check left failing."""
+    language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
+    say = Catalogue(Settings(language=language))
+    if file.exists() and not is_yes(ask(say("init.overwrite", file=file))):
+        print(invocation.runnable(say("init.kept")))
+        return False
+    _write(file, None)
+    state_dir = config.load(None).state_dir
+    print(f"\n{say('init.portal')}")
+    settings, application = await _reach(say)
+    print(f"\n{say('init.invite', **vars(application))}")
+    values: dict[str, object] = {
+        "language": language,
+        "token": settings.token,
+        "users": [application.owner],
+        "proxy": settings.proxy,
+        "roots": _roots(say),
+        "mode": choose(say, "init.mode", MODES),
+    }
+    model = ModelSetup(say)
+    try:
+        await model.run()
+    except (InputEndedError, KeyboardInterrupt, CancelledError) as stop:
+        # A script may end before this question. Ctrl-C at a probe loses no answer.
+        is_short_form = isinstance(stop, InputEndedError) and not model.has_begun
+        if not (is_short_form or model.provider):
+            raise
+        print()
+    _save(say, file, _filled(_CONFIG, values), model, state_dir)
+    is_well = model.is_proved or not model.has_begun
+    flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
+    commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
+    print(f"\n{say(farewell if is_well else 'init.not_ready', file=file, **commands)}", flush=True)
+    return is_well
+
+
+def _save(say: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
+    """The config first, so that a state directory that cannot be written costs only the key."""
+    provider = model.provider
+    if provider and provider.base_url:
+        text += _filled(_PROVIDER, vars(provider))
+    _write(file, text)
+    if provider and provider.api_key_env:
+        where = key_file.file_in(state_dir)
+        try:
+            key_file.store(state_dir, provider.api_key_env, model.key)
+        except OSError as error:
+            fields = {"file": where, "why": error.strerror, "name": provider.api_key_env}
+            raise UserError(say("init.key_not_stored", **fields)) from None
+        print(say("init.key_stored", file=where))
+
+
+async def _reach(say: Catalogue) -> tuple[DiscordSettings, portal.Application]:
+    """Go on asking until Discord can be reached, takes the token and shows the intent."""
+    token = proxy = ""
+    while True:
+        token = token or _setting(say, "token")
+        settings = DiscordSettings(token=token, proxy=proxy)
+        try:
+            application = await portal.application(settings)
+        except discord.LoginFailure:
+            print(say("init.refused"))
+            token = ""
+        except (SurfaceError, UserError) as error:
+            is_untrusted = isinstance(error, portal.UntrustedError)
+            print(say("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
+            proxy = _setting(say, "proxy")
+        else:
+            if application.reads_messages or is_yes(ask(say("init.no_intent"))):
+                return settings, application
+
+
+def _setting(say: Catalogue, key: str) -> str:
+    """A value that the config would accept under [discord]. Only the proxy may be empty."""
+    while True:
+        text = ask(say(f"init.{key}"), hidden=key == "token").strip("\"'“”")
+        if key == "proxy" and text and "://" not in text:
+            text = f"http://{text}"
+        try:
+            value: str = getattr(DiscordSettings.model_validate({key: text}), key)
+            if value or key == "proxy":
+                return value
+        except ValidationError:
+            pass
+        print(say(f"init.bad_{key}"))
+
+
+def _roots(say: Catalogue) -> list[str]:
+    likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
+    while True:
+        typed = ask("\n" + say("init.roots", likely=", ".join(likely)))
+        names = [name.strip(" \"'") for name in re.split("[,，]", typed) if name.strip()] or likely
+        roots = [os.path.abspath(os.path.expanduser(name)) for name in names]  # noqa: PTH100, PTH111
+        missing = [root for root in roots if not os.path.isdir(root)]  # noqa: PTH112
+        if not (typed and missing):
+            return roots
+        print(say("init.no_directory", path=missing[0]))
+
+
+def likely_roots(home: Path, here: Path) -> list[Path]:
+    """The usual places that hold a repository. Home itself would make a project of everything."""
+    usual = [path for path in sorted(home.glob("*")) if re.fullmatch(_USUAL_ROOTS, path.name, re.I)]
+    if (here / ".git").exists() and here.parent.is_relative_to(home) and here.parent != home:
+        usual.append(here.parent)
+    return [path for path in dict.fromkeys(usual) if any(path.glob("*/.git"))] or [
+        home / "projects"
+    ]
+
+
+def _filled(template: str, values: dict[str, object]) -> str:
+    """JSON's strings, numbers and lists are TOML's too."""
+    return template.format_map({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
+
+
+def _write(file: Path, text: str | None) -> None:
+    """Private from its first byte, and whole or not at all. With no text, only a rehearsal."""
+    file = file.resolve()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+            if text is not None:
+                (draft := Path(scratch, file.name)).touch(mode=0o600)
+                draft.write_text(text, encoding="utf-8")
+                draft.replace(file)
+    except OSError as error:
+        raise UserError(f"{file}: {error.strerror}. Name another file with --config.") from None

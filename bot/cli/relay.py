@@ -1,0 +1,207 @@
+"""`hermes-router relay`: one turn of Claude Code for a script, with no Discord and no database."""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal, assert_never
+
+import anyio
+
+from bot import app, config
+from bot.cli import faults
+from bot.errors import UserError
+from bot.render.catalogue import Catalogue
+from relay import passages, runs
+from relay.host import Host, HostError
+from relay.local import LocalHost
+from relay.masking import LearningMask
+from router.commands import resume
+from router.execution import prompts, run_spec
+from router.model import grammar, stored, verdicts
+from router.model.settings import Settings
+
+MAX_REQUEST = 1024 * 1024
+EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Literal["done", "question", "quota", "failed"]
+    text: str
+    questions: tuple[runs.Clarification, ...] = ()
+    session_id: str | None = None
+
+
+async def main(arguments: Namespace) -> int:
+    try:
+        report = await _relay(arguments)
+    except (UserError, OSError) as error:
+        report = Report("failed", str(error))
+    line = json.dumps(asdict(report), ensure_ascii=False) + "\n"
+    sys.stdout.buffer.write(line.encode(errors="replace"))
+    return EXITS[report.status]
+
+
+async def _relay(arguments: Namespace) -> Report:
+    file = config.locate(arguments.config)
+    settings = config.load(file)
+    turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
+    report = Report("failed", "Stopped by a signal.")
+    with tempfile.TemporaryDirectory(prefix="hermes-relay-") as ledgers:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
+            async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
+                report = await turn.take(host)
+            tasks.cancel_scope.cancel()
+    if report.status in ("quota", "failed"):
+        report = replace(report, text=passages.joined((*turn.written, report.text)))
+    return LearningMask(settings.secrets, settings.state_dir)(
+        replace(report, session_id=turn.session)
+    )
+
+
+def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
+    session = arguments.resume and grammar.key(grammar.after("resume:", arguments.resume) or "")
+    if arguments.resume and not resume.SESSION_ID.fullmatch(session):
+        raise UserError("Write resume:<session-id>, with all 36 characters of the id.")
+    if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
+        raise UserError(f"--cwd: {cwd} is not a directory.")
+    if len(data := sys.stdin.buffer.read(MAX_REQUEST + 1)) > MAX_REQUEST:
+        raise UserError("The request is over 1 MB. Put the bulk in a file, and name that.")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError("Standard input is not UTF-8. Convert it with iconv.") from None
+    if "\0" in text:
+        raise UserError("Standard input has NUL bytes. If it is UTF-16, convert it with iconv.")
+    if not text.strip():
+        raise UserError("Standard input is empty. Send the request, or the answer, there.")
+    claude = settings.claude
+    return runs.RunSpec(
+        str(cwd),
+        runs.Prompt(text),
+        next(iter(settings.every_provider.values())).route,
+        session or None,
+        system=prompts.ASKING,
+        mode=claude.permission_mode,
+        allowed=(*run_spec.ALWAYS_ALLOWED, *claude.allowed_tools),
+        stall_after=claude.stall_after,
+        max_seconds=claude.max_run,
+    )
+
+
+def _explained(fault: runs.CannotRun | runs.ProviderDown) -> str:
+    return "\n".join(faults.explain(Catalogue(Settings(language="en")), fault))
+
+
+@dataclass(frozen=True)
+class _Pause:
+    """What the call that answers a question must know, and the session does not keep."""
+
+    approval: runs.Approval | None = None
+    planning: bool | None = None
+
+
+class _Turn:
+    """A pause is kept in a file named after its session, for the next call to take up."""
+
+    def __init__(self, pauses: Path, spec: runs.RunSpec) -> None:
+        self._pauses, self._spec = pauses, spec
+        self.session = spec.session
+        self.written: list[str] = []
+        self._open: runs.Approval | None = None
+        self._planning: bool | None = None
+
+    async def take(self, host: Host) -> Report:
+        provider, cwd = self._spec.provider, self._spec.cwd
+        try:
+            fault = await host.probe_local(provider) or await host.probe_provider(provider, cwd)
+            outcome = fault or await self._run(host)
+            match outcome:
+                case runs.ProviderDown(runs.Trouble.BUSY, found_by="run"):  # it may be a quota
+                    outcome = await host.probe_provider(provider, cwd) or outcome
+                case runs.Asked() | runs.Postponed() if self._open or self._planning is not None:
+                    self._pauses.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    pause = _Pause(self._open, self._planning)
+                    self._file.write_bytes(json.dumps(stored.dump(pause)).encode())
+        except (HostError, OSError) as error:
+            return Report("failed", str(error))
+        return self._report(outcome)
+
+    async def _run(self, host: Host) -> runs.Outcome:
+        spec, grant = self._answering()
+        async with host.run(spec) as run:
+            async for event in run:
+                match event:
+                    case runs.Started(session):
+                        self.session = session
+                    case runs.ModelSpoke():  # the answer has arrived, and is not to count twice
+                        self._file.unlink(missing_ok=True)
+                    case runs.Wrote(text):
+                        self.written.append(text)
+                    case runs.ModeChanged(planning):
+                        self._planning = planning
+                    case runs.ApprovalWanted(call, wanted) if grant and grant.covers(wanted):
+                        grant = None
+                        await run.send(runs.Allow(call))
+                    case runs.ApprovalWanted(call, wanted):
+                        self._open = wanted
+                        await run.send(runs.Postpone(call))
+                    case runs.Ended(ending):
+                        outcome = ending
+        return outcome
+
+    @property
+    def _file(self) -> Path:
+        return self._pauses / f"{self.session}.json"
+
+    def _answering(self) -> tuple[runs.RunSpec, runs.Approval | None]:
+        spec, pause, grant = self._spec, _Pause(), None
+        with suppress(FileNotFoundError, ValueError):  # the worst is to be asked again
+            pause = stored.load(_Pause, json.loads(self._file.read_bytes()))
+        self._planning = pause.planning
+        if asked := pause.approval:
+            verdict = verdicts.verdict_in(spec.prompt.text)
+            prompt = replace(spec.prompt, context=(prompts.decided(asked, verdict),))
+            spec, grant = replace(spec, prompt=prompt), None if verdict == "refuse" else asked
+            if asked.is_plan:
+                self._planning = grant is None
+        return replace(spec, mode=run_spec.mode(spec.mode, self._planning)), grant
+
+    def _ask_leave(self, wanted: runs.Approval) -> Report:
+        allow = runs.Option("allow", "Allow it once.")
+        refuse = runs.Option("refuse", "So does any other text, which is the reason.")
+        asked = runs.Clarification(wanted.detail, wanted.tool, (allow, refuse))
+        before = [text for text in self.written if not passages.repeats(wanted.detail, text)]
+        leave = f"Claude asks leave for {wanted.tool}. {wanted.description}".strip()
+        return Report("question", passages.joined((*before, leave)), (asked,))
+
+    def _report(self, outcome: runs.Outcome) -> Report:
+        match outcome:
+            case runs.Answered(text):
+                return Report("done", passages.joined((*self.written, text)))
+            case runs.Asked(clarifications, lead):
+                return Report("question", passages.joined((*self.written, lead)), clarifications)
+            case runs.Postponed():
+                assert self._open
+                return self._ask_leave(self._open)
+            case runs.ProviderDown(command=command) if command:
+                return Report("failed", _explained(outcome))
+            case runs.ProviderDown(trouble, words):
+                return Report("quota" if trouble is runs.Trouble.QUOTA else "failed", words)
+            case runs.CannotRun():
+                return Report("failed", _explained(outcome))
+            case runs.Rejected("unknown" | "media", words):
+                return Report("failed", words)
+            case runs.SessionLost(detail) | runs.Rejected(words=detail):
+                return Report("failed", f"{detail}\nStart again without resume:<session-id>.")
+            case runs.Failed(cause, detail):
+                return Report("failed", detail or f"The run {cause}.")
+            case _:
+                assert_never(outcome)

@@ -1,0 +1,32 @@
+"""`hermes-router run`: the bot, after the guided set-up if that is still to do."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+
+from bot import config
+from bot.cli import init
+from bot.errors import UserError
+from bot.surfaces.discord import bot
+
+NO_CONFIG = f"""\
+There is no config yet. Do one of these:
+  hermes-router init   (or `make init`) to be guided through it, in about five minutes
+  hermes-router chat   (or `make chat`) to try it in this terminal, with no Discord
+  copy config.example.toml to ./config.toml or {config.default_path()}, and fill in the token"""
+
+
+async def main(arguments: Namespace) -> int:
+    file = config.locate(arguments.config)
+    settings = config.load(file)
+    if not (file or settings.discord.token) and sys.stdin.isatty():
+        file = config.default_path()
+        if not await init.guide(file, "init.next_running"):
+            return 1
+        settings = config.load(file)
+    if not settings.discord.token:
+        mend = f"{file}: discord.token: paste the bot's token from Discord's developer portal"
+        raise UserError(mend if file else NO_CONFIG)
+    await bot.run(settings, file)
+    return 0

@@ -1,0 +1,107 @@
+"""Fills in the templates of one language.
+
+A field is shown as typed unless its format says otherwise, as in `{path:code}`. A line whose
+fields are all empty is left out.
+"""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from bot.render import markdown
+from router.model.settings import Settings
+
+_UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+
+
+@dataclass(frozen=True)
+class Markup:
+    """What differs from one surface to another."""
+
+    literal: Callable[[str], str] = str
+    link: Callable[[int], str] = lambda _: ""  # to a thread
+    ago: Callable[[float], str] | None = None  # a time that the surface keeps current by itself
+
+
+@cache
+def templates(language: str) -> dict[str, str]:
+    files = sorted(Path(__file__).with_name("locales").joinpath(language).glob("*.toml"))
+    tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files)
+    return {key: text for table in tables for key, text in _flattened(table, "")}
+
+
+def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+class Catalogue(Formatter):
+    def __init__(self, settings: Settings, markup: Markup | None = None) -> None:
+        self._templates = templates(settings.language)
+        markup = markup or Markup()
+        self._formats: dict[str, Callable[[Any], str]] = {
+            "": lambda value: markup.literal(str(value)),
+            "raw": str,  # the agent's Markdown, or words already filled in
+            "code": markdown.code,
+            "block": lambda text: markdown.block(_ends(text)),
+            "quote": lambda text: markdown.quote(markup.literal(markdown.clip(text, 1000))),
+            "line": lambda text: markup.literal(markdown.clip(" ".join(text.split()), 80)),
+            "list": lambda names: "\n".join(f"- {markdown.code(name)}" for name in names),
+            "link": markup.link,
+            "when": lambda when: f"{settings.local(when):%m-%d %H:%M}",
+            "exactly": lambda when: f"{settings.local(when):%m-%d %H:%M:%S}",
+            "ago": markup.ago or (lambda when: f"{settings.local(when):%m-%d %H:%M}"),
+            "span": self._span,
+            "size": _size,
+            "parts": lambda text: markup.literal(
+                re.sub(r"[a-z_]+", lambda m: self.part(m[0]), text)
+            ),
+            "word": lambda key: self(f"word.{key}"),
+        }
+
+    def __call__(self, key: str, /, **fields: object) -> str:
+        lines = (line for line in self._templates[key].split("\n") if self._shows(line, fields))
+        return self.vformat("\n".join(lines), (), fields).strip()
+
+    def part(self, name: str) -> str:
+        """A class of error, refusal or the like. A name that the user gave stays as it is."""
+        return self._templates.get(f"part.{name}", name)
+
+    def format_field(self, value: object, format_spec: str) -> str:
+        return "" if value in ("", None) else self._formats[format_spec](value)
+
+    def _shows(self, line: str, fields: dict[str, object]) -> bool:
+        names = [name for _, name, _, _ in self.parse(line) if name]
+        return not names or any(self.get_field(name, (), fields)[0] for name in names)
+
+    def _span(self, seconds: float) -> str:
+        """The two largest units, such as 1 h 5 min."""
+        left = max(1, round(seconds))
+        parts: list[str] = []
+        for unit, size in _UNITS:
+            count, left = divmod(left, size)
+            if count or parts:
+                parts.append(self(f"unit.{unit}", n=count))
+        return " ".join(filter(None, parts[:2]))
+
+
+def _size(count: int | str) -> str:
+    size = int(count)
+    if size < 2**20:
+        return f"{max(1, round(size / 1024))} KB"
+    return f"{size / 2**20:.1f} MB" if size < 2**30 else f"{size / 2**30:.1f} GB"
+
+
+def _ends(output: str) -> str:
+    """A command's name comes first, and why it failed comes last."""
+    return output if len(output) <= 1200 else f"{output[:200]}\n…\n{output[-1000:]}"

@@ -1,0 +1,84 @@
+"""A notice as a surface shows it. Most need only their template; the rest register a layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import singledispatch
+from typing import Literal
+
+from bot.render.catalogue import Catalogue
+from relay.masking import Mask
+from router.model.messages import Action
+from router.model.notices import FileSent, Notice
+
+Tone = Literal["plain", "main", "danger"]
+_TONES: dict[str, Tone] = {
+    "allow": "main",
+    "retry": "main",
+    "mend": "main",
+    "refuse": "danger",
+    "stop": "danger",
+}
+
+
+@dataclass(frozen=True)
+class Control:
+    """A button. With `options` it is a menu instead, and with `form` it asks for a text."""
+
+    label: str
+    action: Action
+    tone: Tone = "plain"
+    choice: int | None = None
+    options: tuple[str, ...] = ()
+    form: bool = False
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Page:
+    """When a notice is revised only its last message changes, so a long one changes its footer."""
+
+    text: str
+    footer: str = ""
+    controls: tuple[Control, ...] = ()
+    files: tuple[File, ...] = ()
+
+
+@singledispatch
+def lay_out(notice: Notice, say: Catalogue) -> Page:
+    return Page(filled(notice, say), controls=controls(notice, say))
+
+
+def filled(notice: Notice, say: Catalogue, **more: object) -> str:
+    """The template named after the notice's tag, and after its `why` if it has one."""
+    key = ".".join(filter(None, (notice.tag, getattr(notice, "why", ""))))
+    return say(key, **(vars(notice) | more))
+
+
+def controls(notice: Notice, say: Catalogue) -> tuple[Control, ...]:
+    return tuple(
+        Control(say(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
+        for action in notice.actions
+    )
+
+
+@dataclass(frozen=True)
+class Typesetter:
+    """Turns notices into pages that hold no secret."""
+
+    say: Catalogue
+    mask: Mask
+
+    def __call__(self, notice: Notice) -> Page:
+        # Masked before any escaping or splitting could disguise a secret.
+        if isinstance(notice, FileSent):  # its content is masked below, once it is decoded
+            notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
+        else:
+            notice = self.mask(notice)
+        page = lay_out(notice, self.say)
+        return replace(page, files=self.mask(page.files))

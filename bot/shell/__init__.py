@@ -1,1 +1,0 @@
-"""The subcommands of `hermes-router`, one to a module. Each `main` returns an exit status."""

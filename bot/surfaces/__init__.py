@@ -1,0 +1,1 @@
+"""The places where a user meets the router: Discord and the terminal."""

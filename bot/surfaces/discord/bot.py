@@ -1,0 +1,145 @@
+"""The bot as a whole: a router, its surface, and the listener that feeds it."""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+import discord
+from anyio.abc import TaskGroup
+
+from bot import app, logs
+from bot.config import Config, DiscordSettings
+from bot.errors import first_of
+from bot.render.catalogue import Catalogue
+from bot.render.pages import Typesetter
+from bot.surfaces.discord import catch_up
+from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
+from bot.surfaces.discord.inbound import Inbound
+from bot.surfaces.discord.interactions import Interactions
+from bot.surfaces.discord.rest import Rest
+from bot.surfaces.discord.surface import MARKUP, DiscordSurface
+from relay.masking import LearningMask
+from router.model.events import GatewayChanged
+from router.model.notices import StorageFailed
+from router.model.records import Letter
+from router.model.surface import Surface, SurfaceError
+from router.router import Router
+from router.store.recovery.witness import Witness
+from router.store.schema import StorageError
+
+DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick restart
+
+
+async def run(config: Config, config_file: Path | None) -> None:
+    """Until a signal comes, or something that only the user can mend."""
+    settings, mask = config.discord, LearningMask(config.secrets, config.state_dir)
+    with app.claim(config.state_dir):
+        logs.start(config.state_dir, mask, echo=True)
+        machine = app.machine(config, config_file, config.state_dir / "processes")
+        rest, typeset = Rest(settings.timeout), Typesetter(Catalogue(config, MARKUP), mask)
+        async with anyio.create_task_group() as outer:
+            outer.start_soon(app.stop_on_signal, outer.cancel_scope)
+            surface = DiscordSurface(rest, typeset, outer)
+            is_quick = Witness(config.state_dir).is_fresh()
+            async with app.open_router(config, machine, surface, mask) as router:
+                await catch_up.note_installation(router)
+                wait = math.inf if await router.needs_history(is_quick) else DISCORD_WAIT
+                if config.features.observe and config.web.port:
+                    from bot.web import server  # only now, so that it costs nothing when off
+
+                    await outer.start(server.serve, router.core, mask)
+                await _serve(settings, rest, router, typeset, outer, wait)
+
+
+async def _serve(
+    settings: DiscordSettings,
+    rest: Rest,
+    router: Router,
+    typeset: Typesetter,
+    outer: TaskGroup,
+    wait: float,
+) -> None:
+    inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
+    interactions = Interactions(rest, router, inbound, typeset)
+
+    async def keep_logged_in() -> None:
+        async with logged_in(settings) as client:
+            rest.use(client, settings.allowed_users)
+            await anyio.sleep_forever()
+
+    async def work() -> None:
+        # If the whole disk has gone back to a snapshot, only Discord's history can show it.
+        with anyio.move_on_after(wait):
+            await inbound.caught_up.wait()
+        await router.serve()  # from here on, runs go on whether or not Discord is there
+
+    def new_client() -> Listener:
+        return Listener(settings, router, inbound, interactions, tasks)
+
+    outer.start_soon(keep_logged_in)
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(work)
+            await rest.ready()
+            tasks.start_soon(inbound.serve)
+            tasks.start_soon(interactions.register)
+            await stay_connected(settings.token, router.core.store, new_client)
+    except* StorageError as failures:
+        await _last_words(router.core.surface, inbound.last_place, first_of(failures))
+        raise
+
+
+async def _last_words(surface: Surface, place: int | None, error: BaseException) -> None:
+    """The outbox is in the store, so this one notice goes straight out."""
+    if place:
+        with anyio.move_on_after(5), suppress(SurfaceError):
+            await surface.send(Letter(place, StorageFailed(str(error)), time.time()), None)
+
+
+class Listener(Gateway):
+    """Its handlers only hand over: the work is done in tasks that the application owns."""
+
+    def __init__(
+        self,
+        settings: DiscordSettings,
+        router: Router,
+        inbound: Inbound,
+        interactions: Interactions,
+        tasks: TaskGroup,
+    ) -> None:
+        super().__init__(settings)
+        self._router, self._inbound, self._interactions = router, inbound, interactions
+        self._tasks = tasks
+
+    async def on_connect(self) -> None:
+        self._inbound.connected()
+        self._interactions.connected.set()
+        await super().on_connect()
+
+    async def on_message(self, message: discord.Message) -> None:
+        self._inbound.message(message)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        self._inbound.edited(event.message)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        self._inbound.deleted(event.channel_id, event.message_id)
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        for message in event.message_ids:
+            self._inbound.deleted(event.channel_id, message)
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        self._tasks.start_soon(self._interactions.handle, interaction)
+
+    def note(self, state: str) -> None:
+        super().note(state)
+        self._tasks.start_soon(self._record, state)
+
+    async def _record(self, state: str) -> None:
+        async with self._router.core.store.transaction() as tx:
+            await tx.events.add(GatewayChanged(state))

@@ -1,0 +1,163 @@
+"""Finds what happened while the bot was not connected. A new connection replays nothing."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime
+
+import discord
+
+from bot.surfaces.discord import reading
+from bot.surfaces.discord.rest import Rest, patiently
+from bot.surfaces.discord.surface import SEEN
+from router.inbound.restoring import Traces, renew_buttons
+from router.model.messages import Incoming
+from router.model.surface import ForbiddenError, GoneError
+from router.router import CURSOR, Router
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+INSTALLED = "installed"
+OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
+PATIENCE = 10
+
+Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
+
+
+async def note_installation(router: Router) -> None:
+    """What was written before the first start is history, and is never replayed."""
+    async with router.core.store.transaction() as tx:
+        if not await tx.mark(INSTALLED):
+            await tx.raise_mark(INSTALLED, _id_now())
+            await renew_buttons(tx)  # an earlier installation's may still stand in Discord
+
+
+async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
+    """`last_words` begins the one message that the bot posts without storing it."""
+    began = _id_now()
+    async with router.core.store.transaction() as tx:
+        since = await _since(tx)
+        bound = {binding.id for binding in await tx.bindings.all()}
+        entries = await tx.inbox.not_yet_run()
+    waiting: defaultdict[int, list[int]] = defaultdict(list)
+    for entry in entries:
+        if entry.message and entry.message.origin == "typed":
+            waiting[entry.place].append(entry.message_id)
+    missed: list[Incoming] = []
+    newest, traces = 0, Traces()
+    for place in await _places(rest, since, bound):
+        newest = max(newest, place.last_message_id or 0)
+        if (place.last_message_id or 0) <= since and place.id not in waiting:
+            continue
+        history = await _history(rest, place, min([since + 1, *waiting[place.id]]))
+        if history is None:
+            if {place.id, getattr(place, "parent_id", None)} & bound:
+                log.warning("Cannot catch up in #%s. Give the bot Read Message History.", place)
+            continue
+        found = {
+            m.id: reading.incoming(rest, m, place) for m in history if reading.is_for_us(rest, m)
+        }
+        missed += (message for message in found.values() if message.id > since)
+        new = [message for message in history if message.id > since]
+        traces.acknowledged += (found[m.id] for m in new if m.id in found and _is_seen(m))
+        traces.posts[place.id] = {m.id: m.content for m in new if _is_posted(rest, m, last_words)}
+        for message_id in waiting[place.id]:
+            if message_id in found:
+                await router.amend(place.id, message_id, found[message_id].text)
+            elif await _is_deleted(rest, place, message_id):
+                await router.amend(place.id, message_id, None)
+    missed.sort(key=lambda message: message.id)
+    await router.check_history(missed, traces)
+    # Neither this machine's clock nor the listing, which took time, can be trusted alone.
+    await router.receive(*missed, cursor=min(began, newest))
+
+
+async def _since(tx: Transaction) -> int:
+    # The installation was dated by this machine's clock, which may have been far ahead.
+    latest = (await tx.inbox.first_id() or _id_now()) - 1
+    if latest < await tx.mark(INSTALLED):
+        await tx.set_mark(INSTALLED, latest)
+    return int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - OVERLAP))
+
+
+def _is_seen(message: discord.Message) -> bool:
+    return any(reaction.me and reaction.emoji == SEEN for reaction in message.reactions)
+
+
+def _is_posted(rest: Rest, message: discord.Message, last_words: str) -> bool:
+    """Whether it surely came from the outbox, unlike the code span that echoes a slash command."""
+    is_ours = message.author.id == rest.me and message.type is discord.MessageType.default
+    is_reply = message.flags.ephemeral or re.fullmatch("`.*`", message.content)
+    return is_ours and not is_reply and not message.content.startswith(last_words)
+
+
+async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
+    places: list[Place] = []
+    async with rest.call() as client:
+        guilds = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
+    for listed in guilds:
+        async with rest.call(3) as client:
+            guild = await client.fetch_guild(listed.id)  # with its roles, one of which names us
+            channels, active = await guild.fetch_channels(), await guild.active_threads()
+        places += active
+        for channel in channels:
+            if isinstance(channel, discord.TextChannel | discord.VoiceChannel):
+                places.append(channel)
+            if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
+                continue
+            if channel.id in bound or (channel.last_message_id or 0) > since:
+                places += await _archived(rest, channel, discord.utils.snowflake_time(since))
+    return list({place.id: place for place in places}.values())
+
+
+@patiently
+async def _archived(
+    rest: Rest, channel: discord.TextChannel | discord.ForumChannel, since: datetime
+) -> list[discord.Thread]:
+    listings: list[AsyncIterator[discord.Thread]] = [channel.archived_threads(limit=None)]
+    if isinstance(channel, discord.TextChannel):
+        listings.append(channel.archived_threads(limit=None, private=True))
+    threads = []
+    for listing in listings:
+        with suppress(ForbiddenError, GoneError):
+            async with rest.call(PATIENCE):
+                async for thread in listing:  # the last archived first
+                    if thread.archive_timestamp < since:
+                        break
+                    threads.append(thread)
+    return threads
+
+
+@patiently
+async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message] | None:
+    """None if nothing at all can be read."""
+    found, is_readable = [], False
+    with suppress(ForbiddenError, GoneError):
+        async with rest.call(PATIENCE):
+            async for message in place.history(limit=None):  # the newest first
+                is_readable = True
+                if message.id < first:
+                    break
+                found.append(message)
+    return found if is_readable else None
+
+
+@patiently
+async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
+    """Asked outright, because a history that broke off would also lack the message."""
+    with suppress(ForbiddenError):
+        try:
+            async with rest.call():
+                await place.fetch_message(message)
+        except GoneError:
+            return True
+    return False
+
+
+def _id_now() -> int:
+    return discord.utils.time_snowflake(discord.utils.utcnow())

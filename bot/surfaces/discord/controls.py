@@ -1,0 +1,66 @@
+"""Buttons, menus and forms. Each one's id says all that it does, so it outlives a restart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import discord
+from discord import ui
+
+from bot.render import markdown
+from bot.render.pages import Control
+from bot.surfaces.discord import labels
+from router.model.messages import Action
+
+FORM = "form"
+_ID = re.compile(
+    r"h:(?P<verb>\w+):(?P<ref>\d+):(?P<index>\d+):(?P<detail>\w*)(?::(?P<generation>\d+))?"
+)
+_STYLES = {
+    "plain": discord.ButtonStyle.secondary,
+    "main": discord.ButtonStyle.primary,
+    "danger": discord.ButtonStyle.danger,
+}
+
+
+def view(controls: Sequence[Control], generation: int) -> ui.View:
+    shown = ui.View(timeout=None)
+    choices = iter(labels.distinct([c.label for c in controls if c.choice is not None]))
+    for control in controls:
+        whole = control.label if control.choice is None else next(choices)
+        label = markdown.clip(whole.strip() or "…", 80)
+        detail = FORM if control.form else "" if control.choice is None else control.choice
+        name = _custom_id(control.action, str(detail), generation)
+        if control.options:
+            options = [
+                discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
+                for n, text in enumerate(labels.distinct(control.options))
+            ]
+            most = len(options)
+            shown.add_item(
+                ui.Select(custom_id=name, placeholder=label, options=options, max_values=most)
+            )
+        else:
+            shown.add_item(ui.Button(custom_id=name, label=label, style=_STYLES[control.tone]))
+    shown.stop()  # or discord.py would keep it in memory for ever
+    return shown
+
+
+def form(action: Action, title: str, generation: int) -> ui.Modal:
+    modal = ui.Modal(title=title, custom_id=_custom_id(action, "", generation))
+    modal.add_item(ui.TextInput(label=title, custom_id="text", style=discord.TextStyle.paragraph))
+    modal.stop()
+    return modal
+
+
+def parse(custom_id: str) -> tuple[Action, str, int] | None:
+    """The action, the option's number or `FORM` if the control has one, and the generation."""
+    if found := _ID.fullmatch(custom_id):
+        action = Action(found["verb"], int(found["ref"]), int(found["index"]))
+        return action, found["detail"], int(found["generation"] or 0)
+    return None
+
+
+def _custom_id(action: Action, detail: str, generation: int) -> str:
+    return f"h:{action.verb}:{action.ref}:{action.index}:{detail}:{generation}"

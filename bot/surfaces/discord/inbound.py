@@ -1,0 +1,121 @@
+"""Passes Discord's events to the router in one order, so that none overtakes a catch-up."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+import discord
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
+
+from bot.surfaces.discord import offline_deletions, reading
+from bot.surfaces.discord.catch_up import catch_up
+from bot.surfaces.discord.rest import Rest
+from router.model.messages import Incoming
+from router.model.surface import AwayError
+from router.router import Router
+from router.runtime.scheduler import past_damaged_rows
+
+log = logging.getLogger(__name__)
+
+Step = Callable[[], Awaitable[None]]
+CATCH_UP_AGAIN = 60  # seconds after a failure, unless an event comes sooner
+
+
+class Inbound:
+    def __init__(self, rest: Rest, router: Router, last_words: str) -> None:
+        self._rest, self._router, self._last_words = rest, router, last_words
+        self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
+        self._batch: list[discord.Message] = []  # at the queue's end, and not yet being stored
+        self._is_behind = False  # something was missed, so the cursor must stay where it is
+        self._caught_up = anyio.Event()
+        self.last_place: int | None = None
+        self.caught_up = anyio.Event()  # the first catch-up has ended, well or not
+
+    async def serve(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._look_for_deletions)
+            await self._take_steps()
+
+    async def _look_for_deletions(self) -> None:
+        """After each catch-up, beside the queue: no new message has to wait for it."""
+        while True:
+            await self._caught_up.wait()
+            self._caught_up = anyio.Event()
+            try:
+                await offline_deletions.find(self._rest, self._router)
+            except Exception:
+                log.exception("Could not check for messages that were deleted while offline.")
+
+    async def _take_steps(self) -> None:
+        while True:
+            step: Step | None = None
+            with anyio.move_on_after(CATCH_UP_AGAIN if self._is_behind else math.inf):
+                step = await self._steps.receive()
+            if self._is_behind and step != self._catch_up:
+                await self._take(self._catch_up)
+            if step:
+                await self._take(step)
+            if step == self._catch_up:
+                self.caught_up.set()
+
+    def connected(self) -> None:
+        self._put(self._catch_up)
+
+    def message(self, message: discord.Message) -> None:
+        if reading.is_for_us(self._rest, message):
+            self.last_place = message.channel.id
+            needs_lookup = isinstance(message.channel, discord.PartialMessageable)
+            if self._batch and not needs_lookup:  # a burst waits for the store only once
+                self._batch.append(message)
+            else:
+                batch = [message]
+                self._put(partial(self._receive, batch))
+                self._batch = [] if needs_lookup else batch  # a failed look-up takes no other down
+
+    def command(self, message: Incoming) -> None:
+        self._put(partial(self._router.receive, message))
+
+    def edited(self, message: discord.Message) -> None:
+        if reading.is_for_us(self._rest, message):
+            change = (message.channel.id, message.id, message.content)
+            self._put(partial(self._router.amend, *change))
+
+    def deleted(self, place: int, message: int) -> None:
+        self._put(partial(self._router.amend, place, message, None))
+
+    def _put(self, step: Step) -> None:
+        self._batch = []
+        self._queue.send_nowait(step)
+
+    async def _take(self, step: Step) -> None:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(AwayError),
+            wait=wait_exponential(multiplier=0.25, max=30),
+        )
+        try:
+            await retrying(past_damaged_rows, step)
+        except Exception:
+            self._is_behind = True
+            log.exception("Some messages could not be read from Discord. They will be tried again.")
+
+    async def _catch_up(self) -> None:
+        await catch_up(self._rest, self._router, self._last_words)
+        self._is_behind = False
+        self._caught_up.set()
+
+    async def _receive(self, batch: list[discord.Message]) -> None:
+        if batch is self._batch:
+            self._batch = []
+        cursor = 0 if self._is_behind else max(message.id for message in batch)
+        await self._router.receive(*[await self._read(each) for each in batch], cursor=cursor)
+
+    async def _read(self, message: discord.Message) -> Incoming:
+        place: object = message.channel
+        if isinstance(place, discord.PartialMessageable):  # a thread that was archived
+            async with self._rest.call() as client:
+                place = await client.fetch_channel(place.id)
+        return reading.incoming(self._rest, message, place)

@@ -1,0 +1,129 @@
+"""Presses, forms, slash commands and autocomplete. Discord gives each three seconds."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from typing import Any, cast
+
+import anyio
+import discord
+from discord.app_commands import Choice
+
+from bot.render import markdown
+from bot.render.pages import Typesetter
+from bot.surfaces.discord import controls, reading, slash
+from bot.surfaces.discord.inbound import Inbound
+from bot.surfaces.discord.rest import Rest, patiently
+from router.model import grammar
+from router.model.messages import Incoming, Press
+from router.model.notices import Brief, Notice
+from router.model.surface import SurfaceError
+from router.router import Router
+from router.runtime.command import Command
+
+log = logging.getLogger(__name__)
+
+MOST_CHOICES = 25
+
+
+class Interactions:
+    def __init__(self, rest: Rest, router: Router, inbound: Inbound, typeset: Typesetter) -> None:
+        self._rest, self._router, self._inbound, self._typeset = rest, router, inbound, typeset
+        self.connected = anyio.Event()
+
+    async def register(self) -> None:
+        @patiently
+        async def upload() -> None:
+            core = self._router.core
+            async with self._rest.call() as client:
+                assert client.application_id
+                wanted = slash.definitions(core.commands, core.settings.language)
+                await client.http.bulk_upsert_global_commands(client.application_id, wanted)
+
+        await self.connected.wait()  # reading the other language's words would delay that
+        try:
+            await upload()
+        except Exception:
+            log.exception("The slash commands were not registered. Typed ones work.")
+
+    async def handle(self, interaction: discord.Interaction) -> None:
+        try:
+            await self._handle(interaction, cast(dict[str, Any], interaction.data))
+        except SurfaceError as error:  # too late for Discord, but what was pressed has been done
+            log.info("An interaction went unanswered: %s", error)
+        except Exception:
+            log.exception("an interaction failed")
+
+    async def _handle(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
+        is_allowed = interaction.user.id in self._rest.allowed
+        command = slash.find(self._router.core.commands, data.get("name", ""))
+        typed = "".join(str(option["value"]) for option in data.get("options", []))
+        if interaction.type is discord.InteractionType.autocomplete:
+            await self._complete(interaction, command if is_allowed else None, typed)
+        elif not is_allowed:
+            await self._whisper(interaction, Brief("not_allowed"))
+        elif command:
+            await self._command(interaction, command, typed)
+        else:
+            await self._press(interaction, data)
+
+    async def _press(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
+        if (parsed := controls.parse(data.get("custom_id", ""))) is None:
+            await self._whisper(interaction, Brief("too_late"))
+            return
+        action, detail, generation = parsed
+        if detail == controls.FORM:
+            async with self._rest.call():
+                title = self._typeset.say("form.title")
+                await interaction.response.send_modal(controls.form(action, title, generation))
+            return
+        choices = tuple(sorted(map(int, [detail] if detail else data.get("values", []))))
+        fields = (field for row in data.get("components", []) for field in row["components"])
+        text = "".join(field["value"] for field in fields)
+        place, user = interaction.channel_id or 0, interaction.user.id
+        press = Press(action, place, user, choices, text, generation)
+        await self._inbound.caught_up.wait()  # which may show that the button is a stale one
+        await self._whisper(interaction, await self._router.press(press))
+
+    async def _command(
+        self, interaction: discord.Interaction, command: Command, typed: str
+    ) -> None:
+        """Post the command as if it had been typed, so that a thread can be opened on it."""
+        word = command.words[0 if self._router.core.settings.language == "zh" else -1]
+        text, message_id = f"{word} {typed}".strip(), interaction.id
+        with suppress(SurfaceError):
+            async with self._rest.call(0.2):
+                echo = await interaction.response.send_message(
+                    markdown.code(self._typeset.mask(text))
+                )
+                message_id = echo.message_id or message_id
+        place, (channel, title) = interaction.channel_id or 0, self._whereabouts(interaction)
+        sent_at = interaction.created_at.timestamp()
+        user = interaction.user.id
+        self._inbound.command(
+            Incoming(message_id, place, channel, user, text, sent_at, title, origin="slash")
+        )
+
+    async def _complete(
+        self, interaction: discord.Interaction, command: Command | None, typed: str
+    ) -> None:
+        names = []
+        if command and command.suggest:
+            names = await command.suggest(self._router.core, self._whereabouts(interaction)[0])
+        fitting = [n for n in names if grammar.key(typed) in grammar.key(n) and len(n) <= 100]
+        async with self._rest.call():
+            await interaction.response.autocomplete(
+                [Choice(name=name, value=name) for name in fitting[:MOST_CHOICES]]
+            )
+
+    async def _whisper(self, interaction: discord.Interaction, notice: Notice | None) -> None:
+        async with self._rest.call():
+            if notice:
+                await interaction.response.send_message(self._typeset(notice).text, ephemeral=True)
+            else:
+                await interaction.response.defer()
+
+    def _whereabouts(self, interaction: discord.Interaction) -> tuple[int, str]:
+        found = reading.whereabouts(self._rest, interaction.channel)
+        return found or (interaction.channel_id or 0, "")

@@ -1,0 +1,53 @@
+"""Finds messages that were deleted while the bot was not connected, which Discord never tells."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
+
+import discord
+
+from bot.surfaces.discord.rest import Rest, patiently
+from router.model.surface import ForbiddenError, GoneError
+from router.router import Router
+from router.store.deletions import MessageEntries
+
+MOST_MESSAGES, MOST_PLACES = 200, 20  # the latest
+MOST_READ = 1000  # of one place's messages, the bot's included
+PATIENCE = 10
+UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothing
+
+
+async def find(rest: Rest, router: Router) -> None:
+    async with router.core.store.transaction() as tx:
+        entries = await MessageEntries(tx).recent(MOST_MESSAGES)
+    places: defaultdict[int, set[int]] = defaultdict(set)
+    for entry in entries:
+        places[entry.place].add(entry.message_id)
+    for place, stored in list(places.items())[:MOST_PLACES]:
+        with suppress(ForbiddenError, GoneError):
+            for message in await _unlisted(rest, place, stored):
+                if await _is_deleted(rest, place, message):
+                    await router.amend(place, message, None)
+
+
+@patiently
+async def _unlisted(rest: Rest, place: int, stored: set[int]) -> list[int]:
+    async with rest.call(PATIENCE) as client:
+        history = client.get_partial_messageable(place).history(
+            limit=MOST_READ, after=discord.Object(min(stored) - 1), oldest_first=False
+        )
+        listed = {message.id async for message in history}
+    oldest_read = min(listed) if len(listed) >= MOST_READ else 0
+    return sorted(message for message in stored - listed if message > oldest_read)
+
+
+@patiently
+async def _is_deleted(rest: Rest, place: int, message: int) -> bool:
+    """Asked outright, because a history that may not be read is just empty."""
+    async with rest.call() as client:
+        try:
+            await client.get_partial_messageable(place).fetch_message(message)
+        except discord.NotFound as error:
+            return error.code == UNKNOWN_MESSAGE
+    return False

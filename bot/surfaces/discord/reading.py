@@ -1,0 +1,96 @@
+"""Turns Discord's messages into the router's, and leaves out whoever is not allowed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Literal
+
+import discord
+
+from bot.surfaces.discord.contents import text_of
+from bot.surfaces.discord.rest import Rest
+from router.model.messages import Attachment, Incoming, Quote
+
+# The others are Discord's own, although some bear a human author.
+WRITTEN = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,  # these two are an app's replies to a command
+    discord.MessageType.context_menu_command,
+)
+
+
+def is_for_us(rest: Rest, message: discord.Message) -> bool:
+    return message.author.id in rest.allowed and message.type in WRITTEN
+
+
+def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
+    """`place` is the message's channel, in full."""
+    channel, title = whereabouts(rest, place) or (message.channel.id, "")
+    unsupported: Literal["voice", "sticker"] | None = "sticker" if message.stickers else None
+    if message.flags.voice:
+        unsupported = "voice"
+    # Typing the bot's name often completes to the role that Discord made for it.
+    role = message.guild.self_role.id if message.guild and message.guild.self_role else rest.me
+    mention = re.match(rf"\s*<@[!&]?({rest.me}|{role})>", message.content)
+    return Incoming(
+        message.id,
+        message.channel.id,
+        channel,
+        message.author.id,
+        message.content,
+        message.created_at.timestamp(),
+        title,
+        mention[0] if mention else "",
+        () if message.flags.voice else _attachments(message, message.attachments),
+        _quotes(rest, message),
+        unsupported,
+    )
+
+
+def whereabouts(rest: Rest, place: object) -> tuple[int, str] | None:
+    """A thread's channel and title. A title that another person wrote is not used."""
+    if not isinstance(place, discord.Thread):
+        return None
+    return place.parent_id, place.name if is_ours(rest, place.owner_id) else ""
+
+
+def is_ours(rest: Rest, user: int) -> bool:
+    return user == rest.me or user in rest.allowed
+
+
+def quote(rest: Rest, how: Literal["reply", "starter"], message: discord.Message) -> Quote:
+    author: Literal["user", "bot", "other"] = "bot" if message.author.id == rest.me else "other"
+    if message.author.id in rest.allowed and not message.message_snapshots:
+        author = "user"
+    said = next(iter(message.message_snapshots), message)
+    # A linked page is not the user's own words, and our buttons say nothing.
+    text = said.content if author == "bot" else text_of(said, previews=author == "other")
+    return Quote(how, author, text, _attachments(message, said.attachments))
+
+
+def _quotes(rest: Rest, message: discord.Message) -> tuple[Quote, ...]:
+    replied_to = message.reference and message.reference.resolved
+    if message.type is discord.MessageType.reply and isinstance(replied_to, discord.Message):
+        return (quote(rest, "reply", replied_to),)
+    return tuple(
+        Quote("forward", "other", text_of(snapshot), _attachments(message, snapshot.attachments))
+        for snapshot in message.message_snapshots
+    )
+
+
+def _attachments(
+    message: discord.Message, files: Sequence[discord.Attachment]
+) -> tuple[Attachment, ...]:
+    return tuple(
+        Attachment(file.id, _name(file), file.size, file.url, message.channel.id, message.id)
+        for file in files
+    )
+
+
+def _name(file: discord.Attachment) -> str:
+    # Discord may strip Chinese from the name, and keep the original, less its ending, as a title.
+    suffix = PurePath(f"x{file.filename}").suffix
+    return file.title.removesuffix(suffix) + suffix if file.title else file.filename

@@ -1,0 +1,94 @@
+"""Calls on Discord's REST API, each with a deadline and with errors that the router knows."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+import anyio
+import discord
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from bot.config import DiscordSettings
+from router.model.surface import (
+    AwayError,
+    ForbiddenError,
+    ForumError,
+    GoneError,
+    RejectedError,
+    SurfaceError,
+)
+
+INTENTS = discord.Intents(guilds=True, guild_messages=True, message_content=True)
+NOT_IN_A_FORUM = 40058
+NETWORK_ERRORS = (aiohttp.ClientError, OSError, discord.RateLimited)
+
+# For a read that a message is waiting on: about two minutes of tries.
+patiently = retry(
+    retry=retry_if_exception_type(AwayError),
+    wait=wait_exponential(multiplier=0.25, max=30),
+    stop=stop_after_attempt(10),
+    reraise=True,
+)
+
+
+def client_options(settings: DiscordSettings) -> dict[str, Any]:
+    return {
+        "intents": INTENTS,
+        "proxy": settings.route,
+        "allowed_mentions": discord.AllowedMentions.none(),
+        "max_messages": None,
+        "heartbeat_timeout": settings.silence,
+    }
+
+
+class Rest:
+    """Has a client of its own, so that posting goes on whatever becomes of the gateway."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._logged_in = anyio.Event()
+
+    def use(self, client: discord.Client, allowed_users: tuple[int, ...]) -> None:
+        application = client.application
+        assert client.user and application
+        team = application.team
+        owner = team.owner_id if team and team.owner_id else application.owner.id
+        self._client, self.me = client, client.user.id
+        self.allowed = frozenset(allowed_users or [owner])
+        self._logged_in.set()
+
+    async def ready(self) -> None:
+        await self._logged_in.wait()
+
+    @asynccontextmanager
+    async def call(self, patience: float = 1) -> AsyncIterator[discord.Client]:
+        """`patience` multiplies the deadline, for files and long listings."""
+        try:
+            # Not anyio's: that cancels discord.py's clean-up too, and the route stays locked.
+            async with asyncio.timeout(self._timeout * patience):
+                await self.ready()
+                yield self._client
+        except discord.HTTPException as error:
+            raise _translated(error) from error
+        except TimeoutError as error:
+            if self._logged_in.is_set():  # cut short, discord.py never ends a global 429's pause
+                self._client.http._global_over.set()
+            raise AwayError("no answer in time") from error
+        except NETWORK_ERRORS as error:  # their texts may hold a signed URL
+            raise AwayError(type(error).__name__) from error
+
+
+def _translated(error: discord.HTTPException) -> SurfaceError:
+    # By status, because the class that discord.py picks is not dependable for a 5xx.
+    is_passing = error.status >= 500 or error.status in (401, 407, 408, 429)
+    # A web page is Cloudflare's verdict on the proxy's address, not Discord's on the request.
+    if is_passing or error.response.headers.get("Content-Type", "").startswith("text/html"):
+        return AwayError(f"HTTP {error.status}")
+    if error.code == NOT_IN_A_FORUM:
+        return ForumError(error.text)
+    kinds: dict[int, type[SurfaceError]] = {403: ForbiddenError, 404: GoneError}
+    return kinds.get(error.status, RejectedError)(error.text or f"HTTP {error.status}")

@@ -1,0 +1,45 @@
+"""The everyday commands as Discord's slash commands, named in the user's own language."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from bot.render.catalogue import templates
+from router.runtime.command import Command
+
+_LOCALES = {"zh-CN": "zh", "zh-TW": "zh"}
+_TEXT, _IN_SERVERS = 3, 0
+
+
+def definitions(commands: Iterable[Command], language: str) -> list[Any]:
+    def described(command: Command, name_key: str, does_key: str) -> dict[str, Any]:
+        def words(key: str, tongue: str) -> str:
+            return templates(tongue)[f"command.{command.name}.{key}"]
+
+        def localised(key: str) -> dict[str, str]:
+            return {locale: words(key, tongue) for locale, tongue in _LOCALES.items()}
+
+        # The plain name is English, which every keyboard can type.
+        return {
+            "name": words(name_key, "en"),
+            "name_localizations": localised(name_key),
+            "description": words(does_key, language),
+            "description_localizations": localised(does_key),
+        }
+
+    def options(command: Command) -> list[dict[str, Any]]:
+        kind = {"type": _TEXT, "required": True, "autocomplete": True, "max_length": 200}
+        return [described(command, "option", "option") | kind] if command.suggest else []
+
+    return [
+        described(command, "slash", "does")
+        | {"options": options(command), "contexts": [_IN_SERVERS]}
+        for command in commands
+        if command.everyday
+    ]
+
+
+def find(commands: Iterable[Command], name: str) -> Command | None:
+    named = templates("en")
+    return next((c for c in commands if named.get(f"command.{c.name}.slash") == name), None)

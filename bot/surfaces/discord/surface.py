@@ -1,0 +1,245 @@
+"""Discord as the router's surface: posts once, edits, opens threads and fetches files."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import logging
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import discord
+from anyio.abc import TaskGroup
+
+from bot.render import markdown
+from bot.render.catalogue import Markup
+from bot.render.pages import File, Page, Typesetter
+from bot.surfaces.discord import controls, dialect, forums, reading
+from bot.surfaces.discord.rest import Rest, patiently
+from router.model.messages import Attachment, Incoming, Quote
+from router.model.records import Letter
+from router.model.surface import ForbiddenError, GoneError, RejectedError, Sent, SurfaceError
+
+log = logging.getLogger(__name__)
+
+MARKUP = Markup(markdown.plain, "<#{}>".format, "<t:{:.0f}:R>".format)
+SEEN = "👀"
+PART = 1600  # of the 2000 allowed; the rest is for a footer, a mention and a remark
+MOST_PARTS = 8  # of a longer text, the first and the last are posted, and the whole as a file
+FILE_PATIENCE = 6
+CLOCK_SKEW = 600
+UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
+
+
+class DiscordSurface:
+    max_file = 10 * 1024 * 1024
+
+    def __init__(self, rest: Rest, typeset: Typesetter, tasks: TaskGroup) -> None:
+        self._rest, self._typeset, self._tasks = rest, typeset, tasks
+
+    async def send(self, letter: Letter, unsure_after: int | None) -> Sent:
+        if not letter.notice.wakes and await self._is_archived(letter.place):
+            return Sent(None, is_last=True)
+        page = self._typeset(letter.notice)
+        parts = _parts(page.text)
+        index = min(letter.parts_sent, len(parts) - 1)
+        is_due = index == 1 and len(parts) > MOST_PARTS
+        if is_due and (sent := await self._send_ending(letter, page, unsure_after)):
+            return sent
+        is_last, remarks = index == len(parts) - 1, []
+        if unsure_after is not None:
+            landed, is_certain = await self._look_for(letter, parts[index], unsure_after)
+            if landed:
+                return Sent(landed, is_last)
+            if not is_certain:
+                remarks.append(self._typeset.say("delivery.maybe_repeated"))
+        # Only the last part pings, and bears the footer, the controls and the files.
+        shown, user = (page, letter.user) if is_last else (Page(""), None)
+        content = "\n".join([_content(parts[index], shown, user), *remarks])
+        nonce = _nonce(letter, index)
+        if shown.files and all(len(file.data) <= self.max_file for file in shown.files):
+            with suppress(ForbiddenError, RejectedError):  # a file never takes its text down
+                return Sent(await self._post(letter, content, shown, nonce, shown.files), is_last)
+        for file in shown.files:
+            content += "\n" + self._typeset.say("delivery.not_attached", name=file.name[:100])
+        try:
+            return Sent(await self._post(letter, content, shown, nonce), is_last)
+        except RejectedError:  # as by a server's word filter
+            plain = Page(shown.text)  # without controls, whose labels may be the cause
+            file = File("message.md", parts[index].encode(errors="replace"))
+            with suppress(ForbiddenError):
+                told = _content(self._typeset.say("delivery.as_file"), plain, user)
+                return Sent(await self._post(letter, told, plain, nonce, (file,)), is_last)
+            raise
+
+    async def _send_ending(
+        self, letter: Letter, page: Page, unsure_after: int | None
+    ) -> Sent | None:
+        """Skip to the end of a very long text. None if its file cannot be posted."""
+        whole = File("message.md", page.text.encode(errors="replace"))
+        files = page.files if any(f.name.endswith(".md") for f in page.files) else (whole,)
+        text = self._ending(page)
+        if unsure_after is not None:
+            landed, _ = await self._look_for(letter, text, unsure_after)
+            if landed:
+                return Sent(landed, is_last=True)
+        if all(len(file.data) <= self.max_file for file in files):
+            with suppress(ForbiddenError, RejectedError):
+                content, nonce = _content(text, page, letter.user), _nonce(letter, -1)
+                return Sent(await self._post(letter, content, page, nonce, files), is_last=True)
+        return None
+
+    def _ending(self, page: Page) -> str:
+        return f"{self._typeset.say('delivery.middle_left_out')}\n{_parts(page.text)[-1]}"
+
+    async def edit(self, letter: Letter) -> int:
+        assert letter.revised and letter.message_id
+        page = self._typeset(letter.revised)
+        parts = _parts(page.text)
+        is_shortened = len(parts) > MOST_PARTS > letter.parts_sent > 1
+        content = _content(self._ending(page) if is_shortened else parts[-1], page, letter.user)
+        async with self._rest.call() as client:
+            place = client.get_partial_messageable(letter.place)
+            old, view = (
+                place.get_partial_message(letter.message_id),
+                controls.view(page.controls, letter.generation),
+            )
+            try:
+                return (await old.edit(content=content, view=view)).id
+            except discord.HTTPException as error:
+                if error.code != TOO_MANY_EDITS:
+                    raise
+            new = await place.send(content, view=view, nonce=_nonce(letter, letter.message_id))
+            with suppress(discord.NotFound):
+                await old.delete()
+            return new.id
+
+    async def audience(self) -> frozenset[int]:
+        await self._rest.ready()
+        return self._rest.allowed
+
+    async def acknowledge(self, message: Incoming) -> None:
+        if message.origin == "typed":
+            self._tasks.start_soon(self._react, message)
+
+    async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
+        if existing:
+            with suppress(GoneError):
+                await self._is_archived(existing)
+                return existing
+        async with self._rest.call() as client:
+            try:
+                await client.http.start_thread_with_message(
+                    on.place, on.id, name=markdown.clip(title, 100), auto_archive_duration=10080
+                )
+            except discord.HTTPException as error:
+                if error.code != HAS_THREAD:
+                    raise
+        return on.id  # a thread has the id of the message that it was opened on
+
+    async def notice_thread(self, forum: int) -> int:
+        say = self._typeset.say
+        return await forums.notice_post(self._rest, forum, say("forum.title"), say("forum.text"))
+
+    async def archive(self, thread: int) -> None:
+        async with self._rest.call() as client:
+            found = await client.fetch_channel(thread)
+            if isinstance(found, discord.Thread) and not found.archived:
+                await found.edit(archived=True)
+
+    @patiently
+    async def starter(self, message: Incoming) -> Quote | None:
+        with suppress(GoneError, ForbiddenError, RejectedError):
+            found = await self._fetch(message.channel, message.place)
+            # A thread has a title only if an allowed user opened it, and so quoted its message.
+            is_heard = message.title or reading.is_ours(self._rest, found.author.id)
+            if found.type in reading.WRITTEN and is_heard:
+                return reading.quote(self._rest, "starter", found)
+        return None
+
+    @patiently
+    async def download(self, attachment: Attachment) -> bytes:
+        with suppress(GoneError, ForbiddenError):
+            async with self._rest.call(FILE_PATIENCE) as client:
+                return await client.http.get_from_cdn(attachment.url)
+        # A URL expires, and its message then has a new one.
+        message = await self._fetch(attachment.place, attachment.message)
+        for file in next(iter(message.message_snapshots), message).attachments:
+            if file.id == attachment.id:
+                async with self._rest.call(FILE_PATIENCE):
+                    return await file.read()
+        raise GoneError(attachment.name)
+
+    async def _post(
+        self, letter: Letter, content: str, page: Page, nonce: str, files: tuple[File, ...] = ()
+    ) -> int | None:
+        pinged = [discord.Object(letter.user)] if letter.user and page.text else []
+        mentions = discord.AllowedMentions(everyone=False, roles=False, users=pinged)
+        async with self._rest.call(FILE_PATIENCE if files else 1) as client:
+            try:
+                message = await client.get_partial_messageable(letter.place).send(
+                    content,
+                    nonce=nonce,
+                    view=controls.view(page.controls, letter.generation),
+                    files=[discord.File(io.BytesIO(file.data), file.name) for file in files],
+                    allowed_mentions=mentions,
+                    suppress_embeds=True,
+                )
+            except discord.NotFound as error:
+                if error.code != UNKNOWN_MESSAGE:
+                    raise
+                return None  # an earlier try landed under this nonce, and the user deleted it
+        return message.id
+
+    async def _look_for(self, letter: Letter, text: str, after: int) -> tuple[int | None, bool]:
+        """The message that an earlier try left, and whether the history could be read at all."""
+        earliest = datetime.fromtimestamp(letter.created - CLOCK_SKEW, UTC)
+        after, is_readable = after or discord.utils.time_snowflake(earliest), False
+        with suppress(ForbiddenError):
+            async with self._rest.call() as client:
+                async for seen in client.get_partial_messageable(letter.place).history(limit=None):
+                    is_readable = True
+                    if seen.id <= after:
+                        break
+                    is_same = _squeezed(seen.content).startswith(_squeezed(text))
+                    if is_same and seen.author.id == self._rest.me:
+                        return seen.id, True
+        return None, is_readable
+
+    async def _is_archived(self, place: int) -> bool:
+        async with self._rest.call() as client:
+            found = await client.fetch_channel(place)
+        return isinstance(found, discord.Thread) and found.archived
+
+    async def _fetch(self, place: int, message: int) -> discord.Message:
+        async with self._rest.call() as client:
+            return await client.get_partial_messageable(place).fetch_message(message)
+
+    async def _react(self, message: Incoming) -> None:
+        try:
+            async with self._rest.call() as client:
+                place = client.get_partial_messageable(message.place)
+                await place.get_partial_message(message.id).add_reaction(SEEN)
+        except SurfaceError as error:
+            log.debug("no reaction on %s: %s", message.id, error)
+        except Exception:
+            log.exception("no reaction on %s", message.id)
+
+
+@lru_cache(maxsize=16)
+def _parts(text: str) -> list[str]:
+    return markdown.split(dialect.translate(text), PART) or ["…"]
+
+
+def _content(part: str, page: Page, user: int | None) -> str:
+    return "\n".join(filter(None, (part, page.footer, f"-# <@{user}>" if user else "")))
+
+
+def _nonce(letter: Letter, part: int) -> str:
+    """The same for every try, so that Discord drops a repeat that comes within minutes."""
+    return hashlib.sha256(f"{letter.created}/{letter.id}/{part}".encode()).hexdigest()[:24]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

@@ -1,0 +1,148 @@
+"""A terminal as the router's surface: one channel, and one place in view at a time."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from bot.render.catalogue import Catalogue
+from bot.render.pages import Page, Typesetter
+from router.execution import questions
+from router.model import grammar
+from router.model.messages import Action, Attachment, Incoming, Press, Quote
+from router.model.records import Letter
+from router.model.surface import GoneError, Sent
+from router.router import Router
+
+CHANNEL = USER = 1
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class TerminalCatalogue(Catalogue):
+    def __call__(self, key: str, /, **fields: object) -> str:
+        instead = f"terminal.instead.{key}"
+        return super().__call__(instead if instead in self._templates else key, **fields)
+
+
+class Terminal:
+    max_file = 100 * 1024 * 1024
+
+    def __init__(self, typeset: Typesetter, downloads: Path, write: Callable[[str], None]) -> None:
+        self._typeset, self._downloads, self._write = typeset, downloads, write
+        self._place, self._last_id = CHANNEL, 0
+        self._titles = {CHANNEL: typeset.say("terminal.chat")}
+        self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, for good
+        self._shown: dict[int, Page] = {}  # the cards, by letter
+
+    async def begin(self, router: Router, project: str) -> None:
+        """Bind the project, and recall what was unfinished: the last screen may be gone."""
+        self.tell("terminal.welcome")
+        await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
+        async with router.core.store.transaction() as tx:
+            self._titles |= {i.place: i.name for i in await tx.lanes.iterations(project) if i.place}
+            unfinished = await tx.tasks.fronts()
+            for task in (task for task in unfinished if task.place == CHANNEL):
+                await questions.show_again(tx, await tx.lanes.get(task.lane), CHANNEL)
+        if unfinished:
+            await router.receive(self.message("status"))
+
+    async def hear(self, router: Router, line: str) -> None:
+        """What Discord has gestures for is typed here: a press, and a move to another place."""
+        folded = grammar.key(line)
+        if re.fullmatch(r"#\d{1,6}(,#?\d{1,6})*", folded):
+            await self._press(router, [int(number) for number in re.findall(r"\d+", folded)])
+        elif folded == "!back":
+            self._go_to(CHANNEL, self._titles[CHANNEL])
+        elif (title := grammar.after("!new", line)) is not None:
+            self._go_to(self._new_id(), title.strip())
+        elif line.strip():
+            await router.receive(self.message(line))
+
+    def tell(self, key: str) -> None:
+        self._show(self._place, self._typeset.say(key))
+
+    def message(self, text: str) -> Incoming:
+        title = "" if self._place == CHANNEL else self._titles[self._place]
+        return Incoming(self._new_id(), self._place, CHANNEL, USER, text, time.time(), title)
+
+    async def send(self, letter: Letter, unsure_after: int | None) -> Sent:
+        page = self._typeset(letter.notice)
+        if letter.card:
+            self._shown[letter.id] = page
+        saved = [self._save(letter, file.name, file.data) for file in page.files]
+        self._show(letter.place, page.text, page.footer, *saved, self._numbered(page))
+        return Sent(self._new_id(), is_last=True)
+
+    async def edit(self, letter: Letter) -> int:
+        """Nothing printed can be changed, so the lines that are new are printed."""
+        assert letter.revised and letter.message_id
+        page, before = self._typeset(letter.revised), self._shown.get(letter.id, Page(""))
+        self._shown[letter.id] = page
+        old = set(f"{before.text}\n{before.footer}".splitlines())
+        new = (line for line in f"{page.text}\n{page.footer}".splitlines() if line not in old)
+        self._show(letter.place, *new)
+        return letter.message_id
+
+    async def audience(self) -> set[int]:
+        return {USER}
+
+    async def acknowledge(self, message: Incoming) -> None:
+        """A terminal has already echoed it."""
+
+    async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
+        self._go_to(existing or on.id, title)
+        return self._place
+
+    async def notice_thread(self, forum: int) -> int:
+        return CHANNEL
+
+    async def archive(self, thread: int) -> None:
+        """There is no sidebar to tidy."""
+
+    async def starter(self, message: Incoming) -> Quote | None:
+        return None
+
+    async def download(self, attachment: Attachment) -> bytes:
+        raise GoneError(attachment.name)
+
+    async def _press(self, router: Router, numbers: list[int]) -> None:
+        pressed = [self._buttons[n - 1] for n in numbers if 0 < n <= len(self._buttons)]
+        if len(pressed) < len(numbers) or len({action for action, _ in pressed}) > 1:
+            self.tell("terminal.no_control")
+            return
+        choices = tuple(sorted({choice for _, choice in pressed if choice is not None}))
+        if notice := await router.press(Press(pressed[0][0], self._place, USER, choices)):
+            self._show(self._place, self._typeset(notice).text)
+
+    def _numbered(self, page: Page) -> str:
+        labels = []
+        for control in page.controls:
+            picks = (
+                enumerate(control.options) if control.options else [(control.choice, control.label)]
+            )
+            for choice, label in [] if control.form else picks:  # typing needs no form
+                self._buttons.append((control.action, choice))
+                labels.append(f"[#{len(self._buttons)} {label}]")
+        return "  ".join(labels)
+
+    def _save(self, letter: Letter, name: str, data: bytes) -> str:
+        path = self._downloads / f"{letter.id}-{name}"
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.write_bytes(data)
+        return self._typeset.say("terminal.saved", path=path)
+
+    def _go_to(self, place: int, title: str) -> None:
+        self._place, self._titles[place] = place, title
+        self._show(place, f"── {title} ──")
+
+    def _show(self, place: int, *lines: str) -> None:
+        if text := re.sub(r"(?m)^-# ", "", "\n".join(filter(None, lines))):
+            origin = "" if place == self._place else f"({self._titles.get(place, '…')}) "
+            self._write(_CONTROL_CHARACTERS.sub("", f"{origin}{text}\n"))
+
+    def _new_id(self) -> int:
+        self._last_id = max(self._last_id + 1, time.time_ns())
+        return self._last_id

@@ -1,0 +1,99 @@
+"""Tells what an API error means. The status alone cannot: a quota comes as 403 and as 429."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+
+from relay.agents import error_table as table
+from relay.runs import CannotRun, Failed, Outcome, ProviderDown, Rejected, Trouble
+
+MAX_SEARCHED = 4000  # characters of an error's words
+
+# GLM writes "[1309][its words][an id]", and some bodies arrive as whole JSON.
+_CODE = re.compile(r"""\[(\d{4})\]\[|["'](?:code|type)["']\s*:\s*["']?(\w+)""")
+_RESET = re.compile(r"reset|until|try again|regain access|refreshe|重置|恢复|后可继续", re.I)
+_STAMP = re.compile(
+    r"(\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?"
+)
+_EPOCH = re.compile(r"\|(\d{10})\b")
+_BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean this one
+
+
+def classify(
+    status: int | None, words: str, resets_at: float | None = None, codes: Sequence[str] = ()
+) -> ProviderDown | Rejected:
+    """`resets_at` and `codes` are what the agent's program reported beside the words."""
+    text = words[:MAX_SEARCHED]
+    # It is also reported while paid extra usage carries the work on, so it explains only a 429.
+    resets_at = (resets_at if status == 429 else None) or _stated_reset(text)
+    codes = (*codes, *(number or name for number, name in _CODE.findall(text)))
+    meaning = next(_meanings(status, text, codes, has_reset=resets_at is not None))
+    if meaning is table.QUOTA:
+        return replace(table.QUOTA, words=words, resets_at=resets_at)
+    return replace(meaning, words=words)
+
+
+def with_login(outcome: Outcome, command: str) -> Outcome:
+    """Say how to log in. There is no `command` where a key is known to be in use."""
+    if isinstance(outcome, ProviderDown) and outcome.fix in ("login", "key"):
+        return replace(outcome, command=command) if command else replace(outcome, fix="key")
+    return outcome
+
+
+def shell_command(argv: Sequence[str], env: Mapping[str, str], home_variable: str) -> str:
+    """A line for the user's shell that reaches the same settings folder as our runs do."""
+    home = env.get(home_variable)
+    prefix = f"{home_variable}={shlex.quote(home)} " if home else ""
+    return prefix + shlex.join(argv)
+
+
+def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | None:
+    """What it means that a probe ended so before the model had spoken."""
+    match outcome:
+        case CannotRun():
+            return outcome
+        case ProviderDown():
+            return replace(outcome, found_by="probe")
+        case Rejected(words=words):  # even "ping" is a bad request
+            return ProviderDown(Trouble.UNKNOWN, words, "probe", is_explained=False)
+        case Failed(detail=words):
+            words = words or f"no answer in {limit:g} s"
+            return ProviderDown(Trouble.DOWN, words, "probe", is_explained=False)
+    return None
+
+
+def _meanings(
+    status: int | None, text: str, codes: Sequence[str], *, has_reset: bool
+) -> Iterator[table.Meaning]:
+    """Every meaning that fits, the most reliable first."""
+    for known in (table.AGENT_CODES, table.PROVIDER_CODES):
+        yield from (known[code] for code in codes if code in known)
+    if has_reset:
+        yield table.QUOTA
+    searched = "\n".join((text, *codes))
+    yield from (meaning for words, meaning in table.WORDING if re.search(words, searched, re.I))
+    if status in table.STATUSES:
+        yield table.STATUSES[status]
+    yield table.BAD_REQUEST if status and 400 <= status < 500 else table.DOWN
+
+
+def _stated_reset(text: str) -> float | None:
+    if epoch := _EPOCH.search(text):
+        return float(epoch[1])
+    for stamp in _STAMP.finditer(text):
+        # Any other time is that of the error itself, or of a plan's expiry.
+        if _RESET.search(text, max(0, stamp.start() - 24), stamp.end() + 6):
+            return _timestamp(*stamp.groups(""))
+    return None
+
+
+def _timestamp(day: str, time: str, zone: str) -> float | None:
+    try:
+        when = datetime.fromisoformat(f"{day} {time}{zone.replace('UTC', 'Z')}")
+    except ValueError:
+        return None
+    return when.replace(tzinfo=when.tzinfo or _BEIJING).timestamp()

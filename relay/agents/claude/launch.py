@@ -1,0 +1,121 @@
+"""The arguments and the environment that Claude Code is started with."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from relay.agents.claude.wire import SERVER
+from relay.runs import Provider, RunSpec
+
+READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
+
+# Work that would outlive the run's process, and so vanish, or would move it out of its worktree.
+_SWITCHED_OFF = (
+    "Monitor",
+    "ScheduleWakeup",
+    "CronCreate",
+    "CronDelete",
+    "CronList",
+    "Workflow",
+    "EnterWorktree",
+    "ExitWorktree",
+)
+_STREAMING = (
+    *("-p", "--verbose", "--include-partial-messages"),
+    *("--input-format", "stream-json", "--output-format", "stream-json"),
+)
+_MODEL_ALIASES = ("FABLE", "OPUS", "SONNET", "HAIKU")
+_CLOUDS = "BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY|ANTHROPIC_"
+_ROUTING = re.compile(rf"ANTHROPIC_|CLAUDE_CODE_(OAUTH_TOKEN|USE_({_CLOUDS}))")
+
+BARE_CHECK_ARGUMENTS = [*_STREAMING, "--safe-mode", "--no-session-persistence"]
+PROBE_ENV = {
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "16",
+    "MAX_THINKING_TOKENS": "0",
+}
+
+
+def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
+    if spec.bare:
+        return probe_arguments(spec.provider, "Follow the instructions below.")
+    permissions = {
+        "allow": [f"mcp__{SERVER}", *spec.allowed],
+        "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
+    }
+    argv = [*_STREAMING, *_model(spec.provider), "--permission-prompt-tool", "stdio"]
+    argv += ["--permission-mode", "manual" if spec.read_only else spec.mode]
+    # Otherwise a resumed session keeps its first system prompt for ever.
+    argv += ["--system-prompt-snapshot", "off"]
+    # A subagent's worktree would start from the remote's default branch, without our commits.
+    settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
+    if spec.tools:
+        server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
+        argv += ["--mcp-config", json.dumps({"mcpServers": {SERVER: server}})]
+    if spec.read_only:
+        argv += ["--tools", ",".join(READ_ONLY_TOOLS), "--strict-mcp-config"]
+    if spec.session:
+        argv.append(f"--resume={spec.session}")
+    if spec.session and spec.resume_at:
+        # In the same session, the next resume would bring a cut-off tool's result back.
+        argv += [f"--resume-session-at={spec.resume_at}", "--fork-session"]
+    if spec.is_trial:
+        argv.append("--no-session-persistence")
+    return argv + [f"--add-dir={directory}" for directory in spec.extra_dirs]
+
+
+def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:
+    """No tools, hooks or project files, yet the same login and settings as a run."""
+    small = ("--safe-mode", "--tools", "", "--system-prompt", system, "--no-session-persistence")
+    return [*_STREAMING, *_model(provider), *small]
+
+
+def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[str, str]:
+    env = {
+        **base,
+        # Two quick tries ride out a blip without losing the turn. Longer waits are the router's.
+        "CLAUDE_CODE_MAX_RETRIES": "2",
+        "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        # One to-do list, set whole by each call, whichever model is in use.
+        "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1",
+        "CLAUDE_CODE_ENABLE_TASKS": "0",
+    }
+    env.pop("CLAUDE_CODE_RETRY_WATCHDOG", None)
+    if provider.base_url or key:
+        env = {name: value for name, value in env.items() if not _ROUTING.match(name)}
+        # Without this, settings.json outranks the environment and one key goes to another's URL.
+        env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
+        env["ANTHROPIC_BASE_URL"] = provider.base_url or "https://api.anthropic.com"
+        env |= dict.fromkeys(_key_variables(provider), key or "none")  # a gateway may want none
+        if provider.model:
+            env |= {f"ANTHROPIC_DEFAULT_{a}_MODEL": provider.model for a in _MODEL_ALIASES}
+    return env
+
+
+def run_environment(spec: RunSpec) -> dict[str, str]:
+    # A subagent's words are not streamed to us, so only the CLI can tell slow from silent.
+    return {"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(round(spec.stall_after * 1000))}
+
+
+def _key_variables(provider: Provider) -> tuple[str, ...]:
+    """A gateway reads the header that it knows, but Anthropic takes a bearer token for a login."""
+    api_key, bearer = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+    is_anthropic = urlsplit(provider.base_url).hostname in (None, "api.anthropic.com")
+    if provider.auth == "auto":
+        return (api_key,) if is_anthropic else (api_key, bearer)
+    return (bearer,) if provider.auth == "bearer" else (api_key,)
+
+
+def _model(provider: Provider) -> list[str]:
+    return [f"--model={provider.model}"] if provider.model else []
+
+
+def _denials(path: Path) -> list[str]:
+    pattern = "/" + re.sub(r"([*?\[\]\\])", r"\\\1", str(path.resolve()))
+    return [f"{tool}({pattern}{below})" for tool in ("Read", "Edit") for below in ("", "/**")]

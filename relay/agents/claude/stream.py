@@ -1,0 +1,157 @@
+"""Carries turns over a living process's pipes, and notices when it hangs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import IO
+
+import anyio
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from relay.agents.api_errors import with_login
+from relay.agents.claude import bare_mode
+from relay.agents.claude.turn import Turn
+from relay.agents.claude.wire import Json, user_message
+from relay.processes.spawn import tail
+from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
+
+MAX_LINE = 256 * 1024 * 1024
+AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result behind an empty one
+EXIT_GRACE = 2.0
+WAKE_LIMIT = 5.0  # for a kept process to confirm a prompt
+START_LIMIT = 60.0  # starting up is not waiting for the model, so a short stall limit spares it
+
+
+class Stream:
+    """A `Run`. It reads only when asked for the next event, so it needs no task of its own."""
+
+    def __init__(self, process: Process, stderr: IO[bytes], spec: RunSpec, login: str) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._stderr, self._login = process, stderr, login
+        self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
+        self.may_be_bare = False
+        self._begin(spec)
+
+    def _begin(self, spec: RunSpec) -> None:
+        self._spec, self._turn = spec, Turn(spec)
+        self._deadline = anyio.current_time() + spec.max_seconds
+        self._at_rest = self._has_answered = False
+        self._unread: Json | None = None
+
+    @property
+    def resting_session(self) -> str | None:
+        """The session, if the process could take its next prompt as a new process would."""
+        turn = self._turn
+        is_fit = self._has_answered and not (turn.has_drifted or turn.has_unread_steer)
+        return turn.session if is_fit and self._process.returncode is None else None
+
+    @property
+    def said(self) -> set[str]:
+        return self._turn.said
+
+    async def wake(self, spec: RunSpec) -> bool:
+        """Begin another turn. Returns whether the process has confirmed the prompt."""
+        self._begin(spec)
+        await self.write(user_message(spec.prompt))
+        with (
+            suppress(anyio.IncompleteRead, anyio.DelimiterNotFound),
+            anyio.move_on_after(WAKE_LIMIT),
+        ):
+            while self._unread is None:  # all before that is the last turn's
+                message = await self._next_message()
+                if (
+                    message.get("command_uuid") == spec.prompt.id
+                    or message.get("subtype") == "init"
+                ):
+                    self._unread = message
+        return self._unread is not None
+
+    async def __aiter__(self) -> AsyncIterator[RunEvent]:
+        while isinstance(message := await self._read(), dict):
+            self.may_be_bare |= bare_mode.is_possible(message)
+            if bare_mode.is_on(message):
+                with suppress(ProcessLookupError):
+                    self._process.kill()  # at once: no hook would check its first tool call
+                yield Ended(bare_mode.FAULT)
+                return
+            for item in self._turn.read(message):
+                if isinstance(item, dict):
+                    await self.write(item)
+                    continue
+                self._at_rest = message["type"] == "result"
+                self._has_answered = isinstance(item, Ended) and isinstance(item.outcome, Answered)
+                if isinstance(item, Ended):
+                    yield Ended(with_login(item.outcome, self._login), item.usage)
+                    return
+                yield item
+        yield Ended(message, self._turn.usage)
+
+    async def send(self, reply: Reply) -> None:
+        await self.write(self._turn.write(reply))
+
+    async def write(self, message: Json) -> None:
+        # A process that has died is reported by the reading side, with its last words.
+        # So is one that does not read: asyncio has buffered the whole line before it waits.
+        line = json.dumps(message).encode() + b"\n"
+        with (
+            suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError),
+            anyio.move_on_after(EXIT_GRACE),
+        ):
+            await self._stdin.send(line)
+
+    async def finish(self) -> None:
+        """Let a process whose turn is over save its session and leave by itself."""
+        if self._at_rest and not self._turn.has_unread_steer:
+            with anyio.move_on_after(EXIT_GRACE):
+                await self._stdin.aclose()
+                await self._process.wait()
+
+    async def _read(self) -> Json | Outcome:
+        if unread := self._unread:
+            self._unread = None
+            return unread
+        turn = self._turn
+        left = self._deadline - anyio.current_time()
+        patience = left if turn.running else self._spec.stall_after
+        if turn.blank_result:
+            patience = AFTER_BLANK_RESULT
+        elif turn.session is None:
+            patience = max(patience, START_LIMIT)
+        with anyio.move_on_after(min(patience, left)):
+            try:
+                return await self._next_message()
+            except (anyio.IncompleteRead, anyio.DelimiterNotFound):
+                return await self._died()
+        if turn.blank_result:
+            self._at_rest = True
+            return Answered(turn.last_words)
+        return Failed("overran" if left <= patience else "stalled")
+
+    async def _next_message(self) -> Json:
+        while True:
+            await anyio.lowlevel.checkpoint_if_cancelled()
+            line = await self._lines.receive_until(b"\n", MAX_LINE)
+            with suppress(ValueError):  # a wrapper script's chatter
+                if isinstance(message := _parsed(line), dict):
+                    return message
+
+    async def _died(self) -> Outcome:
+        with anyio.move_on_after(EXIT_GRACE):
+            await self._process.wait()
+        code = self._process.returncode
+        if self._turn.blank_result:
+            return Answered(self._turn.last_words)
+        why = f"{tail(self._stderr, 1000)}\n(exit status {code})".strip()
+        if self._turn.session is None and code is not None and code > 0:
+            return CannotRun("refused", why)
+        return Failed("error", why)
+
+
+def _parsed(line: bytes) -> object:
+    message = json.loads(line.decode(errors="replace"))
+    if rb"\ud" in line:  # JavaScript cuts strings in mid-emoji, and half of one cannot be stored
+        return json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+    return message

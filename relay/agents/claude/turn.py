@@ -1,0 +1,268 @@
+"""Follows one turn of Claude Code's protocol, with no I/O: messages in, events and replies out.
+
+A question and a postponed approval end the turn the same way: the call is denied, and the hook
+after its batch stops the agent. The answer is then an ordinary message to the resumed session,
+which needs no living process, and works in a successor session too.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import assert_never
+
+from relay.agents.claude import mcp_status, wire
+from relay.agents.claude.failures import Failures
+from relay.agents.claude.launch import READ_ONLY_TOOLS
+from relay.agents.claude.texts import Texts
+from relay.agents.claude.wire import Json
+from relay.runs import (
+    Allow,
+    Answered,
+    ApprovalWanted,
+    Asked,
+    Clarification,
+    Compacted,
+    Ended,
+    Failed,
+    ModeChanged,
+    ModelSpoke,
+    Outcome,
+    PartBegan,
+    PartsChanged,
+    Postpone,
+    Postponed,
+    Prompt,
+    Refuse,
+    Reply,
+    Ruling,
+    RunEvent,
+    RunSpec,
+    Started,
+    Steer,
+    Steered,
+    Todo,
+    ToolCalled,
+    ToolFinished,
+    ToolResult,
+    TurnEnding,
+    Usage,
+)
+
+ASKED = "Every question in this message is now with the user. Their next message is the answer."
+POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
+PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
+READ_ONLY = "This conversation is read-only."
+SUBAGENT_STALLED = "Agent stalled"
+
+
+class Turn:
+    def __init__(self, spec: RunSpec) -> None:
+        self._spec = spec
+        self.session: str | None = None
+        self.usage = Usage()
+        self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
+        self.blank_result = False  # the real one may follow
+        self.said = {spec.prompt.id}  # the ids of the messages that it has added to the session
+        # Whether the process may now behave otherwise than a new one with its arguments would.
+        self.has_drifted = spec.prompt.is_slash_command
+        self._spoke = self._asked = self._postponed = False
+        self._requests: dict[str, Json] = {}
+        self._cwds: dict[str, str] = {}
+        self._parts: dict[str, Todo] = {}
+        self._steers: dict[str, Prompt] = {}
+        self._questions: list[Clarification] = []
+        self._texts = Texts()
+        self._servers = mcp_status.McpStatus()
+        self._failures = Failures()
+
+    def read(self, message: Json) -> Iterator[RunEvent | Json]:
+        """Yield events for the caller, and messages to write back. Unknown kinds are skipped."""
+        if message.get("type") in ("user", "assistant"):
+            self.said.add(message.get("uuid", ""))
+        match message:
+            case {"type": "control_request", "request_id": request_id, "request": request}:
+                yield from self._before_request(request)
+                yield self._on_request(request_id, request)
+            case {"response": {"request_id": mcp_status.REQUEST_ID, "response": status}}:
+                yield from self._servers.read(status.get("mcpServers", []))
+            case {"type": "system", "subtype": "init", "session_id": session}:
+                self.blank_result = False
+                if session != self.session:
+                    self.session = session
+                    yield Started(session, tuple(p["name"] for p in message.get("plugins", [])))
+                    yield wire.handed(self._spec.prompt)
+                yield from self._servers.read(message.get("mcp_servers", []))
+            case {"type": "system", "subtype": "compact_boundary"}:
+                yield Compacted()
+            case {"type": "system", "subtype": "task_started" | "task_notification"}:
+                yield from self._on_part(message)
+            case {"type": "system", "subtype": "status", "permissionMode": mode}:
+                self.has_drifted = True
+                yield ModeChanged(mode == "plan")
+            case (
+                {"type": "system", "subtype": "api_retry"}
+                | {"type": "rate_limit_event"}
+                | {"type": "assistant", "is_api_error_message": True}
+            ):
+                if fault := self._failures.read(message):
+                    yield Ended(fault, self.usage)
+            case {"type": "stream_event"}:
+                yield from self._on_sign_of_life()
+            case {"type": "assistant", "message": {"content": [*blocks]}}:
+                yield from self._on_sign_of_life()
+                yield from self._on_assistant(blocks, message)
+            case {"type": "user", "message": {"content": [*blocks]}}:
+                yield from self._on_tool_results(blocks)
+            case {"type": "command_lifecycle", "state": "started", "command_uuid": prompt_id}:
+                if prompt_id in self._steers:
+                    yield wire.handed(self._steers.pop(prompt_id))
+                    self._texts.expect_reply()
+                    yield Steered(prompt_id)
+            case {"type": "result"}:
+                self.usage += wire.usage(message)
+                if outcome := self._outcome(message):
+                    yield Ended(outcome, self.usage)
+                else:
+                    self.blank_result = True
+
+    def write(self, reply: Reply) -> Json:
+        if isinstance(reply, Steer):
+            self._steers[reply.prompt.id] = reply.prompt
+            return wire.user_message(reply.prompt)
+        request = self._requests.pop(reply.id)
+        match reply:
+            case Allow(always=always):
+                mode = "acceptEdits" if self._spec.mode == "plan" else self._spec.mode
+                body = wire.allowed(request, always, mode)
+                self.has_drifted |= bool(body["updatedPermissions"])
+            case Refuse(reason=reason):
+                body = wire.denied(reason)
+            case Ruling():
+                body = wire.ruled(request, reply)
+            case Postpone():
+                self._postponed = True
+                body = wire.denied(POSTPONED)
+            case ToolResult(text=text, is_error=is_error):
+                result = {"content": [{"type": "text", "text": text}], "isError": is_error}
+                body = wire.mcp_response(request["message"], result)
+            case _:
+                assert_never(reply)
+        return wire.response(reply.id, body)
+
+    @property
+    def last_words(self) -> str:
+        return self._texts.latest
+
+    @property
+    def has_unread_steer(self) -> bool:
+        """If so, the CLI would make a new turn of it that nobody follows."""
+        return bool(self._steers)
+
+    @property
+    def _pausing(self) -> bool:
+        return self._asked or self._postponed
+
+    def _before_request(self, request: Json) -> Iterator[RunEvent | Json]:
+        if request.get("callback_id") in (wire.AFTER_BATCH, wire.AT_END):
+            yield from self._servers.ask_again()
+        if request.get("callback_id") == wire.AT_END:
+            yield from self._texts.at_end()
+
+    def _on_request(self, request_id: str, request: Json) -> RunEvent | Json:
+        body: Json = {}
+        match request:
+            case {"callback_id": wire.BEFORE_TOOL, "input": call}:
+                self._cwds[call["tool_use_id"]] = call["cwd"]
+                if self._spec.read_only and not _only_reads(call["tool_name"]):
+                    body = wire.blocked(READ_ONLY)
+                elif self._spec.guarded:
+                    self._requests[request_id] = request
+                    return wire.deed(request_id, call)
+            case {"callback_id": wire.AT_END} if self._spec.guarded and not self._pausing:
+                self._requests[request_id] = request
+                return TurnEnding(request_id)
+            case {"callback_id": wire.AFTER_BATCH} if self._pausing:
+                body = {"continue": False}
+            case {"subtype": "can_use_tool"} if self._postponed:
+                body = wire.denied(PAUSING)
+            case {"subtype": "can_use_tool", "tool_name": wire.ASK, "input": arguments}:
+                self._asked = True
+                self._add_questions(arguments)
+                body = wire.denied(ASKED)
+            case {"subtype": "can_use_tool"} if self._asked:
+                body = wire.denied(PAUSING)
+            case {"subtype": "can_use_tool"}:
+                self._requests[request_id] = request
+                cwd = self._cwds.get(request.get("tool_use_id", ""), self._spec.cwd)
+                return ApprovalWanted(request_id, wire.approval(request, cwd, self._texts.plan))
+            case {"subtype": "mcp_message", "message": {"method": "tools/call", "params": call}}:
+                self._requests[request_id] = request
+                return ToolCalled(request_id, call["name"], json.dumps(call.get("arguments", {})))
+            case {"subtype": "mcp_message", "message": call}:
+                body = wire.mcp_response(call, wire.mcp_housekeeping(call, self._spec.tools))
+        return wire.response(request_id, body)
+
+    def _on_sign_of_life(self) -> Iterator[RunEvent]:
+        if not self._spoke:
+            self._spoke = True
+            yield ModelSpoke()
+
+    def _on_assistant(self, blocks: list[Json], message: Json) -> Iterator[RunEvent]:
+        # An aborted message is asked for again, and a subagent writes for the main agent.
+        is_for_user = not (message.get("parent_tool_use_id") or message.get("aborted"))
+        for block in blocks:
+            if is_for_user and block.get("type") == "tool_use":
+                yield from self._texts.before_tool_call()
+            match block:
+                case {"type": "text", "text": text} if is_for_user and text.strip():
+                    yield from self._texts.add(text, message["message"].get("id", ""))
+                case {"type": "tool_use", "name": wire.ASK, "input": arguments}:
+                    # A second call in one message is skipped by the CLI, and seen only here.
+                    self._add_questions(arguments)
+                case {"type": "tool_use", "id": call_id, "name": name, "input": dict(arguments)}:
+                    started = wire.tool_started(name, arguments)
+                    self.running[call_id] = started.summary
+                    yield started
+
+    def _on_part(self, message: Json) -> Iterator[RunEvent]:
+        match message:
+            case {"status": "failed", "summary": str(why)} if why.startswith(SUBAGENT_STALLED):
+                yield Ended(Failed("stalled"), self.usage)
+                return
+            case {"task_type": "local_agent", "task_id": agent, "description": text}:
+                self._parts[agent] = Todo(str(text), "in_progress")
+                yield PartBegan(agent)
+            case {"task_id": agent, "status": status} if agent in self._parts:
+                state = "completed" if status == "completed" else "failed"
+                self._parts[agent] = Todo(self._parts[agent].text, state)
+            case _:  # a long shell command is a task too
+                return
+        yield PartsChanged(tuple(self._parts.values()))
+
+    def _on_tool_results(self, blocks: list[Json]) -> Iterator[RunEvent]:
+        for block in blocks:
+            if (call_id := block.get("tool_use_id")) is None:
+                continue
+            self._cwds.pop(call_id, None)
+            if self.running.pop(call_id, None):
+                yield ToolFinished(next(reversed(self.running.values()), ""))
+            elif not self._asked:  # the CLI rejected a question's shape
+                self._questions.clear()
+
+    def _add_questions(self, arguments: Json) -> None:
+        self._questions += [q for q in wire.clarifications(arguments) if q not in self._questions]
+
+    def _outcome(self, result: Json) -> Outcome | None:
+        text = str(result.get("result") or "")
+        if self._postponed:
+            return Postponed()
+        if self._asked:
+            return Asked(tuple(self._questions), self.last_words)
+        if not result.get("is_error"):  # `subtype` says "success" even for an API error
+            return Answered(text) if text.strip() else None
+        return self._failures.outcome(result)
+
+
+def _only_reads(tool: str) -> bool:
+    return tool in READ_ONLY_TOOLS or tool.startswith(f"mcp__{wire.SERVER}__")

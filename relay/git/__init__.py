@@ -1,0 +1,1 @@
+"""A project's repository: its branches, commits, diffs and merges."""

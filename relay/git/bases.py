@@ -1,0 +1,79 @@
+"""Where an iteration's branch left its base, and how it moves to another."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from relay.git import checkouts, signing
+from relay.git.cli import Git
+from relay.host import BaseChange, HostError, Workspace
+
+
+def revision(base: str) -> str:
+    """Spelt out, so that git takes no tag or remote branch of the same name for it."""
+    return base if re.fullmatch(r"[0-9a-f]{40,64}", base) else f"refs/heads/{base}"
+
+
+async def require(git: Git, workspace: Workspace) -> None:
+    if not await git.maybe(workspace.project, "rev-parse", "--verify", revision(workspace.base)):
+        raise _gone(workspace)
+
+
+async def fork_point(git: Git, workspace: Workspace, head: str) -> str:
+    """The last commit that `head` shares with the base. If that is gone, where it began."""
+    project = workspace.project
+    if fork := await git.maybe(project, "merge-base", revision(workspace.base), head):
+        return fork
+    past = await git.maybe(project, "rev-list", "--walk-reflogs", revision(workspace.branch), "--")
+    if (first := past.rpartition("\n")[2]) and await git.contains(project, head, first):
+        return first
+    raise _gone(workspace)
+
+
+async def start_to_move_from(git: Git, workspace: Workspace, base: str, since: str) -> str:
+    """The commit that the iteration's own follow, if that would bring others' work to `base`."""
+    project = workspace.project
+    head = await git.branch_tip(project, workspace.branch)
+    if not (since and await git.contains(project, head, since)):
+        try:
+            since = await fork_point(git, workspace, head)
+        except HostError:  # nothing says which commits are its own, so all of them stay
+            return ""
+    is_on_base = await git.contains(project, revision(base), since)
+    return "" if is_on_base and since != head else since
+
+
+async def rebase(
+    git: Git, workspace: Workspace, copy: Workspace, base: str, start: str
+) -> BaseChange:
+    """It is done in `copy`, so that a conflict or a crash leaves the iteration as it was."""
+    root = Path(workspace.root)
+    if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != revision(workspace.branch):
+        raise HostError(f"The worktree has left {workspace.branch}. Have Claude go back to it.")
+    how = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", revision(base), start)
+    settings = ("-c", "core.hooksPath=/dev/null", "-c", "rebase.updateRefs=false")
+    try:
+        await git(copy.root, *settings, "rebase", *how)
+    except HostError as error:
+        await git.maybe(copy.root, *settings, "rebase", "--abort")
+        return BaseChange(conflict=str(error), start=start)
+    await signing.sign_since(git, copy.root, revision(base))
+    new = await git(copy.root, "rev-parse", "HEAD")
+    await git(root, "update-ref", f"refs/hermes/before-rebase/{copy.commit}", copy.commit)
+    command = (*checkouts.SWITCH, "--no-track", "-B", workspace.branch)
+    await checkouts.move(git, root, new, command, Path(workspace.checkout))
+    return await describe(git, workspace, base)
+
+
+async def describe(git: Git, workspace: Workspace, base: str) -> BaseChange:
+    commits = f"{revision(base)}..{revision(workspace.branch)}"
+    count = await git(workspace.project, "rev-list", "--count", "--no-merges", commits, "--")
+    return BaseChange(commits=int(count))
+
+
+def _gone(workspace: Workspace) -> HostError:
+    return HostError(
+        f"{workspace.project} has no branch called {workspace.base}.\n"
+        "Send `!base` to choose the branch that this iteration lands on."
+    )

@@ -1,0 +1,162 @@
+"""Moves a checkout to another commit, so that a crash never leaves it between the two.
+
+Git writes the files one by one, then the index, and the branch last. The intent is recorded
+first, and `recover` puts back the files of a move that did not reach the branch.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import anyio
+
+from relay import atomic
+from relay.git import submodules
+from relay.git.cli import Git, common_dir, git_dir
+from relay.host import HostError
+from relay.processes import reaper
+
+FAST_FORWARD = (
+    *("merge", "--quiet", "--ff-only"),
+    *("--no-autostash", "--no-overwrite-ignore", "--no-squash"),
+)
+SWITCH = ("checkout", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules")
+_INTENT = "hermes-move"
+
+
+@dataclass(frozen=True)
+class _Move:
+    old: str
+    new: str
+    paths: list[str]  # those that it changes, less any that held uncommitted work
+    source: str  # a checkout whose submodules have the commits that `new` records
+
+
+async def move(git: Git, root: Path, new: str, command: tuple[str, ...], source: Path) -> None:
+    """Run the git command that takes `root` to `new`. A failure leaves it as it was."""
+    await recover(git, root)
+    old = await git(root, "rev-parse", "HEAD")
+    intent = _Move(old, new, await _clean_paths(git, root, old, new), str(source))
+    with anyio.CancelScope(shield=True):  # a shutdown waits for it
+        atomic.write(git_dir(root) / _INTENT, json.dumps(asdict(intent)).encode())
+        try:
+            await git(root, *command, new)
+        except HostError:
+            if await git(root, "rev-parse", "HEAD") != new:  # else only a hook has failed
+                raise
+        finally:
+            await recover(git, root)
+
+
+async def recover(git: Git, root: Path) -> None:
+    """Complete or undo the move that is recorded, if one is."""
+    file = git_dir(root) / _INTENT
+    if not file.exists():
+        return
+    intent = _Move(**json.loads(file.read_bytes()))
+    await _remove_stale_locks(git, root, since=file.stat().st_mtime)
+    head = await git(root, "rev-parse", "HEAD")
+    if head == intent.new or (head != intent.old and await git.contains(root, head, intent.new)):
+        await update_submodules(git, root, Path(intent.source), intent.old)
+    else:
+        await _undo(git, root, intent)
+    file.unlink()
+
+
+async def update_submodules(git: Git, root: Path, source: Path, old: str) -> None:
+    """Move each submodule that is as `old` had it, or merely behind, to the recorded commit.
+
+    Otherwise the next `git add -A` would take the submodule back. A new one is checked out.
+    """
+    for path, wanted in (await submodules.recorded(git, root)).items():
+        was = await git.maybe(root, "rev-parse", f"{old}:{path}")
+        with suppress(HostError):  # work in its way, or no such commit: `git status` shows it
+            if not submodules.is_checked_out(root / path):
+                if not was:
+                    await submodules.populate_new(git, source, root, path, wanted)
+                continue
+            await recover(git, root / path)
+            head = await git(root / path, "rev-parse", "HEAD")
+            if wanted in (head, was):
+                continue
+            await submodules.fetch(git, source / path, root / path, [wanted])
+            if head == was or await git.contains(root / path, wanted, head):
+                await move(git, root / path, wanted, (*SWITCH, "--detach"), source / path)
+
+
+async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
+    how = ("-r", "-z", "--name-status", "--no-renames", "--ignore-submodules")
+    fields, changed = await git.paths(root, "diff-tree", *how, old, new), await git.changed(root)
+    return [
+        path
+        for status, path in zip(fields[::2], fields[1::2], strict=True)
+        if path not in changed and not (status == "A" and _is_file(root, path))
+    ]
+
+
+async def _undo(git: Git, root: Path, intent: _Move) -> None:
+    """A file that the user has edited since is left alone."""
+    paths = set(intent.paths)
+    if staged := paths & await git.changed(root):
+        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        await git(root, "--literal-pathspecs", "reset", "--quiet", *listed, names=staged)
+    tracked = paths.intersection(await git.paths(root, "ls-files", "-z"))
+    suspects = (tracked & await git.changed(root)) | (paths - tracked)
+    present = {path for path in suspects if _is_file(root, path)}
+    written = await _written_by_git(git, root, intent.new, present)
+    for path in written:
+        (root / path).unlink()
+        with suppress(OSError):
+            for parent in Path(path).parents[:-1]:
+                (root / parent).rmdir()
+    if missing := (suspects & tracked) - (present - written):
+        await git(root, "checkout-index", "--index", "-z", "--stdin", names=missing)
+
+
+async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) -> set[str]:
+    """Those of the files that hold what the commit has, or only the beginning of it."""
+    if not paths:
+        return set()
+    with tempfile.TemporaryDirectory() as scratch:
+        env, copies = {"GIT_INDEX_FILE": f"{scratch}/index"}, Path(scratch, "files")
+        await git(root, "read-tree", commit, env=env)
+        known = paths.intersection(await git.paths(root, "ls-files", "-z", env=env))
+        differing = known.intersection(await git.paths(root, "diff", "-z", "--name-only", env=env))
+        written = known - differing
+        for path in differing:
+            await git.maybe(root, "checkout-index", f"--prefix={copies}/", "--", path, env=env)
+            part, whole = root / path, copies / path
+            if not part.is_symlink() and _begins(whole, part.read_bytes()):
+                written.add(path)
+        return written
+
+
+async def _remove_stale_locks(git: Git, root: Path, since: float) -> None:
+    """Git leaves its lock files when it is killed outright, as by a power cut."""
+    locks = [git_dir(root) / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
+    if branch := await git.maybe(root, "symbolic-ref", "--quiet", "HEAD"):
+        locks.append(common_dir(root) / f"{branch}.lock")
+    ours = [lock for lock in locks if lock.exists() and lock.stat().st_mtime >= since]
+    if ours and not await anyio.to_thread.run_sync(reaper.is_working_in, "git", root):
+        for lock in ours:
+            lock.unlink(missing_ok=True)
+
+
+def _begins(file: Path, start: bytes) -> bool:
+    if not file.is_file():
+        return not start
+    with file.open("rb") as data:
+        return data.read(len(start)) == start
+
+
+def _is_file(root: Path, name: str) -> bool:
+    """As git sees it: what lies behind a link to a folder is not in the checkout."""
+    if any((root / parent).is_symlink() for parent in Path(name).parents[:-1]):
+        return False
+    path = root / name
+    return os.path.lexists(path) and (path.is_symlink() or not path.is_dir())

@@ -1,0 +1,176 @@
+"""A project's history on this machine. Nothing here pushes, resets or touches uncommitted work."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from relay.git import bases, checkouts, local_files, signing, submodules, syntax
+from relay.git.cli import UNATTENDED, Git, printable, root_of
+from relay.host import HostError, Workspace
+from relay.processes.spawn import Processes
+from relay.repo import Conflict, Outline, Standing
+
+_REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
+
+
+class LocalHistory:
+    def __init__(self, processes: Processes) -> None:
+        self._processes, self._git = processes, Git(processes)
+
+    async def standing(self, workspace: Workspace) -> Standing:
+        git, root = self._git, workspace.root
+        head = await self.tip(workspace.project, workspace.branch)
+        current = await git.maybe(root, "symbolic-ref", "--quiet", "HEAD")
+        lines = await git.paths(root, "status", "-z", "--no-renames", "--untracked-files=all")
+        # An included file is a private copy, which git may not have been told to ignore.
+        untracked = [line[3:] for line in lines if line.startswith("??")]
+        copies = await local_files.named_by_list(git, workspace, untracked)
+        fork = await bases.fork_point(git, workspace, head)
+        return Standing(
+            head,
+            fork,
+            current == f"refs/heads/{workspace.branch}",
+            printable(line[3:] for line in lines if line[3:] not in copies),
+            printable(sorted(await local_files.leaked(git, workspace, fork, head))),
+        )
+
+    async def changed(
+        self, project: str, old: str, new: str, among: tuple[str, ...] = ()
+    ) -> tuple[str, ...]:
+        # In a monorepo a pattern may start at the project, or at the top, as `.github/` does.
+        patterns = (
+            f":({magic}){pattern.removeprefix('./').lstrip('/')}"
+            for pattern in among
+            for magic in ("icase", "top,icase")
+        )
+        how = ("-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
+        return printable(await self._git.paths(project, "diff", *how, old, new, "--", *patterns))
+
+    async def patch(self, project: str, old: str, new: str) -> str:
+        how = ("--no-ext-diff", "--no-color", "--no-relative", "--stat", "--patch")
+        return await self._git(project, "diff", *how, old, new, "--")
+
+    async def read(self, project: str, commit: str, path: str) -> str:
+        return await self._git.maybe(project, "cat-file", "blob", f"{commit}:./{path}")
+
+    async def outlines(
+        self, project: str, commit: str, paths: tuple[str, ...], python: str
+    ) -> dict[str, Outline]:
+        return await syntax.outlines(self._processes, project, commit, paths, python)
+
+    async def tip(self, project: str, branch: str) -> str:
+        if found := await self._git.branch_tip(project, branch):
+            return found
+        raise HostError(f"{project} has no branch called {branch}.")
+
+    async def pin(self, project: str, ref: str, commit: str) -> None:
+        await self._git(project, "update-ref", ref, commit)
+
+    async def checkout_of(self, project: str, branch: str) -> str:
+        git, ref = self._git, f"refs/heads/{branch}"
+        if await git.maybe(project, "symbolic-ref", "--quiet", "HEAD") == ref:
+            return str(root_of(Path(project)))
+        if not (listed := await git(project, "for-each-ref", "--format=%(worktreepath)", ref)):
+            return ""
+        if not Path(listed).is_dir():
+            raise HostError(
+                f"{branch} is checked out in {listed}, which is missing. "
+                "If it is gone for good, have Claude run `git worktree prune`."
+            )
+        # For a submodule, git lists the directory that holds its repository.
+        return await git(listed, "rev-parse", "--show-toplevel")
+
+    async def merges(self, project: str, branch: str, subject: str) -> tuple[str, ...]:
+        if not (tip := await self._git.branch_tip(project, branch)):
+            return ()
+        search = ("--merges", "--topo-order", "--fixed-strings", f"--grep={subject}")
+        how = ("-z", "--no-show-signature", "--format=%H %s")
+        lines = await self._git.paths(project, "log", *search, *how, tip, "--")
+        return tuple(line.split()[0] for line in lines if line.partition(" ")[2] == subject)
+
+    async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
+        found = [
+            revert
+            for merge in merges
+            if (revert := await self._undoing(project, merge, *tips))
+            and not await self._undoing(project, revert, *tips)
+        ]
+        if len(found) > 1:
+            order = (await self._git(project, "rev-list", "--topo-order", *found, "--")).split()
+            found.sort(key=order.index)
+        return tuple(found)
+
+    async def merge(
+        self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
+    ) -> str | Conflict:
+        git, workdir, base = self._git, trial.root, trial.commit
+        # git counts a reverted merge's commits as merged, and would silently leave them out.
+        reverts = await self.reverts(workdir, earlier, base, head)
+        try:
+            for revert in reverts:
+                await git(workdir, "revert", "--no-commit", revert)
+                await git(workdir, *UNATTENDED, "commit", "--allow-empty", "-m", "Bring back")
+            await git(workdir, *UNATTENDED, "merge", "--no-ff", "--no-edit", "--no-squash", head)
+        except HostError as error:
+            if not await git(workdir, "ls-files", "--unmerged"):
+                raise
+            await git(workdir, "reset", "--quiet", "--hard", base)
+            return Conflict(str(error), reverts)
+        # One commit for it all, so that one revert undoes it all.
+        words = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
+        made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), words)
+        await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
+        await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
+        return made
+
+    async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
+        git, workdir = self._git, trial.root
+        if not await git.contains(workdir, trial.commit, merge):
+            raise HostError(f"The branch no longer holds merge {merge[:10]}.")
+        if await self.reverts(workdir, (merge,), trial.commit):
+            return trial.commit
+        try:
+            await git(workdir, "revert", "--no-commit", "--mainline=1", merge)
+            tree = await git(workdir, "write-tree")
+        except HostError as error:
+            return Conflict(str(error))
+        finally:
+            await git(workdir, "reset", "--quiet", "--hard", trial.commit)
+        subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
+        words = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
+        return await signing.commit(git, workdir, tree, (trial.commit,), words)
+
+    async def lacks_signature(self, project: str, commit: str) -> bool:
+        return await signing.lacks_signature(self._git, project, commit)
+
+    async def share_submodule_commits(self, workspace: Workspace) -> None:
+        await submodules.share_commits(self._git, Path(workspace.root), Path(workspace.checkout))
+
+    async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
+        git, own = self._git, root_of(Path(project)) or Path(project)
+        checkout = await self.checkout_of(project, branch)
+        for root in {own, Path(checkout or own)}:  # the user may have switched since a crash
+            await checkouts.recover(git, root)
+        tip = await self.tip(project, branch)
+        if (is_done := await git.contains(project, tip, new)) or tip != old:
+            return is_done
+        if checkout:
+            await checkouts.move(git, Path(checkout), new, checkouts.FAST_FORWARD, own)
+        else:
+            # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
+            ref, rehearsal = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
+            await git(own, "fetch", *rehearsal, ".", f"{new}:{ref}")
+            await git(own, "update-ref", ref, new, old)
+        return True
+
+    async def catch_up(self, workspace: Workspace) -> None:
+        root, checkout = Path(workspace.root), Path(workspace.checkout)
+        with suppress(HostError):  # it has work of its own after all, or its base is gone
+            tip = await self.tip(workspace.project, workspace.base)
+            await checkouts.move(self._git, root, tip, checkouts.FAST_FORWARD, checkout)
+
+    async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
+        """The latest commit that reverts this one."""
+        search = ("--fixed-strings", f"--grep={_REVERTS}{commit}", *tips, f"^{commit}", "--")
+        return await self._git.maybe(cwd, "rev-list", "-1", "--topo-order", *search)

@@ -1,0 +1,156 @@
+"""The files that a checkout has and git does not: which a worktree gets, and none may commit."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from relay import atomic
+from relay.git.cli import Git, common_dir
+from relay.host import Workspace
+from relay.secrets.env_files import is_env_file
+
+INCLUDE_LIST = ".worktreeinclude"
+# Claude Code's personal files are meant for no commit, whether or not the user has ignored them.
+_EXCLUDED = ("/.cc/", "/.claude/worktrees/", "CLAUDE.local.md", "**/.claude/settings.local.json")
+_NOTES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
+_MOST_COMPARED, _LARGEST_COMPARED = 200, 1024 * 1024  # private files, by content
+
+
+def exclude_ours(checkout: Path) -> None:
+    file = (common_dir(checkout) / "info/exclude").resolve()
+    before = file.read_bytes() if file.exists() else b""
+    if missing := [line for line in map(str.encode, _EXCLUDED) if line not in before.splitlines()]:
+        file.parent.mkdir(exist_ok=True)
+        atomic.write(file, b"\n".join([before, *missing, b""]), 0o644)
+
+
+async def copy_into(git: Git, workspace: Workspace) -> None:
+    """Each copy is whole or absent, and replaces nothing."""
+    _copy(workspace, await included(git, workspace))
+    if workspace.iteration:
+        wanted = await _notes_and_hooks(git, Path(workspace.checkout))
+        _copy(workspace, [name for name in wanted if name.endswith("/.gitignore")])
+        # One that only the checkout's uncommitted rules ignore would be committed from here.
+        _copy(workspace, await git.ignored(workspace.root, wanted))
+        _copy(workspace, await _adopted_documents(git, workspace))
+
+
+async def copied(git: Git, workspace: Workspace) -> list[str]:
+    """The files that every worktree of this project gets from the checkout."""
+    checkout = Path(workspace.checkout)
+    return [*await included(git, workspace), *await _notes_and_hooks(git, checkout)]
+
+
+async def included(git: Git, workspace: Workspace) -> list[str]:
+    """The checkout's untracked files that an include list names, from the repository's top."""
+    if not _include_lists(workspace):
+        return []
+    wanted = ("--others", "--ignored", f"--exclude-per-directory={INCLUDE_LIST}")
+    return await git.paths(workspace.checkout, "ls-files", "-z", *wanted)
+
+
+async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) -> set[str]:
+    """Those of `names` that an include list matches in any letter case, wherever they exist."""
+    if not (names and (lists := _include_lists(workspace))):
+        return set()
+    with tempfile.TemporaryDirectory() as blank:
+        await git(blank, "init", "--quiet", "--template=")
+        await git(blank, "config", "core.ignoreCase", "true")
+        await git(blank, "config", "core.excludesFile", os.devnull)
+        for file in lists:
+            rules = Path(blank, file.relative_to(workspace.checkout)).with_name(".gitignore")
+            rules.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, rules)
+        return await git.ignored(blank, names)
+
+
+async def is_listed(git: Git, workspace: Workspace, file: Path) -> bool:
+    """Whether an include list names this file of the worktree's."""
+    name = str(file.relative_to(Path(workspace.root).resolve()))
+    return bool(await named_by_list(git, workspace, [name]))
+
+
+async def leaked(git: Git, workspace: Workspace, fork: str, head: str) -> set[str]:
+    """The private files that any commit after `fork` holds, under their own name or another.
+
+    Every commit counts: one that deletes a secret leaves it in the history.
+    """
+    checkout, commits = Path(workspace.checkout), f"{fork}..{head}"
+    how = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "-c")
+    added = set(await git.paths(checkout, "log", *how, "--no-show-signature", commits, "--"))
+    private = {name for name in await included(git, workspace) if (checkout / name).is_file()}
+    # A list may also match a file that is meant to be committed, such as `.env.example`.
+    suspects = await named_by_list(git, workspace, added)
+    suspects |= {name for name in added if is_env_file(Path(name).name)}
+    found = (added & private) | await git.ignored(checkout, suspects)
+    private |= {name for name in await _ignored(git, checkout) if is_env_file(Path(name).name)}
+    return found | await _renamed_copies(git, checkout, commits, private)
+
+
+def _copy(workspace: Workspace, names: Collection[str]) -> None:
+    for name in names:
+        source, target = Path(workspace.checkout, name), Path(workspace.root, name)
+        if source.is_file() and not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            atomic.copy(source, target)
+
+
+async def _renamed_copies(git: Git, checkout: Path, commits: str, names: set[str]) -> set[str]:
+    sizes = {n: (checkout / n).stat().st_size for n in names if (checkout / n).is_file()}
+    small = sorted(name for name, size in sizes.items() if 0 < size <= _LARGEST_COMPARED)
+    if not small:
+        return set()
+    blobs = (await git(checkout, "hash-object", "--", *small[:_MOST_COMPARED])).split()
+    objects = (await git(checkout, "rev-list", "--objects", commits, "--")).splitlines()
+    return {path for name, _, path in (line.partition(" ") for line in objects) if name in blobs}
+
+
+async def _ignored(git: Git, checkout: Path) -> list[str]:
+    """A folder that is ignored whole is named, and not looked into."""
+    wanted = ("--others", "--ignored", "--exclude-standard", "--directory")
+    return await git.paths(checkout, "ls-files", "-z", *wanted)
+
+
+async def _notes_and_hooks(git: Git, checkout: Path) -> list[str]:
+    """The ignored files that instruct Claude Code, or that git runs, as husky's do."""
+    entries = [checkout / name for name in await _ignored(git, checkout)]
+    if not entries:
+        return []
+    wanted = [e for e in entries if not set(_NOTES).isdisjoint(e.relative_to(checkout).parts)]
+    hooks = await git.maybe(checkout, "config", "--type=path", "core.hooksPath")
+    if hooks and not Path(hooks).is_absolute():  # git looks for those in each worktree
+        folder = Path(os.path.normpath(checkout / hooks))
+        wanted += [entry for entry in entries if entry.is_relative_to(folder)]
+        wanted += [folder] if any(map(folder.is_relative_to, entries)) else []
+    return [str(file.relative_to(checkout)) for entry in wanted for file in _files(entry)]
+
+
+async def _adopted_documents(git: Git, workspace: Workspace) -> list[str]:
+    folder = Path(workspace.subdir, "features", workspace.iteration)
+    if not Path(workspace.checkout, folder).exists():
+        return []
+    listing = ("ls-files", "-z", "--others", "--", f":(literal){folder}")
+    return await git.paths(workspace.checkout, *listing)
+
+
+def _files(entry: Path) -> Iterator[Path]:
+    if entry.is_file():
+        yield entry
+    elif entry.is_dir() and entry.parts[-2:] != (".claude", "worktrees"):
+        for inner in entry.iterdir():
+            if inner.name not in (".git", "node_modules") and not _leads_up(inner):
+                yield from _files(inner)
+
+
+def _leads_up(link: Path) -> bool:
+    return link.is_symlink() and link.parent.resolve().is_relative_to(os.path.realpath(link))
+
+
+def _include_lists(workspace: Workspace) -> set[Path]:
+    """A package in a monorepo may have one of its own."""
+    files = (Path(folder, INCLUDE_LIST) for folder in (workspace.checkout, workspace.project))
+    return {file for file in files if file.is_file()}

@@ -1,0 +1,61 @@
+"""Finds projects, and what each one's directory holds. It changes nothing."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from relay.git.cli import Git, git_dir, root_of
+from relay.host import HostError, Survey
+
+_DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
+# While one of these lasts HEAD is detached, and the file names the branch that it left.
+_LEFT_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+
+
+def list_projects(roots: Sequence[Path]) -> dict[str, str]:
+    """Where two roots hold one name, the first wins. A link that leads out is no project."""
+    inside = [root.resolve() for root in roots]
+    return {
+        entry.name: str(entry.resolve())
+        for root in reversed(inside)
+        for entry in root.glob("[!.]*")
+        if entry.is_dir() and entry.resolve().parent in inside
+    }
+
+
+async def survey(git: Git, data_dir: Path, project: str) -> Survey:
+    directory = existing(project)
+    digest = hashlib.sha256(project.encode()).hexdigest()[:6]
+    data = data_dir / f"{directory.name}-{digest}"
+    features = sorted(d.name for d in directory.glob("features/*/") if _DATED.fullmatch(d.name))
+    taken = [d.name for folder in ("worktrees", "kept") for d in data.glob(f"{folder}/[!.]*")]
+    if (subdir := await git.subdir(directory)) is None:
+        return Survey(str(data), "", tuple(features), tuple(taken))
+    listing = ("for-each-ref", "--sort=-committerdate", "--format=%(HEAD)%(refname:strip=2)")
+    lines = (await git.maybe(directory, *listing, "refs/heads/")).splitlines()
+    branches = tuple(line[1:] for line in lines)
+    base = next((line[1:] for line in lines if line[0] == "*"), "")
+    base = base or await _detached_base(git, directory, branches)
+    taken += [b.removeprefix("iteration/") for b in branches if b.startswith("iteration/")]
+    return Survey(str(data), base, tuple(features), tuple(taken), subdir, branches)
+
+
+def existing(project: str) -> Path:
+    if not Path(project).is_dir():
+        raise HostError(
+            f"No such directory: {project}\n"
+            "If it has moved, send `bind project NAME` in the channel again."
+        )
+    return Path(project)
+
+
+async def _detached_base(git: Git, directory: Path, branches: Sequence[str]) -> str:
+    for name in _LEFT_BRANCH:
+        file = git_dir(root_of(directory) or directory) / name
+        left = file.read_text(errors="replace").strip() if file.is_file() else ""
+        if (branch := left.removeprefix("refs/heads/")) in branches:
+            return branch
+    return await git.maybe(directory, "rev-parse", "--verify", "--quiet", "HEAD")

@@ -1,0 +1,142 @@
+"""Gives a worktree the submodules that the user's checkout has, and shares their commits.
+
+Git clones a submodule again for each worktree, into its record of that worktree. A commit that is
+made there is in no other repository, and would go when the worktree does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+
+from relay.git.cli import Git, git_dir
+from relay.host import HostError
+from relay.worktrees.worktree import registered
+
+GITLINK = "160000"
+_FROM_DISK = ("-c", "protocol.file.allow=always")
+
+
+async def recorded(git: Git, root: Path) -> dict[str, str]:
+    """The commit that the index has for each submodule, by path."""
+    if not (root / ".gitmodules").is_file():
+        return {}
+    entries = (line.split("\t", 1) for line in await git.paths(root, "ls-files", "-z", "--stage"))
+    return {path: about.split()[1] for about, path in entries if about.startswith(GITLINK)}
+
+
+async def populated(git: Git, root: Path) -> AsyncIterator[Path]:
+    """The submodules that are checked out, at any depth, as paths relative to `root`."""
+    for path in await recorded(git, root):
+        if (root / path / ".git").exists():
+            yield Path(path)
+            async for inner in populated(git, root / path):
+                yield path / inner
+
+
+async def populate(git: Git, checkout: Path, root: Path) -> None:
+    """Clone from the checkout's own submodules: that needs no network, and finds unpushed work."""
+    commits = await recorded(git, root)
+    for path, name in (await _names(git, root)).items() if commits else ():
+        if path not in commits or not (source := await _source(git, checkout, path, commits[path])):
+            continue
+        await _clone(git, root, path, name, source)
+        if await git(root / path, "rev-parse", "HEAD") != commits[path]:
+            await git(root, *_update(name, path))  # from the real origin, this time
+        await populate(git, source, root / path)
+
+
+async def populate_new(git: Git, checkout: Path, root: Path, path: str, commit: str) -> None:
+    """Check out a submodule that a merge has just brought, if this machine has it."""
+    name = (await _names(git, root)).get(path)
+    if name and (source := await _holder(git, checkout, path, commit)):
+        await git(root, "submodule", "--quiet", "init", "--", f":(literal){path}")
+        await _clone(git, root, path, name, source)
+        await git(root / path, "update-ref", f"refs/hermes/kept/{commit}", commit)
+        await populate(git, source, root / path)
+
+
+def is_checked_out(folder: Path) -> bool:
+    """Git writes the index last, so a clone that was cut off has none."""
+    return (git_dir(folder) / "index").exists()
+
+
+async def are_all_in(git: Git, root: Path, checkout: Path) -> bool:
+    """Whether a new worktree would get every submodule that this one has checked out."""
+    paths = [path async for path in populated(git, root)]
+    return all((checkout / path / ".git").exists() for path in paths)
+
+
+async def _source(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
+    """One that the user has chosen not to check out has no source."""
+    if (checkout / path / ".git").exists():
+        return checkout / path
+    if path in await recorded(git, checkout):
+        return None
+    return await _holder(git, checkout, path, commit)
+
+
+async def _holder(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
+    """A submodule that an iteration has added is only in that iteration's worktree."""
+    for root in (checkout, *(root for root, _ in registered(checkout))):
+        if is_checked_out(root / path) and await git.contains(root / path, commit, commit):
+            return root / path
+    return None
+
+
+async def _clone(git: Git, root: Path, path: str, name: str, source: Path) -> None:
+    try:
+        await git(root, *_FROM_DISK, "-c", f"submodule.{name}.url={source}", *_update(name, path))
+    except HostError:
+        if not (root / path / ".git").exists():  # else the user has only not fetched that commit
+            raise
+    origin = await git.maybe(source, "config", "remote.origin.url")
+    if origin and (root / path / ".git").exists():
+        await git(root / path, "remote", "set-url", "origin", origin)
+
+
+def _update(name: str, path: str) -> tuple[str, ...]:
+    how = ("--quiet", "--checkout", "--force", "--no-recommend-shallow")
+    active = ("-c", f"submodule.{name}.active=true")
+    return (*active, "submodule", "update", *how, "--", f":(literal){path}")
+
+
+async def share_commits(git: Git, root: Path, checkout: Path) -> bool:
+    """Copy the submodules' commits to another checkout's. False if some have nowhere to go."""
+    has_all = True
+    async for path in populated(git, root):
+        source, target = root / path, checkout / path
+        local = await git(source, "rev-list", "--all", "--reflog", "--not", "--remotes", "--tags")
+        if (target / ".git").exists():
+            tips = await git(source, "merge-base", "--independent", "HEAD", *local.split())
+            await fetch(git, source, target, tips.split())
+        elif local and (source / ".git").is_file():  # with a directory there, it is kept whole
+            has_all = False
+    return has_all
+
+
+async def fetch(git: Git, source: Path, target: Path, commits: Sequence[str]) -> None:
+    """Each commit that no ref of the target holds gets one, so that git never prunes it."""
+    holder = ("for-each-ref", "--count=1", "--contains")
+    if new := [commit for commit in commits if not await git.maybe(target, *holder, commit)]:
+        quietly = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-prune")
+        refspecs = (f"{commit}:refs/hermes/kept/{commit}" for commit in new)
+        await git(target, *_FROM_DISK, "fetch", *quietly, str(source), *refspecs)
+
+
+async def relink(git: Git, root: Path) -> None:
+    """Connect the submodules with their repositories again, after the project has moved."""
+    for path, name in (await _names(git, root)).items():
+        repository, link = git_dir(root) / "modules" / name, root / path / ".git"
+        if link.is_file() and repository.is_dir():
+            config = ("config", "--file", str(repository / "config"))
+            await git(root, *config, "core.worktree", str(root / path))
+            link.write_text(f"gitdir: {repository}\n")
+            await relink(git, root / path)
+
+
+async def _names(git: Git, root: Path) -> dict[str, str]:
+    """Each submodule's name, by its path."""
+    listing = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    pairs = (entry.split("\n", 1) for entry in (await git.maybe(root, *listing)).split("\0")[:-1])
+    return {path: key.removeprefix("submodule.").removesuffix(".path") for key, path in pairs}

@@ -1,0 +1,32 @@
+"""Runs a project's `deploy`, and notes its end, so that a restart does not run it a second time."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+from relay.host import Completed, Workspace
+from relay.processes.spawn import Processes
+
+# The shell writes the note, because the router may be dead by then. Above 128 it was cut off.
+_NOTING = "/bin/sh -c {command}; s=$?; [ $s -gt 128 ] || echo {key} $s > {file}; exit $s"
+
+
+async def run(
+    processes: Processes, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
+) -> Completed:
+    (file := _note(workspace)).parent.mkdir(parents=True, exist_ok=True)
+    quoted = {"command": command, "key": key, "file": str(file)}
+    script = _NOTING.format_map({name: shlex.quote(text) for name, text in quoted.items()})
+    return await processes.shell(script, cwd, seconds, lasting=True)
+
+
+def ended(workspace: Workspace, key: str) -> Completed | None:
+    file = _note(workspace)
+    noted, _, status = file.read_text().strip().rpartition(" ") if file.exists() else ("", "", "")
+    return Completed(int(status), "") if noted == key else None
+
+
+def _note(workspace: Workspace) -> Path:
+    """A project takes one change at a time, so one note is enough."""
+    return Path(workspace.data, "last-deploy")

@@ -1,0 +1,184 @@
+"""Starts programs so that none outlives us, and none is handed our secrets."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import anyio
+import psutil
+from anyio.abc import Process
+
+from relay import masking
+from relay.host import Completed, HostError, Leftover
+from relay.processes import reaper
+
+MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
+
+# macOS has no parent-death signal, but every system closes a dead process's pipes. The warden
+# is a shell that waits for that, so it costs no interpreter until it is needed.
+_WARDEN = 'read -r _; exec "$0" -P -m relay.processes.reaper "$1"'
+
+# Set inside a Claude Code session or a git hook, and wrong for anything that we start.
+_INHERITED_BY_ACCIDENT = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SSE_PORT",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_WORK_TREE",
+)
+_MODEL_KEYS = re.compile(r"ANTHROPIC_|CLAUDE_CODE_OAUTH_TOKEN|CODEX_API_KEY|OPENAI_API_KEY")
+
+
+def scrubbed(environ: Mapping[str, str], secrets: Collection[str]) -> dict[str, str]:
+    """`environ` without our own settings, and without any variable that holds a secret."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if not name.upper().startswith("HERMES_ROUTER_")
+        and name not in _INHERITED_BY_ACCIDENT
+        and not any(secret in value for secret in secrets)
+    }
+
+
+class Processes:
+    def __init__(self, ledger: Path, env: Mapping[str, str]) -> None:
+        self.env = env
+        self._ledger = ledger
+        self._numbers = itertools.count()
+        self._busy: dict[str, Path] = {}  # where each open `spawn` works, by its mark
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, ledgers: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
+        """End what earlier instances left behind, and post a warden over this one."""
+        ledgers.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for left in list(ledgers.iterdir()):
+            await anyio.to_thread.run_sync(reaper.reap, left)
+        ledger = ledgers / uuid.uuid4().hex
+        ledger.mkdir()
+        argv = ["/bin/sh", "-c", _WARDEN, sys.executable, str(ledger)]
+        warden = await anyio.open_process(
+            argv, stdout=subprocess.DEVNULL, stderr=None, env={}, cwd="/", start_new_session=True
+        )
+        try:
+            yield cls(ledger, env)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(reaper.reap, ledger)
+                with suppress(ProcessLookupError):
+                    warden.kill()
+                await warden.aclose()
+
+    @asynccontextmanager
+    async def spawn(
+        self,
+        argv: Sequence[str],
+        cwd: str | Path,
+        env: Mapping[str, str],
+        stdout: int | IO[bytes],
+        stderr: IO[bytes],
+        *,
+        lasting: bool = False,
+    ) -> AsyncIterator[Process]:
+        """Leaving the block ends the process and all its descendants, unless it has exited by
+        itself: a server that it left running on purpose then lasts as long as we do."""
+        mark = f"{self._ledger.name}/{next(self._numbers)}/"
+        if lasting:  # found by the reaper only through its pid, for as long as it runs
+            mark = f"lasting/{mark}"
+        try:
+            with anyio.CancelScope(shield=True):
+                process = await anyio.open_process(
+                    argv,
+                    cwd=cwd,
+                    env={**env, reaper.MARK: mark},
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise HostError(f"{error.strerror}: {error.filename or argv[0]}") from error
+        entries = []
+        self._busy[mark] = Path(cwd).resolve()
+        try:
+            with suppress(psutil.Error, OSError):  # gone already, or no disk: the mark remains
+                entries.append(reaper.entry_for(process.pid))
+                (self._ledger / entries[0]).touch()
+            yield process
+        finally:
+            with anyio.CancelScope(shield=True):
+                if process.returncode not in range(129):  # alive, or ended by a signal
+                    await anyio.to_thread.run_sync(reaper.end, entries, mark)
+                with anyio.move_on_after(reaper.GRACE):
+                    await process.aclose()
+                del self._busy[mark]
+                for entry in entries:
+                    (self._ledger / entry).unlink(missing_ok=True)
+
+    async def leftovers(self, ground: Path) -> tuple[Leftover, ...]:
+        search = (f"{self._ledger.name}/", dict(self._busy), ground.resolve())
+        found = await anyio.to_thread.run_sync(reaper.strays, *search)
+        return tuple(
+            Leftover(pid, name, bool(reaper.BROWSER.search(name))) for pid, name in found.items()
+        )
+
+    async def capture(
+        self,
+        argv: Sequence[str],
+        cwd: str | Path,
+        seconds: float,
+        env: Mapping[str, str] | None = None,
+        *,
+        stdin: bytes = b"",
+        exact: bool = False,
+    ) -> Completed:
+        """Run to the end. The output is stdout, followed by stderr if the program failed.
+
+        With `exact`, the output of a success is whole, and decoded as file names are.
+        """
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            async with self.spawn(argv, cwd, {**self.env, **(env or {})}, out, err) as process:
+                code = await _exit_status(process, seconds, stdin)
+            out.seek(0)
+            if exact and code == 0:
+                return Completed(code, os.fsdecode(out.read()))
+            output = out.read(MAX_OUTPUT).decode(errors="replace")
+            return Completed(code, output if code == 0 else output + tail(err))
+
+    async def shell(
+        self, command: str, cwd: str, seconds: float, *, lasting: bool = False
+    ) -> Completed:
+        """A project's command, which may run code that the agent wrote. The output is its end."""
+        env = {name: value for name, value in self.env.items() if not _MODEL_KEYS.match(name)}
+        with tempfile.TemporaryFile() as out:
+            argv = ["/bin/sh", "-c", command]
+            async with self.spawn(argv, cwd, env, out, out, lasting=lasting) as process:
+                code = await _exit_status(process, seconds)
+            return Completed(code, tail(out))
+
+
+async def _exit_status(process: Process, seconds: float, stdin: bytes = b"") -> int | None:
+    # Its output goes to files: a daemon that inherited a pipe would keep us waiting on it.
+    assert process.stdin
+    with anyio.move_on_after(seconds):
+        with suppress(anyio.BrokenResourceError, ConnectionError):  # it need not read
+            if stdin:
+                await process.stdin.send(stdin)
+            await process.stdin.aclose()
+        await process.wait()
+    return process.returncode
+
+
+def tail(file: IO[bytes], size: int = 4000) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 4 * size - 4))  # a character is up to 4 bytes
+    return masking.tail(file.read().decode(errors="replace"), size).strip()

@@ -1,0 +1,228 @@
+"""The router's end: a worker as a `Host`, and the runs that it keeps."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import math
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import Any, NoReturn, cast
+
+import anyio
+
+from relay.host import (
+    Host,
+    HostAwayError,
+    HostError,
+    LinkStatus,
+    LostError,
+    Presence,
+    TooLargeError,
+    Workspace,
+)
+from relay.remote import wire
+from relay.remote.transport import Sender, WrongSecretError
+from relay.remote.wire import Order, Parcel, Receipt, Refusal
+from relay.repo import History
+from relay.runs import Ended, Reply, RunEvent, RunSpec
+
+log = logging.getLogger(__name__)
+
+RETRY = 0.25  # seconds
+FIRST_WAIT = 1.0  # most calls are answered in the exchange that makes them
+GREET_EVERY = 4  # timeouts
+
+
+class TemporalLink:
+    """A `Link`. A worker that says nothing for `timeout` seconds is away."""
+
+    def __init__(self, sender: Sender, timeout: float, key_variables: tuple[str, ...] = ()) -> None:
+        self._sender, self.name, self.timeout = sender, sender.host, timeout
+        self.key_variables = key_variables
+        self.state: Presence = "unknown"
+        self.status: LinkStatus = "unknown"
+        self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
+        self._heard_at, self._why = -math.inf, ""
+        self._noticed = anyio.Event()
+        self._abandoned: set[str] = set()
+
+    def host(self, *, wait: bool) -> Host:
+        return cast(Host, _Proxy(self, Host, wait))
+
+    async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
+        self._router, told = uuid.uuid4().hex, "unknown"
+        while True:
+            if told == self.status:
+                with suppress(HostAwayError):
+                    await self._try(Parcel("", self._router))
+            self._noticed = anyio.Event()
+            if told != (told := self.status):
+                await tell(self.state)
+            if told == "here":
+                for job in list(self._abandoned):
+                    await self.abandon(job)
+                with anyio.move_on_after(GREET_EVERY * self.timeout):
+                    await self._noticed.wait()
+
+    async def keep(self, run: str, spec: RunSpec) -> RemoteRun:
+        job = RemoteRun(self, run, wait=False, is_kept=True)
+        await job.begin(Order("run", {"spec": spec}))
+        return job
+
+    def rejoin(self, run: str, position: int) -> RemoteRun:
+        return RemoteRun(self, run, wait=False, is_kept=True, position=position)
+
+    async def release(self, run: str) -> None:
+        await self.exchange(Parcel(run, "", is_kept=True, close=True), wait=False)
+
+    async def abandon(self, job: str) -> None:
+        """End a job now, or else when the worker is back."""
+        self._abandoned.add(job)
+        with anyio.CancelScope(shield=True), suppress(HostAwayError):
+            await self.exchange(Parcel(job, "", close=True), wait=False)
+            self._abandoned.discard(job)
+
+    async def exchange(self, parcel: Parcel, *, wait: bool) -> Receipt:
+        while wait or self.state != "away":
+            with suppress(HostAwayError):
+                return await self._try(parcel)
+        if self.status == "wrong_secret":
+            raise HostAwayError(f"The host {self.name} has another secret. {self._why}")
+        raise HostAwayError(f"The host {self.name} does not answer: {self._why}")
+
+    async def _try(self, parcel: Parcel) -> Receipt:
+        parcel = replace(parcel, router=self._router, limit=parcel.wait + self.timeout)
+        why = "timed out"
+        if self.status == "wrong_secret":  # it answers at once, and only the user can fix it
+            await anyio.sleep(self.timeout)
+        with anyio.move_on_after(parcel.limit):
+            while True:
+                try:
+                    receipt = await self._sender.send(parcel)
+                except WrongSecretError as error:
+                    self._note("wrong_secret", str(error))
+                    raise
+                except HostAwayError as error:
+                    why = str(error)
+                    await anyio.sleep(RETRY)
+                else:
+                    self._heard_at = anyio.current_time()
+                    self._note("here")
+                    return receipt
+        if anyio.current_time() - self._heard_at >= self.timeout:  # else only this parcel is stuck
+            self._note("away", why)
+        raise HostAwayError(why)
+
+    def _note(self, status: LinkStatus, why: str = "") -> None:
+        self._why = why
+        if self.status == status:
+            return
+        self.status = status
+        if status == "wrong_secret":
+            self.state = "away"
+            log.error("host %s has another secret. %s", self.name, why)
+        else:
+            self.state = status
+            log.info("host %s is %s", self.name, f"away: {why}" if why else status)
+        self._noticed.set()
+
+
+class _Job:
+    """A conversation in lines with something that the worker does."""
+
+    def __init__(
+        self, link: TemporalLink, name: str, *, wait: bool, is_kept: bool = False, position: int = 0
+    ) -> None:
+        self._link, self._wait = link, wait
+        self._blank = Parcel(name, "", is_kept)
+        self.position = position
+        self._unread = ""
+
+    async def begin(self, order: Order) -> None:
+        order = replace(order, key_variables=self._link.key_variables)
+        self._unread = await self._write(wire.OPENING, order, read_from=0, wait=FIRST_WAIT)
+
+    async def read(self) -> Any:  # noqa: ANN401
+        while "\n" not in self._unread:
+            start = self.position + len(self._unread)
+            self._unread += await self._exchange(read_from=start, wait=self._link.timeout)
+        line, _, self._unread = self._unread.partition("\n")
+        self.position += len(line) + 1
+        if isinstance(value := wire.load(line), Refusal):
+            raise (TooLargeError if value.is_too_large else HostError)(value.text)
+        return value
+
+    async def _write(self, letter: str, value: object, **with_last: Any) -> str:  # noqa: ANN401
+        line = wire.dump(value)
+        *starts, last = range(0, len(line), wire.PIECE)
+        for at in starts:
+            await self._exchange(letter=letter, at=at, text=line[at : at + wire.PIECE])
+        return await self._exchange(letter=letter, at=last, text=line[last:], **with_last)
+
+    async def _exchange(self, **parts: Any) -> str:  # noqa: ANN401
+        receipt = await self._link.exchange(replace(self._blank, **parts), wait=self._wait)
+        if receipt.is_lost:
+            name = self._link.name
+            raise LostError(f"The worker on {name} was restarted, so the outcome is unknown.")
+        return receipt.text
+
+
+class RemoteRun(_Job):
+    async def __aiter__(self) -> AsyncIterator[RunEvent]:
+        event = None
+        while not isinstance(event, Ended):
+            yield (event := await self.read())
+
+    async def send(self, reply: Reply) -> None:
+        await self._write(uuid.uuid4().hex, reply)
+
+
+class _Proxy:
+    """Has every method of a protocol, so that one which is added there needs no code here."""
+
+    def __init__(self, link: TemporalLink, protocol: type, wait: bool) -> None:
+        self._link, self._protocol, self._wait = link, protocol, wait
+
+    @property
+    def history(self) -> _Proxy:
+        return _Proxy(self._link, History, self._wait)
+
+    @asynccontextmanager
+    async def run(self, spec: RunSpec) -> AsyncIterator[RemoteRun]:
+        run = RemoteRun(self._link, name := f"run-{uuid.uuid4()}", wait=self._wait)
+        try:
+            await run.begin(Order("run", {"spec": spec}))
+            yield run
+        finally:
+            await self._link.abandon(name)
+
+    async def close_workspace(self, workspace: Workspace) -> None:
+        """It is called on the way out, where nothing may wait. A worktree that stays is no loss."""
+        with suppress(HostAwayError):
+            hasty = _Proxy(self._link, Host, wait=False)
+            await hasty._call(Order("close_workspace", {"workspace": workspace}))
+
+    def __getattr__(self, method: str) -> Callable[..., Awaitable[object]]:
+        signature = inspect.signature(getattr(self._protocol, method))
+
+        async def call(*positional: object, **named: object) -> object:
+            _, *arguments = signature.bind(self, *positional, **named).arguments.items()
+            while method not in wire.ONCE_ONLY:
+                with suppress(LostError):
+                    return await self._call(Order(method, dict(arguments)))
+            return await self._call(Order(method, dict(arguments)))
+
+        return call
+
+    async def _call(self, order: Order) -> object:
+        job = _Job(self._link, name := f"{order.method}-{uuid.uuid4()}", wait=self._wait)
+        try:
+            await job.begin(order)
+            return await job.read()
+        except (HostAwayError, anyio.get_cancelled_exc_class()):
+            if order.method in wire.ONCE_ONLY:  # the others are short
+                await self._link.abandon(name)
+            raise

@@ -1,0 +1,59 @@
+"""What a worker lets a router ask of it, and what it keeps to itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from relay.host import Host, HostError, Workspace
+from relay.remote.wire import Order
+from relay.repo import History
+from relay.runs import Provider, RunSpec
+
+SHORTEST_SECRET = 8
+
+
+@dataclass
+class Grounds:
+    roots: tuple[Path, ...]  # the project roots, and the data directory
+    environ: Mapping[str, str]
+    withhold: Callable[[str], None]  # keeps a key from every program that is started afterwards
+    named: dict[str, str] = field(default_factory=dict)  # projects that lie elsewhere
+    secrets: set[str] = field(default_factory=set)  # masked in all that goes back
+    plugin_dirs: tuple[str, ...] = ()
+
+    def admit(self, order: Order) -> Order:
+        """The order as this machine carries it out."""
+        if order.method.startswith("_") or order.method not in (*dir(Host), *dir(History)):
+            raise HostError(f"This worker has no `{order.method}`. Upgrade it.")
+        self.check(_paths(order))
+        spec = order.arguments.get("spec")
+        provider: Provider | None = spec.provider if spec else order.arguments.get("provider")
+        for variable in (*order.key_variables, provider.api_key_env if provider else ""):
+            if len(key := self.environ.get(variable, "").strip()) >= SHORTEST_SECRET:
+                self.secrets.add(key)
+                self.withhold(key)
+        if spec and not spec.bare:  # the router's plugin directories are on another disk
+            return Order(order.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
+        return order
+
+    def check(self, paths: Iterable[str]) -> None:
+        inside = [root.resolve() for root in (*self.roots, *map(Path, self.named.values()))]
+        for path in paths:
+            if not any(map(Path(path).resolve().is_relative_to, inside)):
+                raise HostError(
+                    f"{path} is outside this worker's projects. "
+                    "Add its parent to `project_roots` in the worker's config."
+                )
+
+
+def _paths(order: Order) -> Iterator[str]:
+    for name, value in order.arguments.items():
+        if isinstance(value, Workspace):
+            folder = str(Path(value.workdir, order.arguments.get("folder", "")))
+            yield from (value.project, value.workdir, value.files, folder)
+        elif isinstance(value, RunSpec):
+            yield from (value.cwd, *value.extra_dirs, *value.prompt.files)
+        elif name in ("project", "cwd"):
+            yield value

@@ -1,0 +1,110 @@
+"""What crosses between a router and a worker: values as lines of text, and lines in pieces."""
+
+from __future__ import annotations
+
+import base64
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from relay import host, repo, runs
+
+PIECE = 256 * 1024  # characters; Temporal refuses a payload of 2 MB
+OPENING = "opening"
+ONCE_ONLY = ("run", "shell", "deploy", "set_up")  # all else can safely be done again
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One exchange about one job. Receiving it twice changes nothing."""
+
+    job: str  # empty for a greeting
+    router: str  # which start of which router
+    is_kept: bool = False  # the job is a run that outlives its router
+    letter: str = ""  # names the line that `text` is a piece of: `OPENING`, or a reply's id
+    at: int = 0
+    text: str = ""
+    read_from: int | None = None
+    close: bool = False
+    wait: float = 0  # seconds for which the worker may wait for something to say
+    limit: float = 0  # seconds after which the exchange is given up
+    ticket: str = ""  # from the worker's latest receipt
+    nonce: str = ""  # new each time that it is sent
+
+
+@dataclass(frozen=True)
+class Receipt:
+    text: str = ""  # the next piece of the job's output
+    is_lost: bool = False
+    is_over: bool = False  # nothing more will come
+    answers: str = ""  # the parcel's nonce
+    next_ticket: str = ""
+    is_stale: bool = False  # nothing was done: send it again with `next_ticket`
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job's first line. `method` is the name of one of `Host`, or of `History`."""
+
+    method: str
+    arguments: dict[str, Any]
+    key_variables: tuple[str, ...] = ()  # every provider's `api_key_env`
+
+
+@dataclass(frozen=True)
+class Refusal:
+    text: str
+    is_too_large: bool = False
+
+
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (Order, Refusal, *(k for m in (repo, host, runs) for k in vars(m).values()))
+    if isinstance(kind, type) and is_dataclass(kind)
+}
+
+
+def dump(value: object) -> str:
+    """One line of ASCII, which can be cut anywhere."""
+    return json.dumps(_plain(value)) + "\n"
+
+
+def load(line: str) -> Any:  # noqa: ANN401
+    try:
+        return _typed(json.loads(line))
+    except (KeyError, TypeError) as error:
+        mend = "Install the same release on the router and the worker."
+        raise host.HostError(f"A message could not be read: {error}. {mend}") from None
+
+
+def _plain(value: object) -> object:
+    # Every class is named, because many of a run's events have the same fields, or none.
+    match value:
+        case runs.Trouble():
+            return {"Trouble": value.value}
+        case bytes():
+            return {"bytes": base64.b64encode(value).decode()}
+        case tuple() | list():
+            return [_plain(item) for item in value]
+        case dict():
+            return {"dict": _plain(tuple(value.items()))}
+        case _ if is_dataclass(value):
+            named = {f.name: _plain(getattr(value, f.name)) for f in fields(value)}
+            return {type(value).__name__: named}
+    return value
+
+
+def _typed(plain: object) -> Any:  # noqa: ANN401
+    match plain:
+        case [*items]:
+            return tuple(map(_typed, items))
+        case {"Trouble": name}:
+            return runs.Trouble(name)
+        case {"bytes": text}:
+            return base64.b64decode(text)
+        case {"dict": pairs}:
+            return dict(_typed(pairs))
+        case dict():
+            [(kind, named)] = plain.items()
+            return _KINDS[kind](**{name: _typed(item) for name, item in named.items()})
+    return plain

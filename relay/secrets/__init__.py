@@ -1,0 +1,1 @@
+"""Recognising secrets: in env files, by their fingerprints, and by their shapes."""

@@ -1,0 +1,1 @@
+"""Making and removing the worktrees of iterations, subagents and checks."""

@@ -1,0 +1,130 @@
+"""Finds what in a worktree can be made again. Whatever it does not name must be kept."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import anyio
+
+from relay.git import submodules
+from relay.git.cli import Git, git_dir
+from relay.host import HostError
+
+_DEPENDENCIES_AND_CACHES = frozenset(
+    {
+        *("node_modules", ".next", ".nuxt", ".svelte-kit", ".turbo", ".parcel-cache", ".vite"),
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox"),
+        *(".gradle", ".dart_tool"),
+    }
+)
+_CACHE_FILES = frozenset({".DS_Store", ".eslintcache", "tsconfig.tsbuildinfo"})
+# Only in a worktree where nothing but the project's checks has run is their origin known.
+_CHECK_OUTPUT = frozenset({"dist", "build", "target", "coverage", "htmlcov", ".coverage"})
+_VENV = frozenset(
+    {"pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man"}
+    | {".gitignore", ".lock", "CACHEDIR.TAG"}
+)
+_IN_PROGRESS = (
+    *("rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG"),
+    *("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
+)
+
+
+@dataclass
+class Inventory:
+    """Paths are relative to the worktree's root."""
+
+    committed: list[str] = field(default_factory=list)  # files that git can check out again
+    rebuildable: list[str] = field(default_factory=list)  # dependencies and caches
+    # Whether a new checkout, with the kept files moved into it, would be the same as this one.
+    is_restorable: bool = True
+
+
+async def take(git: Git, root: Path, *, only_checks_ran: bool = False) -> Inventory:
+    found, tracked = Inventory(), set[str]()
+    # One whose repository is inside it, and not in git's record, is kept whole.
+    linked = [p async for p in submodules.populated(git, root) if (root / p / ".git").is_file()]
+    for path in (Path(), *linked):
+        tracked |= await _add_tracked(git, root, path, found)
+    for path in linked:  # its own branches and stashes would come back without their names
+        if await git(
+            root / path, "rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags"
+        ):
+            found.is_restorable = False
+    known = _DEPENDENCIES_AND_CACHES | _CACHE_FILES
+    if only_checks_ran:
+        known |= _CHECK_OUTPUT
+    await anyio.to_thread.run_sync(_add_untracked, root, tracked, known, found)
+    return found
+
+
+async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> set[str]:
+    """Look at one repository. Returns its tracked files, and the folders that hold them."""
+    repository = root / path
+    changed, files = await git.changed(repository), set()
+    for line in await git.paths(repository, "ls-files", "-z", "--stage", "-v"):
+        about, _, name = line.partition("\t")
+        tag, mode, *_ = about.split()
+        # `git status` does not look at a skip-worktree or an assume-unchanged file.
+        if tag != "H" and os.path.lexists(repository / name):
+            changed.add(name)
+        if mode != submodules.GITLINK:
+            files.add(name)
+    changed |= await _hidden_by_filters(git, repository, files - changed)
+    found.committed += [str(path / name) for name in (".git", *files - changed)]
+    if changed or any((git_dir(repository) / name).exists() for name in _IN_PROGRESS):
+        found.is_restorable = False
+    whole = {path / name for name in (".git", *files)}
+    folders = {file.parent for file in whole}
+    return set(map(str, whole.union(folders, *(folder.parents for folder in folders))))
+
+
+async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set[str]:
+    """A clean filter may keep part of a file out of git, such as a notebook's output."""
+    attributes = await git(repository, "check-attr", "-z", "--stdin", "filter", names=files)
+    fields = attributes.split("\0")
+    filtered = {
+        name
+        for name, kind in zip(fields[::3], fields[2::3], strict=False)
+        if kind not in ("unspecified", "unset", "lfs") and (repository / name).is_file()
+    }
+    if not filtered:
+        return set()
+    with tempfile.TemporaryDirectory() as scratch:
+        with suppress(HostError):  # what it cannot check out again is kept
+            how = (f"--prefix={scratch}/", "-z", "--stdin")
+            await git(repository, "checkout-index", *how, names=filtered)
+        same, _, _ = filecmp.cmpfiles(repository, scratch, filtered, shallow=False)
+    return filtered - set(same)
+
+
+def _add_untracked(
+    root: Path, tracked: Collection[str], known: Collection[str], found: Inventory
+) -> None:
+    folders = [root]
+    while folders:
+        for entry in folders.pop().iterdir():
+            name = str(entry.relative_to(root))
+            is_folder = entry.is_dir() and not entry.is_symlink()
+            if is_folder and not os.access(entry, os.R_OK | os.W_OK | os.X_OK):
+                found.is_restorable = False  # such as Docker leaves: it cannot even be moved
+            elif name in tracked:
+                folders += [entry] if is_folder else []
+            elif is_folder and (entry / ".git").exists():
+                continue  # a nested repository
+            elif entry.name in known or (is_folder and _is_venv_or_cache(entry)):
+                found.rebuildable.append(name)
+            elif is_folder:
+                folders.append(entry)
+
+
+def _is_venv_or_cache(folder: Path) -> bool:
+    if (folder / "pyvenv.cfg").is_file():  # `python -m venv .` makes one among the user's files
+        return all(entry.name in _VENV for entry in folder.iterdir())
+    return (folder / "CACHEDIR.TAG").is_file()

@@ -1,0 +1,192 @@
+"""Makes and removes worktrees. Every step can be cut off and repeated, and none deletes work."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import anyio
+from anyio.to_thread import run_sync
+
+from relay.git import bases, checkouts, local_files, submodules
+from relay.git.cli import Git, common_dir, git_dir
+from relay.git.projects import existing
+from relay.host import BaseChange, Completed, HostError, SubagentWork, Workspace
+from relay.processes.spawn import Processes
+from relay.worktrees import inventory, removal, subagents
+from relay.worktrees.worktree import Worktree
+
+SETUP_LIMIT = 30 * 60
+
+
+class Workspaces:
+    def __init__(self, processes: Processes) -> None:
+        self._processes = processes
+        self._git = Git(processes)
+        # By repository: git's own lock files make the second of two worktree commands fail.
+        self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def open(self, workspace: Workspace) -> None:
+        existing(workspace.project)
+        Path(workspace.files).mkdir(parents=True, exist_ok=True, mode=0o700)
+        if workspace.commit:
+            await self.close(workspace)
+        if workspace.branch or workspace.commit:
+            async with self._locks[workspace.checkout]:
+                await self._open_worktree(workspace, Worktree.of(workspace))
+            Path(workspace.workdir).mkdir(parents=True, exist_ok=True)
+        if workspace.iteration:
+            documents = Path(workspace.workdir, "features", workspace.iteration)
+            documents.mkdir(parents=True, exist_ok=True)
+
+    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
+        tree = Worktree.of(workspace)
+        if workspace.workdir == workspace.project or tree.has("set-up"):
+            return None
+        done = await self._processes.shell(command, workspace.workdir, SETUP_LIMIT)
+        if done.code == 0:
+            tree.mark("set-up").touch()
+        return done
+
+    async def close(self, workspace: Workspace) -> None:
+        if not (workspace.branch or workspace.commit):
+            return
+        tree = Worktree.of(workspace)
+        async with self._locks[workspace.checkout]:
+            await self._recover(tree)
+            if workspace.commit and tree.is_linked:
+                await self._close_copy(workspace, tree)
+            elif workspace.commit and tree.root.exists():
+                await run_sync(removal.set_aside, tree, removal.free_name(tree.kept))
+            elif tree.has("ready"):
+                await self._archive(workspace, tree)
+
+    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+        async with self._locks[workspace.checkout]:
+            return await subagents.clear(self._git, workspace, agent)
+
+    async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
+        git, tree, kept = self._git, Worktree.of(workspace), ""
+        if not await git.branch_tip(existing(workspace.project), workspace.branch):
+            async with self._locks[workspace.checkout]:
+                await self._recover(tree)
+                if tree.root.exists() and not tree.is_linked:
+                    kept = str(removal.free_name(tree.kept.with_name(f"{tree.root.name}-old")))
+                    await run_sync(removal.set_aside, tree, Path(kept))
+            await self.open(replace(workspace, base=base))
+            return BaseChange(kept=kept)
+        await self.open(workspace)
+        copy = workspace.at(await git.branch_tip(tree.checkout, workspace.branch), "rebase")
+        if not (start := await bases.start_to_move_from(git, workspace, base, since)):
+            return await bases.describe(git, workspace, base)
+        try:
+            await self.open(copy)
+            return await bases.rebase(git, workspace, copy, base, start)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self.close(copy)
+
+    async def _open_worktree(self, workspace: Workspace, tree: Worktree) -> None:
+        if not tree.has("ready"):
+            await self._recover(tree)
+        if tree.has("ready"):
+            tree.mark("archived").unlink(missing_ok=True)
+            await checkouts.recover(self._git, tree.root)
+            return
+        if not tree.is_linked:
+            await self._add(workspace, tree)
+        if workspace.branch or workspace.is_lasting:
+            # A changed file of an older commit must not hide what the newer one has.
+            await run_sync(partial(removal.restore, tree, overwrite=bool(workspace.branch)))
+        await local_files.copy_into(self._git, workspace)
+        tree.mark("ready").touch()
+
+    async def _recover(self, tree: Worktree) -> None:
+        """Deal with what a crash, or a move of the project, has left."""
+        if not existing(str(tree.checkout)).joinpath(".git").exists():
+            raise HostError(f"{tree.checkout} is no longer a git repository.")
+        if not tree.is_linked and tree.root.exists() and (record := tree.record()):
+            tree.link_to(record)
+            await submodules.relink(self._git, tree.root)
+        # Git writes the index last. Without one, the missing files would be committed as deleted.
+        is_half_made = tree.is_linked and not (git_dir(tree.root) / "index").exists()
+        if tree.beside("adding").exists() or (is_half_made and not tree.has("ready")):
+            await run_sync(removal.remove_unfinished, tree)
+            tree.beside("adding").unlink(missing_ok=True)
+        if tree.record() or tree.beside("removing").exists():
+            await run_sync(removal.finish, tree)
+
+    async def _add(self, workspace: Workspace, tree: Worktree) -> None:
+        git, branch = self._git, workspace.branch
+        if tree.root.exists():
+            await self._keep_unknown(workspace, tree)
+        local_files.exclude_ours(tree.checkout)
+        if not branch:
+            what = ["--detach", str(tree.root), workspace.commit]
+        elif await git.branch_tip(tree.checkout, branch):
+            what = [str(tree.root), branch]
+        elif await git.branch_tip(tree.checkout, prefix := branch.partition("/")[0]):
+            raise HostError(
+                f"Git cannot make {branch} while the project has a branch called {prefix}.\n"
+                f"Rename that one: git branch -m {prefix} NEW-NAME"
+            )
+        else:
+            # Only a git that was killed while it made this branch can have left its lock.
+            (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
+            what = ["--no-track", "-b", branch, str(tree.root), bases.revision(workspace.base)]
+        tree.root.parent.mkdir(parents=True, exist_ok=True)
+        tree.beside("adding").touch()
+        try:
+            await git(tree.checkout, "worktree", "add", "--quiet", *what)
+        except HostError:
+            if branch and not await git.branch_tip(tree.checkout, branch):
+                await bases.require(git, workspace)
+            # A failed post-checkout hook is no failed checkout, here as in the user's own.
+            if not (tree.is_linked and (git_dir(tree.root) / "index").exists()):
+                raise
+        if workspace.iteration:
+            await _widen_sparse_checkout(git, workspace)
+        await submodules.populate(git, tree.checkout, tree.root)
+        tree.beside("adding").unlink()
+
+    async def _keep_unknown(self, workspace: Workspace, tree: Worktree) -> None:
+        """The files of a worktree that git has forgotten are laid over the new one."""
+        if not await self._git.branch_tip(tree.checkout, workspace.branch):
+            raise HostError(
+                f"{workspace.project} no longer has the branch {workspace.branch}.\n"
+                "Send `!base BRANCH` to start it again. The files that it had are kept."
+            )
+        await run_sync(removal.set_aside, tree, tree.kept)
+
+    async def _archive(self, workspace: Workspace, tree: Worktree) -> None:
+        """One with uncommitted work, or that could not be made again as it is, stays in place."""
+        git = self._git
+        await checkouts.recover(git, tree.root)
+        found = await inventory.take(git, tree.root)
+        head = await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD")
+        if (
+            await submodules.share_commits(git, tree.root, tree.checkout)
+            and await submodules.are_all_in(git, tree.root, tree.checkout)
+            and found.is_restorable
+            and head == f"refs/heads/{workspace.branch}"
+            and not (git_dir(tree.root) / "locked").exists()
+            and not await git(tree.root, "ls-files", "--others", "--exclude-standard")
+        ):
+            await removal.remove(tree, found, await local_files.copied(git, workspace))
+        else:
+            await run_sync(removal.trim, tree, found)
+
+    async def _close_copy(self, workspace: Workspace, tree: Worktree) -> None:
+        git = self._git
+        found = await inventory.take(git, tree.root, only_checks_ran=not workspace.is_lasting)
+        await submodules.share_commits(git, tree.root, tree.checkout)
+        await removal.remove(tree, found, await local_files.included(git, workspace))
+
+
+async def _widen_sparse_checkout(git: Git, workspace: Workspace) -> None:
+    """Otherwise `git add` would refuse the iteration's documents."""
+    if await git.maybe(workspace.root, "config", "--type=bool", "core.sparseCheckout") == "true":
+        documents = Path(workspace.subdir, "features", workspace.iteration)
+        await git.maybe(workspace.root, "sparse-checkout", "add", str(documents))

@@ -1,0 +1,82 @@
+"""The core's own commands, buttons, tools and jobs, in one table."""
+
+from __future__ import annotations
+
+from router.commands import agent_tools, bind, resume, status, stop
+from router.execution import lifetimes, providers, questions
+from router.inbound import backlog, erasure, requests, restoring
+from router.model.settings import Settings
+from router.runtime import env_secrets
+from router.runtime.command import Command
+from router.runtime.feature import Button, Feature
+
+COMMANDS = (
+    Command(
+        "bind",
+        ("绑定项目", "绑定专案", "bind project"),
+        bind.bind,
+        takes="name",
+        needs="nothing",
+        claims=bind.means_bind,
+        everyday=True,
+        suggest=bind.suggest,
+    ),
+    Command(
+        "iterations",
+        ("列出迭代", "list iterations"),
+        resume.list_iterations,
+        needs="project",
+        everyday=True,
+    ),
+    Command("attach", ("resume:",), resume.attach, "name", "project", resume.means_attach),
+    Command(
+        "resume",
+        ("继续", "resume"),
+        resume.resume,
+        takes="name",
+        needs="project",
+        claims=resume.means_resume,
+        carries_files=True,
+        everyday=True,
+        suggest=resume.suggest,
+    ),
+    Command("status", ("状态", "status"), status.status, everyday=True),
+    Command("stop", ("停止", "stop"), stop.stop, everyday=True),
+    Command("diff", ("!diff",), status.diff, needs="iteration", everyday=True),
+    Command("help", ("帮助", "!help", "help"), status.show_help, needs="nothing", everyday=True),
+    Command("new_session", ("新会话", "new session"), lifetimes.new_session),
+    Command("send", ("!send",), requests.send, "text", "project", carries_files=True),
+    Command("steer", ("!steer",), requests.steer, "text", "project", carries_files=True),
+    Command("queue", ("!queue",), stop.queue, "text"),
+    Command("retry", ("!retry",), providers.retry),
+    Command("model", ("!model",), status.choose_model, "text", "project"),
+    Command("provider", ("!provider",), status.choose_provider, "text", "project"),
+    Command("cc", ("!cc",), requests.slash_command, "text", "project"),
+    Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
+)
+
+BUTTONS: dict[str, Button] = {
+    "choose": questions.on_choice,
+    "allow": questions.on_verdict,
+    "always": questions.on_verdict,
+    "refuse": questions.on_verdict,
+    "promote": agent_tools.on_promote,
+    "stop": stop.on_stop,
+    "withdraw": stop.on_withdraw,
+    "retry": providers.on_retry,
+    "backlog_run": backlog.on_press,
+    "backlog_drop": backlog.on_press,
+    "send_withheld": restoring.on_press,
+}
+
+
+def builtin(settings: Settings) -> Feature:
+    tools = (agent_tools.START_ITERATION, agent_tools.SEND_FILE)
+    return Feature(
+        COMMANDS,
+        BUTTONS,
+        tools,
+        [lifetimes.job(settings.lifetimes)],
+        prepare=env_secrets.learn_at_start,
+        workers=[erasure.serve],
+    )

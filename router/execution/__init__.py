@@ -1,0 +1,1 @@
+"""Running tasks: the queue, providers, sessions, questions and outcomes."""

@@ -1,0 +1,73 @@
+"""Posts what Claude writes for the user: all of it, once, and in order.
+
+It is stored with the task as it is written, and posted when the task ends or has to wait. So a
+quick task is one message, and neither a crash nor a retry loses a part.
+"""
+
+from __future__ import annotations
+
+from relay import passages
+from router.model.events import ResultGiven
+from router.model.notices import Answer, AnsweredAbove
+from router.model.records import Lane, Origin, Task
+from router.store.database import Transaction
+
+LONGEST_LEAD = 1000  # characters on a question's card; a longer text is posted before it
+
+
+async def add(tx: Transaction, task: Task, text: str) -> None:
+    await tx.tasks.update(task, unposted=(*task.unposted, text), narration="")
+
+
+async def post_so_far(tx: Transaction, task: Task) -> None:
+    await _post(tx, task, await _take(tx, task))
+
+
+async def post_and_forget(tx: Transaction, task: Task) -> None:
+    """For a task that ends without an answer."""
+    await post_so_far(tx, task)
+    await tx.tasks.update(task, posted=())
+
+
+async def lead_for_question(tx: Transaction, task: Task, last_words: str) -> str:
+    text = await _take(tx, task, last_words)
+    if len(text) <= LONGEST_LEAD:
+        return text
+    await _post(tx, task, text)
+    return ""
+
+
+async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
+    """The plan itself is on its card."""
+    task = await tx.tasks.get(task.id)
+    others = tuple(text for text in task.unposted if not passages.repeats(plan, text))
+    text = passages.joined(others, task.posted)
+    await tx.tasks.update(task, unposted=(), posted=(*task.posted, *others, plan))
+    await _post(tx, task, text)
+
+
+async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
+    task = await tx.tasks.get(task.id)
+    await tx.tasks.update(task, unposted=(), posted=(), narration="")
+    await tx.events.add(ResultGiven(passages.joined((*task.posted, *task.unposted, final))), task)
+    if task.promoted:  # it was told to end with one word, and its thread has the rest
+        said = [text for text in task.unposted if passages.is_substantial(text)]
+        await _post(tx, task, passages.joined(said, task.posted))
+    elif (text := passages.joined((*task.unposted, final), task.posted)) or not task.posted:
+        is_promotable = lane.is_chat and task.origin is Origin.MESSAGE
+        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
+    else:
+        await tx.outbox.add(task.place, AnsweredAbove(), task.user)
+
+
+async def _take(tx: Transaction, task: Task, last_words: str = "") -> str:
+    task = await tx.tasks.get(task.id)
+    new = tuple(filter(None, (*task.unposted, last_words)))
+    await tx.tasks.update(task, unposted=(), posted=(*task.posted, *new), narration="")
+    return passages.joined(new, task.posted)
+
+
+async def _post(tx: Transaction, task: Task, text: str) -> None:
+    """With no ping: the notice that follows has it."""
+    if text:
+        await tx.outbox.add(task.place, Answer(text))

@@ -1,0 +1,124 @@
+"""Ends sessions that are idle or old, and archives iterations that are idle."""
+
+from __future__ import annotations
+
+import logging
+from typing import Literal
+
+from relay.host import HostError
+from router.model.events import IterationArchived, SessionBegun, SessionEnded
+from router.model.notices import ArchiveThread, Archiving, Brief, SessionReset
+from router.model.records import Lane, Task, TaskState
+from router.model.settings import Lifetimes, Settings
+from router.runtime.command import Call
+from router.runtime.context import Core
+from router.runtime.scheduler import Job
+from router.store.closings import Closing, Closings
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+
+def job(lifetimes: Lifetimes) -> Job:
+    shortest = min(lifetimes.session_idle, lifetimes.session_max, lifetimes.thread_idle)
+    return Job("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
+
+
+async def sweep(core: Core) -> None:
+    limits = core.settings.lifetimes
+    async with core.store.transaction() as tx:
+        # Sessions first: their notices would wake a thread that had just been archived.
+        old = await tx.lanes.with_old_session(
+            tx.now - limits.session_idle, tx.now - limits.session_max
+        )
+        for lane in old:
+            await expire_session(core.settings, tx, lane)
+        for lane in await tx.lanes.idle_since(tx.now - limits.thread_idle):
+            await _archive(tx, lane, limits.thread_idle)
+        closing = await Closings(tx).lanes()
+    for lane_id in closing:
+        await _close_worktree(core, lane_id)
+
+
+async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
+    front = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
+    why = _expiry(settings.lifetimes, lane, tx.now, has_work=front is not None)
+    if why is None or (front and front.state is TaskState.RUNNING):
+        return
+    await end_session(tx, lane, why)
+    if lane.is_chat or lane.state != "active" or lane.place is None:
+        await tx.lanes.update(lane, untold_reset=why)  # it is news only to someone who writes
+    else:
+        await tx.outbox.add(lane.place, SessionReset(why))
+
+
+async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
+    """The task's lane, awake, and with a session only if that may still be used."""
+    lane = await tx.lanes.get(task.lane)
+    if expired := _expiry(settings.lifetimes, lane, tx.now, has_work=True):
+        lane = await end_session(tx, lane, expired)
+    if why := expired or lane.untold_reset:
+        await tx.outbox.add(task.place, SessionReset(why))
+    return await tx.lanes.touch(lane, untold_reset=None, session_used=tx.now, merged=False)
+
+
+async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
+    lane = await tx.lanes.get(task.lane)
+    await tx.events.add(SessionBegun(session, "new"), task)
+    began = lane.session_began if lane.session else tx.now
+    return await tx.lanes.update(lane, session=session, session_began=began, session_used=tx.now)
+
+
+async def new_session(call: Call) -> None:
+    async with call.settle() as tx:
+        await end_session(tx, await tx.lanes.get(call.lane.id), "asked")
+        await tx.outbox.add(call.message.place, Brief("new_session"))
+
+
+async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
+    if lane.session:
+        await tx.events.add(SessionEnded(lane.session, why, lane.name), lane)
+    return await tx.lanes.update(lane, session=None, cut=None, untold_reset=None)
+
+
+def _expiry(
+    limits: Lifetimes, lane: Lane, now: float, *, has_work: bool
+) -> Literal["idle", "max"] | None:
+    if lane.session is None:
+        return None
+    if not has_work and now - lane.session_used >= limits.session_idle:
+        return "idle"
+    return "max" if now - lane.session_began >= limits.session_max else None
+
+
+async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
+    """Work that waits for the user does not keep a thread open, but work that goes on does."""
+    for front in await tx.tasks.unfinished(lane.id, 1):
+        if front.state not in (TaskState.WAITING, TaskState.HELD):
+            return
+    await tx.lanes.update(lane, state="archived")
+    await Closings(tx).put(Closing(lane.id))
+    await tx.events.add(IterationArchived(), lane)
+    for thread in await tx.threads.of(lane):
+        # Posting unarchives a thread, so the notice has to go first.
+        await tx.outbox.add(thread.id, Archiving(lane.name, idle))
+        await tx.outbox.add(thread.id, ArchiveThread())
+
+
+async def _close_worktree(core: Core, lane_id: int) -> None:
+    """After a crash, or while its host is away, the next sweep tries again."""
+    if core.worktrees[lane_id].locked():
+        return
+    async with core.worktrees[lane_id]:
+        async with core.store.transaction() as tx:
+            lane = await tx.lanes.get(lane_id)
+            in_use = lane.state == "active" or await tx.tasks.count(lane_id)
+        if not in_use and (link := core.link_of(lane.project)) and link.state != "here":
+            return
+        try:
+            if not in_use:
+                await core.host_of(lane.project, wait=False).close_workspace(lane.workspace)
+        except HostError as error:
+            log.warning("the worktree of %s stays: %s", lane.name, error)
+        async with core.store.transaction() as tx:
+            await Closings(tx).delete(lane_id)

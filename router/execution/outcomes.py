@@ -1,0 +1,129 @@
+"""What each way of ending a run means for its task."""
+
+from __future__ import annotations
+
+from typing import assert_never
+
+from relay import runs
+from router.execution import answers, lifetimes, providers, questions
+from router.model.events import FailureReported, RunCrashed, RunStalled
+from router.model.notices import Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
+from router.model.records import Lane, Rejection, Task, TaskState
+from router.model.settings import Settings
+from router.store.database import Transaction
+
+MAX_CRASHES = 3
+LONGEST_PAUSE = 5  # seconds
+
+
+async def settle(
+    settings: Settings, tx: Transaction, task: Task, ended: runs.Ended, spec: runs.RunSpec | None
+) -> None:
+    """`spec` is None if the run never started."""
+    lane = await tx.lanes.get(task.lane)
+    if spec:
+        lane = await tx.lanes.touch(lane, session_used=tx.now)
+        task = await tx.tasks.update(task, usage=task.usage + ended.usage, tool="")
+        await tx.events.add_run(task, task.provider, ended)
+    if task.state is not TaskState.RUNNING:  # it had already stopped for an approval
+        return
+    match outcome := ended.outcome:
+        case runs.Answered(text):
+            await providers.record_success(tx, task.provider)
+            await tx.tasks.move(task, TaskState.DONE)
+            await answers.finish(tx, lane, task, text)
+        case runs.Asked((), lead):  # a malformed call: there is nothing to answer
+            await fail(tx, task, TaskFailed("error", lead))
+        case runs.Asked():
+            await providers.record_success(tx, task.provider)
+            await questions.ask(tx, task, outcome)
+        case runs.Postponed():
+            await tx.tasks.move(task, TaskState.QUEUED)
+        case runs.ProviderDown(runs.Trouble.ACCOUNT, may_pass=False) if uses_own_model(lane, spec):
+            # The model that this lane chose may be to blame, so other lanes go on.
+            await hold(tx, task, Held.of(outcome, lane.id, task.provider))
+        case runs.ProviderDown():
+            if spec:
+                await providers.record_failure(settings, tx, task.provider, outcome)
+            await answers.post_so_far(tx, task)
+            await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
+        case runs.CannotRun(cause, detail, command):
+            await hold(tx, task, Held(cause, detail, lane.id, task.provider, command=command))
+        case runs.SessionLost(detail) if spec and spec.session:
+            await _start_afresh(tx, lane, task, detail)
+        case runs.SessionLost(detail):  # a new session would fare no better
+            await fail(tx, task, TaskFailed("error", detail))
+        case runs.Rejected():
+            await _note_rejection(settings, tx, task, outcome)
+        case runs.Failed("stalled") if not task.stalls:
+            await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
+            await tx.events.add(RunStalled(), task)
+            await tx.outbox.add(task.place, Brief("stalled"))
+        case runs.Failed(cause, detail):
+            await fail(tx, task, TaskFailed(cause, detail))
+        case _:
+            assert_never(outcome)
+
+
+async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
+    await answers.post_and_forget(tx, task)
+    await tx.tasks.move(task, TaskState.FAILED)
+    await tx.events.add_handover(task, "")
+    await tx.events.add(FailureReported(notice.detail, notice.why), task)
+    await tx.outbox.add(task.place, notice, task.user)
+
+
+async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: bool) -> None:
+    """Its run has gone without an end. It goes on, unless that keeps happening."""
+    if crashed:  # the time that we were down is not time worked
+        await tx.tasks.update(task, since=tx.now)
+        await tx.events.add(RunCrashed(task.tool), task)
+    crashes = task.crashes + crashed
+    if crashes >= MAX_CRASHES:
+        await answers.post_so_far(tx, task)
+        await tx.tasks.move(task, TaskState.HELD, crashes=crashes, tool="")
+        await tx.outbox.add(task.place, Held("crashes", str(crashes), task.lane), task.user)
+    else:
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=crashes, tool="")
+        await tx.outbox.add(task.place, notice)
+
+
+def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
+    return bool(spec and lane.model and spec.provider.model == lane.model)
+
+
+async def hold(tx: Transaction, task: Task, notice: Held) -> None:
+    await answers.post_so_far(tx, task)
+    await tx.tasks.move(task, TaskState.HELD, told=())
+    await tx.events.add(FailureReported(notice.detail, notice.why), task)
+    await tx.outbox.add(task.place, notice, task.user)
+
+
+async def _start_afresh(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:
+    # A session that was cut off before its first word was saved is no loss to speak of.
+    never_used = task.began and lane.session_began >= task.began
+    await lifetimes.end_session(tx, lane, "lost")
+    await tx.tasks.move(task, TaskState.QUEUED)
+    if not never_used or task.reply:
+        await tx.outbox.add(task.place, SessionReset("lost", detail))
+
+
+def pause(settings: Settings) -> float:
+    """Seconds before a request that was rejected for no known reason is sent again."""
+    return min(LONGEST_PAUSE, settings.backoff.first)
+
+
+async def _note_rejection(
+    settings: Settings, tx: Transaction, task: Task, rejected: runs.Rejected
+) -> None:
+    """The session stays as it is. The task's next attempt finds the cause."""
+    count = task.rejection.count + 1 if task.rejection else 1
+    is_cured = rejected.cause == "media" and count == 1
+    rejection = Rejection(rejected.cause, rejected.words, count, is_pending=not is_cured)
+    if is_cured:
+        await tx.outbox.add(task.place, LeftOut("media", rejected.words))
+    if rejected.cause == "unknown":
+        await providers.probe_again(tx, task.provider)
+    wait = pause(settings) if rejected.cause == "unknown" and count == 1 else 0
+    state = TaskState.PARKED if wait else TaskState.QUEUED
+    await tx.tasks.move(task, state, rejection=rejection, wake_at=tx.now + wait)

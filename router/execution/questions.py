@@ -1,0 +1,176 @@
+"""The clarify loop: a task waits for an answer, by button or in words, and is queued again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from relay.runs import Approval, Asked, Prompt
+from router.execution import prompts
+from router.execution.answers import lead_for_question, post_before_plan, post_so_far
+from router.model.events import QuestionAnswered, QuestionPut
+from router.model.messages import Incoming, Press
+from router.model.notices import ApprovalAsked, Brief, Notice, QuestionAsked
+from router.model.records import Lane, Question, Task, TaskState, Verdict
+from router.model.verdicts import verdict_in
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+DELIVERY_PATIENCE = 20  # seconds
+
+
+async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
+    if isinstance(what, Asked):
+        unanswered = (None,) * len(what.clarifications)
+        question = Question(task.id, task.lane, what.clarifications, answers=unanswered)
+        text = prompts.asked(what.clarifications)
+        lead = await lead_for_question(tx, task, what.lead)
+    else:
+        question, text, lead = Question(task.id, task.lane, approval=what), what.detail, ""
+        if what.is_plan:
+            await post_before_plan(tx, task, what.detail)
+        else:
+            await post_so_far(tx, task)
+    question = await tx.questions.add(question)
+    task = await tx.tasks.move(task, TaskState.WAITING, grant=None, crashes=0)
+    await tx.events.add(QuestionPut(text), task)
+    await _show(tx, question, task.place, task.user, lead)
+    return question
+
+
+async def show_again(tx: Transaction, lane: Lane, place: int) -> None:
+    if question := await tx.questions.open_in(lane.id):
+        await _show(tx, question, place, None, "")
+
+
+async def withdraw(tx: Transaction, task: Task) -> None:
+    if (question := await tx.questions.open_in(task.lane)) and question.task == task.id:
+        await _revise(tx, await tx.questions.update(question, open=False))
+
+
+async def answered_by(core: Core, lane: Lane, message: Incoming) -> Question | None:
+    """The open question, if the user could see it when they wrote this."""
+    question, shown_at = None, None
+
+    async def is_known() -> bool:
+        nonlocal question, shown_at
+        async with core.store.transaction() as tx:
+            question = await tx.questions.open_in(lane.id)
+            letter = question and await tx.outbox.card(_card(question, 0))
+        shown_at = letter.message_id if letter else None
+        return letter is None or shown_at is not None
+
+    # The question may be on the user's screen although its delivery was never confirmed to us.
+    await core.store.changed.until(is_known, core.clock.now() + DELIVERY_PATIENCE)
+    return question if shown_at and message.id > shown_at else None
+
+
+async def answer_in_words(
+    tx: Transaction, question: Question, words: Prompt, message: Incoming
+) -> bool:
+    """Answer all that is still open. False if a button got there first."""
+    question = await tx.questions.get(question.id)
+    if not question.open:
+        return False
+    await tx.tasks.update(await tx.tasks.get(question.task), place=message.place, user=message.user)
+    if question.approval:
+        await _decide(tx, question, verdict_in(words.text.removeprefix(message.mention)), words)
+        return True
+    if earlier := prompts.chosen(question.clarifications, question.answers):
+        words = replace(words, context=(f"Answered just before:\n{earlier}", *words.context))
+    answers = tuple(answer or words.text.strip() or "📎" for answer in question.answers)
+    await _close(tx, await tx.questions.update(question, answers=answers), words)
+    return True
+
+
+async def replace_answer(tx: Transaction, question: Question, old: str, new: str) -> None:
+    """In the store, and in the question's message, which shows its answer."""
+    answers = tuple(new if answer == old else answer for answer in question.answers)
+    await _revise(tx, await tx.questions.update(question, answers=answers))
+
+
+async def on_choice(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        question, index = await tx.questions.find(press.action.ref), press.action.index
+        if question is None or not question.open or question.answers[index : index + 1] != (None,):
+            return _too_late(question)
+        options = question.clarifications[index].options
+        if any(choice >= len(options) for choice in press.choices):
+            return Brief("too_late")
+        answer = press.text or ", ".join(options[choice].label for choice in press.choices)
+        if not answer.strip():
+            return Brief("empty")
+        answers = (*question.answers[:index], answer, *question.answers[index + 1 :])
+        question = await tx.questions.update(question, answers=answers)
+        if None in answers:
+            await _revise(tx, question)
+        else:
+            whole = prompts.chosen(question.clarifications, answers) if answers[1:] else answer
+            await _close(tx, question, Prompt(whole))
+    return None
+
+
+async def on_verdict(core: Core, press: Press) -> Notice | None:
+    verdicts: dict[str, Verdict] = {"allow": "allow", "always": "always", "refuse": "refuse"}
+    async with core.store.transaction() as tx:
+        question = await tx.questions.find(press.action.ref)
+        if question is None or not (question.open and question.approval):
+            return _too_late(question)
+        await _decide(tx, question, verdicts[press.action.verb], Prompt(""))
+    return None
+
+
+def _too_late(question: Question | None) -> Notice:
+    answered = question and (question.verdict or any(question.answers))
+    return Brief("answered_already" if answered else "too_late")
+
+
+async def _decide(tx: Transaction, question: Question, verdict: Verdict, words: Prompt) -> None:
+    approval = question.approval
+    assert approval
+    if verdict == "always" and not approval.rules:
+        verdict = "allow"
+    if verdict == "always":
+        await tx.questions.allow_always((await tx.lanes.get(question.lane)).project, approval.rules)
+    task = await tx.tasks.get(question.task)
+    if approval.is_plan:
+        await tx.tasks.update(task, planning=verdict == "refuse")
+    elif verdict != "refuse":
+        await tx.tasks.update(task, grant=approval)
+    words = replace(words, context=(prompts.decided(approval, verdict), *words.context))
+    await _close(tx, await tx.questions.update(question, verdict=verdict), words)
+
+
+async def _close(tx: Transaction, question: Question, reply: Prompt) -> None:
+    task = await tx.tasks.get(question.task)
+    await tx.tasks.move(task, TaskState.QUEUED, reply=reply, sent=False)
+    said = prompts.chosen(question.clarifications, question.answers)
+    await tx.events.add(QuestionAnswered(said or f"{question.verdict} {reply.text}".strip()), task)
+    await _revise(tx, await tx.questions.update(question, open=False))
+
+
+async def _show(
+    tx: Transaction, question: Question, place: int, user: int | None, lead: str
+) -> None:
+    notices = [_notice(question, i, lead) for i in range(len(question.clarifications) or 1)]
+    for index, notice in enumerate(notices):
+        await tx.outbox.add(place, notice, None if index else user, _card(question, index))
+
+
+async def _revise(tx: Transaction, question: Question) -> None:
+    first = await tx.outbox.card(_card(question, 0))
+    lead = first.notice.lead if first and isinstance(first.notice, QuestionAsked) else ""
+    for index in range(len(question.clarifications) or 1):
+        await tx.outbox.revise(_card(question, index), _notice(question, index, lead))
+
+
+def _notice(question: Question, index: int, lead: str) -> Notice:
+    unanswered = None if question.open else ""
+    if question.approval:
+        return ApprovalAsked(question.id, question.approval, question.verdict or unanswered)
+    item, count = question.clarifications[index], len(question.clarifications)
+    answer = question.answers[index] or unanswered
+    return QuestionAsked(question.id, index, count, item, "" if index else lead, answer)
+
+
+def _card(question: Question, index: int) -> str:
+    return f"question:{question.id}:{index}"

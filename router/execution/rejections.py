@@ -1,0 +1,180 @@
+"""Finds out why a provider rejects a run, and takes the least out of the session that cures it.
+
+Each guess is put to the provider in a trial run, which ends at the model's first word and is not
+saved. The guesses go from the least loss to the most, and the first that is accepted is taken.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from relay import runs
+from relay.host import Host
+from router.execution import lifetimes, outcomes, prompts, providers, run_spec
+from router.model.events import ContentLeftOut
+from router.model.notices import Held, LeftOut, SessionReset, TaskFailed
+from router.model.records import Lane, Rejection, SessionCut, Task, TaskState
+from router.model.settings import Settings
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+MOST_REJECTIONS = 4  # of one task, after which it is no longer simply run again
+TRIAL_LIMIT = 300  # seconds
+
+Cause = Literal["nothing", "tool_result", "attachments", "request", "session", "handoff", "all"]
+
+
+@dataclass(frozen=True)
+class Guess:
+    cause: Cause  # what is left out
+    spec: runs.RunSpec
+
+
+Finding = Guess | runs.ProviderDown | runs.CannotRun | None  # None: no guess was accepted
+
+
+async def investigate(core: Core, lane: Lane, task: Task) -> Finding:
+    """The provider has just passed a probe with its default model."""
+    assert task.rejection
+    host, sections = core.host_of(lane.project, wait=False), await run_spec.instructions(core, lane)
+    async with core.store.transaction() as tx:
+        lane = await tx.lanes.get(lane.id)
+        spec = await run_spec.brief(core, tx, lane, task, sections)
+        handoff = await run_spec.handoff(tx, lane, task)
+    has_own_model = outcomes.uses_own_model(lane, spec)
+    if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):
+        return _blame_model(fault)
+    if task.rejection.cause == "unknown" and task.rejection.count == 1:
+        return Guess("nothing", spec)  # it may have passed, and the run itself will show that
+    points = await host.session_points(spec.session, spec.prompt.id) if spec.session else None
+    bare = replace(spec, session=None, resume_at="", system=prompts.system(lane, *sections))
+    bare = replace(bare, prompt=prompts.for_new_session(task))
+    fresh = replace(bare, system=prompts.system(lane, *sections, handoff))
+    for guess in _guesses(task.rejection, spec, points, fresh, bare):
+        match outcome := await _try(host, guess.spec):
+            case None:
+                return guess
+            case runs.ProviderDown() | runs.CannotRun():
+                return outcome
+    return None
+
+
+async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Finding) -> None:
+    lane, rejection = await tx.lanes.get(task.lane), task.rejection
+    assert rejection
+    match finding:
+        case Guess("nothing") if rejection.count >= MOST_REJECTIONS:
+            fault = runs.ProviderDown(runs.Trouble.UNKNOWN, rejection.words, is_explained=False)
+            await providers.record_failure(settings, tx, task.provider, fault)
+            await tx.tasks.move(task, TaskState.QUEUED, rejection=None)
+        case Guess():
+            task = await tx.tasks.update(task, rejection=replace(rejection, is_pending=False))
+            await _leave_out(tx, lane, task, finding)
+        case runs.ProviderDown(fix="model", words=words):
+            await outcomes.hold(
+                tx, task, Held("account", words, lane.id, task.provider, fix="model")
+            )
+        case runs.ProviderDown():
+            await providers.record_failure(settings, tx, task.provider, finding)
+            await tx.tasks.move(task, TaskState.QUEUED)
+        case runs.CannotRun(cause, detail):
+            await outcomes.hold(tx, task, Held(cause, detail, lane.id, task.provider))
+        case None:
+            await outcomes.hold(tx, task, Held("rejected", rejection.words, lane.id, task.provider))
+
+
+def _blame_model(fault: runs.ProviderDown | runs.CannotRun) -> runs.ProviderDown | runs.CannotRun:
+    refusals = (runs.Trouble.ACCOUNT, runs.Trouble.UNKNOWN)
+    if isinstance(fault, runs.ProviderDown) and fault.trouble in refusals:
+        return replace(fault, fix="model")
+    return fault
+
+
+def _guesses(
+    rejection: Rejection,
+    spec: runs.RunSpec,
+    points: runs.SessionPoints | None,
+    fresh: runs.RunSpec,
+    bare: runs.RunSpec,
+) -> Iterator[Guess]:
+    """`fresh` starts a new session, and `bare` one that has no hand-off."""
+    cause, ping = rejection.cause, runs.Prompt("ping")
+    before = replace(spec, session=None, resume_at="")
+    if points and not points.is_first:
+        before = replace(spec, resume_at=points.before or spec.resume_at)
+    if cause == "too_long":  # a nearly full session would take a ping, but no real request
+        yield Guess("session", fresh)
+    elif cause != "conversation" or rejection.count == 1:
+        # Moderation may strike after the model's first word, where no trial would see it.
+        yield Guess("nothing", spec)
+    if points and points.last_reply and cause != "too_long":
+        prompt = runs.Prompt(prompts.RESULT_LEFT_OUT)
+        yield Guess("tool_result", replace(spec, resume_at=points.last_reply, prompt=prompt))
+    elif not (points and points.last_reply):
+        for prompt in _without_attachments(spec.prompt):
+            yield Guess("attachments", replace(before, prompt=prompt))
+    yield Guess("request", replace(before, prompt=ping))
+    if cause != "too_long":
+        yield Guess("session", fresh)
+    if bare != fresh:
+        yield Guess("handoff", bare)
+    yield Guess("all", replace(bare, prompt=ping))
+
+
+def _without_attachments(prompt: runs.Prompt) -> Iterator[runs.Prompt]:
+    """First without its files, then also without whatever was pasted or quoted."""
+    if not prompt.text.strip():
+        return
+    others = tuple(block for block in prompt.context if not block.endswith(prompt.files))
+    for context in dict.fromkeys((others, ())):
+        if context != prompt.context or prompt.files:
+            blocks = (*context, prompts.ATTACHMENTS_LEFT_OUT)
+            yield replace(prompt, context=blocks, files=(), id=str(uuid.uuid4()))
+
+
+async def _try(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
+    """None if the provider accepts it."""
+    trial = replace(spec, is_trial=True, linger=0, max_seconds=TRIAL_LIMIT)
+    async with host.run(replace(trial, maybe_sent=spec.maybe_sent and not spec.resume_at)) as run:
+        async for event in run:
+            if isinstance(event, runs.ModelSpoke):
+                break
+            if isinstance(event, runs.Ended) and not isinstance(event.outcome, runs.Answered):
+                return event.outcome
+    return None
+
+
+async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> None:
+    assert task.rejection
+    cause, spec, words = guess.cause, guess.spec, task.rejection.words
+    if cause == "tool_result" and task.rejection.count >= MOST_REJECTIONS:
+        await _cut(tx, lane, spec)
+        await outcomes.fail(tx, task, TaskFailed("error", words))
+        return
+    if cause != "nothing":
+        await _cut(tx, lane, spec)
+        await tx.events.add(ContentLeftOut(cause), task)
+    match cause:
+        case "tool_result" | "attachments":
+            is_reply = task.reply or cause == "tool_result"
+            await tx.tasks.update(task, **{"reply" if is_reply else "request": spec.prompt})
+            await tx.outbox.add(task.place, LeftOut(cause, words))
+        case "session":
+            await tx.outbox.add(task.place, SessionReset("rejected", words))
+        case "handoff" | "all":
+            await tx.outbox.add(task.place, LeftOut("history", words))
+    if cause in ("request", "all"):
+        await outcomes.fail(tx, task, TaskFailed("rejected", words))
+    else:
+        await tx.tasks.move(task, TaskState.QUEUED)
+
+
+async def _cut(tx: Transaction, lane: Lane, accepted: runs.RunSpec) -> None:
+    """Make the lane's next run start where the accepted trial did."""
+    if accepted.session is None:
+        await lifetimes.end_session(tx, lane, "rejected")
+    elif accepted.resume_at:
+        await tx.lanes.update(lane, cut=SessionCut(accepted.session, accepted.resume_at))

@@ -1,0 +1,97 @@
+"""Puts together all that one run is given."""
+
+from __future__ import annotations
+
+import json
+import logging
+from typing import Any
+
+from pydantic import BaseModel
+
+from relay.runs import Mode, RunSpec, Tool, permission_rule
+from router.execution import prompts, providers
+from router.model.records import Lane, Task
+from router.runtime.context import Core
+from router.runtime.feature import AgentTool
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
+_SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
+
+
+def tools_for(core: Core, lane: Lane) -> dict[str, AgentTool[Any]]:
+    return {t.name: t for feature in core.features for t in feature.tools if t.offered(lane)}
+
+
+async def instructions(core: Core, lane: Lane) -> list[str]:
+    """The features' sections of the system prompt. One that fails costs no task."""
+    sections = []
+    for section in filter(None, (feature.instructions for feature in core.features)):
+        try:
+            sections.append(await section(core, lane))
+        except Exception:
+            log.exception("a section of the system prompt is left out")
+    return sections
+
+
+async def brief(
+    core: Core, tx: Transaction, lane: Lane, task: Task, sections: list[str]
+) -> RunSpec:
+    project = core.settings.project(lane.project)
+    claude, prompt = core.settings.claude, task.prompt
+    if lane.session is None:
+        # Stored, because every later run of the session must be given the same system prompt.
+        lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
+        prompt = prompts.for_new_session(task)
+    allowed = (
+        *ALWAYS_ALLOWED,
+        *claude.allowed_tools,
+        *(
+            permission_rule("Bash", check)
+            for check in (project.load_check, project.smoke_check)
+            if check
+        ),
+        *(rule for feature in core.features for rule in feature.allowed),
+        *await tx.questions.always_allowed(lane.project),
+    )
+    return RunSpec(
+        cwd=lane.workspace.workdir,
+        prompt=prompt,
+        provider=providers.route(core.settings, lane, task.provider),
+        session=lane.cut.session if lane.cut else lane.session,
+        resume_at=lane.cut.at if lane.cut else "",
+        maybe_sent=task.sent and not lane.cut,
+        system=prompts.system(lane, *sections, lane.handoff),
+        mode=mode(claude.permission_mode, task.planning),
+        read_only=lane.is_chat,
+        allowed=allowed,
+        extra_dirs=(lane.workspace.files,),
+        tools=tuple(
+            Tool(tool.name, tool.description, _schema(tool.arguments))
+            for tool in tools_for(core, lane).values()
+        ),
+        guarded=any(feature.guard for feature in core.features),
+        plugin_dirs=tuple(map(str, claude.plugin_dirs)),
+        stall_after=claude.stall_after,
+        max_seconds=claude.max_run,
+        linger=claude.linger,
+    )
+
+
+async def handoff(tx: Transaction, lane: Lane, task: Task) -> str:
+    past = await tx.events.for_model(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
+    return prompts.handoff(past, task)
+
+
+def _schema(arguments: type[BaseModel]) -> str:
+    if arguments not in _SCHEMAS:
+        _SCHEMAS[arguments] = json.dumps(arguments.model_json_schema())
+    return _SCHEMAS[arguments]
+
+
+def mode(configured: Mode, planning: bool | None) -> Mode:
+    if planning:
+        return "plan"
+    return "acceptEdits" if configured == "plan" and planning is False else configured

@@ -1,0 +1,52 @@
+"""Makes and stops tasks. No other module does either."""
+
+from __future__ import annotations
+
+from relay.runs import Prompt, digest
+from router.execution import answers, questions
+from router.model import events
+from router.model.notices import Brief, Notice, Stopped
+from router.model.records import Origin, Task, TaskState
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+
+async def enqueue(
+    tx: Transaction,
+    lane: int,
+    request: Prompt,
+    origin: Origin,
+    *,
+    place: int,
+    user: int,
+    message: int = 0,
+    steer: bool = False,
+    schedule: int | None = None,
+) -> Task:
+    """`message` is the one that the user sent, and `schedule` the one that fired."""
+    task = Task(lane, place, user, message, request, tx.now, origin=origin, steer=steer)
+    task = await tx.tasks.put(task)
+    if origin is Origin.ROUTER:
+        accepted = events.RequestAccepted(by="router")
+    else:
+        text_digest = digest(request.text) if request.text.strip() else ""
+        accepted = events.RequestAccepted(text_digest, schedule=schedule)
+    await tx.events.add(accepted, task)
+    return task
+
+
+async def stop(tx: Transaction, task: Task) -> None:
+    """The dispatcher then ends its run, if it has one."""
+    await questions.withdraw(tx, task)
+    await answers.post_and_forget(tx, task)
+    await tx.tasks.move(task, TaskState.STOPPED)
+
+
+async def stop_lane(core: Core, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
+    """`withdrawn` counts the requests that were stopped before they had become tasks."""
+    unfinished = await tx.tasks.unfinished(lane)
+    for task in unfinished:
+        await stop(tx, task)
+    count = withdrawn + len(unfinished)
+    count += sum([await errands.stop(tx, lane) for errands in core.errands])
+    return Stopped(count) if count else Brief("nothing_to_stop")

@@ -1,0 +1,1 @@
+"""The optional parts of the router. They use the core through `router.api` alone."""

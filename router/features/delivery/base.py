@@ -1,0 +1,128 @@
+"""`!base`: shows or changes the branch that an iteration lands on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from relay.host import BaseChange, HostError
+from router.features.delivery.notices import (
+    BaseChanged,
+    BaseConflict,
+    ChooseBase,
+    DeliveryNote,
+    number_of,
+)
+from router.features.delivery.store import Deliveries, Merge
+from router.features.gates.changes import ENDED, IN_FORCE, Stage
+from router.features.gates.store import Changes
+from router.inbound import iterations
+from router.model import grammar, stored
+from router.model.messages import Press
+from router.model.notices import Brief, Notice
+from router.model.records import Lane, TaskState
+from router.runtime.command import Call, Command
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+MOST_OFFERED = 5
+
+
+async def branches(core: Core, lane: Lane, *, wait: bool = False) -> list[str]:
+    """Those that the iteration could land on."""
+    survey = await core.host_of(lane.project, wait=wait).survey(lane.workspace.project)
+    return [branch for branch in survey.branches if branch != lane.workspace.branch]
+
+
+def likeliest(lane: Lane, names: Sequence[str]) -> tuple[str, ...]:
+    """The usual trunks first, then those with the latest commits."""
+    others = [
+        name
+        for name in names
+        if name != lane.workspace.base and not name.startswith(("iteration/", "worktree-agent-"))
+    ]
+    others.sort(key=lambda name: name not in ("main", "master", "trunk", "develop"))
+    return tuple(others[:MOST_OFFERED])
+
+
+async def _typed(call: Call) -> None:
+    if not call.message.in_thread:
+        await call.reply(Brief("thread_only"))
+        return
+    lane = await iterations.enter(call)
+    if not lane.workspace.branch:
+        await call.reply(DeliveryNote("in_place"))
+        return
+    names, typed = await branches(call.core, lane), grammar.name_in(call.argument)
+    if base := grammar.pick(typed, names):
+        notice = await _change(call.core, lane, base, names)
+    elif typed:
+        notice = ChooseBase("unknown", lane.id, call.core.mask(typed)[:100], likeliest(lane, names))
+    else:
+        notice = ChooseBase("asked", lane.id, lane.workspace.base, likeliest(lane, names))
+    await call.reply(notice)
+
+
+async def pressed(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        lane = await tx.lanes.find(press.action.ref)
+    if lane is None:
+        return Brief("too_late")
+    try:
+        names = await branches(core, lane)
+        if not (base := next((n for n in names if number_of(n) == press.action.index), "")):
+            return Brief("too_late")
+        notice = await _change(core, lane, base, names)
+    except HostError as error:
+        notice = BaseConflict("failed", lane.workspace.base, str(error))
+    async with core.store.transaction() as tx:
+        await tx.outbox.add(press.place, notice, press.user)
+    return None
+
+
+async def _change(core: Core, lane: Lane, base: str, names: Sequence[str]) -> Notice:
+    """Repeating it, as after a crash, changes nothing more."""
+    async with core.store.transaction() as tx:
+        since = await _start_of_work(tx, lane) if base != lane.workspace.base else ""
+        if await _is_landing(tx, lane) or core.worktrees[lane.id].locked():
+            return DeliveryNote("base_busy")
+    async with core.worktrees[lane.id]:
+        host = core.host_of(lane.project, wait=False)
+        done = await host.change_base(lane.workspace, base, since)
+        if done.conflict:
+            return BaseConflict("conflict", base, done.conflict, done.start)
+        async with core.store.transaction() as tx:
+            await _record(tx, lane, base, done, is_old_gone=lane.workspace.base not in names)
+    return BaseChanged(base, done.commits, done.kept)
+
+
+async def _is_landing(tx: Transaction, lane: Lane) -> bool:
+    stages = {change.stage for change in await Changes(tx).of_lane(lane.id)}
+    return bool((await Deliveries(tx).of(lane.id)).wish or stages - {*ENDED, Stage.OBSERVING})
+
+
+async def _start_of_work(tx: Transaction, lane: Lane) -> str:
+    """Where a merge hides from git which commits are the iteration's own."""
+    merges = [change for change in await Changes(tx).of_lane(lane.id) if change.stage in IN_FORCE]
+    if lane.merged and merges:
+        return str(stored.load(Merge, merges[0].data).scope.origin)
+    return (await Deliveries(tx).of(lane.id)).scope.origin
+
+
+async def _record(
+    tx: Transaction, lane: Lane, base: str, done: BaseChange, *, is_old_gone: bool
+) -> None:
+    workspace = replace(lane.workspace, base=base)
+    await tx.lanes.touch(lane, workspace=workspace, merged=lane.merged and not done.commits)
+    if done.commits:  # the new base lacks them, so git can tell where they start
+        delivery = await Deliveries(tx).of(lane.id)
+        await Deliveries(tx).update(delivery, scope=replace(delivery.scope, origin=""))
+    for change in await Changes(tx).of_lane(lane.id) if is_old_gone else ():
+        # If it was renamed, a rollback finds the merge under the new name.
+        await Changes(tx).update(change, data=change.data | {"workspace": stored.dump(workspace)})
+    for task in await tx.tasks.unfinished(lane.id, 1):
+        if task.state is TaskState.HELD:
+            await tx.tasks.move(task, TaskState.QUEUED)
+
+
+COMMAND = Command("base", ("!base",), _typed, "text", "project")

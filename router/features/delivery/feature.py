@@ -1,0 +1,30 @@
+"""How delivery attaches to the router."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from router.features.delivery import commands, flow, pending_actions, post_task
+from router.model.records import Lane
+from router.runtime.context import Core
+from router.runtime.feature import Feature
+
+CONTRACT = Path(__file__).with_name("contract.md")
+
+
+async def _contract(core: Core, lane: Lane) -> str:
+    if lane.is_chat:
+        return ""
+    file = core.settings.project(lane.project).contract or CONTRACT
+    return file.read_text(encoding="utf-8-sig").replace("{iteration}", lane.name).strip()
+
+
+DELIVERY = Feature(
+    commands=commands.COMMANDS,
+    buttons=commands.BUTTONS,
+    tools=[commands.DELIVER],
+    workers=[flow.serve, post_task.follow_events, post_task.clear_swarms],
+    instructions=_contract,
+    allowed=("Bash(git merge worktree-agent-*)",),
+    errands=pending_actions.Errands(),
+)

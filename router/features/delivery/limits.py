@@ -1,0 +1,46 @@
+"""Judges the Python files that a merge changes: their syntax, and whether they grow too long."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from relay.repo import History, Outline
+from router.features.gates.changes import Check, Finding
+from router.model.settings import ProjectSettings
+
+FILE, CLASS = (500, 600), (350, 400)  # lines: the early warning, and the limit
+_TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+_NEW = Outline(0, {})
+
+
+async def check(
+    history: History, project: str, old: str, new: str, settings: ProjectSettings
+) -> Check:
+    paths = await history.changed(project, old, new, ("*.py",))
+    before = await history.outlines(project, old, paths, settings.python)
+    after = await history.outlines(project, new, paths, settings.python)
+    # A file that never parsed, such as a template, is not this merge's doing.
+    broken = [o.error for p, o in after.items() if o.error and not before.get(p, _NEW).error]
+    if broken:
+        return Check("failed", Finding("syntax", "\n".join(broken)))
+    grown = [
+        finding
+        for path, outline in after.items()
+        if not _TEST.search(path)
+        for finding in _growth(path, before.get(path, _NEW), outline)
+    ]
+    over = [finding.detail for finding in grown if finding.why == "over_limit"]
+    if over and settings.enforce_limits:
+        return Check("failed", Finding("limits", "\n".join(over)))
+    return Check("unverified", warnings=tuple(grown))
+
+
+def _growth(path: str, old: Outline, new: Outline) -> Iterator[Finding]:
+    sizes = [(path, old.lines, new.lines, FILE)]
+    sizes += [
+        (f"{path} class {c}", old.classes.get(c, 0), n, CLASS) for c, n in new.classes.items()
+    ]
+    for name, was, size, (early, limit) in sizes:
+        if size > max(was, early):
+            yield Finding("over_limit" if size > limit else "near_limit", f"{name}: {size}/{limit}")

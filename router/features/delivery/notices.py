@@ -1,0 +1,176 @@
+"""What delivery tells the user."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+from typing import Literal
+
+from relay.runs import Fix
+from router.features.delivery.store import Verdict
+from router.features.gates.changes import Finding, Sample
+from router.model.messages import Action
+from router.model.notices import Notice
+
+Halt = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The buttons under an obstacle."""
+
+    lane: int
+    serial: int
+    verbs: tuple[str, ...]
+
+
+class Offer(Notice, tag="Offer"):
+    """A base for the notices that leave the user a choice."""
+
+    choices: Choices
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        offered = self.choices
+        return tuple(Action(verb, offered.lane, offered.serial) for verb in offered.verbs)
+
+
+class DeliveryNote(Notice, tag="DeliveryNote"):
+    why: Literal[
+        "finish_later",
+        "review_later",
+        "already_finishing",
+        "already_merged",
+        "nothing_to_merge",
+        "nothing_to_review",
+        "in_place",
+        "overtaken",
+        "work_failed",
+        "called_off",
+        "review_off",
+        "nothing_to_confirm",
+        "nothing_to_mend",
+        "mending",
+        "mending_to_merge",
+        "nothing_to_roll_back",
+        "rolling_back",
+        "rollback_unchecked",
+        "landing",
+        "base_busy",
+        "revert_unsigned",
+    ]
+
+
+class Reviewing(Notice, tag="Reviewing"):
+    reviewer: str
+
+
+class Reviewed(Notice, tag="Reviewed"):
+    reviewer: str
+    commit: str
+    verdict: Verdict
+    claimed_tier: str
+    is_repeat: bool = False
+
+
+class ReviewWaits(Offer, tag="ReviewWaits"):
+    reviewer: str
+    words: str
+    retry_at: float
+
+
+class ReviewRefused(Offer, tag="ReviewRefused"):
+    """The reviewer's login, plan or model needs the user."""
+
+    words: str
+    fix: Fix
+    command: str
+
+
+class SentBack(Notice, tag="SentBack"):
+    round: int
+    findings: tuple[Finding, ...]
+
+
+class Halted(Offer, tag="Halted"):
+    """Nothing was merged, and the user decides."""
+
+    why: Halt
+    findings: tuple[Finding, ...]
+
+
+class Merged(Notice, tag="Merged"):
+    name: str
+    base: str
+    commit: str
+    observe_for: float
+    pings = True
+
+
+class RolledBack(Offer, tag="RolledBack"):
+    why: Literal["undone", "stuck"]
+    name: str
+    base: str
+    findings: tuple[Finding, ...]
+    samples: tuple[Sample, ...]
+    rollback: str
+
+
+class UnrecordedMerge(Notice, tag="UnrecordedMerge"):
+    """Nothing was rolled back, since the base has a later merge than the database knows."""
+
+    why: Literal["in_force", "other", "all_undone"]
+    lane: int
+    base: str
+    unrecorded: str
+    in_force: str  # the latest merge that is not reverted
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("roll_back", self.lane, number_of(self.in_force)),) if self.in_force else ()
+
+
+class ChooseBase(Notice, tag="ChooseBase"):
+    why: Literal["asked", "unknown", "gone"]
+    lane: int
+    base: str  # the present one, or the unknown name that was typed
+    branches: tuple[str, ...]
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return tuple(Action("base", self.lane, number_of(name)) for name in self.branches)
+
+
+def number_of(branch: str) -> int:
+    """A button holds only numbers, and must mean the same branch when others come and go."""
+    return zlib.crc32(branch.encode())
+
+
+class BaseChanged(Notice, tag="BaseChanged"):
+    base: str
+    commits: int
+    kept: str
+
+
+class BaseConflict(Notice, tag="BaseConflict"):
+    """The base stays as it was."""
+
+    why: Literal["conflict", "failed"]
+    base: str
+    detail: str
+    start: str = ""
+
+
+class PartsKept(Notice, tag="PartsKept"):
+    branches: tuple[str, ...]
+
+
+class PartFilesKept(Notice, tag="PartFilesKept"):
+    folders: tuple[str, ...]
+
+
+class DeliverablesLeft(Notice, tag="DeliverablesLeft"):
+    count: int
+    folder: str

@@ -1,0 +1,58 @@
+"""Changes to what is to happen next to an iteration's work. Each is part of a transaction."""
+
+from __future__ import annotations
+
+from relay.runs import Prompt
+from router.execution import tasks
+from router.features.delivery.notices import Choices, DeliveryNote
+from router.features.delivery.store import Deliveries, Delivery, Obstacle, Wish
+from router.features.gates import pipeline
+from router.model.records import Origin
+from router.store.database import Transaction
+
+
+async def make(tx: Transaction, delivery: Delivery, wish: Wish, **more: object) -> Delivery:
+    latest, serial = await tx.tasks.latest(delivery.id), delivery.serial + 1
+    if latest:
+        more |= {"last_task": latest.id, "waited": not latest.state.finished}
+    return await Deliveries(tx).update(
+        delivery, wish=wish, serial=serial, made=serial, obstacle=None, **more
+    )
+
+
+async def call_off_merge(tx: Transaction, lane: int) -> None:
+    """A merge that is still to come would bring back what has just been rolled back."""
+    stopped = await pipeline.stop(tx, lane)
+    if (delivery := await Deliveries(tx).of(lane)).wish == "finish":
+        await make(tx, delivery, "")
+    if stopped or delivery.wish == "finish":
+        await tx.outbox.add(delivery.place, DeliveryNote("called_off"))
+
+
+async def send_back(tx: Transaction, delivery: Delivery, obstacle: Obstacle, rounds: int) -> None:
+    """Give Claude something to mend, and take the work up again once it has."""
+    request = Prompt(obstacle.text, (obstacle.note,) if obstacle.note else ())
+    await tasks.enqueue(
+        tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user
+    )
+    await make(tx, delivery, obstacle.wish, asked=False, rounds=rounds)
+
+
+async def offer(tx: Transaction, lane: int, obstacle: Obstacle) -> Choices:
+    delivery = await Deliveries(tx).of(lane)
+    delivery = await Deliveries(tx).update(delivery, obstacle=obstacle, serial=delivery.serial + 1)
+    verbs = ("mend",) * bool(obstacle.text) + ("confirm",) * bool(obstacle.waiver)
+    return Choices(delivery.id, delivery.serial, verbs)
+
+
+class Errands:
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        delivery = await Deliveries(tx).find(lane)
+        return "reviewing" if delivery and delivery.wish else ""
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        delivery = await Deliveries(tx).find(lane)
+        if not (delivery and delivery.wish):
+            return 0
+        await make(tx, delivery, "")
+        return 1

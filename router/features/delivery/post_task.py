@@ -1,0 +1,160 @@
+"""What follows a task and need not delay its answer: cards, deliverables, subagents' worktrees."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from itertools import groupby
+
+import anyio
+
+from relay.host import HostError
+from router.commands import agent_tools
+from router.features.delivery import cards, store
+from router.features.delivery.notices import DeliverablesLeft, PartFilesKept, PartsKept
+from router.model.events import (
+    IterationArchived,
+    IterationBegun,
+    IterationResumed,
+    ProjectBound,
+    RequestAccepted,
+    RequestErased,
+    RequestSent,
+    RunEnded,
+    TaskMoved,
+    WorkMerged,
+    WorkRolledBack,
+)
+from router.model.records import EventRecord, Lane, Task
+from router.runtime import env_secrets
+from router.runtime.context import Core
+from router.runtime.feature import ToolError
+from router.store.signals import NEVER, Crew
+
+log = logging.getLogger(__name__)
+
+CURSOR, BATCH = "delivery:events", 500
+NOT_BEGUN = 0.5  # a cursor before the first event, which a missing mark is not taken for
+MOST_FILES = 10  # posted after one task
+_LANE_NEWS = (
+    ProjectBound,
+    IterationBegun,
+    IterationResumed,
+    IterationArchived,
+    WorkMerged,
+    WorkRolledBack,
+)
+_TASK_NEWS = (RequestAccepted, RequestSent, TaskMoved, RequestErased)
+
+
+async def follow_events(core: Core) -> None:
+    """Each machine's projects are followed apart, so that one that is away holds up no other."""
+    async with anyio.create_task_group() as machines:
+        for host in ("", *core.links):
+            machines.start_soon(_follow, core, host)
+
+
+async def _follow(core: Core, host: str) -> None:
+    mark = f"{CURSOR}:{host}" if host else CURSOR
+    written: dict[str, str] = {}  # each project's block, as it was last written
+    async with core.store.transaction() as tx:
+        # A new host starts where this machine has got to.
+        cursor = int(await tx.mark(mark) or await tx.mark(CURSOR))
+        await tx.raise_mark(mark, cursor or NOT_BEGUN)
+
+    async def step() -> float:
+        nonlocal cursor
+        async with core.store.transaction() as tx:
+            events = await tx.events.after(cursor, BATCH)
+        news = sorted(
+            (e for e in events if isinstance(e.event, _LANE_NEWS + _TASK_NEWS)), key=_project
+        )
+        for project, its in groupby(news, _project):
+            if core.settings.project(project).host != host and core.links:
+                continue
+            try:
+                await _catch_up(core, project, list(its), written)
+            except HostError as error:
+                log.warning("the cards of %s were not written: %s", project, error)
+        cursor = events[-1].id if events else cursor
+        # Cards may be written twice, so a run that is starting need not wait for this commit.
+        if len(events) == BATCH or any(isinstance(event.event, RunEnded) for event in events):
+            async with core.store.transaction() as tx:
+                await tx.raise_mark(mark, cursor)
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+def _project(event: EventRecord) -> str:
+    return event.project
+
+
+async def _catch_up(
+    core: Core, project: str, events: list[EventRecord], written: dict[str, str]
+) -> None:
+    async with core.store.transaction() as tx:
+        tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
+        pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
+        outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
+        has_news = any(isinstance(event.event, _LANE_NEWS) for event in events) or any(
+            cards.row(lane) not in written.get(project, "") for _, lane in pairs
+        )
+        lanes = await tx.lanes.iterations(project) if has_news else []
+    for task, lane in pairs:
+        kinds = {type(event.event) for event in events if event.task == task.id}
+        if RequestAccepted in kinds:  # its card is written before its run has read the env files
+            await env_secrets.learn(core, project, lane.workspace)
+        if kinds != {RequestErased} and task.state.finished and task.began:
+            await _post_deliverables(core, lane, task)
+    state = cards.state(lanes) if lanes else None
+    state = None if state == written.get(project) else state
+    if state or pairs:
+        texts = {t.id: cards.task(*core.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
+        await core.host_of(project).write_cards(
+            (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
+        )
+        written[project] = state or written.get(project, "")
+
+
+async def _post_deliverables(core: Core, lane: Lane, task: Task) -> None:
+    folder = f"features/{lane.name}/deliverables"
+    found = await core.host_of(lane.project).list_files(lane.workspace, folder, task.began or 0)
+    async with core.store.transaction() as tx:
+        new = [file for file in found.items() if not await store.is_posted(tx, lane.id, *file)]
+    for file in new[:MOST_FILES]:
+        with suppress(HostError, ToolError):  # private, or too large, which the user is told
+            await agent_tools.post_file(core, lane, task.place, file[0])
+        async with core.store.transaction() as tx:
+            await store.note_posted(tx, lane.id, *file)
+    if left := new[MOST_FILES:]:
+        async with core.store.transaction() as tx:
+            for file in left:
+                await store.note_posted(tx, lane.id, *file)
+            await tx.outbox.add(task.place, DeliverablesLeft(len(left), folder))
+
+
+async def clear_swarms(core: Core) -> None:
+    async def due() -> list[int]:
+        async with core.store.transaction() as tx:
+            return await tx.tasks.done_with_agents()
+
+    async def work(task_id: int) -> None:
+        async with core.store.transaction() as tx:
+            task = await tx.tasks.get(task_id)
+            lane = await tx.lanes.get(task.lane)
+        kept = []
+        async with core.worktrees[lane.id]:  # which the run holds until its process has gone
+            for agent in dict.fromkeys(task.agents):
+                try:
+                    kept.append(await core.host_of(lane.project).clear_part(lane.workspace, agent))
+                except HostError as error:
+                    log.info("whatever subagent %s left stays: %s", agent, error)
+        async with core.store.transaction() as tx:
+            await tx.tasks.update(task, agents=())
+            if branches := tuple(work.branch for work in kept if work.branch):
+                await tx.outbox.add(task.place, PartsKept(branches))
+            if folders := tuple(work.folder for work in kept if work.folder):
+                await tx.outbox.add(task.place, PartFilesKept(folders))
+
+    await Crew(core.store.changed, due, work).serve()

@@ -1,0 +1,113 @@
+"""What each stage of a merge means for its iteration, and what the user is told of it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from router.features.delivery import pending_actions
+from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
+from router.features.delivery.store import Deliveries, Merge, Obstacle, Scope, Tier
+from router.features.gates import pipeline
+from router.features.gates.changes import Change, Stage
+from router.model.events import WorkDelivered, WorkMerged, WorkRolledBack
+from router.model.records import Lane
+from router.model.settings import ProjectSettings
+from router.store.database import Transaction
+
+_MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
+_STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_MEND}"
+_REVERTED = (
+    "That is why the merge of this iteration was reverted. This branch still has the work, and the "
+    f"router will bring it all back with the next merge. {_MEND}"
+)
+_NOT_CLAUDES = ("error", "no_snapshot", "moved", "not_applied")
+
+
+async def report(tx: Transaction, change: Change, merge: Merge, settings: ProjectSettings) -> None:
+    assert change.lane
+    lane, latest = await tx.lanes.get(change.lane), await tx.tasks.latest(change.lane)
+    has_more = latest is not None and latest.id > merge.last_task
+    match change.stage:
+        case Stage.TRYING if has_more and not change.tries:  # asked for while it waited its turn
+            await pipeline.move(tx, change, Stage.STOPPED)
+            await tx.outbox.add(change.place, DeliveryNote("overtaken"), change.user)
+        case Stage.FAILED:
+            await _failed(tx, lane, change, merge)
+        case Stage.DEPLOYING:
+            await _merged(tx, lane, change, merge, has_more)
+        case Stage.OBSERVING:
+            watched = settings.observe_for if settings.health_check and change.was_healthy else 0
+            notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], watched)
+            await tx.outbox.add(change.place, notice, change.user)
+        case Stage.UNDOING:
+            await pending_actions.call_off_merge(tx, lane.id)
+        case Stage.REDEPLOYING:
+            await _unmerged(tx, lane, change, merge)
+        case Stage.UNDONE | Stage.STUCK:
+            await _rolled_back(tx, lane, change, merge)
+
+
+async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
+    finding = change.checks[-1].finding
+    assert finding
+    obstacle = Obstacle()
+    if is_protected := finding.why == "protected":
+        obstacle = Obstacle(f"protected:{merge.head}")
+    elif finding.why not in _NOT_CLAUDES:
+        note = finding.advice or _STOPPED.format(base=lane.workspace.base)
+        waiver = f"syntax:{merge.head}" if finding.why == "syntax" else ""
+        obstacle = Obstacle(waiver, finding.detail, note)
+    choices = await pending_actions.offer(tx, lane.id, obstacle)
+    notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
+    await tx.outbox.add(change.place, notice, change.user)
+
+
+async def _merged(
+    tx: Transaction, lane: Lane, change: Change, merge: Merge, has_more: bool
+) -> None:
+    await tx.events.add(WorkMerged(merge.scope.summary, change.candidate), lane)
+    delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(WorkMerged)
+    scope = Scope(first_event=event.id if event else 0)
+    if has_more:  # which is judged by what it has delivered itself
+        delivered = await tx.events.latest(lane.id, [WorkDelivered], 100)
+        later = [one.event for one in delivered if (one.task or 0) > merge.last_task]
+        tiers: list[Tier] = [event.tier for event in later if isinstance(event, WorkDelivered)]
+        scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
+    await Deliveries(tx).update(delivery, scope=scope)
+    await tx.lanes.update(lane, merged=not has_more)
+
+
+async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
+    """Before the deploy, or a request sent during it would catch up with the revert."""
+    await tx.lanes.update(lane, merged=False)
+    delivery = await Deliveries(tx).of(lane.id)
+    scope = replace(merge.scope, tier=max(merge.scope.tier, delivery.scope.tier))
+    await Deliveries(tx).update(delivery, scope=scope)
+    why = change.cause.why if change.cause else "asked"
+    await tx.events.add(WorkRolledBack(_evidence(change), why), lane)
+
+
+async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
+    is_undone = change.stage is Stage.UNDONE
+    obstacle = Obstacle("", _evidence(change), _REVERTED) if is_undone else Obstacle()
+    notice = RolledBack(
+        await pending_actions.offer(tx, lane.id, obstacle),
+        "undone" if is_undone else "stuck",
+        change.reason,
+        merge.workspace.base,
+        tuple(filter(None, (change.cause, change.setback))),
+        change.samples if change.cause else (),
+        rollback_ref(change) if change.rollback else f"{change.candidate[:7]}^",
+    )
+    await tx.outbox.add(change.place, notice, change.user)
+
+
+def rollback_ref(change: Change) -> str:
+    return f"refs/hermes/rollback/{change.id}"
+
+
+def _evidence(change: Change) -> str:
+    """The output that caused a rollback, unless the user did."""
+    if not change.cause:
+        return ""
+    return next((s.finding for s in reversed(change.samples) if s.finding), change.cause).detail

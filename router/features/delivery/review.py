@@ -1,0 +1,136 @@
+"""Has a second agent judge an iteration's commit against the user's own words."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+from pydantic import ValidationError
+
+from relay import runs
+from router.execution import providers
+from router.execution.side_runs import Aside
+from router.features.delivery.store import Review, Scope, Verdict
+from router.features.gates.changes import Finding
+from router.model.events import QuestionAnswered, QuestionPut, RequestSent
+from router.model.records import Breaker, Lane
+from router.model.settings import Settings
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+CODEX = "Codex (review)"  # its breaker's name
+MAX_PATCH, MAX_SAID, SAID_ITEMS = 200_000, 20_000, 100
+_BRIEF = Path(__file__).with_name("review.md").read_text(encoding="utf-8")
+_FENCED = re.compile(r"(?:\A|\n)```(?:json)?\s*\n(\{(?:(?!\n```).)*)\n```\s*\Z", re.S | re.I)
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    name: str
+    routes: tuple[runs.Provider, ...]
+
+    @property
+    def spends_coding_quota(self) -> bool:
+        return self.routes[0].agent == "claude"
+
+
+def codex(settings: Settings) -> runs.Provider:
+    return runs.Provider(CODEX, model=settings.review.model, agent="codex")
+
+
+async def choose(core: Core, lane: Lane) -> Reviewer | None:
+    settings, project = core.settings, core.settings.project(lane.project)
+    wanted = settings.review.reviewer if project.reviewer == "auto" else project.reviewer
+    # A project that names its providers has not named Codex.
+    if wanted == "auto" and not project.providers:
+        fault = await core.host_of(lane.project).probe_local(codex(settings))
+        is_absent = isinstance(fault, runs.CannotRun) and fault.cause == "missing"
+        wanted = "claude" if is_absent else "codex"
+    if wanted == "codex":
+        return Reviewer("Codex", (codex(settings),))
+    names = providers.candidates(settings, lane)
+    routes = tuple(settings.every_provider[name].route for name in names)
+    return None if wanted == "off" else Reviewer("Claude", routes)
+
+
+def key(lane: Lane, commit: str) -> str:
+    return f"{lane.id}:{commit}"
+
+
+async def run(
+    core: Core,
+    lane: Lane,
+    reviewer: Reviewer,
+    scope: Scope,
+    commits: tuple[str, str],
+    on_outage: Callable[[Transaction, Breaker], Awaitable[None]],
+) -> Review | Finding | runs.ProviderDown:
+    """It reads a worktree of its own, so that the iteration's next request need not wait."""
+    host, (origin, head) = core.host_of(lane.project), commits
+    schema = json.dumps(Verdict.model_json_schema())
+    material = await _material(
+        core, lane, scope, await host.history.patch(lane.workspace.project, origin, head)
+    )
+    copy = lane.workspace.at(head, f"review-{lane.id}")
+    spec = runs.RunSpec(
+        copy.workdir,
+        runs.Prompt(material),
+        system=_BRIEF.replace("{iteration}", lane.name) + schema,
+        schema=schema,
+        stall_after=core.settings.claude.stall_after,
+        max_seconds=core.settings.review.max_run,
+    )
+    try:
+        await host.open_workspace(copy)
+        outcome = await Aside(core, lane, reviewer.routes, on_outage).run(spec)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await host.close_workspace(copy)
+    match outcome:
+        case runs.Answered(text) if verdict := parse(text):
+            return Review(key(lane, head), reviewer.name, verdict, text)
+        case runs.Answered(text) | runs.Asked(lead=text):
+            return Finding("unreadable", text)
+        case runs.CannotRun("missing", command):
+            return Finding("no_reviewer", command)
+        case runs.ProviderDown():  # one that only the user can fix
+            return outcome
+        case (
+            runs.Failed(cause, detail)
+            | runs.CannotRun(cause, detail)
+            | runs.Rejected(cause, detail)
+        ):
+            return Finding("reviewer_failed", detail or cause)
+    return Finding("reviewer_failed", repr(outcome))
+
+
+def parse(text: str) -> Verdict | None:
+    """The whole reply, or the block that ends it. One quoted on the way is not the verdict."""
+    fenced = _FENCED.search(text)
+    try:
+        return Verdict.model_validate_json(fenced[1] if fenced else text)
+    except ValidationError:
+        return None
+
+
+async def _material(core: Core, lane: Lane, scope: Scope, patch: str) -> str:
+    async with core.store.transaction() as tx:
+        events = await tx.events.for_model(
+            lane.id, (RequestSent, QuestionPut, QuestionAnswered), SAID_ITEMS
+        )
+    said = [
+        (event.tag, _cut(event.text, MAX_SAID))
+        for event in events
+        if event.id > scope.first_event and event.event != RequestSent(event.text, by="router")
+    ]
+    claim = ("delivery", f"Tier {scope.tier}. {scope.summary}")
+    items = (*said, claim, ("diff", _cut(patch, MAX_PATCH)))
+    return "\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in items)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}\n[cut here: read the files]"

@@ -1,0 +1,116 @@
+"""`!rollback`: undoes an iteration's latest merge, and asks first if it may mean another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from relay.host import HostError, Workspace
+from router.features.delivery import merges, pending_actions
+from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, number_of
+from router.features.delivery.store import Merge, Scope
+from router.features.gates import pipeline
+from router.features.gates.changes import IN_FORCE, Change, Stage
+from router.features.gates.store import Changes
+from router.model import stored
+from router.model.messages import Press
+from router.model.notices import Brief, Notice
+from router.model.records import Lane
+from router.runtime.command import Call, Command
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+
+async def _typed(call: Call) -> None:
+    async with call.core.store.transaction() as tx:
+        changes = await Changes(tx).of_lane(call.lane.id)
+    doubt = await _unrecorded(call.core, call.lane, changes, wait=True)
+    async with call.settle() as tx:
+        changes = await Changes(tx).of_lane(call.lane.id)
+        if notice := _busy(changes) or doubt:
+            await tx.outbox.add(call.message.place, notice)
+        elif change := _in_force(changes):
+            await _undo(tx, call.lane, change, call.message.place, call.message.user)
+        else:
+            await tx.outbox.add(call.message.place, DeliveryNote("nothing_to_roll_back"))
+
+
+async def pressed(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        lane = await tx.lanes.get(press.action.ref)
+        changes = await Changes(tx).of_lane(lane.id)
+    try:
+        doubt = await _unrecorded(core, lane, changes, wait=False)
+    except HostError:
+        return DeliveryNote("rollback_unchecked")
+    async with core.store.transaction() as tx:
+        is_current = changes == await Changes(tx).of_lane(lane.id) and not _busy(changes)
+        if not (is_current and doubt and number_of(doubt.in_force) == press.action.index):
+            return Brief("too_late")
+        change = next((c for c in changes if c.candidate == doubt.in_force), None)
+        if change is None:
+            merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
+            where = (lane.id, press.place, press.user)
+            change = Change("merge", lane.project, lane.name, *where, False, stored.dump(merge))
+            change = await Changes(tx).put(
+                replace(change, stage=Stage.DONE, candidate=doubt.in_force)
+            )
+        await _undo(tx, lane, change, press.place, press.user)
+    return None
+
+
+async def _unrecorded(
+    core: Core, lane: Lane, changes: Sequence[Change], *, wait: bool
+) -> UnrecordedMerge | None:
+    """Whether the base has a merge that the database lacks, after the one it would undo."""
+    if not lane.workspace.branch or _busy(changes):
+        return None
+    history, workspace = core.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
+    found, latest = await merges.on_base(history, workspace), _in_force(changes)
+    later = takewhile(lambda merge: not (latest and merge == latest.candidate), found)
+    recorded = {change.candidate for change in changes}
+    unrecorded = next((merge for merge in later if merge not in recorded), "")
+    if not unrecorded:
+        return None
+    tip = await history.tip(workspace.project, workspace.base)
+    for merge in found:
+        if not await history.reverts(workspace.project, (merge,), tip):
+            return UnrecordedMerge(
+                "in_force" if merge == unrecorded else "other",
+                lane.id,
+                workspace.base,
+                unrecorded,
+                merge,
+            )
+    return UnrecordedMerge("all_undone", lane.id, workspace.base, unrecorded, "")
+
+
+def _busy(changes: Sequence[Change]) -> Notice | None:
+    """Either way, the latest merge in force is an older one than the user has in mind."""
+    if any(change.stage in (Stage.UNDOING, Stage.REDEPLOYING) for change in changes):
+        return DeliveryNote("rolling_back")
+    if any(change.stage is Stage.APPLYING for change in changes):
+        return DeliveryNote("landing")
+    return None
+
+
+def _in_force(changes: Sequence[Change]) -> Change | None:
+    return next((change for change in changes if change.stage in IN_FORCE), None)
+
+
+def _workspace(lane: Lane, changes: Sequence[Change]) -> Workspace:
+    """The project may have moved since, but a merge is still on the base that it had."""
+    if change := _in_force(changes):
+        return replace(lane.workspace, base=change.data["workspace"]["base"])
+    return lane.workspace
+
+
+async def _undo(tx: Transaction, lane: Lane, change: Change, place: int, user: int) -> None:
+    data = change.data | {"workspace": stored.dump(_workspace(lane, [change]))}
+    await pipeline.move(tx, change, Stage.UNDOING, wake_at=0, data=data, place=place, user=user)
+    await tx.outbox.add(place, DeliveryNote("rolling_back"))
+    await pending_actions.call_off_merge(tx, lane.id)
+
+
+COMMAND = Command("rollback", ("!rollback",), _typed, needs="iteration")

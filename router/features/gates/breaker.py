@@ -1,0 +1,33 @@
+"""Keeps automatic changes from failing over and over. What the user types always passes."""
+
+from __future__ import annotations
+
+from router.features.gates.changes import Change, Cooling
+from router.features.gates.store import Streak, Streaks
+from router.store.database import Transaction
+
+COOL_DOWN, PAUSE = 30 * 60, 60 * 60
+_PAUSED = "gates:paused"
+
+
+async def opens_at(tx: Transaction, change: Change) -> float:
+    if not change.automatic:
+        return 0
+    return max((await Streaks(tx).of(change.target)).until, await tx.mark(_PAUSED))
+
+
+async def record_failure(tx: Transaction, change: Change) -> None:
+    failures = (await Streaks(tx).of(change.target)).failures + 1
+    until = tx.now + COOL_DOWN if failures >= 2 else 0
+    await Streaks(tx).put(Streak(change.target, failures, until))
+    if failures >= 3:
+        await tx.raise_mark(_PAUSED, tx.now + PAUSE)
+        await tx.outbox.add(
+            change.place, Cooling("paused", change.target, tx.now + PAUSE), change.user
+        )
+    elif until:
+        await tx.outbox.add(change.place, Cooling("cooling", change.target, until))
+
+
+async def record_success(tx: Transaction, change: Change) -> None:
+    await Streaks(tx).put(Streak(change.target))

@@ -1,0 +1,132 @@
+"""Takes changes through the gates a stored step at a time, so that a restart loses none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from router.features.gates import breaker, health
+from router.features.gates.changes import ENDED, Change, Cooling, Gates, Kind, Stage, Subject
+from router.features.gates.stages import Passage
+from router.features.gates.store import Changes
+from router.model.events import ChangeMoved
+from router.runtime.context import Core
+from router.runtime.feature import Feature
+from router.store.database import Transaction
+from router.store.signals import Crew
+
+_STOPPABLE = (Stage.WAITING, Stage.TRYING)
+_AFTER_RESTORE = {
+    Stage.DEPLOYING: Stage.DONE,
+    Stage.OBSERVING: Stage.DONE,
+    Stage.UNDOING: Stage.STUCK,
+    Stage.REDEPLOYING: Stage.UNDONE,
+}
+_DOING = {Stage.OBSERVING: "observing", Stage.UNDOING: "undoing", Stage.REDEPLOYING: "undoing"}
+
+
+def feature(kinds: Mapping[str, Kind]) -> Feature:
+    return Feature(
+        workers=[lambda core: Keeper(core, kinds).serve()],
+        after_restore=_end_all,
+        errands=_Errands(),
+    )
+
+
+async def submit(tx: Transaction, change: Change) -> None:
+    change = await Changes(tx).put(change)
+    await tx.outbox.add(change.place, Gates(change.reason, change.stage), card=_card(change))
+    if (until := await breaker.opens_at(tx, change)) > tx.now:
+        await tx.outbox.add(change.place, Cooling("deferred", change.target, until))
+
+
+async def move(tx: Transaction, change: Change, stage: Stage, **more: object) -> Change:
+    was, change = change.stage, await Changes(tx).update(change, stage=stage, **more)
+    card = Gates(change.reason, stage, change.checks, health.passed(change.samples))
+    await tx.outbox.revise(_card(change), card)
+    if stage is not was:
+        lane = await tx.lanes.get(change.lane) if change.lane else None
+        await tx.events.add(ChangeMoved(change.reason, change.id, stage), lane)
+    return change
+
+
+async def stop(tx: Transaction, lane: int) -> int:
+    """Stop the lane's changes that are not yet applied. Returns how many there were."""
+    changes = [c for c in await Changes(tx).of_lane(lane) if c.stage in _STOPPABLE]
+    for change in changes:
+        await move(tx, change, Stage.STOPPED)
+    return len(changes)
+
+
+async def _end_all(_core: Core, tx: Transaction) -> list[int]:
+    """Each ends where it is known to have got. Nothing more is applied, deployed or undone."""
+    changes = [c for name in await Changes(tx).targets() for c in await Changes(tx).open_on(name)]
+    for change in changes:
+        await move(tx, change, _AFTER_RESTORE.get(change.stage, Stage.STOPPED))
+    return [change.place for change in changes]
+
+
+def _card(change: Change) -> str:
+    return f"gates:{change.id}"
+
+
+class _Errands:
+    stop = staticmethod(stop)
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        stages = (c.stage for c in await Changes(tx).of_lane(lane) if c.stage not in ENDED)
+        return next((_DOING.get(stage, "merging") for stage in stages), "")
+
+
+class Keeper:
+    def __init__(self, core: Core, kinds: Mapping[str, Kind]) -> None:
+        self._core, self._kinds = core, kinds
+
+    async def serve(self) -> None:
+        await Crew(self._core.store.changed, self._due, self._work).serve()
+
+    async def _due(self) -> list[str]:
+        async with self._core.store.transaction() as tx:
+            return await Changes(tx).targets()
+
+    async def _work(self, target: str) -> None:
+        bell = self._core.store.changed
+        while True:
+            rung = bell.listen()
+            async with self._core.store.transaction() as tx:
+                changes = await Changes(tx).open_on(target)
+                begun = [(c.wake_at, c) for c in changes if c.stage is not Stage.WAITING]
+                turns = begun or [(await breaker.opens_at(tx, c), c) for c in changes]
+            if not turns:
+                return
+            due, change = min(turns, key=lambda turn: max(turn[0], tx.now))
+            await (bell.wait(rung, due) if due > tx.now else self._step(change))
+
+    async def _step(self, change: Change) -> None:
+        async def was_stopped() -> bool:
+            async with self._core.store.transaction() as tx:
+                return (await Changes(tx).get(change.id)).stage is Stage.STOPPED
+
+        async def take() -> None:
+            await passage.take()
+            await self._store(change, passage.change, has_failed=passage.has_failed)
+
+        passage = Passage(change, self._subject, self._core.clock, lambda c: self._store(change, c))
+        await self._core.store.changed.unless(was_stopped, take())
+
+    async def _store(self, before: Change, after: Change, *, has_failed: bool = False) -> None:
+        """A stop or a rollback meanwhile wins."""
+        async with self._core.store.transaction() as tx:
+            stored = await Changes(tx).get(before.id)
+            if stored.stage is not before.stage:
+                return
+            news = {k: v for k, v in vars(after).items() if k not in ("id", "stage")}
+            await move(tx, stored, after.stage, **news)
+            if after.stage is not before.stage:
+                await self._subject(after).report(tx)
+            if has_failed:
+                await breaker.record_failure(tx, after)
+            elif after.stage is Stage.DONE:
+                await breaker.record_success(tx, after)
+
+    def _subject(self, change: Change) -> Subject:
+        return self._kinds[change.kind](self._core, change)

@@ -1,0 +1,83 @@
+"""What a backend for reflection is asked, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from pydantic import BaseModel, ValidationError
+
+from router.features.memory.store import Directive, Inquiry, MentalModel, Template
+from router.model.records import Breaker
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+MAX_MODEL = 4000  # characters
+
+TASKS: dict[Template, str] = {
+    "priming": "Say what someone must know before working on this: decisions, limits and pitfalls.",
+    "history": "Tell how this came to be, in order, with the reason for each decision.",
+    "conflicts": "Find decisions or requests that contradict each other, and say which is later.",
+    "weekly": "Sum up the last seven days.",
+    "style-brief": "Describe how the user likes work to be done and reported.",
+    "raw": "Answer the question.",
+}
+
+
+class Weekly(BaseModel):
+    done: tuple[str, ...]
+    decisions: tuple[str, ...]
+    open: tuple[str, ...]
+    risks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Ask:
+    inquiry: Inquiry
+    directives: Sequence[Directive]  # the project's, on or off, the weightiest first
+    models: Sequence[MentalModel]  # the project's
+    on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Grounded:
+    text: str
+    records: tuple[int, ...]  # the events that it rests on
+    sections: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ungrounded:
+    """After its one retry."""
+
+    records: tuple[int, ...]  # the plain hits
+
+
+@dataclass(frozen=True)
+class NoEvidence:
+    pass
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    detail: str
+
+
+Reflection = Grounded | Ungrounded | NoEvidence | Unanswered
+
+
+class BackendDownError(Exception):
+    """The embedded backend is to answer instead."""
+
+
+class Backend(Protocol):
+    async def reflect(self, core: Core, ask: Ask) -> Reflection:
+        """For an inquiry with a `model`, write that summary, from records alone."""
+
+
+def sections_in(text: str) -> dict[str, tuple[str, ...]] | None:
+    try:
+        return dict(Weekly.model_validate_json(text[text.find("{") : text.rfind("}") + 1]))
+    except ValidationError:
+        return None

@@ -1,0 +1,91 @@
+"""How memory attaches to the router."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from router.features.memory import commands, forgetting, governor, history
+from router.features.memory.embedded import Embedded
+from router.features.memory.files import Books
+from router.features.memory.reflecting import Reflector
+from router.features.memory.service import Keeper, Memo
+from router.model.settings import MemorySettings, Settings
+from router.runtime.command import Command
+from router.runtime.feature import AgentTool, Feature
+from router.runtime.scheduler import Job, cron
+
+if TYPE_CHECKING:
+    from router.features.memory.hindsight.backend import Hindsight
+
+INDEX_EVERY = 300  # seconds; a search first indexes whatever is newer
+
+
+class SetupError(Exception):
+    """The config asks for what this machine lacks. The text says how to mend it."""
+
+
+def feature(settings: Settings, books: Books, mask: Callable[[str], str]) -> Feature:
+    server = _hindsight(settings.memory, mask) if settings.memory.hindsight_url else None
+    keeper, reflector = Keeper(books, mask), Reflector(server or Embedded())
+    handlers = {
+        "memory": keeper.on_command,
+        "search": history.on_command,
+        "reflect": commands.reflect,
+        "directives": commands.directives,
+        "mental": commands.mental,
+    }
+    return Feature(
+        commands=[
+            Command(name, (f"!{name}",), handle, "text", "project")
+            for name, handle in handlers.items()
+        ],
+        buttons={"memorise": keeper.on_press},
+        tools=[
+            AgentTool(
+                "save_memory",
+                "Remember something for every later session of every project. Room is scarce.",
+                Memo,
+                keeper.save,
+            ),
+            AgentTool(
+                "search_history",
+                "Search this project's earlier requests, answers, results, reviews and rollbacks.",
+                history.Search,
+                history.on_call,
+            ),
+        ],
+        jobs=[
+            Job(
+                "memory.governor",
+                partial(cron, settings, governor.WHEN),
+                partial(governor.govern, books),
+            ),
+            Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
+        ],
+        workers=[
+            reflector.serve,
+            forgetting.serve,
+            forgetting.compact_index,
+            *([server.mirror.serve] if server else []),
+        ],
+        instructions=keeper.instructions,
+        errands=reflector,
+    )
+
+
+def _hindsight(settings: MemorySettings, mask: Callable[[str], str]) -> Hindsight:
+    key = os.environ.get(variable := settings.hindsight_key_env, "").strip()
+    if variable and not key:
+        raise SetupError(f"memory.hindsight_key_env names {variable}, which is not set. Set it.")
+    try:
+        from router.features.memory.hindsight.backend import Hindsight
+    except ModuleNotFoundError:
+        raise SetupError(
+            "memory.hindsight_url needs Hindsight's client. In the router's checkout, run: "
+            f"{sys.executable} -m pip install -e '.[hindsight]'"
+        ) from None
+    return Hindsight(settings.hindsight_url, key, mask)

@@ -1,0 +1,75 @@
+"""Takes erased records out of what was made from them: reflections, mental models and the index."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+from pathlib import Path
+
+from relay import atomic
+from router.features.memory.embedded import cited
+from router.features.memory.store import Index, MentalModels
+from router.runtime.context import Core
+from router.store.deletions import Deletions, MessageEvents
+from router.store.signals import NEVER
+from router.store.tables import DELETED
+
+log = logging.getLogger(__name__)
+
+CURSOR = "memory:erasures"
+UNCOMPACTED = "memory:uncompacted"  # set by the trigger that takes a record out of the index
+PAGES = 100  # of the index, compacted in one transaction
+
+
+async def serve(core: Core) -> None:
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            found = await MessageEvents(tx).erased_after(int(await tx.mark(CURSOR)))
+        if found:
+            number, event = found
+            if event:
+                for file in (core.settings.state_dir / "reflections").glob("*.json"):
+                    _erase_source(file, event.id)
+            async with core.store.transaction() as tx:
+                for model in await MentalModels(tx).of(event.project) if event else ():
+                    if event and event.id in cited(model.text):
+                        await MentalModels(tx).update(model, text="", upto=0)
+                await tx.raise_mark(CURSOR, number)  # which brings the next step
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+async def compact_index(core: Core) -> None:
+    """Search has already forgotten the words. This takes them off the disk, in short steps."""
+
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            if not await tx.mark(UNCOMPACTED):
+                return NEVER
+            has_more = await Index(tx).compact(PAGES)
+            await tx.set_mark(UNCOMPACTED, has_more)  # which brings the next step
+        if not has_more:
+            async with core.store.transaction() as tx:
+                await Deletions(tx).empty_journal()
+        return NEVER
+
+    await core.store.changed.follow(step)
+
+
+def _erase_source(file: Path, record: int) -> None:
+    """A reflection quotes each record that it rests on. Its own words stay."""
+    try:
+        saved = json.loads(file.read_bytes())
+        quoted = [source for source in saved["sources"] if source["id"] == record]
+        if not quoted:
+            return
+        for source in quoted:
+            source["text"] = DELETED
+        if (page := file.with_suffix(".md")).exists():
+            line = re.compile(rf"^(- \[#{record}\] \w+ [^:\n]*: ).*", re.M)
+            atomic.write(page, line.sub(rf"\1{DELETED}", page.read_text("utf-8")).encode())
+        atomic.write(file, json.dumps(saved, ensure_ascii=False, indent=1).encode())
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        log.warning("record %d was not erased from %s: %r", record, file.name, error)

@@ -1,0 +1,151 @@
+"""The weekly look at memory. It removes only what is plainly dead, and proposes the rest."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import combinations
+from pathlib import Path
+
+from router.features.gates.changes import Check, Finding
+from router.features.memory import files, screening
+from router.features.memory.files import CAPS, Books, UnreadableError
+from router.features.memory.notices import Governed
+from router.features.memory.service import page
+from router.features.memory.store import Book
+from router.features.proposals import commands
+from router.features.proposals.store import Proposal, Proposals, Said
+from router.features.proposals.trial import set_state
+from router.model import similarity
+from router.model.events import MemoryMovedToHistory
+from router.outbound import default_channel
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+WHEN = "0 21 * * 0"
+ALIKE = 0.6
+# An entry that says no more than which file to look in.
+_POINTER = re.compile(
+    r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*"
+    r"`?(~?/[\w./-]+\.[a-z0-9]{1,5})`?[。.]?",
+    re.I,
+)
+
+
+async def govern(shelf: Books, core: Core) -> None:
+    marks = await screening.project_marks(core)
+    removed, pages = [], []
+    # A path that this machine lacks may be on a worker, whose files cannot be listed from here.
+    has_workers = any(project.host for project in core.settings.projects.values())
+    async with core.store.transaction() as tx:
+        if not (place := await default_channel.for_news(core.settings, tx)):
+            return  # nothing is removed that the user could not be told of
+        for book in CAPS:
+            with suppress(UnreadableError):  # the next run reports it
+                held = await shelf.read(tx, book)
+                kept = [
+                    entry
+                    for entry in dict.fromkeys(held)
+                    if has_workers or not _is_dead_pointer(entry)
+                ]
+                if kept != held:
+                    await shelf.write(tx, book, kept, "governor")
+                    removed += [e for e in dict.fromkeys(held) if held.count(e) > kept.count(e)]
+                pages.append(page(book, kept))
+                await _lapse(tx, book, kept)
+                for proposal in ideas(book, kept, marks):
+                    await commands.propose(tx, proposal, place)
+        nearly_full = tuple(one for one in pages if one.is_nearly_full)
+        if removed or nearly_full:
+            await tx.outbox.add(place, Governed(tuple(removed), nearly_full))
+
+
+def _is_dead_pointer(entry: str) -> bool:
+    if not (found := _POINTER.fullmatch(entry)):
+        return False
+    path = Path(found[1]).expanduser()
+    # Anything else may be a URL's path, or a file on a server.
+    is_ours = path.is_relative_to(Path.home()) or (
+        path.parts[2:] and os.access(path.parent, os.X_OK)
+    )
+    return bool(is_ours) and not os.path.lexists(path)
+
+
+async def _lapse(tx: Transaction, book: Book, held: Sequence[str]) -> None:
+    for proposal in await Proposals(tx).open_for("memory"):
+        if proposal.change["book"] == book and not _fits(proposal, held):
+            await set_state(tx, proposal, "lapsed")
+
+
+def _fits(proposal: Proposal, held: Sequence[str]) -> bool:
+    return all(entry in held for entry in files.entries(proposal.change["old"]))
+
+
+def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator[Proposal]:
+    """No entry is in two of them."""
+
+    def proposal(key: str, old: Sequence[str], new: str = "", project: str = "") -> Proposal:
+        text = files.SEPARATOR.join(old)
+        change = {"book": book, "old": text, "new": new, "project": project}
+        target = f"{book}:{sha256(text.encode()).hexdigest()[:8]}"
+        return Proposal(
+            "governor", target, Said(f"evidence.{key}", {"project": project}), "memory", change
+        )
+
+    left = list(held)
+    for entry in held:
+        if project := screening.project_in(entry, marks):
+            left.remove(entry)
+            yield proposal("sink", [entry], project=project)
+    for one, other in combinations(list(left), 2):
+        is_alike = similarity.likeness(similarity.pairs(one), similarity.pairs(other)) >= ALIKE
+        if is_alike and one in left and other in left:
+            left = [entry for entry in left if entry not in (one, other)]
+            yield proposal("alike", [one, other], max(other, one, key=len))
+
+
+@dataclass(frozen=True)
+class MemoryEdit:
+    """A proposal's remedy: `old` entries give way to `new`, and may sink into a `project`."""
+
+    shelf: Books
+
+    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+        async with core.store.transaction() as tx:
+            return files.SEPARATOR.join((await self._read(tx, proposal))[1])
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        held = files.entries(await self.snapshot(core, proposal))
+        return Check("passed") if _fits(proposal, held) else Check("failed", Finding("outdated"))
+
+    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+        return Check("unverified")
+
+    async def apply(self, core: Core, proposal: Proposal) -> None:
+        change = proposal.change
+        async with core.store.transaction() as tx:
+            await self._swap(tx, proposal, change["old"], change["new"])
+            # After a crash this step may be repeated.
+            last = await tx.events.last(MemoryMovedToHistory)
+            if change["project"] and not (last and last.text == change["old"]):
+                await tx.events.add(MemoryMovedToHistory(change["old"], change["project"]))
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+        """Only its own entries go back, so that what was learnt since then stays."""
+        async with core.store.transaction() as tx:
+            await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
+
+    async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> None:
+        (book, held), coming = await self._read(tx, proposal), files.entries(into)
+        kept = [entry for entry in held if entry not in files.entries(out) or entry in coming]
+        after = list(dict.fromkeys([*kept, *coming]))
+        if after != held:
+            await self.shelf.write(tx, book, after, "proposal")
+
+    async def _read(self, tx: Transaction, proposal: Proposal) -> tuple[Book, list[str]]:
+        book = files.named(proposal.change["book"])
+        return book, await self.shelf.read(tx, book)

@@ -1,0 +1,140 @@
+"""What memory and history tell the user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.features.memory.files import FULL
+from router.features.memory.screening import Class
+from router.features.memory.store import Book, Directive, Version
+from router.model.messages import Action
+from router.model.notices import Notice
+
+
+@dataclass(frozen=True)
+class Page:
+    book: Book
+    entries: tuple[str, ...]
+    used: int
+    cap: int
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.used // self.cap
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.used >= FULL * self.cap
+
+
+@dataclass(frozen=True)
+class Record:
+    """Something that happened, as a search shows it."""
+
+    id: int
+    at: float
+    kind: str
+    iteration: str
+    place: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    id: int
+    query: str
+    state: Literal["fresh", "stale", "empty"]
+    text: str = ""
+
+
+class MemoryShown(Notice, tag="MemoryShown"):
+    pages: tuple[Page, ...]
+
+
+class MemoryChanged(Notice, tag="MemoryChanged"):
+    why: Literal["user", "claude", "forgotten", "restored"]
+    book: Book
+    text: str
+    percent: int
+    is_nearly_full: bool
+
+
+class MemoryRefused(Notice, tag="MemoryRefused"):
+    why: Class
+    detail: str
+    book: Book
+
+
+class MemoryOffered(Notice, tag="MemoryOffered"):
+    """Claude's write, where only the user may add more."""
+
+    event: int
+    text: str
+    reason: str
+    percent: int
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("memorise", self.event),)
+
+
+class MemoryVersions(Notice, tag="MemoryVersions"):
+    versions: tuple[Version, ...]
+
+
+class Governed(Notice, tag="Governed"):
+    removed: tuple[str, ...]
+    nearly_full: tuple[Page, ...]
+
+
+class MemoryNote(Notice, tag="MemoryNote"):
+    why: Literal[
+        "unreadable",
+        "no_entry",
+        "several",
+        "no_version",
+        "no_versions",
+        "no_hits",
+        "no_evidence",
+        "unknown",
+        "no_directives",
+        "no_models",
+        "removed",
+        "too_long",
+        "too_many",
+        "suggest_model",
+        "failed",
+    ]
+    detail: str = ""
+    backend_down: bool = False
+
+
+class Found(Notice, tag="Found"):
+    why: Literal["search", "ungrounded"]
+    records: tuple[Record, ...]
+    backend_down: bool = False
+
+
+class Reflected(Notice, tag="Reflected"):
+    text: str
+    sections: dict[str, tuple[str, ...]]  # of a structured answer
+    sources: tuple[Record, ...]
+    saved: str
+    backend_down: bool
+    model: int | None = None
+    pings = True
+
+
+class ReflectWaits(Notice, tag="ReflectWaits"):
+    provider: str
+    words: str
+    retry_at: float
+
+
+class DirectiveList(Notice, tag="DirectiveList"):
+    directives: tuple[Directive, ...]
+
+
+class ModelList(Notice, tag="ModelList"):
+    models: tuple[ModelRow, ...]

@@ -1,0 +1,165 @@
+"""Sees each inquiry through to its answer, which is saved and never written back into history."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from relay.host import HostError
+from router.features.memory import history, words
+from router.features.memory.backend import (
+    Ask,
+    Backend,
+    BackendDownError,
+    Grounded,
+    NoEvidence,
+    Reflection,
+    Unanswered,
+    Ungrounded,
+)
+from router.features.memory.embedded import Embedded, is_about
+from router.features.memory.notices import Found, MemoryNote, Record, Reflected, ReflectWaits
+from router.features.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
+from router.model.notices import Notice
+from router.model.records import Breaker
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.files import Files
+from router.store.signals import Crew
+
+log = logging.getLogger(__name__)
+
+MONTH, OFTEN = 30 * 86400, 3
+MOST_SOURCES = 10
+
+
+class Reflector:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    async def serve(self, core: Core) -> None:
+        async def due() -> list[int]:
+            async with core.store.transaction() as tx:
+                return [inquiry.id for inquiry in await Inquiries(tx).waiting()]
+
+        async def work(number: int) -> None:
+            async def is_closed() -> bool:
+                async with core.store.transaction() as tx:
+                    return not (await Inquiries(tx).get(number)).open
+
+            if not await is_closed():
+                await core.store.changed.unless(is_closed, self._answer(core, number))
+
+        await Crew(core.store.changed, due, work).serve()
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        return "reflecting" * any(i.lane == lane for i in await Inquiries(tx).waiting())
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        waiting = [inquiry for inquiry in await Inquiries(tx).waiting() if inquiry.lane == lane]
+        for inquiry in waiting:
+            await Inquiries(tx).update(inquiry, open=False)
+        return len(waiting)
+
+    async def _answer(self, core: Core, number: int) -> None:
+        async def on_outage(tx: Transaction, state: Breaker) -> None:
+            assert state.fault
+            await tx.outbox.add(
+                inquiry.place, ReflectWaits(state.id, state.fault.words, state.retry_at)
+            )
+
+        async with core.store.transaction() as tx:
+            inquiry = await Inquiries(tx).get(number)
+            models = await MentalModels(tx).of(inquiry.project)
+            ask = Ask(inquiry, await Directives(tx).of(inquiry.project), models, on_outage)
+        latest = await history.find(core, inquiry.project, "", 1)
+        found, is_down = await self._reflect(core, ask) if latest else (NoEvidence(), False)
+        async with core.store.transaction() as tx:
+            if not (await Inquiries(tx).get(number)).open:
+                return
+            await Inquiries(tx).update(inquiry, open=False)
+            model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
+            if model and isinstance(found, Grounded):
+                await MentalModels(tx).update(model, text=core.mask(found.text), upto=latest[0].id)
+            answered = inquiry if model else replace(inquiry, model=None)
+            notice = await _notice(core, tx, answered, found, is_down)
+            await tx.outbox.add(inquiry.place, notice, inquiry.user)
+            if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
+                command = f"!mental add {' '.join(core.mask(inquiry.question).split())[:100]}"
+                await tx.outbox.add(inquiry.place, MemoryNote("suggest_model", command))
+
+    async def _reflect(self, core: Core, ask: Ask) -> tuple[Reflection, bool]:
+        """Also says whether the embedded backend had to stand in."""
+        try:
+            try:
+                return await self._backend.reflect(core, ask), False
+            except BackendDownError as error:
+                log.warning("the memory backend is down: %s", error)
+                return await Embedded().reflect(core, ask), True
+        except HostError as error:
+            return Unanswered(str(error)), False
+        except Exception as error:
+            log.exception("a reflection failed")
+            return Unanswered(repr(error)), False
+
+
+async def _notice(
+    core: Core, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
+) -> Notice:
+    if isinstance(found, NoEvidence):
+        return MemoryNote("no_evidence", backend_down=is_down)
+    if isinstance(found, Unanswered):
+        return MemoryNote("failed", found.detail, is_down)
+    events = [event for number in found.records if (event := await tx.events.find(number))]
+    records = await history.shown(
+        core, tx, events, words.subject(inquiry.question), history.EXCERPT
+    )
+    if isinstance(found, Ungrounded):
+        return Found("ungrounded", records[:MOST_SOURCES], is_down)
+    folder = core.settings.state_dir / "reflections"
+    saved = _save(tx.files, folder, *core.mask((inquiry, found)), records)
+    return Reflected(
+        found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
+    )
+
+
+def _save(
+    files: Files, folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record, ...]
+) -> str:
+    path = folder / f"{inquiry.id:05}-{inquiry.template}.md"
+    sections = (
+        f"## {name}\n\n" + "\n".join(f"- {i}" for i in items)
+        for name, items in found.sections.items()
+    )
+    sources = "\n".join(
+        f"- [#{record.id}] {record.kind} {record.iteration}: {record.text}" for record in records
+    )
+    title = f"# {inquiry.project}: {' '.join(inquiry.question.split()) or inquiry.template}"
+    asked = {
+        name: getattr(inquiry, name) for name in ("project", "question", "template", "budget", "at")
+    }
+    whole = asked | {
+        "text": found.text,
+        "sections": found.sections,
+        "sources": [asdict(r) for r in records],
+    }
+    try:
+        parts = filter(None, (title, found.text, *sections, "## Sources", sources))
+        files.write(path, ("\n\n".join(parts) + "\n").encode())
+        files.write(
+            path.with_suffix(".json"), json.dumps(whole, ensure_ascii=False, indent=1).encode()
+        )
+    except OSError as error:  # the answer is posted all the same
+        log.warning("a reflection was not saved: %s", error)
+        return ""
+    return f"{folder.name}/{path.name}"
+
+
+async def _is_asked_often(tx: Transaction, inquiry: Inquiry, models: list[MentalModel]) -> bool:
+    if inquiry.model or any(is_about(model, inquiry.question) for model in models):
+        return False
+    topic = MentalModel(inquiry.project, inquiry.question)
+    earlier = await Inquiries(tx).since(inquiry.project, tx.now - MONTH)
+    return sum(is_about(topic, i.question) for i in earlier if i.id <= inquiry.id) == OFTEN

@@ -1,0 +1,69 @@
+"""What may not go into memory, and why."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from router.commands import bind
+from router.features.memory import files
+from router.model import grammar
+from router.runtime.context import Core
+
+_SECRET = re.compile(
+    r"\b(sk|pk|rk)[-_][\w-]{20,}|\b(gh[pousr]_|github_pat_|xox[abpr]-|glpat-)[\w-]{16,}"
+    r"|\bAKIA[0-9A-Z]{16}|\beyJ[\w-]{10,}\.[\w-]{10,}|\b[0-9a-f]{32}\.\w{16}\b|PRIVATE KEY-----"
+    r"|\b[\w-]{24,28}\.[\w-]{6}\.[\w-]{27,}|://[^/\s:]+:[^/\s@]+@"
+    r"|((password|passwd|secret|token|api[ _-]?key)(?![a-z-])|密码|口令|密钥|令牌)"
+    r"\s*(is|[:=]|是|为)?\s*(?=[!-~]{0,80}\d)[!-~]{6,}",
+    re.I | re.ASCII,
+)
+
+Class = Literal[
+    "secret", "malformed", "project", "duplicate", "no_reason", "over_cap", "nearly_full"
+]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    why: Class
+    detail: str = ""
+
+
+async def project_marks(core: Core) -> dict[str, str]:
+    """Each name and path that gives a project away, with that project."""
+    paths = await bind.known(core)
+    async with core.store.transaction() as tx:
+        paths |= {binding.project: binding.path for binding in await tx.bindings.all()}
+        marks = {name: project for project in paths for name in await tx.lanes.names(project)}
+    return marks | {path: project for project, path in paths.items()} | {p: p for p in paths}
+
+
+def project_in(text: str, marks: Mapping[str, str]) -> str:
+    folded = grammar.fold(text)
+    for mark in sorted(marks, key=len, reverse=True):  # `shop-admin` before `shop`
+        name = grammar.fold(mark)
+        # A name of a letter or two is in every sentence.
+        is_there = len(name.encode()) > 2 and len(name) > 1 and name in folded
+        if is_there and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", folded):
+            return marks[mark]
+    return ""
+
+
+def screen(
+    text: str,
+    held: Iterable[str],
+    marks: Mapping[str, str],
+    mask: Callable[[str], str],
+) -> Refusal | None:
+    """All but the room, which depends on who writes."""
+    if mask(text) != text or _SECRET.search(grammar.fold(text)):
+        return Refusal("secret")
+    if files.entries(text) != [text]:
+        return Refusal("malformed")
+    if project := project_in(text, marks):
+        return Refusal("project", project)
+    same = (entry for entry in held if grammar.key(entry) == grammar.key(text))
+    return next((Refusal("duplicate", entry) for entry in same), None)

@@ -1,0 +1,122 @@
+"""What memory keeps in the database."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.model.records import EventRecord
+from router.store.table import Table
+
+Book = Literal["USER.md", "MEMORY.md"]
+Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]
+Budget = Literal["low", "mid", "high"]
+
+
+@dataclass(frozen=True)
+class Version:
+    book: Book
+    at: float
+    why: Literal["hand", "user", "claude", "governor", "proposal", "restored"]
+    text: str
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Directive:
+    project: str
+    text: str
+    priority: int = 0
+    active: bool = True
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class MentalModel:
+    project: str
+    query: str
+    text: str = ""
+    upto: int = 0  # the last record that there was when it was written
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A reflection that was asked for. With `model`, its answer becomes that mental model."""
+
+    project: str
+    lane: int
+    place: int
+    user: int
+    at: float
+    question: str
+    template: Template = "raw"
+    budget: Budget = "mid"
+    model: int | None = None
+    open: bool = True
+    id: int = 0
+
+
+class Versions(Table[Version]):
+    name, record = "memory_versions", Version
+
+    async def last(self, book: Book) -> Version | None:
+        return await self._first("WHERE book = ? ORDER BY id DESC", book)
+
+    async def before(self, version: int, limit: int) -> list[Version]:
+        return await self._all("WHERE id < ? ORDER BY id DESC LIMIT ?", version, limit)
+
+
+class Directives(Table[Directive]):
+    name, record = "directives", Directive
+
+    async def of(self, project: str) -> list[Directive]:
+        return await self._all("WHERE project = ? ORDER BY priority DESC, id", project)
+
+
+class MentalModels(Table[MentalModel]):
+    name, record = "mental_models", MentalModel
+
+    async def of(self, project: str) -> list[MentalModel]:
+        return await self._all("WHERE project = ? ORDER BY id", project)
+
+
+class Inquiries(Table[Inquiry]):
+    name, record = "inquiries", Inquiry
+
+    async def waiting(self) -> list[Inquiry]:
+        return await self._all("WHERE open ORDER BY id")
+
+    async def since(self, project: str, when: float) -> list[Inquiry]:
+        return await self._all("WHERE project = ? AND at >= ? AND model IS NULL", project, when)
+
+
+class Index(Table[EventRecord]):
+    """Finds events by their words."""
+
+    name, record = "events", EventRecord
+
+    async def add(self, event: int, project: str, words: str) -> None:
+        sql = "INSERT INTO records (rowid, project, words) VALUES (?, ?, ?)"
+        await self._tx.execute(sql, event, project, words)
+
+    async def remove(self, event: int) -> None:
+        await self._tx.execute("DELETE FROM records WHERE rowid = ?", event)
+
+    async def compact(self, pages: int) -> bool:
+        """One step in merging its segments, which drops deleted words. False if none was left."""
+        [(before,)] = await self._tx.execute("SELECT total_changes()")
+        await self._tx.execute("INSERT INTO records (records, rank) VALUES ('merge', ?)", -pages)
+        [(after,)] = await self._tx.execute("SELECT total_changes()")
+        return bool(after - before > 1)
+
+    async def matching(
+        self, query: str, limit: int, after: int, *, best: bool
+    ) -> list[EventRecord]:
+        """The newest first, or the best, which costs a look at every match."""
+        order = "bm25(records, 0, 1)" if best else "rowid DESC"
+        where = "records MATCH ? AND rowid > ?"
+        sql = f"SELECT rowid FROM records WHERE {where} ORDER BY {order} LIMIT ?"
+        ids = [row[0] for row in await self._tx.execute(sql, query, after, limit)]
+        found = await self._all(f"WHERE id IN ({', '.join('?' * len(ids))})", *ids)
+        return sorted(found, key=lambda event: ids.index(event.id))

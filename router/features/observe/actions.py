@@ -1,0 +1,109 @@
+"""A proposal's new rule or request for Claude, and the gauge that a change is judged by."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from relay.host import HostError
+from router.features.gates.changes import Check, Finding
+from router.features.gates.store import Changes
+from router.features.observe import anomalies, rollup
+from router.features.observe.notices import Commissioned
+from router.features.proposals.commands import TARGET
+from router.features.proposals.store import Proposal
+from router.model.messages import Incoming
+from router.model.notices import OpenThread
+from router.model.records import Binding
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.signals import NEVER
+
+
+async def gauge(core: Core, proposal: Proposal) -> float | None:
+    # An entry's removal cannot fill memory, and a request changes nothing until it is merged.
+    if proposal.remedy not in ("setting", "rule"):
+        return None
+    return anomalies.badness(await rollup.sheet(core), proposal.point, proposal.target)
+
+
+class Rulebook(Protocol):
+    """A rule is known by the name of the proposal that made it."""
+
+    def clashes(self, text: str, match: str) -> bool: ...
+
+    def monitor(self, tx: Transaction, name: str, text: str, match: str) -> None:
+        """Add it, unless it is there."""
+
+    def remove(self, tx: Transaction, name: str) -> None: ...
+
+
+class _Addition:
+    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+        return ""
+
+    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+        return Check("unverified")
+
+
+@dataclass(frozen=True)
+class NewRule(_Addition):
+    rules: Rulebook
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        async with core.store.transaction():
+            is_there = self.rules.clashes(proposal.change["text"], proposal.change["match"])
+        return Check("failed", Finding("outdated")) if is_there else Check("passed")
+
+    async def apply(self, core: Core, proposal: Proposal) -> None:
+        change = proposal.change
+        async with core.store.transaction() as tx:
+            self.rules.monitor(tx, proposal.name, change["text"], change["match"])
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+        async with core.store.transaction() as tx:
+            self.rules.remove(tx, proposal.name)
+
+
+class NewIteration(_Addition):
+    """`text` is posted in the channel of `project`, and goes on as a request in a thread on it."""
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        async with core.store.transaction() as tx:
+            is_bound = await _binding(tx, proposal)
+        return Check("passed") if is_bound else Check("failed", Finding("outdated"))
+
+    async def apply(self, core: Core, proposal: Proposal) -> None:
+        card, text = f"commission:{proposal.id}", proposal.change["text"]
+
+        async def is_opened() -> bool:
+            async with core.store.transaction() as tx:
+                if (letter := await tx.outbox.card(card)) is None:
+                    raise HostError("The project's channel did not take the request.")
+                if letter.delivered and letter.message_id and not await tx.mark(card):
+                    user = next(
+                        c.user
+                        for c in await Changes(tx).open_on(TARGET)
+                        if c.reason == proposal.name
+                    )
+                    message = Incoming(
+                        letter.message_id, letter.place, letter.place, user, text, tx.now
+                    )
+                    title = f"{proposal.name} {proposal.change['title']}"
+                    await tx.outbox.add(letter.place, OpenThread(message, title))
+                    await tx.raise_mark(card, 1)
+                return letter.delivered
+
+        async with core.store.transaction() as tx:
+            if (binding := await _binding(tx, proposal)) and not await tx.outbox.card(card):
+                await tx.outbox.add(binding.id, Commissioned(proposal.name, text), card=card)
+        await core.store.changed.until(is_opened, NEVER)
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+        """Its work is on a branch, and has gates and a rollback of its own."""
+
+
+async def _binding(tx: Transaction, proposal: Proposal) -> Binding | None:
+    return next(
+        (b for b in await tx.bindings.all() if b.project == proposal.change["project"]), None
+    )

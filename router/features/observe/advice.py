@@ -1,0 +1,80 @@
+"""The concrete change that is proposed for each anomaly."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from router.features.observe import overrides
+from router.features.observe.anomalies import Anomaly
+from router.features.proposals.store import Proposal, Said
+from router.model.settings import Settings, written
+from router.store.database import Transaction
+
+Remedied = tuple[str, dict[str, str]]  # a remedy, and its change
+_DETACHING = r"\b(nohup|setsid|disown)\b|(^|[^&>|])&\s*($|[^&>\s])"
+
+
+def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
+    claude, lifetimes = settings.claude, settings.lifetimes
+    match anomaly.why, anomaly.subject, anomaly.detail:
+        case "sessions", _, "idle":
+            return "lifetimes.session_idle", written(2 * lifetimes.session_idle)
+        case "sessions", _, "max":
+            return "lifetimes.session_max", written(2 * lifetimes.session_max)
+        case "latency", _, "queue":
+            return "claude.max_parallel", str(claude.max_parallel + 1)
+        case "errors", "stalled", _:
+            return "claude.stall_after", written(2 * claude.stall_after)
+        case "errors", "overran", _:
+            return "claude.max_run", written(2 * claude.max_run)
+        case "errors", "down", _:
+            return "backoff.max", written(2 * settings.backoff.max)
+        case ("errors", "busy", _) | ("quota", _, _):
+            return "claude.max_parallel", str(claude.max_parallel - 1)
+        case "cost", _, _ if lifetimes.session_max >= 2 * lifetimes.session_idle:
+            # A long session's whole past is paid for again at every turn.
+            return "lifetimes.session_max", written(lifetimes.session_max / 2)
+    return None
+
+
+@dataclass(frozen=True)
+class Adviser:
+    words: Callable[[Said], str]  # in the user's language
+    memory: Callable[[Transaction, str], Awaitable[list[str]]]  # a file's entries
+
+    async def advise(
+        self, settings: Settings, tx: Transaction, anomaly: Anomaly
+    ) -> Proposal | None:
+        """What no setting, rule or edit can mend, Claude is asked to look into."""
+        channel = await tx.bindings.likeliest(anomaly.project)
+        project = (await tx.bindings.get(channel)).project if channel else ""
+        if anomaly.point == "memory":
+            found = await self._edit(tx, anomaly, project)
+        else:
+            found = self._setting(settings, anomaly) or self._rule(settings, anomaly)
+            found = found or self._request(anomaly, project)
+        return found and Proposal(anomaly.point, anomaly.target, anomaly.evidence, *found)
+
+    async def _edit(self, tx: Transaction, anomaly: Anomaly, project: str) -> Remedied | None:
+        if not (held := await self.memory(tx, anomaly.subject)):
+            return None
+        longest = max(held, key=len)
+        return "memory", {"book": anomaly.subject, "old": longest, "new": "", "project": project}
+
+    def _setting(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
+        if not ((found := setting_for(settings, anomaly)) and overrides.changed(settings, *found)):
+            return None
+        key, value = found
+        return "setting", {"key": key, "old": overrides.value_of(settings, key), "new": value}
+
+    def _rule(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
+        if not (settings.features.rules and anomaly.point == "processes"):
+            return None
+        return "rule", {"text": self.words(Said("advice.rule.processes")), "match": _DETACHING}
+
+    def _request(self, anomaly: Anomaly, project: str) -> Remedied | None:
+        parts = (anomaly.evidence, Said(f"advice.request.{anomaly.point}"))
+        title = self.words(Said(f"point.{anomaly.point}"))
+        change = {"project": project, "title": title, "text": "\n".join(map(self.words, parts))}
+        return ("request", change) if project else None

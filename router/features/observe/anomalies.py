@@ -1,0 +1,230 @@
+"""Where the figures are past their limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+from typing import Literal, cast
+
+from router.features.observe import measures
+from router.features.observe.metric_rows import Tally
+from router.features.observe.readings import Point
+from router.features.observe.snapshot import Sheet
+from router.features.proposals.store import Said
+from router.model.clock import DAY, HOUR, WEEK
+from router.model.settings import Limits
+
+VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
+FEWEST_REVIEWS = 3
+
+# The point comes first.
+Why = Literal[
+    "memory_growth",
+    "memory_full",
+    "writes",
+    "delegation",
+    "sessions",
+    "reviews",
+    "latency",
+    "errors",
+    "links_gateway",
+    "links_probe",
+    "cost",
+    "closing_check",
+    "closing_rule",
+    "processes_browsers",
+    "processes_others",
+    "quota",
+]
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    why: Why
+    value: float
+    limit: float
+    subject: str = ""  # a file, an iteration, a class, a probe, a rule or a provider
+    project: str = ""
+    detail: str = ""  # this may change within an episode
+    is_told: bool = False  # by another notice
+
+    @property
+    def point(self) -> Point:
+        return cast(Point, self.why.partition("_")[0])
+
+    @property
+    def target(self) -> str:
+        # These are counted by project. Another's project is only where it is most seen.
+        is_own = self.point in ("sessions", "reviews", "closing")
+        return f"{self.why}:{self.project * is_own}:{self.subject}"
+
+    @property
+    def evidence(self) -> Said:
+        names = {
+            "subject": self.subject or self.project,
+            "project": self.project,
+            "detail": self.detail,
+        }
+        figures = {"value": f"{round(self.value, 2):g}", "limit": f"{round(self.limit, 2):g}"}
+        return Said(f"anomaly.{self.why}", {**names, **figures})
+
+
+def find(sheet: Sheet) -> list[Anomaly]:
+    checks = (
+        _memory,
+        _delegation,
+        _sessions,
+        _reviews,
+        _latency,
+        _errors,
+        _links,
+        _cost,
+        _closing,
+        _processes,
+        _quota,
+    )
+    return [found for check in checks for found in check(sheet, sheet.settings.observe.limits)]
+
+
+def _memory(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    if not sheet.settings.features.memory:
+        return
+    days = [day.levels("memory") for day in sheet.days[-limits.memory_growth_days - 2 :]]
+    for book, level in days[-1].items():
+        if (percent := 100 * level["size"] / level["cap"]) >= limits.memory_full:
+            is_told = bool(level["told"]) and percent >= Limits().memory_full
+            yield Anomaly("memory_full", int(percent), limits.memory_full, book, is_told=is_told)
+        sizes = [day.get(book, {}).get("size", 0) for day in days]
+        gains = [after - before for before, after in pairwise(sizes)]
+        # Today is not over, so it can begin an episode but not end one.
+        if (least := max(min(gains[1:]), min(gains[:-1]))) > limits.memory_growth:
+            yield Anomaly(
+                "memory_growth",
+                least,
+                limits.memory_growth,
+                book,
+                detail=str(limits.memory_growth_days),
+            )
+    refused = sheet.last(WEEK).parts("refused")
+    broken = {why: refused[why] for why in VIOLATIONS if why in refused}
+    if sum(broken.values()) > limits.violations:
+        yield Anomaly("writes", sum(broken.values()), limits.violations, detail=_listed(broken))
+
+
+def _delegation(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    shares = [measures.delegation(day).value for day in sheet.days]
+    recent = (shares[:-1] if shares[-1] is None else shares)[-limits.delegation_days :]
+    low = [share for share in recent if share is not None and share < limits.delegation]
+    if len(low) == limits.delegation_days:
+        rows = [t for t in sheet.last(WEEK).rows("handover") if t.part != "intact"]
+        yield Anomaly(
+            "delegation", int(low[-1]), limits.delegation, "", _where(rows), str(len(low))
+        )
+
+
+def _sessions(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    lanes: dict[tuple[str, str], dict[str, float]] = {}
+    for (lane, why), count in (
+        sheet.last(DAY).sums("reset", lambda t: ((t.project, t.detail), t.part)).items()
+    ):
+        if why != "asked":
+            lanes.setdefault(lane, {})[why] = count
+    for (project, name), whys in lanes.items():
+        if (count := sum(whys.values())) > limits.resets:
+            yield Anomaly("sessions", count, limits.resets, name, project, _most(whys))
+
+
+def _reviews(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    week = sheet.last(WEEK)
+    rejected = week.sums("verdict", lambda t: (t.project, t.part))
+    for project, count in week.sums("verdict", lambda t: t.project).items():
+        percent = 100 * rejected.get((project, "reject"), 0) / count
+        if count >= FEWEST_REVIEWS and percent > limits.rejected:
+            yield Anomaly("reviews", round(percent), limits.rejected, "", project, f"{count:g}")
+
+
+def _latency(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    day = sheet.last(DAY)
+    seconds, stages = measures.latency(day)
+    if seconds is not None and seconds > limits.first_output:
+        slow = [
+            t for t in day.rows("wait") if t.part == "first_output" and float(t.detail) >= seconds
+        ]
+        cause = "queue" if 2 * stages.get("queue", 0) >= seconds else "start"
+        yield Anomaly("latency", seconds, limits.first_output, "", _where(slow), cause)
+
+
+def _errors(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    day = sheet.last(DAY)
+    for kind, count in day.parts("error").items():
+        if count > limits.errors:
+            project = _where([t for t in day.rows("error") if t.part == kind])
+            yield Anomaly("errors", count, limits.errors, kind, project)
+
+
+def _links(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    for (name, is_probe), count in (
+        sheet.last(HOUR).sums("drop", lambda t: (t.part, t.detail)).items()
+    ):
+        if count > limits.disconnects:
+            yield Anomaly(
+                "links_probe" if is_probe else "links_gateway", count, limits.disconnects, name
+            )
+
+
+def _cost(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    *before, today = (measures.costs(day) for day in sheet.days)
+    usual = [spent for day in before if (spent := sum(day.values()))]
+    if usual and sheet.firsts["cost"] <= sheet.now - WEEK:
+        limit, spent = limits.cost_times * median(usual), sum(today.values())
+        if today and spent >= limit:
+            project, provider = max(today, key=today.__getitem__)
+            yield Anomaly("cost", spent, limit, "", project, provider)
+
+
+def _closing(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    counts = sheet.last(DAY).sums("closing", lambda t: (t.project, t.part, t.detail))
+    for (project, name, is_rule), count in counts.items():
+        if count > limits.closing:
+            why: Why = "closing_rule" if is_rule else "closing_check"
+            yield Anomaly(why, count, limits.closing, name, project, is_told=True)
+
+
+def _processes(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    for group, names in sheet.days[-1].levels("processes").items():
+        if (count := sum(names.values())) > limits.processes:
+            why: Why = "processes_browsers" if group == "browsers" else "processes_others"
+            yield Anomaly(why, count, limits.processes, detail=_listed(names))
+
+
+def _quota(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+    for provider, count in sheet.last(DAY).parts("quota").items():
+        if count > limits.quota:
+            yield Anomaly("quota", count, limits.quota, provider, is_told=True)
+
+
+def badness(sheet: Sheet, point: str, target: str) -> float | None:
+    """What a change for this target should not raise."""
+    measure = measures.MEASURES[cast(Point, point)]
+    value, parts = measure.over(sheet.last(measure.window))
+    if value is not None and point in ("errors", "links", "quota"):
+        return parts.get(target.split(":", 2)[2], 0)
+    return 100 - value if value is not None and point == "delegation" else value
+
+
+def _where(rows: Sequence[Tally]) -> str:
+    projects: dict[str, float] = {}
+    for tally in rows:
+        projects[tally.project] = projects.get(tally.project, 0) + tally.value
+    return _most(projects)
+
+
+def _most(counts: Mapping[str, float]) -> str:
+    return max(counts, key=counts.__getitem__, default="")
+
+
+def _listed(counts: Mapping[str, float]) -> str:
+    most = sorted(filter(counts.get, counts), key=lambda name: -counts[name])[:8]
+    return ", ".join(f"{name} ×{counts[name]:g}" for name in most)

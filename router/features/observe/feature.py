@@ -1,0 +1,43 @@
+"""How the observer attaches to the router."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from router.features.observe import overrides, reports, rollup
+from router.features.observe.advice import Adviser
+from router.features.observe.watching import Watcher
+from router.model.clock import DAY
+from router.model.settings import Settings
+from router.runtime.command import Command
+from router.runtime.context import Core
+from router.runtime.feature import Feature
+from router.runtime.scheduler import Job, cron
+
+
+def feature(settings: Settings, adviser: Adviser) -> Feature:
+    observe = settings.observe
+    posts = (("daily", observe.daily, reports.daily), ("weekly", observe.weekly, reports.weekly))
+    return Feature(
+        commands=[
+            Command("report", ("!report",), reports.on_command, needs="nothing"),
+            Command("overrides", ("!overrides",), overrides.on_command, "text", "nothing"),
+        ],
+        prepare=overrides.restore,
+        jobs=[
+            Job("observe.round", lambda last: last + observe.every, Watcher(adviser).round),
+            Job("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
+            *(_post(settings, f"observe.{name}", line, post) for name, line, post in posts if line),
+        ],
+    )
+
+
+def _post(settings: Settings, name: str, line: str, post: Callable[[Core], Awaitable[None]]) -> Job:
+    async def run(core: Core) -> None:
+        async with core.store.transaction() as tx:
+            has_run = await tx.mark(f"job:{name}")
+        if has_run:  # at the very first start, none was missed
+            await post(core)
+
+    return Job(name, partial(cron, settings, line), run)

@@ -1,0 +1,126 @@
+"""What an event counts for."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from router.model import events
+from router.model.records import EventRecord
+
+LEVELS = ("memory", "processes")  # these stand until the next; the rest add up
+SUMS = (
+    "awake",
+    "refused",
+    "handover",
+    "session",
+    "reset",
+    "compaction",
+    "delivered",
+    "verdict",
+    "wait",
+    "run",
+    "error",
+    "drop",
+    "cost",
+    "closing",
+    "quota",
+)
+TOKENS = ("input", "output", "cache_read", "cache_write")
+GATEWAY = "Discord"
+
+
+class Tally(NamedTuple):
+    metric: str
+    at: float
+    project: str
+    part: str = ""
+    detail: str = ""
+    value: float = 1
+
+
+Count = tuple[str, str, str, float]  # a metric, a part, a detail and a value
+
+
+def of(record: EventRecord) -> Iterator[Tally]:
+    for metric, part, detail, value in (*_of_work(record.event), *_of_health(record.event)):
+        at = record.at if metric in LEVELS else record.at // 60 * 60
+        yield Tally(metric, at, record.project, part, detail, value)
+
+
+def _of_work(event: events.Event) -> Iterator[Count]:
+    match event:
+        case events.RequestHandedOver(digest=""):
+            yield "handover", "lost", "", 1
+        case events.RequestHandedOver(digest, accepted):
+            yield "handover", "intact" if digest == accepted else "altered", "", 1
+        case events.SessionBegun():
+            yield "session", "", "", 1
+        case events.SessionCompacted():
+            yield "compaction", "", "", 1
+        case events.SessionEnded(why=why, name=name):
+            yield "reset", why, name, 1
+        case events.WorkDelivered(tier=tier):
+            yield "delivered", tier, "", 1
+        case events.VerdictGiven(verdict=verdict):
+            yield "verdict", verdict, "", 1
+        case events.TaskMoved("running", after=after):
+            yield "wait", "queue", _rounded(after), 1
+        case events.TaskMoved("done" | "failed", total=total) if total is not None:
+            yield "wait", "total", _rounded(total), 1
+        case events.FirstOutput(after=after):
+            yield "wait", "first_output", _rounded(after), 1
+        case events.RunEnded():
+            yield "run", "", "", 1
+            used = (event.cost, event.input, event.output, event.cache_read, event.cache_write)
+            for kind, amount in zip(("cost", *TOKENS), used, strict=True):
+                if amount:
+                    yield "cost", event.provider, kind, amount
+        case events.ClosingCheckFailed():
+            yield "closing", "closing", "", 1
+        case events.RuleUnmet(rule=rule):
+            yield "closing", rule, "rule", 1
+
+
+def _of_health(event: events.Event) -> Iterator[Count]:
+    match event:
+        case events.MemoryWritten(file, size, cap, by):
+            is_told = by in ("user", "claude", "restored")  # with the level, in the reply
+            for detail, value in (("size", size), ("cap", cap), ("told", int(is_told))):
+                yield "memory", file, detail, value
+        case events.MemoryWriteRefused(why=why):
+            yield "refused", why, "", 1
+        case events.OutageSeen(kind="quota", provider=provider, again=again):
+            yield "quota", provider, "", int(not again)
+        case events.OutageSeen(kind=cause) | events.FailureReported(cause=cause):
+            yield "error", cause, "", 1
+        case events.RunCrashed():
+            yield "error", "crash", "", 1
+        case events.RunStalled():
+            yield "error", "stalled", "", 1
+        case events.NoticeUndelivered():
+            yield "error", "undelivered", "", 1
+        case events.GatewayChanged(state):
+            yield "drop", GATEWAY, "", int(state != "connected")
+        case events.ProbeRun(fault, name):
+            yield "drop", name, "probe", int(bool(fault))
+        case events.LeftoversCounted(browsers, others):
+            for group, names in (("browsers", browsers), ("others", others)):
+                yield "processes", group, "", 0  # so that none is news too
+                for name, count in Counter(names.splitlines()).items():
+                    yield "processes", group, name, count
+
+
+def _rounded(seconds: float) -> str:
+    """To three digits, so that any number of waits makes few rows."""
+    return f"{round(max(0, seconds)):.3g}"
+
+
+def merged(tallies: Iterable[Tally]) -> list[Tally]:
+    """One for each key."""
+    values: defaultdict[tuple[str, float, str, str, str], float] = defaultdict(float)
+    for tally in tallies:
+        key = tally[:5]
+        values[key] = tally.value + (0 if tally.metric in LEVELS else values[key])
+    return [Tally(*key, value) for key, value in values.items()]

@@ -1,0 +1,122 @@
+"""Settings that the user has approved. They lie over the config, whose file is never written."""
+
+from __future__ import annotations
+
+import json
+from typing import Literal
+
+from pydantic import ValidationError
+
+from router.features.gates import pipeline
+from router.features.gates.changes import Check, Finding, Stage
+from router.features.gates.store import Changes
+from router.features.observe.notices import OverrideEnded, OverrideList
+from router.features.observe.store import Override, Overrides
+from router.features.proposals.commands import TARGET
+from router.features.proposals.store import Proposal, Proposals
+from router.features.proposals.trial import set_state
+from router.model import grammar, stored
+from router.model.notices import Misused
+from router.model.settings import Section, Settings
+from router.outbound import default_channel
+from router.runtime.command import Call
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+
+def value_of(settings: Settings, key: str) -> str:
+    section, name = key.split(".")
+    return str(getattr(settings, section).model_dump()[name])
+
+
+def changed(settings: Settings, key: str, value: str) -> Settings | None:
+    """None if the config file could not say so either."""
+    section, name = key.split(".")
+    before: Section = getattr(settings, section)
+    try:
+        after = before.model_validate(before.model_dump() | {name: value})
+    except ValidationError:
+        return None
+    return settings.model_copy(update={section: after})
+
+
+async def restore(core: Core) -> None:
+    async with core.store.transaction() as tx:
+        await _enforce(core, tx)
+
+
+async def _enforce(core: Core, tx: Transaction) -> None:
+    """The user's own edit wins."""
+    settings = core.configured
+    for override in await Overrides(tx).all():
+        is_edited = value_of(core.configured, override.id) != override.configured
+        if is_edited or (after := changed(settings, override.id, override.value)) is None:
+            await _end(core, tx, override, "edited", await default_channel.for_news(settings, tx))
+        else:
+            settings = after
+    core.settings = settings
+
+
+async def _end(
+    core: Core,
+    tx: Transaction,
+    override: Override,
+    why: Literal["edited", "dropped"],
+    place: int | None,
+) -> None:
+    await Overrides(tx).delete(override.id)
+    await set_state(tx, proposal := await Proposals(tx).get(override.proposal), "lapsed")
+    for trial in await Changes(tx).open_on(TARGET):
+        if trial.reason == proposal.name:
+            await pipeline.move(tx, trial, Stage.STOPPED)
+    if place:
+        await tx.outbox.add(
+            place, OverrideEnded(why, override.id, value_of(core.configured, override.id))
+        )
+
+
+async def on_command(call: Call) -> None:
+    said, place = grammar.key(call.argument), call.message.place
+    async with call.settle() as tx:
+        standing = await Overrides(tx).all()
+        if named := [one for one in standing if said == grammar.key(f"drop {one.id}")]:
+            await _end(call.core, tx, named[0], "dropped", place)
+            await _enforce(call.core, tx)
+        else:
+            await tx.outbox.add(
+                place, Misused("overrides") if said else OverrideList(tuple(standing))
+            )
+
+
+class SettingChange:
+    """A proposal's remedy: `key` goes from `old` to `new`."""
+
+    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+        async with core.store.transaction() as tx:
+            before = await Overrides(tx).find(proposal.change["key"])
+        return json.dumps(stored.dump(before)) if before else ""
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        fits = value_of(core.settings, proposal.change["key"]) == proposal.change["old"]
+        return Check("passed") if fits else Check("failed", Finding("outdated"))
+
+    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+        is_valid = changed(core.settings, proposal.change["key"], proposal.change["new"])
+        return Check("passed") if is_valid else Check("failed", Finding("outdated"))
+
+    async def apply(self, core: Core, proposal: Proposal) -> None:
+        key, value = proposal.change["key"], proposal.change["new"]
+        async with core.store.transaction() as tx:
+            await Overrides(tx).put(
+                Override(key, value, value_of(core.configured, key), proposal.id)
+            )
+            await _enforce(core, tx)
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+        async with core.store.transaction() as tx:
+            standing = await Overrides(tx).find(proposal.change["key"])
+            if standing and standing.proposal == proposal.id:
+                await Overrides(tx).delete(standing.id)
+                if snapshot:
+                    await Overrides(tx).put(Override(**json.loads(snapshot)))
+                await _enforce(core, tx)

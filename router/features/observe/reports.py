@@ -1,0 +1,75 @@
+"""The report, on request and weekly, and the daily overview."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from router.features.observe import anomalies, points, rollup
+from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
+from router.features.observe.store import Episodes, Overrides
+from router.features.proposals.commands import LISTED
+from router.features.proposals.store import Proposals
+from router.model.clock import WEEK
+from router.model.notices import Listed
+from router.outbound import default_channel
+from router.runtime.command import Call
+from router.runtime.context import Core
+from router.store import queries
+from router.store.database import Transaction
+
+
+async def on_command(call: Call) -> None:
+    await call.reply(await _report(call.core, "now"))
+
+
+async def weekly(core: Core) -> None:
+    report = await _report(core, "weekly")
+    async with core.store.transaction() as tx:
+        if place := await default_channel.for_news(core.settings, tx):
+            await tx.outbox.add(place, report)
+
+
+async def _report(core: Core, why: Literal["now", "weekly"]) -> Report:
+    sheet = await rollup.sheet(core)
+    async with core.store.transaction() as tx:
+        past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
+        overrides = tuple(await Overrides(tx).all())
+    # Memory that has been cleared since is no longer yellow.
+    earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
+    found = tuple({a.target: a for a in (*earlier, *anomalies.find(sheet))}.values())
+    return Report(why, tuple(map(Row.of, points.readings(sheet, found))), found, overrides)
+
+
+async def daily(core: Core) -> None:
+    async with core.store.transaction() as tx:
+        waits = await queries.waits(tx)
+        for project in await queries.projects(tx):
+            notice = await _overview(core, tx, project.name, waits)
+            has_news = notice.waiting or notice.active
+            if has_news and (
+                place := await default_channel.for_news(core.settings, tx, project.name)
+            ):
+                await tx.outbox.add(place, notice)
+        names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
+        if names and (place := await default_channel.for_news(core.settings, tx)):
+            await tx.outbox.add(place, ProposalsWaiting(names))
+
+
+async def _overview(
+    core: Core, tx: Transaction, project: str, waits: Sequence[queries.Wait]
+) -> DailyOverview:
+    waiting, active = [], []
+    for wait in (wait for wait in waits if wait.project == project):
+        state = "waiting" if wait.why == "question" else wait.why
+        waiting.append(
+            Listed(wait.name or project, state, wait.since, (await tx.lanes.get(wait.lane)).place)
+        )
+    for lane in await tx.lanes.in_work(project):
+        if all(wait.lane != lane.id for wait in waits):
+            doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
+            doing += [await errands.doing(tx, lane.id) for errands in core.errands]
+            active.append(
+                Listed(lane.name, next(filter(None, doing), "idle"), lane.active_at, lane.place)
+            )
+    return DailyOverview(project, tuple(waiting), tuple(active))

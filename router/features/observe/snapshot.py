@@ -1,0 +1,81 @@
+"""The tallies of the last two weeks, cut into spans of time."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
+
+from router.features.observe.metric_rows import SUMS, Tally
+from router.features.observe.readings import DAYS
+from router.model.settings import Settings
+
+K = TypeVar("K")
+
+
+def midnight(settings: Settings, when: float, days_on: int = 0) -> float:
+    local = settings.local(when)
+    zone = local.tzinfo if settings.timezone else None  # the machine's comes as a fixed offset
+    return datetime.combine(local.date() + timedelta(days_on), time(), zone).timestamp()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    settings: Settings
+    now: float
+    rows: Mapping[str, Sequence[Tally]]  # by metric, oldest first
+    firsts: Mapping[str, float]  # when each metric was first tallied, however long ago
+
+    def last(self, seconds: float) -> Span:
+        return Span(self, self.now - seconds, math.inf)
+
+    @cached_property
+    def days(self) -> list[Span]:
+        """Today last."""
+        starts = [midnight(self.settings, self.now, -back) for back in reversed(range(DAYS))]
+        return [Span(self, *bounds) for bounds in pairwise([*starts, math.inf])]
+
+
+@dataclass(frozen=True)
+class Span:
+    sheet: Sheet
+    start: float
+    end: float
+
+    def rows(self, metric: str) -> Sequence[Tally]:
+        return self.sheet.rows[metric][
+            self._place(metric, self.start) : self._place(metric, self.end)
+        ]
+
+    def sums(self, metric: str, key: Callable[[Tally], K]) -> dict[K, float]:
+        totals: defaultdict[K, float] = defaultdict(float)
+        for tally in self.rows(metric):
+            totals[key(tally)] += tally.value
+        return dict(totals)
+
+    def parts(self, metric: str) -> dict[str, float]:
+        return self.sums(metric, lambda tally: tally.part)
+
+    def levels(self, metric: str) -> dict[str, dict[str, float]]:
+        """How each part stood at the end, by detail."""
+        found: dict[str, dict[str, float]] = {}
+        times: dict[str, float] = {}
+        for tally in self.sheet.rows[metric][: self._place(metric, self.end)]:
+            if times.get(tally.part) != tally.at:
+                times[tally.part], found[tally.part] = tally.at, {}
+            found[tally.part][tally.detail] = tally.value
+        return found
+
+    def has_source(self, *metrics: str) -> bool:
+        """Whether a count of nothing means zero: the router was up, and one of these had begun."""
+        was_up = self.end == math.inf or any(map(self.rows, SUMS))
+        return was_up and any(self.sheet.firsts.get(m, math.inf) < self.end for m in metrics)
+
+    def _place(self, metric: str, when: float) -> int:
+        return bisect_left(self.sheet.rows[metric], when, key=lambda tally: tally.at)

@@ -1,0 +1,112 @@
+"""The observer's tables, and its one way of removing events."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from router.features.observe.anomalies import Anomaly
+from router.features.observe.metric_rows import LEVELS, SUMS, Tally, merged
+from router.model.events import Event
+from router.store.database import Transaction
+from router.store.table import Table
+
+ROLLED = "observe:rolled"  # a trigger lets no later event be deleted
+
+
+class Tallies:
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+
+    async def add(self, tallies: Iterable[Tally]) -> None:
+        columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(Tally._fields)))
+        await self._tx.execute(
+            f"INSERT INTO tallies SELECT {columns} FROM json_each(?) WHERE true ON CONFLICT "
+            f"DO UPDATE SET value = excluded.value + iif(metric IN {LEVELS}, 0, value)",
+            merged(tallies),
+        )
+
+    async def since(self, start: float) -> dict[str, list[Tally]]:
+        """By metric. A level may have stood since any time before."""
+        sql = "SELECT * FROM tallies WHERE metric = ? AND at >= ? ORDER BY at"
+        starts = dict.fromkeys(SUMS, start) | dict.fromkeys(LEVELS, 0)
+        return {
+            metric: list(map(Tally._make, await self._tx.execute(sql, metric, at)))
+            for metric, at in starts.items()
+        }
+
+    async def firsts(self, since: float = 0) -> dict[str, float]:
+        sql = (
+            "SELECT m.value, (SELECT min(at) FROM tallies WHERE metric = m.value AND at >= ?) "
+            "FROM json_each(?) AS m"
+        )
+        rows = await self._tx.execute(sql, since, [*SUMS, *LEVELS])
+        return {metric: at for metric, at in rows if at is not None}
+
+    async def condense(self, start: float, end: float) -> None:
+        """All that was counted in this span now stands at its start. Of a level, the last stays."""
+        within = "at > ?1 AND at < ?2"
+        await self._tx.execute(
+            "INSERT INTO tallies SELECT metric, ?1, project, part, detail, sum(value) FROM tallies "
+            f"WHERE metric IN {SUMS} AND {within} GROUP BY metric, project, part, detail "
+            "ON CONFLICT DO UPDATE SET value = value + excluded.value",
+            *(start, end),
+        )
+        await self._tx.execute(
+            f"DELETE FROM tallies WHERE metric IN {SUMS} AND {within}", start, end
+        )
+        await self._tx.execute(
+            f"DELETE FROM tallies AS this WHERE metric IN {LEVELS} AND {within} AND at < ("
+            "SELECT max(at) FROM tallies "
+            f"WHERE metric = this.metric AND part = this.part AND {within})",
+            *(start, end),
+        )
+
+
+async def drop_events(
+    tx: Transaction, kind: type[Event], before: float, upto: int, limit: int
+) -> int:
+    """The last of a kind may be how things stand, and SQLite would reuse the last id. Both stay."""
+    await tx.raise_mark(ROLLED, before)
+    sql = """
+        DELETE FROM events WHERE id IN (
+            SELECT id FROM events WHERE kind = ?1 AND at < ?2 AND +id <= ?3
+            AND id != (SELECT max(id) FROM events)
+            AND id != (SELECT id FROM events WHERE kind = ?1 ORDER BY at DESC, id DESC LIMIT 1)
+            LIMIT ?4
+        ) RETURNING 1
+    """
+    return len(await tx.execute(sql, kind.tag, before, upto, limit))
+
+
+@dataclass(frozen=True)
+class Episode:
+    """An anomaly, from when it was first seen until it has stayed away for a while."""
+
+    anomaly: Anomaly  # as it was last seen
+    began: float
+    seen: float
+    open: bool = True
+    id: int = 0
+
+
+class Episodes(Table[Episode]):
+    name, record = "episodes", Episode
+
+    async def since(self, when: float) -> list[Episode]:
+        return await self._all("WHERE seen >= ? OR open ORDER BY id", when)
+
+
+@dataclass(frozen=True)
+class Override:
+    id: str  # the key, such as `claude.max_parallel`
+    value: str
+    configured: str  # what the config said when the user approved
+    proposal: int
+
+
+class Overrides(Table[Override]):
+    name, record = "overrides", Override
+
+    async def all(self) -> list[Override]:
+        return await self._all("ORDER BY id")

@@ -1,0 +1,99 @@
+"""Opens proposals, and takes the user's word on them. Nothing is applied without it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from router.features.gates import pipeline
+from router.features.gates.changes import IN_FORCE, Change
+from router.features.proposals.store import (
+    Proposal,
+    ProposalList,
+    ProposalNote,
+    Proposals,
+    Proposed,
+)
+from router.features.proposals.trial import set_state
+from router.model import grammar, stored
+from router.model.events import ProposalMoved
+from router.model.messages import Action, Press
+from router.model.notices import Misused, Notice
+from router.runtime.command import Call, Command
+from router.runtime.context import Core
+from router.runtime.feature import Feature
+from router.store.database import Transaction
+
+TARGET = "(proposals)"  # for the gates, which so take them one at a time
+QUIET_FOR = 30 * 86400  # after one has ended, before its like is proposed again
+LISTED = 15
+
+
+async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> None:
+    last = await Proposals(tx).latest(proposal.point, proposal.target)
+    if last and (last.state in ("open", "applying") or tx.now - last.since < QUIET_FOR):
+        return
+    proposal = await Proposals(tx).put(replace(proposal, since=tx.now))
+    await tx.events.add(ProposalMoved(proposal.name, "open"))
+    if place:
+        await _show(tx, proposal, place)
+
+
+async def _show(tx: Transaction, proposal: Proposal, place: int) -> None:
+    await tx.outbox.add(place, Proposed(proposal), card=f"proposal:{proposal.id}")
+
+
+async def _decide(tx: Transaction, press: Press) -> Notice | None:
+    proposal = await Proposals(tx).find(press.action.ref)
+    if proposal is None or proposal.state != "open":
+        return ProposalNote("not_open" if proposal else "unknown")
+    if press.action.verb == "reject":
+        await set_state(tx, proposal, "rejected")
+        return ProposalNote("rejected")
+    await set_state(tx, proposal, "applying")
+    # It is the router's own idea, so the breaker holds it as it does any automatic change.
+    where = (None, press.place, press.user)
+    await pipeline.submit(
+        tx, Change("proposal", TARGET, proposal.name, *where, True, stored.dump(proposal))
+    )
+    return None
+
+
+async def _pressed(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        return await _decide(tx, press)
+
+
+async def _typed(call: Call) -> None:
+    said, message = grammar.key(call.argument), call.message
+    found = re.fullmatch(r"(approve|reject)?#?p?(\d{1,9})(?(1)|(approve|reject)?)", said)
+    async with call.settle() as tx:
+        notice: Notice | None = Misused("proposals")
+        if not said:
+            recent = tuple(await Proposals(tx).recent(LISTED))
+            notice = ProposalList(recent) if recent else ProposalNote("none")
+        elif found and (verb := found[1] or found[3]):
+            notice = await _decide(
+                tx, Press(Action(verb, int(found[2])), message.place, message.user)
+            )
+        elif found and (proposal := await Proposals(tx).find(int(found[2]))):
+            await _show(tx, proposal, message.place)
+            notice = None
+        elif found:
+            notice = ProposalNote("unknown")
+        if notice:
+            await tx.outbox.add(message.place, notice)
+
+
+async def _after_restore(_core: Core, tx: Transaction) -> list[int]:
+    """The gates have ended their changes by now. One that is not in force is open again."""
+    for proposal, stage in await Proposals(tx).stages():
+        await set_state(tx, proposal, "applied" if stage in IN_FORCE else "open")
+    return []
+
+
+PROPOSALS = Feature(
+    after_restore=_after_restore,
+    commands=[Command("proposals", ("!proposals",), _typed, "text", "nothing")],
+    buttons={"approve": _pressed, "reject": _pressed},
+)

@@ -1,0 +1,86 @@
+"""A proposal, its table, and its card."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from router.features.gates.changes import Finding, Stage
+from router.model.messages import Action
+from router.model.notices import Notice
+from router.store.table import Table
+
+State = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
+
+
+@dataclass(frozen=True)
+class Said:
+    """Words that a catalogue has under `key`, with their fields."""
+
+    key: str
+    fields: dict[str, str | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    point: str  # what was observed
+    target: str  # and of what: one is open for each pair
+    evidence: Said
+    remedy: str  # the kind of change, which is also its words' key under `remedy`
+    change: dict[str, str]
+    state: State = "open"
+    since: float = 0
+    baseline: float | None = None  # its metric, just before it was applied
+    id: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"P{self.id:04}"
+
+
+class Proposals(Table[Proposal]):
+    name, record = "proposals", Proposal
+
+    async def latest(self, point: str, target: str) -> Proposal | None:
+        return await self._first("WHERE point = ? AND target = ? ORDER BY id DESC", point, target)
+
+    async def open_for(self, remedy: str) -> list[Proposal]:
+        return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
+
+    async def stages(self) -> list[tuple[Proposal, Stage]]:
+        """Each that is being applied, with the stage of its change."""
+        sql = "SELECT stage FROM changes WHERE kind = 'proposal' AND reason = ? ORDER BY id DESC"
+        return [
+            (proposal, Stage(row["stage"]))
+            for proposal in await self._all("WHERE state = 'applying'")
+            for row in await self._tx.execute(f"{sql} LIMIT 1", proposal.name)
+        ]
+
+    async def recent(self, limit: int) -> list[Proposal]:
+        """The open ones first."""
+        order = "state NOT IN ('open', 'applying'), id DESC"
+        return await self._all(f"ORDER BY {order} LIMIT ?", limit)
+
+
+class Proposed(Notice, tag="Proposed"):
+    proposal: Proposal
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("approve", "reject") if self.proposal.state == "open" else ()
+        return tuple(Action(verb, self.proposal.id) for verb in verbs)
+
+
+class ProposalList(Notice, tag="ProposalList"):
+    proposals: tuple[Proposal, ...]
+
+
+class ProposalEnded(Notice, tag="ProposalEnded"):
+    why: Literal["applied", "failed", "undone", "stuck"]
+    name: str
+    findings: tuple[Finding, ...]
+    pings = True
+
+
+class ProposalNote(Notice, tag="ProposalNote"):
+    why: Literal["none", "unknown", "not_open", "rejected"]

@@ -1,0 +1,118 @@
+"""An approved proposal, as a change for the gates."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from relay.host import HostError
+from router.features.gates.changes import Change, Check, Finding, Stage
+from router.features.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
+from router.model import stored
+from router.model.events import ProposalMoved
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+WORSE = 1.2  # times the baseline
+
+
+class Remedy(Protocol):
+    """A kind of change. `apply` and `undo` may be cut off and repeated."""
+
+    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+        """All that `undo` needs."""
+
+    async def load(self, core: Core, proposal: Proposal) -> Check:
+        """Whether it still fits."""
+
+    async def smoke(self, core: Core, proposal: Proposal) -> Check: ...
+
+    async def apply(self, core: Core, proposal: Proposal) -> None: ...
+
+    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None: ...
+
+
+Gauge = Callable[[Core, Proposal], Awaitable[float | None]]  # less is better; None is no data
+
+
+@dataclass(frozen=True)
+class Means:
+    """What the features that are switched on can change, and measure."""
+
+    remedies: Mapping[str, Remedy] = field(default_factory=dict)
+    gauge: Gauge | None = None
+
+
+async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
+    proposal = await Proposals(tx).update(proposal, state=state, since=tx.now)
+    await tx.outbox.revise(f"proposal:{proposal.id}", Proposed(proposal))
+    await tx.events.add(ProposalMoved(proposal.name, state))
+
+
+class Trial:
+    def __init__(self, means: Means, core: Core, change: Change) -> None:
+        self._means, self._core, self._change = means, core, change
+        self._proposal: Proposal = stored.load(Proposal, change.data)
+        self.window = core.settings.observe.trial_for
+
+    @property
+    def _remedy(self) -> Remedy:
+        if self._proposal.remedy not in self._means.remedies:
+            raise HostError("The feature that it belongs to is switched off.")
+        return self._means.remedies[self._proposal.remedy]
+
+    async def snapshot(self) -> str:
+        return await self._remedy.snapshot(self._core, self._proposal)
+
+    async def load(self) -> tuple[str, Check]:
+        return "", await self._remedy.load(self._core, self._proposal)
+
+    async def smoke(self) -> Check:
+        return await self._remedy.smoke(self._core, self._proposal)
+
+    async def tidy(self) -> None:
+        """Its trial leaves nothing."""
+
+    async def apply(self) -> bool:
+        await self._remedy.apply(self._core, self._proposal)
+        return True
+
+    async def deploy(self) -> Check:
+        return Check("unverified")
+
+    async def sample(self) -> Check:
+        gauge = self._means.gauge
+        value = await gauge(self._core, self._proposal) if gauge else None
+        async with self._core.store.transaction() as tx:
+            current = await Proposals(tx).get(self._proposal.id)
+            if self._change.stage is Stage.TRYING:
+                current = await Proposals(tx).update(current, baseline=value)
+        if current.baseline is None:
+            return Check("unverified")
+        if value is not None and value > current.baseline * WORSE:
+            return Check("failed", Finding("worse", f"{current.baseline:g} → {value:g}"))
+        return Check("passed")
+
+    async def undo(self) -> Finding | None:
+        await self._remedy.undo(self._core, self._proposal, self._change.rollback)
+        return None
+
+    async def report(self, tx: Transaction) -> None:
+        change, name = self._change, self._proposal.name
+        found = [change.checks[-1].finding] if change.stage is Stage.FAILED else [change.setback]
+        findings = tuple(filter(None, [*(s.finding for s in change.samples[-1:]), *found]))
+        state: State
+        match change.stage:
+            case Stage.DONE:
+                state, notice = "applied", ProposalEnded("applied", name, ())
+            case Stage.FAILED:
+                state, notice = "failed", ProposalEnded("failed", name, findings)
+            case Stage.UNDONE:
+                state, notice = "undone", ProposalEnded("undone", name, findings)
+            case Stage.STUCK:
+                state, notice = "applied", ProposalEnded("stuck", name, findings)
+            case _:
+                return
+        await set_state(tx, await Proposals(tx).get(self._proposal.id), state)
+        await tx.outbox.add(change.place, notice, change.user)

@@ -1,0 +1,51 @@
+"""The buttons under a draft and under a hit."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from router.features.rules import drafts, hits, levels
+from router.features.rules.library import Library
+from router.features.rules.notices import RuleNews, RuleNote
+from router.features.rules.rule import BrokenRuleError
+from router.features.rules.store import Drafts, Hits
+from router.model.messages import Press
+from router.model.notices import Brief, Notice
+from router.runtime.context import Core
+from router.runtime.feature import Button
+
+
+def buttons(library: Library) -> dict[str, Button]:
+    return {
+        **{f"rule_{word}": partial(_choose, library, c) for word, c in drafts.CHOICES.items()},
+        "rule_veto": partial(_judge, library, "veto"),
+        "rule_right": partial(_judge, library, "right"),
+    }
+
+
+async def _choose(
+    library: Library, choice: levels.Choice, core: Core, press: Press
+) -> Notice | None:
+    async with core.store.transaction() as tx:
+        if not ((draft := await Drafts(tx).find(press.action.ref)) and draft.open):
+            return Brief("too_late")
+        library.refresh()
+        try:
+            news = await drafts.decide(tx, library, draft, choice, press.place)
+        except BrokenRuleError as error:
+            return RuleNote("bad", str(error))
+        if isinstance(news, RuleNews):
+            await tx.outbox.add(press.place, news)
+        return news if news == RuleNote("unmergeable") else None
+
+
+async def _judge(
+    library: Library, verdict: hits.Verdict, core: Core, press: Press
+) -> Notice | None:
+    async with core.store.transaction() as tx:
+        if not (hit := await Hits(tx).find(press.action.ref)) or hit.judged:
+            return Brief("too_late")
+        library.refresh()
+        if news := await hits.judge(tx, library, hit, verdict):
+            await tx.outbox.add(press.place, news)
+    return None

@@ -1,0 +1,133 @@
+"""`!remember`, `!monitor` and `!rules`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from router.features.rules import drafts, hits, levels, options
+from router.features.rules.library import REMOVED, Library
+from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, Shown
+from router.features.rules.rule import LEVELS, Rule, body_for
+from router.features.rules.store import Draft, Drafts, Hits
+from router.model import grammar
+from router.model.notices import Misused, Notice
+from router.runtime.command import Call
+from router.store.database import Transaction
+
+Handler = Callable[[Transaction, Library, Call], Awaitable[Notice | None]]
+
+_SYNONYMS = {
+    **dict.fromkeys(("删除", "刪除", "delete"), "remove"),
+    **{"固定": "pin", "取消固定": "unpin", "硬性": "hard", "软性": "soft", "误报": "veto"},
+    **{"采纳": "adopt", "丢弃": "drop", "替换": "replace", "合并": "merge", "都保留": "both"},
+    **{"保留旧的": "keep", "确实违规": "right", "草稿": "drafts", "全部": "all", "list": ""},
+}
+_VERBS = (*LEVELS, *drafts.CHOICES, "pin", "unpin", "remove", "veto", "right", "show")
+_MOST_WORDS = 12  # in an id, which may be a file's name
+
+
+async def answer(handler: Handler, library: Library, call: Call) -> None:
+    async with call.settle() as tx:
+        library.refresh()
+        try:
+            notice = await handler(tx, library, call)
+        except options.BadFlagError as error:
+            notice = RuleNote("bad_flag", str(error))
+        except ValueError as error:
+            notice = RuleNote("bad", str(error))
+        if notice:
+            await tx.outbox.add(call.message.place, notice)
+
+
+async def remember(level: str, tx: Transaction, library: Library, call: Call) -> Notice | None:
+    given = options.read(call.argument, tx.now)
+    if not given.text:
+        return RuleNote("no_text")
+    fields = {"level": level, "project": call.project} | given.fields
+    kind = given.kind or ("gap" if fields.get("require") else "ban")
+    if not fields.keys() & {"match", "paths", "require"}:
+        fields["match" if kind == "ban" else "require"] = options.pattern_in(given.text)
+    rule = drafts.new_rule(kind, given.text, tx.now, **fields)
+    draft = await drafts.keep(tx, library, Draft.of("user", rule))
+    return await drafts.decide(tx, library, draft, "adopt", call.message.place)
+
+
+async def rules(tx: Transaction, library: Library, call: Call) -> Notice | None:
+    if (which := _word(call.argument)) in ("", "all", "drafts"):
+        return await _listing(tx, library, call, which)
+    name, rest = _name_and_rest(library, call.argument.strip())
+    if rule := library.find(name):
+        return await _on_rule(tx, library, rule, rest)
+    number = re.fullmatch(r"d([0-9]{1,9})", grammar.key(name))
+    if not (number and (draft := await Drafts(tx).find(int(number[1]))) and draft.open):
+        return RuleNote("unknown", grammar.name_in(name))
+    if choice := drafts.CHOICES.get("drop" if _word(rest) == "remove" else _word(rest)):
+        return await drafts.decide(tx, library, draft, choice, call.message.place)
+    await drafts.offer(tx, library, await drafts.keep(tx, library, draft), call.message.place)
+    return None
+
+
+def _word(typed: str) -> str:
+    return _SYNONYMS.get(key := grammar.key(typed), key)
+
+
+def _name_and_rest(library: Library, typed: str) -> tuple[str, str]:
+    ends = [word.end() for word in re.finditer(r"\S+", typed)][:_MOST_WORDS]
+    if len(ends) > 1 and _word(typed[: ends[0]]) in _VERBS:  # the verb may as well come first
+        return typed[ends[0] :], typed[: ends[0]]
+    end = next((end for end in reversed(ends) if library.find(typed[:end])), ends[0])
+    return typed[:end], typed[end:]
+
+
+async def _listing(tx: Transaction, library: Library, call: Call, which: str) -> Notice:
+    def is_wanted(rule: Rule) -> bool:
+        return which == "all" or rule.covers(call.project)
+
+    waiting = [draft for draft in await Drafts(tx).waiting() if is_wanted(draft.rule)]
+    if which == "drafts":
+        shown = [Shown.of(draft.rule, tx.now, draft.name) for draft in waiting]
+        return RuleList("drafts", tuple(shown)) if shown else RuleNote("no_drafts")
+    if library.broken:
+        await tx.outbox.add(call.message.place, RulesBroken.of(library.broken))
+    shown = [Shown.of(rule, tx.now) for rule in library.rules.values() if is_wanted(rule)]
+    shown.sort(key=lambda rule: (not rule.flags, len(rule.id), rule.id))
+    return RuleList("rules", tuple(shown), len(waiting)) if shown or waiting else RuleNote("none")
+
+
+async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) -> Notice:
+    match verb := _word(typed):
+        case "" | "show":
+            return RuleNews("shown", Shown.of(rule, tx.now))
+        case "remove":
+            library.retire(rule, REMOVED, tx.files)
+            return RuleNote("removed", rule.id)
+        case "veto" | "right":
+            if not (hit := await Hits(tx).latest_unjudged(rule.id)):
+                return RuleNote("no_hit")
+            news = await hits.judge(tx, library, hit, "veto" if verb == "veto" else "right")
+            return news or RuleNote("noted")
+        case "pin" | "unpin":
+            given = options.Options(fields={"pinned": verb == "pin", "marked_for_removal": None})
+        case _ if verb in LEVELS:
+            given = options.Options(fields={"level": verb})
+        case _:
+            given = options.read(typed, tx.now)
+            # New words must be announced, or a mistyped verb would become the rule's text.
+            text = (grammar.after("text", given.text) or "").strip()
+            if given.kind or (given.text and not text):
+                return Misused("rules")
+            given.text = text
+    changed = library.change(rule.id, lambda fresh: _changed(fresh, given, tx.now), tx.files)
+    return (
+        RuleNews("changed", Shown.of(changed, tx.now)) if changed else RuleNote("unknown", rule.id)
+    )
+
+
+def _changed(rule: Rule, given: options.Options, now: float) -> Rule:
+    if level := next((level for level in LEVELS if level == given.fields.get("level")), None):
+        rule = levels.set_level(rule, level, "set by the user", now)
+    return replace(rule, body=body_for(given.text) if given.text else rule.body).with_fields(
+        **given.fields
+    )

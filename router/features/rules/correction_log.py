@@ -1,0 +1,66 @@
+"""`errors.jsonl`, which has one line for each correction, with the request that it came from."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from router.features.rules.rule import stamp
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.deletions import MessageEvents
+from router.store.files import Files
+from router.store.recovery.backups import CORRECTIONS
+from router.store.signals import NEVER
+from router.store.tables import DELETED
+
+log = logging.getLogger(__name__)
+
+CURSOR, BATCH = "rules:erased", 500
+
+
+def append(files: Files, root: Path, row: Mapping[str, object]) -> None:
+    files.write(root / CORRECTIONS, files.read(root / CORRECTIONS) + _line(row))
+
+
+async def serve(root: Path, core: Core) -> None:
+    """Takes deleted messages out of the file and, at the start, secrets that it may still hold."""
+
+    async def step() -> float:
+        async with core.store.transaction() as tx:
+            if erased := await MessageEvents(tx).erased_tasks(int(await tx.mark(CURSOR)), BATCH):
+                corrections = await MessageEvents(tx).corrections([e.task or 0 for e in erased])
+                _rewrite(core, tx, root, [(stamp(e.at), e.project) for e in corrections])
+                await tx.raise_mark(CURSOR, erased[-1].id)  # which brings the next step
+        return NEVER
+
+    async with core.store.transaction() as tx:
+        _rewrite(core, tx, root, ())
+    await core.store.changed.follow(step)
+
+
+def _rewrite(core: Core, tx: Transaction, root: Path, erased: Collection[tuple[str, str]]) -> None:
+    """A line names no task, so `erased` gives each one's time and project."""
+
+    def cleaned(line: bytes) -> bytes:
+        try:
+            row = json.loads(line)
+            new = core.mask(row)
+            if (row["ts"], row["context"]) in erased:
+                new["trigger"] = DELETED
+        except (ValueError, LookupError, TypeError):  # edited by hand
+            return line
+        return line if new == row else _line(new)
+
+    try:
+        before = tx.files.read(root / CORRECTIONS)
+        if (after := b"".join(map(cleaned, before.splitlines(keepends=True)))) != before:
+            tx.files.write(root / CORRECTIONS, after)
+    except OSError as error:
+        log.warning("%s was not cleaned: %s", CORRECTIONS, error)
+
+
+def _line(row: Mapping[str, object]) -> bytes:
+    return json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n"

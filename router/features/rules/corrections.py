@@ -1,0 +1,190 @@
+"""Claude's side: the rules in its system prompt, and the tool that records a correction."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import takewhile
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from relay.runs import digest
+from router.features.rules import correction_log, drafts, levels
+from router.features.rules.enforcing import iteration_of
+from router.features.rules.library import ALIKE, Library
+from router.features.rules.notices import RuleNews, RulesLeftOut, Shown
+from router.features.rules.rule import BrokenRuleError, Rule, stamp
+from router.features.rules.store import Draft, Drafts
+from router.model import grammar, similarity
+from router.model.clock import DAY
+from router.model.events import CorrectionHeard, QuestionAnswered
+from router.model.records import Lane, Origin, Task
+from router.runtime.context import Core
+from router.runtime.feature import ToolError
+from router.store.database import Transaction
+
+MAX_SECTION, MAX_LINE = 20_000, 600  # characters
+MOST_NAMED = 30  # of the rules that are left out
+MOST_IN_A_TURN = 50  # corrections that are compared with a new one
+_OPENING = """\
+# The user's rules
+When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
+call `propose_rule`. If a rule or draft below says it already, cite its id in `repeats`."""
+
+
+class Correction(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    text: str = Field(
+        min_length=2, max_length=1000, description="One sentence, in the user's language"
+    )
+    type: Literal["ban", "gap", "lazy"] = Field(
+        default="ban",
+        description="ban: never do it. gap: a step was missed. lazy: a corner was cut.",
+    )
+    match: str = Field(
+        default="", description="A narrow RE2 pattern for the command, or the code written"
+    )
+    path: str = Field(default="", description="A glob of the files that it is about")
+    require: str = Field(
+        default="", description="For gap and lazy: a pattern for the command that must follow"
+    )
+    fix: str = Field(default="", max_length=1000, description="What to do instead")
+    everywhere: bool = Field(default=False, description="For every project, not only this one")
+    repeats: str = Field(
+        default="", description="The id of the rule or draft that says this already"
+    )
+
+
+async def instructions(library: Library, core: Core, lane: Lane) -> str:
+    async with core.store.transaction() as tx:
+        library.refresh()
+        rules = [
+            rule
+            for rule in library.rules.values()
+            if rule.covers(lane.project)
+            and rule.level_in(iteration_of(lane)) in ("soft", "hard")
+            and not rule.has_expired(tx.now)
+        ]
+        rules.sort(key=lambda rule: rule.id)
+        # The advisory ones go first, and whole: the prompt is all that they have.
+        advisory = {r.id: r.text for r in rules if r.is_advisory}
+        others = {r.id: r.text[:MAX_LINE] for r in rules if not r.is_advisory}
+        for draft in await Drafts(tx).waiting("claude"):
+            if draft.rule.covers(lane.project):
+                others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
+        lines = _fitting(advisory | others)
+        if left_out := [name for name in advisory if name not in lines]:
+            await _tell_left_out(tx, lane, left_out)
+    return "\n".join([_OPENING, *lines.values()])
+
+
+def _fitting(texts: dict[str, str]) -> dict[str, str]:
+    lines, room = {}, MAX_SECTION - len(_OPENING)
+    for name, text in texts.items():
+        if len(line := f"- {name}: {' '.join(text.split())}") < room:
+            lines[name] = line
+            room -= len(line) + 1
+    return lines
+
+
+async def _tell_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
+    mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
+    if not await tx.mark(mark):
+        await tx.raise_mark(mark, 1)
+        notice = RulesLeftOut(len(names), tuple(names[:MOST_NAMED]))
+        await tx.outbox.add(lane.place or lane.channel, notice)
+
+
+async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:
+    if (
+        task.origin is not Origin.MESSAGE and not task.reply
+    ):  # or a schedule could harden a rule by itself
+        raise ToolError("The user did not write this just now, so it is no correction of theirs.")
+    try:
+        rule = drafts.new_rule(
+            said.type if not (said.require and said.type == "ban") else "gap",
+            said.text,
+            core.clock.now(),
+            match=said.match,
+            paths=[said.path] if said.path else [],
+            require=said.require,
+            correction_template=said.fix,
+            project="" if said.everywhere else lane.project,
+        )
+    except BrokenRuleError as error:
+        raise ToolError(str(error)) from None
+    async with core.store.transaction() as tx:
+        library.refresh()
+        if await _is_recorded(tx, task, said):
+            return "This correction is recorded already."
+        cited = library.find(said.repeats) if said.repeats else None
+        draft = await _draft_for(tx, "" if cited else said.repeats, rule, lane)
+        if said.repeats and not (cited or draft):
+            raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
+        repeats = cited.id if cited else draft.name if draft else ""
+        await _record(core, tx, library, task, said, repeats)
+        if cited:
+            await _repeat(tx, library, lane, task, cited)
+            if rule.is_advisory or not cited.is_advisory:
+                return f"Recorded as a repeat of rule {cited.id}."
+        return await _count(core, tx, library, task, draft or Draft.of("claude", rule))
+
+
+async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
+    """A call that a restart cut off may come again, and the user has still said it only once."""
+    latest = await tx.events.latest(task.lane, (CorrectionHeard, QuestionAnswered), MOST_IN_A_TURN)
+    in_turn = takewhile(
+        lambda e: e.task == task.id and isinstance(e.event, CorrectionHeard), reversed(latest)
+    )
+    return any(grammar.key(event.text) == grammar.key(said.text) for event in in_turn)
+
+
+async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
+    for draft in [*await Drafts(tx).waiting("claude"), *await Drafts(tx).waiting("scan")]:
+        is_alike = (
+            draft.rule.covers(lane.project)
+            and similarity.likeness(draft.rule.pairs, rule.pairs) >= ALIKE
+        )
+        if grammar.key(cited) == draft.name or (is_alike and not cited):
+            return draft
+    return None
+
+
+async def _record(
+    core: Core, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
+) -> None:
+    await tx.events.add(CorrectionHeard(said.text, repeats), task)
+    row = {
+        "ts": stamp(tx.now),
+        "type": said.type,
+        "trigger": core.mask(task.prompt.text)[:500],
+        "rule": said.text,
+        "context": (await tx.lanes.get(task.lane)).project,
+        "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
+    } | ({"rule_id": repeats} if repeats else {})
+    correction_log.append(tx.files, library.root, core.mask(row))
+
+
+async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
+    here = iteration_of(lane)
+    after = library.change(rule.id, lambda fresh: levels.repeated(fresh, here, tx.now), tx.files)
+    if after and (after.level_in(), after.level_in(here)) != (rule.level_in(), rule.level_in(here)):
+        shown = replace(Shown.of(after, tx.now), level=after.level_in(here))
+        why: Literal["raised", "raised_here"] = (
+            "raised_here" if after.front.raised_for else "raised"
+        )
+        await tx.outbox.add(task.place, RuleNews(why, shown))
+
+
+async def _count(core: Core, tx: Transaction, library: Library, task: Task, draft: Draft) -> str:
+    draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
+    last_month = len(await tx.events.times(CorrectionHeard, tx.now - 30 * DAY))
+    needed = levels.corrections_needed(core.settings.rules.solidify_after, last_month)
+    if draft.corrections < needed or draft.conflict:
+        await drafts.offer(tx, library, draft, task.place)
+        return f"The user is asked to confirm it, as draft {draft.name}. Follow it meanwhile."
+    made = await drafts.close(tx, library, draft, "adopt")
+    assert made
+    await tx.outbox.add(task.place, RuleNews("solidified", Shown.of(made, tx.now)))
+    return f"It is now rule {made.id}."

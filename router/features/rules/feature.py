@@ -1,0 +1,71 @@
+"""How the rules attach to the router."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from router.features.rules import commands, correction_log, corrections
+from router.features.rules.buttons import buttons
+from router.features.rules.enforcing import Enforcer
+from router.features.rules.importing import scanning, transfers
+from router.features.rules.library import EXPIRED, Library
+from router.features.rules.store import Obligations
+from router.model.clock import DAY
+from router.model.events import RuleExpired
+from router.runtime.command import Command
+from router.runtime.context import Core
+from router.runtime.feature import AgentTool, Feature
+from router.runtime.scheduler import Job
+
+
+def feature(library: Library) -> Feature:
+    def typed(name: str, handler: commands.Handler) -> Command:
+        handle = partial(commands.answer, handler, library)
+        return Command(name, (f"!{name}",), handle, "text", "project")
+
+    return Feature(
+        commands=(
+            typed("remember", partial(commands.remember, "soft")),
+            typed("monitor", partial(commands.remember, "monitor")),
+            typed("rules", commands.rules),
+            Command("scan", ("!scan",), partial(scanning.on_command, library), needs="project"),
+            Command("export", ("!export",), partial(transfers.export, library), needs="project"),
+            Command(
+                "import",
+                ("!import",),
+                partial(transfers.take_in, library),
+                needs="project",
+                carries_files=True,
+            ),
+        ),
+        buttons=buttons(library),
+        tools=[
+            AgentTool(
+                "propose_rule",
+                "Record that the user has corrected how you work, so that it becomes a rule.",
+                corrections.Correction,
+                partial(corrections.propose, library),
+            )
+        ],
+        jobs=[
+            Job("rules.expire", lambda last: last + 3600, partial(_expire, library)),
+            Job("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
+        ],
+        workers=[partial(correction_log.serve, library.root)],
+        instructions=partial(corrections.instructions, library),
+        guard=Enforcer(library).guard,
+    )
+
+
+async def _expire(library: Library, core: Core) -> None:
+    async with core.store.transaction() as tx:
+        await Obligations(tx).drop_finished()
+        library.refresh()
+        for rule in list(library.rules.values()):
+            if rule.has_expired(tx.now):
+                file = library.retire(rule, EXPIRED, tx.files)
+                await tx.events.add(RuleExpired(file.name, rule.folder))
+        premature = [record.event for record in await tx.events.dated_ahead(RuleExpired)]
+        folders = {e.text: e.folder for e in premature if isinstance(e, RuleExpired)}
+        for name, folder in folders.items():
+            library.revive(name, str(folder), tx.now, tx.files)

@@ -1,0 +1,1 @@
+"""Rules that come from elsewhere: Canon libraries, ZIP files and instruction files."""

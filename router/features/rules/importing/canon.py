@@ -1,0 +1,165 @@
+"""Libraries on their way in and out, as Canon's folders and ZIP files."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from router.features.rules import library as shelves
+from router.features.rules.library import EXPIRED, FOLDERS, Library
+from router.features.rules.notices import RulesImported
+from router.features.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
+from router.store.files import Files
+
+MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
+_RETIRED = (EXPIRED, "dead")
+
+Entry = tuple[PurePosixPath, bytes]
+
+
+class BadArchiveError(ValueError):
+    pass
+
+
+@dataclass
+class Imported:
+    added: list[Rule] = field(default_factory=list)
+    conflicts: list[Rule] = field(default_factory=list)  # not written: the user must choose
+    same: int = 0
+    checklists: int = 0
+    broken: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def notice(self) -> RulesImported:
+        advisory = sum(rule.is_advisory for rule in self.added)
+        counts = (len(self.added), advisory, self.same, len(self.conflicts), self.checklists)
+        return RulesImported(*counts)
+
+
+def export(library: Library, project: str, now: float) -> bytes | None:
+    """A project's rules and the global ones, if there are any, in Canon's documented layout.
+
+    Canon rebuilds what it derives, so those files hold only counts.
+    """
+    rules = [rule for rule in library.rules.values() if rule.covers(project)]
+    if not (rules or any(item.covers(project) for item in library.items.values())):
+        return None
+    state = {
+        "version": "2.7.2",
+        "last_modified": stamp(now),
+        "total_rules": len(rules),
+        "total_errors": shelves.AT_ONCE.read(library.root / "errors.jsonl").count(b"\n"),
+    }
+    patterns = {
+        kind: {r.id: r.fields.get("keywords") or [] for r in rules if r.folder == kind}
+        for kind in KINDS
+    }
+    files = [p for name in (*FOLDERS, *_RETIRED) for p in library.folder.glob(f"{name}/*.md")]
+    files += library.root.glob("checklists/*.y*ml")
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(filter(Path.is_file, files)):
+            if _is_for(project, path, held := path.read_bytes()):
+                archive.writestr(path.relative_to(library.root).as_posix(), held)
+        archive.writestr("rules/_index.md", shelves.index_page(rules))
+        for name, content in (("state.json", state), ("patterns.json", patterns)):
+            archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))
+    return data.getvalue()
+
+
+def _is_for(project: str, path: Path, data: bytes) -> bool:
+    """A file that cannot be read may be another project's, and so may part of a checklist."""
+    try:
+        if path.parent.name == "checklists":
+            return all(item.covers(project) for item in shelves.checklist(path.stem, data))
+        return parse("ban", path.stem, data).covers(project)
+    except BrokenRuleError:
+        return False
+
+
+def in_zip(data: bytes) -> list[Entry]:
+    """No name in it is ever used as a path, and no size that it states is believed."""
+    entries, total = [], 0
+    try:
+        with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
+            if len(listed := archive.infolist()) > MAX_ENTRIES:
+                raise BadArchiveError(f"it has over {MAX_ENTRIES} entries")
+            for entry in listed:
+                path = PurePosixPath(entry.filename.replace("\\", "/"))
+                if _is_wanted(path) and not entry.is_dir():
+                    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                        raise BadArchiveError("it is not compressed the usual way (deflate)")
+                    with archive.open(entry) as file:
+                        entries.append((path, file.read(MAX_FILE + 1)))
+                    if (total := total + len(entries[-1][1])) > MAX_TOTAL:
+                        raise BadArchiveError(f"it unpacks to over {MAX_TOTAL >> 20} MB")
+    except UnicodeDecodeError:
+        raise BadArchiveError("its file names are not UTF-8; import the folder instead") from None
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError) as error:
+        raise BadArchiveError(str(error)) from None
+    return entries
+
+
+def in_folder(folder: Path) -> Iterator[Entry]:
+    for pattern in ("*", "*/*", "rules/*/*"):
+        for path in sorted(folder.resolve().glob(pattern)):
+            if _is_wanted(name := PurePosixPath(*path.parts[-2:])) and path.is_file():
+                with path.open("rb") as file:
+                    yield name, file.read(MAX_FILE + 1)
+
+
+def _is_wanted(path: PurePosixPath) -> bool:
+    if path.name.startswith((".", "_index")) or "__MACOSX" in path.parts:
+        return False
+    folder, suffix = path.parent.name.lower(), path.suffix.lower()
+    is_rule = suffix == ".md" and folder in (*FOLDERS, *_RETIRED)
+    return is_rule or (suffix in (".yaml", ".yml") and folder == "checklists")
+
+
+def take_in(library: Library, entry: Entry, result: Imported, files: Files) -> None:
+    (path, data), folder = entry, entry[0].parent.name.lower()
+    try:
+        if folder == "checklists":
+            shelves.checklist(path.stem, data)
+            result.checklists += _keep_file(
+                library.root / folder, path.stem, ".yaml", decoded(data), files
+            )
+        elif folder in _RETIRED:
+            _keep_file(library.folder / folder, path.stem, ".md", decoded(data), files)
+        else:
+            _take_rule(library, parse(folder, path.stem, data), result, files)
+    except BrokenRuleError as error:
+        result.broken[f"{folder}/{path.name}"] = str(error)
+
+
+def _take_rule(library: Library, rule: Rule, result: Imported, files: Files) -> None:
+    def is_same(old: Rule) -> bool:
+        if (old.text, old.matcher, old.front.project) != essence:
+            return False
+        return old.id == rule.id or bool(rule.text)  # placeholders differ only in their ids
+
+    essence = (rule.text, rule.matcher, rule.front.project)
+    if any(map(is_same, library.rules.values())):
+        result.same += 1
+    elif rule.id in library.rules or library.conflict(rule):
+        result.conflicts.append(rule.with_fields(id=rule.id))
+    else:
+        result.added.append(library.add(rule, files, index=False))
+
+
+def _keep_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:
+    """Beside any other of that name, unless it is the same. Returns whether it was new."""
+    name = shelves.file_stem(stem)
+    for path in (
+        folder / f"{name}{end}{suffix}" for end in ("", f" {zlib.crc32(text.encode()):x}")
+    ):
+        if not files.exists(path):
+            files.write(path, text.encode())
+            return True
+        if files.read(path).decode("utf-8-sig", errors="replace") == text:
+            break
+    return False

@@ -1,0 +1,114 @@
+"""Finds lines that read like rules in the files that agents are told things in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from relay.host import HostError
+from router.features.rules import drafts, options
+from router.features.rules.library import Library
+from router.features.rules.notices import PluginsIdle, RuleList, RuleNote, Shown
+from router.features.rules.store import Draft, Drafts
+from router.model import grammar
+from router.model.notices import Notice
+from router.runtime.command import Call
+from router.runtime.context import Core
+from router.store.database import Transaction
+
+PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "SOUL.md", "MEMORY.md")
+MAX_FILE, MAX_FILES, MAX_LINE, MOST_DRAFTS = 1024 * 1024, 500, 300, 30
+_DUTY = re.compile(r"必须|必須|务必|務必|铁则|鐵則|铁律|鐵律|\b(must|always)\b", re.I)
+_LEAD = re.compile(r"^(?:[\s>*+-]|\d+[.)、]|\[[ x]\])+")
+_CODE = re.compile(r"^[ \t]*```.*?^[ \t]*```", re.S | re.M)
+
+Source = tuple[str, str, bytes]  # a project or "" for all, a file's name, and what it holds
+
+
+def rule_like(text: str) -> Iterator[tuple[str, str]]:
+    """Each such line, after its type."""
+    for line in _CODE.sub("", text).splitlines():
+        said = _LEAD.sub("", line).replace("**", "").strip()
+        if not 4 <= len(said) <= MAX_LINE or said.startswith("#") or said[-1] in ":：":
+            continue
+        if options.FORBIDS.search(grammar.fold(said)):
+            yield "ban", said
+        elif _DUTY.search(grammar.fold(said)):
+            yield "gap", said
+
+
+async def on_command(library: Library, call: Call) -> None:
+    core, binding = call.core, call.binding
+    sources = _shared_files(core)
+    if lane := call.found_lane.id if call.found_lane else binding and binding.chat:
+        sources += await _project_files(core, lane)
+    idle = await _idle_plugins(core)
+    async with call.settle() as tx:
+        notices = [*await _drafted(tx, library, sources), *idle]
+        for notice in notices or [RuleNote("nothing_found")]:
+            await tx.outbox.add(call.message.place, notice)
+
+
+async def weekly(library: Library, core: Core) -> None:
+    """What belongs to no project is told in the first project's channel."""
+    async with core.store.transaction() as tx:
+        bindings = {binding.project: binding for binding in await tx.bindings.all()}
+    for number, binding in enumerate(bindings.values()):
+        shared, idle = ([], []) if number else (_shared_files(core), await _idle_plugins(core))
+        sources = shared + await _project_files(core, binding.chat)
+        async with core.store.transaction() as tx:
+            for notice in (*await _drafted(tx, library, sources), *idle):
+                await tx.outbox.add(binding.id, notice)
+
+
+async def _drafted(tx: Transaction, library: Library, sources: list[Source]) -> list[Notice]:
+    library.refresh()
+    found: list[Shown] = []
+    # What the user has dropped once is not offered again.
+    scanned = (draft.rule for draft in await Drafts(tx).scanned())
+    seen = {(rule.front.project, grammar.key(rule.text)) for rule in scanned}
+    for project, source, data in sources:
+        for kind, text in rule_like(data.decode("utf-8-sig", errors="replace")):
+            key = grammar.key(text)
+            if seen & {(project, key), ("", key)} or len(found) >= MOST_DRAFTS:
+                continue
+            seen.add((project, key))
+            match = options.pattern_in(text) if kind == "ban" else ""
+            rule = drafts.new_rule(kind, text, tx.now, match=match, project=project, source=source)
+            if not library.conflict(rule):
+                draft = await Drafts(tx).put(Draft.of("scan", rule))
+                found.append(Shown.of(rule, tx.now, draft.name))
+    return [RuleList("scan", tuple(found))] if found else []
+
+
+async def _idle_plugins(core: Core) -> list[Notice]:
+    wanted = {name.partition("@")[0] for name in core.settings.claude.required_plugins}
+    with suppress(HostError):  # a `claude` that cannot start is reported by the next run
+        if wanted and (idle := wanted & set(await core.host.disabled_plugins())):
+            command = f"{await core.host.claude_command()} plugin enable"
+            return [PluginsIdle(tuple(sorted(idle)), command)]
+    return []
+
+
+async def _project_files(core: Core, lane_id: int) -> list[Source]:
+    async with core.store.transaction() as tx:
+        lane = await tx.lanes.get(lane_id)
+    # The user's own checkout: an iteration's worktree may be behind it, or gone.
+    checkout = replace(lane.workspace, workdir=lane.workspace.project)
+    host, found = core.host_of(lane.project, wait=False), []
+    for name in PROJECT_FILES:
+        with suppress(HostError):
+            found.append((lane.project, name, await host.get_file(checkout, name, MAX_FILE)))
+    return found
+
+
+def _shared_files(core: Core) -> list[Source]:
+    found = []
+    for place in (core.settings.state_dir / "memories", *core.settings.rules.scan):
+        for path in islice([place] if place.is_file() else place.rglob("*.md"), MAX_FILES):
+            with suppress(OSError), path.open("rb") as file:
+                found.append(("", str(path), file.read(MAX_FILE)))
+    return found

@@ -1,0 +1,63 @@
+"""`!export` and `!import`."""
+
+from __future__ import annotations
+
+import base64
+
+import anyio
+
+from router.features.rules import drafts
+from router.features.rules.importing import canon
+from router.features.rules.library import Library
+from router.features.rules.notices import RuleNote, RulesBroken
+from router.features.rules.store import Draft, Drafts
+from router.inbound.attachments import MAX_FILE_MB
+from router.model.messages import Attachment
+from router.model.notices import FileSent
+from router.runtime.command import Call
+
+MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
+
+
+async def export(library: Library, call: Call) -> None:
+    async with call.settle() as tx:
+        library.refresh()
+        name = f"rules-export-{call.core.settings.local(tx.now):%Y%m%d}.zip"
+        data = canon.export(library, call.project, tx.now)
+        notice = FileSent(name, base64.b64encode(data).decode()) if data else RuleNote("none")
+        await tx.outbox.add(call.message.place, notice)
+
+
+async def take_in(library: Library, call: Call) -> None:
+    place, result = call.message.place, canon.Imported()
+    quoted = [file for quote in call.message.quotes for file in quote.attachments]
+    files = [*call.message.attachments, *quoted]
+    try:
+        entries = [entry for file in files for entry in await _unpacked(call, file)]
+    except canon.BadArchiveError as error:
+        await call.reply(RuleNote("bad_archive", str(error)))
+        return
+    if not entries:
+        await call.reply(RuleNote("no_rules_inside" if files else "no_attachment"))
+        return
+    async with call.settle() as tx:
+        library.refresh()
+        for entry in entries:
+            canon.take_in(library, entry, result, tx.files)
+            await anyio.lowlevel.checkpoint()  # a large library must not stop the heartbeat
+        library.write_index()
+        await tx.outbox.add(place, result.notice)
+        if result.broken:
+            await tx.outbox.add(place, RulesBroken.of(result.broken))
+        waiting = {draft.file: draft for draft in await Drafts(tx).waiting("import")}
+        for number, rule in enumerate(result.conflicts):
+            draft = Draft.of("import", rule)
+            draft = await drafts.keep(tx, library, waiting.get(draft.file, draft))
+            if number < MOST_CARDS:
+                await drafts.offer(tx, library, draft, place)
+
+
+async def _unpacked(call: Call, file: Attachment) -> list[canon.Entry]:
+    if file.size > MAX_FILE_MB << 20:
+        raise canon.BadArchiveError(f"it is over {MAX_FILE_MB} MB")
+    return canon.in_zip(await call.core.surface.download(file))

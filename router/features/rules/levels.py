@@ -1,0 +1,129 @@
+"""How a rule falls with false alarms and rises with repeated corrections."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from router.features.rules.rule import LEVELS, Level, Rule, higher, stamp
+from router.model.clock import DAY
+
+TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes running
+RESTORE_WITHIN, STALE_AFTER, NOISY = 7 * DAY, 180 * DAY, 0.3
+MAX_HISTORY = 50
+
+Flag = Literal["noisy", "stale", "no_correction", "no_text", "marked"]
+Choice = Literal["adopt", "drop", "replace", "merge", "both"]
+
+
+def hit(rule: Rule, now: float) -> Rule:
+    return rule.with_fields(hit_count=rule.front.hit_count + 1, last_triggered=stamp(now))
+
+
+def vetoed(rule: Rule, calls: int, running: int, now: float) -> Rule:
+    """One veto answers for all the calls that the rule caught in a task."""
+    front = rule.front
+    rule = rule.with_fields(false_positives=front.false_positives + calls)
+    if front.pinned:
+        return rule
+    ceiling: Level = (
+        "monitor" if running >= TO_MONITOR else "soft" if running >= TO_SOFT else "hard"
+    )
+    if LEVELS.index(ceiling) < LEVELS.index(front.level):
+        rule = _moved(rule, ceiling, f"{running} false alarms running", now, "downgrade_history")
+        was = front.lowered_from if _is_restorable(front.lowered_at, now) else None
+        rule = rule.with_fields(lowered_from=was or front.level, lowered_at=stamp(now))
+    if running >= TO_SOFT:
+        rule = rule.with_fields(raised_for=None)
+    return rule.with_fields(marked_for_removal=True) if running >= TO_REMOVE else rule
+
+
+def confirmed(rule: Rule, now: float) -> Rule:
+    """The user says that what it caught really was a violation."""
+    front, rule = rule.front, rule.with_fields(marked_for_removal=None)
+    if front.lowered_from and _is_restorable(front.lowered_at, now):
+        return set_level(rule, front.lowered_from, "a confirmed violation", now)
+    return rule
+
+
+def repeated(rule: Rule, iteration: str, now: float) -> Rule:
+    """The user has had to make this correction again."""
+    level = rule.front.level
+    if (restored := confirmed(rule, now)).front.level != level or not rule.text:
+        return restored
+    if rule.level_in() in ("meta", "hard"):
+        return restored
+    if rule.front.raised_for:
+        return set_level(rule, higher(level), "corrected a second time", now)
+    noted = _moved(restored, higher(level), f"corrected again; for {iteration} only", now)
+    return noted.with_fields(level=level, raised_for=iteration)
+
+
+def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
+    settled = dict.fromkeys(("lowered_from", "lowered_at", "raised_for", "marked_for_removal"))
+    return (rule if level == rule.front.level else _moved(rule, level, reason, now)).with_fields(
+        **settled
+    )
+
+
+def can_merge(old: Rule, new: Rule) -> bool:
+    """Not a pattern with a path, say: together they would catch less than either."""
+    is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
+    is_same_kind = (old.folder == "ban") == (new.folder == "ban")
+    return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
+
+
+def merged(old: Rule, new: Rule) -> Rule:
+    """All that either says and matches, at the stricter level, for the longer time."""
+
+    def either(one: str, other: str) -> str | None:
+        return f"(?:{one})|(?:{other})" if one and other and one != other else one or other or None
+
+    ends = (old.front.expires_at, new.front.expires_at)
+    text = "" if new.text in old.text else f"\n\n{new.text}"
+    return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
+        match=either(old.front.match, new.front.match),
+        require=either(old.front.require, new.front.require),
+        paths=list(dict.fromkeys([*old.front.paths, *new.paths])) or None,
+        level=max(old.front.level, new.front.level, key=LEVELS.index),
+        correction_template=old.front.correction_template or new.front.correction_template,
+        project=(new.front.project and old.front.project) or None,
+        expires_at=stamp(max(ends)) if all(ends) else None,
+    )
+
+
+def flags(rule: Rule, now: float) -> tuple[Flag, ...]:
+    front, is_enforced = rule.front, not rule.is_advisory and rule.level_in() != "meta"
+    last = front.last_triggered or front.date
+    found: dict[Flag, object] = {
+        "noisy": front.false_positives > NOISY * front.hit_count,
+        "stale": is_enforced and last and now - last >= STALE_AFTER,
+        "no_correction": is_enforced
+        and rule.level_in() == "hard"
+        and not front.correction_template,
+        "no_text": not rule.text,
+        "marked": front.marked_for_removal,
+    }
+    return tuple(flag for flag, holds in found.items() if holds)
+
+
+def corrections_needed(setting: int | Literal["adaptive"], last_month: int) -> int:
+    """Someone who corrects often wants rules sooner."""
+    if setting != "adaptive":
+        return setting
+    return 2 if last_month >= 30 else 3 if last_month >= 8 else 6
+
+
+def _is_restorable(lowered_at: float, now: float) -> bool:
+    return now - lowered_at <= RESTORE_WITHIN
+
+
+def _moved(rule: Rule, level: Level, reason: str, now: float, *also_in: str) -> Rule:
+    entry = {"from": rule.front.level, "to": level, "reason": reason, "date": stamp(now)[:10]}
+    histories = {}
+    for name in ("level_history", *also_in):
+        before = rule.fields.get(name) or []
+        histories[name] = [*(before if isinstance(before, list) else [before]), entry][
+            -MAX_HISTORY:
+        ]
+    return rule.with_fields(level=level, **histories)

@@ -1,0 +1,211 @@
+"""The rules on disk. The files are the truth, so an edit by hand is never written over."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from router.features.rules.rule import (
+    KINDS,
+    MAX_FILE,
+    BrokenRuleError,
+    Rule,
+    decoded,
+    mapping,
+    parse,
+)
+from router.model import grammar, similarity
+from router.store.files import Files
+
+log = logging.getLogger(__name__)
+
+FOLDERS = (*KINDS, "meta")
+EXPIRED, REMOVED = ".expired", ".removed"
+MAX_RULES = 5000
+ALIKE = 0.8
+AT_ONCE = Files()
+
+
+class Library:
+    """In the bot, refresh it and change it inside a transaction, and pass that one's `files`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.folder = root, root / "rules"
+        self.rules: dict[str, Rule] = {}  # by id
+        self.items: dict[str, Rule] = {}  # of the checklists, each as a gap rule
+        self.broken: dict[str, str] = {}  # what is wrong, by path
+        self.version = 0  # rises when a matcher may have changed
+        self._read: dict[Path, tuple[object, list[Rule] | str]] = {}
+
+    def refresh(self) -> None:
+        files = [p for folder in FOLDERS for p in _listed(self.folder / folder, ".md")]
+        files += _listed(self.root / "checklists", ".yaml", ".yml")
+        read = {path: self._reread(path) for path in files}
+        if read == self._read:
+            return
+        self._read, self.rules, self.items, self.broken = read, {}, {}, {}
+        for path, (_, found) in read.items():
+            name = str(path.relative_to(self.root))
+            if isinstance(found, str):
+                self.broken[name] = found
+            elif path.parent.name == "checklists":
+                self.items |= {item.id: item for item in found}
+            elif other := self.rules.get(found[0].id):
+                self.broken[name] = f"{other.folder}/{other.stem}.md has the id {other.id} too"
+            else:
+                self.rules[found[0].id] = found[0]
+        self.version += 1
+        self.write_index()
+
+    def find(self, name: str) -> Rule | None:
+        return self.rules.get(grammar.pick(name, self.rules) or "")
+
+    def conflict(self, new: Rule) -> Rule | None:
+        """A rule of any type that would apply with this one, and says or matches the same."""
+
+        def clashes(old: Rule) -> bool:
+            meets = old.covers(new.front.project) or not new.front.project
+            meets = meets and not (old.front.superseded or new.front.superseded)
+            same = not new.is_advisory and old.matcher == new.matcher
+            return meets and (same or similarity.likeness(old.pairs, new.pairs) >= ALIKE)
+
+        return self.rules.get(new.front.id) or next(filter(clashes, self.rules.values()), None)
+
+    def add(self, rule: Rule, files: Files = AT_ONCE, *, index: bool = True) -> Rule:
+        """It keeps its own id and file name where they are free. Many can share one indexing."""
+        if len(self.rules) >= MAX_RULES:
+            raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
+        if not rule.id or rule.id in self.rules:
+            rule = replace(rule.with_fields(id=self._new_id()), stem="")
+        stem = rule.stem or f"{rule.id} {rule.title[:24]}"
+        path = _free_path(files, self.folder / rule.folder, stem)
+        added = self._write(replace(rule.with_fields(id=rule.id), stem=path.stem), files)
+        if index:
+            self.write_index()
+        return added
+
+    def change(self, rule_id: str, how: Callable[[Rule], Rule], files: Files) -> Rule | None:
+        """None if its file has gone, is broken or holds another rule by now."""
+        if (known := self.rules.get(rule_id)) is None:
+            return None
+        _, found = self._reread(self._path(known), files)
+        if isinstance(found, str) or found[0].id != rule_id:
+            return None
+        changed = self._write(how(found[0]), files)
+        if _index_line(changed) != _index_line(known):
+            self.write_index()
+        return changed
+
+    def retire(self, rule: Rule, folder: str, files: Files) -> Path:
+        """Returns where its file is now."""
+        files.move(self._path(rule), path := _free_path(files, self.folder / folder, rule.stem))
+        del self.rules[rule.id]
+        self._read[self._path(rule)] = (None, [])  # so that the next refresh looks again
+        self.version += 1
+        self.write_index()
+        return path
+
+    def revive(self, name: str, folder: str, now: float, files: Files) -> None:
+        """Bring back a file of the expired rules, if by this time it has not expired."""
+        path = self.folder / EXPIRED / name
+        with suppress(FileNotFoundError, BrokenRuleError):
+            if not parse(folder, path.stem, path.read_bytes()).has_expired(now):
+                files.move(path, _free_path(files, self.folder / folder, path.stem))
+
+    def write_index(self) -> None:
+        try:
+            if self.folder.is_dir():
+                AT_ONCE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
+        except OSError as error:  # the rules hold without it
+            log.warning("the index of rules was not written: %s", error)
+
+    def _write(self, rule: Rule, files: Files) -> Rule:
+        if len(data := rule.dumped().encode()) > MAX_FILE:
+            raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
+        files.write(path := self._path(rule), data)
+        before, self.rules[rule.id] = self.rules.get(rule.id), rule
+        self._read[path] = (_signature(files.current(path)), [rule])  # a rename keeps it
+        self.version += before is None or before.matcher != rule.matcher
+        return rule
+
+    def _path(self, rule: Rule) -> Path:
+        return self.folder / rule.folder / f"{rule.stem}.md"
+
+    def _new_id(self) -> str:
+        """Never that of a broken rule, or of a retired one, which old messages may still show."""
+        stems = (path.stem for path in self.folder.glob("*/*.md"))
+        used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
+        return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
+
+    def _reread(self, path: Path, files: Files = AT_ONCE) -> tuple[object, list[Rule] | str]:
+        signature = None
+        try:
+            signature = _signature(files.current(path))
+            if (known := self._read.get(path)) and known[0] == signature:
+                return known
+            with files.current(path).open("rb") as file:
+                data = file.read(MAX_FILE + 1)
+            if path.parent.name == "checklists":
+                return signature, checklist(path.stem, data)
+            if path.suffix != ".md":
+                raise BrokenRuleError("end its name with `.md`, in lower case")
+            return signature, [parse(path.parent.name, path.stem, data)]
+        except (OSError, BrokenRuleError) as error:
+            return signature, str(error)
+
+
+def checklist(stem: str, data: bytes) -> list[Rule]:
+    listed = mapping(decoded(data))
+    items = listed.get("items")
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise BrokenRuleError("write `items` as a list, each with a `label` and a `check`")
+    shared = {key: listed[key] for key in ("level", "project", "match", "paths") if key in listed}
+    rules: dict[str, Rule] = {}
+    for number, item in enumerate(items, 1):
+        text = ": ".join(str(item[key]) for key in ("label", "check") if item.get(key))
+        if (name := f"{stem}/{item.get('id') or number}") in rules or not text:
+            raise BrokenRuleError(f"item {number} needs a `label`, and an `id` of its own")
+        own = {"id": name, "correction_template": item.get("action_on_fail")}
+        rules[name] = Rule("gap", {"level": "hard"} | shared | item | own, text, is_item=True)
+    return list(rules.values())
+
+
+def index_page(rules: Iterable[Rule]) -> str:
+    lines = ["# Rules\n\nThis page is generated, and changes to it are lost."]
+    ordered = sorted(rules, key=lambda r: r.id)
+    for folder in FOLDERS:
+        if listed := [_index_line(rule) for rule in ordered if rule.folder == folder]:
+            lines += [f"\n## {folder}\n", *listed]
+    return "\n".join(lines) + "\n"
+
+
+def file_stem(name: str) -> str:
+    return _safe(name)[:55].lstrip("._ ").rstrip() or "rule"
+
+
+def _free_path(files: Files, folder: Path, name: str) -> Path:
+    paths = (folder / f"{file_stem(name)}{f' {n}' if n > 1 else ''}.md" for n in count(1))
+    return next(path for path in paths if not files.exists(path))
+
+
+def _index_line(rule: Rule) -> str:
+    return f"- [[{rule.folder}/{rule.stem}|{_safe(rule.title)}]] {rule.level_in()}"
+
+
+def _safe(name: str) -> str:
+    """Fit for a file name and for a wikilink."""
+    return " ".join(re.sub(r'[\x00-\x1f/\\:*?"<>|#^\[\]`]', " ", name).split())
+
+
+def _listed(folder: Path, *suffixes: str) -> list[Path]:
+    return sorted(path for path in folder.glob("[!._]*") if path.suffix.lower() in suffixes)
+
+
+def _signature(path: Path) -> object:
+    found = path.stat()
+    return found.st_mtime_ns, found.st_size, found.st_ino

@@ -1,0 +1,141 @@
+"""What the rules tell the user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.features.rules import levels
+from router.features.rules.rule import Level, Rule
+from router.model.messages import Action
+from router.model.notices import Notice
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A rule, or a draft of one."""
+
+    id: str
+    text: str
+    kind: str
+    level: Level
+    is_advisory: bool
+    project: str = ""
+    match: str = ""
+    paths: tuple[str, ...] = ()
+    require: str = ""
+    fix: str = ""
+    pinned: bool = False
+    hits: int = 0
+    false_alarms: int = 0
+    expires_at: float = 0
+    flags: tuple[levels.Flag, ...] = ()
+
+    @classmethod
+    def of(cls, rule: Rule, now: float, name: str = "") -> Shown:
+        f, text = rule.front, rule.text or rule.title
+        about = (name or rule.id, text, rule.folder, rule.level_in(), rule.is_advisory, f.project)
+        counts = (f.hit_count, f.false_positives, f.expires_at, levels.flags(rule, now))
+        return cls(*about, f.match, rule.paths, f.require, f.correction_template, f.pinned, *counts)
+
+
+@dataclass(frozen=True)
+class Broken:
+    file: str
+    detail: str
+
+
+class RuleNote(Notice, tag="RuleNote"):
+    why: Literal[
+        "unknown",
+        "bad",
+        "bad_flag",
+        "no_text",
+        "none",
+        "no_drafts",
+        "removed",
+        "dropped",
+        "unmergeable",
+        "no_hit",
+        "noted",
+        "no_attachment",
+        "bad_archive",
+        "no_rules_inside",
+        "nothing_found",
+    ]
+    detail: str = ""
+
+
+class RuleNews(Notice, tag="RuleNews"):
+    why: Literal[
+        "shown",
+        "added",
+        "changed",
+        "solidified",
+        "lowered",
+        "marked",
+        "restored",
+        "raised",
+        "raised_here",
+    ]
+    rule: Shown
+
+
+class RuleList(Notice, tag="RuleList"):
+    why: Literal["rules", "drafts", "scan"]
+    rules: tuple[Shown, ...]
+    drafts: int = 0
+
+
+class RuleOffered(Notice, tag="RuleOffered"):
+    draft: int
+    rule: Shown
+    conflict: Shown | None
+    choice: levels.Choice | None = None  # once it is made
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("keep", "replace", "merge", "both") if self.conflict else ("adopt", "drop")
+        return tuple(Action(f"rule_{verb}", self.draft) for verb in verbs if not self.choice)
+
+
+class RuleHit(Notice, tag="RuleHit"):
+    why: Literal["hard", "soft", "monitor", "unmet"]
+    hit: int
+    rule: str
+    text: str
+    deed: str
+    judged: Literal["", "veto", "right"] = ""
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("rule_veto", "rule_right") if self.hit and not self.judged else ()
+        return tuple(Action(verb, self.hit) for verb in verbs)
+
+
+class RulesBroken(Notice, tag="RulesBroken"):
+    files: tuple[Broken, ...]
+
+    @classmethod
+    def of(cls, details: dict[str, str]) -> RulesBroken:
+        return cls(tuple(Broken(file, detail) for file, detail in details.items()))
+
+
+class RulesImported(Notice, tag="RulesImported"):
+    added: int
+    advisory: int
+    same: int
+    conflicts: int
+    checklists: int
+
+
+class RulesLeftOut(Notice, tag="RulesLeftOut"):
+    """Advisory rules for which the system prompt has no room."""
+
+    count: int
+    names: tuple[str, ...]
+
+
+class PluginsIdle(Notice, tag="PluginsIdle"):
+    names: tuple[str, ...]
+    command: str = "claude plugin enable"

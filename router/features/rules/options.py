@@ -1,0 +1,88 @@
+"""Reads what follows `!remember` and its siblings, as a phone's keyboard types it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from router.features.rules import patterns
+from router.features.rules.rule import KINDS, LEVELS, stamp
+from router.model import grammar
+from router.model.settings import seconds
+
+MAX_TEXT = 4000
+FORBIDS = re.compile(
+    r"禁止|[严嚴]禁|不[得要许許准用]|[绝絕]不|(?<![区特级分识类个告性差])别|而不是"
+    r"|\b(?:never|(?:must|do) not|don['’]t)\b",
+    re.I,
+)
+_FLAG = re.compile(r"[\s\u200b\ufeff]*[-－—–]{1,2}([a-zａ-ｚ]+)[=＝]?", re.I)
+_VALUE = re.compile(
+    r"""\s*(?:"([^"]*)"|'([^']*)'|[“”＂]([^“”＂]*)[“”＂]|[‘’]([^‘’]*)[‘’]|「([^」]*)」|`([^`]*)`"""
+    r"""|([^\s"'“”＂‘’「`]\S*))"""
+)
+_WITH_VALUE = ("match", "require", "fix", "path", "expires")
+_UNITS = {"天": "d", "小时": "h", "分钟": "m"}
+_FRAGMENT = re.compile(r"[`｀]+([^`｀\n]+)[`｀]+")
+
+
+class BadFlagError(ValueError):
+    """The text is the flag, as it was typed."""
+
+
+@dataclass
+class Options:
+    text: str = ""
+    kind: str = ""
+    fields: dict[str, object] = field(default_factory=dict)  # None removes one
+
+
+def read(typed: str, now: float) -> Options:
+    """Flags come first, so that the text may speak of `--hard`."""
+    options, position = Options(), 0
+    values: dict[str, list[str]] = {}
+    while flag := _FLAG.match(typed, position):
+        name, position = grammar.fold(flag[1]), flag.end()
+        if name in LEVELS:
+            options.fields["level"] = name
+        elif name in KINDS:
+            options.kind = name
+        elif name == "global":
+            options.fields["project"] = None
+        elif name in _WITH_VALUE and (found := _VALUE.match(typed, position)):
+            values.setdefault(name, []).extend(filter(None, found.groups()))
+            position = found.end()
+        else:
+            raise BadFlagError(flag[0].strip())
+    for name, given in values.items():
+        options.fields |= _fields(name, given, now)
+    options.text = typed[position:].strip()
+    if len(options.text) > MAX_TEXT:
+        raise ValueError(f"a rule's text may have {MAX_TEXT} characters")
+    return options
+
+
+def pattern_in(text: str) -> str:
+    """For one backticked fragment alone: another is usually what to use instead."""
+    ban = FORBIDS.search(text)
+    fragments = [found for found in _FRAGMENT.finditer(text) if found[1].strip()]
+    after_ban = [found for found in fragments if ban and found.start() >= ban.end()]
+    return patterns.literal(_undashed((after_ban or fragments)[0][1])) if fragments else ""
+
+
+def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
+    if flag == "fix":
+        return {"correction_template": " ".join(values) or None}
+    if flag == "path":
+        paths = [unicodedata.normalize("NFKC", value) for value in values]
+        return {"paths": paths or None, "protection_paths": None}
+    if flag == "expires":
+        span = re.sub("|".join(_UNITS), lambda unit: _UNITS[unit[0]], "".join(values[-1:]))
+        return {"expires_at": None if grammar.key(span) == "never" else stamp(now + seconds(span))}
+    return {flag: "|".join(map(_undashed, values)) or None}
+
+
+def _undashed(text: str) -> str:
+    """A phone turns `--force` into `—force`."""
+    return re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", text)

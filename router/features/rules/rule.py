@@ -1,0 +1,262 @@
+"""One rule: a Markdown file with front matter. Fields that we do not know are kept as they are."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from router.features.rules import patterns
+from router.model import similarity
+from router.model.settings import one_of
+
+MAX_FILE, MAX_DEPTH = 64 * 1024, 20
+Level = Literal["meta", "monitor", "soft", "hard"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+KINDS = ("ban", "gap", "lazy")
+
+# The opening dashes may run straight into the first key.
+_FILE = re.compile(r"\s*---[ \t]*\n?(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
+_STRAY_FIELD = re.compile(r"^(level|match|paths|require):", re.M)
+_HEADING = re.compile(r"\s*#+[ \t]+(.*)")
+
+
+class BrokenRuleError(ValueError):
+    """The text says what is wrong with a file."""
+
+
+def _pattern(text: str) -> str:
+    if "\b" in text:  # what YAML makes of \b between double quotes
+        raise ValueError("put the pattern in single quotes, where a backslash stays as it is")
+    if pattern := text.strip("\n"):  # a block scalar ends in a newline
+        patterns.compiled(pattern)
+    return pattern
+
+
+def _moment(value: object) -> float:
+    try:
+        when = datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError(f"write a date such as 2026-12-31, not {value}") from None
+    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+
+
+def _or_never(value: object) -> float:
+    try:
+        return _moment(value)
+    except ValueError:  # such as "never", or a template's placeholder
+        return 0
+
+
+def _globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(g for g in map(str.strip, globs) if g and patterns.compiled(patterns.glob(g)))
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Globs = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda v: v.splitlines() if isinstance(v, str) else v),
+    AfterValidator(_globs),
+]
+Remembered = Annotated[float, BeforeValidator(_or_never)]
+
+
+class Front(BaseModel):
+    """The fields that we act on."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    id: Annotated[str, BeforeValidator(str)] = ""  # YAML may have read it as a date
+    level: Annotated[Level, one_of(Level)] = "soft"
+    project: str = ""  # empty for every project
+    match: Pattern = ""
+    paths: Globs = ()
+    protection_paths: Globs = ()  # Canon's name for them
+    require: Pattern = ""  # for a gap or lazy rule: the action that must follow
+    correction_template: str = ""
+    pinned: bool = False
+    superseded: bool | str = False
+    marked_for_removal: bool = False
+    hit_count: int = 0
+    false_positives: int = 0
+    date: Remembered = 0
+    last_triggered: Remembered = 0
+    expires_at: Annotated[
+        float, BeforeValidator(lambda v: str(v).lower() != "never" and _moment(v))
+    ] = 0
+    lowered_from: Annotated[Level, one_of(Level)] | None = None
+    lowered_at: Remembered = 0
+    raised_for: str = ""  # the iteration in which it is one level higher
+
+
+@dataclass(frozen=True)
+class Rule:
+    folder: str
+    fields: dict[str, Any]
+    body: str
+    stem: str = ""  # its file's name; empty until it has one
+    is_item: bool = False  # of a checklist, and so with no file of its own
+    # The front matter's YAML comments, by the field that they stand at or above.
+    comments: dict[str, str] = field(default_factory=dict, compare=False)
+    front: Front = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        given = {str(k).lower(): v for k, v in self.fields.items() if v not in (None, "")}
+        try:
+            object.__setattr__(self, "front", Front.model_validate(given))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            words = fault["msg"].removeprefix("Value error, ")
+            raise BrokenRuleError(f"{fault['loc'][0]}: {words}") from None
+        if self.folder == "ban" and self.front.require:
+            raise BrokenRuleError("require: only a gap or lazy rule can have it")
+
+    @property
+    def id(self) -> str:
+        return self.front.id or self.stem
+
+    @cached_property
+    def text(self) -> str:
+        heading = _HEADING.match(self.body)
+        return self.body[heading.end() if heading else 0 :].strip()
+
+    @property
+    def title(self) -> str:
+        heading = _HEADING.match(self.body)
+        return (heading[1] if heading else self.text.partition("\n")[0][:60]).strip() or self.id
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (*self.front.paths, *self.front.protection_paths)
+
+    @property
+    def require(self) -> str:
+        return self.front.require
+
+    @cached_property
+    def matcher(self) -> tuple[str, frozenset[str], str]:
+        return self.front.match, frozenset(self.paths), self.require
+
+    @property
+    def is_advisory(self) -> bool:
+        return not (any(self.matcher) or self.is_item)
+
+    @cached_property
+    def pairs(self) -> frozenset[str]:
+        return similarity.pairs(self.text)
+
+    def level_in(self, iteration: str = "") -> Level:
+        level = self.front.level
+        if self.folder == "meta" or level == "meta" or self.front.superseded:
+            return "meta"
+        if not self.text:  # nobody could be told what it wants
+            return "monitor"
+        return higher(level) if iteration and iteration == self.front.raised_for else level
+
+    def has_expired(self, now: float) -> bool:
+        return 0 < self.front.expires_at <= now
+
+    def covers(self, project: str) -> bool:
+        return self.front.project in ("", project)
+
+    def with_fields(self, **changes: object) -> Rule:
+        """A field that is set to None is removed."""
+        own = {
+            str(k).lower() if str(k).lower() in changes else k: v for k, v in self.fields.items()
+        }
+        kept = {k: v for k, v in (own | changes).items() if changes.get(k, 0) is not None}
+        return replace(self, fields=kept)
+
+    def dumped(self) -> str:
+        left = dict(self.comments)
+        front = [
+            left.pop(str(name), "") + _dumped({name: value}) for name, value in self.fields.items()
+        ]
+        return "".join(["---\n", *front, *left.values(), "---\n", self.body])
+
+
+def higher(level: Level) -> Level:
+    return LEVELS[min(LEVELS.index(level) + 1, len(LEVELS) - 1)]
+
+
+def body_for(text: str) -> str:
+    first_line = text.strip().partition("\n")[0]
+    return f"\n# {first_line[:40]}\n\n{text.strip()}\n"
+
+
+def stamp(when: float) -> str:
+    return datetime.fromtimestamp(when, UTC).isoformat(timespec="seconds")
+
+
+def parse(folder: str, stem: str, data: bytes) -> Rule:
+    text = decoded(data)
+    if found := _FILE.fullmatch(text):
+        return Rule(folder, mapping(found[1]), found[2], stem, comments=_comments(found[1]))
+    if text.lstrip().startswith("---"):
+        raise BrokenRuleError("the front matter has no closing `---` line")
+    if _STRAY_FIELD.search(text):
+        raise BrokenRuleError("the front matter must come first, between two `---` lines")
+    return Rule(folder, {}, text, stem)
+
+
+def _dumped(fields: dict[str, Any]) -> str:
+    return yaml.dump(fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
+
+
+def _comments(text: str) -> dict[str, str]:
+    """YAML's loaders drop them, so they are read from the gaps between its tokens."""
+    if "#" not in text or not isinstance(root := yaml.compose(text, _Loader), yaml.MappingNode):
+        return {}
+    names = [(key.start_mark.line, str(key.value)) for key, _ in root.value]
+    found: dict[str, str] = {}
+    for token, following in pairwise(yaml.scan(text, _Loader)):
+        gap = text[token.end_mark.index : following.start_mark.index]
+        for line, between in enumerate(gap.split("\n"), token.end_mark.line):
+            if comment := re.search("#.*", between):
+                name = next((name for start, name in names if start >= line), "")
+                found[name] = f"{found.get(name, '')}{comment[0]}\n"
+    return found
+
+
+def decoded(data: bytes) -> str:
+    if len(data) > MAX_FILE:
+        raise BrokenRuleError(f"it is over {MAX_FILE // 1024} KB")
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BrokenRuleError("it is not UTF-8; save it as UTF-8") from None
+
+
+def mapping(text: str) -> dict[str, Any]:
+    try:
+        depth = 0
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+                raise BrokenRuleError(f"YAML aliases, and nesting past {MAX_DEPTH}, are not read")
+        found = yaml.load(text, _Loader) or {}  # noqa: S506
+    except yaml.MarkedYAMLError as error:
+        lines, at = text.split("\n"), error.context_mark or error.problem_mark
+        near = lines[min(at.line, len(lines) - 1)].strip()[:80] if at else ""
+        hint = "; use plain spaces, not tabs or wide ones" * bool(re.search(r"[^\S \n]", text))
+        raise BrokenRuleError(f"bad YAML near {near!r}: {error.problem}{hint}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise BrokenRuleError(" ".join(str(error).split())) from None
+    if not isinstance(found, dict):
+        raise BrokenRuleError("write its fields as `name: value`, with an ASCII colon and a space")
+    return found
+
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True

@@ -1,0 +1,97 @@
+"""What the rules keep in the database: drafts that wait for the user, hits, and what tasks owe."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Literal
+
+from router.features.rules.rule import Rule, parse
+from router.model.records import TaskState
+from router.store.table import Table
+
+Source = Literal["user", "claude", "scan", "import"]
+
+
+@dataclass(frozen=True)
+class Draft:
+    source: Source
+    folder: str
+    stem: str
+    file: str  # the rule's whole text
+    conflict: str = ""  # the id of the rule that its card showed it beside
+    corrections: int = 0
+    open: bool = True
+    id: int = 0
+
+    @classmethod
+    def of(cls, source: Source, rule: Rule) -> Draft:
+        return cls(source, rule.folder, rule.stem, rule.dumped())
+
+    @property
+    def name(self) -> str:
+        return f"d{self.id}"
+
+    @property
+    def rule(self) -> Rule:
+        return parse(self.folder, self.stem, self.file.encode())
+
+
+@dataclass(frozen=True)
+class Hit:
+    """All that one rule has caught in one task."""
+
+    rule: str
+    task: int
+    calls: int = 0
+    judged: Literal["", "veto", "right"] = ""
+    id: int = 0
+
+
+@dataclass(frozen=True)
+class Obligation:
+    """What the rules still ask of one task, and how often it has been told."""
+
+    id: int  # the task
+    owed: dict[str, str] = field(default_factory=dict)  # each rule, and the call that set it off
+    reminded: dict[str, int] = field(default_factory=dict)  # by rule
+    retries: int = 0  # times that it was sent back at a turn's end
+
+
+class Obligations(Table[Obligation]):
+    name, record = "obligations", Obligation
+
+    async def drop_finished(self) -> None:
+        finished = tuple(state.value for state in TaskState if state.finished)
+        state = "(SELECT state FROM tasks WHERE id = obligations.id)"
+        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {finished}")
+
+
+class Drafts(Table[Draft]):
+    name, record = "drafts", Draft
+
+    async def waiting(self, source: str = "") -> list[Draft]:
+        return await self._all("WHERE open AND ?1 IN ('', source) ORDER BY id", source)
+
+    async def scanned(self) -> list[Draft]:
+        return await self._all("WHERE source = 'scan'")
+
+
+class Hits(Table[Hit]):
+    name, record = "hits", Hit
+
+    async def in_task(self, rule: str, task: int) -> Hit | None:
+        return await self._first("WHERE rule = ? AND task = ?", rule, task)
+
+    async def latest_unjudged(self, rule: str) -> Hit | None:
+        return await self._first("WHERE rule = ? AND judged = '' ORDER BY id DESC", rule)
+
+    async def vetoes_running(self, hit: Hit) -> int:
+        """The length of the row of vetoed hits that this one stands in."""
+        earlier = await self._all(
+            "WHERE rule = ? AND id < ? ORDER BY id DESC LIMIT 20", hit.rule, hit.id
+        )
+        later = await self._all("WHERE rule = ? AND id > ? ORDER BY id LIMIT 20", hit.rule, hit.id)
+        return 1 + sum(
+            len(list(takewhile(lambda h: h.judged == "veto", side))) for side in (earlier, later)
+        )

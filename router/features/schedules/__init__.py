@@ -1,0 +1,1 @@
+"""Requests that are sent at set times."""

@@ -1,0 +1,168 @@
+"""Sends the user's own words as a request, at the times that a crontab line names."""
+
+from __future__ import annotations
+
+import re
+
+from relay.runs import Prompt
+from router.execution import lifetimes, tasks
+from router.features.schedules import cron_lines as lines
+from router.features.schedules.store import (
+    Planned,
+    Schedule,
+    Scheduled,
+    ScheduleList,
+    ScheduleNote,
+    SchedulePaused,
+    Schedules,
+)
+from router.inbound import iterations
+from router.model import grammar
+from router.model.notices import Misused, Notice
+from router.model.records import Lane, Origin, TaskState
+from router.model.settings import Settings
+from router.runtime.command import Call, Command
+from router.runtime.context import Core
+from router.runtime.feature import Feature
+from router.runtime.scheduler import Job, cron
+from router.store.database import Transaction
+
+MAX_SCHEDULES = 20  # in a project
+MAX_LENGTH = 4000  # characters
+MAX_FAILURES = 3
+
+_ORDER = re.compile(r"(remove|删除|刪除|resume|恢复|恢復)#?(\d{1,9})")
+_RESUME = ("resume", "恢复", "恢復")
+
+
+async def _typed(call: Call) -> None:
+    said = grammar.key(call.argument)
+    if call.message.has_enclosures:
+        await call.reply(ScheduleNote("files"))
+    elif grammar.is_blank(call.argument) or said in ("list", "列出"):
+        await _list(call)
+    elif order := _ORDER.fullmatch(said):
+        await _change(call, int(order[2]), resume=order[1] in _RESUME)
+    elif parts := lines.split(call.argument):
+        await _add(call, *parts)
+    else:
+        await call.reply(Misused("schedule"))
+
+
+async def _add(call: Call, line: str, text: str) -> None:
+    core, message = call.core, call.message
+    async with core.store.transaction() as tx:
+        count = len(await Schedules(tx).of(call.project))
+    if refusal := lines.objection(line, core.clock.now()):
+        await call.reply(refusal)
+    elif len(text) > MAX_LENGTH:
+        await call.reply(ScheduleNote("too_long", str(MAX_LENGTH)))
+    elif count >= MAX_SCHEDULES:
+        await call.reply(ScheduleNote("too_many", str(MAX_SCHEDULES)))
+    else:
+        lane = await iterations.enter(call)
+        async with call.settle() as tx:
+            one = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
+            notice = Scheduled("added", one.id, line, text, _next(core.settings, one))
+            await tx.outbox.add(message.place, notice)
+
+
+async def _list(call: Call) -> None:
+    async with call.settle() as tx:
+        rows = []
+        for one in await Schedules(tx).of(call.project):
+            next_at = None if one.paused else _next(call.core.settings, one)
+            place = _place(await tx.lanes.get(one.lane))
+            rows.append(Planned(one.id, one.line, one.text, place, next_at))
+        notice = ScheduleList(tuple(rows)) if rows else ScheduleNote("none")
+        await tx.outbox.add(call.message.place, notice)
+
+
+async def _change(call: Call, number: int, *, resume: bool) -> None:
+    settings = call.core.settings
+    async with call.settle() as tx:
+        one = next((s for s in await Schedules(tx).of(call.project) if s.id == number), None)
+        notice: Notice = ScheduleNote("unknown", str(number))
+        if one and resume:
+            since = tx.now if one.paused else one.since
+            fresh = {"paused": False, "failures": 0, "since": since, "user": call.message.user}
+            one = await Schedules(tx).update(one, **fresh)
+            notice = Scheduled("resumed", number, one.line, one.text, _next(settings, one))
+        elif one:
+            await Schedules(tx).delete(number)
+            notice = Scheduled("removed", number, one.line, one.text, 0)
+        await tx.outbox.add(call.message.place, notice)
+
+
+async def _tick(core: Core) -> None:
+    audience = await core.surface.audience()
+    async with core.store.transaction() as tx:
+        for one in await Schedules(tx).running():
+            one = await _count_outcome(tx, one)
+            if one.failures >= MAX_FAILURES:
+                await _pause(tx, one, SchedulePaused("failures", one.id, one.text))
+            elif one.user not in audience:
+                await _pause(tx, one, SchedulePaused("author", one.id, one.text))
+            elif _next(core.settings, one) <= tx.now:
+                # However many turns have passed, this one stands for them all.
+                one = await Schedules(tx).update(one, since=tx.now)
+                if one.task is None:
+                    await _send(core.settings, tx, one)
+
+
+async def _skip_due_turns(core: Core, tx: Transaction) -> list[int]:
+    due = [one for one in await Schedules(tx).running() if _next(core.settings, one) <= tx.now]
+    for one in due:
+        await Schedules(tx).update(one, since=tx.now)
+    return [_place(await tx.lanes.get(one.lane)) for one in due]
+
+
+async def _count_outcome(tx: Transaction, one: Schedule) -> Schedule:
+    if one.task is None or not (state := (await tx.tasks.get(one.task)).state).finished:
+        return one
+    failures = 0 if state is TaskState.DONE else one.failures + (state is TaskState.FAILED)
+    return await Schedules(tx).update(one, task=None, failures=failures)
+
+
+async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
+    lane = await tx.lanes.get(one.lane)
+    if lane.is_chat:
+        # Binding a channel anew gives it a new chat, even if the project is the same.
+        binding = await tx.bindings.get(lane.channel)
+        if binding.project != lane.project:
+            await _pause(tx, one, SchedulePaused("rebound", one.id, one.text))
+            return
+        lane = await tx.lanes.get(binding.chat)
+    lane, place = await tx.lanes.touch(lane), _place(lane)
+    await tx.outbox.add(place, Scheduled("sent", one.id, one.line, one.text, _next(settings, one)))
+    await lifetimes.expire_session(settings, tx, lane)
+    task = await tasks.enqueue(
+        tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
+    )
+    await Schedules(tx).update(one, task=task.id, lane=lane.id)
+
+
+async def _pause(tx: Transaction, one: Schedule, notice: SchedulePaused) -> None:
+    await Schedules(tx).update(one, paused=True)
+    user = None if notice.why == "author" else one.user
+    await tx.outbox.add(_place(await tx.lanes.get(one.lane)), notice, user)
+
+
+def _next(settings: Settings, one: Schedule) -> float:
+    return cron(settings, one.line, one.since)
+
+
+def _place(lane: Lane) -> int:
+    return lane.place or lane.channel
+
+
+SCHEDULES = Feature(
+    # It takes a name, not a text, so that a quote may follow the word with no space between.
+    commands=[
+        Command(
+            "schedule", ("!schedules", "!schedule"), _typed, "name", "project", carries_files=True
+        )
+    ],
+    jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _tick)],
+    after_restore=_skip_due_turns,
+)

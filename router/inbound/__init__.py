@@ -1,0 +1,1 @@
+"""Handling the user's messages, in order and once each."""

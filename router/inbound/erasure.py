@@ -1,0 +1,244 @@
+"""Removes the text of a message that the user has deleted from all that the router keeps.
+
+`erase` does so at once wherever the text could be shown or handed on. A task that is under way
+keeps a copy that only the model gets. When that task has ended, `serve` erases again, since the
+task's result may repeat the message, and then drops the last copies.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from relay.host import HostError
+from relay.runs import Prompt
+from router.execution import prompts, questions
+from router.model.events import IterationBegun, QuestionAnswered, RequestErased, RequestSent
+from router.model.notices import Backlog, OpenThread
+from router.model.records import Entry, EventRecord, Lane, Task
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.deletions import (
+    Deletion,
+    Deletions,
+    MessageEntries,
+    MessageEvents,
+    MessageLetters,
+    MessageTasks,
+    TypedAnswer,
+    TypedAnswers,
+)
+from router.store.signals import Crew
+from router.store.tables import DELETED
+
+log = logging.getLogger(__name__)
+
+SHORTEST_ECHO = 8  # bytes; a shorter text in a result, such as "ok", need not be a quotation
+
+
+@dataclass(frozen=True)
+class _Traces:
+    """Where one message went."""
+
+    entries: Sequence[Entry]
+    requests: Sequence[Task]
+    answer: TypedAnswer | None
+    answered: Task | None
+    texts: Sequence[str]  # every version of it, the longest first
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [*self.requests, *([self.answered] if self.answered else [])]
+
+    @property
+    def echoes(self) -> list[str]:
+        return [text for text in self.texts if len(text.encode()) >= SHORTEST_ECHO]
+
+
+async def erase(core: Core, tx: Transaction, message: int) -> None:
+    await Deletions(tx).put(Deletion(message))
+    traces = await _trace(tx, message)
+    changed = [event for task in traces.tasks for event in await _erase_events(tx, task, traces)]
+    for task in traces.requests:
+        await _erase_request(tx, task)
+        await _erase_title(core, tx, task, traces)
+    if traces.answer and (question := await tx.questions.find(traces.answer.question)):
+        await questions.replace_answer(tx, question, traces.answer.text or "📎", DELETED)
+        await MessageLetters(tx).forget_answers(question)
+    for task in traces.tasks:
+        for text in traces.echoes:
+            await Deletions(tx).replace_in_reviews(task.lane, text)
+        await tx.events.add(RequestErased(), task)  # so that its card is written again
+    await _erase_quotes(tx, message, traces.texts, changed)
+    await _erase_unsent(core, tx, message, traces)
+    for entry in traces.entries:
+        if entry.message and "reflect" in entry.message.text[:40].lower() and not traces.tasks:
+            await Deletions(tx).erase_inquiry(entry.place, entry.message.text.strip())
+
+
+async def _trace(tx: Transaction, message: int) -> _Traces:
+    entries, requests = await MessageEntries(tx).of(message), await MessageTasks(tx).of(message)
+    texts = [entry.message.text.strip() for entry in entries if entry.message]
+    answer = await TypedAnswers(tx).find(message)
+    if any(texts[:1]) and not (answer or requests):
+        answer = await TypedAnswers(tx).guess(entries[0], texts[0])
+        answer = answer and await TypedAnswers(tx).put(answer)
+    answered = (
+        await tx.tasks.find((await tx.events.get(answer.event)).task or 0) if answer else None
+    )
+    for task in requests:
+        texts.append(task.request.text.strip())
+        texts += filter(None, map(prompts.request_if_deleted, task.request.context))
+    versions = {*texts, answer.text if answer else ""} - {"", DELETED}
+    return _Traces(entries, requests, answer, answered, sorted(versions, key=len, reverse=True))
+
+
+async def _erase_events(
+    tx: Transaction, task: Task, traces: _Traces
+) -> list[tuple[EventRecord, EventRecord]]:
+    """Returns each event that has changed, before and after."""
+    changed = []
+    for event in await MessageEvents(tx).of_task(task):
+        text = event.text
+        if isinstance(event.event, RequestSent):
+            text = DELETED if task in traces.requests else text
+        elif isinstance(event.event, QuestionAnswered):
+            if traces.answer and event.id == traces.answer.event:
+                text = prompts.with_answer_replaced(text, traces.answer.text, DELETED)
+        else:
+            for echo in traces.echoes:
+                text = text.replace(echo, DELETED)
+        if text != event.text:
+            changed.append((event, await tx.events.update(event, text=text)))
+    lane = await tx.lanes.get(task.lane)
+    handoff = lane.handoff
+    for before, after in changed:
+        handoff = handoff.replace(prompts.handoff_item(before), prompts.handoff_item(after))
+    await tx.lanes.update(lane, handoff=handoff)
+    return changed
+
+
+async def _erase_request(tx: Transaction, task: Task) -> None:
+    """Its context and files stay until the end. A run that is cut off may need all of it again."""
+    request = task.request
+    if request.text != DELETED:
+        context = (prompts.deleted_request(request.text), *request.context)
+        request = replace(request, text=DELETED, context=context, is_slash_command=False)
+        await tx.tasks.update(task, request=request)
+
+
+async def _erase_title(core: Core, tx: Transaction, task: Task, traces: _Traces) -> None:
+    """Only a title that was cut from the message, not one that the user gave a thread."""
+    lane = await tx.lanes.get(task.lane)
+    made_here = any(
+        entry.place == task.place and (entry.message.origin == "carried" or not entry.message.title)
+        for entry in traces.entries
+        if entry.message
+    )
+    openings = (" ".join(core.mask(text).split()) for text in traces.texts)
+    title = " ".join(lane.title.split())
+    if made_here and title and any(opening.startswith(title) for opening in openings):
+        await tx.lanes.update(lane, title="")
+        for event in await tx.events.latest(lane.id, [IterationBegun], 1):
+            await tx.events.update(event, text=DELETED)
+
+
+async def _erase_quotes(
+    tx: Transaction,
+    message: int,
+    texts: Sequence[str],
+    changed: Sequence[tuple[EventRecord, EventRecord]],
+) -> None:
+    """In later messages that reply to it, and in recaps of the chat."""
+    recaps = [(prompts.recap_item(before), prompts.recap_item(after)) for before, after in changed]
+
+    def without(quoted: str) -> str:
+        for before, after in recaps:
+            quoted = f"{quoted}\n\n".replace(f"{before}\n\n", f"{after}\n\n")[:-2]
+        return DELETED if quoted.strip() in texts else quoted
+
+    def cleaned(prompt: Prompt) -> Prompt:
+        return replace(prompt, context=tuple(prompts.requoted(c, without) for c in prompt.context))
+
+    for entry in await MessageEntries(tx).quoting_after(message):
+        assert entry.message
+        quotes = tuple(replace(q, text=without(q.text)) for q in entry.message.quotes)
+        if quotes != entry.message.quotes:
+            await tx.inbox.update(entry, message=replace(entry.message, quotes=quotes))
+    for task in await MessageTasks(tx).with_context_after(message):
+        request, reply = cleaned(task.request), task.reply and cleaned(task.reply)
+        if (request, reply) != (task.request, task.reply):
+            await tx.tasks.update(task, request=request, reply=reply)
+
+
+async def _erase_unsent(core: Core, tx: Transaction, message: int, traces: _Traces) -> None:
+    """Nothing more is done or offered on the message's account."""
+    texts = (*traces.texts, *core.mask(traces.texts))
+    places = {entry.place for entry in traces.entries}
+    for letter in await MessageLetters(tx).unsent():
+        match letter.notice:
+            case OpenThread(carried) if carried.id == message:
+                await tx.outbox.delete(letter.id)
+            case Backlog("old", opening) if letter.place in places and opening.strip():
+                if any(text.startswith(opening.strip()) for text in texts):
+                    await tx.outbox.update(letter, notice=replace(letter.notice, detail=DELETED))
+    for entry in traces.entries:
+        if entry.kind == "new" and entry.state != "handled":
+            await tx.inbox.update(entry, state="handled")
+
+
+async def serve(core: Core) -> None:
+    async def due() -> list[int]:
+        async with core.store.transaction() as tx:
+            return await Deletions(tx).ready()
+
+    async def work(message: int) -> None:
+        if message in await due():
+            await _remove_attachments(core, message)
+            async with core.store.transaction() as tx:
+                await erase(core, tx, message)
+                await _drop_last_copies(tx, message)
+            async with core.store.transaction() as tx:
+                await Deletions(tx).empty_journal()
+
+    async with core.store.transaction() as tx:
+        await Deletions(tx).overwrite_freed_space()
+    await Crew(core.store.changed, due, work).serve()
+
+
+async def _remove_attachments(core: Core, message: int) -> None:
+    """A file that another message attached too has the same path, and stays."""
+    found: list[tuple[Lane, tuple[str, ...]]] = []
+    async with core.store.transaction() as tx:
+        traces = await _trace(tx, message)
+        for task in traces.tasks:
+            others = await MessageTasks(tx).with_files(task.lane)
+            kept = {p for t in others if t.message != message for p in own_files(t.request)}
+            paths = own_files(task.request) if task.message == message else ()
+            paths += traces.answer.files if traces.answer else ()
+            if paths := tuple(path for path in paths if path not in kept):
+                found.append((await tx.lanes.get(task.lane), paths))
+    for lane, paths in found:
+        try:
+            await core.host_of(lane.project).remove_files(lane.workspace, paths)
+        except HostError as error:
+            log.warning("the attachments of deleted message %s stay: %s", message, error)
+
+
+def own_files(prompt: Prompt) -> tuple[str, ...]:
+    """Those that were attached to the message itself, not to one that it quotes."""
+    return tuple(path for path in prompt.files if prompts.attached(path, True) in prompt.context)
+
+
+async def _drop_last_copies(tx: Transaction, message: int) -> None:
+    traces = await _trace(tx, message)
+    for task in traces.requests:
+        await tx.tasks.update(task, request=Prompt(DELETED, id=task.request.id))
+    for task in traces.tasks:
+        await tx.tasks.update(task, reply=None, tool="", narration="", todos=(), parts=())
+    if traces.answer:
+        await TypedAnswers(tx).update(traces.answer, text="", files=())
+    for entry in traces.entries:  # the ids stay, so that catching up cannot bring it back
+        await tx.inbox.update(entry, message=None, state="handled")
+    await Deletions(tx).put(Deletion(message, open=False))

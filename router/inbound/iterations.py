@@ -1,0 +1,99 @@
+"""Gives a thread its iteration, new or old."""
+
+from __future__ import annotations
+
+import logging
+from typing import Literal
+
+from relay.host import HostError
+from relay.masking import HIDDEN
+from relay.slug import slugify
+from router.execution import questions
+from router.model import grammar, naming
+from router.model.events import IterationBegun, IterationResumed, RequestAccepted
+from router.model.notices import Receipt
+from router.model.records import Binding, Lane, Thread
+from router.runtime import env_secrets
+from router.runtime.command import Call
+from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
+
+
+async def enter(call: Call) -> Lane:
+    """The lane that a request here belongs to. A thread's first request makes it."""
+    if not call.message.in_thread:
+        return call.lane
+    lane = call.found_lane or await _adopt_or_create(call)
+    async with call.core.store.transaction() as tx:
+        thread = await tx.threads.get(call.message.place)
+    if not thread.greeted:
+        await open_workspace(call, lane)
+        async with call.core.store.transaction() as tx:
+            await greet(tx, lane, thread.id)
+    return lane
+
+
+async def open_workspace(call: Call, lane: Lane) -> None:
+    try:
+        await call.core.host_of(lane.project, wait=False).open_workspace(lane.workspace)
+    except HostError as error:  # the first run tries again, and holds its task with the reason
+        log.warning("no workspace for %s: %s", lane.name, error)
+
+
+async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
+    """Make this the iteration's thread, and post the binding receipt."""
+    is_new = lane.state == "active" and not await tx.events.latest(lane.id, [RequestAccepted], 1)
+    if before := await tx.threads.find(thread):
+        former = await tx.lanes.get(before.lane)
+        if former.place == thread:  # or resuming it would take this thread back
+            await tx.lanes.update(former, place=None)
+    await tx.threads.put(Thread(thread, lane.id, greeted=True))
+    await tx.lanes.touch(lane, place=thread, channel=lane.channel)
+    where = lane.workspace
+    why: Literal["new", "resumed"] = "new" if is_new else "resumed"
+    await tx.outbox.add(thread, Receipt(why, lane.name, where.workdir, where.branch, where.base))
+    if not is_new:
+        await tx.events.add(IterationResumed(), lane)
+    for task in await tx.tasks.unfinished(lane.id):
+        await tx.tasks.update(task, place=thread)
+    await questions.show_again(tx, lane, thread)
+
+
+async def _title(call: Call, binding: Binding) -> str:
+    """With no secret in it, since the name, the branch and the directory are made from it."""
+    core, message = call.core, call.message
+    async with core.store.transaction() as tx:
+        chat = await tx.lanes.get(binding.chat)
+        starter = await tx.inbox.original(message.channel, message.place)
+    await env_secrets.learn(core, binding.project, chat.workspace)
+    sources = filter(None, (starter.message if starter else None, message))
+    title = message.title or message.text.strip()[:40]
+    for whole in (source.text.strip() for source in sources):
+        if whole.startswith(title):  # it was cut from a message, perhaps in the middle of a secret
+            return core.mask(whole)[: len(title)].strip()
+    return core.mask(title)
+
+
+async def _adopt_or_create(call: Call) -> Lane:
+    core, message, binding = call.core, call.message, call.binding
+    assert binding
+    title = await _title(call, binding)
+    async with core.store.transaction() as tx:
+        if name := grammar.pick(title, await tx.lanes.names(binding.project)):
+            lane = await tx.lanes.named(binding.project, name)
+            assert lane
+            await tx.threads.put(Thread(message.place, lane.id))
+            return lane
+    slug = await slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
+    survey = await core.host_of(binding.project).survey(binding.path)
+    async with core.store.transaction() as tx:
+        taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
+        name = naming.unique(core.settings.local(tx.now).date(), slug, taken)
+        project = core.settings.project(binding.project)
+        workspace = naming.workspace(binding.path, survey, name, project)
+        lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
+        lane = await tx.lanes.put(lane)
+        await tx.threads.put(Thread(message.place, lane.id))
+        await tx.events.add(IterationBegun(title, name), lane)
+    return lane

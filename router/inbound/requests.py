@@ -1,0 +1,131 @@
+"""Turns a message into a task, or into the answer that a task is waiting for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from relay.runs import Prompt, digest
+from router.execution import lifetimes, questions, tasks
+from router.inbound import attachments, backlog, erasure, iterations
+from router.model.events import QuestionAnswered, RequestEdited
+from router.model.messages import Incoming
+from router.model.notices import Brief, Misused
+from router.model.records import Origin, Question, Task
+from router.runtime.command import Call, readings
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
+
+MAX_QUEUE = 1000  # unfinished tasks in one lane
+
+Intent = Literal["plain", "send", "steer", "cc"]
+
+
+async def is_surely_one(core: Core, tx: Transaction, message: Incoming) -> bool:
+    """Whether it will be accepted, whatever the messages before it turn out to do."""
+    return (
+        bool(message.text.strip())
+        and not backlog.is_old(core, message)
+        and not any(readings(core.commands, message))
+        and await tx.bindings.find(message.channel) is not None
+    )
+
+
+async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
+    core, message = call.core, call.message
+    if not (text.strip() or message.attachments or message.quotes):
+        await call.reply(
+            Brief(message.unsupported or "empty") if intent == "plain" else Misused(intent)
+        )
+        return
+    if not call.entry.acknowledged:
+        await core.surface.acknowledge(message)
+    lane = await iterations.enter(call)
+    prompt, refusals = await attachments.compose(core, lane, message, text)
+    question = await questions.answered_by(core, lane, message) if intent == "plain" else None
+    async with core.store.transaction() as tx:
+        is_full = not question and await tx.tasks.count(lane.id) >= MAX_QUEUE
+    if is_full:
+        await backlog.offer(call, "full", str(MAX_QUEUE))
+        return
+    async with call.settle() as tx:
+        for notice in refusals:
+            await tx.outbox.add(message.place, notice)
+        lane = await tx.lanes.touch(await tx.lanes.get(lane.id), place=message.place)
+        if question and await questions.answer_in_words(tx, question, prompt, message):
+            await _note_answer(tx, question, prompt, message)
+            return
+        await lifetimes.expire_session(core.settings, tx, lane)
+        prompt = replace(prompt, is_slash_command=intent == "cc")
+        # With nothing begun there is nothing to steer, and so no reason to jump the queue.
+        has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
+        await tasks.enqueue(
+            tx,
+            lane.id,
+            prompt,
+            Origin.MESSAGE,
+            place=message.place,
+            user=message.user,
+            message=message.id,
+            steer=intent == "steer" and has_begun,
+        )
+
+
+async def _note_answer(tx: Transaction, to: Question, words: Prompt, message: Incoming) -> None:
+    """So that it can be found if the user deletes the message."""
+    [event] = await tx.events.latest(to.lane, [QuestionAnswered], 1)
+    answer = TypedAnswer(message.id, event.id, to.id, words.text.strip(), erasure.own_files(words))
+    await TypedAnswers(tx).put(answer)
+
+
+async def send(call: Call) -> None:
+    await accept(call, call.argument, "send")
+
+
+async def steer(call: Call) -> None:
+    await accept(call, call.argument, "steer")
+
+
+async def slash_command(call: Call) -> None:
+    await accept(call, _slashed(call.argument), "cc")
+
+
+def _slashed(text: str) -> str:
+    bare = text.lstrip().lstrip("/／")
+    return bare and f"/{bare}"
+
+
+async def amend(call: Call, text: str) -> None:
+    """Follow an edit or a deletion. Neither affects a run that has already seen the request."""
+    if call.entry.kind == "delete":
+        await _withdraw_and_erase(call)
+        return
+    message, context = call.message, None
+    if attachments.has_paste(message) and (lane := call.found_lane):
+        # Whether a paste is the request or only goes with it depends on the text.
+        composed, _ = await attachments.compose(call.core, lane, message, text)
+        text, context = composed.text, composed.context
+    async with call.settle() as tx:
+        task = await tx.tasks.for_message(message.place, message.id)
+        if task is None or not _is_unseen(task):
+            return
+        text = _slashed(text) if task.request.is_slash_command else text
+        if text.strip() and text != task.request.text:
+            request = replace(task.request, text=text)
+            request = request if context is None else replace(request, context=context)
+            await tx.tasks.update(task, request=request)
+            await tx.events.add(RequestEdited(digest(text)), task)
+            await tx.outbox.add(task.place, Brief("updated"))
+
+
+async def _withdraw_and_erase(call: Call) -> None:
+    async with call.settle() as tx:
+        for task in filter(_is_unseen, await MessageTasks(tx).of(call.message.id)):
+            await tasks.stop(tx, task)
+            await tx.outbox.add(task.place, Brief("withdrawn"))
+        await erasure.erase(call.core, tx, call.message.id)
+
+
+def _is_unseen(task: Task) -> bool:
+    return not (task.state.finished or task.sent or task.reply)

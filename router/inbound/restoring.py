@@ -1,0 +1,152 @@
+"""Goes on from a database that is older than what has happened, and does nothing a second time.
+
+Whatever it holds as unfinished may have been done since, and whatever was written since may have
+been handled. Both are offered to the user.
+"""
+
+from __future__ import annotations
+
+import logging
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from router.execution import tasks
+from router.model.messages import Action, Incoming, Press
+from router.model.notices import Brief, Notice
+from router.model.records import TaskState
+from router.runtime.command import readings
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.mail import GENERATION
+from router.store.recovery import older
+from router.store.recovery.backups import RESTORED
+
+log = logging.getLogger(__name__)
+
+UNREAD = "restored:unread"  # a mark: what was written since is still to be fetched
+LISTED = 10  # messages in one offer
+
+
+class Restored(Notice, tag="Restored"):
+    place: int
+    messages: tuple[str, ...] = ()
+    more: int = 0
+    stopped: int = 0  # merges, reviews, schedules' turns and other work with no message to offer
+    unsent: int = 0
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ["backlog_run", "backlog_drop"] if self.messages else []
+        if self.unsent:
+            verbs.append("send_withheld")
+        return tuple(Action(verb, self.place) for verb in verbs)
+
+
+class StaleButton(Notice, tag="StaleButton"):
+    """It was posted from another database, in which its number meant something else."""
+
+
+@dataclass
+class Traces:
+    """What the bot itself has left in the history that a catch-up reads."""
+
+    posts: dict[int, dict[int, str]] = field(default_factory=dict)  # texts, by place and id
+    acknowledged: list[Incoming] = field(default_factory=list)
+
+    @property
+    def newest(self) -> int:
+        posted = (post for posts in self.posts.values() for post in posts)
+        return max([*posted, *(message.id for message in self.acknowledged)], default=0)
+
+
+async def is_older_than(tx: Transaction, traces: Traces) -> bool:
+    """Whether the bot has done what this database knows nothing of, and no crash explains."""
+    for message in traces.acknowledged:  # a message is stored before it is acknowledged
+        if not await tx.inbox.original(message.place, message.id):
+            return True
+    for place, posts in traces.posts.items():
+        last, cards = await tx.mark(f"posted:{place}"), await tx.outbox.message_ids(place)
+        last = max(last, place)  # the message that opens a forum's post has the post's id
+        known = {text for post, text in posts.items() if post <= last or post in cards}
+        # By their texts, because a try that seemed to fail may have left a second copy.
+        if len(set(posts.values()) - known) > await tx.outbox.in_flight(place):
+            return True
+    return False
+
+
+async def renew_buttons(tx: Transaction) -> None:
+    """Every button that has been posted so far does nothing from now on."""
+    await tx.set_mark(GENERATION, 1 + secrets.randbits(32))
+
+
+async def recover(core: Core, tx: Transaction, missed: Sequence[Incoming] = ()) -> None:
+    """Set the old work aside, if that is still to do, and offer it with the messages `missed`."""
+    stopped: Counter[int] = Counter()
+    places: set[int] = set()
+    if is_news := await tx.mark(RESTORED):
+        log.warning("The database is an older copy. Its unfinished work is offered, not run.")
+        stopped = await _set_aside(core, tx)
+        places = {*stopped, *await tx.inbox.offered_places(), *await tx.outbox.withheld()}
+    places |= await _keep(core, tx, missed)
+    if is_news and not places and (place := await tx.bindings.likeliest("")):
+        places = {place}
+    unsent = await tx.outbox.withheld()
+    for place in sorted(places):
+        offered = [entry.message for entry in await tx.inbox.offered(place) if entry.message]
+        texts = tuple(m.text or " ".join(f.name for f in m.attachments) for m in offered[:LISTED])
+        notice = Restored(place, texts, len(offered) - len(texts), stopped[place], unsent[place])
+        await tx.outbox.add(place, notice, offered[-1].user if offered else None)
+
+
+async def on_press(core: Core, press: Press) -> Notice | None:
+    async with core.store.transaction() as tx:
+        return None if await tx.outbox.release(press.action.ref) else Brief("too_late")
+
+
+async def _set_aside(core: Core, tx: Transaction) -> Counter[int]:
+    """Returns how much was stopped in each place, apart from the requests that are on offer."""
+    await tx.inbox.offer_pending()
+    stopped = await _stop_tasks(tx)
+    for feature in core.features:
+        if feature.after_restore:
+            stopped.update(await feature.after_restore(core, tx))
+    for lane, place in (await older.lane_places(tx)).items():
+        for errands in core.errands:
+            stopped[place] += await errands.stop(tx, lane)
+    await tx.outbox.withhold()
+    await older.skip_lost_ids(tx)
+    await older.skip_lost_time(tx)
+    await renew_buttons(tx)
+    await tx.set_mark(RESTORED, 0)
+    await tx.set_mark(UNREAD, 1)
+    return +stopped
+
+
+async def _stop_tasks(tx: Transaction) -> Counter[int]:
+    stopped: Counter[int] = Counter()
+    for state in (state for state in TaskState if not state.finished):
+        for task in await tx.tasks.in_state(state):
+            # Nothing follows its end, such as posting its files: it may have had another one.
+            await tx.tasks.update(task, began=None, has_status=False, agents=())
+            await tasks.stop(tx, task)
+            entry = await tx.inbox.original(task.place, task.message)
+            if not (entry and entry.message):
+                stopped[task.place] += 1
+            elif not await tx.inbox.is_deleted(entry):
+                await tx.inbox.update(entry, state="offered")
+    return stopped
+
+
+async def _keep(core: Core, tx: Transaction, missed: Sequence[Incoming]) -> set[int]:
+    """Put on offer those that the bot would have acted on, and return their places."""
+    anywhere = [command for command in core.commands if command.needs == "nothing"]
+    channels = {binding.id for binding in await tx.bindings.all()}
+    channels |= {message.channel for message in missed if any(readings(anywhere, message))}
+    places = set()
+    for message in missed:
+        if message.channel in channels and await tx.inbox.add(message, state="offered"):
+            places.add(message.place)
+    return places

@@ -1,0 +1,45 @@
+"""What an iteration is called, where it lives, and how it is found again."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import PurePosixPath
+
+from relay.host import Survey, Workspace
+from router.model import grammar
+from router.model.records import Lane
+from router.model.settings import ProjectSettings
+
+DATE = re.compile(r"\d{4}-\d\d-\d\d-")
+FULL_NAME = re.compile(rf"{DATE.pattern}[a-z0-9_-]+")
+
+
+def unique(day: date, slug: str, taken: Collection[str]) -> str:
+    suffixes = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+    return next(name for suffix in suffixes if (name := f"{day}-{slug}{suffix}") not in taken)
+
+
+def workspace(path: str, survey: Survey, name: str, project: ProjectSettings) -> Workspace:
+    safe = re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
+    in_place = Workspace(path, path, f"{survey.data}/files/{safe}", name, subdir=survey.subdir)
+    if not (project.worktree and survey.base):
+        return in_place
+    workdir = str(PurePosixPath(survey.data, "worktrees", safe, survey.subdir))
+    base = project.base or survey.base
+    return replace(in_place, workdir=workdir, branch=f"iteration/{safe}", base=base)
+
+
+def chat_workspace(path: str, survey: Survey) -> Workspace:
+    return Workspace(path, path, f"{survey.data}/files/chat", subdir=survey.subdir)
+
+
+def matching(text: str, lanes: Sequence[Lane]) -> list[Lane]:
+    """The iteration with this full name; failing that, all with this undated name or title."""
+    wanted = grammar.key(text)
+    exact = [lane for lane in lanes if grammar.key(lane.name) == wanted]
+    loose = (lane for lane in lanes if wanted in map(grammar.key, (lane.name[11:], lane.title)))
+    return exact or (list(loose) if wanted else [])

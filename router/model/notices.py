@@ -1,0 +1,415 @@
+"""Everything that the router's core tells a user, as data. The bot finds the words.
+
+A notice is stored, and its template is found, under its tag. A new field needs a default, and a
+field called `why` chooses among several wordings.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, dataclass_transform
+
+from relay.host import LinkStatus
+from relay.runs import Approval, Clarification, Fix, ProviderDown, Todo, Trouble, Usage
+from router.model.messages import Action, Incoming
+
+BY_TAG: dict[str, type[Notice]] = {}
+
+
+@dataclass_transform(frozen_default=True)
+class Notice:
+    tag: ClassVar[str]
+    pings: ClassVar[bool] = False  # only a question, a result or a failure does
+    wakes: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
+
+    def __init_subclass__(cls, *, tag: str) -> None:
+        assert tag not in BY_TAG
+        cls.tag = tag
+        BY_TAG[tag] = dataclass(frozen=True)(cls)
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return ()
+
+
+class Brief(Notice, tag="Brief"):
+    """A reply that needs no detail."""
+
+    why: Literal[
+        "no_iteration",
+        "thread_only",
+        "no_iterations",
+        "nothing_to_stop",
+        "nothing_to_retry",
+        "retrying",
+        "new_session",
+        "bad_session_id",
+        "busy",
+        "answered_already",
+        "too_late",
+        "not_allowed",
+        "withdrawn",
+        "updated",
+        "queue_empty",
+        "no_backlog",
+        "backlog_dropped",
+        "no_changes",
+        "not_git",
+        "voice",
+        "sticker",
+        "empty",
+        "provider_back",
+        "host_back",
+        "stalled",
+    ]
+
+
+class Help(Notice, tag="Help"):
+    why: Literal["bound", "unbound"]
+    everyday: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+class Misused(Notice, tag="Misused"):
+    command: str
+
+
+# Projects and iterations
+
+
+class Bound(Notice, tag="Bound"):
+    project: str
+    path: str
+    adopted: int
+    moved: int = 0  # iterations that have followed it from a directory that is gone
+
+
+class Unknown(Notice, tag="Unknown"):
+    why: Literal["project", "iteration", "ambiguous", "provider"]
+    name: str
+    nearest: tuple[str, ...]
+    rest_unsent: bool = False
+
+
+class Receipt(Notice, tag="Receipt"):
+    """The binding receipt."""
+
+    why: Literal["new", "resumed"]
+    name: str
+    workdir: str
+    branch: str
+    base: str = ""
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    state: str
+    active_at: float
+    place: int | None
+
+
+class IterationList(Notice, tag="IterationList"):
+    project: str
+    rows: tuple[Listed, ...]
+
+
+class Reopened(Notice, tag="Reopened"):
+    place: int
+
+
+class Attached(Notice, tag="Attached"):
+    session: str
+
+
+class SessionReset(Notice, tag="SessionReset"):
+    why: Literal["idle", "max", "lost", "rejected"]
+    detail: str = ""
+    wakes = False
+
+
+class Archiving(Notice, tag="Archiving"):
+    name: str
+    idle: float
+    wakes = False
+
+
+class Changes(Notice, tag="Changes"):
+    stat: str
+    patch: str
+    files_cut: int = 0
+
+
+class Switched(Notice, tag="Switched"):
+    provider: str
+    model: str
+    providers: tuple[str, ...]
+
+
+# Tasks
+
+
+class Answer(Notice, tag="Answer"):
+    text: str
+    chat_task: int | None = None  # set where the request could become an iteration
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("promote", self.chat_task),) if self.chat_task else ()
+
+
+class AnsweredAbove(Notice, tag="AnsweredAbove"):
+    """A task is done, and all of its answer was posted earlier."""
+
+    pings = True
+
+
+class QuestionAsked(Notice, tag="QuestionAsked"):
+    question: int
+    index: int
+    count: int
+    clarification: Clarification
+    lead: str = ""
+    answer: str | None = None  # empty once it no longer matters
+    pings = True
+
+
+class ApprovalAsked(Notice, tag="ApprovalAsked"):
+    question: int
+    approval: Approval
+    verdict: str | None = None  # empty once it no longer matters
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        verbs = ("allow", "always", "refuse") if self.approval.rules else ("allow", "refuse")
+        return tuple(Action(verb, self.question) for verb in verbs if self.verdict is None)
+
+
+class Parked(Notice, tag="Parked"):
+    why: Trouble
+    provider: str
+    words: str
+    found_by: Literal["health", "probe", "run"]
+    retry_at: float
+    lane: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class HostAway(Notice, tag="HostAway"):
+    host: str
+    pings = True
+
+
+class HostSecretWrong(Notice, tag="HostSecretWrong"):
+    host: str
+    pings = True
+
+
+class LongOutage(Notice, tag="LongOutage"):
+    provider: str
+    words: str
+    seconds: float
+    lane: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class LeftOut(Notice, tag="LeftOut"):
+    """What was taken out of the session, because the provider rejects it."""
+
+    why: Literal["attachments", "media", "tool_result", "history"]
+    words: str
+
+
+class Held(Notice, tag="Held"):
+    why: Literal[
+        "account",
+        "rejected",
+        "missing",
+        "too_old",
+        "no_key",
+        "refused",
+        "bare",
+        "workspace",
+        "setup",
+        "crashes",
+    ]
+    detail: str
+    lane: int
+    provider: str = ""
+    found_by: Literal["health", "probe", "run"] = "run"
+    fix: Fix = ""
+    command: str = ""
+    pings = True
+
+    @classmethod
+    def of(cls, fault: ProviderDown, lane: int, provider: str) -> Held:
+        return cls("account", fault.words, lane, provider, fault.found_by, fault.fix, fault.command)
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("retry", self.lane),)
+
+
+class FailedOver(Notice, tag="FailedOver"):
+    why: Literal["away", "back"]
+    source: str
+    target: str
+    words: str
+
+
+class TaskFailed(Notice, tag="TaskFailed"):
+    why: Literal["error", "stalled", "overran", "internal", "rejected"]
+    detail: str
+    pings = True
+
+
+class Interrupted(Notice, tag="Interrupted"):
+    tool: str  # the call that was cut off, if one was
+
+
+class RunLost(Notice, tag="RunLost"):
+    host: str
+    tool: str
+
+
+class PluginsMissing(Notice, tag="PluginsMissing"):
+    names: tuple[str, ...]
+
+
+class McpServersFailed(Notice, tag="McpServersFailed"):
+    names: tuple[str, ...]
+
+
+class Stopped(Notice, tag="Stopped"):
+    count: int
+
+
+class Progress(Notice, tag="Progress"):
+    """A task's status message, edited in place."""
+
+    task: int
+    state: str
+    began: float
+    ahead: int = 0  # requests before it in its lane
+    blocked_by: str = ""  # the state of the first of them
+    tool: str = ""
+    todos: tuple[Todo, ...] = ()
+    parts: tuple[Todo, ...] = ()
+    narration: str = ""
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("withdraw" if self.ahead else "stop", self.task),)
+
+
+class Summary(Notice, tag="Summary"):
+    """What the status message ends as."""
+
+    state: str
+    seconds: float
+    files: int | None
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Pending:
+    task: int
+    state: str
+    text: str
+
+
+class QueueList(Notice, tag="QueueList"):
+    rows: tuple[Pending, ...]
+    more: int
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return tuple(Action("withdraw", row.task, n) for n, row in enumerate(self.rows[:10], 1))
+
+
+@dataclass(frozen=True)
+class HostState:
+    name: str
+    state: LinkStatus
+
+
+class Overview(Notice, tag="Overview"):
+    project: str
+    name: str
+    workdir: str
+    session: str | None
+    provider: str
+    model: str
+    state: str  # of the first unfinished task, or "idle"
+    queued: int
+    outage: str = ""
+    retry_at: float = 0
+    elsewhere: tuple[Listed, ...] = ()  # in a channel: its iterations that have work in hand
+    host: str = ""  # the project's
+    hosts: tuple[HostState, ...] = ()
+    kept_bytes: int = 0  # of the project's closed worktrees
+    claude: str = "claude"  # the command that starts Claude Code on the project's host
+
+
+# Messages and files
+
+
+class Backlog(Notice, tag="Backlog"):
+    """Messages that are kept, and handled only if the user says so."""
+
+    why: Literal["old", "failed", "full"]
+    detail: str
+    place: int
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("backlog_run", self.place), Action("backlog_drop", self.place))
+
+
+class FileRefused(Notice, tag="FileRefused"):
+    why: Literal["too_large", "gone", "too_large_to_send"]
+    name: str
+    megabytes: int
+
+
+class FileSent(Notice, tag="FileSent"):
+    name: str
+    base64: str
+    caption: str = ""
+
+
+class ThreadTrouble(Notice, tag="ThreadTrouble"):
+    why: Literal["deleted", "forbidden", "not_opened", "rejected"]
+    place: int
+    name: str = ""
+    detail: str = ""
+
+
+class StorageFailed(Notice, tag="StorageFailed"):
+    detail: str
+
+
+# Not words, but errands that must keep their place in the outbox's order
+
+
+class OpenThread(Notice, tag="OpenThread"):
+    """Carry `message` into `existing`, or else into a new thread opened on it."""
+
+    message: Incoming
+    title: str
+    existing: int | None = None
+
+
+class ArchiveThread(Notice, tag="ArchiveThread"):
+    wakes = False

@@ -1,0 +1,1 @@
+"""Sending notices and status messages to the user."""

@@ -1,0 +1,87 @@
+"""Keeps each slow task's status message true.
+
+It is drawn from the store alone, so however a run ends, even in a crash, no "running" is left.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+
+from router.model.notices import Progress, Summary
+from router.model.records import Task, TaskState
+from router.runtime.context import Core
+from router.store.database import Transaction
+from router.store.signals import NEVER
+
+log = logging.getLogger(__name__)
+
+DEPTH = 4  # further back in a lane's queue, a request has its reaction and `!queue`
+MAX_PAUSE = 2.0  # seconds between two rounds of edits
+
+
+class StatusBoard:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def serve(self) -> None:
+        await self._core.store.changed.follow(self._step)
+
+    async def _step(self) -> float:
+        core, next_look = self._core, NEVER
+        async with core.store.transaction() as tx:
+            lanes: defaultdict[int, list[Task]] = defaultdict(list)
+            for task in await tx.tasks.fronts(DEPTH):
+                lanes[task.lane].append(task)
+            for tasks in lanes.values():
+                for ahead, task in enumerate(tasks):
+                    next_look = min(next_look, await self._show(tx, task, ahead, tasks[0]))
+            showing = await tx.tasks.with_status()
+        for task in showing:
+            if task.state.finished:
+                await self._sum_up(task)
+        if showing:
+            await core.clock.sleep_until(tx.now + min(MAX_PAUSE, core.settings.status_after))
+        return next_look
+
+    async def _show(self, tx: Transaction, task: Task, ahead: int, front: Task) -> float:
+        """Returns when the task will be due a status message, if it has none."""
+        blocked_by = front.state if ahead else ""
+        began = task.began or task.since
+        notice = Progress(
+            task.id,
+            task.state,
+            began,
+            ahead,
+            blocked_by,
+            task.tool,
+            task.todos,
+            task.parts,
+            task.narration,
+        )
+        if task.has_status:
+            await tx.outbox.revise(_card(task), notice)
+        elif task.state in (TaskState.QUEUED, TaskState.RUNNING):
+            if (due := task.since + self._core.settings.status_after) > tx.now:
+                return due
+            await tx.outbox.add(task.place, notice, card=_card(task))
+            await tx.tasks.update(task, has_status=True)
+        return NEVER
+
+    async def _sum_up(self, task: Task) -> None:
+        async with self._core.store.transaction() as tx:
+            lane = await tx.lanes.get(task.lane)
+        files = None
+        if task.worked and not lane.is_chat:
+            try:
+                diff = await self._core.host_of(lane.project, wait=False).diff(lane.workspace)
+                files = diff.files if diff else None
+            except Exception as error:  # noqa: BLE001  # or every start would fall over it again
+                log.warning("the changes of %s were not counted: %r", lane.name, error)
+        async with self._core.store.transaction() as tx:
+            await tx.outbox.revise(_card(task), Summary(task.state, task.worked, files, task.usage))
+            await tx.tasks.update(task, has_status=False)
+
+
+def _card(task: Task) -> str:
+    return f"status:{task.id}"

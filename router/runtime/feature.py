@@ -1,0 +1,74 @@
+"""How abilities attach to the router. Its own commands and tools come the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from relay.runs import Deed
+from router.model.messages import Press
+from router.model.notices import Notice
+from router.model.records import Lane, Task
+from router.runtime.command import Command
+from router.runtime.context import Core
+from router.runtime.scheduler import Job
+from router.store.database import Transaction
+
+A = TypeVar("A", bound=BaseModel)
+
+Button = Callable[[Core, Press], Awaitable[Notice | None]]  # returns a private word to the presser
+
+
+class ToolError(Exception):
+    """The agent is told this, as its call's failure."""
+
+
+@dataclass(frozen=True)
+class AgentTool(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    call: Callable[[Core, Lane, Task, A], Awaitable[str]]
+    offered: Callable[[Lane], bool] = lambda _: True
+
+
+@dataclass(frozen=True)
+class Objection:
+    deny: str = ""
+    remind: str = ""
+
+
+class Guard(Protocol):
+    async def before_call(self, deed: Deed) -> Objection: ...
+
+    async def at_end(self) -> Objection:
+        """To deny is to make the agent go on."""
+
+
+class Errands(Protocol):
+    """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        """A word from the catalogue, or nothing."""
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        """How many were stopped."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    commands: Sequence[Command] = ()
+    buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
+    tools: Sequence[AgentTool[Any]] = ()
+    jobs: Sequence[Job] = ()
+    prepare: Callable[[Core], Awaitable[None]] | None = None  # before any work begins
+    # Ends its unfinished work in an older database, and returns the place of each piece.
+    after_restore: Callable[[Core, Transaction], Awaitable[Sequence[int]]] | None = None
+    workers: Sequence[Callable[[Core], Awaitable[None]]] = ()  # they follow the store for ever
+    instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
+    allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
+    errands: Errands | None = None
+    guard: Callable[[Core, Lane, Task], Awaitable[Guard]] | None = None  # asked before each run

@@ -1,0 +1,72 @@
+"""Keeps features' jobs and workers going. A job that was missed runs once, at start."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from cronsim import CronSim
+
+from router.model.settings import Settings
+from router.runtime.context import Core
+from router.store.table import DamagedRowError
+
+log = logging.getLogger(__name__)
+
+RESTART_AFTER = 60
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    after: Callable[[float], float]  # from the last run, or from 0, to the next
+    run: Callable[[Core], Awaitable[None]]
+
+
+def cron(settings: Settings, line: str, after: float) -> float:
+    """The next time that a crontab line names, in the user's time zone."""
+    start = settings.local(max(after, 86400))
+    # The machine's own zone comes as a fixed offset, which would be wrong past a clock change.
+    turns = CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
+    # In the hour that repeats when the clocks go back, its next turn may be in the first pass.
+    return next(when for turn in turns if (when := turn.timestamp()) > after)
+
+
+async def past_damaged_rows(work: Callable[[], Awaitable[None]]) -> None:
+    """Start the work again each time that it meets one, which the store has then set aside."""
+    is_done = False
+    while not is_done:
+        try:
+            await work()
+            is_done = True
+        except* DamagedRowError as damaged:
+            log.warning("starting again after %r", damaged.exceptions[0])
+
+
+async def keep_schedule(core: Core, job: Job) -> None:
+    mark, rewound = f"job:{job.name}", core.store.rewound
+    while True:
+        rung = rewound.listen()
+        async with core.store.transaction() as tx:
+            due = job.after(await tx.mark(mark))
+        await rewound.wait(rung, due)
+        if (began := core.clock.now()) < due:
+            continue
+        try:
+            await past_damaged_rows(partial(job.run, core))
+        except Exception:
+            log.exception("job %s failed", job.name)
+        async with core.store.transaction() as tx:
+            await tx.set_mark(mark, min(began, tx.now))
+
+
+async def keep_alive(core: Core, work: Callable[[Core], Awaitable[None]]) -> None:
+    """A feature that fails is started again, and takes nothing else down with it."""
+    while True:
+        try:
+            await past_damaged_rows(partial(work, core))
+        except Exception:
+            log.exception("a feature's worker failed")
+        await core.clock.sleep_until(core.clock.now() + RESTART_AFTER)

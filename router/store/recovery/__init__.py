@@ -1,0 +1,1 @@
+"""Backups, restored databases, damaged rows and a clock that was set back."""

@@ -1,0 +1,98 @@
+"""How the router's workers wait. Each one looks at the store, acts, and sleeps until it changes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from typing import Generic, NoReturn, TypeVar
+
+import anyio
+
+from router.model.clock import Clock
+
+K = TypeVar("K", bound=Hashable)
+NEVER = math.inf
+
+
+class Bell:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._next = anyio.Event()
+
+    def ring(self) -> None:
+        rung, self._next = self._next, anyio.Event()
+        rung.set()
+
+    def listen(self) -> anyio.Event:
+        """Call this before looking, so that a ring during the look is not missed."""
+        return self._next
+
+    async def follow(self, step: Callable[[], Awaitable[float]]) -> NoReturn:
+        """Call `step` now, after every ring, and at the time that it returns."""
+        while True:
+            rung = self.listen()
+            await self.wait(rung, await step())
+
+    async def until(self, holds: Callable[[], Awaitable[bool]], deadline: float) -> None:
+        while self._clock.now() < deadline:
+            rung = self.listen()
+            if await holds():
+                return
+            await self.wait(rung, deadline)
+
+    async def unless(self, holds: Callable[[], Awaitable[bool]], work: Awaitable[None]) -> None:
+        """Do the work, but cancel it as soon as `holds` does."""
+
+        async def watch() -> None:
+            await self.until(holds, NEVER)
+            both.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as both:
+            both.start_soon(watch)
+            await work
+            both.cancel_scope.cancel()
+
+    async def wait(self, rung: anyio.Event, deadline: float) -> None:
+        async def alarm() -> None:
+            await self._clock.sleep_until(deadline)
+            waiting.cancel_scope.cancel()
+
+        if deadline == NEVER:
+            await rung.wait()
+            return
+        async with anyio.create_task_group() as waiting:
+            waiting.start_soon(alarm)
+            await rung.wait()
+            waiting.cancel_scope.cancel()
+
+
+class Crew(Generic[K]):
+    """Works on every key that is `due`, side by side, and never twice at once on one key.
+
+    A key may be stale by the time that `work` gets it, so `work` reads the store afresh.
+    """
+
+    def __init__(
+        self,
+        bell: Bell,
+        due: Callable[[], Awaitable[Iterable[K]]],
+        work: Callable[[K], Awaitable[None]],
+    ) -> None:
+        self._bell, self._due, self._work = bell, due, work
+        self._busy: set[K] = set()
+
+    async def serve(self) -> None:
+        async def hire() -> float:
+            for key in await self._due():
+                if key not in self._busy:
+                    self._busy.add(key)
+                    crew.start_soon(self._shift, key)
+            return NEVER
+
+        async with anyio.create_task_group() as crew:
+            await self._bell.follow(hire)
+
+    async def _shift(self, key: K) -> None:
+        await self._work(key)
+        self._busy.remove(key)
+        self._bell.ring()

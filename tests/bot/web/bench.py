@@ -1,0 +1,115 @@
+"""The real workbench over the in-process router, and a story for it to show."""
+
+import socket
+import tempfile
+from contextlib import asynccontextmanager
+
+import aiohttp
+import anyio
+from aiohttp import web
+
+from bot.web import server
+from bot.web.access import AccessKey
+from relay import runs
+from relay.masking import Mask
+from router.features.proposals.commands import propose
+from router.features.proposals.store import Proposal, Said
+from router.model.events import GatewayChanged
+from tests.rig.loopback import serve
+from tests.router.stage import HOUR, QUOTA
+
+SECRET = "sk-<a>&secret-0123456789"
+SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+def new_session():
+    return aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True))  # for an IP address
+
+
+class Site:
+    """Once signed in, a page's path may be given with or without the workbench's prefix."""
+
+    def __init__(self, session, port):
+        self._session, self.url, self.prefix = session, f"http://127.0.0.1:{port}", ""
+
+    async def sign_in(self, link):
+        async with self._session.get(link) as response:
+            assert response.status == 200
+            self.link, self.prefix = link, response.url.path.removesuffix("/")
+
+    async def fetch(self, path, method="GET", **options):
+        if path not in ("/healthz", "/metrics"):
+            path = self.prefix + path.removeprefix(self.prefix)
+        async with self._session.request(method, self.url + path, **options) as response:
+            response.body = await response.text()
+        return response
+
+    async def text(self, path):
+        response = await self.fetch(path)
+        assert response.status == 200, response.body
+        return response.body
+
+
+@asynccontextmanager
+async def serving(stage, **settings):
+    with tempfile.TemporaryDirectory() as state:
+        port = free_port()
+        await stage.restart(web={"port": port}, language="en", state_dir=state, **settings)
+        async with anyio.create_task_group() as tasks, new_session() as session:
+            await tasks.start(server.serve, stage.router.core, Mask([SECRET]))
+            site, key = Site(session, port), AccessKey.create(stage.router.core.settings.state_dir)
+            await site.sign_in(f"{site.url}/sign-in?key={key.text}")
+            yield site
+            tasks.cancel_scope.cancel()
+
+
+async def note_gateway(stage, state):
+    async with stage.store.transaction() as tx:
+        await tx.events.add(GatewayChanged(state))
+
+
+async def tell_story(stage):
+    """Iterations 2, 3 and 4: one done, one that asks, and one that met the quota."""
+    await note_gateway(stage, "connected")
+    done = runs.Ended(runs.Answered("Orders now export as CSV."), runs.Usage(18_400, 0.42))
+    stage.host.next_run(done)
+    await stage.thread("export orders").say("Let the admin export orders as CSV")
+    await stage.skip(HOUR)
+    options = (runs.Option("Yes", "nobody is disturbed"), runs.Option("No", "all sign in anew"))
+    question = runs.Clarification("Should existing sessions stay signed in?", "", options)
+    stage.host.next_run(runs.Asked((question,)))
+    await stage.thread("login rebuild").say("Rebuild the login with passkeys")
+    await stage.skip(HOUR)
+    stage.host.next_run(QUOTA)
+    await stage.thread("faster search").say("Search takes four seconds. Find out why")
+    change = {
+        "book": "MEMORY.md",
+        "old": "Staging is reset on Mondays",
+        "new": "",
+        "project": "shop",
+    }
+    evidence = Said("evidence.sink", {"project": "shop"})
+    async with stage.store.transaction() as tx:
+        await propose(tx, Proposal("memory", "MEMORY.md", evidence, "memory", change), None)
+
+
+@asynccontextmanager
+async def other_server():
+    """A dev server on another port. Yields its URL, and the headers of each request to it."""
+
+    async def answer(request):
+        seen.append(request.headers)
+        return web.Response(text="dev")
+
+    seen, app = [], web.Application()
+    app.router.add_get("/{path:.*}", answer)
+    runner, url = await serve(app)
+    try:
+        yield url, seen
+    finally:
+        await runner.cleanup()

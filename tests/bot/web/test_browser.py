@@ -1,0 +1,70 @@
+"""The workbench in real Chromium. Screenshots are left in each test's temporary directory."""
+
+import shutil
+
+import pytest
+
+from tests.bot.web.bench import SCRIPT, other_server, serving, tell_story
+
+pytestmark = pytest.mark.browser
+
+LONG = "unbroken" * 100
+
+
+@pytest.fixture
+async def browser():
+    from playwright.async_api import async_playwright
+
+    async with async_playwright() as playwright:
+        # With none on the PATH, it is the one from `playwright install chromium`.
+        yield await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.mark.parametrize(("language", "scheme"), [("zh", "light"), ("en", "dark")])
+async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
+    stage, browser, tmp_path, language, scheme
+):
+    async def look(name):
+        await page.screenshot(path=tmp_path / f"{name}.png", full_page=True)
+        assert await page.evaluate("document.documentElement.scrollWidth") == 375
+        assert await page.locator("script, img").count() == 0 and await page.title() != "ran"
+
+    page = await browser.new_page(viewport={"width": 375, "height": 700}, color_scheme=scheme)
+    complaints, fetched = [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("request", lambda request: fetched.append(request.url))
+    async with serving(stage) as site:
+        await (thread := stage.thread(f"odd {LONG[:90]}")).say(SCRIPT)
+        await thread.say(f"{LONG} the end")
+        await tell_story(stage)
+
+        await page.goto(f"{site.link}&lang={language}")
+        await look("home")
+        paper = await page.evaluate("getComputedStyle(document.body).backgroundColor")
+        assert paper == {"light": "rgb(245, 246, 248)", "dark": "rgb(17, 20, 25)"}[scheme]
+        await page.get_by_role("link", name="shop").click()
+        await look("project")
+        await page.get_by_role("link", name="-odd").click()
+        assert await page.get_by_text(SCRIPT, exact=True).is_visible()
+        assert not await (whole := page.get_by_text(f"{LONG} the end").first).is_visible()
+        await page.locator("summary").first.click()
+        assert await whole.is_visible()
+        await look("timeline")
+        assert (await page.locator("html").get_attribute("lang")).startswith(language)
+    assert complaints == [] and all(url.startswith(site.url) for url in fetched)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+async def test_signing_in_needs_no_script_and_a_dev_server_gets_nothing(
+    stage, browser, tmp_path, host
+):
+    page = await browser.new_page(java_script_enabled=False)
+    async with serving(stage) as site, other_server() as (dev, seen):
+        url, link, dev = (one.replace("127.0.0.1", host) for one in (site.url, site.link, dev))
+        assert (await page.goto(f"{url}{site.prefix}/?lang=zh")).status == 401
+        await page.screenshot(path=tmp_path / "sign-in.png")
+        assert (await page.goto(link)).status == 200 and page.url == f"{url}{site.prefix}/"
+        assert (await page.reload()).status == 200
+        for path in ("/", "/iterations", "/sign-in"):
+            await page.goto(dev + path)
+        assert len(seen) >= 3 and not [h for h in seen if "Cookie" in h or "Referer" in h]

@@ -1,0 +1,220 @@
+"""The workbench, over HTTP."""
+
+import html
+import json
+import re
+import socket
+from dataclasses import replace
+
+import psutil
+
+from relay import runs
+from router.features.delivery import pending_actions
+from router.features.delivery.store import Deliveries, Obstacle
+from router.features.schedules.feature import SCHEDULES
+from tests.bot.web.bench import (
+    SCRIPT,
+    SECRET,
+    Site,
+    free_port,
+    new_session,
+    note_gateway,
+    serving,
+    tell_story,
+)
+from tests.router.stage import DAY, HOUR, QUOTA, add_stored_event
+
+
+def words(page, within=None):
+    """What a reader sees, on the whole page or in the element with this id."""
+    if within:
+        page = re.search(rf'<(\w+)[^>]* id="{within}">(.*?)</\1>', page, re.S)[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+
+
+def link(page, label):
+    found = re.search(rf'href="([^"]*)"[^>]*>[^<]*{label}', page)
+    return found and html.unescape(found[1])
+
+
+async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(stage):
+    async with serving(stage) as site:
+        empty = await site.text("/")
+        assert "Nothing is waiting" in words(empty, "waiting")
+        assert words(empty, "reviews").startswith("Review rejections no data")
+
+        await tell_story(stage)
+        page = await site.text("/")
+        assert "login-rebuild question" in words(page, "waiting")
+        assert "Should existing sessions stay signed in?" in words(page, "waiting")
+        assert "Proposals to decide: 1" in words(page, "waiting")
+        assert "faster-search waiting for the model" in words(page, "iterations")
+        assert f"out of quota {QUOTA.words}" in words(page, "providers")
+        assert "shop 3 active of 3" in words(page, "projects")
+        assert "P0001" in words(page, "proposals") and "Staging is" in words(page, "proposals")
+        assert page.count("<svg") == 12
+        assert words(page, "cost").startswith("Cost $0.42 shop · claude $0.42 08-15: no data")
+
+        timeline = words(await site.text(link(page, "export-orders")), "timeline")
+        assert re.search(r"Result .* now export .*\$0.42.* Request .* Let the admin", timeline)
+        assert "passkeys" not in timeline
+
+        chinese = await site.text(link(page, "中文"))
+        assert "额度用完" in chinese and "时间线" in await site.text(link(chinese, "export-orders"))
+        assert "Providers" in await site.text("/?lang=fr")
+
+
+async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(stage):
+    stage.features = [SCHEDULES]
+    async with serving(stage) as site:
+        await stage.channel.say('!schedule "0 * * * *" tidy up')
+        for _ in range(4):
+            stage.host.next_run(runs.Failed("error", "no"))
+            await stage.skip(HOUR)
+        stage.host.scripts.clear()
+        stage.host.next_run(runs.CannotRun("setup", "npm is missing"))
+        await (held := stage.thread("held")).say("build")
+        await (late := stage.thread("late")).say("an old wish", age=2 * DAY)
+        await stage.thread("halted").say("deliver")
+        async with stage.store.transaction() as tx:
+            await pending_actions.offer(tx, 3, Obstacle("", "the tests fail"))
+        waiting = words(await site.text("/"), "waiting")
+        assert "delivery halted the tests fail" in waiting
+        assert "project chat schedule paused tidy up" in waiting
+        assert "needs mending npm is missing" in waiting and "set aside an old wish" in waiting
+
+        await held.say("stop")
+        await late.say("!backlog drop")
+        await stage.channel.say("!schedule remove 1")
+        async with stage.store.transaction() as tx:
+            await pending_actions.make(tx, await Deliveries(tx).of(3), "")
+        assert "Nothing is waiting" in words(await site.text("/"), "waiting")
+
+
+async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(stage):
+    name = 'a"b\\c\n<i>'
+    stage.host.machine.known[name] = "/projects/odd"
+    async with serving(stage) as site:
+        async with stage.store.transaction() as tx:
+            await tx.lanes.put(replace(await tx.lanes.get(1), id=0, project=name))
+        stage.host.next_run(replace(QUOTA, words=f"{'x' * 190}{SECRET}"))
+        await stage.thread(SCRIPT).say(f"{SCRIPT} {SECRET}")
+        paths = ("/", "/iterations", "/iterations/3", "/healthz", "/metrics")
+        pages = {path: (await site.fetch(path)).body for path in paths}
+        assert not [path for path, page in pages.items() if re.search("<script|<img|sk-", page)]
+        assert f"{SCRIPT} [secret]" in words(pages["/iterations/3"])
+        assert "<i>" not in await site.text(link(pages["/"], "a&quot;b"))
+        assert r'hermes_router_iterations{project="a\"b\\c\n<i>"} 0' in pages["/metrics"]
+
+
+async def test_long_lists_come_in_pages_that_leave_nothing_out(stage):
+    async def walk(path, pattern):
+        pages = []
+        while path:
+            pages.append(re.findall(pattern, page := await site.text(path)))
+            path = link(page, "Older")
+        return pages
+
+    async with serving(stage) as site:
+        async with stage.store.transaction() as tx:
+            chat = await tx.lanes.get(1)
+            for n in range(100):
+                await tx.lanes.put(replace(chat, id=0, name=f"work-{n}"))
+                await add_stored_event(tx, "of_a_later_release", f"step-{n}", lane=chat.id)
+        page = await site.text("/")
+        assert page.count(">work-") == 10
+        newest_first = [[str(n) for n in range(top, top - 50, -1)] for top in (99, 49)]
+        assert await walk(link(page, "All 100"), r">work-(\d+)") == newest_first
+        assert await walk("/iterations/1", r">step-(\d+)") == newest_first
+
+
+async def test_it_only_reads_and_only_under_its_own_name(stage):
+    async with serving(stage) as site:
+        for host in ("localhost", "LOCALHOST:9000", "[::1]:8765"):
+            assert (await site.fetch("/", "HEAD", headers={"Host": host})).status == 200
+        for host in ("shop.example", "localhost.shop.example", "127.0.0.1@shop.example", ""):
+            refused = await site.fetch("/metrics", headers={"Host": host})
+            assert refused.status == 403 and "hermes_router" not in refused.body
+        for method in ("POST", "PUT", "DELETE"):
+            assert (await site.fetch("/", method)).status == 405
+        for path, status in {
+            "/": 200,
+            "/router.db": 404,
+            "/iterations/99": 404,
+            "/iterations/" + "9" * 30: 404,
+            "/iterations?project=nothing": 404,
+            "/iterations?page=2": 404,
+            "/iterations?page=-1": 400,
+            "/iterations/1?before=" + "9" * 30: 400,
+        }.items():
+            response = await site.fetch(path)
+            assert response.status == status, path
+            assert response.headers["Content-Security-Policy"].startswith("default-src 'none';")
+
+
+async def test_health_and_metrics_follow_the_gateway_and_the_providers(stage):
+    async def health():
+        response = await site.fetch("/healthz")
+        found = json.loads(response.body)
+        return response.status, found["status"], *(p["state"] for p in found["providers"])
+
+    await note_gateway(stage, "connected")  # by the process before
+    async with serving(stage, down_for=1, providers=[{"name": "a"}, {"name": "b"}]) as site:
+        assert await health() == (503, "down", "untried", "untried")
+        await note_gateway(stage, "connected")
+        await stage.channel.say("hello")
+        assert await health() == (200, "ok", "good", "untried")
+
+        stage.host.outages = {"a": QUOTA, "b": QUOTA}
+        await stage.channel.say("again")
+        assert await health() == (200, "degraded", "out", "untried")
+        lines = (await site.text("/metrics")).replace("hermes_router_", "").splitlines()
+        wanted = {'provider_up{provider="a"} 0', 'tasks{state="parked"} 1', "gateway_connected 1"}
+        wanted.add('point{point="quota",unit="count"} 1')
+        assert wanted <= set(lines) and not [line for line in lines if '"reviews"' in line]
+
+        await stage.channel.say("!provider b")
+        assert await health() == (503, "down", "out", "out")
+        await stage.channel.say("stop")
+        await stage.skip(HOUR)
+        assert await health() == (503, "down", "out", "out")  # nothing has succeeded since
+        assert 'provider_up{provider="b"} 0' in await site.text("/metrics")
+        stage.host.outages.clear()
+        await stage.channel.say("once more")
+        assert await health() == (200, "degraded", "out", "good")
+        await note_gateway(stage, "disconnected")
+        assert await health() == (503, "down", "out", "good")
+
+
+async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(desk):
+    def listening():
+        sockets = psutil.Process(desk.bot.process.pid).net_connections()
+        return [tuple(s.laddr) for s in sockets if s.status == psutil.CONN_LISTEN]
+
+    await desk.start(web={"port": (port := free_port())})
+    assert listening() == [("127.0.0.1", port)]
+    await desk.say(desk.thread("login"), f'!schedule "0 9 1 1 *" {desk.discord.token}', "⏰")
+    async with new_session() as session:
+        site = Site(session, port)
+        await site.sign_in((await desk.shell("web")).stdout.strip())
+        assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
+        assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
+
+    await desk.bot.kill()
+    with socket.create_server(("127.0.0.1", port)):
+        await desk.bot.start()
+        await desk.say(desk.channel, "!schedule", "**1** `0 9 1 1 *` \\[secret\\]")
+    assert "No workbench" in desk.log() and "`web.port`" in desk.log()
+
+
+async def test_no_page_shows_a_message_once_it_is_deleted(stage):
+    async with serving(stage) as site:
+        thread = stage.thread()
+        await thread.say("visit mombasa")
+        message = await thread.say("visit zanzibar")
+        timeline = link(await site.text("/iterations"), "login")
+        assert "zanzibar" in await site.text(timeline)
+        await thread.amend(message, None)
+        pages = [await site.text(path) for path in ("/", "/iterations", timeline)]
+        assert not any("zanzibar" in page for page in pages)
+        assert "visit mombasa" in pages[-1] and "[deleted]" in pages[-1]

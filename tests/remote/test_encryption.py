@@ -1,0 +1,153 @@
+"""What a worker and a router make of messages that do not come from each other."""
+
+import json
+import signal
+import uuid
+from dataclasses import replace
+
+import pytest
+
+from relay.host import HostAwayError
+from relay.local import Machine
+from relay.remote import wire
+from relay.remote.wire import Order, Parcel, Receipt
+from tests.remote.server import SECRET
+from tests.rig import CLAUDE
+
+pytestmark = pytest.mark.temporal
+
+
+@pytest.fixture
+def name():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def worker(temporal, desk, name):
+    root, roots = desk.world.root, (desk.world.work,)
+    machine = Machine(root / "ledgers", root / "data", desk.world.env(), str(CLAUDE), roots)
+    return lambda: temporal.worker(name, machine, roots)
+
+
+def converter(host, secret=SECRET):
+    from relay.remote.transport import Server
+
+    return Server("", secret).codec(host).converter
+
+
+async def send_as_is(temporal, name, payload):
+    """Hand a payload to the worker, and return its receipt."""
+    from temporalio.common import RawValue
+
+    handle = await (await temporal.client()).start_workflow(
+        "hermes-job", id=uuid.uuid4().hex, task_queue=f"hermes-{name}"
+    )
+    try:
+        answer = await handle.execute_update("carry", RawValue(payload), result_type=RawValue)
+    finally:
+        await handle.cancel()
+    return (await converter(name).decode([answer.payload], [Receipt]))[0]
+
+
+async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
+    temporal, worker, name, desk
+):
+    from temporalio.client import WorkflowUpdateFailedError
+    from temporalio.converter import DataConverter
+
+    async def send(parcel, through=None):
+        [payload] = await (through or converter(name)).encode([parcel])
+        return await send_as_is(temporal, name, payload)
+
+    greeting = Parcel("", "", limit=30)
+    order = Order("survey", {"project": str(desk.project)})
+    async with worker():
+        ticket = (await send(greeting)).next_ticket
+        parcel = Parcel("job", "", letter=wire.OPENING, text=wire.dump(order), read_from=0)
+        parcel = replace(parcel, wait=20, limit=30, ticket=ticket, nonce="n")
+        for other in (DataConverter.default, converter(name, "x" * 16), converter("other-host")):
+            assert await send(parcel, other) == Receipt()
+        [altered] = await converter(name).encode([parcel])
+        altered.data = altered.data[:-1] + bytes([altered.data[-1] ^ 1])
+        assert await send_as_is(temporal, name, altered) == Receipt()
+
+        receipt = await send(parcel)
+        assert "main" in receipt.text  # so none of those used the nonce
+        assert (again := await send(parcel)).is_stale and not again.text
+        with pytest.raises(WorkflowUpdateFailedError):
+            await send(receipt)
+    async with worker():
+        assert (again := await send(parcel)).is_stale and not again.text
+
+
+@pytest.mark.parametrize("answer", ["unencrypted", "replayed", "reflected"])
+async def test_a_router_accepts_no_receipt_but_the_one_to_its_parcel(name, answer):
+    from temporalio.converter import DataConverter
+
+    from relay.remote.transport import Sender, Server
+
+    class FakeClient:
+        """Answers with what a server could put in its place."""
+
+        async def execute_update_with_start_workflow(self, _update, parcel, **_):
+            sent = {
+                "unencrypted": (DataConverter.default, Receipt("forged", answers=parcel.nonce)),
+                "replayed": (converter(name), Receipt("old", answers="an earlier nonce")),
+                "reflected": (converter(name), parcel),
+            }
+            through, value = sent[answer]
+            return (await converter(name).decode(await through.encode([value]), [Receipt | None]))[
+                0
+            ]
+
+    sender = Sender(FakeClient(), Server("", SECRET).codec(name), name)
+    with pytest.raises(HostAwayError):
+        await sender.send(Parcel("job", "", text="an order", limit=5))
+
+
+async def test_a_failure_is_encrypted_too(name):
+    from temporalio.api.failure.v1 import Failure
+
+    try:
+        raise ValueError("private words")
+    except ValueError as error:
+        await converter(name).encode_failure(error, failure := Failure())
+    stored = failure.SerializeToString()
+    assert b"private words" not in stored and b"test_encryption" not in stored
+    assert "private words" in str(await converter(name).decode_failure(failure))
+
+
+async def test_a_passphrase_typed_in_full_width_is_the_same_passphrase(temporal, worker, name):
+    link = await temporal.link(name, secret=SECRET.replace("c", "ｃ").replace(" ", "\u3000"))
+    async with worker():
+        assert "shop" in await link.host(wait=False).projects()
+
+
+async def test_a_wrong_secret_is_named_everywhere_and_the_work_waits_for_the_right_one(desk, fleet):
+    home = fleet.workers[0]
+    right = home.config.read_text()
+    await fleet.start("4s")
+    await home.bind()
+    await desk.say(thread := home.thread(), "first")
+
+    await home.process.kill(signal.SIGTERM)
+    await desk.say(thread, "second", "主机 **home** 没有回应")
+    await desk.say(fresh := home.thread("new"), "hello", "主机 **home** 没有回应")
+    home.config.write_text(right.replace(SECRET, "some other passphrase"))
+    home.process.launch()
+    for place in (thread, fresh):
+        await desk.sees(place, "`temporal.secret`")
+    await desk.say(thread, "状态", "主机 home：`temporal.secret`")
+    assert "主机 home：`temporal.secret`" in (await desk.shell("status")).stdout
+    report = json.loads((await desk.shell("doctor", "--json")).stdout)
+    [found] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
+    assert found["state"] == "fail" and "temporal.secret" in found["mend"]
+    for log in (desk.log(), home.process.log.read_text()):
+        assert "temporal.secret" in log and SECRET not in log
+
+    await home.process.kill(signal.SIGTERM)
+    home.config.write_text(right)
+    home.process.launch()
+    await desk.sees(thread, "echo: second")
+    await desk.sees(fresh, "echo: hello")
+    assert sum("temporal.secret` 和版本" in shown for shown in desk.shown(thread)) == 1

@@ -1,0 +1,118 @@
+"""The first three gates, and the breaker."""
+
+from router.features.delivery.notices import Halted
+from router.features.gates.changes import Gates
+from tests.router.features.delivery.shop import COMMIT, MERGED, gates, objections
+from tests.router.stage import HOUR, MINUTE
+
+STOPPED = ["Gates", "Halted.gate"]
+
+
+async def test_a_base_not_checked_out_advances_and_is_deployed_unless_it_is_being_rebased(shop):
+    thread = await shop.open(deploy=f"ls > {shop.root}/deployed")
+    await shop.work(thread, "touch a")
+    shop.sh("! git rebase -q --root --exec false 2> /dev/null")
+    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["not_applied"]
+    shop.sh("git rebase --abort; git switch -qc other; echo mine > a")
+    assert await thread.ask("finish iteration") == MERGED
+    assert gates(thread) == ["done", "passed", "unverified", "unverified", "unverified"]
+    assert shop.sh("cat ../../deployed").split() == shop.files() == ["README.md", "a"]
+    assert shop.sh("git branch --show-current; cat a") == "other\nmine"
+
+
+async def test_the_gates_start_again_on_a_base_that_moved_three_times_at_most(shop):
+    move = f"cd {shop.path}; [ -e m4 ] || (touch m$(ls | wc -l | tr -d ' '); {COMMIT})"
+    thread = await shop.open(smoke_check=move)
+    assert await shop.merge(thread, "touch a") == STOPPED and objections(thread) == ["moved"]
+    assert shop.files() == ["README.md", "m1", "m2", "m3"]
+    assert await thread.ask("finish iteration") == MERGED
+    assert shop.files() == ["README.md", "a", "m1", "m2", "m3", "m4"]
+
+
+async def test_the_users_changed_untracked_and_ignored_files_are_never_overwritten(shop):
+    thread = await shop.open()
+    shop.sh("git config merge.autoStash true")
+    await shop.work(thread, "echo theirs | tee README.md new > ignored")
+    shop.sh("echo ignored >> .git/info/exclude")
+    for name in ("README.md", "new", "ignored"):
+        shop.sh(f"echo mine > {name}")
+        assert await thread.ask("finish iteration") == STOPPED
+        assert objections(thread) == ["not_applied"] and shop.sh(f"cat {name}") == "mine"
+        shop.sh(f"rm {name}; git checkout -q .")
+    shop.sh("echo mine > staged; git add staged")
+    assert await thread.ask("finish iteration") == MERGED
+    assert shop.sh("git status --porcelain") == "A  staged" and "staged" not in shop.files()
+
+
+async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
+    thread = await shop.open()
+    await shop.work(thread, "echo theirs > README.md")
+    shop.sh(f"echo mine > README.md; {COMMIT}")
+    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["conflict"]
+    shop.then("git merge main || echo both > README.md")
+    await thread.press(*thread.last(Halted).actions)
+    prompt = shop.tasks[-1].spec.prompt
+    assert "README.md" in prompt.text and "`git merge main`" in prompt.context[0]
+    assert thread.news()[-2:] == MERGED and shop.sh("cat README.md") == "both"
+
+
+async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
+    thread = await shop.open(smoke_check="sleep 600", check_timeout="50ms")
+    await shop.work(thread, "touch a")
+    async with shop.held("shell"):
+        await thread.say("finish iteration")
+        assert await thread.ask("finish iteration") == ["DeliveryNote.already_finishing"]
+        assert await thread.ask("stop") == ["Stopped"]
+    assert gates(thread)[0] == "stopped" and "merge-" not in shop.sh("git worktree list")
+    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["timeout"]
+    assert shop.files() == ["README.md"]
+
+
+async def test_only_python_that_grows_outside_tests_meets_the_limits(shop):
+    shop.sh(f"seq 700 | tee old.py > shrunk.py; echo '{{% x' > template.py; {COMMIT}")
+    thread = await shop.open(enforce_limits=True)
+    script = (
+        "mkdir tests; seq 900 > tests/a.py; seq 650 > shrunk.py; echo '{% y' > template.py; "
+        "seq 701 > old.py; seq 600 > near.py; seq 500 > fine.py; "
+        "(echo 'class A:'; seq 400 | sed 's/^/ /') > 类.py"
+    )
+    assert await shop.merge(thread, script) == STOPPED
+    assert thread.last(Halted).findings[0].detail == "old.py: 701/600\n类.py class A: 401/400"
+    await shop.stage.restart(projects={})
+    assert await thread.ask("finish iteration") == MERGED
+    warned = [warning.why for warning in thread.last(Gates).checks[1].warnings]
+    assert warned == ["near_limit", "over_limit", "over_limit"]
+
+
+async def test_two_failures_cool_retries_down_across_a_restart_and_a_merge_ends_the_streak(shop):
+    thread, stage = await shop.open(smoke_check="test ! -e bad"), shop.stage
+    assert await shop.merge(thread, "touch a bad") == STOPPED
+    assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.cooling"]
+    await stage.restart(crash=True)
+    shop.then("rm bad")
+    assert (await thread.ask("!mend"))[-2:] == ["Gates", "Cooling.deferred"]
+    await stage.skip(30 * MINUTE - 1)
+    assert not thread.news()
+    await stage.skip(1)
+    assert thread.news() == ["Merged"]
+    assert await shop.merge(thread, "touch bad") == STOPPED
+
+
+async def test_three_failures_pause_other_projects_too_but_not_what_is_typed(shop):
+    shop.sh("git clone -q . ../blog")
+    checks = {name: {"smoke_check": "test ! -e bad"} for name in ("shop", "blog")}
+    thread, stage = await shop.open(settings={"projects": checks}), shop.stage
+    await shop.merge(thread, "touch a bad")
+    await thread.say("finish iteration")
+    assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.paused"]
+    assert thread.posts[-1].pinged
+
+    await stage.channel.say("bind project blog")
+    blog = stage.thread("post")
+    await shop.merge(blog, "touch b bad")
+    shop.then("rm bad")
+    assert (await blog.ask("!mend"))[-1] == "Cooling.deferred"
+    await stage.skip(HOUR - 1)
+    assert await blog.ask("finish iteration") == MERGED
+    await stage.skip(1)
+    assert not blog.news()

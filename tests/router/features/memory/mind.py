@@ -1,0 +1,78 @@
+"""A router with memory switched on, and the ways that these tests fill and read it."""
+
+import json
+import re
+
+from bot.features import features
+from relay import runs
+from relay.masking import Mask
+from router.model.settings import Settings
+from tests.router.stage import add_stored_event
+
+TOKEN = "the-bots-own-token"
+SUNDAY_NIGHT = (2 * 24 + 1) * 3600  # from the fake clock's start, to 21:00 in Shanghai
+
+
+def citing(spec):
+    """A model that cites every record that it is shown, and echoes whatever is no reflection."""
+    if not spec.bare:
+        return [runs.Answered(f"re: {spec.prompt.text}")]
+    return [runs.Answered("Because. " + "".join(re.findall(r"\[#\d+\]", spec.prompt.context[0])))]
+
+
+class Mind:
+    def __init__(self, stage, directory):
+        self.stage, self.host, self.channel = stage, stage.host, stage.channel
+        self.state = directory / "state"
+        self.folder = self.state / "memories"
+        self.folder.mkdir(parents=True)
+        self.host.unscripted = citing
+        stage.settings |= {"state_dir": self.state, "timezone": "Asia/Shanghai"}
+        self.switch(memory=True)
+
+    def switch(self, memory):
+        """From the next start."""
+        on = {"delivery": False, "rules": False, "observe": False, "memory": memory}
+        self.stage.settings["features"] = on
+        self.stage.features = features(Settings(**self.stage.settings), Mask([TOKEN]))[1:]
+
+    def write(self, *entries, book="MEMORY.md"):
+        (self.folder / book).write_text("\n§\n".join(entries), encoding="utf-8")
+
+    def held(self, book="MEMORY.md"):
+        path = self.folder / book
+        return path.read_text(encoding="utf-8").split("\n§\n") if path.exists() else []
+
+    async def reply(self, text, place=None):
+        """The last notice that comes of saying this."""
+        place = place or self.channel
+        assert await place.ask(text)
+        return place.posts[-1].showing
+
+    async def call(self, tool, request="work", **arguments):
+        """What Claude is told when it calls one of the router's tools."""
+        self.host.next_run(runs.ToolCalled("1", tool, json.dumps(arguments)), runs.Answered("ok"))
+        await self.channel.say(request)
+        return self.host.runs[-1].replies[0]
+
+    async def happened(self, *texts, kind="result", project="shop"):
+        async with self.stage.store.transaction() as tx:
+            for text in texts:
+                await add_stored_event(tx, kind, text, project=project)
+
+    async def found(self, words, place=None):
+        notice = await self.reply(f"!search {words}", place)
+        return [record.text for record in getattr(notice, "records", ())]
+
+    async def refusals(self):
+        sql = "SELECT data, text FROM events WHERE kind = 'memory_refused' ORDER BY id"
+        return [(data["why"], data["by"], text) for data, text in await self.stage.rows(sql)]
+
+    @property
+    def reflections(self):
+        return [run.spec for run in self.host.runs if run.spec.bare]
+
+    @property
+    def material(self):
+        """What the latest reflection was given to read."""
+        return self.reflections[-1].prompt.context[0]

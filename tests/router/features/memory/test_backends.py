@@ -1,0 +1,274 @@
+"""What both backends must do, and then what only Hindsight can get wrong."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from relay import runs
+from router.features.memory.feature import SetupError, feature
+from router.features.memory.files import Books
+from router.features.memory.notices import Found, MemoryNote, ModelList, Reflected
+from router.model.settings import Settings
+from tests import hindsight
+from tests.rig.loopback import until
+from tests.router.stage import DAY, Place
+
+STORAGE = "We keep orders in Postgres, because the warehouse needs transactions"
+COLOURS = "Paint the checkout button green"
+WHY = "why Postgres for orders"
+SECRET = "hunter2-hunter2"
+WEEK = {"done": ["Storage"], "decisions": [], "open": [], "risks": []}
+on_hindsight = pytest.mark.hindsight
+on_both = pytest.mark.parametrize(
+    "mind", ["embedded", pytest.param("hindsight", marks=on_hindsight)], indirect=True
+)
+
+
+class Mind:
+    """The router with memory, and the model that answers for whichever backend it has."""
+
+    def __init__(self, stage):
+        self.stage, self.model = stage, None
+        self.answers = []  # `CITE` in one becomes the first record that the model was shown
+        self.shown = []  # for each answer, all that the model was shown
+        stage.host.unscripted = lambda spec: [runs.Answered(self._run(spec))]
+
+    async def start(self, url="", key_env=""):
+        stage, state = self.stage, self.stage.database.parent
+        memory = {"hindsight_url": url, "hindsight_key_env": key_env}
+        stage.settings |= {"state_dir": state, "memory": memory}
+        settings = Settings.model_validate(stage.settings)
+        stage.features = [feature(settings, Books(state), lambda t: t.replace(SECRET, "***"))]
+        await stage.restart()
+
+    async def work(self, request, place=None):
+        """Returns the thread that it was done in."""
+        await (place := place or self.stage.thread(request[:12])).say(request)
+        return place
+
+    async def ask(self, command, *answers, place=None, is_down=False):
+        self.answers = list(answers)
+        place = place or self.stage.channel
+        before = len(place.posts)
+        await place.say(command)
+        ends = (Reflected, Found, MemoryNote)
+        notice = await until(
+            lambda: next((p.notice for p in place.posts[before:] if type(p.notice) in ends), None),
+            timeout=150,
+        )
+        assert getattr(notice, "backend_down", False) == is_down
+        return notice
+
+    def answer(self, shown):
+        self.shown.append(shown)
+        record = re.search(r"(?<!as in )\[#\d+\]", shown)
+        text = self.answers.pop(0) if self.answers else "For transactions CITE"
+        return text.replace("CITE", record[0] if record else "")
+
+    def _run(self, spec):
+        return self.answer(f"{spec.prompt!r}\n{spec.system}") if spec.bare else "Done."
+
+
+@pytest.fixture(scope="session")
+def server():
+    with hindsight.server() as started:
+        yield started
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+async def mind(request, stage, monkeypatch):
+    mind = Mind(stage)
+    if getattr(request, "param", "hindsight") == "embedded":
+        await mind.start()
+    else:
+        mind.url, mind.model = request.getfixturevalue("server")
+        mind.model.reset(mind.answer)
+        monkeypatch.setenv("MEMORY_KEY", hindsight.KEY)
+        await mind.start(mind.url, "MEMORY_KEY")
+    return mind
+
+
+@on_both
+async def test_an_answer_links_to_the_thread_that_it_rests_on(mind):
+    thread = await mind.work(STORAGE)
+    await mind.work(COLOURS)
+    answer = await mind.ask(f"!reflect {WHY}")
+    [source] = answer.sources
+    assert (source.place, source.text) == (thread.id, STORAGE)
+    assert answer.text == f"For transactions [#{source.id}]"
+    assert any(run.spec.bare for run in mind.stage.host.runs) == (mind.model is None)
+
+
+@on_both
+async def test_with_no_evidence_in_its_own_project_no_model_is_called(mind):
+    blog = Place(mind.stage, 2, channel=2)
+    await blog.say("bind project blog")
+    await mind.work(STORAGE, Place(mind.stage, 3, channel=2, title="storage"))
+    await mind.work(COLOURS)
+    assert (await mind.ask(f"!reflect {WHY}")).why == "no_evidence"
+    assert not mind.shown and not (mind.model and mind.model.calls)
+    assert (await mind.ask(f"!reflect {WHY}", place=blog)).sources[0].text == STORAGE
+
+
+@on_both
+@pytest.mark.parametrize("bad", ["I don't have information about that.", "Because [#99999]"])
+async def test_an_ungrounded_answer_is_retried_once_and_then_gives_plain_hits(mind, bad):
+    await mind.work(STORAGE)
+    assert (await mind.ask(f"!reflect {WHY}", bad, "Second CITE")).text.startswith("Second")
+    hits = await mind.ask(f"!reflect {WHY}", bad, bad)
+    assert (hits.why, hits.records[0].text, len(mind.shown)) == ("ungrounded", STORAGE, 4)
+
+
+@on_both
+async def test_the_weekly_answer_has_every_section_and_only_this_week(mind):
+    await mind.work(COLOURS)
+    await mind.stage.skip(9 * DAY)
+    assert (await mind.ask("!reflect weekly")).why == "no_evidence"
+    await mind.work("Sum up the last seven days of orders")
+    await mind.stage.channel.say("!directives add Answer like a pirate")
+    lacking, whole = json.dumps({"done": ["x CITE"]}), json.dumps(WEEK | {"open": ["y CITE"]})
+    answer = await mind.ask("!reflect weekly", lacking, whole)
+    assert (list(answer.sections), answer.sections["done"]) == (list(WEEK), ("Storage",))
+    assert len(mind.shown) == 2 and COLOURS not in mind.shown[1]
+    assert "like a pirate" in mind.shown[1]
+    await mind.ask(f"!reflect weekly {COLOURS} for orders", whole)
+    assert "button green" not in mind.shown[-1].replace(f"{COLOURS} for orders", "")
+
+
+@on_both
+async def test_a_directive_steers_only_while_it_is_on(mind):
+    await mind.work(STORAGE)
+    for command, is_told in [
+        ("add 5 Answer like a pirate", True),
+        ("off 1", False),
+        ("on 1", True),
+        ("remove 1", False),
+    ]:
+        await mind.stage.channel.say(f"!directives {command}")
+        await mind.ask(f"!reflect {WHY}")
+        assert ("like a pirate" in mind.shown[-1]) == is_told, command
+
+
+@on_both
+async def test_a_mental_model_is_written_used_on_its_topic_refreshed_and_removed(mind):
+    await mind.work(STORAGE)
+    await mind.work(COLOURS)
+    written = await mind.ask("!mental add Postgres orders", "First summary CITE")
+    assert (written.model, written.sources[0].text) == (1, STORAGE)
+    assert COLOURS not in mind.shown[-1]
+    answer = await mind.ask(f"!reflect {WHY}")
+    assert "First summary" in mind.shown[-1] and answer.sources[0].text == STORAGE
+    await mind.ask("!reflect checkout button")
+    await mind.ask("!mental add checkout button", "On colours CITE")
+    assert "First summary" not in mind.shown[-2] + mind.shown[-1]
+
+    await mind.ask("!mental refresh 1", "Second summary CITE")
+    await mind.stage.channel.say("!mental 1")
+    assert mind.stage.channel.last(ModelList).models[0].text.startswith("Second summary")
+    await mind.stage.channel.say("!mental remove 1")
+    await mind.ask(f"!reflect {WHY}")
+    assert "Second summary" not in mind.shown[-1]
+
+
+async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(stage, caplog):
+    mind = Mind(stage)
+    await mind.start(f"http://127.0.0.1:{hindsight.free_port()}")
+    await mind.work(STORAGE)
+    for tries, pause in enumerate([30, 60, 120], 1):
+        await until(lambda pause=pause: f"next try in {pause} s" in caplog.text)
+        assert caplog.text.count("next try in") == tries
+        await stage.skip(pause)
+    answer = await mind.ask(f"!reflect {WHY}", is_down=True)
+    assert answer.sources[0].text == STORAGE
+
+
+async def test_a_missing_key_or_extra_is_refused_with_its_mend(stage, monkeypatch):
+    mind, url = Mind(stage), f"http://127.0.0.1:{hindsight.free_port()}"
+    monkeypatch.delenv("MEMORY_KEY", raising=False)
+    with pytest.raises(SetupError, match="MEMORY_KEY, which is not set"):
+        await mind.start(url, "MEMORY_KEY")
+    for name in [
+        name for name in sys.modules if name.startswith("router.features.memory.hindsight")
+    ]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "hindsight_client", None)
+    await mind.start()
+    with pytest.raises(SetupError, match=r"pip install -e '\.\[hindsight\]'"):
+        await mind.start(url)
+
+
+@on_hindsight
+async def test_history_outlasts_an_outage_and_a_crash_and_arrives_once_and_masked(mind, caplog):
+    mind.model.refuses = lambda _: True
+    await mind.work(f"{STORAGE}. The password is {SECRET}")
+    await until(lambda: "next try in" in caplog.text)
+    await mind.ask(f"!reflect {WHY}", is_down=True)
+    mind.model.refuses = lambda _: False
+    await mind.stage.restart(crash=True)
+    await until(lambda: "Done." in mind.model.retained)
+    await mind.ask(f"!reflect {WHY} {SECRET}")
+    assert SECRET not in mind.shown[-1]
+    records = [text for text in mind.model.retained if not text.startswith("Probe")]
+    assert records == [f"{STORAGE}. The password is ***", "Done."]
+
+
+@on_hindsight
+async def test_a_record_that_the_server_cannot_take_does_not_hold_up_the_rest(mind, caplog):
+    mind.model.refuses = lambda text: "indigestible" in text
+    await mind.work("Something indigestible")
+    await mind.work(STORAGE)
+    answer = await mind.ask(f"!reflect {WHY}")
+    assert answer.sources[0].text == STORAGE
+    assert caplog.text.count(": skipped") == 1
+
+
+@on_hindsight
+async def test_a_wrong_key_is_named_in_the_log_and_loses_no_record(mind, monkeypatch, caplog):
+    monkeypatch.setenv("WRONG_KEY", "not-the-key")
+    await mind.start(mind.url, "WRONG_KEY")
+    await mind.work(STORAGE)
+    await mind.ask("!mental add Postgres orders", is_down=True)
+    assert "hindsight_key_env" in caplog.text and "not-the-key" not in caplog.text
+    await mind.start(mind.url, "MEMORY_KEY")
+    await mind.ask(f"!reflect {WHY}", "Written on the server CITE")
+    assert "Written on the server" in mind.shown[-1]
+
+
+@on_hindsight
+async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(mind):
+    from router.features.memory.hindsight.mirror import (
+        Mirror,
+    )  # the client takes a second to import
+
+    await mind.work(STORAGE)
+    await mind.ask("!mental add Postgres orders")
+    await mind.ask("!mental add warehouse transactions")
+    await mind.stage.channel.say("!mental remove 1")
+    assert (await mind.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
+    mirror = Mirror(mind.url, hindsight.KEY, str)
+    async with mirror.connect() as client:
+        listed = await client.alist_mental_models(await mirror.bank(mind.stage.router.core, "shop"))
+    assert [model.name for model in listed.items] == ["warehouse transactions"]
+
+
+@on_hindsight
+async def test_leaked_ids_are_cut_and_an_answer_that_cites_nothing_gets_its_facts_links(mind):
+    thread = await mind.work(STORAGE)
+    tail = 'For transactions.\n\nmemory_ids: ["f1"], "observation_ids": []}'
+    answer = await mind.ask(f"!reflect {WHY}", tail)
+    assert (answer.text, answer.sources[0].place) == ("For transactions.", thread.id)
+
+
+@on_hindsight
+async def test_a_long_question_is_answered_and_a_long_mental_model_is_cut(mind):
+    await mind.work(STORAGE)
+    assert (await mind.ask(f"!reflect {f'{WHY} ' * 8}{'龘靐' * 400}")).sources
+    written = await mind.ask("!mental add Postgres orders", "transactions " * 500)
+    assert len(written.text) == 4000 and written.text.endswith(f"[#{written.sources[0].id}]")

@@ -1,0 +1,156 @@
+"""`!reflect`: a cited answer for few tokens, or an honest word that there is none."""
+
+import json
+
+import pytest
+
+from relay.runs import Answered, Failed, ProviderDown, Trouble
+from router.features.memory.backend import TASKS
+from router.features.memory.notices import Reflected
+from tests.router.stage import DAY, HOUR, QUOTA
+
+REDIS = "Sessions go in Redis, for its expiry"
+
+
+async def latest_record(mind):
+    return (await mind.stage.rows("SELECT max(id) FROM events WHERE kind = 'result'"))[0][0]
+
+
+async def test_an_answer_cites_its_records_is_saved_and_is_not_written_back(mind):
+    await mind.happened("The logo is blue", REDIS)
+    answer = await mind.reply("!reflect why did we choose Redis?")
+    [spec] = mind.reflections
+    assert spec.prompt.text == "why did we choose Redis?" and spec.read_only and not spec.session
+    assert REDIS in mind.material and "logo" not in mind.material
+    assert [source.text for source in answer.sources] == [REDIS]
+
+    saved = mind.state / answer.saved
+    assert answer.text in saved.read_text() and REDIS in saved.read_text()
+    data = json.loads(saved.with_suffix(".json").read_text())
+    assert (data["text"], data["budget"], data["sources"][0]["text"]) == (answer.text, "mid", REDIS)
+    assert await mind.found("because") == await mind.found("choose") == [] == mind.held()
+
+
+@pytest.mark.parametrize(
+    ("question", "record"),
+    [
+        ("为什么选了缓存？", "加一层缓存"),
+        ("当初用户是怎么定的", "用户分两级"),
+        ("why didn't we use caching?", "No cache, as it is small"),
+        ("tell me about sessions", "One session a day"),
+    ],
+)
+async def test_only_the_subject_of_a_question_finds_evidence(mind, question, record):
+    await mind.happened(
+        record, "为什么我们当初选了客户端", "why did we not tell them about the use"
+    )
+    assert [s.text for s in (await mind.reply(f"!reflect {question}")).sources] == [record]
+
+
+async def test_with_no_evidence_no_model_is_called(mind):
+    assert (await mind.reply("!reflect weekly")).why == "no_evidence"
+    await mind.happened("why did we choose the logo")
+    await mind.happened(REDIS, project="blog")
+    for typed in ("why did we choose Redis?", "history 缓存", "？？"):
+        assert (await mind.reply(f"!reflect {typed}")).why == "no_evidence"
+    for typed in ("", "history", "raw high"):
+        assert await mind.channel.ask(f"!reflect {typed}") == ["Misused"]
+    assert mind.host.runs == mind.host.probes == []
+
+
+async def test_each_template_sets_the_task_and_each_budget_the_number_of_records(mind):
+    await mind.happened(*(f"redis {n}" for n in range(70)))
+    for typed, template, count, asked in (
+        ("redis", "raw", 20, "redis"),
+        ("low redis", "raw", 8, "redis"),
+        ("HIGH History: redis", "history", 60, "redis"),
+        ("raw mid high redis load", "raw", 20, "high redis load"),
+        ("low-level redis", "raw", 20, "low-level redis"),
+        ("priming", "priming", 20, TASKS["priming"]),
+        ("style-brief low", "style-brief", 8, TASKS["style-brief"]),
+        ("conflicts redis", "conflicts", 60, "redis"),
+        ("weekly", "weekly", 60, TASKS["weekly"]),
+    ):
+        await mind.reply(f"!reflect {typed}")
+        spec = mind.reflections[-1]
+        assert TASKS[template] in spec.system, typed
+        assert (mind.material.count("[#"), spec.prompt.text) == (count, asked)
+
+
+async def test_weekly_reads_seven_days_and_its_answer_must_have_its_four_parts(mind):
+    await mind.happened("long ago")
+    await mind.stage.skip(8 * DAY)
+    await mind.happened(REDIS)
+    done = {"done": [f"Redis [#{await latest_record(mind)}]"]}
+    whole = done | {"decisions": [], "open": [], "risks": []}
+    mind.host.next_run(Answered(json.dumps(done)))
+    mind.host.next_run(Answered(f"Here:\n```json\n{json.dumps(whole)}\n```"))
+    answer = await mind.reply("!reflect weekly")
+    assert len(mind.reflections) == 2 and "long ago" not in mind.material
+    assert (
+        json.loads((mind.state / answer.saved).with_suffix(".json").read_text())["sections"]
+        == whole
+    )
+
+
+@pytest.mark.parametrize("text", ["No idea.", "So [#{other}]", "So [#{real}] [#{real}; #999]", ""])
+async def test_an_ungrounded_answer_is_retried_once_and_then_the_hits_are_shown(mind, text):
+    await mind.happened("The logo is blue", REDIS)
+    real = await latest_record(mind)
+    for _ in range(2):
+        mind.host.next_run(Answered(text.format(real=real, other=real - 1)))
+    shown = await mind.reply("!reflect redis")
+    assert (shown.why, [record.text for record in shown.records]) == ("ungrounded", [REDIS])
+    assert len(mind.reflections) == 2 and not (mind.state / "reflections").exists()
+
+
+async def test_a_citation_may_be_full_width_or_carry_a_date(mind):
+    await mind.happened(REDIS)
+    real = await latest_record(mind)
+    mind.host.next_run(Answered(f"因为【＃{real}】, see [#{real}, 2026-08-28] and PR #999"))
+    assert len((await mind.reply("!reflect redis")).sources) == len(mind.reflections) == 1
+
+
+async def test_it_waits_out_the_breaker_says_so_once_and_then_answers(mind):
+    await mind.happened(REDIS)
+    mind.host.outages["claude"] = QUOTA
+    await mind.channel.say("some work")
+    probes = len(mind.host.probes)
+    assert await mind.channel.ask("!reflect redis") == ["ReflectWaits"]
+    assert len(mind.host.probes) == probes and mind.reflections == []
+    del mind.host.outages["claude"]
+    await mind.stage.skip(HOUR)
+    assert mind.channel.news().count("Reflected") == 1
+
+
+@pytest.mark.parametrize("outcome", [Failed("error", "bad"), ProviderDown(Trouble.ACCOUNT, "bad")])
+async def test_a_failure_is_told_in_its_own_words_and_not_retried(mind, outcome):
+    await mind.happened(REDIS)
+    mind.host.next_run(outcome)
+    told = await mind.reply("!reflect redis")
+    assert (told.why, told.detail, len(mind.reflections)) == ("failed", "bad", 1)
+
+
+async def test_stop_ends_a_reflection_and_a_crash_does_not(mind):
+    await mind.happened(REDIS)
+    mind.host.next_run()
+    await mind.channel.say("!reflect redis")
+    assert (await mind.reply("status")).state == "reflecting"
+    assert await mind.channel.ask("stop") == ["Stopped"] and not mind.host.alive
+
+    mind.host.next_run()
+    await mind.channel.say("!reflect redis expiry")
+    await mind.stage.restart(crash=True)
+    await mind.stage.restart()
+    assert len(mind.channel.all(Reflected)) == 1
+    assert [spec.prompt.text for spec in mind.reflections[1:]] == ["redis expiry"] * 2
+
+
+async def test_it_uses_the_threads_model_and_needs_no_worktree(mind):
+    thread = mind.stage.thread()
+    await thread.say(REDIS)
+    await thread.say("!model opus")
+    mind.host.machine.worktrees.clear()
+    await mind.reply("!reflect redis", thread)
+    assert mind.reflections[0].provider.model == "opus"
+    assert mind.host.machine.worktrees <= {"/projects/shop"}

@@ -1,0 +1,88 @@
+"""The stage with the observer on it, and the ways in which its tests make things happen."""
+
+from bot.features import features
+from bot.render.catalogue import Catalogue
+from bot.render.pages import Typesetter
+from relay import runs
+from relay.agents.claude import wire
+from relay.host import Completed, HostError
+from relay.masking import Mask
+from router.features.observe import points
+from router.features.observe.notices import Alert
+from router.features.proposals.store import Proposed
+from router.model.settings import Settings
+from tests.router.stage import MINUTE, Stage
+from tests.router.stand_ins import PaperMachine
+
+ROUND = 5 * MINUTE
+
+
+class Machine(PaperMachine):
+    left, answers = (), True
+
+    async def leftovers(self):
+        return self.left
+
+    async def get_file(self, workspace, path, limit):
+        raise HostError("no such file")
+
+    async def reach(self, url):
+        return "" if self.answers else "HTTP 503"
+
+    async def shell(self, cwd, command, seconds):
+        return Completed(0 if self.answers else 1, "")
+
+
+class Watch:
+    def __init__(self, root):
+        self.stage, self.root = Stage(root), root
+        self.host, self.channel = self.stage.host, self.stage.channel
+        self.machine = self.host.machine = Machine()
+        self.host.unscripted = lambda spec: [wire.handed(spec.prompt), runs.Answered("done")]
+
+    async def open(self, observe=(), **settings):
+        """Returns a thread. The posts that come by the calendar are off, unless asked for."""
+        stage = self.stage
+        stage.settings |= {
+            "state_dir": self.root / "state",
+            "features": {"delivery": False},
+            "rules": {"scan": []},
+            "observe": {"daily": "", "weekly": ""} | dict(observe),
+        } | settings
+        stage.features = features(Settings(**stage.settings))[1:]
+        await stage.start()
+        await self.channel.say("bind project shop")
+        return stage.thread()
+
+    async def run(self, thread, *steps):
+        self.host.next_run(*steps)
+        await thread.say("work")
+
+    async def round(self, after=ROUND):
+        """Returns the reasons of the alerts that it brings."""
+        before = len(self.channel.all(Alert))
+        await self.stage.skip(after)
+        return [alert.anomaly.why for alert in self.channel.all(Alert)[before:]]
+
+    async def read(self, point):
+        return next(r for r in await points.read(self.stage.router.core) if r.point == point)
+
+    async def approve(self):
+        await self.channel.press(self.channel.last(Proposed).actions[0])
+        return self.proposal
+
+    @property
+    def proposal(self):
+        return self.channel.last(Proposed).proposal
+
+    @property
+    def settings(self):
+        return self.stage.router.core.settings
+
+
+def shown(notice, language="en"):
+    return Typesetter(Catalogue(Settings(language=language, timezone="UTC")), Mask(()))(notice).text
+
+
+def spent(dollars=0, **tokens):
+    return runs.Ended(runs.Answered("done"), runs.Usage(sum(tokens.values()), dollars, **tokens))

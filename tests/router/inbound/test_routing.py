@@ -1,0 +1,188 @@
+"""Which project and which iteration a message belongs to."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from relay import runs
+from relay.local import Machine
+from router.model.messages import Quote
+from router.model.notices import Answer, Bound, IterationList, Overview, Receipt, Unknown
+from router.model.surface import ForbiddenError, GoneError
+from tests.router.stage import DAY, Place, asking, kinds
+
+NAME = "2026-08-28-login"
+SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
+
+
+async def test_an_unbound_channel_hears_only_bind_and_help(stage, host):
+    other = Place(stage, 2, channel=2)
+    unheard = await other.say("hello")
+    assert await other.ask("status") == await other.ask(f"继续{NAME}") == []
+    assert await other.ask("help") == ["Help.unbound"]
+    for name in ("shpo", "../shop", "/etc"):
+        assert await other.ask(f"bind project {name}") == ["Unknown.project"]
+    assert other.all(Unknown)[0].nearest[0] == "shop"
+    assert await other.ask("bind project blog") == ["Bound"]
+    await stage.receive(unheard)
+    assert host.runs == []
+
+
+async def test_rebinding_leaves_an_iteration_with_its_own_project(stage, host, thread):
+    await thread.say("one")
+    await stage.channel.say("bind project blog")
+    await thread.say("two")
+    await stage.thread().say("three")
+    assert [run.spec.cwd.split("/")[3] for run in host.runs] == ["shop", "shop", "blog"]
+
+
+async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(stage, host, thread):
+    stage.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
+    assert await thread.ask("one") == ["Receipt.new", "Answer"]
+    thread.title = "renamed"
+    assert await thread.ask("two") == ["Answer"]
+    first, second = host.runs
+    assert thread.last(Receipt) == Receipt("new", NAME, first.spec.cwd, f"iteration/{NAME}", "main")
+    assert (first.spec.session, second.spec.session) == (None, first.session)
+    assert "the login is slow" in first.spec.prompt.context[0]
+    assert second.spec.prompt.context == ()
+
+
+async def test_any_title_gives_a_short_safe_unique_name_with_the_local_date(stage):
+    await stage.restart(timezone="Pacific/Auckland")
+    titles = ["登录 rebuild", "../..", "same", "Same!", "2020-01-01-same", "x" * 100]
+    slugs = ["denglu-rebuild", "iteration", "same", "same-2", "same-3", "x" * 40]
+    for title, slug in zip(titles, slugs, strict=True):
+        await (thread := stage.thread(title)).say("go")
+        assert thread.last(Receipt).name == f"2026-08-29-{slug}"
+
+
+async def test_binding_adopts_old_work_which_can_then_be_listed_and_resumed(stage, host, thread):
+    host.machine.adoptable = ("2025-01-02-cart", "2025-13-40-旧 的")
+    await stage.channel.say("bind project shop")
+    await stage.channel.say("bind project shop")
+    assert [bound.adopted for bound in stage.channel.all(Bound)] == [0, 2, 0]
+    host.next_run(asking("Which?"))
+    await stage.skip(1)
+    await thread.say("go")
+    await stage.channel.say("列出迭代")
+    rows = stage.channel.last(IterationList).rows
+    assert [(row.state, row.place) for row in rows[::2]] == [
+        ("waiting", thread.id),
+        ("archived", None),
+    ]
+    for name in ("cart", "2025-13-40-旧 的"):
+        message = await stage.channel.say(f"继续{name}")
+        assert stage.thread(place=message.id).news() == ["Receipt.resumed"]
+
+
+async def test_resuming_in_the_channel_reopens_the_thread_by_any_of_its_names(stage, host):
+    await (thread := stage.thread("Login & Co")).say("one")
+    thread.news()
+    for name in ("2026-08-28-login-co", "login-co", "Login & Co"):
+        assert await stage.channel.ask(f"继续{name}") == ["Reopened"]
+        assert thread.news() == ["Receipt.resumed"]
+    message = await stage.channel.say("resume login-co\r\n  stop\n")
+    await stage.receive(message)
+    assert host.texts == ["one", "  stop\n"]
+    assert host.runs[1].spec.session == host.runs[0].session
+    on_it = stage.thread("other", place=message.id)
+    assert await on_it.ask("three") == ["Receipt.new", "Answer"]
+
+
+async def test_resuming_makes_a_thread_where_the_old_one_is_gone(stage, host, thread):
+    await thread.say("one")
+    stage.surface.faults[thread.id] = GoneError()
+    message = await stage.channel.say("继续login", quotes=(Quote("forward", "other", "a log"),))
+    assert stage.thread(place=message.id).news() == ["Receipt.resumed", "Answer"]
+    assert "a log" in host.runs[1].spec.prompt.context[0]
+
+
+async def test_a_fresh_thread_takes_an_iteration_up_by_command_or_by_title(stage, host, thread):
+    await thread.say("one")
+    assert await stage.thread("x").ask("继续login\ntwo") == ["Receipt.resumed", "Answer"]
+    assert await stage.thread(NAME).ask("three") == ["Receipt.resumed", "Answer"]
+    assert {run.session for run in host.runs} == {host.runs[0].session}
+
+
+async def test_an_iteration_whose_thread_went_to_another_gets_a_new_one(stage, thread):
+    await thread.say("one")
+    await stage.thread("cart").say("two")
+    await thread.say("继续2026-08-28-cart")
+    message = await stage.channel.say("继续login")
+    assert stage.thread(place=message.id).last(Receipt).name == NAME
+    await thread.say("status")
+    assert thread.last(Overview).name == "2026-08-28-cart"
+
+
+async def test_an_ambiguous_or_unknown_name_lists_candidates_and_runs_nothing(stage, host):
+    await stage.thread().say("one")
+    await stage.skip(DAY)
+    await stage.thread().say("two")
+    assert await stage.channel.ask("继续login") == ["Unknown.ambiguous"]
+    assert set(stage.channel.last(Unknown).nearest) == {NAME, "2026-08-29-login"}
+    assert await stage.channel.ask("继续2026-08-28-logn\ngo") == ["Unknown.iteration"]
+    unknown = stage.channel.last(Unknown)
+    assert (unknown.nearest[0], unknown.rest_unsent, len(host.runs)) == (NAME, True, 2)
+
+
+async def test_an_attached_session_is_used_but_not_swapped_under_a_run(stage, host, thread):
+    assert await thread.ask(f"resume:{SESSION}") == ["Receipt.new", "Attached"]
+    host.next_run()
+    await thread.say("go")
+    assert host.runs[0].spec.session == SESSION
+    assert await thread.ask(f"resume:{SESSION[:-1]}f") == ["Brief.busy"]
+
+
+async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(stage, host):
+    channel = stage.channel
+    message = await channel.say("fix it\nplease")
+    assert await channel.ask("!diff") == ["Brief.thread_only"]
+    [promote] = channel.last(Answer).actions
+    assert await channel.press(promote) is None
+    assert kinds([await channel.press(promote)]) == ["Brief.too_late"]
+    chat, work = (run.spec for run in host.runs)
+    assert (chat.read_only, chat.cwd, work.read_only) == (True, "/projects/shop", False)
+    assert (work.prompt.text, work.session) == ("fix it\nplease", None)
+    assert stage.thread(place=message.id).last(Receipt).name == "2026-08-28-fix-it"
+
+
+async def test_the_agent_opens_one_iteration_however_often_it_calls(stage, host):
+    call = runs.ToolCalled("1", "start_iteration", '{"title": "Faster login"}')
+    host.next_run(runs.ToolCalled("0", "start_iteration", "{}"), call, call, runs.Answered("ok"))
+    assert await stage.channel.ask("speed it up") == []
+    assert [reply.is_error for reply in host.runs[0].replies] == [True, False, False]
+    assert host.texts == ["speed it up"] * 2
+    assert host.runs[1].spec.cwd.endswith("2026-08-28-faster-login")
+
+
+async def test_a_request_is_not_promoted_into_another_project(stage, host):
+    await stage.channel.say("fix it")
+    await stage.channel.say("bind project blog")
+    word = await stage.channel.press(*stage.channel.last(Answer).actions)
+    assert (word.why, len(host.runs)) == ("too_late", 1)
+
+
+async def test_a_thread_that_cannot_be_opened_is_told_and_nothing_runs(stage, host):
+    message = await stage.channel.say("fix it")
+    stage.surface.faults[message.id] = ForbiddenError()
+    await stage.channel.press(*stage.channel.last(Answer).actions)
+    assert stage.channel.news() == ["Answer", "ThreadTrouble.not_opened"]
+    assert len(host.runs) == 1
+
+
+async def test_a_real_worktree_goes_with_the_archive_and_comes_back(stage, thread, tmp_path):
+    (shop := tmp_path / "projects/shop").mkdir(parents=True)
+    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    script = "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m one"
+    subprocess.run(script, shell=True, cwd=shop, env=env, check=True)
+    stage.machine = Machine(tmp_path / "run", tmp_path / "data", env, project_roots=(shop.parent,))
+    await stage.restart()
+    await stage.channel.say("bind project shop")
+    await thread.say("one")
+    documents = f"{thread.last(Receipt).workdir}/features/{NAME}"
+    assert Path(documents).is_dir()
+    await stage.skip(3 * DAY)
+    assert not list(tmp_path.glob("data/*/worktrees/*"))
+    await stage.channel.say("继续login")
+    assert [str(found) for found in tmp_path.glob("data/*/worktrees/*/features/*")] == [documents]

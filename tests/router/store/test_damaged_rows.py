@@ -1,0 +1,61 @@
+"""A stored row that cannot be decoded is set aside and reported, and the rest goes on."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from router.model.notices import Answer
+from router.model.surface import AwayError
+from router.store.notices import RowSetAside
+from tests.router.stage import HOUR, QUOTA
+
+RUBBISH = [
+    '{"kind": "FromTheFuture", "fields": {}}',
+    '{"kind": "Answer"}',
+    "[1]",
+    "{cut off",
+    b"\xff",
+]
+
+
+async def damage(stage, sql, value):
+    await stage.stop()
+    with closing(sqlite3.connect(stage.database)) as db, db:
+        db.execute("DROP TRIGGER events_are_history")
+        assert db.execute(sql, [value]).rowcount
+    stage.surface.faults.clear()
+    stage.clock.set(stage.clock.now() + HOUR)
+    await stage.start()
+
+
+@pytest.mark.parametrize("rubbish", RUBBISH)
+async def test_the_notices_behind_a_damaged_one_go_out(stage, thread, rubbish):
+    stage.surface.faults[thread.id] = AwayError()
+    await thread.say("one")
+    await damage(stage, "UPDATE outbox SET notice = ? WHERE notice LIKE '%Receipt%'", rubbish)
+    assert thread.news() == ["Answer", "RowSetAside"]
+    assert await stage.rows("SELECT source FROM damaged_rows") == [("outbox",)]
+    await stage.restart()
+    assert thread.news() == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "inbox SET state = 'pending', message = ? WHERE id = 2",
+        "tasks SET request = ?",
+        "tasks SET state = 'queued', told = ?, tool = CAST(x'ff' AS TEXT)",
+        "breakers SET fault = ?",
+        "lanes SET workspace = ? WHERE name != ''",
+        "events SET data = ? WHERE kind = 'accepted'",
+    ],
+)
+async def test_the_router_works_on_past_any_damaged_row(stage, host, thread, change):
+    host.next_run(QUOTA)
+    await thread.say("one")
+    await damage(stage, f"UPDATE {change}", "{cut off")
+    await thread.say("two")
+    assert thread.last(Answer).text == "re: two"
+    told = [*thread.all(RowSetAside), *stage.channel.all(RowSetAside)]
+    assert [notice.table for notice in told] == [change.split()[0]]
