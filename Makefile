@@ -26,7 +26,7 @@ test-install: $(VENV)/.has-test
 	"$(BIN)/pytest" -n auto -m install
 
 test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
-	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/memory
+	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/features/memory
 
 test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 	"$(BIN)/pytest" -m browser

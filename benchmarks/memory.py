@@ -56,12 +56,12 @@ class Author:
 
 
 async def time_searches(mind: Mind) -> None:
-    core = mind.stage.router.core
+    app = mind.stage.router.app
     for name, typed in SEARCHES.items():
         times = []
         for _ in range(REPEATS):
             began = time.process_time()
-            await history.search(core, "shop", typed, history.EXCERPT)
+            await history.search(app, "shop", typed, history.EXCERPT)
             times.append(1000 * (time.process_time() - began))
         print(f"  {statistics.median(times):6.1f} ms  {name}: {typed}")
 
@@ -74,11 +74,11 @@ async def time_deletion(mind: Mind) -> None:
         while True:
             await asyncio.sleep(0.05)
             asked = time.perf_counter()
-            await history.search(stage.router.core, "shop", "redis", history.EXCERPT)
+            await history.search(stage.router.app, "shop", "redis", history.EXCERPT)
             waits.append(time.perf_counter() - asked)
 
     message = await mind.channel.say("visit zanzibar")
-    await history.index(stage.router.core)
+    await history.index(stage.router.app)
     began, searching = time.perf_counter(), asyncio.create_task(keep_searching())
     await stage.router.amend(mind.channel.id, message.id, None)
     while len(waits) < REPEATS or await stage.rows(_UNCOMPACTED):
@@ -115,7 +115,7 @@ async def main(directory: Path) -> None:
         texts = [author.record() for _ in range(size - count)]
         await mind.happened(*texts)
         began = time.process_time()
-        await history.index(mind.stage.router.core)
+        await history.index(mind.stage.router.app)
         each = 1000 * (time.process_time() - began) / len(texts)
         length, count = statistics.mean(map(len, texts)), size
         print(f"{size} records of {length:.0f} characters, indexed in {each:.2f} ms each")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import anyio
 
-from relay.runs import Deed
+from relay.runs import PendingToolCall
 from router.features.rules import drafts, patterns
 from router.features.rules.enforcing import Enforcer
 from router.features.rules.library import Library
@@ -29,18 +29,20 @@ def fill(library: Library) -> None:
         library.add(drafts.new_rule("ban", f"rule {n}", 0, id=f"r{n}", **fields), index=False)
 
 
-def deeds(n: int) -> dict[str, Deed]:
+def deeds(n: int) -> dict[str, PendingToolCall]:
     command = f"cd src && pytest -q tests/test_{n}.py > out{n}.log; rm -f build/{n}.tmp"
     code = "".join(f"def area{n + i}(host):\n    return host + {i}\n" for i in range(1000))
     return {
-        "command": Deed("", "Bash", "", command, is_shell=True),
-        "command that matches": Deed("", "Bash", "", f"tool{n % 250 * 4} --force", is_shell=True),
-        "4 KB written": Deed("", "Write", "", code[:4000], f"src/area{n}/a.py"),
-        "40 KB written": Deed("", "Write", "", code[:40_000], f"src/area{n}/a.py"),
+        "command": PendingToolCall("", "Bash", "", command, is_shell=True),
+        "command that matches": PendingToolCall(
+            "", "Bash", "", f"tool{n % 250 * 4} --force", is_shell=True
+        ),
+        "4 KB written": PendingToolCall("", "Write", "", code[:4000], f"src/area{n}/a.py"),
+        "40 KB written": PendingToolCall("", "Write", "", code[:40_000], f"src/area{n}/a.py"),
     }
 
 
-async def timed(enforcer: Enforcer, deed: Deed) -> float:
+async def timed(enforcer: Enforcer, deed: PendingToolCall) -> float:
     start = time.process_time()
     await enforcer.met_by(deed, "/project")
     return (time.process_time() - start) * 1000

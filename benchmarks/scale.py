@@ -60,7 +60,7 @@ async def fill(stage, projects):
         await tx.raise_mark(post_task.CURSOR, last)
         await tx.raise_mark(history.CURSOR, last)
         await tx.raise_mark(rollup.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
-    await rollup.roll_up(stage.router.core)
+    await rollup.roll_up(stage.router.app)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")
     )
@@ -70,8 +70,8 @@ async def fill(stage, projects):
 
 def job(name):
     async def run(stage):
-        core = stage.router.core
-        await next(j for feature in core.features for j in feature.jobs if j.name == name).run(core)
+        app = stage.router.app
+        await next(j for feature in app.features for j in feature.jobs if j.name == name).run(app)
         await stage.quiet()
 
     return run

@@ -21,7 +21,7 @@ from router.execution.hosts import HOSTS
 from router.model.clock import SystemClock
 from router.model.surface import Surface
 from router.router import Router
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Store
 from router.store.recovery import backups
 from router.store.recovery.witness import Witness
@@ -74,7 +74,7 @@ async def open_router(
         LocalHost.open(machine) as host,
     ):
         attached = [*features(config, mask), *([HOSTS] if links else [])]
-        yield Router(Core(config, store, host, surface, clock, attached, links, mask=mask))
+        yield Router(AppContext(config, store, host, surface, clock, attached, links, mask=mask))
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

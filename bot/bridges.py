@@ -5,14 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from router.features.memory.files import CAPS, Books, UnreadableError
+from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
 from router.features.rules.drafts import new_rule
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.rule import Rule
 from router.store.database import Transaction
 
 
-async def memory_entries(books: Books, tx: Transaction, name: str) -> list[str]:
+async def memory_entries(books: MemoryFiles, tx: Transaction, name: str) -> list[str]:
     with suppress(UnreadableError):  # the next run reports it
         return await books.read(tx, next(book for book in CAPS if book == name))
     return []

@@ -10,17 +10,17 @@ from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from router.commands.builtin import builtin
 from router.features.delivery.feature import DELIVERY
-from router.features.delivery.merge import MergeSubject
+from router.features.delivery.merge import MergeHandler
 from router.features.gates import pipeline
 from router.features.memory import feature as memory
-from router.features.memory.files import Books
+from router.features.memory.files import MemoryFiles
 from router.features.memory.governor import MemoryEdit
 from router.features.observe import feature as observe
 from router.features.observe.actions import NewIteration, NewRule, gauge
 from router.features.observe.advice import Adviser
 from router.features.observe.overrides import SettingChange
 from router.features.proposals.commands import PROPOSALS
-from router.features.proposals.trial import Means, Remedy, Trial
+from router.features.proposals.trial import ActionRegistry, ProposalAction, ProposalHandler
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
 from router.features.schedules.feature import SCHEDULES
@@ -30,9 +30,9 @@ from router.runtime.feature import Feature
 
 def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Feature]:
     on, state = settings.features, settings.state_dir
-    library, books = Library(state), Books(state / "memories")
+    library, books = Library(state), MemoryFiles(state / "memories")
     optional: list[Feature] = []
-    remedies: dict[str, Remedy] = {}
+    remedies: dict[str, ProposalAction] = {}
     if on.delivery:
         optional.append(DELIVERY)
     if on.rules:
@@ -44,8 +44,10 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             raise UserError(str(error)) from None
         remedies["memory"] = MemoryEdit(books)
     if on.observe:
-        say = Catalogue(settings)
-        adviser = Adviser(lambda said: say(said.key, **said.fields), partial(memory_entries, books))
+        translate = Catalogue(settings)
+        adviser = Adviser(
+            lambda said: translate(said.key, **said.fields), partial(memory_entries, books)
+        )
         optional += [observe.feature(settings, adviser), SCHEDULES]
         remedies |= {
             "setting": SettingChange(),
@@ -53,6 +55,6 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             "request": NewIteration(),
         }
     # The gates are always there, to see through a change that was begun.
-    trial = partial(Trial, Means(remedies, gauge if on.observe else None))
-    gates = pipeline.feature({"merge": MergeSubject, "proposal": trial})
+    trial = partial(ProposalHandler, ActionRegistry(remedies, gauge if on.observe else None))
+    gates = pipeline.feature({"merge": MergeHandler, "proposal": trial})
     return [builtin(settings), gates, *optional, *[PROPOSALS] * bool(remedies)]

@@ -12,18 +12,18 @@ from bot.config import Config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay.processes.spawn import scrubbed
-from router.store import requirements as sqlite
+from router.store.requirements import is_sqlite_usable, sqlite_version
 
 OLDEST_GIT = (2, 28)  # for `diff --no-relative`
 
 
 async def check(config: Config) -> None:
     """With no git at all, projects that are not repositories still work."""
-    say = Catalogue(config)
-    if not sqlite.is_met():
-        raise UserError(say("doctor.old_sqlite", found=sqlite.version()))
+    translate = Catalogue(config)
+    if not is_sqlite_usable():
+        raise UserError(translate("doctor.old_sqlite", found=sqlite_version()))
     if is_old_git(found := await git_version(config)):
-        raise UserError(say("doctor.old_git", found=found))
+        raise UserError(translate("doctor.old_git", found=found))
 
 
 async def git_version(config: Config) -> str:

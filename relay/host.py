@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Literal, NoReturn, Protocol
 
-from relay.repo import History
+from relay.repo import GitRepo
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 
 Presence = Literal["unknown", "here", "away"]
@@ -69,7 +69,7 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ProjectInfo:
     """A project's directory as it stands."""
 
     data: str  # where this project's worktrees and attachments go
@@ -139,12 +139,12 @@ class Host(Protocol):
     """Arguments and results are serialisable, so that a host may be another machine."""
 
     @property
-    def history(self) -> History: ...
+    def history(self) -> GitRepo: ...
 
     async def projects(self) -> dict[str, str]:
         """The directories directly under the project roots, by name."""
 
-    async def survey(self, project: str) -> Survey: ...
+    async def project_info(self, project: str) -> ProjectInfo: ...
 
     async def open_workspace(self, workspace: Workspace) -> None:
         """Make whatever is missing of the branch, the worktree and the directories."""
@@ -182,7 +182,7 @@ class Host(Protocol):
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
         """Our block in `.cc/STATE.md`, unless that is None, and these cards in `.cc/tasks/`."""
 
-    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+    async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
         """Remove a subagent's worktree. The iteration gets the ignored files of collected work."""
 
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:

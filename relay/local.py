@@ -15,7 +15,7 @@ from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
 from relay.git import diffs, local_files, projects, state_files
 from relay.git.cli import Git
-from relay.git.history import LocalHistory
+from relay.git.history import LocalGitRepo
 from relay.git.local_files import INCLUDE_LIST
 from relay.host import (
     BaseChange,
@@ -23,9 +23,9 @@ from relay.host import (
     Diff,
     HostError,
     Leftover,
+    ProjectInfo,
     Run,
     SubagentWork,
-    Survey,
     TooLargeError,
     Workspace,
 )
@@ -61,7 +61,7 @@ class LocalHost:
             "claude": self._claude,
             "codex": Codex(processes, machine.codex),
         }
-        self.history = LocalHistory(processes)
+        self.history = LocalGitRepo(processes)
 
     @classmethod
     @asynccontextmanager
@@ -83,9 +83,9 @@ class LocalHost:
         with _shown():
             return projects.list_projects(self._machine.project_roots)
 
-    async def survey(self, project: str) -> Survey:
+    async def project_info(self, project: str) -> ProjectInfo:
         with _shown():
-            return await projects.survey(self._git, self._machine.data_dir, project)
+            return await projects.project_info(self._git, self._machine.data_dir, project)
 
     async def open_workspace(self, workspace: Workspace) -> None:
         with _shown():
@@ -144,9 +144,9 @@ class LocalHost:
         with _shown():
             await state_files.write(self._git, project, state, tasks)
 
-    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+    async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
         with _shown():
-            return await self._workspaces.clear_part(workspace, agent)
+            return await self._workspaces.remove_subagent_worktree(workspace, agent)
 
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
         with _shown():

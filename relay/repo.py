@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BranchStatus:
     """Where an iteration's branch is."""
 
     head: str
@@ -35,10 +35,10 @@ class Outline:
     error: str = ""
 
 
-class History(Protocol):
+class GitRepo(Protocol):
     """A `trial` is an open workspace with a `commit`. All that moves a ref can be repeated."""
 
-    async def standing(self, workspace: Workspace) -> Standing: ...
+    async def branch_status(self, workspace: Workspace) -> BranchStatus: ...
 
     async def changed(
         self, project: str, old: str, new: str, among: tuple[str, ...] = ()

@@ -7,7 +7,9 @@ import uuid
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from hashlib import sha256
-from typing import Literal
+from typing import Annotated, Literal
+
+from relay.stored_names import stored_as
 
 Mode = Literal["manual", "acceptEdits", "auto", "plan", "bypassPermissions"]
 Auth = Literal["auto", "bearer", "api_key"]
@@ -60,7 +62,7 @@ class RunSpec:
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
     bare: bool = False  # no tools, no project files and no session: `system` is all it is told
-    guarded: bool = False  # every deed, and the turn's end, waits for a `Ruling`
+    guarded: bool = False  # every deed, and the turn's end, waits for a `HookDecision`
     plugin_dirs: tuple[str, ...] = ()
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
@@ -124,7 +126,7 @@ class Approval:
 # How a run ends
 
 
-class Trouble(StrEnum):
+class OutageKind(StrEnum):
     QUOTA = "quota"
     BUSY = "busy"  # overloaded, or too many requests at once
     DOWN = "down"
@@ -154,8 +156,8 @@ class Postponed:
 
 @dataclass(frozen=True)
 class ProviderDown:
-    trouble: Trouble
-    words: str  # the provider's own
+    kind: Annotated[OutageKind, stored_as("trouble")]
+    message: Annotated[str, stored_as("words")]  # the provider's own
     found_by: Literal["health", "probe", "run"] = "run"
     resets_at: float | None = None
     fix: Fix = ""
@@ -186,7 +188,7 @@ class Rejected:
     """
 
     cause: Literal["unknown", "conversation", "too_long", "media"]
-    words: str
+    message: Annotated[str, stored_as("words")]
 
 
 @dataclass(frozen=True)
@@ -208,7 +210,7 @@ class Started:
 
 
 @dataclass(frozen=True)
-class Handed:
+class PromptTaken:
     """The agent has taken a prompt in."""
 
     prompt_id: str
@@ -263,14 +265,14 @@ class ToolFinished:
 
 
 @dataclass(frozen=True)
-class PartsChanged:
+class SubagentsChanged:
     """The run's subagents, each as an item of a to-do list."""
 
     parts: tuple[Todo, ...]
 
 
 @dataclass(frozen=True)
-class PartBegan:
+class SubagentStarted:
     """A subagent has started, perhaps in a worktree of its own."""
 
     agent: str
@@ -306,8 +308,8 @@ class ToolCalled:
 
 
 @dataclass(frozen=True)
-class Deed:
-    """A tool call that is about to run. Reply with `Ruling`."""
+class PendingToolCall:
+    """A tool call that is about to run. Reply with `HookDecision`."""
 
     id: str
     tool: str
@@ -324,7 +326,7 @@ class Deed:
 
 @dataclass(frozen=True)
 class TurnEnding:
-    """Reply with `Ruling`. To deny is to make the agent go on."""
+    """Reply with `HookDecision`. To deny is to make the agent go on."""
 
     id: str
 
@@ -350,9 +352,9 @@ class Ended:
     usage: Usage = Usage()
 
 
-News = (
+RunUpdate = (
     Started
-    | Handed
+    | PromptTaken
     | Compacted
     | ModelSpoke
     | Wrote
@@ -360,12 +362,12 @@ News = (
     | McpServersChecked
     | ToolStarted
     | ToolFinished
-    | PartsChanged
-    | PartBegan
+    | SubagentsChanged
+    | SubagentStarted
     | ModeChanged
     | Steered
 )
-RunEvent = News | ApprovalWanted | ToolCalled | Deed | TurnEnding | Ended
+RunEvent = RunUpdate | ApprovalWanted | ToolCalled | PendingToolCall | TurnEnding | Ended
 
 
 # What goes in
@@ -398,7 +400,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class HookDecision:
     id: str
     deny: str = ""  # why; empty lets it pass
     remind: str = ""  # what the model is told once the call has run
@@ -409,4 +411,4 @@ class Steer:
     prompt: Prompt
 
 
-Reply = Allow | Refuse | Postpone | ToolResult | Ruling | Steer
+Reply = Allow | Refuse | Postpone | ToolResult | HookDecision | Steer

@@ -14,11 +14,11 @@ from router.inbound import requests, restoring
 from router.inbound.intake import Intake
 from router.inbound.restoring import StaleButton, Traces
 from router.model.messages import Incoming, Press
-from router.model.notices import Brief, Notice
-from router.model.records import Entry
+from router.model.notices import Notice, SimpleReply
+from router.model.records import InboxMessage
 from router.outbound.progress import StatusBoard
-from router.outbound.sender import Courier
-from router.runtime.context import Core
+from router.outbound.sender import OutboxSender
+from router.runtime.context import AppContext
 from router.runtime.scheduler import keep_alive, keep_schedule, past_damaged_rows
 from router.store.mail import GENERATION
 from router.store.recovery.backups import RESTORED
@@ -27,9 +27,9 @@ CURSOR, UNCHECKED = "cursor", "history_unchecked"
 
 
 class Router:
-    def __init__(self, core: Core) -> None:
-        self.core = core
-        self._started = core.clock.now()
+    def __init__(self, app: AppContext) -> None:
+        self.app = app
+        self._started = app.clock.now()
         self._is_serving = self._is_checked = False
 
     async def serve(self) -> None:
@@ -37,27 +37,27 @@ class Router:
         self._is_serving = True
         await past_damaged_rows(self._prepare)
         async with anyio.create_task_group() as workers:
-            for worker in (Courier, Dispatcher, Intake, StatusBoard):
+            for worker in (OutboxSender, Dispatcher, Intake, StatusBoard):
                 workers.start_soon(past_damaged_rows, partial(self._work, worker))
-            for feature in self.core.features:
+            for feature in self.app.features:
                 for job in feature.jobs:
-                    workers.start_soon(keep_schedule, self.core, job)
+                    workers.start_soon(keep_schedule, self.app, job)
                 for work in feature.workers:
-                    workers.start_soon(keep_alive, self.core, work)
+                    workers.start_soon(keep_alive, self.app, work)
 
     async def _prepare(self) -> None:
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             if await tx.mark(RESTORED):
-                await restoring.recover(self.core, tx)
-        for prepare in filter(None, (feature.prepare for feature in self.core.features)):
-            await prepare(self.core)
+                await restoring.recover(self.app, tx)
+        for prepare in filter(None, (feature.prepare for feature in self.app.features)):
+            await prepare(self.app)
 
-    async def _work(self, worker: type[Courier | Dispatcher | Intake | StatusBoard]) -> None:
-        await worker(self.core).serve()
+    async def _work(self, worker: type[OutboxSender | Dispatcher | Intake | StatusBoard]) -> None:
+        await worker(self.app).serve()
 
     async def needs_history(self, is_quick_restart: bool) -> bool:
         """Whether no work may begin before `check_history`. Another restart does not end that."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             if not is_quick_restart:
                 await tx.raise_mark(UNCHECKED, 1)
             return bool(await tx.mark(UNCHECKED))
@@ -66,7 +66,7 @@ class Router:
         """Call this before receiving what was missed, which an older database must only offer."""
         if self._is_checked:
             return
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             # Once the outbox is at work, a post proves nothing.
             proof = replace(traces, posts={}) if self._is_serving else traces
             if await restoring.is_older_than(tx, proof):
@@ -74,7 +74,7 @@ class Router:
             if await tx.mark(RESTORED) or await tx.mark(restoring.UNREAD):
                 newest = proof.newest
                 lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
-                await restoring.recover(self.core, tx, lost)
+                await restoring.recover(self.app, tx, lost)
                 await tx.set_mark(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
                     await tx.raise_mark(f"posted:{place}", max(posts, default=0))
@@ -87,18 +87,18 @@ class Router:
         `cursor` is the id up to which the surface has now passed everything on.
         """
         fresh = []
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             for message in messages:
-                at_once = await requests.is_surely_one(self.core, tx, message)
+                at_once = await requests.is_surely_one(self.app, tx, message)
                 if await tx.inbox.add(message, acknowledged=at_once) and at_once:
                     fresh.append(message)
             await tx.raise_mark(CURSOR, cursor)
         for message in fresh:  # ahead of their turn, which may be waiting for a worktree or a host
-            await self.core.surface.acknowledge(message)
+            await self.app.surface.acknowledge(message)
 
     async def amend(self, place: int, message_id: int, text: str | None) -> None:
         """A message was edited to `text`, or deleted if that is None."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             original = await tx.inbox.original(place, message_id)
             if not (original and (message := original.message)) or text == message.text:
                 return
@@ -110,14 +110,14 @@ class Router:
                 message = replace(message, text=text)
                 await tx.inbox.update(original, message=message)
             kind: Literal["edit", "delete"] = "delete" if text is None else "edit"
-            await tx.inbox.put(Entry(place, message.channel, message_id, message, kind))
+            await tx.inbox.put(InboxMessage(place, message.channel, message_id, message, kind))
 
     async def press(self, press: Press) -> Notice | None:
         """Returns a word for the presser alone, if there is one."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             if await tx.mark(RESTORED) or press.generation not in (None, await tx.mark(GENERATION)):
                 return StaleButton()
-        for feature in self.core.features:
+        for feature in self.app.features:
             if button := feature.buttons.get(press.action.verb):
-                return await button(self.core, press)
-        return Brief("too_late")
+                return await button(self.app, press)
+        return SimpleReply("too_late")

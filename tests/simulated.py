@@ -10,7 +10,7 @@ import simcord
 
 from bot import app, config
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from bot.surfaces.discord.bot import Listener
 from bot.surfaces.discord.inbound import Inbound
 from bot.surfaces.discord.interactions import Interactions
@@ -29,7 +29,7 @@ async def simulated(desk, **settings):
     )
     loaded = config.load(desk.config_file)
     machine = app.machine(loaded, None, loaded.state_dir / "processes")
-    rest, typeset = Rest(30), Typesetter(Catalogue(loaded, MARKUP), LearningMask())
+    rest, typeset = Rest(30), Renderer(Catalogue(loaded, MARKUP), LearningMask())
     with app.claim(loaded.state_dir):
         async with anyio.create_task_group() as tasks:
             surface = DiscordSurface(rest, typeset, tasks)

@@ -38,11 +38,11 @@ def ask(prompt: str, *, hidden: bool = False) -> str:
     return answer.lstrip("\ufeff").strip()
 
 
-def choose(say: Catalogue, key: str, choices: Sequence[T], **fields: object) -> T:
+def choose(translate: Catalogue, key: str, choices: Sequence[T], **fields: object) -> T:
     """By number or by name. The first is the default."""
     known = {k: c for n, c in enumerate(choices, 1) for k in (str(n), c.lower())} | {"": choices[0]}
-    while (answer := _folded(ask(f"\n{say(key, **fields)}"))) not in known:
-        print(say("init.no_choice", last=len(choices)))
+    while (answer := _folded(ask(f"\n{translate(key, **fields)}"))) not in known:
+        print(translate("init.no_choice", last=len(choices)))
     return known[answer]
 
 

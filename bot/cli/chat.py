@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 from bot import app, config, logs
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from bot.surfaces.terminal import Terminal, TerminalCatalogue
 from relay.masking import LearningMask
 from router.model.records import TaskState
@@ -29,8 +29,8 @@ async def main(arguments: Namespace) -> int:
     general = config.load(file)
     name, settings = _for_directory(general, here)
     mask = LearningMask(settings.secrets, settings.state_dir)
-    typeset = Typesetter(TerminalCatalogue(settings), mask)
-    terminal = Terminal(typeset, settings.data_dir / "downloads", partial(print, flush=True))
+    render = Renderer(TerminalCatalogue(settings), mask)
+    terminal = Terminal(render, settings.data_dir / "downloads", partial(print, flush=True))
     machine = app.machine(general, file, settings.state_dir / "processes")
     with app.claim(settings.state_dir):
         logs.start(settings.state_dir, mask, echo=False)
@@ -60,14 +60,14 @@ async def _converse(router: Router, terminal: Terminal) -> None:
     """A script on standard input is read a line at a time, each once the last is dealt with."""
 
     async def is_idle() -> bool:
-        async with router.core.store.transaction() as tx:
+        async with router.app.store.transaction() as tx:
             busy = {task.state for task in await tx.tasks.fronts()}
             has_mail = await tx.inbox.due() or await tx.outbox.due()
         return not (has_mail or busy & {TaskState.QUEUED, TaskState.RUNNING})
 
     while True:
         if not sys.stdin.isatty():
-            await router.core.store.changed.until(is_idle, NEVER)
+            await router.app.store.changed.until(is_idle, NEVER)
         if not (data := await _typed()):
             return
         if sys.stdin.isatty() and LONGEST_LINE in map(len, data.split(b"\n")):

@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from bot import app, config, invocation
-from bot.cli.checks import Exam, Finding, examine
+from bot.cli.checks import DoctorContext, Finding, examine
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay.local import LocalHost
@@ -45,6 +45,6 @@ async def _findings(file: Path | None) -> AsyncIterator[Finding]:
     # Opening a host ends the processes in its ledgers, so the bot's own must not be used.
     with tempfile.TemporaryDirectory(prefix="hermes-doctor-") as scratch:
         async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
-            exam = Exam(settings, file, host, Path(scratch), Catalogue(settings))
-            async for finding in examine(exam):
+            ctx = DoctorContext(settings, file, host, Path(scratch), Catalogue(settings))
+            async for finding in examine(ctx):
                 yield mask(finding)

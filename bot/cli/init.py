@@ -58,24 +58,24 @@ async def main(arguments: Namespace) -> int:
 async def guide(file: Path, farewell: str) -> bool:
     """Whether `file` was written, with no check left failing."""
     language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
-    say = Catalogue(Settings(language=language))
-    if file.exists() and not is_yes(ask(say("init.overwrite", file=file))):
-        print(invocation.runnable(say("init.kept")))
+    translate = Catalogue(Settings(language=language))
+    if file.exists() and not is_yes(ask(translate("init.overwrite", file=file))):
+        print(invocation.runnable(translate("init.kept")))
         return False
     _write(file, None)
     state_dir = config.load(None).state_dir
-    print(f"\n{say('init.portal')}")
-    settings, application = await _reach(say)
-    print(f"\n{say('init.invite', **vars(application))}")
+    print(f"\n{translate('init.portal')}")
+    settings, application = await _reach(translate)
+    print(f"\n{translate('init.invite', **vars(application))}")
     values: dict[str, object] = {
         "language": language,
         "token": settings.token,
         "users": [application.owner],
         "proxy": settings.proxy,
-        "roots": _roots(say),
-        "mode": choose(say, "init.mode", MODES),
+        "roots": _roots(translate),
+        "mode": choose(translate, "init.mode", MODES),
     }
-    model = ModelSetup(say)
+    model = ModelSetup(translate)
     try:
         await model.run()
     except (InputEndedError, KeyboardInterrupt, CancelledError) as stop:
@@ -84,15 +84,18 @@ async def guide(file: Path, farewell: str) -> bool:
         if not (is_short_form or model.provider):
             raise
         print()
-    _save(say, file, _filled(_CONFIG, values), model, state_dir)
+    _save(translate, file, _filled(_CONFIG, values), model, state_dir)
     is_well = model.is_proved or not model.has_begun
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
     commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
-    print(f"\n{say(farewell if is_well else 'init.not_ready', file=file, **commands)}", flush=True)
+    print(
+        f"\n{translate(farewell if is_well else 'init.not_ready', file=file, **commands)}",
+        flush=True,
+    )
     return is_well
 
 
-def _save(say: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
+def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
     """The config first, so that a state directory that cannot be written costs only the key."""
     provider = model.provider
     if provider and provider.base_url:
@@ -104,34 +107,34 @@ def _save(say: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: P
             key_file.store(state_dir, provider.api_key_env, model.key)
         except OSError as error:
             fields = {"file": where, "why": error.strerror, "name": provider.api_key_env}
-            raise UserError(say("init.key_not_stored", **fields)) from None
-        print(say("init.key_stored", file=where))
+            raise UserError(translate("init.key_not_stored", **fields)) from None
+        print(translate("init.key_stored", file=where))
 
 
-async def _reach(say: Catalogue) -> tuple[DiscordSettings, portal.Application]:
+async def _reach(translate: Catalogue) -> tuple[DiscordSettings, portal.Application]:
     """Go on asking until Discord can be reached, takes the token and shows the intent."""
     token = proxy = ""
     while True:
-        token = token or _setting(say, "token")
+        token = token or _setting(translate, "token")
         settings = DiscordSettings(token=token, proxy=proxy)
         try:
             application = await portal.application(settings)
         except discord.LoginFailure:
-            print(say("init.refused"))
+            print(translate("init.refused"))
             token = ""
         except (SurfaceError, UserError) as error:
             is_untrusted = isinstance(error, portal.UntrustedError)
-            print(say("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
-            proxy = _setting(say, "proxy")
+            print(translate("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
+            proxy = _setting(translate, "proxy")
         else:
-            if application.reads_messages or is_yes(ask(say("init.no_intent"))):
+            if application.reads_messages or is_yes(ask(translate("init.no_intent"))):
                 return settings, application
 
 
-def _setting(say: Catalogue, key: str) -> str:
+def _setting(translate: Catalogue, key: str) -> str:
     """A value that the config would accept under [discord]. Only the proxy may be empty."""
     while True:
-        text = ask(say(f"init.{key}"), hidden=key == "token").strip("\"'“”")
+        text = ask(translate(f"init.{key}"), hidden=key == "token").strip("\"'“”")
         if key == "proxy" and text and "://" not in text:
             text = f"http://{text}"
         try:
@@ -140,19 +143,19 @@ def _setting(say: Catalogue, key: str) -> str:
                 return value
         except ValidationError:
             pass
-        print(say(f"init.bad_{key}"))
+        print(translate(f"init.bad_{key}"))
 
 
-def _roots(say: Catalogue) -> list[str]:
+def _roots(translate: Catalogue) -> list[str]:
     likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
     while True:
-        typed = ask("\n" + say("init.roots", likely=", ".join(likely)))
+        typed = ask("\n" + translate("init.roots", likely=", ".join(likely)))
         names = [name.strip(" \"'") for name in re.split("[,，]", typed) if name.strip()] or likely
         roots = [os.path.abspath(os.path.expanduser(name)) for name in names]  # noqa: PTH100, PTH111
         missing = [root for root in roots if not os.path.isdir(root)]  # noqa: PTH112
         if not (typed and missing):
             return roots
-        print(say("init.no_directory", path=missing[0]))
+        print(translate("init.no_directory", path=missing[0]))
 
 
 def likely_roots(home: Path, here: Path) -> list[Path]:

@@ -23,8 +23,8 @@ SOURCES = (LOGIN, *endpoints.ENDPOINTS, OTHER)
 class ModelSetup:
     """Holds the answers, so that a failed probe loses none of them."""
 
-    def __init__(self, say: Catalogue) -> None:
-        self._say = say
+    def __init__(self, translate: Catalogue) -> None:
+        self._say = translate
         self._source = self._base_url = self._model = ""
         self.key = ""
         self.has_begun = False

@@ -124,7 +124,7 @@ class _Turn:
             fault = await host.probe_local(provider) or await host.probe_provider(provider, cwd)
             outcome = fault or await self._run(host)
             match outcome:
-                case runs.ProviderDown(runs.Trouble.BUSY, found_by="run"):  # it may be a quota
+                case runs.ProviderDown(runs.OutageKind.BUSY, found_by="run"):  # it may be a quota
                     outcome = await host.probe_provider(provider, cwd) or outcome
                 case runs.Asked() | runs.Postponed() if self._open or self._planning is not None:
                     self._pauses.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -194,12 +194,12 @@ class _Turn:
             case runs.ProviderDown(command=command) if command:
                 return Report("failed", _explained(outcome))
             case runs.ProviderDown(trouble, words):
-                return Report("quota" if trouble is runs.Trouble.QUOTA else "failed", words)
+                return Report("quota" if trouble is runs.OutageKind.QUOTA else "failed", words)
             case runs.CannotRun():
                 return Report("failed", _explained(outcome))
             case runs.Rejected("unknown" | "media", words):
                 return Report("failed", words)
-            case runs.SessionLost(detail) | runs.Rejected(words=detail):
+            case runs.SessionLost(detail) | runs.Rejected(message=detail):
                 return Report("failed", f"{detail}\nStart again without resume:<session-id>.")
             case runs.Failed(cause, detail):
                 return Report("failed", detail or f"The run {cause}.")

@@ -22,7 +22,7 @@ from router.store.schema import explained
 
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
-    say, result = Catalogue(settings), canon.Imported()
+    translate, result = Catalogue(settings), canon.Imported()
     entries, library = _entries(Path(arguments.path).expanduser()), Library(settings.state_dir)
     unsettled = 0
     with explained(settings.state_dir):
@@ -31,13 +31,13 @@ async def main(arguments: Namespace) -> int:
         for entry in entries:
             canon.take_in(library, entry, result, AT_ONCE)
         for rule in result.conflicts:
-            unsettled += not _settle(library, rule, arguments.on_conflict, say, result)
+            unsettled += not _settle(library, rule, arguments.on_conflict, translate, result)
         library.write_index()
-    print(say("RulesImported", **vars(result.notice) | {"conflicts": 0}))
+    print(translate("RulesImported", **vars(result.notice) | {"conflicts": 0}))
     for file, detail in result.broken.items():
-        print(say("rule.broken", file=file, detail=detail), file=sys.stderr)
+        print(translate("rule.broken", file=file, detail=detail), file=sys.stderr)
     if unsettled:
-        print(say("rule.unsettled", count=unsettled), file=sys.stderr)
+        print(translate("rule.unsettled", count=unsettled), file=sys.stderr)
     return int(bool(result.broken or unsettled))
 
 
@@ -56,13 +56,15 @@ def _entries(path: Path) -> list[canon.Entry]:
 
 
 def _settle(
-    library: Library, rule: Rule, answer: str | None, say: Catalogue, result: canon.Imported
+    library: Library, rule: Rule, answer: str | None, translate: Catalogue, result: canon.Imported
 ) -> bool:
     old = library.conflict(rule)
     choices = ["keep", "replace", *["merge"] * bool(old and levels.can_merge(old, rule)), "both"]
     if old and answer not in choices:
-        new_text, old_text = (described(Shown.of(one, time.time()), say) for one in (rule, old))
-        print(say("RuleOffered.conflict", new=new_text, old=old_text))
+        new_text, old_text = (
+            described(Shown.of(one, time.time()), translate) for one in (rule, old)
+        )
+        print(translate("RuleOffered.conflict", new=new_text, old=old_text))
         while answer not in choices:
             print(" / ".join(choices), end="? ", flush=True)
             if not (line := sys.stdin.readline()):

@@ -20,10 +20,10 @@ from router.store.schema import explained
 
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
-    say = Catalogue(settings)
+    translate = Catalogue(settings)
     with explained(settings.database):
         if not settings.database.exists():
-            print(invocation.runnable(say("status.never", path=settings.state_dir)))
+            print(invocation.runnable(translate("status.never", path=settings.state_dir)))
             return 0
     mask = LearningMask(settings.secrets, settings.state_dir)
     bot = _holder(settings.state_dir / "lock")
@@ -31,13 +31,13 @@ async def main(arguments: Namespace) -> int:
         Store.open(settings.database, SystemClock(), read_only=True) as store,
         store.transaction() as tx,
     ):
-        lines = [await _connection(say, tx, bot)]
-        lines += [await _provider(say, tx, name) for name in settings.every_provider]
+        lines = [await _connection(translate, tx, bot)]
+        lines += [await _provider(translate, tx, name) for name in settings.every_provider]
         for name in settings.hosts if bot else ():
             status = await tx.events.host_status(name) or "unknown"
-            lines.append(say(f"host.{status}", name=name))
-        lines += [line async for line in _tasks(say, tx, mask)]
-    lines.append(say("status.kept", size=sum(kept_in(settings.data_dir).values())))
+            lines.append(translate(f"host.{status}", name=name))
+        lines += [line async for line in _tasks(translate, tx, mask)]
+    lines.append(translate("status.kept", size=sum(kept_in(settings.data_dir).values())))
     print(mask("\n".join(filter(None, lines))))
     return 0
 
@@ -51,31 +51,31 @@ def _holder(lock: Path) -> psutil.Process | None:
     return None
 
 
-async def _connection(say: Catalogue, tx: Transaction, bot: psutil.Process | None) -> str:
+async def _connection(translate: Catalogue, tx: Transaction, bot: psutil.Process | None) -> str:
     if bot is None:
-        return say("status.stopped")
+        return translate("status.stopped")
     last = await tx.events.last(GatewayChanged)
     if last is None or last.at < bot.create_time():  # an earlier process's news
-        return say("status.connecting", pid=bot.pid)
+        return translate("status.connecting", pid=bot.pid)
     key = "connected" if last.text == "connected" else "disconnected"
-    return say(f"status.{key}", pid=bot.pid, since=last.at)
+    return translate(f"status.{key}", pid=bot.pid, since=last.at)
 
 
-async def _provider(say: Catalogue, tx: Transaction, name: str) -> str:
+async def _provider(translate: Catalogue, tx: Transaction, name: str) -> str:
     state = await tx.breakers.of(name)
     if state.fault is None:
-        return say(
+        return translate(
             "status.good" if state.good_at else "status.untried", name=name, at=state.good_at
         )
     next_try = state.retry_at if state.retry_at > tx.now else None
-    return say("status.out", name=name, words=state.fault.words, at=next_try)
+    return translate("status.out", name=name, message=state.fault.message, at=next_try)
 
 
-async def _tasks(say: Catalogue, tx: Transaction, mask: Mask) -> AsyncIterator[str]:
-    yield say("status.tasks", count=str((await tx.tasks.census()).total()))
+async def _tasks(translate: Catalogue, tx: Transaction, mask: Mask) -> AsyncIterator[str]:
+    yield translate("status.tasks", count=str((await tx.tasks.census()).total()))
     for task in await tx.tasks.fronts():
         lane = await tx.lanes.get(task.lane)
-        yield "  " + say(
+        yield "  " + translate(
             "status.task",
             lane="/".join(filter(None, (lane.project, lane.name))),
             state=task.state.value,
@@ -83,4 +83,4 @@ async def _tasks(say: Catalogue, tx: Transaction, mask: Mask) -> AsyncIterator[s
             text=mask(task.request.text),  # before it is cut short
             behind=await tx.tasks.count(lane.id) - 1,
         )
-    yield say("status.unsent", count=await tx.outbox.count())
+    yield translate("status.unsent", count=await tx.outbox.count())

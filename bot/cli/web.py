@@ -19,19 +19,19 @@ TIMEOUT = 10  # seconds
 
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
-    say, port = Catalogue(settings), settings.web.port
+    translate, port = Catalogue(settings), settings.web.port
     if not (port and settings.features.observe):
-        raise UserError(say("web.link.off"))
+        raise UserError(translate("web.link.off"))
     with explained(settings.state_dir):
         kept = None if arguments.new_key else AccessKey.load(settings.state_dir)
         key = kept or AccessKey.create(settings.state_dir)
     site = f"http://{ADDRESS}:{port}"
     try:
         if not await _has_key(site, key):  # the link would hand the key to another program
-            raise UserError(say("web.link.port_taken", port=str(port)))
+            raise UserError(translate("web.link.port_taken", port=str(port)))
     except aiohttp.ClientConnectorError:
-        print(say("web.link.not_running"), file=sys.stderr)
-    print(say("web.link.replaced" if arguments.new_key else "web.link.open"), file=sys.stderr)
+        print(translate("web.link.not_running"), file=sys.stderr)
+    print(translate("web.link.replaced" if arguments.new_key else "web.link.open"), file=sys.stderr)
     print(f"{site}{SIGN_IN}?key={key.text}")
     return 0
 

@@ -12,7 +12,7 @@ from bot import app, config, hosts, logs
 from bot.errors import UserError
 from relay.local import LocalHost
 from relay.masking import LearningMask
-from relay.remote.policy import Grounds
+from relay.remote.policy import WorkerPolicy
 from relay.remote.worker import Jobs
 from router.model.settings import host_name
 
@@ -39,7 +39,7 @@ async def main(arguments: Namespace) -> int:
         machine = app.machine(settings, file, home / "ledgers")
         async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-            grounds = Grounds(
+            grounds = WorkerPolicy(
                 (*settings.project_roots, settings.data_dir),
                 os.environ,
                 host.withhold,

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Control, Page, controls, filled, lay_out
+from bot.render.pages import Control, RenderedMessage, controls, filled, lay_out
 from router.features.delivery import notices
 from router.features.gates.changes import ENDED, Finding, Gates, Stage
 from router.features.gates.health import PASSES
@@ -17,12 +17,12 @@ MOST_WARNINGS, MOST_SAMPLES = 5, 8
 
 
 @lay_out.register
-def _gates(notice: Gates, say: Catalogue) -> Page:
+def _gates(notice: Gates, translate: Catalogue) -> RenderedMessage:
     states = [str(check.state) for check in notice.checks]
     if notice.stage not in (*ENDED, Stage.WAITING):
         states.append("running")
     rows = [
-        say(f"gate.{state}", gate=say(f"gate.{gate}"))
+        translate(f"gate.{state}", gate=translate(f"gate.{gate}"))
         for gate, state in zip(GATES, states + ["ahead"] * len(GATES), strict=False)
     ]
     is_observing = notice.stage is Stage.OBSERVING and notice.passed_samples
@@ -31,89 +31,97 @@ def _gates(notice: Gates, say: Catalogue) -> Page:
     warnings = [warning for check in notice.checks for warning in check.warnings]
     text = filled(
         notice,
-        say,
-        stage=say(f"stage.{notice.stage}"),
+        translate,
+        stage=translate(f"stage.{notice.stage}"),
         rows="\n".join(rows),
         samples=f"{notice.passed_samples}/{PASSES}" if is_observing else "",
-        findings=_findings([*remarks, *warnings[:MOST_WARNINGS]], say),
+        findings=_findings([*remarks, *warnings[:MOST_WARNINGS]], translate),
         more=max(0, len(warnings) - MOST_WARNINGS),
     )
-    return Page(text)
+    return RenderedMessage(text)
 
 
 @lay_out.register
-def _reviewed(notice: notices.Reviewed, say: Catalogue) -> Page:
+def _reviewed(notice: notices.Reviewed, translate: Catalogue) -> RenderedMessage:
     verdict = notice.verdict
-    text = say(
+    text = translate(
         f"Reviewed.{verdict.verdict}",
         reviewer=notice.reviewer,
         commit=notice.commit,
         summary=verdict.summary,
-        faults="\n".join(say("Reviewed.fault", **vars(fault)) for fault in verdict.faults),
+        faults="\n".join(translate("Reviewed.fault", **vars(fault)) for fault in verdict.faults),
     )
-    remarks = say(
+    remarks = translate(
         "Reviewed.remarks",
         tier=verdict.tier,
         claimed=notice.claimed_tier,
         documents=" ".join(verdict.documents.split()),
         questions=" ".join(verdict.questions.split()),
     )
-    return Page(f"{text}\n{remarks}", say("Reviewed.repeat") if notice.is_repeat else "")
+    return RenderedMessage(
+        f"{text}\n{remarks}", translate("Reviewed.repeat") if notice.is_repeat else ""
+    )
 
 
 @lay_out.register
-def _sent_back(notice: notices.SentBack, say: Catalogue) -> Page:
-    return Page(filled(notice, say, findings=_findings(notice.findings, say)))
+def _sent_back(notice: notices.SentBack, translate: Catalogue) -> RenderedMessage:
+    return RenderedMessage(
+        filled(notice, translate, findings=_findings(notice.findings, translate))
+    )
 
 
 @lay_out.register
-def _waits(notice: notices.ReviewWaits, say: Catalogue) -> Page:
-    return _offer(notice, say)
+def _waits(notice: notices.ReviewWaits, translate: Catalogue) -> RenderedMessage:
+    return _offer(notice, translate)
 
 
 @lay_out.register
-def _refused(notice: notices.ReviewRefused, say: Catalogue) -> Page:
+def _refused(notice: notices.ReviewRefused, translate: Catalogue) -> RenderedMessage:
     # A thread's `!model` does not reach the reviewer.
     key = "review_model" if notice.fix == "model" else notice.fix or "unknown"
-    return _offer(notice, say, fix=say(f"fix.{key}", command=notice.command))
+    return _offer(notice, translate, fix=translate(f"fix.{key}", command=notice.command))
 
 
 @lay_out.register
-def _halted(notice: notices.Halted, say: Catalogue) -> Page:
-    return _offer(notice, say, findings=_findings(notice.findings, say))
+def _halted(notice: notices.Halted, translate: Catalogue) -> RenderedMessage:
+    return _offer(notice, translate, findings=_findings(notice.findings, translate))
 
 
 @lay_out.register
-def _rolled_back(notice: notices.RolledBack, say: Catalogue) -> Page:
+def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMessage:
     shown = notice.samples[-MOST_SAMPLES:]
-    samples = (say(f"sample.{'failed' if s.finding else 'passed'}", at=s.at) for s in shown)
+    samples = (translate(f"sample.{'failed' if s.finding else 'passed'}", at=s.at) for s in shown)
     last = [s.finding for s in shown if s.finding][-1:]
-    findings = _findings([*notice.findings, *last], say)
-    return _offer(notice, say, findings=findings, samples="\n".join(samples))
+    findings = _findings([*notice.findings, *last], translate)
+    return _offer(notice, translate, findings=findings, samples="\n".join(samples))
 
 
 @lay_out.register
-def _unrecorded_merge(notice: notices.UnrecordedMerge, say: Catalogue) -> Page:
-    text = filled(notice, say, later=notice.unrecorded[:7], latest=notice.in_force[:7])
-    return Page(text, "", controls(notice, say))
+def _unrecorded_merge(notice: notices.UnrecordedMerge, translate: Catalogue) -> RenderedMessage:
+    text = filled(notice, translate, later=notice.unrecorded[:7], latest=notice.in_force[:7])
+    return RenderedMessage(text, "", controls(notice, translate))
 
 
 @lay_out.register
-def _choose_base(notice: notices.ChooseBase, say: Catalogue) -> Page:
+def _choose_base(notice: notices.ChooseBase, translate: Catalogue) -> RenderedMessage:
     buttons = tuple(map(Control, notice.branches, notice.actions))
-    return Page(filled(notice, say), say("ChooseBase.hint"), buttons)
+    return RenderedMessage(filled(notice, translate), translate("ChooseBase.hint"), buttons)
 
 
 @lay_out.register
-def _base_conflict(notice: notices.BaseConflict, say: Catalogue) -> Page:
+def _base_conflict(notice: notices.BaseConflict, translate: Catalogue) -> RenderedMessage:
     command = f"git rebase --onto {shlex.quote(notice.base)} {notice.start[:12]}"
-    return Page(filled(notice, say, command=command))
+    return RenderedMessage(filled(notice, translate, command=command))
 
 
-def _offer(notice: notices.Offer, say: Catalogue, **more: object) -> Page:
+def _offer(notice: notices.Offer, translate: Catalogue, **more: object) -> RenderedMessage:
     typed = " / ".join(markdown.code(f"!{verb}") for verb in notice.choices.verbs)
-    return Page(filled(notice, say, **more), say("offer.typed", typed=typed), controls(notice, say))
+    return RenderedMessage(
+        filled(notice, translate, **more),
+        translate("offer.typed", typed=typed),
+        controls(notice, translate),
+    )
 
 
-def _findings(findings: Iterable[Finding], say: Catalogue) -> str:
-    return "\n".join(say(f"finding.{found.why}", detail=found.detail) for found in findings)
+def _findings(findings: Iterable[Finding], translate: Catalogue) -> str:
+    return "\n".join(translate(f"finding.{found.why}", detail=found.detail) for found in findings)

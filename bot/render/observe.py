@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Page, filled, lay_out
+from bot.render.pages import RenderedMessage, filled, lay_out
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.readings import Unit
@@ -18,51 +18,65 @@ _MARKS = {"fine": "🟢", "warning": "🟡", "anomaly": "🔴"}
 
 
 @lay_out.register
-def _alert(notice: notices.Alert, say: Catalogue) -> Page:
+def _alert(notice: notices.Alert, translate: Catalogue) -> RenderedMessage:
     anomaly = notice.anomaly
     mark = _MARKS["warning" if anomaly.why == "memory_full" else "anomaly"]
-    point = say(f"point.{anomaly.point}")
-    return Page(filled(notice, say, mark=mark, point=point, evidence=_evidence(anomaly, say)))
-
-
-@lay_out.register
-def _report(notice: notices.Report, say: Catalogue) -> Page:
-    rows = "\n".join(_row(row, say) for row in notice.rows)
-    found = "\n".join(f"- {_evidence(one, say)}" for one in notice.anomalies[-ROWS_SHOWN:])
-    text = filled(
-        notice, say, rows=rows, anomalies=found, overrides=_overrides(notice.overrides, say)
+    point = translate(f"point.{anomaly.point}")
+    return RenderedMessage(
+        filled(notice, translate, mark=mark, point=point, evidence=_evidence(anomaly, translate))
     )
-    return Page(text, say("observe.legend"))
 
 
 @lay_out.register
-def _daily(notice: notices.DailyOverview, say: Catalogue) -> Page:
+def _report(notice: notices.Report, translate: Catalogue) -> RenderedMessage:
+    rows = "\n".join(_row(row, translate) for row in notice.rows)
+    found = "\n".join(f"- {_evidence(one, translate)}" for one in notice.anomalies[-ROWS_SHOWN:])
+    text = filled(
+        notice,
+        translate,
+        rows=rows,
+        anomalies=found,
+        overrides=_overrides(notice.overrides, translate),
+    )
+    return RenderedMessage(text, translate("observe.legend"))
+
+
+@lay_out.register
+def _daily(notice: notices.DailyOverview, translate: Catalogue) -> RenderedMessage:
     def listed(rows: Sequence[Listed], mark: str) -> str:
-        return "\n".join(say("observe.iteration", mark=mark, **vars(r)) for r in rows[:ROWS_SHOWN])
+        return "\n".join(
+            translate("observe.iteration", mark=mark, **vars(r)) for r in rows[:ROWS_SHOWN]
+        )
 
     hidden = sum(len(rows[ROWS_SHOWN:]) for rows in (notice.waiting, notice.active))
     waiting, active = listed(notice.waiting, "👉"), listed(notice.active, "-")
-    return Page(filled(notice, say, waiting=waiting, active=active, hidden=hidden))
+    return RenderedMessage(filled(notice, translate, waiting=waiting, active=active, hidden=hidden))
 
 
 @lay_out.register
-def _override_list(notice: notices.OverrideList, say: Catalogue) -> Page:
-    rows = _overrides(notice.overrides, say)
-    return Page(filled(notice, say, rows=rows) if rows else say("observe.no_overrides"))
+def _override_list(notice: notices.OverrideList, translate: Catalogue) -> RenderedMessage:
+    rows = _overrides(notice.overrides, translate)
+    return RenderedMessage(
+        filled(notice, translate, rows=rows) if rows else translate("observe.no_overrides")
+    )
 
 
-def _row(row: notices.Row, say: Catalogue) -> str:
+def _row(row: notices.Row, translate: Catalogue) -> str:
     """Two short lines, so that neither wraps on a phone. The parts are small print."""
     unit: Unit = "count" if row.point in ("delegation", "reviews") else row.unit
     parts = " · ".join(
-        say("observe.part", name=say.part(part.name), value=figure(part.value, unit, say))
+        translate(
+            "observe.part",
+            name=translate.part(part.name),
+            value=figure(part.value, unit, translate),
+        )
         for part in row.parts[:PARTS_SHOWN]
     )
-    return say(
+    return translate(
         "observe.row",
         mark="⚪" if row.value is None and row.state == "fine" else _MARKS[row.state],
-        point=say(f"point.{row.point}"),
-        value=figure(row.value, row.unit, say),
+        point=translate(f"point.{row.point}"),
+        value=figure(row.value, row.unit, translate),
         trend=sparkline(row.trend, 100 if row.unit == "percent" else 0),
         parts=parts,
     )
@@ -77,19 +91,19 @@ def sparkline(trend: Sequence[float | None], full: float = 0) -> str:
     return "".join(bars) if known else ""
 
 
-def figure(value: float | None, unit: Unit, say: Catalogue) -> str:
+def figure(value: float | None, unit: Unit, translate: Catalogue) -> str:
     if value is None:
-        return say("observe.no_data")
+        return translate("observe.no_data")
     if unit == "seconds":
-        return say("observe.span", seconds=value) or say("unit.seconds", n="0")
+        return translate("observe.span", seconds=value) or translate("unit.seconds", n="0")
     return {"count": f"{value:.0f}", "percent": f"{int(value)}%", "dollars": f"${value:.2f}"}[unit]
 
 
-def _evidence(anomaly: Anomaly, say: Catalogue) -> str:
-    return say(anomaly.evidence.key, **anomaly.evidence.fields)
+def _evidence(anomaly: Anomaly, translate: Catalogue) -> str:
+    return translate(anomaly.evidence.key, **anomaly.evidence.fields)
 
 
-def _overrides(overrides: Iterable[Override], say: Catalogue) -> str:
+def _overrides(overrides: Iterable[Override], translate: Catalogue) -> str:
     return "\n".join(
-        say("observe.override", **vars(one), name=f"P{one.proposal:04}") for one in overrides
+        translate("observe.override", **vars(one), name=f"P{one.proposal:04}") for one in overrides
     )

@@ -40,7 +40,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Page:
+class RenderedMessage:
     """When a notice is revised only its last message changes, so a long one changes its footer."""
 
     text: str
@@ -50,35 +50,35 @@ class Page:
 
 
 @singledispatch
-def lay_out(notice: Notice, say: Catalogue) -> Page:
-    return Page(filled(notice, say), controls=controls(notice, say))
+def lay_out(notice: Notice, translate: Catalogue) -> RenderedMessage:
+    return RenderedMessage(filled(notice, translate), controls=controls(notice, translate))
 
 
-def filled(notice: Notice, say: Catalogue, **more: object) -> str:
+def filled(notice: Notice, translate: Catalogue, **more: object) -> str:
     """The template named after the notice's tag, and after its `why` if it has one."""
     key = ".".join(filter(None, (notice.tag, getattr(notice, "why", ""))))
-    return say(key, **(vars(notice) | more))
+    return translate(key, **(vars(notice) | more))
 
 
-def controls(notice: Notice, say: Catalogue) -> tuple[Control, ...]:
+def controls(notice: Notice, translate: Catalogue) -> tuple[Control, ...]:
     return tuple(
-        Control(say(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
+        Control(translate(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
         for action in notice.actions
     )
 
 
 @dataclass(frozen=True)
-class Typesetter:
+class Renderer:
     """Turns notices into pages that hold no secret."""
 
-    say: Catalogue
+    translate: Catalogue
     mask: Mask
 
-    def __call__(self, notice: Notice) -> Page:
+    def __call__(self, notice: Notice) -> RenderedMessage:
         # Masked before any escaping or splitting could disguise a secret.
         if isinstance(notice, FileSent):  # its content is masked below, once it is decoded
             notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
         else:
             notice = self.mask(notice)
-        page = lay_out(notice, self.say)
+        page = lay_out(notice, self.translate)
         return replace(page, files=self.mask(page.files))

@@ -3,40 +3,44 @@
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Page, controls, filled, lay_out
+from bot.render.pages import RenderedMessage, controls, filled, lay_out
 from router.features.proposals.store import Proposal, ProposalEnded, ProposalList, Proposed
 
 
 @lay_out.register
-def _proposed(notice: Proposed, say: Catalogue) -> Page:
+def _proposed(notice: Proposed, translate: Catalogue) -> RenderedMessage:
     one = notice.proposal
-    remedy = say(f"remedy.{one.remedy}", **one.change)
-    text = filled(notice, say, name=one.name, evidence=evidence(one, say), remedy=remedy)
+    remedy = translate(f"remedy.{one.remedy}", **one.change)
+    text = filled(
+        notice, translate, name=one.name, evidence=evidence(one, translate), remedy=remedy
+    )
     key = "proposal.hint" if one.state == "open" else "proposal.closed"
-    return Page(
-        text, say(key, name=one.name, state=say(f"proposal.{one.state}")), controls(notice, say)
+    return RenderedMessage(
+        text,
+        translate(key, name=one.name, state=translate(f"proposal.{one.state}")),
+        controls(notice, translate),
     )
 
 
 @lay_out.register
-def _list(notice: ProposalList, say: Catalogue) -> Page:
+def _list(notice: ProposalList, translate: Catalogue) -> RenderedMessage:
     rows = (
-        say(
+        translate(
             "proposal.row",
             name=one.name,
-            state=say(f"proposal.{one.state}"),
-            evidence=evidence(one, say),
+            state=translate(f"proposal.{one.state}"),
+            evidence=evidence(one, translate),
         )
         for one in notice.proposals
     )
-    return Page(filled(notice, say, rows="\n".join(rows)))
+    return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
 
 
 @lay_out.register
-def _ended(notice: ProposalEnded, say: Catalogue) -> Page:
-    findings = (say(f"finding.{found.why}", detail=found.detail) for found in notice.findings)
-    return Page(filled(notice, say, findings="\n".join(findings)))
+def _ended(notice: ProposalEnded, translate: Catalogue) -> RenderedMessage:
+    findings = (translate(f"finding.{found.why}", detail=found.detail) for found in notice.findings)
+    return RenderedMessage(filled(notice, translate, findings="\n".join(findings)))
 
 
-def evidence(proposal: Proposal, say: Catalogue) -> str:
-    return say(proposal.evidence.key, **proposal.evidence.fields)
+def evidence(proposal: Proposal, translate: Catalogue) -> str:
+    return translate(proposal.evidence.key, **proposal.evidence.fields)

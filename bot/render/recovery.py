@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Page, controls, filled, lay_out
+from bot.render.pages import RenderedMessage, controls, filled, lay_out
 from router.inbound.restoring import Restored
 
 
 @lay_out.register
-def _restored(notice: Restored, say: Catalogue) -> Page:
-    rows = "\n".join(say("restored.message", text=text.strip() or "…") for text in notice.messages)
+def _restored(notice: Restored, translate: Catalogue) -> RenderedMessage:
+    rows = "\n".join(
+        translate("restored.message", text=text.strip() or "…") for text in notice.messages
+    )
     count = len(notice.messages) + notice.more
-    return Page(filled(notice, say, rows=rows, count=count), controls=controls(notice, say))
+    return RenderedMessage(
+        filled(notice, translate, rows=rows, count=count), controls=controls(notice, translate)
+    )

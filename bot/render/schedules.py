@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Page, filled, lay_out
+from bot.render.pages import RenderedMessage, filled, lay_out
 from router.features.schedules.store import ScheduleList
 
 
 @lay_out.register
-def _list(notice: ScheduleList, say: Catalogue) -> Page:
+def _list(notice: ScheduleList, translate: Catalogue) -> RenderedMessage:
     rows = (
-        say("schedule.row" if row.next_at else "schedule.paused", **vars(row))
+        translate("schedule.row" if row.next_at else "schedule.paused", **vars(row))
         for row in notice.rows
     )
-    return Page(filled(notice, say, rows="\n".join(rows)))
+    return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Page, Typesetter
+from bot.render.pages import RenderedMessage, Renderer
 from router.execution import questions
 from router.model import grammar
 from router.model.messages import Action, Attachment, Incoming, Press, Quote
-from router.model.records import Letter
+from router.model.records import OutboxMessage
 from router.model.surface import GoneError, Sent
 from router.router import Router
 
@@ -30,18 +30,18 @@ class TerminalCatalogue(Catalogue):
 class Terminal:
     max_file = 100 * 1024 * 1024
 
-    def __init__(self, typeset: Typesetter, downloads: Path, write: Callable[[str], None]) -> None:
-        self._typeset, self._downloads, self._write = typeset, downloads, write
+    def __init__(self, render: Renderer, downloads: Path, write: Callable[[str], None]) -> None:
+        self._render, self._downloads, self._write = render, downloads, write
         self._place, self._last_id = CHANNEL, 0
-        self._titles = {CHANNEL: typeset.say("terminal.chat")}
+        self._titles = {CHANNEL: render.translate("terminal.chat")}
         self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, for good
-        self._shown: dict[int, Page] = {}  # the cards, by letter
+        self._shown: dict[int, RenderedMessage] = {}  # the cards, by letter
 
     async def begin(self, router: Router, project: str) -> None:
         """Bind the project, and recall what was unfinished: the last screen may be gone."""
         self.tell("terminal.welcome")
         await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
-        async with router.core.store.transaction() as tx:
+        async with router.app.store.transaction() as tx:
             self._titles |= {i.place: i.name for i in await tx.lanes.iterations(project) if i.place}
             unfinished = await tx.tasks.fronts()
             for task in (task for task in unfinished if task.place == CHANNEL):
@@ -62,24 +62,24 @@ class Terminal:
             await router.receive(self.message(line))
 
     def tell(self, key: str) -> None:
-        self._show(self._place, self._typeset.say(key))
+        self._show(self._place, self._render.translate(key))
 
     def message(self, text: str) -> Incoming:
         title = "" if self._place == CHANNEL else self._titles[self._place]
         return Incoming(self._new_id(), self._place, CHANNEL, USER, text, time.time(), title)
 
-    async def send(self, letter: Letter, unsure_after: int | None) -> Sent:
-        page = self._typeset(letter.notice)
-        if letter.card:
+    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
+        page = self._render(letter.notice)
+        if letter.edit_key:
             self._shown[letter.id] = page
         saved = [self._save(letter, file.name, file.data) for file in page.files]
         self._show(letter.place, page.text, page.footer, *saved, self._numbered(page))
         return Sent(self._new_id(), is_last=True)
 
-    async def edit(self, letter: Letter) -> int:
+    async def edit(self, letter: OutboxMessage) -> int:
         """Nothing printed can be changed, so the lines that are new are printed."""
         assert letter.revised and letter.message_id
-        page, before = self._typeset(letter.revised), self._shown.get(letter.id, Page(""))
+        page, before = self._render(letter.revised), self._shown.get(letter.id, RenderedMessage(""))
         self._shown[letter.id] = page
         old = set(f"{before.text}\n{before.footer}".splitlines())
         new = (line for line in f"{page.text}\n{page.footer}".splitlines() if line not in old)
@@ -115,9 +115,9 @@ class Terminal:
             return
         choices = tuple(sorted({choice for _, choice in pressed if choice is not None}))
         if notice := await router.press(Press(pressed[0][0], self._place, USER, choices)):
-            self._show(self._place, self._typeset(notice).text)
+            self._show(self._place, self._render(notice).text)
 
-    def _numbered(self, page: Page) -> str:
+    def _numbered(self, page: RenderedMessage) -> str:
         labels = []
         for control in page.controls:
             picks = (
@@ -128,11 +128,11 @@ class Terminal:
                 labels.append(f"[#{len(self._buttons)} {label}]")
         return "  ".join(labels)
 
-    def _save(self, letter: Letter, name: str, data: bytes) -> str:
+    def _save(self, letter: OutboxMessage, name: str, data: bytes) -> str:
         path = self._downloads / f"{letter.id}-{name}"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         path.write_bytes(data)
-        return self._typeset.say("terminal.saved", path=path)
+        return self._render.translate("terminal.saved", path=path)
 
     def _go_to(self, place: int, title: str) -> None:
         self._place, self._titles[place] = place, title

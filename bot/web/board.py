@@ -11,7 +11,7 @@ from router.features.observe.readings import Reading
 from router.features.proposals.store import Proposal, Proposals
 from router.model.events import GatewayChanged
 from router.model.records import Breaker, TaskState
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store import queries
 from router.store.queries import Listing, Project, Wait
 
@@ -25,7 +25,7 @@ class Provider:
     state: Literal["good", "untried", "due", "out"]
     model: str
     trouble: str | None
-    words: str
+    message: str
     retry_at: float | None
 
 
@@ -57,16 +57,16 @@ class Board:
     unsent: int
 
 
-async def health(core: Core, started: float) -> Health:
-    async with core.store.transaction() as tx:
+async def health(app: AppContext, started: float) -> Health:
+    async with app.store.transaction() as tx:
         last = await tx.events.last(GatewayChanged)
         providers = tuple(
             [
                 _provider(await tx.breakers.of(name), settings.model, tx.now)
-                for name, settings in core.settings.every_provider.items()
+                for name, settings in app.settings.every_provider.items()
             ]
         )
-    hosts = {name: link.status for name, link in core.links.items()}
+    hosts = {name: link.status for name, link in app.links.items()}
     if last is None or last.at < started:  # an earlier process's news
         return Health("connecting", providers, hosts)
     return Health("connected" if last.text == "connected" else "disconnected", providers, hosts)
@@ -77,16 +77,16 @@ def _provider(breaker: Breaker, model: str, now: float) -> Provider:
     if fault is None:
         return Provider(name, "good" if breaker.good_at else "untried", model, None, "", None)
     if breaker.needs_user:
-        return Provider(name, "out", model, fault.trouble, fault.words, None)
+        return Provider(name, "out", model, fault.kind, fault.message, None)
     if breaker.failures:  # until something has succeeded, however often it is tried meanwhile
         next_try = breaker.retry_at if breaker.retry_at > now else None
-        return Provider(name, "out", model, fault.trouble, fault.words, next_try)
-    return Provider(name, "due", model, fault.trouble, fault.words, None)
+        return Provider(name, "out", model, fault.kind, fault.message, next_try)
+    return Provider(name, "due", model, fault.kind, fault.message, None)
 
 
-async def read(core: Core, started: float) -> Board:
-    found, readings = await health(core, started), await points.read(core)
-    async with core.store.transaction() as tx:
+async def read(app: AppContext, started: float) -> Board:
+    found, readings = await health(app, started), await points.read(app)
+    async with app.store.transaction() as tx:
         census = await tx.tasks.census()
         return Board(
             found,

@@ -21,22 +21,28 @@ _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 
 def page(view: View, board: Board) -> str:
-    say, health = view.say, board.health
+    translate, health = view.translate, board.health
     total = sum(project.iterations for project in board.projects)
-    every = tag("a.more", say("web.iterations.all", count=total), href=view.url("/iterations"))
+    every = tag(
+        "a.more", translate("web.iterations.all", count=total), href=view.url("/iterations")
+    )
     listed = [iterations.listing(view, one) for one in board.iterations]
     summary = tag(
         "p.summary",
-        badge(health.gateway, say(f"web.gateway.{health.gateway}")),
-        (badge(state, f"{n} {say(f'word.{state}')}") for state, n in board.tasks.items() if n),
-        badge("warning", say("web.unsent", count=board.unsent)) if board.unsent else None,
+        badge(health.gateway, translate(f"web.gateway.{health.gateway}")),
+        (
+            badge(state, f"{n} {translate(f'word.{state}')}")
+            for state, n in board.tasks.items()
+            if n
+        ),
+        badge("warning", translate("web.unsent", count=board.unsent)) if board.unsent else None,
     )
     work = (
         _waiting(view, board),
         view.section("iterations", listed, every if total > len(listed) else None),
     )
     hosts = [
-        row(tag("strong", name), badge(_TONES[state], say(f"web.hosts.{state}")))
+        row(tag("strong", name), badge(_TONES[state], translate(f"web.hosts.{state}")))
         for name, state in health.hosts.items()
     ]
     means = (
@@ -56,19 +62,19 @@ def page(view: View, board: Board) -> str:
 def _waiting(view: View, board: Board) -> Html:
     rows = [_wait(view, wait) for wait in board.waits[:WAITS_SHOWN]]
     if board.open_proposals:
-        words = view.say("web.waiting.proposals", count=board.open_proposals)
-        mark = badge("open", view.say("proposal.open"))
+        words = view.translate("web.waiting.proposals", count=board.open_proposals)
+        mark = badge("open", view.translate("proposal.open"))
         rows.append(row(tag("a", words, href="#proposals"), mark))
-    more = view.say("web.waiting.more", count=len(board.waits[WAITS_SHOWN:]))
+    more = view.translate("web.waiting.more", count=len(board.waits[WAITS_SHOWN:]))
     return view.section("waiting", rows, more and tag("p.more", more))
 
 
 def _wait(view: View, wait: Wait) -> Html:
-    name = wait.name or view.say("web.chat")
+    name = wait.name or view.translate("web.chat")
     opening = markdown.clip("\n".join(wait.text.strip().splitlines()[:4]), 200)
     return row(
         tag("a", name, href=view.url(f"/iterations/{wait.lane}")),
-        badge("held" if wait.why == "held" else "waiting", view.say(f"web.wait.{wait.why}")),
+        badge("held" if wait.why == "held" else "waiting", view.translate(f"web.wait.{wait.why}")),
         opening and tag("p.text", opening),
         facts(wait.project, view.time(wait.since)),
     )
@@ -78,26 +84,29 @@ def _provider(view: View, one: Provider) -> Html:
     trouble = f"web.trouble.{one.trouble}"
     return row(
         tag("strong", one.name),
-        badge(one.state, view.say(trouble if one.state == "out" else f"web.provider.{one.state}")),
-        one.words and tag("p", markdown.clip(one.words, 200)),
-        facts(one.model, view.say("web.provider.retry", at=one.retry_at)),
+        badge(
+            one.state,
+            view.translate(trouble if one.state == "out" else f"web.provider.{one.state}"),
+        ),
+        one.message and tag("p", markdown.clip(one.message, 200)),
+        facts(one.model, view.translate("web.provider.retry", at=one.retry_at)),
     )
 
 
 def _project(view: View, one: Project) -> Html:
     return row(
         tag("a", one.name, href=view.url("/iterations", project=one.name)),
-        facts(view.say("web.projects.count", active=str(one.active), count=one.iterations)),
+        facts(view.translate("web.projects.count", active=str(one.active), count=one.iterations)),
     )
 
 
 def _proposal(view: View, one: Proposal) -> Html:
-    remedy = view.say(f"remedy.{one.remedy}", **one.change)
-    decide = view.say("web.proposals.decide", name=one.name) if one.state == "open" else ""
+    remedy = view.translate(f"remedy.{one.remedy}", **one.change)
+    decide = view.translate("web.proposals.decide", name=one.name) if one.state == "open" else ""
     return row(
         tag("strong", one.name),
-        badge(one.state, view.say(f"proposal.{one.state}")),
-        tag("p.text", _emphasised(f"{evidence(one, view.say)}\n{remedy}")),
+        badge(one.state, view.translate(f"proposal.{one.state}")),
+        tag("p.text", _emphasised(f"{evidence(one, view.translate)}\n{remedy}")),
         facts(view.time(one.since), list(_emphasised(decide))),
     )
 

@@ -23,8 +23,8 @@ _UNSHOWN = {
 def listing(view: View, one: Listing) -> Html:
     lane = one.lane
     return row(
-        tag("a", lane.name or view.say("web.chat"), href=view.url(f"/iterations/{lane.id}")),
-        badge(one.state, view.say(f"word.{one.state}")),
+        tag("a", lane.name or view.translate("web.chat"), href=view.url(f"/iterations/{lane.id}")),
+        badge(one.state, view.translate(f"word.{one.state}")),
         facts(lane.project, markdown.clip(lane.title, 100), view.time(lane.active_at)),
     )
 
@@ -32,12 +32,16 @@ def listing(view: View, one: Listing) -> Html:
 def list_page(view: View, project: str, page: int, found: Sequence[Listing]) -> str:
     turns = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
     links = (
-        tag("a.more", view.say(f"web.{way}"), href=view.url("/iterations", project=project, page=n))
+        tag(
+            "a.more",
+            view.translate(f"web.{way}"),
+            href=view.url("/iterations", project=project, page=n),
+        )
         for way, n, exists in turns
         if exists
     )
     return view.page(
-        project or view.say("web.iterations.title"),
+        project or view.translate("web.iterations.title"),
         project and tag("h1", project),
         view.section("iterations", [listing(view, one) for one in found[:PER_PAGE]], links),
     )
@@ -45,13 +49,13 @@ def list_page(view: View, project: str, page: int, found: Sequence[Listing]) -> 
 
 def timeline_page(view: View, one: Listing, events: Sequence[EventRecord]) -> str:
     lane, shown, older = one.lane, events[:PER_PAGE], None
-    name = lane.name or view.say("web.chat")
+    name = lane.name or view.translate("web.chat")
     if len(events) > PER_PAGE:
         link = view.url(f"/iterations/{lane.id}", before=shown[-1].id)
-        older = tag("a.more", view.say("web.older"), href=link)
+        older = tag("a.more", view.translate("web.older"), href=link)
     return view.page(
         name,
-        tag("div.line", tag("h1", name), badge(one.state, view.say(f"word.{one.state}"))),
+        tag("div.line", tag("h1", name), badge(one.state, view.translate(f"word.{one.state}"))),
         facts(
             tag("a", lane.project, href=view.url("/iterations", project=lane.project)),
             lane.title,
@@ -89,4 +93,4 @@ def _text(view: View, text: str) -> Child:
         return text and tag("p.text", text)
     whole = tag("p.text", markdown.clip(text, LONGEST_TEXT))
     opening = tag("span", markdown.clip(text, FOLD_AFTER // 2), " ")
-    return tag("details", tag("summary", opening, tag("u", view.say("web.whole"))), whole)
+    return tag("details", tag("summary", opening, tag("u", view.translate("web.whole"))), whole)

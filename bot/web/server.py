@@ -20,7 +20,7 @@ from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
 from bot.web.view import View
 from relay.masking import Mask
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store import queries
 
 log = logging.getLogger(__name__)
@@ -41,13 +41,13 @@ _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
 async def serve(
-    core: Core, mask: Mask, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
+    app: AppContext, mask: Mask, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
 ) -> None:
     """Until cancelled, or at once if the port cannot be had."""
-    port = core.settings.web.port
+    port = app.settings.web.port
     log.addFilter(_is_not_malformed_request)
     runner = web.AppRunner(
-        Workbench(core, mask).app(),
+        Workbench(app, mask).application(),
         access_log=None,
         logger=log,
         max_field_size=MAX_HEADER,
@@ -74,22 +74,22 @@ def _is_not_malformed_request(record: logging.LogRecord) -> bool:
 
 
 class Workbench:
-    def __init__(self, core: Core, mask: Mask) -> None:
-        self._core, self._mask, self._started = core, mask, core.clock.now()
+    def __init__(self, app: AppContext, mask: Mask) -> None:
+        self._app, self._mask, self._started = app, mask, app.clock.now()
 
-    def app(self) -> web.Application:
-        app = web.Application(middlewares=[self._guard])
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard])
         prefix = "/{prefix:" + access.PREFIX_PATTERN + "}"
-        app.router.add_get(prefix + "/", self._home)
-        app.router.add_get(prefix + "/iterations", self._iterations)
-        app.router.add_get(prefix + "/iterations/{lane:[0-9]{1,18}}", self._timeline)
-        app.router.add_get(access.SIGN_IN, self._sign_in)
-        app.router.add_get(access.PROOF, self._prove)
-        app.router.add_get("/healthz", self._health)
-        app.router.add_get("/metrics", self._metrics)
-        app.router.add_get("/style.css", _style)
-        app.on_response_prepare.append(_add_headers)
-        return app
+        application.router.add_get(prefix + "/", self._home)
+        application.router.add_get(prefix + "/iterations", self._iterations)
+        application.router.add_get(prefix + "/iterations/{lane:[0-9]{1,18}}", self._timeline)
+        application.router.add_get(access.SIGN_IN, self._sign_in)
+        application.router.add_get(access.PROOF, self._prove)
+        application.router.add_get("/healthz", self._health)
+        application.router.add_get("/metrics", self._metrics)
+        application.router.add_get("/style.css", _style)
+        application.on_response_prepare.append(_add_headers)
+        return application
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -103,13 +103,13 @@ class Workbench:
             return await handler(request)
         except web.HTTPNotFound:
             view = self._view(request)
-            words = view.say("web.not_found")
-            back = tag("a.more", view.say("web.back"), href=view.url("/"))
+            words = view.translate("web.not_found")
+            back = tag("a.more", view.translate("web.back"), href=view.url("/"))
             return _html(view.page(words, tag("h1", words), back), status=404)
 
     def _key(self) -> AccessKey | None:
         """Read for each request, so that a replaced key stops working at once."""
-        return AccessKey.load(self._core.settings.state_dir)
+        return AccessKey.load(self._app.settings.state_dir)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         key = self._key()
@@ -134,25 +134,25 @@ class Workbench:
 
     def _refuse(self, request: web.Request) -> web.Response:
         view = self._view(request, "/")
-        title = view.say("web.sign_in.title")
+        title = view.translate("web.sign_in.title")
         page = view.page(
             title,
             tag("h1", title),
-            tag("p", view.say("web.sign_in.run")),
+            tag("p", view.translate("web.sign_in.run")),
             tag("p", tag("code", "hermes-router web")),
-            tag("p", view.say("web.sign_in.bookmark")),
+            tag("p", view.translate("web.sign_in.bookmark")),
         )
         response = _html(page, status=401)
         response.headers["WWW-Authenticate"] = "Cookie"
         return response
 
     async def _home(self, request: web.Request) -> web.Response:
-        found = await board.read(self._core, self._started)
+        found = await board.read(self._app, self._started)
         return _html(home.page(self._view(request), self._mask(found)))
 
     async def _iterations(self, request: web.Request) -> web.Response:
         project, page = request.query.get("project", ""), _number(request, "page", 1)
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             found = await queries.listings(tx, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
         if not found and (project or page > 1):
             raise web.HTTPNotFound
@@ -161,7 +161,7 @@ class Workbench:
 
     async def _timeline(self, request: web.Request) -> web.Response:
         before = _number(request, "before", 2**62)
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             if (lane := await tx.lanes.find(int(request.match_info["lane"]))) is None:
                 raise web.HTTPNotFound
             one = await queries.listing(tx, lane)
@@ -169,7 +169,7 @@ class Workbench:
         return _html(iterations.timeline_page(self._view(request), *self._mask((one, events))))
 
     async def _health(self, _request: web.Request) -> web.Response:
-        found = self._mask(await board.health(self._core, self._started))
+        found = self._mask(await board.health(self._app, self._started))
         status = 503 if found.status == "down" else 200
         shown: dict[str, Any] = {"status": found.status} | asdict(found)
         for provider in shown["providers"]:
@@ -177,14 +177,14 @@ class Workbench:
         return web.json_response(shown, status=status)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        text = metrics.exposition(self._mask(await board.read(self._core, self._started)))
+        text = metrics.exposition(self._mask(await board.read(self._app, self._started)))
         return web.Response(body=text.encode(), headers={"Content-Type": metrics.CONTENT_TYPE})
 
     def _view(self, request: web.Request, path: str = "") -> View:
         query = {key: request.query.get(key, "") for key in ("lang", "project", "page", "before")}
-        core = self._core
+        app = self._app
         prefix, path = access.split(path or request.path)
-        return View(core.settings, prefix, path, self._mask(query), core.clock.now())
+        return View(app.settings, prefix, path, self._mask(query), app.clock.now())
 
 
 def _number(request: web.Request, name: str, default: int) -> int:

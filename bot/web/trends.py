@@ -15,14 +15,15 @@ _STEP, _HEIGHT = 10, 30
 
 
 def card(view: View, reading: Reading) -> Html:
-    say, state = view.say, reading.state
+    translate, state = view.translate, reading.state
     unit: Unit = "count" if reading.point in ("delegation", "reviews") else reading.unit
     parts = (
-        f"{markdown.clip(say.part(name), 30)} {figure(value, unit, say)}"
+        f"{markdown.clip(translate.part(name), 30)} {figure(value, unit, translate)}"
         for name, value in reading.parts[:PARTS_SHOWN]
     )
     now = tag(
-        "span.none" if reading.value is None else "b", figure(reading.value, reading.unit, say)
+        "span.none" if reading.value is None else "b",
+        figure(reading.value, reading.unit, translate),
     )
     chart = tag(
         "svg",
@@ -30,12 +31,16 @@ def card(view: View, reading: Reading) -> Html:
         viewBox=f"0 0 {_STEP * len(reading.trend)} {_HEIGHT}",
         preserveAspectRatio="none",
         role="img",
-        aria_label=", ".join(figure(value, reading.unit, say) for value in reading.trend),
+        aria_label=", ".join(figure(value, reading.unit, translate) for value in reading.trend),
     )
     return tag(
         f"li.{tone(state)}",
-        tag("h3", say(f"point.{reading.point}")),
-        tag("div.line", now, None if state == "fine" else badge(state, say(f"web.points.{state}"))),
+        tag("h3", translate(f"point.{reading.point}")),
+        tag(
+            "div.line",
+            now,
+            None if state == "fine" else badge(state, translate(f"web.points.{state}")),
+        ),
         facts(*parts),
         chart,
         id=reading.point,
@@ -48,7 +53,7 @@ def _bars(view: View, reading: Reading) -> Iterator[Html]:
     today = view.settings.local(view.now).date()
     for n, value in enumerate(reading.trend):
         day = today - timedelta(days=len(reading.trend) - 1 - n)
-        title = tag("title", f"{day:%m-%d}: {figure(value, reading.unit, view.say)}")
+        title = tag("title", f"{day:%m-%d}: {figure(value, reading.unit, view.translate)}")
         if value is None:
             yield tag("rect.gap", title, x=n * _STEP + 4, y=_HEIGHT - 2, width=2, height=2)
         else:

@@ -23,7 +23,7 @@ class View:
     ) -> None:
         asked = query.get("lang")
         self.language = asked if asked in ("zh", "en") else settings.language
-        self.say = Catalogue(settings.model_copy(update={"language": self.language}))
+        self.translate = Catalogue(settings.model_copy(update={"language": self.language}))
         self.settings, self.now = settings, now
         self._prefix, self._path, self._query = prefix, path, query
         self._kept = {"lang": asked} if asked == self.language else {}
@@ -42,11 +42,13 @@ class View:
         return tag("time", f"{year}{local:%m-%d %H:%M}", datetime=local.isoformat("T", "seconds"))
 
     def section(self, name: str, rows: list[Html], *after: Child, layout: str = "rows") -> Html:
-        body = tag(f"ul.{layout}", rows) if rows else tag("p.none", self.say(f"web.{name}.none"))
-        return tag("section", tag("h2", self.say(f"web.{name}.title")), body, after, id=name)
+        body = (
+            tag(f"ul.{layout}", rows) if rows else tag("p.none", self.translate(f"web.{name}.none"))
+        )
+        return tag("section", tag("h2", self.translate(f"web.{name}.title")), body, after, id=name)
 
     def page(self, title: str, *body: Child) -> str:
-        other, brand = "en" if self.language == "zh" else "zh", self.say("web.title")
+        other, brand = "en" if self.language == "zh" else "zh", self.translate("web.title")
         switch = self.url(self._path, **self._query | {"lang": other})
         head = tag(
             "head",
@@ -59,9 +61,9 @@ class View:
         header = tag(
             "header",
             tag("a.brand", brand, href=self.url("/")),
-            tag("a", self.say("web.other_language"), href=switch, lang=other),
+            tag("a", self.translate("web.other_language"), href=switch, lang=other),
         )
-        footer = tag("footer", self.say("web.as_of", now=self.now))
+        footer = tag("footer", self.translate("web.as_of", now=self.now))
         body = (header, tag("main", body), footer)
         language = "zh-Hans" if self.language == "zh" else "en"
         return "<!doctype html>" + tag("html", head, tag("body", body), lang=language).source

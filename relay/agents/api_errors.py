@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 from relay.agents import error_table as table
-from relay.runs import CannotRun, Failed, Outcome, ProviderDown, Rejected, Trouble
+from relay.runs import CannotRun, Failed, OutageKind, Outcome, ProviderDown, Rejected
 
 MAX_SEARCHED = 4000  # characters of an error's words
 
@@ -33,8 +33,8 @@ def classify(
     codes = (*codes, *(number or name for number, name in _CODE.findall(text)))
     meaning = next(_meanings(status, text, codes, has_reset=resets_at is not None))
     if meaning is table.QUOTA:
-        return replace(table.QUOTA, words=words, resets_at=resets_at)
-    return replace(meaning, words=words)
+        return replace(table.QUOTA, message=words, resets_at=resets_at)
+    return replace(meaning, message=words)
 
 
 def with_login(outcome: Outcome, command: str) -> Outcome:
@@ -58,11 +58,11 @@ def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | No
             return outcome
         case ProviderDown():
             return replace(outcome, found_by="probe")
-        case Rejected(words=words):  # even "ping" is a bad request
-            return ProviderDown(Trouble.UNKNOWN, words, "probe", is_explained=False)
+        case Rejected(message=words):  # even "ping" is a bad request
+            return ProviderDown(OutageKind.UNKNOWN, words, "probe", is_explained=False)
         case Failed(detail=words):
             words = words or f"no answer in {limit:g} s"
-            return ProviderDown(Trouble.DOWN, words, "probe", is_explained=False)
+            return ProviderDown(OutageKind.DOWN, words, "probe", is_explained=False)
     return None
 
 

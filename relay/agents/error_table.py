@@ -1,30 +1,30 @@
-"""What each known error means. `relay.errors` reads these tables in the order they stand in.
+"""What each known error means. `api_errors` reads these tables in the order they stand in.
 
 To add an error, add one line here, and its text to tests/relay/provider_errors.toml.
 """
 
 from __future__ import annotations
 
-from relay.runs import ProviderDown, Rejected, Trouble
+from relay.runs import OutageKind, ProviderDown, Rejected
 
 Meaning = ProviderDown | Rejected  # its words are filled in from the error
 
 # These end by themselves.
-QUOTA = ProviderDown(Trouble.QUOTA, "")
-BUSY = ProviderDown(Trouble.BUSY, "")
-THROTTLED = ProviderDown(Trouble.BUSY, "", is_explained=False)
-DOWN = ProviderDown(Trouble.DOWN, "", is_explained=False)
+QUOTA = ProviderDown(OutageKind.QUOTA, "")
+BUSY = ProviderDown(OutageKind.BUSY, "")
+THROTTLED = ProviderDown(OutageKind.BUSY, "", is_explained=False)
+DOWN = ProviderDown(OutageKind.DOWN, "", is_explained=False)
 
 # These need the user.
-REFUSED = ProviderDown(Trouble.ACCOUNT, "")
-KEY = ProviderDown(Trouble.ACCOUNT, "", fix="key")
-LOGIN = ProviderDown(Trouble.ACCOUNT, "", fix="login")
-BALANCE = ProviderDown(Trouble.ACCOUNT, "", fix="balance")
-PLAN = ProviderDown(Trouble.ACCOUNT, "", fix="plan")
-PLAN_UNVERIFIED = ProviderDown(Trouble.ACCOUNT, "", fix="plan", may_pass=True)
-MODEL = ProviderDown(Trouble.ACCOUNT, "", fix="model")
-LOCKED = ProviderDown(Trouble.ACCOUNT, "", fix="account")
-CLIENT = ProviderDown(Trouble.ACCOUNT, "", fix="client")
+REFUSED = ProviderDown(OutageKind.ACCOUNT, "")
+KEY = ProviderDown(OutageKind.ACCOUNT, "", fix="key")
+LOGIN = ProviderDown(OutageKind.ACCOUNT, "", fix="login")
+BALANCE = ProviderDown(OutageKind.ACCOUNT, "", fix="balance")
+PLAN = ProviderDown(OutageKind.ACCOUNT, "", fix="plan")
+PLAN_UNVERIFIED = ProviderDown(OutageKind.ACCOUNT, "", fix="plan", may_pass=True)
+MODEL = ProviderDown(OutageKind.ACCOUNT, "", fix="model")
+LOCKED = ProviderDown(OutageKind.ACCOUNT, "", fix="account")
+CLIENT = ProviderDown(OutageKind.ACCOUNT, "", fix="client")
 
 # These are about one request or its session.
 BAD_REQUEST = Rejected("unknown", "")

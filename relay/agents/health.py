@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from relay.runs import Provider, ProviderDown, Trouble
+from relay.runs import OutageKind, Provider, ProviderDown
 
 TIME_LIMIT = 4
 
@@ -17,7 +17,7 @@ async def check_health(provider: Provider) -> ProviderDown | None:
     # The user part and the query may hold a key.
     parts = urlsplit(provider.health_url)
     shown = parts.netloc.rpartition("@")[2] + parts.path
-    return ProviderDown(Trouble.DOWN, f"{shown}: {why}", "health", is_explained=False)
+    return ProviderDown(OutageKind.DOWN, f"{shown}: {why}", "health", is_explained=False)
 
 
 async def reach(url: str) -> str:

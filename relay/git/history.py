@@ -9,16 +9,16 @@ from relay.git import bases, checkouts, local_files, signing, submodules, syntax
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.host import HostError, Workspace
 from relay.processes.spawn import Processes
-from relay.repo import Conflict, Outline, Standing
+from relay.repo import BranchStatus, Conflict, Outline
 
 _REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
 
 
-class LocalHistory:
+class LocalGitRepo:
     def __init__(self, processes: Processes) -> None:
         self._processes, self._git = processes, Git(processes)
 
-    async def standing(self, workspace: Workspace) -> Standing:
+    async def branch_status(self, workspace: Workspace) -> BranchStatus:
         git, root = self._git, workspace.root
         head = await self.tip(workspace.project, workspace.branch)
         current = await git.maybe(root, "symbolic-ref", "--quiet", "HEAD")
@@ -27,7 +27,7 @@ class LocalHistory:
         untracked = [line[3:] for line in lines if line.startswith("??")]
         copies = await local_files.named_by_list(git, workspace, untracked)
         fork = await bases.fork_point(git, workspace, head)
-        return Standing(
+        return BranchStatus(
             head,
             fork,
             current == f"refs/heads/{workspace.branch}",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relay.git.cli import Git, git_dir, root_of
-from relay.host import HostError, Survey
+from relay.host import HostError, ProjectInfo
 
 _DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
 # While one of these lasts HEAD is detached, and the file names the branch that it left.
@@ -26,21 +26,21 @@ def list_projects(roots: Sequence[Path]) -> dict[str, str]:
     }
 
 
-async def survey(git: Git, data_dir: Path, project: str) -> Survey:
+async def project_info(git: Git, data_dir: Path, project: str) -> ProjectInfo:
     directory = existing(project)
     digest = hashlib.sha256(project.encode()).hexdigest()[:6]
     data = data_dir / f"{directory.name}-{digest}"
     features = sorted(d.name for d in directory.glob("features/*/") if _DATED.fullmatch(d.name))
     taken = [d.name for folder in ("worktrees", "kept") for d in data.glob(f"{folder}/[!.]*")]
     if (subdir := await git.subdir(directory)) is None:
-        return Survey(str(data), "", tuple(features), tuple(taken))
+        return ProjectInfo(str(data), "", tuple(features), tuple(taken))
     listing = ("for-each-ref", "--sort=-committerdate", "--format=%(HEAD)%(refname:strip=2)")
     lines = (await git.maybe(directory, *listing, "refs/heads/")).splitlines()
     branches = tuple(line[1:] for line in lines)
     base = next((line[1:] for line in lines if line[0] == "*"), "")
     base = base or await _detached_base(git, directory, branches)
     taken += [b.removeprefix("iteration/") for b in branches if b.startswith("iteration/")]
-    return Survey(str(data), base, tuple(features), tuple(taken), subdir, branches)
+    return ProjectInfo(str(data), base, tuple(features), tuple(taken), subdir, branches)
 
 
 def existing(project: str) -> Path:

@@ -25,8 +25,8 @@ from relay.host import (
 )
 from relay.remote import wire
 from relay.remote.transport import Sender, WrongSecretError
-from relay.remote.wire import Order, Parcel, Receipt, Refusal
-from relay.repo import History
+from relay.remote.wire import Refusal, RpcCall, RpcRequest, RpcResponse
+from relay.repo import GitRepo
 from relay.runs import Ended, Reply, RunEvent, RunSpec
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class TemporalLink:
         while True:
             if told == self.status:
                 with suppress(HostAwayError):
-                    await self._try(Parcel("", self._router))
+                    await self._try(RpcRequest("", self._router))
             self._noticed = anyio.Event()
             if told != (told := self.status):
                 await tell(self.state)
@@ -67,25 +67,25 @@ class TemporalLink:
                 with anyio.move_on_after(GREET_EVERY * self.timeout):
                     await self._noticed.wait()
 
-    async def keep(self, run: str, spec: RunSpec) -> RemoteRun:
-        job = RemoteRun(self, run, wait=False, is_kept=True)
-        await job.begin(Order("run", {"spec": spec}))
+    async def keep(self, run: str, spec: RunSpec) -> WorkerRun:
+        job = WorkerRun(self, run, wait=False, is_kept=True)
+        await job.begin(RpcCall("run", {"spec": spec}))
         return job
 
-    def rejoin(self, run: str, position: int) -> RemoteRun:
-        return RemoteRun(self, run, wait=False, is_kept=True, position=position)
+    def rejoin(self, run: str, position: int) -> WorkerRun:
+        return WorkerRun(self, run, wait=False, is_kept=True, position=position)
 
     async def release(self, run: str) -> None:
-        await self.exchange(Parcel(run, "", is_kept=True, close=True), wait=False)
+        await self.exchange(RpcRequest(run, "", is_kept=True, close=True), wait=False)
 
     async def abandon(self, job: str) -> None:
         """End a job now, or else when the worker is back."""
         self._abandoned.add(job)
         with anyio.CancelScope(shield=True), suppress(HostAwayError):
-            await self.exchange(Parcel(job, "", close=True), wait=False)
+            await self.exchange(RpcRequest(job, "", close=True), wait=False)
             self._abandoned.discard(job)
 
-    async def exchange(self, parcel: Parcel, *, wait: bool) -> Receipt:
+    async def exchange(self, parcel: RpcRequest, *, wait: bool) -> RpcResponse:
         while wait or self.state != "away":
             with suppress(HostAwayError):
                 return await self._try(parcel)
@@ -93,7 +93,7 @@ class TemporalLink:
             raise HostAwayError(f"The host {self.name} has another secret. {self._why}")
         raise HostAwayError(f"The host {self.name} does not answer: {self._why}")
 
-    async def _try(self, parcel: Parcel) -> Receipt:
+    async def _try(self, parcel: RpcRequest) -> RpcResponse:
         parcel = replace(parcel, router=self._router, limit=parcel.wait + self.timeout)
         why = "timed out"
         if self.status == "wrong_secret":  # it answers at once, and only the user can fix it
@@ -130,18 +130,18 @@ class TemporalLink:
         self._noticed.set()
 
 
-class _Job:
+class _JobClient:
     """A conversation in lines with something that the worker does."""
 
     def __init__(
         self, link: TemporalLink, name: str, *, wait: bool, is_kept: bool = False, position: int = 0
     ) -> None:
         self._link, self._wait = link, wait
-        self._blank = Parcel(name, "", is_kept)
+        self._blank = RpcRequest(name, "", is_kept)
         self.position = position
         self._unread = ""
 
-    async def begin(self, order: Order) -> None:
+    async def begin(self, order: RpcCall) -> None:
         order = replace(order, key_variables=self._link.key_variables)
         self._unread = await self._write(wire.OPENING, order, read_from=0, wait=FIRST_WAIT)
 
@@ -170,7 +170,7 @@ class _Job:
         return receipt.text
 
 
-class RemoteRun(_Job):
+class WorkerRun(_JobClient):
     async def __aiter__(self) -> AsyncIterator[RunEvent]:
         event = None
         while not isinstance(event, Ended):
@@ -188,13 +188,13 @@ class _Proxy:
 
     @property
     def history(self) -> _Proxy:
-        return _Proxy(self._link, History, self._wait)
+        return _Proxy(self._link, GitRepo, self._wait)
 
     @asynccontextmanager
-    async def run(self, spec: RunSpec) -> AsyncIterator[RemoteRun]:
-        run = RemoteRun(self._link, name := f"run-{uuid.uuid4()}", wait=self._wait)
+    async def run(self, spec: RunSpec) -> AsyncIterator[WorkerRun]:
+        run = WorkerRun(self._link, name := f"run-{uuid.uuid4()}", wait=self._wait)
         try:
-            await run.begin(Order("run", {"spec": spec}))
+            await run.begin(RpcCall("run", {"spec": spec}))
             yield run
         finally:
             await self._link.abandon(name)
@@ -203,7 +203,7 @@ class _Proxy:
         """It is called on the way out, where nothing may wait. A worktree that stays is no loss."""
         with suppress(HostAwayError):
             hasty = _Proxy(self._link, Host, wait=False)
-            await hasty._call(Order("close_workspace", {"workspace": workspace}))
+            await hasty._call(RpcCall("close_workspace", {"workspace": workspace}))
 
     def __getattr__(self, method: str) -> Callable[..., Awaitable[object]]:
         signature = inspect.signature(getattr(self._protocol, method))
@@ -212,13 +212,13 @@ class _Proxy:
             _, *arguments = signature.bind(self, *positional, **named).arguments.items()
             while method not in wire.ONCE_ONLY:
                 with suppress(LostError):
-                    return await self._call(Order(method, dict(arguments)))
-            return await self._call(Order(method, dict(arguments)))
+                    return await self._call(RpcCall(method, dict(arguments)))
+            return await self._call(RpcCall(method, dict(arguments)))
 
         return call
 
-    async def _call(self, order: Order) -> object:
-        job = _Job(self._link, name := f"{order.method}-{uuid.uuid4()}", wait=self._wait)
+    async def _call(self, order: RpcCall) -> object:
+        job = _JobClient(self._link, name := f"{order.method}-{uuid.uuid4()}", wait=self._wait)
         try:
             await job.begin(order)
             return await job.read()

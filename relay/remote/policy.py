@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay.host import Host, HostError, Workspace
-from relay.remote.wire import Order
-from relay.repo import History
+from relay.remote.wire import RpcCall
+from relay.repo import GitRepo
 from relay.runs import Provider, RunSpec
 
 SHORTEST_SECRET = 8
 
 
 @dataclass
-class Grounds:
+class WorkerPolicy:
     roots: tuple[Path, ...]  # the project roots, and the data directory
     environ: Mapping[str, str]
     withhold: Callable[[str], None]  # keeps a key from every program that is started afterwards
@@ -23,9 +23,9 @@ class Grounds:
     secrets: set[str] = field(default_factory=set)  # masked in all that goes back
     plugin_dirs: tuple[str, ...] = ()
 
-    def admit(self, order: Order) -> Order:
+    def admit(self, order: RpcCall) -> RpcCall:
         """The order as this machine carries it out."""
-        if order.method.startswith("_") or order.method not in (*dir(Host), *dir(History)):
+        if order.method.startswith("_") or order.method not in (*dir(Host), *dir(GitRepo)):
             raise HostError(f"This worker has no `{order.method}`. Upgrade it.")
         self.check(_paths(order))
         spec = order.arguments.get("spec")
@@ -35,7 +35,7 @@ class Grounds:
                 self.secrets.add(key)
                 self.withhold(key)
         if spec and not spec.bare:  # the router's plugin directories are on another disk
-            return Order(order.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
+            return RpcCall(order.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
         return order
 
     def check(self, paths: Iterable[str]) -> None:
@@ -48,7 +48,7 @@ class Grounds:
                 )
 
 
-def _paths(order: Order) -> Iterator[str]:
+def _paths(order: RpcCall) -> Iterator[str]:
     for name, value in order.arguments.items():
         if isinstance(value, Workspace):
             folder = str(Path(value.workdir, order.arguments.get("folder", "")))

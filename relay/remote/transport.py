@@ -25,7 +25,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from relay.host import HostAwayError
 from relay.remote.codec import EncryptionCodec
 from relay.remote.replay import ReplayGuard
-from relay.remote.wire import Parcel, Receipt
+from relay.remote.wire import RpcRequest, RpcResponse
 
 log = logging.getLogger(__name__)
 
@@ -89,18 +89,18 @@ class Job:
         return self._may_end and workflow.all_handlers_finished()
 
     @workflow.update
-    async def carry(self, parcel: Parcel | None) -> Receipt | None:
+    async def carry(self, parcel: RpcRequest | None) -> RpcResponse | None:
         if parcel is None:  # a sender with another secret cannot read this receipt, and so knows
             if not workflow.unsafe.is_replaying():
                 log.warning("A message failed authentication, and is ignored. %s", MISMATCH_FIX)
             self._may_end = True
-            return Receipt()
+            return RpcResponse()
         self._carried += 1
         self._may_end = not parcel.is_kept or workflow.info().is_continue_as_new_suggested()
-        receipt: Receipt | None = await workflow.execute_activity(
+        receipt: RpcResponse | None = await workflow.execute_activity(
             "exchange",
             parcel,
-            result_type=Receipt | None,  # type: ignore[arg-type]
+            result_type=RpcResponse | None,  # type: ignore[arg-type]
             schedule_to_close_timeout=timedelta(seconds=parcel.limit),
             retry_policy=RetryPolicy(maximum_attempts=1),
         )
@@ -120,7 +120,7 @@ class Sender:
         """Dials nothing yet."""
         return cls(await server.connect(host, lazy=True), server.codec(host), host)
 
-    async def send(self, parcel: Parcel) -> Receipt:
+    async def send(self, parcel: RpcRequest) -> RpcResponse:
         for _ in range(2):  # the first may only fetch a ticket
             parcel = replace(parcel, ticket=self._ticket, nonce=secrets.token_hex(16))
             if (receipt := await self._carry(parcel)) is None:
@@ -132,7 +132,7 @@ class Sender:
                 return receipt
         raise HostAwayError("its ticket was refused: do two workers have this name?")
 
-    async def _carry(self, parcel: Parcel) -> Receipt | None:
+    async def _carry(self, parcel: RpcRequest) -> RpcResponse | None:
         limit = timedelta(seconds=parcel.limit)
         start: WithStartWorkflowOperation[Job, None] = WithStartWorkflowOperation(
             Job.run,
@@ -163,18 +163,18 @@ def _is_from_worker_without_codec(error: Exception) -> bool:
 
 
 async def serve(
-    server: Server, host: str, exchange: Callable[[Parcel], Awaitable[Receipt]]
+    server: Server, host: str, exchange: Callable[[RpcRequest], Awaitable[RpcResponse]]
 ) -> NoReturn:
     """Take this host's parcels for ever, whatever becomes of the server."""
     guard = ReplayGuard()
 
     # The checks are here, since whoever has the server can start an activity with no workflow.
     @activity.defn(name="exchange")
-    async def deliver(parcel: Parcel | None) -> Receipt:
+    async def deliver(parcel: RpcRequest | None) -> RpcResponse:
         if parcel is None:
-            return Receipt()
+            return RpcResponse()
         is_fresh = guard.accept(parcel.ticket, parcel.nonce)
-        receipt = await exchange(parcel) if is_fresh else Receipt(is_stale=True)
+        receipt = await exchange(parcel) if is_fresh else RpcResponse(is_stale=True)
         return replace(receipt, answers=parcel.nonce, next_ticket=guard.ticket())
 
     told = ""

@@ -15,7 +15,7 @@ ONCE_ONLY = ("run", "shell", "deploy", "set_up")  # all else can safely be done 
 
 
 @dataclass(frozen=True)
-class Parcel:
+class RpcRequest:
     """One exchange about one job. Receiving it twice changes nothing."""
 
     job: str  # empty for a greeting
@@ -33,7 +33,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class RpcResponse:
     text: str = ""  # the next piece of the job's output
     is_lost: bool = False
     is_over: bool = False  # nothing more will come
@@ -43,7 +43,7 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Order:
+class RpcCall:
     """A job's first line. `method` is the name of one of `Host`, or of `History`."""
 
     method: str
@@ -59,7 +59,7 @@ class Refusal:
 
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Order, Refusal, *(k for m in (repo, host, runs) for k in vars(m).values()))
+    for kind in (RpcCall, Refusal, *(k for m in (repo, host, runs) for k in vars(m).values()))
     if isinstance(kind, type) and is_dataclass(kind)
 }
 
@@ -80,8 +80,8 @@ def load(line: str) -> Any:  # noqa: ANN401
 def _plain(value: object) -> object:
     # Every class is named, because many of a run's events have the same fields, or none.
     match value:
-        case runs.Trouble():
-            return {"Trouble": value.value}
+        case runs.OutageKind():
+            return {"OutageKind": value.value}
         case bytes():
             return {"bytes": base64.b64encode(value).decode()}
         case tuple() | list():
@@ -98,8 +98,8 @@ def _typed(plain: object) -> Any:  # noqa: ANN401
     match plain:
         case [*items]:
             return tuple(map(_typed, items))
-        case {"Trouble": name}:
-            return runs.Trouble(name)
+        case {"OutageKind": name}:
+            return runs.OutageKind(name)
         case {"bytes": text}:
             return base64.b64decode(text)
         case {"dict": pairs}:

@@ -17,13 +17,13 @@ from relay import runs
 from relay.host import Host, HostError, Run, TooLargeError
 from relay.masking import Mask
 from relay.remote import wire
-from relay.remote.policy import Grounds
-from relay.remote.wire import Order, Parcel, Receipt, Refusal
+from relay.remote.policy import WorkerPolicy
+from relay.remote.wire import Refusal, RpcCall, RpcRequest, RpcResponse
 
 log = logging.getLogger(__name__)
 
 KEEP_RUNS, KEEP_CALLS, KEEP_READ = 7 * 86400, 86400, 120  # seconds after the last sign of life
-_REQUESTS = (runs.ApprovalWanted, runs.ToolCalled, runs.Deed, runs.TurnEnding)
+_REQUESTS = (runs.ApprovalWanted, runs.ToolCalled, runs.PendingToolCall, runs.TurnEnding)
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class _Job:
 class Jobs:
     """`marks` remembers, past a restart, the jobs that must not be begun again."""
 
-    def __init__(self, host: Host, grounds: Grounds, marks: Path, tasks: TaskGroup) -> None:
+    def __init__(self, host: Host, grounds: WorkerPolicy, marks: Path, tasks: TaskGroup) -> None:
         self._host, self._grounds, self._marks, self._tasks = host, grounds, marks, tasks
         self._jobs: dict[str, _Job] = {}
         self._routers: set[str] = {""}
@@ -62,10 +62,10 @@ class Jobs:
             if mark.stat().st_mtime < time.time() - KEEP_RUNS:
                 mark.unlink()
 
-    async def exchange(self, parcel: Parcel) -> Receipt:
+    async def exchange(self, parcel: RpcRequest) -> RpcResponse:
         self._tidy(parcel.router)
         if not parcel.job:
-            return Receipt(is_over=True)
+            return RpcResponse(is_over=True)
         job, mark = self._jobs.get(parcel.job), self._marks / runs.digest(parcel.job)
         if job is None and parcel.letter == wire.OPENING and not (parcel.at or mark.exists()):
             job = _Job(parcel.router, parcel.is_kept, time.time() + KEEP_CALLS)
@@ -75,10 +75,10 @@ class Jobs:
         if job is None or parcel.close or not (parcel.letter or job.taken):
             mark.touch()  # its opening may yet arrive
             self._jobs.pop(parcel.job, None)
-            return Receipt(is_lost=True, is_over=True)
+            return RpcResponse(is_lost=True, is_over=True)
         if line := _whole(job, parcel):
             await self._take(job, line, mark if parcel.letter == wire.OPENING else None)
-        return Receipt() if parcel.read_from is None else await _read(job, parcel)
+        return RpcResponse() if parcel.read_from is None else await _read(job, parcel)
 
     def _tidy(self, router: str) -> None:
         """A router that has started again wants nothing from before but its kept runs."""
@@ -123,7 +123,7 @@ class Jobs:
             job.gone.set()
             job.wake()
 
-    async def _do(self, job: _Job, order: Order) -> object:
+    async def _do(self, job: _Job, order: RpcCall) -> object:
         if order.method == "run":
             return await self._follow(job, order.arguments["spec"])
         if order.method == "projects":
@@ -164,7 +164,7 @@ class Jobs:
         job.wake()
 
 
-def _whole(job: _Job, parcel: Parcel) -> str:
+def _whole(job: _Job, parcel: RpcRequest) -> str:
     """The line that this piece completes, the first time that it does."""
     if not parcel.letter or parcel.letter in job.taken:
         return ""
@@ -176,7 +176,7 @@ def _whole(job: _Job, parcel: Parcel) -> str:
     return job.letters.pop(parcel.letter)
 
 
-async def _read(job: _Job, parcel: Parcel) -> Receipt:
+async def _read(job: _Job, parcel: RpcRequest) -> RpcResponse:
     start = parcel.read_from or 0
     if start >= len(job.output) and not job.gone.is_set():
         with anyio.move_on_after(parcel.wait):
@@ -185,7 +185,7 @@ async def _read(job: _Job, parcel: Parcel) -> Receipt:
     is_over = job.gone.is_set() and start + len(text) >= len(job.output)
     if is_over and not job.is_kept:
         job.expires = time.time() + KEEP_READ
-    return Receipt(text, is_lost=is_over and not text, is_over=is_over)
+    return RpcResponse(text, is_lost=is_over and not text, is_over=is_over)
 
 
 async def _end(job: _Job) -> None:

@@ -63,7 +63,7 @@ class Workspaces:
             elif tree.has("ready"):
                 await self._archive(workspace, tree)
 
-    async def clear_part(self, workspace: Workspace, agent: str) -> SubagentWork:
+    async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
         async with self._locks[workspace.checkout]:
             return await subagents.clear(self._git, workspace, agent)
 

@@ -12,10 +12,10 @@ from relay.host import TooLargeError
 from router.execution import prompts
 from router.model.events import QuestionAnswered, RequestSent, ResultGiven
 from router.model.messages import Press, Quote
-from router.model.notices import Brief, FileRefused, FileSent, Notice, OpenThread
+from router.model.notices import FileRefused, FileSent, Notice, OpenThread, SimpleReply
 from router.model.records import Lane, Origin, Task
 from router.runtime import env_secrets
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, ToolError
 from router.store.database import Transaction
 from router.store.tables import DELETED
@@ -30,7 +30,7 @@ class OutgoingFile(BaseModel):
     caption: str = Field(default="", max_length=1000)
 
 
-async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title) -> str:
+async def _start_iteration(app: AppContext, _lane: Lane, task: Task, arguments: Title) -> str:
     if task.origin is not Origin.MESSAGE:  # there is no message to open a thread on
         raise ToolError(
             "A scheduled request cannot open an iteration. Do what can be done here, "
@@ -38,26 +38,26 @@ async def _start_iteration(core: Core, _lane: Lane, task: Task, arguments: Title
         )
     if task.request.text == DELETED:
         raise ToolError("The user has deleted this request, so no iteration can be opened on it.")
-    async with core.store.transaction() as tx:
-        await _promote(core, tx, task, arguments.title)
+    async with app.store.transaction() as tx:
+        await _promote(app, tx, task, arguments.title)
     return "The request goes on in a thread of its own. End your turn now, with one word."
 
 
-async def on_promote(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def on_promote(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         task = await tx.tasks.find(press.action.ref)
         binding = await tx.bindings.find(press.place)  # it may be to another project by now
         if not (task and binding and binding.chat == task.lane):
-            return Brief("too_late")
+            return SimpleReply("too_late")
         if task.request.text == DELETED:
-            return Brief("too_late")
+            return SimpleReply("too_late")
         if await tx.inbox.original(task.message, task.message):  # already in its thread
-            return Brief("too_late")
-        await _promote(core, tx, task, core.mask(task.request.text).strip().partition("\n")[0][:30])
+            return SimpleReply("too_late")
+        await _promote(app, tx, task, app.mask(task.request.text).strip().partition("\n")[0][:30])
     return None
 
 
-async def _promote(core: Core, tx: Transaction, task: Task, title: str) -> None:
+async def _promote(app: AppContext, tx: Transaction, task: Task, title: str) -> None:
     entry = await tx.inbox.original(task.place, task.message)
     assert entry and entry.message
     # The iteration has a session of its own, which has not heard what was said in the chat.
@@ -69,27 +69,25 @@ async def _promote(core: Core, tx: Transaction, task: Task, title: str) -> None:
     )
     quotes = (*entry.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
     await tx.tasks.update(task, promoted=True)
-    title = " ".join(core.mask(title).split())[:80] or "iteration"
+    title = " ".join(app.mask(title).split())[:80] or "iteration"
     await tx.outbox.add(task.place, OpenThread(replace(entry.message, quotes=quotes), title))
 
 
-async def _send_file(core: Core, lane: Lane, task: Task, file: OutgoingFile) -> str:
-    await post_file(core, lane, task.place, file.path, file.caption)
+async def _send_file(app: AppContext, lane: Lane, task: Task, file: OutgoingFile) -> str:
+    await post_file(app, lane, task.place, file.path, file.caption)
     return "Sent."
 
 
-async def post_file(core: Core, lane: Lane, place: int, path: str, caption: str = "") -> None:
-    await env_secrets.learn(core, lane.project, lane.workspace)
-    megabytes = core.surface.max_file // 2**20
+async def post_file(app: AppContext, lane: Lane, place: int, path: str, caption: str = "") -> None:
+    await env_secrets.learn(app, lane.project, lane.workspace)
+    megabytes = app.surface.max_file // 2**20
     try:
-        data = await core.host_of(lane.project).get_file(
-            lane.workspace, path, core.surface.max_file
-        )
+        data = await app.host_of(lane.project).get_file(lane.workspace, path, app.surface.max_file)
     except TooLargeError as error:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await tx.outbox.add(place, FileRefused("too_large_to_send", str(error), megabytes))
         raise ToolError(f"Over {megabytes} MB. The user has been told where it is.") from error
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         notice = FileSent(PurePath(path).name, base64.b64encode(data).decode(), caption)
         await tx.outbox.add(place, notice)
 

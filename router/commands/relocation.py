@@ -5,23 +5,25 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from relay.host import Host, HostAwayError, HostError, Survey
+from relay.host import Host, HostAwayError, HostError, ProjectInfo
 from router.model.records import Lane, TaskState
-from router.runtime.command import Call
+from router.runtime.command import MessageContext
 from router.store.database import Transaction
 
 
-async def stranded(call: Call, host: Host, name: str, path: str, survey: Survey) -> list[Lane]:
+async def stranded(
+    ctx: MessageContext, host: Host, name: str, path: str, survey: ProjectInfo
+) -> list[Lane]:
     """The iterations whose directory is gone, and that belong to the one being bound.
 
     They do if the project has the same name, or if it is the channel's and has their branch.
     """
-    async with call.core.store.transaction() as tx:
+    async with ctx.app.store.transaction() as tx:
         lanes, taken = await tx.lanes.iterations(name), await tx.lanes.names(name)
-        if call.binding and call.binding.project != name:
+        if ctx.binding and ctx.binding.project != name:
             lanes += [
                 lane
-                for lane in await tx.lanes.iterations(call.binding.project)
+                for lane in await tx.lanes.iterations(ctx.binding.project)
                 if lane.name not in taken
                 and (lane.workspace.branch in survey.branches or lane.name in survey.adoptable)
             ]
@@ -30,7 +32,7 @@ async def stranded(call: Call, host: Host, name: str, path: str, survey: Survey)
     return [lane for lane in lanes if lane.workspace.project in gone]
 
 
-async def repoint(tx: Transaction, lane: Lane, name: str, path: str, survey: Survey) -> None:
+async def repoint(tx: Transaction, lane: Lane, name: str, path: str, survey: ProjectInfo) -> None:
     """Its worktree stays where it is, and the host links it to the repository again."""
     old = lane.workspace
     workdir = str(PurePosixPath(old.root, survey.subdir)) if old.branch else path
@@ -43,7 +45,7 @@ async def repoint(tx: Transaction, lane: Lane, name: str, path: str, survey: Sur
 
 async def _is_gone(host: Host, directory: str) -> bool:
     try:
-        await host.survey(directory)
+        await host.project_info(directory)
     except HostAwayError:
         raise
     except HostError:

@@ -8,100 +8,100 @@ from dataclasses import replace
 from router.inbound import iterations, requests
 from router.model import grammar, naming
 from router.model.events import SessionBegun
-from router.model.notices import Attached, Brief, IterationList, Listed, OpenThread, Unknown
+from router.model.notices import Attached, IterationList, Listed, OpenThread, SimpleReply, Unknown
 from router.model.records import Lane, TaskState
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 
 SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-async def list_iterations(call: Call) -> None:
-    async with call.settle() as tx:
+async def list_iterations(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
         doing = {task.lane: task.state.value for task in await tx.tasks.fronts()}
         rows = tuple(
             Listed(lane.name, doing.get(lane.id, lane.standing), lane.active_at, lane.place)
-            for lane in await tx.lanes.iterations(call.project)
+            for lane in await tx.lanes.iterations(ctx.project)
         )
-        notice = IterationList(call.project, rows) if rows else Brief("no_iterations")
-        await tx.outbox.add(call.message.place, notice)
+        notice = IterationList(ctx.project, rows) if rows else SimpleReply("no_iterations")
+        await tx.outbox.add(ctx.message.place, notice)
 
 
-async def suggest(core: Core, channel: int) -> list[str]:
-    async with core.store.transaction() as tx:
+async def suggest(app: AppContext, channel: int) -> list[str]:
+    async with app.store.transaction() as tx:
         binding = await tx.bindings.find(channel)
         return [lane.name for lane in await tx.lanes.iterations(binding.project)] if binding else []
 
 
-async def means_resume(call: Call) -> bool:
+async def means_resume(ctx: MessageContext) -> bool:
     """`继续` is also an everyday word, above all inside an iteration."""
-    if not (call.binding or call.found_lane):
+    if not (ctx.binding or ctx.found_lane):
         return False
-    name = grammar.fold(grammar.name_in(grammar.first_line(call.argument)[0]))
-    if call.message.origin == "slash" or naming.FULL_NAME.fullmatch(name):
+    name = grammar.fold(grammar.name_in(grammar.first_line(ctx.argument)[0]))
+    if ctx.message.origin == "slash" or naming.FULL_NAME.fullmatch(name):
         return True
-    if call.message.in_thread and call.found_lane and not naming.DATE.match(name):
+    if ctx.message.in_thread and ctx.found_lane and not naming.DATE.match(name):
         return False
-    return bool(naming.matching(name, await _candidates(call)))
+    return bool(naming.matching(name, await _candidates(ctx)))
 
 
-async def resume(call: Call) -> None:
-    message = call.message
-    line, request = grammar.first_line(call.argument)
+async def resume(ctx: MessageContext) -> None:
+    message = ctx.message
+    line, request = grammar.first_line(ctx.argument)
     has_request = bool(request) or message.has_enclosures
-    name, lanes = grammar.name_in(line), await _candidates(call)
+    name, lanes = grammar.name_in(line), await _candidates(ctx)
     match naming.matching(name, lanes):
         case []:
             close = grammar.nearest(name, (lane.name for lane in lanes))
-            await call.reply(Unknown("iteration", name, close, has_request))
+            await ctx.reply(Unknown("iteration", name, close, has_request))
         case [lane] if not message.in_thread:
             # The same command, made unambiguous, is handled again inside the thread.
             text = f"resume {lane.name}\n{request}"
             errand = OpenThread(replace(message, text=text, mention=""), lane.name, lane.place)
-            await call.reply(errand)
+            await ctx.reply(errand)
         case [lane]:
-            await _take_up(call, lane, request if has_request else None)
+            await _take_up(ctx, lane, request if has_request else None)
         case several:
             names = tuple(lane.name for lane in several)
-            await call.reply(Unknown("ambiguous", name, names, has_request))
+            await ctx.reply(Unknown("ambiguous", name, names, has_request))
 
 
-async def _take_up(call: Call, lane: Lane, request: str | None) -> None:
-    await iterations.open_workspace(call, lane)
-    transaction = call.settle() if request is None else call.core.store.transaction()
+async def _take_up(ctx: MessageContext, lane: Lane, request: str | None) -> None:
+    await iterations.open_workspace(ctx, lane)
+    transaction = ctx.mark_handled() if request is None else ctx.app.store.transaction()
     async with transaction as tx:
-        await iterations.greet(tx, replace(lane, channel=call.message.channel), call.message.place)
+        await iterations.greet(tx, replace(lane, channel=ctx.message.channel), ctx.message.place)
     if request is not None:
-        await requests.accept(replace(call, found_lane=lane), request, "send")
+        await requests.accept(replace(ctx, found_lane=lane), request, "send")
 
 
-async def _candidates(call: Call) -> list[Lane]:
-    projects = {call.project, call.binding.project if call.binding else call.project}
-    async with call.core.store.transaction() as tx:
+async def _candidates(ctx: MessageContext) -> list[Lane]:
+    projects = {ctx.project, ctx.binding.project if ctx.binding else ctx.project}
+    async with ctx.app.store.transaction() as tx:
         return [lane for name in sorted(projects) for lane in await tx.lanes.iterations(name)]
 
 
-async def means_attach(call: Call) -> bool:
+async def means_attach(ctx: MessageContext) -> bool:
     """Also for an id that was cut short, whose sender should hear so."""
-    return bool(re.fullmatch(r"[0-9a-f]{6}[0-9a-z-]*|", _session_in(call)))
+    return bool(re.fullmatch(r"[0-9a-f]{6}[0-9a-z-]*|", _session_in(ctx)))
 
 
-async def attach(call: Call) -> None:
-    if not SESSION_ID.fullmatch(session := _session_in(call)):
-        await call.reply(Brief("bad_session_id"))
+async def attach(ctx: MessageContext) -> None:
+    if not SESSION_ID.fullmatch(session := _session_in(ctx)):
+        await ctx.reply(SimpleReply("bad_session_id"))
         return
-    lane = await iterations.enter(call)
-    async with call.settle() as tx:
+    lane = await iterations.enter(ctx)
+    async with ctx.mark_handled() as tx:
         if any(
             t.state is TaskState.RUNNING or t.sent for t in await tx.tasks.unfinished(lane.id, 1)
         ):
-            await tx.outbox.add(call.message.place, Brief("busy"))
+            await tx.outbox.add(ctx.message.place, SimpleReply("busy"))
             return
         fresh = {"session_began": tx.now, "session_used": tx.now, "untold_reset": None}
         await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
         await tx.events.add(SessionBegun(session, "attached"), lane)
-        await tx.outbox.add(call.message.place, Attached(session))
+        await tx.outbox.add(ctx.message.place, Attached(session))
 
 
-def _session_in(call: Call) -> str:
-    return grammar.fold(grammar.name_in(call.argument))
+def _session_in(ctx: MessageContext) -> str:
+    return grammar.fold(grammar.name_in(ctx.argument))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from relay.runs import ProviderDown, Trouble
+from relay.runs import OutageKind, ProviderDown
 from router.model.records import Breaker
 from router.model.settings import Backoff
 
@@ -14,27 +14,27 @@ FURTHEST_RESET = 32 * 86400  # a stated time beyond a monthly plan's is not beli
 
 
 def tripped(
-    breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, luck: float
+    breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, jitter: float
 ) -> Breaker:
     """`luck`, from 0 to 1, is the jitter."""
     is_blip = (
         fault.may_pass
-        or fault.trouble is Trouble.BUSY
-        or (fault.trouble, fault.found_by) == (Trouble.DOWN, "run")
+        or fault.kind is OutageKind.BUSY
+        or (fault.kind, fault.found_by) == (OutageKind.DOWN, "run")
     )
     if breaker.retry_at > now and (is_blip or breaker.failures):
         return breaker  # another run has already met this outage
     if fault.may_pass and breaker.failures < PASSING_FAILURES:
-        fault = replace(fault, trouble=Trouble.UNKNOWN)
+        fault = replace(fault, kind=OutageKind.UNKNOWN)
     breaker = replace(breaker, fault=fault, good_at=None, began=breaker.began or now)
     if is_blip and not breaker.failures and breaker.blips < len(BLIP_DELAYS):
         delay = min(BLIP_DELAYS[breaker.blips], backoff.first)
         return replace(breaker, blips=breaker.blips + 1, retry_at=now + delay)
     if fault.resets_at and 0 < fault.resets_at - now < FURTHEST_RESET:
         soonest = now + backoff.first if breaker.failures else now  # it may always say "in 1 s"
-        retry_at = max(fault.resets_at, soonest) + luck * min(5, backoff.first)
+        retry_at = max(fault.resets_at, soonest) + jitter * min(5, backoff.first)
     else:
         step = backoff.first * 2 ** min(breaker.failures, 30)
-        ceiling = max(backoff.first, backoff.max * (1 - luck / 5))
-        retry_at = now + min(step * (1 + luck / 5), ceiling)
+        ceiling = max(backoff.first, backoff.max * (1 - jitter / 5))
+        retry_at = now + min(step * (1 + jitter / 5), ceiling)
     return replace(breaker, failures=breaker.failures + 1, retry_at=retry_at)

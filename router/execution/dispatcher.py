@@ -12,29 +12,29 @@ from router.execution import hosts, outcomes, providers
 from router.execution.runner import Runner
 from router.model.notices import Interrupted
 from router.model.records import Breaker, Lane, Task, TaskState
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
-from router.store.remote_runs import Tethers
+from router.store.remote_runs import RemoteRuns
 from router.store.signals import NEVER
 
 
 class Dispatcher:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
         self._runners: dict[int, Runner] = {}  # by lane, until the process has really gone
 
     async def serve(self) -> None:
         await self._recover(crashed=True)
         try:
             async with anyio.create_task_group() as runs:
-                await self._core.store.changed.follow(lambda: self._step(runs))
+                await self._app.store.changed.follow(lambda: self._step(runs))
         except anyio.get_cancelled_exc_class():
             with anyio.CancelScope(shield=True):
                 await self._recover(crashed=False)
             raise
 
     async def _step(self, runs: TaskGroup) -> float:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             fronts = await tx.tasks.fronts()
             for runner in self._runners.values():
                 if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
@@ -42,12 +42,12 @@ class Dispatcher:
             running = [task for task in fronts if task.state is TaskState.RUNNING]
             new: list[Runner | None] = []
             wake_at, kept = NEVER, await self._kept(tx)
-            is_any_out, slots = await tx.breakers.any_out(), self._core.settings.claude.max_parallel
+            is_any_out, slots = await tx.breakers.any_out(), self._app.settings.claude.max_parallel
             for task in sorted(fronts, key=lambda task: (task.id not in kept, task.id)):
                 link = await self._link(tx, task)
                 task = await hosts.unpark(tx, task, link)
                 if link and task.lane not in self._runners and link.state == "away":
-                    await hosts.park(self._core, tx, task)
+                    await hosts.park(self._app, tx, task)
                 elif link and task.lane not in self._runners and task.id in kept:
                     new.append(await self._rejoin(tx, task, running))
                 elif task.state is TaskState.PARKED and task.wake_at:
@@ -67,16 +67,16 @@ class Dispatcher:
 
     async def _admit(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
         """Move the task to running if it may. Returns its runner, if it needs a new one."""
-        settings = self._core.settings
+        settings = self._app.settings
         if runner := self._runners.get(task.lane):
-            if runner.awaits(task) and providers.has_slot(self._core, runner.provider, running):
+            if runner.awaits(task) and providers.has_slot(self._app, runner.provider, running):
                 running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
         breaker = await providers.choose(settings, tx, lane, task)
         if (
             breaker is None
-            or not providers.has_slot(self._core, breaker.id, running)
+            or not providers.has_slot(self._app, breaker.id, running)
             or _is_being_tried(breaker, running)
             or any(_clash(lane, r.lane) for r in self._runners.values())
         ):
@@ -85,7 +85,7 @@ class Dispatcher:
             task, TaskState.RUNNING, provider=breaker.id, began=task.began or tx.now
         )
         running.append(task)
-        self._runners[lane.id] = Runner(self._core, lane, task)
+        self._runners[lane.id] = Runner(self._app, lane, task)
         return self._runners[lane.id]
 
     async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
@@ -94,29 +94,29 @@ class Dispatcher:
             return None
         if task.state is TaskState.QUEUED:
             running.append(task := await tx.tasks.move(task, TaskState.RUNNING))
-        self._runners[task.lane] = Runner(self._core, await tx.lanes.get(task.lane), task)
+        self._runners[task.lane] = Runner(self._app, await tx.lanes.get(task.lane), task)
         return self._runners[task.lane]
 
     async def _run(self, runner: Runner) -> None:
         await runner.run()
-        async with self._core.store.transaction():  # not while a step is going through them
+        async with self._app.store.transaction():  # not while a step is going through them
             del self._runners[runner.lane.id]
-        self._core.store.changed.ring()
+        self._app.store.changed.notify()
 
     async def _recover(self, *, crashed: bool) -> None:
         """Queue again whatever the store says is running, unless another machine keeps it."""
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             kept = await self._kept(tx)
             for task in await tx.tasks.in_state(TaskState.RUNNING):
                 if not (task.id in kept and await self._link(tx, task)):
                     await outcomes.interrupt(tx, task, Interrupted(task.tool), crashed=crashed)
 
     async def _kept(self, tx: Transaction) -> Collection[int]:
-        return await Tethers(tx).live() if self._core.links else ()
+        return await RemoteRuns(tx).live() if self._app.links else ()
 
     async def _link(self, tx: Transaction, task: Task) -> Link | None:
-        core = self._core
-        return core.link_of((await tx.lanes.get(task.lane)).project) if core.links else None
+        app = self._app
+        return app.link_of((await tx.lanes.get(task.lane)).project) if app.links else None
 
 
 def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:

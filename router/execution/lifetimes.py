@@ -7,11 +7,11 @@ from typing import Literal
 
 from relay.host import HostError
 from router.model.events import IterationArchived, SessionBegun, SessionEnded
-from router.model.notices import ArchiveThread, Archiving, Brief, SessionReset
+from router.model.notices import ArchiveThread, Archiving, SessionReset, SimpleReply
 from router.model.records import Lane, Task, TaskState
 from router.model.settings import Lifetimes, Settings
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.runtime.scheduler import Job
 from router.store.closings import Closing, Closings
 from router.store.database import Transaction
@@ -24,20 +24,20 @@ def job(lifetimes: Lifetimes) -> Job:
     return Job("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
 
 
-async def sweep(core: Core) -> None:
-    limits = core.settings.lifetimes
-    async with core.store.transaction() as tx:
+async def sweep(app: AppContext) -> None:
+    limits = app.settings.lifetimes
+    async with app.store.transaction() as tx:
         # Sessions first: their notices would wake a thread that had just been archived.
         old = await tx.lanes.with_old_session(
             tx.now - limits.session_idle, tx.now - limits.session_max
         )
         for lane in old:
-            await expire_session(core.settings, tx, lane)
+            await expire_session(app.settings, tx, lane)
         for lane in await tx.lanes.idle_since(tx.now - limits.thread_idle):
             await _archive(tx, lane, limits.thread_idle)
         closing = await Closings(tx).lanes()
     for lane_id in closing:
-        await _close_worktree(core, lane_id)
+        await _close_worktree(app, lane_id)
 
 
 async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
@@ -69,10 +69,10 @@ async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
     return await tx.lanes.update(lane, session=session, session_began=began, session_used=tx.now)
 
 
-async def new_session(call: Call) -> None:
-    async with call.settle() as tx:
-        await end_session(tx, await tx.lanes.get(call.lane.id), "asked")
-        await tx.outbox.add(call.message.place, Brief("new_session"))
+async def new_session(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
+        await end_session(tx, await tx.lanes.get(ctx.lane.id), "asked")
+        await tx.outbox.add(ctx.message.place, SimpleReply("new_session"))
 
 
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
@@ -105,20 +105,20 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
         await tx.outbox.add(thread.id, ArchiveThread())
 
 
-async def _close_worktree(core: Core, lane_id: int) -> None:
+async def _close_worktree(app: AppContext, lane_id: int) -> None:
     """After a crash, or while its host is away, the next sweep tries again."""
-    if core.worktrees[lane_id].locked():
+    if app.worktrees[lane_id].locked():
         return
-    async with core.worktrees[lane_id]:
-        async with core.store.transaction() as tx:
+    async with app.worktrees[lane_id]:
+        async with app.store.transaction() as tx:
             lane = await tx.lanes.get(lane_id)
             in_use = lane.state == "active" or await tx.tasks.count(lane_id)
-        if not in_use and (link := core.link_of(lane.project)) and link.state != "here":
+        if not in_use and (link := app.link_of(lane.project)) and link.state != "here":
             return
         try:
             if not in_use:
-                await core.host_of(lane.project, wait=False).close_workspace(lane.workspace)
+                await app.host_of(lane.project, wait=False).close_workspace(lane.workspace)
         except HostError as error:
             log.warning("the worktree of %s stays: %s", lane.name, error)
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await Closings(tx).delete(lane_id)

@@ -7,7 +7,7 @@ from typing import assert_never
 from relay import runs
 from router.execution import answers, lifetimes, providers, questions
 from router.model.events import FailureReported, RunCrashed, RunStalled
-from router.model.notices import Brief, Held, LeftOut, Notice, SessionReset, TaskFailed
+from router.model.notices import Held, LeftOut, Notice, SessionReset, SimpleReply, TaskFailed
 from router.model.records import Lane, Rejection, Task, TaskState
 from router.model.settings import Settings
 from router.store.database import Transaction
@@ -16,7 +16,7 @@ MAX_CRASHES = 3
 LONGEST_PAUSE = 5  # seconds
 
 
-async def settle(
+async def record(
     settings: Settings, tx: Transaction, task: Task, ended: runs.Ended, spec: runs.RunSpec | None
 ) -> None:
     """`spec` is None if the run never started."""
@@ -39,7 +39,9 @@ async def settle(
             await questions.ask(tx, task, outcome)
         case runs.Postponed():
             await tx.tasks.move(task, TaskState.QUEUED)
-        case runs.ProviderDown(runs.Trouble.ACCOUNT, may_pass=False) if uses_own_model(lane, spec):
+        case runs.ProviderDown(runs.OutageKind.ACCOUNT, may_pass=False) if uses_own_model(
+            lane, spec
+        ):
             # The model that this lane chose may be to blame, so other lanes go on.
             await hold(tx, task, Held.of(outcome, lane.id, task.provider))
         case runs.ProviderDown():
@@ -58,7 +60,7 @@ async def settle(
         case runs.Failed("stalled") if not task.stalls:
             await tx.tasks.move(task, TaskState.QUEUED, stalls=1)
             await tx.events.add(RunStalled(), task)
-            await tx.outbox.add(task.place, Brief("stalled"))
+            await tx.outbox.add(task.place, SimpleReply("stalled"))
         case runs.Failed(cause, detail):
             await fail(tx, task, TaskFailed(cause, detail))
         case _:
@@ -119,9 +121,9 @@ async def _note_rejection(
     """The session stays as it is. The task's next attempt finds the cause."""
     count = task.rejection.count + 1 if task.rejection else 1
     is_cured = rejected.cause == "media" and count == 1
-    rejection = Rejection(rejected.cause, rejected.words, count, is_pending=not is_cured)
+    rejection = Rejection(rejected.cause, rejected.message, count, is_pending=not is_cured)
     if is_cured:
-        await tx.outbox.add(task.place, LeftOut("media", rejected.words))
+        await tx.outbox.add(task.place, LeftOut("media", rejected.message))
     if rejected.cause == "unknown":
         await providers.probe_again(tx, task.provider)
     wait = pause(settings) if rejected.cause == "unknown" and count == 1 else 0

@@ -6,16 +6,16 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from relay.runs import CannotRun, Provider, ProviderDown, Trouble
+from relay.runs import CannotRun, OutageKind, Provider, ProviderDown
 from router.execution import breaker
 from router.model.clock import HOUR
 from router.model.events import OutageSeen, ProviderRecovered
 from router.model.messages import Press
-from router.model.notices import Brief, FailedOver, Held, LongOutage, Notice, Parked
+from router.model.notices import FailedOver, Held, LongOutage, Notice, Parked, SimpleReply
 from router.model.records import Breaker, Lane, Task, TaskState
 from router.model.settings import Settings
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
@@ -57,16 +57,16 @@ async def _set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
     state = min(out, key=lambda state: (state.needs_user, state.retry_at))
     fault = state.fault
     assert fault
-    is_news = state.failures > 0 and (state.id, fault.trouble) not in task.told
-    told = (*task.told, (state.id, fault.trouble)) if is_news else task.told
+    is_news = state.failures > 0 and (state.id, fault.kind) not in task.told
+    told = (*task.told, (state.id, fault.kind)) if is_news else task.told
     notice: Notice
-    if fault.trouble is Trouble.ACCOUNT:
+    if fault.kind is OutageKind.ACCOUNT:
         await tx.tasks.move(task, TaskState.HELD, told=told)
         notice = Held.of(fault, task.lane, state.id)
     else:
         await tx.tasks.move(task, TaskState.PARKED, told=told, wake_at=state.retry_at)
         notice = Parked(
-            fault.trouble, state.id, fault.words, fault.found_by, state.retry_at, task.lane
+            fault.kind, state.id, fault.message, fault.found_by, state.retry_at, task.lane
         )
     if is_news or isinstance(notice, Held):
         await tx.outbox.add(task.place, notice, task.user)
@@ -81,7 +81,7 @@ async def ask_if_long(
     fault, began = state.fault, state.began
     if fault and began and not (fault.is_explained or state.has_asked) and tx.now - began >= HOUR:
         await tx.breakers.update(state, has_asked=True)
-        await tx.outbox.add(place, LongOutage(state.id, fault.words, tx.now - began, lane), user)
+        await tx.outbox.add(place, LongOutage(state.id, fault.message, tx.now - began, lane), user)
 
 
 async def record_failure(
@@ -91,8 +91,8 @@ async def record_failure(
     after = breaker.tripped(before, fault, tx.now, settings.backoff, random.random())
     if after != before:
         await tx.breakers.put(after)
-        again = before.fault is not None and before.fault.trouble is fault.trouble
-        await tx.events.add(OutageSeen(fault.words, name, fault.trouble, again))
+        again = before.fault is not None and before.fault.kind is fault.kind
+        await tx.events.add(OutageSeen(fault.message, name, fault.kind, again))
 
 
 async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:
@@ -118,22 +118,22 @@ async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) 
     previous = lane.last_provider or candidates(settings, lane)[0]
     if previous != task.provider:
         fault = (await tx.breakers.of(previous)).fault
-        words = fault.words if fault else ""
+        words = fault.message if fault else ""
         notice = FailedOver("away" if fault else "back", previous, task.provider, words)
         await tx.outbox.add(task.place, notice)
     if lane.last_provider != task.provider:
         await tx.lanes.update(lane, last_provider=task.provider)
 
 
-async def retry(call: Call) -> None:
-    async with call.settle() as tx:
-        await tx.outbox.add(call.message.place, await _retry(call.core, tx, call.lane))
+async def retry(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
+        await tx.outbox.add(ctx.message.place, await _retry(ctx.app, tx, ctx.lane))
 
 
-async def on_retry(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def on_retry(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         lane = await tx.lanes.find(press.action.ref)
-        return await _retry(core, tx, lane) if lane else Brief("too_late")
+        return await _retry(app, tx, lane) if lane else SimpleReply("too_late")
 
 
 async def probe_again(tx: Transaction, name: str) -> None:
@@ -146,10 +146,10 @@ async def try_now(tx: Transaction, name: str) -> None:
         await tx.breakers.update(state, retry_at=tx.now)
 
 
-async def _retry(core: Core, tx: Transaction, lane: Lane) -> Notice:
-    waiting = [side for side in core.side_runs if side.lane == lane.id and not side.running_on]
+async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
+    waiting = [side for side in app.side_runs if side.lane == lane.id and not side.running_on]
     for name in (
-        *candidates(core.settings, lane),
+        *candidates(app.settings, lane),
         *(n for side in waiting for n in side.providers),
     ):
         await try_now(tx, name)
@@ -161,48 +161,48 @@ async def _retry(core: Core, tx: Transaction, lane: Lane) -> Notice:
     ]
     for task in stuck:  # having asked, the user hears how it went
         await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
-    return Brief("retrying" if stuck or waiting else "nothing_to_retry")
+    return SimpleReply("retrying" if stuck or waiting else "nothing_to_retry")
 
 
 async def _shares_project(tx: Transaction, task: Task, lane: Lane) -> bool:
     return (await tx.lanes.get(task.lane)).project == lane.project
 
 
-def has_slot(core: Core, provider: str, running: Sequence[Task]) -> bool:
+def has_slot(app: AppContext, provider: str, running: Sequence[Task]) -> bool:
     """A side run on a program of its own, such as Codex, neither needs a slot nor takes one."""
-    ours = core.settings.every_provider
+    ours = app.settings.every_provider
     taken = [task.provider for task in running]
-    taken += [side.running_on for side in core.side_runs if side.running_on in ours]
+    taken += [side.running_on for side in app.side_runs if side.running_on in ours]
     return provider not in ours or (
         taken.count(provider) < ours[provider].max_parallel
-        and len(taken) < core.settings.claude.max_parallel
+        and len(taken) < app.settings.claude.max_parallel
     )
 
 
 async def verify(
-    core: Core, project: str, provider: Provider, cwd: str, *, wait: bool
+    app: AppContext, project: str, provider: Provider, cwd: str, *, wait: bool
 ) -> CannotRun | ProviderDown | None:
     """Both probes. Runs that come together take turns, and so share the first one's result."""
-    name, host = provider.name, core.host_of(project, wait=wait)
-    where = (core.settings.project(project).host, name)
-    async with core.probing[where]:
-        async with core.store.transaction() as tx:
+    name, host = provider.name, app.host_of(project, wait=wait)
+    where = (app.settings.project(project).host, name)
+    async with app.probing[where]:
+        async with app.store.transaction() as tx:
             state = await tx.breakers.of(name)
         if state.retry_at > tx.now:
             return state.fault
         fault = await host.probe_local(provider)
         # The breaker does not know on which machine things went well.
-        good_at = state.good_at and (core.probed.get(where) if core.links else state.good_at)
-        if fault is None and good_at and tx.now - good_at < core.settings.claude.probe_ttl:
+        good_at = state.good_at and (app.probed.get(where) if app.links else state.good_at)
+        if fault is None and good_at and tx.now - good_at < app.settings.claude.probe_ttl:
             return None
         fault = fault or await host.probe_provider(provider, cwd)
-        if where[0] and isinstance(fault, ProviderDown) and fault.trouble is Trouble.ACCOUNT:
+        if where[0] and isinstance(fault, ProviderDown) and fault.kind is OutageKind.ACCOUNT:
             # That machine has a key or a login of its own.
-            return CannotRun("refused", f"{where[0]}: {fault.words}\n{fault.command}".strip())
-        async with core.store.transaction() as tx:
+            return CannotRun("refused", f"{where[0]}: {fault.message}\n{fault.command}".strip())
+        async with app.store.transaction() as tx:
             if isinstance(fault, ProviderDown):
-                await record_failure(core.settings, tx, name, fault)
+                await record_failure(app.settings, tx, name, fault)
             elif fault is None and await tx.breakers.of(name) == state:
-                core.probed[where] = tx.now
+                app.probed[where] = tx.now
                 await tx.breakers.put(replace(state, good_at=tx.now))
         return fault

@@ -9,10 +9,10 @@ from router.execution import prompts
 from router.execution.answers import lead_for_question, post_before_plan, post_so_far
 from router.model.events import QuestionAnswered, QuestionPut
 from router.model.messages import Incoming, Press
-from router.model.notices import ApprovalAsked, Brief, Notice, QuestionAsked
+from router.model.notices import ApprovalAsked, Notice, QuestionAsked, SimpleReply
 from router.model.records import Lane, Question, Task, TaskState, Verdict
 from router.model.verdicts import verdict_in
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 DELIVERY_PATIENCE = 20  # seconds
@@ -47,20 +47,20 @@ async def withdraw(tx: Transaction, task: Task) -> None:
         await _revise(tx, await tx.questions.update(question, open=False))
 
 
-async def answered_by(core: Core, lane: Lane, message: Incoming) -> Question | None:
+async def answered_by(app: AppContext, lane: Lane, message: Incoming) -> Question | None:
     """The open question, if the user could see it when they wrote this."""
     question, shown_at = None, None
 
     async def is_known() -> bool:
         nonlocal question, shown_at
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             question = await tx.questions.open_in(lane.id)
-            letter = question and await tx.outbox.card(_card(question, 0))
+            letter = question and await tx.outbox.by_edit_key(_card(question, 0))
         shown_at = letter.message_id if letter else None
         return letter is None or shown_at is not None
 
     # The question may be on the user's screen although its delivery was never confirmed to us.
-    await core.store.changed.until(is_known, core.clock.now() + DELIVERY_PATIENCE)
+    await app.store.changed.until(is_known, app.clock.now() + DELIVERY_PATIENCE)
     return question if shown_at and message.id > shown_at else None
 
 
@@ -88,17 +88,17 @@ async def replace_answer(tx: Transaction, question: Question, old: str, new: str
     await _revise(tx, await tx.questions.update(question, answers=answers))
 
 
-async def on_choice(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def on_choice(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         question, index = await tx.questions.find(press.action.ref), press.action.index
         if question is None or not question.open or question.answers[index : index + 1] != (None,):
             return _too_late(question)
         options = question.clarifications[index].options
         if any(choice >= len(options) for choice in press.choices):
-            return Brief("too_late")
+            return SimpleReply("too_late")
         answer = press.text or ", ".join(options[choice].label for choice in press.choices)
         if not answer.strip():
-            return Brief("empty")
+            return SimpleReply("empty")
         answers = (*question.answers[:index], answer, *question.answers[index + 1 :])
         question = await tx.questions.update(question, answers=answers)
         if None in answers:
@@ -109,9 +109,9 @@ async def on_choice(core: Core, press: Press) -> Notice | None:
     return None
 
 
-async def on_verdict(core: Core, press: Press) -> Notice | None:
+async def on_verdict(app: AppContext, press: Press) -> Notice | None:
     verdicts: dict[str, Verdict] = {"allow": "allow", "always": "always", "refuse": "refuse"}
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         question = await tx.questions.find(press.action.ref)
         if question is None or not (question.open and question.approval):
             return _too_late(question)
@@ -121,7 +121,7 @@ async def on_verdict(core: Core, press: Press) -> Notice | None:
 
 def _too_late(question: Question | None) -> Notice:
     answered = question and (question.verdict or any(question.answers))
-    return Brief("answered_already" if answered else "too_late")
+    return SimpleReply("answered_already" if answered else "too_late")
 
 
 async def _decide(tx: Transaction, question: Question, verdict: Verdict, words: Prompt) -> None:
@@ -157,7 +157,7 @@ async def _show(
 
 
 async def _revise(tx: Transaction, question: Question) -> None:
-    first = await tx.outbox.card(_card(question, 0))
+    first = await tx.outbox.by_edit_key(_card(question, 0))
     lead = first.notice.lead if first and isinstance(first.notice, QuestionAsked) else ""
     for index in range(len(question.clarifications) or 1):
         await tx.outbox.revise(_card(question, index), _notice(question, index, lead))

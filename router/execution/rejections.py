@@ -18,7 +18,7 @@ from router.model.events import ContentLeftOut
 from router.model.notices import Held, LeftOut, SessionReset, TaskFailed
 from router.model.records import Lane, Rejection, SessionCut, Task, TaskState
 from router.model.settings import Settings
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 MOST_REJECTIONS = 4  # of one task, after which it is no longer simply run again
@@ -36,13 +36,13 @@ class Guess:
 Finding = Guess | runs.ProviderDown | runs.CannotRun | None  # None: no guess was accepted
 
 
-async def investigate(core: Core, lane: Lane, task: Task) -> Finding:
+async def investigate(app: AppContext, lane: Lane, task: Task) -> Finding:
     """The provider has just passed a probe with its default model."""
     assert task.rejection
-    host, sections = core.host_of(lane.project, wait=False), await run_spec.instructions(core, lane)
-    async with core.store.transaction() as tx:
+    host, sections = app.host_of(lane.project, wait=False), await run_spec.instructions(app, lane)
+    async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane.id)
-        spec = await run_spec.brief(core, tx, lane, task, sections)
+        spec = await run_spec.brief(app, tx, lane, task, sections)
         handoff = await run_spec.handoff(tx, lane, task)
     has_own_model = outcomes.uses_own_model(lane, spec)
     if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):
@@ -67,13 +67,15 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
     assert rejection
     match finding:
         case Guess("nothing") if rejection.count >= MOST_REJECTIONS:
-            fault = runs.ProviderDown(runs.Trouble.UNKNOWN, rejection.words, is_explained=False)
+            fault = runs.ProviderDown(
+                runs.OutageKind.UNKNOWN, rejection.message, is_explained=False
+            )
             await providers.record_failure(settings, tx, task.provider, fault)
             await tx.tasks.move(task, TaskState.QUEUED, rejection=None)
         case Guess():
             task = await tx.tasks.update(task, rejection=replace(rejection, is_pending=False))
             await _leave_out(tx, lane, task, finding)
-        case runs.ProviderDown(fix="model", words=words):
+        case runs.ProviderDown(fix="model", message=words):
             await outcomes.hold(
                 tx, task, Held("account", words, lane.id, task.provider, fix="model")
             )
@@ -83,12 +85,14 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
         case runs.CannotRun(cause, detail):
             await outcomes.hold(tx, task, Held(cause, detail, lane.id, task.provider))
         case None:
-            await outcomes.hold(tx, task, Held("rejected", rejection.words, lane.id, task.provider))
+            await outcomes.hold(
+                tx, task, Held("rejected", rejection.message, lane.id, task.provider)
+            )
 
 
 def _blame_model(fault: runs.ProviderDown | runs.CannotRun) -> runs.ProviderDown | runs.CannotRun:
-    refusals = (runs.Trouble.ACCOUNT, runs.Trouble.UNKNOWN)
-    if isinstance(fault, runs.ProviderDown) and fault.trouble in refusals:
+    refusals = (runs.OutageKind.ACCOUNT, runs.OutageKind.UNKNOWN)
+    if isinstance(fault, runs.ProviderDown) and fault.kind in refusals:
         return replace(fault, fix="model")
     return fault
 
@@ -149,7 +153,7 @@ async def _try(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
 
 async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> None:
     assert task.rejection
-    cause, spec, words = guess.cause, guess.spec, task.rejection.words
+    cause, spec, words = guess.cause, guess.spec, task.rejection.message
     if cause == "tool_result" and task.rejection.count >= MOST_REJECTIONS:
         await _cut(tx, lane, spec)
         await outcomes.fail(tx, task, TaskFailed("error", words))

@@ -10,70 +10,76 @@ from relay import runs
 from relay.host import KeptRun, Run
 from router.model import stored
 from router.model.records import Lane, Task
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
-from router.store.remote_runs import Tether, Tethers
+from router.store.remote_runs import RemoteRun, RemoteRuns
 
 _REPLIES: dict[str, type[runs.Reply]] = {  # by their stored tags
     "Allow": runs.Allow,
     "Refuse": runs.Refuse,
     "Postpone": runs.Postpone,
     "ToolResult": runs.ToolResult,
-    "Ruling": runs.Ruling,
+    "Ruling": runs.HookDecision,
 }
 _TAGS = {kind: tag for tag, kind in _REPLIES.items()}
 
 
-class Tie:
+class RemoteRunTracker:
     """A run on this machine dies with the router, so for one of those nothing is stored."""
 
-    def __init__(self, core: Core, lane: Lane) -> None:
-        self._core, self._lane, self._link = core, lane, core.link_of(lane.project)
-        self._tether: Tether | None = None
+    def __init__(self, app: AppContext, lane: Lane) -> None:
+        self._app, self._lane, self._link = app, lane, app.link_of(lane.project)
+        self._remote_run: RemoteRun | None = None
         self._run: KeptRun | None = None
 
     async def make(self, tx: Transaction, task: Task, spec: runs.RunSpec) -> None:
         if self._link:
-            tether = Tether(f"run-{uuid.uuid4()}", task.id, spec.session, spec.provider.model)
-            self._tether = await Tethers(tx).put(tether)
+            remote_run = RemoteRun(
+                f"run-{uuid.uuid4()}", task.id, spec.session, spec.provider.model
+            )
+            self._remote_run = await RemoteRuns(tx).put(remote_run)
 
     @asynccontextmanager
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
-        if self._link and self._tether:
-            self._run = await self._link.keep(self._tether.id, spec)
+        if self._link and self._remote_run:
+            self._run = await self._link.keep(self._remote_run.id, spec)
             yield self._run
         else:
-            async with self._core.host.run(spec) as run:
+            async with self._app.host.run(spec) as run:
                 yield run
 
     async def rejoin(self, task_id: int) -> tuple[Run, runs.RunSpec] | None:
         """The task's run, if it has one, with as much of its spec as its end depends on."""
         if self._link is None:
             return None
-        async with self._core.store.transaction() as tx:
-            self._tether = tether = (await Tethers(tx).live()).get(task_id)
-        if tether is None:
+        async with self._app.store.transaction() as tx:
+            self._remote_run = remote_run = (await RemoteRuns(tx).live()).get(task_id)
+        if remote_run is None:
             return None
-        self._run = self._link.rejoin(tether.id, tether.position)
-        if tether.owed:
-            tag, fields = tether.owed
+        self._run = self._link.rejoin(remote_run.id, remote_run.position)
+        if remote_run.pending_reply:
+            tag, fields = remote_run.pending_reply
             await self._run.send(stored.load(_REPLIES[tag], fields))
-        provider = runs.Provider(model=tether.model)
+        provider = runs.Provider(model=remote_run.model)
         cwd = self._lane.workspace.workdir
-        return self._run, runs.RunSpec(cwd, runs.Prompt(""), provider, tether.session)
+        return self._run, runs.RunSpec(cwd, runs.Prompt(""), provider, remote_run.session)
 
-    async def advance(self, tx: Transaction, owed: runs.Reply | None = None) -> None:
+    async def advance(self, tx: Transaction, pending_reply: runs.Reply | None = None) -> None:
         """Count the latest event as dealt with, in the transaction that has its effect."""
-        if self._tether and self._run:
-            reply = (_TAGS[type(owed)], stored.dump(owed)) if owed else None
-            await Tethers(tx).update(self._tether, position=self._run.position, owed=reply)
+        if self._remote_run and self._run:
+            reply = (
+                (_TAGS[type(pending_reply)], stored.dump(pending_reply)) if pending_reply else None
+            )
+            await RemoteRuns(tx).update(
+                self._remote_run, position=self._run.position, pending_reply=reply
+            )
 
-    async def owe(self, reply: runs.Reply) -> runs.Reply:
-        if self._tether:
-            async with self._core.store.transaction() as tx:
+    async def set_pending_reply(self, reply: runs.Reply) -> runs.Reply:
+        if self._remote_run:
+            async with self._app.store.transaction() as tx:
                 await self.advance(tx, reply)
         return reply
 
-    async def cut(self, tx: Transaction) -> None:
-        if self._tether:
-            await Tethers(tx).update(self._tether, cut=True)
+    async def release(self, tx: Transaction) -> None:
+        if self._remote_run:
+            await RemoteRuns(tx).update(self._remote_run, is_released=True)

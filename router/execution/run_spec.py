@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from relay.runs import Mode, RunSpec, Tool, permission_rule
 from router.execution import prompts, providers
 from router.model.records import Lane, Task
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool
 from router.store.database import Transaction
 
@@ -21,26 +21,26 @@ ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
 _SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
-def tools_for(core: Core, lane: Lane) -> dict[str, AgentTool[Any]]:
-    return {t.name: t for feature in core.features for t in feature.tools if t.offered(lane)}
+def tools_for(app: AppContext, lane: Lane) -> dict[str, AgentTool[Any]]:
+    return {t.name: t for feature in app.features for t in feature.tools if t.offered(lane)}
 
 
-async def instructions(core: Core, lane: Lane) -> list[str]:
+async def instructions(app: AppContext, lane: Lane) -> list[str]:
     """The features' sections of the system prompt. One that fails costs no task."""
     sections = []
-    for section in filter(None, (feature.instructions for feature in core.features)):
+    for section in filter(None, (feature.instructions for feature in app.features)):
         try:
-            sections.append(await section(core, lane))
+            sections.append(await section(app, lane))
         except Exception:
             log.exception("a section of the system prompt is left out")
     return sections
 
 
 async def brief(
-    core: Core, tx: Transaction, lane: Lane, task: Task, sections: list[str]
+    app: AppContext, tx: Transaction, lane: Lane, task: Task, sections: list[str]
 ) -> RunSpec:
-    project = core.settings.project(lane.project)
-    claude, prompt = core.settings.claude, task.prompt
+    project = app.settings.project(lane.project)
+    claude, prompt = app.settings.claude, task.prompt
     if lane.session is None:
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
@@ -53,13 +53,13 @@ async def brief(
             for check in (project.load_check, project.smoke_check)
             if check
         ),
-        *(rule for feature in core.features for rule in feature.allowed),
+        *(rule for feature in app.features for rule in feature.allowed),
         *await tx.questions.always_allowed(lane.project),
     )
     return RunSpec(
         cwd=lane.workspace.workdir,
         prompt=prompt,
-        provider=providers.route(core.settings, lane, task.provider),
+        provider=providers.route(app.settings, lane, task.provider),
         session=lane.cut.session if lane.cut else lane.session,
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,
@@ -70,9 +70,9 @@ async def brief(
         extra_dirs=(lane.workspace.files,),
         tools=tuple(
             Tool(tool.name, tool.description, _schema(tool.arguments))
-            for tool in tools_for(core, lane).values()
+            for tool in tools_for(app, lane).values()
         ),
-        guarded=any(feature.guard for feature in core.features),
+        guarded=any(feature.guard for feature in app.features),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

@@ -24,12 +24,12 @@ from router.execution import (
     run_spec,
 )
 from router.execution.guards import Guards
-from router.execution.remote_run import Tie
+from router.execution.remote_run import RemoteRunTracker
 from router.model.events import FirstOutput, RequestSent, SessionCompacted
-from router.model.notices import Brief, PluginsMissing, RunLost, TaskFailed
+from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFailed
 from router.model.records import Lane, Origin, Task, TaskState
 from router.runtime import env_secrets, log_context
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import ToolError
 from router.store.database import Transaction
 
@@ -43,12 +43,12 @@ class _StoppedError(Exception):
 
 
 class Runner:
-    def __init__(self, core: Core, lane: Lane, task: Task) -> None:
-        self._core = core
+    def __init__(self, app: AppContext, lane: Lane, task: Task) -> None:
+        self._app = app
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
-        self._guards = Guards(core, lane, task)
-        self._tie = Tie(core, lane)
+        self._guards = Guards(app, lane, task)
+        self._remote = RemoteRunTracker(app, lane)
         self._live: Run | None = None
         self._holding = False  # an approval is open, and the process is kept for it
         self._steers: dict[str, int] = {}  # task ids by prompt id
@@ -59,21 +59,21 @@ class Runner:
     async def run(self) -> None:
         with self.scope, log_context.about(task=self.task_id, iteration=self.lane.name):
             try:
-                async with self._core.worktrees[self.lane.id]:
+                async with self._app.worktrees[self.lane.id]:
                     await self._attempt()
             except _StoppedError:
                 pass
             except Exception as error:
                 log.exception("the run broke down")
-                async with self._core.store.transaction() as tx:
-                    await self._tie.cut(tx)
+                async with self._app.store.transaction() as tx:
+                    await self._remote.release(tx)
                     task = await tx.tasks.get(self.task_id)
                     if task.state is TaskState.RUNNING:
                         await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
 
     async def steer(self, task_id: int) -> None:
         """Offer a queued task to the turn. It stays queued until the turn has taken it in."""
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             task, live = await tx.tasks.get(task_id), self._live
             if live is None or task.sent or task.state is not TaskState.QUEUED:
                 return
@@ -85,28 +85,28 @@ class Runner:
 
     async def _attempt(self) -> None:
         try:
-            if kept := await self._tie.rejoin(self.task_id):
+            if kept := await self._remote.rejoin(self.task_id):
                 await self._take_up(*kept)
             elif obstacle := await self._prepare():
                 await self._end(runs.Ended(obstacle), None)
             elif task := await self._rejected():
-                finding = await rejections.investigate(self._core, self.lane, task)
+                finding = await rejections.investigate(self._app, self.lane, task)
                 async with self._current() as (tx, task):
-                    await rejections.act_on(self._core.settings, tx, task, finding)
+                    await rejections.act_on(self._app.settings, tx, task, finding)
             else:
                 spec = await self._hand_over()
                 log.info("run starts on %s", self.provider)
-                async with self._tie.run(spec) as run:
+                async with self._remote.run(spec) as run:
                     async for event in run:
                         await self._on(event, run, spec)
         except HostAwayError:
             async with self._current() as (tx, task):
-                await hosts.park(self._core, tx, task)
+                await hosts.park(self._app, tx, task)
         except LostError:
             async with self._current() as (tx, task):
-                await self._tie.cut(tx)
+                await self._remote.release(tx)
                 if task.state is TaskState.RUNNING:
-                    notice = RunLost(self._core.settings.project(self.lane.project).host, task.tool)
+                    notice = RunLost(self._app.settings.project(self.lane.project).host, task.tool)
                     await outcomes.interrupt(tx, task, notice, crashed=True)
         except HostError as error:
             await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
@@ -118,7 +118,7 @@ class Runner:
 
     async def _take_up(self, run: Run, spec: runs.RunSpec) -> None:
         log.info("run is taken up again")
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             self._steers = {t.prompt.id: t.id for t in await tx.tasks.unfinished(self.lane.id)}
         self._live = run
         async for event in run:
@@ -126,44 +126,46 @@ class Runner:
 
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
         project, workspace = self.lane.project, self.lane.workspace
-        host = self._core.host_of(project, wait=False)
+        host = self._app.host_of(project, wait=False)
         await host.open_workspace(workspace)
         if self.lane.merged:
             await host.history.catch_up(workspace)
-        setup = self._core.settings.project(project).setup
+        setup = self._app.settings.project(project).setup
         done = await host.set_up(workspace, setup) if setup else None
-        await env_secrets.learn(self._core, project, workspace, wait=False)
+        await env_secrets.learn(self._app, project, workspace, wait=False)
         if done and done.code != 0:
             return runs.CannotRun("setup", done.transcript(setup))
-        route = self._core.settings.every_provider[self.provider].route
-        return await providers.verify(self._core, project, route, workspace.workdir, wait=False)
+        route = self._app.settings.every_provider[self.provider].route
+        return await providers.verify(self._app, project, route, workspace.workdir, wait=False)
 
     async def _hand_over(self) -> runs.RunSpec:
-        core = self._core
-        instructions = await run_spec.instructions(core, self.lane)
+        app = self._app
+        instructions = await run_spec.instructions(app, self.lane)
         async with self._current() as (tx, task):
-            lane = await lifetimes.before_run(core.settings, tx, task)
-            await providers.announce(core.settings, tx, lane, task)
-            spec = await run_spec.brief(core, tx, lane, task, instructions)
+            lane = await lifetimes.before_run(app.settings, tx, task)
+            await providers.announce(app.settings, tx, lane, task)
+            spec = await run_spec.brief(app, tx, lane, task, instructions)
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
                 sent = RequestSent(task.request.text, "router" if is_ours else "user")
                 await tx.events.add(sent, task)
             await tx.tasks.update(task, sent=True, parts=())
-            await self._tie.make(tx, task, spec)
+            await self._remote.make(tx, task, spec)
         return spec
 
     async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
         if isinstance(event, runs.ToolFinished | runs.Ended):  # a tool may have written an env file
-            await env_secrets.learn(self._core, self.lane.project, self.lane.workspace, wait=False)
+            await env_secrets.learn(self._app, self.lane.project, self.lane.workspace, wait=False)
         match event:
             case runs.ApprovalWanted():
                 await run.send(await self._approve(event))
             case runs.ToolCalled():
-                await self._tie.owe(runs.ToolResult(event.id, CUT_OFF, is_error=True))
-                await run.send(await self._tie.owe(await self._call_tool(event)))
-            case runs.Deed() | runs.TurnEnding():
-                await run.send(await self._tie.owe(await self._guards.rule(event)))
+                await self._remote.set_pending_reply(
+                    runs.ToolResult(event.id, CUT_OFF, is_error=True)
+                )
+                await run.send(await self._remote.set_pending_reply(await self._call_tool(event)))
+            case runs.PendingToolCall() | runs.TurnEnding():
+                await run.send(await self._remote.set_pending_reply(await self._guards.rule(event)))
             case runs.Ended():
                 self._live = None
                 await self._end(event, spec)
@@ -171,21 +173,23 @@ class Runner:
                 self._live = run
                 async with self._current() as (tx, task):
                     await self._record(tx, task, event, spec)
-                    await self._tie.advance(tx)
+                    await self._remote.advance(tx)
 
     async def _record(
-        self, tx: Transaction, task: Task, event: runs.News, spec: runs.RunSpec
+        self, tx: Transaction, task: Task, event: runs.RunUpdate, spec: runs.RunSpec
     ) -> None:
         match event:
             case runs.Started(session, plugins):
                 # Storing a resumed session again would undo a `new session` sent just now.
                 if session != spec.session:
                     self.lane = await lifetimes.begin_session(tx, task, session)
-                required = self._core.settings.claude.required_plugins
+                required = self._app.settings.claude.required_plugins
                 missing = tuple(name for name in required if name.partition("@")[0] not in plugins)
-                if missing and not await tx.outbox.card(card := f"plugins:{session}:{missing}"):
-                    await tx.outbox.add(task.place, PluginsMissing(missing), card=card)
-            case runs.Handed(prompt_id, digest):
+                if missing and not await tx.outbox.by_edit_key(
+                    card := f"plugins:{session}:{missing}"
+                ):
+                    await tx.outbox.add(task.place, PluginsMissing(missing), edit_key=card)
+            case runs.PromptTaken(prompt_id, digest):
                 owner = await tx.tasks.get(self._steers.get(prompt_id, task.id))
                 if not owner.reply:
                     await tx.events.add_handover(owner, digest)
@@ -199,7 +203,7 @@ class Runner:
                 await tx.events.add(FirstOutput(self.provider, after), task)
                 if task.told:
                     await tx.tasks.update(task, told=())
-                    await tx.outbox.add(task.place, Brief("provider_back"))
+                    await tx.outbox.add(task.place, SimpleReply("provider_back"))
             case runs.McpServersChecked():
                 await mcp_servers.report(tx, self.lane.project, task.place, event)
             case runs.Narrated(line):
@@ -213,9 +217,9 @@ class Runner:
             case runs.ToolFinished(still_running):
                 await tx.tasks.update(task, tool=still_running, crashes=0)
                 await providers.record_success(tx, self.provider)
-            case runs.PartsChanged(parts):
+            case runs.SubagentsChanged(parts):
                 await tx.tasks.update(task, parts=parts)
-            case runs.PartBegan(agent):
+            case runs.SubagentStarted(agent):
                 await tx.tasks.update(task, agents=(*task.agents, agent))
             case runs.ModeChanged(planning):
                 await tx.tasks.update(task, planning=planning)
@@ -230,17 +234,17 @@ class Runner:
 
     async def _approve(self, wanted: runs.ApprovalWanted) -> runs.Reply:
         """Keep the process a few minutes for a quick answer. A later one resumes the session."""
-        core = self._core
+        app = self._app
         async with self._current() as (tx, before):
             if before.grant and before.grant.covers(wanted.approval):
                 # Spent first, so that it runs once at most.
                 await tx.tasks.update(before, grant=None)
-                await self._tie.advance(tx, runs.Allow(wanted.id))
+                await self._remote.advance(tx, runs.Allow(wanted.id))
                 return runs.Allow(wanted.id)
             question = await questions.ask(tx, before, wanted.approval)
-            await self._tie.advance(tx, runs.Postpone(wanted.id))
+            await self._remote.advance(tx, runs.Postpone(wanted.id))
             self._holding = True
-        await core.store.changed.until(self._may_go_on, tx.now + core.settings.claude.approval_hold)
+        await app.store.changed.until(self._may_go_on, tx.now + app.settings.claude.approval_hold)
         async with self._current() as (tx, task):
             self._holding = False
             # Files cannot ride on a verdict, so an answer with some goes the late way too.
@@ -252,7 +256,7 @@ class Runner:
             if verdict == "refuse":
                 reason = filter(None, (task.prompt.text, *task.prompt.context))
                 reply = runs.Refuse(wanted.id, "\n\n".join(reason))
-            await self._tie.advance(tx, reply)
+            await self._remote.advance(tx, reply)
         return reply
 
     async def _may_go_on(self) -> bool:
@@ -263,9 +267,9 @@ class Runner:
         async with self._current() as (tx, task):
             lane = await tx.lanes.get(task.lane)
         try:
-            tool = run_spec.tools_for(self._core, lane)[call.name]
+            tool = run_spec.tools_for(self._app, lane)[call.name]
             arguments = tool.arguments.model_validate_json(call.arguments)
-            return runs.ToolResult(call.id, await tool.call(self._core, lane, task, arguments))
+            return runs.ToolResult(call.id, await tool.call(self._app, lane, task, arguments))
         except (ToolError, HostError, ValidationError) as error:
             return runs.ToolResult(call.id, str(error), is_error=True)
         except Exception:
@@ -275,12 +279,12 @@ class Runner:
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)
         async with self._current() as (tx, task):
-            await self._tie.cut(tx)
-            await outcomes.settle(self._core.settings, tx, task, ended, spec)
+            await self._remote.release(tx)
+            await outcomes.record(self._app.settings, tx, task, ended, spec)
 
     @asynccontextmanager
     async def _current(self) -> AsyncIterator[tuple[Transaction, Task]]:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             task = await tx.tasks.get(self.task_id)
             if task.state is TaskState.STOPPED:
                 raise _StoppedError

@@ -11,7 +11,7 @@ from relay.host import LostError
 from router.execution import providers
 from router.execution.outcomes import pause
 from router.model.records import Breaker, Lane, TaskState
-from router.runtime.context import Core, SideRun
+from router.runtime.context import AppContext, SideRun
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
@@ -19,10 +19,10 @@ NOT_HERE = "This run is read-only, and nobody can be asked. Go on without it."
 
 
 @dataclass
-class Aside:
+class SideRunner:
     """`on_outage` is called once for each outage that is waited out."""
 
-    core: Core
+    app: AppContext
     lane: Lane
     routes: Sequence[runs.Provider]  # in order of preference
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
@@ -31,44 +31,44 @@ class Aside:
 
     async def run(self, spec: runs.RunSpec) -> runs.Outcome:
         """An outage is the outcome only where the user must mend it."""
-        core, side = self.core, SideRun(self.lane.id, tuple(route.name for route in self.routes))
-        async with core.store.transaction() as tx:
+        app, side = self.app, SideRun(self.lane.id, tuple(route.name for route in self.routes))
+        async with app.store.transaction() as tx:
             for name in side.providers:  # the user may have mended it since
                 if (await tx.breakers.of(name)).needs_user:
                     await providers.try_now(tx, name)
-        core.side_runs.append(side)
+        app.side_runs.append(side)
         try:
             while isinstance(route := await self._turn(side), runs.Provider):
-                fault = await providers.verify(core, self.lane.project, route, spec.cwd, wait=True)
+                fault = await providers.verify(app, self.lane.project, route, spec.cwd, wait=True)
                 outcome: runs.Outcome | None = fault
                 with suppress(LostError):  # it only reads, so it can be run again
                     outcome = fault or await self._attempt(replace(spec, provider=route))
                 side.running_on = ""
-                core.store.changed.ring()  # its slot is free
+                app.store.changed.notify()  # its slot is free
                 if await self._is_worth_retrying(outcome, route.name):
-                    await core.clock.sleep_until(core.clock.now() + pause(core.settings))
+                    await app.clock.sleep_until(app.clock.now() + pause(app.settings))
                 elif outcome and not isinstance(outcome, runs.ProviderDown):
                     return outcome
             return route
         finally:
-            core.side_runs.remove(side)
-            core.store.changed.ring()
+            app.side_runs.remove(side)
+            app.store.changed.notify()
 
     async def _is_worth_retrying(self, outcome: runs.Outcome | None, provider: str) -> bool:
         """A rejection that nothing explains is tried once more, after a probe."""
         if not (isinstance(outcome, runs.Rejected) and outcome.cause == "unknown"):
             return False
         was_retried, self._was_retried = self._was_retried, True
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             await providers.probe_again(tx, provider)
         return not was_retried
 
     async def _turn(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
         """Wait for a provider that may be tried, and for a slot on it."""
-        link = self.core.link_of(self.lane.project)
+        link = self.app.link_of(self.lane.project)
         while True:
-            rung = self.core.store.changed.listen()
-            async with self.core.store.transaction() as tx:
+            changed = self.app.store.changed.subscribe()
+            async with self.app.store.transaction() as tx:
                 states = []
                 for name in side.providers:
                     states.append(await tx.breakers.of(name))
@@ -79,7 +79,7 @@ class Aside:
                 if any(is_up):
                     route, wake_at = self.routes[is_up.index(True)], NEVER
                     is_away = link and link.state == "away"
-                    if not is_away and providers.has_slot(self.core, route.name, running):
+                    if not is_away and providers.has_slot(self.app, route.name, running):
                         side.running_on = route.name
                         return route
                 else:
@@ -93,20 +93,20 @@ class Aside:
                     elif self.lane.place:
                         await providers.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
                     wake_at = state.retry_at
-            await self.core.store.changed.wait(rung, wake_at)
+            await self.app.store.changed.wait(changed, wake_at)
 
     async def _attempt(self, spec: runs.RunSpec) -> runs.Outcome:
-        core, name = self.core, spec.provider.name
-        async with core.host_of(self.lane.project).run(replace(spec, read_only=True)) as run:
+        app, name = self.app, spec.provider.name
+        async with app.host_of(self.lane.project).run(replace(spec, read_only=True)) as run:
             async for event in run:
                 if isinstance(event, runs.ApprovalWanted):
                     await run.send(runs.Refuse(event.id, NOT_HERE))
                 elif isinstance(event, runs.Ended):
                     ended = event
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await tx.events.add_run(self.lane, name, ended)
             if isinstance(ended.outcome, runs.ProviderDown):
-                await providers.record_failure(core.settings, tx, name, ended.outcome)
+                await providers.record_failure(app.settings, tx, name, ended.outcome)
             elif isinstance(ended.outcome, runs.Answered):
                 await providers.record_success(tx, name)
         return ended.outcome

@@ -5,9 +5,9 @@ from __future__ import annotations
 from relay.runs import Prompt, digest
 from router.execution import answers, questions
 from router.model import events
-from router.model.notices import Brief, Notice, Stopped
+from router.model.notices import Notice, SimpleReply, Stopped
 from router.model.records import Origin, Task, TaskState
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
@@ -42,11 +42,11 @@ async def stop(tx: Transaction, task: Task) -> None:
     await tx.tasks.move(task, TaskState.STOPPED)
 
 
-async def stop_lane(core: Core, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
+async def stop_lane(app: AppContext, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
     """`withdrawn` counts the requests that were stopped before they had become tasks."""
     unfinished = await tx.tasks.unfinished(lane)
     for task in unfinished:
         await stop(tx, task)
     count = withdrawn + len(unfinished)
-    count += sum([await errands.stop(tx, lane) for errands in core.errands])
-    return Stopped(count) if count else Brief("nothing_to_stop")
+    count += sum([await background_work.stop(tx, lane) for background_work in app.background_work])
+    return Stopped(count) if count else SimpleReply("nothing_to_stop")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from relay.runs import Prompt
 from router.execution import prompts
 from router.model.messages import Incoming, Quote
-from router.model.notices import Brief, FileRefused, Notice
+from router.model.notices import FileRefused, Notice, SimpleReply
 from router.model.records import Lane
 from router.model.surface import ForbiddenError, GoneError
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 
 MAX_FILE_MB = 25
 MAX_PASTE = 1024 * 1024  # bytes; a longer one is passed on as a file
@@ -18,19 +18,19 @@ PASTE = "message.txt"  # what Discord makes of a text that is too long for a mes
 
 
 async def compose(
-    core: Core, lane: Lane, message: Incoming, text: str
+    app: AppContext, lane: Lane, message: Incoming, text: str
 ) -> tuple[Prompt, list[Notice]]:
     """The prompt, and notices of whatever could not be put in it."""
-    quotes = (*await _starter(core, lane, message), *message.quotes)
+    quotes = (*await _starter(app, lane, message), *message.quotes)
     context = [prompts.quoted(quote) for quote in quotes]
-    refusals: list[Notice] = [Brief(message.unsupported)] if message.unsupported else []
+    refusals: list[Notice] = [SimpleReply(message.unsupported)] if message.unsupported else []
     files = []
     for attachment in (*message.attachments, *(a for quote in quotes for a in quote.attachments)):
         data = None
         too_large = attachment.size > MAX_FILE_MB * 1024 * 1024
         if not too_large:
             with suppress(GoneError, ForbiddenError):
-                data = await core.surface.download(attachment)
+                data = await app.surface.download(attachment)
         if data is None:
             why = FileRefused("too_large" if too_large else "gone", attachment.name, MAX_FILE_MB)
             refusals.append(why)
@@ -42,20 +42,20 @@ async def compose(
                 text = paste
         else:
             files.append(
-                await core.host_of(lane.project).put_file(lane.workspace, attachment.name, data)
+                await app.host_of(lane.project).put_file(lane.workspace, attachment.name, data)
             )
             context.append(prompts.attached(files[-1], attachment in message.attachments))
     return Prompt(text, tuple(context), tuple(files)), refusals
 
 
-async def _starter(core: Core, lane: Lane, message: Incoming) -> tuple[Quote, ...]:
+async def _starter(app: AppContext, lane: Lane, message: Incoming) -> tuple[Quote, ...]:
     """An iteration's first request has the message that its thread was opened on."""
     if lane.is_chat or message.origin != "typed":
         return ()
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         if await tx.tasks.has_request(lane.id):
             return ()
-    starter = await core.surface.starter(message)
+    starter = await app.surface.starter(message)
     return (starter,) if starter else ()
 
 

@@ -16,8 +16,8 @@ from relay.runs import Prompt
 from router.execution import prompts, questions
 from router.model.events import IterationBegun, QuestionAnswered, RequestErased, RequestSent
 from router.model.notices import Backlog, OpenThread
-from router.model.records import Entry, EventRecord, Lane, Task
-from router.runtime.context import Core
+from router.model.records import EventRecord, InboxMessage, Lane, Task
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import (
     Deletion,
@@ -29,7 +29,7 @@ from router.store.deletions import (
     TypedAnswer,
     TypedAnswers,
 )
-from router.store.signals import Crew
+from router.store.signals import KeyedWorkerPool
 from router.store.tables import DELETED
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ SHORTEST_ECHO = 8  # bytes; a shorter text in a result, such as "ok", need not b
 class _Traces:
     """Where one message went."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[InboxMessage]
     requests: Sequence[Task]
     answer: TypedAnswer | None
     answered: Task | None
@@ -56,13 +56,13 @@ class _Traces:
         return [text for text in self.texts if len(text.encode()) >= SHORTEST_ECHO]
 
 
-async def erase(core: Core, tx: Transaction, message: int) -> None:
+async def erase(app: AppContext, tx: Transaction, message: int) -> None:
     await Deletions(tx).put(Deletion(message))
     traces = await _trace(tx, message)
     changed = [event for task in traces.tasks for event in await _erase_events(tx, task, traces)]
     for task in traces.requests:
         await _erase_request(tx, task)
-        await _erase_title(core, tx, task, traces)
+        await _erase_title(app, tx, task, traces)
     if traces.answer and (question := await tx.questions.find(traces.answer.question)):
         await questions.replace_answer(tx, question, traces.answer.text or "📎", DELETED)
         await MessageLetters(tx).forget_answers(question)
@@ -71,7 +71,7 @@ async def erase(core: Core, tx: Transaction, message: int) -> None:
             await Deletions(tx).replace_in_reviews(task.lane, text)
         await tx.events.add(RequestErased(), task)  # so that its card is written again
     await _erase_quotes(tx, message, traces.texts, changed)
-    await _erase_unsent(core, tx, message, traces)
+    await _erase_unsent(app, tx, message, traces)
     for entry in traces.entries:
         if entry.message and "reflect" in entry.message.text[:40].lower() and not traces.tasks:
             await Deletions(tx).erase_inquiry(entry.place, entry.message.text.strip())
@@ -128,7 +128,7 @@ async def _erase_request(tx: Transaction, task: Task) -> None:
         await tx.tasks.update(task, request=request)
 
 
-async def _erase_title(core: Core, tx: Transaction, task: Task, traces: _Traces) -> None:
+async def _erase_title(app: AppContext, tx: Transaction, task: Task, traces: _Traces) -> None:
     """Only a title that was cut from the message, not one that the user gave a thread."""
     lane = await tx.lanes.get(task.lane)
     made_here = any(
@@ -136,7 +136,7 @@ async def _erase_title(core: Core, tx: Transaction, task: Task, traces: _Traces)
         for entry in traces.entries
         if entry.message
     )
-    openings = (" ".join(core.mask(text).split()) for text in traces.texts)
+    openings = (" ".join(app.mask(text).split()) for text in traces.texts)
     title = " ".join(lane.title.split())
     if made_here and title and any(opening.startswith(title) for opening in openings):
         await tx.lanes.update(lane, title="")
@@ -172,9 +172,9 @@ async def _erase_quotes(
             await tx.tasks.update(task, request=request, reply=reply)
 
 
-async def _erase_unsent(core: Core, tx: Transaction, message: int, traces: _Traces) -> None:
+async def _erase_unsent(app: AppContext, tx: Transaction, message: int, traces: _Traces) -> None:
     """Nothing more is done or offered on the message's account."""
-    texts = (*traces.texts, *core.mask(traces.texts))
+    texts = (*traces.texts, *app.mask(traces.texts))
     places = {entry.place for entry in traces.entries}
     for letter in await MessageLetters(tx).unsent():
         match letter.notice:
@@ -188,29 +188,29 @@ async def _erase_unsent(core: Core, tx: Transaction, message: int, traces: _Trac
             await tx.inbox.update(entry, state="handled")
 
 
-async def serve(core: Core) -> None:
+async def serve(app: AppContext) -> None:
     async def due() -> list[int]:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             return await Deletions(tx).ready()
 
     async def work(message: int) -> None:
         if message in await due():
-            await _remove_attachments(core, message)
-            async with core.store.transaction() as tx:
-                await erase(core, tx, message)
+            await _remove_attachments(app, message)
+            async with app.store.transaction() as tx:
+                await erase(app, tx, message)
                 await _drop_last_copies(tx, message)
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 await Deletions(tx).empty_journal()
 
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         await Deletions(tx).overwrite_freed_space()
-    await Crew(core.store.changed, due, work).serve()
+    await KeyedWorkerPool(app.store.changed, due, work).serve()
 
 
-async def _remove_attachments(core: Core, message: int) -> None:
+async def _remove_attachments(app: AppContext, message: int) -> None:
     """A file that another message attached too has the same path, and stays."""
     found: list[tuple[Lane, tuple[str, ...]]] = []
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         traces = await _trace(tx, message)
         for task in traces.tasks:
             others = await MessageTasks(tx).with_files(task.lane)
@@ -221,7 +221,7 @@ async def _remove_attachments(core: Core, message: int) -> None:
                 found.append((await tx.lanes.get(task.lane), paths))
     for lane, paths in found:
         try:
-            await core.host_of(lane.project).remove_files(lane.workspace, paths)
+            await app.host_of(lane.project).remove_files(lane.workspace, paths)
         except HostError as error:
             log.warning("the attachments of deleted message %s stay: %s", message, error)
 

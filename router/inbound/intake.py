@@ -11,29 +11,29 @@ from relay.host import HostError
 from router.inbound import backlog, requests
 from router.inbound.urgent_stops import UrgentStops
 from router.model import grammar
-from router.model.notices import Brief
-from router.model.records import Entry
+from router.model.notices import SimpleReply
+from router.model.records import InboxMessage
 from router.model.surface import SurfaceError
-from router.runtime.command import Call, Command, readings
-from router.runtime.context import Core
-from router.store.signals import Crew
+from router.runtime.command import Command, MessageContext, readings
+from router.runtime.context import AppContext
+from router.store.signals import KeyedWorkerPool
 from router.store.table import DamagedRowError
 
 log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self._stops = UrgentStops(core)
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
+        self._stops = UrgentStops(app)
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as workers:
             workers.start_soon(self._stops.serve)
-            await Crew(self._core.store.changed, self._due, self._work).serve()
+            await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve()
 
     async def _due(self) -> list[int]:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             return await tx.inbox.due()
 
     async def _work(self, entry_id: int) -> None:
@@ -41,7 +41,7 @@ class Intake:
             await self._handle(entry_id)
 
     async def _handle(self, entry_id: int) -> None:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             entry = await tx.inbox.get(entry_id)
             if entry.state != "pending":
                 return
@@ -53,55 +53,53 @@ class Intake:
             chat = binding.chat if binding and not entry.message.in_thread else None
             lane_id = thread.lane if thread else chat
             lane = await tx.lanes.get(lane_id) if lane_id else None
-        call = Call(self._core, entry, entry.message, binding, lane)
+        ctx = MessageContext(self._app, entry, entry.message, binding, lane)
         try:
-            await (self._route(call) if entry.kind == "new" else self._amend(call))
+            await (self._route(ctx) if entry.kind == "new" else self._amend(ctx))
         except DamagedRowError:
             raise  # it has been set aside, and the message is handled again
         except (HostError, SurfaceError) as error:
             log.warning("message %s could not be handled: %s", entry.message_id, error)
-            await backlog.offer(call, "failed", str(error))
+            await backlog.offer(ctx, "failed", str(error))
         except Exception as error:
             log.exception("message %s could not be handled", entry.message_id)
-            await backlog.offer(call, "failed", repr(error))
+            await backlog.offer(ctx, "failed", repr(error))
 
-    async def _route(self, call: Call) -> None:
-        command, call = await self._read(call)
-        lane = call.found_lane
-        if not (call.binding or lane) and (command is None or command.needs != "nothing"):
-            await self._ignore(call.entry)
-        elif backlog.is_old(self._core, call.message) and not call.entry.confirmed:
-            await backlog.offer(call, "old", self._core.mask(call.message.text)[:200])
+    async def _route(self, ctx: MessageContext) -> None:
+        command, ctx = await self._read(ctx)
+        lane = ctx.found_lane
+        if not (ctx.binding or lane) and (command is None or command.needs != "nothing"):
+            await self._ignore(ctx.entry)
+        elif backlog.is_old(self._app, ctx.message) and not ctx.entry.confirmed:
+            await backlog.offer(ctx, "old", self._app.mask(ctx.message.text)[:200])
         elif command is None:
-            await requests.accept(call, call.message.text)
+            await requests.accept(ctx, ctx.message.text)
         elif command.needs in ("lane", "iteration") and lane is None:
-            await call.reply(Brief("no_iteration"))
-        elif command.needs == "iteration" and call.lane.is_chat:
-            await call.reply(Brief("thread_only"))
+            await ctx.reply(SimpleReply("no_iteration"))
+        elif command.needs == "iteration" and ctx.lane.is_chat:
+            await ctx.reply(SimpleReply("thread_only"))
         else:
             if lane:
-                async with self._core.store.transaction() as tx:
+                async with self._app.store.transaction() as tx:
                     await tx.lanes.touch(lane)
-            await command.handle(call)
+            await command.handle(ctx)
 
-    async def _read(self, call: Call) -> tuple[Command | None, Call]:
-        for command, argument in readings(self._core.commands, call.message):
-            reading = replace(call, argument=argument)
+    async def _read(self, ctx: MessageContext) -> tuple[Command | None, MessageContext]:
+        for command, argument in readings(self._app.commands, ctx.message):
+            reading = replace(ctx, argument=argument)
             if command.claims is None or await command.claims(reading):
                 return command, reading
-        return None, call
+        return None, ctx
 
-    async def _amend(self, call: Call) -> None:
-        command, call = await self._read(call)
-        text = call.message.text
+    async def _amend(self, ctx: MessageContext) -> None:
+        command, ctx = await self._read(ctx)
+        text = ctx.message.text
         if command and (command.carries_files or command.name == "cc"):
             # Only what follows its words is the request, and after a name, only the later lines.
-            text = (
-                grammar.first_line(call.argument)[1] if command.takes == "name" else call.argument
-            )
-        await requests.amend(call, text)
+            text = grammar.first_line(ctx.argument)[1] if command.takes == "name" else ctx.argument
+        await requests.amend(ctx, text)
 
-    async def _ignore(self, entry: Entry) -> None:
+    async def _ignore(self, entry: InboxMessage) -> None:
         # The id stays, so that catching up cannot bring it back after the channel is bound.
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             await tx.inbox.update(entry, state="handled", message=None)

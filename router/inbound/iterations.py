@@ -14,29 +14,29 @@ from router.model.events import IterationBegun, IterationResumed, RequestAccepte
 from router.model.notices import Receipt
 from router.model.records import Binding, Lane, Thread
 from router.runtime import env_secrets
-from router.runtime.command import Call
+from router.runtime.command import MessageContext
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
 
-async def enter(call: Call) -> Lane:
+async def enter(ctx: MessageContext) -> Lane:
     """The lane that a request here belongs to. A thread's first request makes it."""
-    if not call.message.in_thread:
-        return call.lane
-    lane = call.found_lane or await _adopt_or_create(call)
-    async with call.core.store.transaction() as tx:
-        thread = await tx.threads.get(call.message.place)
+    if not ctx.message.in_thread:
+        return ctx.lane
+    lane = ctx.found_lane or await _adopt_or_create(ctx)
+    async with ctx.app.store.transaction() as tx:
+        thread = await tx.threads.get(ctx.message.place)
     if not thread.greeted:
-        await open_workspace(call, lane)
-        async with call.core.store.transaction() as tx:
+        await open_workspace(ctx, lane)
+        async with ctx.app.store.transaction() as tx:
             await greet(tx, lane, thread.id)
     return lane
 
 
-async def open_workspace(call: Call, lane: Lane) -> None:
+async def open_workspace(ctx: MessageContext, lane: Lane) -> None:
     try:
-        await call.core.host_of(lane.project, wait=False).open_workspace(lane.workspace)
+        await ctx.app.host_of(lane.project, wait=False).open_workspace(lane.workspace)
     except HostError as error:  # the first run tries again, and holds its task with the reason
         log.warning("no workspace for %s: %s", lane.name, error)
 
@@ -60,37 +60,37 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     await questions.show_again(tx, lane, thread)
 
 
-async def _title(call: Call, binding: Binding) -> str:
+async def _title(ctx: MessageContext, binding: Binding) -> str:
     """With no secret in it, since the name, the branch and the directory are made from it."""
-    core, message = call.core, call.message
-    async with core.store.transaction() as tx:
+    app, message = ctx.app, ctx.message
+    async with app.store.transaction() as tx:
         chat = await tx.lanes.get(binding.chat)
         starter = await tx.inbox.original(message.channel, message.place)
-    await env_secrets.learn(core, binding.project, chat.workspace)
+    await env_secrets.learn(app, binding.project, chat.workspace)
     sources = filter(None, (starter.message if starter else None, message))
     title = message.title or message.text.strip()[:40]
     for whole in (source.text.strip() for source in sources):
         if whole.startswith(title):  # it was cut from a message, perhaps in the middle of a secret
-            return core.mask(whole)[: len(title)].strip()
-    return core.mask(title)
+            return app.mask(whole)[: len(title)].strip()
+    return app.mask(title)
 
 
-async def _adopt_or_create(call: Call) -> Lane:
-    core, message, binding = call.core, call.message, call.binding
+async def _adopt_or_create(ctx: MessageContext) -> Lane:
+    app, message, binding = ctx.app, ctx.message, ctx.binding
     assert binding
-    title = await _title(call, binding)
-    async with core.store.transaction() as tx:
+    title = await _title(ctx, binding)
+    async with app.store.transaction() as tx:
         if name := grammar.pick(title, await tx.lanes.names(binding.project)):
             lane = await tx.lanes.named(binding.project, name)
             assert lane
             await tx.threads.put(Thread(message.place, lane.id))
             return lane
     slug = await slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
-    survey = await core.host_of(binding.project).survey(binding.path)
-    async with core.store.transaction() as tx:
+    survey = await app.host_of(binding.project).project_info(binding.path)
+    async with app.store.transaction() as tx:
         taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
-        name = naming.unique(core.settings.local(tx.now).date(), slug, taken)
-        project = core.settings.project(binding.project)
+        name = naming.unique(app.settings.local(tx.now).date(), slug, taken)
+        project = app.settings.project(binding.project)
         workspace = naming.workspace(binding.path, survey, name, project)
         lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
         lane = await tx.lanes.put(lane)

@@ -10,10 +10,10 @@ from router.execution import lifetimes, questions, tasks
 from router.inbound import attachments, backlog, erasure, iterations
 from router.model.events import QuestionAnswered, RequestEdited
 from router.model.messages import Incoming
-from router.model.notices import Brief, Misused
+from router.model.notices import Misused, SimpleReply
 from router.model.records import Origin, Question, Task
-from router.runtime.command import Call, readings
-from router.runtime.context import Core
+from router.runtime.command import MessageContext, readings
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
 
@@ -22,41 +22,41 @@ MAX_QUEUE = 1000  # unfinished tasks in one lane
 Intent = Literal["plain", "send", "steer", "cc"]
 
 
-async def is_surely_one(core: Core, tx: Transaction, message: Incoming) -> bool:
+async def is_surely_one(app: AppContext, tx: Transaction, message: Incoming) -> bool:
     """Whether it will be accepted, whatever the messages before it turn out to do."""
     return (
         bool(message.text.strip())
-        and not backlog.is_old(core, message)
-        and not any(readings(core.commands, message))
+        and not backlog.is_old(app, message)
+        and not any(readings(app.commands, message))
         and await tx.bindings.find(message.channel) is not None
     )
 
 
-async def accept(call: Call, text: str, intent: Intent = "plain") -> None:
-    core, message = call.core, call.message
+async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> None:
+    app, message = ctx.app, ctx.message
     if not (text.strip() or message.attachments or message.quotes):
-        await call.reply(
-            Brief(message.unsupported or "empty") if intent == "plain" else Misused(intent)
+        await ctx.reply(
+            SimpleReply(message.unsupported or "empty") if intent == "plain" else Misused(intent)
         )
         return
-    if not call.entry.acknowledged:
-        await core.surface.acknowledge(message)
-    lane = await iterations.enter(call)
-    prompt, refusals = await attachments.compose(core, lane, message, text)
-    question = await questions.answered_by(core, lane, message) if intent == "plain" else None
-    async with core.store.transaction() as tx:
+    if not ctx.entry.acknowledged:
+        await app.surface.acknowledge(message)
+    lane = await iterations.enter(ctx)
+    prompt, refusals = await attachments.compose(app, lane, message, text)
+    question = await questions.answered_by(app, lane, message) if intent == "plain" else None
+    async with app.store.transaction() as tx:
         is_full = not question and await tx.tasks.count(lane.id) >= MAX_QUEUE
     if is_full:
-        await backlog.offer(call, "full", str(MAX_QUEUE))
+        await backlog.offer(ctx, "full", str(MAX_QUEUE))
         return
-    async with call.settle() as tx:
+    async with ctx.mark_handled() as tx:
         for notice in refusals:
             await tx.outbox.add(message.place, notice)
         lane = await tx.lanes.touch(await tx.lanes.get(lane.id), place=message.place)
         if question and await questions.answer_in_words(tx, question, prompt, message):
             await _note_answer(tx, question, prompt, message)
             return
-        await lifetimes.expire_session(core.settings, tx, lane)
+        await lifetimes.expire_session(app.settings, tx, lane)
         prompt = replace(prompt, is_slash_command=intent == "cc")
         # With nothing begun there is nothing to steer, and so no reason to jump the queue.
         has_begun = any(front.began for front in await tx.tasks.unfinished(lane.id, 1))
@@ -79,16 +79,16 @@ async def _note_answer(tx: Transaction, to: Question, words: Prompt, message: In
     await TypedAnswers(tx).put(answer)
 
 
-async def send(call: Call) -> None:
-    await accept(call, call.argument, "send")
+async def send(ctx: MessageContext) -> None:
+    await accept(ctx, ctx.argument, "send")
 
 
-async def steer(call: Call) -> None:
-    await accept(call, call.argument, "steer")
+async def steer(ctx: MessageContext) -> None:
+    await accept(ctx, ctx.argument, "steer")
 
 
-async def slash_command(call: Call) -> None:
-    await accept(call, _slashed(call.argument), "cc")
+async def slash_command(ctx: MessageContext) -> None:
+    await accept(ctx, _slashed(ctx.argument), "cc")
 
 
 def _slashed(text: str) -> str:
@@ -96,17 +96,17 @@ def _slashed(text: str) -> str:
     return bare and f"/{bare}"
 
 
-async def amend(call: Call, text: str) -> None:
+async def amend(ctx: MessageContext, text: str) -> None:
     """Follow an edit or a deletion. Neither affects a run that has already seen the request."""
-    if call.entry.kind == "delete":
-        await _withdraw_and_erase(call)
+    if ctx.entry.kind == "delete":
+        await _withdraw_and_erase(ctx)
         return
-    message, context = call.message, None
-    if attachments.has_paste(message) and (lane := call.found_lane):
+    message, context = ctx.message, None
+    if attachments.has_paste(message) and (lane := ctx.found_lane):
         # Whether a paste is the request or only goes with it depends on the text.
-        composed, _ = await attachments.compose(call.core, lane, message, text)
+        composed, _ = await attachments.compose(ctx.app, lane, message, text)
         text, context = composed.text, composed.context
-    async with call.settle() as tx:
+    async with ctx.mark_handled() as tx:
         task = await tx.tasks.for_message(message.place, message.id)
         if task is None or not _is_unseen(task):
             return
@@ -116,15 +116,15 @@ async def amend(call: Call, text: str) -> None:
             request = request if context is None else replace(request, context=context)
             await tx.tasks.update(task, request=request)
             await tx.events.add(RequestEdited(digest(text)), task)
-            await tx.outbox.add(task.place, Brief("updated"))
+            await tx.outbox.add(task.place, SimpleReply("updated"))
 
 
-async def _withdraw_and_erase(call: Call) -> None:
-    async with call.settle() as tx:
-        for task in filter(_is_unseen, await MessageTasks(tx).of(call.message.id)):
+async def _withdraw_and_erase(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
+        for task in filter(_is_unseen, await MessageTasks(tx).of(ctx.message.id)):
             await tasks.stop(tx, task)
-            await tx.outbox.add(task.place, Brief("withdrawn"))
-        await erasure.erase(call.core, tx, call.message.id)
+            await tx.outbox.add(task.place, SimpleReply("withdrawn"))
+        await erasure.erase(ctx.app, tx, ctx.message.id)
 
 
 def _is_unseen(task: Task) -> bool:

@@ -14,10 +14,10 @@ from dataclasses import dataclass, field
 
 from router.execution import tasks
 from router.model.messages import Action, Incoming, Press
-from router.model.notices import Brief, Notice
+from router.model.notices import Notice, SimpleReply
 from router.model.records import TaskState
 from router.runtime.command import readings
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.mail import GENERATION
 from router.store.recovery import older
@@ -82,15 +82,15 @@ async def renew_buttons(tx: Transaction) -> None:
     await tx.set_mark(GENERATION, 1 + secrets.randbits(32))
 
 
-async def recover(core: Core, tx: Transaction, missed: Sequence[Incoming] = ()) -> None:
+async def recover(app: AppContext, tx: Transaction, missed: Sequence[Incoming] = ()) -> None:
     """Set the old work aside, if that is still to do, and offer it with the messages `missed`."""
     stopped: Counter[int] = Counter()
     places: set[int] = set()
     if is_news := await tx.mark(RESTORED):
         log.warning("The database is an older copy. Its unfinished work is offered, not run.")
-        stopped = await _set_aside(core, tx)
+        stopped = await _set_aside(app, tx)
         places = {*stopped, *await tx.inbox.offered_places(), *await tx.outbox.withheld()}
-    places |= await _keep(core, tx, missed)
+    places |= await _keep(app, tx, missed)
     if is_news and not places and (place := await tx.bindings.likeliest("")):
         places = {place}
     unsent = await tx.outbox.withheld()
@@ -101,21 +101,21 @@ async def recover(core: Core, tx: Transaction, missed: Sequence[Incoming] = ()) 
         await tx.outbox.add(place, notice, offered[-1].user if offered else None)
 
 
-async def on_press(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
-        return None if await tx.outbox.release(press.action.ref) else Brief("too_late")
+async def on_press(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
+        return None if await tx.outbox.release(press.action.ref) else SimpleReply("too_late")
 
 
-async def _set_aside(core: Core, tx: Transaction) -> Counter[int]:
+async def _set_aside(app: AppContext, tx: Transaction) -> Counter[int]:
     """Returns how much was stopped in each place, apart from the requests that are on offer."""
     await tx.inbox.offer_pending()
     stopped = await _stop_tasks(tx)
-    for feature in core.features:
+    for feature in app.features:
         if feature.after_restore:
-            stopped.update(await feature.after_restore(core, tx))
+            stopped.update(await feature.after_restore(app, tx))
     for lane, place in (await older.lane_places(tx)).items():
-        for errands in core.errands:
-            stopped[place] += await errands.stop(tx, lane)
+        for background_work in app.background_work:
+            stopped[place] += await background_work.stop(tx, lane)
     await tx.outbox.withhold()
     await older.skip_lost_ids(tx)
     await older.skip_lost_time(tx)
@@ -140,9 +140,9 @@ async def _stop_tasks(tx: Transaction) -> Counter[int]:
     return stopped
 
 
-async def _keep(core: Core, tx: Transaction, missed: Sequence[Incoming]) -> set[int]:
+async def _keep(app: AppContext, tx: Transaction, missed: Sequence[Incoming]) -> set[int]:
     """Put on offer those that the bot would have acted on, and return their places."""
-    anywhere = [command for command in core.commands if command.needs == "nothing"]
+    anywhere = [command for command in app.commands if command.needs == "nothing"]
     channels = {binding.id for binding in await tx.bindings.all()}
     channels |= {message.channel for message in missed if any(readings(anywhere, message))}
     places = set()

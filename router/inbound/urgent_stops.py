@@ -9,10 +9,10 @@ import anyio
 
 from router.execution import tasks
 from router.inbound import backlog
-from router.model.notices import Brief, Stopped
-from router.model.records import Entry
+from router.model.notices import SimpleReply, Stopped
+from router.model.records import InboxMessage
 from router.runtime.command import Command, readings
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
@@ -20,8 +20,8 @@ PATIENCE = 1  # seconds for which a message keeps its turn
 
 
 class UrgentStops:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
         self._scopes: dict[int, anyio.CancelScope] = {}  # by inbox entry
         self._slow_at: dict[int, float] = {}
 
@@ -34,10 +34,10 @@ class UrgentStops:
                 del self._scopes[entry_id]
 
     async def serve(self) -> None:
-        await self._core.store.changed.follow(self._step)
+        await self._app.store.changed.follow(self._step)
 
     async def _step(self) -> float:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             due = await tx.inbox.due()
             self._slow_at = {n: self._slow_at.get(n, tx.now + PATIENCE) for n in due}
             for slow in (n for n, when in self._slow_at.items() if when <= tx.now):
@@ -47,7 +47,7 @@ class UrgentStops:
                     await self._stop(tx, stop, earlier)
         return min((when for when in self._slow_at.values() if when > tx.now), default=NEVER)
 
-    async def _stop(self, tx: Transaction, stop: Entry, earlier: list[Entry]) -> None:
+    async def _stop(self, tx: Transaction, stop: InboxMessage, earlier: list[InboxMessage]) -> None:
         withdrawn = [entry for entry in earlier if self._asks_for_work(entry)]
         for entry in (*withdrawn, stop):
             await tx.inbox.update(entry, state="handled")
@@ -55,17 +55,17 @@ class UrgentStops:
                 scope.cancel()
         thread, binding = await tx.threads.find(stop.place), await tx.bindings.find(stop.place)
         if lane := (thread and thread.lane) or (binding and binding.chat):
-            notice = await tasks.stop_lane(self._core, tx, lane, len(withdrawn))
+            notice = await tasks.stop_lane(self._app, tx, lane, len(withdrawn))
         else:
-            notice = Stopped(len(withdrawn)) if withdrawn else Brief("nothing_to_stop")
+            notice = Stopped(len(withdrawn)) if withdrawn else SimpleReply("nothing_to_stop")
         await tx.outbox.add(stop.place, notice)
 
-    def _is_stop(self, entry: Entry) -> bool:
+    def _is_stop(self, entry: InboxMessage) -> bool:
         command, message = self._command(entry), entry.message
-        is_recent = message and not backlog.is_old(self._core, message)
+        is_recent = message and not backlog.is_old(self._app, message)
         return bool(command and command.name == "stop" and is_recent)
 
-    def _asks_for_work(self, entry: Entry) -> bool:
+    def _asks_for_work(self, entry: InboxMessage) -> bool:
         """A command that does not, such as `!remember`, keeps its turn."""
         command = self._command(entry)
         return (
@@ -75,7 +75,7 @@ class UrgentStops:
             or (command.name == "cc")
         )
 
-    def _command(self, entry: Entry) -> Command | None:
+    def _command(self, entry: InboxMessage) -> Command | None:
         """Words that only may be a command, such as `resume …`, count as a request."""
-        found = readings(self._core.commands, entry.message) if entry.message else ()
+        found = readings(self._app.commands, entry.message) if entry.message else ()
         return next((c for c, _ in found if c.name == "bind" or not c.claims), None)

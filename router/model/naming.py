@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePosixPath
 
-from relay.host import Survey, Workspace
+from relay.host import ProjectInfo, Workspace
 from router.model import grammar
 from router.model.records import Lane
 from router.model.settings import ProjectSettings
@@ -23,7 +23,7 @@ def unique(day: date, slug: str, taken: Collection[str]) -> str:
     return next(name for suffix in suffixes if (name := f"{day}-{slug}{suffix}") not in taken)
 
 
-def workspace(path: str, survey: Survey, name: str, project: ProjectSettings) -> Workspace:
+def workspace(path: str, survey: ProjectInfo, name: str, project: ProjectSettings) -> Workspace:
     safe = re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
     in_place = Workspace(path, path, f"{survey.data}/files/{safe}", name, subdir=survey.subdir)
     if not (project.worktree and survey.base):
@@ -33,7 +33,7 @@ def workspace(path: str, survey: Survey, name: str, project: ProjectSettings) ->
     return replace(in_place, workdir=workdir, branch=f"iteration/{safe}", base=base)
 
 
-def chat_workspace(path: str, survey: Survey) -> Workspace:
+def chat_workspace(path: str, survey: ProjectInfo) -> Workspace:
     return Workspace(path, path, f"{survey.data}/files/chat", subdir=survey.subdir)
 
 

@@ -7,10 +7,11 @@ field called `why` chooses among several wordings.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, dataclass_transform
+from typing import Annotated, ClassVar, Literal, dataclass_transform
 
 from relay.host import LinkStatus
-from relay.runs import Approval, Clarification, Fix, ProviderDown, Todo, Trouble, Usage
+from relay.runs import Approval, Clarification, Fix, OutageKind, ProviderDown, Todo, Usage
+from relay.stored_names import stored_as
 from router.model.messages import Action, Incoming
 
 BY_TAG: dict[str, type[Notice]] = {}
@@ -32,7 +33,7 @@ class Notice:
         return ()
 
 
-class Brief(Notice, tag="Brief"):
+class SimpleReply(Notice, tag="Brief"):
     """A reply that needs no detail."""
 
     why: Literal[
@@ -134,7 +135,7 @@ class Archiving(Notice, tag="Archiving"):
     wakes = False
 
 
-class Changes(Notice, tag="Changes"):
+class DiffShown(Notice, tag="Changes"):
     stat: str
     patch: str
     files_cut: int = 0
@@ -188,9 +189,9 @@ class ApprovalAsked(Notice, tag="ApprovalAsked"):
 
 
 class Parked(Notice, tag="Parked"):
-    why: Trouble
+    why: OutageKind
     provider: str
-    words: str
+    message: Annotated[str, stored_as("words")]
     found_by: Literal["health", "probe", "run"]
     retry_at: float
     lane: int
@@ -213,7 +214,7 @@ class HostSecretWrong(Notice, tag="HostSecretWrong"):
 
 class LongOutage(Notice, tag="LongOutage"):
     provider: str
-    words: str
+    message: Annotated[str, stored_as("words")]
     seconds: float
     lane: int
     pings = True
@@ -227,7 +228,7 @@ class LeftOut(Notice, tag="LeftOut"):
     """What was taken out of the session, because the provider rejects it."""
 
     why: Literal["attachments", "media", "tool_result", "history"]
-    words: str
+    message: Annotated[str, stored_as("words")]
 
 
 class Held(Notice, tag="Held"):
@@ -253,7 +254,9 @@ class Held(Notice, tag="Held"):
 
     @classmethod
     def of(cls, fault: ProviderDown, lane: int, provider: str) -> Held:
-        return cls("account", fault.words, lane, provider, fault.found_by, fault.fix, fault.command)
+        return cls(
+            "account", fault.message, lane, provider, fault.found_by, fault.fix, fault.command
+        )
 
     @property
     def actions(self) -> tuple[Action, ...]:
@@ -264,7 +267,7 @@ class FailedOver(Notice, tag="FailedOver"):
     why: Literal["away", "back"]
     source: str
     target: str
-    words: str
+    message: Annotated[str, stored_as("words")]
 
 
 class TaskFailed(Notice, tag="TaskFailed"):

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import PlainSerializer, PlainValidator, ValidationError
 
 from relay.host import Workspace
-from relay.runs import Approval, Clarification, Prompt, ProviderDown, Todo, Trouble, Usage
+from relay.runs import Approval, Clarification, OutageKind, Prompt, ProviderDown, Todo, Usage
 from relay.stored_names import stored_as
 from router.model import events, notices, stored
 from router.model.messages import Incoming
@@ -62,7 +62,7 @@ class Rejection:
     """The provider's latest refusal of a task's run."""
 
     cause: str  # as `runs.Rejected` has it
-    words: str
+    message: Annotated[str, stored_as("words")]
     count: int = 1
     is_pending: bool = True  # its cause is to be found before the task runs again
 
@@ -93,7 +93,9 @@ class Task:
     began: float | None = None  # its first run
     provider: str = ""
     wake_at: float | None = None
-    told: tuple[tuple[str, Trouble], ...] = ()  # the outages, by provider, that the user knows of
+    told: tuple[
+        tuple[str, OutageKind], ...
+    ] = ()  # the outages, by provider, that the user knows of
     crashes: int = 0  # in a row, with no tool finished between them
     stalls: int = 0
     planning: bool | None = None  # None leaves the permission mode as configured
@@ -197,11 +199,11 @@ class Breaker:
 
     @property
     def needs_user(self) -> bool:
-        return self.fault is not None and self.fault.trouble is Trouble.ACCOUNT
+        return self.fault is not None and self.fault.kind is OutageKind.ACCOUNT
 
 
 @dataclass(frozen=True)
-class Entry:
+class InboxMessage:
     """A message in the inbox, or a change to one."""
 
     place: int
@@ -227,14 +229,14 @@ StoredNotice = Annotated[Notice, PlainValidator(_load_notice), PlainSerializer(d
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutboxMessage:
     """A notice on its way. One with a `card` can be revised after it is delivered."""
 
     place: int
     notice: StoredNotice
     created: float
     user: int | None = None  # whom to ping
-    card: str | None = None
+    edit_key: Annotated[str | None, stored_as("card")] = None
     parts_sent: int = 0
     delivered: bool = False
     message_id: int | None = None  # of the latest part

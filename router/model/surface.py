@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from router.model.messages import Attachment, Incoming, Quote
-from router.model.records import Letter
+from router.model.records import OutboxMessage
 
 
 class SurfaceError(Exception):
@@ -43,13 +43,13 @@ class Sent:
 class Surface(Protocol):
     max_file: int  # bytes
 
-    async def send(self, letter: Letter, unsure_after: int | None) -> Sent:
+    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
         """Post the letter's next part.
 
         With `unsure_after`, an earlier try may have landed, and if so it has a higher id than that.
         """
 
-    async def edit(self, letter: Letter) -> int:
+    async def edit(self, letter: OutboxMessage) -> int:
         """Show the letter's revised notice, and return the id of the message that now shows it."""
 
     async def audience(self) -> Collection[int]:

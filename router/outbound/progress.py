@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from router.model.notices import Progress, Summary
 from router.model.records import Task, TaskState
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
@@ -21,15 +21,15 @@ MAX_PAUSE = 2.0  # seconds between two rounds of edits
 
 
 class StatusBoard:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
 
     async def serve(self) -> None:
-        await self._core.store.changed.follow(self._step)
+        await self._app.store.changed.follow(self._step)
 
     async def _step(self) -> float:
-        core, next_look = self._core, NEVER
-        async with core.store.transaction() as tx:
+        app, next_look = self._app, NEVER
+        async with app.store.transaction() as tx:
             lanes: defaultdict[int, list[Task]] = defaultdict(list)
             for task in await tx.tasks.fronts(DEPTH):
                 lanes[task.lane].append(task)
@@ -41,7 +41,7 @@ class StatusBoard:
             if task.state.finished:
                 await self._sum_up(task)
         if showing:
-            await core.clock.sleep_until(tx.now + min(MAX_PAUSE, core.settings.status_after))
+            await app.clock.sleep_until(tx.now + min(MAX_PAUSE, app.settings.status_after))
         return next_look
 
     async def _show(self, tx: Transaction, task: Task, ahead: int, front: Task) -> float:
@@ -62,23 +62,23 @@ class StatusBoard:
         if task.has_status:
             await tx.outbox.revise(_card(task), notice)
         elif task.state in (TaskState.QUEUED, TaskState.RUNNING):
-            if (due := task.since + self._core.settings.status_after) > tx.now:
+            if (due := task.since + self._app.settings.status_after) > tx.now:
                 return due
-            await tx.outbox.add(task.place, notice, card=_card(task))
+            await tx.outbox.add(task.place, notice, edit_key=_card(task))
             await tx.tasks.update(task, has_status=True)
         return NEVER
 
     async def _sum_up(self, task: Task) -> None:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             lane = await tx.lanes.get(task.lane)
         files = None
         if task.worked and not lane.is_chat:
             try:
-                diff = await self._core.host_of(lane.project, wait=False).diff(lane.workspace)
+                diff = await self._app.host_of(lane.project, wait=False).diff(lane.workspace)
                 files = diff.files if diff else None
             except Exception as error:  # noqa: BLE001  # or every start would fall over it again
                 log.warning("the changes of %s were not counted: %r", lane.name, error)
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             await tx.outbox.revise(_card(task), Summary(task.state, task.worked, files, task.usage))
             await tx.tasks.update(task, has_status=False)
 

@@ -15,7 +15,7 @@ from tenacity import (
 
 from router.model.events import NoticeUndelivered
 from router.model.notices import ArchiveThread, OpenThread, Reopened, ThreadTrouble
-from router.model.records import Letter
+from router.model.records import OutboxMessage
 from router.model.surface import (
     AwayError,
     ForbiddenError,
@@ -24,39 +24,39 @@ from router.model.surface import (
     RejectedError,
     SurfaceError,
 )
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.mail import Track
-from router.store.signals import Crew
+from router.store.signals import KeyedWorkerPool
 from router.store.table import DamagedRowError
 
 log = logging.getLogger(__name__)
 
 
-class Courier:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+class OutboxSender:
+    def __init__(self, app: AppContext) -> None:
+        self._app = app
         self._unsure: set[int] = set()  # places whose next part may have landed already
 
     async def serve(self) -> None:
         self._unsure = {place for track, place in await self._due() if track == "send"}
-        await Crew(self._core.store.changed, self._due, self._work).serve()
+        await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve()
 
     async def _due(self) -> list[tuple[Track, int]]:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             return await tx.outbox.due()
 
     async def _work(self, key: tuple[Track, int]) -> None:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type((AwayError, ForbiddenError)),
             wait=wait_exponential(0.25, max=30) + wait_random(0, 0.25),
-            sleep=lambda seconds: self._core.clock.sleep_until(self._core.clock.now() + seconds),
+            sleep=lambda seconds: self._app.clock.sleep_until(self._app.clock.now() + seconds),
             before_sleep=_log_retry,
         )
         await retrying(self._deliver_next, *key)
 
     async def _deliver_next(self, track: Track, place: int) -> None:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             letter = await tx.outbox.next(track, place)
         if letter is None:
             return
@@ -68,43 +68,43 @@ class Courier:
             log.warning(
                 "letter %s: %r", letter.id, error, exc_info=not isinstance(error, SurfaceError)
             )
-            async with self._core.store.transaction() as tx:
+            async with self._app.store.transaction() as tx:
                 is_kept = await _on_refusal(tx, letter, error)
             if is_kept:
                 raise
 
-    async def _send(self, letter: Letter) -> None:
-        core, place = self._core, letter.place
+    async def _send(self, letter: OutboxMessage) -> None:
+        app, place = self._app, letter.place
         match letter.notice:
             case OpenThread(message, title, existing):
-                thread = await core.surface.open_thread(message, title, existing)
-                async with core.store.transaction() as tx:
+                thread = await app.surface.open_thread(message, title, existing)
+                async with app.store.transaction() as tx:
                     moved = replace(message, place=thread, title=title, sent_at=tx.now)
                     await tx.inbox.add(replace(moved, origin="carried"))
                     await tx.outbox.close(letter)
                     if thread == existing:
                         await tx.outbox.add(place, Reopened(thread))
             case ArchiveThread():
-                await core.surface.archive(place)
-                async with core.store.transaction() as tx:
+                await app.surface.archive(place)
+                async with app.store.transaction() as tx:
                     await tx.outbox.close(letter)
             case _:
                 try:
                     await self._post(letter)
                 except ForumError:
-                    thread = await core.surface.notice_thread(place)
-                    async with core.store.transaction() as tx:
+                    thread = await app.surface.notice_thread(place)
+                    async with app.store.transaction() as tx:
                         await tx.outbox.redirect(place, thread)
                     self._unsure.discard(place)
 
-    async def _post(self, letter: Letter) -> None:
-        core, place, unsure_after = self._core, letter.place, None
+    async def _post(self, letter: OutboxMessage) -> None:
+        app, place, unsure_after = self._app, letter.place, None
         if place in self._unsure:
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 unsure_after = int(await tx.mark(f"posted:{place}"))
         self._unsure.add(place)
-        sent = await core.surface.send(letter, unsure_after)
-        async with core.store.transaction() as tx:
+        sent = await app.surface.send(letter, unsure_after)
+        async with app.store.transaction() as tx:
             letter = await tx.outbox.update(
                 letter, parts_sent=letter.parts_sent + 1, message_id=sent.message_id
             )
@@ -113,16 +113,16 @@ class Courier:
                 await tx.outbox.close(letter)
         self._unsure.discard(place)
 
-    async def _edit(self, letter: Letter) -> None:
-        message_id = await self._core.surface.edit(letter)
-        async with self._core.store.transaction() as tx:
+    async def _edit(self, letter: OutboxMessage) -> None:
+        message_id = await self._app.surface.edit(letter)
+        async with self._app.store.transaction() as tx:
             latest = await tx.outbox.get(letter.id)
             await tx.outbox.update(
                 latest, message_id=message_id, stale=latest.revised != letter.revised
             )
 
 
-async def _on_refusal(tx: Transaction, letter: Letter, error: Exception) -> bool:
+async def _on_refusal(tx: Transaction, letter: OutboxMessage, error: Exception) -> bool:
     """Tell whoever can still be told. Returns whether to keep trying with this letter."""
     place, notice = letter.place, letter.notice
     thread = await tx.threads.find(place)
@@ -136,9 +136,9 @@ async def _on_refusal(tx: Transaction, letter: Letter, error: Exception) -> bool
         await tx.outbox.close(letter)
     elif isinstance(error, ForbiddenError):  # a permission can be given back
         card = f"forbidden:{letter.id}"
-        if lane and not await tx.outbox.card(card):
+        if lane and not await tx.outbox.by_edit_key(card):
             await tx.outbox.add(
-                lane.channel, ThreadTrouble("forbidden", place, lane.name), card=card
+                lane.channel, ThreadTrouble("forbidden", place, lane.name), edit_key=card
             )
         return True
     elif isinstance(error, GoneError) and thread and lane:

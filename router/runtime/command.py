@@ -11,15 +11,15 @@ from typing import Literal
 from router.model import grammar
 from router.model.messages import Incoming
 from router.model.notices import Notice
-from router.model.records import Binding, Entry, Lane
-from router.runtime.context import Core
+from router.model.records import Binding, InboxMessage, Lane
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Call:
-    core: Core
-    entry: Entry
+class MessageContext:
+    app: AppContext
+    entry: InboxMessage
     message: Incoming
     binding: Binding | None  # of the channel
     found_lane: Lane | None  # the thread's iteration, or the channel's chat
@@ -38,14 +38,14 @@ class Call:
         return owner.project
 
     @asynccontextmanager
-    async def settle(self) -> AsyncIterator[Transaction]:
+    async def mark_handled(self) -> AsyncIterator[Transaction]:
         """The message's effects, and the fact that it has been handled, in one transaction."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             await tx.inbox.update(self.entry, state="handled")
             yield tx
 
     async def reply(self, notice: Notice) -> None:
-        async with self.settle() as tx:
+        async with self.mark_handled() as tx:
             await tx.outbox.add(self.message.place, notice, self.message.user)
 
 
@@ -53,14 +53,16 @@ class Call:
 class Command:
     name: str
     words: tuple[str, ...]  # folded; the Chinese one first, the English one last
-    handle: Callable[[Call], Awaitable[None]]
+    handle: Callable[[MessageContext], Awaitable[None]]
     takes: Literal["nothing", "name", "text"] = "nothing"
     needs: Literal["nothing", "project", "lane", "iteration"] = "lane"
     # Where the words could as well begin a request, this says whether they are meant.
-    claims: Callable[[Call], Awaitable[bool]] | None = None
+    claims: Callable[[MessageContext], Awaitable[bool]] | None = None
     carries_files: bool = False
     everyday: bool = False  # first in the help, and a slash command too
-    suggest: Callable[[Core, int], Awaitable[list[str]]] | None = None  # names, given the channel
+    suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = (
+        None  # names, given the channel
+    )
 
 
 def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[Command, str]]:

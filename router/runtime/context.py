@@ -17,7 +17,7 @@ from router.store.database import Store
 
 if TYPE_CHECKING:
     from router.runtime.command import Command
-    from router.runtime.feature import Errands, Feature
+    from router.runtime.feature import BackgroundWork, Feature
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ class SideRun:
 
 
 @dataclass
-class Core:
+class AppContext:
     settings: Settings  # as in force: an approved proposal may change them
     store: Store
     host: Host  # this machine
@@ -61,8 +61,8 @@ class Core:
         return link.host(wait=wait) if link else self.host
 
     @property
-    def errands(self) -> list[Errands]:
-        return [feature.errands for feature in self.features if feature.errands]
+    def background_work(self) -> list[BackgroundWork]:
+        return [feature.background_work for feature in self.features if feature.background_work]
 
     @property
     def commands(self) -> list[Command]:

@@ -5,28 +5,28 @@ from __future__ import annotations
 import logging
 
 from relay.host import HostAwayError, HostError, Workspace
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 
 log = logging.getLogger(__name__)
 
 
-async def learn(core: Core, project: str, workspace: Workspace, *, wait: bool = True) -> None:
+async def learn(app: AppContext, project: str, workspace: Workspace, *, wait: bool = True) -> None:
     """From the user's checkout and from the worktree. Without `wait`, a host may be away."""
     try:
-        core.mask.learn(await core.host_of(project, wait=wait).env_fingerprints(workspace))
+        app.mask.learn(await app.host_of(project, wait=wait).env_fingerprints(workspace))
     except HostAwayError:
         raise
     except HostError as error:
         log.warning("the env files of %s were not read: %s", project, error)
 
 
-async def learn_at_start(core: Core) -> None:
+async def learn_at_start(app: AppContext) -> None:
     """History may hold a secret that was added to a project while the bot was down."""
-    core.mask.learn(())  # saves the configured secrets, which the next start may no longer have
-    async with core.store.transaction() as tx:
+    app.mask.learn(())  # saves the configured secrets, which the next start may no longer have
+    async with app.store.transaction() as tx:
         lanes = [await tx.lanes.get(binding.chat) for binding in await tx.bindings.all()]
         for project in {lane.project for lane in lanes}:
             lanes += await tx.lanes.in_work(project)
     for lane in lanes:
-        if not core.link_of(lane.project):  # a worker's are read with its next request
-            await learn(core, lane.project, lane.workspace)
+        if not app.link_of(lane.project):  # a worker's are read with its next request
+            await learn(app, lane.project, lane.workspace)

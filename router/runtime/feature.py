@@ -8,18 +8,20 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from relay.runs import Deed
+from relay.runs import PendingToolCall
 from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.scheduler import Job
 from router.store.database import Transaction
 
 A = TypeVar("A", bound=BaseModel)
 
-Button = Callable[[Core, Press], Awaitable[Notice | None]]  # returns a private word to the presser
+Button = Callable[
+    [AppContext, Press], Awaitable[Notice | None]
+]  # returns a private word to the presser
 
 
 class ToolError(Exception):
@@ -31,24 +33,24 @@ class AgentTool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    call: Callable[[Core, Lane, Task, A], Awaitable[str]]
+    call: Callable[[AppContext, Lane, Task, A], Awaitable[str]]
     offered: Callable[[Lane], bool] = lambda _: True
 
 
 @dataclass(frozen=True)
-class Objection:
+class GuardResult:
     deny: str = ""
     remind: str = ""
 
 
 class Guard(Protocol):
-    async def before_call(self, deed: Deed) -> Objection: ...
+    async def before_call(self, tool_call: PendingToolCall) -> GuardResult: ...
 
-    async def at_end(self) -> Objection:
+    async def at_end(self) -> GuardResult:
         """To deny is to make the agent go on."""
 
 
-class Errands(Protocol):
+class BackgroundWork(Protocol):
     """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
 
     async def doing(self, tx: Transaction, lane: int) -> str:
@@ -64,11 +66,17 @@ class Feature:
     buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
     tools: Sequence[AgentTool[Any]] = ()
     jobs: Sequence[Job] = ()
-    prepare: Callable[[Core], Awaitable[None]] | None = None  # before any work begins
+    prepare: Callable[[AppContext], Awaitable[None]] | None = None  # before any work begins
     # Ends its unfinished work in an older database, and returns the place of each piece.
-    after_restore: Callable[[Core, Transaction], Awaitable[Sequence[int]]] | None = None
-    workers: Sequence[Callable[[Core], Awaitable[None]]] = ()  # they follow the store for ever
-    instructions: Callable[[Core, Lane], Awaitable[str]] | None = None  # for the system prompt
+    after_restore: Callable[[AppContext, Transaction], Awaitable[Sequence[int]]] | None = None
+    workers: Sequence[
+        Callable[[AppContext], Awaitable[None]]
+    ] = ()  # they follow the store for ever
+    instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = (
+        None  # for the system prompt
+    )
     allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
-    errands: Errands | None = None
-    guard: Callable[[Core, Lane, Task], Awaitable[Guard]] | None = None  # asked before each run
+    background_work: BackgroundWork | None = None
+    guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = (
+        None  # asked before each run
+    )

@@ -10,7 +10,7 @@ from functools import partial
 from cronsim import CronSim
 
 from router.model.settings import Settings
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.table import DamagedRowError
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ RESTART_AFTER = 60
 class Job:
     name: str
     after: Callable[[float], float]  # from the last run, or from 0, to the next
-    run: Callable[[Core], Awaitable[None]]
+    run: Callable[[AppContext], Awaitable[None]]
 
 
 def cron(settings: Settings, line: str, after: float) -> float:
@@ -45,28 +45,28 @@ async def past_damaged_rows(work: Callable[[], Awaitable[None]]) -> None:
             log.warning("starting again after %r", damaged.exceptions[0])
 
 
-async def keep_schedule(core: Core, job: Job) -> None:
-    mark, rewound = f"job:{job.name}", core.store.rewound
+async def keep_schedule(app: AppContext, job: Job) -> None:
+    mark, rewound = f"job:{job.name}", app.store.rewound
     while True:
-        rung = rewound.listen()
-        async with core.store.transaction() as tx:
+        changed = rewound.subscribe()
+        async with app.store.transaction() as tx:
             due = job.after(await tx.mark(mark))
-        await rewound.wait(rung, due)
-        if (began := core.clock.now()) < due:
+        await rewound.wait(changed, due)
+        if (began := app.clock.now()) < due:
             continue
         try:
-            await past_damaged_rows(partial(job.run, core))
+            await past_damaged_rows(partial(job.run, app))
         except Exception:
             log.exception("job %s failed", job.name)
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await tx.set_mark(mark, min(began, tx.now))
 
 
-async def keep_alive(core: Core, work: Callable[[Core], Awaitable[None]]) -> None:
+async def keep_alive(app: AppContext, work: Callable[[AppContext], Awaitable[None]]) -> None:
     """A feature that fails is started again, and takes nothing else down with it."""
     while True:
         try:
-            await past_damaged_rows(partial(work, core))
+            await past_damaged_rows(partial(work, app))
         except Exception:
             log.exception("a feature's worker failed")
-        await core.clock.sleep_until(core.clock.now() + RESTART_AFTER)
+        await app.clock.sleep_until(app.clock.now() + RESTART_AFTER)

@@ -19,7 +19,7 @@ from router.store.notices import FileNotChanged
 from router.store.recovery import damage, rewinding
 from router.store.recovery.witness import COMMITS, Witness
 from router.store.schema import explained
-from router.store.signals import Bell
+from router.store.signals import ChangeSignal
 from router.store.table import DamagedRowError
 from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
 
@@ -73,8 +73,8 @@ class Store:
         self._witness: Witness | None = None
         self._commits = 0
         self._last_time = 0.0
-        self.changed = Bell(clock)
-        self.rewound = Bell(clock)  # rings when the clock has been set back
+        self.changed = ChangeSignal(clock)
+        self.rewound = ChangeSignal(clock)  # rings when the clock has been set back
 
     @classmethod
     @asynccontextmanager
@@ -136,7 +136,7 @@ class Store:
             if self._witness:
                 self._commits += 1
                 self._witness.record(self._commits)
-            self.changed.ring()
+            self.changed.notify()
 
     async def _resume(self, witness: Witness | None) -> None:
         async with self._committing() as tx:
@@ -151,7 +151,7 @@ class Store:
             log.warning("The clock has gone back by %.0f s. Stored times follow it.", step_back)
             async with self._committing() as tx:
                 await rewinding.rewind(tx, step_back)
-            self.rewound.ring()
+            self.rewound.notify()
 
     async def _finish_renames(self) -> None:
         async with self._committing() as tx:

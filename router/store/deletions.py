@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.model.records import Entry, EventRecord, Letter, Question, Task, TaskState
+from router.model.records import EventRecord, InboxMessage, OutboxMessage, Question, Task, TaskState
 from router.store.table import Table
 from router.store.tables import DELETED
 
@@ -88,7 +88,7 @@ class Deletions(Table[Deletion]):
 class TypedAnswers(Table[TypedAnswer]):
     name, record = "typed_answers", TypedAnswer
 
-    async def guess(self, entry: Entry, text: str) -> TypedAnswer | None:
+    async def guess(self, entry: InboxMessage, text: str) -> TypedAnswer | None:
         """For an answer from before this table: the first since then that has the same words."""
         sql = """
             SELECT events.id, (
@@ -106,18 +106,18 @@ class TypedAnswers(Table[TypedAnswer]):
         return TypedAnswer(entry.message_id, rows[0][0], rows[0][1], text) if rows else None
 
 
-class MessageEntries(Table[Entry]):
-    name, record = "inbox", Entry
+class MessageEntries(Table[InboxMessage]):
+    name, record = "inbox", InboxMessage
 
-    async def of(self, message: int) -> list[Entry]:
+    async def of(self, message: int) -> list[InboxMessage]:
         """As it came, each edit, and its copy in a thread."""
         return await self._all("WHERE message_id = ? ORDER BY id", message)
 
-    async def quoting_after(self, message: int) -> list[Entry]:
+    async def quoting_after(self, message: int) -> list[InboxMessage]:
         clause = "WHERE message_id > ? AND json_array_length(message, '$.quotes')"
         return await self._all(clause, message)
 
-    async def recent(self, limit: int) -> list[Entry]:
+    async def recent(self, limit: int) -> list[InboxMessage]:
         """The latest messages that are not known to be deleted."""
         clause = (
             "WHERE kind = 'new' AND json_extract(message, '$.origin') = 'typed' "
@@ -170,10 +170,10 @@ class MessageEvents(Table[EventRecord]):
         return (rows[0]["id"], await self.find(rows[0]["event"])) if rows else None
 
 
-class MessageLetters(Table[Letter]):
-    name, record = "outbox", Letter
+class MessageLetters(Table[OutboxMessage]):
+    name, record = "outbox", OutboxMessage
 
-    async def unsent(self) -> list[Letter]:
+    async def unsent(self) -> list[OutboxMessage]:
         return await self._all("WHERE NOT delivered")
 
     async def forget_answers(self, question: Question) -> None:

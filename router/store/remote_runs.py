@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
+from relay.stored_names import stored_as
 from router.store.table import Table
 
 
 @dataclass(frozen=True)
-class Tether:
+class RemoteRun:
     id: str  # the run's
     task: int
     session: str | None  # the one that it resumed
     model: str
     position: int = 0  # the events before this have had their effect
-    owed: tuple[str, dict[str, Any]] | None = None  # the latest reply, which may not have arrived
-    cut: bool = False  # the run no longer matters, and its machine is still to be told
+    pending_reply: Annotated[tuple[str, dict[str, Any]] | None, stored_as("owed")] = (
+        None  # the latest reply, which may not have arrived
+    )
+    is_released: Annotated[bool, stored_as("cut")] = (
+        False  # the run no longer matters, and its machine is still to be told
+    )
 
 
-class Tethers(Table[Tether]):
-    name, record = "tethers", Tether
+class RemoteRuns(Table[RemoteRun]):
+    name, record = "tethers", RemoteRun
 
-    async def all(self) -> list[Tether]:
+    async def all(self) -> list[RemoteRun]:
         return await self._all("")
 
-    async def live(self) -> dict[int, Tether]:
+    async def live(self) -> dict[int, RemoteRun]:
         """By task."""
-        return {tether.task: tether for tether in await self._all("WHERE NOT cut")}
+        return {remote_run.task: remote_run for remote_run in await self._all("WHERE NOT cut")}

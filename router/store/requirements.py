@@ -12,11 +12,11 @@ _FTS5_AND_JSON = (
 )
 
 
-def version() -> str:
+def sqlite_version() -> str:
     return ".".join(map(str, sqlite3.sqlite_version_info))
 
 
-def is_met() -> bool:
+def is_sqlite_usable() -> bool:
     with closing(sqlite3.connect(":memory:")) as db:
         try:
             for statement in _FTS5_AND_JSON:

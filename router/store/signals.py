@@ -14,31 +14,31 @@ K = TypeVar("K", bound=Hashable)
 NEVER = math.inf
 
 
-class Bell:
+class ChangeSignal:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._next = anyio.Event()
 
-    def ring(self) -> None:
-        rung, self._next = self._next, anyio.Event()
-        rung.set()
+    def notify(self) -> None:
+        changed, self._next = self._next, anyio.Event()
+        changed.set()
 
-    def listen(self) -> anyio.Event:
+    def subscribe(self) -> anyio.Event:
         """Call this before looking, so that a ring during the look is not missed."""
         return self._next
 
     async def follow(self, step: Callable[[], Awaitable[float]]) -> NoReturn:
         """Call `step` now, after every ring, and at the time that it returns."""
         while True:
-            rung = self.listen()
-            await self.wait(rung, await step())
+            changed = self.subscribe()
+            await self.wait(changed, await step())
 
     async def until(self, holds: Callable[[], Awaitable[bool]], deadline: float) -> None:
         while self._clock.now() < deadline:
-            rung = self.listen()
+            changed = self.subscribe()
             if await holds():
                 return
-            await self.wait(rung, deadline)
+            await self.wait(changed, deadline)
 
     async def unless(self, holds: Callable[[], Awaitable[bool]], work: Awaitable[None]) -> None:
         """Do the work, but cancel it as soon as `holds` does."""
@@ -52,21 +52,21 @@ class Bell:
             await work
             both.cancel_scope.cancel()
 
-    async def wait(self, rung: anyio.Event, deadline: float) -> None:
+    async def wait(self, changed: anyio.Event, deadline: float) -> None:
         async def alarm() -> None:
             await self._clock.sleep_until(deadline)
             waiting.cancel_scope.cancel()
 
         if deadline == NEVER:
-            await rung.wait()
+            await changed.wait()
             return
         async with anyio.create_task_group() as waiting:
             waiting.start_soon(alarm)
-            await rung.wait()
+            await changed.wait()
             waiting.cancel_scope.cancel()
 
 
-class Crew(Generic[K]):
+class KeyedWorkerPool(Generic[K]):
     """Works on every key that is `due`, side by side, and never twice at once on one key.
 
     A key may be stale by the time that `work` gets it, so `work` reads the store afresh.
@@ -74,11 +74,11 @@ class Crew(Generic[K]):
 
     def __init__(
         self,
-        bell: Bell,
+        signal: ChangeSignal,
         due: Callable[[], Awaitable[Iterable[K]]],
         work: Callable[[K], Awaitable[None]],
     ) -> None:
-        self._bell, self._due, self._work = bell, due, work
+        self._signal, self._due, self._work = signal, due, work
         self._busy: set[K] = set()
 
     async def serve(self) -> None:
@@ -90,9 +90,9 @@ class Crew(Generic[K]):
             return NEVER
 
         async with anyio.create_task_group() as crew:
-            await self._bell.follow(hire)
+            await self._signal.follow(hire)
 
     async def _shift(self, key: K) -> None:
         await self._work(key)
         self._busy.remove(key)
-        self._bell.ring()
+        self._signal.notify()

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bot.features import features
 from bot.render import markdown
 from bot.render.catalogue import Catalogue, templates
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from bot.surfaces.discord.surface import MARKUP
 from relay.masking import Mask
 from relay.runs import Approval, Clarification, Option, Todo, Usage
@@ -85,7 +85,7 @@ def values(kind):
 
 
 def typesetter(language="zh", secrets=()):
-    return Typesetter(Catalogue(Settings(language=language, timezone="UTC"), MARKUP), Mask(secrets))
+    return Renderer(Catalogue(Settings(language=language, timezone="UTC"), MARKUP), Mask(secrets))
 
 
 def test_both_languages_have_the_same_templates_with_the_same_fields():

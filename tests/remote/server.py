@@ -77,12 +77,12 @@ class Temporal:
     @asynccontextmanager
     async def worker(self, name, machine, roots=()):
         from relay.remote import transport
-        from relay.remote.policy import Grounds
+        from relay.remote.policy import WorkerPolicy
         from relay.remote.worker import Jobs
 
         async def serve():
             async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
-                grounds = Grounds(
+                grounds = WorkerPolicy(
                     roots or (machine.data_dir.parent,), machine.environ, host.withhold
                 )
                 jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)

@@ -10,7 +10,7 @@ import pytest
 from relay.host import HostAwayError
 from relay.local import Machine
 from relay.remote import wire
-from relay.remote.wire import Order, Parcel, Receipt
+from relay.remote.wire import RpcCall, RpcRequest, RpcResponse
 from tests.remote.server import SECRET
 from tests.rig import CLAUDE
 
@@ -46,7 +46,7 @@ async def send_as_is(temporal, name, payload):
         answer = await handle.execute_update("carry", RawValue(payload), result_type=RawValue)
     finally:
         await handle.cancel()
-    return (await converter(name).decode([answer.payload], [Receipt]))[0]
+    return (await converter(name).decode([answer.payload], [RpcResponse]))[0]
 
 
 async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
@@ -59,17 +59,17 @@ async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
         [payload] = await (through or converter(name)).encode([parcel])
         return await send_as_is(temporal, name, payload)
 
-    greeting = Parcel("", "", limit=30)
-    order = Order("survey", {"project": str(desk.project)})
+    greeting = RpcRequest("", "", limit=30)
+    order = RpcCall("survey", {"project": str(desk.project)})
     async with worker():
         ticket = (await send(greeting)).next_ticket
-        parcel = Parcel("job", "", letter=wire.OPENING, text=wire.dump(order), read_from=0)
+        parcel = RpcRequest("job", "", letter=wire.OPENING, text=wire.dump(order), read_from=0)
         parcel = replace(parcel, wait=20, limit=30, ticket=ticket, nonce="n")
         for other in (DataConverter.default, converter(name, "x" * 16), converter("other-host")):
-            assert await send(parcel, other) == Receipt()
+            assert await send(parcel, other) == RpcResponse()
         [altered] = await converter(name).encode([parcel])
         altered.data = altered.data[:-1] + bytes([altered.data[-1] ^ 1])
-        assert await send_as_is(temporal, name, altered) == Receipt()
+        assert await send_as_is(temporal, name, altered) == RpcResponse()
 
         receipt = await send(parcel)
         assert "main" in receipt.text  # so none of those used the nonce
@@ -91,18 +91,18 @@ async def test_a_router_accepts_no_receipt_but_the_one_to_its_parcel(name, answe
 
         async def execute_update_with_start_workflow(self, _update, parcel, **_):
             sent = {
-                "unencrypted": (DataConverter.default, Receipt("forged", answers=parcel.nonce)),
-                "replayed": (converter(name), Receipt("old", answers="an earlier nonce")),
+                "unencrypted": (DataConverter.default, RpcResponse("forged", answers=parcel.nonce)),
+                "replayed": (converter(name), RpcResponse("old", answers="an earlier nonce")),
                 "reflected": (converter(name), parcel),
             }
             through, value = sent[answer]
-            return (await converter(name).decode(await through.encode([value]), [Receipt | None]))[
-                0
-            ]
+            return (
+                await converter(name).decode(await through.encode([value]), [RpcResponse | None])
+            )[0]
 
     sender = Sender(FakeClient(), Server("", SECRET).codec(name), name)
     with pytest.raises(HostAwayError):
-        await sender.send(Parcel("job", "", text="an order", limit=5))
+        await sender.send(RpcRequest("job", "", text="an order", limit=5))
 
 
 async def test_a_failure_is_encrypted_too(name):

@@ -7,7 +7,7 @@ import pytest
 
 from relay.host import HostError, LostError, Workspace
 from relay.local import Machine
-from relay.runs import Answered, Deed, Prompt, Ruling, RunSpec
+from relay.runs import Answered, HookDecision, PendingToolCall, Prompt, RunSpec
 from tests.agent import bash
 from tests.rig import CLAUDE, until
 
@@ -32,8 +32,8 @@ async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
     inside = Workspace(project, project, project)
     async with worker():
         for call in (
-            host.survey(home),
-            host.survey(f"{project}/../../home"),
+            host.project_info(home),
+            host.project_info(f"{project}/../../home"),
             host.shell(f"{project}/out", "touch made", 60),
             host.put_file(replace(inside, files=home), "made", b""),
             host.list_files(inside, "../../home", 0),
@@ -61,7 +61,7 @@ async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(work
 
 async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(worker, link, desk):
     async def until_deed(run):
-        return await anext(event async for event in run if isinstance(event, Deed))
+        return await anext(event async for event in run if isinstance(event, PendingToolCall))
 
     desk.agent.on("work", bash("echo ran >> log"), "done")
     spec = RunSpec(str(desk.project), Prompt("work"), guarded=True, allowed=("Bash",))
@@ -78,9 +78,9 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
         ):
             events.append(event)
             for _ in range(2 * hasattr(event, "id")):
-                await second.send(Ruling(event.id))
+                await second.send(HookDecision(event.id))
         assert events[-1].outcome == Answered("done")
-        await first.send(Ruling(deed.id))
+        await first.send(HookDecision(deed.id))
         with pytest.raises(LostError):
             await until_deed(link.rejoin("first", first.position))
         await link.release("third")

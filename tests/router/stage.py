@@ -15,14 +15,14 @@ from router.model.notices import Progress
 from router.model.records import EventRecord
 from router.model.settings import Settings
 from router.router import Router
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store import schema
 from router.store.database import Store
 from tests.router.stand_ins import USER, FakeClock, RecordingSurface, ScriptedHost
 
 CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
-QUOTA = runs.ProviderDown(runs.Trouble.QUOTA, "reached your 5-hour usage limit")
+QUOTA = runs.ProviderDown(runs.OutageKind.QUOTA, "reached your 5-hour usage limit")
 COMMAND = runs.Approval("Bash", "rm -r build", "/work", ("Bash(rm *)",))
 
 
@@ -188,8 +188,8 @@ class Stage:
                 patch.object(iterations, "slugify", self._outside(iterations.slugify))
             )
             features = [builtin(settings), *self.features]
-            core = Core(settings, self.store, self.host, self.surface, self.clock, features)
-            self.router = Router(core)
+            app = AppContext(settings, self.store, self.host, self.surface, self.clock, features)
+            self.router = Router(app)
             with anyio.CancelScope() as self._scope:
                 ready.set()
                 await self.router.serve()

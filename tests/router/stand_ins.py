@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from relay import runs
-from relay.host import Diff, Survey
+from relay.host import Diff, ProjectInfo
 from router.model.notices import Notice
 from router.model.surface import AwayError, GoneError, Sent
 
@@ -172,8 +172,8 @@ class PaperMachine:
     async def projects(self):
         return self.known
 
-    async def survey(self, project):
-        return Survey(f"/data{project}", self.base, self.adoptable, ())
+    async def project_info(self, project):
+        return ProjectInfo(f"/data{project}", self.base, self.adoptable, ())
 
     async def open_workspace(self, workspace):
         if self.fault:

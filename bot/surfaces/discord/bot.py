@@ -15,7 +15,7 @@ from bot import app, logs
 from bot.config import Config, DiscordSettings
 from bot.errors import first_of
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from bot.surfaces.discord import catch_up
 from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
 from bot.surfaces.discord.inbound import Inbound
@@ -25,7 +25,7 @@ from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
 from router.model.events import GatewayChanged
 from router.model.notices import StorageFailed
-from router.model.records import Letter
+from router.model.records import OutboxMessage
 from router.model.surface import Surface, SurfaceError
 from router.router import Router
 from router.store.recovery.witness import Witness
@@ -40,10 +40,10 @@ async def run(config: Config, config_file: Path | None) -> None:
     with app.claim(config.state_dir):
         logs.start(config.state_dir, mask, echo=True)
         machine = app.machine(config, config_file, config.state_dir / "processes")
-        rest, typeset = Rest(settings.timeout), Typesetter(Catalogue(config, MARKUP), mask)
+        rest, render = Rest(settings.timeout), Renderer(Catalogue(config, MARKUP), mask)
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
-            surface = DiscordSurface(rest, typeset, outer)
+            surface = DiscordSurface(rest, render, outer)
             is_quick = Witness(config.state_dir).is_fresh()
             async with app.open_router(config, machine, surface, mask) as router:
                 await catch_up.note_installation(router)
@@ -51,20 +51,20 @@ async def run(config: Config, config_file: Path | None) -> None:
                 if config.features.observe and config.web.port:
                     from bot.web import server  # only now, so that it costs nothing when off
 
-                    await outer.start(server.serve, router.core, mask)
-                await _serve(settings, rest, router, typeset, outer, wait)
+                    await outer.start(server.serve, router.app, mask)
+                await _serve(settings, rest, router, render, outer, wait)
 
 
 async def _serve(
     settings: DiscordSettings,
     rest: Rest,
     router: Router,
-    typeset: Typesetter,
+    render: Renderer,
     outer: TaskGroup,
     wait: float,
 ) -> None:
-    inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
-    interactions = Interactions(rest, router, inbound, typeset)
+    inbound = Inbound(rest, router, render(StorageFailed("")).text)
+    interactions = Interactions(rest, router, inbound, render)
 
     async def keep_logged_in() -> None:
         async with logged_in(settings) as client:
@@ -87,9 +87,9 @@ async def _serve(
             await rest.ready()
             tasks.start_soon(inbound.serve)
             tasks.start_soon(interactions.register)
-            await stay_connected(settings.token, router.core.store, new_client)
+            await stay_connected(settings.token, router.app.store, new_client)
     except* StorageError as failures:
-        await _last_words(router.core.surface, inbound.last_place, first_of(failures))
+        await _last_words(router.app.surface, inbound.last_place, first_of(failures))
         raise
 
 
@@ -97,7 +97,7 @@ async def _last_words(surface: Surface, place: int | None, error: BaseException)
     """The outbox is in the store, so this one notice goes straight out."""
     if place:
         with anyio.move_on_after(5), suppress(SurfaceError):
-            await surface.send(Letter(place, StorageFailed(str(error)), time.time()), None)
+            await surface.send(OutboxMessage(place, StorageFailed(str(error)), time.time()), None)
 
 
 class Listener(Gateway):
@@ -141,5 +141,5 @@ class Listener(Gateway):
         self._tasks.start_soon(self._record, state)
 
     async def _record(self, state: str) -> None:
-        async with self._router.core.store.transaction() as tx:
+        async with self._router.app.store.transaction() as tx:
             await tx.events.add(GatewayChanged(state))

@@ -31,7 +31,7 @@ Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
 async def note_installation(router: Router) -> None:
     """What was written before the first start is history, and is never replayed."""
-    async with router.core.store.transaction() as tx:
+    async with router.app.store.transaction() as tx:
         if not await tx.mark(INSTALLED):
             await tx.raise_mark(INSTALLED, _id_now())
             await renew_buttons(tx)  # an earlier installation's may still stand in Discord
@@ -40,7 +40,7 @@ async def note_installation(router: Router) -> None:
 async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
     """`last_words` begins the one message that the bot posts without storing it."""
     began = _id_now()
-    async with router.core.store.transaction() as tx:
+    async with router.app.store.transaction() as tx:
         since = await _since(tx)
         bound = {binding.id for binding in await tx.bindings.all()}
         entries = await tx.inbox.not_yet_run()

@@ -11,13 +11,13 @@ import discord
 from discord.app_commands import Choice
 
 from bot.render import markdown
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from bot.surfaces.discord import controls, reading, slash
 from bot.surfaces.discord.inbound import Inbound
 from bot.surfaces.discord.rest import Rest, patiently
 from router.model import grammar
 from router.model.messages import Incoming, Press
-from router.model.notices import Brief, Notice
+from router.model.notices import Notice, SimpleReply
 from router.model.surface import SurfaceError
 from router.router import Router
 from router.runtime.command import Command
@@ -28,17 +28,17 @@ MOST_CHOICES = 25
 
 
 class Interactions:
-    def __init__(self, rest: Rest, router: Router, inbound: Inbound, typeset: Typesetter) -> None:
-        self._rest, self._router, self._inbound, self._typeset = rest, router, inbound, typeset
+    def __init__(self, rest: Rest, router: Router, inbound: Inbound, render: Renderer) -> None:
+        self._rest, self._router, self._inbound, self._render = rest, router, inbound, render
         self.connected = anyio.Event()
 
     async def register(self) -> None:
         @patiently
         async def upload() -> None:
-            core = self._router.core
+            app = self._router.app
             async with self._rest.call() as client:
                 assert client.application_id
-                wanted = slash.definitions(core.commands, core.settings.language)
+                wanted = slash.definitions(app.commands, app.settings.language)
                 await client.http.bulk_upsert_global_commands(client.application_id, wanted)
 
         await self.connected.wait()  # reading the other language's words would delay that
@@ -57,12 +57,12 @@ class Interactions:
 
     async def _handle(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
         is_allowed = interaction.user.id in self._rest.allowed
-        command = slash.find(self._router.core.commands, data.get("name", ""))
+        command = slash.find(self._router.app.commands, data.get("name", ""))
         typed = "".join(str(option["value"]) for option in data.get("options", []))
         if interaction.type is discord.InteractionType.autocomplete:
             await self._complete(interaction, command if is_allowed else None, typed)
         elif not is_allowed:
-            await self._whisper(interaction, Brief("not_allowed"))
+            await self._whisper(interaction, SimpleReply("not_allowed"))
         elif command:
             await self._command(interaction, command, typed)
         else:
@@ -70,12 +70,12 @@ class Interactions:
 
     async def _press(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
         if (parsed := controls.parse(data.get("custom_id", ""))) is None:
-            await self._whisper(interaction, Brief("too_late"))
+            await self._whisper(interaction, SimpleReply("too_late"))
             return
         action, detail, generation = parsed
         if detail == controls.FORM:
             async with self._rest.call():
-                title = self._typeset.say("form.title")
+                title = self._render.translate("form.title")
                 await interaction.response.send_modal(controls.form(action, title, generation))
             return
         choices = tuple(sorted(map(int, [detail] if detail else data.get("values", []))))
@@ -90,12 +90,12 @@ class Interactions:
         self, interaction: discord.Interaction, command: Command, typed: str
     ) -> None:
         """Post the command as if it had been typed, so that a thread can be opened on it."""
-        word = command.words[0 if self._router.core.settings.language == "zh" else -1]
+        word = command.words[0 if self._router.app.settings.language == "zh" else -1]
         text, message_id = f"{word} {typed}".strip(), interaction.id
         with suppress(SurfaceError):
             async with self._rest.call(0.2):
                 echo = await interaction.response.send_message(
-                    markdown.code(self._typeset.mask(text))
+                    markdown.code(self._render.mask(text))
                 )
                 message_id = echo.message_id or message_id
         place, (channel, title) = interaction.channel_id or 0, self._whereabouts(interaction)
@@ -110,7 +110,7 @@ class Interactions:
     ) -> None:
         names = []
         if command and command.suggest:
-            names = await command.suggest(self._router.core, self._whereabouts(interaction)[0])
+            names = await command.suggest(self._router.app, self._whereabouts(interaction)[0])
         fitting = [n for n in names if grammar.key(typed) in grammar.key(n) and len(n) <= 100]
         async with self._rest.call():
             await interaction.response.autocomplete(
@@ -120,7 +120,7 @@ class Interactions:
     async def _whisper(self, interaction: discord.Interaction, notice: Notice | None) -> None:
         async with self._rest.call():
             if notice:
-                await interaction.response.send_message(self._typeset(notice).text, ephemeral=True)
+                await interaction.response.send_message(self._render(notice).text, ephemeral=True)
             else:
                 await interaction.response.defer()
 

@@ -19,7 +19,7 @@ UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothi
 
 
 async def find(rest: Rest, router: Router) -> None:
-    async with router.core.store.transaction() as tx:
+    async with router.app.store.transaction() as tx:
         entries = await MessageEntries(tx).recent(MOST_MESSAGES)
     places: defaultdict[int, set[int]] = defaultdict(set)
     for entry in entries:

@@ -14,11 +14,11 @@ from anyio.abc import TaskGroup
 
 from bot.render import markdown
 from bot.render.catalogue import Markup
-from bot.render.pages import File, Page, Typesetter
+from bot.render.pages import File, RenderedMessage, Renderer
 from bot.surfaces.discord import controls, dialect, forums, reading
 from bot.surfaces.discord.rest import Rest, patiently
 from router.model.messages import Attachment, Incoming, Quote
-from router.model.records import Letter
+from router.model.records import OutboxMessage
 from router.model.surface import ForbiddenError, GoneError, RejectedError, Sent, SurfaceError
 
 log = logging.getLogger(__name__)
@@ -35,13 +35,13 @@ UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
 class DiscordSurface:
     max_file = 10 * 1024 * 1024
 
-    def __init__(self, rest: Rest, typeset: Typesetter, tasks: TaskGroup) -> None:
-        self._rest, self._typeset, self._tasks = rest, typeset, tasks
+    def __init__(self, rest: Rest, render: Renderer, tasks: TaskGroup) -> None:
+        self._rest, self._render, self._tasks = rest, render, tasks
 
-    async def send(self, letter: Letter, unsure_after: int | None) -> Sent:
+    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
         if not letter.notice.wakes and await self._is_archived(letter.place):
             return Sent(None, is_last=True)
-        page = self._typeset(letter.notice)
+        page = self._render(letter.notice)
         parts = _parts(page.text)
         index = min(letter.parts_sent, len(parts) - 1)
         is_due = index == 1 and len(parts) > MOST_PARTS
@@ -53,28 +53,28 @@ class DiscordSurface:
             if landed:
                 return Sent(landed, is_last)
             if not is_certain:
-                remarks.append(self._typeset.say("delivery.maybe_repeated"))
+                remarks.append(self._render.translate("delivery.maybe_repeated"))
         # Only the last part pings, and bears the footer, the controls and the files.
-        shown, user = (page, letter.user) if is_last else (Page(""), None)
+        shown, user = (page, letter.user) if is_last else (RenderedMessage(""), None)
         content = "\n".join([_content(parts[index], shown, user), *remarks])
         nonce = _nonce(letter, index)
         if shown.files and all(len(file.data) <= self.max_file for file in shown.files):
             with suppress(ForbiddenError, RejectedError):  # a file never takes its text down
                 return Sent(await self._post(letter, content, shown, nonce, shown.files), is_last)
         for file in shown.files:
-            content += "\n" + self._typeset.say("delivery.not_attached", name=file.name[:100])
+            content += "\n" + self._render.translate("delivery.not_attached", name=file.name[:100])
         try:
             return Sent(await self._post(letter, content, shown, nonce), is_last)
         except RejectedError:  # as by a server's word filter
-            plain = Page(shown.text)  # without controls, whose labels may be the cause
+            plain = RenderedMessage(shown.text)  # without controls, whose labels may be the cause
             file = File("message.md", parts[index].encode(errors="replace"))
             with suppress(ForbiddenError):
-                told = _content(self._typeset.say("delivery.as_file"), plain, user)
+                told = _content(self._render.translate("delivery.as_file"), plain, user)
                 return Sent(await self._post(letter, told, plain, nonce, (file,)), is_last)
             raise
 
     async def _send_ending(
-        self, letter: Letter, page: Page, unsure_after: int | None
+        self, letter: OutboxMessage, page: RenderedMessage, unsure_after: int | None
     ) -> Sent | None:
         """Skip to the end of a very long text. None if its file cannot be posted."""
         whole = File("message.md", page.text.encode(errors="replace"))
@@ -90,12 +90,12 @@ class DiscordSurface:
                 return Sent(await self._post(letter, content, page, nonce, files), is_last=True)
         return None
 
-    def _ending(self, page: Page) -> str:
-        return f"{self._typeset.say('delivery.middle_left_out')}\n{_parts(page.text)[-1]}"
+    def _ending(self, page: RenderedMessage) -> str:
+        return f"{self._render.translate('delivery.middle_left_out')}\n{_parts(page.text)[-1]}"
 
-    async def edit(self, letter: Letter) -> int:
+    async def edit(self, letter: OutboxMessage) -> int:
         assert letter.revised and letter.message_id
-        page = self._typeset(letter.revised)
+        page = self._render(letter.revised)
         parts = _parts(page.text)
         is_shortened = len(parts) > MOST_PARTS > letter.parts_sent > 1
         content = _content(self._ending(page) if is_shortened else parts[-1], page, letter.user)
@@ -139,8 +139,10 @@ class DiscordSurface:
         return on.id  # a thread has the id of the message that it was opened on
 
     async def notice_thread(self, forum: int) -> int:
-        say = self._typeset.say
-        return await forums.notice_post(self._rest, forum, say("forum.title"), say("forum.text"))
+        translate = self._render.translate
+        return await forums.notice_post(
+            self._rest, forum, translate("forum.title"), translate("forum.text")
+        )
 
     async def archive(self, thread: int) -> None:
         async with self._rest.call() as client:
@@ -172,7 +174,12 @@ class DiscordSurface:
         raise GoneError(attachment.name)
 
     async def _post(
-        self, letter: Letter, content: str, page: Page, nonce: str, files: tuple[File, ...] = ()
+        self,
+        letter: OutboxMessage,
+        content: str,
+        page: RenderedMessage,
+        nonce: str,
+        files: tuple[File, ...] = (),
     ) -> int | None:
         pinged = [discord.Object(letter.user)] if letter.user and page.text else []
         mentions = discord.AllowedMentions(everyone=False, roles=False, users=pinged)
@@ -192,7 +199,9 @@ class DiscordSurface:
                 return None  # an earlier try landed under this nonce, and the user deleted it
         return message.id
 
-    async def _look_for(self, letter: Letter, text: str, after: int) -> tuple[int | None, bool]:
+    async def _look_for(
+        self, letter: OutboxMessage, text: str, after: int
+    ) -> tuple[int | None, bool]:
         """The message that an earlier try left, and whether the history could be read at all."""
         earliest = datetime.fromtimestamp(letter.created - CLOCK_SKEW, UTC)
         after, is_readable = after or discord.utils.time_snowflake(earliest), False
@@ -232,11 +241,11 @@ def _parts(text: str) -> list[str]:
     return markdown.split(dialect.translate(text), PART) or ["…"]
 
 
-def _content(part: str, page: Page, user: int | None) -> str:
+def _content(part: str, page: RenderedMessage, user: int | None) -> str:
     return "\n".join(filter(None, (part, page.footer, f"-# <@{user}>" if user else "")))
 
 
-def _nonce(letter: Letter, part: int) -> str:
+def _nonce(letter: OutboxMessage, part: int) -> str:
     """The same for every try, so that Discord drops a repeat that comes within minutes."""
     return hashlib.sha256(f"{letter.created}/{letter.id}/{part}".encode()).hexdigest()[:24]
 

@@ -16,7 +16,7 @@ import anyio
 from relay import masking
 from relay.agents.api_errors import probe_fault, shell_command
 from relay.agents.claude import bare_mode, launch, transcript, wire
-from relay.agents.claude.linger import Idle, Lingering
+from relay.agents.claude.linger import WarmProcess, WarmProcessPool
 from relay.agents.claude.program import Program
 from relay.agents.claude.stream import Stream
 from relay.git.cli import Git
@@ -50,7 +50,7 @@ class Claude:
     ) -> None:
         self._processes, self._keys, self._private = processes, keys, private
         self.program = Program(processes, command)
-        self.lingering = Lingering()
+        self.lingering = WarmProcessPool()
 
     async def check(self, provider: Provider) -> CannotRun | ProviderDown | None:
         if fault := await self.program.check():
@@ -106,7 +106,7 @@ class Claude:
             if spec.linger and (session := stream.resting_session):
                 where = (self._processes.env, session, stream.said)
                 mark = await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
-                idle = Idle(stream, stack.pop_all(), spec.cwd, basis, mark)
+                idle = WarmProcess(stream, stack.pop_all(), spec.cwd, basis, mark)
                 self.lingering.keep(idle, spec.linger)
             else:
                 await stream.finish()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from relay.agents.api_errors import classify
 from relay.agents.claude.wire import Json
-from relay.runs import Failed, Outcome, ProviderDown, SessionLost, Trouble
+from relay.runs import Failed, OutageKind, Outcome, ProviderDown, SessionLost
 
 LONGEST_RETRY_MS = 2500
 
@@ -22,7 +22,7 @@ class Failures:
             case {"subtype": "api_retry", "retry_delay_ms": delay} if delay > LONGEST_RETRY_MS:
                 # The event has no words; the next probe gets them.
                 why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
-                return ProviderDown(Trouble.BUSY, why, is_explained=False)
+                return ProviderDown(OutageKind.BUSY, why, is_explained=False)
             case {"rate_limit_info": {"status": "rejected"} as info}:
                 self._resets_at = info.get("resetsAt")
             case {"is_api_error_message": True}:

@@ -25,22 +25,22 @@ from relay.runs import (
     Compacted,
     Ended,
     Failed,
+    HookDecision,
     ModeChanged,
     ModelSpoke,
     Outcome,
-    PartBegan,
-    PartsChanged,
     Postpone,
     Postponed,
     Prompt,
     Refuse,
     Reply,
-    Ruling,
     RunEvent,
     RunSpec,
     Started,
     Steer,
     Steered,
+    SubagentsChanged,
+    SubagentStarted,
     Todo,
     ToolCalled,
     ToolFinished,
@@ -138,7 +138,7 @@ class Turn:
                 self.has_drifted |= bool(body["updatedPermissions"])
             case Refuse(reason=reason):
                 body = wire.denied(reason)
-            case Ruling():
+            case HookDecision():
                 body = wire.ruled(request, reply)
             case Postpone():
                 self._postponed = True
@@ -178,7 +178,7 @@ class Turn:
                     body = wire.blocked(READ_ONLY)
                 elif self._spec.guarded:
                     self._requests[request_id] = request
-                    return wire.deed(request_id, call)
+                    return wire.pending_call(request_id, call)
             case {"callback_id": wire.AT_END} if self._spec.guarded and not self._pausing:
                 self._requests[request_id] = request
                 return TurnEnding(request_id)
@@ -232,13 +232,13 @@ class Turn:
                 return
             case {"task_type": "local_agent", "task_id": agent, "description": text}:
                 self._parts[agent] = Todo(str(text), "in_progress")
-                yield PartBegan(agent)
+                yield SubagentStarted(agent)
             case {"task_id": agent, "status": status} if agent in self._parts:
                 state = "completed" if status == "completed" else "failed"
                 self._parts[agent] = Todo(self._parts[agent].text, state)
             case _:  # a long shell command is a task too
                 return
-        yield PartsChanged(tuple(self._parts.values()))
+        yield SubagentsChanged(tuple(self._parts.values()))
 
     def _on_tool_results(self, blocks: list[Json]) -> Iterator[RunEvent]:
         for block in blocks:

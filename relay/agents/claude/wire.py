@@ -15,11 +15,11 @@ from relay import masking
 from relay.runs import (
     Approval,
     Clarification,
-    Deed,
-    Handed,
+    HookDecision,
     Option,
+    PendingToolCall,
     Prompt,
-    Ruling,
+    PromptTaken,
     Todo,
     Tool,
     ToolStarted,
@@ -90,10 +90,10 @@ def user_message(prompt: Prompt) -> Json:
     }
 
 
-def handed(prompt: Prompt) -> Handed:
+def handed(prompt: Prompt) -> PromptTaken:
     content = user_message(replace(prompt, files=()))["message"]["content"]
     first = content if isinstance(content, str) else "".join(b["text"] for b in content[:1])
-    return Handed(prompt.id, digest(first))
+    return PromptTaken(prompt.id, digest(first))
 
 
 def _image(path: str) -> Json | None:
@@ -118,18 +118,20 @@ def blocked(reason: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
-def ruled(request: Json, ruling: Ruling) -> Json:
+def ruled(request: Json, decision: HookDecision) -> Json:
     if request["callback_id"] == AT_END:
-        return {"decision": "block", "reason": ruling.deny} if ruling.deny else {}
-    reminder = {"hookEventName": "PreToolUse", "additionalContext": ruling.remind}
-    if ruling.deny:
-        return blocked(ruling.deny)
-    return {"hookSpecificOutput": reminder} if ruling.remind else {}
+        return {"decision": "block", "reason": decision.deny} if decision.deny else {}
+    reminder = {"hookEventName": "PreToolUse", "additionalContext": decision.remind}
+    if decision.deny:
+        return blocked(decision.deny)
+    return {"hookSpecificOutput": reminder} if decision.remind else {}
 
 
-def deed(request_id: str, call: Json) -> Deed:
+def pending_call(request_id: str, call: Json) -> PendingToolCall:
     name, arguments = call["tool_name"], call["tool_input"]
-    made = partial(Deed, request_id, name, tool_started(name, arguments).summary, cwd=call["cwd"])
+    made = partial(
+        PendingToolCall, request_id, name, tool_started(name, arguments).summary, cwd=call["cwd"]
+    )
     if name == "Bash":
         return made(str(arguments.get("command", "")), is_shell=True)
     if name in _WRITERS:

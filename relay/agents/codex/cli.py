@@ -126,7 +126,7 @@ class _Exec:
             case {"type": "error", "message": words} if words.startswith("Reconnecting"):
                 # It would ask five more times, although these are not cured by asking.
                 fault = _classified(words.partition("(")[2].removesuffix(")"))
-                if isinstance(fault, runs.ProviderDown) and fault.trouble in ("quota", "account"):
+                if isinstance(fault, runs.ProviderDown) and fault.kind in ("quota", "account"):
                     return runs.Ended(with_login(fault, self._login))
         return None
 
@@ -138,7 +138,7 @@ def _classified(words: str) -> runs.Outcome:
     if words.startswith("{"):  # Codex passes on the body of a 400 as it is
         status = 400
     fault = classify(status, words)
-    if isinstance(fault, runs.ProviderDown) and fault.trouble is runs.Trouble.QUOTA:
+    if isinstance(fault, runs.ProviderDown) and fault.kind is runs.OutageKind.QUOTA:
         return replace(fault, resets_at=fault.resets_at or _local_reset(words))
     return fault
 

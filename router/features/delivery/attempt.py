@@ -9,11 +9,11 @@ from typing import Literal
 
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halt, Halted, SentBack
-from router.features.delivery.store import Deliveries, Delivery, Obstacle
+from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates.changes import Finding
 from router.model.notices import Notice
 from router.model.records import Lane, TaskState
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 MAX_ROUNDS = 2
@@ -24,29 +24,31 @@ class OverriddenError(Exception):
 
 
 @dataclass(frozen=True)
-class Step:
-    core: Core
+class Attempt:
+    app: AppContext
     lane: Lane
     delivery: Delivery  # as it was when the step began
 
     @property
     def is_finishing(self) -> bool:
-        return self.delivery.wish == "finish"
+        return self.delivery.pending_action == "finish"
 
     def is_waived(self, what: str, commit: str) -> bool:
         return f"{what}:{commit}" in self.delivery.waived
 
     async def is_moot(self) -> bool:
         """A mere new wish lets a review run on, if it has begun: it is paid for, and wanted."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             now, mine = await Deliveries(tx).get(self.lane.id), self.delivery
-        waits = any(side.lane == mine.id and not side.running_on for side in self.core.side_runs)
-        return not now.wish or now.waived != mine.waived or (waits and now.made != mine.made)
+        waits = any(side.lane == mine.id and not side.running_on for side in self.app.side_runs)
+        return (
+            not now.pending_action or now.waived != mine.waived or (waits and now.made != mine.made)
+        )
 
     @asynccontextmanager
     async def current(self) -> AsyncIterator[Transaction]:
         """A transaction, provided that the wish still stands."""
-        async with self.core.store.transaction() as tx:
+        async with self.app.store.transaction() as tx:
             now = await Deliveries(tx).get(self.lane.id)
             if now.made != self.delivery.made:
                 raise OverriddenError
@@ -60,28 +62,26 @@ class Step:
     @asynccontextmanager
     async def ending(self) -> AsyncIterator[Transaction]:
         async with self.current() as tx:
-            await Deliveries(tx).update(self.delivery, wish="", obstacle=None)
+            await Deliveries(tx).update(self.delivery, pending_action="", blocker=None)
             yield tx
 
     async def tell(self, tx: Transaction, notice: Notice) -> None:
         await tx.outbox.add(self.delivery.place, notice, self.delivery.user)
 
     async def send_back(
-        self, tx: Transaction, why: Halt, obstacle: Obstacle, *findings: Finding
+        self, tx: Transaction, why: Halt, blocker: Blocker, *findings: Finding
     ) -> None:
         """Claude mends it, unless it has had its rounds."""
         if (rounds := self.delivery.rounds + 1) > MAX_ROUNDS:
-            await self.halt(tx, why, obstacle, *findings)
+            await self.halt(tx, why, blocker, *findings)
         else:
             await self.tell(tx, SentBack(rounds, findings))
             await pending_actions.send_back(
-                tx, await Deliveries(tx).get(self.lane.id), obstacle, rounds
+                tx, await Deliveries(tx).get(self.lane.id), blocker, rounds
             )
 
-    async def halt(
-        self, tx: Transaction, why: Halt, obstacle: Obstacle, *findings: Finding
-    ) -> None:
-        choices = await pending_actions.offer(tx, self.lane.id, obstacle)
+    async def halt(self, tx: Transaction, why: Halt, blocker: Blocker, *findings: Finding) -> None:
+        choices = await pending_actions.offer(tx, self.lane.id, blocker)
         await self.tell(tx, Halted(choices, why, findings))
 
     async def _why_called_off(self, tx: Transaction) -> Literal["overtaken", "work_failed"] | None:

@@ -19,18 +19,18 @@ from router.features.gates.store import Changes
 from router.inbound import iterations
 from router.model import grammar, stored
 from router.model.messages import Press
-from router.model.notices import Brief, Notice
+from router.model.notices import Notice, SimpleReply
 from router.model.records import Lane, TaskState
-from router.runtime.command import Call, Command
-from router.runtime.context import Core
+from router.runtime.command import Command, MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 MOST_OFFERED = 5
 
 
-async def branches(core: Core, lane: Lane, *, wait: bool = False) -> list[str]:
+async def branches(app: AppContext, lane: Lane, *, wait: bool = False) -> list[str]:
     """Those that the iteration could land on."""
-    survey = await core.host_of(lane.project, wait=wait).survey(lane.workspace.project)
+    survey = await app.host_of(lane.project, wait=wait).project_info(lane.workspace.project)
     return [branch for branch in survey.branches if branch != lane.workspace.branch]
 
 
@@ -45,60 +45,62 @@ def likeliest(lane: Lane, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(others[:MOST_OFFERED])
 
 
-async def _typed(call: Call) -> None:
-    if not call.message.in_thread:
-        await call.reply(Brief("thread_only"))
+async def _typed(ctx: MessageContext) -> None:
+    if not ctx.message.in_thread:
+        await ctx.reply(SimpleReply("thread_only"))
         return
-    lane = await iterations.enter(call)
+    lane = await iterations.enter(ctx)
     if not lane.workspace.branch:
-        await call.reply(DeliveryNote("in_place"))
+        await ctx.reply(DeliveryNote("in_place"))
         return
-    names, typed = await branches(call.core, lane), grammar.name_in(call.argument)
+    names, typed = await branches(ctx.app, lane), grammar.name_in(ctx.argument)
     if base := grammar.pick(typed, names):
-        notice = await _change(call.core, lane, base, names)
+        notice = await _change(ctx.app, lane, base, names)
     elif typed:
-        notice = ChooseBase("unknown", lane.id, call.core.mask(typed)[:100], likeliest(lane, names))
+        notice = ChooseBase("unknown", lane.id, ctx.app.mask(typed)[:100], likeliest(lane, names))
     else:
         notice = ChooseBase("asked", lane.id, lane.workspace.base, likeliest(lane, names))
-    await call.reply(notice)
+    await ctx.reply(notice)
 
 
-async def pressed(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def pressed(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         lane = await tx.lanes.find(press.action.ref)
     if lane is None:
-        return Brief("too_late")
+        return SimpleReply("too_late")
     try:
-        names = await branches(core, lane)
+        names = await branches(app, lane)
         if not (base := next((n for n in names if number_of(n) == press.action.index), "")):
-            return Brief("too_late")
-        notice = await _change(core, lane, base, names)
+            return SimpleReply("too_late")
+        notice = await _change(app, lane, base, names)
     except HostError as error:
         notice = BaseConflict("failed", lane.workspace.base, str(error))
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         await tx.outbox.add(press.place, notice, press.user)
     return None
 
 
-async def _change(core: Core, lane: Lane, base: str, names: Sequence[str]) -> Notice:
+async def _change(app: AppContext, lane: Lane, base: str, names: Sequence[str]) -> Notice:
     """Repeating it, as after a crash, changes nothing more."""
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         since = await _start_of_work(tx, lane) if base != lane.workspace.base else ""
-        if await _is_landing(tx, lane) or core.worktrees[lane.id].locked():
+        if await _is_landing(tx, lane) or app.worktrees[lane.id].locked():
             return DeliveryNote("base_busy")
-    async with core.worktrees[lane.id]:
-        host = core.host_of(lane.project, wait=False)
+    async with app.worktrees[lane.id]:
+        host = app.host_of(lane.project, wait=False)
         done = await host.change_base(lane.workspace, base, since)
         if done.conflict:
             return BaseConflict("conflict", base, done.conflict, done.start)
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await _record(tx, lane, base, done, is_old_gone=lane.workspace.base not in names)
     return BaseChanged(base, done.commits, done.kept)
 
 
 async def _is_landing(tx: Transaction, lane: Lane) -> bool:
     stages = {change.stage for change in await Changes(tx).of_lane(lane.id)}
-    return bool((await Deliveries(tx).of(lane.id)).wish or stages - {*ENDED, Stage.OBSERVING})
+    return bool(
+        (await Deliveries(tx).of(lane.id)).pending_action or stages - {*ENDED, Stage.OBSERVING}
+    )
 
 
 async def _start_of_work(tx: Transaction, lane: Lane) -> str:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from relay.host import Host
-from relay.repo import Standing
+from relay.repo import BranchStatus
 from router.features.delivery.store import Scope
 from router.features.gates.changes import Finding
 from router.model.records import Lane
@@ -29,7 +29,9 @@ _FOR_CLAUDE = {
 }
 
 
-async def check(host: Host, lane: Lane, scope: Scope, standing: Standing) -> tuple[Finding, ...]:
+async def check(
+    host: Host, lane: Lane, scope: Scope, standing: BranchStatus
+) -> tuple[Finding, ...]:
     where, findings = lane.workspace, []
     if not standing.on_branch:
         findings.append(Finding("off_branch", where.branch))

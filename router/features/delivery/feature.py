@@ -6,16 +6,16 @@ from pathlib import Path
 
 from router.features.delivery import commands, flow, pending_actions, post_task
 from router.model.records import Lane
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 
 CONTRACT = Path(__file__).with_name("contract.md")
 
 
-async def _contract(core: Core, lane: Lane) -> str:
+async def _contract(app: AppContext, lane: Lane) -> str:
     if lane.is_chat:
         return ""
-    file = core.settings.project(lane.project).contract or CONTRACT
+    file = app.settings.project(lane.project).contract or CONTRACT
     return file.read_text(encoding="utf-8-sig").replace("{iteration}", lane.name).strip()
 
 
@@ -26,5 +26,5 @@ DELIVERY = Feature(
     workers=[flow.serve, post_task.follow_events, post_task.clear_swarms],
     instructions=_contract,
     allowed=("Bash(git merge worktree-agent-*)",),
-    errands=pending_actions.Errands(),
+    background_work=pending_actions.DeliveryWork(),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from relay.repo import History, Outline
+from relay.repo import GitRepo, Outline
 from router.features.gates.changes import Check, Finding
 from router.model.settings import ProjectSettings
 
@@ -15,7 +15,7 @@ _NEW = Outline(0, {})
 
 
 async def check(
-    history: History, project: str, old: str, new: str, settings: ProjectSettings
+    history: GitRepo, project: str, old: str, new: str, settings: ProjectSettings
 ) -> Check:
     paths = await history.changed(project, old, new, ("*.py",))
     before = await history.outlines(project, old, paths, settings.python)

@@ -14,7 +14,7 @@ from router.features.delivery.store import Merge
 from router.features.gates.changes import Change, Check, Finding
 from router.features.gates.store import Changes
 from router.model import stored
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -24,13 +24,13 @@ _CONFLICT = (
 )
 
 
-class MergeSubject:
-    def __init__(self, core: Core, change: Change) -> None:
-        self._core, self._change = core, change
+class MergeHandler:
+    def __init__(self, app: AppContext, change: Change) -> None:
+        self._app, self._change = app, change
         self._merge: Merge = stored.load(Merge, change.data)
-        self._host = core.host_of(change.target)
+        self._host = app.host_of(change.target)
         self._history = self._host.history
-        self._settings = core.settings.project(change.target)
+        self._settings = app.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
         self._trial = self._merge.workspace.at(change.rollback, f"merge-{change.id}")
         self.window = self._settings.observe_for
@@ -42,7 +42,7 @@ class MergeSubject:
 
     async def load(self) -> tuple[str, Check]:
         assert self._change.lane
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             recorded = await Changes(tx).candidates(self._change.lane)
         earlier = await merges.with_unrecorded(self._history, self._merge.workspace, recorded)
         await self._host.open_workspace(self._trial)
@@ -126,7 +126,7 @@ class MergeSubject:
         finally:
             await self._close(trial)
         if made != tip and await self._history.lacks_signature(self._path, made):
-            async with self._core.store.transaction() as tx:
+            async with self._app.store.transaction() as tx:
                 await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
         return None
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from relay.runs import Fix
+from relay.stored_names import stored_as
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Finding, Sample
 from router.model.messages import Action
@@ -76,14 +77,14 @@ class Reviewed(Notice, tag="Reviewed"):
 
 class ReviewWaits(Offer, tag="ReviewWaits"):
     reviewer: str
-    words: str
+    message: Annotated[str, stored_as("words")]
     retry_at: float
 
 
 class ReviewRefused(Offer, tag="ReviewRefused"):
     """The reviewer's login, plan or model needs the user."""
 
-    words: str
+    message: Annotated[str, stored_as("words")]
     fix: Fix
     command: str
 
@@ -163,11 +164,11 @@ class BaseConflict(Notice, tag="BaseConflict"):
     start: str = ""
 
 
-class PartsKept(Notice, tag="PartsKept"):
+class SubagentBranchesKept(Notice, tag="PartsKept"):
     branches: tuple[str, ...]
 
 
-class PartFilesKept(Notice, tag="PartFilesKept"):
+class SubagentFilesKept(Notice, tag="PartFilesKept"):
     folders: tuple[str, ...]
 
 

@@ -5,54 +5,56 @@ from __future__ import annotations
 from relay.runs import Prompt
 from router.execution import tasks
 from router.features.delivery.notices import Choices, DeliveryNote
-from router.features.delivery.store import Deliveries, Delivery, Obstacle, Wish
+from router.features.delivery.store import Blocker, Deliveries, Delivery, PendingAction
 from router.features.gates import pipeline
 from router.model.records import Origin
 from router.store.database import Transaction
 
 
-async def make(tx: Transaction, delivery: Delivery, wish: Wish, **more: object) -> Delivery:
+async def make(
+    tx: Transaction, delivery: Delivery, pending_action: PendingAction, **more: object
+) -> Delivery:
     latest, serial = await tx.tasks.latest(delivery.id), delivery.serial + 1
     if latest:
         more |= {"last_task": latest.id, "waited": not latest.state.finished}
     return await Deliveries(tx).update(
-        delivery, wish=wish, serial=serial, made=serial, obstacle=None, **more
+        delivery, pending_action=pending_action, serial=serial, made=serial, blocker=None, **more
     )
 
 
 async def call_off_merge(tx: Transaction, lane: int) -> None:
     """A merge that is still to come would bring back what has just been rolled back."""
     stopped = await pipeline.stop(tx, lane)
-    if (delivery := await Deliveries(tx).of(lane)).wish == "finish":
+    if (delivery := await Deliveries(tx).of(lane)).pending_action == "finish":
         await make(tx, delivery, "")
-    if stopped or delivery.wish == "finish":
+    if stopped or delivery.pending_action == "finish":
         await tx.outbox.add(delivery.place, DeliveryNote("called_off"))
 
 
-async def send_back(tx: Transaction, delivery: Delivery, obstacle: Obstacle, rounds: int) -> None:
+async def send_back(tx: Transaction, delivery: Delivery, blocker: Blocker, rounds: int) -> None:
     """Give Claude something to mend, and take the work up again once it has."""
-    request = Prompt(obstacle.text, (obstacle.note,) if obstacle.note else ())
+    request = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
     await tasks.enqueue(
         tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user
     )
-    await make(tx, delivery, obstacle.wish, asked=False, rounds=rounds)
+    await make(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
 
 
-async def offer(tx: Transaction, lane: int, obstacle: Obstacle) -> Choices:
+async def offer(tx: Transaction, lane: int, blocker: Blocker) -> Choices:
     delivery = await Deliveries(tx).of(lane)
-    delivery = await Deliveries(tx).update(delivery, obstacle=obstacle, serial=delivery.serial + 1)
-    verbs = ("mend",) * bool(obstacle.text) + ("confirm",) * bool(obstacle.waiver)
+    delivery = await Deliveries(tx).update(delivery, blocker=blocker, serial=delivery.serial + 1)
+    verbs = ("mend",) * bool(blocker.text) + ("confirm",) * bool(blocker.waiver)
     return Choices(delivery.id, delivery.serial, verbs)
 
 
-class Errands:
+class DeliveryWork:
     async def doing(self, tx: Transaction, lane: int) -> str:
         delivery = await Deliveries(tx).find(lane)
-        return "reviewing" if delivery and delivery.wish else ""
+        return "reviewing" if delivery and delivery.pending_action else ""
 
     async def stop(self, tx: Transaction, lane: int) -> int:
         delivery = await Deliveries(tx).find(lane)
-        if not (delivery and delivery.wish):
+        if not (delivery and delivery.pending_action):
             return 0
         await make(tx, delivery, "")
         return 1

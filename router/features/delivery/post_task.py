@@ -11,7 +11,11 @@ import anyio
 from relay.host import HostError
 from router.commands import agent_tools
 from router.features.delivery import cards, store
-from router.features.delivery.notices import DeliverablesLeft, PartFilesKept, PartsKept
+from router.features.delivery.notices import (
+    DeliverablesLeft,
+    SubagentBranchesKept,
+    SubagentFilesKept,
+)
 from router.model.events import (
     IterationArchived,
     IterationBegun,
@@ -27,9 +31,9 @@ from router.model.events import (
 )
 from router.model.records import EventRecord, Lane, Task
 from router.runtime import env_secrets
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import ToolError
-from router.store.signals import NEVER, Crew
+from router.store.signals import NEVER, KeyedWorkerPool
 
 log = logging.getLogger(__name__)
 
@@ -47,43 +51,43 @@ _LANE_NEWS = (
 _TASK_NEWS = (RequestAccepted, RequestSent, TaskMoved, RequestErased)
 
 
-async def follow_events(core: Core) -> None:
+async def follow_events(app: AppContext) -> None:
     """Each machine's projects are followed apart, so that one that is away holds up no other."""
     async with anyio.create_task_group() as machines:
-        for host in ("", *core.links):
-            machines.start_soon(_follow, core, host)
+        for host in ("", *app.links):
+            machines.start_soon(_follow, app, host)
 
 
-async def _follow(core: Core, host: str) -> None:
+async def _follow(app: AppContext, host: str) -> None:
     mark = f"{CURSOR}:{host}" if host else CURSOR
     written: dict[str, str] = {}  # each project's block, as it was last written
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         # A new host starts where this machine has got to.
         cursor = int(await tx.mark(mark) or await tx.mark(CURSOR))
         await tx.raise_mark(mark, cursor or NOT_BEGUN)
 
     async def step() -> float:
         nonlocal cursor
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             events = await tx.events.after(cursor, BATCH)
         news = sorted(
             (e for e in events if isinstance(e.event, _LANE_NEWS + _TASK_NEWS)), key=_project
         )
         for project, its in groupby(news, _project):
-            if core.settings.project(project).host != host and core.links:
+            if app.settings.project(project).host != host and app.links:
                 continue
             try:
-                await _catch_up(core, project, list(its), written)
+                await _catch_up(app, project, list(its), written)
             except HostError as error:
                 log.warning("the cards of %s were not written: %s", project, error)
         cursor = events[-1].id if events else cursor
         # Cards may be written twice, so a run that is starting need not wait for this commit.
         if len(events) == BATCH or any(isinstance(event.event, RunEnded) for event in events):
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 await tx.raise_mark(mark, cursor)
         return NEVER
 
-    await core.store.changed.follow(step)
+    await app.store.changed.follow(step)
 
 
 def _project(event: EventRecord) -> str:
@@ -91,9 +95,9 @@ def _project(event: EventRecord) -> str:
 
 
 async def _catch_up(
-    core: Core, project: str, events: list[EventRecord], written: dict[str, str]
+    app: AppContext, project: str, events: list[EventRecord], written: dict[str, str]
 ) -> None:
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
         pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
         outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
@@ -104,57 +108,61 @@ async def _catch_up(
     for task, lane in pairs:
         kinds = {type(event.event) for event in events if event.task == task.id}
         if RequestAccepted in kinds:  # its card is written before its run has read the env files
-            await env_secrets.learn(core, project, lane.workspace)
+            await env_secrets.learn(app, project, lane.workspace)
         if kinds != {RequestErased} and task.state.finished and task.began:
-            await _post_deliverables(core, lane, task)
+            await _post_deliverables(app, lane, task)
     state = cards.state(lanes) if lanes else None
     state = None if state == written.get(project) else state
     if state or pairs:
-        texts = {t.id: cards.task(*core.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
-        await core.host_of(project).write_cards(
+        texts = {t.id: cards.task(*app.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
+        await app.host_of(project).write_cards(
             (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
         )
         written[project] = state or written.get(project, "")
 
 
-async def _post_deliverables(core: Core, lane: Lane, task: Task) -> None:
+async def _post_deliverables(app: AppContext, lane: Lane, task: Task) -> None:
     folder = f"features/{lane.name}/deliverables"
-    found = await core.host_of(lane.project).list_files(lane.workspace, folder, task.began or 0)
-    async with core.store.transaction() as tx:
+    found = await app.host_of(lane.project).list_files(lane.workspace, folder, task.began or 0)
+    async with app.store.transaction() as tx:
         new = [file for file in found.items() if not await store.is_posted(tx, lane.id, *file)]
     for file in new[:MOST_FILES]:
         with suppress(HostError, ToolError):  # private, or too large, which the user is told
-            await agent_tools.post_file(core, lane, task.place, file[0])
-        async with core.store.transaction() as tx:
+            await agent_tools.post_file(app, lane, task.place, file[0])
+        async with app.store.transaction() as tx:
             await store.note_posted(tx, lane.id, *file)
     if left := new[MOST_FILES:]:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             for file in left:
                 await store.note_posted(tx, lane.id, *file)
             await tx.outbox.add(task.place, DeliverablesLeft(len(left), folder))
 
 
-async def clear_swarms(core: Core) -> None:
+async def clear_swarms(app: AppContext) -> None:
     async def due() -> list[int]:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             return await tx.tasks.done_with_agents()
 
     async def work(task_id: int) -> None:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             task = await tx.tasks.get(task_id)
             lane = await tx.lanes.get(task.lane)
         kept = []
-        async with core.worktrees[lane.id]:  # which the run holds until its process has gone
+        async with app.worktrees[lane.id]:  # which the run holds until its process has gone
             for agent in dict.fromkeys(task.agents):
                 try:
-                    kept.append(await core.host_of(lane.project).clear_part(lane.workspace, agent))
+                    kept.append(
+                        await app.host_of(lane.project).remove_subagent_worktree(
+                            lane.workspace, agent
+                        )
+                    )
                 except HostError as error:
                     log.info("whatever subagent %s left stays: %s", agent, error)
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await tx.tasks.update(task, agents=())
             if branches := tuple(work.branch for work in kept if work.branch):
-                await tx.outbox.add(task.place, PartsKept(branches))
+                await tx.outbox.add(task.place, SubagentBranchesKept(branches))
             if folders := tuple(work.folder for work in kept if work.folder):
-                await tx.outbox.add(task.place, PartFilesKept(folders))
+                await tx.outbox.add(task.place, SubagentFilesKept(folders))
 
-    await Crew(core.store.changed, due, work).serve()
+    await KeyedWorkerPool(app.store.changed, due, work).serve()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
-from router.features.delivery.store import Deliveries, Merge, Obstacle, Scope, Tier
+from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
 from router.features.gates import pipeline
 from router.features.gates.changes import Change, Stage
 from router.model.events import WorkDelivered, WorkMerged, WorkRolledBack
@@ -50,14 +50,14 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
 async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
     finding = change.checks[-1].finding
     assert finding
-    obstacle = Obstacle()
+    blocker = Blocker()
     if is_protected := finding.why == "protected":
-        obstacle = Obstacle(f"protected:{merge.head}")
+        blocker = Blocker(f"protected:{merge.head}")
     elif finding.why not in _NOT_CLAUDES:
         note = finding.advice or _STOPPED.format(base=lane.workspace.base)
         waiver = f"syntax:{merge.head}" if finding.why == "syntax" else ""
-        obstacle = Obstacle(waiver, finding.detail, note)
-    choices = await pending_actions.offer(tx, lane.id, obstacle)
+        blocker = Blocker(waiver, finding.detail, note)
+    choices = await pending_actions.offer(tx, lane.id, blocker)
     notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
     await tx.outbox.add(change.place, notice, change.user)
 
@@ -89,9 +89,9 @@ async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -
 
 async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
     is_undone = change.stage is Stage.UNDONE
-    obstacle = Obstacle("", _evidence(change), _REVERTED) if is_undone else Obstacle()
+    blocker = Blocker("", _evidence(change), _REVERTED) if is_undone else Blocker()
     notice = RolledBack(
-        await pending_actions.offer(tx, lane.id, obstacle),
+        await pending_actions.offer(tx, lane.id, blocker),
         "undone" if is_undone else "stuck",
         change.reason,
         merge.workspace.base,

@@ -13,13 +13,13 @@ from pydantic import ValidationError
 
 from relay import runs
 from router.execution import providers
-from router.execution.side_runs import Aside
+from router.execution.side_runs import SideRunner
 from router.features.delivery.store import Review, Scope, Verdict
 from router.features.gates.changes import Finding
 from router.model.events import QuestionAnswered, QuestionPut, RequestSent
 from router.model.records import Breaker, Lane
 from router.model.settings import Settings
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 CODEX = "Codex (review)"  # its breaker's name
@@ -42,12 +42,12 @@ def codex(settings: Settings) -> runs.Provider:
     return runs.Provider(CODEX, model=settings.review.model, agent="codex")
 
 
-async def choose(core: Core, lane: Lane) -> Reviewer | None:
-    settings, project = core.settings, core.settings.project(lane.project)
+async def choose(app: AppContext, lane: Lane) -> Reviewer | None:
+    settings, project = app.settings, app.settings.project(lane.project)
     wanted = settings.review.reviewer if project.reviewer == "auto" else project.reviewer
     # A project that names its providers has not named Codex.
     if wanted == "auto" and not project.providers:
-        fault = await core.host_of(lane.project).probe_local(codex(settings))
+        fault = await app.host_of(lane.project).probe_local(codex(settings))
         is_absent = isinstance(fault, runs.CannotRun) and fault.cause == "missing"
         wanted = "claude" if is_absent else "codex"
     if wanted == "codex":
@@ -62,7 +62,7 @@ def key(lane: Lane, commit: str) -> str:
 
 
 async def run(
-    core: Core,
+    app: AppContext,
     lane: Lane,
     reviewer: Reviewer,
     scope: Scope,
@@ -70,10 +70,10 @@ async def run(
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]],
 ) -> Review | Finding | runs.ProviderDown:
     """It reads a worktree of its own, so that the iteration's next request need not wait."""
-    host, (origin, head) = core.host_of(lane.project), commits
+    host, (origin, head) = app.host_of(lane.project), commits
     schema = json.dumps(Verdict.model_json_schema())
     material = await _material(
-        core, lane, scope, await host.history.patch(lane.workspace.project, origin, head)
+        app, lane, scope, await host.history.patch(lane.workspace.project, origin, head)
     )
     copy = lane.workspace.at(head, f"review-{lane.id}")
     spec = runs.RunSpec(
@@ -81,12 +81,12 @@ async def run(
         runs.Prompt(material),
         system=_BRIEF.replace("{iteration}", lane.name) + schema,
         schema=schema,
-        stall_after=core.settings.claude.stall_after,
-        max_seconds=core.settings.review.max_run,
+        stall_after=app.settings.claude.stall_after,
+        max_seconds=app.settings.review.max_run,
     )
     try:
         await host.open_workspace(copy)
-        outcome = await Aside(core, lane, reviewer.routes, on_outage).run(spec)
+        outcome = await SideRunner(app, lane, reviewer.routes, on_outage).run(spec)
     finally:
         with anyio.CancelScope(shield=True):
             await host.close_workspace(copy)
@@ -117,8 +117,8 @@ def parse(text: str) -> Verdict | None:
         return None
 
 
-async def _material(core: Core, lane: Lane, scope: Scope, patch: str) -> str:
-    async with core.store.transaction() as tx:
+async def _material(app: AppContext, lane: Lane, scope: Scope, patch: str) -> str:
+    async with app.store.transaction() as tx:
         events = await tx.events.for_model(
             lane.id, (RequestSent, QuestionPut, QuestionAnswered), SAID_ITEMS
         )

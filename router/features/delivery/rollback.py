@@ -15,39 +15,39 @@ from router.features.gates.changes import IN_FORCE, Change, Stage
 from router.features.gates.store import Changes
 from router.model import stored
 from router.model.messages import Press
-from router.model.notices import Brief, Notice
+from router.model.notices import Notice, SimpleReply
 from router.model.records import Lane
-from router.runtime.command import Call, Command
-from router.runtime.context import Core
+from router.runtime.command import Command, MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
-async def _typed(call: Call) -> None:
-    async with call.core.store.transaction() as tx:
-        changes = await Changes(tx).of_lane(call.lane.id)
-    doubt = await _unrecorded(call.core, call.lane, changes, wait=True)
-    async with call.settle() as tx:
-        changes = await Changes(tx).of_lane(call.lane.id)
+async def _typed(ctx: MessageContext) -> None:
+    async with ctx.app.store.transaction() as tx:
+        changes = await Changes(tx).of_lane(ctx.lane.id)
+    doubt = await _unrecorded(ctx.app, ctx.lane, changes, wait=True)
+    async with ctx.mark_handled() as tx:
+        changes = await Changes(tx).of_lane(ctx.lane.id)
         if notice := _busy(changes) or doubt:
-            await tx.outbox.add(call.message.place, notice)
+            await tx.outbox.add(ctx.message.place, notice)
         elif change := _in_force(changes):
-            await _undo(tx, call.lane, change, call.message.place, call.message.user)
+            await _undo(tx, ctx.lane, change, ctx.message.place, ctx.message.user)
         else:
-            await tx.outbox.add(call.message.place, DeliveryNote("nothing_to_roll_back"))
+            await tx.outbox.add(ctx.message.place, DeliveryNote("nothing_to_roll_back"))
 
 
-async def pressed(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def pressed(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         lane = await tx.lanes.get(press.action.ref)
         changes = await Changes(tx).of_lane(lane.id)
     try:
-        doubt = await _unrecorded(core, lane, changes, wait=False)
+        doubt = await _unrecorded(app, lane, changes, wait=False)
     except HostError:
         return DeliveryNote("rollback_unchecked")
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         is_current = changes == await Changes(tx).of_lane(lane.id) and not _busy(changes)
         if not (is_current and doubt and number_of(doubt.in_force) == press.action.index):
-            return Brief("too_late")
+            return SimpleReply("too_late")
         change = next((c for c in changes if c.candidate == doubt.in_force), None)
         if change is None:
             merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
@@ -61,12 +61,12 @@ async def pressed(core: Core, press: Press) -> Notice | None:
 
 
 async def _unrecorded(
-    core: Core, lane: Lane, changes: Sequence[Change], *, wait: bool
+    app: AppContext, lane: Lane, changes: Sequence[Change], *, wait: bool
 ) -> UnrecordedMerge | None:
     """Whether the base has a merge that the database lacks, after the one it would undo."""
     if not lane.workspace.branch or _busy(changes):
         return None
-    history, workspace = core.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
+    history, workspace = app.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
     found, latest = await merges.on_base(history, workspace), _in_force(changes)
     later = takewhile(lambda merge: not (latest and merge == latest.candidate), found)
     recorded = {change.candidate for change in changes}

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from relay.host import Workspace
+from relay.stored_names import stored_as
 from router.store.database import Transaction
 from router.store.table import Table
 
 Tier = Literal["T1", "T2", "T3"]
-Wish = Literal["", "review", "finish"]
+PendingAction = Literal["", "review", "finish"]
 
 
 class Fault(BaseModel):
@@ -69,19 +70,23 @@ class Merge:
 
 
 @dataclass(frozen=True)
-class Obstacle:
+class Blocker:
     """What stopped the work, and waits for the user's word."""
 
     waiver: str = ""  # what confirming would waive, if it can be
     text: str = ""  # what Claude would be sent, if it can help
     note: str = ""  # and the router's words that go with that
-    wish: Wish = "finish"  # what follows Claude's mend
+    pending_action: Annotated[PendingAction, stored_as("wish")] = (
+        "finish"  # what follows Claude's mend
+    )
 
 
 @dataclass(frozen=True)
 class Delivery:
     id: int  # the lane
-    wish: Wish = ""  # what to do as soon as the lane has no task
+    pending_action: Annotated[PendingAction, stored_as("wish")] = (
+        ""  # what to do as soon as the lane has no task
+    )
     serial: int = 0  # rises with each wish and each offer, so that an old button can tell
     made: int = 0  # the wish's own serial, so that a slow step can tell
     last_task: int = 0  # the lane's latest when the wish was made
@@ -92,7 +97,7 @@ class Delivery:
     rounds: int = 0  # times that it has gone back to Claude since the user last spoke
     scope: Scope = field(default_factory=Scope)
     waived: tuple[str, ...] = ()
-    obstacle: Obstacle | None = None
+    blocker: Annotated[Blocker | None, stored_as("obstacle")] = None
 
 
 class Deliveries(Table[Delivery]):

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, Literal, Protocol
 
 from router.model.notices import Notice
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
@@ -80,7 +80,7 @@ class Change:
     id: int = 0
 
 
-class Subject(Protocol):
+class ChangeHandler(Protocol):
     """One change, seen by its kind. Any step may be cut off and repeated, or raise `HostError`."""
 
     @property
@@ -112,7 +112,7 @@ class Subject(Protocol):
         """It has just reached its stage: act on that, and tell the user."""
 
 
-Kind = Callable[[Core, Change], Subject]
+Kind = Callable[[AppContext, Change], ChangeHandler]
 
 
 class Gates(Notice, tag="Gates"):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from router.features.gates import breaker, health
-from router.features.gates.changes import ENDED, Change, Cooling, Gates, Kind, Stage, Subject
-from router.features.gates.stages import Passage
+from router.features.gates.changes import ENDED, Change, ChangeHandler, Cooling, Gates, Kind, Stage
+from router.features.gates.stages import StageRunner
 from router.features.gates.store import Changes
 from router.model.events import ChangeMoved
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
-from router.store.signals import Crew
+from router.store.signals import KeyedWorkerPool
 
 _STOPPABLE = (Stage.WAITING, Stage.TRYING)
 _AFTER_RESTORE = {
@@ -26,15 +26,15 @@ _DOING = {Stage.OBSERVING: "observing", Stage.UNDOING: "undoing", Stage.REDEPLOY
 
 def feature(kinds: Mapping[str, Kind]) -> Feature:
     return Feature(
-        workers=[lambda core: Keeper(core, kinds).serve()],
+        workers=[lambda app: GatePipeline(app, kinds).serve()],
         after_restore=_end_all,
-        errands=_Errands(),
+        background_work=_GateWork(),
     )
 
 
 async def submit(tx: Transaction, change: Change) -> None:
     change = await Changes(tx).put(change)
-    await tx.outbox.add(change.place, Gates(change.reason, change.stage), card=_card(change))
+    await tx.outbox.add(change.place, Gates(change.reason, change.stage), edit_key=_card(change))
     if (until := await breaker.opens_at(tx, change)) > tx.now:
         await tx.outbox.add(change.place, Cooling("deferred", change.target, until))
 
@@ -57,7 +57,7 @@ async def stop(tx: Transaction, lane: int) -> int:
     return len(changes)
 
 
-async def _end_all(_core: Core, tx: Transaction) -> list[int]:
+async def _end_all(_app: AppContext, tx: Transaction) -> list[int]:
     """Each ends where it is known to have got. Nothing more is applied, deployed or undone."""
     changes = [c for name in await Changes(tx).targets() for c in await Changes(tx).open_on(name)]
     for change in changes:
@@ -69,7 +69,7 @@ def _card(change: Change) -> str:
     return f"gates:{change.id}"
 
 
-class _Errands:
+class _GateWork:
     stop = staticmethod(stop)
 
     async def doing(self, tx: Transaction, lane: int) -> str:
@@ -77,45 +77,47 @@ class _Errands:
         return next((_DOING.get(stage, "merging") for stage in stages), "")
 
 
-class Keeper:
-    def __init__(self, core: Core, kinds: Mapping[str, Kind]) -> None:
-        self._core, self._kinds = core, kinds
+class GatePipeline:
+    def __init__(self, app: AppContext, kinds: Mapping[str, Kind]) -> None:
+        self._app, self._kinds = app, kinds
 
     async def serve(self) -> None:
-        await Crew(self._core.store.changed, self._due, self._work).serve()
+        await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve()
 
     async def _due(self) -> list[str]:
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             return await Changes(tx).targets()
 
     async def _work(self, target: str) -> None:
-        bell = self._core.store.changed
+        signal = self._app.store.changed
         while True:
-            rung = bell.listen()
-            async with self._core.store.transaction() as tx:
+            changed = signal.subscribe()
+            async with self._app.store.transaction() as tx:
                 changes = await Changes(tx).open_on(target)
                 begun = [(c.wake_at, c) for c in changes if c.stage is not Stage.WAITING]
                 turns = begun or [(await breaker.opens_at(tx, c), c) for c in changes]
             if not turns:
                 return
             due, change = min(turns, key=lambda turn: max(turn[0], tx.now))
-            await (bell.wait(rung, due) if due > tx.now else self._step(change))
+            await (signal.wait(changed, due) if due > tx.now else self._step(change))
 
     async def _step(self, change: Change) -> None:
         async def was_stopped() -> bool:
-            async with self._core.store.transaction() as tx:
+            async with self._app.store.transaction() as tx:
                 return (await Changes(tx).get(change.id)).stage is Stage.STOPPED
 
         async def take() -> None:
             await passage.take()
             await self._store(change, passage.change, has_failed=passage.has_failed)
 
-        passage = Passage(change, self._subject, self._core.clock, lambda c: self._store(change, c))
-        await self._core.store.changed.unless(was_stopped, take())
+        passage = StageRunner(
+            change, self._subject, self._app.clock, lambda c: self._store(change, c)
+        )
+        await self._app.store.changed.unless(was_stopped, take())
 
     async def _store(self, before: Change, after: Change, *, has_failed: bool = False) -> None:
         """A stop or a rollback meanwhile wins."""
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             stored = await Changes(tx).get(before.id)
             if stored.stage is not before.stage:
                 return
@@ -128,5 +130,5 @@ class Keeper:
             elif after.stage is Stage.DONE:
                 await breaker.record_success(tx, after)
 
-    def _subject(self, change: Change) -> Subject:
-        return self._kinds[change.kind](self._core, change)
+    def _subject(self, change: Change) -> ChangeHandler:
+        return self._kinds[change.kind](self._app, change)

@@ -10,7 +10,7 @@ import anyio
 
 from relay.host import HostError
 from router.features.gates import health
-from router.features.gates.changes import Change, Check, Finding, Sample, Stage, Subject
+from router.features.gates.changes import Change, ChangeHandler, Check, Finding, Sample, Stage
 from router.model.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -19,17 +19,17 @@ MAX_TRIES = 3  # where the target keeps moving under the trial
 
 
 @dataclass
-class Passage:
+class StageRunner:
     """One stage's work. It changes `change`, which the keeper then stores."""
 
     change: Change
-    subject_of: Callable[[Change], Subject]
+    subject_of: Callable[[Change], ChangeHandler]
     clock: Clock
     show: Callable[[Change], Awaitable[object]]  # stores progress within the stage
     has_failed: bool = False  # in a way that counts for the breaker
 
     @property
-    def _subject(self) -> Subject:
+    def _subject(self) -> ChangeHandler:
         return self.subject_of(self.change)
 
     async def take(self) -> None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from router.features.memory.store import Directive, Inquiry, MentalModel, Template
 from router.model.records import Breaker
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 MAX_MODEL = 4000  # characters
@@ -72,7 +72,7 @@ class BackendDownError(Exception):
 
 
 class Backend(Protocol):
-    async def reflect(self, core: Core, ask: Ask) -> Reflection:
+    async def reflect(self, app: AppContext, ask: Ask) -> Reflection:
         """For an inquiry with a `model`, write that summary, from records alone."""
 
 

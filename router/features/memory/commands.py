@@ -19,8 +19,8 @@ from router.features.memory.store import (
 )
 from router.model import grammar
 from router.model.notices import Misused, Notice
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 T = TypeVar("T", bound=str)
@@ -30,23 +30,21 @@ MAX_TEXT, MOST = 1000, 50  # characters of one, and how many of each a project m
 _NUMBERED = re.compile(r"([a-z]*)#?(\d{1,9})([a-z]*)")
 
 
-async def reflect(call: Call) -> None:
-    template, question = _option(call.argument, TEMPLATES)
+async def reflect(ctx: MessageContext) -> None:
+    template, question = _option(ctx.argument, TEMPLATES)
     budget, question = _option(question, BUDGETS)
     if template is None:  # the two may come in either order
         template, question = _option(question, TEMPLATES)
     template = template or "raw"
     if not question and template in ("raw", "history"):
-        await call.reply(Misused("reflect"))
+        await ctx.reply(Misused("reflect"))
     elif len(question) > MAX_TEXT:
-        await call.reply(MemoryNote("too_long", str(MAX_TEXT)))
+        await ctx.reply(MemoryNote("too_long", str(MAX_TEXT)))
     else:
         usual: Budget = "high" if template in ("weekly", "conflicts") else "mid"
-        async with call.settle() as tx:
-            await Inquiries(tx).put(
-                Inquiry(*_whence(tx, call), question, template, budget or usual)
-            )
-        await call.core.surface.acknowledge(call.message)
+        async with ctx.mark_handled() as tx:
+            await Inquiries(tx).put(Inquiry(*_whence(tx, ctx), question, template, budget or usual))
+        await ctx.app.surface.acknowledge(ctx.message)
 
 
 def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
@@ -57,31 +55,31 @@ def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
     return None, typed.strip()
 
 
-def _whence(tx: Transaction, call: Call) -> tuple[str, int, int, int, float]:
-    lane = call.found_lane.id if call.found_lane else call.binding and call.binding.chat
+def _whence(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, float]:
+    lane = ctx.found_lane.id if ctx.found_lane else ctx.binding and ctx.binding.chat
     assert lane
-    return call.project, lane, call.message.place, call.message.user, tx.now
+    return ctx.project, lane, ctx.message.place, ctx.message.user, tx.now
 
 
-async def directives(call: Call) -> None:
-    async with call.settle() as tx:
+async def directives(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
         table = Directives(tx)
-        notice = await _direct(table, call) if call.argument.strip() else None
-        listed = tuple(await table.of(call.project))
+        notice = await _direct(table, ctx) if ctx.argument.strip() else None
+        listed = tuple(await table.of(ctx.project))
         listing = DirectiveList(listed) if listed else MemoryNote("no_directives")
-        await tx.outbox.add(call.message.place, notice or listing)
+        await tx.outbox.add(ctx.message.place, notice or listing)
 
 
-async def _direct(table: Directives, call: Call) -> Notice | None:
+async def _direct(table: Directives, ctx: MessageContext) -> Notice | None:
     """Returns what was wrong, if anything was."""
-    known = {directive.id: directive for directive in await table.of(call.project)}
-    if text := _added(call.argument):
+    known = {directive.id: directive for directive in await table.of(ctx.project)}
+    if text := _added(ctx.argument):
         weighted = re.fullmatch(r"(-?\d{1,4})\s+(.+)", text, re.S)
         priority, text = (int(weighted[1]), weighted[2]) if weighted else (0, text)
         if not (refusal := _over_limit(text, len(known))):
-            await table.put(Directive(call.project, text, priority))
+            await table.put(Directive(ctx.project, text, priority))
         return refusal
-    verb, number = _numbered(call.argument)
+    verb, number = _numbered(ctx.argument)
     if verb not in ("on", "off", "remove"):
         return Misused("directives")
     if number not in known:
@@ -94,46 +92,44 @@ async def _direct(table: Directives, call: Call) -> Notice | None:
     return None
 
 
-async def mental(call: Call) -> None:
-    async with call.core.store.transaction() as tx:
-        known = {model.id: model for model in await MentalModels(tx).of(call.project)}
-    verb, number = _numbered(call.argument)
-    if not call.argument.strip():
-        rows = tuple([await _row(call.core, model, "") for model in known.values()])
-        await call.reply(ModelList(rows) if rows else MemoryNote("no_models"))
-    elif query := _added(call.argument):
+async def mental(ctx: MessageContext) -> None:
+    async with ctx.app.store.transaction() as tx:
+        known = {model.id: model for model in await MentalModels(tx).of(ctx.project)}
+    verb, number = _numbered(ctx.argument)
+    if not ctx.argument.strip():
+        rows = tuple([await _row(ctx.app, model, "") for model in known.values()])
+        await ctx.reply(ModelList(rows) if rows else MemoryNote("no_models"))
+    elif query := _added(ctx.argument):
         same = next((m for m in known.values() if grammar.key(m.query) == grammar.key(query)), None)
         if not same and (refusal := _over_limit(query, len(known))):
-            await call.reply(refusal)
+            await ctx.reply(refusal)
         else:
-            await _write(call, same or MentalModel(call.project, query))
+            await _write(ctx, same or MentalModel(ctx.project, query))
     elif verb not in ("show", "refresh", "remove"):
-        await call.reply(Misused("mental"))
+        await ctx.reply(Misused("mental"))
     elif number not in known:
-        await call.reply(MemoryNote("unknown", str(number)))
+        await ctx.reply(MemoryNote("unknown", str(number)))
     elif verb == "refresh":
-        await _write(call, known[number])
+        await _write(ctx, known[number])
     elif verb == "remove":
-        async with call.settle() as tx:
+        async with ctx.mark_handled() as tx:
             await MentalModels(tx).delete(number)
-            await tx.outbox.add(call.message.place, MemoryNote("removed"))
+            await tx.outbox.add(ctx.message.place, MemoryNote("removed"))
     else:
-        await call.reply(ModelList((await _row(call.core, known[number], known[number].text),)))
+        await ctx.reply(ModelList((await _row(ctx.app, known[number], known[number].text),)))
 
 
-async def _write(call: Call, model: MentalModel) -> None:
-    async with call.settle() as tx:
+async def _write(ctx: MessageContext, model: MentalModel) -> None:
+    async with ctx.mark_handled() as tx:
         number = model.id or (await MentalModels(tx).put(model)).id
-        await Inquiries(tx).put(Inquiry(*_whence(tx, call), model.query, "raw", "high", number))
-    await call.core.surface.acknowledge(call.message)
+        await Inquiries(tx).put(Inquiry(*_whence(tx, ctx), model.query, "raw", "high", number))
+    await ctx.app.surface.acknowledge(ctx.message)
 
 
-async def _row(core: Core, model: MentalModel, text: str) -> ModelRow:
+async def _row(app: AppContext, model: MentalModel, text: str) -> ModelRow:
     if not model.text:
         return ModelRow(model.id, model.query, "empty")
-    return ModelRow(
-        model.id, model.query, "stale" if await is_stale(core, model) else "fresh", text
-    )
+    return ModelRow(model.id, model.query, "stale" if await is_stale(app, model) else "fresh", text)
 
 
 def _added(typed: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from relay import runs
 from relay.host import Workspace
 from router.execution import providers
-from router.execution.side_runs import Aside
+from router.execution.side_runs import SideRunner
 from router.features.memory import backend, history, words
 from router.features.memory.backend import (
     Ask,
@@ -21,7 +21,7 @@ from router.features.memory.backend import (
 )
 from router.features.memory.store import Budget, Inquiry, MentalModel
 from router.model.records import EventRecord, Lane
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 
 SIZES: dict[Budget, tuple[int, int]] = {"low": (8, 500), "mid": (20, 800), "high": (60, 1000)}
 ABOUT = 0.5  # the share of a subject's words that make a text about it
@@ -37,26 +37,26 @@ _NUMBER = re.compile(r"[#＃,，、;；]\s*(\d{1,18})(?!\d|-\d\d-)")  # but not 
 
 
 class Embedded:
-    async def reflect(self, core: Core, ask: Ask) -> Reflection:
+    async def reflect(self, app: AppContext, ask: Ask) -> Reflection:
         inquiry, terms = ask.inquiry, words.subject(ask.inquiry.question)
         models = _models(ask)
-        is_enough = await _suffice(core, inquiry, models)
-        events = [] if is_enough else await _evidence(core, inquiry, terms)
+        is_enough = await _suffice(app, inquiry, models)
+        events = [] if is_enough else await _evidence(app, inquiry, terms)
         if not (models or events):
             return NoEvidence()
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             lane = await tx.lanes.get(inquiry.lane)
             in_order = sorted(events, key=lambda event: event.id)
-            records = await history.shown(core, tx, in_order, terms, SIZES[inquiry.budget][1])
+            records = await history.shown(app, tx, in_order, terms, SIZES[inquiry.budget][1])
         summaries = "\n".join(f"<summary of={m.query!r}>\n{m.text}\n</summary>" for m in models)
-        material = f"{summaries}\n{history.for_model(core, records)}".strip()
+        material = f"{summaries}\n{history.for_model(app, records)}".strip()
         citable = (*(event.id for event in events), *cited(summaries))
         for context in ((material,), (material, _AGAIN)):
-            match await _run(core, ask, lane, context):
+            match await _run(app, ask, lane, context):
                 case runs.Answered(text):
                     if answer := _checked(inquiry, text, set(citable)):
                         return answer
-                case runs.ProviderDown(words=why) | runs.Rejected(words=why):
+                case runs.ProviderDown(message=why) | runs.Rejected(message=why):
                     return Unanswered(why)
                 case runs.CannotRun() | runs.Failed() as fault:
                     return Unanswered(fault.detail or fault.cause)
@@ -74,9 +74,9 @@ def is_about(model: MentalModel, question: str) -> bool:
     return any(words.coverage(words.subject(one), other) > ABOUT for one, other in both_ways)
 
 
-async def is_stale(core: Core, model: MentalModel) -> bool:
+async def is_stale(app: AppContext, model: MentalModel) -> bool:
     query = words.any_of(words.subject(model.query))
-    return bool(await history.find(core, model.project, query, 1, after=model.upto))
+    return bool(await history.find(app, model.project, query, 1, after=model.upto))
 
 
 def _models(ask: Ask) -> list[MentalModel]:
@@ -86,42 +86,44 @@ def _models(ask: Ask) -> list[MentalModel]:
     return [model for model in ask.models if model.text and is_about(model, ask.inquiry.question)]
 
 
-async def _suffice(core: Core, inquiry: Inquiry, models: Sequence[MentalModel]) -> bool:
+async def _suffice(app: AppContext, inquiry: Inquiry, models: Sequence[MentalModel]) -> bool:
     """Whether they are up to date, and speak of what is asked."""
     said = " ".join(f"{model.query} {model.text}" for model in models)
     if inquiry.budget == "high" or words.coverage(words.subject(inquiry.question), said) <= ABOUT:
         return False
-    return not any([await is_stale(core, model) for model in models])
+    return not any([await is_stale(app, model) for model in models])
 
 
-async def _evidence(core: Core, inquiry: Inquiry, terms: frozenset[str]) -> Sequence[EventRecord]:
+async def _evidence(
+    app: AppContext, inquiry: Inquiry, terms: frozenset[str]
+) -> Sequence[EventRecord]:
     """The best matches, or with no question the latest records."""
     if inquiry.question and not terms:
         return []
     limit, is_weekly = SIZES[inquiry.budget][0], inquiry.template == "weekly"
     query, best = words.any_of(terms), bool(terms) and not is_weekly
-    found = await history.find(core, inquiry.project, query, limit, best=best)
+    found = await history.find(app, inquiry.project, query, limit, best=best)
     return [event for event in found if not is_weekly or event.at >= inquiry.at - WEEK]
 
 
-async def _run(core: Core, ask: Ask, lane: Lane, context: tuple[str, ...]) -> runs.Outcome:
+async def _run(app: AppContext, ask: Ask, lane: Lane, context: tuple[str, ...]) -> runs.Outcome:
     # It needs a directory to stand in, but no worktree, which an old iteration no longer has.
     files = lane.workspace.files
-    await core.host_of(lane.project).open_workspace(
+    await app.host_of(lane.project).open_workspace(
         Workspace(lane.workspace.project, lane.workspace.project, files)
     )
     prompt = runs.Prompt(ask.inquiry.question or backend.TASKS[ask.inquiry.template], context)
-    spec = runs.RunSpec(files, prompt, system=_system(core, ask), bare=True, max_seconds=RUN_LIMIT)
-    names = providers.candidates(core.settings, lane)
-    routes = [providers.route(core.settings, lane, name) for name in names]
-    return await Aside(core, lane, routes, ask.on_outage).run(spec)
+    spec = runs.RunSpec(files, prompt, system=_system(app, ask), bare=True, max_seconds=RUN_LIMIT)
+    names = providers.candidates(app.settings, lane)
+    routes = [providers.route(app.settings, lane, name) for name in names]
+    return await SideRunner(app, lane, routes, ask.on_outage).run(spec)
 
 
-def _system(core: Core, ask: Ask) -> str:
+def _system(app: AppContext, ask: Ask) -> str:
     inquiry = ask.inquiry
     lines = [_BRIEF, backend.TASKS[inquiry.template]]
     if not inquiry.question:
-        lines.append(f"The user's language is {core.settings.language}.")
+        lines.append(f"The user's language is {app.settings.language}.")
     if inquiry.model:
         # At its cap, a summary can be longer than the records that it stands in for.
         lines.append(

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from router.features.memory import commands, forgetting, governor, history
 from router.features.memory.embedded import Embedded
-from router.features.memory.files import Books
+from router.features.memory.files import MemoryFiles
 from router.features.memory.reflecting import Reflector
-from router.features.memory.service import Keeper, Memo
+from router.features.memory.service import Memo, MemoryService
 from router.model.settings import MemorySettings, Settings
 from router.runtime.command import Command
 from router.runtime.feature import AgentTool, Feature
@@ -28,9 +28,9 @@ class SetupError(Exception):
     """The config asks for what this machine lacks. The text says how to mend it."""
 
 
-def feature(settings: Settings, books: Books, mask: Callable[[str], str]) -> Feature:
+def feature(settings: Settings, books: MemoryFiles, mask: Callable[[str], str]) -> Feature:
     server = _hindsight(settings.memory, mask) if settings.memory.hindsight_url else None
-    keeper, reflector = Keeper(books, mask), Reflector(server or Embedded())
+    keeper, reflector = MemoryService(books, mask), Reflector(server or Embedded())
     handlers = {
         "memory": keeper.on_command,
         "search": history.on_command,
@@ -73,7 +73,7 @@ def feature(settings: Settings, books: Books, mask: Callable[[str], str]) -> Fea
             *([server.mirror.serve] if server else []),
         ],
         instructions=keeper.instructions,
-        errands=reflector,
+        background_work=reflector,
     )
 
 

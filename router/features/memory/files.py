@@ -37,7 +37,7 @@ def size(held: Sequence[str]) -> int:
     return len(SEPARATOR.join(held))
 
 
-class Books:
+class MemoryFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

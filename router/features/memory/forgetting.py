@@ -10,7 +10,7 @@ from pathlib import Path
 from relay import atomic
 from router.features.memory.embedded import cited
 from router.features.memory.store import Index, MentalModels
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.deletions import Deletions, MessageEvents
 from router.store.signals import NEVER
 from router.store.tables import DELETED
@@ -22,40 +22,40 @@ UNCOMPACTED = "memory:uncompacted"  # set by the trigger that takes a record out
 PAGES = 100  # of the index, compacted in one transaction
 
 
-async def serve(core: Core) -> None:
+async def serve(app: AppContext) -> None:
     async def step() -> float:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             found = await MessageEvents(tx).erased_after(int(await tx.mark(CURSOR)))
         if found:
             number, event = found
             if event:
-                for file in (core.settings.state_dir / "reflections").glob("*.json"):
+                for file in (app.settings.state_dir / "reflections").glob("*.json"):
                     _erase_source(file, event.id)
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 for model in await MentalModels(tx).of(event.project) if event else ():
                     if event and event.id in cited(model.text):
                         await MentalModels(tx).update(model, text="", upto=0)
                 await tx.raise_mark(CURSOR, number)  # which brings the next step
         return NEVER
 
-    await core.store.changed.follow(step)
+    await app.store.changed.follow(step)
 
 
-async def compact_index(core: Core) -> None:
+async def compact_index(app: AppContext) -> None:
     """Search has already forgotten the words. This takes them off the disk, in short steps."""
 
     async def step() -> float:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             if not await tx.mark(UNCOMPACTED):
                 return NEVER
             has_more = await Index(tx).compact(PAGES)
             await tx.set_mark(UNCOMPACTED, has_more)  # which brings the next step
         if not has_more:
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 await Deletions(tx).empty_journal()
         return NEVER
 
-    await core.store.changed.follow(step)
+    await app.store.changed.follow(step)
 
 
 def _erase_source(file: Path, record: int) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from router.features.gates.changes import Check, Finding
 from router.features.memory import files, screening
-from router.features.memory.files import CAPS, Books, UnreadableError
+from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
 from router.features.memory.notices import Governed
 from router.features.memory.service import page
 from router.features.memory.store import Book
@@ -23,7 +23,7 @@ from router.features.proposals.trial import set_state
 from router.model import similarity
 from router.model.events import MemoryMovedToHistory
 from router.outbound import default_channel
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 WHEN = "0 21 * * 0"
@@ -36,13 +36,13 @@ _POINTER = re.compile(
 )
 
 
-async def govern(shelf: Books, core: Core) -> None:
-    marks = await screening.project_marks(core)
+async def govern(shelf: MemoryFiles, app: AppContext) -> None:
+    marks = await screening.project_marks(app)
     removed, pages = [], []
     # A path that this machine lacks may be on a worker, whose files cannot be listed from here.
-    has_workers = any(project.host for project in core.settings.projects.values())
-    async with core.store.transaction() as tx:
-        if not (place := await default_channel.for_news(core.settings, tx)):
+    has_workers = any(project.host for project in app.settings.projects.values())
+    async with app.store.transaction() as tx:
+        if not (place := await default_channel.for_news(app.settings, tx)):
             return  # nothing is removed that the user could not be told of
         for book in CAPS:
             with suppress(UnreadableError):  # the next run reports it
@@ -112,31 +112,31 @@ def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator
 class MemoryEdit:
     """A proposal's remedy: `old` entries give way to `new`, and may sink into a `project`."""
 
-    shelf: Books
+    shelf: MemoryFiles
 
-    async def snapshot(self, core: Core, proposal: Proposal) -> str:
-        async with core.store.transaction() as tx:
+    async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
+        async with app.store.transaction() as tx:
             return files.SEPARATOR.join((await self._read(tx, proposal))[1])
 
-    async def load(self, core: Core, proposal: Proposal) -> Check:
-        held = files.entries(await self.snapshot(core, proposal))
+    async def load(self, app: AppContext, proposal: Proposal) -> Check:
+        held = files.entries(await self.snapshot(app, proposal))
         return Check("passed") if _fits(proposal, held) else Check("failed", Finding("outdated"))
 
-    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+    async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
         return Check("unverified")
 
-    async def apply(self, core: Core, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> None:
         change = proposal.change
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await self._swap(tx, proposal, change["old"], change["new"])
             # After a crash this step may be repeated.
             last = await tx.events.last(MemoryMovedToHistory)
             if change["project"] and not (last and last.text == change["old"]):
                 await tx.events.add(MemoryMovedToHistory(change["old"], change["project"]))
 
-    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+    async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         """Only its own entries go back, so that what was learnt since then stays."""
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
 
     async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> None:

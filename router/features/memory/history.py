@@ -20,8 +20,8 @@ from router.model.events import (
 )
 from router.model.notices import Misused
 from router.model.records import EventRecord, Lane, Task
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import MessageEvents
 from router.store.tables import DELETED
@@ -47,88 +47,92 @@ def is_record(event: EventRecord) -> bool:
     return isinstance(event.event, KINDS) and not is_ours and event.text != DELETED
 
 
-async def index(core: Core) -> None:
+async def index(app: AppContext) -> None:
     """Bring the index up to date, in steps that keep nothing else waiting for long."""
     while True:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
             for event in filter(is_record, events):
-                await _add(core, tx, event)
+                await _add(app, tx, event)
             if events:
                 await tx.raise_mark(CURSOR, events[-1].id)
-            elif not await _add_next_erased(core, tx):
+            elif not await _add_next_erased(app, tx):
                 return
 
 
-async def _add(core: Core, tx: Transaction, event: EventRecord) -> None:
-    said = core.mask(event.text)[:MAX_INDEXED]
+async def _add(app: AppContext, tx: Transaction, event: EventRecord) -> None:
+    said = app.mask(event.text)[:MAX_INDEXED]
     text = words.indexed(f"{_CALLED.get(event.tag, '')} {said}")
     await Index(tx).add(event.id, words.project_word(event.project), text)
 
 
-async def _add_next_erased(core: Core, tx: Transaction) -> bool:
+async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
     """An erasure takes a record out of the index. What is left of its text goes back in."""
     if not (found := await MessageEvents(tx).erased_after(int(await tx.mark(ERASURES)))):
         return False
     number, event = found
     if event and is_record(event):
         await Index(tx).remove(event.id)  # it may have been indexed since
-        await _add(core, tx, event)
+        await _add(app, tx, event)
     await tx.raise_mark(ERASURES, number)
     return True
 
 
 async def find(
-    core: Core, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
+    app: AppContext, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
 ) -> list[EventRecord]:
     """With no query, the latest."""
-    await index(core)
+    await index(app)
     match = f"project:{words.project_word(project)}" + (f" AND words:({query})" if query else "")
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         return await Index(tx).matching(match, limit, after, best=best)
 
 
 async def shown(
-    core: Core, tx: Transaction, events: Sequence[EventRecord], terms: frozenset[str], length: int
+    app: AppContext,
+    tx: Transaction,
+    events: Sequence[EventRecord],
+    terms: frozenset[str],
+    length: int,
 ) -> tuple[Record, ...]:
     records = []
     for event in events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
-        excerpt = words.excerpt(core.mask(event.text), terms, length)
+        excerpt = words.excerpt(app.mask(event.text), terms, length)
         records.append(Record(event.id, event.at, event.tag, *where, excerpt))
     return tuple(records)
 
 
 async def search(
-    core: Core, project: str, typed: str, length: int, but: Task | None = None
+    app: AppContext, project: str, typed: str, length: int, but: Task | None = None
 ) -> tuple[Record, ...]:
     query = words.all_of(typed)
-    found = await find(core, project, query, SHOWN + 1) if query else []
+    found = await find(app, project, query, SHOWN + 1) if query else []
     events = [event for event in found if not (but and event.task == but.id)][:SHOWN]
-    async with core.store.transaction() as tx:
-        return await shown(core, tx, events, words.subject(typed), length)
+    async with app.store.transaction() as tx:
+        return await shown(app, tx, events, words.subject(typed), length)
 
 
-def for_model(core: Core, records: Sequence[Record]) -> str:
+def for_model(app: AppContext, records: Sequence[Record]) -> str:
     return "\n".join(
-        f"[#{r.id}] {core.settings.local(r.at):%Y-%m-%d} {r.kind} {r.iteration}: {r.text}"
+        f"[#{r.id}] {app.settings.local(r.at):%Y-%m-%d} {r.kind} {r.iteration}: {r.text}"
         for r in records
     )
 
 
-async def on_command(call: Call) -> None:
-    if not call.argument.strip():
-        await call.reply(Misused("search"))
+async def on_command(ctx: MessageContext) -> None:
+    if not ctx.argument.strip():
+        await ctx.reply(Misused("search"))
         return
-    records = await search(call.core, call.project, call.argument, EXCERPT)
-    await call.reply(Found("search", records) if records else MemoryNote("no_hits"))
+    records = await search(ctx.app, ctx.project, ctx.argument, EXCERPT)
+    await ctx.reply(Found("search", records) if records else MemoryNote("no_hits"))
 
 
 class Search(BaseModel):
     words: str = Field(description=f"A few keywords. You get the latest {SHOWN} that have them all")
 
 
-async def on_call(core: Core, lane: Lane, task: Task, asked: Search) -> str:
-    records = await search(core, lane.project, asked.words, 600, but=task)
-    return for_model(core, records) or "Nothing was found. Try fewer words."
+async def on_call(app: AppContext, lane: Lane, task: Task, asked: Search) -> str:
+    records = await search(app, lane.project, asked.words, 600, but=task)
+    return for_model(app, records) or "Nothing was found. Try fewer words."

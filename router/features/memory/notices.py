@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
+from relay.stored_names import stored_as
 from router.features.memory.files import FULL
 from router.features.memory.screening import Class
 from router.features.memory.store import Book, Directive, Version
@@ -128,7 +129,7 @@ class Reflected(Notice, tag="Reflected"):
 
 class ReflectWaits(Notice, tag="ReflectWaits"):
     provider: str
-    words: str
+    message: Annotated[str, stored_as("words")]
     retry_at: float
 
 

@@ -24,10 +24,10 @@ from router.features.memory.notices import Found, MemoryNote, Record, Reflected,
 from router.features.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
 from router.model.notices import Notice
 from router.model.records import Breaker
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.files import Files
-from router.store.signals import Crew
+from router.store.signals import KeyedWorkerPool
 
 log = logging.getLogger(__name__)
 
@@ -39,20 +39,20 @@ class Reflector:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
-    async def serve(self, core: Core) -> None:
+    async def serve(self, app: AppContext) -> None:
         async def due() -> list[int]:
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 return [inquiry.id for inquiry in await Inquiries(tx).waiting()]
 
         async def work(number: int) -> None:
             async def is_closed() -> bool:
-                async with core.store.transaction() as tx:
+                async with app.store.transaction() as tx:
                     return not (await Inquiries(tx).get(number)).open
 
             if not await is_closed():
-                await core.store.changed.unless(is_closed, self._answer(core, number))
+                await app.store.changed.unless(is_closed, self._answer(app, number))
 
-        await Crew(core.store.changed, due, work).serve()
+        await KeyedWorkerPool(app.store.changed, due, work).serve()
 
     async def doing(self, tx: Transaction, lane: int) -> str:
         return "reflecting" * any(i.lane == lane for i in await Inquiries(tx).waiting())
@@ -63,41 +63,41 @@ class Reflector:
             await Inquiries(tx).update(inquiry, open=False)
         return len(waiting)
 
-    async def _answer(self, core: Core, number: int) -> None:
+    async def _answer(self, app: AppContext, number: int) -> None:
         async def on_outage(tx: Transaction, state: Breaker) -> None:
             assert state.fault
             await tx.outbox.add(
-                inquiry.place, ReflectWaits(state.id, state.fault.words, state.retry_at)
+                inquiry.place, ReflectWaits(state.id, state.fault.message, state.retry_at)
             )
 
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             inquiry = await Inquiries(tx).get(number)
             models = await MentalModels(tx).of(inquiry.project)
             ask = Ask(inquiry, await Directives(tx).of(inquiry.project), models, on_outage)
-        latest = await history.find(core, inquiry.project, "", 1)
-        found, is_down = await self._reflect(core, ask) if latest else (NoEvidence(), False)
-        async with core.store.transaction() as tx:
+        latest = await history.find(app, inquiry.project, "", 1)
+        found, is_down = await self._reflect(app, ask) if latest else (NoEvidence(), False)
+        async with app.store.transaction() as tx:
             if not (await Inquiries(tx).get(number)).open:
                 return
             await Inquiries(tx).update(inquiry, open=False)
             model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
             if model and isinstance(found, Grounded):
-                await MentalModels(tx).update(model, text=core.mask(found.text), upto=latest[0].id)
+                await MentalModels(tx).update(model, text=app.mask(found.text), upto=latest[0].id)
             answered = inquiry if model else replace(inquiry, model=None)
-            notice = await _notice(core, tx, answered, found, is_down)
+            notice = await _notice(app, tx, answered, found, is_down)
             await tx.outbox.add(inquiry.place, notice, inquiry.user)
             if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
-                command = f"!mental add {' '.join(core.mask(inquiry.question).split())[:100]}"
+                command = f"!mental add {' '.join(app.mask(inquiry.question).split())[:100]}"
                 await tx.outbox.add(inquiry.place, MemoryNote("suggest_model", command))
 
-    async def _reflect(self, core: Core, ask: Ask) -> tuple[Reflection, bool]:
+    async def _reflect(self, app: AppContext, ask: Ask) -> tuple[Reflection, bool]:
         """Also says whether the embedded backend had to stand in."""
         try:
             try:
-                return await self._backend.reflect(core, ask), False
+                return await self._backend.reflect(app, ask), False
             except BackendDownError as error:
                 log.warning("the memory backend is down: %s", error)
-                return await Embedded().reflect(core, ask), True
+                return await Embedded().reflect(app, ask), True
         except HostError as error:
             return Unanswered(str(error)), False
         except Exception as error:
@@ -106,20 +106,18 @@ class Reflector:
 
 
 async def _notice(
-    core: Core, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
+    app: AppContext, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
 ) -> Notice:
     if isinstance(found, NoEvidence):
         return MemoryNote("no_evidence", backend_down=is_down)
     if isinstance(found, Unanswered):
         return MemoryNote("failed", found.detail, is_down)
     events = [event for number in found.records if (event := await tx.events.find(number))]
-    records = await history.shown(
-        core, tx, events, words.subject(inquiry.question), history.EXCERPT
-    )
+    records = await history.shown(app, tx, events, words.subject(inquiry.question), history.EXCERPT)
     if isinstance(found, Ungrounded):
         return Found("ungrounded", records[:MOST_SOURCES], is_down)
-    folder = core.settings.state_dir / "reflections"
-    saved = _save(tx.files, folder, *core.mask((inquiry, found)), records)
+    folder = app.settings.state_dir / "reflections"
+    saved = _save(tx.files, folder, *app.mask((inquiry, found)), records)
     return Reflected(
         found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
     )

@@ -10,7 +10,7 @@ from typing import Literal
 from router.commands import bind
 from router.features.memory import files
 from router.model import grammar
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 
 _SECRET = re.compile(
     r"\b(sk|pk|rk)[-_][\w-]{20,}|\b(gh[pousr]_|github_pat_|xox[abpr]-|glpat-)[\w-]{16,}"
@@ -32,10 +32,10 @@ class Refusal:
     detail: str = ""
 
 
-async def project_marks(core: Core) -> dict[str, str]:
+async def project_marks(app: AppContext) -> dict[str, str]:
     """Each name and path that gives a project away, with that project."""
-    paths = await bind.known(core)
-    async with core.store.transaction() as tx:
+    paths = await bind.known(app)
+    async with app.store.transaction() as tx:
         paths |= {binding.project: binding.path for binding in await tx.bindings.all()}
         marks = {name: project for project in paths for name in await tx.lanes.names(project)}
     return marks | {path: project for project, path in paths.items()} | {p: p for p in paths}

@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from router.features.memory import files, screening
-from router.features.memory.files import CAPS, FULL, Books, UnreadableError
+from router.features.memory.files import CAPS, FULL, MemoryFiles, UnreadableError
 from router.features.memory.notices import (
     MemoryChanged,
     MemoryNote,
@@ -28,10 +28,10 @@ from router.model import grammar
 from router.model.clock import DAY
 from router.model.events import MemoryWriteRefused
 from router.model.messages import Press
-from router.model.notices import Brief, Misused, Notice
+from router.model.notices import Misused, Notice, SimpleReply
 from router.model.records import Lane, Task
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.runtime.feature import ToolError
 from router.store.database import Transaction
 
@@ -59,29 +59,29 @@ class Memo(BaseModel):
 
 
 @dataclass(frozen=True)
-class Keeper:
-    books: Books
+class MemoryService:
+    books: MemoryFiles
     mask: Callable[[str], str]
 
-    async def instructions(self, core: Core, lane: Lane) -> str:
+    async def instructions(self, app: AppContext, lane: Lane) -> str:
         sections = []
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             for book, heading in _HEADINGS.items():
                 try:
                     held = await self.books.read(tx, book)
                 except UnreadableError as error:
                     card = f"memory:{tx.now // DAY}:{error}"  # so that it is said once a day
-                    if lane.place and not await tx.outbox.card(card):
+                    if lane.place and not await tx.outbox.by_edit_key(card):
                         notice = MemoryNote("unreadable", str(error))
-                        await tx.outbox.add(lane.place, notice, card=card)
+                        await tx.outbox.add(lane.place, notice, edit_key=card)
                     continue
                 sections += [f"# {heading} ({book})\n{files.SEPARATOR.join(held)}"] * bool(held)
         return "\n\n".join(sections)
 
-    async def save(self, core: Core, _lane: Lane, task: Task, memo: Memo) -> str:
+    async def save(self, app: AppContext, _lane: Lane, task: Task, memo: Memo) -> str:
         book: Book = "USER.md" if memo.about_user else "MEMORY.md"
-        marks = await screening.project_marks(core)
-        async with core.store.transaction() as tx:
+        marks = await screening.project_marks(app)
+        async with app.store.transaction() as tx:
             outcome = await self._add(tx, book, memo.text, marks, memo.constrains)
             if isinstance(outcome, MemoryChanged):
                 await tx.outbox.add(task.place, outcome)
@@ -91,13 +91,13 @@ class Keeper:
                 await tx.outbox.add(task.place, offer)
         raise ToolError(f"Not saved. {_FOR_CLAUDE[outcome.why].format(outcome.detail)}")
 
-    async def on_press(self, core: Core, press: Press) -> Notice | None:
-        marks = await screening.project_marks(core)
-        async with core.store.transaction() as tx:
+    async def on_press(self, app: AppContext, press: Press) -> Notice | None:
+        marks = await screening.project_marks(app)
+        async with app.store.transaction() as tx:
             record = await tx.events.find(press.action.ref)
             event = record and record.event
             if not (isinstance(event, MemoryWriteRefused) and event.why == "nearly_full"):
-                return Brief("too_late")
+                return SimpleReply("too_late")
             try:
                 outcome = await self._add(tx, files.named(event.file), event.text, marks)
             except UnreadableError as error:
@@ -107,14 +107,14 @@ class Keeper:
             await tx.outbox.add(press.place, outcome)
         return None
 
-    async def on_command(self, call: Call) -> None:
-        marks = await screening.project_marks(call.core)
-        async with call.settle() as tx:
+    async def on_command(self, ctx: MessageContext) -> None:
+        marks = await screening.project_marks(ctx.app)
+        async with ctx.mark_handled() as tx:
             try:
-                notice = await self._command(tx, call.argument, marks)
+                notice = await self._command(tx, ctx.argument, marks)
             except UnreadableError as error:
                 notice = MemoryNote("unreadable", str(error))
-            await tx.outbox.add(call.message.place, notice)
+            await tx.outbox.add(ctx.message.place, notice)
 
     async def _command(self, tx: Transaction, typed: str, marks: dict[str, str]) -> Notice:
         held = {book: await self.books.read(tx, book) for book in CAPS}

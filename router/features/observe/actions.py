@@ -15,16 +15,16 @@ from router.features.proposals.store import Proposal
 from router.model.messages import Incoming
 from router.model.notices import OpenThread
 from router.model.records import Binding
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
 
-async def gauge(core: Core, proposal: Proposal) -> float | None:
+async def gauge(app: AppContext, proposal: Proposal) -> float | None:
     # An entry's removal cannot fill memory, and a request changes nothing until it is merged.
     if proposal.remedy not in ("setting", "rule"):
         return None
-    return anomalies.badness(await rollup.sheet(core), proposal.point, proposal.target)
+    return anomalies.badness(await rollup.sheet(app), proposal.point, proposal.target)
 
 
 class Rulebook(Protocol):
@@ -39,10 +39,10 @@ class Rulebook(Protocol):
 
 
 class _Addition:
-    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+    async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         return ""
 
-    async def smoke(self, core: Core, proposal: Proposal) -> Check:
+    async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
         return Check("unverified")
 
 
@@ -50,35 +50,35 @@ class _Addition:
 class NewRule(_Addition):
     rules: Rulebook
 
-    async def load(self, core: Core, proposal: Proposal) -> Check:
-        async with core.store.transaction():
+    async def load(self, app: AppContext, proposal: Proposal) -> Check:
+        async with app.store.transaction():
             is_there = self.rules.clashes(proposal.change["text"], proposal.change["match"])
         return Check("failed", Finding("outdated")) if is_there else Check("passed")
 
-    async def apply(self, core: Core, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> None:
         change = proposal.change
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             self.rules.monitor(tx, proposal.name, change["text"], change["match"])
 
-    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
-        async with core.store.transaction() as tx:
+    async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
+        async with app.store.transaction() as tx:
             self.rules.remove(tx, proposal.name)
 
 
 class NewIteration(_Addition):
     """`text` is posted in the channel of `project`, and goes on as a request in a thread on it."""
 
-    async def load(self, core: Core, proposal: Proposal) -> Check:
-        async with core.store.transaction() as tx:
+    async def load(self, app: AppContext, proposal: Proposal) -> Check:
+        async with app.store.transaction() as tx:
             is_bound = await _binding(tx, proposal)
         return Check("passed") if is_bound else Check("failed", Finding("outdated"))
 
-    async def apply(self, core: Core, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> None:
         card, text = f"commission:{proposal.id}", proposal.change["text"]
 
         async def is_opened() -> bool:
-            async with core.store.transaction() as tx:
-                if (letter := await tx.outbox.card(card)) is None:
+            async with app.store.transaction() as tx:
+                if (letter := await tx.outbox.by_edit_key(card)) is None:
                     raise HostError("The project's channel did not take the request.")
                 if letter.delivered and letter.message_id and not await tx.mark(card):
                     user = next(
@@ -94,12 +94,12 @@ class NewIteration(_Addition):
                     await tx.raise_mark(card, 1)
                 return letter.delivered
 
-        async with core.store.transaction() as tx:
-            if (binding := await _binding(tx, proposal)) and not await tx.outbox.card(card):
-                await tx.outbox.add(binding.id, Commissioned(proposal.name, text), card=card)
-        await core.store.changed.until(is_opened, NEVER)
+        async with app.store.transaction() as tx:
+            if (binding := await _binding(tx, proposal)) and not await tx.outbox.by_edit_key(card):
+                await tx.outbox.add(binding.id, Commissioned(proposal.name, text), edit_key=card)
+        await app.store.changed.until(is_opened, NEVER)
 
-    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
+    async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         """Its work is on a branch, and has gates and a rollback of its own."""
 
 

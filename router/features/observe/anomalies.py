@@ -9,9 +9,9 @@ from statistics import median
 from typing import Literal, cast
 
 from router.features.observe import measures
-from router.features.observe.metric_rows import Tally
+from router.features.observe.metric_rows import MetricRow
 from router.features.observe.readings import Point
-from router.features.observe.snapshot import Sheet
+from router.features.observe.snapshot import MetricsSnapshot
 from router.features.proposals.store import Said
 from router.model.clock import DAY, HOUR, WEEK
 from router.model.settings import Limits
@@ -71,7 +71,7 @@ class Anomaly:
         return Said(f"anomaly.{self.why}", {**names, **figures})
 
 
-def find(sheet: Sheet) -> list[Anomaly]:
+def find(sheet: MetricsSnapshot) -> list[Anomaly]:
     checks = (
         _memory,
         _delegation,
@@ -88,7 +88,7 @@ def find(sheet: Sheet) -> list[Anomaly]:
     return [found for check in checks for found in check(sheet, sheet.settings.observe.limits)]
 
 
-def _memory(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _memory(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     if not sheet.settings.features.memory:
         return
     days = [day.levels("memory") for day in sheet.days[-limits.memory_growth_days - 2 :]]
@@ -113,7 +113,7 @@ def _memory(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
         yield Anomaly("writes", sum(broken.values()), limits.violations, detail=_listed(broken))
 
 
-def _delegation(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _delegation(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     shares = [measures.delegation(day).value for day in sheet.days]
     recent = (shares[:-1] if shares[-1] is None else shares)[-limits.delegation_days :]
     low = [share for share in recent if share is not None and share < limits.delegation]
@@ -124,7 +124,7 @@ def _delegation(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
         )
 
 
-def _sessions(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _sessions(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     lanes: dict[tuple[str, str], dict[str, float]] = {}
     for (lane, why), count in (
         sheet.last(DAY).sums("reset", lambda t: ((t.project, t.detail), t.part)).items()
@@ -136,7 +136,7 @@ def _sessions(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("sessions", count, limits.resets, name, project, _most(whys))
 
 
-def _reviews(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _reviews(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     week = sheet.last(WEEK)
     rejected = week.sums("verdict", lambda t: (t.project, t.part))
     for project, count in week.sums("verdict", lambda t: t.project).items():
@@ -145,7 +145,7 @@ def _reviews(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("reviews", round(percent), limits.rejected, "", project, f"{count:g}")
 
 
-def _latency(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _latency(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     day = sheet.last(DAY)
     seconds, stages = measures.latency(day)
     if seconds is not None and seconds > limits.first_output:
@@ -156,7 +156,7 @@ def _latency(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
         yield Anomaly("latency", seconds, limits.first_output, "", _where(slow), cause)
 
 
-def _errors(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _errors(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     day = sheet.last(DAY)
     for kind, count in day.parts("error").items():
         if count > limits.errors:
@@ -164,7 +164,7 @@ def _errors(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("errors", count, limits.errors, kind, project)
 
 
-def _links(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _links(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     for (name, is_probe), count in (
         sheet.last(HOUR).sums("drop", lambda t: (t.part, t.detail)).items()
     ):
@@ -174,7 +174,7 @@ def _links(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             )
 
 
-def _cost(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _cost(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     *before, today = (measures.costs(day) for day in sheet.days)
     usual = [spent for day in before if (spent := sum(day.values()))]
     if usual and sheet.firsts["cost"] <= sheet.now - WEEK:
@@ -184,7 +184,7 @@ def _cost(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("cost", spent, limit, "", project, provider)
 
 
-def _closing(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _closing(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     counts = sheet.last(DAY).sums("closing", lambda t: (t.project, t.part, t.detail))
     for (project, name, is_rule), count in counts.items():
         if count > limits.closing:
@@ -192,20 +192,20 @@ def _closing(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly(why, count, limits.closing, name, project, is_told=True)
 
 
-def _processes(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _processes(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     for group, names in sheet.days[-1].levels("processes").items():
         if (count := sum(names.values())) > limits.processes:
             why: Why = "processes_browsers" if group == "browsers" else "processes_others"
             yield Anomaly(why, count, limits.processes, detail=_listed(names))
 
 
-def _quota(sheet: Sheet, limits: Limits) -> Iterator[Anomaly]:
+def _quota(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     for provider, count in sheet.last(DAY).parts("quota").items():
         if count > limits.quota:
             yield Anomaly("quota", count, limits.quota, provider, is_told=True)
 
 
-def badness(sheet: Sheet, point: str, target: str) -> float | None:
+def badness(sheet: MetricsSnapshot, point: str, target: str) -> float | None:
     """What a change for this target should not raise."""
     measure = measures.MEASURES[cast(Point, point)]
     value, parts = measure.over(sheet.last(measure.window))
@@ -214,7 +214,7 @@ def badness(sheet: Sheet, point: str, target: str) -> float | None:
     return 100 - value if value is not None and point == "delegation" else value
 
 
-def _where(rows: Sequence[Tally]) -> str:
+def _where(rows: Sequence[MetricRow]) -> str:
     projects: dict[str, float] = {}
     for tally in rows:
         projects[tally.project] = projects.get(tally.project, 0) + tally.value

@@ -11,7 +11,7 @@ from router.features.observe.watching import Watcher
 from router.model.clock import DAY
 from router.model.settings import Settings
 from router.runtime.command import Command
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.runtime.scheduler import Job, cron
 
@@ -33,11 +33,13 @@ def feature(settings: Settings, adviser: Adviser) -> Feature:
     )
 
 
-def _post(settings: Settings, name: str, line: str, post: Callable[[Core], Awaitable[None]]) -> Job:
-    async def run(core: Core) -> None:
-        async with core.store.transaction() as tx:
+def _post(
+    settings: Settings, name: str, line: str, post: Callable[[AppContext], Awaitable[None]]
+) -> Job:
+    async def run(app: AppContext) -> None:
+        async with app.store.transaction() as tx:
             has_run = await tx.mark(f"job:{name}")
         if has_run:  # at the very first start, none was missed
-            await post(core)
+            await post(app)
 
     return Job(name, partial(cron, settings, line), run)

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from router.features.observe.readings import Point, Unit
-from router.features.observe.snapshot import Span
+from router.features.observe.snapshot import Window
 from router.model.clock import DAY, WEEK
 
 
@@ -18,33 +18,33 @@ class Figure(NamedTuple):
     parts: Mapping[str, float] = {}
 
 
-def memory(span: Span) -> Figure:
+def memory(span: Window) -> Figure:
     books = span.levels("memory") if span.sheet.settings.features.memory else {}
     parts = {book: 100 * level["size"] / level["cap"] for book, level in books.items()}
     return Figure(max(parts.values(), default=None), parts)
 
 
-def writes(span: Span) -> Figure:
+def writes(span: Window) -> Figure:
     return _count(span, "refused", "memory") if span.sheet.settings.features.memory else Figure()
 
 
-def delegation(span: Span) -> Figure:
+def delegation(span: Window) -> Figure:
     parts = span.parts("handover")
     return Figure(share(parts, "intact"), parts)
 
 
-def sessions(span: Span) -> Figure:
+def sessions(span: Window) -> Figure:
     resets, parts = _count(span, "reset", "session")
     others = {metric: sum(span.parts(metric).values()) for metric in ("session", "compaction")}
     return Figure(resets and resets - parts.get("asked", 0), {**others, **parts})
 
 
-def reviews(span: Span) -> Figure:
+def reviews(span: Window) -> Figure:
     verdicts = span.parts("verdict")
     return Figure(share(verdicts, "reject"), span.parts("delivered") | verdicts)
 
 
-def latency(span: Span) -> Figure:
+def latency(span: Window) -> Figure:
     waits: defaultdict[str, dict[float, float]] = defaultdict(dict)
     for (stage, seconds), count in span.sums("wait", lambda t: (t.part, t.detail)).items():
         waits[stage][float(seconds)] = count
@@ -54,36 +54,36 @@ def latency(span: Span) -> Figure:
     return Figure(parts.get("first_output"), parts)
 
 
-def errors(span: Span) -> Figure:
+def errors(span: Window) -> Figure:
     return _count(span, "error", "run")
 
 
-def links(span: Span) -> Figure:
+def links(span: Window) -> Figure:
     return _count(span, "drop")
 
 
-def cost(span: Span) -> Figure:
+def cost(span: Window) -> Figure:
     parts = {f"{project} · {provider}": spent for (project, provider), spent in costs(span).items()}
     return Figure(sum(parts.values()) if parts else None, parts)
 
 
-def closing(span: Span) -> Figure:
+def closing(span: Window) -> Figure:
     on = span.sheet.settings.features
     return _count(span, "closing", "run") if on.delivery or on.rules else Figure()
 
 
-def processes(span: Span) -> Figure:
+def processes(span: Window) -> Figure:
     if not span.has_source("processes"):
         return Figure()
     parts = {name: n for group in span.levels("processes").values() for name, n in group.items()}
     return Figure(sum(parts.values()), parts)
 
 
-def quota(span: Span) -> Figure:
+def quota(span: Window) -> Figure:
     return _count(span, "quota", "run")
 
 
-def costs(span: Span) -> dict[tuple[str, str], float]:
+def costs(span: Window) -> dict[tuple[str, str], float]:
     """By project and provider. Prices apply as they are now, to the past too."""
     found: defaultdict[tuple[str, str], float] = defaultdict(float)
     sums = span.sums("cost", lambda t: (t.project, t.part, t.detail))
@@ -100,7 +100,7 @@ def share(parts: Mapping[str, float], part: str) -> float | None:
     return 100 * parts.get(part, 0) / sum(parts.values()) if parts else None
 
 
-def _count(span: Span, metric: str, *sources: str) -> Figure:
+def _count(span: Window, metric: str, *sources: str) -> Figure:
     parts = span.parts(metric)
     return Figure(sum(parts.values()), parts) if span.has_source(metric, *sources) else Figure()
 
@@ -112,7 +112,7 @@ def _p95(counts: Mapping[float, float]) -> float:
 
 
 class Measure(NamedTuple):
-    over: Callable[[Span], Figure]
+    over: Callable[[Window], Figure]
     unit: Unit
     window: float = DAY  # what "now" looks back on
 

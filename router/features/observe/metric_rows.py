@@ -31,7 +31,7 @@ TOKENS = ("input", "output", "cache_read", "cache_write")
 GATEWAY = "Discord"
 
 
-class Tally(NamedTuple):
+class MetricRow(NamedTuple):
     metric: str
     at: float
     project: str
@@ -43,10 +43,10 @@ class Tally(NamedTuple):
 Count = tuple[str, str, str, float]  # a metric, a part, a detail and a value
 
 
-def of(record: EventRecord) -> Iterator[Tally]:
+def of(record: EventRecord) -> Iterator[MetricRow]:
     for metric, part, detail, value in (*_of_work(record.event), *_of_health(record.event)):
         at = record.at if metric in LEVELS else record.at // 60 * 60
-        yield Tally(metric, at, record.project, part, detail, value)
+        yield MetricRow(metric, at, record.project, part, detail, value)
 
 
 def _of_work(event: events.Event) -> Iterator[Count]:
@@ -117,10 +117,10 @@ def _rounded(seconds: float) -> str:
     return f"{round(max(0, seconds)):.3g}"
 
 
-def merged(tallies: Iterable[Tally]) -> list[Tally]:
+def merged(tallies: Iterable[MetricRow]) -> list[MetricRow]:
     """One for each key."""
     values: defaultdict[tuple[str, float, str, str, str], float] = defaultdict(float)
     for tally in tallies:
         key = tally[:5]
         values[key] = tally.value + (0 if tally.metric in LEVELS else values[key])
-    return [Tally(*key, value) for key, value in values.items()]
+    return [MetricRow(*key, value) for key, value in values.items()]

@@ -19,8 +19,8 @@ from router.model import grammar, stored
 from router.model.notices import Misused
 from router.model.settings import Section, Settings
 from router.outbound import default_channel
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 
@@ -40,25 +40,25 @@ def changed(settings: Settings, key: str, value: str) -> Settings | None:
     return settings.model_copy(update={section: after})
 
 
-async def restore(core: Core) -> None:
-    async with core.store.transaction() as tx:
-        await _enforce(core, tx)
+async def restore(app: AppContext) -> None:
+    async with app.store.transaction() as tx:
+        await _enforce(app, tx)
 
 
-async def _enforce(core: Core, tx: Transaction) -> None:
+async def _enforce(app: AppContext, tx: Transaction) -> None:
     """The user's own edit wins."""
-    settings = core.configured
+    settings = app.configured
     for override in await Overrides(tx).all():
-        is_edited = value_of(core.configured, override.id) != override.configured
+        is_edited = value_of(app.configured, override.id) != override.configured
         if is_edited or (after := changed(settings, override.id, override.value)) is None:
-            await _end(core, tx, override, "edited", await default_channel.for_news(settings, tx))
+            await _end(app, tx, override, "edited", await default_channel.for_news(settings, tx))
         else:
             settings = after
-    core.settings = settings
+    app.settings = settings
 
 
 async def _end(
-    core: Core,
+    app: AppContext,
     tx: Transaction,
     override: Override,
     why: Literal["edited", "dropped"],
@@ -71,17 +71,17 @@ async def _end(
             await pipeline.move(tx, trial, Stage.STOPPED)
     if place:
         await tx.outbox.add(
-            place, OverrideEnded(why, override.id, value_of(core.configured, override.id))
+            place, OverrideEnded(why, override.id, value_of(app.configured, override.id))
         )
 
 
-async def on_command(call: Call) -> None:
-    said, place = grammar.key(call.argument), call.message.place
-    async with call.settle() as tx:
+async def on_command(ctx: MessageContext) -> None:
+    said, place = grammar.key(ctx.argument), ctx.message.place
+    async with ctx.mark_handled() as tx:
         standing = await Overrides(tx).all()
         if named := [one for one in standing if said == grammar.key(f"drop {one.id}")]:
-            await _end(call.core, tx, named[0], "dropped", place)
-            await _enforce(call.core, tx)
+            await _end(ctx.app, tx, named[0], "dropped", place)
+            await _enforce(ctx.app, tx)
         else:
             await tx.outbox.add(
                 place, Misused("overrides") if said else OverrideList(tuple(standing))
@@ -91,32 +91,32 @@ async def on_command(call: Call) -> None:
 class SettingChange:
     """A proposal's remedy: `key` goes from `old` to `new`."""
 
-    async def snapshot(self, core: Core, proposal: Proposal) -> str:
-        async with core.store.transaction() as tx:
+    async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
+        async with app.store.transaction() as tx:
             before = await Overrides(tx).find(proposal.change["key"])
         return json.dumps(stored.dump(before)) if before else ""
 
-    async def load(self, core: Core, proposal: Proposal) -> Check:
-        fits = value_of(core.settings, proposal.change["key"]) == proposal.change["old"]
+    async def load(self, app: AppContext, proposal: Proposal) -> Check:
+        fits = value_of(app.settings, proposal.change["key"]) == proposal.change["old"]
         return Check("passed") if fits else Check("failed", Finding("outdated"))
 
-    async def smoke(self, core: Core, proposal: Proposal) -> Check:
-        is_valid = changed(core.settings, proposal.change["key"], proposal.change["new"])
+    async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
+        is_valid = changed(app.settings, proposal.change["key"], proposal.change["new"])
         return Check("passed") if is_valid else Check("failed", Finding("outdated"))
 
-    async def apply(self, core: Core, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> None:
         key, value = proposal.change["key"], proposal.change["new"]
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             await Overrides(tx).put(
-                Override(key, value, value_of(core.configured, key), proposal.id)
+                Override(key, value, value_of(app.configured, key), proposal.id)
             )
-            await _enforce(core, tx)
+            await _enforce(app, tx)
 
-    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None:
-        async with core.store.transaction() as tx:
+    async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
+        async with app.store.transaction() as tx:
             standing = await Overrides(tx).find(proposal.change["key"])
             if standing and standing.proposal == proposal.id:
                 await Overrides(tx).delete(standing.id)
                 if snapshot:
                     await Overrides(tx).put(Override(**json.loads(snapshot)))
-                await _enforce(core, tx)
+                await _enforce(app, tx)

@@ -8,22 +8,22 @@ from router.features.observe import anomalies, rollup
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.measures import MEASURES
 from router.features.observe.readings import Point, Reading, State
-from router.features.observe.snapshot import Sheet
-from router.runtime.context import Core
+from router.features.observe.snapshot import MetricsSnapshot
+from router.runtime.context import AppContext
 
 POINTS = tuple(MEASURES)
 
 
-async def read(core: Core) -> tuple[Reading, ...]:
-    sheet = await rollup.sheet(core)
+async def read(app: AppContext) -> tuple[Reading, ...]:
+    sheet = await rollup.sheet(app)
     return readings(sheet, anomalies.find(sheet))
 
 
-def readings(sheet: Sheet, found: Sequence[Anomaly]) -> tuple[Reading, ...]:
+def readings(sheet: MetricsSnapshot, found: Sequence[Anomaly]) -> tuple[Reading, ...]:
     return tuple(_reading(sheet, point, [a for a in found if a.point == point]) for point in POINTS)
 
 
-def _reading(sheet: Sheet, point: Point, found: Sequence[Anomaly]) -> Reading:
+def _reading(sheet: MetricsSnapshot, point: Point, found: Sequence[Anomaly]) -> Reading:
     over, unit, window = MEASURES[point]
     value, parts = over(sheet.last(window))
     is_red = any(anomaly.why != "memory_full" for anomaly in found)

@@ -13,26 +13,26 @@ from router.features.proposals.store import Proposals
 from router.model.clock import WEEK
 from router.model.notices import Listed
 from router.outbound import default_channel
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store import queries
 from router.store.database import Transaction
 
 
-async def on_command(call: Call) -> None:
-    await call.reply(await _report(call.core, "now"))
+async def on_command(ctx: MessageContext) -> None:
+    await ctx.reply(await _report(ctx.app, "now"))
 
 
-async def weekly(core: Core) -> None:
-    report = await _report(core, "weekly")
-    async with core.store.transaction() as tx:
-        if place := await default_channel.for_news(core.settings, tx):
+async def weekly(app: AppContext) -> None:
+    report = await _report(app, "weekly")
+    async with app.store.transaction() as tx:
+        if place := await default_channel.for_news(app.settings, tx):
             await tx.outbox.add(place, report)
 
 
-async def _report(core: Core, why: Literal["now", "weekly"]) -> Report:
-    sheet = await rollup.sheet(core)
-    async with core.store.transaction() as tx:
+async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
+    sheet = await rollup.sheet(app)
+    async with app.store.transaction() as tx:
         past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
         overrides = tuple(await Overrides(tx).all())
     # Memory that has been cleared since is no longer yellow.
@@ -41,23 +41,23 @@ async def _report(core: Core, why: Literal["now", "weekly"]) -> Report:
     return Report(why, tuple(map(Row.of, points.readings(sheet, found))), found, overrides)
 
 
-async def daily(core: Core) -> None:
-    async with core.store.transaction() as tx:
+async def daily(app: AppContext) -> None:
+    async with app.store.transaction() as tx:
         waits = await queries.waits(tx)
         for project in await queries.projects(tx):
-            notice = await _overview(core, tx, project.name, waits)
+            notice = await _overview(app, tx, project.name, waits)
             has_news = notice.waiting or notice.active
             if has_news and (
-                place := await default_channel.for_news(core.settings, tx, project.name)
+                place := await default_channel.for_news(app.settings, tx, project.name)
             ):
                 await tx.outbox.add(place, notice)
         names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
-        if names and (place := await default_channel.for_news(core.settings, tx)):
+        if names and (place := await default_channel.for_news(app.settings, tx)):
             await tx.outbox.add(place, ProposalsWaiting(names))
 
 
 async def _overview(
-    core: Core, tx: Transaction, project: str, waits: Sequence[queries.Wait]
+    app: AppContext, tx: Transaction, project: str, waits: Sequence[queries.Wait]
 ) -> DailyOverview:
     waiting, active = [], []
     for wait in (wait for wait in waits if wait.project == project):
@@ -68,7 +68,9 @@ async def _overview(
     for lane in await tx.lanes.in_work(project):
         if all(wait.lane != lane.id for wait in waits):
             doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
-            doing += [await errands.doing(tx, lane.id) for errands in core.errands]
+            doing += [
+                await background_work.doing(tx, lane.id) for background_work in app.background_work
+            ]
             active.append(
                 Listed(lane.name, next(filter(None, doing), "idle"), lane.active_at, lane.place)
             )

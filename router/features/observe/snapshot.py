@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from router.features.observe.metric_rows import SUMS, Tally
+from router.features.observe.metric_rows import SUMS, MetricRow
 from router.features.observe.readings import DAYS
 from router.model.settings import Settings
 
@@ -26,34 +26,34 @@ def midnight(settings: Settings, when: float, days_on: int = 0) -> float:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class MetricsSnapshot:
     settings: Settings
     now: float
-    rows: Mapping[str, Sequence[Tally]]  # by metric, oldest first
+    rows: Mapping[str, Sequence[MetricRow]]  # by metric, oldest first
     firsts: Mapping[str, float]  # when each metric was first tallied, however long ago
 
-    def last(self, seconds: float) -> Span:
-        return Span(self, self.now - seconds, math.inf)
+    def last(self, seconds: float) -> Window:
+        return Window(self, self.now - seconds, math.inf)
 
     @cached_property
-    def days(self) -> list[Span]:
+    def days(self) -> list[Window]:
         """Today last."""
         starts = [midnight(self.settings, self.now, -back) for back in reversed(range(DAYS))]
-        return [Span(self, *bounds) for bounds in pairwise([*starts, math.inf])]
+        return [Window(self, *bounds) for bounds in pairwise([*starts, math.inf])]
 
 
 @dataclass(frozen=True)
-class Span:
-    sheet: Sheet
+class Window:
+    sheet: MetricsSnapshot
     start: float
     end: float
 
-    def rows(self, metric: str) -> Sequence[Tally]:
+    def rows(self, metric: str) -> Sequence[MetricRow]:
         return self.sheet.rows[metric][
             self._place(metric, self.start) : self._place(metric, self.end)
         ]
 
-    def sums(self, metric: str, key: Callable[[Tally], K]) -> dict[K, float]:
+    def sums(self, metric: str, key: Callable[[MetricRow], K]) -> dict[K, float]:
         totals: defaultdict[K, float] = defaultdict(float)
         for tally in self.rows(metric):
             totals[key(tally)] += tally.value

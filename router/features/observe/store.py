@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.metric_rows import LEVELS, SUMS, Tally, merged
+from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merged
 from router.model.events import Event
 from router.store.database import Transaction
 from router.store.table import Table
@@ -14,24 +14,24 @@ from router.store.table import Table
 ROLLED = "observe:rolled"  # a trigger lets no later event be deleted
 
 
-class Tallies:
+class MetricRows:
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
 
-    async def add(self, tallies: Iterable[Tally]) -> None:
-        columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(Tally._fields)))
+    async def add(self, tallies: Iterable[MetricRow]) -> None:
+        columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(MetricRow._fields)))
         await self._tx.execute(
             f"INSERT INTO tallies SELECT {columns} FROM json_each(?) WHERE true ON CONFLICT "
             f"DO UPDATE SET value = excluded.value + iif(metric IN {LEVELS}, 0, value)",
             merged(tallies),
         )
 
-    async def since(self, start: float) -> dict[str, list[Tally]]:
+    async def since(self, start: float) -> dict[str, list[MetricRow]]:
         """By metric. A level may have stood since any time before."""
         sql = "SELECT * FROM tallies WHERE metric = ? AND at >= ? ORDER BY at"
         starts = dict.fromkeys(SUMS, start) | dict.fromkeys(LEVELS, 0)
         return {
-            metric: list(map(Tally._make, await self._tx.execute(sql, metric, at)))
+            metric: list(map(MetricRow._make, await self._tx.execute(sql, metric, at)))
             for metric, at in starts.items()
         }
 

@@ -10,16 +10,16 @@ from relay.host import HostError
 from router.features.observe import anomalies, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.metric_rows import Tally
+from router.features.observe.metric_rows import MetricRow
 from router.features.observe.notices import Alert
 from router.features.observe.readings import DAYS
 from router.features.observe.snapshot import midnight
-from router.features.observe.store import Episode, Episodes, Tallies
+from router.features.observe.store import Episode, Episodes, MetricRows
 from router.features.proposals import commands
 from router.model.clock import DAY, HOUR
 from router.model.events import LeftoversCounted, ProbeRun, RequestSent
 from router.outbound import default_channel
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 PROBE_LIMIT = 30  # seconds
@@ -31,27 +31,27 @@ class Watcher:
     adviser: Adviser
     _pids: set[int] = field(default_factory=set)  # left over at the last round
 
-    async def round(self, core: Core) -> None:
+    async def round(self, app: AppContext) -> None:
         async with anyio.create_task_group() as probes:
-            for name, probe in core.settings.observe.probes.items():
-                probes.start_soon(_probe, core, name, probe)
-        await self._census(core)
-        found = anomalies.find(await rollup.sheet(core))
-        async with core.store.transaction() as tx:
-            await Tallies(tx).add([Tally("awake", midnight(core.settings, tx.now), "")])
+            for name, probe in app.settings.observe.probes.items():
+                probes.start_soon(_probe, app, name, probe)
+        await self._census(app)
+        found = anomalies.find(await rollup.sheet(app))
+        async with app.store.transaction() as tx:
+            await MetricRows(tx).add([MetricRow("awake", midnight(app.settings, tx.now), "")])
             episodes = await Episodes(tx).since(tx.now - DAYS * DAY)
             for anomaly in found:
                 alike = [e for e in episodes if e.anomaly.target == anomaly.target]
-                await self._follow(core, tx, anomaly, alike)
+                await self._follow(app, tx, anomaly, alike)
             for episode in await Episodes(tx).since(tx.now):
                 if episode.seen <= tx.now - CALM:
                     await Episodes(tx).update(episode, open=False)
 
-    async def _census(self, core: Core) -> None:
-        async with core.store.transaction() as tx:
+    async def _census(self, app: AppContext) -> None:
+        async with app.store.transaction() as tx:
             if not await tx.events.last(RequestSent):
                 return
-        found = await core.host.leftovers()
+        found = await app.host.leftovers()
         # One that is there only once was on its way out.
         staying = [process for process in found if process.pid in self._pids]
         self._pids = {process.pid for process in found}
@@ -59,15 +59,15 @@ class Watcher:
             browsers="\n".join(sorted(p.name for p in staying if p.is_browser)),
             others="\n".join(sorted(p.name for p in staying if not p.is_browser)),
         )
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             last = await tx.events.last(LeftoversCounted)
             if last is None or last.event != counted:
                 await tx.events.add(counted)
 
     async def _follow(
-        self, core: Core, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
+        self, app: AppContext, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
     ) -> None:
-        settings = core.settings
+        settings = app.settings
         if (place := await default_channel.for_news(settings, tx, anomaly.project)) is None:
             return  # its episode begins when there is someone to tell
         episode = next((one for one in alike if one.open), None)
@@ -83,15 +83,15 @@ class Watcher:
             await commands.propose(tx, proposal, place)
 
 
-async def _probe(core: Core, name: str, probe: str) -> None:
+async def _probe(app: AppContext, name: str, probe: str) -> None:
     """Neither the probe nor its output is stored: either may hold a key."""
     try:
         if probe.startswith(("http://", "https://")):
-            fault = await core.host.reach(probe)
+            fault = await app.host.reach(probe)
         else:
-            code = (await core.host.shell("/", probe, PROBE_LIMIT)).code
+            code = (await app.host.shell("/", probe, PROBE_LIMIT)).code
             fault = "" if code == 0 else "timed out" if code is None else f"exit status {code}"
     except (HostError, ValueError) as error:
         fault = type(error).__name__
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         await tx.events.add(ProbeRun(fault, name))

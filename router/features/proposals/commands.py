@@ -19,8 +19,8 @@ from router.model import grammar, stored
 from router.model.events import ProposalMoved
 from router.model.messages import Action, Press
 from router.model.notices import Misused, Notice
-from router.runtime.command import Call, Command
-from router.runtime.context import Core
+from router.runtime.command import Command, MessageContext
+from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
 
@@ -40,7 +40,7 @@ async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> Non
 
 
 async def _show(tx: Transaction, proposal: Proposal, place: int) -> None:
-    await tx.outbox.add(place, Proposed(proposal), card=f"proposal:{proposal.id}")
+    await tx.outbox.add(place, Proposed(proposal), edit_key=f"proposal:{proposal.id}")
 
 
 async def _decide(tx: Transaction, press: Press) -> Notice | None:
@@ -59,15 +59,15 @@ async def _decide(tx: Transaction, press: Press) -> Notice | None:
     return None
 
 
-async def _pressed(core: Core, press: Press) -> Notice | None:
-    async with core.store.transaction() as tx:
+async def _pressed(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
         return await _decide(tx, press)
 
 
-async def _typed(call: Call) -> None:
-    said, message = grammar.key(call.argument), call.message
+async def _typed(ctx: MessageContext) -> None:
+    said, message = grammar.key(ctx.argument), ctx.message
     found = re.fullmatch(r"(approve|reject)?#?p?(\d{1,9})(?(1)|(approve|reject)?)", said)
-    async with call.settle() as tx:
+    async with ctx.mark_handled() as tx:
         notice: Notice | None = Misused("proposals")
         if not said:
             recent = tuple(await Proposals(tx).recent(LISTED))
@@ -85,7 +85,7 @@ async def _typed(call: Call) -> None:
             await tx.outbox.add(message.place, notice)
 
 
-async def _after_restore(_core: Core, tx: Transaction) -> list[int]:
+async def _after_restore(_app: AppContext, tx: Transaction) -> list[int]:
     """The gates have ended their changes by now. One that is not in force is open again."""
     for proposal, stage in await Proposals(tx).stages():
         await set_state(tx, proposal, "applied" if stage in IN_FORCE else "open")

@@ -11,37 +11,39 @@ from router.features.gates.changes import Change, Check, Finding, Stage
 from router.features.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
 from router.model import stored
 from router.model.events import ProposalMoved
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 WORSE = 1.2  # times the baseline
 
 
-class Remedy(Protocol):
+class ProposalAction(Protocol):
     """A kind of change. `apply` and `undo` may be cut off and repeated."""
 
-    async def snapshot(self, core: Core, proposal: Proposal) -> str:
+    async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         """All that `undo` needs."""
 
-    async def load(self, core: Core, proposal: Proposal) -> Check:
+    async def load(self, app: AppContext, proposal: Proposal) -> Check:
         """Whether it still fits."""
 
-    async def smoke(self, core: Core, proposal: Proposal) -> Check: ...
+    async def smoke(self, app: AppContext, proposal: Proposal) -> Check: ...
 
-    async def apply(self, core: Core, proposal: Proposal) -> None: ...
+    async def apply(self, app: AppContext, proposal: Proposal) -> None: ...
 
-    async def undo(self, core: Core, proposal: Proposal, snapshot: str) -> None: ...
+    async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None: ...
 
 
-Gauge = Callable[[Core, Proposal], Awaitable[float | None]]  # less is better; None is no data
+Metric = Callable[
+    [AppContext, Proposal], Awaitable[float | None]
+]  # less is better; None is no data
 
 
 @dataclass(frozen=True)
-class Means:
+class ActionRegistry:
     """What the features that are switched on can change, and measure."""
 
-    remedies: Mapping[str, Remedy] = field(default_factory=dict)
-    gauge: Gauge | None = None
+    remedies: Mapping[str, ProposalAction] = field(default_factory=dict)
+    gauge: Metric | None = None
 
 
 async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
@@ -50,32 +52,32 @@ async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
     await tx.events.add(ProposalMoved(proposal.name, state))
 
 
-class Trial:
-    def __init__(self, means: Means, core: Core, change: Change) -> None:
-        self._means, self._core, self._change = means, core, change
+class ProposalHandler:
+    def __init__(self, means: ActionRegistry, app: AppContext, change: Change) -> None:
+        self._means, self._app, self._change = means, app, change
         self._proposal: Proposal = stored.load(Proposal, change.data)
-        self.window = core.settings.observe.trial_for
+        self.window = app.settings.observe.trial_for
 
     @property
-    def _remedy(self) -> Remedy:
+    def _remedy(self) -> ProposalAction:
         if self._proposal.remedy not in self._means.remedies:
             raise HostError("The feature that it belongs to is switched off.")
         return self._means.remedies[self._proposal.remedy]
 
     async def snapshot(self) -> str:
-        return await self._remedy.snapshot(self._core, self._proposal)
+        return await self._remedy.snapshot(self._app, self._proposal)
 
     async def load(self) -> tuple[str, Check]:
-        return "", await self._remedy.load(self._core, self._proposal)
+        return "", await self._remedy.load(self._app, self._proposal)
 
     async def smoke(self) -> Check:
-        return await self._remedy.smoke(self._core, self._proposal)
+        return await self._remedy.smoke(self._app, self._proposal)
 
     async def tidy(self) -> None:
         """Its trial leaves nothing."""
 
     async def apply(self) -> bool:
-        await self._remedy.apply(self._core, self._proposal)
+        await self._remedy.apply(self._app, self._proposal)
         return True
 
     async def deploy(self) -> Check:
@@ -83,8 +85,8 @@ class Trial:
 
     async def sample(self) -> Check:
         gauge = self._means.gauge
-        value = await gauge(self._core, self._proposal) if gauge else None
-        async with self._core.store.transaction() as tx:
+        value = await gauge(self._app, self._proposal) if gauge else None
+        async with self._app.store.transaction() as tx:
             current = await Proposals(tx).get(self._proposal.id)
             if self._change.stage is Stage.TRYING:
                 current = await Proposals(tx).update(current, baseline=value)
@@ -95,7 +97,7 @@ class Trial:
         return Check("passed")
 
     async def undo(self) -> Finding | None:
-        await self._remedy.undo(self._core, self._proposal, self._change.rollback)
+        await self._remedy.undo(self._app, self._proposal, self._change.rollback)
         return None
 
     async def report(self, tx: Transaction) -> None:

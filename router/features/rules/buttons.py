@@ -10,8 +10,8 @@ from router.features.rules.notices import RuleNews, RuleNote
 from router.features.rules.rule import BrokenRuleError
 from router.features.rules.store import Drafts, Hits
 from router.model.messages import Press
-from router.model.notices import Brief, Notice
-from router.runtime.context import Core
+from router.model.notices import Notice, SimpleReply
+from router.runtime.context import AppContext
 from router.runtime.feature import Button
 
 
@@ -24,11 +24,11 @@ def buttons(library: Library) -> dict[str, Button]:
 
 
 async def _choose(
-    library: Library, choice: levels.Choice, core: Core, press: Press
+    library: Library, choice: levels.Choice, app: AppContext, press: Press
 ) -> Notice | None:
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         if not ((draft := await Drafts(tx).find(press.action.ref)) and draft.open):
-            return Brief("too_late")
+            return SimpleReply("too_late")
         library.refresh()
         try:
             news = await drafts.decide(tx, library, draft, choice, press.place)
@@ -40,11 +40,11 @@ async def _choose(
 
 
 async def _judge(
-    library: Library, verdict: hits.Verdict, core: Core, press: Press
+    library: Library, verdict: hits.Verdict, app: AppContext, press: Press
 ) -> Notice | None:
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         if not (hit := await Hits(tx).find(press.action.ref)) or hit.judged:
-            return Brief("too_late")
+            return SimpleReply("too_late")
         library.refresh()
         if news := await hits.judge(tx, library, hit, verdict):
             await tx.outbox.add(press.place, news)

@@ -13,10 +13,10 @@ from router.features.rules.rule import LEVELS, Rule, body_for
 from router.features.rules.store import Draft, Drafts, Hits
 from router.model import grammar
 from router.model.notices import Misused, Notice
-from router.runtime.command import Call
+from router.runtime.command import MessageContext
 from router.store.database import Transaction
 
-Handler = Callable[[Transaction, Library, Call], Awaitable[Notice | None]]
+Handler = Callable[[Transaction, Library, MessageContext], Awaitable[Notice | None]]
 
 _SYNONYMS = {
     **dict.fromkeys(("删除", "刪除", "delete"), "remove"),
@@ -28,44 +28,46 @@ _VERBS = (*LEVELS, *drafts.CHOICES, "pin", "unpin", "remove", "veto", "right", "
 _MOST_WORDS = 12  # in an id, which may be a file's name
 
 
-async def answer(handler: Handler, library: Library, call: Call) -> None:
-    async with call.settle() as tx:
+async def answer(handler: Handler, library: Library, ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
         library.refresh()
         try:
-            notice = await handler(tx, library, call)
+            notice = await handler(tx, library, ctx)
         except options.BadFlagError as error:
             notice = RuleNote("bad_flag", str(error))
         except ValueError as error:
             notice = RuleNote("bad", str(error))
         if notice:
-            await tx.outbox.add(call.message.place, notice)
+            await tx.outbox.add(ctx.message.place, notice)
 
 
-async def remember(level: str, tx: Transaction, library: Library, call: Call) -> Notice | None:
-    given = options.read(call.argument, tx.now)
+async def remember(
+    level: str, tx: Transaction, library: Library, ctx: MessageContext
+) -> Notice | None:
+    given = options.read(ctx.argument, tx.now)
     if not given.text:
         return RuleNote("no_text")
-    fields = {"level": level, "project": call.project} | given.fields
+    fields = {"level": level, "project": ctx.project} | given.fields
     kind = given.kind or ("gap" if fields.get("require") else "ban")
     if not fields.keys() & {"match", "paths", "require"}:
         fields["match" if kind == "ban" else "require"] = options.pattern_in(given.text)
     rule = drafts.new_rule(kind, given.text, tx.now, **fields)
     draft = await drafts.keep(tx, library, Draft.of("user", rule))
-    return await drafts.decide(tx, library, draft, "adopt", call.message.place)
+    return await drafts.decide(tx, library, draft, "adopt", ctx.message.place)
 
 
-async def rules(tx: Transaction, library: Library, call: Call) -> Notice | None:
-    if (which := _word(call.argument)) in ("", "all", "drafts"):
-        return await _listing(tx, library, call, which)
-    name, rest = _name_and_rest(library, call.argument.strip())
+async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notice | None:
+    if (which := _word(ctx.argument)) in ("", "all", "drafts"):
+        return await _listing(tx, library, ctx, which)
+    name, rest = _name_and_rest(library, ctx.argument.strip())
     if rule := library.find(name):
         return await _on_rule(tx, library, rule, rest)
     number = re.fullmatch(r"d([0-9]{1,9})", grammar.key(name))
     if not (number and (draft := await Drafts(tx).find(int(number[1]))) and draft.open):
         return RuleNote("unknown", grammar.name_in(name))
     if choice := drafts.CHOICES.get("drop" if _word(rest) == "remove" else _word(rest)):
-        return await drafts.decide(tx, library, draft, choice, call.message.place)
-    await drafts.offer(tx, library, await drafts.keep(tx, library, draft), call.message.place)
+        return await drafts.decide(tx, library, draft, choice, ctx.message.place)
+    await drafts.offer(tx, library, await drafts.keep(tx, library, draft), ctx.message.place)
     return None
 
 
@@ -81,16 +83,16 @@ def _name_and_rest(library: Library, typed: str) -> tuple[str, str]:
     return typed[:end], typed[end:]
 
 
-async def _listing(tx: Transaction, library: Library, call: Call, which: str) -> Notice:
+async def _listing(tx: Transaction, library: Library, ctx: MessageContext, which: str) -> Notice:
     def is_wanted(rule: Rule) -> bool:
-        return which == "all" or rule.covers(call.project)
+        return which == "all" or rule.covers(ctx.project)
 
     waiting = [draft for draft in await Drafts(tx).waiting() if is_wanted(draft.rule)]
     if which == "drafts":
         shown = [Shown.of(draft.rule, tx.now, draft.name) for draft in waiting]
         return RuleList("drafts", tuple(shown)) if shown else RuleNote("no_drafts")
     if library.broken:
-        await tx.outbox.add(call.message.place, RulesBroken.of(library.broken))
+        await tx.outbox.add(ctx.message.place, RulesBroken.of(library.broken))
     shown = [Shown.of(rule, tx.now) for rule in library.rules.values() if is_wanted(rule)]
     shown.sort(key=lambda rule: (not rule.flags, len(rule.id), rule.id))
     return RuleList("rules", tuple(shown), len(waiting)) if shown or waiting else RuleNote("none")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from router.features.rules.rule import stamp
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import MessageEvents
 from router.store.files import Files
@@ -25,29 +25,31 @@ def append(files: Files, root: Path, row: Mapping[str, object]) -> None:
     files.write(root / CORRECTIONS, files.read(root / CORRECTIONS) + _line(row))
 
 
-async def serve(root: Path, core: Core) -> None:
+async def serve(root: Path, app: AppContext) -> None:
     """Takes deleted messages out of the file and, at the start, secrets that it may still hold."""
 
     async def step() -> float:
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             if erased := await MessageEvents(tx).erased_tasks(int(await tx.mark(CURSOR)), BATCH):
                 corrections = await MessageEvents(tx).corrections([e.task or 0 for e in erased])
-                _rewrite(core, tx, root, [(stamp(e.at), e.project) for e in corrections])
+                _rewrite(app, tx, root, [(stamp(e.at), e.project) for e in corrections])
                 await tx.raise_mark(CURSOR, erased[-1].id)  # which brings the next step
         return NEVER
 
-    async with core.store.transaction() as tx:
-        _rewrite(core, tx, root, ())
-    await core.store.changed.follow(step)
+    async with app.store.transaction() as tx:
+        _rewrite(app, tx, root, ())
+    await app.store.changed.follow(step)
 
 
-def _rewrite(core: Core, tx: Transaction, root: Path, erased: Collection[tuple[str, str]]) -> None:
+def _rewrite(
+    app: AppContext, tx: Transaction, root: Path, erased: Collection[tuple[str, str]]
+) -> None:
     """A line names no task, so `erased` gives each one's time and project."""
 
     def cleaned(line: bytes) -> bytes:
         try:
             row = json.loads(line)
-            new = core.mask(row)
+            new = app.mask(row)
             if (row["ts"], row["context"]) in erased:
                 new["trigger"] = DELETED
         except (ValueError, LookupError, TypeError):  # edited by hand

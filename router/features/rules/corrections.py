@@ -19,7 +19,7 @@ from router.model import grammar, similarity
 from router.model.clock import DAY
 from router.model.events import CorrectionHeard, QuestionAnswered
 from router.model.records import Lane, Origin, Task
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import ToolError
 from router.store.database import Transaction
 
@@ -56,8 +56,8 @@ class Correction(BaseModel):
     )
 
 
-async def instructions(library: Library, core: Core, lane: Lane) -> str:
-    async with core.store.transaction() as tx:
+async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
+    async with app.store.transaction() as tx:
         library.refresh()
         rules = [
             rule
@@ -96,7 +96,9 @@ async def _tell_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
         await tx.outbox.add(lane.place or lane.channel, notice)
 
 
-async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Correction) -> str:
+async def propose(
+    library: Library, app: AppContext, lane: Lane, task: Task, said: Correction
+) -> str:
     if (
         task.origin is not Origin.MESSAGE and not task.reply
     ):  # or a schedule could harden a rule by itself
@@ -105,7 +107,7 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
         rule = drafts.new_rule(
             said.type if not (said.require and said.type == "ban") else "gap",
             said.text,
-            core.clock.now(),
+            app.clock.now(),
             match=said.match,
             paths=[said.path] if said.path else [],
             require=said.require,
@@ -114,7 +116,7 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
         )
     except BrokenRuleError as error:
         raise ToolError(str(error)) from None
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         library.refresh()
         if await _is_recorded(tx, task, said):
             return "This correction is recorded already."
@@ -123,12 +125,12 @@ async def propose(library: Library, core: Core, lane: Lane, task: Task, said: Co
         if said.repeats and not (cited or draft):
             raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
         repeats = cited.id if cited else draft.name if draft else ""
-        await _record(core, tx, library, task, said, repeats)
+        await _record(app, tx, library, task, said, repeats)
         if cited:
             await _repeat(tx, library, lane, task, cited)
             if rule.is_advisory or not cited.is_advisory:
                 return f"Recorded as a repeat of rule {cited.id}."
-        return await _count(core, tx, library, task, draft or Draft.of("claude", rule))
+        return await _count(app, tx, library, task, draft or Draft.of("claude", rule))
 
 
 async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
@@ -152,18 +154,18 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
 
 
 async def _record(
-    core: Core, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
+    app: AppContext, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
 ) -> None:
     await tx.events.add(CorrectionHeard(said.text, repeats), task)
     row = {
         "ts": stamp(tx.now),
         "type": said.type,
-        "trigger": core.mask(task.prompt.text)[:500],
+        "trigger": app.mask(task.prompt.text)[:500],
         "rule": said.text,
         "context": (await tx.lanes.get(task.lane)).project,
         "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
     } | ({"rule_id": repeats} if repeats else {})
-    correction_log.append(tx.files, library.root, core.mask(row))
+    correction_log.append(tx.files, library.root, app.mask(row))
 
 
 async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
@@ -177,10 +179,12 @@ async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rul
         await tx.outbox.add(task.place, RuleNews(why, shown))
 
 
-async def _count(core: Core, tx: Transaction, library: Library, task: Task, draft: Draft) -> str:
+async def _count(
+    app: AppContext, tx: Transaction, library: Library, task: Task, draft: Draft
+) -> str:
     draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
     last_month = len(await tx.events.times(CorrectionHeard, tx.now - 30 * DAY))
-    needed = levels.corrections_needed(core.settings.rules.solidify_after, last_month)
+    needed = levels.corrections_needed(app.settings.rules.solidify_after, last_month)
     if draft.corrections < needed or draft.conflict:
         await drafts.offer(tx, library, draft, task.place)
         return f"The user is asked to confirm it, as draft {draft.name}. Follow it meanwhile."

@@ -48,7 +48,7 @@ async def keep(tx: Transaction, library: Library, draft: Draft) -> Draft:
 
 
 async def offer(tx: Transaction, library: Library, draft: Draft, place: int) -> None:
-    await tx.outbox.add(place, _card(tx, library, draft), card=f"draft:{draft.id}")
+    await tx.outbox.add(place, _card(tx, library, draft), edit_key=f"draft:{draft.id}")
 
 
 async def decide(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import anyio
 
-from relay.runs import Deed
+from relay.runs import PendingToolCall
 from router.features.rules import hits
 from router.features.rules.library import Library
 from router.features.rules.matching import Matcher, satisfies
@@ -16,8 +16,8 @@ from router.features.rules.rule import Level, Rule
 from router.features.rules.store import Obligation, Obligations
 from router.model.events import RuleMatched, RuleUnmet
 from router.model.records import Lane, Task
-from router.runtime.context import Core
-from router.runtime.feature import Objection
+from router.runtime.context import AppContext
+from router.runtime.feature import GuardResult
 
 MOST_RETRIES = 2  # at a turn's end, for all rules together
 LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
@@ -37,22 +37,22 @@ class Enforcer:
         self.library = library
         self._matcher, self._version = Matcher(()), -1
 
-    async def met_by(self, deed: Deed, root: str) -> list[Rule]:
+    async def met_by(self, tool_call: PendingToolCall, root: str) -> list[Rule]:
         library = self.library
         if self._version != library.version:
             self._matcher = Matcher([*library.rules.values(), *library.items.values()])
             self._version = library.version
-        if len(deed.text) > LONG_TEXT:
-            ids = await anyio.to_thread.run_sync(self._matcher, deed, root)
+        if len(tool_call.text) > LONG_TEXT:
+            ids = await anyio.to_thread.run_sync(self._matcher, tool_call, root)
         else:
-            ids = self._matcher(deed, root)
+            ids = self._matcher(tool_call, root)
         return list(filter(None, map(self.rule, sorted(ids))))
 
     def rule(self, name: str) -> Rule | None:
         return self.library.rules.get(name) or self.library.items.get(name)
 
-    async def guard(self, core: Core, lane: Lane, task: Task) -> Watch:
-        async with core.store.transaction() as tx:
+    async def guard(self, app: AppContext, lane: Lane, task: Task) -> Watch:
+        async with app.store.transaction() as tx:
             self.library.refresh()
             untold = {}
             for file, detail in self.library.broken.items():
@@ -62,40 +62,44 @@ class Enforcer:
             if untold:
                 await tx.outbox.add(task.place, RulesBroken.of(untold))
             stored = await Obligations(tx).find(task.id) or Obligation(task.id)
-        return Watch(self, core, lane, task, stored)
+        return Watch(self, app, lane, task, stored)
 
 
 class Watch:
     """One run's guard. What the task owes is stored, so it outlasts a question and a restart."""
 
     def __init__(
-        self, enforcer: Enforcer, core: Core, lane: Lane, task: Task, stored: Obligation
+        self, enforcer: Enforcer, app: AppContext, lane: Lane, task: Task, stored: Obligation
     ) -> None:
-        self._enforcer, self._core, self._lane, self._task = enforcer, core, lane, task
+        self._enforcer, self._app, self._lane, self._task = enforcer, app, lane, task
         self._stored, self._retries = stored, stored.retries
         self._owed, self._reminded = dict(stored.owed), Counter(stored.reminded)
 
-    async def before_call(self, deed: Deed) -> Objection:
+    async def before_call(self, tool_call: PendingToolCall) -> GuardResult:
         root = self._lane.workspace.workdir
-        met = [r for r in await self._enforcer.met_by(deed, root) if self._level(r) != "meta"]
+        met = [r for r in await self._enforcer.met_by(tool_call, root) if self._level(r) != "meta"]
         bans = [rule for rule in met if rule.folder == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
         for rule in hard or bans:  # a call that is denied breaks no other rule
-            await self._hit(rule, deed.summary, is_shown=True)
+            await self._hit(rule, tool_call.summary, is_shown=True)
         if hard:
             has_fix = all(rule.front.correction_template for rule in hard)
-            return Objection(deny=_told("Blocked." if has_fix else f"Blocked. {GENERIC}", hard))
-        self._owed = {r.id: self._owed[r.id] for r in self._due() if not satisfies(deed, r, root)}
+            return GuardResult(deny=_told("Blocked." if has_fix else f"Blocked. {GENERIC}", hard))
+        self._owed = {
+            r.id: self._owed[r.id] for r in self._due() if not satisfies(tool_call, r, root)
+        }
         for rule in met:
             # One command may do both, as `touch a && pytest` does.
-            if rule.folder != "ban" and not (deed.is_shell and satisfies(deed, rule, root)):
-                self._owed[rule.id] = deed.summary
+            if rule.folder != "ban" and not (
+                tool_call.is_shell and satisfies(tool_call, rule, root)
+            ):
+                self._owed[rule.id] = tool_call.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)
         await self._save()
-        return Objection(remind=_told("That call went against a rule.", soft) if soft else "")
+        return GuardResult(remind=_told("That call went against a rule.", soft) if soft else "")
 
-    async def at_end(self) -> Objection:
+    async def at_end(self) -> GuardResult:
         again = []
         for rule in self._due():
             level, reminded, cause = self._level(rule), self._reminded[rule.id], self._owed[rule.id]
@@ -108,18 +112,18 @@ class Watch:
                 continue
             del self._owed[rule.id]
             if level != "monitor" and (rule.require or not reminded):
-                async with self._core.store.transaction() as tx:
+                async with self._app.store.transaction() as tx:
                     await tx.events.add(RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in again)
         self._retries += bool(again)
         await self._save()
-        return Objection(deny=_told(_AT_END, again) if again else "")
+        return GuardResult(deny=_told(_AT_END, again) if again else "")
 
     async def _save(self) -> None:
         latest = Obligation(self._task.id, dict(self._owed), dict(self._reminded), self._retries)
         if latest != self._stored:
-            async with self._core.store.transaction() as tx:
+            async with self._app.store.transaction() as tx:
                 self._stored = await Obligations(tx).put(latest)
 
     def _due(self) -> list[Rule]:
@@ -128,16 +132,16 @@ class Watch:
         return [rule for rule in rules if rule and self._level(rule) != "meta"]
 
     def _level(self, rule: Rule) -> Level:
-        applies = rule.covers(self._lane.project) and not rule.has_expired(self._core.clock.now())
+        applies = rule.covers(self._lane.project) and not rule.has_expired(self._app.clock.now())
         return rule.level_in(iteration_of(self._lane)) if applies else "meta"
 
-    async def _hit(self, rule: Rule, deed: str, *, is_shown: bool) -> None:
+    async def _hit(self, rule: Rule, tool_call: str, *, is_shown: bool) -> None:
         level = self._level(rule)
-        async with self._core.store.transaction() as tx:
+        async with self._app.store.transaction() as tx:
             await hits.count(tx, self._enforcer.library, self._task, rule)
-            await tx.events.add(RuleMatched(deed, rule.id, level), self._task)
+            await tx.events.add(RuleMatched(tool_call, rule.id, level), self._task)
             if is_shown and level != "meta":
-                await hits.show(tx, self._task, rule, deed, level)
+                await hits.show(tx, self._task, rule, tool_call, level)
 
 
 def _told(opening: str, rules: Iterable[Rule]) -> str:

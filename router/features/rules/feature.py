@@ -13,7 +13,7 @@ from router.features.rules.store import Obligations
 from router.model.clock import DAY
 from router.model.events import RuleExpired
 from router.runtime.command import Command
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, Feature
 from router.runtime.scheduler import Job
 
@@ -57,8 +57,8 @@ def feature(library: Library) -> Feature:
     )
 
 
-async def _expire(library: Library, core: Core) -> None:
-    async with core.store.transaction() as tx:
+async def _expire(library: Library, app: AppContext) -> None:
+    async with app.store.transaction() as tx:
         await Obligations(tx).drop_finished()
         library.refresh()
         for rule in list(library.rules.values()):

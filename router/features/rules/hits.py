@@ -30,20 +30,22 @@ async def count(tx: Transaction, library: Library, task: Task, rule: Rule) -> No
     await Hits(tx).put(replace(hit, calls=hit.calls + 1))
 
 
-async def show(tx: Transaction, task: Task, rule: Rule, deed: str, effect: Effect) -> None:
+async def show(tx: Transaction, task: Task, rule: Rule, tool_call: str, effect: Effect) -> None:
     """Once in a task. A rule that false alarms have lowered still shows, so that it can rise."""
     hit = await Hits(tx).in_task(rule.id, task.id)
     assert hit
     is_quiet = effect == "monitor" and not rule.front.lowered_from
-    if not (is_quiet or await tx.outbox.card(card := f"hit:{hit.id}")):
-        notice = RuleHit(effect, 0 if rule.is_item else hit.id, rule.id, rule.text, deed)
-        await tx.outbox.add(task.place, notice, card=card)
+    if not (is_quiet or await tx.outbox.by_edit_key(card := f"hit:{hit.id}")):
+        notice = RuleHit(effect, 0 if rule.is_item else hit.id, rule.id, rule.text, tool_call)
+        await tx.outbox.add(task.place, notice, edit_key=card)
 
 
 async def judge(tx: Transaction, library: Library, hit: Hit, verdict: Verdict) -> RuleNews | None:
     """Returns the news, if the rule has fallen or risen by it."""
     await Hits(tx).update(hit, judged=verdict)
-    if (letter := await tx.outbox.card(f"hit:{hit.id}")) and isinstance(letter.notice, RuleHit):
+    if (letter := await tx.outbox.by_edit_key(f"hit:{hit.id}")) and isinstance(
+        letter.notice, RuleHit
+    ):
         await tx.outbox.revise(f"hit:{hit.id}", replace(letter.notice, judged=verdict))
     vetoed = partial(levels.vetoed, calls=hit.calls, running=await Hits(tx).vetoes_running(hit))
     before = library.rules.get(hit.rule)

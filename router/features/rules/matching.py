@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from relay.runs import Deed
+from relay.runs import PendingToolCall
 from router.features.rules import patterns, shell
 from router.features.rules.rule import Rule
 
@@ -23,20 +23,20 @@ class Matcher:
             rule.id for rule in rules if not (rule.is_advisory or rule.front.match or rule.paths)
         }
 
-    def __call__(self, deed: Deed, root: str) -> set[str]:
+    def __call__(self, tool_call: PendingToolCall, root: str) -> set[str]:
         """A rule with a pattern and paths is about what is written in those paths."""
-        paths = _changed(deed, root)
-        in_text = self._by_text(deed.text) if deed.text else set()
+        paths = _changed(tool_call, root)
+        in_text = self._by_text(tool_call.text) if tool_call.text else set()
         in_path = self._by_path("\n".join(path.lstrip("/") for path in paths)) if paths else set()
-        alone = in_path if _is_prose(deed.file.lower()) else in_path | in_text
+        alone = in_path if _is_prose(tool_call.file.lower()) else in_path | in_text
         met = (alone - self._need_both) | (in_text & in_path)
         changes_project = any(not path.startswith("/") for path in paths)
         return met | self._on_any_change if changes_project else met
 
 
-def satisfies(deed: Deed, rule: Rule, root: str) -> bool:
+def satisfies(tool_call: PendingToolCall, rule: Rule, root: str) -> bool:
     """Whether it is the command, the call or the edit that the rule requires. A read is none."""
-    done = _changed(deed, root)[0] if deed.file else deed.text
+    done = _changed(tool_call, root)[0] if tool_call.file else tool_call.text
     return bool(rule.require and done and patterns.compiled(rule.require).search(done))
 
 
@@ -44,10 +44,10 @@ def _is_prose(file: str) -> bool:
     return file.endswith(_PROSE) and not _CODE.search(file)
 
 
-def _changed(deed: Deed, root: str) -> list[str]:
+def _changed(tool_call: PendingToolCall, root: str) -> list[str]:
     """Inside the project a path is relative, so that where the project is does not count."""
-    cwd = deed.cwd or root
-    edited = [posixpath.join(cwd, deed.file)] if deed.file else []
-    paths = shell.changed_files(deed.text, cwd) if deed.is_shell else edited
+    cwd = tool_call.cwd or root
+    edited = [posixpath.join(cwd, tool_call.file)] if tool_call.file else []
+    paths = shell.changed_files(tool_call.text, cwd) if tool_call.is_shell else edited
     inside = (posixpath.normpath(path).removeprefix(f"{root}/") for path in paths)
     return [re.sub(r"^.*\.claude/worktrees/[^/]+/", "", path) for path in inside]

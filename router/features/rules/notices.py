@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
+from relay.stored_names import stored_as
 from router.features.rules import levels
 from router.features.rules.rule import Level, Rule
 from router.model.messages import Action
@@ -104,7 +105,7 @@ class RuleHit(Notice, tag="RuleHit"):
     hit: int
     rule: str
     text: str
-    deed: str
+    tool_call: Annotated[str, stored_as("deed")]
     judged: Literal["", "veto", "right"] = ""
 
     @property

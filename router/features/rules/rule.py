@@ -67,7 +67,7 @@ Globs = Annotated[
 Remembered = Annotated[float, BeforeValidator(_or_never)]
 
 
-class Front(BaseModel):
+class FrontMatter(BaseModel):
     """The fields that we act on."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
@@ -104,12 +104,12 @@ class Rule:
     is_item: bool = False  # of a checklist, and so with no file of its own
     # The front matter's YAML comments, by the field that they stand at or above.
     comments: dict[str, str] = field(default_factory=dict, compare=False)
-    front: Front = field(init=False, compare=False)
+    front: FrontMatter = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         given = {str(k).lower(): v for k, v in self.fields.items() if v not in (None, "")}
         try:
-            object.__setattr__(self, "front", Front.model_validate(given))
+            object.__setattr__(self, "front", FrontMatter.model_validate(given))
         except ValidationError as error:
             fault = error.errors()[0]
             words = fault["msg"].removeprefix("Value error, ")

@@ -21,8 +21,8 @@ from router.model import grammar
 from router.model.notices import Misused, Notice
 from router.model.records import Lane, Origin, TaskState
 from router.model.settings import Settings
-from router.runtime.command import Call, Command
-from router.runtime.context import Core
+from router.runtime.command import Command, MessageContext
+from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.runtime.scheduler import Job, cron
 from router.store.database import Transaction
@@ -35,83 +35,83 @@ _ORDER = re.compile(r"(remove|删除|刪除|resume|恢复|恢復)#?(\d{1,9})")
 _RESUME = ("resume", "恢复", "恢復")
 
 
-async def _typed(call: Call) -> None:
-    said = grammar.key(call.argument)
-    if call.message.has_enclosures:
-        await call.reply(ScheduleNote("files"))
-    elif grammar.is_blank(call.argument) or said in ("list", "列出"):
-        await _list(call)
+async def _typed(ctx: MessageContext) -> None:
+    said = grammar.key(ctx.argument)
+    if ctx.message.has_enclosures:
+        await ctx.reply(ScheduleNote("files"))
+    elif grammar.is_blank(ctx.argument) or said in ("list", "列出"):
+        await _list(ctx)
     elif order := _ORDER.fullmatch(said):
-        await _change(call, int(order[2]), resume=order[1] in _RESUME)
-    elif parts := lines.split(call.argument):
-        await _add(call, *parts)
+        await _change(ctx, int(order[2]), resume=order[1] in _RESUME)
+    elif parts := lines.split(ctx.argument):
+        await _add(ctx, *parts)
     else:
-        await call.reply(Misused("schedule"))
+        await ctx.reply(Misused("schedule"))
 
 
-async def _add(call: Call, line: str, text: str) -> None:
-    core, message = call.core, call.message
-    async with core.store.transaction() as tx:
-        count = len(await Schedules(tx).of(call.project))
-    if refusal := lines.objection(line, core.clock.now()):
-        await call.reply(refusal)
+async def _add(ctx: MessageContext, line: str, text: str) -> None:
+    app, message = ctx.app, ctx.message
+    async with app.store.transaction() as tx:
+        count = len(await Schedules(tx).of(ctx.project))
+    if refusal := lines.objection(line, app.clock.now()):
+        await ctx.reply(refusal)
     elif len(text) > MAX_LENGTH:
-        await call.reply(ScheduleNote("too_long", str(MAX_LENGTH)))
+        await ctx.reply(ScheduleNote("too_long", str(MAX_LENGTH)))
     elif count >= MAX_SCHEDULES:
-        await call.reply(ScheduleNote("too_many", str(MAX_SCHEDULES)))
+        await ctx.reply(ScheduleNote("too_many", str(MAX_SCHEDULES)))
     else:
-        lane = await iterations.enter(call)
-        async with call.settle() as tx:
+        lane = await iterations.enter(ctx)
+        async with ctx.mark_handled() as tx:
             one = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
-            notice = Scheduled("added", one.id, line, text, _next(core.settings, one))
+            notice = Scheduled("added", one.id, line, text, _next(app.settings, one))
             await tx.outbox.add(message.place, notice)
 
 
-async def _list(call: Call) -> None:
-    async with call.settle() as tx:
+async def _list(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
         rows = []
-        for one in await Schedules(tx).of(call.project):
-            next_at = None if one.paused else _next(call.core.settings, one)
+        for one in await Schedules(tx).of(ctx.project):
+            next_at = None if one.paused else _next(ctx.app.settings, one)
             place = _place(await tx.lanes.get(one.lane))
             rows.append(Planned(one.id, one.line, one.text, place, next_at))
         notice = ScheduleList(tuple(rows)) if rows else ScheduleNote("none")
-        await tx.outbox.add(call.message.place, notice)
+        await tx.outbox.add(ctx.message.place, notice)
 
 
-async def _change(call: Call, number: int, *, resume: bool) -> None:
-    settings = call.core.settings
-    async with call.settle() as tx:
-        one = next((s for s in await Schedules(tx).of(call.project) if s.id == number), None)
+async def _change(ctx: MessageContext, number: int, *, resume: bool) -> None:
+    settings = ctx.app.settings
+    async with ctx.mark_handled() as tx:
+        one = next((s for s in await Schedules(tx).of(ctx.project) if s.id == number), None)
         notice: Notice = ScheduleNote("unknown", str(number))
         if one and resume:
             since = tx.now if one.paused else one.since
-            fresh = {"paused": False, "failures": 0, "since": since, "user": call.message.user}
+            fresh = {"paused": False, "failures": 0, "since": since, "user": ctx.message.user}
             one = await Schedules(tx).update(one, **fresh)
             notice = Scheduled("resumed", number, one.line, one.text, _next(settings, one))
         elif one:
             await Schedules(tx).delete(number)
             notice = Scheduled("removed", number, one.line, one.text, 0)
-        await tx.outbox.add(call.message.place, notice)
+        await tx.outbox.add(ctx.message.place, notice)
 
 
-async def _tick(core: Core) -> None:
-    audience = await core.surface.audience()
-    async with core.store.transaction() as tx:
+async def _tick(app: AppContext) -> None:
+    audience = await app.surface.audience()
+    async with app.store.transaction() as tx:
         for one in await Schedules(tx).running():
             one = await _count_outcome(tx, one)
             if one.failures >= MAX_FAILURES:
                 await _pause(tx, one, SchedulePaused("failures", one.id, one.text))
             elif one.user not in audience:
                 await _pause(tx, one, SchedulePaused("author", one.id, one.text))
-            elif _next(core.settings, one) <= tx.now:
+            elif _next(app.settings, one) <= tx.now:
                 # However many turns have passed, this one stands for them all.
                 one = await Schedules(tx).update(one, since=tx.now)
                 if one.task is None:
-                    await _send(core.settings, tx, one)
+                    await _send(app.settings, tx, one)
 
 
-async def _skip_due_turns(core: Core, tx: Transaction) -> list[int]:
-    due = [one for one in await Schedules(tx).running() if _next(core.settings, one) <= tx.now]
+async def _skip_due_turns(app: AppContext, tx: Transaction) -> list[int]:
+    due = [one for one in await Schedules(tx).running() if _next(app.settings, one) <= tx.now]
     for one in due:
         await Schedules(tx).update(one, since=tx.now)
     return [_place(await tx.lanes.get(one.lane)) for one in due]

@@ -17,7 +17,7 @@ from relay.processes.spawn import Processes
 from tests.agent import bash
 from tests.rig import CLAUDE, until
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 
 
 def install(folder, name, script):

@@ -61,8 +61,8 @@ async def serving(stage, **settings):
         port = free_port()
         await stage.restart(web={"port": port}, language="en", state_dir=state, **settings)
         async with anyio.create_task_group() as tasks, new_session() as session:
-            await tasks.start(server.serve, stage.router.core, Mask([SECRET]))
-            site, key = Site(session, port), AccessKey.create(stage.router.core.settings.state_dir)
+            await tasks.start(server.serve, stage.router.app, Mask([SECRET]))
+            site, key = Site(session, port), AccessKey.create(stage.router.app.settings.state_dir)
             await site.sign_in(f"{site.url}/sign-in?key={key.text}")
             yield site
             tasks.cancel_scope.cancel()

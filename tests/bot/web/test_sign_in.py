@@ -79,7 +79,7 @@ async def test_the_key_is_private_outlasts_a_restart_and_can_be_replaced(desk):
 
 async def test_an_emptied_key_file_lets_nobody_in(stage):
     async with serving(stage) as site, new_session() as stranger:
-        (stage.router.core.settings.state_dir / "web.key").write_text("\n")
+        (stage.router.app.settings.state_dir / "web.key").write_text("\n")
         assert (await stranger.get(f"{site.url}/sign-in?key=")).status == 401
         assert (await site.fetch("/")).status == 401
 

@@ -10,7 +10,7 @@ import psutil
 
 from relay import runs
 from router.features.delivery import pending_actions
-from router.features.delivery.store import Deliveries, Obstacle
+from router.features.delivery.store import Blocker, Deliveries
 from router.features.schedules.feature import SCHEDULES
 from tests.bot.web.bench import (
     SCRIPT,
@@ -49,7 +49,7 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(sta
         assert "Should existing sessions stay signed in?" in words(page, "waiting")
         assert "Proposals to decide: 1" in words(page, "waiting")
         assert "faster-search waiting for the model" in words(page, "iterations")
-        assert f"out of quota {QUOTA.words}" in words(page, "providers")
+        assert f"out of quota {QUOTA.message}" in words(page, "providers")
         assert "shop 3 active of 3" in words(page, "projects")
         assert "P0001" in words(page, "proposals") and "Staging is" in words(page, "proposals")
         assert page.count("<svg") == 12
@@ -77,7 +77,7 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(stage):
         await (late := stage.thread("late")).say("an old wish", age=2 * DAY)
         await stage.thread("halted").say("deliver")
         async with stage.store.transaction() as tx:
-            await pending_actions.offer(tx, 3, Obstacle("", "the tests fail"))
+            await pending_actions.offer(tx, 3, Blocker("", "the tests fail"))
         waiting = words(await site.text("/"), "waiting")
         assert "delivery halted the tests fail" in waiting
         assert "project chat schedule paused tidy up" in waiting

@@ -7,7 +7,7 @@ import time
 import anyio
 import pytest
 
-from relay.runs import Answered, Prompt, Provider, RunSpec, Trouble
+from relay.runs import Answered, OutageKind, Prompt, Provider, RunSpec
 from tests.codex import CODEX, Responses, trust_hooks
 from tests.rig import HttpError, until
 
@@ -25,15 +25,15 @@ async def model(site):
 @pytest.mark.parametrize(
     ("status", "error", "trouble"),
     [
-        (429, {"message": "slow down"}, Trouble.BUSY),
-        (429, LIMIT, Trouble.QUOTA),
-        (401, {"message": "bad key"}, Trouble.ACCOUNT),
+        (429, {"message": "slow down"}, OutageKind.BUSY),
+        (429, LIMIT, OutageKind.QUOTA),
+        (401, {"message": "bad key"}, OutageKind.ACCOUNT),
     ],
 )
 async def test_an_error_is_told_apart_without_being_hammered(site, model, status, error, trouble):
     model.outage = HttpError(status, {"error": error})
     outcome = (await site.run("review", provider=ROUTE)).outcome
-    assert outcome.trouble is trouble and "127.0.0.1" not in outcome.words
+    assert outcome.kind is trouble and "127.0.0.1" not in outcome.message
     assert len(model.reviews) < 6
 
 
@@ -44,7 +44,7 @@ async def test_a_usage_limit_is_waited_out_until_its_reset_even_if_it_offers_an_
         limit = LIMIT | {"plan_type": "free", "resets_at": resets_at}
         model.outage = HttpError(429, {"error": limit})
         outcome = (await site.run("review", provider=ROUTE)).outcome
-        assert outcome.trouble is Trouble.QUOTA and "Upgrade to Plus" in outcome.words
+        assert outcome.kind is OutageKind.QUOTA and "Upgrade to Plus" in outcome.message
         assert 0 < outcome.resets_at - resets_at <= 60
 
 
@@ -60,7 +60,7 @@ async def test_a_refused_connection_is_an_outage_and_not_an_endless_wait(site, m
         rest = f'base_url = "http://127.0.0.1:{deaf.getsockname()[1]}/v1"\n'
         retries = "request_max_retries = 0\nstream_max_retries = 0\n"
         config.write_text(config.read_text().partition("base_url")[0] + rest + retries)
-        assert (await site.run("review", provider=ROUTE)).outcome.trouble is Trouble.DOWN
+        assert (await site.run("review", provider=ROUTE)).outcome.kind is OutageKind.DOWN
 
 
 async def test_a_command_that_the_users_own_rules_allow_still_cannot_write(site, model):

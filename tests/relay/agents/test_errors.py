@@ -10,7 +10,7 @@ import pytest
 
 from relay.agents import error_table as table
 from relay.agents.api_errors import classify, probe_fault, shell_command, with_login
-from relay.runs import Answered, Failed, ProviderDown, Rejected, Trouble
+from relay.runs import Answered, Failed, OutageKind, ProviderDown, Rejected
 
 PUBLISHED = tomllib.loads(Path(__file__).with_name("provider_errors.toml").read_text("utf-8"))
 
@@ -81,7 +81,7 @@ def test_a_login_is_advised_only_where_no_key_is_in_use():
 )
 def test_a_stated_reset_is_read_in_beijing_time_unless_it_names_a_zone(words):
     when = datetime(2026, 12, 25, 19, tzinfo=UTC).timestamp()
-    assert classify(429, words) == ProviderDown(Trouble.QUOTA, words, resets_at=when)
+    assert classify(429, words) == ProviderDown(OutageKind.QUOTA, words, resets_at=when)
 
 
 def test_an_impossible_reset_time_is_left_out():
@@ -89,7 +89,7 @@ def test_an_impossible_reset_time_is_left_out():
 
 
 def test_a_subscriptions_reset_time_explains_only_a_429():
-    assert classify(429, "Error", 5.0) == ProviderDown(Trouble.QUOTA, "Error", resets_at=5.0)
+    assert classify(429, "Error", 5.0) == ProviderDown(OutageKind.QUOTA, "Error", resets_at=5.0)
     assert classify(500, "Error", 5.0) == replace(table.DOWN, words="Error")
 
 
@@ -97,7 +97,10 @@ def test_a_subscriptions_reset_time_explains_only_a_429():
     ("outcome", "fault"),
     [
         (Answered(""), None),
-        (classify(400, "bad"), ProviderDown(Trouble.UNKNOWN, "bad", "probe", is_explained=False)),
+        (
+            classify(400, "bad"),
+            ProviderDown(OutageKind.UNKNOWN, "bad", "probe", is_explained=False),
+        ),
         (Failed("overran"), replace(table.DOWN, words="no answer in 60 s", found_by="probe")),
     ],
 )

@@ -47,10 +47,10 @@ def agents(site):
 
 def obliging(event):
     match event:
-        case runs.Deed():
-            return runs.Ruling(event.id, "no touching" * event.text.startswith("touch"))
+        case runs.PendingToolCall():
+            return runs.HookDecision(event.id, "no touching" * event.text.startswith("touch"))
         case runs.TurnEnding():
-            return runs.Ruling(event.id)
+            return runs.HookDecision(event.id)
         case runs.ToolCalled():
             return runs.ToolResult(event.id, "noted")
 
@@ -67,7 +67,7 @@ async def test_one_process_serves_a_session_until_a_terminal_goes_on_with_it(sit
     assert "no touching" in site.results[0] and "noted" in site.results[1]
     plain = await site.run("two", obliging, **spec)
     assert len(kept) == 1 and agents(site) == kept
-    assert len(plain.of(runs.Handed)) == 1
+    assert len(plain.of(runs.PromptTaken)) == 1
     assert 0 < plain.events[-1].usage.tokens < worked.events[-1].usage.tokens / 2
 
     transcript = next(site.world.home.glob(f".claude/projects/*/{session}.jsonl"))

@@ -9,12 +9,12 @@ from relay.agents.claude.cli import GO_ON
 from relay.runs import (
     Answered,
     CannotRun,
+    OutageKind,
     Prompt,
     Provider,
     ProviderDown,
     Rejected,
     SessionLost,
-    Trouble,
 )
 from tests.agent import Agent, bash, said
 from tests.rig import HttpError, ModelServer
@@ -28,7 +28,7 @@ async def test_quota_after_two_tool_calls_repeats_neither_them_nor_the_request(s
     site.agent.on("work", *steps, QUOTA)
     prompt = Prompt("work")
     first = await site.run(prompt)
-    assert first.outcome == ProviderDown(Trouble.QUOTA, FIVE_HOURS)
+    assert first.outcome == ProviderDown(OutageKind.QUOTA, FIVE_HOURS)
     assert len(site.agent.turns) == 3  # no retry, and no other model
 
     answer = "API Error: 403 usage limit is what the log says"
@@ -47,15 +47,15 @@ async def test_a_429_is_tried_three_times_and_its_words_and_reset_time_are_kept(
     words = "已达到 5 小时的使用上限。您的限额将在 2026-12-26 03:00:00 重置。"
     site.agent.outage = HttpError(429, {"error": {"code": "1308", "message": words}})
     outcome = (await site.run("work")).outcome
-    assert outcome == ProviderDown(Trouble.QUOTA, words, resets_at=1798225200)
+    assert outcome == ProviderDown(OutageKind.QUOTA, words, resets_at=1798225200)
     assert len(site.agent.turns) == 3
 
 
 async def test_a_long_retry_after_is_not_waited_for_and_the_probe_gets_its_words(site):
     site.agent.outage = HttpError.of(429, "rate_limit_error", FIVE_HOURS, {"retry-after": "50"})
-    assert (await site.run("work")).outcome.trouble is Trouble.BUSY
+    assert (await site.run("work")).outcome.kind is OutageKind.BUSY
     fault = await site.host.probe_provider(Provider(), str(site.project))
-    assert fault == ProviderDown(Trouble.QUOTA, FIVE_HOURS, "probe")
+    assert fault == ProviderDown(OutageKind.QUOTA, FIVE_HOURS, "probe")
     assert len(site.world.model.requests) == 2
 
 
@@ -67,7 +67,7 @@ async def test_a_subscriptions_limit_comes_with_its_reset_time(site):
         "result('Resets 3pm', is_error=True, api_error_status=429)"
     )
     outcome = (await site.run("work")).outcome
-    assert outcome == ProviderDown(Trouble.QUOTA, "Resets 3pm", resets_at=99)
+    assert outcome == ProviderDown(OutageKind.QUOTA, "Resets 3pm", resets_at=99)
 
 
 async def test_a_400_on_a_resumed_session_is_a_rejection(site):
@@ -126,11 +126,11 @@ async def test_a_provider_that_is_not_listening_is_down_for_both_probes(site):
         fault = await site.host.probe_local(sick)
         place = server.url.removeprefix("http://")
         assert fault == ProviderDown(
-            Trouble.DOWN, f"{place}/status: HTTP 404", "health", is_explained=False
+            OutageKind.DOWN, f"{place}/status: HTTP 404", "health", is_explained=False
         )
-    assert (await site.host.probe_local(sick)).words == f"{place}/status: cannot connect"
+    assert (await site.host.probe_local(sick)).message == f"{place}/status: cannot connect"
     fault = await site.host.probe_provider(sick, str(site.project))
-    assert (fault.trouble, fault.found_by) == (Trouble.DOWN, "probe")
+    assert (fault.kind, fault.found_by) == (OutageKind.DOWN, "probe")
 
 
 async def test_a_missing_key_or_program_is_named(site):

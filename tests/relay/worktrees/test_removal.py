@@ -30,7 +30,7 @@ async def workspace(site):
     for add in (projects.add_ignored_files, projects.add_dependencies, projects.add_submodule):
         add(site.project, env)
     projects.commit(site.project, env, {f"src/{n}.py": str(n) for n in range(9)}, "Add code")
-    data = (await site.host.survey(str(site.project))).data
+    data = (await site.host.project_info(str(site.project))).data
     where = (f"{data}/worktrees/{NAME}", f"{data}/files/{NAME}")
     return Workspace(str(site.project), *where, NAME, BRANCH, "main")
 
@@ -232,7 +232,7 @@ async def test_a_collected_subagents_submodule_commit_and_ignored_files_reach_th
         monkeypatch.setattr(Path, "replace", replace_within_a_disk)
 
     for _ in range(2):
-        work = await site.host.clear_part(workspace, "a1")
+        work = await site.host.remove_subagent_worktree(workspace, "a1")
         assert work.branch == "" and os.listdir(work.folder) == [".env"]  # noqa: PTH208
     assert Path(work.folder, ".env").read_text() == "theirs"
     assert read(tree, ["out/model.bin", ".env"]) == {"out/model.bin": "weights", ".env": "ours"}
@@ -246,7 +246,7 @@ async def test_an_uncollected_subagents_work_stays_on_its_branch_and_in_a_folder
 ):
     write(subagent, {"new.py": "uncommitted", "out/model.bin": "weights"})
     nested = projects.repository(subagent / "fork", site.world.env())
-    work = await site.host.clear_part(workspace, "a1")
+    work = await site.host.remove_subagent_worktree(workspace, "a1")
     assert site.git("show", f"{work.branch}:new.py") == "uncommitted"
     assert Path(work.folder, "out/model.bin").exists() and not (tree / "out").exists()
     assert site.git("log", "--format=%s", cwd=Path(work.folder, nested.name)) == "Begin"
@@ -257,5 +257,7 @@ async def test_a_subagent_whose_commits_have_nowhere_to_go_keeps_its_worktree(
 ):
     commit_in_submodule(site, subagent)
     site.git("submodule", "--quiet", "deinit", "vendor/lib")
-    assert await site.host.clear_part(workspace, "a1") == SubagentWork(folder=str(subagent))
+    assert await site.host.remove_subagent_worktree(workspace, "a1") == SubagentWork(
+        folder=str(subagent)
+    )
     assert (subagent / "vendor/lib/lib.py").read_text() == "VERSION = 2\n"

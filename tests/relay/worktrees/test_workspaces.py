@@ -25,7 +25,7 @@ async def workspace(site):
     write(site.project, {".gitignore": ignored, ".worktreeinclude": ".env*\nconfig/\n"})
     site.commit("Ignore")
     write(site.project, {".env": "KEY=hunter2", "config/本地.json": "{}", "debug.log": ""})
-    survey = await site.host.survey(str(site.project))
+    survey = await site.host.project_info(str(site.project))
     workdir, files = f"{survey.data}/worktrees/{NAME}", f"{survey.data}/files/{NAME}"
     return Workspace(str(site.project), workdir, files, NAME, BRANCH, survey.base)
 
@@ -61,7 +61,7 @@ async def test_a_worktree_has_its_branch_and_settings_and_the_checkout_stays_cle
     assert not (tree / "debug.log").exists()
     write(site.project, {".cc/STATE.md": "", ".claude/worktrees/agent/file": ""})
     assert site.git("status", "--porcelain") == before
-    survey = await site.host.survey(workspace.project)
+    survey = await site.host.project_info(workspace.project)
     assert (survey.base, survey.adoptable, set(survey.taken)) == ("main", (NAME,), {NAME})
 
     (tree / ".env").unlink()
@@ -90,7 +90,7 @@ async def test_a_worktree_deleted_by_hand_comes_back_with_its_commits(site, work
 
 async def test_a_detached_head_is_a_base_too(site, workspace):
     site.git("switch", "--quiet", "--detach", "HEAD~")
-    base = (await site.host.survey(workspace.project)).base
+    base = (await site.host.project_info(workspace.project)).base
     await site.host.open_workspace(replace(workspace, base=base))
     assert base == site.git("rev-parse", "HEAD", cwd=workspace.workdir)
     assert base == site.git("rev-parse", "main~")
@@ -102,7 +102,7 @@ async def test_a_directory_with_no_commit_of_its_own_works_in_place(site, kind):
     plain.mkdir()
     if kind == "no commit":
         site.git("init", "--quiet", cwd=plain)
-    survey = await site.host.survey(str(plain))
+    survey = await site.host.project_info(str(plain))
     assert survey.base == ""
     workspace = Workspace(str(plain), str(plain), f"{survey.data}/files", NAME)
     await site.host.open_workspace(workspace)
@@ -112,7 +112,7 @@ async def test_a_directory_with_no_commit_of_its_own_works_in_place(site, kind):
 
 async def test_a_project_that_is_gone_or_a_branch_in_use_is_named(site, workspace):
     with pytest.raises(HostError, match=r"No such directory: .*gone"):
-        await site.host.survey(str(site.world.work / "gone"))
+        await site.host.project_info(str(site.world.work / "gone"))
     site.git("switch", "--quiet", "--create", BRANCH)
     with pytest.raises(HostError, match=BRANCH):
         await site.host.open_workspace(workspace)

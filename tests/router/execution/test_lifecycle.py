@@ -26,7 +26,7 @@ from router.model.records import MOVES
 from tests.router.stage import COMMAND, DAY, HOUR, QUOTA, Stage, asking
 
 SLOTS = 2
-FAULTS = [QUOTA, *(runs.ProviderDown(trouble, "") for trouble in runs.Trouble)]
+FAULTS = [QUOTA, *(runs.ProviderDown(trouble, "") for trouble in runs.OutageKind)]
 STEPS = [
     asking("Which?"),
     runs.ApprovalWanted("call", COMMAND),

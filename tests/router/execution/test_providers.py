@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from relay import runs
-from relay.runs import ProviderDown, Trouble
+from relay.runs import OutageKind, ProviderDown
 from router.execution.breaker import tripped
 from router.model.notices import Held, Overview, Parked
 from router.model.records import Breaker
@@ -14,8 +14,8 @@ from router.model.settings import Backoff
 from tests.router.stage import HOUR, MINUTE, QUOTA
 
 DONE = runs.Answered("done")
-BUSY = ProviderDown(Trouble.BUSY, "concurrent request limit")
-ACCOUNT = ProviderDown(Trouble.ACCOUNT, "Insufficient Balance")
+BUSY = ProviderDown(OutageKind.BUSY, "concurrent request limit")
+ACCOUNT = ProviderDown(OutageKind.ACCOUNT, "Insufficient Balance")
 THREE = [{"name": name, "model": f"{name}-1"} for name in "abc"]
 BACK = ["Brief.provider_back", "Answer"]
 
@@ -52,7 +52,7 @@ async def test_quota_is_told_at_once_and_the_work_goes_on_by_itself(stage, host,
     host.next_run(runs.ToolStarted("Edit"), runs.ToolFinished(""), QUOTA)
     assert await thread.ask("one") == ["Receipt.new", "Parked.quota"]
     assert await thread.ask("status") == ["Overview"]
-    assert thread.last(Parked).words == thread.last(Overview).outage == QUOTA.words
+    assert thread.last(Parked).message == thread.last(Overview).outage == QUOTA.message
     assert await (other := stage.thread("other")).ask("two") == ["Receipt.new", "Parked.quota"]
     await stage.restart(crash=True)
     assert (len(host.probes), len(host.runs)) == (1, 1)
@@ -74,14 +74,14 @@ async def test_hours_without_quota_cost_a_few_probes_no_run_and_one_notice(stage
 
 
 async def test_a_failing_health_check_backs_off_with_no_model_call(stage, host, thread):
-    host.local_fault = ProviderDown(Trouble.DOWN, "connection refused", "health")
+    host.local_fault = ProviderDown(OutageKind.DOWN, "connection refused", "health")
     await thread.say("go")
     await stage.wait(10 * MINUTE)
     assert (host.local_probes, host.probes, host.runs) == (5, [], [])
     assert [parked.found_by for parked in thread.all(Parked)] == ["health"]
 
 
-@pytest.mark.parametrize("fault", [BUSY, QUOTA, ProviderDown(Trouble.DOWN, "reset by peer")])
+@pytest.mark.parametrize("fault", [BUSY, QUOTA, ProviderDown(OutageKind.DOWN, "reset by peer")])
 async def test_a_provider_that_always_breaks_off_is_not_spun_on(stage, host, thread, fault):
     host.unscripted = lambda _: [runs.ModelSpoke(), fault]
     await thread.say("go")

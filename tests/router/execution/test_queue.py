@@ -220,10 +220,10 @@ async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(stage
 
 
 async def test_stop_does_not_wait_behind_a_first_request_that_is_stuck(stage, host, thread):
-    host.survey = lambda _: asyncio.Event().wait()  # as on a host that is away
+    host.project_info = lambda _: asyncio.Event().wait()  # as on a host that is away
     for text in ("one", "!model opus", "!send two", "stop"):
         await thread.say(text)
-    del host.survey
+    del host.project_info
     await stage.wait(1)
     assert thread.news() == ["Stopped", "Receipt.new", "Switched"]
     assert thread.last(Stopped).count == 2 and not host.runs

@@ -52,7 +52,7 @@ async def test_a_quota_in_the_middle_of_the_search_is_waited_out(stage, host, th
 
 
 async def test_an_unexplained_outage_asks_once_after_an_hour_and_goes_on(stage, host, thread):
-    down = runs.ProviderDown(runs.Trouble.DOWN, "error 7", "probe", is_explained=False)
+    down = runs.ProviderDown(runs.OutageKind.DOWN, "error 7", "probe", is_explained=False)
     host.outages["claude"], other = down, stage.thread("other")
     await thread.say("one")
     await other.say("two")
@@ -76,7 +76,7 @@ async def test_a_long_quota_outage_asks_nothing(stage, host, thread):
 
 async def test_a_refusal_that_may_pass_is_retried_before_the_user_is_asked(stage, host, thread):
     unverified = runs.ProviderDown(
-        runs.Trouble.ACCOUNT, "unable to verify", fix="plan", may_pass=True
+        runs.OutageKind.ACCOUNT, "unable to verify", fix="plan", may_pass=True
     )
     host.next_run(unverified)
     await thread.say("one")

@@ -16,7 +16,7 @@ from router.features.memory.hindsight.bank import Bank, Reply
 from router.features.memory.hindsight.mirror import Mirror, day
 from router.features.memory.store import Inquiry
 from router.model.clock import DAY
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 
 CATCH_UP, LIMIT = 120, 600  # seconds, after which the embedded backend answers
 LATEST, MOST_CITED = 20, 20
@@ -33,17 +33,17 @@ class Hindsight:
         # Two inquiries at once would each add the directives that a bank lacks.
         self._turns = defaultdict[str, anyio.Lock](anyio.Lock)
 
-    async def reflect(self, core: Core, ask: Ask) -> Reflection:
+    async def reflect(self, app: AppContext, ask: Ask) -> Reflection:
         project = ask.inquiry.project
         async with self._turns[project], self.mirror.connect() as client:
             with anyio.fail_after(CATCH_UP):
-                await self.mirror.flush(core)
+                await self.mirror.flush(app)
             with anyio.fail_after(LIMIT):
-                bank = Bank(client, await self.mirror.bank(core, project), self._mask)
-                return await _reflect(core, bank, ask)
+                bank = Bank(client, await self.mirror.bank(app, project), self._mask)
+                return await _reflect(app, bank, ask)
 
 
-async def _reflect(core: Core, bank: Bank, ask: Ask) -> Reflection:
+async def _reflect(app: AppContext, bank: Bank, ask: Ask) -> Reflection:
     inquiry = ask.inquiry
     is_weekly = inquiry.template == "weekly"
     days = [day(inquiry.at - n * DAY) for n in range(8) if is_weekly]
@@ -51,12 +51,12 @@ async def _reflect(core: Core, bank: Bank, ask: Ask) -> Reflection:
     # A model on another topic would leak into the answer, and could end the search early.
     about = [m for m in ask.models if m.text and is_about(m, inquiry.question)]
     about = [] if inquiry.model or is_weekly else about
-    hits = await _hits(core, bank, inquiry, days)
+    hits = await _hits(app, bank, inquiry, days)
     if not (hits or about):
         return NoEvidence()
     await bank.set_directives(ask.directives)
     await bank.set_models(ask.models, about)
-    language = "" if inquiry.question else f"The user's language is {core.settings.language}."
+    language = "" if inquiry.question else f"The user's language is {app.settings.language}."
     brief = (inquiry.question, backend.TASKS[inquiry.template], language, _CITE)
     for more in ("", _AGAIN):
         if written:
@@ -71,11 +71,11 @@ async def _reflect(core: Core, bank: Bank, ask: Ask) -> Reflection:
     return Ungrounded(hits or cited(" ".join(model.text for model in about)))
 
 
-async def _hits(core: Core, bank: Bank, inquiry: Inquiry, days: list[str]) -> tuple[int, ...]:
+async def _hits(app: AppContext, bank: Bank, inquiry: Inquiry, days: list[str]) -> tuple[int, ...]:
     """Neither way of looking calls a model."""
     if inquiry.question:
         return await bank.recall(inquiry.question, inquiry.budget, days)
-    latest = await history.find(core, inquiry.project, "", LATEST)
+    latest = await history.find(app, inquiry.project, "", LATEST)
     return tuple(event.id for event in latest if not days or day(event.at) in days)
 
 

@@ -17,7 +17,7 @@ from router.features.memory import history, words
 from router.features.memory.backend import BackendDownError
 from router.features.memory.hindsight.bank import OURS
 from router.model.records import EventRecord
-from router.runtime.context import Core
+from router.runtime.context import AppContext
 from router.store.deletions import MessageEvents
 from router.store.signals import NEVER
 
@@ -49,36 +49,36 @@ class Mirror:
             with anyio.CancelScope(shield=True):
                 await client.aclose()  # type: ignore[no-untyped-call]
 
-    async def bank(self, core: Core, project: str) -> str:
+    async def bank(self, app: AppContext, project: str) -> str:
         """Record ids mean something in one database only, so no other may share its banks."""
-        async with core.store.transaction() as tx:
+        async with app.store.transaction() as tx:
             if not (owner := int(await tx.mark(OWNER))):
                 await tx.raise_mark(OWNER, owner := 1 + secrets.randbits(32))
         return f"hermes-{owner:x}-{words.project_word(project)}"
 
-    async def serve(self, core: Core) -> None:
-        backoff, pause = core.settings.backoff, 0.0
+    async def serve(self, app: AppContext) -> None:
+        backoff, pause = app.settings.backoff, 0.0
 
         async def step() -> float:
             nonlocal pause
             while True:
                 try:
-                    await self.flush(core)
+                    await self.flush(app)
                 except BackendDownError as error:
                     pause = min(backoff.max, 2 * pause or backoff.first)
                     log.warning("Hindsight is down (%s); next try in %d s", error, pause)
-                    await core.clock.sleep_until(core.clock.now() + pause)
+                    await app.clock.sleep_until(app.clock.now() + pause)
                 else:
                     pause = 0
                     return NEVER
 
-        await core.store.changed.follow(step)
+        await app.store.changed.follow(step)
 
-    async def flush(self, core: Core) -> None:
+    async def flush(self, app: AppContext) -> None:
         async with self._sending:
             while True:
-                await self._pass_on_erasures(core)
-                async with core.store.transaction() as tx:
+                await self._pass_on_erasures(app)
+                async with app.store.transaction() as tx:
                     events = await tx.events.after(
                         int(await tx.mark(self._cursor)), 1, history.KINDS
                     )
@@ -86,13 +86,13 @@ class Mirror:
                     return
                 [event] = events
                 if history.is_record(event) and event.project and event.text.strip():
-                    await self._send(core, event)
-                async with core.store.transaction() as tx:
+                    await self._send(app, event)
+                async with app.store.transaction() as tx:
                     await tx.raise_mark(self._cursor, event.id)
 
-    async def _pass_on_erasures(self, core: Core) -> None:
+    async def _pass_on_erasures(self, app: AppContext) -> None:
         while True:
-            async with core.store.transaction() as tx:
+            async with app.store.transaction() as tx:
                 found = await MessageEvents(tx).erased_after(int(await tx.mark(self._erasures)))
                 sent = await tx.mark(self._cursor)
             if found is None:
@@ -100,15 +100,15 @@ class Mirror:
             number, event = found
             if event and isinstance(event.event, history.KINDS):
                 # Even one past the cursor, which a crash may have kept from being noted as sent.
-                await self._forget(core, event)
+                await self._forget(app, event)
                 if history.is_record(event) and event.id <= sent:
-                    await self._send(core, event)  # what is left of it
-            async with core.store.transaction() as tx:
+                    await self._send(app, event)  # what is left of it
+            async with app.store.transaction() as tx:
                 await tx.raise_mark(self._erasures, number)
 
-    async def _forget(self, core: Core, event: EventRecord) -> None:
+    async def _forget(self, app: AppContext, event: EventRecord) -> None:
         """Its facts go with its document. Our mental models are written again when needed."""
-        bank = await self.bank(core, event.project)
+        bank = await self.bank(app, event.project)
         async with self.connect() as client:
             with suppress(NotFoundException):
                 await client.documents.delete_document(bank, _document(event))
@@ -117,9 +117,9 @@ class Mirror:
                     if model.id.startswith(OURS):
                         await client.adelete_mental_model(bank, model.id)
 
-    async def _send(self, core: Core, event: EventRecord) -> None:
+    async def _send(self, app: AppContext, event: EventRecord) -> None:
         """A bad record and a model out of quota both give 500. A probe tells them apart."""
-        bank, probes = await self.bank(core, event.project), await self.bank(core, "")
+        bank, probes = await self.bank(app, event.project), await self.bank(app, "")
         async with self.connect() as client:
             try:
                 return await self._retain(client, bank, event)

@@ -15,8 +15,8 @@ from router.features.rules.notices import PluginsIdle, RuleList, RuleNote, Shown
 from router.features.rules.store import Draft, Drafts
 from router.model import grammar
 from router.model.notices import Notice
-from router.runtime.command import Call
-from router.runtime.context import Core
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "SOUL.md", "MEMORY.md")
@@ -40,26 +40,26 @@ def rule_like(text: str) -> Iterator[tuple[str, str]]:
             yield "gap", said
 
 
-async def on_command(library: Library, call: Call) -> None:
-    core, binding = call.core, call.binding
-    sources = _shared_files(core)
-    if lane := call.found_lane.id if call.found_lane else binding and binding.chat:
-        sources += await _project_files(core, lane)
-    idle = await _idle_plugins(core)
-    async with call.settle() as tx:
+async def on_command(library: Library, ctx: MessageContext) -> None:
+    app, binding = ctx.app, ctx.binding
+    sources = _shared_files(app)
+    if lane := ctx.found_lane.id if ctx.found_lane else binding and binding.chat:
+        sources += await _project_files(app, lane)
+    idle = await _idle_plugins(app)
+    async with ctx.mark_handled() as tx:
         notices = [*await _drafted(tx, library, sources), *idle]
         for notice in notices or [RuleNote("nothing_found")]:
-            await tx.outbox.add(call.message.place, notice)
+            await tx.outbox.add(ctx.message.place, notice)
 
 
-async def weekly(library: Library, core: Core) -> None:
+async def weekly(library: Library, app: AppContext) -> None:
     """What belongs to no project is told in the first project's channel."""
-    async with core.store.transaction() as tx:
+    async with app.store.transaction() as tx:
         bindings = {binding.project: binding for binding in await tx.bindings.all()}
     for number, binding in enumerate(bindings.values()):
-        shared, idle = ([], []) if number else (_shared_files(core), await _idle_plugins(core))
-        sources = shared + await _project_files(core, binding.chat)
-        async with core.store.transaction() as tx:
+        shared, idle = ([], []) if number else (_shared_files(app), await _idle_plugins(app))
+        sources = shared + await _project_files(app, binding.chat)
+        async with app.store.transaction() as tx:
             for notice in (*await _drafted(tx, library, sources), *idle):
                 await tx.outbox.add(binding.id, notice)
 
@@ -84,30 +84,30 @@ async def _drafted(tx: Transaction, library: Library, sources: list[Source]) -> 
     return [RuleList("scan", tuple(found))] if found else []
 
 
-async def _idle_plugins(core: Core) -> list[Notice]:
-    wanted = {name.partition("@")[0] for name in core.settings.claude.required_plugins}
+async def _idle_plugins(app: AppContext) -> list[Notice]:
+    wanted = {name.partition("@")[0] for name in app.settings.claude.required_plugins}
     with suppress(HostError):  # a `claude` that cannot start is reported by the next run
-        if wanted and (idle := wanted & set(await core.host.disabled_plugins())):
-            command = f"{await core.host.claude_command()} plugin enable"
+        if wanted and (idle := wanted & set(await app.host.disabled_plugins())):
+            command = f"{await app.host.claude_command()} plugin enable"
             return [PluginsIdle(tuple(sorted(idle)), command)]
     return []
 
 
-async def _project_files(core: Core, lane_id: int) -> list[Source]:
-    async with core.store.transaction() as tx:
+async def _project_files(app: AppContext, lane_id: int) -> list[Source]:
+    async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane_id)
     # The user's own checkout: an iteration's worktree may be behind it, or gone.
     checkout = replace(lane.workspace, workdir=lane.workspace.project)
-    host, found = core.host_of(lane.project, wait=False), []
+    host, found = app.host_of(lane.project, wait=False), []
     for name in PROJECT_FILES:
         with suppress(HostError):
             found.append((lane.project, name, await host.get_file(checkout, name, MAX_FILE)))
     return found
 
 
-def _shared_files(core: Core) -> list[Source]:
+def _shared_files(app: AppContext) -> list[Source]:
     found = []
-    for place in (core.settings.state_dir / "memories", *core.settings.rules.scan):
+    for place in (app.settings.state_dir / "memories", *app.settings.rules.scan):
         for path in islice([place] if place.is_file() else place.rglob("*.md"), MAX_FILES):
             with suppress(OSError), path.open("rb") as file:
                 found.append(("", str(path), file.read(MAX_FILE)))

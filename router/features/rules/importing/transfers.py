@@ -14,33 +14,33 @@ from router.features.rules.store import Draft, Drafts
 from router.inbound.attachments import MAX_FILE_MB
 from router.model.messages import Attachment
 from router.model.notices import FileSent
-from router.runtime.command import Call
+from router.runtime.command import MessageContext
 
 MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
 
 
-async def export(library: Library, call: Call) -> None:
-    async with call.settle() as tx:
+async def export(library: Library, ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
         library.refresh()
-        name = f"rules-export-{call.core.settings.local(tx.now):%Y%m%d}.zip"
-        data = canon.export(library, call.project, tx.now)
+        name = f"rules-export-{ctx.app.settings.local(tx.now):%Y%m%d}.zip"
+        data = canon.export(library, ctx.project, tx.now)
         notice = FileSent(name, base64.b64encode(data).decode()) if data else RuleNote("none")
-        await tx.outbox.add(call.message.place, notice)
+        await tx.outbox.add(ctx.message.place, notice)
 
 
-async def take_in(library: Library, call: Call) -> None:
-    place, result = call.message.place, canon.Imported()
-    quoted = [file for quote in call.message.quotes for file in quote.attachments]
-    files = [*call.message.attachments, *quoted]
+async def take_in(library: Library, ctx: MessageContext) -> None:
+    place, result = ctx.message.place, canon.Imported()
+    quoted = [file for quote in ctx.message.quotes for file in quote.attachments]
+    files = [*ctx.message.attachments, *quoted]
     try:
-        entries = [entry for file in files for entry in await _unpacked(call, file)]
+        entries = [entry for file in files for entry in await _unpacked(ctx, file)]
     except canon.BadArchiveError as error:
-        await call.reply(RuleNote("bad_archive", str(error)))
+        await ctx.reply(RuleNote("bad_archive", str(error)))
         return
     if not entries:
-        await call.reply(RuleNote("no_rules_inside" if files else "no_attachment"))
+        await ctx.reply(RuleNote("no_rules_inside" if files else "no_attachment"))
         return
-    async with call.settle() as tx:
+    async with ctx.mark_handled() as tx:
         library.refresh()
         for entry in entries:
             canon.take_in(library, entry, result, tx.files)
@@ -57,7 +57,7 @@ async def take_in(library: Library, call: Call) -> None:
                 await drafts.offer(tx, library, draft, place)
 
 
-async def _unpacked(call: Call, file: Attachment) -> list[canon.Entry]:
+async def _unpacked(ctx: MessageContext, file: Attachment) -> list[canon.Entry]:
     if file.size > MAX_FILE_MB << 20:
         raise canon.BadArchiveError(f"it is over {MAX_FILE_MB} MB")
-    return canon.in_zip(await call.core.surface.download(file))
+    return canon.in_zip(await ctx.app.surface.download(file))

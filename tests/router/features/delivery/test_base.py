@@ -3,7 +3,7 @@
 import pytest
 
 from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBase, Merged
-from router.model.notices import Bound, Changes, Held, Receipt
+from router.model.notices import Bound, DiffShown, Held, Receipt
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
 from tests.router.stage import DAY
@@ -98,7 +98,7 @@ async def test_with_its_base_gone_finishing_offers_the_others(shop, before, afte
     await shop.work(thread, "touch fix")
     shop.sh(after)
     await thread.say("!diff")
-    assert "fix" in thread.last(Changes).stat and "wip" not in thread.last(Changes).stat
+    assert "fix" in thread.last(DiffShown).stat and "wip" not in thread.last(DiffShown).stat
     assert await thread.ask("finish iteration") == ["ChooseBase.gone"]
     await thread.press(*thread.last(ChooseBase).actions)
     assert await thread.ask("finish iteration") == MERGED and shop.files() == ["README.md", "fix"]

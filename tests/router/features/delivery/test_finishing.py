@@ -4,7 +4,7 @@ import pytest
 
 from relay import runs
 from relay.host import Workspace
-from relay.repo import Standing
+from relay.repo import BranchStatus
 from router.features.delivery import closing
 from router.features.delivery.store import Scope
 from router.model.records import Lane
@@ -86,7 +86,7 @@ class Documents:
 
 async def faults(old, new):
     lane = Lane("shop", 1, 1, Workspace("", "", ""), 0, "login")
-    standing = Standing("new", "old", True, (), ())
+    standing = BranchStatus("new", "old", True, (), ())
     return {f.why for f in await closing.check(Documents(old, new), lane, Scope("T2"), standing)}
 
 

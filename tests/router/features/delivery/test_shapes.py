@@ -7,7 +7,7 @@ import pytest
 
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
-from router.model.notices import Changes, Overview, Receipt
+from router.model.notices import DiffShown, Overview, Receipt
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, objections
 from tests.router.stage import DAY
@@ -25,7 +25,7 @@ async def test_a_package_in_a_monorepo_gets_a_worktree_of_the_whole_repository(s
     assert shop.worktree.name == "web" and (shop.worktree.parent / "api/server.py").exists()
     assert not shop.tasks[-1].replies[0].is_error and "web/app.py" not in shop.files()
     await thread.say("!diff")
-    assert "web/app.py" in thread.last(Changes).patch
+    assert "web/app.py" in thread.last(DiffShown).patch
     assert await shop.merge(thread, "mkdir secret; touch secret/a") == ["Gates", "Halted.protected"]
     assert await thread.ask("!confirm") == MERGED
 
@@ -164,7 +164,7 @@ async def test_a_huge_diff_has_every_file_and_says_what_is_cut(shop):
     thread = await shop.open()
     await shop.work(thread, "seq 1500000 > big.txt; echo the end > later.txt")
     await thread.say("!diff")
-    changes = thread.last(Changes)
+    changes = thread.last(DiffShown)
     assert changes.files_cut == 1 and len(changes.patch) < 8.1 * 2**20
     assert "more bytes of this file's changes]\ndiff --git a/later.txt" in changes.patch
     assert changes.patch.endswith("+the end")

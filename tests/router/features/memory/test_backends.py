@@ -8,7 +8,7 @@ import pytest
 
 from relay import runs
 from router.features.memory.feature import SetupError, feature
-from router.features.memory.files import Books
+from router.features.memory.files import MemoryFiles
 from router.features.memory.notices import Found, MemoryNote, ModelList, Reflected
 from router.model.settings import Settings
 from tests import hindsight
@@ -40,7 +40,7 @@ class Mind:
         memory = {"hindsight_url": url, "hindsight_key_env": key_env}
         stage.settings |= {"state_dir": state, "memory": memory}
         settings = Settings.model_validate(stage.settings)
-        stage.features = [feature(settings, Books(state), lambda t: t.replace(SECRET, "***"))]
+        stage.features = [feature(settings, MemoryFiles(state), lambda t: t.replace(SECRET, "***"))]
         await stage.restart()
 
     async def work(self, request, place=None):
@@ -254,7 +254,7 @@ async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(mind
     assert (await mind.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
     mirror = Mirror(mind.url, hindsight.KEY, str)
     async with mirror.connect() as client:
-        listed = await client.alist_mental_models(await mirror.bank(mind.stage.router.core, "shop"))
+        listed = await client.alist_mental_models(await mirror.bank(mind.stage.router.app, "shop"))
     assert [model.name for model in listed.items] == ["warehouse transactions"]
 
 

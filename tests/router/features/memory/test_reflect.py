@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from relay.runs import Answered, Failed, ProviderDown, Trouble
+from relay.runs import Answered, Failed, OutageKind, ProviderDown
 from router.features.memory.backend import TASKS
 from router.features.memory.notices import Reflected
 from tests.router.stage import DAY, HOUR, QUOTA
@@ -123,7 +123,9 @@ async def test_it_waits_out_the_breaker_says_so_once_and_then_answers(mind):
     assert mind.channel.news().count("Reflected") == 1
 
 
-@pytest.mark.parametrize("outcome", [Failed("error", "bad"), ProviderDown(Trouble.ACCOUNT, "bad")])
+@pytest.mark.parametrize(
+    "outcome", [Failed("error", "bad"), ProviderDown(OutageKind.ACCOUNT, "bad")]
+)
 async def test_a_failure_is_told_in_its_own_words_and_not_retried(mind, outcome):
     await mind.happened(REDIS)
     mind.host.next_run(outcome)

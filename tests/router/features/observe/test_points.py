@@ -25,7 +25,7 @@ def fact(seed, length):
 async def test_a_point_with_no_source_has_no_data_and_one_with_a_quiet_source_has_zero(watch):
     thread = await watch.open()
     await watch.round()
-    readings = await points.read(watch.stage.router.core)
+    readings = await points.read(watch.stage.router.app)
     assert len(readings) == 12
     assert {value for r in readings for value in (r.value, *r.trend)} == {None}
 
@@ -130,7 +130,9 @@ async def test_a_rule_that_stays_unmet_is_an_anomaly_that_is_not_told_twice(watc
     (folder := watch.root / "state/rules/gap").mkdir(parents=True)
     (folder / "r1.md").write_text("---\nlevel: soft\nmatch: deploy\nrequire: smoke\n---\nSmoke.")
     thread = await watch.open()
-    deeds = [runs.Deed("1", "Bash", line, line, is_shell=True) for line in ("deploy", "smoke")]
+    deeds = [
+        runs.PendingToolCall("1", "Bash", line, line, is_shell=True) for line in ("deploy", "smoke")
+    ]
     await watch.run(thread, *deeds, runs.TurnEnding("2"), DONE)
     assert (await watch.read("closing")).value == 0
     await watch.run(thread, deeds[0], runs.TurnEnding("2"), runs.TurnEnding("3"), DONE)

@@ -104,9 +104,9 @@ async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(watch
     [rule] = (watch.root / "state/rules/ban").iterdir()
     assert "level: monitor" in rule.read_text()
     lines = ("npm start &", "make 2>&1 && make test &> log", "nohup ./serve")
-    deeds = (runs.Deed("1", "Bash", line, line, is_shell=True) for line in lines)
+    deeds = (runs.PendingToolCall("1", "Bash", line, line, is_shell=True) for line in lines)
     await watch.run(thread, *deeds, runs.Answered("done"))
-    assert watch.host.runs[-1].replies == [runs.Ruling("1")] * 3
+    assert watch.host.runs[-1].replies == [runs.HookDecision("1")] * 3
     hits = await watch.stage.rows("SELECT text FROM events WHERE kind = 'rule_hit'")
     assert hits == [(lines[0],), (lines[2],)]
 

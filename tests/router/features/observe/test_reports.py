@@ -69,15 +69,15 @@ async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(watch):
         await watch.run(thread, spent(dollars))
         await watch.channel.say(f"!memory add {'abc'[dollars - 1] * 22}")
         await stage.skip(HOUR)
-    before = await points.read(stage.router.core)
+    before = await points.read(stage.router.app)
     records = (
         f"SELECT * FROM events WHERE kind IN {(*KINDS, *HANDOFF_KINDS, 'accepted')} ORDER BY id"
     )
     kept, [(last,)] = await stage.rows(records), await stage.rows("SELECT max(id) FROM events")
 
     await stage.skip(3 * DAY)
-    await rollup.roll_up(stage.router.core)
-    after = await points.read(stage.router.core)
+    await rollup.roll_up(stage.router.app)
+    after = await points.read(stage.router.app)
     assert [r.trend[-4] for r in after] == [r.trend[-1] for r in before]
     assert await stage.rows("SELECT count(*) FROM events WHERE kind IN ('run', 'task')") == [(2,)]
     assert await stage.rows("SELECT value FROM tallies WHERE metric = 'cost'") == [(6,)]

@@ -2,7 +2,7 @@
 
 from bot.features import features
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Typesetter
+from bot.render.pages import Renderer
 from relay import runs
 from relay.agents.claude import wire
 from relay.host import Completed, HostError
@@ -65,7 +65,7 @@ class Watch:
         return [alert.anomaly.why for alert in self.channel.all(Alert)[before:]]
 
     async def read(self, point):
-        return next(r for r in await points.read(self.stage.router.core) if r.point == point)
+        return next(r for r in await points.read(self.stage.router.app) if r.point == point)
 
     async def approve(self):
         await self.channel.press(self.channel.last(Proposed).actions[0])
@@ -77,11 +77,11 @@ class Watch:
 
     @property
     def settings(self):
-        return self.stage.router.core.settings
+        return self.stage.router.app.settings
 
 
 def shown(notice, language="en"):
-    return Typesetter(Catalogue(Settings(language=language, timezone="UTC")), Mask(()))(notice).text
+    return Renderer(Catalogue(Settings(language=language, timezone="UTC")), Mask(()))(notice).text
 
 
 def spent(dollars=0, **tokens):

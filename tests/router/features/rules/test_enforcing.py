@@ -2,7 +2,7 @@
 
 import pytest
 
-from relay.runs import Answered, Deed, TurnEnding
+from relay.runs import Answered, PendingToolCall, TurnEnding
 from router.features.rules import drafts
 from router.features.rules.enforcing import Enforcer
 from router.features.rules.feature import feature
@@ -32,12 +32,15 @@ def meets(deed, **fields):
     ],
 )
 def test_a_path_is_met_by_a_command_that_changes_it(command, is_met):
-    assert meets(Deed("", "Bash", "", command, is_shell=True), paths=["db/*.{sql,py}"]) == is_met
+    assert (
+        meets(PendingToolCall("", "Bash", "", command, is_shell=True), paths=["db/*.{sql,py}"])
+        == is_met
+    )
 
 
 async def test_a_pathological_pattern_finishes(tmp_path):
     (library := Library(tmp_path)).add(drafts.new_rule("ban", "no", 0, match="^(a+)+$"))
-    deeds = [Deed("", "Write", "", "a" * 200_000 + end, "a.py") for end in ("!", "")]
+    deeds = [PendingToolCall("", "Write", "", "a" * 200_000 + end, "a.py") for end in ("!", "")]
     assert [len(await Enforcer(library).met_by(deed, "/w")) for deed in deeds] == [0, 1]
 
 
