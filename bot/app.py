@@ -17,15 +17,17 @@ from bot.errors import UserError
 from bot.features import features
 from relay.local import LocalHost, Machine
 from relay.masking import LearningMask
-from router.execution.hosts import HOSTS
-from router.model.clock import SystemClock
-from router.model.surface import Surface
-from router.router import Router
-from router.runtime.context import AppContext
-from router.store.database import Store
-from router.store.recovery import backups
-from router.store.recovery.witness import Witness
-from router.store.schema import explained
+from router.api import (
+    HOSTS,
+    AppContext,
+    Router,
+    Store,
+    Surface,
+    SystemClock,
+    Witness,
+    backups,
+    explained,
+)
 
 
 def machine(config: Config, config_file: Path | None, ledgers: Path) -> Machine:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
+from router.api import Transaction
 from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
 from router.features.rules.drafts import new_rule
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.rule import Rule
-from router.store.database import Transaction
 
 
 async def memory_entries(books: MemoryFiles, tx: Transaction, name: str) -> list[str]:

@@ -30,7 +30,7 @@ from pydantic_settings import (
 
 from bot import key_file
 from bot.errors import UserError
-from router.model.settings import Duration, Section, Settings, default
+from router.api import Duration, Section, Settings, default
 
 PREFIX = "HERMES_ROUTER_"
 MAX_FILE = 1024 * 1024

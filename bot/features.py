@@ -8,7 +8,7 @@ from functools import partial
 from bot.bridges import Rulebook, memory_entries
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
-from router.commands.builtin import builtin
+from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
 from router.features.delivery.merge import MergeHandler
 from router.features.gates import pipeline
@@ -24,8 +24,6 @@ from router.features.proposals.trial import ActionRegistry, ProposalAction, Prop
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
 from router.features.schedules.feature import SCHEDULES
-from router.model.settings import Settings
-from router.runtime.feature import Feature
 
 
 def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Feature]:

@@ -11,8 +11,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from relay.masking import Mask
-from router.runtime.log_context import subject
-from router.store.schema import explained
+from router.api import explained, subject
 
 FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
 

@@ -12,7 +12,7 @@ from bot.config import Config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay.processes.spawn import scrubbed
-from router.store.requirements import is_sqlite_usable, sqlite_version
+from router.api import is_sqlite_usable, sqlite_version
 
 OLDEST_GIT = (2, 28)  # for `diff --no-relative`
 

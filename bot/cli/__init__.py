@@ -13,7 +13,7 @@ import anyio
 
 from bot import certificates, invocation
 from bot.errors import UserError, first_of
-from router.store.schema import StorageError
+from router.api import StorageError
 
 NEEDS_MENDING = 78  # EX_CONFIG, on which a service manager should not restart us
 

@@ -14,8 +14,7 @@ import anyio
 from bot import config
 from bot.errors import UserError
 from bot.web.access import AccessKey
-from router.store import schema
-from router.store.recovery import backups
+from router.api import backups, schema
 
 
 async def main(arguments: Namespace) -> int:

@@ -16,9 +16,7 @@ from bot import app, config, logs
 from bot.render.pages import Renderer
 from bot.surfaces.terminal import Terminal, TerminalCatalogue
 from relay.masking import LearningMask
-from router.model.records import TaskState
-from router.router import Router
-from router.store.signals import NEVER
+from router.api import NEVER, Router, TaskState
 
 PASTE_GAP = 0.05  # seconds; lines that come closer together are one message
 LONGEST_LINE = 4095  # bytes; a Linux terminal drops the rest of a line without a word

@@ -23,15 +23,18 @@ from relay.host import Host, HostAwayError, HostError
 from relay.processes.spawn import scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown
 from relay.worktrees.removal import kept_in
+from router.api import (
+    StorageError,
+    Store,
+    SurfaceError,
+    SystemClock,
+    is_sqlite_usable,
+    schema,
+    sqlite_version,
+)
 from router.features.delivery import review
 from router.features.rules import levels
 from router.features.rules.library import Library
-from router.model.clock import SystemClock
-from router.model.surface import SurfaceError
-from router.store import schema
-from router.store.database import Store
-from router.store.requirements import is_sqlite_usable, sqlite_version
-from router.store.schema import StorageError
 
 State = Literal["ok", "warn", "fail", "skip"]
 MB = 1024 * 1024

@@ -22,8 +22,7 @@ from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay.runs import Mode
-from router.model.settings import Language, Settings
-from router.model.surface import SurfaceError
+from router.api import Language, Settings, SurfaceError
 
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
 MODES: tuple[Mode, ...] = ("acceptEdits", "manual", "plan", "auto", "bypassPermissions")

@@ -12,7 +12,7 @@ import discord
 
 from bot.config import DiscordSettings
 from bot.surfaces.discord.rest import NETWORK_ERRORS, Rest, client_options
-from router.model.surface import AwayError
+from router.api import AwayError
 
 # By the names that Discord's own settings show.
 PERMISSIONS = {

@@ -21,10 +21,17 @@ from relay import passages, runs
 from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
-from router.commands import resume
-from router.execution import prompts, run_spec
-from router.model import grammar, stored, verdicts
-from router.model.settings import Settings
+from router.api import (
+    ALWAYS_ALLOWED,
+    ASKING,
+    SESSION_ID,
+    Settings,
+    decided,
+    grammar,
+    mode,
+    stored,
+    verdict_in,
+)
 
 MAX_REQUEST = 1024 * 1024
 EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
@@ -68,7 +75,7 @@ async def _relay(arguments: Namespace) -> Report:
 
 def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     session = arguments.resume and grammar.key(grammar.after("resume:", arguments.resume) or "")
-    if arguments.resume and not resume.SESSION_ID.fullmatch(session):
+    if arguments.resume and not SESSION_ID.fullmatch(session):
         raise UserError("Write resume:<session-id>, with all 36 characters of the id.")
     if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
         raise UserError(f"--cwd: {cwd} is not a directory.")
@@ -88,9 +95,9 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         runs.Prompt(text),
         next(iter(settings.every_provider.values())).route,
         session or None,
-        system=prompts.ASKING,
+        system=ASKING,
         mode=claude.permission_mode,
-        allowed=(*run_spec.ALWAYS_ALLOWED, *claude.allowed_tools),
+        allowed=(*ALWAYS_ALLOWED, *claude.allowed_tools),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
     )
@@ -167,12 +174,12 @@ class _Turn:
             pause = stored.load(_Pause, json.loads(self._file.read_bytes()))
         self._planning = pause.planning
         if asked := pause.approval:
-            verdict = verdicts.verdict_in(spec.prompt.text)
-            prompt = replace(spec.prompt, context=(prompts.decided(asked, verdict),))
+            verdict = verdict_in(spec.prompt.text)
+            prompt = replace(spec.prompt, context=(decided(asked, verdict),))
             spec, grant = replace(spec, prompt=prompt), None if verdict == "refuse" else asked
             if asked.is_plan:
                 self._planning = grant is None
-        return replace(spec, mode=run_spec.mode(spec.mode, self._planning)), grant
+        return replace(spec, mode=mode(spec.mode, self._planning)), grant
 
     def _ask_leave(self, wanted: runs.Approval) -> Report:
         allow = runs.Option("allow", "Allow it once.")

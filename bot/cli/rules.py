@@ -11,13 +11,12 @@ from bot import config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from bot.render.rules import described
+from router.api import explained, grammar
 from router.features.rules import drafts, levels
 from router.features.rules.importing import canon
 from router.features.rules.library import AT_ONCE, Library
 from router.features.rules.notices import Shown
 from router.features.rules.rule import BrokenRuleError, Rule
-from router.model import grammar
-from router.store.schema import explained
 
 
 async def main(arguments: Namespace) -> int:

@@ -12,10 +12,7 @@ from bot import config, invocation
 from bot.render.catalogue import Catalogue
 from relay.masking import LearningMask, Mask
 from relay.worktrees.removal import kept_in
-from router.model.clock import SystemClock
-from router.model.events import GatewayChanged
-from router.store.database import Store, Transaction
-from router.store.schema import explained
+from router.api import Store, SystemClock, Transaction, events, explained
 
 
 async def main(arguments: Namespace) -> int:
@@ -54,7 +51,7 @@ def _holder(lock: Path) -> psutil.Process | None:
 async def _connection(translate: Catalogue, tx: Transaction, bot: psutil.Process | None) -> str:
     if bot is None:
         return translate("status.stopped")
-    last = await tx.events.last(GatewayChanged)
+    last = await tx.events.last(events.GatewayChanged)
     if last is None or last.at < bot.create_time():  # an earlier process's news
         return translate("status.connecting", pid=bot.pid)
     key = "connected" if last.text == "connected" else "disconnected"

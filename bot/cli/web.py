@@ -12,7 +12,7 @@ from bot import config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from bot.web.access import ADDRESS, PROOF, SIGN_IN, AccessKey
-from router.store.schema import explained
+from router.api import explained
 
 TIMEOUT = 10  # seconds
 

@@ -14,7 +14,7 @@ from relay.local import LocalHost
 from relay.masking import LearningMask
 from relay.remote.policy import WorkerPolicy
 from relay.remote.worker import Jobs
-from router.model.settings import host_name
+from router.api import host_name
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from string import Formatter
 from typing import Any
 
 from bot.render import markdown
-from router.model.settings import Settings
+from router.api import Settings
 
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 

@@ -11,8 +11,7 @@ from bot.render import markdown
 from bot.render.catalogue import Catalogue
 from bot.render.pages import Control, File, RenderedMessage, controls, filled, lay_out
 from relay.runs import Todo
-from router.model import notices
-from router.model.messages import Action
+from router.api import Action, notices
 
 LONG_ANSWER = 4000  # characters; a longer one also comes as a file
 SHORT_PATCH = 1200  # characters; a longer one comes only as a file

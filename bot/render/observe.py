@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from bot.render.catalogue import Catalogue
 from bot.render.pages import RenderedMessage, filled, lay_out
+from router.api import Listed
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.readings import Unit
 from router.features.observe.store import Override
-from router.model.notices import Listed
 
 BARS, GAP = "▁▂▃▄▅▆▇", "·"
 PARTS_SHOWN, ROWS_SHOWN = 4, 15

@@ -8,8 +8,7 @@ from typing import Literal
 
 from bot.render.catalogue import Catalogue
 from relay.masking import Mask
-from router.model.messages import Action
-from router.model.notices import FileSent, Notice
+from router.api import Action, FileSent, Notice
 
 Tone = Literal["plain", "main", "danger"]
 _TONES: dict[str, Tone] = {

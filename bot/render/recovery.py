@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
 from bot.render.pages import RenderedMessage, controls, filled, lay_out
-from router.inbound.restoring import Restored
+from router.api import Restored
 
 
 @lay_out.register

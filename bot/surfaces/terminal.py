@@ -10,12 +10,19 @@ from pathlib import Path
 
 from bot.render.catalogue import Catalogue
 from bot.render.pages import RenderedMessage, Renderer
-from router.execution import questions
-from router.model import grammar
-from router.model.messages import Action, Attachment, Incoming, Press, Quote
-from router.model.records import OutboxMessage
-from router.model.surface import GoneError, Sent
-from router.router import Router
+from router.api import (
+    Action,
+    Attachment,
+    GoneError,
+    Incoming,
+    OutboxMessage,
+    Press,
+    Quote,
+    Router,
+    Sent,
+    grammar,
+    show_again,
+)
 
 CHANNEL = USER = 1
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -45,7 +52,7 @@ class Terminal:
             self._titles |= {i.place: i.name for i in await tx.lanes.iterations(project) if i.place}
             unfinished = await tx.tasks.fronts()
             for task in (task for task in unfinished if task.place == CHANNEL):
-                await questions.show_again(tx, await tx.lanes.get(task.lane), CHANNEL)
+                await show_again(tx, await tx.lanes.get(task.lane), CHANNEL)
         if unfinished:
             await router.receive(self.message("status"))
 

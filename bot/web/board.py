@@ -6,14 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relay.host import LinkStatus
+from router.api import AppContext, Breaker, Listing, Project, TaskState, Wait, events, queries
 from router.features.observe import points
 from router.features.observe.readings import Reading
 from router.features.proposals.store import Proposal, Proposals
-from router.model.events import GatewayChanged
-from router.model.records import Breaker, TaskState
-from router.runtime.context import AppContext
-from router.store import queries
-from router.store.queries import Listing, Project, Wait
 
 LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
 
@@ -59,7 +55,7 @@ class Board:
 
 async def health(app: AppContext, started: float) -> Health:
     async with app.store.transaction() as tx:
-        last = await tx.events.last(GatewayChanged)
+        last = await tx.events.last(events.GatewayChanged)
         providers = tuple(
             [
                 _provider(await tx.breakers.of(name), settings.model, tx.now)

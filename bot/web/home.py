@@ -11,8 +11,8 @@ from bot.web import iterations, trends
 from bot.web.board import Board, Provider
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
+from router.api import Project, Wait
 from router.features.proposals.store import Proposal
-from router.store.queries import Project, Wait
 
 WAITS_SHOWN = 30
 

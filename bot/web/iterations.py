@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from bot.render import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row, tone
-from router.model.records import EventRecord
-from router.store.queries import Listing
+from router.api import EventRecord, Listing
 
 PER_PAGE = 50  # a page is given one more than this, if there is one, to show that it goes on
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters

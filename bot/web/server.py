@@ -20,8 +20,7 @@ from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
 from bot.web.view import View
 from relay.masking import Mask
-from router.runtime.context import AppContext
-from router.store import queries
+from router.api import AppContext, queries
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from bot.render.catalogue import Catalogue, templates
 from bot.web.markup import Child, Html, tag
-from router.model.settings import Settings
+from router.api import Settings
 
 _TONES = {
     "good": ("ok", "good", "running", "merged", "applied", "connected", "result", "delivered"),

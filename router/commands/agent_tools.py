@@ -79,7 +79,7 @@ async def _send_file(app: AppContext, lane: Lane, task: Task, file: OutgoingFile
 
 
 async def post_file(app: AppContext, lane: Lane, place: int, path: str, caption: str = "") -> None:
-    await env_secrets.learn(app, lane.project, lane.workspace)
+    await env_secrets.learn_secrets(app, lane.project, lane.workspace)
     megabytes = app.surface.max_file // 2**20
     try:
         data = await app.host_of(lane.project).get_file(lane.workspace, path, app.surface.max_file)

@@ -15,14 +15,14 @@ from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
 
 
-async def known(app: AppContext) -> dict[str, str]:
+async def known_projects(app: AppContext) -> dict[str, str]:
     """Every project that may be bound, with its path unless only its host knows that."""
     named = {n: str(p.path or "") for n, p in app.settings.projects.items() if p.path or p.host}
     return await app.host.projects() | named
 
 
 async def suggest(app: AppContext, _channel: int) -> list[str]:
-    return sorted(await known(app))
+    return sorted(await known_projects(app))
 
 
 async def means_bind(ctx: MessageContext) -> bool:
@@ -31,12 +31,12 @@ async def means_bind(ctx: MessageContext) -> bool:
     set_apart = ctx.argument[:1].isspace() or name.isascii()
     if ctx.message.origin == "slash" or (set_apart and not re.search(r"\s", name)):
         return True
-    return grammar.pick(name, await known(ctx.app)) is not None
+    return grammar.pick(name, await known_projects(ctx.app)) is not None
 
 
 async def bind(ctx: MessageContext) -> None:
     app, channel = ctx.app, ctx.message.channel
-    projects = await known(app)
+    projects = await known_projects(app)
     if (name := grammar.pick(ctx.argument, projects)) is None:
         typed = grammar.name_in(ctx.argument)
         await ctx.reply(Unknown("project", typed, grammar.nearest(typed, projects)))

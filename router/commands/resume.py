@@ -90,7 +90,7 @@ async def attach(ctx: MessageContext) -> None:
     if not SESSION_ID.fullmatch(session := _session_in(ctx)):
         await ctx.reply(SimpleReply("bad_session_id"))
         return
-    lane = await iterations.enter(ctx)
+    lane = await iterations.enter_lane(ctx)
     async with ctx.mark_handled() as tx:
         if any(
             t.state is TaskState.RUNNING or t.sent for t in await tx.tasks.unfinished(lane.id, 1)

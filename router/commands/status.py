@@ -43,7 +43,11 @@ async def status(ctx: MessageContext) -> None:
         fronts = {task.lane: task for task in await tx.tasks.fronts()}
         front = fronts.pop(lane.id, None)
         is_running = front is not None and front.state is TaskState.RUNNING
-        name = front.provider if front and is_running else providers.candidates(settings, lane)[0]
+        name = (
+            front.provider
+            if front and is_running
+            else providers.candidate_providers(settings, lane)[0]
+        )
         breaker = await tx.breakers.of(name)
         others = [await tx.lanes.get(other) for other in fronts] if lane.is_chat else []
         doing = [
@@ -56,7 +60,7 @@ async def status(ctx: MessageContext) -> None:
             lane.workspace.workdir,
             lane.session,
             name,
-            providers.route(settings, lane, name).model,
+            providers.provider_route(settings, lane, name).model,
             state=front.state if front else next(filter(None, doing), at_rest),
             queued=max(0, await tx.tasks.count(lane.id) - 1),
             outage=breaker.fault.message if breaker.fault and breaker.retry_at > tx.now else "",
@@ -88,7 +92,7 @@ async def diff(ctx: MessageContext) -> None:
     host = ctx.app.host_of(ctx.lane.project)
     await host.open_workspace(ctx.lane.workspace)
     found = await host.diff(ctx.lane.workspace)
-    await env_secrets.learn(ctx.app, ctx.lane.project, ctx.lane.workspace)
+    await env_secrets.learn_secrets(ctx.app, ctx.lane.project, ctx.lane.workspace)
     if found is None:
         await ctx.reply(SimpleReply("not_git"))
     elif found.files:
@@ -114,7 +118,7 @@ async def choose_provider(ctx: MessageContext) -> None:
     if not ctx.argument:
         await _switch(ctx)
         return
-    lane = await iterations.enter(ctx)
+    lane = await iterations.enter_lane(ctx)
     names = providers.permitted(ctx.app.settings, lane)
     if name := grammar.pick(ctx.argument, names):
         await _switch(ctx, lane, provider=name, model="", last_provider=name)
@@ -128,13 +132,15 @@ async def _switch(ctx: MessageContext, lane: Lane | None = None, **choice: str) 
     if not (choice or ctx.found_lane):  # a mere look makes no iteration
         await ctx.reply(SimpleReply("no_iteration"))
         return
-    lane, settings = lane or await iterations.enter(ctx), ctx.app.settings
+    lane, settings = lane or await iterations.enter_lane(ctx), ctx.app.settings
     async with ctx.mark_handled() as tx:
         if choice:
             lane = await tx.lanes.update(lane, **choice)
             for task in await tx.tasks.unfinished(lane.id, 1):
                 if task.state in (TaskState.PARKED, TaskState.HELD):
                     await tx.tasks.move(task, TaskState.QUEUED, told=())
-        route = providers.route(settings, lane, providers.candidates(settings, lane)[0])
+        route = providers.provider_route(
+            settings, lane, providers.candidate_providers(settings, lane)[0]
+        )
         notice = Switched(route.name, route.model, providers.permitted(settings, lane))
         await tx.outbox.add(ctx.message.place, notice)

@@ -24,7 +24,7 @@ def permitted(settings: Settings, lane: Lane) -> tuple[str, ...]:
     return settings.project(lane.project).providers or tuple(settings.every_provider)
 
 
-def candidates(settings: Settings, lane: Lane) -> list[str]:
+def candidate_providers(settings: Settings, lane: Lane) -> list[str]:
     """In order of preference. A project's code goes to no other."""
     chosen = [lane.provider] if lane.provider in permitted(settings, lane) else []
     if named := settings.project(lane.project).providers:
@@ -32,17 +32,17 @@ def candidates(settings: Settings, lane: Lane) -> list[str]:
     return chosen or list(settings.every_provider)[:1]
 
 
-def route(settings: Settings, lane: Lane, name: str) -> Provider:
+def provider_route(settings: Settings, lane: Lane, name: str) -> Provider:
     """A model that the user chose belongs to the provider that they chose it on."""
     provider = settings.every_provider[name].route
-    is_preferred = name == candidates(settings, lane)[0]
+    is_preferred = name == candidate_providers(settings, lane)[0]
     return replace(provider, model=lane.model) if lane.model and is_preferred else provider
 
 
 async def choose(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> Breaker | None:
     """The first provider that may be tried now. With none, the task is set aside."""
     out = []
-    for name in candidates(settings, lane):
+    for name in candidate_providers(settings, lane):
         state = await tx.breakers.of(name)
         if state.retry_at <= tx.now:
             return state
@@ -115,7 +115,7 @@ async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = Tr
 
 async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> None:
     """Say so when work goes on after an outage, or goes to another provider than before."""
-    previous = lane.last_provider or candidates(settings, lane)[0]
+    previous = lane.last_provider or candidate_providers(settings, lane)[0]
     if previous != task.provider:
         fault = (await tx.breakers.of(previous)).fault
         words = fault.message if fault else ""
@@ -149,7 +149,7 @@ async def try_now(tx: Transaction, name: str) -> None:
 async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
     waiting = [side for side in app.side_runs if side.lane == lane.id and not side.running_on]
     for name in (
-        *candidates(app.settings, lane),
+        *candidate_providers(app.settings, lane),
         *(n for side in waiting for n in side.providers),
     ):
         await try_now(tx, name)

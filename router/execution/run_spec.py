@@ -59,7 +59,7 @@ async def brief(
     return RunSpec(
         cwd=lane.workspace.workdir,
         prompt=prompt,
-        provider=providers.route(app.settings, lane, task.provider),
+        provider=providers.provider_route(app.settings, lane, task.provider),
         session=lane.cut.session if lane.cut else lane.session,
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,

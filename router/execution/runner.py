@@ -132,7 +132,7 @@ class Runner:
             await host.history.catch_up(workspace)
         setup = self._app.settings.project(project).setup
         done = await host.set_up(workspace, setup) if setup else None
-        await env_secrets.learn(self._app, project, workspace, wait=False)
+        await env_secrets.learn_secrets(self._app, project, workspace, wait=False)
         if done and done.code != 0:
             return runs.CannotRun("setup", done.transcript(setup))
         route = self._app.settings.every_provider[self.provider].route
@@ -155,7 +155,9 @@ class Runner:
 
     async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
         if isinstance(event, runs.ToolFinished | runs.Ended):  # a tool may have written an env file
-            await env_secrets.learn(self._app, self.lane.project, self.lane.workspace, wait=False)
+            await env_secrets.learn_secrets(
+                self._app, self.lane.project, self.lane.workspace, wait=False
+            )
         match event:
             case runs.ApprovalWanted():
                 await run.send(await self._approve(event))

@@ -20,7 +20,7 @@ from router.store.database import Transaction
 log = logging.getLogger(__name__)
 
 
-async def enter(ctx: MessageContext) -> Lane:
+async def enter_lane(ctx: MessageContext) -> Lane:
     """The lane that a request here belongs to. A thread's first request makes it."""
     if not ctx.message.in_thread:
         return ctx.lane
@@ -66,7 +66,7 @@ async def _title(ctx: MessageContext, binding: Binding) -> str:
     async with app.store.transaction() as tx:
         chat = await tx.lanes.get(binding.chat)
         starter = await tx.inbox.original(message.channel, message.place)
-    await env_secrets.learn(app, binding.project, chat.workspace)
+    await env_secrets.learn_secrets(app, binding.project, chat.workspace)
     sources = filter(None, (starter.message if starter else None, message))
     title = message.title or message.text.strip()[:40]
     for whole in (source.text.strip() for source in sources):

@@ -41,7 +41,7 @@ async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> No
         return
     if not ctx.entry.acknowledged:
         await app.surface.acknowledge(message)
-    lane = await iterations.enter(ctx)
+    lane = await iterations.enter_lane(ctx)
     prompt, refusals = await attachments.compose(app, lane, message, text)
     question = await questions.answered_by(app, lane, message) if intent == "plain" else None
     async with app.store.transaction() as tx:

@@ -10,7 +10,9 @@ from router.runtime.context import AppContext
 log = logging.getLogger(__name__)
 
 
-async def learn(app: AppContext, project: str, workspace: Workspace, *, wait: bool = True) -> None:
+async def learn_secrets(
+    app: AppContext, project: str, workspace: Workspace, *, wait: bool = True
+) -> None:
     """From the user's checkout and from the worktree. Without `wait`, a host may be away."""
     try:
         app.mask.learn(await app.host_of(project, wait=wait).env_fingerprints(workspace))
@@ -29,4 +31,4 @@ async def learn_at_start(app: AppContext) -> None:
             lanes += await tx.lanes.in_work(project)
     for lane in lanes:
         if not app.link_of(lane.project):  # a worker's are read with its next request
-            await learn(app, lane.project, lane.workspace)
+            await learn_secrets(app, lane.project, lane.workspace)

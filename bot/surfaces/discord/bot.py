@@ -23,13 +23,16 @@ from bot.surfaces.discord.interactions import Interactions
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
-from router.model.events import GatewayChanged
-from router.model.notices import StorageFailed
-from router.model.records import OutboxMessage
-from router.model.surface import Surface, SurfaceError
-from router.router import Router
-from router.store.recovery.witness import Witness
-from router.store.schema import StorageError
+from router.api import (
+    OutboxMessage,
+    Router,
+    StorageError,
+    StorageFailed,
+    Surface,
+    SurfaceError,
+    Witness,
+    events,
+)
 
 DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick restart
 
@@ -142,4 +145,4 @@ class Listener(Gateway):
 
     async def _record(self, state: str) -> None:
         async with self._router.app.store.transaction() as tx:
-            await tx.events.add(GatewayChanged(state))
+            await tx.events.add(events.GatewayChanged(state))

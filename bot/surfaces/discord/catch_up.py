@@ -14,11 +14,16 @@ import discord
 from bot.surfaces.discord import reading
 from bot.surfaces.discord.rest import Rest, patiently
 from bot.surfaces.discord.surface import SEEN
-from router.inbound.restoring import Traces, renew_buttons
-from router.model.messages import Incoming
-from router.model.surface import ForbiddenError, GoneError
-from router.router import CURSOR, Router
-from router.store.database import Transaction
+from router.api import (
+    CURSOR,
+    ForbiddenError,
+    GoneError,
+    Incoming,
+    Router,
+    Traces,
+    Transaction,
+    renew_buttons,
+)
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,7 @@ import discord
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.surfaces.discord.rest import client_options
-from router.model.clock import DAY
-from router.model.events import GatewayIdentified
-from router.store.database import Store
+from router.api import DAY, Store, events
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +106,10 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
     pause = 0.5
     while True:
         async with store.transaction() as tx:
-            wait = next_identify(await tx.events.times(GatewayIdentified, tx.now - DAY)) - tx.now
+            wait = (
+                next_identify(await tx.events.times(events.GatewayIdentified, tx.now - DAY))
+                - tx.now
+            )
         if wait > 0:
             log.warning("Connecting in %.0f s, to keep under Discord's daily limit.", wait)
             await anyio.sleep(min(wait, IDENTIFY_GAP))
@@ -118,7 +119,7 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
                 with client.scope:
                     await client.login(token)
                     async with store.transaction() as tx:  # first, so that a crash loop counts
-                        await tx.events.add(GatewayIdentified())
+                        await tx.events.add(events.GatewayIdentified())
                     await client.connect()
             except Exception as error:  # noqa: BLE001
                 failure = error

@@ -11,7 +11,7 @@ from discord import ui
 from bot.render import markdown
 from bot.render.pages import Control
 from bot.surfaces.discord import labels
-from router.model.messages import Action
+from router.api import Action
 
 FORM = "form"
 _ID = re.compile(

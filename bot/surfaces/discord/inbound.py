@@ -14,10 +14,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 from bot.surfaces.discord import offline_deletions, reading
 from bot.surfaces.discord.catch_up import catch_up
 from bot.surfaces.discord.rest import Rest
-from router.model.messages import Incoming
-from router.model.surface import AwayError
-from router.router import Router
-from router.runtime.scheduler import past_damaged_rows
+from router.api import AwayError, Incoming, Router, past_damaged_rows
 
 log = logging.getLogger(__name__)
 

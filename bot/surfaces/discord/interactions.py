@@ -15,12 +15,7 @@ from bot.render.pages import Renderer
 from bot.surfaces.discord import controls, reading, slash
 from bot.surfaces.discord.inbound import Inbound
 from bot.surfaces.discord.rest import Rest, patiently
-from router.model import grammar
-from router.model.messages import Incoming, Press
-from router.model.notices import Notice, SimpleReply
-from router.model.surface import SurfaceError
-from router.router import Router
-from router.runtime.command import Command
+from router.api import Command, Incoming, Notice, Press, Router, SimpleReply, SurfaceError, grammar
 
 log = logging.getLogger(__name__)
 

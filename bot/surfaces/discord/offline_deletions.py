@@ -8,9 +8,7 @@ from contextlib import suppress
 import discord
 
 from bot.surfaces.discord.rest import Rest, patiently
-from router.model.surface import ForbiddenError, GoneError
-from router.router import Router
-from router.store.deletions import MessageEntries
+from router.api import ForbiddenError, GoneError, MessageEntries, Router
 
 MOST_MESSAGES, MOST_PLACES = 200, 20  # the latest
 MOST_READ = 1000  # of one place's messages, the bot's included

@@ -11,7 +11,7 @@ import discord
 
 from bot.surfaces.discord.contents import text_of
 from bot.surfaces.discord.rest import Rest
-from router.model.messages import Attachment, Incoming, Quote
+from router.api import Attachment, Incoming, Quote
 
 # The others are Discord's own, although some bear a human author.
 WRITTEN = (

@@ -13,14 +13,7 @@ import discord
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from bot.config import DiscordSettings
-from router.model.surface import (
-    AwayError,
-    ForbiddenError,
-    ForumError,
-    GoneError,
-    RejectedError,
-    SurfaceError,
-)
+from router.api import AwayError, ForbiddenError, ForumError, GoneError, RejectedError, SurfaceError
 
 INTENTS = discord.Intents(guilds=True, guild_messages=True, message_content=True)
 NOT_IN_A_FORUM = 40058

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bot.render.catalogue import templates
-from router.runtime.command import Command
+from router.api import Command
 
 _LOCALES = {"zh-CN": "zh", "zh-TW": "zh"}
 _TEXT, _IN_SERVERS = 3, 0

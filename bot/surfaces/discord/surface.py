@@ -17,9 +17,17 @@ from bot.render.catalogue import Markup
 from bot.render.pages import File, RenderedMessage, Renderer
 from bot.surfaces.discord import controls, dialect, forums, reading
 from bot.surfaces.discord.rest import Rest, patiently
-from router.model.messages import Attachment, Incoming, Quote
-from router.model.records import OutboxMessage
-from router.model.surface import ForbiddenError, GoneError, RejectedError, Sent, SurfaceError
+from router.api import (
+    Attachment,
+    ForbiddenError,
+    GoneError,
+    Incoming,
+    OutboxMessage,
+    Quote,
+    RejectedError,
+    Sent,
+    SurfaceError,
+)
 
 log = logging.getLogger(__name__)
 

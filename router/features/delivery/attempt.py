@@ -7,14 +7,11 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from router.api import AppContext, Lane, Notice, TaskState, Transaction
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halt, Halted, SentBack
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates.changes import Finding
-from router.model.notices import Notice
-from router.model.records import Lane, TaskState
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 MAX_ROUNDS = 2
 

@@ -6,6 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relay.host import BaseChange, HostError
+from router.api import (
+    AppContext,
+    Command,
+    Lane,
+    MessageContext,
+    Notice,
+    Press,
+    SimpleReply,
+    TaskState,
+    Transaction,
+    enter_lane,
+    grammar,
+    stored,
+)
 from router.features.delivery.notices import (
     BaseChanged,
     BaseConflict,
@@ -16,14 +30,6 @@ from router.features.delivery.notices import (
 from router.features.delivery.store import Deliveries, Merge
 from router.features.gates.changes import ENDED, IN_FORCE, Stage
 from router.features.gates.store import Changes
-from router.inbound import iterations
-from router.model import grammar, stored
-from router.model.messages import Press
-from router.model.notices import Notice, SimpleReply
-from router.model.records import Lane, TaskState
-from router.runtime.command import Command, MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 MOST_OFFERED = 5
 
@@ -49,7 +55,7 @@ async def _typed(ctx: MessageContext) -> None:
     if not ctx.message.in_thread:
         await ctx.reply(SimpleReply("thread_only"))
         return
-    lane = await iterations.enter(ctx)
+    lane = await enter_lane(ctx)
     if not lane.workspace.branch:
         await ctx.reply(DeliveryNote("in_place"))
         return

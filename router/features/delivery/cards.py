@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from router.model.records import EventRecord, Lane, Origin, Task
+from router.api import EventRecord, Lane, Origin, Task
 
 
 def state(lanes: Sequence[Lane]) -> str:

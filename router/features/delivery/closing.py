@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from relay.host import Host
 from relay.repo import BranchStatus
+from router.api import Lane
 from router.features.delivery.store import Scope
 from router.features.gates.changes import Finding
-from router.model.records import Lane
 
 LIVING = ("REQUIREMENTS.md", "DESIGN.md")
 # "version" within a field's first words, or "v1.2" in the title. The group is the number.

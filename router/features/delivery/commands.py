@@ -6,20 +6,27 @@ from dataclasses import replace
 
 from pydantic import BaseModel, Field
 
+from router.api import (
+    AgentTool,
+    AppContext,
+    Button,
+    Command,
+    Lane,
+    MessageContext,
+    Notice,
+    Press,
+    SimpleReply,
+    Task,
+    ToolError,
+    Transaction,
+    events,
+)
 from router.features.delivery import base, closing, pending_actions, rollback
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
 from router.features.gates import pipeline
 from router.features.gates.changes import Stage
 from router.features.gates.store import Changes
-from router.model.events import BlockerWaived, WorkDelivered
-from router.model.messages import Press
-from router.model.notices import Notice, SimpleReply
-from router.model.records import Lane, Task
-from router.runtime.command import Command, MessageContext
-from router.runtime.context import AppContext
-from router.runtime.feature import AgentTool, Button, ToolError
-from router.store.database import Transaction
 
 
 class Delivered(BaseModel):
@@ -30,7 +37,7 @@ class Delivered(BaseModel):
 async def _deliver(app: AppContext, lane: Lane, task: Task, delivered: Delivered) -> str:
     delivered = app.mask(delivered)  # the merge commit quotes its summary
     async with app.store.transaction() as tx:
-        await tx.events.add(WorkDelivered(delivered.summary, delivered.tier), task)
+        await tx.events.add(events.WorkDelivered(delivered.summary, delivered.tier), task)
         if not lane.workspace.branch:
             return "Noted. Now give the user your answer."
         delivery = await Deliveries(tx).of(lane.id)
@@ -95,7 +102,7 @@ async def _review(ctx: MessageContext) -> None:
 async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:
     if not (delivery.blocker and (waiver := delivery.blocker.waiver)):
         return DeliveryNote("nothing_to_confirm")
-    await tx.events.add(BlockerWaived(waiver), await tx.lanes.get(delivery.id))
+    await tx.events.add(events.BlockerWaived(waiver), await tx.lanes.get(delivery.id))
     return await _wish_to_finish(tx, delivery, waived=(*delivery.waived[-8:], waiver))
 
 

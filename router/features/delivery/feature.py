@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from router.api import AppContext, Feature, Lane
 from router.features.delivery import commands, flow, pending_actions, post_task
-from router.model.records import Lane
-from router.runtime.context import AppContext
-from router.runtime.feature import Feature
 
 CONTRACT = Path(__file__).with_name("contract.md")
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from relay.runs import ProviderDown
+from router.api import AppContext, Breaker, KeyedWorkerPool, Transaction, events, stored
 from router.features.delivery import base, closing, merges, pending_actions, review
 from router.features.delivery.attempt import Attempt, OverriddenError
 from router.features.delivery.notices import (
@@ -21,12 +22,6 @@ from router.features.gates import pipeline
 from router.features.gates.changes import Change, Finding
 from router.features.gates.stages import explained
 from router.features.gates.store import Changes
-from router.model import stored
-from router.model.events import ClosingCheckFailed, VerdictGiven
-from router.model.records import Breaker
-from router.runtime.context import AppContext
-from router.store.database import Transaction
-from router.store.signals import KeyedWorkerPool
 
 REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
@@ -86,7 +81,7 @@ async def _check(attempt: Attempt) -> None:
     if findings and (standing.leaked or not attempt.is_waived("closing", head)):
         async with attempt.ending() as tx:
             text = closing.for_claude(findings)
-            await tx.events.add(ClosingCheckFailed(text), lane)
+            await tx.events.add(events.ClosingCheckFailed(text), lane)
             # A secret in the base's history cannot be taken back.
             blocker = Blocker(
                 "" if standing.leaked else f"closing:{head}",
@@ -155,7 +150,9 @@ async def _ask(attempt: Attempt, reviewer: review.Reviewer, origin: str, head: s
     if isinstance(found, Review):
         async with app.store.transaction() as tx:
             await Reviews(tx).put(found)
-            given = VerdictGiven(found.text, found.verdict.verdict, scope.tier, found.reviewer)
+            given = events.VerdictGiven(
+                found.text, found.verdict.verdict, scope.tier, found.reviewer
+            )
             await tx.events.add(given, lane)
             await attempt.tell(tx, _reviewed(attempt, found, head))
     return found

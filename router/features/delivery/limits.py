@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from relay.repo import GitRepo, Outline
+from router.api import ProjectSettings
 from router.features.gates.changes import Check, Finding
-from router.model.settings import ProjectSettings
 
 FILE, CLASS = (500, 600), (350, 400)  # lines: the early warning, and the limit
 _TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")

@@ -8,14 +8,12 @@ from pathlib import PurePosixPath
 
 from relay.host import Completed, HostError, Workspace
 from relay.repo import Conflict
+from router.api import AppContext, Transaction, stored
 from router.features.delivery import limits, merges, reports
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Merge
 from router.features.gates.changes import Change, Check, Finding
 from router.features.gates.store import Changes
-from router.model import stored
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 SAMPLE_LIMIT = 60  # seconds

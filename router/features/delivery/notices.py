@@ -8,10 +8,9 @@ from typing import Annotated, Literal
 
 from relay.runs import Fix
 from relay.stored_names import stored_as
+from router.api import Action, Notice
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Finding, Sample
-from router.model.messages import Action
-from router.model.notices import Notice
 
 Halt = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
 

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from relay.runs import Prompt
-from router.execution import tasks
+from router.api import Origin, Transaction, enqueue
 from router.features.delivery.notices import Choices, DeliveryNote
 from router.features.delivery.store import Blocker, Deliveries, Delivery, PendingAction
 from router.features.gates import pipeline
-from router.model.records import Origin
-from router.store.database import Transaction
 
 
 async def make(
@@ -34,9 +32,7 @@ async def call_off_merge(tx: Transaction, lane: int) -> None:
 async def send_back(tx: Transaction, delivery: Delivery, blocker: Blocker, rounds: int) -> None:
     """Give Claude something to mend, and take the work up again once it has."""
     request = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
-    await tasks.enqueue(
-        tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user
-    )
+    await enqueue(tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user)
     await make(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
 
 

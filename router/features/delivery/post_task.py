@@ -9,31 +9,24 @@ from itertools import groupby
 import anyio
 
 from relay.host import HostError
-from router.commands import agent_tools
+from router.api import (
+    NEVER,
+    AppContext,
+    EventRecord,
+    KeyedWorkerPool,
+    Lane,
+    Task,
+    ToolError,
+    events,
+    learn_secrets,
+    post_file,
+)
 from router.features.delivery import cards, store
 from router.features.delivery.notices import (
     DeliverablesLeft,
     SubagentBranchesKept,
     SubagentFilesKept,
 )
-from router.model.events import (
-    IterationArchived,
-    IterationBegun,
-    IterationResumed,
-    ProjectBound,
-    RequestAccepted,
-    RequestErased,
-    RequestSent,
-    RunEnded,
-    TaskMoved,
-    WorkMerged,
-    WorkRolledBack,
-)
-from router.model.records import EventRecord, Lane, Task
-from router.runtime import env_secrets
-from router.runtime.context import AppContext
-from router.runtime.feature import ToolError
-from router.store.signals import NEVER, KeyedWorkerPool
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +34,14 @@ CURSOR, BATCH = "delivery:events", 500
 NOT_BEGUN = 0.5  # a cursor before the first event, which a missing mark is not taken for
 MOST_FILES = 10  # posted after one task
 _LANE_NEWS = (
-    ProjectBound,
-    IterationBegun,
-    IterationResumed,
-    IterationArchived,
-    WorkMerged,
-    WorkRolledBack,
+    events.ProjectBound,
+    events.IterationBegun,
+    events.IterationResumed,
+    events.IterationArchived,
+    events.WorkMerged,
+    events.WorkRolledBack,
 )
-_TASK_NEWS = (RequestAccepted, RequestSent, TaskMoved, RequestErased)
+_TASK_NEWS = (events.RequestAccepted, events.RequestSent, events.TaskMoved, events.RequestErased)
 
 
 async def follow_events(app: AppContext) -> None:
@@ -69,9 +62,9 @@ async def _follow(app: AppContext, host: str) -> None:
     async def step() -> float:
         nonlocal cursor
         async with app.store.transaction() as tx:
-            events = await tx.events.after(cursor, BATCH)
+            logged = await tx.events.after(cursor, BATCH)
         news = sorted(
-            (e for e in events if isinstance(e.event, _LANE_NEWS + _TASK_NEWS)), key=_project
+            (e for e in logged if isinstance(e.event, _LANE_NEWS + _TASK_NEWS)), key=_project
         )
         for project, its in groupby(news, _project):
             if app.settings.project(project).host != host and app.links:
@@ -80,9 +73,11 @@ async def _follow(app: AppContext, host: str) -> None:
                 await _catch_up(app, project, list(its), written)
             except HostError as error:
                 log.warning("the cards of %s were not written: %s", project, error)
-        cursor = events[-1].id if events else cursor
+        cursor = logged[-1].id if logged else cursor
         # Cards may be written twice, so a run that is starting need not wait for this commit.
-        if len(events) == BATCH or any(isinstance(event.event, RunEnded) for event in events):
+        if len(logged) == BATCH or any(
+            isinstance(event.event, events.RunEnded) for event in logged
+        ):
             async with app.store.transaction() as tx:
                 await tx.raise_mark(mark, cursor)
         return NEVER
@@ -95,21 +90,23 @@ def _project(event: EventRecord) -> str:
 
 
 async def _catch_up(
-    app: AppContext, project: str, events: list[EventRecord], written: dict[str, str]
+    app: AppContext, project: str, logged: list[EventRecord], written: dict[str, str]
 ) -> None:
     async with app.store.transaction() as tx:
-        tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in events if e.task})]
+        tasks = [await tx.tasks.get(task) for task in sorted({e.task for e in logged if e.task})]
         pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
         outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
-        has_news = any(isinstance(event.event, _LANE_NEWS) for event in events) or any(
+        has_news = any(isinstance(event.event, _LANE_NEWS) for event in logged) or any(
             cards.row(lane) not in written.get(project, "") for _, lane in pairs
         )
         lanes = await tx.lanes.iterations(project) if has_news else []
     for task, lane in pairs:
-        kinds = {type(event.event) for event in events if event.task == task.id}
-        if RequestAccepted in kinds:  # its card is written before its run has read the env files
-            await env_secrets.learn(app, project, lane.workspace)
-        if kinds != {RequestErased} and task.state.finished and task.began:
+        kinds = {type(event.event) for event in logged if event.task == task.id}
+        if (
+            events.RequestAccepted in kinds
+        ):  # its card is written before its run has read the env files
+            await learn_secrets(app, project, lane.workspace)
+        if kinds != {events.RequestErased} and task.state.finished and task.began:
             await _post_deliverables(app, lane, task)
     state = cards.state(lanes) if lanes else None
     state = None if state == written.get(project) else state
@@ -128,7 +125,7 @@ async def _post_deliverables(app: AppContext, lane: Lane, task: Task) -> None:
         new = [file for file in found.items() if not await store.is_posted(tx, lane.id, *file)]
     for file in new[:MOST_FILES]:
         with suppress(HostError, ToolError):  # private, or too large, which the user is told
-            await agent_tools.post_file(app, lane, task.place, file[0])
+            await post_file(app, lane, task.place, file[0])
         async with app.store.transaction() as tx:
             await store.note_posted(tx, lane.id, *file)
     if left := new[MOST_FILES:]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from router.api import Lane, ProjectSettings, Transaction, events
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
 from router.features.gates import pipeline
 from router.features.gates.changes import Change, Stage
-from router.model.events import WorkDelivered, WorkMerged, WorkRolledBack
-from router.model.records import Lane
-from router.model.settings import ProjectSettings
-from router.store.database import Transaction
 
 _MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
 _STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_MEND}"
@@ -65,13 +62,15 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
 async def _merged(
     tx: Transaction, lane: Lane, change: Change, merge: Merge, has_more: bool
 ) -> None:
-    await tx.events.add(WorkMerged(merge.scope.summary, change.candidate), lane)
-    delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(WorkMerged)
+    await tx.events.add(events.WorkMerged(merge.scope.summary, change.candidate), lane)
+    delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(events.WorkMerged)
     scope = Scope(first_event=event.id if event else 0)
     if has_more:  # which is judged by what it has delivered itself
-        delivered = await tx.events.latest(lane.id, [WorkDelivered], 100)
+        delivered = await tx.events.latest(lane.id, [events.WorkDelivered], 100)
         later = [one.event for one in delivered if (one.task or 0) > merge.last_task]
-        tiers: list[Tier] = [event.tier for event in later if isinstance(event, WorkDelivered)]
+        tiers: list[Tier] = [
+            event.tier for event in later if isinstance(event, events.WorkDelivered)
+        ]
         scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
     await Deliveries(tx).update(delivery, scope=scope)
     await tx.lanes.update(lane, merged=not has_more)
@@ -84,7 +83,7 @@ async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -
     scope = replace(merge.scope, tier=max(merge.scope.tier, delivery.scope.tier))
     await Deliveries(tx).update(delivery, scope=scope)
     why = change.cause.why if change.cause else "asked"
-    await tx.events.add(WorkRolledBack(_evidence(change), why), lane)
+    await tx.events.add(events.WorkRolledBack(_evidence(change), why), lane)
 
 
 async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:

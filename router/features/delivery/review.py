@@ -12,15 +12,18 @@ import anyio
 from pydantic import ValidationError
 
 from relay import runs
-from router.execution import providers
-from router.execution.side_runs import SideRunner
+from router.api import (
+    AppContext,
+    Breaker,
+    Lane,
+    Settings,
+    SideRunner,
+    Transaction,
+    candidate_providers,
+    events,
+)
 from router.features.delivery.store import Review, Scope, Verdict
 from router.features.gates.changes import Finding
-from router.model.events import QuestionAnswered, QuestionPut, RequestSent
-from router.model.records import Breaker, Lane
-from router.model.settings import Settings
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 CODEX = "Codex (review)"  # its breaker's name
 MAX_PATCH, MAX_SAID, SAID_ITEMS = 200_000, 20_000, 100
@@ -52,7 +55,7 @@ async def choose(app: AppContext, lane: Lane) -> Reviewer | None:
         wanted = "claude" if is_absent else "codex"
     if wanted == "codex":
         return Reviewer("Codex", (codex(settings),))
-    names = providers.candidates(settings, lane)
+    names = candidate_providers(settings, lane)
     routes = tuple(settings.every_provider[name].route for name in names)
     return None if wanted == "off" else Reviewer("Claude", routes)
 
@@ -119,13 +122,14 @@ def parse(text: str) -> Verdict | None:
 
 async def _material(app: AppContext, lane: Lane, scope: Scope, patch: str) -> str:
     async with app.store.transaction() as tx:
-        events = await tx.events.for_model(
-            lane.id, (RequestSent, QuestionPut, QuestionAnswered), SAID_ITEMS
+        logged = await tx.events.for_model(
+            lane.id, (events.RequestSent, events.QuestionPut, events.QuestionAnswered), SAID_ITEMS
         )
     said = [
         (event.tag, _cut(event.text, MAX_SAID))
-        for event in events
-        if event.id > scope.first_event and event.event != RequestSent(event.text, by="router")
+        for event in logged
+        if event.id > scope.first_event
+        and event.event != events.RequestSent(event.text, by="router")
     ]
     claim = ("delivery", f"Tier {scope.tier}. {scope.summary}")
     items = (*said, claim, ("diff", _cut(patch, MAX_PATCH)))

@@ -7,19 +7,23 @@ from dataclasses import replace
 from itertools import takewhile
 
 from relay.host import HostError, Workspace
+from router.api import (
+    AppContext,
+    Command,
+    Lane,
+    MessageContext,
+    Notice,
+    Press,
+    SimpleReply,
+    Transaction,
+    stored,
+)
 from router.features.delivery import merges, pending_actions
 from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, number_of
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import pipeline
 from router.features.gates.changes import IN_FORCE, Change, Stage
 from router.features.gates.store import Changes
-from router.model import stored
-from router.model.messages import Press
-from router.model.notices import Notice, SimpleReply
-from router.model.records import Lane
-from router.runtime.command import Command, MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 
 async def _typed(ctx: MessageContext) -> None:

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from relay.host import Workspace
 from relay.stored_names import stored_as
-from router.store.database import Transaction
-from router.store.table import Table
+from router.api import Table, Transaction
 
 Tier = Literal["T1", "T2", "T3"]
 PendingAction = Literal["", "review", "finish"]

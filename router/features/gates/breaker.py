@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from router.api import Transaction
 from router.features.gates.changes import Change, Cooling
 from router.features.gates.store import Streak, Streaks
-from router.store.database import Transaction
 
 COOL_DOWN, PAUSE = 30 * 60, 60 * 60
 _PAUSED = "gates:paused"

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
-from router.model.notices import Notice
-from router.runtime.context import AppContext
-from router.store.database import Transaction
+from router.api import AppContext, Notice, Transaction
 
 
 class Stage(StrEnum):

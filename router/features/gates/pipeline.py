@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from router.api import AppContext, Feature, KeyedWorkerPool, Transaction, events
 from router.features.gates import breaker, health
 from router.features.gates.changes import ENDED, Change, ChangeHandler, Cooling, Gates, Kind, Stage
 from router.features.gates.stages import StageRunner
 from router.features.gates.store import Changes
-from router.model.events import ChangeMoved
-from router.runtime.context import AppContext
-from router.runtime.feature import Feature
-from router.store.database import Transaction
-from router.store.signals import KeyedWorkerPool
 
 _STOPPABLE = (Stage.WAITING, Stage.TRYING)
 _AFTER_RESTORE = {
@@ -45,7 +41,7 @@ async def move(tx: Transaction, change: Change, stage: Stage, **more: object) ->
     await tx.outbox.revise(_card(change), card)
     if stage is not was:
         lane = await tx.lanes.get(change.lane) if change.lane else None
-        await tx.events.add(ChangeMoved(change.reason, change.id, stage), lane)
+        await tx.events.add(events.ChangeMoved(change.reason, change.id, stage), lane)
     return change
 
 

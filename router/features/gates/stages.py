@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import anyio
 
 from relay.host import HostError
+from router.api import Clock
 from router.features.gates import health
 from router.features.gates.changes import Change, ChangeHandler, Check, Finding, Sample, Stage
-from router.model.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from router.api import Table
 from router.features.gates.changes import ENDED, Change
-from router.store.table import Table
 
 _OPEN = f"stage NOT IN {tuple(stage.value for stage in ENDED)}"
 

@@ -8,10 +8,8 @@ from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from router.api import AppContext, Breaker, Transaction
 from router.features.memory.store import Directive, Inquiry, MentalModel, Template
-from router.model.records import Breaker
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 MAX_MODEL = 4000  # characters
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TypeVar, get_args
 
+from router.api import AppContext, MessageContext, Misused, Notice, Transaction, grammar
 from router.features.memory.embedded import is_stale
 from router.features.memory.notices import DirectiveList, MemoryNote, ModelList, ModelRow
 from router.features.memory.store import (
@@ -17,11 +18,6 @@ from router.features.memory.store import (
     MentalModels,
     Template,
 )
-from router.model import grammar
-from router.model.notices import Misused, Notice
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 T = TypeVar("T", bound=str)
 TEMPLATES: tuple[Template, ...] = get_args(Template)

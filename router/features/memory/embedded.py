@@ -8,8 +8,14 @@ from collections.abc import Sequence
 
 from relay import runs
 from relay.host import Workspace
-from router.execution import providers
-from router.execution.side_runs import SideRunner
+from router.api import (
+    AppContext,
+    EventRecord,
+    Lane,
+    SideRunner,
+    candidate_providers,
+    provider_route,
+)
 from router.features.memory import backend, history, words
 from router.features.memory.backend import (
     Ask,
@@ -20,8 +26,6 @@ from router.features.memory.backend import (
     Ungrounded,
 )
 from router.features.memory.store import Budget, Inquiry, MentalModel
-from router.model.records import EventRecord, Lane
-from router.runtime.context import AppContext
 
 SIZES: dict[Budget, tuple[int, int]] = {"low": (8, 500), "mid": (20, 800), "high": (60, 1000)}
 ABOUT = 0.5  # the share of a subject's words that make a text about it
@@ -114,8 +118,8 @@ async def _run(app: AppContext, ask: Ask, lane: Lane, context: tuple[str, ...]) 
     )
     prompt = runs.Prompt(ask.inquiry.question or backend.TASKS[ask.inquiry.template], context)
     spec = runs.RunSpec(files, prompt, system=_system(app, ask), bare=True, max_seconds=RUN_LIMIT)
-    names = providers.candidates(app.settings, lane)
-    routes = [providers.route(app.settings, lane, name) for name in names]
+    names = candidate_providers(app.settings, lane)
+    routes = [provider_route(app.settings, lane, name) for name in names]
     return await SideRunner(app, lane, routes, ask.on_outage).run(spec)
 
 

@@ -8,15 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from router.api import AgentTool, Command, Feature, Job, MemorySettings, Settings, cron
 from router.features.memory import commands, forgetting, governor, history
 from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
 from router.features.memory.reflecting import Reflector
 from router.features.memory.service import Memo, MemoryService
-from router.model.settings import MemorySettings, Settings
-from router.runtime.command import Command
-from router.runtime.feature import AgentTool, Feature
-from router.runtime.scheduler import Job, cron
 
 if TYPE_CHECKING:
     from router.features.memory.hindsight.backend import Hindsight

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from relay.host import HostError
+from router.api import Transaction, events
 from router.features.memory.store import Book, Version, Versions
-from router.model.events import MemoryWritten
-from router.store.database import Transaction
 
 CAPS: dict[Book, int] = {"USER.md": 1375, "MEMORY.md": 2200}
 FULL = 0.8
@@ -72,4 +71,4 @@ class MemoryFiles:
 async def _note(tx: Transaction, version: Version) -> None:
     await Versions(tx).put(version)
     used, cap = size(entries(version.text)), CAPS[version.book]
-    await tx.events.add(MemoryWritten(version.book, used, cap, version.why))
+    await tx.events.add(events.MemoryWritten(version.book, used, cap, version.why))

@@ -8,12 +8,9 @@ import re
 from pathlib import Path
 
 from relay import atomic
+from router.api import DELETED, NEVER, AppContext, Deletions, MessageEvents
 from router.features.memory.embedded import cited
 from router.features.memory.store import Index, MentalModels
-from router.runtime.context import AppContext
-from router.store.deletions import Deletions, MessageEvents
-from router.store.signals import NEVER
-from router.store.tables import DELETED
 
 log = logging.getLogger(__name__)
 

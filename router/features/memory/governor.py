@@ -11,6 +11,7 @@ from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
 
+from router.api import AppContext, Transaction, channel_for_news, events, similarity
 from router.features.gates.changes import Check, Finding
 from router.features.memory import files, screening
 from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
@@ -20,11 +21,6 @@ from router.features.memory.store import Book
 from router.features.proposals import commands
 from router.features.proposals.store import Proposal, Proposals, Said
 from router.features.proposals.trial import set_state
-from router.model import similarity
-from router.model.events import MemoryMovedToHistory
-from router.outbound import default_channel
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 WHEN = "0 21 * * 0"
 ALIKE = 0.6
@@ -42,7 +38,7 @@ async def govern(shelf: MemoryFiles, app: AppContext) -> None:
     # A path that this machine lacks may be on a worker, whose files cannot be listed from here.
     has_workers = any(project.host for project in app.settings.projects.values())
     async with app.store.transaction() as tx:
-        if not (place := await default_channel.for_news(app.settings, tx)):
+        if not (place := await channel_for_news(app.settings, tx)):
             return  # nothing is removed that the user could not be told of
         for book in CAPS:
             with suppress(UnreadableError):  # the next run reports it
@@ -130,9 +126,9 @@ class MemoryEdit:
         async with app.store.transaction() as tx:
             await self._swap(tx, proposal, change["old"], change["new"])
             # After a crash this step may be repeated.
-            last = await tx.events.last(MemoryMovedToHistory)
+            last = await tx.events.last(events.MemoryMovedToHistory)
             if change["project"] and not (last and last.text == change["old"]):
-                await tx.events.add(MemoryMovedToHistory(change["old"], change["project"]))
+                await tx.events.add(events.MemoryMovedToHistory(change["old"], change["project"]))
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         """Only its own entries go back, so that what was learnt since then stays."""

@@ -6,44 +6,43 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from router.api import (
+    DELETED,
+    AppContext,
+    EventRecord,
+    Lane,
+    MessageContext,
+    MessageEvents,
+    Misused,
+    Task,
+    Transaction,
+    events,
+)
 from router.features.memory import words
 from router.features.memory.notices import Found, MemoryNote, Record
 from router.features.memory.store import Index
-from router.model.events import (
-    MemoryMovedToHistory,
-    QuestionAnswered,
-    RequestSent,
-    ResultGiven,
-    VerdictGiven,
-    WorkMerged,
-    WorkRolledBack,
-)
-from router.model.notices import Misused
-from router.model.records import EventRecord, Lane, Task
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
-from router.store.deletions import MessageEvents
-from router.store.tables import DELETED
 
 KINDS = (
-    RequestSent,
-    QuestionAnswered,
-    ResultGiven,
-    VerdictGiven,
-    WorkMerged,
-    WorkRolledBack,
-    MemoryMovedToHistory,
+    events.RequestSent,
+    events.QuestionAnswered,
+    events.ResultGiven,
+    events.VerdictGiven,
+    events.WorkMerged,
+    events.WorkRolledBack,
+    events.MemoryMovedToHistory,
 )
 CURSOR, ERASURES, BATCH = "memory:index", "memory:index_erasures", 500
 MAX_INDEXED = 50_000  # characters of one record
 SHOWN, EXCERPT = 8, 120
 # What finds these records besides their text, which may be empty.
-_CALLED = {WorkRolledBack.tag: "rollback rolled back 回滚", VerdictGiven.tag: "verdict review 评审"}
+_CALLED = {
+    events.WorkRolledBack.tag: "rollback rolled back 回滚",
+    events.VerdictGiven.tag: "verdict review 评审",
+}
 
 
 def is_record(event: EventRecord) -> bool:
-    is_ours = isinstance(event.event, RequestSent) and event.event.by == "router"
+    is_ours = isinstance(event.event, events.RequestSent) and event.event.by == "router"
     return isinstance(event.event, KINDS) and not is_ours and event.text != DELETED
 
 
@@ -51,11 +50,11 @@ async def index(app: AppContext) -> None:
     """Bring the index up to date, in steps that keep nothing else waiting for long."""
     while True:
         async with app.store.transaction() as tx:
-            events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
-            for event in filter(is_record, events):
+            logged = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
+            for event in filter(is_record, logged):
                 await _add(app, tx, event)
-            if events:
-                await tx.raise_mark(CURSOR, events[-1].id)
+            if logged:
+                await tx.raise_mark(CURSOR, logged[-1].id)
             elif not await _add_next_erased(app, tx):
                 return
 
@@ -91,12 +90,12 @@ async def find(
 async def shown(
     app: AppContext,
     tx: Transaction,
-    events: Sequence[EventRecord],
+    logged: Sequence[EventRecord],
     terms: frozenset[str],
     length: int,
 ) -> tuple[Record, ...]:
     records = []
-    for event in events:
+    for event in logged:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
         excerpt = words.excerpt(app.mask(event.text), terms, length)
@@ -109,9 +108,9 @@ async def search(
 ) -> tuple[Record, ...]:
     query = words.all_of(typed)
     found = await find(app, project, query, SHOWN + 1) if query else []
-    events = [event for event in found if not (but and event.task == but.id)][:SHOWN]
+    logged = [event for event in found if not (but and event.task == but.id)][:SHOWN]
     async with app.store.transaction() as tx:
-        return await shown(app, tx, events, words.subject(typed), length)
+        return await shown(app, tx, logged, words.subject(typed), length)
 
 
 def for_model(app: AppContext, records: Sequence[Record]) -> str:

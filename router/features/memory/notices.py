@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
+from router.api import Action, Notice
 from router.features.memory.files import FULL
 from router.features.memory.screening import Class
 from router.features.memory.store import Book, Directive, Version
-from router.model.messages import Action
-from router.model.notices import Notice
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from relay.host import HostError
+from router.api import AppContext, Breaker, Files, KeyedWorkerPool, Notice, Transaction
 from router.features.memory import history, words
 from router.features.memory.backend import (
     Ask,
@@ -22,12 +23,6 @@ from router.features.memory.backend import (
 from router.features.memory.embedded import Embedded, is_about
 from router.features.memory.notices import Found, MemoryNote, Record, Reflected, ReflectWaits
 from router.features.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
-from router.model.notices import Notice
-from router.model.records import Breaker
-from router.runtime.context import AppContext
-from router.store.database import Transaction
-from router.store.files import Files
-from router.store.signals import KeyedWorkerPool
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from router.commands import bind
+from router.api import AppContext, grammar, known_projects
 from router.features.memory import files
-from router.model import grammar
-from router.runtime.context import AppContext
 
 _SECRET = re.compile(
     r"\b(sk|pk|rk)[-_][\w-]{20,}|\b(gh[pousr]_|github_pat_|xox[abpr]-|glpat-)[\w-]{16,}"
@@ -34,7 +32,7 @@ class Refusal:
 
 async def project_marks(app: AppContext) -> dict[str, str]:
     """Each name and path that gives a project away, with that project."""
-    paths = await bind.known(app)
+    paths = await known_projects(app)
     async with app.store.transaction() as tx:
         paths |= {binding.project: binding.path for binding in await tx.bindings.all()}
         marks = {name: project for project in paths for name in await tx.lanes.names(project)}

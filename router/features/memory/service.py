@@ -11,6 +11,21 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from router.api import (
+    DAY,
+    AppContext,
+    Lane,
+    MessageContext,
+    Misused,
+    Notice,
+    Press,
+    SimpleReply,
+    Task,
+    ToolError,
+    Transaction,
+    events,
+    grammar,
+)
 from router.features.memory import files, screening
 from router.features.memory.files import CAPS, FULL, MemoryFiles, UnreadableError
 from router.features.memory.notices import (
@@ -24,16 +39,6 @@ from router.features.memory.notices import (
 )
 from router.features.memory.screening import Refusal
 from router.features.memory.store import Book, Versions
-from router.model import grammar
-from router.model.clock import DAY
-from router.model.events import MemoryWriteRefused
-from router.model.messages import Press
-from router.model.notices import Misused, Notice, SimpleReply
-from router.model.records import Lane, Task
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.runtime.feature import ToolError
-from router.store.database import Transaction
 
 VERSIONS_LISTED = 15
 MIN_REASON = 6  # characters
@@ -86,7 +91,9 @@ class MemoryService:
             if isinstance(outcome, MemoryChanged):
                 await tx.outbox.add(task.place, outcome)
                 return "Saved."
-            if outcome.why == "nearly_full" and (event := await tx.events.last(MemoryWriteRefused)):
+            if outcome.why == "nearly_full" and (
+                event := await tx.events.last(events.MemoryWriteRefused)
+            ):
                 offer = MemoryOffered(event.id, event.text, memo.constrains, int(outcome.detail))
                 await tx.outbox.add(task.place, offer)
         raise ToolError(f"Not saved. {_FOR_CLAUDE[outcome.why].format(outcome.detail)}")
@@ -96,7 +103,7 @@ class MemoryService:
         async with app.store.transaction() as tx:
             record = await tx.events.find(press.action.ref)
             event = record and record.event
-            if not (isinstance(event, MemoryWriteRefused) and event.why == "nearly_full"):
+            if not (isinstance(event, events.MemoryWriteRefused) and event.why == "nearly_full"):
                 return SimpleReply("too_late")
             try:
                 outcome = await self._add(tx, files.named(event.file), event.text, marks)
@@ -150,7 +157,7 @@ class MemoryService:
         refusal = refusal or _for_room(page(book, after), reason)
         if refusal:
             kept = "" if refusal.why == "secret" else text[: max(CAPS.values())]
-            await tx.events.add(MemoryWriteRefused(kept, refusal.why, by, book))
+            await tx.events.add(events.MemoryWriteRefused(kept, refusal.why, by, book))
             return MemoryRefused(refusal.why, refusal.detail, book)
         await self.books.write(tx, book, after, by)
         return _changed(by, book, after, text)

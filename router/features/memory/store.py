@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.model.records import EventRecord
-from router.store.table import Table
+from router.api import EventRecord, Table
 
 Book = Literal["USER.md", "MEMORY.md"]
 Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]

@@ -6,18 +6,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from relay.host import HostError
+from router.api import NEVER, AppContext, Binding, Incoming, OpenThread, Transaction
 from router.features.gates.changes import Check, Finding
 from router.features.gates.store import Changes
 from router.features.observe import anomalies, rollup
 from router.features.observe.notices import Commissioned
 from router.features.proposals.commands import TARGET
 from router.features.proposals.store import Proposal
-from router.model.messages import Incoming
-from router.model.notices import OpenThread
-from router.model.records import Binding
-from router.runtime.context import AppContext
-from router.store.database import Transaction
-from router.store.signals import NEVER
 
 
 async def gauge(app: AppContext, proposal: Proposal) -> float | None:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from router.api import Settings, Transaction, written
 from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
 from router.features.proposals.store import Proposal, Said
-from router.model.settings import Settings, written
-from router.store.database import Transaction
 
 Remedied = tuple[str, dict[str, str]]  # a remedy, and its change
 _DETACHING = r"\b(nohup|setsid|disown)\b|(^|[^&>|])&\s*($|[^&>\s])"

@@ -8,13 +8,12 @@ from itertools import pairwise
 from statistics import median
 from typing import Literal, cast
 
+from router.api import DAY, HOUR, WEEK, Limits
 from router.features.observe import measures
 from router.features.observe.metric_rows import MetricRow
 from router.features.observe.readings import Point
 from router.features.observe.snapshot import MetricsSnapshot
 from router.features.proposals.store import Said
-from router.model.clock import DAY, HOUR, WEEK
-from router.model.settings import Limits
 
 VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
 FEWEST_REVIEWS = 3

@@ -5,15 +5,10 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from router.api import DAY, AppContext, Command, Feature, Job, Settings, cron
 from router.features.observe import overrides, reports, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.watching import Watcher
-from router.model.clock import DAY
-from router.model.settings import Settings
-from router.runtime.command import Command
-from router.runtime.context import AppContext
-from router.runtime.feature import Feature
-from router.runtime.scheduler import Job, cron
 
 
 def feature(settings: Settings, adviser: Adviser) -> Feature:

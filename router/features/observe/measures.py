@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+from router.api import DAY, WEEK
 from router.features.observe.readings import Point, Unit
 from router.features.observe.snapshot import Window
-from router.model.clock import DAY, WEEK
 
 
 class Figure(NamedTuple):

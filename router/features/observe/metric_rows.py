@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from router.model import events
-from router.model.records import EventRecord
+from router.api import EventRecord, events
 
 LEVELS = ("memory", "processes")  # these stand until the next; the rest add up
 SUMS = (

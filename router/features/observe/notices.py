@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from router.api import Listed, Notice
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.readings import Point, Reading, State, Unit
 from router.features.observe.store import Override
-from router.model.notices import Listed, Notice
 
 
 class Alert(Notice, tag="Alert"):

@@ -7,6 +7,17 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from router.api import (
+    AppContext,
+    MessageContext,
+    Misused,
+    Section,
+    Settings,
+    Transaction,
+    channel_for_news,
+    grammar,
+    stored,
+)
 from router.features.gates import pipeline
 from router.features.gates.changes import Check, Finding, Stage
 from router.features.gates.store import Changes
@@ -15,13 +26,6 @@ from router.features.observe.store import Override, Overrides
 from router.features.proposals.commands import TARGET
 from router.features.proposals.store import Proposal, Proposals
 from router.features.proposals.trial import set_state
-from router.model import grammar, stored
-from router.model.notices import Misused
-from router.model.settings import Section, Settings
-from router.outbound import default_channel
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 
 def value_of(settings: Settings, key: str) -> str:
@@ -51,7 +55,7 @@ async def _enforce(app: AppContext, tx: Transaction) -> None:
     for override in await Overrides(tx).all():
         is_edited = value_of(app.configured, override.id) != override.configured
         if is_edited or (after := changed(settings, override.id, override.value)) is None:
-            await _end(app, tx, override, "edited", await default_channel.for_news(settings, tx))
+            await _end(app, tx, override, "edited", await channel_for_news(settings, tx))
         else:
             settings = after
     app.settings = settings

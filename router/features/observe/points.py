@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from router.api import AppContext
 from router.features.observe import anomalies, rollup
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.measures import MEASURES
 from router.features.observe.readings import Point, Reading, State
 from router.features.observe.snapshot import MetricsSnapshot
-from router.runtime.context import AppContext
 
 POINTS = tuple(MEASURES)
 

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
+from router.api import (
+    WEEK,
+    AppContext,
+    Listed,
+    MessageContext,
+    Transaction,
+    channel_for_news,
+    queries,
+)
 from router.features.observe import anomalies, points, rollup
 from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
 from router.features.observe.store import Episodes, Overrides
 from router.features.proposals.commands import LISTED
 from router.features.proposals.store import Proposals
-from router.model.clock import WEEK
-from router.model.notices import Listed
-from router.outbound import default_channel
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.store import queries
-from router.store.database import Transaction
 
 
 async def on_command(ctx: MessageContext) -> None:
@@ -26,7 +28,7 @@ async def on_command(ctx: MessageContext) -> None:
 async def weekly(app: AppContext) -> None:
     report = await _report(app, "weekly")
     async with app.store.transaction() as tx:
-        if place := await default_channel.for_news(app.settings, tx):
+        if place := await channel_for_news(app.settings, tx):
             await tx.outbox.add(place, report)
 
 
@@ -47,12 +49,10 @@ async def daily(app: AppContext) -> None:
         for project in await queries.projects(tx):
             notice = await _overview(app, tx, project.name, waits)
             has_news = notice.waiting or notice.active
-            if has_news and (
-                place := await default_channel.for_news(app.settings, tx, project.name)
-            ):
+            if has_news and (place := await channel_for_news(app.settings, tx, project.name)):
                 await tx.outbox.add(place, notice)
         names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
-        if names and (place := await default_channel.for_news(app.settings, tx)):
+        if names and (place := await channel_for_news(app.settings, tx)):
             await tx.outbox.add(place, ProposalsWaiting(names))
 
 

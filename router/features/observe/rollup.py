@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+from router.api import DAY, AppContext, events
 from router.features.observe import metric_rows, store
 from router.features.observe.readings import DAYS
 from router.features.observe.snapshot import MetricsSnapshot, midnight
 from router.features.observe.store import MetricRows
-from router.model import events
-from router.model.clock import DAY
-from router.runtime.context import AppContext
 
 CURSOR, CONDENSED = "observe:tallied", "observe:condensed"
 BATCH = 2000  # events in one transaction, which keeps everything else waiting

@@ -12,9 +12,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
+from router.api import Settings
 from router.features.observe.metric_rows import SUMS, MetricRow
 from router.features.observe.readings import DAYS
-from router.model.settings import Settings
 
 K = TypeVar("K")
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from router.api import Table, Transaction, events
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merged
-from router.model.events import Event
-from router.store.database import Transaction
-from router.store.table import Table
 
 ROLLED = "observe:rolled"  # a trigger lets no later event be deleted
 
@@ -64,7 +62,7 @@ class MetricRows:
 
 
 async def drop_events(
-    tx: Transaction, kind: type[Event], before: float, upto: int, limit: int
+    tx: Transaction, kind: type[events.Event], before: float, upto: int, limit: int
 ) -> int:
     """The last of a kind may be how things stand, and SQLite would reuse the last id. Both stay."""
     await tx.raise_mark(ROLLED, before)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import anyio
 
 from relay.host import HostError
+from router.api import DAY, HOUR, AppContext, Transaction, channel_for_news, events
 from router.features.observe import anomalies, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.anomalies import Anomaly
@@ -16,11 +17,6 @@ from router.features.observe.readings import DAYS
 from router.features.observe.snapshot import midnight
 from router.features.observe.store import Episode, Episodes, MetricRows
 from router.features.proposals import commands
-from router.model.clock import DAY, HOUR
-from router.model.events import LeftoversCounted, ProbeRun, RequestSent
-from router.outbound import default_channel
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 PROBE_LIMIT = 30  # seconds
 CALM = HOUR  # away for this long, an anomaly's episode is over
@@ -49,18 +45,18 @@ class Watcher:
 
     async def _census(self, app: AppContext) -> None:
         async with app.store.transaction() as tx:
-            if not await tx.events.last(RequestSent):
+            if not await tx.events.last(events.RequestSent):
                 return
         found = await app.host.leftovers()
         # One that is there only once was on its way out.
         staying = [process for process in found if process.pid in self._pids]
         self._pids = {process.pid for process in found}
-        counted = LeftoversCounted(
+        counted = events.LeftoversCounted(
             browsers="\n".join(sorted(p.name for p in staying if p.is_browser)),
             others="\n".join(sorted(p.name for p in staying if not p.is_browser)),
         )
         async with app.store.transaction() as tx:
-            last = await tx.events.last(LeftoversCounted)
+            last = await tx.events.last(events.LeftoversCounted)
             if last is None or last.event != counted:
                 await tx.events.add(counted)
 
@@ -68,7 +64,7 @@ class Watcher:
         self, app: AppContext, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
     ) -> None:
         settings = app.settings
-        if (place := await default_channel.for_news(settings, tx, anomaly.project)) is None:
+        if (place := await channel_for_news(settings, tx, anomaly.project)) is None:
             return  # its episode begins when there is someone to tell
         episode = next((one for one in alike if one.open), None)
         if episode:
@@ -94,4 +90,4 @@ async def _probe(app: AppContext, name: str, probe: str) -> None:
     except (HostError, ValueError) as error:
         fault = type(error).__name__
     async with app.store.transaction() as tx:
-        await tx.events.add(ProbeRun(fault, name))
+        await tx.events.add(events.ProbeRun(fault, name))

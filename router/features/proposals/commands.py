@@ -5,6 +5,20 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from router.api import (
+    Action,
+    AppContext,
+    Command,
+    Feature,
+    MessageContext,
+    Misused,
+    Notice,
+    Press,
+    Transaction,
+    events,
+    grammar,
+    stored,
+)
 from router.features.gates import pipeline
 from router.features.gates.changes import IN_FORCE, Change
 from router.features.proposals.store import (
@@ -15,14 +29,6 @@ from router.features.proposals.store import (
     Proposed,
 )
 from router.features.proposals.trial import set_state
-from router.model import grammar, stored
-from router.model.events import ProposalMoved
-from router.model.messages import Action, Press
-from router.model.notices import Misused, Notice
-from router.runtime.command import Command, MessageContext
-from router.runtime.context import AppContext
-from router.runtime.feature import Feature
-from router.store.database import Transaction
 
 TARGET = "(proposals)"  # for the gates, which so take them one at a time
 QUIET_FOR = 30 * 86400  # after one has ended, before its like is proposed again
@@ -34,7 +40,7 @@ async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> Non
     if last and (last.state in ("open", "applying") or tx.now - last.since < QUIET_FOR):
         return
     proposal = await Proposals(tx).put(replace(proposal, since=tx.now))
-    await tx.events.add(ProposalMoved(proposal.name, "open"))
+    await tx.events.add(events.ProposalMoved(proposal.name, "open"))
     if place:
         await _show(tx, proposal, place)
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from router.api import Action, Notice, Table
 from router.features.gates.changes import Finding, Stage
-from router.model.messages import Action
-from router.model.notices import Notice
-from router.store.table import Table
 
 State = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
 

@@ -7,12 +7,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from relay.host import HostError
+from router.api import AppContext, Transaction, events, stored
 from router.features.gates.changes import Change, Check, Finding, Stage
 from router.features.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
-from router.model import stored
-from router.model.events import ProposalMoved
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 WORSE = 1.2  # times the baseline
 
@@ -49,7 +46,7 @@ class ActionRegistry:
 async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
     proposal = await Proposals(tx).update(proposal, state=state, since=tx.now)
     await tx.outbox.revise(f"proposal:{proposal.id}", Proposed(proposal))
-    await tx.events.add(ProposalMoved(proposal.name, state))
+    await tx.events.add(events.ProposalMoved(proposal.name, state))
 
 
 class ProposalHandler:

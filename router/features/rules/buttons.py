@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
+from router.api import AppContext, Button, Notice, Press, SimpleReply
 from router.features.rules import drafts, hits, levels
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleNews, RuleNote
 from router.features.rules.rule import BrokenRuleError
 from router.features.rules.store import Drafts, Hits
-from router.model.messages import Press
-from router.model.notices import Notice, SimpleReply
-from router.runtime.context import AppContext
-from router.runtime.feature import Button
 
 
 def buttons(library: Library) -> dict[str, Button]:

@@ -6,15 +6,12 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from router.api import MessageContext, Misused, Notice, Transaction, grammar
 from router.features.rules import drafts, hits, levels, options
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, Shown
 from router.features.rules.rule import LEVELS, Rule, body_for
 from router.features.rules.store import Draft, Drafts, Hits
-from router.model import grammar
-from router.model.notices import Misused, Notice
-from router.runtime.command import MessageContext
-from router.store.database import Transaction
 
 Handler = Callable[[Transaction, Library, MessageContext], Awaitable[Notice | None]]
 

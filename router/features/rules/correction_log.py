@@ -7,14 +7,8 @@ import logging
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from router.api import CORRECTIONS, DELETED, NEVER, AppContext, Files, MessageEvents, Transaction
 from router.features.rules.rule import stamp
-from router.runtime.context import AppContext
-from router.store.database import Transaction
-from router.store.deletions import MessageEvents
-from router.store.files import Files
-from router.store.recovery.backups import CORRECTIONS
-from router.store.signals import NEVER
-from router.store.tables import DELETED
 
 log = logging.getLogger(__name__)
 

@@ -9,19 +9,24 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from relay.runs import digest
+from router.api import (
+    DAY,
+    AppContext,
+    Lane,
+    Origin,
+    Task,
+    ToolError,
+    Transaction,
+    events,
+    grammar,
+    similarity,
+)
 from router.features.rules import correction_log, drafts, levels
 from router.features.rules.enforcing import iteration_of
 from router.features.rules.library import ALIKE, Library
 from router.features.rules.notices import RuleNews, RulesLeftOut, Shown
 from router.features.rules.rule import BrokenRuleError, Rule, stamp
 from router.features.rules.store import Draft, Drafts
-from router.model import grammar, similarity
-from router.model.clock import DAY
-from router.model.events import CorrectionHeard, QuestionAnswered
-from router.model.records import Lane, Origin, Task
-from router.runtime.context import AppContext
-from router.runtime.feature import ToolError
-from router.store.database import Transaction
 
 MAX_SECTION, MAX_LINE = 20_000, 600  # characters
 MOST_NAMED = 30  # of the rules that are left out
@@ -135,9 +140,12 @@ async def propose(
 
 async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
     """A call that a restart cut off may come again, and the user has still said it only once."""
-    latest = await tx.events.latest(task.lane, (CorrectionHeard, QuestionAnswered), MOST_IN_A_TURN)
+    latest = await tx.events.latest(
+        task.lane, (events.CorrectionHeard, events.QuestionAnswered), MOST_IN_A_TURN
+    )
     in_turn = takewhile(
-        lambda e: e.task == task.id and isinstance(e.event, CorrectionHeard), reversed(latest)
+        lambda e: e.task == task.id and isinstance(e.event, events.CorrectionHeard),
+        reversed(latest),
     )
     return any(grammar.key(event.text) == grammar.key(said.text) for event in in_turn)
 
@@ -156,7 +164,7 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
 async def _record(
     app: AppContext, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
 ) -> None:
-    await tx.events.add(CorrectionHeard(said.text, repeats), task)
+    await tx.events.add(events.CorrectionHeard(said.text, repeats), task)
     row = {
         "ts": stamp(tx.now),
         "type": said.type,
@@ -183,7 +191,7 @@ async def _count(
     app: AppContext, tx: Transaction, library: Library, task: Task, draft: Draft
 ) -> str:
     draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
-    last_month = len(await tx.events.times(CorrectionHeard, tx.now - 30 * DAY))
+    last_month = len(await tx.events.times(events.CorrectionHeard, tx.now - 30 * DAY))
     needed = levels.corrections_needed(app.settings.rules.solidify_after, last_month)
     if draft.corrections < needed or draft.conflict:
         await drafts.offer(tx, library, draft, task.place)

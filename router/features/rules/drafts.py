@@ -5,14 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import get_args
 
+from router.api import Files, Transaction, events
 from router.features.rules import levels
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.notices import RuleNews, RuleNote, RuleOffered, Shown
 from router.features.rules.rule import Rule, body_for, stamp
 from router.features.rules.store import Draft, Drafts
-from router.model.events import RuleAdded
-from router.store.database import Transaction
-from router.store.files import Files
 
 CHOICES: dict[str, levels.Choice] = {c: c for c in get_args(levels.Choice)} | {"keep": "drop"}
 
@@ -74,7 +72,7 @@ async def close(
     await Drafts(tx).update(draft, open=False)
     await tx.outbox.revise(f"draft:{draft.id}", card)
     if made:
-        await tx.events.add(RuleAdded(made.text, made.id, draft.source))
+        await tx.events.add(events.RuleAdded(made.text, made.id, draft.source))
     return made
 
 

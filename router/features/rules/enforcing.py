@@ -8,16 +8,13 @@ from collections.abc import Iterable
 import anyio
 
 from relay.runs import PendingToolCall
+from router.api import AppContext, GuardResult, Lane, Task, events
 from router.features.rules import hits
 from router.features.rules.library import Library
 from router.features.rules.matching import Matcher, satisfies
 from router.features.rules.notices import RulesBroken
 from router.features.rules.rule import Level, Rule
 from router.features.rules.store import Obligation, Obligations
-from router.model.events import RuleMatched, RuleUnmet
-from router.model.records import Lane, Task
-from router.runtime.context import AppContext
-from router.runtime.feature import GuardResult
 
 MOST_RETRIES = 2  # at a turn's end, for all rules together
 LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
@@ -113,7 +110,7 @@ class Watch:
             del self._owed[rule.id]
             if level != "monitor" and (rule.require or not reminded):
                 async with self._app.store.transaction() as tx:
-                    await tx.events.add(RuleUnmet(cause, rule.id, level), self._task)
+                    await tx.events.add(events.RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in again)
         self._retries += bool(again)
@@ -139,7 +136,7 @@ class Watch:
         level = self._level(rule)
         async with self._app.store.transaction() as tx:
             await hits.count(tx, self._enforcer.library, self._task, rule)
-            await tx.events.add(RuleMatched(tool_call, rule.id, level), self._task)
+            await tx.events.add(events.RuleMatched(tool_call, rule.id, level), self._task)
             if is_shown and level != "meta":
                 await hits.show(tx, self._task, rule, tool_call, level)
 

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
+from router.api import DAY, AgentTool, AppContext, Command, Feature, Job, events
 from router.features.rules import commands, correction_log, corrections
 from router.features.rules.buttons import buttons
 from router.features.rules.enforcing import Enforcer
 from router.features.rules.importing import scanning, transfers
 from router.features.rules.library import EXPIRED, Library
 from router.features.rules.store import Obligations
-from router.model.clock import DAY
-from router.model.events import RuleExpired
-from router.runtime.command import Command
-from router.runtime.context import AppContext
-from router.runtime.feature import AgentTool, Feature
-from router.runtime.scheduler import Job
 
 
 def feature(library: Library) -> Feature:
@@ -64,8 +59,8 @@ async def _expire(library: Library, app: AppContext) -> None:
         for rule in list(library.rules.values()):
             if rule.has_expired(tx.now):
                 file = library.retire(rule, EXPIRED, tx.files)
-                await tx.events.add(RuleExpired(file.name, rule.folder))
-        premature = [record.event for record in await tx.events.dated_ahead(RuleExpired)]
-        folders = {e.text: e.folder for e in premature if isinstance(e, RuleExpired)}
+                await tx.events.add(events.RuleExpired(file.name, rule.folder))
+        premature = [record.event for record in await tx.events.dated_ahead(events.RuleExpired)]
+        folders = {e.text: e.folder for e in premature if isinstance(e, events.RuleExpired)}
         for name, folder in folders.items():
             library.revive(name, str(folder), tx.now, tx.files)

@@ -7,13 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from router.api import Task, Transaction
 from router.features.rules import levels
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleHit, RuleNews, Shown
 from router.features.rules.rule import BrokenRuleError, Rule
 from router.features.rules.store import Hit, Hits
-from router.model.records import Task
-from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
+from router.api import DAY
 from router.features.rules.rule import LEVELS, Level, Rule, higher, stamp
-from router.model.clock import DAY
 
 TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes running
 RESTORE_WITHIN, STALE_AFTER, NOISY = 7 * DAY, 180 * DAY, 0.3

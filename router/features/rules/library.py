@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from router.api import Files, grammar, similarity
 from router.features.rules.rule import (
     KINDS,
     MAX_FILE,
@@ -19,8 +20,6 @@ from router.features.rules.rule import (
     mapping,
     parse,
 )
-from router.model import grammar, similarity
-from router.store.files import Files
 
 log = logging.getLogger(__name__)
 

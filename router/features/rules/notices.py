@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
+from router.api import Action, Notice
 from router.features.rules import levels
 from router.features.rules.rule import Level, Rule
-from router.model.messages import Action
-from router.model.notices import Notice
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
+from router.api import grammar, seconds
 from router.features.rules import patterns
 from router.features.rules.rule import KINDS, LEVELS, stamp
-from router.model import grammar
-from router.model.settings import seconds
 
 MAX_TEXT = 4000
 FORBIDS = re.compile(

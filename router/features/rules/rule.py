@@ -12,9 +12,8 @@ from typing import Annotated, Any, Literal, get_args
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from router.api import one_of, similarity
 from router.features.rules import patterns
-from router.model import similarity
-from router.model.settings import one_of
 
 MAX_FILE, MAX_DEPTH = 64 * 1024, 20
 Level = Literal["meta", "monitor", "soft", "hard"]

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
+from router.api import Table, TaskState
 from router.features.rules.rule import Rule, parse
-from router.model.records import TaskState
-from router.store.table import Table
 
 Source = Literal["user", "claude", "scan", "import"]
 

@@ -8,8 +8,8 @@ from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
 
+from router.api import grammar
 from router.features.schedules.store import ScheduleNote
-from router.model import grammar
 
 MIN_GAP = 10  # minutes
 _TURNS_CHECKED = 24 * 60 // MIN_GAP + 2  # more than a day may hold

@@ -5,7 +5,25 @@ from __future__ import annotations
 import re
 
 from relay.runs import Prompt
-from router.execution import lifetimes, tasks
+from router.api import (
+    AppContext,
+    Command,
+    Feature,
+    Job,
+    Lane,
+    MessageContext,
+    Misused,
+    Notice,
+    Origin,
+    Settings,
+    TaskState,
+    Transaction,
+    cron,
+    enqueue,
+    enter_lane,
+    expire_session,
+    grammar,
+)
 from router.features.schedules import cron_lines as lines
 from router.features.schedules.store import (
     Planned,
@@ -16,16 +34,6 @@ from router.features.schedules.store import (
     SchedulePaused,
     Schedules,
 )
-from router.inbound import iterations
-from router.model import grammar
-from router.model.notices import Misused, Notice
-from router.model.records import Lane, Origin, TaskState
-from router.model.settings import Settings
-from router.runtime.command import Command, MessageContext
-from router.runtime.context import AppContext
-from router.runtime.feature import Feature
-from router.runtime.scheduler import Job, cron
-from router.store.database import Transaction
 
 MAX_SCHEDULES = 20  # in a project
 MAX_LENGTH = 4000  # characters
@@ -60,7 +68,7 @@ async def _add(ctx: MessageContext, line: str, text: str) -> None:
     elif count >= MAX_SCHEDULES:
         await ctx.reply(ScheduleNote("too_many", str(MAX_SCHEDULES)))
     else:
-        lane = await iterations.enter(ctx)
+        lane = await enter_lane(ctx)
         async with ctx.mark_handled() as tx:
             one = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
             notice = Scheduled("added", one.id, line, text, _next(app.settings, one))
@@ -135,8 +143,8 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
         lane = await tx.lanes.get(binding.chat)
     lane, place = await tx.lanes.touch(lane), _place(lane)
     await tx.outbox.add(place, Scheduled("sent", one.id, one.line, one.text, _next(settings, one)))
-    await lifetimes.expire_session(settings, tx, lane)
-    task = await tasks.enqueue(
+    await expire_session(settings, tx, lane)
+    task = await enqueue(
         tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
     )
     await Schedules(tx).update(one, task=task.id, lane=lane.id)

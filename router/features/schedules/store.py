@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.model.notices import Notice
-from router.store.table import Table
+from router.api import Notice, Table
 
 
 @dataclass(frozen=True)

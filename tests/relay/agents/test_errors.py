@@ -23,7 +23,7 @@ def forms(words, is_numbered):
 
 
 def meaning(outcome):
-    outcome = replace(outcome, words="")
+    outcome = replace(outcome, message="")
     if isinstance(outcome, ProviderDown):
         outcome = replace(outcome, resets_at=None)
     return next(name for name, value in vars(table).items() if value == outcome)
@@ -90,7 +90,7 @@ def test_an_impossible_reset_time_is_left_out():
 
 def test_a_subscriptions_reset_time_explains_only_a_429():
     assert classify(429, "Error", 5.0) == ProviderDown(OutageKind.QUOTA, "Error", resets_at=5.0)
-    assert classify(500, "Error", 5.0) == replace(table.DOWN, words="Error")
+    assert classify(500, "Error", 5.0) == replace(table.DOWN, message="Error")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_subscriptions_reset_time_explains_only_a_429():
             classify(400, "bad"),
             ProviderDown(OutageKind.UNKNOWN, "bad", "probe", is_explained=False),
         ),
-        (Failed("overran"), replace(table.DOWN, words="no answer in 60 s", found_by="probe")),
+        (Failed("overran"), replace(table.DOWN, message="no answer in 60 s", found_by="probe")),
     ],
 )
 def test_what_goes_wrong_with_a_probe_is_the_providers_fault(outcome, fault):

@@ -9,14 +9,13 @@ from collections.abc import Callable
 
 import anyio
 
+from router.api import DAY, AppContext
 from router.features.memory import backend, history
 from router.features.memory.backend import Ask, Grounded, NoEvidence, Reflection, Ungrounded
 from router.features.memory.embedded import cited, is_about
 from router.features.memory.hindsight.bank import Bank, Reply
 from router.features.memory.hindsight.mirror import Mirror, day
 from router.features.memory.store import Inquiry
-from router.model.clock import DAY
-from router.runtime.context import AppContext
 
 CATCH_UP, LIMIT = 120, 600  # seconds, after which the embedded backend answers
 LATEST, MOST_CITED = 20, 20

@@ -13,13 +13,10 @@ import anyio
 from hindsight_client import Hindsight as Client
 from hindsight_client_api.exceptions import NotFoundException, OpenApiException
 
+from router.api import NEVER, AppContext, EventRecord, MessageEvents
 from router.features.memory import history, words
 from router.features.memory.backend import BackendDownError
 from router.features.memory.hindsight.bank import OURS
-from router.model.records import EventRecord
-from router.runtime.context import AppContext
-from router.store.deletions import MessageEvents
-from router.store.signals import NEVER
 
 log = logging.getLogger(__name__)
 

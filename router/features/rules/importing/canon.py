@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from router.api import Files
 from router.features.rules import library as shelves
 from router.features.rules.library import EXPIRED, FOLDERS, Library
 from router.features.rules.notices import RulesImported
 from router.features.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
-from router.store.files import Files
 
 MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
 _RETIRED = (EXPIRED, "dead")

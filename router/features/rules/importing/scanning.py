@@ -9,15 +9,11 @@ from dataclasses import replace
 from itertools import islice
 
 from relay.host import HostError
+from router.api import AppContext, MessageContext, Notice, Transaction, grammar
 from router.features.rules import drafts, options
 from router.features.rules.library import Library
 from router.features.rules.notices import PluginsIdle, RuleList, RuleNote, Shown
 from router.features.rules.store import Draft, Drafts
-from router.model import grammar
-from router.model.notices import Notice
-from router.runtime.command import MessageContext
-from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "SOUL.md", "MEMORY.md")
 MAX_FILE, MAX_FILES, MAX_LINE, MOST_DRAFTS = 1024 * 1024, 500, 300, 30

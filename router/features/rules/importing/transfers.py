@@ -6,15 +6,12 @@ import base64
 
 import anyio
 
+from router.api import MAX_FILE_MB, Attachment, FileSent, MessageContext
 from router.features.rules import drafts
 from router.features.rules.importing import canon
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleNote, RulesBroken
 from router.features.rules.store import Draft, Drafts
-from router.inbound.attachments import MAX_FILE_MB
-from router.model.messages import Attachment
-from router.model.notices import FileSent
-from router.runtime.command import MessageContext
 
 MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
 

@@ -1,0 +1,197 @@
+"""All that a feature or `bot/` may import from the core."""
+
+from router.commands.agent_tools import post_file
+from router.commands.bind import known_projects
+from router.commands.builtin import builtin
+from router.commands.resume import SESSION_ID
+from router.execution.hosts import HOSTS
+from router.execution.lifetimes import expire_session
+from router.execution.prompts import ASKING, decided
+from router.execution.providers import candidate_providers, provider_route
+from router.execution.questions import show_again
+from router.execution.run_spec import ALWAYS_ALLOWED, mode
+from router.execution.side_runs import SideRunner
+from router.execution.tasks import enqueue
+from router.inbound.attachments import MAX_FILE_MB
+from router.inbound.iterations import enter_lane
+from router.inbound.restoring import Restored, Traces, renew_buttons
+from router.model import events, grammar, notices, similarity, stored
+from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
+from router.model.messages import Action, Attachment, Incoming, Press, Quote
+from router.model.notices import (
+    FileSent,
+    Listed,
+    Misused,
+    Notice,
+    OpenThread,
+    SimpleReply,
+    StorageFailed,
+)
+from router.model.records import (
+    Binding,
+    Breaker,
+    EventRecord,
+    Lane,
+    Origin,
+    OutboxMessage,
+    Task,
+    TaskState,
+)
+from router.model.settings import (
+    Duration,
+    Language,
+    Limits,
+    MemorySettings,
+    ProjectSettings,
+    Section,
+    Settings,
+    default,
+    host_name,
+    one_of,
+    seconds,
+    written,
+)
+from router.model.surface import (
+    AwayError,
+    ForbiddenError,
+    ForumError,
+    GoneError,
+    RejectedError,
+    Sent,
+    Surface,
+    SurfaceError,
+)
+from router.model.verdicts import verdict_in
+from router.outbound.default_channel import channel_for_news
+from router.router import CURSOR, Router
+from router.runtime.command import Command, MessageContext
+from router.runtime.context import AppContext
+from router.runtime.env_secrets import learn_secrets
+from router.runtime.feature import AgentTool, Button, Feature, GuardResult, ToolError
+from router.runtime.log_context import subject
+from router.runtime.scheduler import Job, cron, past_damaged_rows
+from router.store import queries, schema
+from router.store.database import Store, Transaction
+from router.store.deletions import Deletions, MessageEntries, MessageEvents
+from router.store.files import Files
+from router.store.queries import Listing, Project, Wait
+from router.store.recovery import backups
+from router.store.recovery.backups import CORRECTIONS
+from router.store.recovery.witness import Witness
+from router.store.requirements import is_sqlite_usable, sqlite_version
+from router.store.schema import StorageError, explained
+from router.store.signals import NEVER, KeyedWorkerPool
+from router.store.table import Table
+from router.store.tables import DELETED
+
+__all__ = [
+    "ALWAYS_ALLOWED",
+    "ASKING",
+    "CORRECTIONS",
+    "CURSOR",
+    "DAY",
+    "DELETED",
+    "HOSTS",
+    "HOUR",
+    "MAX_FILE_MB",
+    "NEVER",
+    "SESSION_ID",
+    "WEEK",
+    "Action",
+    "AgentTool",
+    "AppContext",
+    "Attachment",
+    "AwayError",
+    "Binding",
+    "Breaker",
+    "Button",
+    "Clock",
+    "Command",
+    "Deletions",
+    "Duration",
+    "EventRecord",
+    "Feature",
+    "FileSent",
+    "Files",
+    "ForbiddenError",
+    "ForumError",
+    "GoneError",
+    "GuardResult",
+    "Incoming",
+    "Job",
+    "KeyedWorkerPool",
+    "Lane",
+    "Language",
+    "Limits",
+    "Listed",
+    "Listing",
+    "MemorySettings",
+    "MessageContext",
+    "MessageEntries",
+    "MessageEvents",
+    "Misused",
+    "Notice",
+    "OpenThread",
+    "Origin",
+    "OutboxMessage",
+    "Press",
+    "Project",
+    "ProjectSettings",
+    "Quote",
+    "RejectedError",
+    "Restored",
+    "Router",
+    "Section",
+    "Sent",
+    "Settings",
+    "SideRunner",
+    "SimpleReply",
+    "StorageError",
+    "StorageFailed",
+    "Store",
+    "Surface",
+    "SurfaceError",
+    "SystemClock",
+    "Table",
+    "Task",
+    "TaskState",
+    "ToolError",
+    "Traces",
+    "Transaction",
+    "Wait",
+    "Witness",
+    "backups",
+    "builtin",
+    "candidate_providers",
+    "channel_for_news",
+    "cron",
+    "decided",
+    "default",
+    "enqueue",
+    "enter_lane",
+    "events",
+    "expire_session",
+    "explained",
+    "grammar",
+    "host_name",
+    "is_sqlite_usable",
+    "known_projects",
+    "learn_secrets",
+    "mode",
+    "notices",
+    "one_of",
+    "past_damaged_rows",
+    "post_file",
+    "provider_route",
+    "queries",
+    "renew_buttons",
+    "schema",
+    "seconds",
+    "show_again",
+    "similarity",
+    "sqlite_version",
+    "stored",
+    "subject",
+    "verdict_in",
+    "written",
+]
