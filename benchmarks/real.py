@@ -6,22 +6,22 @@ from contextlib import asynccontextmanager
 import psutil
 
 from tests.bot.web.bench import free_port
-from tests.desk import Desk
 from tests.rig import World
+from tests.user import UserSetup
 
 
 @asynccontextmanager
 async def running(*, rate_limit=False, **settings):
     async with World(rate_limit=rate_limit) as world:
-        desk = Desk(world)
-        del desk.config["status_after"]
-        await desk.start(language="en", web={"port": free_port()}, **settings)
-        yield desk
+        user = UserSetup(world)
+        del user.config["status_after"]
+        await user.start(language="en", web={"port": free_port()}, **settings)
+        yield user
 
 
-async def at_rest(desk):
+async def at_rest(user):
     """Wait until what the last step set going is over, so that the next has the machine."""
-    bot = psutil.Process(desk.bot.process.pid)
+    bot = psutil.Process(user.bot.process.pid)
     before = None
     for _ in range(30):
         try:
@@ -34,5 +34,5 @@ async def at_rest(desk):
         await asyncio.sleep(0.15)
 
 
-def shown_at(desk, message):
-    return next(event.at for event in desk.discord.events if event.message is message)
+def shown_at(user, message):
+    return next(event.at for event in user.discord.events if event.message is message)

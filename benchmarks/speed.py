@@ -19,46 +19,46 @@ MIB = 1024 * 1024
 
 
 class Race:
-    def __init__(self, desk):
-        self.desk, self.samples = desk, defaultdict(list)
+    def __init__(self, user):
+        self.user, self.samples = user, defaultdict(list)
         self._past = []
 
     async def round(self, n):
         session = await self._bare("bare", f"bare first {n}.")
-        thread = self.desk.thread(f"login rebuild {n}")
+        thread = self.user.thread(f"login rebuild {n}")
         self._past.append((session, thread))
         await self._bot("first", thread, f"first {n}.")
         await self._bare("resume", f"bare follow-up {n}.", f"--resume={session}")
         await self._bot("warm", thread, f"warm {n}.")
-        await self._bot("chinese", self.desk.thread(f"修复支付回调超时 {n}"), f"chinese {n}.")
+        await self._bot("chinese", self.user.thread(f"修复支付回调超时 {n}"), f"chinese {n}.")
         if n >= MOST_IDLE:  # newer ones have pushed that thread's process out
             session, thread = self._past[n - MOST_IDLE]
             await self._bare("resume later", f"bare later {n}.", f"--resume={session}")
             await self._bot("cold", thread, f"cold {n}.")
 
     async def _bare(self, kind, text, *more):
-        desk, began = self.desk, time.monotonic()
+        user, began = self.user, time.monotonic()
         process = await asyncio.create_subprocess_exec(
             *(CLAUDE, "-p", text, "--output-format=json", *more),
-            cwd=desk.project,
-            env=desk.world.env(),
+            cwd=user.project,
+            env=user.world.env(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
         )
         output, _ = await process.communicate()
-        self.samples[kind].append(desk.agent.heard(text).arrived - began)
-        await at_rest(desk)
+        self.samples[kind].append(user.agent.heard(text).arrived - began)
+        await at_rest(user)
         return json.loads(output)["session_id"]
 
     async def _bot(self, kind, thread, text):
-        desk, discord = self.desk, self.desk.discord
+        user, discord = self.user, self.user.discord
         events, calls, began = len(discord.events), len(discord.rest.calls), time.monotonic()
-        answer = await desk.say(thread, text)
-        await at_rest(desk)
-        request = desk.agent.heard(text)
+        answer = await user.say(thread, text)
+        await at_rest(user)
+        request = user.agent.heard(text)
         self.samples[kind].append(request.arrived - began)
         self.samples["sign"].append(discord.events[events].at - began)
-        self.samples["answer"].append(shown_at(desk, answer) - request.finished)
+        self.samples["answer"].append(shown_at(user, answer) - request.finished)
         if kind in ("warm", "cold"):
             self.samples["calls"].append(len(discord.rest.calls) - calls)
 
@@ -88,16 +88,16 @@ def report(samples):
 
 
 async def main(rounds):
-    async with running() as desk:
-        race = Race(desk)
-        await desk.say(desk.thread("warm up"), "so that the probe is fresh")
+    async with running() as user:
+        race = Race(user)
+        await user.say(user.thread("warm up"), "so that the probe is fresh")
         for n in range(rounds):
             await race.round(n)
-        race.samples["memory"].append(desk.bot.rss() / MIB)
+        race.samples["memory"].append(user.bot.rss() / MIB)
         for _ in range(STARTS):
-            await desk.bot.restart(signal.SIGTERM)
-            race.samples["start"].append(desk.bot.connected - desk.bot.started)
-            await at_rest(desk)
+            await user.bot.restart(signal.SIGTERM)
+            race.samples["start"].append(user.bot.connected - user.bot.started)
+            await at_rest(user)
     return report(race.samples)
 
 

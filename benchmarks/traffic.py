@@ -16,11 +16,11 @@ OLD = 600  # seconds, and so well before the minute by which a catch-up overlaps
 
 
 async def burst(table):
-    async with running(rate_limit=True) as desk:
-        discord = desk.discord
-        desk.agent.on("burst", Reply([], delay=600))
-        threads = [desk.thread(f"work {n}") for n in range(THREADS)]
-        await at_rest(desk)
+    async with running(rate_limit=True) as user:
+        discord = user.discord
+        user.agent.on("burst", Reply([], delay=600))
+        threads = [user.thread(f"work {n}") for n in range(THREADS)]
+        await at_rest(user)
         began = time.monotonic()
         sent = {discord.say(threads[n % THREADS], f"burst {n}") for n in range(MESSAGES)}
         await until(lambda: sent <= {e.message for e in discord.events if e.kind == "react"}, 120)
@@ -32,17 +32,17 @@ async def burst(table):
 
 
 async def catch_up(table):
-    async with running() as desk:
-        discord = desk.discord
-        threads = [desk.thread(f"work {n}") for n in range(THREADS)]
-        await desk.bot.kill(signal.SIGTERM)
+    async with running() as user:
+        discord = user.discord
+        threads = [user.thread(f"work {n}") for n in range(THREADS)]
+        await user.bot.kill(signal.SIGTERM)
         for thread in threads:
             discord.say(thread, "long ago", age=OLD)
         asked = {thread: discord.say(thread, "help") for thread in threads[:CHANGED]}
         before = len(discord.rest.calls)
-        await desk.bot.start()
+        await user.bot.start()
         for thread, message in asked.items():
-            await desk.sees(thread, "", message)
+            await user.sees(thread, "", message)
         paths = " ".join(call.path for call in discord.rest.calls[before:])
         read = set(map(int, re.findall(r"/channels/(\d+)", paths))) & {t.id for t in threads}
     name = f"Threads asked about at a catch-up, when {CHANGED} of {THREADS} changed"

@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from tests.desk import Desk
 from tests.rig import World
+from tests.user import UserSetup
 
 # Set by `coverage run`. A Python process that is given it measures itself.
 MEASURING = {k: v for k, v in os.environ.items() if k == "COVERAGE_PROCESS_CONFIG"}
@@ -23,11 +23,11 @@ def _no_settings_of_this_machine(monkeypatch):
 
 
 @pytest.fixture
-async def desk():
+async def user():
     async with MeasuredWorld() as world:
-        desk = Desk(world)
-        yield desk
+        user = UserSetup(world)
+        yield user
         assert not world.discord.rest.unknown_routes
-        assert "Traceback" not in (desk.bot.log.read_text() if hasattr(desk, "bot") else "")
-        if MEASURING and hasattr(desk, "bot") and desk.bot.running:
-            await desk.bot.kill(signal.SIGTERM)  # it writes its figures as it exits
+        assert "Traceback" not in (user.bot.log.read_text() if hasattr(user, "bot") else "")
+        if MEASURING and hasattr(user, "bot") and user.bot.running:
+            await user.bot.kill(signal.SIGTERM)  # it writes its figures as it exits

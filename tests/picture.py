@@ -11,9 +11,9 @@ from pathlib import Path
 from playwright.async_api import BrowserType
 
 from tests.agent import ask
-from tests.desk import Desk
 from tests.rig import World
 from tests.simulated import open_thread, shown, simulated
+from tests.user import UserSetup
 
 STORIES = {
     "en": (
@@ -44,11 +44,11 @@ STORIES = {
 async def draw(language, title, request, answer, follow_up, asked, options):
     listed = [{"label": label, "description": text} for label, text in options.items()]
     async with World() as world:
-        desk = Desk(world)
+        user = UserSetup(world)
         question = {"question": asked, "header": "Cache", "options": listed, "multiSelect": False}
-        desk.agent.on(request, answer)
-        desk.agent.on(follow_up, ask(question))
-        async with simulated(desk, language=language) as sim:
+        user.agent.on(request, answer)
+        user.agent.on(follow_up, ask(question))
+        async with simulated(user, language=language) as sim:
             await sim.user.send(sim.channel, "bind project shop")
             thread = await open_thread(sim, title)
             for words, reply in ((request, answer), (follow_up, asked)):

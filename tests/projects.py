@@ -1,7 +1,7 @@
 """Builds git projects in the shapes that people keep them in.
 
-Each shape takes a repository and the environment that git runs in, such as `desk.project` and
-`desk.world.env()`, or `shop.path` and `shop.env`. Each commits only its own files and leaves the
+Each shape takes a repository and the environment that git runs in, such as `user.project` and
+`user.world.env()`, or `shop.path` and `shop.env`. Each commits only its own files and leaves the
 checkout clean, so shapes can be combined in any order. Other repositories go under that HOME.
 """
 

@@ -22,18 +22,18 @@ from tests.rig import until
 
 
 @asynccontextmanager
-async def simulated(desk, **settings):
+async def simulated(user, **settings):
     """simcord brings its own connection, so the parts are wired round one client here."""
-    desk.configure(
-        state_dir=desk.world.root / "state", data_dir=desk.world.root / "data", **settings
+    user.configure(
+        state_dir=user.world.root / "state", data_dir=user.world.root / "data", **settings
     )
-    loaded = config.load(desk.config_file)
+    loaded = config.load(user.config_file)
     machine = app.machine(loaded, None, loaded.state_dir / "processes")
     rest, typeset = Rest(30), Renderer(Catalogue(loaded, MARKUP), LearningMask())
     with app.claim(loaded.state_dir):
         async with anyio.create_task_group() as tasks:
             surface = DiscordSurface(rest, typeset, tasks)
-            local = replace(machine, environ=desk.world.env())
+            local = replace(machine, environ=user.world.env())
             async with app.open_router(loaded, local, surface, typeset.mask) as router:
                 inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
                 interactions = Interactions(rest, router, inbound, typeset)
@@ -44,13 +44,13 @@ async def simulated(desk, **settings):
                 ):
                     guild = env.create_guild()
                     channel = guild.create_text_channel("shop")
-                    user = guild.add_member(env.create_user("you"))
-                    rest.use(client, (user.id,))
+                    member = guild.add_member(env.create_user("you"))
+                    rest.use(client, (member.id,))
                     await env.advance_time(time.time() - env.now().timestamp())
                     work.start_soon(router.serve)
                     work.start_soon(inbound.serve)
                     await interactions.register()
-                    yield SimpleNamespace(env=env, guild=guild, channel=channel, user=user)
+                    yield SimpleNamespace(env=env, guild=guild, channel=channel, user=member)
                     work.cancel_scope.cancel()
 
 

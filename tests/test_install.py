@@ -35,14 +35,14 @@ def program(request, tmp_path):
     return str(venv / "bin/hermes-router")
 
 
-async def test_the_installed_bot_answers_and_so_does_the_relay(program, desk):
-    desk.program = program
-    await desk.start()
-    thread = desk.thread("登录重构")
-    await desk.say(thread, "把登录改好")
-    assert "denglu-chonggou" in desk.shown(thread)[0]
+async def test_the_installed_bot_answers_and_so_does_the_relay(program, user):
+    user.program = program
+    await user.start()
+    thread = user.thread("登录重构")
+    await user.say(thread, "把登录改好")
+    assert "denglu-chonggou" in user.shown(thread)[0]
 
-    done = await desk.shell("relay", stdin="你好")
+    done = await user.shell("relay", stdin="你好")
     assert (done.returncode, json.loads(done.stdout)["text"]) == (0, "echo: 你好")
 
 

@@ -10,9 +10,9 @@ from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from itertools import count
 
 from tests.chaos.round import HARMS, STEPS, Round
-from tests.desk import Desk
 from tests.released.record import export
 from tests.rig import World
+from tests.user import UserSetup
 
 AGAIN = 0.6
 
@@ -46,14 +46,14 @@ def run(arguments):
 def _play(seed, patience, commit):
     async def play():
         async with World() as world:
-            desk = Desk(world)
+            user = UserSetup(world)
             if commit:
-                desk.program = export(commit, world.root / "release")
-            harm = await (one := Round(desk, seed, patience, AGAIN)).run()
+                user.program = export(commit, world.root / "release")
+            harm = await (one := Round(user, seed, patience, AGAIN)).run()
             told = {
                 kind: [f"seed {seed}, after {kill}: {case!r}" for case, kill in cases]
                 for kind, cases in harm.items()
             }
-            return one.killer.landed, one.killer.signals, told, f"{desk.log()}{desk.transcript()}\n"
+            return one.killer.landed, one.killer.signals, told, f"{user.log()}{user.transcript()}\n"
 
     return asyncio.run(play())

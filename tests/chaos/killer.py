@@ -19,8 +19,8 @@ class UnfinishedError(Exception):
 
 
 class Killer:
-    def __init__(self, desk, luck, patience):
-        self._desk, self._luck, self._patience = desk, luck, patience
+    def __init__(self, user, luck, patience):
+        self._user, self._luck, self._patience = user, luck, patience
         self.landed = Counter()  # by step
         self.signals = Counter()
         self.last = "no kill"
@@ -62,8 +62,8 @@ class Killer:
         return True
 
     async def stop(self):
-        if self._desk.bot.running:
-            self._desk.bot.process.terminate()
+        if self._user.bot.running:
+            self._user.bot.process.terminate()
             await self._until_down("stopping")
 
     async def _signal_at(self, step, cue, is_over, sig):
@@ -73,7 +73,7 @@ class Killer:
         def watch():
             while is_wanted:
                 if cue.is_due():
-                    self._desk.bot.process.send_signal(sig)
+                    self._user.bot.process.send_signal(sig)
                     return True
                 time.sleep(0.0005)
             return False
@@ -87,7 +87,7 @@ class Killer:
         return was_sent
 
     def _kill_frozen(self, sig, with_tree):
-        bot = self._desk.bot
+        bot = self._user.bot
         tree = bot.children() if with_tree else []
         # All are stopped first, or a shell could see its child die and clear up after it.
         for each in (signal.SIGSTOP, signal.SIGKILL):
@@ -99,10 +99,10 @@ class Killer:
 
     async def _until_down(self, step):
         try:
-            await until(lambda: not self._desk.bot.running, self._patience)
+            await until(lambda: not self._user.bot.running, self._patience)
         except TimeoutError:
             raise UnfinishedError(f"exiting in {step}") from None
 
     def _revive(self):
-        if not self._desk.bot.running:
-            self._desk.bot.launch()
+        if not self._user.bot.running:
+            self._user.bot.launch()

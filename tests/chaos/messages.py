@@ -15,8 +15,8 @@ from contextlib import suppress
 import psutil
 
 from tests.agent import Agent, bash
-from tests.desk import Desk
 from tests.rig import HttpError, World, until
+from tests.user import UserSetup
 
 THREADS, IN_FLIGHT = 10, 8
 REQUEST = re.compile(r"request (\d+)\.")
@@ -35,16 +35,16 @@ SETTINGS = {
 class Witness:
     """What the user asked, beside what the model was shown and what stands in Discord."""
 
-    def __init__(self, desk):
-        self.desk, self.agent = desk, Agent()
+    def __init__(self, user):
+        self.user, self.agent = user, Agent()
         self.asked = {}  # by number: the thread, and how many parts the answer has
         self.sessions = {}  # by thread: the requests in the last history that the model saw
         self.twice, self.disordered = set(), set()
         self.turns = 0
         self.traps = []  # each is called with the thread of an answer that is about to be posted
-        self.tool_log = desk.world.root / "tools"
+        self.tool_log = user.world.root / "tools"
         self.tool_log.touch()
-        desk.world.model.respond = self.respond
+        user.world.model.respond = self.respond
 
     def ask(self, thread, parts, uses_tool):
         number = len(self.asked)
@@ -54,7 +54,7 @@ class Witness:
 
         def tool(_):
             # A tool that outlives its bot hangs, so that it cannot hide by ending.
-            hang = f"kill -0 {self.desk.bot.process.pid} || sleep 600"
+            hang = f"kill -0 {self.user.bot.process.pid} || sleep 600"
             return bash(f"echo {number} >> {self.tool_log}; sleep 1; {hang}")
 
         def finish(_):
@@ -63,7 +63,7 @@ class Witness:
             return answer
 
         self.agent.on(f"request {number}.", *[tool] * uses_tool, finish)
-        self.desk.discord.say(thread, f"request {number}.")
+        self.user.discord.say(thread, f"request {number}.")
 
     def respond(self, request):
         history = [int(n) for text in request.history for n in REQUEST.findall(text)]
@@ -72,14 +72,14 @@ class Witness:
             self.twice |= {n for n, count in Counter(history).items() if count > 1}
             self.disordered |= _overtaken(history)
             self.sessions[self.asked[history[-1]][0]] = history
-        for record in (self.desk.world.model.requests, self.agent.turns, self.agent.probes):
+        for record in (self.user.world.model.requests, self.agent.turns, self.agent.probes):
             record.clear()  # a long run's would fill the memory
         return self.agent(request)
 
     def answers(self):
         """By thread, each part of an answer that stands there."""
         found = defaultdict(list)
-        for message in self.desk.discord.bot_messages(self.desk.channel):
+        for message in self.user.discord.bot_messages(self.user.channel):
             found[message.channel] += [(int(n), int(p)) for n, p in ANSWER.findall(message.content)]
         return found
 
@@ -114,9 +114,9 @@ def _overtaken(sequence):
 
 
 class Chaos:
-    def __init__(self, desk, seed, patience):
-        self.desk, self.discord, self.patience = desk, desk.discord, patience
-        self.random, self.witness = random.Random(seed), Witness(desk)
+    def __init__(self, user, seed, patience):
+        self.user, self.discord, self.patience = user, user.discord, patience
+        self.random, self.witness = random.Random(seed), Witness(user)
         self.done = Counter()
         self.orphans, self.deaths = set(), []
         self._given_up, self._retried = set(), set()
@@ -126,8 +126,8 @@ class Chaos:
         """Returns, for each kind of harm, the requests or processes that came to it."""
         self.discord.gateway.heartbeat_ms = 1000
         spared = set(psutil.Process().children(recursive=True))
-        await self.desk.start(**SETTINGS)
-        self.threads = [self.desk.thread(f"work {n}") for n in range(THREADS)]
+        await self.user.start(**SETTINGS)
+        self.threads = [self.user.thread(f"work {n}") for n in range(THREADS)]
         plan = [self.request] * requests + [self.kill] * kills + [self.fail_rest] * 2 * kills
         plan += [self.drop_gateway, self.quota] * -(-kills // 2)
         plan += [self.refuse_resume, self.silence] * -(-kills // 3)
@@ -159,12 +159,12 @@ class Chaos:
                 await until(lambda: cue() > before, 20)
         await asyncio.sleep(luck.uniform(0, 1.2) ** 3 if cue else luck.uniform(0, 3))
         self._revive()
-        await self.desk.bot.kill()
+        await self.user.bot.kill()
         self._is_down = True
-        watch = self._tasks.create_task(self._watch(self.desk.bot.orphans()))
+        watch = self._tasks.create_task(self._watch(self.user.bot.orphans()))
         if luck.random() < 0.5:  # a long absence: no successor clears up, and nonces expire
             await watch
-            for message in self.discord.bot_messages(self.desk.channel):
+            for message in self.discord.bot_messages(self.user.channel):
                 message.nonce = None
 
     async def fail_rest(self, luck):
@@ -211,7 +211,7 @@ class Chaos:
         return sum(event.kind == "message" for event in self.discord.events)
 
     def _revive(self):
-        bot = self.desk.bot
+        bot = self.user.bot
         if not bot.running:
             if not self._is_down:
                 self.deaths.append(bot.process.returncode)
@@ -220,7 +220,7 @@ class Chaos:
 
     async def _watch(self, left):
         def alive():
-            return set(left) & set(self.desk.bot.orphans())
+            return set(left) & set(self.user.bot.orphans())
 
         with suppress(TimeoutError):
             await until(lambda: not alive(), ORPHAN_GRACE)
@@ -240,7 +240,7 @@ class Chaos:
 
     def _retry_held(self):
         """A task that met three crashes in a row waits for the user, by design."""
-        for message in self.discord.bot_messages(self.desk.channel):
+        for message in self.discord.bot_messages(self.user.channel):
             if HELD in message.content and message not in self._retried:
                 self._retried.add(message)
                 self.done["retry_by_user"] += 1
@@ -252,8 +252,8 @@ class Chaos:
         for thread in self.threads:  # its reply comes behind any repeat that was still to be posted
             with suppress(TimeoutError):
                 asked = self.discord.say(thread, "帮助")
-                await self.desk.sees(thread, "常用", asked, self.patience)
-        await self.desk.bot.kill(signal.SIGTERM)
+                await self.user.sees(thread, "常用", asked, self.patience)
+        await self.user.bot.kill(signal.SIGTERM)
         # On Linux this also finds what was forked too late to be listed at a kill.
         for process in set(psutil.Process().children(recursive=True)) - spared:
             with suppress(psutil.NoSuchProcess):
@@ -268,8 +268,8 @@ async def run(arguments):
         print(f"\r{done['request']} requests, {done['kill']} kills", end="", file=sys.stderr)
 
     async with World() as world:
-        chaos = Chaos(desk := Desk(world), arguments.seed, arguments.patience)
+        chaos = Chaos(user := UserSetup(world), arguments.seed, arguments.patience)
         harm = await chaos.run(arguments.requests, arguments.kills, report)
         if arguments.log:
-            arguments.log.write(desk.log())
+            arguments.log.write(user.log())
     return chaos.done, harm

@@ -18,11 +18,11 @@ LIBRARY, NESTED = "vendor/lib", "data/tool"
 
 
 class Project:
-    def __init__(self, desk, luck):
-        self.root, self._env = desk.project, desk.world.env()
-        self._everywhere = desk.world.root
-        self.pause = install_pause(desk.world.root / "pauses")
-        self._deploy_log = desk.world.root / "deploys"
+    def __init__(self, user, luck):
+        self.root, self._env = user.project, user.world.env()
+        self._everywhere = user.world.root
+        self.pause = install_pause(user.world.root / "pauses")
+        self._deploy_log = user.world.root / "deploys"
         self._deploy_log.touch()
         is_monorepo = luck.random() < 0.25
         self.path = projects.add_packages(self.root, self._env) if is_monorepo else self.root

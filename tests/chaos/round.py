@@ -30,19 +30,19 @@ FAILURES = ("🔧", "❌", "🛑", "⚠️ 上面那条消息")
 
 
 class Round:
-    def __init__(self, desk, seed, patience, again=0.0):
+    def __init__(self, user, seed, patience, again=0.0):
         """`again` is the chance of another kill while the bot recovers from one."""
-        self.desk, self._again, self._luck = desk, again, random.Random(seed)
-        self.project = Project(desk, self._luck)
-        self.killer = Killer(desk, self._luck, patience)
+        self.user, self._again, self._luck = user, again, random.Random(seed)
+        self.project = Project(user, self._luck)
+        self.killer = Killer(user, self._luck, patience)
         self.harm = {kind: [] for kind in HARMS}
         self._memory = [f"Lesson number {n}." for n in range(TRIES + 2)]
 
     async def run(self):
-        desk = self.desk
-        projects.write(desk.state, {"memories/MEMORY.md": "\n§\n".join(self._memory)})
-        await desk.start(review={"reviewer": "off"}, projects={"shop": self.project.settings})
-        self.thread = desk.thread("work")
+        user = self.user
+        projects.write(user.state, {"memories/MEMORY.md": "\n§\n".join(self._memory)})
+        await user.start(review={"reviewer": "off"}, projects={"shop": self.project.settings})
+        self.thread = user.thread("work")
         try:
             await self._until_killed_in(["memory edit"], self._edit_memory)
             await self._until_killed_in(["rule import"], self._import_rules)
@@ -54,7 +54,7 @@ class Round:
             await self._until_killed_in(["merge", "deploy", "rollback"], self._merge_and_roll_back)
             self._check_worktree()
         except (UnfinishedError, CalledProcessError) as step:  # git fails in a broken worktree
-            self._note("steps unfinished", [f"{step}: {desk.shown(self.thread)[-1:]}"])
+            self._note("steps unfinished", [f"{step}: {user.shown(self.thread)[-1:]}"])
         self._note("files lost", self.project.own_files_lost())
         return self.harm
 
@@ -65,7 +65,7 @@ class Round:
                 return
 
     async def _edit_memory(self, attempt):
-        file = self.desk.state / "memories/MEMORY.md"
+        file = self.user.state / "memories/MEMORY.md"
         cue = Change(file.read_text)
         if self._luck.random() < 0.7:
             reply = self._say("!memory forget m1", "MEMORY.md")
@@ -86,7 +86,7 @@ class Round:
             for word in words:
                 text = self._luck.randbytes(12).hex()  # unlike any other, or they would conflict
                 archive.writestr(f"ban/{word}.md", f"---\nmatch: {word}\n---\n{text}\n")
-        files = partial(self.desk.state.glob, "rules/ban/*.md")
+        files = partial(self.user.state.glob, "rules/ban/*.md")
         reply = self._say("!import", "导入完成", attachments={"rules.zip": data.getvalue()})
         await self._interrupt("rule import", lambda: Change(lambda: len([*files()]) // 10), reply)
         await self.killer.wait("rule import", reply)
@@ -109,7 +109,7 @@ class Round:
                 project.update_library(workdir, fetch_from=self._workdir)
                 project.commit_in_library(workdir, name)
             else:
-                projects.commit(workdir, self.desk.world.env(), {f"{name}.py": ""}, name)
+                projects.commit(workdir, self.user.world.env(), {f"{name}.py": ""}, name)
             projects.write(workdir, {f"out/{name}.bin": "weights"})
             return "done"
 
@@ -124,9 +124,9 @@ class Round:
             return f"{name} is done"
 
         agent = partial(tool_use, "Agent", description="part", isolation="worktree")
-        self.desk.agent.on("Part one", collected)
-        self.desk.agent.on("Part two", left)
-        self.desk.agent.on(
+        self.user.agent.on("Part one", collected)
+        self.user.agent.on("Part two", left)
+        self.user.agent.on(
             name, Reply([agent(prompt="Part one"), agent(prompt="Part two")]), collect
         )
         reply = self._say(name, f"{name} is done")
@@ -153,11 +153,11 @@ class Round:
     async def _archive_and_resume(self, attempt):
         self.project.install_dependencies(self._workdir)
         await self.killer.stop()
-        self.desk.configure(lifetimes={"thread_idle": "1s"})
+        self.user.configure(lifetimes={"thread_idle": "1s"})
         cue = self._removal(self._workdir / ASSETS, self._workdir / PACKAGE)
         await self.killer.interrupt("archive", cue, cue.is_past)
         await self.killer.stop()
-        self.desk.configure(lifetimes={"thread_idle": "3d"})
+        self.user.configure(lifetimes={"thread_idle": "3d"})
         await self._ask(f"Resume {attempt}", "resume", self._in_resume)
         self._check_worktree()
 
@@ -224,21 +224,21 @@ class Round:
             heard.append(model_request)
             return f"{request}: done"
 
-        self.desk.agent.on(request, respond)
+        self.user.agent.on(request, respond)
         reply = self._say(request, f"{request}: done")
         if step:
             await self._interrupt(step, new_cue, lambda: heard or reply())
         await self.killer.wait(step or request, reply)
         if not heard and "连续 3 次" in (paused := reply()).content:  # as it should after 3 crashes
-            await self.desk.discord.click(paused, "重试")
-            await self.desk.sees(self.thread, f"{request}: done", after=paused)
+            await self.user.discord.click(paused, "重试")
+            await self.user.sees(self.thread, f"{request}: done", after=paused)
         if not heard:
             raise UnfinishedError(step or request)
         self._workdir = self.project.workdir(heard[-1])
 
     def _say(self, text, *endings, **how):
         """Returns a function that finds the reply: one with any of `endings`, or a failure."""
-        discord = self.desk.discord
+        discord = self.user.discord
         asked = discord.say(self.thread, text, **how)
 
         def reply():

@@ -4,8 +4,8 @@ from tests.codex import CODEX, Responses
 
 
 @pytest.fixture
-async def codex(desk):
+async def codex(user):
     """The real `codex` as the reviewer, and the model behind it."""
-    desk.configure(review={"command": CODEX})
-    async with Responses(desk.world.home) as responses:
+    user.configure(review={"command": CODEX})
+    async with Responses(user.world.home) as responses:
         yield responses

@@ -28,21 +28,21 @@ def in_turn(*replies):
     return lambda _: left.pop(0) if left[1:] else left[0]
 
 
-async def start(desk, **settings):
-    await desk.start(**{"language": "en"} | settings)
-    return desk.thread()
+async def start(user, **settings):
+    await user.start(**{"language": "en"} | settings)
+    return user.thread()
 
 
-def posted(desk, thread):
+def posted(user, thread):
     """Without the receipt."""
-    return desk.shown(thread)[1:]
+    return user.shown(thread)[1:]
 
 
 def answer(message):
     return message.content.removesuffix(f"\n-# <@{message.pinged[0].id}>")
 
 
-async def test_findings_before_a_tool_call_are_in_the_one_answer_and_narration_is_not(desk):
+async def test_findings_before_a_tool_call_are_in_the_one_answer_and_narration_is_not(user):
     def deliver():
         return ours("deliver", tier="T1", summary="none")
 
@@ -63,77 +63,77 @@ async def test_findings_before_a_tool_call_are_in_the_one_answer_and_narration_i
         "aborted": ((in_turn(aborted, FOUND),), FOUND),
         "cut off": ((in_turn(cut_off, "The rest."),), f"{FOUND}\n\nThe rest."),
     }
-    desk.agent.on("sub", writes("For the main agent:\nonly"), "Its\nreport")
-    thread = await start(desk)
+    user.agent.on("sub", writes("For the main agent:\nonly"), "Its\nreport")
+    thread = await start(user)
     for request, (steps, expected) in turns.items():
-        desk.agent.on(request, *steps)
-        assert answer(await desk.say(thread, request, expected[-5:])) == expected
-    assert len(posted(desk, thread)) == len(turns)
+        user.agent.on(request, *steps)
+        assert answer(await user.say(thread, request, expected[-5:])) == expected
+    assert len(posted(user, thread)) == len(turns)
 
-    body = desk.agent.turns[0].body
+    body = user.agent.turns[0].body
     added = json.dumps([body["system"], body["tools"]]).replace("share/hermes-router", "")
     assert "hermes" not in added.replace("share-hermes-router", "").lower()
 
 
-async def test_a_session_may_still_call_our_tools_by_their_old_names(desk):
-    desk.agent.on("work", tool_use("mcp__hermes__send_file", path="README.md"), "Sent.")
-    thread = await start(desk)
-    await desk.say(thread, "work", "Sent.")
-    assert any(message.attachments for message in desk.discord.bot_messages(thread))
+async def test_a_session_may_still_call_our_tools_by_their_old_names(user):
+    user.agent.on("work", tool_use("mcp__hermes__send_file", path="README.md"), "Sent.")
+    thread = await start(user)
+    await user.say(thread, "work", "Sent.")
+    assert any(message.attachments for message in user.discord.bot_messages(thread))
 
 
-async def test_narration_is_in_the_status_message_and_stop_posts_the_findings(desk):
-    desk.agent.on("work", writes(FOUND), writes("Now the tests."), SILENCE)
-    thread = await start(desk, status_after="100ms")
-    status = await desk.say(thread, "work", "Now the tests.")
+async def test_narration_is_in_the_status_message_and_stop_posts_the_findings(user):
+    user.agent.on("work", writes(FOUND), writes("Now the tests."), SILENCE)
+    thread = await start(user, status_after="100ms")
+    status = await user.say(thread, "work", "Now the tests.")
     assert "Working" in status.content
-    await desk.say(thread, "stop", "Requests cancelled")
-    assert posted(desk, thread)[-2] == FOUND
+    await user.say(thread, "stop", "Requests cancelled")
+    assert posted(user, thread)[-2] == FOUND
 
 
 @pytest.mark.parametrize("hold", ["5m", "100ms"])
-async def test_findings_come_before_a_question_and_an_approval_and_not_again(desk, hold):
+async def test_findings_come_before_a_question_and_an_approval_and_not_again(user, hold):
     def call(description):
         return tool_use("Bash", command=NEEDS_APPROVAL, description=description)
 
-    desk.agent.on("work", writes(FOUND), writes("One fork.", lambda: ask("Which store?")))
-    desk.agent.on("Redis", writes(FOUND_ZH, lambda: call("Append *a* line")), FOUND_ZH)
-    desk.agent.on("行", call("Worded otherwise"), FOUND_ZH)
-    thread = await start(desk, claude={"approval_hold": hold})
-    asked = await desk.say(thread, "work", "Which store?")
+    user.agent.on("work", writes(FOUND), writes("One fork.", lambda: ask("Which store?")))
+    user.agent.on("Redis", writes(FOUND_ZH, lambda: call("Append *a* line")), FOUND_ZH)
+    user.agent.on("行", call("Worded otherwise"), FOUND_ZH)
+    thread = await start(user, claude={"approval_hold": hold})
+    asked = await user.say(thread, "work", "Which store?")
     assert f"{FOUND}\n\nOne fork." in asked.content
 
-    card = await desk.say(thread, "Redis", "🔐")
-    assert r"Append \*a\* line" in card.content and posted(desk, thread)[-2] == FOUND_ZH
+    card = await user.say(thread, "Redis", "🔐")
+    assert r"Append \*a\* line" in card.content and posted(user, thread)[-2] == FOUND_ZH
     if hold == "100ms":
-        await until(lambda: not desk.children("--verbose"), 60)
-    done = await desk.say(thread, "行", "answer is above")
-    assert done.pinged and len(posted(desk, thread)) == 4
-    assert (desk.worktrees()[0] / "log").read_text() == "ran\n"
+        await until(lambda: not user.children("--verbose"), 60)
+    done = await user.say(thread, "行", "answer is above")
+    assert done.pinged and len(posted(user, thread)) == 4
+    assert (user.worktrees()[0] / "log").read_text() == "ran\n"
 
 
-async def test_a_plan_written_as_text_is_on_its_card_alone(desk):
+async def test_a_plan_written_as_text_is_on_its_card_alone(user):
     plan = "Plan:\n1. Add the table\n2. Add the API"
-    desk.agent.on("work", writes(FOUND), writes(plan), tool_use("ExitPlanMode"), "Built.")
-    thread = await start(desk, claude={"permission_mode": "plan"})
-    card = await desk.say(thread, "work", "📋")
-    await desk.say(thread, "👍🏽", "Built.")
-    assert plan in card.content and posted(desk, thread)[0] == FOUND
-    assert "".join(posted(desk, thread)).count("Add the table") == 1
+    user.agent.on("work", writes(FOUND), writes(plan), tool_use("ExitPlanMode"), "Built.")
+    thread = await start(user, claude={"permission_mode": "plan"})
+    card = await user.say(thread, "work", "📋")
+    await user.say(thread, "👍🏽", "Built.")
+    assert plan in card.content and posted(user, thread)[0] == FOUND
+    assert "".join(posted(user, thread)).count("Add the table") == 1
 
 
-async def test_an_answer_is_kept_when_the_projects_stop_hook_sends_claude_back(desk):
+async def test_an_answer_is_kept_when_the_projects_stop_hook_sends_claude_back(user):
     hook = "[ -e .sent ] || { touch .sent; echo 'Run the tests' >&2; exit 2; }"
     settings = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": hook}]}]}}
-    (desk.project / ".claude").mkdir()
-    (desk.project / ".claude/settings.json").write_text(json.dumps(settings))
-    desk.commit("Add a hook")
-    desk.agent.on("", in_turn("It is 42.", Reply([text("Running them."), todo()]), "They pass."))
-    thread = await start(desk)
-    assert answer(await desk.say(thread, "work", "They pass.")) == "It is 42.\n\nThey pass."
+    (user.project / ".claude").mkdir()
+    (user.project / ".claude/settings.json").write_text(json.dumps(settings))
+    user.commit("Add a hook")
+    user.agent.on("", in_turn("It is 42.", Reply([text("Running them."), todo()]), "They pass."))
+    thread = await start(user)
+    assert answer(await user.say(thread, "work", "They pass.")) == "It is 42.\n\nThey pass."
 
 
-async def test_one_line_in_reply_to_a_steer_is_part_of_the_answer(desk):
+async def test_one_line_in_reply_to_a_steer_is_part_of_the_answer(user):
     def wait():
         return bash("until [ -e go ]; do sleep 0.1; done")
 
@@ -142,71 +142,71 @@ async def test_one_line_in_reply_to_a_steer_is_part_of_the_answer(desk):
         return writes("Port 8080.")(request) if steered else Reply([wait()])
 
     replies = iter([writes(FOUND, wait), after_the_wait, lambda _: "Finished."])
-    desk.agent.on("", lambda request: next(replies)(request))
-    thread = await start(desk, claude={"allowed_tools": ["Bash"]})
-    desk.discord.say(thread, "work")
-    await until(lambda: desk.agent.turns, 60)
-    desk.discord.say(thread, "!steer which port?")
-    await desk.say(thread, "!queue", "")
-    (desk.worktrees()[0] / "go").touch()
-    assert answer(await desk.sees(thread, "Finished.")) == f"{FOUND}\n\nPort 8080.\n\nFinished."
+    user.agent.on("", lambda request: next(replies)(request))
+    thread = await start(user, claude={"allowed_tools": ["Bash"]})
+    user.discord.say(thread, "work")
+    await until(lambda: user.agent.turns, 60)
+    user.discord.say(thread, "!steer which port?")
+    await user.say(thread, "!queue", "")
+    (user.worktrees()[0] / "go").touch()
+    assert answer(await user.sees(thread, "Finished.")) == f"{FOUND}\n\nPort 8080.\n\nFinished."
 
 
 @pytest.mark.parametrize("fault", ["quota", "stall", "crash"])
-async def test_findings_outlast_an_interruption(desk, fault):
+async def test_findings_outlast_an_interruption(user, fault):
     quota = HttpError.of(403, "access_terminated_error", "You've reached your 5-hour usage limit")
-    desk.agent.on("work", writes(FOUND), in_turn(quota if fault == "quota" else SILENCE, "Done."))
+    user.agent.on("work", writes(FOUND), in_turn(quota if fault == "quota" else SILENCE, "Done."))
     stall_after = "3s" if fault == "stall" else "3m"
     backoff = {"first": "1s", "max": "2s"}
     thread = await start(
-        desk, backoff=backoff, status_after="100ms", claude={"stall_after": stall_after}
+        user, backoff=backoff, status_after="100ms", claude={"stall_after": stall_after}
     )
-    desk.discord.say(thread, "work")
+    user.discord.say(thread, "work")
     if fault == "crash":
-        await until(lambda: desk.agent.turns[1:], 60)
-        await desk.bot.restart()
-    await desk.sees(thread, "Done.")
-    everything = "\n".join(posted(desk, thread))
+        await until(lambda: user.agent.turns[1:], 60)
+        await user.bot.restart()
+    await user.sees(thread, "Done.")
+    everything = "\n".join(posted(user, thread))
     assert everything.count(FOUND) == 1 and everything.index(FOUND) < everything.index("Done.")
 
 
-async def test_findings_come_before_the_failure(desk):
-    desk.agent.on("work", writes(FOUND), SILENCE)
-    thread = await start(desk)
-    desk.discord.say(thread, "work")
-    await until(lambda: desk.agent.turns[1:], 60)
-    [claude] = desk.children("--verbose")
+async def test_findings_come_before_the_failure(user):
+    user.agent.on("work", writes(FOUND), SILENCE)
+    thread = await start(user)
+    user.discord.say(thread, "work")
+    await until(lambda: user.agent.turns[1:], 60)
+    [claude] = user.children("--verbose")
     claude.kill()
-    await desk.sees(thread, "exit status")
-    assert posted(desk, thread)[0] == FOUND
+    await user.sees(thread, "exit status")
+    assert posted(user, thread)[0] == FOUND
 
 
-async def test_the_relay_command_gives_the_whole_answer(desk):
-    desk.env["PATH"] = f"{CLAUDE.parent}:{desk.world.env()['PATH']}"
-    desk.agent.on("work", writes("Let me look."), writes(FOUND), "See above.")
-    desk.agent.on("run", writes(FOUND, lambda: bash(NEEDS_APPROVAL)))
-    done, asked = [json.loads((await desk.shell("relay", stdin=s)).stdout) for s in ("work", "run")]
+async def test_the_relay_command_gives_the_whole_answer(user):
+    user.env["PATH"] = f"{CLAUDE.parent}:{user.world.env()['PATH']}"
+    user.agent.on("work", writes("Let me look."), writes(FOUND), "See above.")
+    user.agent.on("run", writes(FOUND, lambda: bash(NEEDS_APPROVAL)))
+    done, asked = [json.loads((await user.shell("relay", stdin=s)).stdout) for s in ("work", "run")]
     assert done["text"] == f"{FOUND}\n\nSee above."
     assert asked["text"] == f"{FOUND}\n\nClaude asks leave for Bash."
 
 
-async def test_an_mcp_server_that_fails_at_once_or_later_is_told_once(desk):
-    gate = desk.world.root / "fail-now"
+async def test_an_mcp_server_that_fails_at_once_or_later_is_told_once(user):
+    gate = user.world.root / "fail-now"
     wait = f"import os, time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.05)"
     servers = {
-        "db": {"command": str(desk.world.root / "missing")},
+        "db": {"command": str(user.world.root / "missing")},
         "slow": {"command": sys.executable, "args": ["-c", wait]},
     }
-    (desk.project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    desk.commit("Add servers")
+    (user.project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    user.commit("Add servers")
 
     def work_until_told(_):
         gate.touch()
-        return "Finished." if "`slow`" in desk.transcript() else todo()
+        return "Finished." if "`slow`" in user.transcript() else todo()
 
-    desk.agent.on("work", work_until_told)
-    thread = await start(desk)
-    await desk.say(thread, "work", "Finished.")
-    await desk.bot.restart()
-    await desk.say(desk.thread("other"), "hello")
-    assert [desk.transcript().count(f"`{name}`") for name in servers] == [1, 1]
+    user.agent.on("work", work_until_told)
+    thread = await start(user)
+    await user.say(thread, "work", "Finished.")
+    await user.bot.restart()
+    await user.say(user.thread("other"), "hello")
+    assert [user.transcript().count(f"`{name}`") for name in servers] == [1, 1]

@@ -2,8 +2,8 @@ from tests.chaos.messages import Chaos
 from tests.chaos.round import STEPS, Round
 
 
-async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_random(desk):
-    chaos = Chaos(desk, seed=1, patience=90)
+async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_random(user):
+    chaos = Chaos(user, seed=1, patience=90)
 
     harm = await chaos.run(requests=25, kills=4)
 
@@ -11,8 +11,8 @@ async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_ra
     assert (chaos.done["request"], chaos.done["kill"]) == (25, 4)
 
 
-async def test_nothing_of_the_users_is_lost_or_done_twice_with_a_kill_in_every_step(desk):
-    one = Round(desk, seed=7, patience=90)
+async def test_nothing_of_the_users_is_lost_or_done_twice_with_a_kill_in_every_step(user):
+    one = Round(user, seed=7, patience=90)
 
     harm = await one.run()
 

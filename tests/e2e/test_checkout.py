@@ -21,22 +21,22 @@ async def until(holds):
 
 
 @pytest.fixture
-async def merging(desk):
+async def merging(user):
     """A thread whose merge has written a.dat in the checkout, and waits in b.dat's filter."""
-    root, env = desk.world.root, desk.world.env()
+    root, env = user.world.root, user.world.env()
     files = dict.fromkeys(NAMES, "old\n") | {".gitattributes": "b.dat filter=slow\n"}
-    projects.commit(desk.project, env, files, "Add data")
+    projects.commit(user.project, env, files, "Add data")
     wait = f"touch {root}/waiting; until [ -e {root}/go ]; do sleep 0.05; done"
-    desk.git("config", "filter.slow.smudge", f'[ "$PWD" != {desk.project} ] || {{ {wait}; }}; cat')
-    await desk.start(review={"reviewer": "off"})
-    desk.agent.on("改", bash("git add -A && git commit -qm 数据"), "改好了")
-    thread = desk.thread()
-    await desk.say(thread, "你好")
-    projects.write(desk.worktrees()[0], dict.fromkeys((*NAMES, "0/new.dat"), "new\n"))
-    await desk.say(thread, "改", "改好了")
-    desk.discord.say(thread, "完成迭代")
+    user.git("config", "filter.slow.smudge", f'[ "$PWD" != {user.project} ] || {{ {wait}; }}; cat')
+    await user.start(review={"reviewer": "off"})
+    user.agent.on("改", bash("git add -A && git commit -qm 数据"), "改好了")
+    thread = user.thread()
+    await user.say(thread, "你好")
+    projects.write(user.worktrees()[0], dict.fromkeys((*NAMES, "0/new.dat"), "new\n"))
+    await user.say(thread, "改", "改好了")
+    user.discord.say(thread, "完成迭代")
     await until((root / "waiting").exists)
-    assert (desk.project / "a.dat").read_text() == "new\n"
+    assert (user.project / "a.dat").read_text() == "new\n"
     return thread
 
 
@@ -44,57 +44,57 @@ def working_in(directory):
     return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(directory)]
 
 
-def state(desk):
-    texts = {(desk.project / name).read_text() for name in NAMES}
+def state(user):
+    texts = {(user.project / name).read_text() for name in NAMES}
     return (
         texts,
-        desk.git("status", "--porcelain"),
-        desk.git("rev-list", "--count", "--merges", "@"),
+        user.git("status", "--porcelain"),
+        user.git("rev-list", "--count", "--merges", "@"),
     )
 
 
-async def test_sigterm_lets_a_fast_forward_finish(desk, merging):
-    stopping = asyncio.create_task(desk.bot.kill(signal.SIGTERM))
+async def test_sigterm_lets_a_fast_forward_finish(user, merging):
+    stopping = asyncio.create_task(user.bot.kill(signal.SIGTERM))
     await asyncio.sleep(1)
-    (desk.world.root / "go").touch()
+    (user.world.root / "go").touch()
     await stopping
-    assert state(desk) == ({"new\n"}, "", "1")
-    await desk.start(bind=False)
-    await desk.sees(merging, "已合并到 `main`")
-    assert state(desk) == ({"new\n"}, "", "1")
+    assert state(user) == ({"new\n"}, "", "1")
+    await user.start(bind=False)
+    await user.sees(merging, "已合并到 `main`")
+    assert state(user) == ({"new\n"}, "", "1")
 
 
 @pytest.mark.parametrize("victims", ["the bot", "git too"])
-async def test_after_kill_9_the_next_start_finishes_the_fast_forward(desk, merging, victims):
-    children = desk.bot.children() if victims == "git too" else []
+async def test_after_kill_9_the_next_start_finishes_the_fast_forward(user, merging, victims):
+    children = user.bot.children() if victims == "git too" else []
     for sign in (signal.SIGSTOP, signal.SIGKILL):  # so that none has time to clear up
-        for pid in (desk.bot.process.pid, *(child.pid for child in children)):
+        for pid in (user.bot.process.pid, *(child.pid for child in children)):
             with suppress(ProcessLookupError):
                 os.kill(pid, sign)
-    await until(lambda: not (desk.bot.running or working_in(desk.project)))
-    (desk.world.root / "go").touch()
-    await desk.start(bind=False)
-    await desk.sees(merging, "已合并到 `main`")
-    assert state(desk) == ({"new\n"}, "", "1") and "没动" not in desk.transcript()
+    await until(lambda: not (user.bot.running or working_in(user.project)))
+    (user.world.root / "go").touch()
+    await user.start(bind=False)
+    await user.sees(merging, "已合并到 `main`")
+    assert state(user) == ({"new\n"}, "", "1") and "没动" not in user.transcript()
 
 
-async def test_an_edit_made_after_the_crash_is_kept_and_the_rest_is_undone(desk, merging):
-    await desk.bot.kill()
-    await until(lambda: not desk.bot.orphans())
-    projects.write(desk.project, {"c.dat": "mine\n", "b.dat": "ne"})  # b.dat as if half written
-    (desk.world.root / "go").touch()
-    await desk.start(bind=False)
-    await desk.sees(merging, "基线分支没动")
-    assert state(desk) == ({"old\n", "mine\n"}, "M c.dat", "0")
-    assert not (desk.project / "0").exists()
+async def test_an_edit_made_after_the_crash_is_kept_and_the_rest_is_undone(user, merging):
+    await user.bot.kill()
+    await until(lambda: not user.bot.orphans())
+    projects.write(user.project, {"c.dat": "mine\n", "b.dat": "ne"})  # b.dat as if half written
+    (user.world.root / "go").touch()
+    await user.start(bind=False)
+    await user.sees(merging, "基线分支没动")
+    assert state(user) == ({"old\n", "mine\n"}, "M c.dat", "0")
+    assert not (user.project / "0").exists()
 
 
-async def test_claude_cannot_commit_to_a_repository_that_merely_lies_above_the_project(desk):
-    dotfiles = projects.repository(desk.world.work, desk.world.env())
+async def test_claude_cannot_commit_to_a_repository_that_merely_lies_above_the_project(user):
+    dotfiles = projects.repository(user.world.work, user.world.env())
     (dotfiles / "notes").mkdir()
-    await desk.start(bind=False)
-    await desk.say(desk.channel, "绑定项目 notes", "📌")
-    desk.agent.on("提交", bash("git add -A && git commit -qm 笔记"), lambda r: str(r.tool_results))
-    await desk.say(desk.thread(), "提交", "not a git repository")
-    assert desk.git("log", "--format=%s", cwd=dotfiles) == "Begin"
+    await user.start(bind=False)
+    await user.say(user.channel, "绑定项目 notes", "📌")
+    user.agent.on("提交", bash("git add -A && git commit -qm 笔记"), lambda r: str(r.tool_results))
+    await user.say(user.thread(), "提交", "not a git repository")
+    assert user.git("log", "--format=%s", cwd=dotfiles) == "Begin"
     assert os.listdir(dotfiles / "notes")  # noqa: PTH208

@@ -10,43 +10,43 @@ MEMORY = "Prefer uv to pip.\n§\n" + "小步提交。" * 300 + "完"
 REQUEST = "会话缓存改用 Redis，因为要过期"
 
 
-async def test_what_was_learnt_outlives_the_session_and_answers_a_question(desk):
-    (folder := desk.state / "memories").mkdir(parents=True)
+async def test_what_was_learnt_outlives_the_session_and_answers_a_question(user):
+    (folder := user.state / "memories").mkdir(parents=True)
     (folder / "USER.md").write_text(USER, encoding="utf-8")
     (folder / "MEMORY.md").write_text(MEMORY, encoding="utf-8")
-    (desk.project / "CLAUDE.md").write_text("A rule of the project's own.")
-    desk.commit("Add a rule")
+    (user.project / "CLAUDE.md").write_text("A rule of the project's own.")
+    user.commit("Add a rule")
     reflections = []
 
     def respond(request):
         if "project's records" not in request.system:
-            return desk.agent(request)
+            return user.agent(request)
         reflections.append(request)
         return "为了过期 " + re.search(r"\[#\d+\]", request.texts[-1])[0]
 
-    desk.world.model.respond = respond
+    user.world.model.respond = respond
     memo = ours("save_memory", text="Name branches in English", constrains="Every branch I make")
-    desk.agent.on(REQUEST, memo, lambda request: f"told: {request.tool_results[0]}")
-    desk.agent.on("查一下", ours("search_history", words="缓存"), lambda r: r.tool_results[0])
-    await desk.start()
-    thread = desk.thread()
+    user.agent.on(REQUEST, memo, lambda request: f"told: {request.tool_results[0]}")
+    user.agent.on("查一下", ours("search_history", words="缓存"), lambda r: r.tool_results[0])
+    await user.start()
+    thread = user.thread()
 
-    await desk.say(thread, REQUEST, "told: Saved.")
-    await desk.sees(thread, "Claude 记下了一条")
-    first = desk.agent.heard(REQUEST)
+    await user.say(thread, REQUEST, "told: Saved.")
+    await user.sees(thread, "Claude 记下了一条")
+    first = user.agent.heard(REQUEST)
     assert USER in first.system and MEMORY in first.system
 
-    await desk.say(thread, "新会话", "")
-    await desk.say(thread, "查一下", f": {REQUEST}")
-    second = desk.agent.heard("查一下")
+    await user.say(thread, "新会话", "")
+    await user.say(thread, "查一下", f": {REQUEST}")
+    second = user.agent.heard("查一下")
     assert REQUEST not in second.history
     assert USER in second.system and f"{MEMORY}\n§\nName branches in English" in second.system
 
-    found = await desk.say(desk.channel, "!search 缓存 redis", "最近的匹配")
+    found = await user.say(user.channel, "!search 缓存 redis", "最近的匹配")
     assert f"<#{thread.id}>" in found.content and REQUEST in found.content
 
-    await desk.say(desk.channel, "!directives add 一句话回答", "一句话回答")
-    answer = await desk.say(desk.channel, "!reflect 为什么选了 Redis？", "为了过期")
+    await user.say(user.channel, "!directives add 一句话回答", "一句话回答")
+    answer = await user.say(user.channel, "!reflect 为什么选了 Redis？", "为了过期")
     assert f"<#{thread.id}>" in answer.content and "reflections/00001-raw.md" in answer.content
     [asked] = reflections
     assert not asked.tools and "- 一句话回答" in asked.system

@@ -8,18 +8,18 @@ from tests.agent import bash
 from tests.rig import until
 
 
-def count(desk, kind):
-    with closing(sqlite3.connect(desk.state / "router.db")) as db:
+def count(user, kind):
+    with closing(sqlite3.connect(user.state / "router.db")) as db:
         return db.execute("SELECT count(*) FROM events WHERE kind = ?", (kind,)).fetchone()[0]
 
 
-async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it_does_harm(desk):
-    channel, thread, gateway = desk.channel, desk.thread(), desk.discord.gateway
-    os.mkfifo(cue := desk.world.root / "cue")
-    serve = desk.world.root / "serve"
+async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it_does_harm(user):
+    channel, thread, gateway = user.channel, user.thread(), user.discord.gateway
+    os.mkfifo(cue := user.world.root / "cue")
+    serve = user.world.root / "serve"
     serve.write_text(f"#!/bin/sh\n(read x < {cue}; sleep 600 & sleep 600; :) > /dev/null 2>&1 &\n")
     serve.chmod(0o755)
-    desk.agent.on("serve", bash(str(serve)), "serving")
+    user.agent.on("serve", bash(str(serve)), "serving")
     observe = {
         "every": "500ms",
         "propose_after": "1s",
@@ -29,30 +29,30 @@ async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it
     }
     observe |= {"limits": {"disconnects": 1}, "prices": {"claude": {"input": 1e5, "output": 0}}}
     claude = {"allowed_tools": [f"Bash({serve})"], "linger": 0}  # nothing is left over till it goes
-    await desk.start(language="en", claude=claude, observe=observe)
+    await user.start(language="en", claude=claude, observe=observe)
 
-    await desk.say(thread, "serve `it`  \n@README.md 原样", "serving")
-    await desk.sees(channel, "Runs have left processes running: serve ×1")
-    await desk.sees(channel, "Proposal P0001")
-    rules = desk.state / "rules/ban"
+    await user.say(thread, "serve `it`  \n@README.md 原样", "serving")
+    await user.sees(channel, "Runs have left processes running: serve ×1")
+    await user.sees(channel, "Proposal P0001")
+    rules = user.state / "rules/ban"
     assert not rules.exists()
-    desk.discord.say(channel, "!proposals P0001 approve")
+    user.discord.say(channel, "!proposals P0001 approve")
     await until(lambda: list(rules.glob("*.md")), 60)
     cue.write_text("go\n")
 
     for _ in range(2):
-        assert not any("Disconnects from Discord" in text for text in desk.shown(channel))
-        before = count(desk, "gateway")
+        assert not any("Disconnects from Discord" in text for text in user.shown(channel))
+        before = count(user, "gateway")
         await gateway.drop()
-        await until(lambda before=before: count(desk, "gateway") >= before + 2, 60)
-    await desk.sees(channel, "Disconnects from Discord in an hour: 2")
-    desk.discord.say(thread, "!cc /compact")
-    await until(lambda: count(desk, "compaction") and count(desk, "run") == 2, 60)
+        await until(lambda before=before: count(user, "gateway") >= before + 2, 60)
+    await user.sees(channel, "Disconnects from Discord in an hour: 2")
+    user.discord.say(thread, "!cc /compact")
+    await until(lambda: count(user, "compaction") and count(user, "run") == 2, 60)
 
-    undone = await desk.sees(channel, "P0001 made its metric worse")
+    undone = await user.sees(channel, "P0001 made its metric worse")
     assert "1 → 3" in undone.content and not list(rules.glob("*.md"))
-    report = (await desk.say(channel, "!report", "Report")).content
+    report = (await user.say(channel, "!report", "Report")).content
     assert "🟢 Requests passed on verbatim **100%**" in report and "unchanged 2" in report
     assert "🔴 Leftover processes **3**" in report and "compactions 1" in report
     assert "🟢 Cost **$" in report and "$0.00" not in report
-    assert sum("**Leftover processes**" in t for t in desk.shown(channel)) == 1
+    assert sum("**Leftover processes**" in t for t in user.shown(channel)) == 1

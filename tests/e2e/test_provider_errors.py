@@ -48,77 +48,77 @@ def glm(code, message):
     return HttpError(429, {"error": {"code": str(code), "message": message}}, AT_ONCE)
 
 
-def conversation(desk):
-    return [text.strip() for text in desk.agent.turns[-1].history]
+def conversation(user):
+    return [text.strip() for text in user.agent.turns[-1].history]
 
 
 @pytest.mark.parametrize("language", WORDS)
-async def test_an_account_fault_is_held_with_its_fix_and_the_session_is_kept(desk, language):
+async def test_an_account_fault_is_held_with_its_fix_and_the_session_is_kept(user, language):
     words = WORDS[language]
-    await desk.start(language=language, backoff=NO_BACKOFF)
-    thread = desk.thread()
-    await desk.say(thread, "use Redis")
+    await user.start(language=language, backoff=NO_BACKOFF)
+    thread = user.thread()
+    await user.say(thread, "use Redis")
     faults = {
         "balance": HttpError.of(400, "invalid_request_error", EXTRA_USAGE),
         "plan": glm(1309, "您的GLM Coding Plan套餐已到期，暂无法使用"),
         "model": glm(1311, "当前订阅套餐暂未开放glm-5.2权限"),
         "account": glm(1112, "您的账户已被锁定，请联系客服解锁"),
     }
-    for fix, desk.agent.outage in faults.items():
-        held = await desk.say(thread, "two" if fix == "balance" else "!retry", words[fix])
+    for fix, user.agent.outage in faults.items():
+        held = await user.say(thread, "two" if fix == "balance" else "!retry", words[fix])
         assert held.pinged and "🔑" in held.content
-    desk.agent.outage = None
-    await desk.discord.click(held, words["retry"])
-    await desk.sees(thread, "echo: ", held)
-    assert {"use Redis", "two"} <= set(conversation(desk))
+    user.agent.outage = None
+    await user.discord.click(held, words["retry"])
+    await user.sees(thread, "echo: ", held)
+    assert {"use Redis", "two"} <= set(conversation(user))
 
 
 @pytest.mark.parametrize("language", WORDS)
-async def test_a_quota_that_mentions_a_balance_resumes_at_its_reset_time(desk, language):
-    await desk.start(language=language, backoff=NO_BACKOFF)
+async def test_a_quota_that_mentions_a_balance_resumes_at_its_reset_time(user, language):
+    await user.start(language=language, backoff=NO_BACKOFF)
 
     def limited(request):
         reset = datetime.now(timezone(timedelta(hours=8))) + timedelta(seconds=2)
-        desk.world.model.respond = desk.agent
+        user.world.model.respond = user.agent
         return glm(
             1316,
             "Usage limit reached for the past 5 hours. Insufficient balance for extra usage. "
             f"Resets at {reset:%Y-%m-%d %H:%M:%S}.",
         )
 
-    desk.world.model.respond = limited
-    parked = await desk.say(thread := desk.thread(), "work", WORDS[language]["quota"])
+    user.world.model.respond = limited
+    parked = await user.say(thread := user.thread(), "work", WORDS[language]["quota"])
     assert "⏸️" in parked.content
-    await desk.sees(thread, "echo: work")
+    await user.sees(thread, "echo: work")
 
 
-async def test_a_membership_check_is_retried_and_is_held_only_if_it_keeps_failing(desk):
-    await desk.start(language="en", backoff={"first": "1s", "max": "1s"})
-    thread, errors = desk.thread(), [MEMBERSHIP]
-    desk.world.model.respond = lambda request: errors.pop() if errors else desk.agent(request)
-    await desk.say(thread, "one")
-    assert not errors and "membership" not in "".join(desk.shown(thread))
-    desk.agent.outage = MEMBERSHIP
-    await desk.say(thread, "two", WORDS["en"]["plan"])
+async def test_a_membership_check_is_retried_and_is_held_only_if_it_keeps_failing(user):
+    await user.start(language="en", backoff={"first": "1s", "max": "1s"})
+    thread, errors = user.thread(), [MEMBERSHIP]
+    user.world.model.respond = lambda request: errors.pop() if errors else user.agent(request)
+    await user.say(thread, "one")
+    assert not errors and "membership" not in "".join(user.shown(thread))
+    user.agent.outage = MEMBERSHIP
+    await user.say(thread, "two", WORDS["en"]["plan"])
 
 
 @pytest.mark.parametrize("language", WORDS)
-async def test_an_expired_login_is_held_with_the_command_that_renews_it(desk, language):
+async def test_an_expired_login_is_held_with_the_command_that_renews_it(user, language):
     login = {"accessToken": "", "refreshToken": "", "expiresAt": 0, "scopes": ["user:inference"]}
-    (folder := desk.world.home / ".claude").mkdir(exist_ok=True)
+    (folder := user.world.home / ".claude").mkdir(exist_ok=True)
     (folder / ".credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
-    on_loopback = {"env": {"HTTPS_PROXY": desk.world.model.url}}
+    on_loopback = {"env": {"HTTPS_PROXY": user.world.model.url}}
     (folder / "settings.json").write_text(json.dumps(on_loopback))
-    desk.env["ANTHROPIC_API_KEY"] = ""
-    await desk.start(language=language)
-    held = await desk.say(desk.thread(), "work", WORDS[language]["login"])
+    user.env["ANTHROPIC_API_KEY"] = ""
+    await user.start(language=language)
+    held = await user.say(user.thread(), "work", WORDS[language]["login"])
     command = f"{CLAUDE} auth login"
     assert command in held.content
-    assert command in (await desk.shell("doctor")).stdout
-    assert command in (await desk.shell("relay", stdin="work")).stdout
+    assert command in (await user.shell("doctor")).stdout
+    assert command in (await user.shell("relay", stdin="work")).stdout
 
 
-async def test_a_request_that_the_model_refuses_fails_alone(desk, monkeypatch):
+async def test_a_request_that_the_model_refuses_fails_alone(user, monkeypatch):
     answer = model_server._message
 
     def refusing(request, reply):
@@ -126,16 +126,16 @@ async def test_a_request_that_the_model_refuses_fails_alone(desk, monkeypatch):
         return answer(request, reply) | ({"stop_reason": "refusal"} if is_refused else {})
 
     monkeypatch.setattr(model_server, "_message", refusing)
-    await desk.start(language="en")
-    thread = desk.thread()
-    await desk.say(thread, "use Redis")
-    await desk.say(thread, "write about tabooword", "That did not work")
-    await desk.say(thread, "three")
-    assert "use Redis" in conversation(desk)
+    await user.start(language="en")
+    thread = user.thread()
+    await user.say(thread, "use Redis")
+    await user.say(thread, "write about tabooword", "That did not work")
+    await user.say(thread, "three")
+    assert "use Redis" in conversation(user)
 
 
 @pytest.fixture
-async def expired_chatgpt_login(desk, codex):
+async def expired_chatgpt_login(user, codex):
     """Returns a function that puts Codex on a login whose refresh is refused."""
 
     async def refuse(_):
@@ -144,8 +144,8 @@ async def expired_chatgpt_login(desk, codex):
     app = web.Application()
     app.router.add_post("/token", refuse)
     runner, url = await serve(app)
-    desk.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{url}/token"
-    home = desk.world.home / ".codex"
+    user.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{url}/token"
+    home = user.world.home / ".codex"
     (home / ".env").write_text(f"HTTPS_PROXY={url}\n")  # keeps all else on loopback
 
     def log_in():
@@ -165,23 +165,23 @@ async def expired_chatgpt_login(desk, codex):
 
 @pytest.mark.parametrize("language", WORDS)
 async def test_a_review_that_codex_refuses_asks_the_user_and_merges_once_it_is_fixed(
-    desk, codex, expired_chatgpt_login, language
+    user, codex, expired_chatgpt_login, language
 ):
     words = WORDS[language]
     commit = bash("echo 1 > a.txt && git add -A && git commit -qm work")
-    desk.agent.on("change", commit, ours("deliver", tier="T1", summary="a"), "changed")
-    await desk.start(language=language, claude={"allowed_tools": ["Bash"]}, backoff=NO_BACKOFF)
-    thread = desk.thread()
-    await desk.say(thread, "change", "changed")
+    user.agent.on("change", commit, ours("deliver", tier="T1", summary="a"), "changed")
+    await user.start(language=language, claude={"allowed_tools": ["Bash"]}, backoff=NO_BACKOFF)
+    thread = user.thread()
+    await user.say(thread, "change", "changed")
 
     codex.outage = HttpError(429, {"error": {"type": "usage_not_included"}})
-    asked = await desk.say(thread, "finish iteration", "upgrade to Plus")
+    asked = await user.say(thread, "finish iteration", "upgrade to Plus")
     assert words["plan"] in asked.content and asked.pinged
 
     async def again(outage, quoted, fix):
         codex.outage = outage
-        await desk.discord.click(asked, words["review"])
-        message = await desk.sees(thread, quoted, asked)
+        await user.discord.click(asked, words["review"])
+        message = await user.sees(thread, quoted, asked)
         assert words[fix] in message.content
         return message
 
@@ -196,5 +196,5 @@ async def test_a_review_that_codex_refuses_asks_the_user_and_merges_once_it_is_f
 
     undo()
     codex.outage, codex.respond = None, lambda _: verdict()
-    await desk.discord.click(asked, words["review"])
-    await desk.sees(thread, words["merged"], asked)
+    await user.discord.click(asked, words["review"])
+    await user.sees(thread, words["merged"], asked)

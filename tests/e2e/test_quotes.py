@@ -21,24 +21,24 @@ POLL = {
 QUOTED = "\n> Sentry\n> KeyError\n> 在 checkout 里\n> Release: 1.4\n> 12 events"
 
 
-async def test_text_in_an_embed_a_component_or_a_poll_is_quoted(desk):
-    discord = desk.discord
+async def test_text_in_an_embed_a_component_or_a_poll_is_quoted(user):
+    discord = user.discord
 
     def post(place, body, author=discord.stranger, **extra):
         return discord.create_message(place, author, body, {}, **extra)
 
     async def quote_of(message):
-        await desk.say(thread, "看看", reply_to=message)
-        return said(desk.agent.turns[-1])[1]
+        await user.say(thread, "看看", reply_to=message)
+        return said(user.agent.turns[-1])[1]
 
-    await desk.start()
-    alert = post(desk.channel, {"embeds": [EMBED]}, type=20)  # an app's reply to a slash command
+    await user.start()
+    alert = post(user.channel, {"embeds": [EMBED]}, type=20)  # an app's reply to a slash command
     thread = discord.open_thread(alert, "报错")
-    await desk.say(thread, "修一下")
-    assert said(desk.agent.turns[-1])[1].endswith(QUOTED)
+    await user.say(thread, "修一下")
+    assert said(user.agent.turns[-1])[1].endswith(QUOTED)
 
-    await desk.sees(thread, "echo: ", discord.forward(thread, alert))
-    assert said(desk.agent.turns[-1])[0].endswith(QUOTED)
+    await user.sees(thread, "echo: ", discord.forward(thread, alert))
+    assert said(user.agent.turns[-1])[0].endswith(QUOTED)
     assert (await quote_of(post(thread, {"embeds": [EMBED]}))).endswith(QUOTED)
     card = post(thread, {"components": [{"type": 17, "components": [SECTION]}]})
     assert (await quote_of(card)).endswith("\n> Build failed\n> [Logs] https://ci.example/7")
@@ -46,19 +46,19 @@ async def test_text_in_an_embed_a_component_or_a_poll_is_quoted(desk):
 
     link = {"content": "https://a.example", "embeds": [EMBED | {"url": "https://a.example"}]}
     own = post(thread, link, discord.owner)
-    await desk.sees(thread, "echo: https", own)
+    await user.sees(thread, "echo: https", own)
     assert (await quote_of(own)).endswith("written by the user:\n> https://a.example")
 
 
-async def test_options_that_differ_only_at_the_end_are_told_apart_and_answered_whole(desk):
+async def test_options_that_differ_only_at_the_end_are_told_apart_and_answered_whole(user):
     start = "Move the sessions to the new store, and keep the old table " * 2
     labels = (f"{start}a week", f"{start}for good")
-    desk.agent.on("go", ask(question("One?", labels), question("Several?", labels, multi=True)))
-    await desk.start()
-    thread = desk.thread()
-    buttons = await desk.say(thread, "go", "One?")
-    menu = await desk.sees(thread, "Several?")
-    await desk.discord.click(buttons, "2. …d table for good")
-    await desk.discord.select(menu, ["1. …d table a week"])
-    await desk.sees(thread, "echo: One?")
-    assert said(desk.agent.turns[-1]) == [f"One?\n→ {labels[1]}\n\nSeveral?\n→ {labels[0]}"]
+    user.agent.on("go", ask(question("One?", labels), question("Several?", labels, multi=True)))
+    await user.start()
+    thread = user.thread()
+    buttons = await user.say(thread, "go", "One?")
+    menu = await user.sees(thread, "Several?")
+    await user.discord.click(buttons, "2. …d table for good")
+    await user.discord.select(menu, ["1. …d table a week"])
+    await user.sees(thread, "echo: One?")
+    assert said(user.agent.turns[-1]) == [f"One?\n→ {labels[1]}\n\nSeveral?\n→ {labels[0]}"]

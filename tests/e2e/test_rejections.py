@@ -17,95 +17,95 @@ PNG = bytes.fromhex(
 )
 
 
-def reject(desk, holds, error=RISKY):
+def reject(user, holds, error=RISKY):
     """From now on the provider rejects every request for which `holds` is true."""
-    desk.world.model.respond = lambda request: error if holds(request) else desk.agent(request)
+    user.world.model.respond = lambda request: error if holds(request) else user.agent(request)
 
 
 def containing(word):
     return lambda request: word in json.dumps(request.body)
 
 
-def conversation(desk):
+def conversation(user):
     """What the user has said, as the latest accepted run has it."""
-    return [text.strip() for text in desk.agent.turns[-1].history if not text.startswith("<")]
+    return [text.strip() for text in user.agent.turns[-1].history if not text.startswith("<")]
 
 
 @pytest.fixture
-async def thread(desk):
-    await desk.start(language="en", backoff={"first": "1s"})
-    thread = desk.thread()
-    await desk.say(thread, "use Redis")
+async def thread(user):
+    await user.start(language="en", backoff={"first": "1s"})
+    thread = user.thread()
+    await user.say(thread, "use Redis")
     return thread
 
 
-async def test_a_400_that_passes_is_tried_again_in_the_same_session_without_a_word(desk, thread):
+async def test_a_400_that_passes_is_tried_again_in_the_same_session_without_a_word(user, thread):
     left = iter(range(4))
-    reject(desk, lambda _: next(left, None) is not None, INVALID)
-    before = len(desk.shown(thread))
-    await desk.say(thread, "two")
-    assert conversation(desk)[:2] == ["use Redis", "two"] and desk.shown(thread)[before + 1 :] == []
+    reject(user, lambda _: next(left, None) is not None, INVALID)
+    before = len(user.shown(thread))
+    await user.say(thread, "two")
+    assert conversation(user)[:2] == ["use Redis", "two"] and user.shown(thread)[before + 1 :] == []
 
 
-async def test_a_mistyped_model_is_named_and_the_session_is_kept(desk, thread):
-    reject(desk, lambda request: request.body["model"] == "kimmi", INVALID)
-    await desk.say(thread, "!model kimmi", "kimmi")
-    held = await desk.say(thread, "two", "!model default")
+async def test_a_mistyped_model_is_named_and_the_session_is_kept(user, thread):
+    reject(user, lambda request: request.body["model"] == "kimmi", INVALID)
+    await user.say(thread, "!model kimmi", "kimmi")
+    held = await user.say(thread, "two", "!model default")
     assert "Invalid request Error" in held.content
-    await desk.say(desk.thread("other"), "others go on")
-    await desk.say(thread, "!model default", "echo: two")
-    assert conversation(desk)[:2] == ["use Redis", "two"]
+    await user.say(user.thread("other"), "others go on")
+    await user.say(thread, "!model default", "echo: two")
+    assert conversation(user)[:2] == ["use Redis", "two"]
 
 
-async def test_a_400_for_every_request_is_an_outage_that_ends_by_itself(desk, thread):
-    reject(desk, lambda _: True, INVALID)
-    await desk.say(thread, "two", "is refusing requests for now")
-    reject(desk, lambda _: False)
-    await desk.sees(thread, "echo: two")
-    assert conversation(desk)[:2] == ["use Redis", "two"]
+async def test_a_400_for_every_request_is_an_outage_that_ends_by_itself(user, thread):
+    reject(user, lambda _: True, INVALID)
+    await user.say(thread, "two", "is refusing requests for now")
+    reject(user, lambda _: False)
+    await user.sees(thread, "echo: two")
+    assert conversation(user)[:2] == ["use Redis", "two"]
 
 
-async def test_a_request_with_a_forbidden_word_fails_alone_and_is_never_sent_again(desk, thread):
-    reject(desk, containing("tabooword"))
-    failed = await desk.say(thread, "write about tabooword", "rejects this request")
+async def test_a_request_with_a_forbidden_word_fails_alone_and_is_never_sent_again(user, thread):
+    reject(user, containing("tabooword"))
+    failed = await user.say(thread, "write about tabooword", "rejects this request")
     assert "high risk" in failed.content
-    await desk.bot.restart()
-    sent = len(desk.world.model.requests)
+    await user.bot.restart()
+    sent = len(user.world.model.requests)
     for text in ("three", "four"):
-        await desk.say(thread, text)
-    assert conversation(desk) == ["use Redis", "three", "four"]
+        await user.say(thread, text)
+    assert conversation(user) == ["use Redis", "three", "four"]
 
-    await desk.say(thread, "new session", "🆕")
-    await desk.say(thread, "five")
-    assert "use Redis" in desk.agent.turns[-1].system
-    assert not any(map(containing("tabooword"), desk.world.model.requests[sent:]))
-
-
-async def test_a_rejected_first_request_leaves_a_thread_that_works(desk):
-    await desk.start(language="en", backoff={"first": "1s"})
-    reject(desk, containing("tabooword"))
-    thread = desk.thread()
-    await desk.say(thread, "write about tabooword", "rejects this request")
-    await desk.say(thread, "two")
+    await user.say(thread, "new session", "🆕")
+    await user.say(thread, "five")
+    assert "use Redis" in user.agent.turns[-1].system
+    assert not any(map(containing("tabooword"), user.world.model.requests[sent:]))
 
 
-async def test_only_the_attachment_is_left_out_if_that_cures_it(desk, thread):
-    reject(desk, containing('"type": "image"'), INVALID)
-    await desk.say(thread, "look", attachments={"shot.png": PNG})
-    assert conversation(desk)[:2] == ["use Redis", "look"]
-    assert sum("rejects what came with your request" in text for text in desk.shown(thread)) == 1
-    await desk.say(thread, "three")
+async def test_a_rejected_first_request_leaves_a_thread_that_works(user):
+    await user.start(language="en", backoff={"first": "1s"})
+    reject(user, containing("tabooword"))
+    thread = user.thread()
+    await user.say(thread, "write about tabooword", "rejects this request")
+    await user.say(thread, "two")
 
 
-async def test_only_a_tools_result_is_left_out_if_that_cures_it(desk, thread):
-    (desk.worktrees()[0] / "notes.txt").write_text("tabooword")
-    desk.agent.on("read", bash("echo once >> log"), bash("cat notes.txt"), "never")
-    reject(desk, containing("tabooword"))
-    await desk.say(thread, "read the notes", "echo: The provider rejected the result")
-    assert "result of Claude's last tool call" in desk.transcript()
-    await desk.say(thread, "three")
-    assert conversation(desk)[:2] == ["use Redis", "read the notes"]
-    assert (desk.worktrees()[0] / "log").read_text() == "once\n"
+async def test_only_the_attachment_is_left_out_if_that_cures_it(user, thread):
+    reject(user, containing('"type": "image"'), INVALID)
+    await user.say(thread, "look", attachments={"shot.png": PNG})
+    assert conversation(user)[:2] == ["use Redis", "look"]
+    assert sum("rejects what came with your request" in text for text in user.shown(thread)) == 1
+    await user.say(thread, "three")
+
+
+async def test_only_a_tools_result_is_left_out_if_that_cures_it(user, thread):
+    (user.worktrees()[0] / "notes.txt").write_text("tabooword")
+    user.agent.on("read", bash("echo once >> log"), bash("cat notes.txt"), "never")
+    reject(user, containing("tabooword"))
+    await user.say(thread, "read the notes", "echo: The provider rejected the result")
+    assert "result of Claude's last tool call" in user.transcript()
+    await user.say(thread, "three")
+    assert conversation(user)[:2] == ["use Redis", "read the notes"]
+    assert (user.worktrees()[0] / "log").read_text() == "once\n"
 
 
 @pytest.mark.parametrize(
@@ -116,18 +116,18 @@ async def test_only_a_tools_result_is_left_out_if_that_cures_it(desk, thread):
     ],
     ids=["the session", "an earlier word"],
 )
-async def test_a_new_session_is_the_last_resort(desk, thread, cause, told, has_handoff):
-    reject(desk, cause)
-    await desk.say(thread, "two")
-    assert sum(told in text for text in desk.shown(thread)) == 1
-    assert ("use Redis" in desk.agent.turns[-1].system) == has_handoff
+async def test_a_new_session_is_the_last_resort(user, thread, cause, told, has_handoff):
+    reject(user, cause)
+    await user.say(thread, "two")
+    assert sum(told in text for text in user.shown(thread)) == 1
+    assert ("use Redis" in user.agent.turns[-1].system) == has_handoff
 
 
-async def test_a_cause_that_every_session_has_holds_the_request_and_keeps_the_session(desk, thread):
-    await desk.say(thread, "!memory add always mention tabooword", "tabooword")
-    reject(desk, containing("tabooword"))
-    held = await desk.say(thread, "two", "even in an empty session")
-    reject(desk, lambda _: False)
-    await desk.discord.click(held, "Retry")
-    await desk.sees(thread, "echo: two")
-    assert conversation(desk)[:2] == ["use Redis", "two"]
+async def test_a_cause_that_every_session_has_holds_the_request_and_keeps_the_session(user, thread):
+    await user.say(thread, "!memory add always mention tabooword", "tabooword")
+    reject(user, containing("tabooword"))
+    held = await user.say(thread, "two", "even in an empty session")
+    reject(user, lambda _: False)
+    await user.discord.click(held, "Retry")
+    await user.sees(thread, "echo: two")
+    assert conversation(user)[:2] == ["use Redis", "two"]

@@ -14,12 +14,12 @@ FIVE_HOURS = "You've reached your 5-hour usage limit"
 
 
 @pytest.fixture
-def relay(desk):
-    desk.env["PATH"] = f"{CLAUDE.parent}:{desk.world.env()['PATH']}"
+def relay(user):
+    user.env["PATH"] = f"{CLAUDE.parent}:{user.world.env()['PATH']}"
 
     async def relay(status, stdin, *arguments, after=None, **how):
         resume = [f"resume:{after['session_id']}"] if after else []
-        done = await desk.shell("relay", *arguments, *resume, stdin=stdin, **how)
+        done = await user.shell("relay", *arguments, *resume, stdin=stdin, **how)
         assert done.stderr == ""
         report = json.loads(done.stdout)
         assert report.keys() == {"status", "session_id", "text", "questions"}
@@ -29,63 +29,63 @@ def relay(desk):
     return relay
 
 
-async def test_a_request_a_question_and_an_approval_that_runs_once_with_no_config(desk, relay):
+async def test_a_request_a_question_and_an_approval_that_runs_once_with_no_config(user, relay):
     request, command = "/clear @README.md\r\n登录 😀\r\n", "sh -c 'echo ran >> log'"
-    desk.agent.on("/clear", ask("Which store?"))
-    desk.agent.on("Redis", bash(command))
-    desk.agent.on("yes", bash(command), bash(command))
+    user.agent.on("/clear", ask("Which store?"))
+    user.agent.on("Redis", bash(command))
+    user.agent.on("yes", bash(command), bash(command))
 
-    asked = await relay("question", request, "--cwd", desk.project, cwd=desk.world.home)
-    assert said(desk.agent.turns[0]) == [request]
+    asked = await relay("question", request, "--cwd", user.project, cwd=user.world.home)
+    assert said(user.agent.turns[0]) == [request]
     (question,) = asked["questions"]
     assert question["question"] == "Which store?" and question["options"][1]["label"] == "SQLite"
 
     wanted = await relay("question", "Redis", after=asked)
-    assert wanted["questions"][0]["question"] == command and not (desk.project / "log").exists()
+    assert wanted["questions"][0]["question"] == command and not (user.project / "log").exists()
     again = await relay("question", "yes\n", after=wanted)
     done = await relay("done", "not twice", after=again)
     assert (done["text"], done["session_id"]) == ("echo: not twice", asked["session_id"])
-    assert "the user refused" in said(desk.agent.turns[-1])[1]
-    assert (desk.project / "log").read_text() == "ran\n"
+    assert "the user refused" in said(user.agent.turns[-1])[1]
+    assert (user.project / "log").read_text() == "ran\n"
 
 
-async def test_plan_mode_outlasts_a_question(desk, relay):
-    desk.agent.on("plan", tool_use("EnterPlanMode"), ask("Which store?"))
-    edit = tool_use("Write", file_path=str(desk.project / "made"), content="x")
-    desk.agent.on("Redis", edit, "edited")
+async def test_plan_mode_outlasts_a_question(user, relay):
+    user.agent.on("plan", tool_use("EnterPlanMode"), ask("Which store?"))
+    edit = tool_use("Write", file_path=str(user.project / "made"), content="x")
+    user.agent.on("Redis", edit, "edited")
     await relay("question", "Redis", after=await relay("question", "plan"))
-    assert not (desk.project / "made").exists()
+    assert not (user.project / "made").exists()
 
 
-async def test_a_quota_exits_75_and_any_other_refusal_1_with_the_key_masked(desk, relay):
-    desk.agent.on("work", bash("ls"), lambda _: out_of_quota())
+async def test_a_quota_exits_75_and_any_other_refusal_1_with_the_key_masked(user, relay):
+    user.agent.on("work", bash("ls"), lambda _: out_of_quota())
 
     def out_of_quota():
-        desk.agent.outage = HttpError.of(429, "rate_limit_error", FIVE_HOURS, {"retry-after": "50"})
-        return desk.agent.outage
+        user.agent.outage = HttpError.of(429, "rate_limit_error", FIVE_HOURS, {"retry-after": "50"})
+        return user.agent.outage
 
     report = await relay("quota", "work")
     assert report["text"] == FIVE_HOURS and report["session_id"]
 
-    key = desk.world.env()["ANTHROPIC_API_KEY"]
-    desk.agent.outage = HttpError.of(401, "authentication_error", f"No such key: {key}")
+    key = user.world.env()["ANTHROPIC_API_KEY"]
+    user.agent.outage = HttpError.of(401, "authentication_error", f"No such key: {key}")
     report = await relay("failed", "work")
     assert "No such key" in report["text"] and key not in report["text"]
-    assert report["session_id"] is None and len(desk.agent.turns) == 2
+    assert report["session_id"] is None and len(user.agent.turns) == 2
 
 
-async def test_a_signal_ends_the_run_and_leaves_its_session_to_resume(desk, relay):
-    desk.agent.on("work", bash("ls"), Reply([], stall_after=0))
+async def test_a_signal_ends_the_run_and_leaves_its_session_to_resume(user, relay):
+    user.agent.on("work", bash("ls"), Reply([], stall_after=0))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    env = desk.world.env(desk.env)
-    with subprocess.Popen([desk.program, "relay"], cwd=desk.project, env=env, **pipes) as process:
+    env = user.world.env(user.env)
+    with subprocess.Popen([user.program, "relay"], cwd=user.project, env=env, **pipes) as process:
         process.stdin.write(b"work")
         process.stdin.close()
-        await until(lambda: len(desk.agent.turns) == 2, 60)
+        await until(lambda: len(user.agent.turns) == 2, 60)
         process.send_signal(signal.SIGTERM)
         report = json.load(process.stdout)
     assert (process.returncode, report["status"]) == (1, "failed")
-    assert list(desk.world.home.glob(f".claude/projects/*/{report['session_id']}.jsonl"))
+    assert list(user.world.home.glob(f".claude/projects/*/{report['session_id']}.jsonl"))
 
 
 BAD_INPUT = {
@@ -99,7 +99,7 @@ BAD_INPUT = {
 
 
 @pytest.mark.parametrize("told", BAD_INPUT)
-async def test_bad_input_is_explained_and_reaches_no_model(desk, relay, told):
+async def test_bad_input_is_explained_and_reaches_no_model(user, relay, told):
     stdin, arguments = BAD_INPUT[told]
     assert told in (await relay("failed", stdin, *arguments))["text"]
-    assert not desk.world.model.requests
+    assert not user.world.model.requests

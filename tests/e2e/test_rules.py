@@ -7,56 +7,56 @@ from tests.agent import ask, bash, ours, said
 from tests.rig import CLAUDE, tool_use
 
 
-def heard(desk, words):
+def heard(user, words):
     """How often the words stand in the conversation as the model last saw it."""
-    return json.dumps(desk.agent.turns[-1].body["messages"], ensure_ascii=False).count(words)
+    return json.dumps(user.agent.turns[-1].body["messages"], ensure_ascii=False).count(words)
 
 
-async def test_rules_hold_with_hooks_disabled_and_permissions_bypassed(desk):
-    (desk.project / ".claude").mkdir()
-    (desk.project / ".claude/settings.json").write_text('{"disableAllHooks": true}')
-    desk.commit("Disable hooks")
-    desk.env = {"IS_SANDBOX": "1"}  # without which root is refused the mode
+async def test_rules_hold_with_hooks_disabled_and_permissions_bypassed(user):
+    (user.project / ".claude").mkdir()
+    (user.project / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    user.commit("Disable hooks")
+    user.env = {"IS_SANDBOX": "1"}  # without which root is refused the mode
     helper = tool_use("Agent", description="help", prompt="帮手", run_in_background=False)
     steps = (bash("touch banned"), bash("touch frowned1"), bash("touch frowned2"), helper)
-    desk.agent.on("整理", *steps, "整理好了")
-    desk.agent.on("帮手", bash("touch banned2"), lambda r: f"帮手看到 {r.tool_results[0]}")
-    await desk.start(claude={"permission_mode": "bypassPermissions"})
-    thread = desk.thread()
-    await desk.say(
+    user.agent.on("整理", *steps, "整理好了")
+    user.agent.on("帮手", bash("touch banned2"), lambda r: f"帮手看到 {r.tool_results[0]}")
+    await user.start(claude={"permission_mode": "bypassPermissions"})
+    thread = user.thread()
+    await user.say(
         thread, "!remember --hard --match 'touch ban' --fix “改用 mkdir” 不许建它", "硬性"
     )
-    await desk.say(thread, "!remember --path frowned* 少碰这些文件", "软性")
-    await desk.say(thread, "整理  一下 `x`", "整理好了")
+    await user.say(thread, "!remember --path frowned* 少碰这些文件", "软性")
+    await user.say(thread, "整理  一下 `x`", "整理好了")
 
-    [worktree] = desk.worktrees()
+    [worktree] = user.worktrees()
     assert {p.name for p in worktree.glob("*ned*")} == {"frowned1", "frowned2"}
-    assert said(desk.agent.turns[0]) == ["整理  一下 `x`"]
-    assert "改用 mkdir" in desk.agent.turns[1].tool_results[0]
-    assert heard(desk, "少碰这些文件") == heard(desk, "帮手看到") == 1
-    assert heard(desk, "改用 mkdir") == 2
-    block = await desk.sees(thread, "拦下了")
-    await desk.discord.click(block, "误报")
-    await desk.sees(thread, "已记为误报")
+    assert said(user.agent.turns[0]) == ["整理  一下 `x`"]
+    assert "改用 mkdir" in user.agent.turns[1].tool_results[0]
+    assert heard(user, "少碰这些文件") == heard(user, "帮手看到") == 1
+    assert heard(user, "改用 mkdir") == 2
+    block = await user.sees(thread, "拦下了")
+    await user.discord.click(block, "误报")
+    await user.sees(thread, "已记为误报")
 
 
-async def test_a_missed_step_sends_the_model_back_twice_and_no_answer_is_lost(desk):
-    desk.agent.on("改代码", bash("touch a.py"), ask("叫什么名字？"))
-    desk.agent.on("就叫 a", lambda _: "我就不跑" if heard(desk, "not yet met") else "真正的答案")
-    await desk.start()
-    thread = desk.thread()
-    await desk.say(thread, "!remember --hard --require pytest 改完要跑测试", "结束一轮时检查")
-    await desk.say(thread, "改代码", "叫什么名字")
-    assert not heard(desk, "not yet met")
+async def test_a_missed_step_sends_the_model_back_twice_and_no_answer_is_lost(user):
+    user.agent.on("改代码", bash("touch a.py"), ask("叫什么名字？"))
+    user.agent.on("就叫 a", lambda _: "我就不跑" if heard(user, "not yet met") else "真正的答案")
+    await user.start()
+    thread = user.thread()
+    await user.say(thread, "!remember --hard --require pytest 改完要跑测试", "结束一轮时检查")
+    await user.say(thread, "改代码", "叫什么名字")
+    assert not heard(user, "not yet met")
 
-    await desk.say(thread, "就叫 a", "真正的答案\n\n我就不跑")
-    assert "还是没有做到" in "".join(desk.shown(thread))
-    assert len(desk.agent.turns) == 5
-    assert "改完要跑测试" in json.dumps(desk.agent.turns[-1].turn, ensure_ascii=False)
+    await user.say(thread, "就叫 a", "真正的答案\n\n我就不跑")
+    assert "还是没有做到" in "".join(user.shown(thread))
+    assert len(user.agent.turns) == 5
+    assert "改完要跑测试" in json.dumps(user.agent.turns[-1].turn, ensure_ascii=False)
 
 
-async def test_a_correction_is_confirmed_exported_and_imported(desk):
-    market = desk.world.home / "market"
+async def test_a_correction_is_confirmed_exported_and_imported(user):
+    market = user.world.home / "market"
     listed = {
         "name": "local",
         "owner": {"name": "me"},
@@ -65,22 +65,22 @@ async def test_a_correction_is_confirmed_exported_and_imported(desk):
     (market / ".claude-plugin").mkdir(parents=True)
     (market / ".claude-plugin/marketplace.json").write_text(json.dumps(listed))
     for verb in (("marketplace", "add", market), ("install", "tidy"), ("disable", "tidy@local")):
-        subprocess.check_output([CLAUDE, "plugin", *verb], env=desk.world.env(), cwd=market)
-    (desk.project / "CLAUDE.md").write_text("- Never run `make wipe`\n")
-    desk.agent.on("记住", ours("propose_rule", text="别用 npm", match=r"\bnpm\b"), "好的")
-    await desk.start(language="en", claude={"required_plugins": ["tidy@local"]})
-    thread = desk.thread()
-    card = await desk.say(thread, "记住，以后别用 npm", "Make this a rule?")
-    assert said(desk.agent.turns[0]) == ["记住，以后别用 npm"]
-    await desk.discord.click(card, "Remember")
-    await desk.sees(thread, "The rule is in force")
+        subprocess.check_output([CLAUDE, "plugin", *verb], env=user.world.env(), cwd=market)
+    (user.project / "CLAUDE.md").write_text("- Never run `make wipe`\n")
+    user.agent.on("记住", ours("propose_rule", text="别用 npm", match=r"\bnpm\b"), "好的")
+    await user.start(language="en", claude={"required_plugins": ["tidy@local"]})
+    thread = user.thread()
+    card = await user.say(thread, "记住，以后别用 npm", "Make this a rule?")
+    assert said(user.agent.turns[0]) == ["记住，以后别用 npm"]
+    await user.discord.click(card, "Remember")
+    await user.sees(thread, "The rule is in force")
 
-    desk.discord.say(thread, "!export")
-    [archive] = (await desk.discord.wait_for(thread, lambda m: m.attachments, 60)).attachments
-    await desk.say(thread, "!rules r1 remove", "is removed")
-    await desk.say(thread, "!import", "New rules: 1", attachments={"r.zip": archive.data})
-    await desk.say(thread, "!rules r1", "别用 npm")
+    user.discord.say(thread, "!export")
+    [archive] = (await user.discord.wait_for(thread, lambda m: m.attachments, 60)).attachments
+    await user.say(thread, "!rules r1 remove", "is removed")
+    await user.say(thread, "!import", "New rules: 1", attachments={"r.zip": archive.data})
+    await user.say(thread, "!rules r1", "别用 npm")
 
-    report = await desk.say(thread, "!scan", "installed but not enabled")
+    report = await user.say(thread, "!scan", "installed but not enabled")
     assert "`tidy`" in report.content
-    await desk.sees(thread, "make wipe")
+    await user.sees(thread, "make wipe")

@@ -5,12 +5,12 @@ from tests.rig import until
 from tests.simulated import open_thread, shown, simulated
 
 
-async def test_a_request_is_asked_about_and_answered_with_each_kind_of_control(desk):
-    desk.agent.on("加缓存", ask(question("用哪种？", ("很长的名字" * 30, "SQLite"))))
-    desk.agent.on("SQLite", ask(question("缓存哪些？", ("商品", "订单"), multi=True)))
-    desk.agent.on("商品, 订单", ask("多久过期？"))
-    desk.agent.on("一小时", "好" * 4500 + "完")
-    async with simulated(desk) as sim:
+async def test_a_request_is_asked_about_and_answered_with_each_kind_of_control(user):
+    user.agent.on("加缓存", ask(question("用哪种？", ("很长的名字" * 30, "SQLite"))))
+    user.agent.on("SQLite", ask(question("缓存哪些？", ("商品", "订单"), multi=True)))
+    user.agent.on("商品, 订单", ask("多久过期？"))
+    user.agent.on("一小时", "好" * 4500 + "完")
+    async with simulated(user) as sim:
         await sim.user.slash(sim.channel, "bind", project="shop")
         await shown(sim.channel, "已绑定项目")
         thread = await open_thread(sim, "cache")
@@ -22,7 +22,7 @@ async def test_a_request_is_asked_about_and_answered_with_each_kind_of_control(d
         answer = await shown(thread, "好完")
 
         assert [file.filename for file in answer.attachments] == ["answer.md"]
-        assert [said(t)[0] for t in desk.agent.turns] == [
+        assert [said(t)[0] for t in user.agent.turns] == [
             "加缓存",
             "SQLite",
             "商品, 订单",
@@ -30,8 +30,8 @@ async def test_a_request_is_asked_about_and_answered_with_each_kind_of_control(d
         ]
 
 
-async def test_chat_is_promoted_to_a_thread_by_its_owner_alone(desk):
-    async with simulated(desk) as sim:
+async def test_chat_is_promoted_to_a_thread_by_its_owner_alone(user):
+    async with simulated(user) as sim:
         stranger = sim.guild.add_member(sim.env.create_user("stranger"))
         await sim.user.send(sim.channel, "bind project shop")
         await sim.user.send(sim.channel, "fix the cart")

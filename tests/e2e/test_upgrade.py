@@ -7,59 +7,59 @@ UNSENT = "There are 42 orders."
 RESTORED = "数据库回到了较早的一份副本"
 
 
-def worktree(desk, title):
-    [found] = (tree for tree in desk.worktrees() if tree.name.endswith(title))
+def worktree(user, title):
+    [found] = (tree for tree in user.worktrees() if tree.name.endswith(title))
     return found
 
 
-async def test_everything_that_the_release_left_open_goes_on(desk):
-    threads = load(desk)
-    desk.agent.on("Try it", bash("touch banned"), lambda request: request.tool_results[0])
-    old_messages = set(desk.discord.bot_messages(desk.channel))
-    assert (desk.project / "login.py").exists() and UNSENT not in desk.transcript()
-    await desk.start(bind=False)
+async def test_everything_that_the_release_left_open_goes_on(user):
+    threads = load(user)
+    user.agent.on("Try it", bash("touch banned"), lambda request: request.tool_results[0])
+    old_messages = set(user.discord.bot_messages(user.channel))
+    assert (user.project / "login.py").exists() and UNSENT not in user.transcript()
+    await user.start(bind=False)
 
-    await desk.sees(threads["unsent"], UNSENT)
-    await desk.sees(threads["parked"], "echo: Write the manual")
-    await desk.sees(threads["schedule"], "echo: Check the links")
-    assert "Prefer uv to pip." in desk.agent.heard("Write the manual").system
+    await user.sees(threads["unsent"], UNSENT)
+    await user.sees(threads["parked"], "echo: Write the manual")
+    await user.sees(threads["schedule"], "echo: Check the links")
+    assert "Prefer uv to pip." in user.agent.heard("Write the manual").system
 
-    question = await desk.sees(threads["question"], "Which cache?")
+    question = await user.sees(threads["question"], "Which cache?")
     assert question in old_messages
-    await desk.discord.click(question, "SQLite")
-    await desk.sees(threads["question"], "echo: ", question)
-    [answered] = (turn for turn in desk.agent.turns if "Add a cache" in turn.history)
+    await user.discord.click(question, "SQLite")
+    await user.sees(threads["question"], "echo: ", question)
+    [answered] = (turn for turn in user.agent.turns if "Add a cache" in turn.history)
     assert "SQLite" in str(answered.turn)
 
-    await desk.say(threads["live"], "Try it", "拦下了")
-    live = worktree(desk, "live")
+    await user.say(threads["live"], "Try it", "拦下了")
+    live = worktree(user, "live")
     assert not (live / "banned").exists() and (live / "search.py").exists()
     assert (live / "draft.txt").read_text() == "not committed\n"
     assert (live / "data/rows.csv").read_text() == "ignored\n"
 
-    await desk.say(threads["archived"], "Back again")
-    assert (worktree(desk, "archived") / "cart.py").exists()
+    await user.say(threads["archived"], "Back again")
+    assert (worktree(user, "archived") / "cart.py").exists()
 
-    await desk.say(threads["merged"], "!rollback", "已从 `main` 回滚")
-    assert not (desk.project / "login.py").exists() and not desk.git("status", "--porcelain")
+    await user.say(threads["merged"], "!rollback", "已从 `main` 回滚")
+    assert not (user.project / "login.py").exists() and not user.git("status", "--porcelain")
 
-    await desk.bot.restart()
-    await desk.say(threads["unsent"], "状态", "空闲")
-    assert desk.transcript().count(UNSENT) == 1 and RESTORED not in desk.transcript()
-    requests = {text for turn in desk.agent.turns for text in said(turn)}
+    await user.bot.restart()
+    await user.say(threads["unsent"], "状态", "空闲")
+    assert user.transcript().count(UNSENT) == 1 and RESTORED not in user.transcript()
+    requests = {text for turn in user.agent.turns for text in said(turn)}
     assert not requests & {"Add a cart", "Start a search", "Add a login", "Count the orders"}
 
 
-async def test_a_backup_that_the_release_made_is_restored_and_nothing_runs_again(desk):
-    threads = load(desk, database="backup.sql")
-    await desk.start(bind=False)
+async def test_a_backup_that_the_release_made_is_restored_and_nothing_runs_again(user):
+    threads = load(user, database="backup.sql")
+    await user.start(bind=False)
 
-    await desk.sees(threads["merged"], RESTORED)
-    listing = await desk.say(desk.channel, "列出迭代", "个迭代")
-    found = await desk.say(desk.channel, "!search cart", "最近的匹配")
-    await desk.say(threads["live"], "Go on")
+    await user.sees(threads["merged"], RESTORED)
+    listing = await user.say(user.channel, "列出迭代", "个迭代")
+    found = await user.say(user.channel, "!search cart", "最近的匹配")
+    await user.say(threads["live"], "Go on")
 
     assert all(f"<#{threads[title].id}>" in listing.content for title in ("live", "archived"))
     assert "The cart is added." in found.content
-    assert (worktree(desk, "live") / "draft.txt").exists()
-    assert [said(turn)[0] for turn in desk.agent.turns] == ["Go on"]
+    assert (worktree(user, "live") / "draft.txt").exists()
+    assert [said(turn)[0] for turn in user.agent.turns] == ["Go on"]

@@ -46,11 +46,11 @@ class Record:
 class Site:
     """A machine with a project, a scripted model, and a host on it."""
 
-    def __init__(self, desk, open_host, stack):
-        self.world, self.agent, self.project = desk.world, desk.agent, desk.project
-        self.git, self.commit = desk.git, desk.commit
+    def __init__(self, user, open_host, stack):
+        self.world, self.agent, self.project = user.world, user.agent, user.project
+        self.git, self.commit = user.git, user.commit
         self._open_host, self._stack = open_host, stack
-        root, env = desk.world.root, desk.world.env()
+        root, env = user.world.root, user.world.env()
         self.machine = Machine(
             root / "ledgers", root / "data", env, str(CLAUDE), (self.world.work,)
         )
@@ -102,8 +102,8 @@ def open_host(request):
 
 
 @pytest.fixture
-async def site(open_host, desk):  # in this order: a desk ends every process started after it
+async def site(open_host, user):  # in this order: `user` ends every process started after it
     async with AsyncExitStack() as stack:
-        site = Site(desk, open_host, stack)
+        site = Site(user, open_host, stack)
         await site.reopen()
         yield site

@@ -1,4 +1,4 @@
-"""Puts the recorded state on a desk: the bot's files, the git project and Discord's history."""
+"""Puts the recorded state in place: the bot's files, the git project and Discord's history."""
 
 import json
 import re
@@ -18,29 +18,29 @@ _NUMBER = re.compile(r"(?<![\w.-])\d{10,19}(?!\w)")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 
-def load(desk, database="router.sql"):
+def load(user, database="router.sql"):
     """As if the released bot had stopped `AGE` ago. Returns the threads, by name."""
     recorded_at = int(re.search(r'"recorded_at": (\d+)', (STATE / "world.json").read_text())[1])
     seconds = int(time.time()) - AGE - recorded_at
 
     def read(name):
         text = _shift((STATE / name).read_text(), recorded_at, seconds)
-        for placeholder, value in placeholders(desk).items():
+        for placeholder, value in placeholders(user).items():
             text = text.replace(placeholder, value)
         return text
 
     world, sql = json.loads(read("world.json")), read(database)
-    desk.state.mkdir(parents=True, mode=0o700)
-    with closing(sqlite3.connect(desk.state / "router.db")) as db:
+    user.state.mkdir(parents=True, mode=0o700)
+    with closing(sqlite3.connect(user.state / "router.db")) as db:
         db.executescript(f"BEGIN; {sql} COMMIT;")
-    (desk.state / "router.db").chmod(0o600)
-    _load_project(desk, world["worktrees"])
+    (user.state / "router.db").chmod(0o600)
+    _load_project(user, world["worktrees"])
     for name, text in world["files"].items():
         path = Path(name)
         (path if text is None else path.parent).mkdir(parents=True, exist_ok=True)
         if text is not None:
             path.write_text(text)
-    return _load_discord(desk, *world["discord"])
+    return _load_discord(user, *world["discord"])
 
 
 def _shift(text, recorded_at, seconds):
@@ -61,21 +61,21 @@ def _shift(text, recorded_at, seconds):
     return _ISO_TIME.sub(date, _NUMBER.sub(number, text))
 
 
-def _load_project(desk, worktrees):
+def _load_project(user, worktrees):
     """The commits keep their dates, and so the hashes by which the database knows them."""
-    shutil.rmtree(desk.project / ".git")
-    desk.git("init", "--quiet", "--initial-branch=main")
+    shutil.rmtree(user.project / ".git")
+    user.git("init", "--quiet", "--initial-branch=main")
     commits = (STATE / "shop.fast-export").read_bytes()
-    how = {"cwd": desk.project, "env": desk.world.env(), "check": True}
+    how = {"cwd": user.project, "env": user.world.env(), "check": True}
     subprocess.run(["git", "fast-import", "--quiet"], input=commits, **how)
-    desk.git("reset", "--quiet", "--hard")
+    user.git("reset", "--quiet", "--hard")
     for path, branch in worktrees.items():
-        desk.git("worktree", "add", "--quiet", path, branch)
+        user.git("worktree", "add", "--quiet", path, branch)
 
 
-def _load_discord(desk, channel, *threads):
-    discord = desk.discord
-    users = {user.name: user for user in discord.users}
+def _load_discord(user, channel, *threads):
+    discord = user.discord
+    users = {member.name: member for member in discord.users}
 
     def add(messages, **fields):
         place = Channel(discord.guild_id, **fields)
@@ -87,7 +87,7 @@ def _load_discord(desk, channel, *threads):
         place.last_message_id = max(place.messages)
         return place
 
-    del discord.channels[desk.channel.id]
-    desk.channel = add(**channel)
-    below = {"type": PUBLIC_THREAD, "parent": desk.channel, "owner": discord.owner}
+    del discord.channels[user.channel.id]
+    user.channel = add(**channel)
+    below = {"type": PUBLIC_THREAD, "parent": user.channel, "owner": discord.owner}
     return {thread["name"]: add(**thread, **below) for thread in threads}

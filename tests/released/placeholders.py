@@ -7,13 +7,13 @@ from pathlib import Path
 STATE = Path(__file__).with_name("state")
 
 
-def placeholders(desk):
-    root = str(desk.world.root.resolve())
+def placeholders(user):
+    root = str(user.world.root.resolve())
     return {
         "@ROOT@": root,
         "@ROOT_AS_NAME@": re.sub(r"\W|_", "-", root),  # in the name of a folder of sessions
         "@DATA@": "shop-" + hashlib.sha256(f"{root}/work/shop".encode()).hexdigest()[:6],
-        "@GUILD@": str(desk.discord.guild_id),
-        "@OWNER@": str(desk.discord.owner.id),
-        "@BOT@": str(desk.discord.bot.id),
+        "@GUILD@": str(user.discord.guild_id),
+        "@OWNER@": str(user.discord.owner.id),
+        "@BOT@": str(user.discord.bot.id),
     }

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from tests import projects
 from tests.agent import ask, bash
-from tests.desk import Desk
 from tests.released.placeholders import STATE, placeholders
 from tests.rig import HttpError, World, until
+from tests.user import UserSetup
 
 RELEASE = "d9e99da"
 QUOTA = HttpError.of(403, "permission_error", "You have reached your 5-hour usage limit.")
@@ -39,47 +39,47 @@ def commit(name):
     return bash(f"touch {name} && git add {name} && git commit -m 'Add {name}'")
 
 
-async def archive_an_iteration(desk):
-    desk.agent.on("Add a cart", commit("cart.py"), "The cart is added.")
-    await desk.start(lifetimes={"thread_idle": "2s"})
-    thread = desk.thread("archived")
-    await desk.say(thread, "Add a cart", "The cart is added.")
-    await until(lambda: thread.archived and not desk.worktrees(), 60)
-    desk.configure(lifetimes={"thread_idle": "3d"})
-    await desk.bot.restart(signal.SIGTERM)
+async def archive_an_iteration(user):
+    user.agent.on("Add a cart", commit("cart.py"), "The cart is added.")
+    await user.start(lifetimes={"thread_idle": "2s"})
+    thread = user.thread("archived")
+    await user.say(thread, "Add a cart", "The cart is added.")
+    await until(lambda: thread.archived and not user.worktrees(), 60)
+    user.configure(lifetimes={"thread_idle": "3d"})
+    await user.bot.restart(signal.SIGTERM)
 
 
-async def work_before_the_backup(desk):
-    await desk.say(desk.channel, "!remember --hard --match 'touch banned' Keep out", "规则已生效")
-    await desk.say(desk.channel, "!memory add Prefer uv to pip.", "记住了")
-    desk.agent.on("Start a search", commit("search.py"), "The search is started.")
-    await desk.say(desk.thread("live"), "Start a search", "The search is started.")
-    await desk.say(desk.channel, "!search cart", "最近的匹配")  # which fills the search index
-    [worktree] = desk.worktrees()
+async def work_before_the_backup(user):
+    await user.say(user.channel, "!remember --hard --match 'touch banned' Keep out", "规则已生效")
+    await user.say(user.channel, "!memory add Prefer uv to pip.", "记住了")
+    user.agent.on("Start a search", commit("search.py"), "The search is started.")
+    await user.say(user.thread("live"), "Start a search", "The search is started.")
+    await user.say(user.channel, "!search cart", "最近的匹配")  # which fills the search index
+    [worktree] = user.worktrees()
     projects.write(worktree, {"draft.txt": "not committed\n", "data/rows.csv": "ignored\n"})
 
 
-async def work_after_the_backup(desk):
-    desk.agent.on("Add a login", commit("login.py"), "The login is added.")
-    await desk.say(merged := desk.thread("merged"), "Add a login", "The login is added.")
-    await desk.say(merged, "完成迭代", "已合并到")
-    await desk.sees(merged, "观察：未验证")
+async def work_after_the_backup(user):
+    user.agent.on("Add a login", commit("login.py"), "The login is added.")
+    await user.say(merged := user.thread("merged"), "Add a login", "The login is added.")
+    await user.say(merged, "完成迭代", "已合并到")
+    await user.sees(merged, "观察：未验证")
 
-    desk.agent.on("Add a cache", ask("Which cache?"))
-    await desk.say(desk.thread("question"), "Add a cache", "Which cache?")
+    user.agent.on("Add a cache", ask("Which cache?"))
+    await user.say(user.thread("question"), "Add a cache", "Which cache?")
 
     def answer_while_discord_fails(_):
-        desk.discord.rest.fail(1000, 503, f"POST /channels/{unsent.id}/messages")
+        user.discord.rest.fail(1000, 503, f"POST /channels/{unsent.id}/messages")
         return "There are 42 orders."
 
-    await desk.say(unsent := desk.thread("unsent"), "Hello")
-    desk.agent.on("Count the orders", answer_while_discord_fails)
-    desk.discord.say(unsent, "Count the orders")
-    await until(lambda: any(call.status == 503 for call in desk.discord.rest.calls), 60)
+    await user.say(unsent := user.thread("unsent"), "Hello")
+    user.agent.on("Count the orders", answer_while_discord_fails)
+    user.discord.say(unsent, "Count the orders")
+    await until(lambda: any(call.status == 503 for call in user.discord.rest.calls), 60)
 
-    desk.agent.outage = QUOTA
-    await desk.say(desk.thread("parked"), "Write the manual", "额度用完了")
-    await desk.say(desk.thread("schedule"), '!schedule "*/10 * * * *" Check the links', "定时任务")
+    user.agent.outage = QUOTA
+    await user.say(user.thread("parked"), "Write the manual", "额度用完了")
+    await user.say(user.thread("schedule"), '!schedule "*/10 * * * *" Check the links', "定时任务")
 
 
 def dump(database):
@@ -109,20 +109,20 @@ def literal(value):
     return "NULL" if value is None else repr(value)
 
 
-def files(desk):
+def files(user):
     """By path, the text of each file that git cannot rebuild. A directory has None."""
     paths = [
-        *(p for p in desk.state.rglob("*") if not p.name.startswith("router")),
-        *desk.project.glob(".cc/**/*"),
-        *desk.project.glob(".git/worktrees/*/hermes-*"),
-        desk.project / ".git/info/exclude",
-        *desk.world.home.glob(".local/share/hermes-router/*/*/*"),
+        *(p for p in user.state.rglob("*") if not p.name.startswith("router")),
+        *user.project.glob(".cc/**/*"),
+        *user.project.glob(".git/worktrees/*/hermes-*"),
+        user.project / ".git/info/exclude",
+        *user.world.home.glob(".local/share/hermes-router/*/*/*"),
     ]
-    for tree in desk.worktrees():
+    for tree in user.worktrees():
         paths += tree.glob("features/*")
-        paths += [tree / name for name in desk.git("ls-files", "--others", cwd=tree).splitlines()]
+        paths += [tree / name for name in user.git("ls-files", "--others", cwd=tree).splitlines()]
     found = {path: None if path.is_dir() else path.read_text() for path in paths}
-    for path in desk.world.home.glob(".claude/projects/*-question/*.jsonl"):
+    for path in user.world.home.glob(".claude/projects/*-question/*.jsonl"):
         found[path] = conversation(path)
     return {str(path): text for path, text in sorted(found.items())}
 
@@ -147,40 +147,40 @@ def history(place):
     return {"id": place.id, "name": place.name, "archived": place.archived, "messages": messages}
 
 
-def save(desk, backup):
+def save(user, backup):
     world = {
         "recorded_at": int(time.time()),
         "worktrees": {
-            str(tree): desk.git("branch", "--show-current", cwd=tree) for tree in desk.worktrees()
+            str(tree): user.git("branch", "--show-current", cwd=tree) for tree in user.worktrees()
         },
-        "files": files(desk),
-        "discord": [history(p) for p in (desk.channel, *desk.discord.threads(desk.channel))],
+        "files": files(user),
+        "discord": [history(p) for p in (user.channel, *user.discord.threads(user.channel))],
     }
     texts = {
-        "router.sql": dump(desk.state / "router.db"),
+        "router.sql": dump(user.state / "router.db"),
         "backup.sql": dump(backup),
         "world.json": json.dumps(world, ensure_ascii=False, indent=1) + "\n",
-        "shop.fast-export": desk.git("fast-export", "--all") + "\n",
+        "shop.fast-export": user.git("fast-export", "--all") + "\n",
     }
     STATE.mkdir(exist_ok=True)
     for name in texts:
-        for placeholder, value in placeholders(desk).items():
+        for placeholder, value in placeholders(user).items():
             texts[name] = texts[name].replace(value, placeholder)
         (STATE / name).write_text(texts[name])
 
 
 async def main():
     async with World() as world:
-        desk = Desk(world)
-        desk.program = export(RELEASE, world.root / "release")
-        desk.configure(review={"reviewer": "off"}, backoff={"first": "10m"})
-        projects.ignore(desk.project, world.env(), "data/")
-        await archive_an_iteration(desk)
-        await work_before_the_backup(desk)
-        (await desk.shell("backup", backup := world.root / "backup.db")).check_returncode()
-        await work_after_the_backup(desk)
-        await desk.bot.kill(signal.SIGTERM)
-        save(desk, backup)
+        user = UserSetup(world)
+        user.program = export(RELEASE, world.root / "release")
+        user.configure(review={"reviewer": "off"}, backoff={"first": "10m"})
+        projects.ignore(user.project, world.env(), "data/")
+        await archive_an_iteration(user)
+        await work_before_the_backup(user)
+        (await user.shell("backup", backup := world.root / "backup.db")).check_returncode()
+        await work_after_the_backup(user)
+        await user.bot.kill(signal.SIGTERM)
+        save(user, backup)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import signal
 import anyio
 import pytest
 
-from tests.desk import toml
 from tests.remote.server import (
     SECRET,
     Temporal,
@@ -13,31 +12,32 @@ from tests.remote.server import (
 )
 from tests.rig import CLAUDE
 from tests.rig.world import Bot
+from tests.user import toml
 
 
 class Worker:
     """A machine with one project, which is named after it and has a channel."""
 
-    def __init__(self, desk, server, name):
-        self.desk, self.name, self.key = desk, name, f"provider-key-of-{name}"
-        self.home = desk.world.root / f"machine-{name}"
+    def __init__(self, user, server, name):
+        self.user, self.name, self.key = user, name, f"provider-key-of-{name}"
+        self.home = user.world.root / f"machine-{name}"
         (self.home / "projects").mkdir(parents=True)
-        self.project = desk.add_project(f"on-{name}").rename(self.home / f"projects/on-{name}")
-        self.channel = desk.discord.add_channel(name)
+        self.project = user.add_project(f"on-{name}").rename(self.home / f"projects/on-{name}")
+        self.channel = user.discord.add_channel(name)
         self.config = config = self.home / "config.toml"
         link = {"address": server.address, "secret": SECRET}
         settings = {"temporal": link, "claude": {"command": CLAUDE}}
-        config.write_text(toml(settings | {"review": desk.config["review"]}))
-        argv = [desk.program, "worker", "--name", name, "--config", str(config)]
+        config.write_text(toml(settings | {"review": user.config["review"]}))
+        argv = [user.program, "worker", "--name", name, "--config", str(config)]
         keys = {"MODEL_KEY": self.key, "SPARE_KEY": f"spare-key-of-{name}"}
-        env = desk.world.env({"HOME": str(self.home), **keys})
-        self.process = Bot(argv, env, self.home, self.home / "worker.log", desk.discord)
+        env = user.world.env({"HOME": str(self.home), **keys})
+        self.process = Bot(argv, env, self.home, self.home / "worker.log", user.discord)
 
     async def bind(self):
-        await self.desk.say(self.channel, f"绑定项目 on-{self.name}", "📌")
+        await self.user.say(self.channel, f"绑定项目 on-{self.name}", "📌")
 
     def thread(self, title="login"):
-        return self.desk.discord.open_thread(self.channel, title)
+        return self.user.discord.open_thread(self.channel, title)
 
     @property
     def worktree(self):
@@ -45,9 +45,9 @@ class Worker:
 
 
 class Fleet:
-    def __init__(self, desk):
-        self.desk, self.server = desk, Temporal(desk.world.root)
-        self.workers = [Worker(desk, self.server, name) for name in ("home", "rented")]
+    def __init__(self, user):
+        self.user, self.server = user, Temporal(user.world.root)
+        self.workers = [Worker(user, self.server, name) for name in ("home", "rented")]
 
     async def start(self, timeout, *, spare=(), checks=(), **settings):
         self.server.launch()
@@ -56,8 +56,8 @@ class Fleet:
         await self.server.ready()
         for worker in self.workers:
             await (await self.server.link(worker.name)).host(wait=True).projects()
-        model = {"name": "model", "base_url": self.desk.world.model.url, "api_key_env": "MODEL_KEY"}
-        await self.desk.start(
+        model = {"name": "model", "base_url": self.user.world.model.url, "api_key_env": "MODEL_KEY"}
+        await self.user.start(
             bind=False,
             providers=[model, *spare],
             temporal={"address": self.server.address, "secret": SECRET, "timeout": timeout},
@@ -81,11 +81,11 @@ class Fleet:
 
 
 @pytest.fixture
-async def fleet(desk):
-    yield (fleet := Fleet(desk))
+async def fleet(user):
+    yield (fleet := Fleet(user))
     for worker in fleet.workers:
         if worker.process.running:
             await worker.process.kill(signal.SIGTERM)
             assert worker.process.process.returncode == 0
         assert "Traceback" not in worker.process.log.read_text()
-    assert "Traceback" not in desk.log()
+    assert "Traceback" not in user.log()

@@ -23,9 +23,9 @@ def name():
 
 
 @pytest.fixture
-def worker(temporal, desk, name):
-    root, roots = desk.world.root, (desk.world.work,)
-    machine = Machine(root / "ledgers", root / "data", desk.world.env(), str(CLAUDE), roots)
+def worker(temporal, user, name):
+    root, roots = user.world.root, (user.world.work,)
+    machine = Machine(root / "ledgers", root / "data", user.world.env(), str(CLAUDE), roots)
     return lambda: temporal.worker(name, machine, roots)
 
 
@@ -50,7 +50,7 @@ async def send_as_is(temporal, name, payload):
 
 
 async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
-    temporal, worker, name, desk
+    temporal, worker, name, user
 ):
     from temporalio.client import WorkflowUpdateFailedError
     from temporalio.converter import DataConverter
@@ -60,7 +60,7 @@ async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
         return await send_as_is(temporal, name, payload)
 
     greeting = RpcRequest("", "", limit=30)
-    order = RpcCall("survey", {"project": str(desk.project)})
+    order = RpcCall("survey", {"project": str(user.project)})
     async with worker():
         ticket = (await send(greeting)).next_ticket
         parcel = RpcRequest("job", "", letter=wire.OPENING, text=wire.dump(order), read_from=0)
@@ -123,31 +123,31 @@ async def test_a_passphrase_typed_in_full_width_is_the_same_passphrase(temporal,
         assert "shop" in await link.host(wait=False).projects()
 
 
-async def test_a_wrong_secret_is_named_everywhere_and_the_work_waits_for_the_right_one(desk, fleet):
+async def test_a_wrong_secret_is_named_everywhere_and_the_work_waits_for_the_right_one(user, fleet):
     home = fleet.workers[0]
     right = home.config.read_text()
     await fleet.start("4s")
     await home.bind()
-    await desk.say(thread := home.thread(), "first")
+    await user.say(thread := home.thread(), "first")
 
     await home.process.kill(signal.SIGTERM)
-    await desk.say(thread, "second", "主机 **home** 没有回应")
-    await desk.say(fresh := home.thread("new"), "hello", "主机 **home** 没有回应")
+    await user.say(thread, "second", "主机 **home** 没有回应")
+    await user.say(fresh := home.thread("new"), "hello", "主机 **home** 没有回应")
     home.config.write_text(right.replace(SECRET, "some other passphrase"))
     home.process.launch()
     for place in (thread, fresh):
-        await desk.sees(place, "`temporal.secret`")
-    await desk.say(thread, "状态", "主机 home：`temporal.secret`")
-    assert "主机 home：`temporal.secret`" in (await desk.shell("status")).stdout
-    report = json.loads((await desk.shell("doctor", "--json")).stdout)
+        await user.sees(place, "`temporal.secret`")
+    await user.say(thread, "状态", "主机 home：`temporal.secret`")
+    assert "主机 home：`temporal.secret`" in (await user.shell("status")).stdout
+    report = json.loads((await user.shell("doctor", "--json")).stdout)
     [found] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
     assert found["state"] == "fail" and "temporal.secret" in found["mend"]
-    for log in (desk.log(), home.process.log.read_text()):
+    for log in (user.log(), home.process.log.read_text()):
         assert "temporal.secret" in log and SECRET not in log
 
     await home.process.kill(signal.SIGTERM)
     home.config.write_text(right)
     home.process.launch()
-    await desk.sees(thread, "echo: second")
-    await desk.sees(fresh, "echo: hello")
-    assert sum("temporal.secret` 和版本" in shown for shown in desk.shown(thread)) == 1
+    await user.sees(thread, "echo: second")
+    await user.sees(fresh, "echo: hello")
+    assert sum("temporal.secret` 和版本" in shown for shown in user.shown(thread)) == 1

@@ -15,9 +15,9 @@ pytestmark = pytest.mark.temporal
 
 
 @pytest.fixture
-def worker(temporal, desk, request):
-    root, roots = desk.world.root, (desk.world.work,)
-    machine = Machine(root / "ledgers", root / "data", desk.world.env(), str(CLAUDE), roots)
+def worker(temporal, user, request):
+    root, roots = user.world.root, (user.world.work,)
+    machine = Machine(root / "ledgers", root / "data", user.world.env(), str(CLAUDE), roots)
     return lambda: temporal.worker(request.node.name, machine, (*roots, machine.data_dir))
 
 
@@ -26,9 +26,9 @@ async def link(temporal, request):
     return await temporal.link(request.node.name, timeout=5)
 
 
-async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
-    host, home, project = link.host(wait=True), str(desk.world.home), str(desk.project)
-    (desk.project / "out").symlink_to(home)
+async def test_a_worker_serves_only_its_own_paths(worker, link, user):
+    host, home, project = link.host(wait=True), str(user.world.home), str(user.project)
+    (user.project / "out").symlink_to(home)
     inside = Workspace(project, project, project)
     async with worker():
         for call in (
@@ -44,12 +44,12 @@ async def test_a_worker_serves_only_its_own_paths(worker, link, desk):
         with pytest.raises(HostError, match="project_roots"):
             async with host.run(RunSpec(home, Prompt("work"))) as run:
                 await anext(aiter(run))
-    assert not any(desk.world.home.iterdir())
+    assert not any(user.world.home.iterdir())
 
 
-async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(worker, link, desk):
-    log = desk.project / "log"
-    command = link.host(wait=True).shell(str(desk.project), "echo ran >> log; sleep 600", 600)
+async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(worker, link, user):
+    log = user.project / "log"
+    command = link.host(wait=True).shell(str(user.project), "echo ran >> log; sleep 600", 600)
     waiting = asyncio.create_task(command)
     async with worker():
         await until(log.exists, 60)
@@ -59,18 +59,18 @@ async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(work
     assert log.read_text() == "ran\n"
 
 
-async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(worker, link, desk):
+async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(worker, link, user):
     async def until_deed(run):
         return await anext(event async for event in run if isinstance(event, PendingToolCall))
 
-    desk.agent.on("work", bash("echo ran >> log"), "done")
-    spec = RunSpec(str(desk.project), Prompt("work"), guarded=True, allowed=("Bash",))
+    user.agent.on("work", bash("echo ran >> log"), "done")
+    spec = RunSpec(str(user.project), Prompt("work"), guarded=True, allowed=("Bash",))
     async with worker():
         await link.host(wait=True).projects()
         first = await link.keep("first", spec)
         deed = await until_deed(first)
         assert await until_deed(await link.keep("first", spec)) == deed
-        assert len(desk.agent.turns) == 1
+        assert len(user.agent.turns) == 1
 
         events = []
         async for event in (
@@ -86,4 +86,4 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
         await link.release("third")
         with pytest.raises(LostError):
             await link.keep("third", spec)
-    assert (desk.project / "log").read_text() == "ran\n"
+    assert (user.project / "log").read_text() == "ran\n"

@@ -55,7 +55,7 @@ async def test_a_missing_extra_is_named_and_the_key_and_the_passphrase_are_secre
         await hosts.links(settings)
 
 
-async def test_a_worker_does_not_start_without_a_secret(desk):
-    desk.configure(temporal={"address": "127.0.0.1:1"})
-    done = await desk.shell("worker", "--name", "home")
+async def test_a_worker_does_not_start_without_a_secret(user):
+    user.configure(temporal={"address": "127.0.0.1:1"})
+    done = await user.shell("worker", "--name", "home")
     assert done.returncode == 78 and "temporal.secret: add a passphrase" in done.stderr

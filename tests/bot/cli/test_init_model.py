@@ -17,79 +17,79 @@ from tests.rig import CLAUDE, HttpError
 KEY = "0f3a9c1d7b5e4a21.QxLmN8vT"
 
 
-async def init(desk, *answers, language="en"):
-    first = (language, desk.discord.token, desk.world.work, "acceptEdits")
-    done = await desk.shell("init", stdin="".join(f"{line}\n" for line in (*first, *answers)))
+async def init(user, *answers, language="en"):
+    first = (language, user.discord.token, user.world.work, "acceptEdits")
+    done = await user.shell("init", stdin="".join(f"{line}\n" for line in (*first, *answers)))
     assert done.stderr == "" and KEY not in done.stdout
     return done
 
 
-def written(desk):
-    return desk.world.home / ".config/hermes-router/config.toml"
+def written(user):
+    return user.world.home / ".config/hermes-router/config.toml"
 
 
-def accept_only(desk, key):
+def accept_only(user, key):
     def respond(request):
         sent = request.headers.get("x-api-key") or request.headers.get("X-Api-Key")
         refusal = HttpError.of(401, "authentication_error", f"Invalid API key: {sent}")
-        return desk.agent(request) if sent == key else refusal
+        return user.agent(request) if sent == key else refusal
 
-    desk.world.model.respond = respond
+    user.world.model.respond = respond
 
 
-async def test_a_stored_key_serves_every_command_and_shows_nowhere(desk):
-    accept_only(desk, KEY)
-    done = await init(desk, "5", f"{desk.world.model.url}/v1/messages", f" “{KEY}” ", "my-model")
+async def test_a_stored_key_serves_every_command_and_shows_nowhere(user):
+    accept_only(user, KEY)
+    done = await init(user, "5", f"{user.world.model.url}/v1/messages", f" “{KEY}” ", "my-model")
     assert done.returncode == 0 and "All is ready" in done.stdout
-    assert [probe.body["model"] for probe in desk.agent.probes] == ["my-model"]
-    assert (desk.state / "service.env").stat().st_mode & 0o777 == 0o600
+    assert [probe.body["model"] for probe in user.agent.probes] == ["my-model"]
+    assert (user.state / "service.env").stat().st_mode & 0o777 == 0o600
 
-    assert json.loads((await desk.shell("relay", stdin="hi")).stdout)["text"] == "echo: hi"
-    assert "echo: hello" in (await desk.shell("chat", stdin="hello\n")).stdout
-    assert "✓ provider.gateway.request" in (await desk.shell("doctor")).stdout
-    assert "KEY_GATEWAY" not in (await desk.shell("service", "install")).stdout
+    assert json.loads((await user.shell("relay", stdin="hi")).stdout)["text"] == "echo: hi"
+    assert "echo: hello" in (await user.shell("chat", stdin="hello\n")).stdout
+    assert "✓ provider.gateway.request" in (await user.shell("doctor")).stdout
+    assert "KEY_GATEWAY" not in (await user.shell("service", "install")).stdout
 
-    with written(desk).open("a") as config:
+    with written(user).open("a") as config:
         config.write('[web]\nport = 0\n[projects.shop]\nsetup = "env > ~/setup.env"\n')
-    desk.bot = await desk.world.start_bot([desk.program, "run"])
-    await desk.say(desk.channel, "bind project shop", "📌")
-    desk.agent.on("leak", bash("true"), f"It is {KEY}")
-    await desk.say(desk.thread(), "leak", "It is [secret]")
-    assert not desk.children(KEY)
-    assert (await desk.shell("backup")).returncode == 0
-    assert "HOME=" in (desk.world.home / "setup.env").read_text()
-    ours = [written(desk), desk.world.home / "setup.env", *desk.state.rglob("*")]
+    user.bot = await user.world.start_bot([user.program, "run"])
+    await user.say(user.channel, "bind project shop", "📌")
+    user.agent.on("leak", bash("true"), f"It is {KEY}")
+    await user.say(user.thread(), "leak", "It is [secret]")
+    assert not user.children(KEY)
+    assert (await user.shell("backup")).returncode == 0
+    assert "HOME=" in (user.world.home / "setup.env").read_text()
+    ours = [written(user), user.world.home / "setup.env", *user.state.rglob("*")]
     # The live database keeps the model's words as they came, and masks them on the way out.
     files = [file for file in ours if file.is_file() and not file.name.startswith("router.db")]
     holders = [file.name for file in files if KEY.encode() in file.read_bytes()]
     assert holders == ["service.env"]
 
 
-async def test_a_refused_key_is_explained_and_only_the_key_is_asked_again(desk):
-    accept_only(desk, KEY)
-    answers = ("url", desk.world.model.url, "two words", "sk-mistyped-key", "my-model", "key", KEY)
-    done = await init(desk, *answers, language="zh")
+async def test_a_refused_key_is_explained_and_only_the_key_is_asked_again(user):
+    accept_only(user, KEY)
+    answers = ("url", user.world.model.url, "two words", "sk-mistyped-key", "my-model", "key", KEY)
+    done = await init(user, *answers, language="zh")
     assert done.returncode == 0 and "sk-mistyped-key" not in done.stdout
     for words in ("这不像密钥", "Invalid API key", "请检查密钥", "一切就绪"):
         assert words in done.stdout
-    assert tomllib.loads(written(desk).read_text())["providers"][0]["model"] == "my-model"
-    assert (desk.state / "service.env").read_text() == f"HERMES_ROUTER_KEY_GATEWAY={KEY}\n"
+    assert tomllib.loads(written(user).read_text())["providers"][0]["model"] == "my-model"
+    assert (user.state / "service.env").read_text() == f"HERMES_ROUTER_KEY_GATEWAY={KEY}\n"
 
 
-async def test_answers_that_fail_the_probe_are_saved_but_not_called_ready(desk):
-    accept_only(desk, "another")
-    done = await init(desk, "url", desk.world.model.url, KEY, "")
+async def test_answers_that_fail_the_probe_are_saved_but_not_called_ready(user):
+    accept_only(user, "another")
+    done = await init(user, "url", user.world.model.url, KEY, "")
     assert done.returncode == 1 and "has not answered yet" in done.stdout
     assert "All is ready" not in done.stdout
-    accept_only(desk, KEY)
-    assert (await desk.shell("relay", stdin="hi")).returncode == 0
+    accept_only(user, KEY)
+    assert (await user.shell("relay", stdin="hi")).returncode == 0
 
 
-async def test_a_missing_login_gets_the_command_that_logs_in_on_this_machine(desk):
-    desk.env = {"ANTHROPIC_API_KEY": ""}
-    done = await init(desk, "claude", "save")
+async def test_a_missing_login_gets_the_command_that_logs_in_on_this_machine(user):
+    user.env = {"ANTHROPIC_API_KEY": ""}
+    done = await init(user, "claude", "save")
     assert done.returncode == 1 and f"{CLAUDE} auth login" in done.stdout
-    assert "providers" not in tomllib.loads(written(desk).read_text())
+    assert "providers" not in tomllib.loads(written(user).read_text())
 
 
 @pytest.mark.parametrize(

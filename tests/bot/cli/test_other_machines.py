@@ -27,17 +27,17 @@ def install(folder, name, script):
     return f"{folder}:/usr/bin:/bin"
 
 
-def patch_python(desk, code):
+def patch_python(user, code):
     """Start the bot through a script that runs `code` first."""
     main = f"{code}\nimport sys, bot.cli\nsys.exit(bot.cli.main())"
-    install(desk.world.tmp, "patched", f'exec {sys.executable} -c {shlex.quote(main)} "$@"')
-    desk.program = str(desk.world.tmp / "patched")
+    install(user.world.tmp, "patched", f'exec {sys.executable} -c {shlex.quote(main)} "$@"')
+    user.program = str(user.world.tmp / "patched")
 
 
 @pytest.mark.parametrize("script", ["echo '2.1.350 (Claude Code)'", "echo no node; exit 127"])
-async def test_an_old_or_broken_claude_on_path_gives_way_to_the_bundled_one(desk, script):
-    desk.env = {"PATH": install(desk.world.tmp, "claude", script)}
-    done = await desk.shell("relay", stdin="hi")
+async def test_an_old_or_broken_claude_on_path_gives_way_to_the_bundled_one(user, script):
+    user.env = {"PATH": install(user.world.tmp, "claude", script)}
+    done = await user.shell("relay", stdin="hi")
     assert json.loads(done.stdout)["text"] == "echo: hi"
 
 
@@ -61,10 +61,10 @@ def test_make_run_installs_the_bundled_claude_unless_there_is_a_new_one(tmp_path
     assert f"-e {wanted}" in subprocess.check_output(make, cwd=CHECKOUT, env=env, text=True)
 
 
-async def test_advice_names_this_program_by_its_path_if_it_is_not_on_path(desk):
-    assert f"\n  {desk.program} init " in (await desk.shell("run")).stderr
-    assert f"`{desk.program} init`" in (await desk.shell("doctor")).stdout
-    assert f"`{desk.program} run`" in (await desk.shell("status")).stdout
+async def test_advice_names_this_program_by_its_path_if_it_is_not_on_path(user):
+    assert f"\n  {user.program} init " in (await user.shell("run")).stderr
+    assert f"`{user.program} init`" in (await user.shell("doctor")).stdout
+    assert f"`{user.program} run`" in (await user.shell("status")).stdout
 
 
 @pytest.mark.parametrize(
@@ -74,21 +74,21 @@ async def test_advice_names_this_program_by_its_path_if_it_is_not_on_path(desk):
         "import router.store.requirements as r; r._FTS5_AND_JSON = ['SELECT json_absent()']",
     ],
 )
-async def test_an_sqlite_that_will_not_do_is_refused_at_start_and_by_doctor(desk, code):
-    patch_python(desk, code)
-    desk.configure(language="en")
-    done = await desk.shell("run")
+async def test_an_sqlite_that_will_not_do_is_refused_at_start_and_by_doctor(user, code):
+    patch_python(user, code)
+    user.configure(language="en")
+    done = await user.shell("run")
     assert done.returncode == 78 and "3.35" in done.stderr and "PYTHON=" in done.stderr
-    assert not desk.discord.rest.calls and not (desk.state / "router.db").exists()
-    assert "✗ sqlite" in (await desk.shell("doctor")).stdout
+    assert not user.discord.rest.calls and not (user.state / "router.db").exists()
+    assert "✗ sqlite" in (await user.shell("doctor")).stdout
 
 
-async def test_an_old_git_is_refused_at_start_and_by_doctor(desk):
-    desk.env = {"PATH": install(desk.world.tmp, "git", "echo git version 2.25.1")}
-    desk.configure(language="en")
-    done = await desk.shell("run")
+async def test_an_old_git_is_refused_at_start_and_by_doctor(user):
+    user.env = {"PATH": install(user.world.tmp, "git", "echo git version 2.25.1")}
+    user.configure(language="en")
+    done = await user.shell("run")
     assert done.returncode == 78 and "2.28 or later" in done.stderr
-    assert "✗ git: git version 2.25.1 is too old" in (await desk.shell("doctor")).stdout
+    assert "✗ git: git version 2.25.1 is too old" in (await user.shell("doctor")).stdout
 
 
 # What aiohttp, and so discord.py, trusts; and what Hindsight's client would.
@@ -102,16 +102,16 @@ def count():
 """
 
 
-async def test_a_python_with_no_certificates_gets_some_and_the_users_own_are_kept(desk):
-    patch_python(desk, COUNT_TRUSTED)
-    own = desk.world.tmp / "cert.pem"
-    desk.env = {"SSL_CERT_FILE": str(own), "SSL_CERT_DIR": str(desk.world.tmp)}
-    fewest, _ = (await desk.shell("run")).stdout.split()
+async def test_a_python_with_no_certificates_gets_some_and_the_users_own_are_kept(user):
+    patch_python(user, COUNT_TRUSTED)
+    own = user.world.tmp / "cert.pem"
+    user.env = {"SSL_CERT_FILE": str(own), "SSL_CERT_DIR": str(user.world.tmp)}
+    fewest, _ = (await user.shell("run")).stdout.split()
     assert int(fewest) > 50
 
     end = "-----END CERTIFICATE-----\n"
     own.write_text(Path(certifi.where()).read_text().partition(end)[0] + end)
-    assert (await desk.shell("run")).stdout.split() == ["1", "1"]
+    assert (await user.shell("run")).stdout.split() == ["1", "1"]
 
 
 async def test_processes_are_ended_even_if_no_environment_can_be_read(tmp_path, monkeypatch):
@@ -130,31 +130,31 @@ async def test_processes_are_ended_even_if_no_environment_can_be_read(tmp_path, 
         assert not any(map(reaper._alive, started))
 
 
-async def test_a_claude_that_turns_bare_runs_no_tool_and_the_request_waits(desk):
-    flags = desk.world.tmp / "flags"
+async def test_a_claude_that_turns_bare_runs_no_tool_and_the_request_waits(user):
+    flags = user.world.tmp / "flags"
     flags.touch()
-    install(desk.world.tmp, "wrapper", f'exec {CLAUDE} $(cat {flags}) "$@"')
-    desk.agent.on("write", bash("touch made"), "written")
-    await desk.start(language="en", claude={"command": desk.world.tmp / "wrapper", "linger": "0"})
-    thread = desk.thread()
-    await desk.say(thread, "hello")
+    install(user.world.tmp, "wrapper", f'exec {CLAUDE} $(cat {flags}) "$@"')
+    user.agent.on("write", bash("touch made"), "written")
+    await user.start(language="en", claude={"command": user.world.tmp / "wrapper", "linger": "0"})
+    thread = user.thread()
+    await user.say(thread, "hello")
 
     flags.write_text("--bare")
-    held = await desk.say(thread, "write a file", "bare mode")
-    assert not (desk.worktrees()[0] / "made").exists()
+    held = await user.say(thread, "write a file", "bare mode")
+    assert not (user.worktrees()[0] / "made").exists()
 
     flags.write_text("")
-    await desk.discord.click(held, "Retry")
-    await desk.sees(thread, "written")
+    await user.discord.click(held, "Retry")
+    await user.sees(thread, "written")
 
 
-async def test_bare_mode_is_not_mistaken_for_a_missing_login(desk):
-    desk.env = {"CLAUDE_CODE_SIMPLE": "1", "ANTHROPIC_API_KEY": ""}
-    report = json.loads((await desk.shell("relay", stdin="hi")).stdout)
+async def test_bare_mode_is_not_mistaken_for_a_missing_login(user):
+    user.env = {"CLAUDE_CODE_SIMPLE": "1", "ANTHROPIC_API_KEY": ""}
+    report = json.loads((await user.shell("relay", stdin="hi")).stdout)
     assert report["status"] == "failed" and "CLAUDE_CODE_SIMPLE" in report["text"]
 
 
-async def test_the_probe_finds_bare_mode_with_no_second_request(desk):
-    desk.env = {"CLAUDE_CODE_SIMPLE": "1"}
-    assert "bare mode" in json.loads((await desk.shell("relay", stdin="hi")).stdout)["text"]
-    assert desk.world.model.requests == desk.agent.probes != []
+async def test_the_probe_finds_bare_mode_with_no_second_request(user):
+    user.env = {"CLAUDE_CODE_SIMPLE": "1"}
+    assert "bare mode" in json.loads((await user.shell("relay", stdin="hi")).stdout)["text"]
+    assert user.world.model.requests == user.agent.probes != []

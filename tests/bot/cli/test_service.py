@@ -14,36 +14,36 @@ ODD = '我的 100% <a&b> $HOME "x"'
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="there it writes a launchd agent")
-async def test_the_unit_has_full_paths_and_no_secret_and_keeps_an_edited_one(desk):
-    desk.config_file = desk.world.root / f"{ODD}.toml"
-    desk.configure(language="en", providers=[{"name": "kimi", "api_key_env": "KIMI_KEY"}])
-    desk.env = {"PATH": f"/{ODD}:.:/bin:/bin", "KIMI_KEY": "s3cret", "https_proxy": "s3cret"}
-    unit = desk.world.home / ".config/systemd/user/hermes-router.service"
+async def test_the_unit_has_full_paths_and_no_secret_and_keeps_an_edited_one(user):
+    user.config_file = user.world.root / f"{ODD}.toml"
+    user.configure(language="en", providers=[{"name": "kimi", "api_key_env": "KIMI_KEY"}])
+    user.env = {"PATH": f"/{ODD}:.:/bin:/bin", "KIMI_KEY": "s3cret", "https_proxy": "s3cret"}
+    unit = user.world.home / ".config/systemd/user/hermes-router.service"
     unit.parent.mkdir(parents=True)
     unit.write_text("edited")
 
-    named = ("--config", desk.config_file.name)
-    said = (await desk.shell("service", "install", *named, cwd=desk.world.root)).stdout
+    named = ("--config", user.config_file.name)
+    said = (await user.shell("service", "install", *named, cwd=user.world.root)).stdout
 
     text = unit.read_text()
     keys = dict(line.split("=", 1) for line in text.splitlines() if "=" in line)
-    config = str(desk.config_file).replace("%", "%%")
-    assert shlex.split(keys["ExecStart"]) == [f":{desk.program}", "run", "--config", config]
+    config = str(user.config_file).replace("%", "%%")
+    assert shlex.split(keys["ExecStart"]) == [f":{user.program}", "run", "--config", config]
     assert shlex.split(keys["Environment"]) == [f"PATH=/{ODD}:/bin".replace("%", "%%")]
     assert keys["RestartPreventExitStatus"] == "78"
     assert keys["OOMPolicy"] == "continue"  # a build that is killed for memory stops nothing else
-    variables = desk.state / "service.env"
+    variables = user.state / "service.env"
     assert keys["EnvironmentFile"] == f"-{variables}" and variables.stat().st_mode & 0o77 == 0
-    assert "s3cret" not in text + said and desk.discord.token not in text + said
+    assert "s3cret" not in text + said and user.discord.token not in text + said
     for words in (str(variables), "KIMI_KEY, https_proxy", "systemctl --user enable"):
         assert words in said
     assert unit.with_suffix(".service.bak").read_text() == "edited"
 
 
-async def test_with_no_config_no_service_is_written(desk):
-    done = await desk.shell("service", "install")
+async def test_with_no_config_no_service_is_written(user):
+    done = await user.shell("service", "install")
     assert done.returncode == 78 and "hermes-router init" in done.stderr
-    assert not list(desk.world.home.iterdir())
+    assert not list(user.world.home.iterdir())
 
 
 def launch(script, state):

@@ -53,26 +53,26 @@ async def test_health_and_metrics_are_open_and_carry_nobodys_words(stage):
                 assert fact in (text := await response.text()) and "zebra" not in text
 
 
-async def test_the_key_is_private_outlasts_a_restart_and_can_be_replaced(desk):
-    desk.configure(web={"port": (port := free_port())})
-    early = await desk.shell("web")
+async def test_the_key_is_private_outlasts_a_restart_and_can_be_replaced(user):
+    user.configure(web={"port": (port := free_port())})
+    early = await user.shell("web")
     link, key = early.stdout.strip(), early.stdout.strip().partition("key=")[2]
     assert "还没有运行" in early.stderr
-    assert stat.S_IMODE((desk.state / "web.key").stat().st_mode) == 0o600
-    await desk.start(bind=False)
+    assert stat.S_IMODE((user.state / "web.key").stat().st_mode) == 0o600
+    await user.start(bind=False)
     async with new_session() as session:
         await (site := Site(session, port)).sign_in(link)
-        await desk.bot.restart()
+        await user.bot.restart()
         assert (await site.fetch("/")).status == 200
-        assert (await desk.shell("web")).stdout == early.stdout
+        assert (await user.shell("web")).stdout == early.stdout
 
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         writer.write(f"GET /sign-in?key={key} HTTP/broken\r\n\r\n".encode())
         assert b" 400 " in await reader.readline()
         writer.close()
-        assert key[:16] not in desk.log() and site.prefix not in desk.log()
+        assert key[:16] not in user.log() and site.prefix not in user.log()
 
-        new_link = (await desk.shell("web", "--new-key")).stdout.strip()
+        new_link = (await user.shell("web", "--new-key")).stdout.strip()
         assert (await site.fetch("/")).status == (await session.get(link)).status == 401
         await site.sign_in(new_link)
 
@@ -84,9 +84,9 @@ async def test_an_emptied_key_file_lets_nobody_in(stage):
         assert (await site.fetch("/")).status == 401
 
 
-async def test_no_link_is_printed_that_would_lead_to_another_program_or_to_nothing(desk):
+async def test_no_link_is_printed_that_would_lead_to_another_program_or_to_nothing(user):
     async with other_server() as (url, _):
         for port, cause in ((int(url.rpartition(":")[2]), "is held by"), (0, "is off")):
-            desk.configure(web={"port": port}, language="en")
-            done = await desk.shell("web")
+            user.configure(web={"port": port}, language="en")
+            done = await user.shell("web")
             assert (done.returncode, done.stdout) == (78, "") and cause in done.stderr

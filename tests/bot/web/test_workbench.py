@@ -186,25 +186,25 @@ async def test_health_and_metrics_follow_the_gateway_and_the_providers(stage):
         assert await health() == (503, "down", "out", "good")
 
 
-async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(desk):
+async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(user):
     def listening():
-        sockets = psutil.Process(desk.bot.process.pid).net_connections()
+        sockets = psutil.Process(user.bot.process.pid).net_connections()
         return [tuple(s.laddr) for s in sockets if s.status == psutil.CONN_LISTEN]
 
-    await desk.start(web={"port": (port := free_port())})
+    await user.start(web={"port": (port := free_port())})
     assert listening() == [("127.0.0.1", port)]
-    await desk.say(desk.thread("login"), f'!schedule "0 9 1 1 *" {desk.discord.token}', "⏰")
+    await user.say(user.thread("login"), f'!schedule "0 9 1 1 *" {user.discord.token}', "⏰")
     async with new_session() as session:
         site = Site(session, port)
-        await site.sign_in((await desk.shell("web")).stdout.strip())
+        await site.sign_in((await user.shell("web")).stdout.strip())
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
         assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
 
-    await desk.bot.kill()
+    await user.bot.kill()
     with socket.create_server(("127.0.0.1", port)):
-        await desk.bot.start()
-        await desk.say(desk.channel, "!schedule", "**1** `0 9 1 1 *` \\[secret\\]")
-    assert "No workbench" in desk.log() and "`web.port`" in desk.log()
+        await user.bot.start()
+        await user.say(user.channel, "!schedule", "**1** `0 9 1 1 *` \\[secret\\]")
+    assert "No workbench" in user.log() and "`web.port`" in user.log()
 
 
 async def test_no_page_shows_a_message_once_it_is_deleted(stage):

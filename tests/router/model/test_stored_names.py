@@ -30,9 +30,9 @@ def test_a_renamed_field_keeps_its_stored_name():
     assert stored.load(Renamed, {"words": "hello"}) == Renamed("hello")
 
 
-async def test_every_event_of_the_released_database_is_understood(desk):
-    load(desk)
-    opening = Store.open(desk.state / "router.db", SystemClock())
+async def test_every_event_of_the_released_database_is_understood(user):
+    load(user)
+    opening = Store.open(user.state / "router.db", SystemClock())
     async with opening as store, store.transaction() as tx:
         records = await tx.events.after(0, 1000)
     assert len(records) > 80

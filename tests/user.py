@@ -28,7 +28,7 @@ def toml(table):
     return "".join(f"{key} = {value(item)}\n" for key, item in table.items())
 
 
-class Desk:
+class UserSetup:
     def __init__(self, world):
         self.world, self.discord = world, world.discord
         self.agent = world.model.respond = Agent()
