@@ -26,22 +26,22 @@ def reading():
 
 
 async def main(root):
-    stage = await staged(root)
+    harness = await staged(root)
     for turn in range(TURNS):
         if turn % PER_THREAD == 0:
-            thread = stage.thread(f"work {turn}")
+            thread = harness.thread(f"work {turn}")
         if turn == SETTLED:
             early = reading()
         await thread.say(f"request {turn} " + "words " * 30)
-        assert stage.host.runs.pop() and thread.posts
-        for record in (stage.surface.acknowledged, *stage.surface.posts.values()):
+        assert harness.host.runs.pop() and thread.posts
+        for record in (harness.surface.acknowledged, *harness.surface.posts.values()):
             record.clear()  # what the stand-ins remember is not the router's
         if turn % PER_THREAD == 0:
-            await stage.skip(PAUSE * PER_THREAD)
+            await harness.skip(PAUSE * PER_THREAD)
     table = Table("Measure", f"After {SETTLED:,} turns", f"After {TURNS:,}", "Goal")
     for name, late in reading().items():
         table.row(name, early[name], late, "within 5%", met=late <= early[name] * MOST_GROWTH)
-    await stage.stop()
+    await harness.stop()
     return table.has_miss
 
 

@@ -17,7 +17,7 @@ from relay.runs import Answered, RunSpec
 from router.features.memory import history
 from router.features.memory.backend import MAX_MODEL
 from tests.router.features.memory.mind import Mind
-from tests.router.stage import Stage
+from tests.router.harness import RouterHarness
 
 SIZES, REPEATS = (8_000, 100_000), 9
 QUESTION = "为什么选了 Redis？"
@@ -56,7 +56,7 @@ class Author:
 
 
 async def time_searches(mind: Mind) -> None:
-    app = mind.stage.router.app
+    app = mind.harness.router.app
     for name, typed in SEARCHES.items():
         times = []
         for _ in range(REPEATS):
@@ -68,23 +68,23 @@ async def time_searches(mind: Mind) -> None:
 
 async def time_deletion(mind: Mind) -> None:
     """By the wall clock, with a search every 50 ms until the index has been compacted."""
-    stage, waits = mind.stage, []
+    harness, waits = mind.harness, []
 
     async def keep_searching() -> None:
         while True:
             await asyncio.sleep(0.05)
             asked = time.perf_counter()
-            await history.search(stage.router.app, "shop", "redis", history.EXCERPT)
+            await history.search(harness.router.app, "shop", "redis", history.EXCERPT)
             waits.append(time.perf_counter() - asked)
 
     message = await mind.channel.say("visit zanzibar")
-    await history.index(stage.router.app)
+    await history.index(harness.router.app)
     began, searching = time.perf_counter(), asyncio.create_task(keep_searching())
-    await stage.router.amend(mind.channel.id, message.id, None)
-    while len(waits) < REPEATS or await stage.rows(_UNCOMPACTED):
+    await harness.router.amend(mind.channel.id, message.id, None)
+    while len(waits) < REPEATS or await harness.rows(_UNCOMPACTED):
         await asyncio.sleep(0.1)
     searching.cancel()
-    took, size = time.perf_counter() - began, stage.database.stat().st_size / 1e6
+    took, size = time.perf_counter() - began, harness.database.stat().st_size / 1e6
     print(f"  a deletion: {took:.1f} s, the slowest search {max(waits):.2f} s; {size:.0f} MB")
 
 
@@ -108,14 +108,14 @@ async def size_inputs(mind: Mind) -> None:
 
 
 async def main(directory: Path) -> None:
-    mind, author, count = Mind(Stage(directory), directory), Author(), 0
-    await mind.stage.start()
+    mind, author, count = Mind(RouterHarness(directory), directory), Author(), 0
+    await mind.harness.start()
     await mind.channel.say("bind project shop")
     for size in SIZES:
         texts = [author.record() for _ in range(size - count)]
         await mind.happened(*texts)
         began = time.process_time()
-        await history.index(mind.stage.router.app)
+        await history.index(mind.harness.router.app)
         each = 1000 * (time.process_time() - began) / len(texts)
         length, count = statistics.mean(map(len, texts)), size
         print(f"{size} records of {length:.0f} characters, indexed in {each:.2f} ms each")
@@ -123,7 +123,7 @@ async def main(directory: Path) -> None:
         await time_deletion(mind)
         if size == SIZES[0]:
             await size_inputs(mind)
-    await mind.stage.stop()
+    await mind.harness.stop()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from router.features.delivery import post_task
 from router.features.memory import history
 from router.features.observe import rollup
 from tests.bot.web.bench import serving
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 PROJECTS, ROUNDS = (10, 100), 21
 ITERATIONS, EVENTS, TURNS = 100, 100, 15  # to a project; to an iteration, twice
@@ -30,19 +30,19 @@ async def copy(tx, table, count, where, **changed):
     await tx.execute(f"INSERT INTO {table} {numbers} SELECT {values} FROM ns CROSS JOIN {rows}")
 
 
-async def fill(stage, projects):
+async def fill(harness, projects):
     """Play one iteration, and copy it into the past, at the same pace for every size."""
-    stage.talk = stage.thread("login")
+    harness.talk = harness.thread("login")
     for turn in range(TURNS):
-        await stage.talk.say(f"request {turn} " + "words " * 30)
-    lanes, now = projects * ITERATIONS, stage.clock.now()
+        await harness.talk.say(f"request {turn} " + "words " * 30)
+    lanes, now = projects * ITERATIONS, harness.clock.now()
     at, lane = f"{now} - ({lanes} - n) * {DAY / PER_DAY}", "1000 + n"
     is_recent = f"n > {lanes - PER_DAY * ACTIVE_DAYS}"
     number = f"(n % iif({is_recent}, {PROJECTS[0]}, {projects}))"  # as much is in hand at any size
     project = f"iif({number}, 'project' || {number}, 'shop')"
     state, name = f"iif({is_recent}, 'active', 'archived')", "name || '-' || n"
     place, task = "100000 + n", f"1000 + n * {TURNS}"
-    async with stage.store.transaction() as tx:
+    async with harness.store.transaction() as tx:
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
         past = {"project": project, "state": state, "name": name, "active_at": at, "place": place}
         await copy(tx, "lanes", lanes, "name != ''", id=lane, session="NULL", **past)
@@ -50,7 +50,7 @@ async def fill(stage, projects):
             tx, "bindings", projects - 1, "true", id="10 + n", project="'project' || (n + 1)"
         )
         await copy(tx, "threads", lanes, "true", id=place, lane=lane)
-        await copy(tx, "inbox", lanes, f"place = {stage.talk.id}", place=place)
+        await copy(tx, "inbox", lanes, f"place = {harness.talk.id}", place=place)
         await copy(tx, "tasks", lanes, "true", id=f"{task} + id", lane=lane, place=place)
         its = f"lane IS NOT NULL AND id <= {last} ORDER BY id LIMIT {EVENTS}"
         await copy(
@@ -60,62 +60,64 @@ async def fill(stage, projects):
         await tx.raise_mark(post_task.CURSOR, last)
         await tx.raise_mark(history.CURSOR, last)
         await tx.raise_mark(rollup.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
-    await rollup.roll_up(stage.router.app)
+    await rollup.roll_up(harness.router.app)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")
     )
-    [sizes] = await stage.rows(f"SELECT {', '.join(counts)}")
+    [sizes] = await harness.rows(f"SELECT {', '.join(counts)}")
     print("{:,} projects, {:,} iterations and chats, {:,} tasks, {:,} events".format(*sizes))
 
 
 def job(name):
-    async def run(stage):
-        app = stage.router.app
+    async def run(harness):
+        app = harness.router.app
         await next(j for feature in app.features for j in feature.jobs if j.name == name).run(app)
-        await stage.quiet()
+        await harness.until_idle()
 
     return run
 
 
 WORK = {
-    "Routing a message, to its answer": lambda stage: stage.talk.say("go on"),
-    "`列出迭代`": lambda stage: stage.channel.say("列出迭代"),
+    "Routing a message, to its answer": lambda harness: harness.talk.say("go on"),
+    "`列出迭代`": lambda harness: harness.channel.say("列出迭代"),
     "Sweep: lifetimes": job("lifetimes"),
     "Sweep: the observer's round": job("observe.round"),
     "Sweep: the roll-up": job("observe.roll_up"),
     "Sweep: the daily overview": job("observe.daily"),
-    "Workbench: front page": lambda stage: stage.site.text("/"),
-    "Workbench: all iterations": lambda stage: stage.site.text("/iterations"),
-    "Workbench: one iteration": lambda stage: stage.site.text("/iterations/1500"),
-    "Workbench: `/metrics`": lambda stage: stage.site.text("/metrics"),
+    "Workbench: front page": lambda harness: harness.site.text("/"),
+    "Workbench: all iterations": lambda harness: harness.site.text("/iterations"),
+    "Workbench: one iteration": lambda harness: harness.site.text("/iterations/1500"),
+    "Workbench: `/metrics`": lambda harness: harness.site.text("/metrics"),
 }
 
 
-async def compare(table, name, work, stages):
-    times = {stage: [] for stage in stages}
-    for stage in stages * ROUNDS:
+async def compare(table, name, work, harnesses):
+    times = {harness: [] for harness in harnesses}
+    for harness in harnesses * ROUNDS:
         began = time.perf_counter()
-        await work(stage)
-        times[stage].append(time.perf_counter() - began)
+        await work(harness)
+        times[harness].append(time.perf_counter() - began)
     small, large = map(median, times.values())
     table.row(name, ms(small), ms(large), f"{large / small:.2f} ×", "2 ×", met=large <= 2 * small)
 
 
 async def main(root):
-    stages = []
+    harnesses = []
     for projects in PROJECTS:
-        stages.append(stage := await staged(root / str(projects), observe={"keep_for": "9999d"}))
-        await fill(stage, projects)
+        harnesses.append(
+            harness := await staged(root / str(projects), observe={"keep_for": "9999d"})
+        )
+        await fill(harness, projects)
     print()
     table = Table("Work", "A tenth", "Full size", "Ratio", "Goal")
     async with AsyncExitStack() as stack:
-        for stage in stages:
-            stage.site = await stack.enter_async_context(serving(stage))
+        for harness in harnesses:
+            harness.site = await stack.enter_async_context(serving(harness))
         for name, work in WORK.items():
-            await compare(table, name, work, stages)
-    await compare(table, "Stopping and starting", lambda stage: stage.restart(), stages)
-    for stage in stages:
-        await stage.stop()
+            await compare(table, name, work, harnesses)
+    await compare(table, "Stopping and starting", lambda harness: harness.restart(), harnesses)
+    for harness in harnesses:
+        await harness.stop()
     return table.has_miss
 
 

@@ -3,11 +3,11 @@
 from bot.features import features
 from relay.host import HostError
 from router.model.settings import Settings
-from tests.router.stage import Stage
-from tests.router.stand_ins import PaperMachine
+from tests.router.fakes import FakeMachine
+from tests.router.harness import RouterHarness
 
 
-class _BlankMachine(PaperMachine):
+class _BlankMachine(FakeMachine):
     async def leftovers(self):
         return ()
 
@@ -23,10 +23,10 @@ class _BlankMachine(PaperMachine):
 
 async def staged(directory, **settings):
     directory.mkdir(exist_ok=True)
-    stage = Stage(directory)
-    stage.settings |= {"state_dir": directory, **settings}
-    stage.host.machine = _BlankMachine()
-    stage.features = features(Settings.model_validate(stage.settings))[1:]  # it adds the first
-    await stage.start()
-    await stage.channel.say("bind project shop")
-    return stage
+    harness = RouterHarness(directory)
+    harness.settings |= {"state_dir": directory, **settings}
+    harness.host.machine = _BlankMachine()
+    harness.features = features(Settings.model_validate(harness.settings))[1:]  # it adds the first
+    await harness.start()
+    await harness.channel.say("bind project shop")
+    return harness

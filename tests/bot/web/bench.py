@@ -16,7 +16,7 @@ from router.features.proposals.commands import propose
 from router.features.proposals.store import Proposal, Said
 from router.model.events import GatewayChanged
 from tests.rig.loopback import serve
-from tests.router.stage import HOUR, QUOTA
+from tests.router.harness import HOUR, QUOTA
 
 SECRET = "sk-<a>&secret-0123456789"
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
@@ -56,37 +56,37 @@ class Site:
 
 
 @asynccontextmanager
-async def serving(stage, **settings):
+async def serving(harness, **settings):
     with tempfile.TemporaryDirectory() as state:
         port = free_port()
-        await stage.restart(web={"port": port}, language="en", state_dir=state, **settings)
+        await harness.restart(web={"port": port}, language="en", state_dir=state, **settings)
         async with anyio.create_task_group() as tasks, new_session() as session:
-            await tasks.start(server.serve, stage.router.app, Mask([SECRET]))
-            site, key = Site(session, port), AccessKey.create(stage.router.app.settings.state_dir)
+            await tasks.start(server.serve, harness.router.app, Mask([SECRET]))
+            site, key = Site(session, port), AccessKey.create(harness.router.app.settings.state_dir)
             await site.sign_in(f"{site.url}/sign-in?key={key.text}")
             yield site
             tasks.cancel_scope.cancel()
 
 
-async def note_gateway(stage, state):
-    async with stage.store.transaction() as tx:
+async def note_gateway(harness, state):
+    async with harness.store.transaction() as tx:
         await tx.events.add(GatewayChanged(state))
 
 
-async def tell_story(stage):
+async def tell_story(harness):
     """Iterations 2, 3 and 4: one done, one that asks, and one that met the quota."""
-    await note_gateway(stage, "connected")
+    await note_gateway(harness, "connected")
     done = runs.Ended(runs.Answered("Orders now export as CSV."), runs.Usage(18_400, 0.42))
-    stage.host.next_run(done)
-    await stage.thread("export orders").say("Let the admin export orders as CSV")
-    await stage.skip(HOUR)
+    harness.host.next_run(done)
+    await harness.thread("export orders").say("Let the admin export orders as CSV")
+    await harness.skip(HOUR)
     options = (runs.Option("Yes", "nobody is disturbed"), runs.Option("No", "all sign in anew"))
     question = runs.Clarification("Should existing sessions stay signed in?", "", options)
-    stage.host.next_run(runs.Asked((question,)))
-    await stage.thread("login rebuild").say("Rebuild the login with passkeys")
-    await stage.skip(HOUR)
-    stage.host.next_run(QUOTA)
-    await stage.thread("faster search").say("Search takes four seconds. Find out why")
+    harness.host.next_run(runs.Asked((question,)))
+    await harness.thread("login rebuild").say("Rebuild the login with passkeys")
+    await harness.skip(HOUR)
+    harness.host.next_run(QUOTA)
+    await harness.thread("faster search").say("Search takes four seconds. Find out why")
     change = {
         "book": "MEMORY.md",
         "old": "Staging is reset on Mondays",
@@ -94,7 +94,7 @@ async def tell_story(stage):
         "project": "shop",
     }
     evidence = Said("evidence.sink", {"project": "shop"})
-    async with stage.store.transaction() as tx:
+    async with harness.store.transaction() as tx:
         await propose(tx, Proposal("memory", "MEMORY.md", evidence, "memory", change), None)
 
 

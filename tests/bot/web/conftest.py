@@ -1,1 +1,1 @@
-from tests.router.conftest import stage  # noqa: F401  (a fixture)
+from tests.router.conftest import harness  # noqa: F401  (a fixture)

@@ -22,7 +22,7 @@ async def browser():
 
 @pytest.mark.parametrize(("language", "scheme"), [("zh", "light"), ("en", "dark")])
 async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
-    stage, browser, tmp_path, language, scheme
+    harness, browser, tmp_path, language, scheme
 ):
     async def look(name):
         await page.screenshot(path=tmp_path / f"{name}.png", full_page=True)
@@ -33,10 +33,10 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
     complaints, fetched = [], []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("request", lambda request: fetched.append(request.url))
-    async with serving(stage) as site:
-        await (thread := stage.thread(f"odd {LONG[:90]}")).say(SCRIPT)
+    async with serving(harness) as site:
+        await (thread := harness.thread(f"odd {LONG[:90]}")).say(SCRIPT)
         await thread.say(f"{LONG} the end")
-        await tell_story(stage)
+        await tell_story(harness)
 
         await page.goto(f"{site.link}&lang={language}")
         await look("home")
@@ -56,10 +56,10 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 async def test_signing_in_needs_no_script_and_a_dev_server_gets_nothing(
-    stage, browser, tmp_path, host
+    harness, browser, tmp_path, host
 ):
     page = await browser.new_page(java_script_enabled=False)
-    async with serving(stage) as site, other_server() as (dev, seen):
+    async with serving(harness) as site, other_server() as (dev, seen):
         url, link, dev = (one.replace("127.0.0.1", host) for one in (site.url, site.link, dev))
         assert (await page.goto(f"{url}{site.prefix}/?lang=zh")).status == 401
         await page.screenshot(path=tmp_path / "sign-in.png")

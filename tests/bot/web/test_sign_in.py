@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from router.model.events import RuleUnmet
 from tests.bot.web.bench import Site, free_port, new_session, other_server, serving, tell_story
-from tests.router.stage import QUOTA
+from tests.router.harness import QUOTA
 
 
-async def test_a_visitor_who_is_not_signed_in_learns_only_how_to_sign_in(stage):
-    async with serving(stage) as site, new_session() as stranger:
-        await tell_story(stage)
+async def test_a_visitor_who_is_not_signed_in_learns_only_how_to_sign_in(harness):
+    async with serving(harness) as site, new_session() as stranger:
+        await tell_story(harness)
         pages = set()
         for path in (
             *("/", "/iterations", "/iterations/3", "/iterations/99", "/healthz/../iterations"),
@@ -26,8 +26,8 @@ async def test_a_visitor_who_is_not_signed_in_learns_only_how_to_sign_in(stage):
         assert "hermes-router web" in page and "shop" not in page and site.prefix not in page
 
 
-async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(stage):
-    async with serving(stage) as site, other_server() as (url, seen), new_session() as session:
+async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(harness):
+    async with serving(harness) as site, other_server() as (url, seen), new_session() as session:
         async with session.get(site.link) as landed:
             [cookie] = landed.history[0].cookies.values()
             assert cookie["httponly"] and "key" not in str(landed.url)
@@ -41,12 +41,12 @@ async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(stage):
             assert page.status == 200
 
 
-async def test_health_and_metrics_are_open_and_carry_nobodys_words(stage):
-    async with serving(stage) as site, new_session() as stranger:
-        async with stage.store.transaction() as tx:
+async def test_health_and_metrics_are_open_and_carry_nobodys_words(harness):
+    async with serving(harness) as site, new_session() as stranger:
+        async with harness.store.transaction() as tx:
             await tx.events.add(RuleUnmet("zebra", "zebra-first"), await tx.lanes.get(1))
-        stage.host.next_run(replace(QUOTA, words="zebra is out of credit"))
-        await stage.thread("zebra title").say("zebra request")
+        harness.host.next_run(replace(QUOTA, words="zebra is out of credit"))
+        await harness.thread("zebra title").say("zebra request")
         assert "zebra is out of credit" in await site.text("/")
         for path, fact in (("/healthz", '"trouble": "quota"'), ("/metrics", 'part="rule"} 1')):
             async with stranger.get(site.url + path) as response:
@@ -77,9 +77,9 @@ async def test_the_key_is_private_outlasts_a_restart_and_can_be_replaced(user):
         await site.sign_in(new_link)
 
 
-async def test_an_emptied_key_file_lets_nobody_in(stage):
-    async with serving(stage) as site, new_session() as stranger:
-        (stage.router.app.settings.state_dir / "web.key").write_text("\n")
+async def test_an_emptied_key_file_lets_nobody_in(harness):
+    async with serving(harness) as site, new_session() as stranger:
+        (harness.router.app.settings.state_dir / "web.key").write_text("\n")
         assert (await stranger.get(f"{site.url}/sign-in?key=")).status == 401
         assert (await site.fetch("/")).status == 401
 

@@ -22,7 +22,7 @@ from tests.bot.web.bench import (
     serving,
     tell_story,
 )
-from tests.router.stage import DAY, HOUR, QUOTA, add_stored_event
+from tests.router.harness import DAY, HOUR, QUOTA, add_stored_event
 
 
 def words(page, within=None):
@@ -37,13 +37,13 @@ def link(page, label):
     return found and html.unescape(found[1])
 
 
-async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(stage):
-    async with serving(stage) as site:
+async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(harness):
+    async with serving(harness) as site:
         empty = await site.text("/")
         assert "Nothing is waiting" in words(empty, "waiting")
         assert words(empty, "reviews").startswith("Review rejections no data")
 
-        await tell_story(stage)
+        await tell_story(harness)
         page = await site.text("/")
         assert "login-rebuild question" in words(page, "waiting")
         assert "Should existing sessions stay signed in?" in words(page, "waiting")
@@ -64,19 +64,19 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(sta
         assert "Providers" in await site.text("/?lang=fr")
 
 
-async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(stage):
-    stage.features = [SCHEDULES]
-    async with serving(stage) as site:
-        await stage.channel.say('!schedule "0 * * * *" tidy up')
+async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness):
+    harness.features = [SCHEDULES]
+    async with serving(harness) as site:
+        await harness.channel.say('!schedule "0 * * * *" tidy up')
         for _ in range(4):
-            stage.host.next_run(runs.Failed("error", "no"))
-            await stage.skip(HOUR)
-        stage.host.scripts.clear()
-        stage.host.next_run(runs.CannotRun("setup", "npm is missing"))
-        await (held := stage.thread("held")).say("build")
-        await (late := stage.thread("late")).say("an old wish", age=2 * DAY)
-        await stage.thread("halted").say("deliver")
-        async with stage.store.transaction() as tx:
+            harness.host.next_run(runs.Failed("error", "no"))
+            await harness.skip(HOUR)
+        harness.host.scripts.clear()
+        harness.host.next_run(runs.CannotRun("setup", "npm is missing"))
+        await (held := harness.thread("held")).say("build")
+        await (late := harness.thread("late")).say("an old wish", age=2 * DAY)
+        await harness.thread("halted").say("deliver")
+        async with harness.store.transaction() as tx:
             await pending_actions.offer(tx, 3, Blocker("", "the tests fail"))
         waiting = words(await site.text("/"), "waiting")
         assert "delivery halted the tests fail" in waiting
@@ -85,20 +85,20 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(stage):
 
         await held.say("stop")
         await late.say("!backlog drop")
-        await stage.channel.say("!schedule remove 1")
-        async with stage.store.transaction() as tx:
+        await harness.channel.say("!schedule remove 1")
+        async with harness.store.transaction() as tx:
             await pending_actions.make(tx, await Deliveries(tx).of(3), "")
         assert "Nothing is waiting" in words(await site.text("/"), "waiting")
 
 
-async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(stage):
+async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(harness):
     name = 'a"b\\c\n<i>'
-    stage.host.machine.known[name] = "/projects/odd"
-    async with serving(stage) as site:
-        async with stage.store.transaction() as tx:
+    harness.host.machine.known[name] = "/projects/odd"
+    async with serving(harness) as site:
+        async with harness.store.transaction() as tx:
             await tx.lanes.put(replace(await tx.lanes.get(1), id=0, project=name))
-        stage.host.next_run(replace(QUOTA, words=f"{'x' * 190}{SECRET}"))
-        await stage.thread(SCRIPT).say(f"{SCRIPT} {SECRET}")
+        harness.host.next_run(replace(QUOTA, words=f"{'x' * 190}{SECRET}"))
+        await harness.thread(SCRIPT).say(f"{SCRIPT} {SECRET}")
         paths = ("/", "/iterations", "/iterations/3", "/healthz", "/metrics")
         pages = {path: (await site.fetch(path)).body for path in paths}
         assert not [path for path, page in pages.items() if re.search("<script|<img|sk-", page)]
@@ -107,7 +107,7 @@ async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(stage
         assert r'hermes_router_iterations{project="a\"b\\c\n<i>"} 0' in pages["/metrics"]
 
 
-async def test_long_lists_come_in_pages_that_leave_nothing_out(stage):
+async def test_long_lists_come_in_pages_that_leave_nothing_out(harness):
     async def walk(path, pattern):
         pages = []
         while path:
@@ -115,8 +115,8 @@ async def test_long_lists_come_in_pages_that_leave_nothing_out(stage):
             path = link(page, "Older")
         return pages
 
-    async with serving(stage) as site:
-        async with stage.store.transaction() as tx:
+    async with serving(harness) as site:
+        async with harness.store.transaction() as tx:
             chat = await tx.lanes.get(1)
             for n in range(100):
                 await tx.lanes.put(replace(chat, id=0, name=f"work-{n}"))
@@ -128,8 +128,8 @@ async def test_long_lists_come_in_pages_that_leave_nothing_out(stage):
         assert await walk("/iterations/1", r">step-(\d+)") == newest_first
 
 
-async def test_it_only_reads_and_only_under_its_own_name(stage):
-    async with serving(stage) as site:
+async def test_it_only_reads_and_only_under_its_own_name(harness):
+    async with serving(harness) as site:
         for host in ("localhost", "LOCALHOST:9000", "[::1]:8765"):
             assert (await site.fetch("/", "HEAD", headers={"Host": host})).status == 200
         for host in ("shop.example", "localhost.shop.example", "127.0.0.1@shop.example", ""):
@@ -152,37 +152,37 @@ async def test_it_only_reads_and_only_under_its_own_name(stage):
             assert response.headers["Content-Security-Policy"].startswith("default-src 'none';")
 
 
-async def test_health_and_metrics_follow_the_gateway_and_the_providers(stage):
+async def test_health_and_metrics_follow_the_gateway_and_the_providers(harness):
     async def health():
         response = await site.fetch("/healthz")
         found = json.loads(response.body)
         return response.status, found["status"], *(p["state"] for p in found["providers"])
 
-    await note_gateway(stage, "connected")  # by the process before
-    async with serving(stage, down_for=1, providers=[{"name": "a"}, {"name": "b"}]) as site:
+    await note_gateway(harness, "connected")  # by the process before
+    async with serving(harness, down_for=1, providers=[{"name": "a"}, {"name": "b"}]) as site:
         assert await health() == (503, "down", "untried", "untried")
-        await note_gateway(stage, "connected")
-        await stage.channel.say("hello")
+        await note_gateway(harness, "connected")
+        await harness.channel.say("hello")
         assert await health() == (200, "ok", "good", "untried")
 
-        stage.host.outages = {"a": QUOTA, "b": QUOTA}
-        await stage.channel.say("again")
+        harness.host.outages = {"a": QUOTA, "b": QUOTA}
+        await harness.channel.say("again")
         assert await health() == (200, "degraded", "out", "untried")
         lines = (await site.text("/metrics")).replace("hermes_router_", "").splitlines()
         wanted = {'provider_up{provider="a"} 0', 'tasks{state="parked"} 1', "gateway_connected 1"}
         wanted.add('point{point="quota",unit="count"} 1')
         assert wanted <= set(lines) and not [line for line in lines if '"reviews"' in line]
 
-        await stage.channel.say("!provider b")
+        await harness.channel.say("!provider b")
         assert await health() == (503, "down", "out", "out")
-        await stage.channel.say("stop")
-        await stage.skip(HOUR)
+        await harness.channel.say("stop")
+        await harness.skip(HOUR)
         assert await health() == (503, "down", "out", "out")  # nothing has succeeded since
         assert 'provider_up{provider="b"} 0' in await site.text("/metrics")
-        stage.host.outages.clear()
-        await stage.channel.say("once more")
+        harness.host.outages.clear()
+        await harness.channel.say("once more")
         assert await health() == (200, "degraded", "out", "good")
-        await note_gateway(stage, "disconnected")
+        await note_gateway(harness, "disconnected")
         assert await health() == (503, "down", "out", "good")
 
 
@@ -207,9 +207,9 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
     assert "No workbench" in user.log() and "`web.port`" in user.log()
 
 
-async def test_no_page_shows_a_message_once_it_is_deleted(stage):
-    async with serving(stage) as site:
-        thread = stage.thread()
+async def test_no_page_shows_a_message_once_it_is_deleted(harness):
+    async with serving(harness) as site:
+        thread = harness.thread()
         await thread.say("visit mombasa")
         message = await thread.say("visit zanzibar")
         timeline = link(await site.text("/iterations"), "login")

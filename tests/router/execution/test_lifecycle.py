@@ -23,7 +23,7 @@ from router.model.notices import (
     TaskFailed,
 )
 from router.model.records import MOVES
-from tests.router.stage import COMMAND, DAY, HOUR, QUOTA, Stage, asking
+from tests.router.harness import COMMAND, DAY, HOUR, QUOTA, RouterHarness, asking
 
 SLOTS = 2
 FAULTS = [QUOTA, *(runs.ProviderDown(trouble, "") for trouble in runs.OutageKind)]
@@ -45,13 +45,13 @@ class Lifecycle(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.directory, self.loop = tempfile.TemporaryDirectory(), asyncio.Runner()
-        self.stage, self.do = Stage(Path(self.directory.name)), self.loop.run
-        self.stage.settings["claude"] = {"max_parallel": SLOTS}
-        self.host, self.requests = self.stage.host, 0
+        self.harness, self.do = RouterHarness(Path(self.directory.name)), self.loop.run
+        self.harness.settings["claude"] = {"max_parallel": SLOTS}
+        self.host, self.requests = self.harness.host, 0
         self.host.keep_runs_open()
-        self.threads = [self.stage.thread(title) for title in "abc"]
-        self.do(self.stage.start())
-        self.do(self.stage.channel.say("bind project shop"))
+        self.threads = [self.harness.thread(title) for title in "abc"]
+        self.do(self.harness.start())
+        self.do(self.harness.channel.say("bind project shop"))
         for step in STEPS[:2]:
             self.host.next_run(step)
         for n in (0, 1, 2, 0, 2):
@@ -63,7 +63,7 @@ class Lifecycle(RuleBasedStateMachine):
             yield from ((thread, q) for q in thread.all(ApprovalAsked) if q.verdict is None)
 
     def tasks(self):
-        return self.do(self.stage.rows("SELECT place, state FROM tasks ORDER BY id"))
+        return self.do(self.harness.rows("SELECT place, state FROM tasks ORDER BY id"))
 
     @rule(n=THREADS)
     def request(self, n):
@@ -75,7 +75,7 @@ class Lifecycle(RuleBasedStateMachine):
     def runs_go_on(self, steps, n):
         for step in steps:
             if alive := self.host.alive:
-                self.do(self.stage.play(step, run=alive[n % len(alive)]))
+                self.do(self.harness.continue_run(step, run=alive[n % len(alive)]))
 
     @precondition(lambda self: any(self.cards()))
     @rule(text=st.sampled_from(["ok", "no", None]))
@@ -98,17 +98,19 @@ class Lifecycle(RuleBasedStateMachine):
 
     @rule(crash=st.booleans())
     def restart(self, crash):
-        self.do(self.stage.restart(crash=crash))
+        self.do(self.harness.restart(crash=crash))
 
     @rule(seconds=st.sampled_from([5, HOUR, 8 * DAY]))
     def time_passes(self, seconds):
-        self.do(self.stage.skip(seconds))
+        self.do(self.harness.skip(seconds))
 
     @invariant()
     def moves_are_legal_and_unbroken(self):
         sql = "SELECT task, json_extract(data, '$.was'), json_extract(data, '$.state') FROM events"
         states = {}
-        for task, was, state in self.do(self.stage.rows(f"{sql} WHERE kind = 'task' ORDER BY id")):
+        for task, was, state in self.do(
+            self.harness.rows(f"{sql} WHERE kind = 'task' ORDER BY id")
+        ):
             assert was == states.get(task, "queued") and state in MOVES[was]
             states[task] = state
 
@@ -144,7 +146,9 @@ class Lifecycle(RuleBasedStateMachine):
 
     def wakes_in_seconds(self, thread):
         sql = "SELECT 1 FROM tasks WHERE place = ? AND state = 'parked' AND wake_at <= ?"
-        return self.do(self.stage.rows(sql, thread.id, self.stage.clock.now() + max(BLIP_DELAYS)))
+        return self.do(
+            self.harness.rows(sql, thread.id, self.harness.clock.now() + max(BLIP_DELAYS))
+        )
 
     def all_ends_once_all_is_mended(self):
         self.weather(None)
@@ -167,7 +171,7 @@ class Lifecycle(RuleBasedStateMachine):
                 self.a_session_is_given_each_prompt_as_new_only_once()
                 self.every_request_has_ended_or_is_visibly_waiting()
             finally:
-                self.do(self.stage.stop())
+                self.do(self.harness.stop())
 
 
 TestLifecycle = Lifecycle.TestCase

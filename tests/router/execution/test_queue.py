@@ -7,60 +7,60 @@ from relay.host import Completed, HostError
 from router.inbound import requests
 from router.model.notices import Backlog, Held, Overview, QueueList, Stopped
 from router.model.surface import AwayError, GoneError
-from tests.router.stage import DAY, QUOTA, asking
+from tests.router.harness import DAY, QUOTA, asking
 
 DONE = runs.Answered("done")
 
 
-async def test_a_lane_runs_in_order_and_lanes_run_side_by_side_up_to_the_limit(stage, host):
-    await stage.restart(claude={"max_parallel": 2})
+async def test_a_lane_runs_in_order_and_lanes_run_side_by_side_up_to_the_limit(harness, host):
+    await harness.restart(claude={"max_parallel": 2})
     host.keep_runs_open()
-    a, b, c = map(stage.thread, "abc")
+    a, b, c = map(harness.thread, "abc")
     for thread, text in ((a, "a1"), (b, "b1"), (c, "c1"), (a, "a2")):
         await thread.say(text)
-    await stage.channel.say("status")
-    elsewhere = stage.channel.last(Overview).elsewhere
+    await harness.channel.say("status")
+    elsewhere = harness.channel.last(Overview).elsewhere
     assert [row.state for row in elsewhere] == ["running", "running", "queued"]
-    await stage.play(DONE, run=host.runs[0])
+    await harness.continue_run(DONE, run=host.runs[0])
     assert host.texts == ["a1", "b1", "c1"]
-    await stage.play(asking("Which?"), run=host.runs[1])
+    await harness.continue_run(asking("Which?"), run=host.runs[1])
     assert host.texts[3:] == ["a2"]
 
 
-async def test_iterations_that_work_in_place_run_one_at_a_time(stage, host):
+async def test_iterations_that_work_in_place_run_one_at_a_time(harness, host):
     host.machine.base = ""
     host.keep_runs_open()
-    await stage.thread("a").say("a")
-    await stage.thread("b").say("b")
-    await stage.channel.say("chat")
+    await harness.thread("a").say("a")
+    await harness.thread("b").say("b")
+    await harness.channel.say("chat")
     assert host.texts == ["a", "chat"]
-    await stage.play(DONE, run=host.runs[0])
+    await harness.continue_run(DONE, run=host.runs[0])
     assert (host.texts[2:], host.runs[2].spec.cwd) == (["b"], "/projects/shop")
 
 
-async def test_one_session_never_has_two_processes(stage, host, thread):
+async def test_one_session_never_has_two_processes(harness, host, thread):
     host.keep_runs_open()
     await thread.say("one")
-    await (second := stage.thread("x")).say("继续login\ntwo")
-    await (other := stage.thread("y")).say(f"resume:{host.runs[0].session}")
+    await (second := harness.thread("x")).say("继续login\ntwo")
+    await (other := harness.thread("y")).say(f"resume:{host.runs[0].session}")
     await other.say("three")
     for count in (1, 2, 3):
         assert len(host.runs) == count
-        await stage.play(DONE)
-    assert second.news() == ["Receipt.resumed", "Answer", "Answer"]
+        await harness.continue_run(DONE)
+    assert second.unread() == ["Receipt.resumed", "Answer", "Answer"]
 
 
-async def test_a_message_that_comes_twice_runs_once(stage, host, thread):
+async def test_a_message_that_comes_twice_runs_once(harness, host, thread):
     message = await thread.say("one")
-    await stage.restart(crash=True)
-    await stage.receive(message, message)
-    assert (host.texts, stage.surface.acknowledged) == (["one"], [message.id])
+    await harness.restart(crash=True)
+    await harness.receive(message, message)
+    assert (host.texts, harness.surface.acknowledged) == (["one"], [message.id])
 
 
-async def test_stop_ends_the_run_and_the_queue_of_its_own_thread_alone(stage, host, thread):
+async def test_stop_ends_the_run_and_the_queue_of_its_own_thread_alone(harness, host, thread):
     host.keep_runs_open()
-    await stage.thread("other").say("other")
-    await stage.receive(*map(thread.message, ("one", "two")))
+    await harness.thread("other").say("other")
+    await harness.receive(*map(thread.message, ("one", "two")))
     await thread.say("停止")
     assert (thread.last(Stopped).count, host.alive) == (2, host.runs[:1])
     await thread.say("three")
@@ -68,74 +68,76 @@ async def test_stop_ends_the_run_and_the_queue_of_its_own_thread_alone(stage, ho
     assert host.runs[2].spec.session == host.runs[1].session
 
 
-async def test_queue_lists_and_withdraws_what_has_not_begun(stage, host, thread):
+async def test_queue_lists_and_withdraws_what_has_not_begun(harness, host, thread):
     host.next_run()
-    await stage.receive(*map(thread.message, ("one", "two", "three", "four", "!queue")))
+    await harness.receive(*map(thread.message, ("one", "two", "three", "four", "!queue")))
     listed = thread.last(QueueList)
     assert [row.text for row in listed.rows][-3:] == ["two", "three", "four"]
     assert await thread.ask("!queue 9") == ["Misused"]
     assert await thread.ask("!queue 2") == ["Brief.withdrawn"]
     words = [await thread.press(listed.actions[-1]) for _ in range(2)]
     assert [word.why for word in words] == ["withdrawn", "too_late"]
-    await stage.play(DONE)
+    await harness.continue_run(DONE)
     assert host.texts == ["one", "two"]
 
 
-async def test_a_steer_joins_the_turn_or_else_goes_next(stage, host, thread):
+async def test_a_steer_joins_the_turn_or_else_goes_next(harness, host, thread):
     host.next_run()
     for text in ("one", "two", "!steer heard", "!steer missed"):
         await thread.say(text)
     heard, missed = (reply.prompt for reply in host.runs[0].replies)
-    await stage.play(runs.Steered(heard.id), DONE)
+    await harness.continue_run(runs.Steered(heard.id), DONE)
     assert (heard.text, host.texts) == ("heard", ["one", "missed", "two"])
     assert (host.runs[1].spec.prompt, host.runs[1].spec.maybe_sent) == (missed, True)
-    assert await stage.states() == ["done"] * 4
+    assert await harness.states() == ["done"] * 4
 
 
-async def test_a_steer_does_not_overtake_a_request_that_has_not_begun(stage, host, thread):
-    await stage.restart(claude={"max_parallel": 1})
+async def test_a_steer_does_not_overtake_a_request_that_has_not_begun(harness, host, thread):
+    await harness.restart(claude={"max_parallel": 1})
     host.next_run()
-    await stage.thread("other").say("other")
+    await harness.thread("other").say("other")
     await thread.say("one")
     await thread.say("!steer gently")
-    await stage.play(DONE)
+    await harness.continue_run(DONE)
     assert host.texts == ["other", "one", "gently"]
 
 
-async def test_edits_and_deletions_count_until_the_model_has_the_request(stage, host, thread):
+async def test_edits_and_deletions_count_until_the_model_has_the_request(harness, host, thread):
     host.next_run()
     texts = ("one", "two", "three", "!send four", "!cc /cost", "继续2026-08-28-login\nsix")
     one, two, three, four, five, six = [await thread.say(text) for text in texts]
-    thread.news()
+    thread.unread()
     edits = [(one, "1"), (one, None), (two, "2"), (three, None), (four, "!send stop")]
     for message, text in [*edits, (five, "!cc compact"), (six, "继续2026-08-28-login\n6")]:
         await thread.amend(message, text)
-    assert thread.news() == ["Brief.updated", "Brief.withdrawn", *["Brief.updated"] * 3]
-    await stage.play(DONE)
+    assert thread.unread() == ["Brief.updated", "Brief.withdrawn", *["Brief.updated"] * 3]
+    await harness.continue_run(DONE)
     assert host.texts == ["one", "2", "stop", "/compact", "6"]
 
 
-async def test_a_word_added_to_a_queued_paste_does_not_replace_it(stage, host, thread):
+async def test_a_word_added_to_a_queued_paste_does_not_replace_it(harness, host, thread):
     host.next_run()
     await thread.say("one")
-    message = await thread.say("", attachments=(stage.attachment("message.txt", b"a long log"),))
+    message = await thread.say("", attachments=(harness.attachment("message.txt", b"a long log"),))
     await thread.amend(message, "why?")
-    await stage.play(DONE)
+    await harness.continue_run(DONE)
     assert host.texts[1] == "why?" and "a long log" in host.runs[1].spec.prompt.context[0]
 
 
-async def test_a_message_changed_while_still_in_the_inbox_never_runs_as_it_was(stage, host, thread):
+async def test_a_message_changed_while_still_in_the_inbox_never_runs_as_it_was(
+    harness, host, thread
+):
     one, two, three = map(thread.message, ("one", "two", "three"))
-    await stage.router.receive(one, two, three)
-    await stage.router.amend(thread.id, three.id, None)
+    await harness.router.receive(one, two, three)
+    await harness.router.amend(thread.id, three.id, None)
     await thread.amend(two, "2")
-    assert (host.texts, thread.news()) == (["one", "2"], ["Receipt.new", "Answer", "Answer"])
+    assert (host.texts, thread.unread()) == (["one", "2"], ["Receipt.new", "Answer", "Answer"])
 
 
-async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(stage, host, thread):
+async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(harness, host, thread):
     old = [thread.message(text, age=2 * DAY) for text in ("one", "two", "three")]
-    await stage.receive(*old)
-    assert (thread.news(), host.runs) == (["Backlog.old"], [])
+    await harness.receive(*old)
+    assert (thread.unread(), host.runs) == (["Backlog.old"], [])
     await thread.amend(old[1], None)
     run, _ = thread.last(Backlog).actions
     await thread.press(run)
@@ -145,29 +147,29 @@ async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(stag
     assert host.texts == ["one", "three"]
 
 
-async def test_a_full_queue_keeps_what_comes_next(stage, host, thread, monkeypatch):
+async def test_a_full_queue_keeps_what_comes_next(harness, host, thread, monkeypatch):
     monkeypatch.setattr(requests, "MAX_QUEUE", 2)
     host.next_run()
-    await stage.receive(*map(thread.message, "1234"))
-    assert thread.news() == ["Receipt.new", "Backlog.full"]
-    await stage.play(DONE)
+    await harness.receive(*map(thread.message, "1234"))
+    assert thread.unread() == ["Receipt.new", "Backlog.full"]
+    await harness.continue_run(DONE)
     await thread.say("!backlog run")
     assert host.texts == list("1234")
 
 
-async def test_a_message_that_cannot_be_handled_is_kept_for_another_try(stage, host, thread):
-    file = stage.attachment("a.png", AwayError("no network"))
+async def test_a_message_that_cannot_be_handled_is_kept_for_another_try(harness, host, thread):
+    file = harness.attachment("a.png", AwayError("no network"))
     assert await thread.ask("look", attachments=(file,)) == ["Receipt.new", "Backlog.failed"]
-    stage.surface.files[file.id] = b"data"
+    harness.surface.files[file.id] = b"data"
     assert await thread.ask("!backlog run") == ["Answer"]
     assert host.runs[0].spec.prompt.files[0].endswith("/a.png")
 
 
-async def test_what_is_not_passed_on_is_told_to_user_and_agent(stage, host, thread):
+async def test_what_is_not_passed_on_is_told_to_user_and_agent(harness, host, thread):
     files = (
-        stage.attachment("message.txt", "长\r\n".encode() * 1000),
-        stage.attachment("huge.zip", size=10**9),
-        stage.attachment("lost.png", GoneError()),
+        harness.attachment("message.txt", "长\r\n".encode() * 1000),
+        harness.attachment("huge.zip", size=10**9),
+        harness.attachment("lost.png", GoneError()),
     )
     told = await thread.ask("", attachments=files)
     assert told == ["Receipt.new", "FileRefused.too_large", "FileRefused.gone", "Answer"]
@@ -178,8 +180,8 @@ async def test_what_is_not_passed_on_is_told_to_user_and_agent(stage, host, thre
     assert "huge.zip" in huge and "lost.png" in lost
 
 
-async def test_a_machine_that_needs_mending_holds_the_task_until_a_retry(stage, host, thread):
-    await stage.restart(projects={"shop": {"setup": "npm ci"}})
+async def test_a_machine_that_needs_mending_holds_the_task_until_a_retry(harness, host, thread):
+    await harness.restart(projects={"shop": {"setup": "npm ci"}})
     host.machine.fault = HostError("No such directory")
     host.machine.setup_result = Completed(1, "npm ERR!")
     host.local_fault = runs.CannotRun("missing", "claude")
@@ -190,52 +192,52 @@ async def test_a_machine_that_needs_mending_holds_the_task_until_a_retry(stage, 
     host.machine.setup_result = None
     assert await thread.ask("!retry") == ["Brief.retrying", "Held.missing"]
     host.local_fault = None
-    await stage.skip(DAY)
+    await harness.skip(DAY)
     assert host.runs == host.probes == []
     await thread.press(*thread.last(Held).actions)
-    assert thread.news() == ["Answer"]
+    assert thread.unread() == ["Answer"]
     assert await thread.ask("!retry") == ["Brief.nothing_to_retry"]
 
 
-async def test_a_parked_task_that_is_stopped_never_runs(stage, host, thread):
+async def test_a_parked_task_that_is_stopped_never_runs(harness, host, thread):
     host.outages["claude"] = QUOTA
     await thread.say("one")
     await thread.say("stop")
     host.outages.clear()
-    await stage.restart(down_for=DAY)
+    await harness.restart(down_for=DAY)
     assert host.runs == []
 
 
-async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(stage, host, thread):
+async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(harness, host, thread):
     seen_by_then = []
 
     async def open_workspace(workspace):
-        seen_by_then.append(list(stage.surface.acknowledged))
+        seen_by_then.append(list(harness.surface.acknowledged))
 
     host.machine.open_workspace = open_workspace
     one, _, two, sent = messages = [*map(thread.message, ("one", "status", "two", "!send help"))]
-    await stage.receive(*messages)
+    await harness.receive(*messages)
     assert seen_by_then[0] == [one.id, two.id]
-    assert stage.surface.acknowledged == [one.id, two.id, sent.id]
+    assert harness.surface.acknowledged == [one.id, two.id, sent.id]
 
 
-async def test_stop_does_not_wait_behind_a_first_request_that_is_stuck(stage, host, thread):
+async def test_stop_does_not_wait_behind_a_first_request_that_is_stuck(harness, host, thread):
     host.project_info = lambda _: asyncio.Event().wait()  # as on a host that is away
     for text in ("one", "!model opus", "!send two", "stop"):
         await thread.say(text)
     del host.project_info
-    await stage.wait(1)
-    assert thread.news() == ["Stopped", "Receipt.new", "Switched"]
+    await harness.wait(1)
+    assert thread.unread() == ["Stopped", "Receipt.new", "Switched"]
     assert thread.last(Stopped).count == 2 and not host.runs
     assert await thread.ask("three") == ["Answer"]
 
 
 async def test_stop_does_not_wait_behind_a_message_that_is_stuck_in_the_channel(
-    stage, host, thread
+    harness, host, thread
 ):
     host.keep_runs_open()
     await thread.say("one")
     host.put_file = lambda *_: asyncio.Event().wait()
-    await stage.channel.say("look", attachments=(stage.attachment("a.png"),))
-    await stage.wait(5)
+    await harness.channel.say("look", attachments=(harness.attachment("a.png"),))
+    await harness.wait(5)
     assert await thread.ask("stop") == ["Stopped"] and not host.alive

@@ -2,22 +2,22 @@
 
 from relay import runs
 from router.model.notices import Held, LongOutage
-from tests.router.stage import HOUR, MINUTE, QUOTA
+from tests.router.harness import HOUR, MINUTE, QUOTA
 
 INVALID = runs.Rejected("unknown", "Invalid request Error")
 TOO_LONG = runs.Rejected("too_long", "prompt is too long")
 ACCEPTED = [runs.Answered("ok")]
 
 
-async def test_runs_that_fail_although_their_trials_pass_become_an_outage(stage, host, thread):
+async def test_runs_that_fail_although_their_trials_pass_become_an_outage(harness, host, thread):
     await thread.say("one")
     host.unscripted = lambda spec: ACCEPTED if spec.is_trial else [INVALID]
     assert await thread.ask("two") == []
-    await stage.wait(5)
-    assert thread.news() == ["Parked.unknown"] and len(host.runs) == 1 + 4 + 3
+    await harness.wait(5)
+    assert thread.unread() == ["Parked.unknown"] and len(host.runs) == 1 + 4 + 3
     host.unscripted = lambda _: ACCEPTED
-    await stage.wait(MINUTE)
-    assert thread.news()[-1] == "Answer" and host.runs[-1].spec.session == host.runs[0].session
+    await harness.wait(MINUTE)
+    assert thread.unread()[-1] == "Answer" and host.runs[-1].spec.session == host.runs[0].session
 
 
 async def test_a_full_session_gives_way_to_a_new_one_at_once(host, thread):
@@ -41,49 +41,49 @@ async def test_an_image_that_the_agent_has_dropped_is_told_of(host, thread):
     assert await thread.ask("look") == ["Receipt.new", "LeftOut.media", "Answer"]
 
 
-async def test_a_quota_in_the_middle_of_the_search_is_waited_out(stage, host, thread):
+async def test_a_quota_in_the_middle_of_the_search_is_waited_out(harness, host, thread):
     await thread.say("one")
     host.next_run(TOO_LONG)
     host.next_run(QUOTA)
     assert await thread.ask("two") == ["Parked.quota"]
-    await stage.restart(crash=True)
-    await stage.wait(MINUTE)
-    assert thread.news() == ["SessionReset.rejected", "Brief.provider_back", "Answer"]
+    await harness.restart(crash=True)
+    await harness.wait(MINUTE)
+    assert thread.unread() == ["SessionReset.rejected", "Brief.provider_back", "Answer"]
 
 
-async def test_an_unexplained_outage_asks_once_after_an_hour_and_goes_on(stage, host, thread):
+async def test_an_unexplained_outage_asks_once_after_an_hour_and_goes_on(harness, host, thread):
     down = runs.ProviderDown(runs.OutageKind.DOWN, "error 7", "probe", is_explained=False)
-    host.outages["claude"], other = down, stage.thread("other")
+    host.outages["claude"], other = down, harness.thread("other")
     await thread.say("one")
     await other.say("two")
-    await stage.wait(HOUR - MINUTE)
-    await stage.restart(crash=True)
+    await harness.wait(HOUR - MINUTE)
+    await harness.restart(crash=True)
     assert not thread.all(LongOutage) + other.all(LongOutage)
-    await stage.wait(3 * HOUR)
+    await harness.wait(3 * HOUR)
     [asked] = thread.all(LongOutage) + other.all(LongOutage)
     assert asked.words == "error 7" and HOUR <= asked.seconds <= HOUR + 10 * MINUTE
     host.outages.clear()
-    await stage.wait(10 * MINUTE)
-    assert await stage.states() == ["done", "done"]
+    await harness.wait(10 * MINUTE)
+    assert await harness.states() == ["done", "done"]
 
 
-async def test_a_long_quota_outage_asks_nothing(stage, host, thread):
+async def test_a_long_quota_outage_asks_nothing(harness, host, thread):
     host.outages["claude"] = QUOTA
     await thread.say("one")
-    await stage.wait(2 * HOUR)
-    assert thread.news() == ["Receipt.new", "Parked.quota"]
+    await harness.wait(2 * HOUR)
+    assert thread.unread() == ["Receipt.new", "Parked.quota"]
 
 
-async def test_a_refusal_that_may_pass_is_retried_before_the_user_is_asked(stage, host, thread):
+async def test_a_refusal_that_may_pass_is_retried_before_the_user_is_asked(harness, host, thread):
     unverified = runs.ProviderDown(
         runs.OutageKind.ACCOUNT, "unable to verify", fix="plan", may_pass=True
     )
     host.next_run(unverified)
     await thread.say("one")
-    await stage.wait(5)
-    assert thread.news() == ["Receipt.new", "Answer"]
+    await harness.wait(5)
+    assert thread.unread() == ["Receipt.new", "Answer"]
 
     host.outages["claude"] = unverified
     await thread.say("two")
-    await stage.wait(HOUR)
-    assert thread.news() == ["Parked.unknown", "Held.account"] and thread.last(Held).fix == "plan"
+    await harness.wait(HOUR)
+    assert thread.unread() == ["Parked.unknown", "Held.account"] and thread.last(Held).fix == "plan"

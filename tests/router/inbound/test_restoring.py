@@ -19,9 +19,9 @@ from router.model.notices import Answer
 from router.model.settings import Settings
 from router.model.surface import AwayError
 from router.store.recovery import backups
-from tests.router.stage import DAY, HOUR, QUOTA, asking
-from tests.router.stage import Stage as Bot
-from tests.router.stand_ins import USER
+from tests.router.fakes import USER
+from tests.router.harness import DAY, HOUR, QUOTA, asking
+from tests.router.harness import RouterHarness as Bot
 
 KEY = 'sk-"quoted"-0123456789abcdef'
 
@@ -91,7 +91,7 @@ async def test_unsent_notices_wait_for_the_users_word(home):
     home.back_up()
     home.bot.surface.faults.clear()
     await home.restore()
-    assert home.thread.news() == ["Restored"]
+    assert home.thread.unread() == ["Restored"]
     await home.thread.press(*home.thread.last(Restored).actions)
     assert home.thread.last(Answer).text == "re: one"
 

@@ -9,14 +9,14 @@ from relay.local import Machine
 from router.model.messages import Quote
 from router.model.notices import Answer, Bound, IterationList, Overview, Receipt, Unknown
 from router.model.surface import ForbiddenError, GoneError
-from tests.router.stage import DAY, Place, asking, kinds
+from tests.router.harness import DAY, ChatPlace, asking, kinds
 
 NAME = "2026-08-28-login"
 SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
 
 
-async def test_an_unbound_channel_hears_only_bind_and_help(stage, host):
-    other = Place(stage, 2, channel=2)
+async def test_an_unbound_channel_hears_only_bind_and_help(harness, host):
+    other = ChatPlace(harness, 2, channel=2)
     unheard = await other.say("hello")
     assert await other.ask("status") == await other.ask(f"继续{NAME}") == []
     assert await other.ask("help") == ["Help.unbound"]
@@ -24,20 +24,22 @@ async def test_an_unbound_channel_hears_only_bind_and_help(stage, host):
         assert await other.ask(f"bind project {name}") == ["Unknown.project"]
     assert other.all(Unknown)[0].nearest[0] == "shop"
     assert await other.ask("bind project blog") == ["Bound"]
-    await stage.receive(unheard)
+    await harness.receive(unheard)
     assert host.runs == []
 
 
-async def test_rebinding_leaves_an_iteration_with_its_own_project(stage, host, thread):
+async def test_rebinding_leaves_an_iteration_with_its_own_project(harness, host, thread):
     await thread.say("one")
-    await stage.channel.say("bind project blog")
+    await harness.channel.say("bind project blog")
     await thread.say("two")
-    await stage.thread().say("three")
+    await harness.thread().say("three")
     assert [run.spec.cwd.split("/")[3] for run in host.runs] == ["shop", "shop", "blog"]
 
 
-async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(stage, host, thread):
-    stage.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
+async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(
+    harness, host, thread
+):
+    harness.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
     assert await thread.ask("one") == ["Receipt.new", "Answer"]
     thread.title = "renamed"
     assert await thread.ask("two") == ["Answer"]
@@ -48,85 +50,85 @@ async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(s
     assert second.spec.prompt.context == ()
 
 
-async def test_any_title_gives_a_short_safe_unique_name_with_the_local_date(stage):
-    await stage.restart(timezone="Pacific/Auckland")
+async def test_any_title_gives_a_short_safe_unique_name_with_the_local_date(harness):
+    await harness.restart(timezone="Pacific/Auckland")
     titles = ["登录 rebuild", "../..", "same", "Same!", "2020-01-01-same", "x" * 100]
     slugs = ["denglu-rebuild", "iteration", "same", "same-2", "same-3", "x" * 40]
     for title, slug in zip(titles, slugs, strict=True):
-        await (thread := stage.thread(title)).say("go")
+        await (thread := harness.thread(title)).say("go")
         assert thread.last(Receipt).name == f"2026-08-29-{slug}"
 
 
-async def test_binding_adopts_old_work_which_can_then_be_listed_and_resumed(stage, host, thread):
+async def test_binding_adopts_old_work_which_can_then_be_listed_and_resumed(harness, host, thread):
     host.machine.adoptable = ("2025-01-02-cart", "2025-13-40-旧 的")
-    await stage.channel.say("bind project shop")
-    await stage.channel.say("bind project shop")
-    assert [bound.adopted for bound in stage.channel.all(Bound)] == [0, 2, 0]
+    await harness.channel.say("bind project shop")
+    await harness.channel.say("bind project shop")
+    assert [bound.adopted for bound in harness.channel.all(Bound)] == [0, 2, 0]
     host.next_run(asking("Which?"))
-    await stage.skip(1)
+    await harness.skip(1)
     await thread.say("go")
-    await stage.channel.say("列出迭代")
-    rows = stage.channel.last(IterationList).rows
+    await harness.channel.say("列出迭代")
+    rows = harness.channel.last(IterationList).rows
     assert [(row.state, row.place) for row in rows[::2]] == [
         ("waiting", thread.id),
         ("archived", None),
     ]
     for name in ("cart", "2025-13-40-旧 的"):
-        message = await stage.channel.say(f"继续{name}")
-        assert stage.thread(place=message.id).news() == ["Receipt.resumed"]
+        message = await harness.channel.say(f"继续{name}")
+        assert harness.thread(place=message.id).unread() == ["Receipt.resumed"]
 
 
-async def test_resuming_in_the_channel_reopens_the_thread_by_any_of_its_names(stage, host):
-    await (thread := stage.thread("Login & Co")).say("one")
-    thread.news()
+async def test_resuming_in_the_channel_reopens_the_thread_by_any_of_its_names(harness, host):
+    await (thread := harness.thread("Login & Co")).say("one")
+    thread.unread()
     for name in ("2026-08-28-login-co", "login-co", "Login & Co"):
-        assert await stage.channel.ask(f"继续{name}") == ["Reopened"]
-        assert thread.news() == ["Receipt.resumed"]
-    message = await stage.channel.say("resume login-co\r\n  stop\n")
-    await stage.receive(message)
+        assert await harness.channel.ask(f"继续{name}") == ["Reopened"]
+        assert thread.unread() == ["Receipt.resumed"]
+    message = await harness.channel.say("resume login-co\r\n  stop\n")
+    await harness.receive(message)
     assert host.texts == ["one", "  stop\n"]
     assert host.runs[1].spec.session == host.runs[0].session
-    on_it = stage.thread("other", place=message.id)
+    on_it = harness.thread("other", place=message.id)
     assert await on_it.ask("three") == ["Receipt.new", "Answer"]
 
 
-async def test_resuming_makes_a_thread_where_the_old_one_is_gone(stage, host, thread):
+async def test_resuming_makes_a_thread_where_the_old_one_is_gone(harness, host, thread):
     await thread.say("one")
-    stage.surface.faults[thread.id] = GoneError()
-    message = await stage.channel.say("继续login", quotes=(Quote("forward", "other", "a log"),))
-    assert stage.thread(place=message.id).news() == ["Receipt.resumed", "Answer"]
+    harness.surface.faults[thread.id] = GoneError()
+    message = await harness.channel.say("继续login", quotes=(Quote("forward", "other", "a log"),))
+    assert harness.thread(place=message.id).unread() == ["Receipt.resumed", "Answer"]
     assert "a log" in host.runs[1].spec.prompt.context[0]
 
 
-async def test_a_fresh_thread_takes_an_iteration_up_by_command_or_by_title(stage, host, thread):
+async def test_a_fresh_thread_takes_an_iteration_up_by_command_or_by_title(harness, host, thread):
     await thread.say("one")
-    assert await stage.thread("x").ask("继续login\ntwo") == ["Receipt.resumed", "Answer"]
-    assert await stage.thread(NAME).ask("three") == ["Receipt.resumed", "Answer"]
+    assert await harness.thread("x").ask("继续login\ntwo") == ["Receipt.resumed", "Answer"]
+    assert await harness.thread(NAME).ask("three") == ["Receipt.resumed", "Answer"]
     assert {run.session for run in host.runs} == {host.runs[0].session}
 
 
-async def test_an_iteration_whose_thread_went_to_another_gets_a_new_one(stage, thread):
+async def test_an_iteration_whose_thread_went_to_another_gets_a_new_one(harness, thread):
     await thread.say("one")
-    await stage.thread("cart").say("two")
+    await harness.thread("cart").say("two")
     await thread.say("继续2026-08-28-cart")
-    message = await stage.channel.say("继续login")
-    assert stage.thread(place=message.id).last(Receipt).name == NAME
+    message = await harness.channel.say("继续login")
+    assert harness.thread(place=message.id).last(Receipt).name == NAME
     await thread.say("status")
     assert thread.last(Overview).name == "2026-08-28-cart"
 
 
-async def test_an_ambiguous_or_unknown_name_lists_candidates_and_runs_nothing(stage, host):
-    await stage.thread().say("one")
-    await stage.skip(DAY)
-    await stage.thread().say("two")
-    assert await stage.channel.ask("继续login") == ["Unknown.ambiguous"]
-    assert set(stage.channel.last(Unknown).nearest) == {NAME, "2026-08-29-login"}
-    assert await stage.channel.ask("继续2026-08-28-logn\ngo") == ["Unknown.iteration"]
-    unknown = stage.channel.last(Unknown)
+async def test_an_ambiguous_or_unknown_name_lists_candidates_and_runs_nothing(harness, host):
+    await harness.thread().say("one")
+    await harness.skip(DAY)
+    await harness.thread().say("two")
+    assert await harness.channel.ask("继续login") == ["Unknown.ambiguous"]
+    assert set(harness.channel.last(Unknown).nearest) == {NAME, "2026-08-29-login"}
+    assert await harness.channel.ask("继续2026-08-28-logn\ngo") == ["Unknown.iteration"]
+    unknown = harness.channel.last(Unknown)
     assert (unknown.nearest[0], unknown.rest_unsent, len(host.runs)) == (NAME, True, 2)
 
 
-async def test_an_attached_session_is_used_but_not_swapped_under_a_run(stage, host, thread):
+async def test_an_attached_session_is_used_but_not_swapped_under_a_run(harness, host, thread):
     assert await thread.ask(f"resume:{SESSION}") == ["Receipt.new", "Attached"]
     host.next_run()
     await thread.say("go")
@@ -134,8 +136,8 @@ async def test_an_attached_session_is_used_but_not_swapped_under_a_run(stage, ho
     assert await thread.ask(f"resume:{SESSION[:-1]}f") == ["Brief.busy"]
 
 
-async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(stage, host):
-    channel = stage.channel
+async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(harness, host):
+    channel = harness.channel
     message = await channel.say("fix it\nplease")
     assert await channel.ask("!diff") == ["Brief.thread_only"]
     [promote] = channel.last(Answer).actions
@@ -144,45 +146,47 @@ async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(sta
     chat, work = (run.spec for run in host.runs)
     assert (chat.read_only, chat.cwd, work.read_only) == (True, "/projects/shop", False)
     assert (work.prompt.text, work.session) == ("fix it\nplease", None)
-    assert stage.thread(place=message.id).last(Receipt).name == "2026-08-28-fix-it"
+    assert harness.thread(place=message.id).last(Receipt).name == "2026-08-28-fix-it"
 
 
-async def test_the_agent_opens_one_iteration_however_often_it_calls(stage, host):
+async def test_the_agent_opens_one_iteration_however_often_it_calls(harness, host):
     call = runs.ToolCalled("1", "start_iteration", '{"title": "Faster login"}')
     host.next_run(runs.ToolCalled("0", "start_iteration", "{}"), call, call, runs.Answered("ok"))
-    assert await stage.channel.ask("speed it up") == []
+    assert await harness.channel.ask("speed it up") == []
     assert [reply.is_error for reply in host.runs[0].replies] == [True, False, False]
     assert host.texts == ["speed it up"] * 2
     assert host.runs[1].spec.cwd.endswith("2026-08-28-faster-login")
 
 
-async def test_a_request_is_not_promoted_into_another_project(stage, host):
-    await stage.channel.say("fix it")
-    await stage.channel.say("bind project blog")
-    word = await stage.channel.press(*stage.channel.last(Answer).actions)
+async def test_a_request_is_not_promoted_into_another_project(harness, host):
+    await harness.channel.say("fix it")
+    await harness.channel.say("bind project blog")
+    word = await harness.channel.press(*harness.channel.last(Answer).actions)
     assert (word.why, len(host.runs)) == ("too_late", 1)
 
 
-async def test_a_thread_that_cannot_be_opened_is_told_and_nothing_runs(stage, host):
-    message = await stage.channel.say("fix it")
-    stage.surface.faults[message.id] = ForbiddenError()
-    await stage.channel.press(*stage.channel.last(Answer).actions)
-    assert stage.channel.news() == ["Answer", "ThreadTrouble.not_opened"]
+async def test_a_thread_that_cannot_be_opened_is_told_and_nothing_runs(harness, host):
+    message = await harness.channel.say("fix it")
+    harness.surface.faults[message.id] = ForbiddenError()
+    await harness.channel.press(*harness.channel.last(Answer).actions)
+    assert harness.channel.unread() == ["Answer", "ThreadTrouble.not_opened"]
     assert len(host.runs) == 1
 
 
-async def test_a_real_worktree_goes_with_the_archive_and_comes_back(stage, thread, tmp_path):
+async def test_a_real_worktree_goes_with_the_archive_and_comes_back(harness, thread, tmp_path):
     (shop := tmp_path / "projects/shop").mkdir(parents=True)
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     script = "git init -q && git -c user.name=a -c user.email=a@b commit -q --allow-empty -m one"
     subprocess.run(script, shell=True, cwd=shop, env=env, check=True)
-    stage.machine = Machine(tmp_path / "run", tmp_path / "data", env, project_roots=(shop.parent,))
-    await stage.restart()
-    await stage.channel.say("bind project shop")
+    harness.machine = Machine(
+        tmp_path / "run", tmp_path / "data", env, project_roots=(shop.parent,)
+    )
+    await harness.restart()
+    await harness.channel.say("bind project shop")
     await thread.say("one")
     documents = f"{thread.last(Receipt).workdir}/features/{NAME}"
     assert Path(documents).is_dir()
-    await stage.skip(3 * DAY)
+    await harness.skip(3 * DAY)
     assert not list(tmp_path.glob("data/*/worktrees/*"))
-    await stage.channel.say("继续login")
+    await harness.channel.say("继续login")
     assert [str(found) for found in tmp_path.glob("data/*/worktrees/*/features/*")] == [documents]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from router.model.messages import Quote
 from router.model.notices import Switched
-from tests.router.stage import Stage
+from tests.router.harness import RouterHarness
 
 NAME = "2026-08-28-login"
 SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -44,7 +44,7 @@ REQUESTS = [
 ]
 
 
-async def test_every_spelling_of_a_command_is_heard(stage, host, thread):
+async def test_every_spelling_of_a_command_is_heard(harness, host, thread):
     await thread.say("first")
     for kind, spellings in SPELLINGS.items():
         for text in spellings:
@@ -53,9 +53,9 @@ async def test_every_spelling_of_a_command_is_heard(stage, host, thread):
     assert host.texts == ["first"]
 
 
-async def test_what_only_looks_like_a_command_is_a_request(stage, host, thread):
-    for place in (thread, stage.channel):
-        await stage.receive(*map(place.message, REQUESTS))
+async def test_what_only_looks_like_a_command_is_a_request(harness, host, thread):
+    for place in (thread, harness.channel):
+        await harness.receive(*map(place.message, REQUESTS))
     assert host.texts == REQUESTS * 2
 
 
@@ -65,8 +65,8 @@ async def test_inside_an_iteration_only_a_full_name_resumes(host, thread):
     assert host.texts[-1] == "继续login"
 
 
-async def test_a_command_word_with_a_file_or_a_forward_is_a_request(stage, host, thread):
-    await thread.say("status", attachments=(stage.attachment("a.png"),))
+async def test_a_command_word_with_a_file_or_a_forward_is_a_request(harness, host, thread):
+    await thread.say("status", attachments=(harness.attachment("a.png"),))
     await thread.say("help", quotes=(Quote("forward", "other", "it broke"),))
     assert host.texts == ["status", "help"]
 
@@ -78,8 +78,8 @@ async def test_send_passes_on_all_that_follows_its_one_separator(host, thread):
     assert not any(run.spec.prompt.is_slash_command for run in host.runs)
 
 
-async def test_cc_runs_a_slash_command_even_as_the_first_message(stage, host, thread):
-    stage.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
+async def test_cc_runs_a_slash_command_even_as_the_first_message(harness, host, thread):
+    harness.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
     assert await thread.ask("!cc /init") == ["Receipt.new", "Answer"]
     await thread.say("!cc compact keep the plan")
     await thread.say("!cc／cost")
@@ -102,20 +102,20 @@ def test_any_text_that_is_not_a_command_arrives_unchanged(tmp_path):
     near_misses = ["", "继续", "resume ", "stop", "状态", "!", "!diff", "帮助", "\r\n", "\0"]
     ending = st.text(st.characters(codec="utf-8", categories=["L", "N", "So"]), min_size=1)
     noise = st.text(st.characters(codec="utf-8"))
-    stage = Stage(tmp_path)
-    thread = stage.thread()
+    harness = RouterHarness(tmp_path)
+    thread = harness.thread()
 
     @settings(max_examples=40, derandomize=True, deadline=None, database=None)
     @given(st.tuples(st.sampled_from(near_misses), noise, ending, noise).map("".join))
     def arrives(text):
-        before = len(stage.host.runs)
+        before = len(harness.host.runs)
         loop.run(thread.say(text))
-        assert stage.host.texts[before:] == [text]
+        assert harness.host.texts[before:] == [text]
 
     with asyncio.Runner() as loop:
-        loop.run(stage.start())
+        loop.run(harness.start())
         try:
-            loop.run(stage.channel.say("bind project shop"))
+            loop.run(harness.channel.say("bind project shop"))
             arrives()
         finally:
-            loop.run(stage.stop())
+            loop.run(harness.stop())

@@ -9,55 +9,55 @@ from router.features.gates.changes import Change
 from router.model import clock
 from router.model.notices import Answer
 from router.model.settings import Settings
-from tests.router.stage import DAY, HOUR, QUOTA
+from tests.router.harness import DAY, HOUR, QUOTA
 
 
 @pytest.fixture(params=["while it runs", "while it is down"])
-async def put_right(request, stage, tmp_path):
+async def put_right(request, harness, tmp_path):
     """The clock is 30 days ahead until this is called."""
-    stage.settings |= {"state_dir": tmp_path, "features": {"delivery": False}}
-    stage.features = features(Settings(**stage.settings))[1:]
-    await stage.restart()
-    await stage.channel.say("!remember --expires 7d never `npm`")
-    await stage.channel.say('!schedule "0 9 * * *" tidy up')
-    right = stage.clock.now()
-    await stage.skip(30 * DAY)
+    harness.settings |= {"state_dir": tmp_path, "features": {"delivery": False}}
+    harness.features = features(Settings(**harness.settings))[1:]
+    await harness.restart()
+    await harness.channel.say("!remember --expires 7d never `npm`")
+    await harness.channel.say('!schedule "0 9 * * *" tidy up')
+    right = harness.clock.now()
+    await harness.skip(30 * DAY)
 
     async def put_right():
         if request.param == "while it is down":
-            await stage.restart(down_for=right - stage.clock.now())
+            await harness.restart(down_for=right - harness.clock.now())
         else:
-            stage.clock.set(right)
-            await stage.channel.say("status")
+            harness.clock.set(right)
+            await harness.channel.say("status")
 
     return put_right
 
 
-async def test_a_daily_schedule_runs_tomorrow(stage, host, put_right):
+async def test_a_daily_schedule_runs_tomorrow(harness, host, put_right):
     await put_right()
     host.runs.clear()
-    await stage.skip(DAY)
+    await harness.skip(DAY)
     assert host.texts == ["tidy up"]
 
 
-async def test_a_parked_task_goes_on(stage, host, thread, put_right):
+async def test_a_parked_task_goes_on(harness, host, thread, put_right):
     host.next_run(QUOTA)
     await thread.say("one")
     await put_right()
     assert thread.last(Answer).text == "re: one"
 
 
-async def test_the_gates_pause_and_a_rules_life_last_as_long_as_was_meant(stage, put_right):
-    change = Change("merge", "shop", "login", None, stage.channel.id, 7, True, {})
-    async with stage.store.transaction() as tx:
+async def test_the_gates_pause_and_a_rules_life_last_as_long_as_was_meant(harness, put_right):
+    change = Change("merge", "shop", "login", None, harness.channel.id, 7, True, {})
+    async with harness.store.transaction() as tx:
         for _ in range(3):
             await breaker.record_failure(tx, change)
     await put_right()
-    async with stage.store.transaction() as tx:
+    async with harness.store.transaction() as tx:
         assert await breaker.opens_at(tx, change) == tx.now + breaker.PAUSE
-    await stage.skip(HOUR)
-    await stage.channel.say("!rules")
-    assert [rule.id for rule in stage.channel.posts[-1].notice.rules] == ["r1"]
+    await harness.skip(HOUR)
+    await harness.channel.say("!rules")
+    assert [rule.id for rule in harness.channel.posts[-1].notice.rules] == ["r1"]
 
 
 async def test_a_sleeper_wakes_when_the_machines_clock_is_set_back(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from router.model.notices import Answer
 from router.model.surface import AwayError
 from router.store.notices import RowSetAside
-from tests.router.stage import HOUR, QUOTA
+from tests.router.harness import HOUR, QUOTA
 
 RUBBISH = [
     '{"kind": "FromTheFuture", "fields": {}}',
@@ -19,25 +19,25 @@ RUBBISH = [
 ]
 
 
-async def damage(stage, sql, value):
-    await stage.stop()
-    with closing(sqlite3.connect(stage.database)) as db, db:
+async def damage(harness, sql, value):
+    await harness.stop()
+    with closing(sqlite3.connect(harness.database)) as db, db:
         db.execute("DROP TRIGGER events_are_history")
         assert db.execute(sql, [value]).rowcount
-    stage.surface.faults.clear()
-    stage.clock.set(stage.clock.now() + HOUR)
-    await stage.start()
+    harness.surface.faults.clear()
+    harness.clock.set(harness.clock.now() + HOUR)
+    await harness.start()
 
 
 @pytest.mark.parametrize("rubbish", RUBBISH)
-async def test_the_notices_behind_a_damaged_one_go_out(stage, thread, rubbish):
-    stage.surface.faults[thread.id] = AwayError()
+async def test_the_notices_behind_a_damaged_one_go_out(harness, thread, rubbish):
+    harness.surface.faults[thread.id] = AwayError()
     await thread.say("one")
-    await damage(stage, "UPDATE outbox SET notice = ? WHERE notice LIKE '%Receipt%'", rubbish)
-    assert thread.news() == ["Answer", "RowSetAside"]
-    assert await stage.rows("SELECT source FROM damaged_rows") == [("outbox",)]
-    await stage.restart()
-    assert thread.news() == []
+    await damage(harness, "UPDATE outbox SET notice = ? WHERE notice LIKE '%Receipt%'", rubbish)
+    assert thread.unread() == ["Answer", "RowSetAside"]
+    assert await harness.rows("SELECT source FROM damaged_rows") == [("outbox",)]
+    await harness.restart()
+    assert thread.unread() == []
 
 
 @pytest.mark.parametrize(
@@ -51,11 +51,11 @@ async def test_the_notices_behind_a_damaged_one_go_out(stage, thread, rubbish):
         "events SET data = ? WHERE kind = 'accepted'",
     ],
 )
-async def test_the_router_works_on_past_any_damaged_row(stage, host, thread, change):
+async def test_the_router_works_on_past_any_damaged_row(harness, host, thread, change):
     host.next_run(QUOTA)
     await thread.say("one")
-    await damage(stage, f"UPDATE {change}", "{cut off")
+    await damage(harness, f"UPDATE {change}", "{cut off")
     await thread.say("two")
     assert thread.last(Answer).text == "re: two"
-    told = [*thread.all(RowSetAside), *stage.channel.all(RowSetAside)]
+    told = [*thread.all(RowSetAside), *harness.channel.all(RowSetAside)]
     assert [notice.table for notice in told] == [change.split()[0]]

@@ -11,7 +11,7 @@ from router.model.settings import Settings
 from router.store.files import Rename, StagedFiles
 from router.store.notices import FileNotChanged
 from tests.router.features.rules.test_exchange import zipped
-from tests.router.stage import Stage
+from tests.router.harness import RouterHarness
 
 MOMENTS = {
     "before the commit": (StagedFiles, "sync", lambda files: files.renames),
@@ -28,13 +28,13 @@ class Victim:
         self._monkeypatch = monkeypatch
         self.memory = self.state / "memories/MEMORY.md"
         self.memory.parent.mkdir(parents=True)
-        self.stage = Stage(self.state)
-        self.stage.settings |= {"state_dir": self.state, "features": {"delivery": False}}
-        self.channel = self.stage.channel
+        self.harness = RouterHarness(self.state)
+        self.harness.settings |= {"state_dir": self.state, "features": {"delivery": False}}
+        self.channel = self.harness.channel
 
     async def start(self):
-        self.stage.features = features(Settings(**self.stage.settings))[1:]
-        await self.stage.start()
+        self.harness.features = features(Settings(**self.harness.settings))[1:]
+        await self.harness.start()
 
     async def die(self, moment, text, **more):
         owner, name, applies = MOMENTS[moment]
@@ -50,7 +50,7 @@ class Victim:
         with self._monkeypatch.context() as patch:
             patch.setattr(owner, name, watched)
             await self.channel.say(text, **more)
-        await self.stage.stop()
+        await self.harness.stop()
         shutil.rmtree(self.state)
         self._left.rename(self.state)
 
@@ -65,7 +65,7 @@ async def victim(tmp_path, monkeypatch):
     await victim.start()
     await victim.channel.say("bind project shop")
     yield victim
-    await victim.stage.stop()
+    await victim.harness.stop()
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
@@ -74,13 +74,13 @@ async def test_forgetting_an_entry_removes_one(victim, moment):
     await victim.die(moment, "!memory forget m1")
     await victim.start()
     assert victim.memory.read_text() == "two\n§\nthree"
-    assert await victim.stage.rows("SELECT why FROM memory_versions") == [("hand",), ("user",)]
+    assert await victim.harness.rows("SELECT why FROM memory_versions") == [("hand",), ("user",)]
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
 async def test_an_import_adds_each_rule_once_and_counts_them_all_as_new(victim, moment):
     files = {"ban/a.md": "never guess", "gap/b.md": "run the linter", "lazy/c.md": "no stubs"}
-    attached = victim.stage.attachment("rules.zip", zipped(files))
+    attached = victim.harness.attachment("rules.zip", zipped(files))
     await victim.die(moment, "!import", attachments=(attached,))
     victim.channel.posts.clear()
     await victim.start()
@@ -108,9 +108,9 @@ async def test_an_edit_by_hand_before_the_next_start_is_kept_and_the_user_is_tol
 
 async def test_a_correction_that_is_reported_again_in_its_task_counts_once(victim):
     call = runs.ToolCalled("id", "propose_rule", json.dumps({"text": "never use npm"}))
-    victim.stage.host.next_run(call)
+    victim.harness.host.next_run(call)
     await victim.channel.say("never use npm")
-    victim.stage.host.next_run(call, call, runs.Answered("ok"))
-    await victim.stage.restart(crash=True)
-    assert await victim.stage.rows("SELECT corrections, open FROM drafts") == [(1, 1)]
+    victim.harness.host.next_run(call, call, runs.Answered("ok"))
+    await victim.harness.restart(crash=True)
+    assert await victim.harness.rows("SELECT corrections, open FROM drafts") == [(1, 1)]
     assert (victim.state / "errors.jsonl").read_text().count("\n") == 1

@@ -10,7 +10,7 @@ from router.model.records import IllegalMoveError, TaskState
 from router.store import schema
 from router.store.database import Store
 from router.store.schema import StorageError
-from tests.router.stand_ins import FakeClock
+from tests.router.fakes import FakeClock
 
 CURRENT = len(schema.MIGRATIONS)
 
@@ -74,13 +74,15 @@ async def test_a_full_disk_is_named_and_leaves_no_half_of_a_transaction(path):
     assert query(path, "SELECT count(*) FROM events") == 1
 
 
-async def test_history_cannot_be_rewritten(stage, thread):
+async def test_history_cannot_be_rewritten(harness, thread):
     await thread.say("one")
     for sql in ("UPDATE events SET text = ''", "DELETE FROM events"):
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-            await stage.rows(sql)
-    said = await stage.rows("SELECT project, text FROM events WHERE kind IN ('request', 'result')")
+            await harness.rows(sql)
+    said = await harness.rows(
+        "SELECT project, text FROM events WHERE kind IN ('request', 'result')"
+    )
     assert sorted(said) == [("shop", "one"), ("shop", "re: one")]
     with pytest.raises(IllegalMoveError):
-        async with stage.store.transaction() as tx:
+        async with harness.store.transaction() as tx:
             await tx.tasks.move(await tx.tasks.get(1), TaskState.QUEUED)

@@ -3,13 +3,13 @@ import logging
 import pytest
 
 from tests.router.features.delivery.shop import Shop
-from tests.router.stage import Stage
+from tests.router.harness import RouterHarness
 
 
 @pytest.fixture
 async def shop(tmp_path, caplog):
     """Each test opens it, with the settings that it needs."""
-    shop = Shop(Stage(tmp_path), tmp_path)
+    shop = Shop(RouterHarness(tmp_path), tmp_path)
     yield shop
-    await shop.stage.stop()
+    await shop.harness.stop()
     assert not [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]

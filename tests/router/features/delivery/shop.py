@@ -28,8 +28,8 @@ def deliver(tier):
 
 
 class Shop:
-    def __init__(self, stage, root):
-        self.stage, self.root, self.path = stage, root, root / "projects/shop"
+    def __init__(self, harness, root):
+        self.harness, self.root, self.path = harness, root, root / "projects/shop"
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(root)}
         self.turns = deque()  # Claude's next: a script, then its steps. With none, it just answers.
         self.verdicts = deque()  # the reviewer's next: a reply, or steps. With none, it passes.
@@ -38,19 +38,19 @@ class Shop:
         )
         self.path.mkdir(parents=True)
         self.sh(f"git init -qb main --template= && echo shop > README.md && {COMMIT}")
-        stage.machine = Machine(
+        harness.machine = Machine(
             root / "ledgers", root / "data", self.env, project_roots=(root / "projects",)
         )
-        stage.host.unscripted = self._act
+        harness.host.unscripted = self._act
 
     async def open(self, reviewer="off", settings=None, **project):
-        stage = self.stage
-        stage.settings |= {"projects": {"shop": project}, "review": {"reviewer": reviewer}}
-        stage.settings |= settings or {}
-        stage.features = features(Settings.model_validate(stage.settings))[1:]
-        await stage.start()
-        await stage.channel.say("bind project shop")
-        return stage.thread()
+        harness = self.harness
+        harness.settings |= {"projects": {"shop": project}, "review": {"reviewer": reviewer}}
+        harness.settings |= settings or {}
+        harness.features = features(Settings.model_validate(harness.settings))[1:]
+        await harness.start()
+        await harness.channel.say("bind project shop")
+        return harness.thread()
 
     def sh(self, script, cwd=None):
         how = {"cwd": cwd or self.path, "env": self.env, "text": True}
@@ -71,7 +71,7 @@ class Shop:
     @asynccontextmanager
     async def held(self, name):
         """Within the block, this call of the host's takes its time."""
-        host, may_go = self.stage.host, asyncio.Event()
+        host, may_go = self.harness.host, asyncio.Event()
 
         async def slow(*arguments):
             await may_go.wait()
@@ -81,18 +81,18 @@ class Shop:
         yield
         delattr(host, name)
         may_go.set()
-        await self.stage.quiet()
+        await self.harness.until_idle()
 
     def files(self):
         return self.sh("git ls-tree -r --name-only main").split()
 
     @property
     def reviews(self):
-        return [run.spec for run in self.stage.host.runs if run.spec.schema]
+        return [run.spec for run in self.harness.host.runs if run.spec.schema]
 
     @property
     def tasks(self):
-        return [run for run in self.stage.host.runs if not run.spec.schema]
+        return [run for run in self.harness.host.runs if not run.spec.schema]
 
     @property
     def worktree(self):

@@ -34,7 +34,7 @@ async def test_a_deliverable_is_posted_once_until_it_changes_and_ten_at_most(sho
     enter = "cd features/*/; mkdir -p deliverables; cd deliverables"
     stamp = "touch -t 203701010000 *"  # later than the stage's clock, whatever today is
     await shop.work(thread, f"{enter}; echo 1 | tee a > b; {stamp}")
-    await shop.stage.restart(crash=True)
+    await shop.harness.restart(crash=True)
     await shop.work(thread, f"{enter}; echo 2 > b; {stamp}")
     assert [file.name for file in thread.all(FileSent)] == ["a", "b", "b"]
     await shop.work(thread, f"{enter}; touch $(seq 12); {stamp}")
@@ -57,12 +57,12 @@ async def test_a_lost_contract_unwritable_cards_and_a_broken_worker_cost_no_task
     thread = await shop.open(contract=shop.path.parent / "contract.md")
     shop.sh("rm ../contract.md")
     assert (await thread.ask("one"))[-1] == "Answer"
-    shop.stage.host.list_files = broken
+    shop.harness.host.list_files = broken
     shop.sh("rm .cc")
     assert await thread.ask("two") == await thread.ask("three") == ["Answer"]
 
-    del shop.stage.host.list_files
-    await shop.stage.wait(600)
+    del shop.harness.host.list_files
+    await shop.harness.wait(600)
     assert "State: done" in shop.sh("cat .cc/tasks/3.md")
     assert "left out" in caplog.text and "broken" in caplog.text
     caplog.clear()

@@ -6,7 +6,7 @@ from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBa
 from router.model.notices import Bound, DiffShown, Held, Receipt
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 ON_LAPTOP = f"git switch -qc wip/laptop; echo half done > wip; {COMMIT}"
 
@@ -42,7 +42,7 @@ async def test_the_base_can_be_chosen_first_or_in_the_config(shop):
     await shop.work(thread, "test ! -e wip; touch a")
     assert thread.last(Receipt).base == "develop"
 
-    other = shop.stage.thread("other")
+    other = shop.harness.thread("other")
     assert await other.ask("!base wip/laptop") == ["Receipt.new", "BaseChanged"]
     assert await shop.merge(other, "cp wip b") == MERGED and other.last(Merged).base == "wip/laptop"
     assert await other.ask("!base nonsense") == ["ChooseBase.unknown"]
@@ -127,17 +127,17 @@ async def test_a_project_that_has_moved_takes_its_iterations_along_once_bound_ag
     projects.add_ignored_files(shop.path, shop.env)
     archived = await shop.open()
     await shop.merge(archived, "touch old; echo mine > .env")
-    await shop.stage.skip(3 * DAY + 60)
-    thread = shop.stage.thread("fresh")
+    await shop.harness.skip(3 * DAY + 60)
+    thread = shop.harness.thread("fresh")
     await shop.work(thread, "touch fix; echo mine > .env")
     shop.sh(f"mkdir ../../work; mv {shop.path} ../../work/{name}")
     shop.path = shop.root / "work" / name
-    await shop.stage.restart(projects={name: {"path": shop.path}})
+    await shop.harness.restart(projects={name: {"path": shop.path}})
 
     await thread.say("hello")
     assert "bind project" in thread.last(Held).detail
-    await shop.stage.channel.say(f"bind project {name}")
-    assert shop.stage.channel.last(Bound).moved == 2 and thread.news()[-1] == "Answer"
+    await shop.harness.channel.say(f"bind project {name}")
+    assert shop.harness.channel.last(Bound).moved == 2 and thread.unread()[-1] == "Answer"
     assert await shop.merge(thread, "cp .env seen; cp vendor/lib/lib.py .") == MERGED
     assert (await archived.ask("!rollback"))[-1] == "RolledBack.undone"
     await shop.work(archived, "cp .env seen")

@@ -14,7 +14,7 @@ LATER = "DeliveryNote.finish_later"
 
 
 async def test_finishing_waits_for_the_task_unless_it_is_stopped_overtaken_or_fails(shop):
-    thread, stage = await shop.open(), shop.stage
+    thread, harness = await shop.open(), shop.harness
 
     async def finish_while_busy():
         shop.turns.append(("",))
@@ -29,19 +29,19 @@ async def test_finishing_waits_for_the_task_unless_it_is_stopped_overtaken_or_fa
 
     await finish_while_busy()
     await thread.say("and this")
-    await stage.play(runs.Answered("done"))
-    assert thread.news()[-1] == "DeliveryNote.overtaken"
+    await harness.continue_run(runs.Answered("done"))
+    assert thread.unread()[-1] == "DeliveryNote.overtaken"
 
     await finish_while_busy()
-    await stage.play(runs.Failed("error"))
-    assert thread.news()[-1] == "DeliveryNote.work_failed" and shop.files() == ["README.md"]
+    await harness.continue_run(runs.Failed("error"))
+    assert thread.unread()[-1] == "DeliveryNote.work_failed" and shop.files() == ["README.md"]
     assert await thread.ask("finish iteration") == MERGED
     assert await thread.ask("finish iteration") == ["DeliveryNote.already_merged"]
 
     shop.sh(f"touch by-hand; {COMMIT}", shop.worktree)
     await finish_while_busy()
-    await stage.restart(crash=True)
-    assert thread.news()[-2:] == MERGED and "by-hand" in shop.files()
+    await harness.restart(crash=True)
+    assert thread.unread()[-2:] == MERGED and "by-hand" in shop.files()
 
 
 async def test_merging_past_the_closing_check_takes_only_the_branch_and_keeps_the_rest(shop):

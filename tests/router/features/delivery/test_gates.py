@@ -3,7 +3,7 @@
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
 from tests.router.features.delivery.shop import COMMIT, MERGED, gates, objections
-from tests.router.stage import HOUR, MINUTE
+from tests.router.harness import HOUR, MINUTE
 
 STOPPED = ["Gates", "Halted.gate"]
 
@@ -53,7 +53,7 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
     await thread.press(*thread.last(Halted).actions)
     prompt = shop.tasks[-1].spec.prompt
     assert "README.md" in prompt.text and "`git merge main`" in prompt.context[0]
-    assert thread.news()[-2:] == MERGED and shop.sh("cat README.md") == "both"
+    assert thread.unread()[-2:] == MERGED and shop.sh("cat README.md") == "both"
 
 
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
@@ -78,41 +78,41 @@ async def test_only_python_that_grows_outside_tests_meets_the_limits(shop):
     )
     assert await shop.merge(thread, script) == STOPPED
     assert thread.last(Halted).findings[0].detail == "old.py: 701/600\n类.py class A: 401/400"
-    await shop.stage.restart(projects={})
+    await shop.harness.restart(projects={})
     assert await thread.ask("finish iteration") == MERGED
     warned = [warning.why for warning in thread.last(Gates).checks[1].warnings]
     assert warned == ["near_limit", "over_limit", "over_limit"]
 
 
 async def test_two_failures_cool_retries_down_across_a_restart_and_a_merge_ends_the_streak(shop):
-    thread, stage = await shop.open(smoke_check="test ! -e bad"), shop.stage
+    thread, harness = await shop.open(smoke_check="test ! -e bad"), shop.harness
     assert await shop.merge(thread, "touch a bad") == STOPPED
     assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.cooling"]
-    await stage.restart(crash=True)
+    await harness.restart(crash=True)
     shop.then("rm bad")
     assert (await thread.ask("!mend"))[-2:] == ["Gates", "Cooling.deferred"]
-    await stage.skip(30 * MINUTE - 1)
-    assert not thread.news()
-    await stage.skip(1)
-    assert thread.news() == ["Merged"]
+    await harness.skip(30 * MINUTE - 1)
+    assert not thread.unread()
+    await harness.skip(1)
+    assert thread.unread() == ["Merged"]
     assert await shop.merge(thread, "touch bad") == STOPPED
 
 
 async def test_three_failures_pause_other_projects_too_but_not_what_is_typed(shop):
     shop.sh("git clone -q . ../blog")
     checks = {name: {"smoke_check": "test ! -e bad"} for name in ("shop", "blog")}
-    thread, stage = await shop.open(settings={"projects": checks}), shop.stage
+    thread, harness = await shop.open(settings={"projects": checks}), shop.harness
     await shop.merge(thread, "touch a bad")
     await thread.say("finish iteration")
     assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.paused"]
     assert thread.posts[-1].pinged
 
-    await stage.channel.say("bind project blog")
-    blog = stage.thread("post")
+    await harness.channel.say("bind project blog")
+    blog = harness.thread("post")
     await shop.merge(blog, "touch b bad")
     shop.then("rm bad")
     assert (await blog.ask("!mend"))[-1] == "Cooling.deferred"
-    await stage.skip(HOUR - 1)
+    await harness.skip(HOUR - 1)
     assert await blog.ask("finish iteration") == MERGED
-    await stage.skip(1)
-    assert not blog.news()
+    await harness.skip(1)
+    assert not blog.unread()

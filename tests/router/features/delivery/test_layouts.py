@@ -6,11 +6,11 @@ from router.features.delivery.notices import Halted, RolledBack
 from router.model.notices import Held
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 
 async def resume_after_archive(shop, thread):
-    await shop.stage.skip(4 * DAY)
+    await shop.harness.skip(4 * DAY)
     await thread.say("go on")
 
 
@@ -75,7 +75,7 @@ async def test_what_a_clean_filter_keeps_out_of_git_outlasts_an_archive(shop, ha
     projects.commit(shop.path, shop.env, {".gitattributes": "*.ipynb filter=strip\n"}, "Strip")
     thread, text = await shop.open(), "cell\n" + "output\n" * has_output
     await shop.work(thread, f"printf '{text}' > a.ipynb")
-    await shop.stage.skip(4 * DAY)
+    await shop.harness.skip(4 * DAY)
     assert shop.worktree.exists() == has_output
     await thread.say("go on")
     assert (shop.worktree / "a.ipynb").read_text() == text

@@ -6,7 +6,7 @@ from itertools import pairwise
 from router.features.delivery.notices import Merged, RolledBack
 from router.model.notices import Overview
 from tests.router.features.delivery.shop import COMMIT, MERGED, gates
-from tests.router.stage import HOUR, MINUTE
+from tests.router.harness import HOUR, MINUTE
 
 ROLLING, UNDONE = "DeliveryNote.rolling_back", "RolledBack.undone"
 
@@ -21,10 +21,10 @@ def health(shop, *codes):
 async def test_flapping_is_no_regression_and_five_passes_span_the_window(shop):
     thread = await shop.open(health_check=health(shop, 0, 0, 1, 1, 0, 1), observe_for="200s")
     await shop.merge(thread, "touch a")
-    await shop.stage.wait(MINUTE)
-    await shop.stage.restart(crash=True)
-    await shop.stage.wait(HOUR)
-    [(samples,)] = await shop.stage.rows("SELECT samples FROM changes")
+    await shop.harness.wait(MINUTE)
+    await shop.harness.restart(crash=True)
+    await shop.harness.wait(HOUR)
+    [(samples,)] = await shop.harness.rows("SELECT samples FROM changes")
     assert [b["at"] - a["at"] for a, b in pairwise(samples)] == [50, 20, 20, 50, 20, 50, 50]
     assert gates(thread)[::4] == ["done", "passed"] and "a" in shop.files()
 
@@ -32,7 +32,7 @@ async def test_flapping_is_no_regression_and_five_passes_span_the_window(shop):
 async def test_after_a_failing_baseline_no_rollback_is_promised_or_made(shop):
     thread = await shop.open(health_check="false")
     await shop.merge(thread, "touch a")
-    await shop.stage.wait(HOUR)
+    await shop.harness.wait(HOUR)
     assert gates(thread)[::4] == ["done", "unverified"] and "a" in shop.files()
     assert not thread.last(Merged).observe_for
 
@@ -47,13 +47,13 @@ async def test_a_failed_deploy_is_reverted_and_claude_gets_its_output(shop):
 
 
 async def test_a_second_merge_waits_for_the_observation_and_a_new_request_calls_it_off(shop):
-    first, stage = await shop.open(health_check="true"), shop.stage
-    second, third = stage.thread("second"), stage.thread("third")
+    first, harness = await shop.open(health_check="true"), shop.harness
+    second, third = harness.thread("second"), harness.thread("third")
     await shop.merge(first, "touch a")
     assert await shop.merge(second, "touch b") == await shop.merge(third, "touch c") == ["Gates"]
     await second.ask("wait, that is wrong")
-    await stage.wait(30 * MINUTE)
-    assert (second.news(), third.news()) == (["DeliveryNote.overtaken"], ["Merged"])
+    await harness.wait(30 * MINUTE)
+    assert (second.unread(), third.unread()) == (["DeliveryNote.overtaken"], ["Merged"])
     assert shop.files() == ["README.md", "a", "c"]
 
 
@@ -61,8 +61,8 @@ async def test_a_merge_queued_behind_a_regression_does_not_bring_it_back(shop):
     thread = await shop.open(health_check="test ! -e bad")
     await shop.merge(thread, "touch bad")
     assert await shop.merge(thread, "touch b") == ["Gates"]
-    await shop.stage.wait(HOUR)
-    assert thread.news() == ["DeliveryNote.called_off", UNDONE] and shop.files() == ["README.md"]
+    await shop.harness.wait(HOUR)
+    assert thread.unread() == ["DeliveryNote.called_off", UNDONE] and shop.files() == ["README.md"]
     assert [bool(sample.finding) for sample in thread.last(RolledBack).samples] == [True] * 3
 
 
@@ -75,7 +75,7 @@ async def test_rollback_sent_twice_during_a_deploy_undoes_one_merge(shop):
         assert await thread.ask("finish iteration") == ["DeliveryNote.landing"]
         await thread.ask("status")
         assert "undoing" in str(thread.last(Overview))
-    assert thread.news() == [UNDONE]
+    assert thread.unread() == [UNDONE]
     assert shop.sh("cat ../../deployed").split() == shop.files() == ["README.md", "a"]
 
 
@@ -122,7 +122,7 @@ async def test_a_rollback_that_is_stuck_touches_nothing_and_can_be_sent_again(sh
 
 
 async def test_a_deploy_that_had_ended_is_not_run_again_after_a_crash(shop):
-    thread, host = await shop.open(deploy=f"echo ran >> {shop.root}/deploys"), shop.stage.host
+    thread, host = await shop.open(deploy=f"echo ran >> {shop.root}/deploys"), shop.harness.host
     deploy = host.deploy
 
     async def never_heard_of(*arguments):
@@ -132,7 +132,7 @@ async def test_a_deploy_that_had_ended_is_not_run_again_after_a_crash(shop):
     host.deploy = never_heard_of
     assert await shop.merge(thread, "touch a") == ["Gates"]
     del host.deploy
-    await shop.stage.restart(crash=True)
-    assert thread.news() == ["Merged"] and shop.sh("cat ../../deploys") == "ran"
+    await shop.harness.restart(crash=True)
+    assert thread.unread() == ["Merged"] and shop.sh("cat ../../deploys") == "ran"
     await thread.say("!rollback")
     assert shop.sh("cat ../../deploys") == "ran\nran"

@@ -7,7 +7,7 @@ from router.features.delivery import review
 from router.features.delivery.notices import Halted, Reviewed, ReviewWaits
 from tests.codex import verdict
 from tests.router.features.delivery.shop import DOCUMENTS, MERGED, deliver, objections
-from tests.router.stage import HOUR, QUOTA
+from tests.router.harness import HOUR, QUOTA
 
 REVIEWED = ["Reviewing", "Reviewed"]
 TWO = {"providers": [{"name": "one"}, {"name": "two"}]}
@@ -50,7 +50,7 @@ async def test_an_unchanged_commit_is_neither_reviewed_nor_sent_back_again(shop)
         "Answer",
         "Halted.rejected",
     ]
-    await shop.stage.restart()
+    await shop.harness.restart()
     assert await thread.ask("finish iteration") == ["Reviewed", "Halted.rejected"]
     assert (len(shop.reviews), len(shop.tasks), shop.files()) == (1, 2, ["README.md"])
 
@@ -88,35 +88,35 @@ async def test_work_delivered_during_a_review_gets_its_own_and_finishing_reuses_
     thread = await shop.open("codex")
     shop.verdicts += [[], []]
     await shop.work(thread, DOCUMENTS, deliver("T2"))
-    first = shop.stage.host.runs[-1]
+    first = shop.harness.host.runs[-1]
     await shop.work(thread, "touch later", deliver("T2"))
-    await shop.stage.play(runs.Answered(verdict()), run=first)
+    await shop.harness.continue_run(runs.Answered(verdict()), run=first)
     assert "later" in shop.reviews[1].prompt.text
 
     await thread.say("finish iteration")
-    await shop.stage.play(runs.Answered(verdict()))
-    assert thread.news()[-3:] == ["Reviewed", *MERGED] and len(shop.reviews) == 2
+    await shop.harness.continue_run(runs.Answered(verdict()))
+    assert thread.unread()[-3:] == ["Reviewed", *MERGED] and len(shop.reviews) == 2
 
 
 async def test_finishing_while_the_reviewer_is_out_says_so_and_offers_a_way_on(shop):
     thread = await shop.open("codex")
-    shop.stage.host.outages[review.CODEX] = QUOTA
+    shop.harness.host.outages[review.CODEX] = QUOTA
     assert (await shop.work(thread, DOCUMENTS, deliver("T2")))[-1] == "ReviewWaits"
     assert (await thread.ask("finish iteration"))[-1] == "ReviewWaits"
-    await shop.stage.wait(HOUR)
-    assert not thread.news() and not await shop.stage.rows("SELECT * FROM streaks")
+    await shop.harness.wait(HOUR)
+    assert not thread.unread() and not await shop.harness.rows("SELECT * FROM streaks")
     await thread.press(thread.last(ReviewWaits).actions[-1])
-    assert thread.news() == MERGED and not shop.reviews
+    assert thread.unread() == MERGED and not shop.reviews
 
 
 async def test_a_project_that_names_providers_is_reviewed_by_them_in_turn(shop):
     thread = await shop.open("auto", TWO, providers=["one", "two"])
     await shop.work(thread, DOCUMENTS, deliver("T2"))
     assert not shop.reviews
-    shop.stage.host.outages |= {"one": QUOTA, "two": QUOTA}
+    shop.harness.host.outages |= {"one": QUOTA, "two": QUOTA}
     assert await thread.ask("!review") == ["Reviewing", "ReviewWaits"]
-    del shop.stage.host.outages["two"]
-    await shop.stage.wait(60)
+    del shop.harness.host.outages["two"]
+    await shop.harness.wait(60)
     assert thread.last(Reviewed).reviewer == "Claude"
     assert shop.reviews[-1].provider.name == "two" and all(r.read_only for r in shop.reviews)
 
@@ -125,14 +125,14 @@ async def test_a_claude_review_waits_for_a_slot_holds_it_and_can_be_stopped(shop
     thread = await shop.open("claude", {"claude": {"max_parallel": 1}})
     await shop.work(thread, "touch a")
     shop.turns.append(("",))
-    await shop.stage.channel.say("busy")
+    await shop.harness.channel.say("busy")
     shop.verdicts.append([])
     assert await thread.ask("finish iteration") == ["Reviewing"] and not shop.reviews
-    await shop.stage.play(runs.Answered("done"))
-    assert await shop.stage.channel.ask("next") == [] and len(shop.reviews) == 1
+    await shop.harness.continue_run(runs.Answered("done"))
+    assert await shop.harness.channel.ask("next") == [] and len(shop.reviews) == 1
 
     assert await thread.ask("stop") == ["Stopped"]
-    assert "Answer" in shop.stage.channel.news() and not shop.stage.host.alive
+    assert "Answer" in shop.harness.channel.unread() and not shop.harness.host.alive
     assert shop.files() == ["README.md"] and "review-" not in shop.sh("git worktree list")
 
 
@@ -140,7 +140,7 @@ async def test_a_reviewer_that_is_off_or_missing_is_named(shop):
     thread = await shop.open("off")
     await shop.work(thread, "touch a")
     assert await thread.ask("!review") == ["DeliveryNote.review_off"]
-    await shop.stage.restart(review={"reviewer": "codex"})
-    shop.stage.host.local_fault = runs.CannotRun("missing", "codex")
+    await shop.harness.restart(review={"reviewer": "codex"})
+    shop.harness.host.local_fault = runs.CannotRun("missing", "codex")
     assert await thread.ask("!review") == ["Reviewing", "Halted.unreviewed"]
     assert objections(thread) == ["no_reviewer"]

@@ -10,7 +10,7 @@ from router.features.gates.changes import Gates
 from router.model.notices import DiffShown, Overview, Receipt
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, objections
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 
 async def test_a_package_in_a_monorepo_gets_a_worktree_of_the_whole_repository(shop):
@@ -78,13 +78,13 @@ async def test_three_idle_days_lose_nothing_and_status_shows_the_space(shop):
     thread = await shop.open()
     await shop.work(thread, "touch a; echo KEY=mine > .env; head -c 5000 /dev/zero > db.sqlite3")
     async with shop.held("close_workspace"):
-        await shop.stage.skip(3 * DAY + 60)
-        await shop.stage.stop()  # between the archive and the removal
-        await shop.stage.start()
-    await shop.stage.skip(60)
+        await shop.harness.skip(3 * DAY + 60)
+        await shop.harness.stop()  # between the archive and the removal
+        await shop.harness.start()
+    await shop.harness.skip(60)
     assert not shop.worktree.exists()
-    await shop.stage.channel.say("status")
-    assert shop.stage.channel.last(Overview).kept_bytes == 5009
+    await shop.harness.channel.say("status")
+    assert shop.harness.channel.last(Overview).kept_bytes == 5009
 
     await shop.work(thread, "cp .env seen")
     assert (shop.worktree / "seen").read_text() == "KEY=mine\n"
@@ -135,7 +135,7 @@ async def test_syntax_that_is_newer_than_the_bots_python_merges(shop):
     thread = await shop.open()
     newer = "type Pair[T] = tuple[T, T]\ndef f[T](x: T): return t'{x}'"
     assert await shop.merge(thread, f'echo "{newer}" > app.py') == MERGED
-    await shop.stage.restart(projects={"shop": {"python": sys.executable}})
+    await shop.harness.restart(projects={"shop": {"python": sys.executable}})
     assert await shop.merge(thread, "echo 'def broken(:' > b.py") == ["Gates", "Halted.gate"]
     assert await thread.ask("!confirm") == MERGED
 

@@ -7,7 +7,7 @@ from bot.features import features
 from relay import runs
 from relay.masking import Mask
 from router.model.settings import Settings
-from tests.router.stage import add_stored_event
+from tests.router.harness import add_stored_event
 
 TOKEN = "the-bots-own-token"
 SUNDAY_NIGHT = (2 * 24 + 1) * 3600  # from the fake clock's start, to 21:00 in Shanghai
@@ -21,20 +21,20 @@ def citing(spec):
 
 
 class Mind:
-    def __init__(self, stage, directory):
-        self.stage, self.host, self.channel = stage, stage.host, stage.channel
+    def __init__(self, harness, directory):
+        self.harness, self.host, self.channel = harness, harness.host, harness.channel
         self.state = directory / "state"
         self.folder = self.state / "memories"
         self.folder.mkdir(parents=True)
         self.host.unscripted = citing
-        stage.settings |= {"state_dir": self.state, "timezone": "Asia/Shanghai"}
+        harness.settings |= {"state_dir": self.state, "timezone": "Asia/Shanghai"}
         self.switch(memory=True)
 
     def switch(self, memory):
         """From the next start."""
         on = {"delivery": False, "rules": False, "observe": False, "memory": memory}
-        self.stage.settings["features"] = on
-        self.stage.features = features(Settings(**self.stage.settings), Mask([TOKEN]))[1:]
+        self.harness.settings["features"] = on
+        self.harness.features = features(Settings(**self.harness.settings), Mask([TOKEN]))[1:]
 
     def write(self, *entries, book="MEMORY.md"):
         (self.folder / book).write_text("\n§\n".join(entries), encoding="utf-8")
@@ -56,7 +56,7 @@ class Mind:
         return self.host.runs[-1].replies[0]
 
     async def happened(self, *texts, kind="result", project="shop"):
-        async with self.stage.store.transaction() as tx:
+        async with self.harness.store.transaction() as tx:
             for text in texts:
                 await add_stored_event(tx, kind, text, project=project)
 
@@ -66,7 +66,7 @@ class Mind:
 
     async def refusals(self):
         sql = "SELECT data, text FROM events WHERE kind = 'memory_refused' ORDER BY id"
-        return [(data["why"], data["by"], text) for data, text in await self.stage.rows(sql)]
+        return [(data["why"], data["by"], text) for data, text in await self.harness.rows(sql)]
 
     @property
     def reflections(self):

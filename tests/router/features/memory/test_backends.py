@@ -13,7 +13,7 @@ from router.features.memory.notices import Found, MemoryNote, ModelList, Reflect
 from router.model.settings import Settings
 from tests import hindsight
 from tests.rig.loopback import until
-from tests.router.stage import DAY, Place
+from tests.router.harness import DAY, ChatPlace
 
 STORAGE = "We keep orders in Postgres, because the warehouse needs transactions"
 COLOURS = "Paint the checkout button green"
@@ -29,28 +29,30 @@ on_both = pytest.mark.parametrize(
 class Mind:
     """The router with memory, and the model that answers for whichever backend it has."""
 
-    def __init__(self, stage):
-        self.stage, self.model = stage, None
+    def __init__(self, harness):
+        self.harness, self.model = harness, None
         self.answers = []  # `CITE` in one becomes the first record that the model was shown
         self.shown = []  # for each answer, all that the model was shown
-        stage.host.unscripted = lambda spec: [runs.Answered(self._run(spec))]
+        harness.host.unscripted = lambda spec: [runs.Answered(self._run(spec))]
 
     async def start(self, url="", key_env=""):
-        stage, state = self.stage, self.stage.database.parent
+        harness, state = self.harness, self.harness.database.parent
         memory = {"hindsight_url": url, "hindsight_key_env": key_env}
-        stage.settings |= {"state_dir": state, "memory": memory}
-        settings = Settings.model_validate(stage.settings)
-        stage.features = [feature(settings, MemoryFiles(state), lambda t: t.replace(SECRET, "***"))]
-        await stage.restart()
+        harness.settings |= {"state_dir": state, "memory": memory}
+        settings = Settings.model_validate(harness.settings)
+        harness.features = [
+            feature(settings, MemoryFiles(state), lambda t: t.replace(SECRET, "***"))
+        ]
+        await harness.restart()
 
     async def work(self, request, place=None):
         """Returns the thread that it was done in."""
-        await (place := place or self.stage.thread(request[:12])).say(request)
+        await (place := place or self.harness.thread(request[:12])).say(request)
         return place
 
     async def ask(self, command, *answers, place=None, is_down=False):
         self.answers = list(answers)
-        place = place or self.stage.channel
+        place = place or self.harness.channel
         before = len(place.posts)
         await place.say(command)
         ends = (Reflected, Found, MemoryNote)
@@ -83,8 +85,8 @@ def _no_proxy(monkeypatch):
 
 
 @pytest.fixture
-async def mind(request, stage, monkeypatch):
-    mind = Mind(stage)
+async def mind(request, harness, monkeypatch):
+    mind = Mind(harness)
     if getattr(request, "param", "hindsight") == "embedded":
         await mind.start()
     else:
@@ -103,14 +105,14 @@ async def test_an_answer_links_to_the_thread_that_it_rests_on(mind):
     [source] = answer.sources
     assert (source.place, source.text) == (thread.id, STORAGE)
     assert answer.text == f"For transactions [#{source.id}]"
-    assert any(run.spec.bare for run in mind.stage.host.runs) == (mind.model is None)
+    assert any(run.spec.bare for run in mind.harness.host.runs) == (mind.model is None)
 
 
 @on_both
 async def test_with_no_evidence_in_its_own_project_no_model_is_called(mind):
-    blog = Place(mind.stage, 2, channel=2)
+    blog = ChatPlace(mind.harness, 2, channel=2)
     await blog.say("bind project blog")
-    await mind.work(STORAGE, Place(mind.stage, 3, channel=2, title="storage"))
+    await mind.work(STORAGE, ChatPlace(mind.harness, 3, channel=2, title="storage"))
     await mind.work(COLOURS)
     assert (await mind.ask(f"!reflect {WHY}")).why == "no_evidence"
     assert not mind.shown and not (mind.model and mind.model.calls)
@@ -129,10 +131,10 @@ async def test_an_ungrounded_answer_is_retried_once_and_then_gives_plain_hits(mi
 @on_both
 async def test_the_weekly_answer_has_every_section_and_only_this_week(mind):
     await mind.work(COLOURS)
-    await mind.stage.skip(9 * DAY)
+    await mind.harness.skip(9 * DAY)
     assert (await mind.ask("!reflect weekly")).why == "no_evidence"
     await mind.work("Sum up the last seven days of orders")
-    await mind.stage.channel.say("!directives add Answer like a pirate")
+    await mind.harness.channel.say("!directives add Answer like a pirate")
     lacking, whole = json.dumps({"done": ["x CITE"]}), json.dumps(WEEK | {"open": ["y CITE"]})
     answer = await mind.ask("!reflect weekly", lacking, whole)
     assert (list(answer.sections), answer.sections["done"]) == (list(WEEK), ("Storage",))
@@ -151,7 +153,7 @@ async def test_a_directive_steers_only_while_it_is_on(mind):
         ("on 1", True),
         ("remove 1", False),
     ]:
-        await mind.stage.channel.say(f"!directives {command}")
+        await mind.harness.channel.say(f"!directives {command}")
         await mind.ask(f"!reflect {WHY}")
         assert ("like a pirate" in mind.shown[-1]) == is_told, command
 
@@ -170,27 +172,27 @@ async def test_a_mental_model_is_written_used_on_its_topic_refreshed_and_removed
     assert "First summary" not in mind.shown[-2] + mind.shown[-1]
 
     await mind.ask("!mental refresh 1", "Second summary CITE")
-    await mind.stage.channel.say("!mental 1")
-    assert mind.stage.channel.last(ModelList).models[0].text.startswith("Second summary")
-    await mind.stage.channel.say("!mental remove 1")
+    await mind.harness.channel.say("!mental 1")
+    assert mind.harness.channel.last(ModelList).models[0].text.startswith("Second summary")
+    await mind.harness.channel.say("!mental remove 1")
     await mind.ask(f"!reflect {WHY}")
     assert "Second summary" not in mind.shown[-1]
 
 
-async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(stage, caplog):
-    mind = Mind(stage)
+async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(harness, caplog):
+    mind = Mind(harness)
     await mind.start(f"http://127.0.0.1:{hindsight.free_port()}")
     await mind.work(STORAGE)
     for tries, pause in enumerate([30, 60, 120], 1):
         await until(lambda pause=pause: f"next try in {pause} s" in caplog.text)
         assert caplog.text.count("next try in") == tries
-        await stage.skip(pause)
+        await harness.skip(pause)
     answer = await mind.ask(f"!reflect {WHY}", is_down=True)
     assert answer.sources[0].text == STORAGE
 
 
-async def test_a_missing_key_or_extra_is_refused_with_its_mend(stage, monkeypatch):
-    mind, url = Mind(stage), f"http://127.0.0.1:{hindsight.free_port()}"
+async def test_a_missing_key_or_extra_is_refused_with_its_mend(harness, monkeypatch):
+    mind, url = Mind(harness), f"http://127.0.0.1:{hindsight.free_port()}"
     monkeypatch.delenv("MEMORY_KEY", raising=False)
     with pytest.raises(SetupError, match="MEMORY_KEY, which is not set"):
         await mind.start(url, "MEMORY_KEY")
@@ -211,7 +213,7 @@ async def test_history_outlasts_an_outage_and_a_crash_and_arrives_once_and_maske
     await until(lambda: "next try in" in caplog.text)
     await mind.ask(f"!reflect {WHY}", is_down=True)
     mind.model.refuses = lambda _: False
-    await mind.stage.restart(crash=True)
+    await mind.harness.restart(crash=True)
     await until(lambda: "Done." in mind.model.retained)
     await mind.ask(f"!reflect {WHY} {SECRET}")
     assert SECRET not in mind.shown[-1]
@@ -250,11 +252,13 @@ async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(mind
     await mind.work(STORAGE)
     await mind.ask("!mental add Postgres orders")
     await mind.ask("!mental add warehouse transactions")
-    await mind.stage.channel.say("!mental remove 1")
+    await mind.harness.channel.say("!mental remove 1")
     assert (await mind.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
     mirror = Mirror(mind.url, hindsight.KEY, str)
     async with mirror.connect() as client:
-        listed = await client.alist_mental_models(await mirror.bank(mind.stage.router.app, "shop"))
+        listed = await client.alist_mental_models(
+            await mirror.bank(mind.harness.router.app, "shop")
+        )
     assert [model.name for model in listed.items] == ["warehouse transactions"]
 
 

@@ -30,7 +30,7 @@ async def test_the_user_adds_to_either_file_and_forgets_by_number_or_by_words(mi
 
 
 async def test_each_refusal_is_told_and_recorded_with_its_class_and_no_secret(mind):
-    await mind.stage.thread("login").say("begin")
+    await mind.harness.thread("login").say("begin")
     await mind.reply("!memory add --user Prefer uv")
     refused = {
         "Shop uses Redis": "project",
@@ -91,7 +91,7 @@ async def test_past_80_percent_claudes_write_is_offered_to_the_user_across_a_res
     offer = mind.channel.last(MemoryOffered)
     assert (offer.text, offer.reason, mind.held()[1:]) == ("Be kind", REASON, ["Be brief"])
 
-    await mind.stage.restart(crash=True)
+    await mind.harness.restart(crash=True)
     await mind.channel.press(*offer.actions)
     assert mind.channel.last(MemoryChanged).is_nearly_full
     assert (await mind.channel.press(*offer.actions)).why == "duplicate"
@@ -158,12 +158,12 @@ async def test_a_write_that_fails_is_told_and_leaves_no_version(mind):
 async def test_switched_off_it_adds_nothing_to_a_run_and_catches_up_when_switched_on(mind):
     mind.write("Likes tea", "Likes tea")
     mind.switch(memory=False)
-    await mind.stage.restart()
+    await mind.harness.restart()
     assert await mind.channel.ask("!search walrus") == ["Answer"]
     spec = mind.host.runs[-1].spec
     assert "Likes tea" not in spec.system and mind.held() == ["Likes tea"] * 2
     assert not {"save_memory", "search_history"} & {tool.name for tool in spec.tools}
 
     mind.switch(memory=True)
-    await mind.stage.restart()
+    await mind.harness.restart()
     assert len(await mind.found("walrus")) == 2

@@ -39,18 +39,18 @@ RETAINED = {"success": True, "bank_id": "", "items_count": 1, "async": False}
 DELETED = {"success": True, "message": "", "document_id": "", "memory_units_deleted": 1}
 
 
-async def test_a_deletion_waits_for_the_server_across_a_restart(stage, thread, monkeypatch):
+async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     documents, app = Documents(), web.Application()
     app.router.add_route("*", "/{path:.*}", documents.handle)
     async with TestServer(app) as server:
-        await Mind(stage).start(f"http://127.0.0.1:{server.port}")
-        stage.host.next_run(runs.Answered("Done: visit zanzibar"))
+        await Mind(harness).start(f"http://127.0.0.1:{server.port}")
+        harness.host.next_run(runs.Answered("Done: visit zanzibar"))
         message = await thread.say("visit zanzibar")
         await until(lambda: len(documents.texts) == 2)
         documents.is_away = True
         await thread.amend(message, None)
         await until(lambda: documents.refused)
         documents.is_away = False
-        await stage.restart()
+        await harness.restart()
         await until(lambda: list(documents.texts.values()) == ["Done: [deleted]"])

@@ -3,30 +3,30 @@
 from router.features.memory.notices import Governed
 from router.features.proposals.store import ProposalEnded, Proposed
 from tests.router.features.memory.mind import SUNDAY_NIGHT
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 SHORT, LONG = "Run the tests before a commit", "Always run the tests before a commit"
 
 
 async def proposed(mind, *entries):
     mind.write(*entries)
-    await mind.stage.skip(7 * DAY)
+    await mind.harness.skip(7 * DAY)
     return mind.channel.last(Proposed)
 
 
 async def test_it_runs_on_sunday_at_nine_in_the_evening_local_time_and_catches_up_once(mind):
     mind.write("one", "one")
-    await mind.stage.skip(SUNDAY_NIGHT - 1)
+    await mind.harness.skip(SUNDAY_NIGHT - 1)
     assert mind.held() == ["one", "one"]
-    await mind.stage.skip(1)
+    await mind.harness.skip(1)
     assert mind.held() == ["one"] and mind.channel.last(Governed).removed == ("one",)
 
     mind.write("x" * 1760, "two", "two")
-    await mind.stage.restart(down_for=6 * DAY)
-    assert mind.channel.news() == ["Governed"] and len(mind.held()) == 3
-    await mind.stage.restart(down_for=15 * DAY)
-    await mind.stage.restart()
-    assert mind.channel.news() == ["Governed"] and mind.held() == ["x" * 1760, "two"]
+    await mind.harness.restart(down_for=6 * DAY)
+    assert mind.channel.unread() == ["Governed"] and len(mind.held()) == 3
+    await mind.harness.restart(down_for=15 * DAY)
+    await mind.harness.restart()
+    assert mind.channel.unread() == ["Governed"] and mind.held() == ["x" * 1760, "two"]
     assert [page.book for page in mind.channel.last(Governed).nearly_full] == ["MEMORY.md"]
 
 
@@ -47,7 +47,7 @@ async def test_it_removes_only_exact_duplicates_and_dead_pointers(mind, tmp_path
         "z" * 3000,
     ]
     mind.write(*dead, *kept, "Prefer uv")
-    await mind.stage.skip(SUNDAY_NIGHT)
+    await mind.harness.skip(SUNDAY_NIGHT)
     assert mind.held() == kept
     assert mind.channel.last(Governed).removed == (*dead, "Prefer uv")
     assert mind.host.runs == []
@@ -55,26 +55,26 @@ async def test_it_removes_only_exact_duplicates_and_dead_pointers(mind, tmp_path
 
 async def test_a_pointer_stays_where_its_file_may_be_on_a_worker(mind, tmp_path):
     mind.write(pointer := f"For style see {tmp_path}/on-the-worker.md", "one", "one")
-    await mind.stage.restart(projects={"blog": {"host": "studio"}})
-    await mind.stage.skip(SUNDAY_NIGHT)
+    await mind.harness.restart(projects={"blog": {"host": "studio"}})
+    await mind.harness.skip(SUNDAY_NIGHT)
     assert mind.held() == [pointer, "one"]
 
 
 async def test_with_nobody_to_tell_it_changes_nothing(mind):
     mind.write("one", "one")
-    await mind.stage.rows("DELETE FROM bindings")
-    await mind.stage.skip(SUNDAY_NIGHT)
+    await mind.harness.rows("DELETE FROM bindings")
+    await mind.harness.skip(SUNDAY_NIGHT)
     assert mind.held() == ["one", "one"]
 
 
 async def test_a_merge_waits_for_approval_and_then_passes_the_gates(mind):
     card = await proposed(mind, SHORT, "other", LONG)
-    await mind.stage.skip(7 * DAY)
+    await mind.harness.skip(7 * DAY)
     assert len(mind.channel.all(Proposed)) == 1 and mind.held() == [SHORT, "other", LONG]
 
     approve, reject = card.actions
     await mind.channel.press(approve)
-    assert mind.channel.news()[-2:] == ["Gates", "ProposalEnded.applied"]
+    assert mind.channel.unread()[-2:] == ["Gates", "ProposalEnded.applied"]
     assert mind.held() == ["other", LONG] and not mind.channel.last(Proposed).actions
     assert (await mind.channel.press(reject)).why == "not_open"
 
@@ -90,9 +90,9 @@ async def test_a_rejected_proposal_changes_nothing_and_is_quiet_for_thirty_days(
     await proposed(mind, SHORT, LONG)
     assert await mind.channel.ask("!proposals approve 1 reject") == ["Misused"]
     assert (await mind.reply("!proposals reject 1")).why == "rejected"
-    await mind.stage.skip(28 * DAY)
+    await mind.harness.skip(28 * DAY)
     assert len(mind.channel.all(Proposed)) == 1 and mind.held() == [SHORT, LONG]
-    await mind.stage.skip(7 * DAY)
+    await mind.harness.skip(7 * DAY)
     assert [p.state for p in (await mind.reply("!proposals")).proposals] == ["open", "rejected"]
     assert (await mind.reply("!proposals 9")).why == "unknown"
 
@@ -113,9 +113,9 @@ async def test_a_proposal_whose_entries_are_gone_lapses_at_the_next_look(mind):
 
 async def test_a_sinking_cut_off_after_the_file_was_written_still_reaches_the_history(mind):
     card = await proposed(mind, "shop uses Redis", "other")
-    await mind.stage.rows("INSERT INTO marks VALUES ('gates:paused', 1e12)")
+    await mind.harness.rows("INSERT INTO marks VALUES ('gates:paused', 1e12)")
     await mind.channel.press(card.actions[0])
     mind.write("other")
-    await mind.stage.rows("UPDATE changes SET stage = 'applying'")
-    await mind.stage.restart(crash=True)
+    await mind.harness.rows("UPDATE changes SET stage = 'applying'")
+    await mind.harness.restart(crash=True)
     assert await mind.found("redis") == ["shop uses Redis"]

@@ -7,13 +7,13 @@ import pytest
 from relay.runs import Answered, Failed, OutageKind, ProviderDown
 from router.features.memory.backend import TASKS
 from router.features.memory.notices import Reflected
-from tests.router.stage import DAY, HOUR, QUOTA
+from tests.router.harness import DAY, HOUR, QUOTA
 
 REDIS = "Sessions go in Redis, for its expiry"
 
 
 async def latest_record(mind):
-    return (await mind.stage.rows("SELECT max(id) FROM events WHERE kind = 'result'"))[0][0]
+    return (await mind.harness.rows("SELECT max(id) FROM events WHERE kind = 'result'"))[0][0]
 
 
 async def test_an_answer_cites_its_records_is_saved_and_is_not_written_back(mind):
@@ -79,7 +79,7 @@ async def test_each_template_sets_the_task_and_each_budget_the_number_of_records
 
 async def test_weekly_reads_seven_days_and_its_answer_must_have_its_four_parts(mind):
     await mind.happened("long ago")
-    await mind.stage.skip(8 * DAY)
+    await mind.harness.skip(8 * DAY)
     await mind.happened(REDIS)
     done = {"done": [f"Redis [#{await latest_record(mind)}]"]}
     whole = done | {"decisions": [], "open": [], "risks": []}
@@ -119,8 +119,8 @@ async def test_it_waits_out_the_breaker_says_so_once_and_then_answers(mind):
     assert await mind.channel.ask("!reflect redis") == ["ReflectWaits"]
     assert len(mind.host.probes) == probes and mind.reflections == []
     del mind.host.outages["claude"]
-    await mind.stage.skip(HOUR)
-    assert mind.channel.news().count("Reflected") == 1
+    await mind.harness.skip(HOUR)
+    assert mind.channel.unread().count("Reflected") == 1
 
 
 @pytest.mark.parametrize(
@@ -142,14 +142,14 @@ async def test_stop_ends_a_reflection_and_a_crash_does_not(mind):
 
     mind.host.next_run()
     await mind.channel.say("!reflect redis expiry")
-    await mind.stage.restart(crash=True)
-    await mind.stage.restart()
+    await mind.harness.restart(crash=True)
+    await mind.harness.restart()
     assert len(mind.channel.all(Reflected)) == 1
     assert [spec.prompt.text for spec in mind.reflections[1:]] == ["redis expiry"] * 2
 
 
 async def test_it_uses_the_threads_model_and_needs_no_worktree(mind):
-    thread = mind.stage.thread()
+    thread = mind.harness.thread()
     await thread.say(REDIS)
     await thread.say("!model opus")
     mind.host.machine.worktrees.clear()

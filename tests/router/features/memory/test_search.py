@@ -1,7 +1,7 @@
 """A project's history is searched with no model."""
 
 from router.model.notices import QuestionAsked
-from tests.router.stage import Place, asking
+from tests.router.harness import ChatPlace, asking
 
 
 async def test_chinese_words_of_any_length_and_mixed_text_are_found(mind):
@@ -36,7 +36,7 @@ async def test_the_indexs_own_syntax_is_plain_text(mind):
 
 
 async def test_requests_answers_and_results_are_found_with_their_thread(mind):
-    thread = mind.stage.thread("login")
+    thread = mind.harness.thread("login")
     mind.host.next_run(asking("Which walrus?"))
     await thread.say("add a walrus")
     await thread.choose(thread.last(QuestionAsked), text="the big walrus")
@@ -54,7 +54,7 @@ async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(mind
 
 
 async def test_each_project_sees_only_its_own_and_the_latest_first(mind):
-    blog = Place(mind.stage, 2, 2)
+    blog = ChatPlace(mind.harness, 2, 2)
     await blog.say("bind project blog")
     await mind.happened("walrus of the blog", project="blog")
     await mind.happened(*(f"walrus {n}" for n in range(600)))

@@ -1,7 +1,7 @@
 """Directives and mental models, which steer a reflection."""
 
 from relay.runs import Answered
-from tests.router.stage import DAY, Place
+from tests.router.harness import DAY, ChatPlace
 
 REDIS = "Sessions go in Redis, for its expiry"
 
@@ -30,7 +30,7 @@ async def test_directives_go_weightiest_first_and_only_while_they_are_on(mind):
 async def test_a_slip_or_another_projects_number_changes_nothing(mind):
     await mind.reply("!directives add plain")
     await mind.reply("!mental add redis")
-    blog = Place(mind.stage, 2, 2)
+    blog = ChatPlace(mind.harness, 2, 2)
     await blog.say("bind project blog")
     for command in ("!directives", "!mental"):
         for typed in ("remove 0", "remove 1"):
@@ -78,7 +78,7 @@ async def test_a_model_removed_while_it_is_written_stays_removed(mind):
     mind.host.next_run()
     await mind.channel.say("!mental add redis")
     await mind.reply("!mental remove 1")
-    await mind.stage.play(Answered(mind.material))
+    await mind.harness.continue_run(Answered(mind.material))
     assert mind.channel.posts[-1].notice.model is None
     assert (await mind.reply("!mental")).why == "no_models"
 
@@ -86,7 +86,7 @@ async def test_a_model_removed_while_it_is_written_stays_removed(mind):
 async def test_a_model_is_suggested_at_the_third_ask_in_a_month_and_only_then(mind):
     await mind.happened(REDIS, "The logo is blue")
     await mind.reply("!reflect redis")
-    await mind.stage.skip(31 * DAY)
+    await mind.harness.skip(31 * DAY)
     for question in ("why Redis?", "the logo", "为什么用 redis"):
         assert await mind.channel.ask(f"!reflect {question}") == ["Reflected"]
     suggestion = await mind.reply("!reflect history Redis\nexpiry")

@@ -13,7 +13,7 @@ from router.features.observe.notices import Alert
 from tests.codex import verdict
 from tests.router.features.delivery.shop import DOCUMENTS, Shop, deliver
 from tests.router.features.observe.watch import ROUND, spent
-from tests.router.stage import DAY, HOUR, MINUTE, QUOTA
+from tests.router.harness import DAY, HOUR, MINUTE, QUOTA
 
 DONE = runs.Answered("done")
 
@@ -25,7 +25,7 @@ def fact(seed, length):
 async def test_a_point_with_no_source_has_no_data_and_one_with_a_quiet_source_has_zero(watch):
     thread = await watch.open()
     await watch.round()
-    readings = await points.read(watch.stage.router.app)
+    readings = await points.read(watch.harness.router.app)
     assert len(readings) == 12
     assert {value for r in readings for value in (r.value, *r.trend)} == {None}
 
@@ -79,7 +79,7 @@ async def test_an_edit_a_withdrawal_and_a_steer_are_no_breach_of_delegation(watc
     await thread.amend(await thread.say("never mind"), None)
     await thread.say("!steer and this")
     [steer] = watch.host.runs[0].replies
-    await watch.stage.play(wire.handed(steer.prompt), runs.Steered(steer.prompt.id), DONE)
+    await watch.harness.continue_run(wire.handed(steer.prompt), runs.Steered(steer.prompt.id), DONE)
     reading = await watch.read("delegation")
     assert (reading.value, reading.parts) == (100, (("intact", 2),))
 
@@ -96,7 +96,7 @@ async def test_requests_that_are_changed_or_lost_on_two_days_running_are_an_anom
 
 
 async def test_a_second_reset_of_a_session_in_a_day_is_an_anomaly_unless_asked_for(watch):
-    thread, other = await watch.open(), watch.stage.thread("other")
+    thread, other = await watch.open(), watch.harness.thread("other")
     for place in (thread, other):
         await watch.run(place, runs.Compacted(), DONE)
         await watch.run(place, runs.Rejected("too_long", "too long"))
@@ -111,7 +111,7 @@ async def test_a_second_reset_of_a_session_in_a_day_is_an_anomaly_unless_asked_f
 
 
 async def test_rejections_trip_past_their_share_and_a_closing_check_is_not_told_twice(watch):
-    shop = Shop(watch.stage, watch.root)
+    shop = Shop(watch.harness, watch.root)
     thread = await shop.open("codex", {"state_dir": watch.root / "state", "rules": {"scan": []}})
     shop.verdicts += [verdict(), verdict(), verdict(), verdict("fault"), verdict("fault")]
     for script in (DOCUMENTS, "touch a", "touch b", "touch c"):
@@ -145,8 +145,8 @@ async def test_waiting_for_a_slot_is_slow_but_waiting_behind_ones_own_request_is
     thread = await watch.open(claude={"max_parallel": 1})
     await watch.run(thread, runs.ModelSpoke())
     await thread.say("next")
-    await watch.stage.skip(10 * MINUTE)
-    await watch.stage.play(DONE)
+    await watch.harness.skip(10 * MINUTE)
+    await watch.harness.continue_run(DONE)
     assert await watch.round() == []
     assert (await watch.read("latency")).parts == (
         ("queue", 600),
@@ -155,9 +155,9 @@ async def test_waiting_for_a_slot_is_slow_but_waiting_behind_ones_own_request_is
     )
 
     await watch.run(thread, runs.ModelSpoke())
-    await watch.stage.thread("other").say("work")
-    await watch.stage.skip(301)
-    await watch.stage.play(DONE)
+    await watch.harness.thread("other").say("work")
+    await watch.harness.skip(301)
+    await watch.harness.continue_run(DONE)
     assert (await watch.round(), (await watch.read("latency")).value) == (["latency"], 301)
 
 
@@ -171,7 +171,7 @@ async def test_errors_trip_by_class_once_an_episode_even_across_a_restart(watch)
 
     assert await fail("error", "error", "overran", "overran") == []
     assert await fail("error") == ["errors"]
-    await watch.stage.restart(down_for=2 * HOUR)
+    await watch.harness.restart(down_for=2 * HOUR)
     assert await fail("error") == []
     assert len(watch.channel.all(Alert)) == 1
     assert await watch.round(DAY) == []
@@ -182,18 +182,18 @@ async def test_a_sixth_failure_of_a_probe_in_an_hour_is_told_in_the_configured_c
     probes = {"site": "http://127.0.0.1:1/?key=k", "db": "pg_isready"}
     await watch.open({"probes": probes, "channel": 55})
     assert (await watch.read("links")).value == 0
-    watch.machine.answers, alerts = False, watch.stage.thread(place=55)
-    await watch.stage.wait(5 * ROUND)
-    assert alerts.news() == []
-    await watch.stage.wait(3 * ROUND)
+    watch.machine.answers, alerts = False, watch.harness.thread(place=55)
+    await watch.harness.wait(5 * ROUND)
+    assert alerts.unread() == []
+    await watch.harness.wait(3 * ROUND)
     assert {alert.anomaly.subject for alert in alerts.all(Alert)} == set(probes)
-    assert alerts.news() == ["Alert"] * 2 and not watch.channel.all(Alert)
+    assert alerts.unread() == ["Alert"] * 2 and not watch.channel.all(Alert)
 
 
 async def test_twice_the_usual_cost_is_an_anomaly_only_after_a_week(watch):
     thread, seen = await watch.open({"limits": {"resets": 9}}), []
     for dollars in (1, 1, 9, 1, 1, 1, 1, 1.9, 2.1):
-        await watch.stage.skip(DAY)
+        await watch.harness.skip(DAY)
         await watch.run(thread, spent(dollars))
         seen.append(await watch.round())
     assert seen == [[]] * 8 + [["cost"]]

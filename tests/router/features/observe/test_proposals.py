@@ -16,7 +16,7 @@ from router.model.notices import Receipt
 from router.model.settings import Settings
 from router.model.surface import ForbiddenError, RejectedError
 from tests.router.features.observe.watch import ROUND, shown
-from tests.router.stage import DAY, HOUR, MINUTE
+from tests.router.harness import DAY, HOUR, MINUTE
 
 SOON = {"propose_after": "5m", "trial_for": "4h", "limits": {"errors": 0}}
 
@@ -35,7 +35,7 @@ async def propose_longer_runs(watch):
 
 async def see_out(watch):
     for _ in range(4):
-        await watch.stage.skip(HOUR)
+        await watch.harness.skip(HOUR)
 
 
 async def test_the_third_episode_opens_one_proposal_which_changes_nothing_by_itself(watch):
@@ -52,7 +52,7 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
     thread = await propose_longer_runs(watch)
     await watch.approve()
     await thread.say("work")
-    await watch.stage.restart(crash=True, claude={"max_parallel": 2})
+    await watch.harness.restart(crash=True, claude={"max_parallel": 2})
     await see_out(watch)
     await thread.say("work")
     assert [run.spec.max_seconds / HOUR for run in watch.host.runs] == [4, 8, 8]
@@ -60,10 +60,10 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
     await watch.channel.say("!overrides")
     assert "`claude.max_run` is `8h` by P0001" in shown(watch.channel.last(OverrideList))
 
-    await watch.stage.restart(claude={"max_run": "5h"})
-    assert watch.channel.news()[-1] == "OverrideEnded.edited"
+    await watch.harness.restart(claude={"max_run": "5h"})
+    assert watch.channel.unread()[-1] == "OverrideEnded.edited"
     assert (watch.proposal.state, watch.settings.claude.max_run) == ("lapsed", 5 * HOUR)
-    await watch.stage.restart(claude={})
+    await watch.harness.restart(claude={})
     assert watch.settings.claude.max_run == 4 * HOUR
 
 
@@ -75,7 +75,7 @@ async def test_a_setting_is_taken_back_if_things_get_worse(watch):
         await overrun(watch, thread)
     await see_out(watch)
     assert (watch.proposal.state, watch.settings.claude.max_run) == ("undone", 4 * HOUR)
-    await watch.stage.restart()
+    await watch.harness.restart()
     assert watch.settings.claude.max_run == 4 * HOUR
 
 
@@ -86,12 +86,12 @@ async def test_the_user_can_drop_a_setting_even_during_its_trial(watch):
     assert await watch.channel.ask("!overrides drop claude.max_run") == ["OverrideEnded.dropped"]
     await see_out(watch)
     assert (watch.proposal.state, watch.settings.claude.max_run) == ("lapsed", 4 * HOUR)
-    assert watch.channel.news() == []
+    assert watch.channel.unread() == []
 
 
 async def test_a_setting_that_the_user_has_changed_meanwhile_fails_its_gate(watch):
     await propose_longer_runs(watch)
-    await watch.stage.restart(claude={"max_run": "1h"})
+    await watch.harness.restart(claude={"max_run": "1h"})
     assert ((await watch.approve()).state, watch.settings.claude.max_run) == ("failed", HOUR)
 
 
@@ -99,7 +99,7 @@ async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(watch
     thread = await watch.open(SOON)
     await thread.say("work")
     watch.machine.left = (Leftover(1, "node", False),)
-    await watch.stage.wait(3 * ROUND)
+    await watch.harness.wait(3 * ROUND)
     await watch.approve()
     [rule] = (watch.root / "state/rules/ban").iterdir()
     assert "level: monitor" in rule.read_text()
@@ -107,14 +107,14 @@ async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(watch
     deeds = (runs.PendingToolCall("1", "Bash", line, line, is_shell=True) for line in lines)
     await watch.run(thread, *deeds, runs.Answered("done"))
     assert watch.host.runs[-1].replies == [runs.HookDecision("1")] * 3
-    hits = await watch.stage.rows("SELECT text FROM events WHERE kind = 'rule_hit'")
+    hits = await watch.harness.rows("SELECT text FROM events WHERE kind = 'rule_hit'")
     assert hits == [(lines[0],), (lines[2],)]
 
     watch.machine.left += (Leftover(2, "node", False),)
     await watch.round()
     await watch.round()
-    await watch.stage.skip(HOUR)
-    await watch.stage.wait(MINUTE)
+    await watch.harness.skip(HOUR)
+    await watch.harness.wait(MINUTE)
     assert watch.proposal.state == "undone" and not rule.exists()
 
 
@@ -122,7 +122,7 @@ async def test_memory_that_stays_full_gives_up_its_longest_entry_to_the_history(
     await watch.open(SOON)
     for text in ("be brief", "wordy " * 300):
         await watch.channel.say(f"!memory add {text}")
-    await watch.stage.wait(2 * ROUND)
+    await watch.harness.wait(2 * ROUND)
     assert (await watch.approve()).state == "applied"
     assert (watch.root / "state/memories/MEMORY.md").read_text() == "be brief"
     assert await watch.channel.ask("!search wordy") == ["Found.search"]
@@ -130,27 +130,27 @@ async def test_memory_that_stays_full_gives_up_its_longest_entry_to_the_history(
 
 async def propose_a_request(watch):
     await watch.run(await watch.open(SOON), runs.Failed("error"))
-    await watch.stage.wait(2 * ROUND)
+    await watch.harness.wait(2 * ROUND)
 
 
 async def test_a_request_goes_to_claude_as_shown_in_one_new_iteration_despite_a_crash(watch):
     await propose_a_request(watch)
-    watch.stage.surface.faults[watch.channel.id] = ForbiddenError()
+    watch.harness.surface.faults[watch.channel.id] = ForbiddenError()
     await watch.approve()
-    await watch.stage.restart(crash=True)
-    watch.stage.surface.faults.clear()
-    await watch.stage.restart()
+    await watch.harness.restart(crash=True)
+    watch.harness.surface.faults.clear()
+    await watch.harness.restart()
     [post] = (post for post in watch.channel.posts if isinstance(post.notice, Commissioned))
-    assert "p0001" in watch.stage.thread(place=post.id).last(Receipt).name
+    assert "p0001" in watch.harness.thread(place=post.id).last(Receipt).name
     assert watch.host.texts[1:] == [watch.proposal.change["text"]]
     assert watch.proposal.state == "applied"
 
 
 async def test_a_request_that_cannot_be_posted_fails_and_starts_nothing(watch):
     await propose_a_request(watch)
-    watch.stage.surface.faults[watch.channel.id] = RejectedError()
+    watch.harness.surface.faults[watch.channel.id] = RejectedError()
     await watch.approve()
-    assert await watch.stage.rows("SELECT state FROM proposals") == [("failed",)]
+    assert await watch.harness.rows("SELECT state FROM proposals") == [("failed",)]
     assert len(watch.host.runs) == 1
 
 
@@ -163,7 +163,7 @@ async def test_every_anomaly_has_a_change_even_where_no_setting_or_rule_can_help
     await watch.open(**{} if has_room else cramped | {"features": {"rules": False}})
     say = Catalogue(watch.settings)
     adviser = Adviser(lambda said: say(said.key, **said.fields), entries)
-    async with watch.stage.store.transaction() as tx:
+    async with watch.harness.store.transaction() as tx:
         found = [Anomaly(why, 2, 1, "s", "shop", "d") for why in get_args(Why)]
         proposals = [await adviser.advise(watch.settings, tx, one) for one in found]
     assert all(shown(Proposed(one), language) for one in proposals for language in ("zh", "en"))

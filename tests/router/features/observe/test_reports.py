@@ -14,7 +14,7 @@ from router.features.observe.notices import DailyOverview, Report
 from router.model.settings import Settings
 from router.runtime.scheduler import cron
 from tests.router.features.observe.watch import shown, spent
-from tests.router.stage import DAY, HOUR, asking
+from tests.router.harness import DAY, HOUR, asking
 
 
 def test_a_sparkline_tells_no_data_from_zero_and_zero_from_little():
@@ -33,7 +33,7 @@ async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memo
     await watch.channel.say("!memory add " + "wordy " * 300)
     await watch.round()
     assert not watch.channel.all(Report)
-    await watch.stage.restart(down_for=4 * DAY)
+    await watch.harness.restart(down_for=4 * DAY)
     await watch.channel.say("!report")
     weekly, now = map(shown, watch.channel.all(Report))
     assert "🔴 Errors **0**" in weekly and "🟢 Errors **0**" in now
@@ -43,48 +43,48 @@ async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memo
 
 async def test_the_daily_overview_puts_what_waits_first_and_is_silent_with_nothing(watch):
     thread = await watch.open({"daily": "0 9 * * *"})
-    await watch.stage.skip(DAY)
-    await watch.stage.thread("search").say("work")
+    await watch.harness.skip(DAY)
+    await watch.harness.thread("search").say("work")
     await watch.run(thread, asking("Which?"))
     assert not watch.channel.all(DailyOverview)
-    await watch.stage.skip(DAY)
+    await watch.harness.skip(DAY)
     assert shown(watch.channel.last(DailyOverview)).replace(" \n", "\n").splitlines()[1:] == [
         "👉 `2026-08-29-login` waiting for your answer",
         "- `2026-08-29-search` idle",
     ]
     await thread.say("stop")
     await thread.say("sent while the bot was down", age=9 * DAY)
-    await watch.stage.skip(DAY)
+    await watch.harness.skip(DAY)
     assert "login` has messages set aside" in shown(watch.channel.last(DailyOverview))
     await thread.say("!backlog drop")
-    await watch.stage.skip(3 * DAY + HOUR)
-    watch.channel.news()
-    await watch.stage.skip(DAY)
-    assert watch.channel.news() == []
+    await watch.harness.skip(3 * DAY + HOUR)
+    watch.channel.unread()
+    await watch.harness.skip(DAY)
+    assert watch.channel.unread() == []
 
 
 async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(watch):
-    thread, stage = await watch.open({"keep_for": "2d"}, timezone="Asia/Kathmandu"), watch.stage
+    thread, harness = await watch.open({"keep_for": "2d"}, timezone="Asia/Kathmandu"), watch.harness
     for dollars in (1, 2, 3):
         await watch.run(thread, spent(dollars))
         await watch.channel.say(f"!memory add {'abc'[dollars - 1] * 22}")
-        await stage.skip(HOUR)
-    before = await points.read(stage.router.app)
+        await harness.skip(HOUR)
+    before = await points.read(harness.router.app)
     records = (
         f"SELECT * FROM events WHERE kind IN {(*KINDS, *HANDOFF_KINDS, 'accepted')} ORDER BY id"
     )
-    kept, [(last,)] = await stage.rows(records), await stage.rows("SELECT max(id) FROM events")
+    kept, [(last,)] = await harness.rows(records), await harness.rows("SELECT max(id) FROM events")
 
-    await stage.skip(3 * DAY)
-    await rollup.roll_up(stage.router.app)
-    after = await points.read(stage.router.app)
+    await harness.skip(3 * DAY)
+    await rollup.roll_up(harness.router.app)
+    after = await points.read(harness.router.app)
     assert [r.trend[-4] for r in after] == [r.trend[-1] for r in before]
-    assert await stage.rows("SELECT count(*) FROM events WHERE kind IN ('run', 'task')") == [(2,)]
-    assert await stage.rows("SELECT value FROM tallies WHERE metric = 'cost'") == [(6,)]
-    assert await stage.rows(records) == kept
+    assert await harness.rows("SELECT count(*) FROM events WHERE kind IN ('run', 'task')") == [(2,)]
+    assert await harness.rows("SELECT value FROM tallies WHERE metric = 'cost'") == [(6,)]
+    assert await harness.rows(records) == kept
 
     await watch.run(thread, spent(4))
-    assert (await stage.rows(records))[len(kept)][0] > last
+    assert (await harness.rows(records))[len(kept)][0] > last
     assert (await watch.read("cost")).value == 4
     with pytest.raises(sqlite3.IntegrityError):
-        await stage.rows("DELETE FROM events WHERE id > ?", last)
+        await harness.rows("DELETE FROM events WHERE id > ?", last)

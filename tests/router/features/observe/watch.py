@@ -11,13 +11,13 @@ from router.features.observe import points
 from router.features.observe.notices import Alert
 from router.features.proposals.store import Proposed
 from router.model.settings import Settings
-from tests.router.stage import MINUTE, Stage
-from tests.router.stand_ins import PaperMachine
+from tests.router.fakes import FakeMachine
+from tests.router.harness import MINUTE, RouterHarness
 
 ROUND = 5 * MINUTE
 
 
-class Machine(PaperMachine):
+class Machine(FakeMachine):
     left, answers = (), True
 
     async def leftovers(self):
@@ -35,24 +35,24 @@ class Machine(PaperMachine):
 
 class Watch:
     def __init__(self, root):
-        self.stage, self.root = Stage(root), root
-        self.host, self.channel = self.stage.host, self.stage.channel
+        self.harness, self.root = RouterHarness(root), root
+        self.host, self.channel = self.harness.host, self.harness.channel
         self.machine = self.host.machine = Machine()
         self.host.unscripted = lambda spec: [wire.handed(spec.prompt), runs.Answered("done")]
 
     async def open(self, observe=(), **settings):
         """Returns a thread. The posts that come by the calendar are off, unless asked for."""
-        stage = self.stage
-        stage.settings |= {
+        harness = self.harness
+        harness.settings |= {
             "state_dir": self.root / "state",
             "features": {"delivery": False},
             "rules": {"scan": []},
             "observe": {"daily": "", "weekly": ""} | dict(observe),
         } | settings
-        stage.features = features(Settings(**stage.settings))[1:]
-        await stage.start()
+        harness.features = features(Settings(**harness.settings))[1:]
+        await harness.start()
         await self.channel.say("bind project shop")
-        return stage.thread()
+        return harness.thread()
 
     async def run(self, thread, *steps):
         self.host.next_run(*steps)
@@ -61,11 +61,11 @@ class Watch:
     async def round(self, after=ROUND):
         """Returns the reasons of the alerts that it brings."""
         before = len(self.channel.all(Alert))
-        await self.stage.skip(after)
+        await self.harness.skip(after)
         return [alert.anomaly.why for alert in self.channel.all(Alert)[before:]]
 
     async def read(self, point):
-        return next(r for r in await points.read(self.stage.router.app) if r.point == point)
+        return next(r for r in await points.read(self.harness.router.app) if r.point == point)
 
     async def approve(self):
         await self.channel.press(self.channel.last(Proposed).actions[0])
@@ -77,7 +77,7 @@ class Watch:
 
     @property
     def settings(self):
-        return self.stage.router.app.settings
+        return self.harness.router.app.settings
 
 
 def shown(notice, language="en"):

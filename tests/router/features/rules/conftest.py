@@ -9,14 +9,14 @@ from relay.host import HostError
 from router.features.rules import notices
 from router.features.rules.feature import feature
 from router.features.rules.library import Library
-from tests.router.stage import Stage
+from tests.router.harness import RouterHarness
 
 
 class Bench:
     """A thread of a router that has the rules, and an agent that does as the test says."""
 
-    def __init__(self, stage, root):
-        self.stage, self.root, self.thread = stage, root, stage.thread()
+    def __init__(self, harness, root):
+        self.harness, self.root, self.thread = harness, root, harness.thread()
         self.files = {}  # the project's
 
     async def get_file(self, workspace, path, limit):
@@ -35,9 +35,9 @@ class Bench:
     async def task(self, *steps, thread=None):
         """The replies to its steps. A string is a shell command."""
         steps = [self.call("Bash", command=s) if isinstance(s, str) else s for s in steps]
-        self.stage.host.next_run(*steps, runs.Answered("done"))
+        self.harness.host.next_run(*steps, runs.Answered("done"))
         await (thread or self.thread).say("go")
-        return self.stage.host.runs[-1].replies
+        return self.harness.host.runs[-1].replies
 
     async def correct(self, text="never use npm", thread=None, **more):
         call = runs.ToolCalled("id", "propose_rule", json.dumps({"text": text} | more))
@@ -68,13 +68,13 @@ class Bench:
 
 @pytest.fixture
 async def bench(tmp_path, caplog):
-    stage = Stage(tmp_path)
-    stage.settings |= {"state_dir": tmp_path, "rules": {"scan": [tmp_path / "notes"]}}
-    stage.features = [feature(Library(tmp_path))]
-    await stage.start()
-    await stage.channel.say("bind project shop")
-    bench = Bench(stage, tmp_path)
-    stage.host.machine.get_file = bench.get_file
+    harness = RouterHarness(tmp_path)
+    harness.settings |= {"state_dir": tmp_path, "rules": {"scan": [tmp_path / "notes"]}}
+    harness.features = [feature(Library(tmp_path))]
+    await harness.start()
+    await harness.channel.say("bind project shop")
+    bench = Bench(harness, tmp_path)
+    harness.host.machine.get_file = bench.get_file
     yield bench
-    await stage.stop()
+    await harness.stop()
     assert not [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]

@@ -10,7 +10,7 @@ TOKEN = f"ghp_{noise(36)}"
 
 async def correct(bench, request, rule):
     call = runs.ToolCalled("id", "propose_rule", json.dumps({"text": rule}))
-    bench.stage.host.next_run(call, runs.Answered("done"))
+    bench.harness.host.next_run(call, runs.Answered("done"))
     return await bench.thread.say(request)
 
 
@@ -26,7 +26,7 @@ async def test_a_request_is_masked_before_it_is_cut_short(bench):
 
 async def test_a_deleted_request_goes_and_the_others_stay(bench):
     message = await correct(bench, "zanzibar: stop that", "never use npm")
-    await bench.stage.skip(5)
+    await bench.harness.skip(5)
     await correct(bench, "mombasa: stop that", "always run the tests")
     await bench.thread.amend(message, None)
     assert triggers(bench) == ["[deleted]", "mombasa: stop that"]
@@ -35,6 +35,6 @@ async def test_a_deleted_request_goes_and_the_others_stay(bench):
 async def test_a_line_from_before_masking_is_masked_and_a_broken_one_stays(bench):
     row = json.dumps({"ts": "2026-01-01T00:00:00Z", "trigger": f"use {TOKEN}", "context": "shop"})
     bench.write("errors.jsonl", f"{row}\nnot json\n")
-    await bench.stage.restart()
+    await bench.harness.restart()
     masked = row.replace(TOKEN, "[secret]")
     assert (bench.root / "errors.jsonl").read_text() == f"{masked}\nnot json\n"

@@ -9,7 +9,7 @@ from router.features.rules.feature import feature
 from router.features.rules.library import Library
 from router.features.rules.matching import Matcher
 from router.features.rules.notices import RuleHit, RulesBroken, RulesLeftOut
-from tests.router.stage import HOUR, QUOTA, asking
+from tests.router.harness import HOUR, QUOTA, asking
 
 END = TurnEnding("end")
 
@@ -108,12 +108,12 @@ async def test_a_broken_file_is_told_once_and_applies_when_mended_by_hand(bench)
     bench.write("rules/ban/r1 x.md", "---\nlevel: hard\nmatch: |\n  \\bnpm\n---\nno")
     assert (await bench.task("npm i"))[0].deny
     assert "[[ban/r1 x|no]] hard" in (bench.root / "rules/_index.md").read_text()
-    assert "r2: be brief" in bench.stage.host.runs[-1].spec.system
+    assert "r2: be brief" in bench.harness.host.runs[-1].spec.system
 
 
 async def test_an_error_in_the_check_blocks_the_call(bench, caplog):
     await bench.say("!monitor count `npm`")
-    await bench.stage.rows("DROP TABLE hits")
+    await bench.harness.rows("DROP TABLE hits")
     call, end = await bench.task("npm i", END)
     assert call.deny.startswith("NOT RUN") and not end.deny
     caplog.clear()
@@ -121,18 +121,18 @@ async def test_an_error_in_the_check_blocks_the_call(bench, caplog):
 
 @pytest.mark.parametrize("gap", ["a restart", "a question", "an outage"])
 async def test_an_unmet_requirement_is_still_owed_after(bench, gap):
-    stage, edit = bench.stage, bench.call("Write", file_path="app.py", content="x")
+    harness, edit = bench.harness, bench.call("Write", file_path="app.py", content="x")
     await bench.say("!remember --hard --require pytest run the tests")
     ending = {"a restart": (), "a question": (asking("Which?"),), "an outage": (QUOTA,)}[gap]
-    stage.host.next_run(edit, *ending)
+    harness.host.next_run(edit, *ending)
     await bench.say("go")
 
-    stage.host.next_run(END, Answered("done"))
-    stage.features = [feature(Library(bench.root))]
-    await stage.restart(crash=True, down_for=HOUR)
+    harness.host.next_run(END, Answered("done"))
+    harness.features = [feature(Library(bench.root))]
+    await harness.restart(crash=True, down_for=HOUR)
     if gap == "a question":
         await bench.say("A")
-    assert "pytest" in stage.host.runs[-1].replies[0].deny
+    assert "pytest" in harness.host.runs[-1].replies[0].deny
 
 
 async def test_counting_a_hit_keeps_the_comments_in_the_file(bench):
@@ -154,5 +154,5 @@ async def test_each_advisory_rule_reaches_claude_whole_or_the_user_is_told_once(
         bench.write(f"rules/ban/{name}.md", name * 9000)
     for _ in range(2):
         await bench.task()
-    assert "b" * 9000 in repr(bench.stage.host.runs[-1].spec)
+    assert "b" * 9000 in repr(bench.harness.host.runs[-1].spec)
     assert bench.thread.all(RulesLeftOut) == [RulesLeftOut(1, ("c",))]

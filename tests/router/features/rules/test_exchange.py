@@ -32,7 +32,7 @@ def zipped(files):
 
 
 async def take(bench, data):
-    await bench.say("!import", attachments=(bench.stage.attachment("r.zip", data),))
+    await bench.say("!import", attachments=(bench.harness.attachment("r.zip", data),))
     return bench.thread.posts[-1].notice
 
 

@@ -9,7 +9,7 @@ from router.features.rules import levels
 from router.features.rules.notices import RuleList, RuleNews, RuleOffered
 from router.features.schedules.feature import SCHEDULES
 from router.model.notices import Misused
-from tests.router.stage import DAY
+from tests.router.harness import DAY
 
 HARD = "!remember --hard --fix pnpm never `npm`"
 
@@ -29,8 +29,8 @@ async def test_vetoes_running_lower_a_rule_and_then_mark_it(bench):
 async def test_a_confirmed_violation_restores_the_level_within_a_week(bench, days, level):
     await bench.say(HARD)
     assert await bench.judge("veto", 3) == "soft"
-    await bench.stage.skip(days * DAY)
-    bench.thread = bench.stage.thread("later")
+    await bench.harness.skip(days * DAY)
+    bench.thread = bench.harness.thread("later")
     assert await bench.judge("right") == level
 
 
@@ -50,7 +50,7 @@ async def test_a_pinned_rule_never_falls(bench):
 
 async def test_a_repeat_raises_a_rule_for_the_iteration_and_then_for_good(bench):
     await bench.say("!remember never `npm`")
-    other = bench.stage.thread("other")
+    other = bench.harness.thread("other")
     await bench.correct(repeats="r1")
     assert (await bench.task("npm i"))[0].deny
     assert not (await bench.task("npm i", thread=other))[0].deny
@@ -62,7 +62,7 @@ async def test_a_repeat_raises_a_rule_for_the_iteration_and_then_for_good(bench)
 
 @pytest.mark.parametrize(("setting", "needed"), [(3, 3), ("adaptive", 6)])
 async def test_a_draft_that_is_corrected_again_and_again_becomes_soft(bench, setting, needed):
-    await bench.stage.restart(rules={"solidify_after": setting, "scan": []})
+    await bench.harness.restart(rules={"solidify_after": setting, "scan": []})
     await bench.correct(match="npm")
     for _ in range(needed - 1):
         assert not bench.thread.all(RuleNews)
@@ -81,10 +81,10 @@ def test_someone_who_corrects_often_gets_rules_sooner():
 async def test_rules_expire_and_idle_ones_are_flagged(bench):
     await bench.say("!remember --hard --expires 7天 never `npm`")
     await bench.say("!remember --hard --global no `yarn` here")
-    await bench.stage.skip(7 * DAY)
+    await bench.harness.skip(7 * DAY)
     assert len(list(bench.root.glob("rules/.expired/r1 *.md"))) == 1
     assert (await bench.rule("r2")).flags == ("no_correction",)
-    await bench.stage.skip(173 * DAY)
+    await bench.harness.skip(173 * DAY)
     assert [rule.flags for rule in (await bench.say("!rules")).rules] == [
         ("stale", "no_correction")
     ]
@@ -137,20 +137,20 @@ async def test_a_scan_offers_each_line_once_by_command_or_by_the_week(bench):
     assert (await bench.say("!scan")).why == "nothing_found"
 
     bench.files["SOUL.md"] = "铁则：先问再删"
-    await bench.stage.skip(7 * DAY)
-    await bench.stage.skip(7 * DAY)
-    [weekly] = bench.stage.channel.all(RuleList)
+    await bench.harness.skip(7 * DAY)
+    await bench.harness.skip(7 * DAY)
+    [weekly] = bench.harness.channel.all(RuleList)
     assert [rule.text for rule in weekly.rules] == ["铁则：先问再删"]
 
 
 async def test_a_scheduled_request_is_no_correction(bench):
-    stage = bench.stage
-    stage.features.append(SCHEDULES)
-    await stage.restart()
+    harness = bench.harness
+    harness.features.append(SCHEDULES)
+    await harness.restart()
     await bench.say('!schedule "0 * * * *" never use npm')
-    stage.host.next_run(runs.ToolCalled("id", "propose_rule", '{"text": "never use npm"}'))
-    await stage.skip(3600)
-    assert [reply.is_error for reply in stage.host.runs[-1].replies] == [True]
+    harness.host.next_run(runs.ToolCalled("id", "propose_rule", '{"text": "never use npm"}'))
+    await harness.skip(3600)
+    assert [reply.is_error for reply in harness.host.runs[-1].replies] == [True]
     assert not (bench.root / "errors.jsonl").exists()
 
 

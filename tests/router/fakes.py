@@ -155,7 +155,7 @@ class ScriptedRun:
         self.replies.append(reply)
 
 
-class PaperMachine:
+class FakeMachine:
     """A host's files and git, as mere names."""
 
     def __init__(self):
@@ -217,7 +217,7 @@ class ScriptedHost:
     """Runs and probes are scripted. All else goes to `machine`, which may be a `LocalHost`."""
 
     def __init__(self, outside):
-        self.machine, self._outside = PaperMachine(), outside
+        self.machine, self._outside = FakeMachine(), outside
         self.scripts = deque()
         self.unscripted = lambda spec: [runs.Answered(f"re: {spec.prompt.text}")]
         self.outages = {}  # by provider: what its probes and runs meet

@@ -18,7 +18,7 @@ from router.router import Router
 from router.runtime.context import AppContext
 from router.store import schema
 from router.store.database import Store
-from tests.router.stand_ins import USER, FakeClock, RecordingSurface, ScriptedHost
+from tests.router.fakes import USER, FakeClock, RecordingSurface, ScriptedHost
 
 CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -42,43 +42,43 @@ async def add_stored_event(tx, tag, text, project="shop", lane=None):
     await tx.events.put(EventRecord(tx.now, tag, project, lane, None, text, {} if lane else fields))
 
 
-class Place:
+class ChatPlace:
     """A channel or a thread, as its user sees it."""
 
-    def __init__(self, stage, place, channel=CHANNEL, title=""):
-        self._stage, self.id, self.channel, self.title = stage, place, channel, title
-        self.posts = stage.surface.posts[place]
+    def __init__(self, harness, place, channel=CHANNEL, title=""):
+        self._harness, self.id, self.channel, self.title = harness, place, channel, title
+        self.posts = harness.surface.posts[place]
         self._read = 0
 
     def message(self, text, age=0, **more):
-        stage = self._stage
-        where, sent_at = (self.id, self.channel), stage.clock.now() - age
-        return Incoming(next(stage.surface.ids), *where, USER, text, sent_at, self.title, **more)
+        harness = self._harness
+        where, sent_at = (self.id, self.channel), harness.clock.now() - age
+        return Incoming(next(harness.surface.ids), *where, USER, text, sent_at, self.title, **more)
 
     async def say(self, text, **more):
-        self._stage.surface.archived.discard(self.id)
-        await self._stage.receive(message := self.message(text, **more))
+        self._harness.surface.archived.discard(self.id)
+        await self._harness.receive(message := self.message(text, **more))
         return message
 
     async def ask(self, text, **more):
         """Say it, and return the kinds of notice that come of it."""
-        self.news()
+        self.unread()
         await self.say(text, **more)
-        return self.news()
+        return self.unread()
 
     async def amend(self, message, text):
-        await self._stage.router.amend(self.id, message.id, text)
-        await self._stage.quiet()
+        await self._harness.router.amend(self.id, message.id, text)
+        await self._harness.until_idle()
 
     async def press(self, action, *choices, text=""):
-        word = await self._stage.router.press(Press(action, self.id, USER, choices, text))
-        await self._stage.quiet()
+        word = await self._harness.router.press(Press(action, self.id, USER, choices, text))
+        await self._harness.until_idle()
         return word
 
     async def choose(self, asked, *choices, text=""):
         return await self.press(Action("choose", asked.question, asked.index), *choices, text=text)
 
-    def news(self):
+    def unread(self):
         """The kinds of notice posted since the last look, apart from status messages."""
         new, self._read = self.posts[self._read :], len(self.posts)
         return kinds(post.notice for post in new if not isinstance(post.notice, Progress))
@@ -91,12 +91,12 @@ class Place:
         return self.all(kind)[-1]
 
 
-class Stage:
+class RouterHarness:
     def __init__(self, directory):
         self.database = directory / "router.db"
         self.clock, self.surface = FakeClock(), RecordingSurface()
         self.host = ScriptedHost(self._outside)
-        self.channel = Place(self, CHANNEL)
+        self.channel = ChatPlace(self, CHANNEL)
         # These three apply from the next start.
         self.settings = {"timezone": "UTC"}
         self.features = []
@@ -108,7 +108,7 @@ class Stage:
         self._serving = asyncio.create_task(self._serve(ready))
         self._serving.add_done_callback(lambda _: ready.set())
         await ready.wait()
-        await self.quiet()
+        await self.until_idle()
 
     async def stop(self):
         self._scope.cancel()
@@ -127,7 +127,7 @@ class Stage:
         await self.start()
 
     def thread(self, title="login", place=None):
-        return Place(self, place or next(self.surface.ids), title=title)
+        return ChatPlace(self, place or next(self.surface.ids), title=title)
 
     def attachment(self, name, data=b"data", size=4):
         self.surface.files[key := next(self.surface.ids)] = data
@@ -135,24 +135,24 @@ class Stage:
 
     async def receive(self, *messages):
         await self.router.receive(*messages)
-        await self.quiet()
+        await self.until_idle()
 
-    async def play(self, *steps, run=None):
+    async def continue_run(self, *steps, run=None):
         """Go on with an open run, by default the latest."""
         (run or self.host.runs[-1]).add(*steps)
-        await self.quiet()
+        await self.until_idle()
 
     async def wait(self, seconds):
         """Let time pass, stopping at every alarm. For days, `skip` is far cheaper."""
         end = self.clock.now() + seconds
         while self.clock.now() < end:
             self.clock.set(min([end, *self.clock.alarms.values()]))
-            await self.quiet()
+            await self.until_idle()
 
     async def skip(self, seconds):
         """Let time pass at one stroke, as for a laptop that sleeps."""
         self.clock.set(self.clock.now() + seconds)
-        await self.quiet()
+        await self.until_idle()
 
     async def rows(self, sql, *parameters):
         async with self.store.transaction() as tx:
@@ -161,7 +161,7 @@ class Stage:
     async def states(self):
         return [state for (state,) in await self.rows("SELECT state FROM tasks ORDER BY id")]
 
-    async def quiet(self):
+    async def until_idle(self):
         """Wait until only the test or the clock can make anything happen."""
         # asyncio has no public way to ask whether anything else is ready to run.
         ready, lock = asyncio.get_running_loop()._ready, self.store._lock
