@@ -70,6 +70,7 @@ from router.runtime.env_secrets import learn_secrets
 from router.runtime.feature import AgentTool, Button, Feature, GuardResult, ToolError
 from router.runtime.log_context import subject
 from router.runtime.scheduler import Job, cron, past_damaged_rows
+from router.runtime.subcommands import Subcommand, Subcommands
 from router.store import queries, schema
 from router.store.database import Store, Transaction
 from router.store.deletions import Deletions, MessageEntries, MessageEvents
@@ -149,6 +150,8 @@ __all__ = [
     "StorageError",
     "StorageFailed",
     "Store",
+    "Subcommand",
+    "Subcommands",
     "Surface",
     "SurfaceError",
     "SystemClock",

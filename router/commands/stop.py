@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from router.execution import tasks
-from router.model import grammar
 from router.model.messages import Press
 from router.model.notices import Misused, Notice, Pending, QueueList, SimpleReply
 from router.model.records import Task, TaskState
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
+from router.runtime.subcommands import Subcommands
 
 LISTED = 25
 
@@ -29,7 +29,8 @@ async def on_stop(app: AppContext, press: Press) -> Notice | None:
 
 async def queue(ctx: MessageContext) -> None:
     """List what has not begun, or withdraw the one with the number given."""
-    number = grammar.key(ctx.argument).removeprefix("drop")
+    drop = Subcommands(with_number=("drop", ""), number_prefix="").parse(ctx.argument)
+    number = drop.operand if drop else ""
     async with ctx.mark_handled() as tx:
         unfinished = [
             task for task in await tx.tasks.unfinished(ctx.lane.id) if _can_withdraw(task)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
-from router.model import grammar
 from router.model.messages import Incoming, Press
 from router.model.notices import Backlog, Misused, Notice, SimpleReply
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
+from router.runtime.subcommands import Subcommands
 from router.store.database import Transaction
 
 OLD = 24 * 3600
@@ -30,12 +30,12 @@ async def offer(ctx: MessageContext, why: Literal["old", "failed", "full"], deta
 
 
 async def on_command(ctx: MessageContext) -> None:
-    choice = grammar.key(ctx.argument)
-    if choice not in ("run", "drop"):
+    choice = Subcommands(alone=("run", "drop")).parse(ctx.argument)
+    if choice is None:
         await ctx.reply(Misused("backlog"))
         return
     async with ctx.mark_handled() as tx:
-        if notice := await _decide(tx, ctx.message.place, run=choice == "run"):
+        if notice := await _decide(tx, ctx.message.place, run=choice.verb == "run"):
             await tx.outbox.add(ctx.message.place, notice)
 
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from typing import TypeVar, get_args
 
-from router.api import AppContext, MessageContext, Misused, Notice, Transaction, grammar
+from router.api import (
+    AppContext,
+    MessageContext,
+    Misused,
+    Notice,
+    Subcommands,
+    Transaction,
+    grammar,
+)
 from router.features.memory.embedded import is_stale
 from router.features.memory.notices import DirectiveList, MemoryNote, ModelList, ModelRow
 from router.features.memory.store import (
@@ -23,7 +31,15 @@ T = TypeVar("T", bound=str)
 TEMPLATES: tuple[Template, ...] = get_args(Template)
 BUDGETS: tuple[Budget, ...] = get_args(Budget)
 MAX_TEXT, MOST = 1000, 50  # characters of one, and how many of each a project may have
-_NUMBERED = re.compile(r"([a-z]*)#?(\d{1,9})([a-z]*)")
+_DIRECTIVES = Subcommands(
+    with_text=("add",), with_number=("on", "off", "remove"), number_first=True
+)
+_MENTAL = Subcommands(
+    with_text=("add",),
+    with_number=("show", "refresh", "remove"),
+    synonyms={"": "show"},
+    number_first=True,
+)
 
 
 async def reflect(ctx: MessageContext) -> None:
@@ -69,15 +85,16 @@ async def directives(ctx: MessageContext) -> None:
 async def _direct(table: Directives, ctx: MessageContext) -> Notice | None:
     """Returns what was wrong, if anything was."""
     known = {directive.id: directive for directive in await table.of(ctx.project)}
-    if text := _added(ctx.argument):
+    if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
+        return Misused("directives")
+    if subcommand.verb == "add":
+        text = subcommand.operand
         weighted = re.fullmatch(r"(-?\d{1,4})\s+(.+)", text, re.S)
         priority, text = (int(weighted[1]), weighted[2]) if weighted else (0, text)
         if not (refusal := _over_limit(text, len(known))):
             await table.put(Directive(ctx.project, text, priority))
         return refusal
-    verb, number = _numbered(ctx.argument)
-    if verb not in ("on", "off", "remove"):
-        return Misused("directives")
+    verb, number = subcommand.verb, subcommand.number
     if number not in known:
         return MemoryNote("unknown", str(number))
     await (
@@ -91,23 +108,23 @@ async def _direct(table: Directives, ctx: MessageContext) -> Notice | None:
 async def mental(ctx: MessageContext) -> None:
     async with ctx.app.store.transaction() as tx:
         known = {model.id: model for model in await MentalModels(tx).of(ctx.project)}
-    verb, number = _numbered(ctx.argument)
     if not ctx.argument.strip():
         rows = tuple([await _row(ctx.app, model, "") for model in known.values()])
         await ctx.reply(ModelList(rows) if rows else MemoryNote("no_models"))
-    elif query := _added(ctx.argument):
+    elif (subcommand := _MENTAL.parse(ctx.argument)) is None:
+        await ctx.reply(Misused("mental"))
+    elif subcommand.verb == "add":
+        query = subcommand.operand
         same = next((m for m in known.values() if grammar.key(m.query) == grammar.key(query)), None)
         if not same and (refusal := _over_limit(query, len(known))):
             await ctx.reply(refusal)
         else:
             await _write(ctx, same or MentalModel(ctx.project, query))
-    elif verb not in ("show", "refresh", "remove"):
-        await ctx.reply(Misused("mental"))
-    elif number not in known:
+    elif (number := subcommand.number) not in known:
         await ctx.reply(MemoryNote("unknown", str(number)))
-    elif verb == "refresh":
+    elif subcommand.verb == "refresh":
         await _write(ctx, known[number])
-    elif verb == "remove":
+    elif subcommand.verb == "remove":
         async with ctx.mark_handled() as tx:
             await MentalModels(tx).delete(number)
             await tx.outbox.add(ctx.message.place, MemoryNote("removed"))
@@ -126,16 +143,6 @@ async def _row(app: AppContext, model: MentalModel, text: str) -> ModelRow:
     if not model.text:
         return ModelRow(model.id, model.query, "empty")
     return ModelRow(model.id, model.query, "stale" if await is_stale(app, model) else "fresh", text)
-
-
-def _added(typed: str) -> str:
-    return (grammar.after("add", typed) or "").strip()
-
-
-def _numbered(typed: str) -> tuple[str, int]:
-    """Such as `off 3` or `3 off`. A number alone is to be shown."""
-    found = _NUMBERED.fullmatch(grammar.key(typed))
-    return (found[1] + found[3] or "show", int(found[2])) if found else ("", 0)
 
 
 def _over_limit(text: str, count: int) -> Notice | None:

@@ -20,6 +20,8 @@ from router.api import (
     Notice,
     Press,
     SimpleReply,
+    Subcommand,
+    Subcommands,
     Task,
     ToolError,
     Transaction,
@@ -55,6 +57,12 @@ _FOR_CLAUDE = {
     "over_cap": "There is no room: {} characters.",
     "nearly_full": "Memory is nearly full, so the user has been asked. Do not try again.",
 }
+_SUBCOMMANDS = Subcommands(
+    alone=("versions", "restore"),
+    with_number=("versions", "restore"),
+    with_text=("add", "forget"),
+    number_prefix="v?",
+)
 
 
 class Memo(BaseModel):
@@ -127,17 +135,18 @@ class MemoryService:
         held = {book: await self.books.read(tx, book) for book in CAPS}
         if not typed.strip():
             return MemoryShown(tuple(page(book, entries) for book, entries in held.items()))
-        if (text := grammar.after("add", typed)) and text.strip():
-            if flag := re.match(r"\s*(--|－－|[—–]{1,2})user(\s|$)", text, re.I):
-                return await self._add(tx, "USER.md", text[flag.end() :], marks)
-            return await self._add(tx, "MEMORY.md", text, marks)
-        if (text := grammar.after("forget", typed)) and text.strip():
-            return await self._forget(tx, held, text)
-        if found := re.fullmatch(r"(versions|restore)v?(\d{1,9})?", grammar.key(typed)):
-            if found[1] == "restore" and found[2]:
-                return await self._restore(tx, int(found[2]))
-            listed = await Versions(tx).before(int(found[2] or sys.maxsize), VERSIONS_LISTED)
-            return MemoryVersions(tuple(listed)) if listed else MemoryNote("no_versions")
+        match _SUBCOMMANDS.parse(typed):
+            case Subcommand("add", text):
+                if flag := re.match(r"(--|－－|[—–]{1,2})user(\s|$)", text, re.I):
+                    return await self._add(tx, "USER.md", text[flag.end() :], marks)
+                return await self._add(tx, "MEMORY.md", text, marks)
+            case Subcommand("forget", text):
+                return await self._forget(tx, held, text)
+            case Subcommand("restore", number) if number:
+                return await self._restore(tx, int(number))
+            case Subcommand("versions" | "restore", number):
+                listed = await Versions(tx).before(int(number or sys.maxsize), VERSIONS_LISTED)
+                return MemoryVersions(tuple(listed)) if listed else MemoryNote("no_versions")
         return Misused("memory")
 
     async def _add(

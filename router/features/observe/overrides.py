@@ -13,6 +13,8 @@ from router.api import (
     Misused,
     Section,
     Settings,
+    Subcommand,
+    Subcommands,
     Transaction,
     channel_for_news,
     grammar,
@@ -80,16 +82,19 @@ async def _end(
 
 
 async def on_command(ctx: MessageContext) -> None:
-    said, place = grammar.key(ctx.argument), ctx.message.place
+    subcommand = Subcommands(alone=("",), with_name=("drop",)).parse(ctx.argument)
+    place = ctx.message.place
     async with ctx.mark_handled() as tx:
         standing = await Overrides(tx).all()
-        if named := [one for one in standing if said == grammar.key(f"drop {one.id}")]:
+        if named := [
+            one for one in standing if subcommand == Subcommand("drop", grammar.key(one.id))
+        ]:
             await _end(ctx.app, tx, named[0], "dropped", place)
             await _enforce(ctx.app, tx)
+        elif subcommand == Subcommand(""):
+            await tx.outbox.add(place, OverrideList(tuple(standing)))
         else:
-            await tx.outbox.add(
-                place, Misused("overrides") if said else OverrideList(tuple(standing))
-            )
+            await tx.outbox.add(place, Misused("overrides"))
 
 
 class SettingChange:

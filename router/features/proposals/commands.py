@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from router.api import (
@@ -14,9 +13,9 @@ from router.api import (
     Misused,
     Notice,
     Press,
+    Subcommands,
     Transaction,
     events,
-    grammar,
     stored,
 )
 from router.features.gates import pipeline
@@ -33,6 +32,9 @@ from router.features.proposals.trial import set_state
 TARGET = "(proposals)"  # for the gates, which so take them one at a time
 QUIET_FOR = 30 * 86400  # after one has ended, before its like is proposed again
 LISTED = 15
+_SUBCOMMANDS = Subcommands(
+    alone=("",), with_number=("approve", "reject", ""), number_prefix="#?p?", number_first=True
+)
 
 
 async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> None:
@@ -71,21 +73,20 @@ async def _pressed(app: AppContext, press: Press) -> Notice | None:
 
 
 async def _typed(ctx: MessageContext) -> None:
-    said, message = grammar.key(ctx.argument), ctx.message
-    found = re.fullmatch(r"(approve|reject)?#?p?(\d{1,9})(?(1)|(approve|reject)?)", said)
+    subcommand, message = _SUBCOMMANDS.parse(ctx.argument), ctx.message
     async with ctx.mark_handled() as tx:
-        notice: Notice | None = Misused("proposals")
-        if not said:
+        notice: Notice | None = None
+        if subcommand is None:
+            notice = Misused("proposals")
+        elif not subcommand.operand:
             recent = tuple(await Proposals(tx).recent(LISTED))
             notice = ProposalList(recent) if recent else ProposalNote("none")
-        elif found and (verb := found[1] or found[3]):
-            notice = await _decide(
-                tx, Press(Action(verb, int(found[2])), message.place, message.user)
-            )
-        elif found and (proposal := await Proposals(tx).find(int(found[2]))):
+        elif subcommand.verb:
+            action = Action(subcommand.verb, subcommand.number)
+            notice = await _decide(tx, Press(action, message.place, message.user))
+        elif proposal := await Proposals(tx).find(subcommand.number):
             await _show(tx, proposal, message.place)
-            notice = None
-        elif found:
+        else:
             notice = ProposalNote("unknown")
         if notice:
             await tx.outbox.add(message.place, notice)

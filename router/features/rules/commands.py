@@ -6,7 +6,14 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from router.api import MessageContext, Misused, Notice, Transaction, grammar
+from router.api import (
+    MessageContext,
+    Misused,
+    Notice,
+    Subcommands,
+    Transaction,
+    grammar,
+)
 from router.features.rules import drafts, hits, levels, options
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, Shown
@@ -15,13 +22,17 @@ from router.features.rules.store import Draft, Drafts, Hits
 
 Handler = Callable[[Transaction, Library, MessageContext], Awaitable[Notice | None]]
 
-_SYNONYMS = {
-    **dict.fromkeys(("删除", "刪除", "delete"), "remove"),
-    **{"固定": "pin", "取消固定": "unpin", "硬性": "hard", "软性": "soft", "误报": "veto"},
-    **{"采纳": "adopt", "丢弃": "drop", "替换": "replace", "合并": "merge", "都保留": "both"},
-    **{"保留旧的": "keep", "确实违规": "right", "草稿": "drafts", "全部": "all", "list": ""},
-}
+_LISTINGS = ("", "all", "drafts")
 _VERBS = (*LEVELS, *drafts.CHOICES, "pin", "unpin", "remove", "veto", "right", "show")
+_SUBCOMMANDS = Subcommands(
+    alone=(*_LISTINGS, *_VERBS),
+    synonyms={
+        **dict.fromkeys(("删除", "刪除", "delete"), "remove"),
+        **{"固定": "pin", "取消固定": "unpin", "硬性": "hard", "软性": "soft", "误报": "veto"},
+        **{"采纳": "adopt", "丢弃": "drop", "替换": "replace", "合并": "merge", "都保留": "both"},
+        **{"保留旧的": "keep", "确实违规": "right", "草稿": "drafts", "全部": "all", "list": ""},
+    },
+)
 _MOST_WORDS = 12  # in an id, which may be a file's name
 
 
@@ -54,27 +65,30 @@ async def remember(
 
 
 async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notice | None:
-    if (which := _word(ctx.argument)) in ("", "all", "drafts"):
-        return await _listing(tx, library, ctx, which)
+    subcommand = _SUBCOMMANDS.parse(ctx.argument)
+    if subcommand and subcommand.verb in _LISTINGS:
+        return await _listing(tx, library, ctx, subcommand.verb)
     name, rest = _name_and_rest(library, ctx.argument.strip())
     if rule := library.find(name):
         return await _on_rule(tx, library, rule, rest)
     number = re.fullmatch(r"d([0-9]{1,9})", grammar.key(name))
     if not (number and (draft := await Drafts(tx).find(int(number[1]))) and draft.open):
         return RuleNote("unknown", grammar.name_in(name))
-    if choice := drafts.CHOICES.get("drop" if _word(rest) == "remove" else _word(rest)):
+    verb = _verb(rest) or ""
+    if choice := drafts.CHOICES.get("drop" if verb == "remove" else verb):
         return await drafts.decide(tx, library, draft, choice, ctx.message.place)
     await drafts.offer(tx, library, await drafts.keep(tx, library, draft), ctx.message.place)
     return None
 
 
-def _word(typed: str) -> str:
-    return _SYNONYMS.get(key := grammar.key(typed), key)
+def _verb(typed: str) -> str | None:
+    subcommand = _SUBCOMMANDS.parse(typed)
+    return subcommand.verb if subcommand else None
 
 
 def _name_and_rest(library: Library, typed: str) -> tuple[str, str]:
     ends = [word.end() for word in re.finditer(r"\S+", typed)][:_MOST_WORDS]
-    if len(ends) > 1 and _word(typed[: ends[0]]) in _VERBS:  # the verb may as well come first
+    if len(ends) > 1 and _verb(typed[: ends[0]]) in _VERBS:  # the verb may as well come first
         return typed[ends[0] :], typed[: ends[0]]
     end = next((end for end in reversed(ends) if library.find(typed[:end])), ends[0])
     return typed[:end], typed[end:]
@@ -96,7 +110,7 @@ async def _listing(tx: Transaction, library: Library, ctx: MessageContext, which
 
 
 async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) -> Notice:
-    match verb := _word(typed):
+    match verb := _verb(typed):
         case "" | "show":
             return RuleNews("shown", Shown.of(rule, tx.now))
         case "remove":
@@ -114,10 +128,10 @@ async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) ->
         case _:
             given = options.read(typed, tx.now)
             # New words must be announced, or a mistyped verb would become the rule's text.
-            text = (grammar.after("text", given.text) or "").strip()
-            if given.kind or (given.text and not text):
+            new_text = Subcommands(with_text=("text",)).parse(given.text)
+            if given.kind or (given.text and not new_text):
                 return Misused("rules")
-            given.text = text
+            given.text = new_text.operand if new_text else ""
     changed = library.change(rule.id, lambda fresh: _changed(fresh, given, tx.now), tx.files)
     return (
         RuleNews("changed", Shown.of(changed, tx.now)) if changed else RuleNote("unknown", rule.id)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from relay.runs import Prompt
 from router.api import (
     AppContext,
@@ -16,6 +14,8 @@ from router.api import (
     Notice,
     Origin,
     Settings,
+    Subcommand,
+    Subcommands,
     TaskState,
     Transaction,
     cron,
@@ -39,18 +39,27 @@ MAX_SCHEDULES = 20  # in a project
 MAX_LENGTH = 4000  # characters
 MAX_FAILURES = 3
 
-_ORDER = re.compile(r"(remove|删除|刪除|resume|恢复|恢復)#?(\d{1,9})")
-_RESUME = ("resume", "恢复", "恢復")
+_SUBCOMMANDS = Subcommands(
+    alone=("list",),
+    with_number=("remove", "resume"),
+    synonyms={
+        "列出": "list",
+        "删除": "remove",
+        "刪除": "remove",
+        "恢复": "resume",
+        "恢復": "resume",
+    },
+)
 
 
 async def _typed(ctx: MessageContext) -> None:
-    said = grammar.key(ctx.argument)
+    subcommand = _SUBCOMMANDS.parse(ctx.argument)
     if ctx.message.has_enclosures:
         await ctx.reply(ScheduleNote("files"))
-    elif grammar.is_blank(ctx.argument) or said in ("list", "列出"):
+    elif grammar.is_blank(ctx.argument) or subcommand == Subcommand("list"):
         await _list(ctx)
-    elif order := _ORDER.fullmatch(said):
-        await _change(ctx, int(order[2]), resume=order[1] in _RESUME)
+    elif subcommand:
+        await _change(ctx, subcommand.number, resume=subcommand.verb == "resume")
     elif parts := lines.split(ctx.argument):
         await _add(ctx, *parts)
     else:
