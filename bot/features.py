@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from bot.bridges import Rulebook, memory_entries
 from bot.errors import UserError
+from bot.feature_adapters import Rulebook, memory_entries
 from bot.render.catalogue import Catalogue
 from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY

@@ -10,10 +10,10 @@ import simcord
 
 from bot import app, config
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Renderer
+from bot.render.renderer import Renderer
 from bot.surfaces.discord.bot import Listener
-from bot.surfaces.discord.inbound import Inbound
-from bot.surfaces.discord.interactions import Interactions
+from bot.surfaces.discord.inbound.event_queue import Inbound
+from bot.surfaces.discord.inbound.interactions import Interactions
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask

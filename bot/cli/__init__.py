@@ -23,14 +23,15 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action="version", version=version("hermes-router"))
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, does: str) -> argparse.ArgumentParser:
+    def command(name: str, does: str, module: str = "") -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=does, description=does)
         added.add_argument("--config", metavar="PATH", help="the config file")
+        added.set_defaults(module=f"bot.cli.{module or name}")
         return added
 
     command("run", "run the bot")
-    command("init", "set up, step by step")
-    doctor = command("doctor", "check everything, and say how to mend it")
+    command("init", "set up, step by step", "setup.init")
+    doctor = command("doctor", "check everything, and say how to mend it", "doctor.command")
     doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
     command("chat", "use the same router in this terminal, on the current directory")
     relay = command("relay", "pass standard input to Claude Code, and print the outcome as JSON")
@@ -57,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     certificates.ensure()
     gc.disable()  # importing makes no garbage
-    module = importlib.import_module(f"bot.cli.{arguments.command}")
+    module = importlib.import_module(arguments.module)
     gc.freeze()
     gc.enable()
     try:

@@ -13,7 +13,7 @@ from pathlib import Path
 import anyio
 
 from bot import app, config, logs
-from bot.render.pages import Renderer
+from bot.render.renderer import Renderer
 from bot.surfaces.terminal import Terminal, TerminalCatalogue
 from relay.masking import LearningMask
 from router.api import NEVER, Router, TaskState

@@ -14,7 +14,7 @@ from typing import Literal, assert_never
 import anyio
 
 from bot import app, config
-from bot.cli import faults
+from bot.cli import probe_errors
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay import passages, runs
@@ -104,7 +104,7 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
 
 
 def _explained(fault: runs.CannotRun | runs.ProviderDown) -> str:
-    return "\n".join(faults.explain(Catalogue(Settings(language="en")), fault))
+    return "\n".join(probe_errors.explain(Catalogue(Settings(language="en")), fault))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 
 from bot import config
-from bot.cli import init
+from bot.cli.setup import init
 from bot.errors import UserError
 from bot.surfaces.discord import bot
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Control, RenderedMessage, controls, filled, lay_out
+from bot.render.messages import Control, RenderedMessage, controls, filled, lay_out
 from router.features.delivery import notices
 from router.features.gates.changes import ENDED, Finding, Gates, Stage
 from router.features.gates.health import PASSES

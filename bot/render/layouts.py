@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Control, File, RenderedMessage, controls, filled, lay_out
+from bot.render.messages import Control, File, RenderedMessage, controls, filled, lay_out
 from relay.runs import Todo
 from router.api import Action, notices
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.pages import RenderedMessage, filled, lay_out
+from bot.render.messages import RenderedMessage, filled, lay_out
 from router.features.memory import files, notices
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import RenderedMessage, filled, lay_out
+from bot.render.messages import RenderedMessage, filled, lay_out
 from router.api import Listed
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly

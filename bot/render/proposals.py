@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import RenderedMessage, controls, filled, lay_out
+from bot.render.messages import RenderedMessage, controls, filled, lay_out
 from router.features.proposals.store import Proposal, ProposalEnded, ProposalList, Proposed
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.pages import File, RenderedMessage, controls, filled, lay_out
+from bot.render.messages import File, RenderedMessage, controls, filled, lay_out
 from router.features.rules import notices
 
 MOST_ROWS = 40  # a longer list also comes as a file

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import RenderedMessage, filled, lay_out
+from bot.render.messages import RenderedMessage, filled, lay_out
 from router.features.schedules.store import ScheduleList
 
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import RenderedMessage, Renderer
+from bot.render.messages import RenderedMessage
+from bot.render.renderer import Renderer
 from router.api import (
     Action,
     Attachment,

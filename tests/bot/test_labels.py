@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.surfaces.discord.labels import distinct
+from bot.surfaces.discord.formatting.labels import distinct
 
 LONG = "Move the sessions to the new store and keep the old table "
 

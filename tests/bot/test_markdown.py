@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.render.markdown import block, clip, code, plain, quote, readable_tables, split, width
-from bot.surfaces.discord.dialect import RULE, translate
+from bot.surfaces.discord.formatting.dialect import RULE, translate
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 parser = MarkdownIt()

@@ -3,7 +3,7 @@
 import base64
 
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Renderer
+from bot.render.renderer import Renderer
 from relay.masking import Mask
 from router.model.notices import FileSent
 from router.model.settings import Settings

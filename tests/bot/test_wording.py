@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from bot.features import features
 from bot.render import markdown
 from bot.render.catalogue import Catalogue, templates
-from bot.render.pages import Renderer
+from bot.render.renderer import Renderer
 from bot.surfaces.discord.surface import MARKUP
 from relay.masking import Mask
 from relay.runs import Approval, Clarification, Option, Todo, Usage

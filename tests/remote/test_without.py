@@ -12,7 +12,7 @@ PINNED = '[projects.shop]\nhost = "home"\n'
 SERVER = '[temporal]\naddress = "127.0.0.1:1"\n'
 START = """\
 import anyio, sys
-import bot.cli.doctor, bot.cli.run, bot.cli.worker
+import bot.cli.doctor.command, bot.cli.run, bot.cli.worker
 from bot import config, hosts
 assert anyio.run(hosts.links, config.load(None)) == {}
 assert "temporalio" not in sys.modules

@@ -15,11 +15,11 @@ from bot import app, logs
 from bot.config import Config, DiscordSettings
 from bot.errors import first_of
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Renderer
-from bot.surfaces.discord import catch_up
+from bot.render.renderer import Renderer
 from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
-from bot.surfaces.discord.inbound import Inbound
-from bot.surfaces.discord.interactions import Interactions
+from bot.surfaces.discord.inbound import catch_up
+from bot.surfaces.discord.inbound.event_queue import Inbound
+from bot.surfaces.discord.inbound.interactions import Interactions
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask

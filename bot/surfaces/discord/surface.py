@@ -14,8 +14,10 @@ from anyio.abc import TaskGroup
 
 from bot.render import markdown
 from bot.render.catalogue import Markup
-from bot.render.pages import File, RenderedMessage, Renderer
-from bot.surfaces.discord import controls, dialect, forums, reading
+from bot.render.messages import File, RenderedMessage
+from bot.render.renderer import Renderer
+from bot.surfaces.discord import forums, reading
+from bot.surfaces.discord.formatting import controls, dialect
 from bot.surfaces.discord.rest import Rest, patiently
 from router.api import (
     Attachment,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot import key_file
-from bot.cli import endpoints, model_setup
+from bot.cli.setup import endpoints, model_setup
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from router.model.settings import Settings

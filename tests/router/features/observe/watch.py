@@ -2,7 +2,7 @@
 
 from bot.features import features
 from bot.render.catalogue import Catalogue
-from bot.render.pages import Renderer
+from bot.render.renderer import Renderer
 from relay import runs
 from relay.agents.claude import wire
 from relay.host import Completed, HostError

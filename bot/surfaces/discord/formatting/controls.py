@@ -9,8 +9,8 @@ import discord
 from discord import ui
 
 from bot.render import markdown
-from bot.render.pages import Control
-from bot.surfaces.discord import labels
+from bot.render.messages import Control
+from bot.surfaces.discord.formatting import labels
 from router.api import Action
 
 FORM = "form"

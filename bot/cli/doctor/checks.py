@@ -14,7 +14,7 @@ import anyio
 import discord
 
 from bot import hosts, requirements
-from bot.cli import faults, portal
+from bot.cli import discord_lookup, probe_errors
 from bot.config import Config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
@@ -99,12 +99,12 @@ async def _discord_steps(ctx: DoctorContext) -> AsyncIterator[Finding]:
         return
     reached = ctx.finding("proxy", "ok", "by_proxy" if route else "direct", route=route)
     try:
-        application = await portal.application(settings)
+        application = await discord_lookup.application(settings)
     except discord.LoginFailure:
         yield reached
         yield ctx.finding("token", "fail", "token_refused", mend=LOGIN_REFUSED)
         return
-    except portal.UntrustedError:
+    except discord_lookup.UntrustedError:
         yield ctx.finding("proxy", "fail", "untrusted")
         return
     except SurfaceError as error:
@@ -125,7 +125,9 @@ async def _discord_steps(ctx: DoctorContext) -> AsyncIterator[Finding]:
 async def _channels(ctx: DoctorContext, invite: str) -> AsyncIterator[Finding]:
     """A channel that is not bound may well be closed to the bot, so long as one is open."""
     try:
-        found = {channel.id: channel for channel in await portal.channels(ctx.config.discord)}
+        found = {
+            channel.id: channel for channel in await discord_lookup.channels(ctx.config.discord)
+        }
     except SurfaceError as error:
         yield ctx.finding("channels", "fail", "no_listing", why=error)
         return
@@ -255,7 +257,9 @@ async def reviewer(ctx: DoctorContext) -> AsyncIterator[Finding]:
         why = fault.message if isinstance(fault, ProviderDown) else f"{fault.cause}: {fault.detail}"
         found = ctx.finding("reviewer", "fail", "codex_fails", why=why)
         has_fix = isinstance(fault, ProviderDown) and fault.fix
-        yield replace(found, mend=faults.explain(ctx.translate, fault)[1]) if has_fix else found
+        yield (
+            replace(found, mend=probe_errors.explain(ctx.translate, fault)[1]) if has_fix else found
+        )
     else:
         yield ctx.finding("reviewer", "ok", "codex_reviews")
 
@@ -277,7 +281,7 @@ def _probed(
 ) -> Finding:
     if fault is None:
         return ctx.finding(check, "ok", good)
-    return Finding(check, "fail", *faults.explain(ctx.translate, fault))
+    return Finding(check, "fail", *probe_errors.explain(ctx.translate, fault))
 
 
 async def disk(ctx: DoctorContext) -> AsyncIterator[Finding]:

@@ -11,9 +11,11 @@ import discord
 from discord.app_commands import Choice
 
 from bot.render import markdown
-from bot.render.pages import Renderer
-from bot.surfaces.discord import controls, reading, slash
-from bot.surfaces.discord.inbound import Inbound
+from bot.render.renderer import Renderer
+from bot.surfaces.discord import reading
+from bot.surfaces.discord.formatting import controls
+from bot.surfaces.discord.inbound import slash
+from bot.surfaces.discord.inbound.event_queue import Inbound
 from bot.surfaces.discord.rest import Rest, patiently
 from router.api import Command, Incoming, Notice, Press, Router, SimpleReply, SurfaceError, grammar
 

@@ -11,8 +11,9 @@ import anyio
 import discord
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential
 
-from bot.surfaces.discord import offline_deletions, reading
-from bot.surfaces.discord.catch_up import catch_up
+from bot.surfaces.discord import reading
+from bot.surfaces.discord.inbound import offline_deletions
+from bot.surfaces.discord.inbound.catch_up import catch_up
 from bot.surfaces.discord.rest import Rest
 from router.api import AwayError, Incoming, Router, past_damaged_rows
 

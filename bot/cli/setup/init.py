@@ -15,9 +15,9 @@ import discord
 from pydantic import ValidationError
 
 from bot import config, invocation, key_file
-from bot.cli import portal
-from bot.cli.asking import InputEndedError, ask, choose, is_yes
-from bot.cli.model_setup import ModelSetup
+from bot.cli import discord_lookup
+from bot.cli.setup.model_setup import ModelSetup
+from bot.cli.setup.questions import InputEndedError, ask, choose, is_yes
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
@@ -110,19 +110,19 @@ def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_
         print(translate("init.key_stored", file=where))
 
 
-async def _reach(translate: Catalogue) -> tuple[DiscordSettings, portal.Application]:
+async def _reach(translate: Catalogue) -> tuple[DiscordSettings, discord_lookup.Application]:
     """Go on asking until Discord can be reached, takes the token and shows the intent."""
     token = proxy = ""
     while True:
         token = token or _setting(translate, "token")
         settings = DiscordSettings(token=token, proxy=proxy)
         try:
-            application = await portal.application(settings)
+            application = await discord_lookup.application(settings)
         except discord.LoginFailure:
             print(translate("init.refused"))
             token = ""
         except (SurfaceError, UserError) as error:
-            is_untrusted = isinstance(error, portal.UntrustedError)
+            is_untrusted = isinstance(error, discord_lookup.UntrustedError)
             print(translate("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
             proxy = _setting(translate, "proxy")
         else:

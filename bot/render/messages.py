@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import singledispatch
 from typing import Literal
 
 from bot.render.catalogue import Catalogue
-from relay.masking import Mask
-from router.api import Action, FileSent, Notice
+from router.api import Action, Notice
 
 Tone = Literal["plain", "main", "danger"]
 _TONES: dict[str, Tone] = {
@@ -64,20 +63,3 @@ def controls(notice: Notice, translate: Catalogue) -> tuple[Control, ...]:
         Control(translate(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
         for action in notice.actions
     )
-
-
-@dataclass(frozen=True)
-class Renderer:
-    """Turns notices into pages that hold no secret."""
-
-    translate: Catalogue
-    mask: Mask
-
-    def __call__(self, notice: Notice) -> RenderedMessage:
-        # Masked before any escaping or splitting could disguise a secret.
-        if isinstance(notice, FileSent):  # its content is masked below, once it is decoded
-            notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
-        else:
-            notice = self.mask(notice)
-        page = lay_out(notice, self.translate)
-        return replace(page, files=self.mask(page.files))

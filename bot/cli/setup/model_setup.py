@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot import app, config, key_file
-from bot.cli import endpoints, faults
-from bot.cli.asking import ask, choose
+from bot.cli import probe_errors
+from bot.cli.setup import endpoints
+from bot.cli.setup.questions import ask, choose
 from bot.render.catalogue import Catalogue
 from relay.local import LocalHost
 from relay.masking import Mask
@@ -105,7 +106,7 @@ class ModelSetup:
         self.provider = Provider(name, self._base_url, variable, self._model)
         print(f"\n{self._say('init.probing')}", flush=True)
         if fault := await _probe(self.provider, self.key):
-            cause, fix = faults.explain(self._say, Mask([self.key])(fault))
+            cause, fix = probe_errors.explain(self._say, Mask([self.key])(fault))
             print(f"✗ {cause}\n    → {fix}")
         else:
             print(f"✓ {self._say('init.proved')}")

@@ -1,0 +1,1 @@
+"""`hermes-router doctor` and its checks."""

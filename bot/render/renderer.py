@@ -1,0 +1,37 @@
+"""Turns any notice into a message for a surface to show, with secrets masked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from bot.render import (  # noqa: F401  (they register their layouts)
+    delivery,
+    layouts,
+    memory,
+    observe,
+    proposals,
+    recovery,
+    rules,
+    schedules,
+)
+from bot.render.catalogue import Catalogue
+from bot.render.messages import RenderedMessage, lay_out
+from relay.masking import Mask
+from router.api import FileSent, Notice
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Turns notices into pages that hold no secret."""
+
+    translate: Catalogue
+    mask: Mask
+
+    def __call__(self, notice: Notice) -> RenderedMessage:
+        # Masked before any escaping or splitting could disguise a secret.
+        if isinstance(notice, FileSent):  # its content is masked below, once it is decoded
+            notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
+        else:
+            notice = self.mask(notice)
+        page = lay_out(notice, self.translate)
+        return replace(page, files=self.mask(page.files))

@@ -1,0 +1,1 @@
+"""Turns a rendered message's text and controls into what Discord can show."""

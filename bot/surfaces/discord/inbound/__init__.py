@@ -1,0 +1,1 @@
+"""What comes from Discord: live events, interactions, and what was missed while offline."""
