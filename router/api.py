@@ -5,7 +5,7 @@ from router.commands.bind import known_projects
 from router.commands.builtin import builtin
 from router.commands.resume import SESSION_ID
 from router.execution.hosts import HOSTS
-from router.execution.lifetimes import expire_session
+from router.execution.lifetimes import activate_lane
 from router.execution.prompts import ASKING, decided
 from router.execution.providers import candidate_providers, provider_route
 from router.execution.questions import show_again
@@ -75,7 +75,7 @@ from router.store import queries, schema
 from router.store.database import Store, Transaction
 from router.store.deletions import Deletions, MessageEntries, MessageEvents
 from router.store.files import Files
-from router.store.queries import Listing, Project, Wait
+from router.store.queries import LaneSummary, ProjectSummary, WaitingItem
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
 from router.store.recovery.witness import Witness
@@ -122,10 +122,10 @@ __all__ = [
     "Job",
     "KeyedWorkerPool",
     "Lane",
+    "LaneSummary",
     "Language",
     "Limits",
     "Listed",
-    "Listing",
     "MemorySettings",
     "MessageContext",
     "MessageEntries",
@@ -136,8 +136,8 @@ __all__ = [
     "Origin",
     "OutboxMessage",
     "Press",
-    "Project",
     "ProjectSettings",
+    "ProjectSummary",
     "Quote",
     "RejectedError",
     "Restored",
@@ -161,8 +161,9 @@ __all__ = [
     "ToolError",
     "Traces",
     "Transaction",
-    "Wait",
+    "WaitingItem",
     "Witness",
+    "activate_lane",
     "backups",
     "builtin",
     "candidate_providers",
@@ -173,7 +174,6 @@ __all__ = [
     "enqueue",
     "enter_lane",
     "events",
-    "expire_session",
     "explained",
     "grammar",
     "host_name",

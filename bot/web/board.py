@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relay.host import LinkStatus
-from router.api import AppContext, Breaker, Listing, Project, TaskState, Wait, events, queries
+from router.api import (
+    AppContext,
+    Breaker,
+    LaneSummary,
+    ProjectSummary,
+    TaskState,
+    WaitingItem,
+    events,
+    queries,
+)
 from router.features.observe import points
 from router.features.observe.readings import Reading
 from router.features.proposals.store import Proposal, Proposals
@@ -44,9 +53,9 @@ class Health:
 class Board:
     health: Health
     readings: tuple[Reading, ...]
-    waits: tuple[Wait, ...]
-    projects: tuple[Project, ...]
-    iterations: tuple[Listing, ...]
+    waits: tuple[WaitingItem, ...]
+    projects: tuple[ProjectSummary, ...]
+    iterations: tuple[LaneSummary, ...]
     proposals: tuple[Proposal, ...]
     open_proposals: int
     tasks: dict[str, int]  # the unfinished ones, by state

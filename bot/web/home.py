@@ -11,7 +11,7 @@ from bot.web import iterations, trends
 from bot.web.board import Board, Provider
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
-from router.api import Project, Wait
+from router.api import ProjectSummary, WaitingItem
 from router.features.proposals.store import Proposal
 
 WAITS_SHOWN = 30
@@ -69,7 +69,7 @@ def _waiting(view: View, board: Board) -> Html:
     return view.section("waiting", rows, more and tag("p.more", more))
 
 
-def _wait(view: View, wait: Wait) -> Html:
+def _wait(view: View, wait: WaitingItem) -> Html:
     name = wait.name or view.translate("web.chat")
     opening = markdown.clip("\n".join(wait.text.strip().splitlines()[:4]), 200)
     return row(
@@ -93,7 +93,7 @@ def _provider(view: View, one: Provider) -> Html:
     )
 
 
-def _project(view: View, one: Project) -> Html:
+def _project(view: View, one: ProjectSummary) -> Html:
     return row(
         tag("a", one.name, href=view.url("/iterations", project=one.name)),
         facts(view.translate("web.projects.count", active=str(one.active), count=one.iterations)),

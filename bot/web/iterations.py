@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bot.render import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row, tone
-from router.api import EventRecord, Listing
+from router.api import EventRecord, LaneSummary
 
 PER_PAGE = 50  # a page is given one more than this, if there is one, to show that it goes on
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters
@@ -19,7 +19,7 @@ _UNSHOWN = {
 }
 
 
-def listing(view: View, one: Listing) -> Html:
+def listing(view: View, one: LaneSummary) -> Html:
     lane = one.lane
     return row(
         tag("a", lane.name or view.translate("web.chat"), href=view.url(f"/iterations/{lane.id}")),
@@ -28,7 +28,7 @@ def listing(view: View, one: Listing) -> Html:
     )
 
 
-def list_page(view: View, project: str, page: int, found: Sequence[Listing]) -> str:
+def list_page(view: View, project: str, page: int, found: Sequence[LaneSummary]) -> str:
     turns = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
     links = (
         tag(
@@ -46,7 +46,7 @@ def list_page(view: View, project: str, page: int, found: Sequence[Listing]) -> 
     )
 
 
-def timeline_page(view: View, one: Listing, events: Sequence[EventRecord]) -> str:
+def timeline_page(view: View, one: LaneSummary, events: Sequence[EventRecord]) -> str:
     lane, shown, older = one.lane, events[:PER_PAGE], None
     name = lane.name or view.translate("web.chat")
     if len(events) > PER_PAGE:

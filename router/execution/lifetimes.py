@@ -52,6 +52,11 @@ async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> Non
         await tx.outbox.add(lane.place, SessionReset(why))
 
 
+async def activate_lane(settings: Settings, tx: Transaction, lane: Lane) -> None:
+    """Mark a lane as active now, and reset its session if that has expired."""
+    await expire_session(settings, tx, await tx.lanes.touch(lane))
+
+
 async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
     """The task's lane, awake, and with a session only if that may still be used."""
     lane = await tx.lanes.get(task.lane)

@@ -11,7 +11,7 @@ from router.store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectSummary:
     name: str
     iterations: int
     active: int
@@ -19,13 +19,13 @@ class Project:
 
 
 @dataclass(frozen=True)
-class Listing:
+class LaneSummary:
     lane: Lane
     state: str  # of its first unfinished task, or else its own
 
 
 @dataclass(frozen=True)
-class Wait:
+class WaitingItem:
     """Something that will not go on without the user."""
 
     why: Literal["question", "held", "halted", "backlog", "schedule"]
@@ -90,24 +90,24 @@ _TIMELINE = """
 """
 
 
-async def projects(tx: Transaction) -> tuple[Project, ...]:
-    return tuple(Project(*row) for row in await tx.execute(_PROJECTS))
+async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
+    return tuple(ProjectSummary(*row) for row in await tx.execute(_PROJECTS))
 
 
-async def listings(tx: Transaction, project: str, limit: int, skip: int) -> tuple[Listing, ...]:
+async def listings(tx: Transaction, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
     """The latest first: every project's iterations, or one project's with its chat."""
     sql = _LANES.format("project = ?1" if project else "name != ''")
     rows = await tx.execute(sql, project, limit, skip)
     return tuple([await listing(tx, await tx.lanes.get(row["id"])) for row in rows])
 
 
-async def listing(tx: Transaction, lane: Lane) -> Listing:
+async def listing(tx: Transaction, lane: Lane) -> LaneSummary:
     fronts = await tx.tasks.unfinished(lane.id, 1)
-    return Listing(lane, fronts[0].state if fronts else lane.standing)
+    return LaneSummary(lane, fronts[0].state if fronts else lane.standing)
 
 
-async def waits(tx: Transaction) -> tuple[Wait, ...]:
-    return tuple(Wait(*row) for row in await tx.execute(_WAITS))
+async def waits(tx: Transaction) -> tuple[WaitingItem, ...]:
+    return tuple(WaitingItem(*row) for row in await tx.execute(_WAITS))
 
 
 async def open_proposals(tx: Transaction) -> int:

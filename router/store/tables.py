@@ -257,6 +257,24 @@ class Events(Table[EventRecord]):
         sql = "SELECT at FROM events WHERE kind = ? AND at >= ? ORDER BY at"
         return [row["at"] for row in await self._tx.execute(sql, kind.tag, since)]
 
+    async def delete_old(self, kind: Kind, before: float, up_to_id: int, limit: int) -> int:
+        """Delete at most `limit` events of a kind that predate `before`, and return how many.
+
+        Two always stay: the kind's latest, which may describe the current state, and the one with
+        the highest id, which SQLite would otherwise reuse.
+        """
+        # A trigger refuses to delete any event later than this mark.
+        await self._tx.raise_mark("observe:rolled", before)
+        sql = """
+            DELETE FROM events WHERE id IN (
+                SELECT id FROM events WHERE kind = ?1 AND at < ?2 AND +id <= ?3
+                AND id != (SELECT max(id) FROM events)
+                AND id != (SELECT id FROM events WHERE kind = ?1 ORDER BY at DESC, id DESC LIMIT 1)
+                LIMIT ?4
+            ) RETURNING 1
+        """
+        return len(await self._tx.execute(sql, kind.tag, before, up_to_id, limit))
+
     async def dated_ahead(self, kind: Kind) -> list[EventRecord]:
         """Those that were recorded while the clock was wrong."""
         return await self._all("WHERE kind = ? AND at > ?", kind.tag, self._tx.now)

@@ -57,7 +57,7 @@ async def daily(app: AppContext) -> None:
 
 
 async def _overview(
-    app: AppContext, tx: Transaction, project: str, waits: Sequence[queries.Wait]
+    app: AppContext, tx: Transaction, project: str, waits: Sequence[queries.WaitingItem]
 ) -> DailyOverview:
     waiting, active = [], []
     for wait in (wait for wait in waits if wait.project == project):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from router.api import DAY, AppContext, events
-from router.features.observe import metric_rows, store
+from router.features.observe import metric_rows
 from router.features.observe.readings import DAYS
 from router.features.observe.snapshot import MetricsSnapshot, midnight
 from router.features.observe.store import MetricRows
@@ -70,9 +70,8 @@ async def roll_up(app: AppContext) -> None:
         dropped = BATCH
         while dropped == BATCH:
             async with app.store.transaction() as tx:
-                dropped = await store.drop_events(
-                    tx, kind, before, int(await tx.mark(CURSOR)), BATCH
-                )
+                counted_up_to = int(await tx.mark(CURSOR))
+                dropped = await tx.events.delete_old(kind, before, counted_up_to, BATCH)
 
 
 async def _condense_a_day(app: AppContext) -> bool:

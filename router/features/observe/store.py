@@ -1,15 +1,13 @@
-"""The observer's tables, and its one way of removing events."""
+"""The observer's tables: metric rows, episodes of anomalies, and setting overrides."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from router.api import Table, Transaction, events
+from router.api import Table, Transaction
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merged
-
-ROLLED = "observe:rolled"  # a trigger lets no later event be deleted
 
 
 class MetricRows:
@@ -59,22 +57,6 @@ class MetricRows:
             f"WHERE metric = this.metric AND part = this.part AND {within})",
             *(start, end),
         )
-
-
-async def drop_events(
-    tx: Transaction, kind: type[events.Event], before: float, upto: int, limit: int
-) -> int:
-    """The last of a kind may be how things stand, and SQLite would reuse the last id. Both stay."""
-    await tx.raise_mark(ROLLED, before)
-    sql = """
-        DELETE FROM events WHERE id IN (
-            SELECT id FROM events WHERE kind = ?1 AND at < ?2 AND +id <= ?3
-            AND id != (SELECT max(id) FROM events)
-            AND id != (SELECT id FROM events WHERE kind = ?1 ORDER BY at DESC, id DESC LIMIT 1)
-            LIMIT ?4
-        ) RETURNING 1
-    """
-    return len(await tx.execute(sql, kind.tag, before, upto, limit))
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from router.api import (
     Subcommands,
     TaskState,
     Transaction,
+    activate_lane,
     cron,
     enqueue,
     enter_lane,
-    expire_session,
     grammar,
 )
 from router.features.schedules import cron_lines as lines
@@ -150,9 +150,9 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
             await _pause(tx, one, SchedulePaused("rebound", one.id, one.text))
             return
         lane = await tx.lanes.get(binding.chat)
-    lane, place = await tx.lanes.touch(lane), _place(lane)
+    place = _place(lane)
     await tx.outbox.add(place, Scheduled("sent", one.id, one.line, one.text, _next(settings, one)))
-    await expire_session(settings, tx, lane)
+    await activate_lane(settings, tx, lane)
     task = await enqueue(
         tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
     )
