@@ -8,13 +8,12 @@ from router.execution.hosts import HOSTS
 from router.execution.lifetimes import activate_lane
 from router.execution.prompts import ASKING, decided
 from router.execution.providers import candidate_providers, provider_route
-from router.execution.questions import show_again
 from router.execution.run_spec import ALWAYS_ALLOWED, mode
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue
 from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
-from router.inbound.restoring import Restored, Traces, renew_buttons
+from router.inbound.restoring import Restored, Traces
 from router.model import events, grammar, notices, similarity, stored
 from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
 from router.model.messages import Action, Attachment, Incoming, Press, Quote
@@ -63,7 +62,7 @@ from router.model.surface import (
 )
 from router.model.verdicts import verdict_in
 from router.outbound.default_channel import channel_for_news
-from router.router import CURSOR, Router
+from router.router import Router
 from router.runtime.command import Command, MessageContext
 from router.runtime.context import AppContext
 from router.runtime.env_secrets import learn_secrets
@@ -73,9 +72,10 @@ from router.runtime.scheduler import Job, cron, past_damaged_rows
 from router.runtime.subcommands import Subcommand, Subcommands
 from router.store import queries, schema
 from router.store.database import Store, Transaction
-from router.store.deletions import Deletions, MessageEntries, MessageEvents
+from router.store.deletions import Deletions, MessageEvents
 from router.store.files import Files
 from router.store.queries import LaneSummary, ProjectSummary, WaitingItem
+from router.store.read_only import bound_projects, check_database
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
 from router.store.recovery.witness import Witness
@@ -89,7 +89,6 @@ __all__ = [
     "ALWAYS_ALLOWED",
     "ASKING",
     "CORRECTIONS",
-    "CURSOR",
     "DAY",
     "DELETED",
     "HOSTS",
@@ -128,7 +127,6 @@ __all__ = [
     "Listed",
     "MemorySettings",
     "MessageContext",
-    "MessageEntries",
     "MessageEvents",
     "Misused",
     "Notice",
@@ -165,9 +163,11 @@ __all__ = [
     "Witness",
     "activate_lane",
     "backups",
+    "bound_projects",
     "builtin",
     "candidate_providers",
     "channel_for_news",
+    "check_database",
     "cron",
     "decided",
     "default",
@@ -187,10 +187,8 @@ __all__ = [
     "post_file",
     "provider_route",
     "queries",
-    "renew_buttons",
     "schema",
     "seconds",
-    "show_again",
     "similarity",
     "sqlite_version",
     "stored",

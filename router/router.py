@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import anyio
 
 from router.execution.dispatcher import Dispatcher
+from router.execution.questions import show_again
 from router.inbound import requests, restoring
 from router.inbound.intake import Intake
 from router.inbound.restoring import StaleButton, Traces
+from router.model import events
+from router.model.clock import DAY
 from router.model.messages import Incoming, Press
 from router.model.notices import Notice, SimpleReply
-from router.model.records import InboxMessage
+from router.model.records import InboxMessage, TaskState
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
 from router.runtime.scheduler import keep_alive, keep_schedule, past_damaged_rows
+from router.store.deletions import MessageEntries
 from router.store.mail import GENERATION
 from router.store.recovery.backups import RESTORED
+from router.store.signals import NEVER
 
-CURSOR, UNCHECKED = "cursor", "history_unchecked"
+INSTALLED, CURSOR, UNCHECKED = "installed", "cursor", "history_unchecked"
+
+
+@dataclass(frozen=True)
+class CatchUpScope:
+    """What a surface has to read from its history after it has been offline."""
+
+    since: int  # messages with a greater id may have been missed
+    bound: set[int]  # the channels that are bound to a project
+    waiting: dict[int, list[int]]  # by place, typed messages that have not run and may have changed
 
 
 class Router:
@@ -121,3 +135,72 @@ class Router:
             if button := feature.buttons.get(press.action.verb):
                 return await button(self.app, press)
         return SimpleReply("too_late")
+
+    async def record_installation(self, current_id: int) -> None:
+        """On the first start, record that messages up to `current_id` must never be run."""
+        async with self.app.store.transaction() as tx:
+            if not await tx.mark(INSTALLED):
+                await tx.raise_mark(INSTALLED, current_id)
+                # An earlier installation's buttons may still be in the chat.
+                await restoring.renew_buttons(tx)
+
+    async def catch_up_scope(self, current_id: int, overlap: int) -> CatchUpScope:
+        """What to read again. It starts `overlap` before the cursor that `receive` has stored."""
+        async with self.app.store.transaction() as tx:
+            # The installation was dated by this machine's clock, which may have been far ahead.
+            latest = (await tx.inbox.first_id() or current_id) - 1
+            if latest < await tx.mark(INSTALLED):
+                await tx.set_mark(INSTALLED, latest)
+            since = int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - overlap))
+            bound = {binding.id for binding in await tx.bindings.all()}
+            waiting: dict[int, list[int]] = {}
+            for stored in await tx.inbox.not_yet_run():
+                if stored.message and stored.message.origin == "typed":
+                    waiting.setdefault(stored.place, []).append(stored.message_id)
+        return CatchUpScope(since, bound, waiting)
+
+    async def recent_message_ids(self, limit: int) -> dict[int, set[int]]:
+        """The latest typed messages not known to be deleted, by place, most recent place first."""
+        places: dict[int, set[int]] = {}
+        async with self.app.store.transaction() as tx:
+            for stored in await MessageEntries(tx).recent(limit):
+                places.setdefault(stored.place, set()).add(stored.message_id)
+        return places
+
+    async def record_gateway(self, event: events.GatewayChanged | events.GatewayIdentified) -> None:
+        """Store a change in the surface's connection."""
+        async with self.app.store.transaction() as tx:
+            await tx.events.add(event)
+
+    async def recent_identifies(self) -> Sequence[float]:
+        """When each gateway session of the last day began, oldest first."""
+        async with self.app.store.transaction() as tx:
+            return await tx.events.times(events.GatewayIdentified, tx.now - DAY)
+
+    async def iteration_names(self, project: str) -> dict[int, str]:
+        """The names of a project's iterations, by place."""
+        async with self.app.store.transaction() as tx:
+            iterations = await tx.lanes.iterations(project)
+        return {iteration.place: iteration.name for iteration in iterations if iteration.place}
+
+    async def repeat_questions(self, place: int) -> None:
+        """Post the unanswered questions of `place` again."""
+        async with self.app.store.transaction() as tx:
+            for task in await tx.tasks.fronts():
+                if task.place == place:
+                    await show_again(tx, await tx.lanes.get(task.lane), place)
+
+    async def has_unfinished_tasks(self) -> bool:
+        async with self.app.store.transaction() as tx:
+            return bool(await tx.tasks.fronts())
+
+    async def wait_until_idle(self) -> None:
+        """Wait until no message is due to be handled or sent, and no task is queued or running."""
+
+        async def is_idle() -> bool:
+            async with self.app.store.transaction() as tx:
+                states = {task.state for task in await tx.tasks.fronts()}
+                has_messages = await tx.inbox.due() or await tx.outbox.due()
+            return not (has_messages or states & {TaskState.QUEUED, TaskState.RUNNING})
+
+        await self.app.store.changed.until(is_idle, NEVER)

@@ -16,7 +16,7 @@ from bot import app, config, logs
 from bot.render.renderer import Renderer
 from bot.surfaces.terminal import Terminal, TerminalCatalogue
 from relay.masking import LearningMask
-from router.api import NEVER, Router, TaskState
+from router.api import Router
 
 PASTE_GAP = 0.05  # seconds; lines that come closer together are one message
 LONGEST_LINE = 4095  # bytes; a Linux terminal drops the rest of a line without a word
@@ -56,16 +56,9 @@ def _for_directory(general: config.Config, here: Path) -> tuple[str, config.Conf
 
 async def _converse(router: Router, terminal: Terminal) -> None:
     """A script on standard input is read a line at a time, each once the last is dealt with."""
-
-    async def is_idle() -> bool:
-        async with router.app.store.transaction() as tx:
-            busy = {task.state for task in await tx.tasks.fronts()}
-            has_mail = await tx.inbox.due() or await tx.outbox.due()
-        return not (has_mail or busy & {TaskState.QUEUED, TaskState.RUNNING})
-
     while True:
         if not sys.stdin.isatty():
-            await router.app.store.changed.until(is_idle, NEVER)
+            await router.wait_until_idle()
         if not (data := await _typed()):
             return
         if sys.stdin.isatty() and LONGEST_LINE in map(len, data.split(b"\n")):

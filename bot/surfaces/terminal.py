@@ -22,7 +22,6 @@ from router.api import (
     Router,
     Sent,
     grammar,
-    show_again,
 )
 
 CHANNEL = USER = 1
@@ -49,12 +48,9 @@ class Terminal:
         """Bind the project, and recall what was unfinished: the last screen may be gone."""
         self.tell("terminal.welcome")
         await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
-        async with router.app.store.transaction() as tx:
-            self._titles |= {i.place: i.name for i in await tx.lanes.iterations(project) if i.place}
-            unfinished = await tx.tasks.fronts()
-            for task in (task for task in unfinished if task.place == CHANNEL):
-                await show_again(tx, await tx.lanes.get(task.lane), CHANNEL)
-        if unfinished:
+        self._titles |= await router.iteration_names(project)
+        await router.repeat_questions(CHANNEL)
+        if await router.has_unfinished_tasks():
             await router.receive(self.message("status"))
 
     async def hear(self, router: Router, line: str) -> None:

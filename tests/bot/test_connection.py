@@ -2,7 +2,8 @@ from bisect import bisect_left
 
 import pytest
 
-from bot.surfaces.discord.connection import DAY, next_identify
+from bot.surfaces.discord.connection import next_identify
+from router.api import DAY
 
 
 @pytest.mark.parametrize("gap", [0.01, 1, 30, 86, 119])

@@ -25,11 +25,10 @@ from relay.runs import CannotRun, Provider, ProviderDown
 from relay.worktrees.removal import kept_in
 from router.api import (
     StorageError,
-    Store,
     SurfaceError,
-    SystemClock,
+    bound_projects,
+    check_database,
     is_sqlite_usable,
-    schema,
     sqlite_version,
 )
 from router.features.delivery import review
@@ -151,11 +150,7 @@ async def _channels(ctx: DoctorContext, invite: str) -> AsyncIterator[Finding]:
 
 async def _bindings(path: Path) -> dict[int, str]:
     try:
-        async with (
-            Store.open(path, SystemClock(), read_only=True) as store,
-            store.transaction() as tx,
-        ):
-            return {binding.id: binding.project for binding in await tx.bindings.all()}
+        return await bound_projects(path)
     except StorageError:  # there is none yet, or `database` reports it
         return {}
 
@@ -307,9 +302,8 @@ async def database(ctx: DoctorContext) -> AsyncIterator[Finding]:
     if not path.exists():
         yield ctx.finding("database", "ok", "no_database")
         return
-    await anyio.to_thread.run_sync(schema.verify, path)
-    async with Store.open(path, SystemClock(), read_only=True):  # which checks the format
-        yield Finding("database", "ok", str(path))
+    await check_database(path)
+    yield Finding("database", "ok", str(path))
 
 
 Check = Callable[[DoctorContext], AsyncIterator[Finding]]

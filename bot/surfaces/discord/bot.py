@@ -90,7 +90,7 @@ async def _serve(
             await rest.ready()
             tasks.start_soon(inbound.serve)
             tasks.start_soon(interactions.register)
-            await stay_connected(settings.token, router.app.store, new_client)
+            await stay_connected(settings.token, router, new_client)
     except* StorageError as failures:
         await _last_words(router.app.surface, inbound.last_place, first_of(failures))
         raise
@@ -141,8 +141,4 @@ class Listener(Gateway):
 
     def note(self, state: str) -> None:
         super().note(state)
-        self._tasks.start_soon(self._record, state)
-
-    async def _record(self, state: str) -> None:
-        async with self._router.app.store.transaction() as tx:
-            await tx.events.add(events.GatewayChanged(state))
+        self._tasks.start_soon(self._router.record_gateway, events.GatewayChanged(state))

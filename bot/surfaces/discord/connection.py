@@ -15,7 +15,7 @@ import discord
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.surfaces.discord.rest import client_options
-from router.api import DAY, Store, events
+from router.api import Router, events
 
 log = logging.getLogger(__name__)
 
@@ -102,14 +102,10 @@ async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
         await anyio.sleep(pause)
 
 
-async def stay_connected(token: str, store: Store, new_client: Callable[[], Gateway]) -> NoReturn:
+async def stay_connected(token: str, router: Router, new_client: Callable[[], Gateway]) -> NoReturn:
     pause = 0.5
     while True:
-        async with store.transaction() as tx:
-            wait = (
-                next_identify(await tx.events.times(events.GatewayIdentified, tx.now - DAY))
-                - tx.now
-            )
+        wait = next_identify(await router.recent_identifies()) - router.app.clock.now()
         if wait > 0:
             log.warning("Connecting in %.0f s, to keep under Discord's daily limit.", wait)
             await anyio.sleep(min(wait, IDENTIFY_GAP))
@@ -118,8 +114,8 @@ async def stay_connected(token: str, store: Store, new_client: Callable[[], Gate
             try:
                 with client.scope:
                     await client.login(token)
-                    async with store.transaction() as tx:  # first, so that a crash loop counts
-                        await tx.events.add(events.GatewayIdentified())
+                    # Recorded before connecting, so that a crash loop counts too.
+                    await router.record_gateway(events.GatewayIdentified())
                     await client.connect()
             except Exception as error:  # noqa: BLE001
                 failure = error

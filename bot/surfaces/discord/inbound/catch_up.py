@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import re
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import datetime
@@ -14,20 +13,10 @@ import discord
 from bot.surfaces.discord import reading
 from bot.surfaces.discord.rest import Rest, patiently
 from bot.surfaces.discord.surface import SEEN
-from router.api import (
-    CURSOR,
-    ForbiddenError,
-    GoneError,
-    Incoming,
-    Router,
-    Traces,
-    Transaction,
-    renew_buttons,
-)
+from router.api import ForbiddenError, GoneError, Incoming, Router, Traces
 
 log = logging.getLogger(__name__)
 
-INSTALLED = "installed"
 OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
 PATIENCE = 10
 
@@ -35,31 +24,23 @@ Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
 
 async def note_installation(router: Router) -> None:
-    """What was written before the first start is history, and is never replayed."""
-    async with router.app.store.transaction() as tx:
-        if not await tx.mark(INSTALLED):
-            await tx.raise_mark(INSTALLED, _id_now())
-            await renew_buttons(tx)  # an earlier installation's may still stand in Discord
+    """Messages from before the bot's first start are never replayed."""
+    await router.record_installation(_id_now())
 
 
 async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
     """`last_words` begins the one message that the bot posts without storing it."""
     began = _id_now()
-    async with router.app.store.transaction() as tx:
-        since = await _since(tx)
-        bound = {binding.id for binding in await tx.bindings.all()}
-        entries = await tx.inbox.not_yet_run()
-    waiting: defaultdict[int, list[int]] = defaultdict(list)
-    for entry in entries:
-        if entry.message and entry.message.origin == "typed":
-            waiting[entry.place].append(entry.message_id)
+    scope = await router.catch_up_scope(began, OVERLAP)
+    since, bound = scope.since, scope.bound
     missed: list[Incoming] = []
     newest, traces = 0, Traces()
     for place in await _places(rest, since, bound):
+        waiting = scope.waiting.get(place.id, [])
         newest = max(newest, place.last_message_id or 0)
-        if (place.last_message_id or 0) <= since and place.id not in waiting:
+        if (place.last_message_id or 0) <= since and not waiting:
             continue
-        history = await _history(rest, place, min([since + 1, *waiting[place.id]]))
+        history = await _history(rest, place, min([since + 1, *waiting]))
         if history is None:
             if {place.id, getattr(place, "parent_id", None)} & bound:
                 log.warning("Cannot catch up in #%s. Give the bot Read Message History.", place)
@@ -71,7 +52,7 @@ async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
         new = [message for message in history if message.id > since]
         traces.acknowledged += (found[m.id] for m in new if m.id in found and _is_seen(m))
         traces.posts[place.id] = {m.id: m.content for m in new if _is_posted(rest, m, last_words)}
-        for message_id in waiting[place.id]:
+        for message_id in waiting:
             if message_id in found:
                 await router.amend(place.id, message_id, found[message_id].text)
             elif await _is_deleted(rest, place, message_id):
@@ -80,14 +61,6 @@ async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
     await router.check_history(missed, traces)
     # Neither this machine's clock nor the listing, which took time, can be trusted alone.
     await router.receive(*missed, cursor=min(began, newest))
-
-
-async def _since(tx: Transaction) -> int:
-    # The installation was dated by this machine's clock, which may have been far ahead.
-    latest = (await tx.inbox.first_id() or _id_now()) - 1
-    if latest < await tx.mark(INSTALLED):
-        await tx.set_mark(INSTALLED, latest)
-    return int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - OVERLAP))
 
 
 def _is_seen(message: discord.Message) -> bool:

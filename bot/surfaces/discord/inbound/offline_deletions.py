@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from contextlib import suppress
 
 import discord
 
 from bot.surfaces.discord.rest import Rest, patiently
-from router.api import ForbiddenError, GoneError, MessageEntries, Router
+from router.api import ForbiddenError, GoneError, Router
 
 MOST_MESSAGES, MOST_PLACES = 200, 20  # the latest
 MOST_READ = 1000  # of one place's messages, the bot's included
@@ -17,11 +16,7 @@ UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothi
 
 
 async def find(rest: Rest, router: Router) -> None:
-    async with router.app.store.transaction() as tx:
-        entries = await MessageEntries(tx).recent(MOST_MESSAGES)
-    places: defaultdict[int, set[int]] = defaultdict(set)
-    for entry in entries:
-        places[entry.place].add(entry.message_id)
+    places = await router.recent_message_ids(MOST_MESSAGES)
     for place, stored in list(places.items())[:MOST_PLACES]:
         with suppress(ForbiddenError, GoneError):
             for message in await _unlisted(rest, place, stored):
