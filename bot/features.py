@@ -10,7 +10,7 @@ from bot.feature_adapters import Rulebook, memory_entries
 from bot.render.catalogue import Catalogue
 from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
-from router.features.delivery.merge import MergeHandler
+from router.features.delivery.landing.handler import MergeHandler
 from router.features.gates import pipeline
 from router.features.memory import feature as memory
 from router.features.memory.files import MemoryFiles
@@ -20,7 +20,7 @@ from router.features.observe.actions import NewIteration, NewRule, gauge
 from router.features.observe.advice import Adviser
 from router.features.observe.overrides import SettingChange
 from router.features.proposals.commands import PROPOSALS
-from router.features.proposals.trial import ActionRegistry, ProposalAction, ProposalHandler
+from router.features.proposals.handler import ActionRegistry, ProposalAction, ProposalHandler
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
 from router.features.schedules.feature import SCHEDULES

@@ -21,7 +21,8 @@ from router.api import (
     Transaction,
     events,
 )
-from router.features.delivery import base, closing, pending_actions, rollback
+from router.features.delivery import base_branch, closing_check, pending_actions
+from router.features.delivery.landing import rollback
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
 from router.features.gates import pipeline
@@ -48,10 +49,10 @@ async def _deliver(app: AppContext, lane: Lane, task: Task, delivered: Delivered
             await _wish_for_review(tx, delivery, task)
     # Checked here too, because a mend within the turn is the cheapest.
     standing = await app.host_of(lane.project).history.branch_status(lane.workspace)
-    if findings := await closing.check(
+    if findings := await closing_check.check(
         app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), standing
     ):
-        raise ToolError(closing.for_claude(findings))
+        raise ToolError(closing_check.for_claude(findings))
     return "Delivered. Now give the user your answer."
 
 
@@ -159,13 +160,13 @@ COMMANDS = (
     Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
     Command("review", ("!review",), _review, needs="iteration"),
     rollback.COMMAND,
-    base.COMMAND,
+    base_branch.COMMAND,
     _typed("confirm"),
     _typed("mend"),
 )
 BUTTONS: dict[str, Button] = {
     **dict.fromkeys(_DECISIONS, _pressed),
-    "base": base.pressed,
+    "base": base_branch.pressed,
     "roll_back": rollback.pressed,
 }
 DELIVER = AgentTool(

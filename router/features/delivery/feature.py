@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from router.api import AppContext, Feature, Lane
-from router.features.delivery import commands, flow, pending_actions, post_task
+from router.features.delivery import commands, pending_actions, post_task, worker
 
 CONTRACT = Path(__file__).with_name("contract.md")
 
@@ -21,7 +21,7 @@ DELIVERY = Feature(
     commands=commands.COMMANDS,
     buttons=commands.BUTTONS,
     tools=[commands.DELIVER],
-    workers=[flow.serve, post_task.follow_events, post_task.clear_swarms],
+    workers=[worker.serve, post_task.follow_events, post_task.clear_swarms],
     instructions=_contract,
     allowed=("Bash(git merge worktree-agent-*)",),
     background_work=pending_actions.DeliveryWork(),

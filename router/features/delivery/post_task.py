@@ -21,7 +21,7 @@ from router.api import (
     learn_secrets,
     post_file,
 )
-from router.features.delivery import cards, store
+from router.features.delivery import state_files, store
 from router.features.delivery.notices import (
     DeliverablesLeft,
     SubagentBranchesKept,
@@ -97,7 +97,7 @@ async def _catch_up(
         pairs = [(t, lane) for t in tasks if not (lane := await tx.lanes.get(t.lane)).is_chat]
         outcomes = {task.id: await tx.events.outcome(task) for task, _ in pairs}
         has_news = any(isinstance(event.event, _LANE_NEWS) for event in logged) or any(
-            cards.row(lane) not in written.get(project, "") for _, lane in pairs
+            state_files.row(lane) not in written.get(project, "") for _, lane in pairs
         )
         lanes = await tx.lanes.iterations(project) if has_news else []
     for task, lane in pairs:
@@ -108,10 +108,10 @@ async def _catch_up(
             await learn_secrets(app, project, lane.workspace)
         if kinds != {events.RequestErased} and task.state.finished and task.began:
             await _post_deliverables(app, lane, task)
-    state = cards.state(lanes) if lanes else None
+    state = state_files.state(lanes) if lanes else None
     state = None if state == written.get(project) else state
     if state or pairs:
-        texts = {t.id: cards.task(*app.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
+        texts = {t.id: state_files.task(*app.mask((t, lane, outcomes[t.id]))) for t, lane in pairs}
         await app.host_of(project).write_cards(
             (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
         )

@@ -19,8 +19,8 @@ from router.features.memory.notices import Governed
 from router.features.memory.service import page
 from router.features.memory.store import Book
 from router.features.proposals import commands
-from router.features.proposals.store import Proposal, Proposals, Said
-from router.features.proposals.trial import set_state
+from router.features.proposals.handler import set_state
+from router.features.proposals.store import CatalogueText, Proposal, Proposals
 
 WHEN = "0 21 * * 0"
 ALIKE = 0.6
@@ -89,7 +89,11 @@ def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator
         change = {"book": book, "old": text, "new": new, "project": project}
         target = f"{book}:{sha256(text.encode()).hexdigest()[:8]}"
         return Proposal(
-            "governor", target, Said(f"evidence.{key}", {"project": project}), "memory", change
+            "governor",
+            target,
+            CatalogueText(f"evidence.{key}", {"project": project}),
+            "memory",
+            change,
         )
 
     left = list(held)

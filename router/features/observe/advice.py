@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from router.api import Settings, Transaction, written
 from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
-from router.features.proposals.store import Proposal, Said
+from router.features.proposals.store import CatalogueText, Proposal
 
 Remedied = tuple[str, dict[str, str]]  # a remedy, and its change
 _DETACHING = r"\b(nohup|setsid|disown)\b|(^|[^&>|])&\s*($|[^&>\s])"
@@ -39,7 +39,7 @@ def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
 
 @dataclass(frozen=True)
 class Adviser:
-    words: Callable[[Said], str]  # in the user's language
+    words: Callable[[CatalogueText], str]  # in the user's language
     memory: Callable[[Transaction, str], Awaitable[list[str]]]  # a file's entries
 
     async def advise(
@@ -70,10 +70,13 @@ class Adviser:
     def _rule(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
         if not (settings.features.rules and anomaly.point == "processes"):
             return None
-        return "rule", {"text": self.words(Said("advice.rule.processes")), "match": _DETACHING}
+        return "rule", {
+            "text": self.words(CatalogueText("advice.rule.processes")),
+            "match": _DETACHING,
+        }
 
     def _request(self, anomaly: Anomaly, project: str) -> Remedied | None:
-        parts = (anomaly.evidence, Said(f"advice.request.{anomaly.point}"))
-        title = self.words(Said(f"point.{anomaly.point}"))
+        parts = (anomaly.evidence, CatalogueText(f"advice.request.{anomaly.point}"))
+        title = self.words(CatalogueText(f"point.{anomaly.point}"))
         change = {"project": project, "title": title, "text": "\n".join(map(self.words, parts))}
         return ("request", change) if project else None

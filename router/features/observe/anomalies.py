@@ -13,7 +13,7 @@ from router.features.observe import measures
 from router.features.observe.metric_rows import MetricRow
 from router.features.observe.readings import Point
 from router.features.observe.snapshot import MetricsSnapshot
-from router.features.proposals.store import Said
+from router.features.proposals.store import CatalogueText
 
 VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
 FEWEST_REVIEWS = 3
@@ -60,14 +60,14 @@ class Anomaly:
         return f"{self.why}:{self.project * is_own}:{self.subject}"
 
     @property
-    def evidence(self) -> Said:
+    def evidence(self) -> CatalogueText:
         names = {
             "subject": self.subject or self.project,
             "project": self.project,
             "detail": self.detail,
         }
         figures = {"value": f"{round(self.value, 2):g}", "limit": f"{round(self.limit, 2):g}"}
-        return Said(f"anomaly.{self.why}", {**names, **figures})
+        return CatalogueText(f"anomaly.{self.why}", {**names, **figures})
 
 
 def find(sheet: MetricsSnapshot) -> list[Anomaly]:

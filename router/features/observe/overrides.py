@@ -26,8 +26,8 @@ from router.features.gates.store import Changes
 from router.features.observe.notices import OverrideEnded, OverrideList
 from router.features.observe.store import Override, Overrides
 from router.features.proposals.commands import TARGET
+from router.features.proposals.handler import set_state
 from router.features.proposals.store import Proposal, Proposals
-from router.features.proposals.trial import set_state
 
 
 def value_of(settings: Settings, key: str) -> str:

@@ -20,6 +20,7 @@ from router.api import (
 )
 from router.features.gates import pipeline
 from router.features.gates.changes import IN_FORCE, Change
+from router.features.proposals.handler import set_state
 from router.features.proposals.store import (
     Proposal,
     ProposalList,
@@ -27,7 +28,6 @@ from router.features.proposals.store import (
     Proposals,
     Proposed,
 )
-from router.features.proposals.trial import set_state
 
 TARGET = "(proposals)"  # for the gates, which so take them one at a time
 QUIET_FOR = 30 * 86400  # after one has ended, before its like is proposed again

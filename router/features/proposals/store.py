@@ -12,7 +12,7 @@ State = Literal["open", "applying", "applied", "rejected", "failed", "undone", "
 
 
 @dataclass(frozen=True)
-class Said:
+class CatalogueText:
     """Words that a catalogue has under `key`, with their fields."""
 
     key: str
@@ -23,7 +23,7 @@ class Said:
 class Proposal:
     point: str  # what was observed
     target: str  # and of what: one is open for each pair
-    evidence: Said
+    evidence: CatalogueText
     remedy: str  # the kind of change, which is also its words' key under `remedy`
     change: dict[str, str]
     state: State = "open"

@@ -13,7 +13,7 @@ from bot.web.access import AccessKey
 from relay import runs
 from relay.masking import Mask
 from router.features.proposals.commands import propose
-from router.features.proposals.store import Proposal, Said
+from router.features.proposals.store import CatalogueText, Proposal
 from router.model.events import GatewayChanged
 from tests.rig.loopback import serve
 from tests.router.harness import HOUR, QUOTA
@@ -93,7 +93,7 @@ async def tell_story(harness):
         "new": "",
         "project": "shop",
     }
-    evidence = Said("evidence.sink", {"project": "shop"})
+    evidence = CatalogueText("evidence.sink", {"project": "shop"})
     async with harness.store.transaction() as tx:
         await propose(tx, Proposal("memory", "MEMORY.md", evidence, "memory", change), None)
 

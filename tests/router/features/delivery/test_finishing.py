@@ -5,7 +5,7 @@ import pytest
 from relay import runs
 from relay.host import Workspace
 from relay.repo import BranchStatus
-from router.features.delivery import closing
+from router.features.delivery import closing_check
 from router.features.delivery.store import Scope
 from router.model.records import Lane
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, objections
@@ -87,7 +87,9 @@ class Documents:
 async def faults(old, new):
     lane = Lane("shop", 1, 1, Workspace("", "", ""), 0, "login")
     standing = BranchStatus("new", "old", True, (), ())
-    return {f.why for f in await closing.check(Documents(old, new), lane, Scope("T2"), standing)}
+    return {
+        f.why for f in await closing_check.check(Documents(old, new), lane, Scope("T2"), standing)
+    }
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from relay.host import Completed, HostError, Workspace
 from relay.repo import Conflict
 from router.api import AppContext, Transaction, stored
-from router.features.delivery import limits, merges, reports
+from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Merge
 from router.features.gates.changes import Change, Check, Finding
@@ -42,9 +42,13 @@ class MergeHandler:
         assert self._change.lane
         async with self._app.store.transaction() as tx:
             recorded = await Changes(tx).candidates(self._change.lane)
-        earlier = await merges.with_unrecorded(self._history, self._merge.workspace, recorded)
+        earlier = await merge_commits.with_unrecorded(
+            self._history, self._merge.workspace, recorded
+        )
         await self._host.open_workspace(self._trial)
-        message = f"{merges.subject(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
+        message = (
+            f"{merge_commits.subject(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
+        )
         made = await self._history.merge(self._trial, self._merge.head, message, earlier)
         if isinstance(made, Conflict):
             undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)
@@ -62,7 +66,7 @@ class MergeHandler:
             touched = await self._history.changed(self._path, old, merged, settings.protected_paths)
             if touched:
                 return Check("unconfirmed", Finding("protected", "\n".join(touched)))
-        sizes = await limits.check(self._history, self._path, old, merged, settings)
+        sizes = await python_checks.check(self._history, self._path, old, merged, settings)
         if sizes.finding and sizes.finding.why == "syntax" and self._merge.syntax_confirmed:
             sizes = Check("unverified")
         if sizes.stops:

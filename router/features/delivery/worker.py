@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from relay.runs import ProviderDown
 from router.api import AppContext, Breaker, KeyedWorkerPool, Transaction, events, stored
-from router.features.delivery import base, closing, merges, pending_actions, review
+from router.features.delivery import base_branch, closing_check, pending_actions, review
 from router.features.delivery.attempt import Attempt, OverriddenError
+from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import (
     ChooseBase,
     DeliveryNote,
@@ -71,16 +72,18 @@ async def _check(attempt: Attempt) -> None:
     standing = await host.history.branch_status(lane.workspace)
     project, head = lane.workspace.project, standing.head
     origin = delivery.scope.origin or standing.fork
-    earlier = await merges.with_unrecorded(host.history, lane.workspace, recorded)
+    earlier = await merge_commits.with_unrecorded(host.history, lane.workspace, recorded)
     has_work = bool(
         await host.history.changed(project, origin, head)
         or await host.history.reverts(project, earlier, lane.workspace.base, head)
     )
     may_have_work = has_work or standing.uncommitted or not standing.on_branch
-    findings = await closing.check(host, lane, delivery.scope, standing) if may_have_work else ()
+    findings = (
+        await closing_check.check(host, lane, delivery.scope, standing) if may_have_work else ()
+    )
     if findings and (standing.leaked or not attempt.is_waived("closing", head)):
         async with attempt.ending() as tx:
-            text = closing.for_claude(findings)
+            text = closing_check.for_claude(findings)
             await tx.events.add(events.ClosingCheckFailed(text), lane)
             # A secret in the base's history cannot be taken back.
             blocker = Blocker(
@@ -104,11 +107,11 @@ async def _check(attempt: Attempt) -> None:
 
 async def _asks_for_base(attempt: Attempt) -> bool:
     """Before a review is paid for: the base may be gone, or never have been a branch."""
-    lane, names = attempt.lane, await base.branches(attempt.app, attempt.lane, wait=True)
+    lane, names = attempt.lane, await base_branch.branches(attempt.app, attempt.lane, wait=True)
     if lane.workspace.base in names:
         return False
     async with attempt.ending() as tx:
-        offered = base.likeliest(lane, names)
+        offered = base_branch.likeliest(lane, names)
         await attempt.tell(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
     return True
 

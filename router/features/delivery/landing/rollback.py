@@ -18,7 +18,8 @@ from router.api import (
     Transaction,
     stored,
 )
-from router.features.delivery import merges, pending_actions
+from router.features.delivery import pending_actions
+from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, number_of
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import pipeline
@@ -71,7 +72,7 @@ async def _unrecorded(
     if not lane.workspace.branch or _busy(changes):
         return None
     history, workspace = app.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
-    found, latest = await merges.on_base(history, workspace), _in_force(changes)
+    found, latest = await merge_commits.on_base(history, workspace), _in_force(changes)
     later = takewhile(lambda merge: not (latest and merge == latest.candidate), found)
     recorded = {change.candidate for change in changes}
     unrecorded = next((merge for merge in later if merge not in recorded), "")
