@@ -5,12 +5,12 @@ from router.commands.bind import known_projects
 from router.commands.builtin import builtin
 from router.commands.resume import SESSION_ID
 from router.execution.hosts import HOSTS
-from router.execution.lifetimes import activate_lane
+from router.execution.lifetimes import activate_lane, set_base, set_merged
 from router.execution.prompts import ASKING, decided
 from router.execution.providers import candidate_providers, provider_route
 from router.execution.run_spec import ALWAYS_ALLOWED, mode
 from router.execution.side_runs import SideRunner
-from router.execution.tasks import enqueue
+from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
 from router.inbound.restoring import Restored, Traces
@@ -30,6 +30,7 @@ from router.model.records import (
     Binding,
     Breaker,
     EventRecord,
+    IllegalMoveError,
     Lane,
     Origin,
     OutboxMessage,
@@ -117,6 +118,7 @@ __all__ = [
     "ForumError",
     "GoneError",
     "GuardResult",
+    "IllegalMoveError",
     "Incoming",
     "Job",
     "KeyedWorkerPool",
@@ -175,6 +177,7 @@ __all__ = [
     "enter_lane",
     "events",
     "explained",
+    "forget_subagents",
     "grammar",
     "host_name",
     "is_sqlite_usable",
@@ -189,6 +192,8 @@ __all__ = [
     "queries",
     "schema",
     "seconds",
+    "set_base",
+    "set_merged",
     "similarity",
     "sqlite_version",
     "stored",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from typing import Literal
 
 from relay.host import HostError
@@ -55,6 +56,20 @@ async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> Non
 async def activate_lane(settings: Settings, tx: Transaction, lane: Lane) -> None:
     """Mark a lane as active now, and reset its session if that has expired."""
     await expire_session(settings, tx, await tx.lanes.touch(lane))
+
+
+async def set_merged(tx: Transaction, lane: Lane, *, merged: bool) -> None:
+    """Record whether all of an iteration's work is in its base branch."""
+    await tx.lanes.update(lane, merged=merged)
+
+
+async def set_base(tx: Transaction, lane: Lane, base: str, *, merged: bool) -> Lane:
+    """Record an iteration's new base branch, and retry a task that the old one may have held."""
+    lane = await tx.lanes.touch(lane, workspace=replace(lane.workspace, base=base), merged=merged)
+    for task in await tx.tasks.unfinished(lane.id, 1):
+        if task.state is TaskState.HELD:
+            await tx.tasks.move(task, TaskState.QUEUED)
+    return lane
 
 
 async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:

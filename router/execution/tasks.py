@@ -35,6 +35,11 @@ async def enqueue(
     return task
 
 
+async def forget_subagents(tx: Transaction, task: Task) -> None:
+    """Record that the worktrees of a finished task's subagents have been dealt with."""
+    await tx.tasks.update(task, agents=())
+
+
 async def stop(tx: Transaction, task: Task) -> None:
     """The dispatcher then ends its run, if it has one."""
     await questions.withdraw(tx, task)

@@ -14,10 +14,10 @@ from router.api import (
     Notice,
     Press,
     SimpleReply,
-    TaskState,
     Transaction,
     enter_lane,
     grammar,
+    set_base,
     stored,
 )
 from router.features.delivery.notices import (
@@ -28,8 +28,8 @@ from router.features.delivery.notices import (
     number_of,
 )
 from router.features.delivery.store import Deliveries, Merge
+from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, IN_FORCE, Stage
-from router.features.gates.store import Changes
 
 MOST_OFFERED = 5
 
@@ -103,7 +103,7 @@ async def _change(app: AppContext, lane: Lane, base: str, names: Sequence[str]) 
 
 
 async def _is_landing(tx: Transaction, lane: Lane) -> bool:
-    stages = {change.stage for change in await Changes(tx).of_lane(lane.id)}
+    stages = {change.stage for change in await gates.of_lane(tx, lane.id)}
     return bool(
         (await Deliveries(tx).of(lane.id)).pending_action or stages - {*ENDED, Stage.OBSERVING}
     )
@@ -111,7 +111,7 @@ async def _is_landing(tx: Transaction, lane: Lane) -> bool:
 
 async def _start_of_work(tx: Transaction, lane: Lane) -> str:
     """Where a merge hides from git which commits are the iteration's own."""
-    merges = [change for change in await Changes(tx).of_lane(lane.id) if change.stage in IN_FORCE]
+    merges = [change for change in await gates.of_lane(tx, lane.id) if change.stage in IN_FORCE]
     if lane.merged and merges:
         return str(stored.load(Merge, merges[0].data).scope.origin)
     return (await Deliveries(tx).of(lane.id)).scope.origin
@@ -120,17 +120,13 @@ async def _start_of_work(tx: Transaction, lane: Lane) -> str:
 async def _record(
     tx: Transaction, lane: Lane, base: str, done: BaseChange, *, is_old_gone: bool
 ) -> None:
-    workspace = replace(lane.workspace, base=base)
-    await tx.lanes.touch(lane, workspace=workspace, merged=lane.merged and not done.commits)
+    lane = await set_base(tx, lane, base, merged=lane.merged and not done.commits)
     if done.commits:  # the new base lacks them, so git can tell where they start
         delivery = await Deliveries(tx).of(lane.id)
         await Deliveries(tx).update(delivery, scope=replace(delivery.scope, origin=""))
-    for change in await Changes(tx).of_lane(lane.id) if is_old_gone else ():
+    for change in await gates.of_lane(tx, lane.id) if is_old_gone else ():
         # If it was renamed, a rollback finds the merge under the new name.
-        await Changes(tx).update(change, data=change.data | {"workspace": stored.dump(workspace)})
-    for task in await tx.tasks.unfinished(lane.id, 1):
-        if task.state is TaskState.HELD:
-            await tx.tasks.move(task, TaskState.QUEUED)
+        await gates.set_data(tx, change, change.data | {"workspace": stored.dump(lane.workspace)})
 
 
 COMMAND = Command("base", ("!base",), _typed, "text", "project")

@@ -25,9 +25,8 @@ from router.features.delivery import base_branch, closing_check, pending_actions
 from router.features.delivery.landing import rollback
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 from router.features.gates.changes import Stage
-from router.features.gates.store import Changes
 
 
 class Delivered(BaseModel):
@@ -77,12 +76,14 @@ async def _finish(ctx: MessageContext) -> None:
 
 
 async def _wish_to_finish(tx: Transaction, delivery: Delivery, **more: object) -> Notice | None:
-    stages = {change.stage for change in await Changes(tx).of_lane(delivery.id)}
+    stages = {change.stage for change in await gates.of_lane(tx, delivery.id)}
     if stages & {Stage.TRYING, Stage.APPLYING}:
         return DeliveryNote("already_finishing")
     if Stage.UNDOING in stages:  # it is not yet known what there will be to merge
         return DeliveryNote("landing")
-    await pipeline.stop(tx, delivery.id)  # the user's word passes a breaker that holds one back
+    await gates.stop_unapplied(
+        tx, delivery.id
+    )  # the user's word passes a breaker that holds one back
     await pending_actions.make(tx, delivery, "finish", asked=True, rounds=0, **more)
     return DeliveryNote("finish_later") if await tx.tasks.count(delivery.id) else None
 

@@ -6,7 +6,7 @@ from relay.runs import Prompt
 from router.api import Origin, Transaction, enqueue
 from router.features.delivery.notices import Choices, DeliveryNote
 from router.features.delivery.store import Blocker, Deliveries, Delivery, PendingAction
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 
 
 async def make(
@@ -22,7 +22,7 @@ async def make(
 
 async def call_off_merge(tx: Transaction, lane: int) -> None:
     """A merge that is still to come would bring back what has just been rolled back."""
-    stopped = await pipeline.stop(tx, lane)
+    stopped = await gates.stop_unapplied(tx, lane)
     if (delivery := await Deliveries(tx).of(lane)).pending_action == "finish":
         await make(tx, delivery, "")
     if stopped or delivery.pending_action == "finish":

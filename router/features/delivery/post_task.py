@@ -18,6 +18,7 @@ from router.api import (
     Task,
     ToolError,
     events,
+    forget_subagents,
     learn_secrets,
     post_file,
 )
@@ -156,7 +157,7 @@ async def clear_swarms(app: AppContext) -> None:
                 except HostError as error:
                     log.info("whatever subagent %s left stays: %s", agent, error)
         async with app.store.transaction() as tx:
-            await tx.tasks.update(task, agents=())
+            await forget_subagents(tx, task)
             if branches := tuple(work.branch for work in kept if work.branch):
                 await tx.outbox.add(task.place, SubagentBranchesKept(branches))
             if folders := tuple(work.folder for work in kept if work.folder):

@@ -19,10 +19,9 @@ from router.features.delivery.notices import (
     ReviewWaits,
 )
 from router.features.delivery.store import Blocker, Deliveries, Merge, Review, Reviews
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 from router.features.gates.changes import Change, Finding
 from router.features.gates.stages import explained
-from router.features.gates.store import Changes
 
 REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
@@ -64,7 +63,7 @@ async def _take(attempt: Attempt) -> None:
 async def _check(attempt: Attempt) -> None:
     host, lane, delivery = attempt.app.host_of(attempt.lane.project), attempt.lane, attempt.delivery
     async with attempt.current() as tx:
-        recorded = await Changes(tx).candidates(lane.id)
+        recorded = await gates.of_lane(tx, lane.id)
     await host.open_workspace(lane.workspace)
     if attempt.is_finishing and await _asks_for_base(attempt):
         return
@@ -178,7 +177,7 @@ async def _decide(attempt: Attempt, tx: Transaction, found: _Found, origin: str,
         await Reviews(tx).update(found, sent_back=True)
         await (attempt.halt if found.sent_back else attempt.send_back)(tx, "rejected", blocker)
     elif attempt.is_finishing:
-        await pipeline.submit(tx, _change(attempt, origin, head))
+        await gates.submit(tx, _change(attempt, origin, head))
 
 
 def _change(attempt: Attempt, origin: str, head: str) -> Change:

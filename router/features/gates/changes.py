@@ -12,7 +12,7 @@ from router.api import AppContext, Notice, Transaction
 
 class Stage(StrEnum):
     WAITING = "waiting"  # for its target's turn, or for the breaker
-    TRYING = "trying"  # the first three gates, which begin anew after a restart
+    TRYING = "trying"  # in the first three gates, which start again after a restart
     APPLYING = "applying"
     DEPLOYING = "deploying"
     OBSERVING = "observing"
@@ -25,8 +25,29 @@ class Stage(StrEnum):
     STUCK = "stuck"  # it should have been undone, and could not be
 
 
+# `Changes.move` enforces this. A stage that waits on something outside, as OBSERVING does, sets
+# `wake_at` and stays where it is: the pipeline runs it again then, even after a restart.
+MOVES: dict[Stage, set[Stage]] = {
+    Stage.WAITING: {Stage.TRYING, Stage.STOPPED},
+    Stage.TRYING: {Stage.APPLYING, Stage.FAILED, Stage.STOPPED},
+    # Back to TRYING if the target has moved since the snapshot.
+    Stage.APPLYING: {Stage.DEPLOYING, Stage.TRYING, Stage.FAILED, Stage.STOPPED},
+    # Straight to DONE only when a backup is restored.
+    Stage.DEPLOYING: {Stage.OBSERVING, Stage.UNDOING, Stage.DONE, Stage.STOPPED},
+    Stage.OBSERVING: {Stage.DONE, Stage.UNDOING, Stage.STOPPED},
+    Stage.UNDOING: {Stage.REDEPLOYING, Stage.STUCK, Stage.STOPPED},
+    Stage.REDEPLOYING: {Stage.UNDONE, Stage.STOPPED},
+    # The user can still ask for a rollback.
+    Stage.DONE: {Stage.UNDOING},
+    Stage.STUCK: {Stage.UNDOING},
+    Stage.FAILED: set(),
+    Stage.STOPPED: set(),
+    Stage.UNDONE: set(),
+}
+# The pipeline has nothing more to do.
 ENDED = (Stage.DONE, Stage.FAILED, Stage.STOPPED, Stage.UNDONE, Stage.STUCK)
-IN_FORCE = (Stage.DEPLOYING, Stage.OBSERVING, Stage.DONE, Stage.STUCK)
+# The change is applied, and can be undone.
+IN_FORCE = tuple(stage for stage, moves in MOVES.items() if Stage.UNDOING in moves)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from router.api import AppContext, Feature, KeyedWorkerPool, Transaction, events
-from router.features.gates import breaker, health
-from router.features.gates.changes import ENDED, Change, ChangeHandler, Cooling, Gates, Kind, Stage
+from router.api import AppContext, Feature, KeyedWorkerPool, Transaction
+from router.features.gates import api, breaker
+from router.features.gates.changes import ENDED, Change, ChangeHandler, Kind, Stage
 from router.features.gates.stages import StageRunner
 from router.features.gates.store import Changes
 
-_STOPPABLE = (Stage.WAITING, Stage.TRYING)
 _AFTER_RESTORE = {
     Stage.DEPLOYING: Stage.DONE,
     Stage.OBSERVING: Stage.DONE,
@@ -28,45 +27,16 @@ def feature(kinds: Mapping[str, Kind]) -> Feature:
     )
 
 
-async def submit(tx: Transaction, change: Change) -> None:
-    change = await Changes(tx).put(change)
-    await tx.outbox.add(change.place, Gates(change.reason, change.stage), edit_key=_card(change))
-    if (until := await breaker.opens_at(tx, change)) > tx.now:
-        await tx.outbox.add(change.place, Cooling("deferred", change.target, until))
-
-
-async def move(tx: Transaction, change: Change, stage: Stage, **more: object) -> Change:
-    was, change = change.stage, await Changes(tx).update(change, stage=stage, **more)
-    card = Gates(change.reason, stage, change.checks, health.passed(change.samples))
-    await tx.outbox.revise(_card(change), card)
-    if stage is not was:
-        lane = await tx.lanes.get(change.lane) if change.lane else None
-        await tx.events.add(events.ChangeMoved(change.reason, change.id, stage), lane)
-    return change
-
-
-async def stop(tx: Transaction, lane: int) -> int:
-    """Stop the lane's changes that are not yet applied. Returns how many there were."""
-    changes = [c for c in await Changes(tx).of_lane(lane) if c.stage in _STOPPABLE]
-    for change in changes:
-        await move(tx, change, Stage.STOPPED)
-    return len(changes)
-
-
 async def _end_all(_app: AppContext, tx: Transaction) -> list[int]:
     """Each ends where it is known to have got. Nothing more is applied, deployed or undone."""
     changes = [c for name in await Changes(tx).targets() for c in await Changes(tx).open_on(name)]
     for change in changes:
-        await move(tx, change, _AFTER_RESTORE.get(change.stage, Stage.STOPPED))
+        await Changes(tx).move(change, _AFTER_RESTORE.get(change.stage, Stage.STOPPED))
     return [change.place for change in changes]
 
 
-def _card(change: Change) -> str:
-    return f"gates:{change.id}"
-
-
 class _GateWork:
-    stop = staticmethod(stop)
+    stop = staticmethod(api.stop_unapplied)
 
     async def doing(self, tx: Transaction, lane: int) -> str:
         stages = (c.stage for c in await Changes(tx).of_lane(lane) if c.stage not in ENDED)
@@ -118,7 +88,7 @@ class GatePipeline:
             if stored.stage is not before.stage:
                 return
             news = {k: v for k, v in vars(after).items() if k not in ("id", "stage")}
-            await move(tx, stored, after.stage, **news)
+            await Changes(tx).move(stored, after.stage, **news)
             if after.stage is not before.stage:
                 await self._subject(after).report(tx)
             if has_failed:

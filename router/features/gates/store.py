@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.api import Table
-from router.features.gates.changes import ENDED, Change
+from router.api import IllegalMoveError, Table, events
+from router.features.gates import health
+from router.features.gates.changes import ENDED, MOVES, Change, Gates, Stage
 
 _OPEN = f"stage NOT IN {tuple(stage.value for stage in ENDED)}"
 
@@ -27,7 +28,27 @@ class Streaks(Table[Streak]):
 class Changes(Table[Change]):
     name, record = "changes", Change
 
+    async def add(self, change: Change) -> Change:
+        """Store a new change, and post its status message."""
+        change = await self.put(change)
+        status = Gates(change.reason, change.stage)
+        await self._tx.outbox.add(change.place, status, edit_key=_edit_key(change))
+        return change
+
+    async def move(self, change: Change, stage: Stage, **fields: object) -> None:
+        """The only way that a change's stage changes. Naming its present stage saves progress."""
+        before = await self.get(change.id)
+        if stage is not before.stage and stage not in MOVES[before.stage]:
+            raise IllegalMoveError(f"change {change.id}: {before.stage} -> {stage}")
+        change = await self.update(before, stage=stage, **fields)
+        status = Gates(change.reason, stage, change.checks, health.passed(change.samples))
+        await self._tx.outbox.revise(_edit_key(change), status)
+        if stage is not before.stage:
+            lane = await self._tx.lanes.get(change.lane) if change.lane else None
+            await self._tx.events.add(events.ChangeMoved(change.reason, change.id, stage), lane)
+
     async def targets(self) -> list[str]:
+        """The targets that have a change which has not ended."""
         sql = f"SELECT DISTINCT target FROM changes WHERE {_OPEN}"
         return [row["target"] for row in await self._tx.execute(sql)]
 
@@ -38,5 +59,9 @@ class Changes(Table[Change]):
         """The latest first."""
         return await self._all("WHERE lane = ? ORDER BY id DESC", lane)
 
-    async def candidates(self, lane: int) -> tuple[str, ...]:
-        return tuple(change.candidate for change in await self.of_lane(lane) if change.candidate)
+    async def latest(self, kind: str, reason: str) -> Change | None:
+        return await self._first("WHERE kind = ? AND reason = ? ORDER BY id DESC", kind, reason)
+
+
+def _edit_key(change: Change) -> str:
+    return f"gates:{change.id}"

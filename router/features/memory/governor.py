@@ -18,9 +18,8 @@ from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
 from router.features.memory.notices import Governed
 from router.features.memory.service import page
 from router.features.memory.store import Book
-from router.features.proposals import commands
-from router.features.proposals.handler import set_state
-from router.features.proposals.store import CatalogueText, Proposal, Proposals
+from router.features.proposals import api as proposals
+from router.features.proposals.store import CatalogueText, Proposal
 
 WHEN = "0 21 * * 0"
 ALIKE = 0.6
@@ -54,7 +53,7 @@ async def govern(shelf: MemoryFiles, app: AppContext) -> None:
                 pages.append(page(book, kept))
                 await _lapse(tx, book, kept)
                 for proposal in ideas(book, kept, marks):
-                    await commands.propose(tx, proposal, place)
+                    await proposals.propose(tx, proposal, place)
         nearly_full = tuple(one for one in pages if one.is_nearly_full)
         if removed or nearly_full:
             await tx.outbox.add(place, Governed(tuple(removed), nearly_full))
@@ -72,9 +71,9 @@ def _is_dead_pointer(entry: str) -> bool:
 
 
 async def _lapse(tx: Transaction, book: Book, held: Sequence[str]) -> None:
-    for proposal in await Proposals(tx).open_for("memory"):
+    for proposal in await proposals.open_for(tx, "memory"):
         if proposal.change["book"] == book and not _fits(proposal, held):
-            await set_state(tx, proposal, "lapsed")
+            await proposals.lapse(tx, proposal.id)
 
 
 def _fits(proposal: Proposal, held: Sequence[str]) -> bool:

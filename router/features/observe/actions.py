@@ -8,10 +8,9 @@ from typing import Protocol
 from relay.host import HostError
 from router.api import NEVER, AppContext, Binding, Incoming, OpenThread, Transaction
 from router.features.gates.changes import Check, Finding
-from router.features.gates.store import Changes
 from router.features.observe import anomalies, rollup
 from router.features.observe.notices import Commissioned
-from router.features.proposals.commands import TARGET
+from router.features.proposals import api as proposals
 from router.features.proposals.store import Proposal
 
 
@@ -76,11 +75,7 @@ class NewIteration(_Addition):
                 if (letter := await tx.outbox.by_edit_key(card)) is None:
                     raise HostError("The project's channel did not take the request.")
                 if letter.delivered and letter.message_id and not await tx.mark(card):
-                    user = next(
-                        c.user
-                        for c in await Changes(tx).open_on(TARGET)
-                        if c.reason == proposal.name
-                    )
+                    user = await proposals.approver(tx, proposal)
                     message = Incoming(
                         letter.message_id, letter.place, letter.place, user, text, tx.now
                     )

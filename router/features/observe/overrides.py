@@ -20,14 +20,11 @@ from router.api import (
     grammar,
     stored,
 )
-from router.features.gates import pipeline
-from router.features.gates.changes import Check, Finding, Stage
-from router.features.gates.store import Changes
+from router.features.gates.changes import Check, Finding
 from router.features.observe.notices import OverrideEnded, OverrideList
 from router.features.observe.store import Override, Overrides
-from router.features.proposals.commands import TARGET
-from router.features.proposals.handler import set_state
-from router.features.proposals.store import Proposal, Proposals
+from router.features.proposals import api as proposals
+from router.features.proposals.store import Proposal
 
 
 def value_of(settings: Settings, key: str) -> str:
@@ -71,10 +68,7 @@ async def _end(
     place: int | None,
 ) -> None:
     await Overrides(tx).delete(override.id)
-    await set_state(tx, proposal := await Proposals(tx).get(override.proposal), "lapsed")
-    for trial in await Changes(tx).open_on(TARGET):
-        if trial.reason == proposal.name:
-            await pipeline.move(tx, trial, Stage.STOPPED)
+    await proposals.lapse(tx, override.proposal)
     if place:
         await tx.outbox.add(
             place, OverrideEnded(why, override.id, value_of(app.configured, override.id))

@@ -17,8 +17,7 @@ from router.api import (
 from router.features.observe import anomalies, points, rollup
 from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
 from router.features.observe.store import Episodes, Overrides
-from router.features.proposals.commands import LISTED
-from router.features.proposals.store import Proposals
+from router.features.proposals import api as proposals
 
 
 async def on_command(ctx: MessageContext) -> None:
@@ -51,7 +50,7 @@ async def daily(app: AppContext) -> None:
             has_news = notice.waiting or notice.active
             if has_news and (place := await channel_for_news(app.settings, tx, project.name)):
                 await tx.outbox.add(place, notice)
-        names = tuple(p.name for p in await Proposals(tx).recent(LISTED) if p.state == "open")
+        names = tuple(p.name for p in await proposals.recent(tx) if p.state == "open")
         if names and (place := await channel_for_news(app.settings, tx)):
             await tx.outbox.add(place, ProposalsWaiting(names))
 

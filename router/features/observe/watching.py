@@ -16,7 +16,7 @@ from router.features.observe.notices import Alert
 from router.features.observe.readings import DAYS
 from router.features.observe.snapshot import midnight
 from router.features.observe.store import Episode, Episodes, MetricRows
-from router.features.proposals import commands
+from router.features.proposals import api as proposals
 
 PROBE_LIMIT = 30  # seconds
 CALM = HOUR  # away for this long, an anomaly's episode is over
@@ -76,7 +76,7 @@ class Watcher:
         lasts = tx.now - episode.began >= settings.observe.propose_after
         recurs = len(alike) >= settings.observe.propose_at
         if (lasts or recurs) and (proposal := await self.adviser.advise(settings, tx, anomaly)):
-            await commands.propose(tx, proposal, place)
+            await proposals.propose(tx, proposal, place)
 
 
 async def _probe(app: AppContext, name: str, probe: str) -> None:

@@ -7,9 +7,14 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from relay.host import HostError
-from router.api import AppContext, Transaction, events, stored
+from router.api import AppContext, Transaction, stored
 from router.features.gates.changes import Change, Check, Finding, Stage
-from router.features.proposals.store import Proposal, ProposalEnded, Proposals, Proposed, State
+from router.features.proposals.store import (
+    Proposal,
+    ProposalEnded,
+    Proposals,
+    ProposalState,
+)
 
 WORSE = 1.2  # times the baseline
 
@@ -41,12 +46,6 @@ class ActionRegistry:
 
     remedies: Mapping[str, ProposalAction] = field(default_factory=dict)
     gauge: Metric | None = None
-
-
-async def set_state(tx: Transaction, proposal: Proposal, state: State) -> None:
-    proposal = await Proposals(tx).update(proposal, state=state, since=tx.now)
-    await tx.outbox.revise(f"proposal:{proposal.id}", Proposed(proposal))
-    await tx.events.add(events.ProposalMoved(proposal.name, state))
 
 
 class ProposalHandler:
@@ -101,7 +100,7 @@ class ProposalHandler:
         change, name = self._change, self._proposal.name
         found = [change.checks[-1].finding] if change.stage is Stage.FAILED else [change.setback]
         findings = tuple(filter(None, [*(s.finding for s in change.samples[-1:]), *found]))
-        state: State
+        state: ProposalState
         match change.stage:
             case Stage.DONE:
                 state, notice = "applied", ProposalEnded("applied", name, ())
@@ -113,5 +112,5 @@ class ProposalHandler:
                 state, notice = "applied", ProposalEnded("stuck", name, findings)
             case _:
                 return
-        await set_state(tx, await Proposals(tx).get(self._proposal.id), state)
+        await Proposals(tx).set_state(await Proposals(tx).get(self._proposal.id), state)
         await tx.outbox.add(change.place, notice, change.user)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from router.api import Action, Notice, Table
-from router.features.gates.changes import Finding, Stage
+from router.api import Action, Notice, Table, events
+from router.features.gates.changes import Finding
 
-State = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
+ProposalState = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Proposal:
     evidence: CatalogueText
     remedy: str  # the kind of change, which is also its words' key under `remedy`
     change: dict[str, str]
-    state: State = "open"
+    state: ProposalState = "open"
     since: float = 0
     baseline: float | None = None  # its metric, just before it was applied
     id: int = 0
@@ -39,20 +39,23 @@ class Proposal:
 class Proposals(Table[Proposal]):
     name, record = "proposals", Proposal
 
+    async def post(self, proposal: Proposal, place: int) -> None:
+        await self._tx.outbox.add(place, Proposed(proposal), edit_key=f"proposal:{proposal.id}")
+
+    async def set_state(self, proposal: Proposal, state: ProposalState) -> None:
+        """Store and log the new state, and update the proposal's message."""
+        proposal = await self.update(proposal, state=state, since=self._tx.now)
+        await self._tx.outbox.revise(f"proposal:{proposal.id}", Proposed(proposal))
+        await self._tx.events.add(events.ProposalMoved(proposal.name, state))
+
     async def latest(self, point: str, target: str) -> Proposal | None:
         return await self._first("WHERE point = ? AND target = ? ORDER BY id DESC", point, target)
 
     async def open_for(self, remedy: str) -> list[Proposal]:
         return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
 
-    async def stages(self) -> list[tuple[Proposal, Stage]]:
-        """Each that is being applied, with the stage of its change."""
-        sql = "SELECT stage FROM changes WHERE kind = 'proposal' AND reason = ? ORDER BY id DESC"
-        return [
-            (proposal, Stage(row["stage"]))
-            for proposal in await self._all("WHERE state = 'applying'")
-            for row in await self._tx.execute(f"{sql} LIMIT 1", proposal.name)
-        ]
+    async def being_applied(self) -> list[Proposal]:
+        return await self._all("WHERE state = 'applying'")
 
     async def recent(self, limit: int) -> list[Proposal]:
         """The open ones first."""

@@ -10,7 +10,7 @@ import pytest
 from bot.features import features
 from bot.web.access import AccessKey
 from relay.masking import MEMORY_FILE
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
 from router.features.gates.store import Changes
 from router.inbound.restoring import Restored, StaleButton, Traces
@@ -112,7 +112,7 @@ async def test_a_due_schedule_skips_its_turn_and_runs_the_next(home):
 async def test_a_change_in_the_gates_goes_no_further(home, was, ends):
     async with home.bot.store.transaction() as tx:
         where = (None, home.channel.id, USER)
-        await pipeline.submit(tx, Change("merge", "shop", "login", *where, False, {}, Stage(was)))
+        await gates.submit(tx, Change("merge", "shop", "login", *where, False, {}, Stage(was)))
     home.back_up()
     await home.restore()
     async with home.bot.store.transaction() as tx:

@@ -12,8 +12,8 @@ from router.api import AppContext, Transaction, stored
 from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Merge
+from router.features.gates import api as gates
 from router.features.gates.changes import Change, Check, Finding
-from router.features.gates.store import Changes
 
 log = logging.getLogger(__name__)
 SAMPLE_LIMIT = 60  # seconds
@@ -41,7 +41,7 @@ class MergeHandler:
     async def load(self) -> tuple[str, Check]:
         assert self._change.lane
         async with self._app.store.transaction() as tx:
-            recorded = await Changes(tx).candidates(self._change.lane)
+            recorded = await gates.of_lane(tx, self._change.lane)
         earlier = await merge_commits.with_unrecorded(
             self._history, self._merge.workspace, recorded
         )

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from relay.host import Workspace
 from relay.repo import GitRepo
+from router.features.gates.changes import Change
 
 
 def subject(iteration: str) -> str:
@@ -16,6 +19,9 @@ async def on_base(history: GitRepo, workspace: Workspace) -> tuple[str, ...]:
 
 
 async def with_unrecorded(
-    history: GitRepo, workspace: Workspace, recorded: tuple[str, ...]
+    history: GitRepo, workspace: Workspace, recorded: Sequence[Change]
 ) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*recorded, *await on_base(history, workspace))))
+    """The merge commits of the recorded changes, then any others that the base has."""
+    commits = [change.candidate for change in recorded if change.candidate]
+    commits += await on_base(history, workspace)
+    return tuple(dict.fromkeys(commits))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from router.api import Lane, ProjectSettings, Transaction, events
+from router.api import Lane, ProjectSettings, Transaction, events, set_merged
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
 
 _MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
@@ -26,7 +26,7 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
     has_more = latest is not None and latest.id > merge.last_task
     match change.stage:
         case Stage.TRYING if has_more and not change.tries:  # asked for while it waited its turn
-            await pipeline.move(tx, change, Stage.STOPPED)
+            await gates.stop(tx, change)
             await tx.outbox.add(change.place, DeliveryNote("overtaken"), change.user)
         case Stage.FAILED:
             await _failed(tx, lane, change, merge)
@@ -73,12 +73,12 @@ async def _merged(
         ]
         scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
     await Deliveries(tx).update(delivery, scope=scope)
-    await tx.lanes.update(lane, merged=not has_more)
+    await set_merged(tx, lane, merged=not has_more)
 
 
 async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
     """Before the deploy, or a request sent during it would catch up with the revert."""
-    await tx.lanes.update(lane, merged=False)
+    await set_merged(tx, lane, merged=False)
     delivery = await Deliveries(tx).of(lane.id)
     scope = replace(merge.scope, tier=max(merge.scope.tier, delivery.scope.tier))
     await Deliveries(tx).update(delivery, scope=scope)

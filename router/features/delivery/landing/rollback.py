@@ -22,17 +22,16 @@ from router.features.delivery import pending_actions
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, number_of
 from router.features.delivery.store import Merge, Scope
-from router.features.gates import pipeline
+from router.features.gates import api as gates
 from router.features.gates.changes import IN_FORCE, Change, Stage
-from router.features.gates.store import Changes
 
 
 async def _typed(ctx: MessageContext) -> None:
     async with ctx.app.store.transaction() as tx:
-        changes = await Changes(tx).of_lane(ctx.lane.id)
+        changes = await gates.of_lane(tx, ctx.lane.id)
     doubt = await _unrecorded(ctx.app, ctx.lane, changes, wait=True)
     async with ctx.mark_handled() as tx:
-        changes = await Changes(tx).of_lane(ctx.lane.id)
+        changes = await gates.of_lane(tx, ctx.lane.id)
         if notice := _busy(changes) or doubt:
             await tx.outbox.add(ctx.message.place, notice)
         elif change := _in_force(changes):
@@ -44,13 +43,13 @@ async def _typed(ctx: MessageContext) -> None:
 async def pressed(app: AppContext, press: Press) -> Notice | None:
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(press.action.ref)
-        changes = await Changes(tx).of_lane(lane.id)
+        changes = await gates.of_lane(tx, lane.id)
     try:
         doubt = await _unrecorded(app, lane, changes, wait=False)
     except HostError:
         return DeliveryNote("rollback_unchecked")
     async with app.store.transaction() as tx:
-        is_current = changes == await Changes(tx).of_lane(lane.id) and not _busy(changes)
+        is_current = changes == await gates.of_lane(tx, lane.id) and not _busy(changes)
         if not (is_current and doubt and number_of(doubt.in_force) == press.action.index):
             return SimpleReply("too_late")
         change = next((c for c in changes if c.candidate == doubt.in_force), None)
@@ -58,9 +57,7 @@ async def pressed(app: AppContext, press: Press) -> Notice | None:
             merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
             where = (lane.id, press.place, press.user)
             change = Change("merge", lane.project, lane.name, *where, False, stored.dump(merge))
-            change = await Changes(tx).put(
-                replace(change, stage=Stage.DONE, candidate=doubt.in_force)
-            )
+            change = await gates.record_applied(tx, replace(change, candidate=doubt.in_force))
         await _undo(tx, lane, change, press.place, press.user)
     return None
 
@@ -113,7 +110,8 @@ def _workspace(lane: Lane, changes: Sequence[Change]) -> Workspace:
 
 async def _undo(tx: Transaction, lane: Lane, change: Change, place: int, user: int) -> None:
     data = change.data | {"workspace": stored.dump(_workspace(lane, [change]))}
-    await pipeline.move(tx, change, Stage.UNDOING, wake_at=0, data=data, place=place, user=user)
+    await gates.set_data(tx, change, data)
+    await gates.undo(tx, change, place, user)
     await tx.outbox.add(place, DeliveryNote("rolling_back"))
     await pending_actions.call_off_merge(tx, lane.id)
 
