@@ -58,7 +58,8 @@ async def test_a_rejection_is_mended_in_the_same_session_and_then_merged(user, c
 
     merged = await user.say(thread, "完成迭代", "已合并到 `main`")
     card = await user.sees(thread, "观察：未验证")
-    assert all(f"{gate}：通过" in card.content for gate in ("快照", "加载", "冒烟"))
+    gates = ("记录回滚点", "试合并与构建", "运行测试")
+    assert all(f"{gate}：通过" in card.content for gate in gates)
     assert merged.pinged and len(codex.reviews) == 2
     assert (user.project / "login.py").read_text() == "hashed = 1\n"
     assert user.git("rev-parse", "refs/hermes/rollback/1") == user.git("rev-parse", "main^")

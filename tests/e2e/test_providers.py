@@ -110,7 +110,7 @@ async def test_requests_share_one_probe_and_fail_over_with_neither_key_crossing(
 
         kimi.outage = QUOTA
         glm.on("work", bash("env"), "finished")
-        moved = await user.say(thread, "work", "goes on with **glm**")
+        moved = await user.say(thread, "work", "continues with **glm**")
         await user.sees(thread, "finished")
     assert FIVE_HOURS in moved.content
     assert (standing(glm, "hello"), standing(glm, "work")) == (1, 1)
@@ -136,7 +136,7 @@ async def test_a_lost_session_starts_afresh_once_and_a_stall_is_retried_once(use
     assert standing(agent, "again") == 1 and "hello" in agent.turns[-1].system
 
     agent.on("hang", Reply([], stall_after=0))
-    await user.say(thread, "hang", "went silent again")
+    await user.say(thread, "hang", "stopped responding again")
     assert sum("Trying once more" in shown for shown in user.shown(thread)) == 1
     await user.say(thread, "go on")
     assert standing(agent, "hang") == 1 and "go on" in agent.turns[-1].history
@@ -180,6 +180,6 @@ async def test_a_subagent_that_goes_silent_is_a_stall_but_one_that_is_slow_is_no
     await start(user, claude={"stall_after": "4s"})
     thread = user.thread()
     await user.say(thread, "slow", "xxxxxxxx")
-    assert "gone silent" not in user.transcript()
-    await user.say(thread, "silent", "gone silent")
+    assert "has stopped responding" not in user.transcript()
+    await user.say(thread, "silent", "has stopped responding")
     await user.sees(thread, "went on")

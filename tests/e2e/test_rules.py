@@ -73,7 +73,7 @@ async def test_a_correction_is_confirmed_exported_and_imported(user):
     card = await user.say(thread, "记住，以后别用 npm", "Make this a rule?")
     assert said(user.agent.turns[0]) == ["记住，以后别用 npm"]
     await user.discord.click(card, "Remember")
-    await user.sees(thread, "The rule is in force")
+    await user.sees(thread, "The rule is active")
 
     user.discord.say(thread, "!export")
     [archive] = (await user.discord.wait_for(thread, lambda m: m.attachments, 60)).attachments

@@ -45,7 +45,7 @@ class Story:
         )
         await user.say(channel, self("帮助", "help"), self("还没有绑定项目", "no project yet"))
         await user.say(channel, self("绑定项目 shop", "bind project shop"), "📌")
-        helped = await user.say(channel, self("帮助", "help"), self("**常用**", "**Every day**"))
+        helped = await user.say(channel, self("帮助", "help"), self("**常用**", "**Common**"))
         everyday = [line for line in helped.content.splitlines() if line.startswith("- ")]
         assert len(everyday) < 10 and self("完成迭代", "finish iteration") in "".join(everyday)
         assert helped.content.index(everyday[-1]) < helped.content.index("!steer")
@@ -88,7 +88,7 @@ class Story:
 
     async def merge(self):
         await self.user.say(self.thread, self("完成迭代", "finish iteration"), "🎉")
-        await self.user.sees(self.thread, self("➖ 观察", "➖ Observe"))
+        await self.user.sees(self.thread, self("➖ 合并后观察", "➖ Observe"))
         assert (self.user.project / "login.py").read_text() == "hashed = 1\n"
         assert not self.user.git("status", "--porcelain")
 

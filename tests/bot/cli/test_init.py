@@ -66,7 +66,7 @@ async def test_an_existing_config_is_replaced_only_on_a_yes_and_a_last_answer(us
     assert (await user.shell("init", stdin=lines("en", ""))).returncode == 1
     cut_off = await user.shell("init", stdin=lines("en", "y", user.discord.token, ""))
     assert cut_off.returncode == 78 and "No config was written" in cut_off.stderr
-    assert cut_off.stdout.count("may not read messages") == 2
+    assert cut_off.stdout.count("not allowed to read messages") == 2
     assert user.config_file.read_text() == before
 
     done = await user.shell("init", stdin=lines("", "y", user.discord.token, "y", "", ""))

@@ -40,7 +40,7 @@ def accept_only(user, key):
 async def test_a_stored_key_serves_every_command_and_shows_nowhere(user):
     accept_only(user, KEY)
     done = await init(user, "5", f"{user.world.model.url}/v1/messages", f" “{KEY}” ", "my-model")
-    assert done.returncode == 0 and "All is ready" in done.stdout
+    assert done.returncode == 0 and "Everything is ready" in done.stdout
     assert [probe.body["model"] for probe in user.agent.probes] == ["my-model"]
     assert (user.state / "service.env").stat().st_mode & 0o777 == 0o600
 
@@ -80,7 +80,7 @@ async def test_answers_that_fail_the_probe_are_saved_but_not_called_ready(user):
     accept_only(user, "another")
     done = await init(user, "url", user.world.model.url, KEY, "")
     assert done.returncode == 1 and "has not answered yet" in done.stdout
-    assert "All is ready" not in done.stdout
+    assert "Everything is ready" not in done.stdout
     accept_only(user, KEY)
     assert (await user.shell("relay", stdin="hi")).returncode == 0
 

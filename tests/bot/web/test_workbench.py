@@ -81,7 +81,7 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness)
         waiting = words(await site.text("/"), "waiting")
         assert "delivery halted the tests fail" in waiting
         assert "project chat schedule paused tidy up" in waiting
-        assert "needs mending npm is missing" in waiting and "set aside an old wish" in waiting
+        assert "needs a fix npm is missing" in waiting and "set aside an old wish" in waiting
 
         await held.say("stop")
         await late.say("!backlog drop")

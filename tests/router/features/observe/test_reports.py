@@ -37,7 +37,7 @@ async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memo
     await watch.channel.say("!report")
     weekly, now = map(shown, watch.channel.all(Report))
     assert "🔴 Errors **0**" in weekly and "🟢 Errors **0**" in now
-    assert "🟡 Memory level **81%**\n-# `·········▆▆▆▆▆` MEMORY.md 81%" in weekly
+    assert "🟡 Memory usage **81%**\n-# `·········▆▆▆▆▆` MEMORY.md 81%" in weekly
     assert "⚪ Cost **no data**\n🟢" in now and len(weekly) < 2000
 
 
