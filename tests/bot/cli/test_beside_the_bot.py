@@ -43,7 +43,12 @@ async def test_the_shell_commands_see_a_running_task_and_do_not_disturb_it(user)
     await user.say(thread, "more", "out of quota")
     await user.bot.kill()
     status = (await user.shell("status")).stdout
-    for words in ("not running", "claude: unavailable", "5-hour usage limit", "waiting for the model"):
+    for words in (
+        "not running",
+        "claude: unavailable",
+        "5-hour usage limit",
+        "waiting for the model",
+    ):
         assert words in status
 
 
