@@ -10,7 +10,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from bot import app, config, invocation
-from bot.cli.doctor.checks import DoctorContext, Finding, examine
+from bot.cli.doctor.checks import examine
+from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay.local import LocalHost
