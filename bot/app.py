@@ -30,9 +30,9 @@ from router.api import (
 )
 
 
-def machine(config: Config, config_file: Path | None, ledgers: Path) -> Machine:
+def machine(config: Config, config_file: Path | None, process_dir: Path) -> Machine:
     return Machine(
-        ledgers,
+        process_dir,
         config.data_dir,
         os.environ,
         config.claude.command,
@@ -75,8 +75,8 @@ async def open_router(
         Store.open(config.database, clock, witness=Witness(config.state_dir)) as store,
         LocalHost.open(machine) as host,
     ):
-        attached = [*features(config, mask), *([HOSTS] if links else [])]
-        yield Router(AppContext(config, store, host, surface, clock, attached, links, mask=mask))
+        enabled = [*features(config, mask), *([HOSTS] if links else [])]
+        yield Router(AppContext(config, store, host, surface, clock, enabled, links, mask=mask))
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

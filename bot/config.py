@@ -56,13 +56,13 @@ def _proxy(url: str) -> str:
     return url
 
 
-def _whole(number: object) -> object:
+def _reject_float(number: object) -> object:
     if isinstance(number, float):  # it has lost digits, and would be somebody else's id
         raise ValueError("not an id")
     return number
 
 
-UserId = Annotated[int, Field(gt=2**32, lt=2**63), BeforeValidator(_whole)]
+UserId = Annotated[int, Field(gt=2**32, lt=2**63), BeforeValidator(_reject_float)]
 
 
 class DiscordSettings(Section):
@@ -116,7 +116,7 @@ class Config(BaseSettings, Settings):
     temporal: TemporalSettings = TemporalSettings()
 
     @model_validator(mode="after")
-    def _reachable(self) -> Self:
+    def _require_temporal_for_hosts(self) -> Self:
         if self.hosts and not self.temporal.address:
             raise ValueError(
                 f"temporal.address: add it, or the host {self.hosts[0]} is out of reach"
@@ -149,7 +149,9 @@ class Config(BaseSettings, Settings):
         """Secrets that no child inherits. A run is handed its own provider's key alone."""
         stored = (name for name in os.environ if name.startswith(key_file.PREFIX))
         keys = (os.environ.get(name, "") for name in sorted({*self.key_variables, *stored}))
-        return _real([self.discord.token, self.temporal.api_key, self.temporal.secret, *keys])
+        return _long_enough(
+            [self.discord.token, self.temporal.api_key, self.temporal.secret, *keys]
+        )
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -158,10 +160,10 @@ class Config(BaseSettings, Settings):
         passwords = [found[1] for url in proxies if (found := re.search(r":(?!//)(.*)@", url))]
         passwords += [urlsplit(p.base_url).password or "" for p in self.providers]
         logins = (os.environ.get(name, "") for name in _CLAUDE_LOGINS)
-        return _real([*self.withheld, *passwords, *map(unquote, passwords), *logins])
+        return _long_enough([*self.withheld, *passwords, *map(unquote, passwords), *logins])
 
 
-def _real(secrets: Sequence[str]) -> tuple[str, ...]:
+def _long_enough(secrets: Sequence[str]) -> tuple[str, ...]:
     return tuple(secret.strip() for secret in secrets if len(secret.strip()) >= SHORTEST_SECRET)
 
 
@@ -202,7 +204,7 @@ def _validated(path: Path | None) -> Config:
     except RuntimeError:  # pathlib's, on `~projects`
         raise UserError(f'{path or "config"}: start a path in your home with "~/".') from None
     except ValidationError as error:
-        raise UserError("\n".join(_explain(path, fault) for fault in error.errors())) from None
+        raise UserError("\n".join(_explain(path, detail) for detail in error.errors())) from None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -211,8 +213,8 @@ def _read(path: Path) -> dict[str, Any]:
             raise UserError(f"{path} is over {MAX_FILE // 1024} KB. Is it the right file?")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        mend = "Check the path, or write a config with `hermes-router init`."
-        raise UserError(f"{path}: {error.strerror}. {mend}") from None
+        fix = "Check the path, or write a config with `hermes-router init`."
+        raise UserError(f"{path}: {error.strerror}. {fix}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -222,26 +224,26 @@ def _read(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _explain(path: Path | None, fault: ErrorDetails) -> str:
-    where = fault["loc"]
+def _explain(path: Path | None, error: ErrorDetails) -> str:
+    where = error["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where)[1:]
-    mend = fault["msg"].removeprefix("Value error, ").replace("Input should be", "write")
-    if fault["type"] == "extra_forbidden":
-        mend = f"unknown key. {_nearest(where)}"
-    elif fault["type"] == "missing":
-        mend = "add this key"
-    elif fault["type"] == "tuple_type":
-        mend = "write a list in square brackets (for providers, start each with [[providers]])"
-    elif fault["type"] in ("model_type", "dict_type"):
-        mend = f"write this as a section, under [{key}]"
+    fix = error["msg"].removeprefix("Value error, ").replace("Input should be", "write")
+    if error["type"] == "extra_forbidden":
+        fix = f"unknown key. {_suggest_key(where)}"
+    elif error["type"] == "missing":
+        fix = "add this key"
+    elif error["type"] == "tuple_type":
+        fix = "write a list in square brackets (for providers, start each with [[providers]])"
+    elif error["type"] in ("model_type", "dict_type"):
+        fix = f"write this as a section, under [{key}]"
     elif "allowed_users" in where:
-        mend = "write a user's numeric id (Discord: Developer Mode, then Copy User ID)"
+        fix = "write a user's numeric id (Discord: Developer Mode, then Copy User ID)"
     variable = PREFIX + "__".join(part.upper() for part in where if isinstance(part, str))
     source = variable if os.environ.get(variable) else path or "config"
-    return ": ".join(filter(None, (str(source), key, mend)))
+    return ": ".join(filter(None, (str(source), key, fix)))
 
 
-def _nearest(where: Sequence[int | str]) -> str:
+def _suggest_key(where: Sequence[int | str]) -> str:
     """A misspelt key, or a good one under the wrong heading."""
     known = dict(keys())
     typed = ".".join(str(part).lower() for part in where if isinstance(part, str))

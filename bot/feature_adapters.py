@@ -12,9 +12,9 @@ from router.features.rules.library import REMOVED, Library
 from router.features.rules.rule import Rule
 
 
-async def memory_entries(books: MemoryFiles, tx: Transaction, name: str) -> list[str]:
+async def memory_entries(memory: MemoryFiles, tx: Transaction, name: str) -> list[str]:
     with suppress(UnreadableError):  # the next run reports it
-        return await books.read(tx, next(book for book in CAPS if book == name))
+        return await memory.read(tx, next(file for file in CAPS if file == name))
     return []
 
 

@@ -19,10 +19,12 @@ FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
 def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
     """With `echo`, warnings and news of the connection also go to standard error."""
     with explained(state_dir):
-        file = _PrivateFile(state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES)
-    file.setFormatter(_Structured(mask))
+        file = _PrivateFileHandler(
+            state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES
+        )
+    file.setFormatter(_JsonFormatter(mask))
     screen = logging.StreamHandler()
-    screen.setFormatter(_Readable(mask))
+    screen.setFormatter(_ConsoleFormatter(mask))
     screen.addFilter(lambda line: line.levelno > logging.INFO or line.name.startswith("bot."))
     handlers: list[logging.Handler] = [file, screen] if echo else [file]
     logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
@@ -31,13 +33,13 @@ def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
     logging.getLogger("discord.client").setLevel(logging.ERROR)
 
 
-class _PrivateFile(RotatingFileHandler):
+class _PrivateFileHandler(RotatingFileHandler):
     def _open(self) -> TextIOWrapper:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
         return os.fdopen(os.open(self.baseFilename, flags, 0o600), "a", encoding="utf-8")
 
 
-class _Structured(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def __init__(self, mask: Mask) -> None:
         super().__init__()
         self._mask = mask
@@ -53,7 +55,7 @@ class _Structured(logging.Formatter):
         return json.dumps(line, ensure_ascii=False)
 
 
-class _Readable(logging.Formatter):
+class _ConsoleFormatter(logging.Formatter):
     def __init__(self, mask: Mask) -> None:
         super().__init__()
         self._mask = mask

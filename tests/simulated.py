@@ -12,7 +12,7 @@ from bot import app, config
 from bot.render.catalogue import Catalogue
 from bot.render.renderer import Renderer
 from bot.surfaces.discord.bot import Listener
-from bot.surfaces.discord.inbound.event_queue import Inbound
+from bot.surfaces.discord.inbound.event_queue import EventQueue
 from bot.surfaces.discord.inbound.interactions import Interactions
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
@@ -29,15 +29,15 @@ async def simulated(user, **settings):
     )
     loaded = config.load(user.config_file)
     machine = app.machine(loaded, None, loaded.state_dir / "processes")
-    rest, typeset = Rest(30), Renderer(Catalogue(loaded, MARKUP), LearningMask())
+    rest, render = Rest(30), Renderer(Catalogue(loaded, MARKUP), LearningMask())
     with app.claim(loaded.state_dir):
         async with anyio.create_task_group() as tasks:
-            surface = DiscordSurface(rest, typeset, tasks)
+            surface = DiscordSurface(rest, render, tasks)
             local = replace(machine, environ=user.world.env())
-            async with app.open_router(loaded, local, surface, typeset.mask) as router:
-                inbound = Inbound(rest, router, typeset(StorageFailed("")).text)
-                interactions = Interactions(rest, router, inbound, typeset)
-                client = Listener(loaded.discord, router, inbound, interactions, tasks)
+            async with app.open_router(loaded, local, surface, render.mask) as router:
+                queue = EventQueue(rest, router, render(StorageFailed("")).text)
+                interactions = Interactions(rest, router, queue, render)
+                client = Listener(loaded.discord, router, queue, interactions, tasks)
                 async with (
                     simcord.run(client, settle_timeout=60) as env,
                     anyio.create_task_group() as work,
@@ -48,7 +48,7 @@ async def simulated(user, **settings):
                     rest.use(client, (member.id,))
                     await env.advance_time(time.time() - env.now().timestamp())
                     work.start_soon(router.serve)
-                    work.start_soon(inbound.serve)
+                    work.start_soon(queue.serve)
                     await interactions.register()
                     yield SimpleNamespace(env=env, guild=guild, channel=channel, user=member)
                     work.cancel_scope.cancel()

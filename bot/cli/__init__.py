@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -15,16 +16,14 @@ from bot import certificates, invocation
 from bot.errors import UserError, first_of
 from router.api import StorageError
 
-NEEDS_MENDING = 78  # EX_CONFIG, on which a service manager should not restart us
-
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser("hermes-router", description="Run Claude Code from Discord.")
     top.add_argument("--version", action="version", version=version("hermes-router"))
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, does: str, module: str = "") -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=does, description=does)
+    def command(name: str, summary: str, module: str = "") -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
         added.add_argument("--config", metavar="PATH", help="the config file")
         added.set_defaults(module=f"bot.cli.{module or name}")
         return added
@@ -66,7 +65,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except* (UserError, StorageError) as failures:
         error = first_of(failures)
         print(f"hermes-router: {invocation.runnable(str(error))}", file=sys.stderr)
-        status = NEEDS_MENDING if isinstance(error, UserError) else 1
+        # The installed service is not restarted after EX_CONFIG, since that would not help.
+        status = os.EX_CONFIG if isinstance(error, UserError) else 1
     except* KeyboardInterrupt:
         status = 130
     return status

@@ -24,12 +24,12 @@ LONGEST_LINE = 4095  # bytes; a Linux terminal drops the rest of a line without 
 
 async def main(arguments: Namespace) -> int:
     file, here = config.locate(arguments.config), Path.cwd().resolve()
-    general = config.load(file)
-    name, settings = _for_directory(general, here)
+    base = config.load(file)
+    name, settings = _for_directory(base, here)
     mask = LearningMask(settings.secrets, settings.state_dir)
     render = Renderer(TerminalCatalogue(settings), mask)
     terminal = Terminal(render, settings.data_dir / "downloads", partial(print, flush=True))
-    machine = app.machine(general, file, settings.state_dir / "processes")
+    machine = app.machine(base, file, settings.state_dir / "processes")
     with app.claim(settings.state_dir):
         logs.start(settings.state_dir, mask, echo=False)
         async with (
@@ -37,52 +37,52 @@ async def main(arguments: Namespace) -> int:
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-            await terminal.begin(router, name)
+            await terminal.start(router, name)
             tasks.start_soon(router.serve)
-            await _converse(router, terminal)
+            await _read_input(router, terminal)
             tasks.cancel_scope.cancel()
     return 0
 
 
-def _for_directory(general: config.Config, here: Path) -> tuple[str, config.Config]:
+def _for_directory(base: config.Config, here: Path) -> tuple[str, config.Config]:
     """Each directory has a state of its own, so that a chat can run beside the bot."""
-    named = (name for name, p in general.projects.items() if p.path and p.path.resolve() == here)
+    named = (name for name, p in base.projects.items() if p.path and p.path.resolve() == here)
     name = next(named, here.name or "root")
-    project = general.project(name).model_copy(update={"path": here})
+    project = base.project(name).model_copy(update={"path": here})
     digest = hashlib.sha256(bytes(here)).hexdigest()[:12]
-    changes = {"state_dir": general.state_dir / "chats" / digest, "projects": {name: project}}
-    return name, general.model_copy(update=changes)
+    changes = {"state_dir": base.state_dir / "chats" / digest, "projects": {name: project}}
+    return name, base.model_copy(update=changes)
 
 
-async def _converse(router: Router, terminal: Terminal) -> None:
+async def _read_input(router: Router, terminal: Terminal) -> None:
     """A script on standard input is read a line at a time, each once the last is dealt with."""
     while True:
         if not sys.stdin.isatty():
             await router.wait_until_idle()
-        if not (data := await _typed()):
+        if not (data := await _next_input()):
             return
         if sys.stdin.isatty() and LONGEST_LINE in map(len, data.split(b"\n")):
-            terminal.tell("terminal.cut_short")
+            terminal.show_text("terminal.cut_short")
             continue
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:  # also what erasing half of a Chinese character leaves
-            terminal.tell("terminal.not_utf8")
+            terminal.show_text("terminal.not_utf8")
         else:
-            await terminal.hear(router, text.rstrip("\r\n"))
+            await terminal.handle_line(router, text.rstrip("\r\n"))
 
 
-async def _typed() -> bytes:
+async def _next_input() -> bytes:
     """A line, or all the lines of a paste. Empty at the end of the input."""
     # Unbuffered, so that `select` knows of all that is unread.
     with io.FileIO(sys.stdin.fileno(), closefd=False) as stdin:
         # Polled, because exiting would wait for a thread that waits for the user.
         while not select.select([stdin], [], [], 0)[0]:  # noqa: ASYNC110
             await anyio.sleep(PASTE_GAP)
-        return await anyio.to_thread.run_sync(_lines, stdin)
+        return await anyio.to_thread.run_sync(_read_lines, stdin)
 
 
-def _lines(stdin: io.FileIO) -> bytes:
+def _read_lines(stdin: io.FileIO) -> bytes:
     data = line = stdin.readline()
     while line and stdin.isatty() and select.select([stdin], [], [], PASTE_GAP)[0]:
         data += (line := stdin.readline())

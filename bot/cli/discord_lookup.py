@@ -27,7 +27,7 @@ PERMISSIONS = {
 }
 
 
-class UntrustedError(AwayError):
+class UntrustedCertificateError(AwayError):
     """Something answered, but with a certificate that this Python does not trust."""
 
 
@@ -43,12 +43,12 @@ class Application:
 class Channel:
     id: int
     name: str
-    lacks: tuple[str, ...]
+    missing_permissions: tuple[str, ...]
 
 
 async def application(settings: DiscordSettings) -> Application:
     """Raises `discord.LoginFailure` for a bad token, and a `SurfaceError` for the rest."""
-    async with _visit(settings) as (client, rest):
+    async with _logged_in(settings) as (client, rest):
         found = client.application
         assert found
         [owner] = rest.allowed
@@ -64,20 +64,22 @@ async def application(settings: DiscordSettings) -> Application:
 async def channels(settings: DiscordSettings) -> list[Channel]:
     """Every channel that could hold a project, on every server that the bot has joined."""
     found = []
-    async with _visit(settings) as (client, rest), rest.call(patience=4):
+    async with _logged_in(settings) as (client, rest), rest.call(timeout_factor=4):
         async for joined in client.fetch_guilds():
             guild = await client.fetch_guild(joined.id)
             me = await guild.fetch_member(rest.me)
             for channel in await guild.fetch_channels():
                 if isinstance(channel, discord.TextChannel | discord.ForumChannel):
                     has = channel.permissions_for(me)
-                    lacks = (shown for name, shown in PERMISSIONS.items() if not getattr(has, name))
-                    found.append(Channel(channel.id, channel.name, tuple(lacks)))
+                    missing = (
+                        shown for name, shown in PERMISSIONS.items() if not getattr(has, name)
+                    )
+                    found.append(Channel(channel.id, channel.name, tuple(missing)))
     return found
 
 
 @asynccontextmanager
-async def _visit(settings: DiscordSettings) -> AsyncIterator[tuple[discord.Client, Rest]]:
+async def _logged_in(settings: DiscordSettings) -> AsyncIterator[tuple[discord.Client, Rest]]:
     rest = Rest(settings.timeout)
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # voice is never used
     async with discord.Client(**client_options(settings)) as client:
@@ -87,7 +89,7 @@ async def _visit(settings: DiscordSettings) -> AsyncIterator[tuple[discord.Clien
         except discord.HTTPException as error:
             raise AwayError(f"HTTP {error.status}") from None
         except aiohttp.ClientConnectorCertificateError as error:
-            raise UntrustedError(type(error).__name__) from None
+            raise UntrustedCertificateError(type(error).__name__) from None
         except NETWORK_ERRORS as error:  # their texts may hold the proxy's password
             raise AwayError(type(error).__name__) from None
         rest.use(client, ())

@@ -22,11 +22,11 @@ async def main(arguments: Namespace) -> int:
     settings = config.load(file)
     if not (file or settings.discord.token) and sys.stdin.isatty():
         file = config.default_path()
-        if not await init.guide(file, "init.next_running"):
+        if not await init.run_setup(file, "init.next_running"):
             return 1
         settings = config.load(file)
     if not settings.discord.token:
-        mend = f"{file}: discord.token: paste the bot's token from Discord's developer portal"
-        raise UserError(mend if file else NO_CONFIG)
+        fix = f"{file}: discord.token: paste the bot's token from Discord's developer portal"
+        raise UserError(fix if file else NO_CONFIG)
     await bot.run(settings, file)
     return 0

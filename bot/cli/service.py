@@ -12,13 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot import certificates, config, key_file
-from bot.cli import NEEDS_MENDING
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 
 NAME = "hermes-router"
 STOP_SECONDS, RESTART_SECONDS = 20, 10
-_MATTERS = re.compile(
+_NEEDED_VARIABLES = re.compile(
     rf"{config.PREFIX}(?!CONFIG$).*|ANTHROPIC_.*|CLAUDE_(CONFIG_DIR|CODE_(OAUTH_TOKEN|USE_.*))"
     r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS",
     re.I,
@@ -26,7 +25,7 @@ _MATTERS = re.compile(
 # launchd reads no file of variables, and tells only success from failure. This shell does both.
 _LAUNCHER = (
     'set -a; [ ! -f "$0" ] || . "$0"; trap \'kill $!; wait $!; exit 0\' TERM; "$@" & wait $!; '
-    f"set -- $?; [ $1 = {NEEDS_MENDING} ] || exit $1"
+    f"set -- $?; [ $1 = {os.EX_CONFIG} ] || exit $1"
 )
 
 
@@ -61,31 +60,31 @@ async def main(arguments: Namespace) -> int:
     try:
         service.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         service.variables.touch(mode=0o600)
-        kept = _install(definition)
+        backup = _install(definition)
     except OSError as error:
         raise UserError(f"{error.filename}: {error.strerror}. Check that you own it.") from None
     exported = (name for name, value in os.environ.items() if not certificates.is_fallback(value))
-    names = {*filter(_MATTERS.fullmatch, exported), *settings.key_variables}
-    words = Catalogue(settings)(
+    names = {*filter(_NEEDED_VARIABLES.fullmatch, exported), *settings.key_variables}
+    message = Catalogue(settings)(
         "service.installed",
         file=definition.file,
-        kept=kept,
+        kept=backup,
         variables=service.variables,
         names=", ".join(sorted(names - key_file.names(settings.state_dir))),
         commands="\n".join(f"  {command}" for command in definition.commands),
     )
-    print(words)
+    print(message)
     return 0
 
 
 def _install(definition: Definition) -> Path | None:
     """An earlier file that differs may hold the user's edits, so it is kept, and returned."""
-    file, data, kept = definition.file, os.fsencode(definition.text), None
+    file, data, backup = definition.file, os.fsencode(definition.text), None
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.exists() and file.read_bytes() != data:
-        kept = file.replace(f"{file}.bak")
+        backup = file.replace(f"{file}.bak")
     file.write_bytes(data)
-    return kept
+    return backup
 
 
 def systemd(service: Service) -> Definition:
@@ -104,7 +103,7 @@ Environment={quoted(f"PATH={service.search_path}")}
 EnvironmentFile=-{pattern}
 Restart=on-failure
 RestartSec={RESTART_SECONDS}
-RestartPreventExitStatus={NEEDS_MENDING}
+RestartPreventExitStatus={os.EX_CONFIG}
 KillMode=mixed
 OOMPolicy=continue
 TimeoutStopSec={STOP_SECONDS}

@@ -33,13 +33,15 @@ async def main(arguments: Namespace) -> int:
     server = hosts.server(settings)
     from relay.remote.transport import serve
 
-    home = settings.state_dir / "worker"  # so that a router on this machine can share the config
-    with app.claim(home):
-        logs.start(home, LearningMask(settings.secrets, settings.state_dir), echo=True)
-        machine = app.machine(settings, file, home / "ledgers")
+    worker_dir = (
+        settings.state_dir / "worker"
+    )  # so that a router on this machine can share the config
+    with app.claim(worker_dir):
+        logs.start(worker_dir, LearningMask(settings.secrets, settings.state_dir), echo=True)
+        machine = app.machine(settings, file, worker_dir / "ledgers")
         async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-            grounds = WorkerPolicy(
+            policy = WorkerPolicy(
                 (*settings.project_roots, settings.data_dir),
                 os.environ,
                 host.withhold,
@@ -52,5 +54,5 @@ async def main(arguments: Namespace) -> int:
                 tuple(map(str, settings.claude.plugin_dirs)),
             )
             log.info("serving as %s through %s", name, server.address)
-            await serve(server, name, Jobs(host, grounds, home / "begun", tasks).exchange)
+            await serve(server, name, Jobs(host, policy, worker_dir / "begun", tasks).exchange)
     return 0

@@ -53,7 +53,7 @@ class Catalogue(Formatter):
             "": lambda value: markup.literal(str(value)),
             "raw": str,  # the agent's Markdown, or words already filled in
             "code": markdown.code,
-            "block": lambda text: markdown.block(_ends(text)),
+            "block": lambda text: markdown.block(_head_and_tail(text)),
             "quote": lambda text: markdown.quote(markup.literal(markdown.clip(text, 1000))),
             "line": lambda text: markup.literal(markdown.clip(" ".join(text.split()), 80)),
             "list": lambda names: "\n".join(f"- {markdown.code(name)}" for name in names),
@@ -61,7 +61,7 @@ class Catalogue(Formatter):
             "when": lambda when: f"{settings.local(when):%m-%d %H:%M}",
             "exactly": lambda when: f"{settings.local(when):%m-%d %H:%M:%S}",
             "ago": markup.ago or (lambda when: f"{settings.local(when):%m-%d %H:%M}"),
-            "span": self._span,
+            "span": self._duration,
             "size": _size,
             "parts": lambda text: markup.literal(
                 re.sub(r"[a-z_]+", lambda m: self.part(m[0]), text)
@@ -70,7 +70,9 @@ class Catalogue(Formatter):
         }
 
     def __call__(self, key: str, /, **fields: object) -> str:
-        lines = (line for line in self._templates[key].split("\n") if self._shows(line, fields))
+        lines = (
+            line for line in self._templates[key].split("\n") if self._keeps_line(line, fields)
+        )
         return self.vformat("\n".join(lines), (), fields).strip()
 
     def part(self, name: str) -> str:
@@ -80,11 +82,11 @@ class Catalogue(Formatter):
     def format_field(self, value: object, format_spec: str) -> str:
         return "" if value in ("", None) else self._formats[format_spec](value)
 
-    def _shows(self, line: str, fields: dict[str, object]) -> bool:
+    def _keeps_line(self, line: str, fields: dict[str, object]) -> bool:
         names = [name for _, name, _, _ in self.parse(line) if name]
         return not names or any(self.get_field(name, (), fields)[0] for name in names)
 
-    def _span(self, seconds: float) -> str:
+    def _duration(self, seconds: float) -> str:
         """The two largest units, such as 1 h 5 min."""
         left = max(1, round(seconds))
         parts: list[str] = []
@@ -102,6 +104,6 @@ def _size(count: int | str) -> str:
     return f"{size / 2**20:.1f} MB" if size < 2**30 else f"{size / 2**30:.1f} GB"
 
 
-def _ends(output: str) -> str:
+def _head_and_tail(output: str) -> str:
     """A command's name comes first, and why it failed comes last."""
     return output if len(output) <= 1200 else f"{output[:200]}\n…\n{output[-1000:]}"

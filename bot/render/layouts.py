@@ -16,7 +16,7 @@ from router.api import Action, notices
 LONG_ANSWER = 4000  # characters; a longer one also comes as a file
 SHORT_PATCH = 1200  # characters; a longer one comes only as a file
 TODOS_SHOWN = 8
-_TICKS = {"completed": "✅", "in_progress": "▶️", "failed": "❌"}
+_TODO_ICONS = {"completed": "✅", "in_progress": "▶️", "failed": "❌"}
 _RECOMMENDED = re.compile(r"[(（](recommended|推荐|推薦)[)）]", re.I)
 
 
@@ -33,7 +33,9 @@ def _answer(notice: notices.Answer, translate: Catalogue) -> RenderedMessage:
 def _question(notice: notices.QuestionAsked, translate: Catalogue) -> RenderedMessage:
     item, is_alone = notice.clarification, notice.count == 1
     options = (
-        translate("QuestionAsked.option", n=n, **vars(o) | {"preview": _whole(o.preview)})
+        translate(
+            "QuestionAsked.option", n=n, **vars(o) | {"preview": _block_unless_empty(o.preview)}
+        )
         for n, o in enumerate(item.options, 1)
     )
     text = translate(
@@ -50,15 +52,15 @@ def _question(notice: notices.QuestionAsked, translate: Catalogue) -> RenderedMe
         )
     action = Action("choose", notice.question, notice.index)
     labels = tuple(option.label for option in item.options)
-    picks = [
+    buttons = [
         Control(label, action, "main" if _RECOMMENDED.search(label) else "plain", choice)
         for choice, label in enumerate(labels)
     ]
     if item.multi_select:
-        picks = [Control(translate("button.several"), action, options=labels)]
+        buttons = [Control(translate("button.several"), action, options=labels)]
     hint = translate("QuestionAsked.one" if is_alone else "QuestionAsked.many")
     return RenderedMessage(
-        text, hint, (*picks, Control(translate("button.other"), action, form=True))
+        text, hint, (*buttons, Control(translate("button.other"), action, form=True))
     )
 
 
@@ -74,7 +76,7 @@ def _approval(notice: notices.ApprovalAsked, translate: Catalogue) -> RenderedMe
             "ApprovalAsked.tool",
             tool=asked.tool,
             description=markdown.clip(" ".join(asked.description.split()), 300),
-            detail=_whole(asked.detail),
+            detail=_block_unless_empty(asked.detail),
             rules=rules,
         )
     if notice.verdict is None:
@@ -121,7 +123,7 @@ def _receipt(notice: notices.Receipt, translate: Catalogue) -> RenderedMessage:
 
 @lay_out.register(notices.Parked)
 @lay_out.register(notices.Held)
-def _set_aside(notice: notices.Parked | notices.Held, translate: Catalogue) -> RenderedMessage:
+def _parked_or_held(notice: notices.Parked | notices.Held, translate: Catalogue) -> RenderedMessage:
     fix = ""
     if isinstance(notice, notices.Held):
         fix = translate(f"fix.{notice.fix or 'unknown'}", command=notice.command)
@@ -198,8 +200,8 @@ def _misused(notice: notices.Misused, translate: Catalogue) -> RenderedMessage:
 
 
 @lay_out.register
-def _changes(notice: notices.DiffShown, translate: Catalogue) -> RenderedMessage:
-    stat = markdown.block(_ends(notice.stat.splitlines()))
+def _diff(notice: notices.DiffShown, translate: Catalogue) -> RenderedMessage:
+    stat = markdown.block(_head_and_tail(notice.stat.splitlines()))
     if len(notice.patch) <= SHORT_PATCH:
         return RenderedMessage(f"{stat}\n{markdown.block(notice.patch, 'diff')}")
     cut = translate("row.files_cut", count=notice.files_cut)
@@ -215,7 +217,9 @@ def _file(notice: notices.FileSent, translate: Catalogue) -> RenderedMessage:
 
 def _checklist(items: tuple[Todo, ...], translate: Catalogue) -> str:
     """Of a long one, the stretch that is being worked on."""
-    rows = [translate("Progress.todo", tick=_TICKS.get(i.state, "⬜"), text=i.text) for i in items]
+    rows = [
+        translate("Progress.todo", tick=_TODO_ICONS.get(i.state, "⬜"), text=i.text) for i in items
+    ]
     if len(rows) <= TODOS_SHOWN:
         return "\n".join(rows)
     done = sum(item.state == "completed" for item in items)
@@ -233,9 +237,9 @@ def _rows(rows: tuple[notices.Listed, ...], translate: Catalogue) -> str:
     return "\n".join(translate("row.iteration", **vars(row)) for row in rows)
 
 
-def _whole(text: str) -> str:
+def _block_unless_empty(text: str) -> str:
     return text and markdown.block(text)
 
 
-def _ends(lines: list[str]) -> str:
+def _head_and_tail(lines: list[str]) -> str:
     return "\n".join(lines if len(lines) <= 25 else [*lines[:23], " …", lines[-1]])

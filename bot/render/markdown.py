@@ -50,13 +50,13 @@ def clip(text: str, limit: int) -> str:
 def code(text: str) -> str:
     """One line of inline code, whatever the text holds."""
     line = " ".join(text.splitlines()) or " "
-    return f"`` {_loosen(line, run=2)} ``" if "`" in line else f"`{line}`"
+    return f"`` {_break_backticks(line, run=2)} ``" if "`" in line else f"`{line}`"
 
 
 def block(text: str, language: str = "") -> str:
     """A code block that the text cannot end, although Discord ends one at any three backticks."""
     language = re.sub(r"[^\w+#.-]", "", language)
-    body = _loosen(text, run=3).removesuffix("\n")
+    body = _break_backticks(text, run=3).removesuffix("\n")
     return f"```{language}\n{body}\n```"
 
 
@@ -76,16 +76,20 @@ def split(text: str, limit: int = 2000) -> list[str]:
     if limit < _SMALLEST_LIMIT:
         raise ValueError(f"a limit of {limit} leaves no room between code fences")
     found = list(spans(text))
-    if text.strip() and width(text) <= limit and all(span.whole == span.text for span in found):
+    if (
+        text.strip()
+        and width(text) <= limit
+        and all(span.closed_text == span.text for span in found)
+    ):
         return [text]
     parts: list[str] = []
     draft = ""
     for span in found:
-        if width(draft + span.whole) <= limit:
-            draft += span.whole
+        if width(draft + span.closed_text) <= limit:
+            draft += span.closed_text
             continue
         # A block that one message can hold moves there whole, so that it can be copied.
-        moves = span.opener is not None and width(span.whole) <= limit
+        moves = span.opener is not None and width(span.closed_text) <= limit
         if moves or not draft.strip() or width(draft) > limit // 3:
             parts.append(draft)
             draft = ""
@@ -108,7 +112,7 @@ def _head(text: str, limit: int) -> str:
     return head if width(head) <= limit else head[:-1]
 
 
-def _loosen(text: str, run: int) -> str:
+def _break_backticks(text: str, run: int) -> str:
     return re.sub(rf"`{{{run},}}", lambda ticks: _ZERO_WIDTH_SPACE.join(ticks[0]), text)
 
 
@@ -125,10 +129,10 @@ class Span:
         return self.opener[0] + self.body + self.closer if self.opener else self.body
 
     @property
-    def whole(self) -> str:
+    def closed_text(self) -> str:
         if self.opener is None or self.closer:
             return self.text
-        return _ended(self.text, _closing(self.opener["lead"], self.opener["marker"]))
+        return _with_closing(self.text, _closing(self.opener["lead"], self.opener["marker"]))
 
 
 def spans(text: str) -> Iterator[Span]:
@@ -169,15 +173,15 @@ def _divide(span: Span, draft: str, limit: int) -> Iterator[str]:
         reopening = f"{quotes}{marker}{language}\n"
         body = body.removesuffix("\n")
     start = _cut(body, 0, limit - width(draft + opening + closing))
-    yield draft + opening + _ended(body[:start], closing)
+    yield draft + opening + _with_closing(body[:start], closing)
     while start < len(body):
         end = _cut(body, start, limit - width(reopening + reclosing))
         if body[start:end].strip() or not opener:
-            yield reopening + _ended(body[start:end], reclosing)
+            yield reopening + _with_closing(body[start:end], reclosing)
         start = end
 
 
-def _ended(piece: str, closing: str) -> str:
+def _with_closing(piece: str, closing: str) -> str:
     return piece.removesuffix("\n") + closing if closing else piece
 
 
@@ -239,7 +243,7 @@ def _grid(rows: list[list[str]]) -> list[str]:
 
 
 def _bullets(rows: list[list[str]]) -> list[str]:
-    header, *body = [[_INLINE_CODE.sub(_bare_pipes, cell) for cell in row] for row in rows]
+    header, *body = [[_INLINE_CODE.sub(_unescape_pipes, cell) for cell in row] for row in rows]
     if not body:
         return [f"- {name}" for name in header if name]
     # The first heading names the groups rather than a value, so it is said once, in small print.
@@ -256,7 +260,7 @@ def _bullets(rows: list[list[str]]) -> list[str]:
     return lines[:-1]
 
 
-def _bare_pipes(inline_code: re.Match[str]) -> str:
+def _unescape_pipes(inline_code: re.Match[str]) -> str:
     # Only a table needs a pipe in code escaped; anywhere else the backslash would show.
     return inline_code[0].replace("\\|", "|")
 

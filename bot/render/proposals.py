@@ -9,15 +9,15 @@ from router.features.proposals.store import Proposal, ProposalEnded, ProposalLis
 
 @lay_out.register
 def _proposed(notice: Proposed, translate: Catalogue) -> RenderedMessage:
-    one = notice.proposal
-    remedy = translate(f"remedy.{one.remedy}", **one.change)
+    proposal = notice.proposal
+    remedy = translate(f"remedy.{proposal.remedy}", **proposal.change)
     text = filled(
-        notice, translate, name=one.name, evidence=evidence(one, translate), remedy=remedy
+        notice, translate, name=proposal.name, evidence=evidence(proposal, translate), remedy=remedy
     )
-    key = "proposal.hint" if one.state == "open" else "proposal.closed"
+    key = "proposal.hint" if proposal.state == "open" else "proposal.closed"
     return RenderedMessage(
         text,
-        translate(key, name=one.name, state=translate(f"proposal.{one.state}")),
+        translate(key, name=proposal.name, state=translate(f"proposal.{proposal.state}")),
         controls(notice, translate),
     )
 
@@ -27,11 +27,11 @@ def _list(notice: ProposalList, translate: Catalogue) -> RenderedMessage:
     rows = (
         translate(
             "proposal.row",
-            name=one.name,
-            state=translate(f"proposal.{one.state}"),
-            evidence=evidence(one, translate),
+            name=proposal.name,
+            state=translate(f"proposal.{proposal.state}"),
+            evidence=evidence(proposal, translate),
         )
-        for one in notice.proposals
+        for proposal in notice.proposals
     )
     return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
 

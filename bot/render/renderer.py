@@ -33,5 +33,5 @@ class Renderer:
             notice = replace(notice, name=self.mask(notice.name), caption=self.mask(notice.caption))
         else:
             notice = self.mask(notice)
-        page = lay_out(notice, self.translate)
-        return replace(page, files=self.mask(page.files))
+        rendered = lay_out(notice, self.translate)
+        return replace(rendered, files=self.mask(rendered.files))

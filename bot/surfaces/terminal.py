@@ -44,16 +44,16 @@ class Terminal:
         self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, for good
         self._shown: dict[int, RenderedMessage] = {}  # the cards, by letter
 
-    async def begin(self, router: Router, project: str) -> None:
+    async def start(self, router: Router, project: str) -> None:
         """Bind the project, and recall what was unfinished: the last screen may be gone."""
-        self.tell("terminal.welcome")
+        self.show_text("terminal.welcome")
         await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
         self._titles |= await router.iteration_names(project)
         await router.repeat_questions(CHANNEL)
         if await router.has_unfinished_tasks():
             await router.receive(self.message("status"))
 
-    async def hear(self, router: Router, line: str) -> None:
+    async def handle_line(self, router: Router, line: str) -> None:
         """What Discord has gestures for is typed here: a press, and a move to another place."""
         folded = grammar.key(line)
         if re.fullmatch(r"#\d{1,6}(,#?\d{1,6})*", folded):
@@ -65,30 +65,35 @@ class Terminal:
         elif line.strip():
             await router.receive(self.message(line))
 
-    def tell(self, key: str) -> None:
+    def show_text(self, key: str) -> None:
         self._show(self._place, self._render.translate(key))
 
     def message(self, text: str) -> Incoming:
         title = "" if self._place == CHANNEL else self._titles[self._place]
         return Incoming(self._new_id(), self._place, CHANNEL, USER, text, time.time(), title)
 
-    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
-        page = self._render(letter.notice)
-        if letter.edit_key:
-            self._shown[letter.id] = page
-        saved = [self._save(letter, file.name, file.data) for file in page.files]
-        self._show(letter.place, page.text, page.footer, *saved, self._numbered(page))
+    async def send(self, outgoing: OutboxMessage, unsure_after: int | None) -> Sent:
+        rendered = self._render(outgoing.notice)
+        if outgoing.edit_key:
+            self._shown[outgoing.id] = rendered
+        saved = [self._save(outgoing, file.name, file.data) for file in rendered.files]
+        self._show(outgoing.place, rendered.text, rendered.footer, *saved, self._numbered(rendered))
         return Sent(self._new_id(), is_last=True)
 
-    async def edit(self, letter: OutboxMessage) -> int:
+    async def edit(self, outgoing: OutboxMessage) -> int:
         """Nothing printed can be changed, so the lines that are new are printed."""
-        assert letter.revised and letter.message_id
-        page, before = self._render(letter.revised), self._shown.get(letter.id, RenderedMessage(""))
-        self._shown[letter.id] = page
+        assert outgoing.revised and outgoing.message_id
+        rendered, before = (
+            self._render(outgoing.revised),
+            self._shown.get(outgoing.id, RenderedMessage("")),
+        )
+        self._shown[outgoing.id] = rendered
         old = set(f"{before.text}\n{before.footer}".splitlines())
-        new = (line for line in f"{page.text}\n{page.footer}".splitlines() if line not in old)
-        self._show(letter.place, *new)
-        return letter.message_id
+        new = (
+            line for line in f"{rendered.text}\n{rendered.footer}".splitlines() if line not in old
+        )
+        self._show(outgoing.place, *new)
+        return outgoing.message_id
 
     async def audience(self) -> set[int]:
         return {USER}
@@ -115,25 +120,25 @@ class Terminal:
     async def _press(self, router: Router, numbers: list[int]) -> None:
         pressed = [self._buttons[n - 1] for n in numbers if 0 < n <= len(self._buttons)]
         if len(pressed) < len(numbers) or len({action for action, _ in pressed}) > 1:
-            self.tell("terminal.no_control")
+            self.show_text("terminal.no_control")
             return
         choices = tuple(sorted({choice for _, choice in pressed if choice is not None}))
         if notice := await router.press(Press(pressed[0][0], self._place, USER, choices)):
             self._show(self._place, self._render(notice).text)
 
-    def _numbered(self, page: RenderedMessage) -> str:
+    def _numbered(self, rendered: RenderedMessage) -> str:
         labels = []
-        for control in page.controls:
-            picks = (
+        for control in rendered.controls:
+            choices = (
                 enumerate(control.options) if control.options else [(control.choice, control.label)]
             )
-            for choice, label in [] if control.form else picks:  # typing needs no form
+            for choice, label in [] if control.form else choices:  # typing needs no form
                 self._buttons.append((control.action, choice))
                 labels.append(f"[#{len(self._buttons)} {label}]")
         return "  ".join(labels)
 
-    def _save(self, letter: OutboxMessage, name: str, data: bytes) -> str:
-        path = self._downloads / f"{letter.id}-{name}"
+    def _save(self, outgoing: OutboxMessage, name: str, data: bytes) -> str:
+        path = self._downloads / f"{outgoing.id}-{name}"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         path.write_bytes(data)
         return self._render.translate("terminal.saved", path=path)

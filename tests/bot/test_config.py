@@ -1,4 +1,4 @@
-"""The config is found and read as documented, and its errors say what to mend."""
+"""The config is found and read as documented, and its errors say what to fix."""
 
 import os
 import re

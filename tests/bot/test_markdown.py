@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bot.render.markdown import block, clip, code, plain, quote, readable_tables, split, width
-from bot.surfaces.discord.formatting.dialect import RULE, translate
+from bot.surfaces.discord.formatting.dialect import RULE, to_discord
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 parser = MarkdownIt()
@@ -249,7 +249,7 @@ def test_a_quote_marks_every_line():
     ],
 )
 def test_what_discord_does_not_draw_is_rewritten(written, shown):
-    assert translate(written) == shown
+    assert to_discord(written) == shown
 
 
 @pytest.mark.parametrize(
@@ -262,9 +262,9 @@ def test_what_discord_does_not_draw_is_rewritten(written, shown):
     ],
 )
 def test_code_escaped_text_and_what_discord_draws_are_left_alone(text):
-    assert translate(text) == text
+    assert to_discord(text) == text
 
 
 @pytest.mark.parametrize("unit", ["[", "[a](", "[a]((", "`", "#### ", "-", " ", "> ", "<"])
 def test_rewriting_takes_moments_whatever_the_text(unit):
-    assert translate(f"a\n{unit * 100_000}b")
+    assert to_discord(f"a\n{unit * 100_000}b")

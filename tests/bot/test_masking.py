@@ -10,7 +10,7 @@ from router.model.settings import Settings
 
 
 def test_a_file_that_the_agent_sends_loses_its_secrets_and_nothing_else():
-    typeset = Renderer(Catalogue(Settings()), Mask(["sk-first", "sk-first-and-longer"]))
+    render = Renderer(Catalogue(Settings()), Mask(["sk-first", "sk-first-and-longer"]))
     content = base64.b64encode(b"\xff\x00A=sk-first\nB=sk-first-and-longer\n").decode()
-    [file] = typeset(FileSent(".env", content)).files
+    [file] = render(FileSent(".env", content)).files
     assert file.data == b"\xff\x00A=[secret]\nB=[secret]\n"

@@ -84,7 +84,7 @@ def values(kind):
     return plain[kind] if kind in plain else st.from_type(kind)
 
 
-def typesetter(language="zh", secrets=()):
+def renderer(language="zh", secrets=()):
     return Renderer(Catalogue(Settings(language=language, timezone="UTC"), MARKUP), Mask(secrets))
 
 
@@ -107,9 +107,9 @@ def test_every_notice_can_be_shown_in_both_languages(kind, data):
     reasons = [{"why": why} for why in whys] or [{}]
     for language in LANGUAGES:
         for reason in reasons:
-            page = typesetter(language)(dataclasses.replace(notice, **reason))
-            assert page.text.strip() and markdown.width(page.footer) < 250
-            assert all(control.label or control.choice is not None for control in page.controls)
+            rendered = renderer(language)(dataclasses.replace(notice, **reason))
+            assert rendered.text.strip() and markdown.width(rendered.footer) < 250
+            assert all(control.label or control.choice is not None for control in rendered.controls)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -122,31 +122,31 @@ def test_the_help_and_the_manual_show_each_command_as_it_is_typed(language):
 
 
 def test_a_name_or_an_error_cannot_become_markup():
-    page = typesetter()(notices.Parked("quota", "*k*", "# <@1> [a](http://x)", "run", 0.5, 1))
-    assert "**\\*k\\***" in page.text and "> \\# \\<@1> \\[a\\](http\\://x)" in page.text
+    rendered = renderer()(notices.Parked("quota", "*k*", "# <@1> [a](http://x)", "run", 0.5, 1))
+    assert "**\\*k\\***" in rendered.text and "> \\# \\<@1> \\[a\\](http\\://x)" in rendered.text
 
 
 def test_a_command_that_waits_for_approval_is_shown_whole_and_cannot_close_its_block():
     command = "echo ```; " + "x" * 5000 + "; rm -rf data"
-    page = typesetter()(notices.ApprovalAsked(1, Approval("Bash", command, "/")))
-    assert page.text.count("```") == 2 and "; rm -rf data\n```" in page.text
+    rendered = renderer()(notices.ApprovalAsked(1, Approval("Bash", command, "/")))
+    assert rendered.text.count("```") == 2 and "; rm -rf data\n```" in rendered.text
 
 
 def test_a_secret_is_masked_before_escaping_could_hide_it():
     option = Option("key_with_underscores", "uses key_with_underscores")
     asked = notices.QuestionAsked(1, 0, 1, Clarification("?", "", (option,)))
-    assert "underscores" not in repr(typesetter(secrets=["key_with_underscores"])(asked))
+    assert "underscores" not in repr(renderer(secrets=["key_with_underscores"])(asked))
 
 
 def test_a_long_to_do_list_shows_the_part_that_is_being_worked_on():
     todos = [Todo(f"step {n}", "completed" if n < 12 else "pending") for n in range(30)]
-    shown = typesetter("en")(notices.Progress(1, "running", 1.0, todos=tuple(todos))).text
+    shown = renderer("en")(notices.Progress(1, "running", 1.0, todos=tuple(todos))).text
     assert re.findall(r"step (\d+)", shown) == [str(n) for n in range(11, 19)]
     assert shown.endswith("12/30 done")
 
 
 def test_a_summary_is_one_line_of_what_is_known():
-    say = typesetter("en")
+    say = renderer("en")
     full = notices.Summary("done", 3725, 3, Usage(12_345, 0.4))
     assert say(full).text == "✅ Done · 1 h 2 min · files changed: 3 · 12.3k tokens · about $0.40"
     assert say(notices.Summary("stopped", 0, None, Usage())).text == "⏹️ Stopped"

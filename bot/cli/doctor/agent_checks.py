@@ -16,26 +16,26 @@ from router.features.delivery import review
 
 async def claude_and_providers(ctx: DoctorContext) -> AsyncIterator[Finding]:
     settings = ctx.config.claude
-    broken = await ctx.host.probe_local(Provider())
+    claude_failure = await ctx.host.probe_local(Provider())
     is_root = os.geteuid() == 0 and os.environ.get("IS_SANDBOX") != "1"
-    if not broken and is_root and settings.permission_mode == "bypassPermissions":
+    if not claude_failure and is_root and settings.permission_mode == "bypassPermissions":
         yield ctx.finding("claude", "fail", "root")
     else:
-        yield ctx.probe_result("claude", broken, "claude")
+        yield ctx.probe_result("claude", claude_failure, "claude")
     for name, provider in ctx.config.every_provider.items():
         local, remote = f"provider.{name}.local", f"provider.{name}.request"
-        if fault := broken:
+        if failure := claude_failure:
             yield ctx.finding(local, "skip", "skipped")
         else:
-            fault = await ctx.host.probe_local(provider.route)
+            failure = await ctx.host.probe_local(provider.route)
             yield ctx.probe_result(
-                local, fault, "healthy" if provider.health_url else "no_health_url"
+                local, failure, "healthy" if provider.health_url else "no_health_url"
             )
-        if fault:
+        if failure:
             yield ctx.finding(remote, "skip", "skipped")
         else:
-            fault = await ctx.host.probe_provider(provider.route, str(ctx.scratch))
-            yield ctx.probe_result(remote, fault, "answered")
+            failure = await ctx.host.probe_provider(provider.route, str(ctx.scratch))
+            yield ctx.probe_result(remote, failure, "answered")
 
 
 async def other_hosts(ctx: DoctorContext) -> AsyncIterator[Finding]:
@@ -53,36 +53,42 @@ async def other_hosts(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 
 async def _host(ctx: DoctorContext, name: str, host: Host) -> AsyncIterator[Finding]:
-    check, there = f"host.{name}", await host.projects()
+    check, remote_projects = f"host.{name}", await host.projects()
     for project, settings in ctx.config.projects.items():
         if settings.host == name:
-            if not (path := str(settings.path or there.get(project, ""))):
+            if not (path := str(settings.path or remote_projects.get(project, ""))):
                 yield ctx.finding(check, "fail", "host_lacks", project=project)
                 return
             await host.project_info(cwd := path)
-    yield ctx.probe_result(check, broken := await host.probe_local(Provider()), "host")
-    for provider in () if broken else ctx.config.every_provider.values():
+    yield ctx.probe_result(check, claude_failure := await host.probe_local(Provider()), "host")
+    for provider in () if claude_failure else ctx.config.every_provider.values():
         route = provider.route
-        fault = await host.probe_local(route) or await host.probe_provider(route, cwd)
-        yield ctx.probe_result(f"{check}.{provider.name}", fault, "answered")
+        failure = await host.probe_local(route) or await host.probe_provider(route, cwd)
+        yield ctx.probe_result(f"{check}.{provider.name}", failure, "answered")
 
 
 async def reviewer(ctx: DoctorContext) -> AsyncIterator[Finding]:
     config, codex = ctx.config, review.codex(ctx.config)
     if not config.features.delivery or config.review.reviewer in ("claude", "off"):
         return
-    fault = await ctx.host.probe_local(codex)
-    if isinstance(fault, CannotRun) and (fault.cause, config.review.reviewer) == (
+    failure = await ctx.host.probe_local(codex)
+    if isinstance(failure, CannotRun) and (failure.cause, config.review.reviewer) == (
         "missing",
         "auto",
     ):
         yield ctx.finding("reviewer", "ok", "claude_reviews")
-    elif fault := fault or await ctx.host.probe_provider(codex, str(ctx.scratch)):
-        why = fault.message if isinstance(fault, ProviderDown) else f"{fault.cause}: {fault.detail}"
+    elif failure := failure or await ctx.host.probe_provider(codex, str(ctx.scratch)):
+        why = (
+            failure.message
+            if isinstance(failure, ProviderDown)
+            else f"{failure.cause}: {failure.detail}"
+        )
         found = ctx.finding("reviewer", "fail", "codex_fails", why=why)
-        has_fix = isinstance(fault, ProviderDown) and fault.fix
+        has_fix = isinstance(failure, ProviderDown) and failure.fix
         yield (
-            replace(found, mend=probe_errors.explain(ctx.translate, fault)[1]) if has_fix else found
+            replace(found, fix=probe_errors.explain(ctx.translate, failure)[1])
+            if has_fix
+            else found
         )
     else:
         yield ctx.finding("reviewer", "ok", "codex_reviews")

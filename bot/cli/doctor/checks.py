@@ -29,13 +29,13 @@ CHECKS: tuple[Check, ...] = (
 )
 
 
-async def examine(ctx: DoctorContext) -> AsyncIterator[Finding]:
+async def run_checks(ctx: DoctorContext) -> AsyncIterator[Finding]:
     """A check that the machine refuses is a finding too, and the others go on."""
     for check in CHECKS:
         try:
             async for finding in check(ctx):
                 yield finding
         except (StorageError, UserError) as error:
-            yield ctx.finding(check.__name__, "fail", "unusable", mend=error)
+            yield ctx.finding(check.__name__, "fail", "unusable", fix=error)
         except (OSError, HostError) as error:
             yield ctx.finding(check.__name__, "fail", "machine", why=error)

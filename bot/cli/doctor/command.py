@@ -6,11 +6,11 @@ import json
 import tempfile
 from argparse import Namespace
 from collections.abc import AsyncIterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bot import app, config, invocation
-from bot.cli.doctor.checks import examine
+from bot.cli.doctor.checks import run_checks
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
@@ -23,15 +23,25 @@ _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 async def main(arguments: Namespace) -> int:
     findings = []
     async for found in _findings(config.locate(arguments.config)):
-        findings.append(finding := replace(found, mend=invocation.runnable(found.mend)))
+        findings.append(finding := replace(found, fix=invocation.runnable(found.fix)))
         if not arguments.json:
-            mend = f"\n    → {finding.mend}" if finding.mend else ""
-            print(f"{_MARKS[finding.state]} {finding.check}: {finding.detail}{mend}", flush=True)
-    is_well = all(finding.state != "fail" for finding in findings)
+            fix = f"\n    → {finding.fix}" if finding.fix else ""
+            print(f"{_MARKS[finding.state]} {finding.check}: {finding.detail}{fix}", flush=True)
+    is_ok = all(finding.state != "fail" for finding in findings)
     if arguments.json:
-        report = {"ok": is_well, "findings": [asdict(finding) for finding in findings]}
+        report = {"ok": is_ok, "findings": [_as_json(finding) for finding in findings]}
         print(json.dumps(report, ensure_ascii=False, indent=2))
-    return 0 if is_well else 1
+    return 0 if is_ok else 1
+
+
+def _as_json(finding: Finding) -> dict[str, str]:
+    # Scripts read the fix under the key "mend".
+    return {
+        "check": finding.check,
+        "state": finding.state,
+        "detail": finding.detail,
+        "mend": finding.fix,
+    }
 
 
 async def _findings(file: Path | None) -> AsyncIterator[Finding]:
@@ -47,5 +57,5 @@ async def _findings(file: Path | None) -> AsyncIterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="hermes-doctor-") as scratch:
         async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
             ctx = DoctorContext(settings, file, host, Path(scratch), Catalogue(settings))
-            async for finding in examine(ctx):
+            async for finding in run_checks(ctx):
                 yield mask(finding)

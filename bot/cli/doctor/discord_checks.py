@@ -20,11 +20,11 @@ from router.api import (
 
 async def discord_access(ctx: DoctorContext) -> AsyncIterator[Finding]:
     """Each step needs the one before, so a failure skips the rest."""
-    left = ["proxy", "token", "intents", "channels"]
+    remaining = ["proxy", "token", "intents", "channels"]
     async for finding in _discord_steps(ctx):
-        left = [check for check in left if check != finding.check]
+        remaining = [check for check in remaining if check != finding.check]
         yield finding
-    for check in left:
+    for check in remaining:
         yield ctx.finding(check, "skip", "skipped")
 
 
@@ -36,16 +36,16 @@ async def _discord_steps(ctx: DoctorContext) -> AsyncIterator[Finding]:
     try:
         route = (settings.route or "").rpartition("@")[2].removeprefix("http://")
     except UserError as error:
-        yield ctx.finding("proxy", "fail", "unusable", mend=error)
+        yield ctx.finding("proxy", "fail", "unusable", fix=error)
         return
     reached = ctx.finding("proxy", "ok", "by_proxy" if route else "direct", route=route)
     try:
         application = await discord_lookup.application(settings)
     except discord.LoginFailure:
         yield reached
-        yield ctx.finding("token", "fail", "token_refused", mend=LOGIN_REFUSED)
+        yield ctx.finding("token", "fail", "token_refused", fix=LOGIN_REFUSED)
         return
-    except discord_lookup.UntrustedError:
+    except discord_lookup.UntrustedCertificateError:
         yield ctx.finding("proxy", "fail", "untrusted")
         return
     except SurfaceError as error:
@@ -58,7 +58,7 @@ async def _discord_steps(ctx: DoctorContext) -> AsyncIterator[Finding]:
     if application.reads_messages:
         yield ctx.finding("intents", "ok", "intent")
     else:
-        yield ctx.finding("intents", "fail", "no_intent", mend=NO_INTENT)
+        yield ctx.finding("intents", "fail", "no_intent", fix=NO_INTENT)
     async for finding in _channels(ctx, application.invite):
         yield finding
 
@@ -72,25 +72,27 @@ async def _channels(ctx: DoctorContext, invite: str) -> AsyncIterator[Finding]:
     except SurfaceError as error:
         yield ctx.finding("channels", "fail", "no_listing", why=error)
         return
-    bound = await _bindings(ctx.config.database)
-    usable = [channel for channel in found.values() if not channel.lacks]
-    faulty = [channel for channel in found.values() if channel.lacks and channel.id in bound]
-    if found and not (usable or faulty):
-        faulty = [min(found.values(), key=lambda channel: len(channel.lacks))]
+    bound = await _bound_projects(ctx.config.database)
+    usable = [channel for channel in found.values() if not channel.missing_permissions]
+    misconfigured = [
+        channel for channel in found.values() if channel.missing_permissions and channel.id in bound
+    ]
+    if found and not (usable or misconfigured):
+        misconfigured = [min(found.values(), key=lambda channel: len(channel.missing_permissions))]
     if not found:
         yield ctx.finding("channels", "fail", "not_invited", invite=invite)
-    elif not faulty:
+    elif not misconfigured:
         yield ctx.finding("channels", "ok", "channels", usable=len(usable), bound=len(bound))
-    for channel in faulty:
-        lacks = ", ".join(channel.lacks)
+    for channel in misconfigured:
+        missing = ", ".join(channel.missing_permissions)
         yield ctx.finding(
-            "channels", "fail", "lacks", name=channel.name, lacks=lacks, invite=invite
+            "channels", "fail", "lacks", name=channel.name, lacks=missing, invite=invite
         )
     for gone in sorted(bound.keys() - found.keys()):
         yield ctx.finding("channels", "warn", "channel_gone", project=bound[gone])
 
 
-async def _bindings(path: Path) -> dict[int, str]:
+async def _bound_projects(path: Path) -> dict[int, str]:
     try:
         return await bound_projects(path)
     except StorageError:  # there is none yet, or `database` reports it

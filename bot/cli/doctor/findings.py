@@ -20,7 +20,7 @@ class Finding:
     check: str
     state: State
     detail: str
-    mend: str = ""
+    fix: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class DoctorContext:
         """The template's first line is what was found, and the rest is the mend."""
         flat = {name: str(value).replace("\n", " ") for name, value in fields.items()}
         lines = self.translate(f"doctor.{key}", **flat)
-        detail, _, mend = lines.partition("\n")
-        return Finding(check, state, detail, mend)
+        detail, _, fix = lines.partition("\n")
+        return Finding(check, state, detail, fix)
 
     def probe_result(
         self, check: str, failure: CannotRun | ProviderDown | None, ok_key: str

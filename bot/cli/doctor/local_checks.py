@@ -59,10 +59,10 @@ async def sqlite(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 async def projects(ctx: DoctorContext) -> AsyncIterator[Finding]:
     named = {name: p.path for name, p in ctx.config.projects.items() if p.path and not p.host}
-    lost = {name: path for name, path in named.items() if not path.is_dir()}
-    for name, path in lost.items():
+    missing = {name: path for name, path in named.items() if not path.is_dir()}
+    for name, path in missing.items():
         yield ctx.finding("projects", "fail", "project_lost", name=name, path=path)
-    if count := len({*await ctx.host.projects(), *named} - {*lost}):
+    if count := len({*await ctx.host.projects(), *named} - {*missing}):
         yield ctx.finding("projects", "ok", "projects", count=count)
     else:
         roots = ", ".join(map(str, ctx.config.project_roots)) or "[]"

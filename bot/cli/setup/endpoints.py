@@ -33,17 +33,17 @@ _LOCAL = re.compile(r"(localhost|[\d.]+|\[[\da-f:]+\])(:|/|$)", re.I)
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?(?:/[\w.~%:+/-]*)?", re.A)
 
 
-def key_in(pasted: str) -> str | None:
+def parse_key(pasted: str) -> str | None:
     """The key, also out of a line such as `export KEY="…"`. None if it cannot be one."""
     label = r"^((export\s+)?\w*(KEY|TOKEN)\s*=|(Authorization:\s*)?Bearer\s|x-api-key:)"
-    key = re.sub(label, "", _plain(pasted), flags=re.I).strip(_QUOTES)
+    key = re.sub(label, "", _normalized(pasted), flags=re.I).strip(_QUOTES)
     is_valid = re.fullmatch(r"[!-~]{0,4000}", key) and not re.search(r"[\"'\\*]|://|\.\.\.", key)
     return key if is_valid else None
 
 
-def base_url_in(pasted: str) -> str | None:
+def parse_base_url(pasted: str) -> str | None:
     """Claude Code adds `/v1/messages` itself. None if it is not such an API's plain URL."""
-    scheme, _, rest = _plain(pasted).rpartition("://")
+    scheme, _, rest = _normalized(pasted).rpartition("://")
     host, slash, path = rest.partition("/")
     scheme = scheme.lower() or ("http" if _LOCAL.match(host) else "https")
     path = re.sub(r"(/v1(/messages)?)?/*$", "", slash + path, count=1, flags=re.I)
@@ -52,12 +52,12 @@ def base_url_in(pasted: str) -> str | None:
     return url if is_valid else None
 
 
-def model_in(pasted: str) -> str | None:
-    model = _plain(pasted)
+def parse_model(pasted: str) -> str | None:
+    model = _normalized(pasted)
     return model if re.fullmatch(r"(\w[\w./:@\[\]-]{0,99})?", model, re.ASCII) else None
 
 
-def _plain(pasted: str) -> str:
+def _normalized(pasted: str) -> str:
     """Without full-width forms, invisible characters and the quotes round it."""
     text = unicodedata.normalize("NFKC", pasted).replace("。", ".")
     return "".join(c for c in text if unicodedata.category(c) != "Cf").strip(_QUOTES)

@@ -51,10 +51,10 @@ model = {model}
 
 async def main(arguments: Namespace) -> int:
     file = config.locate(arguments.config) or config.default_path()
-    return 0 if await guide(file, "init.next") else 1
+    return 0 if await run_setup(file, "init.next") else 1
 
 
-async def guide(file: Path, farewell: str) -> bool:
+async def run_setup(file: Path, closing_key: str) -> bool:
     """Whether `file` was written, with no check left failing."""
     language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
     translate = Catalogue(Settings(language=language))
@@ -64,14 +64,14 @@ async def guide(file: Path, farewell: str) -> bool:
     _write(file, None)
     state_dir = config.load(None).state_dir
     print(f"\n{translate('init.portal')}")
-    settings, application = await _reach(translate)
+    settings, application = await _ask_discord(translate)
     print(f"\n{translate('init.invite', **vars(application))}")
     values: dict[str, object] = {
         "language": language,
         "token": settings.token,
         "users": [application.owner],
         "proxy": settings.proxy,
-        "roots": _roots(translate),
+        "roots": _ask_roots(translate),
         "mode": choose(translate, "init.mode", MODES),
     }
     model = ModelSetup(translate)
@@ -79,26 +79,26 @@ async def guide(file: Path, farewell: str) -> bool:
         await model.run()
     except (InputEndedError, KeyboardInterrupt, CancelledError) as stop:
         # A script may end before this question. Ctrl-C at a probe loses no answer.
-        is_short_form = isinstance(stop, InputEndedError) and not model.has_begun
-        if not (is_short_form or model.provider):
+        skipped_model = isinstance(stop, InputEndedError) and not model.has_begun
+        if not (skipped_model or model.provider):
             raise
         print()
-    _save(translate, file, _filled(_CONFIG, values), model, state_dir)
-    is_well = model.is_proved or not model.has_begun
+    _save(translate, file, _fill_template(_CONFIG, values), model, state_dir)
+    is_ready = model.probe_passed or not model.has_begun
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
     commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
     print(
-        f"\n{translate(farewell if is_well else 'init.not_ready', file=file, **commands)}",
+        f"\n{translate(closing_key if is_ready else 'init.not_ready', file=file, **commands)}",
         flush=True,
     )
-    return is_well
+    return is_ready
 
 
 def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
     """The config first, so that a state directory that cannot be written costs only the key."""
     provider = model.provider
     if provider and provider.base_url:
-        text += _filled(_PROVIDER, vars(provider))
+        text += _fill_template(_PROVIDER, vars(provider))
     _write(file, text)
     if provider and provider.api_key_env:
         where = key_file.file_in(state_dir)
@@ -110,11 +110,11 @@ def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_
         print(translate("init.key_stored", file=where))
 
 
-async def _reach(translate: Catalogue) -> tuple[DiscordSettings, discord_lookup.Application]:
+async def _ask_discord(translate: Catalogue) -> tuple[DiscordSettings, discord_lookup.Application]:
     """Go on asking until Discord can be reached, takes the token and shows the intent."""
     token = proxy = ""
     while True:
-        token = token or _setting(translate, "token")
+        token = token or _ask_setting(translate, "token")
         settings = DiscordSettings(token=token, proxy=proxy)
         try:
             application = await discord_lookup.application(settings)
@@ -122,15 +122,15 @@ async def _reach(translate: Catalogue) -> tuple[DiscordSettings, discord_lookup.
             print(translate("init.refused"))
             token = ""
         except (SurfaceError, UserError) as error:
-            is_untrusted = isinstance(error, discord_lookup.UntrustedError)
+            is_untrusted = isinstance(error, discord_lookup.UntrustedCertificateError)
             print(translate("doctor.untrusted" if is_untrusted else "init.unreachable", why=error))
-            proxy = _setting(translate, "proxy")
+            proxy = _ask_setting(translate, "proxy")
         else:
             if application.reads_messages or is_yes(ask(translate("init.no_intent"))):
                 return settings, application
 
 
-def _setting(translate: Catalogue, key: str) -> str:
+def _ask_setting(translate: Catalogue, key: str) -> str:
     """A value that the config would accept under [discord]. Only the proxy may be empty."""
     while True:
         text = ask(translate(f"init.{key}"), hidden=key == "token").strip("\"'“”")
@@ -145,7 +145,7 @@ def _setting(translate: Catalogue, key: str) -> str:
         print(translate(f"init.bad_{key}"))
 
 
-def _roots(translate: Catalogue) -> list[str]:
+def _ask_roots(translate: Catalogue) -> list[str]:
     likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
     while True:
         typed = ask("\n" + translate("init.roots", likely=", ".join(likely)))
@@ -167,7 +167,7 @@ def likely_roots(home: Path, here: Path) -> list[Path]:
     ]
 
 
-def _filled(template: str, values: dict[str, object]) -> str:
+def _fill_template(template: str, values: dict[str, object]) -> str:
     """JSON's strings, numbers and lists are TOML's too."""
     return template.format_map({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
 

@@ -41,14 +41,14 @@ def ask(prompt: str, *, hidden: bool = False) -> str:
 def choose(translate: Catalogue, key: str, choices: Sequence[T], **fields: object) -> T:
     """By number or by name. The first is the default."""
     known = {k: c for n, c in enumerate(choices, 1) for k in (str(n), c.lower())} | {"": choices[0]}
-    while (answer := _folded(ask(f"\n{translate(key, **fields)}"))) not in known:
+    while (answer := _normalized(ask(f"\n{translate(key, **fields)}"))) not in known:
         print(translate("init.no_choice", last=len(choices)))
     return known[answer]
 
 
 def is_yes(answer: str) -> bool:
-    return _folded(answer) in ("y", "yes", "是", "好")
+    return _normalized(answer) in ("y", "yes", "是", "好")
 
 
-def _folded(answer: str) -> str:
+def _normalized(answer: str) -> str:
     return unicodedata.normalize("NFKC", answer).lower()

@@ -18,7 +18,7 @@ from bot.render.catalogue import Catalogue
 from bot.render.renderer import Renderer
 from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
 from bot.surfaces.discord.inbound import catch_up
-from bot.surfaces.discord.inbound.event_queue import Inbound
+from bot.surfaces.discord.inbound.event_queue import EventQueue
 from bot.surfaces.discord.inbound.interactions import Interactions
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
@@ -47,15 +47,17 @@ async def run(config: Config, config_file: Path | None) -> None:
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, render, outer)
-            is_quick = Witness(config.state_dir).is_fresh()
+            is_quick_restart = Witness(config.state_dir).is_fresh()
             async with app.open_router(config, machine, surface, mask) as router:
-                await catch_up.note_installation(router)
-                wait = math.inf if await router.needs_history(is_quick) else DISCORD_WAIT
+                await catch_up.record_installation(router)
+                catch_up_timeout = (
+                    math.inf if await router.needs_history(is_quick_restart) else DISCORD_WAIT
+                )
                 if config.features.observe and config.web.port:
                     from bot.web import server  # only now, so that it costs nothing when off
 
                     await outer.start(server.serve, router.app, mask)
-                await _serve(settings, rest, router, render, outer, wait)
+                await _serve(settings, rest, router, render, outer, catch_up_timeout)
 
 
 async def _serve(
@@ -64,10 +66,10 @@ async def _serve(
     router: Router,
     render: Renderer,
     outer: TaskGroup,
-    wait: float,
+    catch_up_timeout: float,
 ) -> None:
-    inbound = Inbound(rest, router, render(StorageFailed("")).text)
-    interactions = Interactions(rest, router, inbound, render)
+    queue = EventQueue(rest, router, render(StorageFailed("")).text)
+    interactions = Interactions(rest, router, queue, render)
 
     async def keep_logged_in() -> None:
         async with logged_in(settings) as client:
@@ -76,27 +78,29 @@ async def _serve(
 
     async def work() -> None:
         # If the whole disk has gone back to a snapshot, only Discord's history can show it.
-        with anyio.move_on_after(wait):
-            await inbound.caught_up.wait()
+        with anyio.move_on_after(catch_up_timeout):
+            await queue.caught_up.wait()
         await router.serve()  # from here on, runs go on whether or not Discord is there
 
     def new_client() -> Listener:
-        return Listener(settings, router, inbound, interactions, tasks)
+        return Listener(settings, router, queue, interactions, tasks)
 
     outer.start_soon(keep_logged_in)
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(work)
             await rest.ready()
-            tasks.start_soon(inbound.serve)
+            tasks.start_soon(queue.serve)
             tasks.start_soon(interactions.register)
             await stay_connected(settings.token, router, new_client)
     except* StorageError as failures:
-        await _last_words(router.app.surface, inbound.last_place, first_of(failures))
+        await _report_storage_failure(router.app.surface, queue.last_place, first_of(failures))
         raise
 
 
-async def _last_words(surface: Surface, place: int | None, error: BaseException) -> None:
+async def _report_storage_failure(
+    surface: Surface, place: int | None, error: BaseException
+) -> None:
     """The outbox is in the store, so this one notice goes straight out."""
     if place:
         with anyio.move_on_after(5), suppress(SurfaceError):
@@ -110,35 +114,35 @@ class Listener(Gateway):
         self,
         settings: DiscordSettings,
         router: Router,
-        inbound: Inbound,
+        queue: EventQueue,
         interactions: Interactions,
         tasks: TaskGroup,
     ) -> None:
         super().__init__(settings)
-        self._router, self._inbound, self._interactions = router, inbound, interactions
+        self._router, self._queue, self._interactions = router, queue, interactions
         self._tasks = tasks
 
     async def on_connect(self) -> None:
-        self._inbound.connected()
+        self._queue.connected()
         self._interactions.connected.set()
         await super().on_connect()
 
     async def on_message(self, message: discord.Message) -> None:
-        self._inbound.message(message)
+        self._queue.message(message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        self._inbound.edited(event.message)
+        self._queue.edited(event.message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        self._inbound.deleted(event.channel_id, event.message_id)
+        self._queue.deleted(event.channel_id, event.message_id)
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         for message in event.message_ids:
-            self._inbound.deleted(event.channel_id, message)
+            self._queue.deleted(event.channel_id, message)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._tasks.start_soon(self._interactions.handle, interaction)
 
-    def note(self, state: str) -> None:
-        super().note(state)
+    def report_state(self, state: str) -> None:
+        super().report_state(state)
         self._tasks.start_soon(self._router.record_gateway, events.GatewayChanged(state))

@@ -63,7 +63,7 @@ class Gateway(discord.Client):
         self.scope = anyio.CancelScope(deadline=anyio.current_time() + 2 * settings.timeout)
         self.has_connected = False
 
-    def note(self, state: str) -> None:
+    def report_state(self, state: str) -> None:
         log.info("Discord: %s.", state)
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
@@ -76,13 +76,13 @@ class Gateway(discord.Client):
 
     async def on_resumed(self) -> None:
         self.scope.deadline = math.inf
-        self.note("connected")
+        self.report_state("connected")
 
     async def on_disconnect(self) -> None:
         # Left alone, discord.py's pauses between tries grow to a quarter of an hour.
         if self.scope.deadline == math.inf:
             self.scope.deadline = anyio.current_time() + self._silence
-            self.note("disconnected")
+            self.report_state("disconnected")
 
 
 @asynccontextmanager
@@ -95,7 +95,7 @@ async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
                 with anyio.fail_after(settings.timeout):
                     await client.login(settings.token)
             except Exception as error:  # noqa: BLE001
-                pause = _after(error, pause)
+                pause = _next_pause(error, pause)
             else:
                 yield client
                 return
@@ -120,11 +120,11 @@ async def stay_connected(token: str, router: Router, new_client: Callable[[], Ga
             except Exception as error:  # noqa: BLE001
                 failure = error
             await client.on_disconnect()
-        pause = _after(failure, 0.25 if client.has_connected else pause)
+        pause = _next_pause(failure, 0.25 if client.has_connected else pause)
         await anyio.sleep(pause)
 
 
-def _after(error: Exception, pause: float) -> float:
+def _next_pause(error: Exception, pause: float) -> float:
     """The pause before the next try, unless no try could succeed."""
     match error:
         case discord.LoginFailure():
@@ -134,8 +134,8 @@ def _after(error: Exception, pause: float) -> float:
         case discord.ConnectionClosed(code=code) if code in _FATAL_CLOSES:
             raise UserError(_FATAL_CLOSES[code]) from None
     pause = min(2 * pause, LONGEST_PAUSE)
-    why = _REASONS.get(type(error), type(error).__name__)
-    log.warning("No connection to Discord (%s). Next try in %g s.", why, pause)
+    reason = _REASONS.get(type(error), type(error).__name__)
+    log.warning("No connection to Discord (%s). Next try in %g s.", reason, pause)
     return pause
 
 

@@ -14,7 +14,7 @@ from bot.surfaces.discord.rest import Rest
 from router.api import Attachment, Incoming, Quote
 
 # The others are Discord's own, although some bear a human author.
-WRITTEN = (
+AUTHORED_TYPES = (
     discord.MessageType.default,
     discord.MessageType.reply,
     discord.MessageType.chat_input_command,  # these two are an app's replies to a command
@@ -22,13 +22,13 @@ WRITTEN = (
 )
 
 
-def is_for_us(rest: Rest, message: discord.Message) -> bool:
-    return message.author.id in rest.allowed and message.type in WRITTEN
+def is_from_allowed_user(rest: Rest, message: discord.Message) -> bool:
+    return message.author.id in rest.allowed and message.type in AUTHORED_TYPES
 
 
 def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
     """`place` is the message's channel, in full."""
-    channel, title = whereabouts(rest, place) or (message.channel.id, "")
+    channel, title = parent_and_title(rest, place) or (message.channel.id, "")
     unsupported: Literal["voice", "sticker"] | None = "sticker" if message.stickers else None
     if message.flags.voice:
         unsupported = "voice"
@@ -50,14 +50,14 @@ def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
     )
 
 
-def whereabouts(rest: Rest, place: object) -> tuple[int, str] | None:
+def parent_and_title(rest: Rest, place: object) -> tuple[int, str] | None:
     """A thread's channel and title. A title that another person wrote is not used."""
     if not isinstance(place, discord.Thread):
         return None
-    return place.parent_id, place.name if is_ours(rest, place.owner_id) else ""
+    return place.parent_id, place.name if is_bot_or_allowed(rest, place.owner_id) else ""
 
 
-def is_ours(rest: Rest, user: int) -> bool:
+def is_bot_or_allowed(rest: Rest, user: int) -> bool:
     return user == rest.me or user in rest.allowed
 
 
@@ -65,10 +65,10 @@ def quote(rest: Rest, how: Literal["reply", "starter"], message: discord.Message
     author: Literal["user", "bot", "other"] = "bot" if message.author.id == rest.me else "other"
     if message.author.id in rest.allowed and not message.message_snapshots:
         author = "user"
-    said = next(iter(message.message_snapshots), message)
+    source = next(iter(message.message_snapshots), message)
     # A linked page is not the user's own words, and our buttons say nothing.
-    text = said.content if author == "bot" else text_of(said, previews=author == "other")
-    return Quote(how, author, text, _attachments(message, said.attachments))
+    text = source.content if author == "bot" else text_of(source, previews=author == "other")
+    return Quote(how, author, text, _attachments(message, source.attachments))
 
 
 def _quotes(rest: Rest, message: discord.Message) -> tuple[Quote, ...]:

@@ -20,7 +20,7 @@ NOT_IN_A_FORUM = 40058
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, discord.RateLimited)
 
 # For a read that a message is waiting on: about two minutes of tries.
-patiently = retry(
+retry_while_away = retry(
     retry=retry_if_exception_type(AwayError),
     wait=wait_exponential(multiplier=0.25, max=30),
     stop=stop_after_attempt(10),
@@ -58,15 +58,15 @@ class Rest:
         await self._logged_in.wait()
 
     @asynccontextmanager
-    async def call(self, patience: float = 1) -> AsyncIterator[discord.Client]:
+    async def call(self, timeout_factor: float = 1) -> AsyncIterator[discord.Client]:
         """`patience` multiplies the deadline, for files and long listings."""
         try:
             # Not anyio's: that cancels discord.py's clean-up too, and the route stays locked.
-            async with asyncio.timeout(self._timeout * patience):
+            async with asyncio.timeout(self._timeout * timeout_factor):
                 await self.ready()
                 yield self._client
         except discord.HTTPException as error:
-            raise _translated(error) from error
+            raise _surface_error(error) from error
         except TimeoutError as error:
             if self._logged_in.is_set():  # cut short, discord.py never ends a global 429's pause
                 self._client.http._global_over.set()
@@ -75,11 +75,11 @@ class Rest:
             raise AwayError(type(error).__name__) from error
 
 
-def _translated(error: discord.HTTPException) -> SurfaceError:
+def _surface_error(error: discord.HTTPException) -> SurfaceError:
     # By status, because the class that discord.py picks is not dependable for a 5xx.
-    is_passing = error.status >= 500 or error.status in (401, 407, 408, 429)
+    is_transient = error.status >= 500 or error.status in (401, 407, 408, 429)
     # A web page is Cloudflare's verdict on the proxy's address, not Discord's on the request.
-    if is_passing or error.response.headers.get("Content-Type", "").startswith("text/html"):
+    if is_transient or error.response.headers.get("Content-Type", "").startswith("text/html"):
         return AwayError(f"HTTP {error.status}")
     if error.code == NOT_IN_A_FORUM:
         return ForumError(error.text)

@@ -18,7 +18,7 @@ from bot.render.messages import File, RenderedMessage
 from bot.render.renderer import Renderer
 from bot.surfaces.discord import forums, reading
 from bot.surfaces.discord.formatting import controls, dialect
-from bot.surfaces.discord.rest import Rest, patiently
+from bot.surfaces.discord.rest import Rest, retry_while_away
 from router.api import (
     Attachment,
     ForbiddenError,
@@ -34,10 +34,10 @@ from router.api import (
 log = logging.getLogger(__name__)
 
 MARKUP = Markup(markdown.plain, "<#{}>".format, "<t:{:.0f}:R>".format)
-SEEN = "👀"
-PART = 1600  # of the 2000 allowed; the rest is for a footer, a mention and a remark
-MOST_PARTS = 8  # of a longer text, the first and the last are posted, and the whole as a file
-FILE_PATIENCE = 6
+SEEN_REACTION = "👀"
+PART_LENGTH = 1600  # of the 2000 allowed; the rest is for a footer, a mention and a remark
+MAX_PARTS = 8  # of a longer text, the first and the last are posted, and the whole as a file
+FILE_TIMEOUT_FACTOR = 6
 CLOCK_SKEW = 600
 UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
 
@@ -48,79 +48,85 @@ class DiscordSurface:
     def __init__(self, rest: Rest, render: Renderer, tasks: TaskGroup) -> None:
         self._rest, self._render, self._tasks = rest, render, tasks
 
-    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
-        if not letter.notice.wakes and await self._is_archived(letter.place):
+    async def send(self, outgoing: OutboxMessage, unsure_after: int | None) -> Sent:
+        if not outgoing.notice.wakes and await self._is_archived(outgoing.place):
             return Sent(None, is_last=True)
-        page = self._render(letter.notice)
-        parts = _parts(page.text)
-        index = min(letter.parts_sent, len(parts) - 1)
-        is_due = index == 1 and len(parts) > MOST_PARTS
-        if is_due and (sent := await self._send_ending(letter, page, unsure_after)):
+        rendered = self._render(outgoing.notice)
+        parts = _parts(rendered.text)
+        index = min(outgoing.parts_sent, len(parts) - 1)
+        skips_to_end = index == 1 and len(parts) > MAX_PARTS
+        if skips_to_end and (sent := await self._send_ending(outgoing, rendered, unsure_after)):
             return sent
         is_last, remarks = index == len(parts) - 1, []
         if unsure_after is not None:
-            landed, is_certain = await self._look_for(letter, parts[index], unsure_after)
-            if landed:
-                return Sent(landed, is_last)
+            posted_id, is_certain = await self._find_earlier_post(
+                outgoing, parts[index], unsure_after
+            )
+            if posted_id:
+                return Sent(posted_id, is_last)
             if not is_certain:
                 remarks.append(self._render.translate("delivery.maybe_repeated"))
         # Only the last part pings, and bears the footer, the controls and the files.
-        shown, user = (page, letter.user) if is_last else (RenderedMessage(""), None)
+        shown, user = (rendered, outgoing.user) if is_last else (RenderedMessage(""), None)
         content = "\n".join([_content(parts[index], shown, user), *remarks])
-        nonce = _nonce(letter, index)
+        nonce = _nonce(outgoing, index)
         if shown.files and all(len(file.data) <= self.max_file for file in shown.files):
             with suppress(ForbiddenError, RejectedError):  # a file never takes its text down
-                return Sent(await self._post(letter, content, shown, nonce, shown.files), is_last)
+                return Sent(await self._post(outgoing, content, shown, nonce, shown.files), is_last)
         for file in shown.files:
             content += "\n" + self._render.translate("delivery.not_attached", name=file.name[:100])
         try:
-            return Sent(await self._post(letter, content, shown, nonce), is_last)
+            return Sent(await self._post(outgoing, content, shown, nonce), is_last)
         except RejectedError:  # as by a server's word filter
             plain = RenderedMessage(shown.text)  # without controls, whose labels may be the cause
             file = File("message.md", parts[index].encode(errors="replace"))
             with suppress(ForbiddenError):
-                told = _content(self._render.translate("delivery.as_file"), plain, user)
-                return Sent(await self._post(letter, told, plain, nonce, (file,)), is_last)
+                explanation = _content(self._render.translate("delivery.as_file"), plain, user)
+                return Sent(await self._post(outgoing, explanation, plain, nonce, (file,)), is_last)
             raise
 
     async def _send_ending(
-        self, letter: OutboxMessage, page: RenderedMessage, unsure_after: int | None
+        self, outgoing: OutboxMessage, rendered: RenderedMessage, unsure_after: int | None
     ) -> Sent | None:
         """Skip to the end of a very long text. None if its file cannot be posted."""
-        whole = File("message.md", page.text.encode(errors="replace"))
-        files = page.files if any(f.name.endswith(".md") for f in page.files) else (whole,)
-        text = self._ending(page)
+        whole = File("message.md", rendered.text.encode(errors="replace"))
+        files = rendered.files if any(f.name.endswith(".md") for f in rendered.files) else (whole,)
+        text = self._ending(rendered)
         if unsure_after is not None:
-            landed, _ = await self._look_for(letter, text, unsure_after)
-            if landed:
-                return Sent(landed, is_last=True)
+            posted_id, _ = await self._find_earlier_post(outgoing, text, unsure_after)
+            if posted_id:
+                return Sent(posted_id, is_last=True)
         if all(len(file.data) <= self.max_file for file in files):
             with suppress(ForbiddenError, RejectedError):
-                content, nonce = _content(text, page, letter.user), _nonce(letter, -1)
-                return Sent(await self._post(letter, content, page, nonce, files), is_last=True)
+                content, nonce = _content(text, rendered, outgoing.user), _nonce(outgoing, -1)
+                return Sent(
+                    await self._post(outgoing, content, rendered, nonce, files), is_last=True
+                )
         return None
 
-    def _ending(self, page: RenderedMessage) -> str:
-        return f"{self._render.translate('delivery.middle_left_out')}\n{_parts(page.text)[-1]}"
+    def _ending(self, rendered: RenderedMessage) -> str:
+        return f"{self._render.translate('delivery.middle_left_out')}\n{_parts(rendered.text)[-1]}"
 
-    async def edit(self, letter: OutboxMessage) -> int:
-        assert letter.revised and letter.message_id
-        page = self._render(letter.revised)
-        parts = _parts(page.text)
-        is_shortened = len(parts) > MOST_PARTS > letter.parts_sent > 1
-        content = _content(self._ending(page) if is_shortened else parts[-1], page, letter.user)
+    async def edit(self, outgoing: OutboxMessage) -> int:
+        assert outgoing.revised and outgoing.message_id
+        rendered = self._render(outgoing.revised)
+        parts = _parts(rendered.text)
+        is_shortened = len(parts) > MAX_PARTS > outgoing.parts_sent > 1
+        content = _content(
+            self._ending(rendered) if is_shortened else parts[-1], rendered, outgoing.user
+        )
         async with self._rest.call() as client:
-            place = client.get_partial_messageable(letter.place)
+            place = client.get_partial_messageable(outgoing.place)
             old, view = (
-                place.get_partial_message(letter.message_id),
-                controls.view(page.controls, letter.generation),
+                place.get_partial_message(outgoing.message_id),
+                controls.view(rendered.controls, outgoing.generation),
             )
             try:
                 return (await old.edit(content=content, view=view)).id
             except discord.HTTPException as error:
                 if error.code != TOO_MANY_EDITS:
                     raise
-            new = await place.send(content, view=view, nonce=_nonce(letter, letter.message_id))
+            new = await place.send(content, view=view, nonce=_nonce(outgoing, outgoing.message_id))
             with suppress(discord.NotFound):
                 await old.delete()
             return new.id
@@ -160,45 +166,45 @@ class DiscordSurface:
             if isinstance(found, discord.Thread) and not found.archived:
                 await found.edit(archived=True)
 
-    @patiently
+    @retry_while_away
     async def starter(self, message: Incoming) -> Quote | None:
         with suppress(GoneError, ForbiddenError, RejectedError):
             found = await self._fetch(message.channel, message.place)
             # A thread has a title only if an allowed user opened it, and so quoted its message.
-            is_heard = message.title or reading.is_ours(self._rest, found.author.id)
-            if found.type in reading.WRITTEN and is_heard:
+            may_quote = message.title or reading.is_bot_or_allowed(self._rest, found.author.id)
+            if found.type in reading.AUTHORED_TYPES and may_quote:
                 return reading.quote(self._rest, "starter", found)
         return None
 
-    @patiently
+    @retry_while_away
     async def download(self, attachment: Attachment) -> bytes:
         with suppress(GoneError, ForbiddenError):
-            async with self._rest.call(FILE_PATIENCE) as client:
+            async with self._rest.call(FILE_TIMEOUT_FACTOR) as client:
                 return await client.http.get_from_cdn(attachment.url)
         # A URL expires, and its message then has a new one.
         message = await self._fetch(attachment.place, attachment.message)
         for file in next(iter(message.message_snapshots), message).attachments:
             if file.id == attachment.id:
-                async with self._rest.call(FILE_PATIENCE):
+                async with self._rest.call(FILE_TIMEOUT_FACTOR):
                     return await file.read()
         raise GoneError(attachment.name)
 
     async def _post(
         self,
-        letter: OutboxMessage,
+        outgoing: OutboxMessage,
         content: str,
-        page: RenderedMessage,
+        rendered: RenderedMessage,
         nonce: str,
         files: tuple[File, ...] = (),
     ) -> int | None:
-        pinged = [discord.Object(letter.user)] if letter.user and page.text else []
+        pinged = [discord.Object(outgoing.user)] if outgoing.user and rendered.text else []
         mentions = discord.AllowedMentions(everyone=False, roles=False, users=pinged)
-        async with self._rest.call(FILE_PATIENCE if files else 1) as client:
+        async with self._rest.call(FILE_TIMEOUT_FACTOR if files else 1) as client:
             try:
-                message = await client.get_partial_messageable(letter.place).send(
+                message = await client.get_partial_messageable(outgoing.place).send(
                     content,
                     nonce=nonce,
-                    view=controls.view(page.controls, letter.generation),
+                    view=controls.view(rendered.controls, outgoing.generation),
                     files=[discord.File(io.BytesIO(file.data), file.name) for file in files],
                     allowed_mentions=mentions,
                     suppress_embeds=True,
@@ -209,19 +215,21 @@ class DiscordSurface:
                 return None  # an earlier try landed under this nonce, and the user deleted it
         return message.id
 
-    async def _look_for(
-        self, letter: OutboxMessage, text: str, after: int
+    async def _find_earlier_post(
+        self, outgoing: OutboxMessage, text: str, after: int
     ) -> tuple[int | None, bool]:
         """The message that an earlier try left, and whether the history could be read at all."""
-        earliest = datetime.fromtimestamp(letter.created - CLOCK_SKEW, UTC)
+        earliest = datetime.fromtimestamp(outgoing.created - CLOCK_SKEW, UTC)
         after, is_readable = after or discord.utils.time_snowflake(earliest), False
         with suppress(ForbiddenError):
             async with self._rest.call() as client:
-                async for seen in client.get_partial_messageable(letter.place).history(limit=None):
+                async for seen in client.get_partial_messageable(outgoing.place).history(
+                    limit=None
+                ):
                     is_readable = True
                     if seen.id <= after:
                         break
-                    is_same = _squeezed(seen.content).startswith(_squeezed(text))
+                    is_same = _without_spaces(seen.content).startswith(_without_spaces(text))
                     if is_same and seen.author.id == self._rest.me:
                         return seen.id, True
         return None, is_readable
@@ -239,7 +247,7 @@ class DiscordSurface:
         try:
             async with self._rest.call() as client:
                 place = client.get_partial_messageable(message.place)
-                await place.get_partial_message(message.id).add_reaction(SEEN)
+                await place.get_partial_message(message.id).add_reaction(SEEN_REACTION)
         except SurfaceError as error:
             log.debug("no reaction on %s: %s", message.id, error)
         except Exception:
@@ -248,17 +256,17 @@ class DiscordSurface:
 
 @lru_cache(maxsize=16)
 def _parts(text: str) -> list[str]:
-    return markdown.split(dialect.translate(text), PART) or ["…"]
+    return markdown.split(dialect.to_discord(text), PART_LENGTH) or ["…"]
 
 
-def _content(part: str, page: RenderedMessage, user: int | None) -> str:
-    return "\n".join(filter(None, (part, page.footer, f"-# <@{user}>" if user else "")))
+def _content(part: str, rendered: RenderedMessage, user: int | None) -> str:
+    return "\n".join(filter(None, (part, rendered.footer, f"-# <@{user}>" if user else "")))
 
 
-def _nonce(letter: OutboxMessage, part: int) -> str:
+def _nonce(outgoing: OutboxMessage, part: int) -> str:
     """The same for every try, so that Discord drops a repeat that comes within minutes."""
-    return hashlib.sha256(f"{letter.created}/{letter.id}/{part}".encode()).hexdigest()[:24]
+    return hashlib.sha256(f"{outgoing.created}/{outgoing.id}/{part}".encode()).hexdigest()[:24]
 
 
-def _squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     return "".join(text.split())

@@ -1,4 +1,4 @@
-"""`doctor` finds each fault, and gives its mend."""
+"""`doctor` finds each problem, and gives its fix."""
 
 import json
 

@@ -129,7 +129,7 @@ async def test_each_provider_is_probed_at_its_published_url(monkeypatch, answers
     ],
 )
 def test_a_pasted_key_is_cleaned_or_refused(pasted, key):
-    assert endpoints.key_in(pasted) == key
+    assert endpoints.parse_key(pasted) == key
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_pasted_key_is_cleaned_or_refused(pasted, key):
     ],
 )
 def test_a_pasted_url_is_cleaned_or_refused(pasted, url):
-    assert endpoints.base_url_in(pasted) == url
+    assert endpoints.parse_base_url(pasted) == url
 
 
 def test_the_key_file_keeps_the_users_lines_and_yields_to_the_environment(tmp_path, monkeypatch):

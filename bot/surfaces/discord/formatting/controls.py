@@ -28,8 +28,8 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
     shown = ui.View(timeout=None)
     choices = iter(labels.distinct([c.label for c in controls if c.choice is not None]))
     for control in controls:
-        whole = control.label if control.choice is None else next(choices)
-        label = markdown.clip(whole.strip() or "…", 80)
+        full_label = control.label if control.choice is None else next(choices)
+        label = markdown.clip(full_label.strip() or "…", 80)
         detail = FORM if control.form else "" if control.choice is None else control.choice
         name = _custom_id(control.action, str(detail), generation)
         if control.options:
@@ -37,9 +37,9 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
                 discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
                 for n, text in enumerate(labels.distinct(control.options))
             ]
-            most = len(options)
+            count = len(options)
             shown.add_item(
-                ui.Select(custom_id=name, placeholder=label, options=options, max_values=most)
+                ui.Select(custom_id=name, placeholder=label, options=options, max_values=count)
             )
         else:
             shown.add_item(ui.Button(custom_id=name, label=label, style=_STYLES[control.tone]))

@@ -33,7 +33,7 @@ _LINES = (
 )
 
 
-def translate(text: str) -> str:
+def to_discord(text: str) -> str:
     spans = list(markdown.spans(text.replace("\r\n", "\n")))
     prose = "\n".join(span.body for span in spans if not span.opener)
     targets = {found["name"].lower(): _target(found) for found in _DEFINITION.finditer(prose)}

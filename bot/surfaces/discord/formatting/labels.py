@@ -14,7 +14,10 @@ def distinct(labels: Sequence[str]) -> list[str]:
     """If any two look alike, all get their number in the question, and lose a long shared start."""
     labels = [" ".join(label.split()) for label in labels]
     shared = [
-        max((_shared(label, other) for m, other in enumerate(labels) if m != n), default=0)
+        max(
+            (_common_prefix_length(label, other) for m, other in enumerate(labels) if m != n),
+            default=0,
+        )
         for n, label in enumerate(labels)
     ]
     cuts = [
@@ -29,7 +32,7 @@ def distinct(labels: Sequence[str]) -> list[str]:
     ]
 
 
-def _shared(one: str, other: str) -> int:
+def _common_prefix_length(one: str, other: str) -> int:
     """The length of their common start."""
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
 

@@ -11,24 +11,24 @@ from datetime import datetime
 import discord
 
 from bot.surfaces.discord import reading
-from bot.surfaces.discord.rest import Rest, patiently
-from bot.surfaces.discord.surface import SEEN
+from bot.surfaces.discord.rest import Rest, retry_while_away
+from bot.surfaces.discord.surface import SEEN_REACTION
 from router.api import ForbiddenError, GoneError, Incoming, Router, Traces
 
 log = logging.getLogger(__name__)
 
 OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
-PATIENCE = 10
+LISTING_TIMEOUT_FACTOR = 10
 
 Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
 
-async def note_installation(router: Router) -> None:
+async def record_installation(router: Router) -> None:
     """Messages from before the bot's first start are never replayed."""
     await router.record_installation(_id_now())
 
 
-async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
+async def catch_up(rest: Rest, router: Router, storage_failure_text: str) -> None:
     """`last_words` begins the one message that the bot posts without storing it."""
     began = _id_now()
     scope = await router.catch_up_scope(began, OVERLAP)
@@ -46,12 +46,16 @@ async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
                 log.warning("Cannot catch up in #%s. Give the bot Read Message History.", place)
             continue
         found = {
-            m.id: reading.incoming(rest, m, place) for m in history if reading.is_for_us(rest, m)
+            m.id: reading.incoming(rest, m, place)
+            for m in history
+            if reading.is_from_allowed_user(rest, m)
         }
         missed += (message for message in found.values() if message.id > since)
         new = [message for message in history if message.id > since]
-        traces.acknowledged += (found[m.id] for m in new if m.id in found and _is_seen(m))
-        traces.posts[place.id] = {m.id: m.content for m in new if _is_posted(rest, m, last_words)}
+        traces.acknowledged += (found[m.id] for m in new if m.id in found and _has_seen_reaction(m))
+        traces.posts[place.id] = {
+            m.id: m.content for m in new if _is_from_outbox(rest, m, storage_failure_text)
+        }
         for message_id in waiting:
             if message_id in found:
                 await router.amend(place.id, message_id, found[message_id].text)
@@ -63,15 +67,15 @@ async def catch_up(rest: Rest, router: Router, last_words: str) -> None:
     await router.receive(*missed, cursor=min(began, newest))
 
 
-def _is_seen(message: discord.Message) -> bool:
-    return any(reaction.me and reaction.emoji == SEEN for reaction in message.reactions)
+def _has_seen_reaction(message: discord.Message) -> bool:
+    return any(reaction.me and reaction.emoji == SEEN_REACTION for reaction in message.reactions)
 
 
-def _is_posted(rest: Rest, message: discord.Message, last_words: str) -> bool:
+def _is_from_outbox(rest: Rest, message: discord.Message, storage_failure_text: str) -> bool:
     """Whether it surely came from the outbox, unlike the code span that echoes a slash command."""
-    is_ours = message.author.id == rest.me and message.type is discord.MessageType.default
+    is_from_bot = message.author.id == rest.me and message.type is discord.MessageType.default
     is_reply = message.flags.ephemeral or re.fullmatch("`.*`", message.content)
-    return is_ours and not is_reply and not message.content.startswith(last_words)
+    return is_from_bot and not is_reply and not message.content.startswith(storage_failure_text)
 
 
 async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
@@ -89,12 +93,14 @@ async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
             if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
                 continue
             if channel.id in bound or (channel.last_message_id or 0) > since:
-                places += await _archived(rest, channel, discord.utils.snowflake_time(since))
+                places += await _archived_threads(
+                    rest, channel, discord.utils.snowflake_time(since)
+                )
     return list({place.id: place for place in places}.values())
 
 
-@patiently
-async def _archived(
+@retry_while_away
+async def _archived_threads(
     rest: Rest, channel: discord.TextChannel | discord.ForumChannel, since: datetime
 ) -> list[discord.Thread]:
     listings: list[AsyncIterator[discord.Thread]] = [channel.archived_threads(limit=None)]
@@ -103,7 +109,7 @@ async def _archived(
     threads = []
     for listing in listings:
         with suppress(ForbiddenError, GoneError):
-            async with rest.call(PATIENCE):
+            async with rest.call(LISTING_TIMEOUT_FACTOR):
                 async for thread in listing:  # the last archived first
                     if thread.archive_timestamp < since:
                         break
@@ -111,12 +117,12 @@ async def _archived(
     return threads
 
 
-@patiently
+@retry_while_away
 async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message] | None:
     """None if nothing at all can be read."""
     found, is_readable = [], False
     with suppress(ForbiddenError, GoneError):
-        async with rest.call(PATIENCE):
+        async with rest.call(LISTING_TIMEOUT_FACTOR):
             async for message in place.history(limit=None):  # the newest first
                 is_readable = True
                 if message.id < first:
@@ -125,7 +131,7 @@ async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message
     return found if is_readable else None
 
 
-@patiently
+@retry_while_away
 async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
     """Asked outright, because a history that broke off would also lack the message."""
     with suppress(ForbiddenError):

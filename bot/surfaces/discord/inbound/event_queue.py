@@ -20,43 +20,43 @@ from router.api import AwayError, Incoming, Router, past_damaged_rows
 log = logging.getLogger(__name__)
 
 Step = Callable[[], Awaitable[None]]
-CATCH_UP_AGAIN = 60  # seconds after a failure, unless an event comes sooner
+CATCH_UP_RETRY = 60  # seconds after a failure, unless an event comes sooner
 
 
-class Inbound:
-    def __init__(self, rest: Rest, router: Router, last_words: str) -> None:
-        self._rest, self._router, self._last_words = rest, router, last_words
+class EventQueue:
+    def __init__(self, rest: Rest, router: Router, storage_failure_text: str) -> None:
+        self._rest, self._router, self._storage_failure_text = rest, router, storage_failure_text
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
         self._batch: list[discord.Message] = []  # at the queue's end, and not yet being stored
         self._is_behind = False  # something was missed, so the cursor must stay where it is
-        self._caught_up = anyio.Event()
+        self._deletion_check_due = anyio.Event()
         self.last_place: int | None = None
         self.caught_up = anyio.Event()  # the first catch-up has ended, well or not
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._look_for_deletions)
-            await self._take_steps()
+            await self._run_steps()
 
     async def _look_for_deletions(self) -> None:
         """After each catch-up, beside the queue: no new message has to wait for it."""
         while True:
-            await self._caught_up.wait()
-            self._caught_up = anyio.Event()
+            await self._deletion_check_due.wait()
+            self._deletion_check_due = anyio.Event()
             try:
                 await offline_deletions.find(self._rest, self._router)
             except Exception:
                 log.exception("Could not check for messages that were deleted while offline.")
 
-    async def _take_steps(self) -> None:
+    async def _run_steps(self) -> None:
         while True:
             step: Step | None = None
-            with anyio.move_on_after(CATCH_UP_AGAIN if self._is_behind else math.inf):
+            with anyio.move_on_after(CATCH_UP_RETRY if self._is_behind else math.inf):
                 step = await self._steps.receive()
             if self._is_behind and step != self._catch_up:
-                await self._take(self._catch_up)
+                await self._run_step(self._catch_up)
             if step:
-                await self._take(step)
+                await self._run_step(step)
             if step == self._catch_up:
                 self.caught_up.set()
 
@@ -64,7 +64,7 @@ class Inbound:
         self._put(self._catch_up)
 
     def message(self, message: discord.Message) -> None:
-        if reading.is_for_us(self._rest, message):
+        if reading.is_from_allowed_user(self._rest, message):
             self.last_place = message.channel.id
             needs_lookup = isinstance(message.channel, discord.PartialMessageable)
             if self._batch and not needs_lookup:  # a burst waits for the store only once
@@ -78,7 +78,7 @@ class Inbound:
         self._put(partial(self._router.receive, message))
 
     def edited(self, message: discord.Message) -> None:
-        if reading.is_for_us(self._rest, message):
+        if reading.is_from_allowed_user(self._rest, message):
             change = (message.channel.id, message.id, message.content)
             self._put(partial(self._router.amend, *change))
 
@@ -89,7 +89,7 @@ class Inbound:
         self._batch = []
         self._queue.send_nowait(step)
 
-    async def _take(self, step: Step) -> None:
+    async def _run_step(self, step: Step) -> None:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(AwayError),
             wait=wait_exponential(multiplier=0.25, max=30),
@@ -101,9 +101,9 @@ class Inbound:
             log.exception("Some messages could not be read from Discord. They will be tried again.")
 
     async def _catch_up(self) -> None:
-        await catch_up(self._rest, self._router, self._last_words)
+        await catch_up(self._rest, self._router, self._storage_failure_text)
         self._is_behind = False
-        self._caught_up.set()
+        self._deletion_check_due.set()
 
     async def _receive(self, batch: list[discord.Message]) -> None:
         if batch is self._batch:

@@ -15,22 +15,22 @@ from bot.render.renderer import Renderer
 from bot.surfaces.discord import reading
 from bot.surfaces.discord.formatting import controls
 from bot.surfaces.discord.inbound import slash
-from bot.surfaces.discord.inbound.event_queue import Inbound
-from bot.surfaces.discord.rest import Rest, patiently
+from bot.surfaces.discord.inbound.event_queue import EventQueue
+from bot.surfaces.discord.rest import Rest, retry_while_away
 from router.api import Command, Incoming, Notice, Press, Router, SimpleReply, SurfaceError, grammar
 
 log = logging.getLogger(__name__)
 
-MOST_CHOICES = 25
+MAX_CHOICES = 25
 
 
 class Interactions:
-    def __init__(self, rest: Rest, router: Router, inbound: Inbound, render: Renderer) -> None:
-        self._rest, self._router, self._inbound, self._render = rest, router, inbound, render
+    def __init__(self, rest: Rest, router: Router, queue: EventQueue, render: Renderer) -> None:
+        self._rest, self._router, self._queue, self._render = rest, router, queue, render
         self.connected = anyio.Event()
 
     async def register(self) -> None:
-        @patiently
+        @retry_while_away
         async def upload() -> None:
             app = self._router.app
             async with self._rest.call() as client:
@@ -57,9 +57,9 @@ class Interactions:
         command = slash.find(self._router.app.commands, data.get("name", ""))
         typed = "".join(str(option["value"]) for option in data.get("options", []))
         if interaction.type is discord.InteractionType.autocomplete:
-            await self._complete(interaction, command if is_allowed else None, typed)
+            await self._autocomplete(interaction, command if is_allowed else None, typed)
         elif not is_allowed:
-            await self._whisper(interaction, SimpleReply("not_allowed"))
+            await self._reply_privately(interaction, SimpleReply("not_allowed"))
         elif command:
             await self._command(interaction, command, typed)
         else:
@@ -67,7 +67,7 @@ class Interactions:
 
     async def _press(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
         if (parsed := controls.parse(data.get("custom_id", ""))) is None:
-            await self._whisper(interaction, SimpleReply("too_late"))
+            await self._reply_privately(interaction, SimpleReply("too_late"))
             return
         action, detail, generation = parsed
         if detail == controls.FORM:
@@ -80,8 +80,8 @@ class Interactions:
         text = "".join(field["value"] for field in fields)
         place, user = interaction.channel_id or 0, interaction.user.id
         press = Press(action, place, user, choices, text, generation)
-        await self._inbound.caught_up.wait()  # which may show that the button is a stale one
-        await self._whisper(interaction, await self._router.press(press))
+        await self._queue.caught_up.wait()  # which may show that the button is a stale one
+        await self._reply_privately(interaction, await self._router.press(press))
 
     async def _command(
         self, interaction: discord.Interaction, command: Command, typed: str
@@ -95,32 +95,34 @@ class Interactions:
                     markdown.code(self._render.mask(text))
                 )
                 message_id = echo.message_id or message_id
-        place, (channel, title) = interaction.channel_id or 0, self._whereabouts(interaction)
+        place, (channel, title) = interaction.channel_id or 0, self._channel_and_title(interaction)
         sent_at = interaction.created_at.timestamp()
         user = interaction.user.id
-        self._inbound.command(
+        self._queue.command(
             Incoming(message_id, place, channel, user, text, sent_at, title, origin="slash")
         )
 
-    async def _complete(
+    async def _autocomplete(
         self, interaction: discord.Interaction, command: Command | None, typed: str
     ) -> None:
         names = []
         if command and command.suggest:
-            names = await command.suggest(self._router.app, self._whereabouts(interaction)[0])
-        fitting = [n for n in names if grammar.key(typed) in grammar.key(n) and len(n) <= 100]
+            names = await command.suggest(self._router.app, self._channel_and_title(interaction)[0])
+        matching = [n for n in names if grammar.key(typed) in grammar.key(n) and len(n) <= 100]
         async with self._rest.call():
             await interaction.response.autocomplete(
-                [Choice(name=name, value=name) for name in fitting[:MOST_CHOICES]]
+                [Choice(name=name, value=name) for name in matching[:MAX_CHOICES]]
             )
 
-    async def _whisper(self, interaction: discord.Interaction, notice: Notice | None) -> None:
+    async def _reply_privately(
+        self, interaction: discord.Interaction, notice: Notice | None
+    ) -> None:
         async with self._rest.call():
             if notice:
                 await interaction.response.send_message(self._render(notice).text, ephemeral=True)
             else:
                 await interaction.response.defer()
 
-    def _whereabouts(self, interaction: discord.Interaction) -> tuple[int, str]:
-        found = reading.whereabouts(self._rest, interaction.channel)
+    def _channel_and_title(self, interaction: discord.Interaction) -> tuple[int, str]:
+        found = reading.parent_and_title(self._rest, interaction.channel)
         return found or (interaction.channel_id or 0, "")

@@ -6,36 +6,36 @@ from contextlib import suppress
 
 import discord
 
-from bot.surfaces.discord.rest import Rest, patiently
+from bot.surfaces.discord.rest import Rest, retry_while_away
 from router.api import ForbiddenError, GoneError, Router
 
-MOST_MESSAGES, MOST_PLACES = 200, 20  # the latest
-MOST_READ = 1000  # of one place's messages, the bot's included
-PATIENCE = 10
+MAX_MESSAGES, MAX_PLACES = 200, 20  # the latest
+MAX_READ = 1000  # of one place's messages, the bot's included
+LISTING_TIMEOUT_FACTOR = 10
 UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothing
 
 
 async def find(rest: Rest, router: Router) -> None:
-    places = await router.recent_message_ids(MOST_MESSAGES)
-    for place, stored in list(places.items())[:MOST_PLACES]:
+    places = await router.recent_message_ids(MAX_MESSAGES)
+    for place, stored in list(places.items())[:MAX_PLACES]:
         with suppress(ForbiddenError, GoneError):
-            for message in await _unlisted(rest, place, stored):
+            for message in await _missing_from_history(rest, place, stored):
                 if await _is_deleted(rest, place, message):
                     await router.amend(place, message, None)
 
 
-@patiently
-async def _unlisted(rest: Rest, place: int, stored: set[int]) -> list[int]:
-    async with rest.call(PATIENCE) as client:
+@retry_while_away
+async def _missing_from_history(rest: Rest, place: int, stored: set[int]) -> list[int]:
+    async with rest.call(LISTING_TIMEOUT_FACTOR) as client:
         history = client.get_partial_messageable(place).history(
-            limit=MOST_READ, after=discord.Object(min(stored) - 1), oldest_first=False
+            limit=MAX_READ, after=discord.Object(min(stored) - 1), oldest_first=False
         )
         listed = {message.id async for message in history}
-    oldest_read = min(listed) if len(listed) >= MOST_READ else 0
+    oldest_read = min(listed) if len(listed) >= MAX_READ else 0
     return sorted(message for message in stored - listed if message > oldest_read)
 
 
-@patiently
+@retry_while_away
 async def _is_deleted(rest: Rest, place: int, message: int) -> bool:
     """Asked outright, because a history that may not be read is just empty."""
     async with rest.call() as client:

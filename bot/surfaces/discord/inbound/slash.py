@@ -13,19 +13,19 @@ _TEXT, _IN_SERVERS = 3, 0
 
 
 def definitions(commands: Iterable[Command], language: str) -> list[Any]:
-    def described(command: Command, name_key: str, does_key: str) -> dict[str, Any]:
-        def words(key: str, tongue: str) -> str:
-            return templates(tongue)[f"command.{command.name}.{key}"]
+    def described(command: Command, name_key: str, description_key: str) -> dict[str, Any]:
+        def template(key: str, lang: str) -> str:
+            return templates(lang)[f"command.{command.name}.{key}"]
 
         def localised(key: str) -> dict[str, str]:
-            return {locale: words(key, tongue) for locale, tongue in _LOCALES.items()}
+            return {locale: template(key, lang) for locale, lang in _LOCALES.items()}
 
         # The plain name is English, which every keyboard can type.
         return {
-            "name": words(name_key, "en"),
+            "name": template(name_key, "en"),
             "name_localizations": localised(name_key),
-            "description": words(does_key, language),
-            "description_localizations": localised(does_key),
+            "description": template(description_key, language),
+            "description_localizations": localised(description_key),
         }
 
     def options(command: Command) -> list[dict[str, Any]]:
