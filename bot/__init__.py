@@ -1,1 +1,1 @@
-"""People: Discord, the terminal, the command line, and all wording."""
+"""What users deal with: Discord, the terminal, the workbench, the command line and their text."""

@@ -1,4 +1,4 @@
-"""Wires a router to its store, its machine and a surface."""
+"""Builds a router from the config: its database, its local host, its features and a surface."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ from router.api import (
 
 
 def machine(config: Config, config_file: Path | None, process_dir: Path) -> Machine:
+    """The settings of the local host. `process_dir` is where it records its child processes."""
     return Machine(
         process_dir,
         config.data_dir,
@@ -45,7 +46,7 @@ def machine(config: Config, config_file: Path | None, process_dir: Path) -> Mach
 
 @contextmanager
 def claim(state_dir: Path) -> Iterator[None]:
-    """Make the state directory, private, and keep every other instance out of it."""
+    """Create the private state directory, and lock other instances out of it."""
     lock = FileLock(state_dir / "lock", timeout=0, mode=0o600)
     with explained(state_dir):
         state_dir.mkdir(parents=True, exist_ok=True)
@@ -67,7 +68,7 @@ def claim(state_dir: Path) -> Iterator[None]:
 async def open_router(
     config: Config, machine: Machine, surface: Surface, mask: LearningMask
 ) -> AsyncIterator[Router]:
-    """The caller has claimed the state directory."""
+    """Open the database and the local host. The caller must hold `claim(state_dir)`."""
     await requirements.check(config)
     clock, links = SystemClock(), await hosts.links(config)
     backups.recognise(config.database)
@@ -80,6 +81,7 @@ async def open_router(
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:
+    """Cancel `scope` on SIGTERM, SIGINT or, unless started under nohup, SIGHUP."""
     is_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     hang_up = [] if is_nohup else [signal.SIGHUP]
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, *hang_up) as signals:

@@ -1,4 +1,4 @@
-"""Gives a Python that trusts no certificates, as python.org's on macOS does, Mozilla's set."""
+"""Falls back on certifi's certificates where Python has none, as with python.org's on macOS."""
 
 from __future__ import annotations
 

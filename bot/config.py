@@ -1,4 +1,4 @@
-"""Finds and reads the config file, and says what is wrong with it without repeating its values."""
+"""Finds and reads the config file. Its error messages never repeat a value from the file."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ _CLAUDE_LOGINS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUT
 
 
 def _token(token: str) -> str:
-    if not re.fullmatch(r"[\w.-]*", token := token.removeprefix("Bot "), re.ASCII):
+    token = token.removeprefix("Bot ")
+    if not re.fullmatch(r"[\w.-]*", token, re.ASCII):
         raise ValueError("copy the token again: it has only ASCII letters, digits, `.`, `_`, `-`")
     return token
 
@@ -74,7 +75,7 @@ class DiscordSettings(Section):
 
     @property
     def route(self) -> str | None:
-        """The proxy to use. discord.py ignores the environment's."""
+        """The proxy to use: the configured one, or else HTTPS_PROXY, which discord.py ignores."""
         inherited = getproxies_environment().get("https")
         if self.proxy or not inherited or proxy_bypass("discord.com"):
             return self.proxy or None
@@ -91,7 +92,8 @@ def _address(address: str) -> str:
 
 
 def _passphrase(secret: str) -> str:
-    if 0 < len(secret := secret.strip()) < SHORTEST_PASSPHRASE:
+    secret = secret.strip()
+    if 0 < len(secret) < SHORTEST_PASSPHRASE:
         raise ValueError(
             f"write {SHORTEST_PASSPHRASE} characters or more. `openssl rand -base64 24` makes one"
         )
@@ -108,6 +110,8 @@ class TemporalSettings(Section):
 
 
 class Config(BaseSettings, Settings):
+    """The router's settings plus Discord's and Temporal's. The environment overrides the file."""
+
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
     )
@@ -142,11 +146,12 @@ class Config(BaseSettings, Settings):
 
     @property
     def key_variables(self) -> set[str]:
+        """The names of the environment variables that hold API keys."""
         return {self.memory.hindsight_key_env, *(p.api_key_env for p in self.providers)} - {""}
 
     @property
     def withheld(self) -> tuple[str, ...]:
-        """Secrets that no child inherits. A run is handed its own provider's key alone."""
+        """Secrets that no child process inherits. A run is given only its own provider's key."""
         stored = (name for name in os.environ if name.startswith(key_file.PREFIX))
         keys = (os.environ.get(name, "") for name in sorted({*self.key_variables, *stored}))
         return _long_enough(
@@ -155,7 +160,7 @@ class Config(BaseSettings, Settings):
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        """All that is masked in the chat and the log."""
+        """Every value that is masked in the chat and the log."""
         proxies = (self.discord.proxy, *getproxies_environment().values())
         passwords = [found[1] for url in proxies if (found := re.search(r":(?!//)(.*)@", url))]
         passwords += [urlsplit(p.base_url).password or "" for p in self.providers]
@@ -173,7 +178,7 @@ def default_path() -> Path:
 
 
 def locate(given: str | None) -> Path | None:
-    """The file that the user named, even a missing one; else the first usual one that exists."""
+    """The file that the user named, even if missing, or else the first default that exists."""
     if named := given or os.environ.get(f"{PREFIX}CONFIG"):
         return Path(os.path.expanduser(named)).absolute()  # noqa: PTH111  (it never raises)
     usual = (Path("config.toml").absolute(), default_path())
@@ -181,7 +186,7 @@ def locate(given: str | None) -> Path | None:
 
 
 def load(path: Path | None) -> Config:
-    """With no file, the defaults and the environment. Stored keys join the environment."""
+    """Read the config, or the defaults if there is no file. Adds stored keys to `os.environ`."""
     config = _validated(path)
     key_file.load(config.state_dir, config.key_variables)
     return config
@@ -225,6 +230,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _explain(path: Path | None, error: ErrorDetails) -> str:
+    """One line for a validation error: its source, its key and the fix."""
     where = error["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where)[1:]
     fix = error["msg"].removeprefix("Value error, ").replace("Input should be", "write")
@@ -244,7 +250,7 @@ def _explain(path: Path | None, error: ErrorDetails) -> str:
 
 
 def _suggest_key(where: Sequence[int | str]) -> str:
-    """A misspelt key, or a good one under the wrong heading."""
+    """Advice for an unknown key, which may be misspelt or under the wrong section."""
     known = dict(keys())
     typed = ".".join(str(part).lower() for part in where if isinstance(part, str))
     typed = re.sub(r"^projects\..*\.", "projects.NAME.", typed)
@@ -254,9 +260,8 @@ def _suggest_key(where: Sequence[int | str]) -> str:
     section, _, name = close[0].rpartition(".")
     if known[close[0]]:
         return f"Did you mean [{close[0]}]?"
-    return (
-        f"Did you mean `{name}`, {f'under [{section}]' if section else 'above the first section'}?"
-    )
+    position = f"under [{section}]" if section else "above the first section"
+    return f"Did you mean `{name}`, {position}?"
 
 
 def keys(model: type[BaseModel] = Config, prefix: str = "") -> Iterator[tuple[str, bool]]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 
 class UserError(Exception):
-    """Something that the user must mend. The text says what, and how."""
+    """A problem that the user must fix. The message says what it is and how to fix it."""
 
 
 def first_of(error: BaseException) -> BaseException:
-    """The error itself, out of the task groups that it came up through."""
+    """The first real exception inside any nested exception groups."""
     return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

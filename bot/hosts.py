@@ -1,4 +1,4 @@
-"""The way from the config to Temporal, which is imported only if the config names a server."""
+"""Builds links to other hosts from the config. Temporal is imported only when it is needed."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def server(config: Config) -> Server:
+    """The configured Temporal server. Raises `UserError` if the `temporal` extra is missing."""
     if not (find_spec("temporalio") and find_spec("cryptography")):
         raise UserError(
             "[temporal] needs the `temporal` extra. Install hermes-router with it, "
@@ -26,7 +27,7 @@ def server(config: Config) -> Server:
 
 
 async def links(config: Config) -> dict[str, Link]:
-    """Nothing is dialled yet, so a server that is down keeps no local project from starting."""
+    """A link for each host. None connects yet, so a server that is down blocks no local project."""
     if not config.hosts:
         return {}
     temporal, timeout = server(config), config.temporal.timeout

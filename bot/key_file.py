@@ -24,6 +24,7 @@ def file_in(state_dir: Path) -> Path:
 
 
 def names(state_dir: Path) -> set[str]:
+    """The variables that the file sets."""
     return set(_assignments(state_dir))
 
 

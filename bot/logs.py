@@ -17,7 +17,7 @@ FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
 
 
 def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
-    """With `echo`, warnings and news of the connection also go to standard error."""
+    """With `echo`, warnings and connection changes also go to standard error."""
     with explained(state_dir):
         file = _PrivateFileHandler(
             state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES
@@ -28,7 +28,7 @@ def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
     screen.addFilter(lambda line: line.levelno > logging.INFO or line.name.startswith("bot."))
     handlers: list[logging.Handler] = [file, screen] if echo else [file]
     logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
-    logging.raiseExceptions = False  # a full disk is reported by the store, with its mend
+    logging.raiseExceptions = False  # a full disk is reported by the store, with the fix
     # Its warnings are about voice support, which is never used.
     logging.getLogger("discord.client").setLevel(logging.ERROR)
 
@@ -61,5 +61,5 @@ class _ConsoleFormatter(logging.Formatter):
         self._mask = mask
 
     def format(self, record: logging.LogRecord) -> str:
-        """No traceback: the file has it."""
+        """Leaves out the traceback, which the log file has."""
         return self._mask(f"{self.formatTime(record, '%H:%M:%S')} {record.getMessage()}")

@@ -18,7 +18,7 @@ OLDEST_GIT = (2, 28)  # for `diff --no-relative`
 
 
 async def check(config: Config) -> None:
-    """With no git at all, projects that are not repositories still work."""
+    """Raise `UserError` for an old SQLite or git. Without git, plain folders still work."""
     translate = Catalogue(config)
     if not is_sqlite_usable():
         raise UserError(translate("doctor.old_sqlite", found=sqlite_version()))

@@ -30,7 +30,9 @@ def parser() -> argparse.ArgumentParser:
 
     command("run", "run the bot")
     command("init", "set up, step by step", "setup.init")
-    doctor = command("doctor", "check everything, and say how to mend it", "doctor.command")
+    doctor = command(
+        "doctor", "check everything, and say how to fix what is wrong", "doctor.command"
+    )
     doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
     command("chat", "use the same router in this terminal, on the current directory")
     relay = command("relay", "pass standard input to Claude Code, and print the outcome as JSON")
@@ -56,7 +58,7 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     certificates.ensure()
-    gc.disable()  # importing makes no garbage
+    gc.disable()  # imports create no garbage, so collecting would only slow the start
     module = importlib.import_module(arguments.module)
     gc.freeze()
     gc.enable()

@@ -35,7 +35,7 @@ async def main(arguments: Namespace) -> int:
 
 
 def _secrets(settings: config.Config) -> list[str]:
-    """A service has its keys from a file, so the shell that runs this command may lack them."""
+    """The values to keep out of the backup, including those that only the service's file has."""
     file, from_shell = settings.state_dir / "service.env", settings.secrets
     try:
         words = shlex.split(file.read_text("utf-8-sig"), comments=True) if file.exists() else []
@@ -52,6 +52,7 @@ def _secrets(settings: config.Config) -> list[str]:
 
 
 def _require_free(target: Path, database: Path) -> None:
+    """Raise `UserError` unless `target` can be created without overwriting anything."""
     # SQLite's side files come and go, so their names are taken even while they are absent.
     live = [f"{database.resolve()}{side}" for side in ("", "-wal", "-shm", "-journal")]
     if str(target.resolve()) in live:

@@ -19,7 +19,7 @@ from relay.masking import LearningMask
 from router.api import Router
 
 PASTE_GAP = 0.05  # seconds; lines that come closer together are one message
-LONGEST_LINE = 4095  # bytes; a Linux terminal drops the rest of a line without a word
+LONGEST_LINE = 4095  # bytes; a Linux terminal silently drops the rest of a line
 
 
 async def main(arguments: Namespace) -> int:
@@ -45,7 +45,7 @@ async def main(arguments: Namespace) -> int:
 
 
 def _for_directory(base: config.Config, here: Path) -> tuple[str, config.Config]:
-    """Each directory has a state of its own, so that a chat can run beside the bot."""
+    """The project name and config for `here`. It has its own state, to run beside the bot."""
     named = (name for name, p in base.projects.items() if p.path and p.path.resolve() == here)
     name = next(named, here.name or "root")
     project = base.project(name).model_copy(update={"path": here})
@@ -55,7 +55,7 @@ def _for_directory(base: config.Config, here: Path) -> tuple[str, config.Config]
 
 
 async def _read_input(router: Router, terminal: Terminal) -> None:
-    """A script on standard input is read a line at a time, each once the last is dealt with."""
+    """Pass input to the terminal surface. Piped lines wait until the router is idle."""
     while True:
         if not sys.stdin.isatty():
             await router.wait_until_idle()

@@ -1,4 +1,4 @@
-"""Asks Discord how the bot is set up, over REST alone, so that a running bot is not disturbed."""
+"""Reads the bot's set-up from Discord. It uses only REST, so a running bot is not disturbed."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from bot.config import DiscordSettings
 from bot.surfaces.discord.rest import NETWORK_ERRORS, Rest, client_options
 from router.api import AwayError
 
-# By the names that Discord's own settings show.
+# The permissions that the bot needs, with the names that Discord's settings show.
 PERMISSIONS = {
     "view_channel": "View Channel",
     "read_message_history": "Read Message History",
@@ -36,7 +36,7 @@ class Application:
     name: str
     owner: int
     reads_messages: bool
-    invite: str
+    invite: str  # the URL that adds the bot to a server
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,10 @@ class Channel:
 
 
 async def application(settings: DiscordSettings) -> Application:
-    """Raises `discord.LoginFailure` for a bad token, and a `SurfaceError` for the rest."""
+    """Log in and describe the bot.
+
+    Raises `discord.LoginFailure` for a bad token, and `SurfaceError` for any other failure.
+    """
     async with _logged_in(settings) as (client, rest):
         found = client.application
         assert found

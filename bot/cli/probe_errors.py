@@ -1,4 +1,4 @@
-"""Says why a probe failed and how to fix it, for `init` and `doctor`."""
+"""Says why a probe of Claude Code or a provider failed, and how to fix it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def explain(translate: Catalogue, failure: CannotRun | ProviderDown) -> tuple[st
     if key == OutageKind.ACCOUNT and isinstance(failure, ProviderDown):
         # The chat's advice for a model is about `!model`, which a terminal does not have.
         name = "doctor.fault.model" if failure.fix == "model" else f"fix.{failure.fix or 'unknown'}"
-        if failure.fix == "key":  # its words say when the command applies
+        if failure.fix == "key":  # its template says when the command applies
             return cause, translate(name, command=failure.command).replace("\n", " ")
         fix = translate(name, command="")
     if failure.command:

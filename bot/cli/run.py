@@ -1,4 +1,4 @@
-"""`hermes-router run`: the bot, after the guided set-up if that is still to do."""
+"""`hermes-router run`: starts the bot, after the guided set-up if there is no config yet."""
 
 from __future__ import annotations
 

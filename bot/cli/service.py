@@ -22,7 +22,8 @@ _NEEDED_VARIABLES = re.compile(
     r"|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS",
     re.I,
 )
-# launchd reads no file of variables, and tells only success from failure. This shell does both.
+# launchd reads no file of variables, and cannot skip the restart for one exit status.
+# This shell script does both.
 _LAUNCHER = (
     'set -a; [ ! -f "$0" ] || . "$0"; trap \'kill $!; wait $!; exit 0\' TERM; "$@" & wait $!; '
     f"set -- $?; [ $1 = {os.EX_CONFIG} ] || exit $1"
@@ -37,12 +38,14 @@ class Service:
 
     @property
     def variables(self) -> Path:
-        """Kept with the state, where the agent's file tools may not look."""
+        """The environment file, in the state directory so that file tools may not read it."""
         return key_file.file_in(self.state_dir)
 
 
 @dataclass(frozen=True)
 class Definition:
+    """A service file, and the commands that the user runs to activate it."""
+
     file: Path
     text: str
     commands: tuple[str, ...]
@@ -78,7 +81,7 @@ async def main(arguments: Namespace) -> int:
 
 
 def _install(definition: Definition) -> Path | None:
-    """An earlier file that differs may hold the user's edits, so it is kept, and returned."""
+    """Write the file. An old one that differs may hold edits, so return a backup's path."""
     file, data, backup = definition.file, os.fsencode(definition.text), None
     file.parent.mkdir(parents=True, exist_ok=True)
     if file.exists() and file.read_bytes() != data:

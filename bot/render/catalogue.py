@@ -23,7 +23,7 @@ _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 @dataclass(frozen=True)
 class Markup:
-    """What differs from one surface to another."""
+    """The formatting that differs between surfaces. `literal` escapes text to show as typed."""
 
     literal: Callable[[str], str] = str
     link: Callable[[int], str] = lambda _: ""  # to a thread
@@ -32,6 +32,7 @@ class Markup:
 
 @cache
 def templates(language: str) -> dict[str, str]:
+    """Every template in a language's locale files, by dotted key."""
     files = sorted(Path(__file__).with_name("locales").joinpath(language).glob("*.toml"))
     tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files)
     return {key: text for table in tables for key, text in _flattened(table, "")}
@@ -46,12 +47,14 @@ def _flattened(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
 
 
 class Catalogue(Formatter):
+    """Call it with a template's key and fields to get the text, in the user's language."""
+
     def __init__(self, settings: Settings, markup: Markup | None = None) -> None:
         self._templates = templates(settings.language)
         markup = markup or Markup()
         self._formats: dict[str, Callable[[Any], str]] = {
             "": lambda value: markup.literal(str(value)),
-            "raw": str,  # the agent's Markdown, or words already filled in
+            "raw": str,  # the agent's Markdown, or a template that is already filled in
             "code": markdown.code,
             "block": lambda text: markdown.block(_head_and_tail(text)),
             "quote": lambda text: markdown.quote(markup.literal(markdown.clip(text, 1000))),
@@ -76,13 +79,14 @@ class Catalogue(Formatter):
         return self.vformat("\n".join(lines), (), fields).strip()
 
     def part(self, name: str) -> str:
-        """A class of error, refusal or the like. A name that the user gave stays as it is."""
+        """The translated name of a category, such as a kind of error. Other names stay as is."""
         return self._templates.get(f"part.{name}", name)
 
     def format_field(self, value: object, format_spec: str) -> str:
         return "" if value in ("", None) else self._formats[format_spec](value)
 
     def _keeps_line(self, line: str, fields: dict[str, object]) -> bool:
+        """Whether the line has no fields, or at least one that is not empty."""
         names = [name for _, name, _, _ in self.parse(line) if name]
         return not names or any(self.get_field(name, (), fields)[0] for name in names)
 
@@ -105,5 +109,5 @@ def _size(count: int | str) -> str:
 
 
 def _head_and_tail(output: str) -> str:
-    """A command's name comes first, and why it failed comes last."""
+    """Shorten a command's output, keeping the start (its name) and the end (why it failed)."""
     return output if len(output) <= 1200 else f"{output[:200]}\n…\n{output[-1000:]}"

@@ -1,4 +1,4 @@
-"""The core's notices that take more than a template."""
+"""Layouts for the core's notices that need more than a template."""
 
 from __future__ import annotations
 
@@ -46,10 +46,8 @@ def _question(notice: notices.QuestionAsked, translate: Catalogue) -> RenderedMe
         options="\n".join(options),
     )
     if notice.answer is not None:
-        return RenderedMessage(
-            text,
-            translate("closed.answered", answer=notice.answer) or translate("closed.cancelled"),
-        )
+        answered = translate("closed.answered", answer=notice.answer)
+        return RenderedMessage(text, answered or translate("closed.cancelled"))
     action = Action("choose", notice.question, notice.index)
     labels = tuple(option.label for option in item.options)
     buttons = [
@@ -179,7 +177,7 @@ def _overview(notice: notices.Overview, translate: Catalogue) -> RenderedMessage
 
 @lay_out.register
 def _switched(notice: notices.Switched, translate: Catalogue) -> RenderedMessage:
-    names = " ".join(map(markdown.code, notice.providers)) if notice.providers[1:] else ""
+    names = " ".join(map(markdown.code, notice.providers)) if len(notice.providers) > 1 else ""
     return RenderedMessage(
         filled(notice, translate, model=notice.model or translate("word.default"), providers=names)
     )
@@ -216,7 +214,7 @@ def _file(notice: notices.FileSent, translate: Catalogue) -> RenderedMessage:
 
 
 def _checklist(items: tuple[Todo, ...], translate: Catalogue) -> str:
-    """Of a long one, the stretch that is being worked on."""
+    """The items with their icons. A long list shows only those around the current one."""
     rows = [
         translate("Progress.todo", tick=_TODO_ICONS.get(i.state, "⬜"), text=i.text) for i in items
     ]

@@ -107,12 +107,14 @@ def readable_tables(text: str) -> str:
 
 
 def _head(text: str, limit: int) -> str:
+    """The longest start of `text` whose `width` is within `limit`."""
     units = text[:limit].encode("utf-16-le", "surrogatepass")[: 2 * limit]
     head = text[: len(units.decode("utf-16-le", "surrogatepass"))]
     return head if width(head) <= limit else head[:-1]
 
 
 def _break_backticks(text: str, run: int) -> str:
+    """Put zero-width spaces into every sequence of `run` or more backticks."""
     return re.sub(rf"`{{{run},}}", lambda ticks: _ZERO_WIDTH_SPACE.join(ticks[0]), text)
 
 
@@ -130,12 +132,14 @@ class Span:
 
     @property
     def closed_text(self) -> str:
+        """The text, with a closing fence added if the code block lacks one."""
         if self.opener is None or self.closer:
             return self.text
         return _with_closing(self.text, _closing(self.opener["lead"], self.opener["marker"]))
 
 
 def spans(text: str) -> Iterator[Span]:
+    """The text as alternating prose and fenced code blocks."""
     start = 0
     while opener := _OPENER.search(text, start):
         yield Span(text[start : opener.start()])
@@ -186,7 +190,7 @@ def _with_closing(piece: str, closing: str) -> str:
 
 
 def _cut(text: str, start: int, room: int) -> int:
-    """Where the piece that begins at `start` ends best."""
+    """The best index at which to end a piece that begins at `start` and fits `room`."""
     end = start + len(_head(text[start : start + room], room))
     if end == len(text):
         return end
@@ -228,7 +232,9 @@ def _cells(line: str) -> list[str]:
     if not pipes:
         return []
     cells = [line[a + 1 : b] for a, b in pairwise([-1, *pipes, len(line)])]
-    return [cell.strip() for cell in cells[not cells[0] : None if cells[-1] else -1]]
+    # The pipes at the start and the end of a row are optional.
+    start, end = 0 if cells[0] else 1, None if cells[-1] else -1
+    return [cell.strip() for cell in cells[start:end]]
 
 
 def _grid(rows: list[list[str]]) -> list[str]:

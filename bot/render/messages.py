@@ -1,4 +1,4 @@
-"""A notice as a surface shows it. Most need only their template; the rest register a layout."""
+"""A notice as a message to show. Most notices need only a template; others register a layout."""
 
 from __future__ import annotations
 
@@ -39,7 +39,11 @@ class File:
 
 @dataclass(frozen=True)
 class RenderedMessage:
-    """When a notice is revised only its last message changes, so a long one changes its footer."""
+    """The text, buttons and files to show for one notice.
+
+    A long text is split over several posts and only the last can be edited, so whatever changes
+    later belongs in the footer.
+    """
 
     text: str
     footer: str = ""
@@ -49,16 +53,18 @@ class RenderedMessage:
 
 @singledispatch
 def lay_out(notice: Notice, translate: Catalogue) -> RenderedMessage:
+    """The default layout: the notice's template and buttons. `lay_out.register` overrides it."""
     return RenderedMessage(filled(notice, translate), controls=controls(notice, translate))
 
 
 def filled(notice: Notice, translate: Catalogue, **more: object) -> str:
-    """The template named after the notice's tag, and after its `why` if it has one."""
+    """Fill in the template named by the notice's tag and `why`, from its fields and `more`."""
     key = ".".join(filter(None, (notice.tag, getattr(notice, "why", ""))))
     return translate(key, **(vars(notice) | more))
 
 
 def controls(notice: Notice, translate: Catalogue) -> tuple[Control, ...]:
+    """A button for each of the notice's actions."""
     return tuple(
         Control(translate(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
         for action in notice.actions

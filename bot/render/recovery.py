@@ -1,4 +1,4 @@
-"""How the offer after a restore is laid out."""
+"""The layout of the notice that offers unfinished work after a restore."""
 
 from __future__ import annotations
 

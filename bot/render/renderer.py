@@ -22,7 +22,7 @@ from router.api import FileSent, Notice
 
 @dataclass(frozen=True)
 class Renderer:
-    """Turns notices into pages that hold no secret."""
+    """Call it with a notice to get a `RenderedMessage` in which every secret is masked."""
 
     translate: Catalogue
     mask: Mask

@@ -29,6 +29,8 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class TerminalCatalogue(Catalogue):
+    """Prefers a template's terminal version, `terminal.instead.KEY`, if there is one."""
+
     def __call__(self, key: str, /, **fields: object) -> str:
         instead = f"terminal.instead.{key}"
         return super().__call__(instead if instead in self._templates else key, **fields)
@@ -41,11 +43,11 @@ class Terminal:
         self._render, self._downloads, self._write = render, downloads, write
         self._place, self._last_id = CHANNEL, 0
         self._titles = {CHANNEL: render.translate("terminal.chat")}
-        self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, for good
-        self._shown: dict[int, RenderedMessage] = {}  # the cards, by letter
+        self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, never reused
+        self._shown: dict[int, RenderedMessage] = {}  # editable messages, by outbox id
 
     async def start(self, router: Router, project: str) -> None:
-        """Bind the project, and recall what was unfinished: the last screen may be gone."""
+        """Bind the project, and show any unfinished work from the last session."""
         self.show_text("terminal.welcome")
         await router.receive(replace(self.message(f"bind project {project}"), origin="slash"))
         self._titles |= await router.iteration_names(project)
@@ -54,7 +56,7 @@ class Terminal:
             await router.receive(self.message("status"))
 
     async def handle_line(self, router: Router, line: str) -> None:
-        """What Discord has gestures for is typed here: a press, and a move to another place."""
+        """Handle a button's number (`#2`), `!back` or `!new`. Any other line is a message."""
         folded = grammar.key(line)
         if re.fullmatch(r"#\d{1,6}(,#?\d{1,6})*", folded):
             await self._press(router, [int(number) for number in re.findall(r"\d+", folded)])
@@ -66,6 +68,7 @@ class Terminal:
             await router.receive(self.message(line))
 
     def show_text(self, key: str) -> None:
+        """Print the template `key`."""
         self._show(self._place, self._render.translate(key))
 
     def message(self, text: str) -> Incoming:
@@ -81,12 +84,10 @@ class Terminal:
         return Sent(self._new_id(), is_last=True)
 
     async def edit(self, outgoing: OutboxMessage) -> int:
-        """Nothing printed can be changed, so the lines that are new are printed."""
+        """Print the lines that are new, since printed text cannot be edited."""
         assert outgoing.revised and outgoing.message_id
-        rendered, before = (
-            self._render(outgoing.revised),
-            self._shown.get(outgoing.id, RenderedMessage("")),
-        )
+        rendered = self._render(outgoing.revised)
+        before = self._shown.get(outgoing.id, RenderedMessage(""))
         self._shown[outgoing.id] = rendered
         old = set(f"{before.text}\n{before.footer}".splitlines())
         new = (
@@ -99,7 +100,7 @@ class Terminal:
         return {USER}
 
     async def acknowledge(self, message: Incoming) -> None:
-        """A terminal has already echoed it."""
+        """Does nothing: the terminal has already echoed the message."""
 
     async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
         self._go_to(existing or on.id, title)
@@ -109,7 +110,7 @@ class Terminal:
         return CHANNEL
 
     async def archive(self, thread: int) -> None:
-        """There is no sidebar to tidy."""
+        """Does nothing: a terminal has no list of threads."""
 
     async def starter(self, message: Incoming) -> Quote | None:
         return None
@@ -127,12 +128,15 @@ class Terminal:
             self._show(self._place, self._render(notice).text)
 
     def _numbered(self, rendered: RenderedMessage) -> str:
+        """Give each button a number to type, and return their labels as one line."""
         labels = []
         for control in rendered.controls:
+            if control.form:  # in a terminal, the text is simply typed
+                continue
             choices = (
                 enumerate(control.options) if control.options else [(control.choice, control.label)]
             )
-            for choice, label in [] if control.form else choices:  # typing needs no form
+            for choice, label in choices:
                 self._buttons.append((control.action, choice))
                 labels.append(f"[#{len(self._buttons)} {label}]")
         return "  ".join(labels)

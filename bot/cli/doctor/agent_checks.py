@@ -10,7 +10,7 @@ from bot import hosts
 from bot.cli import probe_errors
 from bot.cli.doctor.findings import DoctorContext, Finding
 from relay.host import Host, HostAwayError, HostError
-from relay.runs import CannotRun, Provider, ProviderDown
+from relay.runs import CannotRun, Provider
 from router.features.delivery import review
 
 
@@ -53,15 +53,19 @@ async def other_hosts(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 
 async def _host(ctx: DoctorContext, name: str, host: Host) -> AsyncIterator[Finding]:
+    """Check one remote host: its projects, its Claude Code, and each provider from there."""
     check, remote_projects = f"host.{name}", await host.projects()
     for project, settings in ctx.config.projects.items():
         if settings.host == name:
-            if not (path := str(settings.path or remote_projects.get(project, ""))):
+            if not (cwd := str(settings.path or remote_projects.get(project, ""))):
                 yield ctx.finding(check, "fail", "host_lacks", project=project)
                 return
-            await host.project_info(cwd := path)
-    yield ctx.probe_result(check, claude_failure := await host.probe_local(Provider()), "host")
-    for provider in () if claude_failure else ctx.config.every_provider.values():
+            await host.project_info(cwd)
+    claude_failure = await host.probe_local(Provider())
+    yield ctx.probe_result(check, claude_failure, "host")
+    if claude_failure:
+        return
+    for provider in ctx.config.every_provider.values():
         route = provider.route
         failure = await host.probe_local(route) or await host.probe_provider(route, cwd)
         yield ctx.probe_result(f"{check}.{provider.name}", failure, "answered")
@@ -72,23 +76,18 @@ async def reviewer(ctx: DoctorContext) -> AsyncIterator[Finding]:
     if not config.features.delivery or config.review.reviewer in ("claude", "off"):
         return
     failure = await ctx.host.probe_local(codex)
-    if isinstance(failure, CannotRun) and (failure.cause, config.review.reviewer) == (
-        "missing",
-        "auto",
-    ):
+    is_missing = isinstance(failure, CannotRun) and failure.cause == "missing"
+    if is_missing and config.review.reviewer == "auto":
         yield ctx.finding("reviewer", "ok", "claude_reviews")
-    elif failure := failure or await ctx.host.probe_provider(codex, str(ctx.scratch)):
-        why = (
-            failure.message
-            if isinstance(failure, ProviderDown)
-            else f"{failure.cause}: {failure.detail}"
-        )
-        found = ctx.finding("reviewer", "fail", "codex_fails", why=why)
-        has_fix = isinstance(failure, ProviderDown) and failure.fix
-        yield (
-            replace(found, fix=probe_errors.explain(ctx.translate, failure)[1])
-            if has_fix
-            else found
-        )
-    else:
+        return
+    failure = failure or await ctx.host.probe_provider(codex, str(ctx.scratch))
+    if failure is None:
         yield ctx.finding("reviewer", "ok", "codex_reviews")
+    elif isinstance(failure, CannotRun):
+        why = f"{failure.cause}: {failure.detail}"
+        yield ctx.finding("reviewer", "fail", "codex_fails", why=why)
+    else:
+        found = ctx.finding("reviewer", "fail", "codex_fails", why=failure.message)
+        if failure.fix:
+            found = replace(found, fix=probe_errors.explain(ctx.translate, failure)[1])
+        yield found

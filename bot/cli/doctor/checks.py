@@ -30,7 +30,7 @@ CHECKS: tuple[Check, ...] = (
 
 
 async def run_checks(ctx: DoctorContext) -> AsyncIterator[Finding]:
-    """A check that the machine refuses is a finding too, and the others go on."""
+    """Yield every check's findings. A check that raises fails, and the others still run."""
     for check in CHECKS:
         try:
             async for finding in check(ctx):

@@ -1,4 +1,4 @@
-"""`hermes-router doctor`: runs every check, and prints each finding with its mend."""
+"""`hermes-router doctor`: runs every check, and prints each finding with its fix."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ _MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 async def main(arguments: Namespace) -> int:
     findings = []
     async for found in _findings(config.locate(arguments.config)):
-        findings.append(finding := replace(found, fix=invocation.runnable(found.fix)))
+        finding = replace(found, fix=invocation.runnable(found.fix))
+        findings.append(finding)
         if not arguments.json:
             fix = f"\n    → {finding.fix}" if finding.fix else ""
             print(f"{_MARKS[finding.state]} {finding.check}: {finding.detail}{fix}", flush=True)
@@ -53,7 +54,7 @@ async def _findings(file: Path | None) -> AsyncIterator[Finding]:
         )
         return
     mask = LearningMask(settings.secrets, settings.state_dir)
-    # Opening a host ends the processes in its ledgers, so the bot's own must not be used.
+    # Opening a host kills the processes recorded in its directory, so do not use the bot's.
     with tempfile.TemporaryDirectory(prefix="hermes-doctor-") as scratch:
         async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
             ctx = DoctorContext(settings, file, host, Path(scratch), Catalogue(settings))

@@ -64,7 +64,7 @@ async def _discord_steps(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 
 async def _channels(ctx: DoctorContext, invite: str) -> AsyncIterator[Finding]:
-    """A channel that is not bound may well be closed to the bot, so long as one is open."""
+    """Check the bound channels' permissions. If none is bound, one usable channel is enough."""
     try:
         found = {
             channel.id: channel for channel in await discord_lookup.channels(ctx.config.discord)
@@ -95,5 +95,5 @@ async def _channels(ctx: DoctorContext, invite: str) -> AsyncIterator[Finding]:
 async def _bound_projects(path: Path) -> dict[int, str]:
     try:
         return await bound_projects(path)
-    except StorageError:  # there is none yet, or `database` reports it
+    except StorageError:  # there is none yet, or the database check reports it
         return {}

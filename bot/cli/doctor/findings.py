@@ -32,7 +32,7 @@ class DoctorContext:
     translate: Catalogue
 
     def finding(self, check: str, state: State, key: str, **fields: object) -> Finding:
-        """The template's first line is what was found, and the rest is the mend."""
+        """Fill in the template `doctor.KEY`: its first line is the detail, and the rest the fix."""
         flat = {name: str(value).replace("\n", " ") for name, value in fields.items()}
         lines = self.translate(f"doctor.{key}", **flat)
         detail, _, fix = lines.partition("\n")

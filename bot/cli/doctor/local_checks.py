@@ -71,7 +71,8 @@ async def projects(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 async def rules(ctx: DoctorContext) -> AsyncIterator[Finding]:
     if ctx.config.features.rules:
-        (library := Library(ctx.config.state_dir)).refresh()
+        library = Library(ctx.config.state_dir)
+        library.refresh()
         for file, detail in library.broken.items():
             yield ctx.finding("rules", "warn", "rule_broken", file=file, why=detail)
         flagged = sum(bool(levels.flags(rule, time.time())) for rule in library.rules.values())

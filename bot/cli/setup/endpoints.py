@@ -34,7 +34,7 @@ _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?(?:/[\w.~%:
 
 
 def parse_key(pasted: str) -> str | None:
-    """The key, also out of a line such as `export KEY="…"`. None if it cannot be one."""
+    """The API key in pasted text, such as `export KEY="…"`. None if it cannot be a key."""
     label = r"^((export\s+)?\w*(KEY|TOKEN)\s*=|(Authorization:\s*)?Bearer\s|x-api-key:)"
     key = re.sub(label, "", _normalized(pasted), flags=re.I).strip(_QUOTES)
     is_valid = re.fullmatch(r"[!-~]{0,4000}", key) and not re.search(r"[\"'\\*]|://|\.\.\.", key)
@@ -42,7 +42,7 @@ def parse_key(pasted: str) -> str | None:
 
 
 def parse_base_url(pasted: str) -> str | None:
-    """Claude Code adds `/v1/messages` itself. None if it is not such an API's plain URL."""
+    """The base URL without `/v1/messages`, which Claude Code adds. None if it cannot be one."""
     scheme, _, rest = _normalized(pasted).rpartition("://")
     host, slash, path = rest.partition("/")
     scheme = scheme.lower() or ("http" if _LOCAL.match(host) else "https")
@@ -53,11 +53,12 @@ def parse_base_url(pasted: str) -> str | None:
 
 
 def parse_model(pasted: str) -> str | None:
+    """The model name, which may be empty. None if it cannot be one."""
     model = _normalized(pasted)
     return model if re.fullmatch(r"(\w[\w./:@\[\]-]{0,99})?", model, re.ASCII) else None
 
 
 def _normalized(pasted: str) -> str:
-    """Without full-width forms, invisible characters and the quotes round it."""
+    """The text without full-width forms, invisible characters or surrounding quotes."""
     text = unicodedata.normalize("NFKC", pasted).replace("。", ".")
     return "".join(c for c in text if unicodedata.category(c) != "Cf").strip(_QUOTES)

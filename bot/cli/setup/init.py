@@ -55,7 +55,7 @@ async def main(arguments: Namespace) -> int:
 
 
 async def run_setup(file: Path, closing_key: str) -> bool:
-    """Whether `file` was written, with no check left failing."""
+    """Ask the questions and write `file`. Returns whether it was written and no check failed."""
     language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
     translate = Catalogue(Settings(language=language))
     if file.exists() and not is_yes(ask(translate("init.overwrite", file=file))):
@@ -78,7 +78,7 @@ async def run_setup(file: Path, closing_key: str) -> bool:
     try:
         await model.run()
     except (InputEndedError, KeyboardInterrupt, CancelledError) as stop:
-        # A script may end before this question. Ctrl-C at a probe loses no answer.
+        # Still save if a script ends before the model questions, or on Ctrl-C during a probe.
         skipped_model = isinstance(stop, InputEndedError) and not model.has_begun
         if not (skipped_model or model.provider):
             raise
@@ -95,7 +95,7 @@ async def run_setup(file: Path, closing_key: str) -> bool:
 
 
 def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
-    """The config first, so that a state directory that cannot be written costs only the key."""
+    """Write the config, then the key, so that an unwritable state directory loses only the key."""
     provider = model.provider
     if provider and provider.base_url:
         text += _fill_template(_PROVIDER, vars(provider))
@@ -111,7 +111,7 @@ def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_
 
 
 async def _ask_discord(translate: Catalogue) -> tuple[DiscordSettings, discord_lookup.Application]:
-    """Go on asking until Discord can be reached, takes the token and shows the intent."""
+    """Ask until Discord is reachable, accepts the token and has the message intent on."""
     token = proxy = ""
     while True:
         token = token or _ask_setting(translate, "token")
@@ -131,7 +131,7 @@ async def _ask_discord(translate: Catalogue) -> tuple[DiscordSettings, discord_l
 
 
 def _ask_setting(translate: Catalogue, key: str) -> str:
-    """A value that the config would accept under [discord]. Only the proxy may be empty."""
+    """Ask for a valid value of a key under [discord]. Only the proxy may be empty."""
     while True:
         text = ask(translate(f"init.{key}"), hidden=key == "token").strip("\"'“”")
         if key == "proxy" and text and "://" not in text:
@@ -158,28 +158,28 @@ def _ask_roots(translate: Catalogue) -> list[str]:
 
 
 def likely_roots(home: Path, here: Path) -> list[Path]:
-    """The usual places that hold a repository. Home itself would make a project of everything."""
+    """Common project folders that hold a repository. Never home: all in it would be projects."""
     usual = [path for path in sorted(home.glob("*")) if re.fullmatch(_USUAL_ROOTS, path.name, re.I)]
     if (here / ".git").exists() and here.parent.is_relative_to(home) and here.parent != home:
         usual.append(here.parent)
-    return [path for path in dict.fromkeys(usual) if any(path.glob("*/.git"))] or [
-        home / "projects"
-    ]
+    found = [path for path in dict.fromkeys(usual) if any(path.glob("*/.git"))]
+    return found or [home / "projects"]
 
 
 def _fill_template(template: str, values: dict[str, object]) -> str:
-    """JSON's strings, numbers and lists are TOML's too."""
+    """Insert the values as JSON, whose strings, numbers and lists are also valid TOML."""
     return template.format_map({k: json.dumps(v, ensure_ascii=False) for k, v in values.items()})
 
 
 def _write(file: Path, text: str | None) -> None:
-    """Private from its first byte, and whole or not at all. With no text, only a rehearsal."""
+    """Write a private file atomically. With no text, only check that it could be written."""
     file = file.resolve()
     try:
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
             if text is not None:
-                (draft := Path(scratch, file.name)).touch(mode=0o600)
+                draft = Path(scratch, file.name)
+                draft.touch(mode=0o600)
                 draft.write_text(text, encoding="utf-8")
                 draft.replace(file)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The part of `init` that asks where the model comes from, and proves the answers with a probe."""
+"""The part of `init` that asks for the model provider, and tests the answers with a request."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class ModelSetup:
         self.probe_passed = False
 
     async def run(self) -> None:
-        """Until the model has answered, or the user leaves that for later."""
+        """Ask and test until the model answers, or the user chooses to save anyway."""
         steps = {
             "retry": lambda: None,
             "key": self._ask_key,
@@ -117,7 +117,7 @@ class ModelSetup:
 
 
 async def _probe(provider: Provider, key: str) -> CannotRun | ProviderDown | None:
-    """By the route that a run will take. The key is not on the disk yet."""
+    """Send a test request the way that a run would. The key is not stored yet, so it is passed."""
     with tempfile.TemporaryDirectory(prefix="hermes-init-") as scratch:
         machine = app.machine(config.load(None), None, Path(scratch, "ledgers"))
         environ = {**os.environ, provider.api_key_env: key} if key else os.environ

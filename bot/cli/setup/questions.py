@@ -39,8 +39,10 @@ def ask(prompt: str, *, hidden: bool = False) -> str:
 
 
 def choose(translate: Catalogue, key: str, choices: Sequence[T], **fields: object) -> T:
-    """By number or by name. The first is the default."""
-    known = {k: c for n, c in enumerate(choices, 1) for k in (str(n), c.lower())} | {"": choices[0]}
+    """Ask until one of `choices` is picked, by number or by name. The first is the default."""
+    known = {"": choices[0]}
+    for number, choice in enumerate(choices, 1):
+        known[str(number)] = known[choice.lower()] = choice
     while (answer := _normalized(ask(f"\n{translate(key, **fields)}"))) not in known:
         print(translate("init.no_choice", last=len(choices)))
     return known[answer]

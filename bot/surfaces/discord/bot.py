@@ -1,4 +1,4 @@
-"""The bot as a whole: a router, its surface, and the listener that feeds it."""
+"""Runs the Discord bot: a router, its surface, and the listener that passes it events."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick rest
 
 
 async def run(config: Config, config_file: Path | None) -> None:
-    """Until a signal comes, or something that only the user can mend."""
+    """Run until a signal arrives, or an error that only the user can fix."""
     settings, mask = config.discord, LearningMask(config.secrets, config.state_dir)
     with app.claim(config.state_dir):
         logs.start(config.state_dir, mask, echo=True)
@@ -49,12 +49,12 @@ async def run(config: Config, config_file: Path | None) -> None:
             surface = DiscordSurface(rest, render, outer)
             is_quick_restart = Witness(config.state_dir).is_fresh()
             async with app.open_router(config, machine, surface, mask) as router:
-                await catch_up.record_installation(router)
+                await router.record_installation(catch_up.current_id())
                 catch_up_timeout = (
                     math.inf if await router.needs_history(is_quick_restart) else DISCORD_WAIT
                 )
                 if config.features.observe and config.web.port:
-                    from bot.web import server  # only now, so that it costs nothing when off
+                    from bot.web import server  # imported late, to cost nothing when off
 
                     await outer.start(server.serve, router.app, mask)
                 await _serve(settings, rest, router, render, outer, catch_up_timeout)
@@ -80,7 +80,7 @@ async def _serve(
         # If the whole disk has gone back to a snapshot, only Discord's history can show it.
         with anyio.move_on_after(catch_up_timeout):
             await queue.caught_up.wait()
-        await router.serve()  # from here on, runs go on whether or not Discord is there
+        await router.serve()  # from here on, runs continue even if Discord is unreachable
 
     def new_client() -> Listener:
         return Listener(settings, router, queue, interactions, tasks)
@@ -101,14 +101,14 @@ async def _serve(
 async def _report_storage_failure(
     surface: Surface, place: int | None, error: BaseException
 ) -> None:
-    """The outbox is in the store, so this one notice goes straight out."""
+    """Send the notice directly, since the outbox is in the database that has failed."""
     if place:
         with anyio.move_on_after(5), suppress(SurfaceError):
             await surface.send(OutboxMessage(place, StorageFailed(str(error)), time.time()), None)
 
 
 class Listener(Gateway):
-    """Its handlers only hand over: the work is done in tasks that the application owns."""
+    """Receives the gateway's events and hands them over to tasks that outlive the connection."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Logs in and stays connected, through any outage, until Discord refuses the bot itself."""
+"""Logs in to Discord and reconnects after any outage, unless Discord refuses the bot."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ FREE_IDENTIFIES, IDENTIFY_GAP = 200, 120
 
 
 def next_identify(earlier: Sequence[float]) -> float:
-    """When a new session may begin, given the beginnings of the last day."""
+    """The earliest time for a new session, given when those of the last day began."""
     return earlier[-1] + IDENTIFY_GAP if len(earlier) >= FREE_IDENTIFIES else 0
 
 
@@ -48,14 +48,14 @@ class _SessionEndedError(Exception):
 
 _REASONS: dict[type[Exception], str] = {
     _SessionEndedError: "the session has ended",
-    AttributeError: "the gateway cannot be reached",  # discord.py's way, on a first connect
+    AttributeError: "the gateway cannot be reached",  # raised by discord.py on a first connect
     TimeoutError: "no answer in time",
     aiohttp.ClientProxyConnectionError: "the proxy cannot be reached",
 }
 
 
 class Gateway(discord.Client):
-    """One session. discord.py resumes it after a drop, and is given a deadline for that."""
+    """One gateway session. discord.py resumes it after a drop. `scope` ends it if that hangs."""
 
     def __init__(self, settings: DiscordSettings) -> None:
         super().__init__(**client_options(settings))
@@ -103,6 +103,7 @@ async def logged_in(settings: DiscordSettings) -> AsyncIterator[discord.Client]:
 
 
 async def stay_connected(token: str, router: Router, new_client: Callable[[], Gateway]) -> NoReturn:
+    """Start one gateway session after another, with backoff and within Discord's daily limit."""
     pause = 0.5
     while True:
         wait = next_identify(await router.recent_identifies()) - router.app.clock.now()
@@ -125,7 +126,7 @@ async def stay_connected(token: str, router: Router, new_client: Callable[[], Ga
 
 
 def _next_pause(error: Exception, pause: float) -> float:
-    """The pause before the next try, unless no try could succeed."""
+    """Log the failure and double the pause. Raises `UserError` if retrying cannot help."""
     match error:
         case discord.LoginFailure():
             raise UserError(LOGIN_REFUSED) from None

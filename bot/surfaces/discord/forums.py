@@ -1,4 +1,4 @@
-"""A forum takes no messages of its own, so what is meant for it goes to one post of the bot's."""
+"""A forum channel takes no messages, so its notices go to one post that the bot creates."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ TITLE_MARK = "📣"  # begins the post's title, in any language
 
 
 async def notice_post(rest: Rest, forum_id: int, title: str, text: str) -> int:
-    """It is looked for first, so that a try whose reply was lost leaves no second one."""
+    """The id of the bot's post, found or created. Searching first keeps a retry from making two."""
 
     def is_notice_post(post: discord.Thread) -> bool:
         is_named = post.owner_id == rest.me and post.name.startswith(TITLE_MARK)
@@ -19,8 +19,9 @@ async def notice_post(rest: Rest, forum_id: int, title: str, text: str) -> int:
     async with rest.call(3) as client:
         forum = await client.fetch_channel(forum_id)
         assert isinstance(forum, discord.ForumChannel)
-        for post in filter(is_notice_post, await forum.guild.active_threads()):
-            return post.id
+        for post in await forum.guild.active_threads():
+            if is_notice_post(post):
+                return post.id
         async for post in forum.archived_threads(limit=200):
             if is_notice_post(post):
                 return post.id

@@ -1,4 +1,4 @@
-"""Turns Discord's messages into the router's, and leaves out whoever is not allowed."""
+"""Converts Discord's messages to the router's, and tells which are from allowed users."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from bot.surfaces.discord.contents import text_of
 from bot.surfaces.discord.rest import Rest
 from router.api import Attachment, Incoming, Quote
 
-# The others are Discord's own, although some bear a human author.
+# The other types are system messages, even where they name a person as their author.
 AUTHORED_TYPES = (
     discord.MessageType.default,
     discord.MessageType.reply,
@@ -27,7 +27,7 @@ def is_from_allowed_user(rest: Rest, message: discord.Message) -> bool:
 
 
 def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
-    """`place` is the message's channel, in full."""
+    """Convert a message. `place` is its channel or thread, fully fetched."""
     channel, title = parent_and_title(rest, place) or (message.channel.id, "")
     unsupported: Literal["voice", "sticker"] | None = "sticker" if message.stickers else None
     if message.flags.voice:
@@ -51,7 +51,7 @@ def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
 
 
 def parent_and_title(rest: Rest, place: object) -> tuple[int, str] | None:
-    """A thread's channel and title. A title that another person wrote is not used."""
+    """A thread's channel and title, or None for no thread. A stranger's title is left empty."""
     if not isinstance(place, discord.Thread):
         return None
     return place.parent_id, place.name if is_bot_or_allowed(rest, place.owner_id) else ""
@@ -62,11 +62,12 @@ def is_bot_or_allowed(rest: Rest, user: int) -> bool:
 
 
 def quote(rest: Rest, how: Literal["reply", "starter"], message: discord.Message) -> Quote:
+    """A message that was replied to or that started a thread, as context for a request."""
     author: Literal["user", "bot", "other"] = "bot" if message.author.id == rest.me else "other"
     if message.author.id in rest.allowed and not message.message_snapshots:
         author = "user"
     source = next(iter(message.message_snapshots), message)
-    # A linked page is not the user's own words, and our buttons say nothing.
+    # A linked page is not the user's own words, and the bot's buttons add nothing.
     text = source.content if author == "bot" else text_of(source, previews=author == "other")
     return Quote(how, author, text, _attachments(message, source.attachments))
 
@@ -91,6 +92,6 @@ def _attachments(
 
 
 def _name(file: discord.Attachment) -> str:
-    # Discord may strip Chinese from the name, and keep the original, less its ending, as a title.
+    # Discord may strip Chinese from the name, and keep the original, minus its suffix, as a title.
     suffix = PurePath(f"x{file.filename}").suffix
     return file.title.removesuffix(suffix) + suffix if file.title else file.filename

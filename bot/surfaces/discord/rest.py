@@ -1,4 +1,4 @@
-"""Calls on Discord's REST API, each with a deadline and with errors that the router knows."""
+"""Calls Discord's REST API with a timeout, and turns its failures into `SurfaceError`s."""
 
 from __future__ import annotations
 
@@ -39,13 +39,14 @@ def client_options(settings: DiscordSettings) -> dict[str, Any]:
 
 
 class Rest:
-    """Has a client of its own, so that posting goes on whatever becomes of the gateway."""
+    """Has a client of its own, so that posting still works while the gateway is down."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._logged_in = anyio.Event()
 
     def use(self, client: discord.Client, allowed_users: tuple[int, ...]) -> None:
+        """Use a logged-in client. With no allowed users, only the bot's owner is allowed."""
         application = client.application
         assert client.user and application
         team = application.team
@@ -59,16 +60,16 @@ class Rest:
 
     @asynccontextmanager
     async def call(self, timeout_factor: float = 1) -> AsyncIterator[discord.Client]:
-        """`patience` multiplies the deadline, for files and long listings."""
+        """Yield the client, under a timeout. `timeout_factor` extends it for files and listings."""
         try:
-            # Not anyio's: that cancels discord.py's clean-up too, and the route stays locked.
+            # Not anyio's timeout: it cancels discord.py's clean-up too, and the route stays locked.
             async with asyncio.timeout(self._timeout * timeout_factor):
                 await self.ready()
                 yield self._client
         except discord.HTTPException as error:
             raise _surface_error(error) from error
         except TimeoutError as error:
-            if self._logged_in.is_set():  # cut short, discord.py never ends a global 429's pause
+            if self._logged_in.is_set():  # if cancelled, discord.py never ends a global 429 pause
                 self._client.http._global_over.set()
             raise AwayError("no answer in time") from error
         except NETWORK_ERRORS as error:  # their texts may hold a signed URL
@@ -78,7 +79,7 @@ class Rest:
 def _surface_error(error: discord.HTTPException) -> SurfaceError:
     # By status, because the class that discord.py picks is not dependable for a 5xx.
     is_transient = error.status >= 500 or error.status in (401, 407, 408, 429)
-    # A web page is Cloudflare's verdict on the proxy's address, not Discord's on the request.
+    # An HTML reply means that Cloudflare blocked the proxy's address. Discord saw no request.
     if is_transient or error.response.headers.get("Content-Type", "").startswith("text/html"):
         return AwayError(f"HTTP {error.status}")
     if error.code == NOT_IN_A_FORUM:

@@ -49,6 +49,11 @@ class DiscordSurface:
         self._rest, self._render, self._tasks = rest, render, tasks
 
     async def send(self, outgoing: OutboxMessage, unsure_after: int | None) -> Sent:
+        """Post the message's next part.
+
+        With `unsure_after`, an earlier attempt may have succeeded, so the history after that id is
+        searched first.
+        """
         if not outgoing.notice.wakes and await self._is_archived(outgoing.place):
             return Sent(None, is_last=True)
         rendered = self._render(outgoing.notice)
@@ -66,12 +71,12 @@ class DiscordSurface:
                 return Sent(posted_id, is_last)
             if not is_certain:
                 remarks.append(self._render.translate("delivery.maybe_repeated"))
-        # Only the last part pings, and bears the footer, the controls and the files.
+        # Only the last part pings, and carries the footer, the controls and the files.
         shown, user = (rendered, outgoing.user) if is_last else (RenderedMessage(""), None)
         content = "\n".join([_content(parts[index], shown, user), *remarks])
         nonce = _nonce(outgoing, index)
         if shown.files and all(len(file.data) <= self.max_file for file in shown.files):
-            with suppress(ForbiddenError, RejectedError):  # a file never takes its text down
+            with suppress(ForbiddenError, RejectedError):  # if so, post the text alone
                 return Sent(await self._post(outgoing, content, shown, nonce, shown.files), is_last)
         for file in shown.files:
             content += "\n" + self._render.translate("delivery.not_attached", name=file.name[:100])
@@ -88,7 +93,7 @@ class DiscordSurface:
     async def _send_ending(
         self, outgoing: OutboxMessage, rendered: RenderedMessage, unsure_after: int | None
     ) -> Sent | None:
-        """Skip to the end of a very long text. None if its file cannot be posted."""
+        """Post a very long text's last part, with all of it as a file. None if the file fails."""
         whole = File("message.md", rendered.text.encode(errors="replace"))
         files = rendered.files if any(f.name.endswith(".md") for f in rendered.files) else (whole,)
         text = self._ending(rendered)
@@ -108,6 +113,7 @@ class DiscordSurface:
         return f"{self._render.translate('delivery.middle_left_out')}\n{_parts(rendered.text)[-1]}"
 
     async def edit(self, outgoing: OutboxMessage) -> int:
+        """Edit the last part and return its id. Past Discord's edit limit, post it anew."""
         assert outgoing.revised and outgoing.message_id
         rendered = self._render(outgoing.revised)
         parts = _parts(rendered.text)
@@ -117,10 +123,8 @@ class DiscordSurface:
         )
         async with self._rest.call() as client:
             place = client.get_partial_messageable(outgoing.place)
-            old, view = (
-                place.get_partial_message(outgoing.message_id),
-                controls.view(rendered.controls, outgoing.generation),
-            )
+            old = place.get_partial_message(outgoing.message_id)
+            view = controls.view(rendered.controls, outgoing.generation)
             try:
                 return (await old.edit(content=content, view=view)).id
             except discord.HTTPException as error:
@@ -142,7 +146,7 @@ class DiscordSurface:
     async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
         if existing:
             with suppress(GoneError):
-                await self._is_archived(existing)
+                await self._is_archived(existing)  # only to learn whether it still exists
                 return existing
         async with self._rest.call() as client:
             try:
@@ -197,6 +201,7 @@ class DiscordSurface:
         nonce: str,
         files: tuple[File, ...] = (),
     ) -> int | None:
+        """Returns the new message's id, or None if it was already posted and then deleted."""
         pinged = [discord.Object(outgoing.user)] if outgoing.user and rendered.text else []
         mentions = discord.AllowedMentions(everyone=False, roles=False, users=pinged)
         async with self._rest.call(FILE_TIMEOUT_FACTOR if files else 1) as client:
@@ -212,13 +217,13 @@ class DiscordSurface:
             except discord.NotFound as error:
                 if error.code != UNKNOWN_MESSAGE:
                     raise
-                return None  # an earlier try landed under this nonce, and the user deleted it
+                return None  # an earlier attempt posted with this nonce, and the user deleted it
         return message.id
 
     async def _find_earlier_post(
         self, outgoing: OutboxMessage, text: str, after: int
     ) -> tuple[int | None, bool]:
-        """The message that an earlier try left, and whether the history could be read at all."""
+        """The id of an earlier attempt's post, if any, and whether the history was readable."""
         earliest = datetime.fromtimestamp(outgoing.created - CLOCK_SKEW, UTC)
         after, is_readable = after or discord.utils.time_snowflake(earliest), False
         with suppress(ForbiddenError):
@@ -260,6 +265,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _content(part: str, rendered: RenderedMessage, user: int | None) -> str:
+    """A post's text: the part, the footer, and a mention of `user`."""
     return "\n".join(filter(None, (part, rendered.footer, f"-# <@{user}>" if user else "")))
 
 

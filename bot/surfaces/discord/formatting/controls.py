@@ -1,4 +1,4 @@
-"""Buttons, menus and forms. Each one's id says all that it does, so it outlives a restart."""
+"""Buttons, menus and forms. Each one's id encodes its action, so it works after a restart."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
     for control in controls:
         full_label = control.label if control.choice is None else next(choices)
         label = markdown.clip(full_label.strip() or "…", 80)
-        detail = FORM if control.form else "" if control.choice is None else control.choice
-        name = _custom_id(control.action, str(detail), generation)
+        choice = "" if control.choice is None else str(control.choice)
+        name = _custom_id(control.action, FORM if control.form else choice, generation)
         if control.options:
             options = [
                 discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
@@ -55,7 +55,7 @@ def form(action: Action, title: str, generation: int) -> ui.Modal:
 
 
 def parse(custom_id: str) -> tuple[Action, str, int] | None:
-    """The action, the option's number or `FORM` if the control has one, and the generation."""
+    """An id's action, detail (an option's number, `FORM` or empty) and generation."""
     if found := _ID.fullmatch(custom_id):
         action = Action(found["verb"], int(found["ref"]), int(found["index"]))
         return action, found["detail"], int(found["generation"] or 0)

@@ -1,4 +1,4 @@
-"""Rewrites the Markdown that Claude writes and Discord does not draw. Code is left as it is."""
+"""Rewrites Markdown that Discord cannot show into Markdown that it can. Code is unchanged."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def to_discord(text: str) -> str:
 
 
 def _code(span: markdown.Span) -> str:
-    """Discord knows only three backticks, and ends a block at the next three, wherever they are."""
+    """Fence a block with three backticks, the only fence that Discord knows, and keep it whole."""
     assert span.opener
     lead, language = span.opener["lead"], span.opener["language"] or ""
     if span.opener["marker"] == "```" and "```" not in span.body:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from itertools import takewhile
 
 VISIBLE = 24  # columns of a label that even a narrow screen shows
 CONTEXT = 8  # characters kept before the first difference
 
 
 def distinct(labels: Sequence[str]) -> list[str]:
-    """If any two look alike, all get their number in the question, and lose a long shared start."""
+    """The labels. If any two look alike, all are numbered and long shared prefixes are cut."""
     labels = [" ".join(label.split()) for label in labels]
     shared = [
         max(
@@ -33,8 +32,10 @@ def distinct(labels: Sequence[str]) -> list[str]:
 
 
 def _common_prefix_length(one: str, other: str) -> int:
-    """The length of their common start."""
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+    for index, (a, b) in enumerate(zip(one, other, strict=False)):
+        if a != b:
+            return index
+    return min(len(one), len(other))
 
 
 def _columns(text: str) -> int:

@@ -23,14 +23,12 @@ LISTING_TIMEOUT_FACTOR = 10
 Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
 
-async def record_installation(router: Router) -> None:
-    """Messages from before the bot's first start are never replayed."""
-    await router.record_installation(_id_now())
-
-
 async def catch_up(rest: Rest, router: Router, storage_failure_text: str) -> None:
-    """`last_words` begins the one message that the bot posts without storing it."""
-    began = _id_now()
+    """Pass the router the messages, edits and deletions that it missed.
+
+    `storage_failure_text` is the start of the one message that is posted without the outbox.
+    """
+    began = current_id()
     scope = await router.catch_up_scope(began, OVERLAP)
     since, bound = scope.since, scope.bound
     missed: list[Incoming] = []
@@ -63,7 +61,7 @@ async def catch_up(rest: Rest, router: Router, storage_failure_text: str) -> Non
                 await router.amend(place.id, message_id, None)
     missed.sort(key=lambda message: message.id)
     await router.check_history(missed, traces)
-    # Neither this machine's clock nor the listing, which took time, can be trusted alone.
+    # Take the lower: the local clock may be ahead, and messages may arrive during the listing.
     await router.receive(*missed, cursor=min(began, newest))
 
 
@@ -79,12 +77,13 @@ def _is_from_outbox(rest: Rest, message: discord.Message, storage_failure_text: 
 
 
 async def _places(rest: Rest, since: int, bound: set[int]) -> list[Place]:
+    """Every channel and thread that may have a message after `since`."""
     places: list[Place] = []
     async with rest.call() as client:
         guilds = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
     for listed in guilds:
         async with rest.call(3) as client:
-            guild = await client.fetch_guild(listed.id)  # with its roles, one of which names us
+            guild = await client.fetch_guild(listed.id)  # with its roles, including the bot's
             channels, active = await guild.fetch_channels(), await guild.active_threads()
         places += active
         for channel in channels:
@@ -119,7 +118,7 @@ async def _archived_threads(
 
 @retry_while_away
 async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message] | None:
-    """None if nothing at all can be read."""
+    """The messages from id `first` on, newest first. None if nothing at all can be read."""
     found, is_readable = [], False
     with suppress(ForbiddenError, GoneError):
         async with rest.call(LISTING_TIMEOUT_FACTOR):
@@ -133,7 +132,7 @@ async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message
 
 @retry_while_away
 async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
-    """Asked outright, because a history that broke off would also lack the message."""
+    """Fetch the message itself, since a history that was cut short would also lack it."""
     with suppress(ForbiddenError):
         try:
             async with rest.call():
@@ -143,5 +142,6 @@ async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
     return False
 
 
-def _id_now() -> int:
+def current_id() -> int:
+    """The id that Discord would give a message sent now."""
     return discord.utils.time_snowflake(discord.utils.utcnow())

@@ -1,4 +1,4 @@
-"""Passes Discord's events to the router in one order, so that none overtakes a catch-up."""
+"""Passes Discord's events to the router in order, so that none overtakes a catch-up."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ CATCH_UP_RETRY = 60  # seconds after a failure, unless an event comes sooner
 
 
 class EventQueue:
+    """Queues a step for each event, and `serve` runs them one at a time."""
+
     def __init__(self, rest: Rest, router: Router, storage_failure_text: str) -> None:
         self._rest, self._router, self._storage_failure_text = rest, router, storage_failure_text
         self._queue, self._steps = anyio.create_memory_object_stream[Step](math.inf)
@@ -31,7 +33,7 @@ class EventQueue:
         self._is_behind = False  # something was missed, so the cursor must stay where it is
         self._deletion_check_due = anyio.Event()
         self.last_place: int | None = None
-        self.caught_up = anyio.Event()  # the first catch-up has ended, well or not
+        self.caught_up = anyio.Event()  # the first catch-up has ended, even if it failed
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -39,7 +41,7 @@ class EventQueue:
             await self._run_steps()
 
     async def _look_for_deletions(self) -> None:
-        """After each catch-up, beside the queue: no new message has to wait for it."""
+        """Runs after each catch-up, outside the queue, so that new messages do not wait for it."""
         while True:
             await self._deletion_check_due.wait()
             self._deletion_check_due = anyio.Event()
@@ -67,12 +69,13 @@ class EventQueue:
         if reading.is_from_allowed_user(self._rest, message):
             self.last_place = message.channel.id
             needs_lookup = isinstance(message.channel, discord.PartialMessageable)
-            if self._batch and not needs_lookup:  # a burst waits for the store only once
+            if self._batch and not needs_lookup:  # a burst is stored in one write
                 self._batch.append(message)
             else:
                 batch = [message]
                 self._put(partial(self._receive, batch))
-                self._batch = [] if needs_lookup else batch  # a failed look-up takes no other down
+                # A look-up may fail, so no other message joins a batch that needs one.
+                self._batch = [] if needs_lookup else batch
 
     def command(self, message: Incoming) -> None:
         self._put(partial(self._router.receive, message))
@@ -90,6 +93,7 @@ class EventQueue:
         self._queue.send_nowait(step)
 
     async def _run_step(self, step: Step) -> None:
+        """Retry while Discord is unreachable. After any other failure, a catch-up is due."""
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(AwayError),
             wait=wait_exponential(multiplier=0.25, max=30),

@@ -1,4 +1,4 @@
-"""Presses, forms, slash commands and autocomplete. Discord gives each three seconds."""
+"""Handles buttons, forms, slash commands and autocomplete. Discord allows each three seconds."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class Interactions:
         self.connected = anyio.Event()
 
     async def register(self) -> None:
+        """Upload the slash commands, once the gateway has connected."""
+
         @retry_while_away
         async def upload() -> None:
             app = self._router.app
@@ -38,7 +40,7 @@ class Interactions:
                 wanted = slash.definitions(app.commands, app.settings.language)
                 await client.http.bulk_upsert_global_commands(client.application_id, wanted)
 
-        await self.connected.wait()  # reading the other language's words would delay that
+        await self.connected.wait()  # loading both locales first would delay connecting
         try:
             await upload()
         except Exception:
@@ -117,6 +119,7 @@ class Interactions:
     async def _reply_privately(
         self, interaction: discord.Interaction, notice: Notice | None
     ) -> None:
+        """Show the notice to this user alone. With none, just acknowledge the interaction."""
         async with self._rest.call():
             if notice:
                 await interaction.response.send_message(self._render(notice).text, ephemeral=True)

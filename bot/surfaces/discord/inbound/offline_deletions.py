@@ -1,4 +1,4 @@
-"""Finds messages that were deleted while the bot was not connected, which Discord never tells."""
+"""Finds messages that were deleted while the bot was offline, which Discord never reports."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothi
 
 
 async def find(rest: Rest, router: Router) -> None:
+    """Tell the router of each recent message that no longer exists."""
     places = await router.recent_message_ids(MAX_MESSAGES)
     for place, stored in list(places.items())[:MAX_PLACES]:
         with suppress(ForbiddenError, GoneError):
@@ -26,6 +27,7 @@ async def find(rest: Rest, router: Router) -> None:
 
 @retry_while_away
 async def _missing_from_history(rest: Rest, place: int, stored: set[int]) -> list[int]:
+    """The `stored` ids that the history lacks, as far back as it was read."""
     async with rest.call(LISTING_TIMEOUT_FACTOR) as client:
         history = client.get_partial_messageable(place).history(
             limit=MAX_READ, after=discord.Object(min(stored) - 1), oldest_first=False
@@ -37,7 +39,7 @@ async def _missing_from_history(rest: Rest, place: int, stored: set[int]) -> lis
 
 @retry_while_away
 async def _is_deleted(rest: Rest, place: int, message: int) -> bool:
-    """Asked outright, because a history that may not be read is just empty."""
+    """Fetch the message itself, since a history that the bot may not read looks empty."""
     async with rest.call() as client:
         try:
             await client.get_partial_messageable(place).fetch_message(message)

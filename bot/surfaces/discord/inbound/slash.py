@@ -13,6 +13,8 @@ _TEXT, _IN_SERVERS = 3, 0
 
 
 def definitions(commands: Iterable[Command], language: str) -> list[Any]:
+    """The commands in the JSON form that Discord's API takes."""
+
     def described(command: Command, name_key: str, description_key: str) -> dict[str, Any]:
         def template(key: str, lang: str) -> str:
             return templates(lang)[f"command.{command.name}.{key}"]
