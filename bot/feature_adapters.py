@@ -1,4 +1,4 @@
-"""Lets the observer use memory and the rules, since no feature imports another."""
+"""Gives the observer access to memory and rules, since features cannot import others."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from router.features.rules.rule import Rule
 
 
 async def memory_entries(memory: MemoryFiles, tx: Transaction, name: str) -> list[str]:
+    """The entries of the memory file `name`, or none if it cannot be read."""
     with suppress(UnreadableError):  # the next run reports it
         return await memory.read(tx, next(file for file in CAPS if file == name))
     return []
@@ -29,12 +30,14 @@ class Rulebook:
         return self.library.conflict(new_rule("ban", text, 0, match=match)) is not None
 
     def monitor(self, tx: Transaction, name: str, text: str, match: str) -> None:
+        """Add a monitor-level ban for the proposal `name`, unless it already has a rule."""
         if not self._made_by(name):
             self.library.add(
                 new_rule("ban", text, tx.now, match=match, level="monitor", proposal=name), tx.files
             )
 
     def remove(self, tx: Transaction, name: str) -> None:
+        """Retire the rules that the proposal `name` added."""
         for rule in self._made_by(name):
             self.library.retire(rule, REMOVED, tx.files)
 
