@@ -16,7 +16,7 @@ from pathlib import Path
 from relay.runs import Answered, RunSpec
 from router.features.memory import history
 from router.features.memory.backend import MAX_MODEL
-from tests.router.features.memory.mind import Mind
+from tests.router.features.memory.memory_harness import MemoryHarness
 from tests.router.harness import RouterHarness
 
 SIZES, REPEATS = (8_000, 100_000), 9
@@ -55,8 +55,8 @@ class Author:
         return "".join(words) + " Redis" * (pick.random() < 0.01)
 
 
-async def time_searches(mind: Mind) -> None:
-    app = mind.harness.router.app
+async def time_searches(memory: MemoryHarness) -> None:
+    app = memory.harness.router.app
     for name, typed in SEARCHES.items():
         times = []
         for _ in range(REPEATS):
@@ -66,9 +66,9 @@ async def time_searches(mind: Mind) -> None:
         print(f"  {statistics.median(times):6.1f} ms  {name}: {typed}")
 
 
-async def time_deletion(mind: Mind) -> None:
+async def time_deletion(memory: MemoryHarness) -> None:
     """By the wall clock, with a search every 50 ms until the index has been compacted."""
-    harness, waits = mind.harness, []
+    harness, waits = memory.harness, []
 
     async def keep_searching() -> None:
         while True:
@@ -77,10 +77,10 @@ async def time_deletion(mind: Mind) -> None:
             await history.search(harness.router.app, "shop", "redis", history.EXCERPT)
             waits.append(time.perf_counter() - asked)
 
-    message = await mind.channel.say("visit zanzibar")
+    message = await memory.channel.say("visit zanzibar")
     await history.index(harness.router.app)
     began, searching = time.perf_counter(), asyncio.create_task(keep_searching())
-    await harness.router.amend(mind.channel.id, message.id, None)
+    await harness.router.amend(memory.channel.id, message.id, None)
     while len(waits) < REPEATS or await harness.rows(_UNCOMPACTED):
         await asyncio.sleep(0.1)
     searching.cancel()
@@ -88,10 +88,10 @@ async def time_deletion(mind: Mind) -> None:
     print(f"  a deletion: {took:.1f} s, the slowest search {max(waits):.2f} s; {size:.0f} MB")
 
 
-async def size_inputs(mind: Mind) -> None:
+async def size_inputs(memory: MemoryHarness) -> None:
     async def show(name: str, options: str = "") -> None:
-        await mind.reply(f"!reflect {options} {QUESTION}")
-        spec = mind.reflections[-1]
+        await memory.reply(f"!reflect {options} {QUESTION}")
+        spec = memory.reflections[-1]
         size = len(spec.system + spec.prompt.text + "".join(spec.prompt.context))
         print(f"  {size:6} characters  {name}")
 
@@ -102,28 +102,28 @@ async def size_inputs(mind: Mind) -> None:
         def summary(spec: RunSpec, length: int = length) -> list[Answered]:
             return [Answered(re.findall(r"\[#\d+\]", spec.prompt.context[0])[0].ljust(length, "x"))]
 
-        mind.host.unscripted = summary
-        await mind.reply("!mental add redis")
+        memory.host.unscripted = summary
+        await memory.reply("!mental add redis")
         await show(f"a mental model of {length} characters, mid")
 
 
 async def main(directory: Path) -> None:
-    mind, author, count = Mind(RouterHarness(directory), directory), Author(), 0
-    await mind.harness.start()
-    await mind.channel.say("bind project shop")
+    memory, author, count = MemoryHarness(RouterHarness(directory), directory), Author(), 0
+    await memory.harness.start()
+    await memory.channel.say("bind project shop")
     for size in SIZES:
         texts = [author.record() for _ in range(size - count)]
-        await mind.happened(*texts)
+        await memory.happened(*texts)
         began = time.process_time()
-        await history.index(mind.harness.router.app)
+        await history.index(memory.harness.router.app)
         each = 1000 * (time.process_time() - began) / len(texts)
         length, count = statistics.mean(map(len, texts)), size
         print(f"{size} records of {length:.0f} characters, indexed in {each:.2f} ms each")
-        await time_searches(mind)
-        await time_deletion(mind)
+        await time_searches(memory)
+        await time_deletion(memory)
         if size == SIZES[0]:
-            await size_inputs(mind)
-    await mind.harness.stop()
+            await size_inputs(memory)
+    await memory.harness.stop()
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import anyio
 
 from relay.runs import PendingToolCall
 from router.features.rules import drafts, patterns
-from router.features.rules.enforcing import Enforcer
+from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.library import Library
 
 RULES, ROUNDS, GOAL_MS = 1000, 300, 2
@@ -29,7 +29,7 @@ def fill(library: Library) -> None:
         library.add(drafts.new_rule("ban", f"rule {n}", 0, id=f"r{n}", **fields), index=False)
 
 
-def deeds(n: int) -> dict[str, PendingToolCall]:
+def tool_calls(n: int) -> dict[str, PendingToolCall]:
     command = f"cd src && pytest -q tests/test_{n}.py > out{n}.log; rm -f build/{n}.tmp"
     code = "".join(f"def area{n + i}(host):\n    return host + {i}\n" for i in range(1000))
     return {
@@ -42,9 +42,9 @@ def deeds(n: int) -> dict[str, PendingToolCall]:
     }
 
 
-async def timed(enforcer: Enforcer, deed: PendingToolCall) -> float:
+async def timed(enforcer: Enforcer, tool_call: PendingToolCall) -> float:
     start = time.process_time()
-    await enforcer.met_by(deed, "/project")
+    await enforcer.matching_rules(tool_call, "/project")
     return (time.process_time() - start) * 1000
 
 
@@ -52,10 +52,12 @@ async def main() -> int:
     with tempfile.TemporaryDirectory() as root:
         fill(library := Library(Path(root)))
         enforcer = Enforcer(library)
-        print(f"first check, which compiles: {await timed(enforcer, deeds(0)['command']):.0f} ms")
+        print(
+            f"first check, which compiles: {await timed(enforcer, tool_calls(0)['command']):.0f} ms"
+        )
         medians = []
-        for name in deeds(0):
-            times = sorted([await timed(enforcer, deeds(n)[name]) for n in range(ROUNDS)])
+        for name in tool_calls(0):
+            times = sorted([await timed(enforcer, tool_calls(n)[name]) for n in range(ROUNDS)])
             medians.append(statistics.median(times))
             print(f"{name}: median {medians[-1]:.2f} ms, p99 {times[ROUNDS * 99 // 100]:.2f} ms")
     return int(max(medians) >= GOAL_MS)

@@ -14,21 +14,21 @@ from bot.render.rules import described
 from router.api import explained, grammar
 from router.features.rules import drafts, levels
 from router.features.rules.importing import canon
-from router.features.rules.library import AT_ONCE, Library
-from router.features.rules.notices import Shown
+from router.features.rules.library import IMMEDIATE, Library
+from router.features.rules.notices import RuleView
 from router.features.rules.rule import BrokenRuleError, Rule
 
 
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
-    translate, result = Catalogue(settings), canon.Imported()
+    translate, result = Catalogue(settings), canon.ImportResult()
     entries, library = _entries(Path(arguments.path).expanduser()), Library(settings.state_dir)
     unsettled = 0
     with explained(settings.state_dir):
         settings.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         library.refresh()
         for entry in entries:
-            canon.take_in(library, entry, result, AT_ONCE)
+            canon.import_entry(library, entry, result, IMMEDIATE)
         for rule in result.conflicts:
             unsettled += not _settle(library, rule, arguments.on_conflict, translate, result)
         library.write_index()
@@ -40,9 +40,11 @@ async def main(arguments: Namespace) -> int:
     return int(bool(result.broken or unsettled))
 
 
-def _entries(path: Path) -> list[canon.Entry]:
+def _entries(path: Path) -> list[canon.ArchiveEntry]:
     try:
-        entries = list(canon.in_folder(path)) if path.is_dir() else canon.in_zip(path.read_bytes())
+        entries = (
+            list(canon.read_folder(path)) if path.is_dir() else canon.read_zip(path.read_bytes())
+        )
     except OSError as error:
         raise UserError(
             f"{path}: {error.strerror}. Name a folder or a ZIP file of rules."
@@ -55,13 +57,17 @@ def _entries(path: Path) -> list[canon.Entry]:
 
 
 def _settle(
-    library: Library, rule: Rule, answer: str | None, translate: Catalogue, result: canon.Imported
+    library: Library,
+    rule: Rule,
+    answer: str | None,
+    translate: Catalogue,
+    result: canon.ImportResult,
 ) -> bool:
     old = library.conflict(rule)
     choices = ["keep", "replace", *["merge"] * bool(old and levels.can_merge(old, rule)), "both"]
     if old and answer not in choices:
         new_text, old_text = (
-            described(Shown.of(one, time.time()), translate) for one in (rule, old)
+            described(RuleView.of(one, time.time()), translate) for one in (rule, old)
         )
         print(translate("RuleOffered.conflict", new=new_text, old=old_text))
         while answer not in choices:
@@ -70,8 +76,8 @@ def _settle(
                 return False
             answer = grammar.key(line)
     try:
-        made = drafts.settle(
-            library, rule, old, drafts.CHOICES[answer] if old and answer else "adopt", AT_ONCE
+        made = drafts.apply_choice(
+            library, rule, old, drafts.CHOICES[answer] if old and answer else "adopt", IMMEDIATE
         )
         result.added += filter(None, [made])
     except BrokenRuleError as error:

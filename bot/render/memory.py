@@ -13,14 +13,14 @@ from router.features.memory import files, notices
 @lay_out.register
 def _shown(notice: notices.MemoryShown, translate: Catalogue) -> RenderedMessage:
     rows = []
-    for page in notice.pages:
-        rows.append(_level(page, translate))
-        mark = page.book[0].lower()
+    for contents in notice.pages:
+        rows.append(_usage(contents, translate))
+        letter = contents.file[0].lower()
         rows += (
-            translate("memory.entry", id=f"{mark}{n}", text=e)
-            for n, e in enumerate(page.entries, 1)
+            translate("memory.entry", id=f"{letter}{n}", text=e)
+            for n, e in enumerate(contents.entries, 1)
         )
-    is_nearly_full = any(page.is_nearly_full for page in notice.pages)
+    is_nearly_full = any(contents.is_nearly_full for contents in notice.pages)
     return RenderedMessage(
         filled(notice, translate, rows="\n".join(rows)),
         translate("memory.nearly_full") * is_nearly_full,
@@ -40,7 +40,7 @@ def _versions(notice: notices.MemoryVersions, translate: Catalogue) -> RenderedM
         translate(
             "memory.version",
             **vars(v) | {"why": translate(f"memory.by.{v.why}")},
-            count=len(files.entries(v.text)),
+            count=len(files.split_entries(v.text)),
         )
         for v in notice.versions
     )
@@ -53,7 +53,7 @@ def _versions(notice: notices.MemoryVersions, translate: Catalogue) -> RenderedM
 @lay_out.register
 def _governed(notice: notices.Governed, translate: Catalogue) -> RenderedMessage:
     removed = "\n".join(translate("memory.removed", text=text) for text in notice.removed)
-    levels = "\n".join(_level(page, translate) for page in notice.nearly_full)
+    levels = "\n".join(_usage(contents, translate) for contents in notice.nearly_full)
     return RenderedMessage(
         filled(notice, translate, removed=removed, levels=levels),
         translate("memory.nearly_full") if levels else "",
@@ -106,11 +106,11 @@ def _models(notice: notices.ModelList, translate: Catalogue) -> RenderedMessage:
     return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
 
 
-def _level(page: notices.Page, translate: Catalogue) -> str:
-    return translate("memory.level", **vars(page), percent=page.percent)
+def _usage(contents: notices.FileContents, translate: Catalogue) -> str:
+    return translate("memory.level", **vars(contents), percent=contents.percent)
 
 
-def _records(records: Iterable[notices.Record], key: str, translate: Catalogue) -> str:
+def _records(records: Iterable[notices.HistoryRecord], key: str, translate: Catalogue) -> str:
     return "\n".join(
         translate(key, **vars(r) | {"kind": translate(f"memory.kind.{r.kind}")}) for r in records
     )

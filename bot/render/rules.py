@@ -64,7 +64,7 @@ def _broken(notice: notices.RulesBroken, translate: Catalogue) -> RenderedMessag
     )
 
 
-def described(rule: notices.Shown, translate: Catalogue) -> str:
+def described(rule: notices.RuleView, translate: Catalogue) -> str:
     return translate(
         "rule.whole",
         **vars(rule)
@@ -78,7 +78,7 @@ def described(rule: notices.Shown, translate: Catalogue) -> str:
     )
 
 
-def _how(rule: notices.Shown, translate: Catalogue) -> str:
+def _how(rule: notices.RuleView, translate: Catalogue) -> str:
     if rule.level == "meta":
         return ""
     if rule.is_advisory:
@@ -86,10 +86,10 @@ def _how(rule: notices.Shown, translate: Catalogue) -> str:
     return "" if rule.kind == "ban" else translate("rule.at_end_note")
 
 
-def _level(rule: notices.Shown, translate: Catalogue) -> str:
+def _level(rule: notices.RuleView, translate: Catalogue) -> str:
     is_advisory = rule.is_advisory and rule.level in ("soft", "hard")
     return translate(f"rule.{'advisory' if is_advisory else rule.level}") + " 📌" * rule.pinned
 
 
-def _flags(rule: notices.Shown, translate: Catalogue) -> str:
+def _flags(rule: notices.RuleView, translate: Catalogue) -> str:
     return " ".join(translate(f"flag.{flag}") for flag in rule.flags)

@@ -21,10 +21,10 @@ from router.features.delivery.notices import Offer
 from router.features.gates.changes import Finding
 from router.features.memory import history
 from router.features.memory.backend import Weekly
-from router.features.memory.governor import ideas
-from router.features.memory.notices import Record, Reflected
+from router.features.memory.governor import suggest_edits
+from router.features.memory.notices import HistoryRecord, Reflected
 from router.features.proposals.store import ProposalList, Proposed
-from router.features.rules.notices import RuleList, Shown
+from router.features.rules.notices import RuleList, RuleView
 from router.model import notices
 from router.model.settings import Settings
 
@@ -35,7 +35,7 @@ FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.start
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
 PROPOSALS = st.sampled_from(
-    [*ideas("USER.md", ["shop", "be brief", "be briefer"], {"shop": "shop"})]
+    [*suggest_edits("USER.md", ["shop", "be brief", "be briefer"], {"shop": "shop"})]
 )
 # Fields whose values are keys into the catalogue, or have a form of their own.
 SPECIAL = {
@@ -51,8 +51,8 @@ SPECIAL = {
     (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
     "verbs": st.just(("mend", "confirm")),
     (Finding, "why"): st.sampled_from(FINDINGS),
-    (RuleList, "rules"): st.deferred(lambda: st.tuples(values(Shown))),
-    (Record, "kind"): st.sampled_from([kind.tag for kind in history.KINDS]),
+    (RuleList, "rules"): st.deferred(lambda: st.tuples(values(RuleView))),
+    (HistoryRecord, "kind"): st.sampled_from([kind.tag for kind in history.KINDS]),
     (Reflected, "sections"): st.just(dict.fromkeys(Weekly.model_fields, ("a",))),
     (Proposed, "proposal"): PROPOSALS,
     (ProposalList, "proposals"): st.tuples(PROPOSALS),

@@ -31,7 +31,7 @@ class Weekly(BaseModel):
 
 
 @dataclass(frozen=True)
-class Ask:
+class ReflectionRequest:
     inquiry: Inquiry
     directives: Sequence[Directive]  # the project's, on or off, the weightiest first
     models: Sequence[MentalModel]  # the project's
@@ -70,7 +70,7 @@ class BackendDownError(Exception):
 
 
 class Backend(Protocol):
-    async def reflect(self, app: AppContext, ask: Ask) -> Reflection:
+    async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
         """For an inquiry with a `model`, write that summary, from records alone."""
 
 

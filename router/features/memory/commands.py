@@ -30,7 +30,7 @@ from router.features.memory.store import (
 T = TypeVar("T", bound=str)
 TEMPLATES: tuple[Template, ...] = get_args(Template)
 BUDGETS: tuple[Budget, ...] = get_args(Budget)
-MAX_TEXT, MOST = 1000, 50  # characters of one, and how many of each a project may have
+MAX_TEXT, MAX_PER_PROJECT = 1000, 50  # characters of one, and how many of each a project may have
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
 )
@@ -55,7 +55,7 @@ async def reflect(ctx: MessageContext) -> None:
     else:
         usual: Budget = "high" if template in ("weekly", "conflicts") else "mid"
         async with ctx.mark_handled() as tx:
-            await Inquiries(tx).put(Inquiry(*_whence(tx, ctx), question, template, budget or usual))
+            await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), question, template, budget or usual))
         await ctx.app.surface.acknowledge(ctx.message)
 
 
@@ -67,7 +67,7 @@ def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
     return None, typed.strip()
 
 
-def _whence(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, float]:
+def _origin(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, float]:
     lane = ctx.found_lane.id if ctx.found_lane else ctx.binding and ctx.binding.chat
     assert lane
     return ctx.project, lane, ctx.message.place, ctx.message.user, tx.now
@@ -76,13 +76,13 @@ def _whence(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, f
 async def directives(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         table = Directives(tx)
-        notice = await _direct(table, ctx) if ctx.argument.strip() else None
+        notice = await _change_directives(table, ctx) if ctx.argument.strip() else None
         listed = tuple(await table.of(ctx.project))
         listing = DirectiveList(listed) if listed else MemoryNote("no_directives")
         await tx.outbox.add(ctx.message.place, notice or listing)
 
 
-async def _direct(table: Directives, ctx: MessageContext) -> Notice | None:
+async def _change_directives(table: Directives, ctx: MessageContext) -> Notice | None:
     """Returns what was wrong, if anything was."""
     known = {directive.id: directive for directive in await table.of(ctx.project)}
     if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
@@ -135,7 +135,7 @@ async def mental(ctx: MessageContext) -> None:
 async def _write(ctx: MessageContext, model: MentalModel) -> None:
     async with ctx.mark_handled() as tx:
         number = model.id or (await MentalModels(tx).put(model)).id
-        await Inquiries(tx).put(Inquiry(*_whence(tx, ctx), model.query, "raw", "high", number))
+        await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), model.query, "raw", "high", number))
     await ctx.app.surface.acknowledge(ctx.message)
 
 
@@ -148,4 +148,4 @@ async def _row(app: AppContext, model: MentalModel, text: str) -> ModelRow:
 def _over_limit(text: str, count: int) -> Notice | None:
     if len(text) > MAX_TEXT:
         return MemoryNote("too_long", str(MAX_TEXT))
-    return MemoryNote("too_many", str(MOST)) if count >= MOST else None
+    return MemoryNote("too_many", str(MAX_PER_PROJECT)) if count >= MAX_PER_PROJECT else None

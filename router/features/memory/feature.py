@@ -9,11 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from router.api import AgentTool, Command, Feature, Job, MemorySettings, Settings, cron
-from router.features.memory import commands, forgetting, governor, history
+from router.features.memory import commands, erasure, governor, history
 from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
-from router.features.memory.reflecting import Reflector
-from router.features.memory.service import Memo, MemoryService
+from router.features.memory.reflector import Reflector
+from router.features.memory.service import MemoryService, SaveMemoryArguments
 
 if TYPE_CHECKING:
     from router.features.memory.hindsight.backend import Hindsight
@@ -25,11 +25,11 @@ class SetupError(Exception):
     """The config asks for what this machine lacks. The text says how to mend it."""
 
 
-def feature(settings: Settings, books: MemoryFiles, mask: Callable[[str], str]) -> Feature:
+def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str], str]) -> Feature:
     server = _hindsight(settings.memory, mask) if settings.memory.hindsight_url else None
-    keeper, reflector = MemoryService(books, mask), Reflector(server or Embedded())
+    service, reflector = MemoryService(memory_files, mask), Reflector(server or Embedded())
     handlers = {
-        "memory": keeper.on_command,
+        "memory": service.on_command,
         "search": history.on_command,
         "reflect": commands.reflect,
         "directives": commands.directives,
@@ -40,36 +40,36 @@ def feature(settings: Settings, books: MemoryFiles, mask: Callable[[str], str]) 
             Command(name, (f"!{name}",), handle, "text", "project")
             for name, handle in handlers.items()
         ],
-        buttons={"memorise": keeper.on_press},
+        buttons={"memorise": service.on_press},
         tools=[
             AgentTool(
                 "save_memory",
                 "Remember something for every later session of every project. Room is scarce.",
-                Memo,
-                keeper.save,
+                SaveMemoryArguments,
+                service.save,
             ),
             AgentTool(
                 "search_history",
                 "Search this project's earlier requests, answers, results, reviews and rollbacks.",
-                history.Search,
+                history.SearchArguments,
                 history.on_call,
             ),
         ],
         jobs=[
             Job(
                 "memory.governor",
-                partial(cron, settings, governor.WHEN),
-                partial(governor.govern, books),
+                partial(cron, settings, governor.SCHEDULE),
+                partial(governor.govern, memory_files),
             ),
             Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
         ],
         workers=[
             reflector.serve,
-            forgetting.serve,
-            forgetting.compact_index,
+            erasure.serve,
+            erasure.compact_index,
             *([server.mirror.serve] if server else []),
         ],
-        instructions=keeper.instructions,
+        instructions=service.instructions,
         background_work=reflector,
     )
 

@@ -9,40 +9,40 @@ from typing import Literal
 
 from relay.host import HostError
 from router.api import Transaction, events
-from router.features.memory.store import Book, Version, Versions
+from router.features.memory.store import FileName, Version, Versions
 
-CAPS: dict[Book, int] = {"USER.md": 1375, "MEMORY.md": 2200}
-FULL = 0.8
+CAPS: dict[FileName, int] = {"USER.md": 1375, "MEMORY.md": 2200}
+NEARLY_FULL = 0.8
 SEPARATOR = "\n§\n"
 MAX_FILE = 64 * 1024
 _BETWEEN = re.compile(r"^[ \t\u3000]*§[ \t\u3000]*$", re.M)
 
-Why = Literal["user", "claude", "governor", "proposal", "restored"]
+Writer = Literal["user", "claude", "governor", "proposal", "restored"]
 
 
 class UnreadableError(HostError):
     """The text names the file and the mend."""
 
 
-def named(name: object) -> Book:
-    return next(book for book in CAPS if book == name)
+def named(name: object) -> FileName:
+    return next(file for file in CAPS if file == name)
 
 
-def entries(text: str) -> list[str]:
+def split_entries(text: str) -> list[str]:
     return [entry.strip() for entry in _BETWEEN.split(text) if entry.strip()]
 
 
-def size(held: Sequence[str]) -> int:
-    return len(SEPARATOR.join(held))
+def size(entries: Sequence[str]) -> int:
+    return len(SEPARATOR.join(entries))
 
 
 class MemoryFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    async def read(self, tx: Transaction, book: Book) -> list[str]:
+    async def read(self, tx: Transaction, file: FileName) -> list[str]:
         """An edit by hand is noticed here."""
-        path = tx.files.current((self.folder / book).resolve())
+        path = tx.files.current((self.folder / file).resolve())
         try:
             if path.exists() and path.stat().st_size > MAX_FILE:
                 raise UnreadableError(f"{path} is over {MAX_FILE // 1024} KB. Shorten it.")
@@ -53,22 +53,24 @@ class MemoryFiles:
             raise UnreadableError(f"{path}: {error.strerror}") from None
         if "\0" in text:
             raise UnreadableError(f"{path} is not plain text. Save it as UTF-8.")
-        last = await Versions(tx).last(book)
+        last = await Versions(tx).last(file)
         if text != (last.text if last else ""):
-            await _note(tx, Version(book, tx.now, "hand", text))
-        return entries(text)
+            await _record_version(tx, Version(file, tx.now, "hand", text))
+        return split_entries(text)
 
-    async def write(self, tx: Transaction, book: Book, held: Sequence[str], why: Why) -> None:
+    async def write(
+        self, tx: Transaction, file: FileName, entries: Sequence[str], why: Writer
+    ) -> None:
         """The caller has read the book in this transaction."""
-        text, path = SEPARATOR.join(held), (self.folder / book).resolve()
+        text, path = SEPARATOR.join(entries), (self.folder / file).resolve()
         try:
             tx.files.write(path, text.encode())
         except OSError as error:
             raise UnreadableError(f"{path} cannot be written: {error.strerror}") from None
-        await _note(tx, Version(book, tx.now, why, text))
+        await _record_version(tx, Version(file, tx.now, why, text))
 
 
-async def _note(tx: Transaction, version: Version) -> None:
+async def _record_version(tx: Transaction, version: Version) -> None:
     await Versions(tx).put(version)
-    used, cap = size(entries(version.text)), CAPS[version.book]
-    await tx.events.add(events.MemoryWritten(version.book, used, cap, version.why))
+    used, cap = size(split_entries(version.text)), CAPS[version.file]
+    await tx.events.add(events.MemoryWritten(version.file, used, cap, version.why))

@@ -16,13 +16,13 @@ from router.features.gates.changes import Check, Finding
 from router.features.memory import files, screening
 from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
 from router.features.memory.notices import Governed
-from router.features.memory.service import page
-from router.features.memory.store import Book
+from router.features.memory.service import contents_of
+from router.features.memory.store import FileName
 from router.features.proposals import api as proposals
 from router.features.proposals.store import CatalogueText, Proposal
 
-WHEN = "0 21 * * 0"
-ALIKE = 0.6
+SCHEDULE = "0 21 * * 0"
+SIMILAR = 0.6
 # An entry that says no more than which file to look in.
 _POINTER = re.compile(
     r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*"
@@ -31,28 +31,30 @@ _POINTER = re.compile(
 )
 
 
-async def govern(shelf: MemoryFiles, app: AppContext) -> None:
-    marks = await screening.project_marks(app)
+async def govern(memory_files: MemoryFiles, app: AppContext) -> None:
+    identifiers = await screening.project_identifiers(app)
     removed, pages = [], []
     # A path that this machine lacks may be on a worker, whose files cannot be listed from here.
     has_workers = any(project.host for project in app.settings.projects.values())
     async with app.store.transaction() as tx:
         if not (place := await channel_for_news(app.settings, tx)):
             return  # nothing is removed that the user could not be told of
-        for book in CAPS:
+        for file in CAPS:
             with suppress(UnreadableError):  # the next run reports it
-                held = await shelf.read(tx, book)
+                entries = await memory_files.read(tx, file)
                 kept = [
                     entry
-                    for entry in dict.fromkeys(held)
+                    for entry in dict.fromkeys(entries)
                     if has_workers or not _is_dead_pointer(entry)
                 ]
-                if kept != held:
-                    await shelf.write(tx, book, kept, "governor")
-                    removed += [e for e in dict.fromkeys(held) if held.count(e) > kept.count(e)]
-                pages.append(page(book, kept))
-                await _lapse(tx, book, kept)
-                for proposal in ideas(book, kept, marks):
+                if kept != entries:
+                    await memory_files.write(tx, file, kept, "governor")
+                    removed += [
+                        e for e in dict.fromkeys(entries) if entries.count(e) > kept.count(e)
+                    ]
+                pages.append(contents_of(file, kept))
+                await _lapse_outdated(tx, file, kept)
+                for proposal in suggest_edits(file, kept, identifiers):
                     await proposals.propose(tx, proposal, place)
         nearly_full = tuple(one for one in pages if one.is_nearly_full)
         if removed or nearly_full:
@@ -70,23 +72,25 @@ def _is_dead_pointer(entry: str) -> bool:
     return bool(is_ours) and not os.path.lexists(path)
 
 
-async def _lapse(tx: Transaction, book: Book, held: Sequence[str]) -> None:
+async def _lapse_outdated(tx: Transaction, file: FileName, entries: Sequence[str]) -> None:
     for proposal in await proposals.open_for(tx, "memory"):
-        if proposal.change["book"] == book and not _fits(proposal, held):
+        if proposal.change["book"] == file and not _still_applies(proposal, entries):
             await proposals.lapse(tx, proposal.id)
 
 
-def _fits(proposal: Proposal, held: Sequence[str]) -> bool:
-    return all(entry in held for entry in files.entries(proposal.change["old"]))
+def _still_applies(proposal: Proposal, entries: Sequence[str]) -> bool:
+    return all(entry in entries for entry in files.split_entries(proposal.change["old"]))
 
 
-def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator[Proposal]:
+def suggest_edits(
+    file: FileName, entries: Sequence[str], identifiers: Mapping[str, str]
+) -> Iterator[Proposal]:
     """No entry is in two of them."""
 
     def proposal(key: str, old: Sequence[str], new: str = "", project: str = "") -> Proposal:
         text = files.SEPARATOR.join(old)
-        change = {"book": book, "old": text, "new": new, "project": project}
-        target = f"{book}:{sha256(text.encode()).hexdigest()[:8]}"
+        change = {"book": file, "old": text, "new": new, "project": project}
+        target = f"{file}:{sha256(text.encode()).hexdigest()[:8]}"
         return Proposal(
             "governor",
             target,
@@ -95,13 +99,13 @@ def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator
             change,
         )
 
-    left = list(held)
-    for entry in held:
-        if project := screening.project_in(entry, marks):
+    left = list(entries)
+    for entry in entries:
+        if project := screening.project_in(entry, identifiers):
             left.remove(entry)
             yield proposal("sink", [entry], project=project)
     for one, other in combinations(list(left), 2):
-        is_alike = similarity.likeness(similarity.pairs(one), similarity.pairs(other)) >= ALIKE
+        is_alike = similarity.likeness(similarity.pairs(one), similarity.pairs(other)) >= SIMILAR
         if is_alike and one in left and other in left:
             left = [entry for entry in left if entry not in (one, other)]
             yield proposal("alike", [one, other], max(other, one, key=len))
@@ -111,15 +115,19 @@ def ideas(book: Book, held: Sequence[str], marks: Mapping[str, str]) -> Iterator
 class MemoryEdit:
     """A proposal's remedy: `old` entries give way to `new`, and may sink into a `project`."""
 
-    shelf: MemoryFiles
+    memory_files: MemoryFiles
 
     async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         async with app.store.transaction() as tx:
             return files.SEPARATOR.join((await self._read(tx, proposal))[1])
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
-        held = files.entries(await self.snapshot(app, proposal))
-        return Check("passed") if _fits(proposal, held) else Check("failed", Finding("outdated"))
+        entries = files.split_entries(await self.snapshot(app, proposal))
+        return (
+            Check("passed")
+            if _still_applies(proposal, entries)
+            else Check("failed", Finding("outdated"))
+        )
 
     async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
         return Check("unverified")
@@ -139,12 +147,14 @@ class MemoryEdit:
             await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
 
     async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> None:
-        (book, held), coming = await self._read(tx, proposal), files.entries(into)
-        kept = [entry for entry in held if entry not in files.entries(out) or entry in coming]
+        (file, entries), coming = await self._read(tx, proposal), files.split_entries(into)
+        kept = [
+            entry for entry in entries if entry not in files.split_entries(out) or entry in coming
+        ]
         after = list(dict.fromkeys([*kept, *coming]))
-        if after != held:
-            await self.shelf.write(tx, book, after, "proposal")
+        if after != entries:
+            await self.memory_files.write(tx, file, after, "proposal")
 
-    async def _read(self, tx: Transaction, proposal: Proposal) -> tuple[Book, list[str]]:
-        book = files.named(proposal.change["book"])
-        return book, await self.shelf.read(tx, book)
+    async def _read(self, tx: Transaction, proposal: Proposal) -> tuple[FileName, list[str]]:
+        file = files.named(proposal.change["book"])
+        return file, await self.memory_files.read(tx, file)

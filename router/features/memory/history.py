@@ -18,9 +18,9 @@ from router.api import (
     Transaction,
     events,
 )
-from router.features.memory import words
-from router.features.memory.notices import Found, MemoryNote, Record
-from router.features.memory.store import Index
+from router.features.memory import search_terms
+from router.features.memory.notices import Found, HistoryRecord, MemoryNote
+from router.features.memory.store import SearchIndex
 
 KINDS = (
     events.RequestSent,
@@ -33,9 +33,9 @@ KINDS = (
 )
 CURSOR, ERASURES, BATCH = "memory:index", "memory:index_erasures", 500
 MAX_INDEXED = 50_000  # characters of one record
-SHOWN, EXCERPT = 8, 120
+MAX_RESULTS, EXCERPT = 8, 120
 # What finds these records besides their text, which may be empty.
-_CALLED = {
+_EXTRA_KEYWORDS = {
     events.WorkRolledBack.tag: "rollback rolled back 回滚",
     events.VerdictGiven.tag: "verdict review 评审",
 }
@@ -50,19 +50,19 @@ async def index(app: AppContext) -> None:
     """Bring the index up to date, in steps that keep nothing else waiting for long."""
     while True:
         async with app.store.transaction() as tx:
-            logged = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
-            for event in filter(is_record, logged):
+            found_events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
+            for event in filter(is_record, found_events):
                 await _add(app, tx, event)
-            if logged:
-                await tx.raise_mark(CURSOR, logged[-1].id)
+            if found_events:
+                await tx.raise_mark(CURSOR, found_events[-1].id)
             elif not await _add_next_erased(app, tx):
                 return
 
 
 async def _add(app: AppContext, tx: Transaction, event: EventRecord) -> None:
-    said = app.mask(event.text)[:MAX_INDEXED]
-    text = words.indexed(f"{_CALLED.get(event.tag, '')} {said}")
-    await Index(tx).add(event.id, words.project_word(event.project), text)
+    content = app.mask(event.text)[:MAX_INDEXED]
+    text = search_terms.indexed(f"{_EXTRA_KEYWORDS.get(event.tag, '')} {content}")
+    await SearchIndex(tx).add(event.id, search_terms.project_word(event.project), text)
 
 
 async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
@@ -71,7 +71,7 @@ async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
         return False
     number, event = found
     if event and is_record(event):
-        await Index(tx).remove(event.id)  # it may have been indexed since
+        await SearchIndex(tx).remove(event.id)  # it may have been indexed since
         await _add(app, tx, event)
     await tx.raise_mark(ERASURES, number)
     return True
@@ -82,38 +82,42 @@ async def find(
 ) -> list[EventRecord]:
     """With no query, the latest."""
     await index(app)
-    match = f"project:{words.project_word(project)}" + (f" AND words:({query})" if query else "")
+    match = f"project:{search_terms.project_word(project)}" + (
+        f" AND words:({query})" if query else ""
+    )
     async with app.store.transaction() as tx:
-        return await Index(tx).matching(match, limit, after, best=best)
+        return await SearchIndex(tx).matching(match, limit, after, best=best)
 
 
-async def shown(
+async def to_records(
     app: AppContext,
     tx: Transaction,
-    logged: Sequence[EventRecord],
+    found_events: Sequence[EventRecord],
     terms: frozenset[str],
     length: int,
-) -> tuple[Record, ...]:
+) -> tuple[HistoryRecord, ...]:
     records = []
-    for event in logged:
+    for event in found_events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
-        excerpt = words.excerpt(app.mask(event.text), terms, length)
-        records.append(Record(event.id, event.at, event.tag, *where, excerpt))
+        excerpt = search_terms.excerpt(app.mask(event.text), terms, length)
+        records.append(HistoryRecord(event.id, event.at, event.tag, *where, excerpt))
     return tuple(records)
 
 
 async def search(
-    app: AppContext, project: str, typed: str, length: int, but: Task | None = None
-) -> tuple[Record, ...]:
-    query = words.all_of(typed)
-    found = await find(app, project, query, SHOWN + 1) if query else []
-    logged = [event for event in found if not (but and event.task == but.id)][:SHOWN]
+    app: AppContext, project: str, typed: str, length: int, exclude: Task | None = None
+) -> tuple[HistoryRecord, ...]:
+    query = search_terms.all_of(typed)
+    found = await find(app, project, query, MAX_RESULTS + 1) if query else []
+    found_events = [event for event in found if not (exclude and event.task == exclude.id)][
+        :MAX_RESULTS
+    ]
     async with app.store.transaction() as tx:
-        return await shown(app, tx, logged, words.subject(typed), length)
+        return await to_records(app, tx, found_events, search_terms.subject(typed), length)
 
 
-def for_model(app: AppContext, records: Sequence[Record]) -> str:
+def for_model(app: AppContext, records: Sequence[HistoryRecord]) -> str:
     return "\n".join(
         f"[#{r.id}] {app.settings.local(r.at):%Y-%m-%d} {r.kind} {r.iteration}: {r.text}"
         for r in records
@@ -128,10 +132,12 @@ async def on_command(ctx: MessageContext) -> None:
     await ctx.reply(Found("search", records) if records else MemoryNote("no_hits"))
 
 
-class Search(BaseModel):
-    words: str = Field(description=f"A few keywords. You get the latest {SHOWN} that have them all")
+class SearchArguments(BaseModel):
+    words: str = Field(
+        description=f"A few keywords. You get the latest {MAX_RESULTS} that have them all"
+    )
 
 
-async def on_call(app: AppContext, lane: Lane, task: Task, asked: Search) -> str:
-    records = await search(app, lane.project, asked.words, 600, but=task)
+async def on_call(app: AppContext, lane: Lane, task: Task, arguments: SearchArguments) -> str:
+    records = await search(app, lane.project, arguments.words, 600, exclude=task)
     return for_model(app, records) or "Nothing was found. Try fewer words."

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
 from router.api import Action, Notice
-from router.features.memory.files import FULL
-from router.features.memory.screening import Class
-from router.features.memory.store import Book, Directive, Version
+from router.features.memory.files import NEARLY_FULL
+from router.features.memory.screening import RefusalReason
+from router.features.memory.store import Directive, FileName, Version
 
 
 @dataclass(frozen=True)
-class Page:
-    book: Book
+class FileContents:
+    file: Annotated[FileName, stored_as("book")]
     entries: tuple[str, ...]
     used: int
     cap: int
@@ -25,11 +25,11 @@ class Page:
 
     @property
     def is_nearly_full(self) -> bool:
-        return self.used >= FULL * self.cap
+        return self.used >= NEARLY_FULL * self.cap
 
 
 @dataclass(frozen=True)
-class Record:
+class HistoryRecord:
     """Something that happened, as a search shows it."""
 
     id: int
@@ -49,21 +49,21 @@ class ModelRow:
 
 
 class MemoryShown(Notice, tag="MemoryShown"):
-    pages: tuple[Page, ...]
+    pages: tuple[FileContents, ...]
 
 
 class MemoryChanged(Notice, tag="MemoryChanged"):
     why: Literal["user", "claude", "forgotten", "restored"]
-    book: Book
+    file: Annotated[FileName, stored_as("book")]
     text: str
     percent: int
     is_nearly_full: bool
 
 
 class MemoryRefused(Notice, tag="MemoryRefused"):
-    why: Class
+    why: RefusalReason
     detail: str
-    book: Book
+    file: Annotated[FileName, stored_as("book")]
 
 
 class MemoryOffered(Notice, tag="MemoryOffered"):
@@ -85,7 +85,7 @@ class MemoryVersions(Notice, tag="MemoryVersions"):
 
 class Governed(Notice, tag="Governed"):
     removed: tuple[str, ...]
-    nearly_full: tuple[Page, ...]
+    nearly_full: tuple[FileContents, ...]
 
 
 class MemoryNote(Notice, tag="MemoryNote"):
@@ -112,14 +112,14 @@ class MemoryNote(Notice, tag="MemoryNote"):
 
 class Found(Notice, tag="Found"):
     why: Literal["search", "ungrounded"]
-    records: tuple[Record, ...]
+    records: tuple[HistoryRecord, ...]
     backend_down: bool = False
 
 
 class Reflected(Notice, tag="Reflected"):
     text: str
     sections: dict[str, tuple[str, ...]]  # of a structured answer
-    sources: tuple[Record, ...]
+    sources: tuple[HistoryRecord, ...]
     saved: str
     backend_down: bool
     model: int | None = None

@@ -19,49 +19,49 @@ _SECRET = re.compile(
     re.I | re.ASCII,
 )
 
-Class = Literal[
+RefusalReason = Literal[
     "secret", "malformed", "project", "duplicate", "no_reason", "over_cap", "nearly_full"
 ]
 
 
 @dataclass(frozen=True)
 class Refusal:
-    why: Class
+    why: RefusalReason
     detail: str = ""
 
 
-async def project_marks(app: AppContext) -> dict[str, str]:
+async def project_identifiers(app: AppContext) -> dict[str, str]:
     """Each name and path that gives a project away, with that project."""
     paths = await known_projects(app)
     async with app.store.transaction() as tx:
         paths |= {binding.project: binding.path for binding in await tx.bindings.all()}
-        marks = {name: project for project in paths for name in await tx.lanes.names(project)}
-    return marks | {path: project for project, path in paths.items()} | {p: p for p in paths}
+        identifiers = {name: project for project in paths for name in await tx.lanes.names(project)}
+    return identifiers | {path: project for project, path in paths.items()} | {p: p for p in paths}
 
 
-def project_in(text: str, marks: Mapping[str, str]) -> str:
+def project_in(text: str, identifiers: Mapping[str, str]) -> str:
     folded = grammar.fold(text)
-    for mark in sorted(marks, key=len, reverse=True):  # `shop-admin` before `shop`
-        name = grammar.fold(mark)
+    for identifier in sorted(identifiers, key=len, reverse=True):  # `shop-admin` before `shop`
+        name = grammar.fold(identifier)
         # A name of a letter or two is in every sentence.
         is_there = len(name.encode()) > 2 and len(name) > 1 and name in folded
         if is_there and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", folded):
-            return marks[mark]
+            return identifiers[identifier]
     return ""
 
 
 def screen(
     text: str,
-    held: Iterable[str],
-    marks: Mapping[str, str],
+    entries: Iterable[str],
+    identifiers: Mapping[str, str],
     mask: Callable[[str], str],
 ) -> Refusal | None:
     """All but the room, which depends on who writes."""
     if mask(text) != text or _SECRET.search(grammar.fold(text)):
         return Refusal("secret")
-    if files.entries(text) != [text]:
+    if files.split_entries(text) != [text]:
         return Refusal("malformed")
-    if project := project_in(text, marks):
+    if project := project_in(text, identifiers):
         return Refusal("project", project)
-    same = (entry for entry in held if grammar.key(entry) == grammar.key(text))
+    same = (entry for entry in entries if grammar.key(entry) == grammar.key(text))
     return next((Refusal("duplicate", entry) for entry in same), None)

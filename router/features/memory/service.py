@@ -29,22 +29,22 @@ from router.api import (
     grammar,
 )
 from router.features.memory import files, screening
-from router.features.memory.files import CAPS, FULL, MemoryFiles, UnreadableError
+from router.features.memory.files import CAPS, NEARLY_FULL, MemoryFiles, UnreadableError
 from router.features.memory.notices import (
+    FileContents,
     MemoryChanged,
     MemoryNote,
     MemoryOffered,
     MemoryRefused,
     MemoryShown,
     MemoryVersions,
-    Page,
 )
 from router.features.memory.screening import Refusal
-from router.features.memory.store import Book, Versions
+from router.features.memory.store import FileName, Versions
 
 VERSIONS_LISTED = 15
 MIN_REASON = 6  # characters
-_HEADINGS: dict[Book, str] = {
+_HEADINGS: dict[FileName, str] = {
     "USER.md": "About the user",
     "MEMORY.md": "Learnt earlier, for every project",
 }
@@ -65,7 +65,7 @@ _SUBCOMMANDS = Subcommands(
 )
 
 
-class Memo(BaseModel):
+class SaveMemoryArguments(BaseModel):
     text: str = Field(description="One short, lasting fact that holds in every project")
     constrains: str = Field(description="How it will change what you reason or do in future")
     about_user: bool = Field(default=False, description="About the user, rather than the work")
@@ -73,48 +73,54 @@ class Memo(BaseModel):
 
 @dataclass(frozen=True)
 class MemoryService:
-    books: MemoryFiles
+    memory_files: MemoryFiles
     mask: Callable[[str], str]
 
     async def instructions(self, app: AppContext, lane: Lane) -> str:
         sections = []
         async with app.store.transaction() as tx:
-            for book, heading in _HEADINGS.items():
+            for file, heading in _HEADINGS.items():
                 try:
-                    held = await self.books.read(tx, book)
+                    entries = await self.memory_files.read(tx, file)
                 except UnreadableError as error:
-                    card = f"memory:{tx.now // DAY}:{error}"  # so that it is said once a day
-                    if lane.place and not await tx.outbox.by_edit_key(card):
+                    edit_key = f"memory:{tx.now // DAY}:{error}"  # so that it is said once a day
+                    if lane.place and not await tx.outbox.by_edit_key(edit_key):
                         notice = MemoryNote("unreadable", str(error))
-                        await tx.outbox.add(lane.place, notice, edit_key=card)
+                        await tx.outbox.add(lane.place, notice, edit_key=edit_key)
                     continue
-                sections += [f"# {heading} ({book})\n{files.SEPARATOR.join(held)}"] * bool(held)
+                sections += [f"# {heading} ({file})\n{files.SEPARATOR.join(entries)}"] * bool(
+                    entries
+                )
         return "\n\n".join(sections)
 
-    async def save(self, app: AppContext, _lane: Lane, task: Task, memo: Memo) -> str:
-        book: Book = "USER.md" if memo.about_user else "MEMORY.md"
-        marks = await screening.project_marks(app)
+    async def save(
+        self, app: AppContext, _lane: Lane, task: Task, arguments: SaveMemoryArguments
+    ) -> str:
+        file: FileName = "USER.md" if arguments.about_user else "MEMORY.md"
+        identifiers = await screening.project_identifiers(app)
         async with app.store.transaction() as tx:
-            outcome = await self._add(tx, book, memo.text, marks, memo.constrains)
+            outcome = await self._add(tx, file, arguments.text, identifiers, arguments.constrains)
             if isinstance(outcome, MemoryChanged):
                 await tx.outbox.add(task.place, outcome)
                 return "Saved."
             if outcome.why == "nearly_full" and (
                 event := await tx.events.last(events.MemoryWriteRefused)
             ):
-                offer = MemoryOffered(event.id, event.text, memo.constrains, int(outcome.detail))
+                offer = MemoryOffered(
+                    event.id, event.text, arguments.constrains, int(outcome.detail)
+                )
                 await tx.outbox.add(task.place, offer)
         raise ToolError(f"Not saved. {_FOR_CLAUDE[outcome.why].format(outcome.detail)}")
 
     async def on_press(self, app: AppContext, press: Press) -> Notice | None:
-        marks = await screening.project_marks(app)
+        identifiers = await screening.project_identifiers(app)
         async with app.store.transaction() as tx:
             record = await tx.events.find(press.action.ref)
             event = record and record.event
             if not (isinstance(event, events.MemoryWriteRefused) and event.why == "nearly_full"):
                 return SimpleReply("too_late")
             try:
-                outcome = await self._add(tx, files.named(event.file), event.text, marks)
+                outcome = await self._add(tx, files.named(event.file), event.text, identifiers)
             except UnreadableError as error:
                 return MemoryNote("unreadable", str(error))
             if isinstance(outcome, MemoryRefused):
@@ -123,25 +129,27 @@ class MemoryService:
         return None
 
     async def on_command(self, ctx: MessageContext) -> None:
-        marks = await screening.project_marks(ctx.app)
+        identifiers = await screening.project_identifiers(ctx.app)
         async with ctx.mark_handled() as tx:
             try:
-                notice = await self._command(tx, ctx.argument, marks)
+                notice = await self._command(tx, ctx.argument, identifiers)
             except UnreadableError as error:
                 notice = MemoryNote("unreadable", str(error))
             await tx.outbox.add(ctx.message.place, notice)
 
-    async def _command(self, tx: Transaction, typed: str, marks: dict[str, str]) -> Notice:
-        held = {book: await self.books.read(tx, book) for book in CAPS}
+    async def _command(self, tx: Transaction, typed: str, identifiers: dict[str, str]) -> Notice:
+        entries = {file: await self.memory_files.read(tx, file) for file in CAPS}
         if not typed.strip():
-            return MemoryShown(tuple(page(book, entries) for book, entries in held.items()))
+            return MemoryShown(
+                tuple(contents_of(file, entries) for file, entries in entries.items())
+            )
         match _SUBCOMMANDS.parse(typed):
             case Subcommand("add", text):
                 if flag := re.match(r"(--|－－|[—–]{1,2})user(\s|$)", text, re.I):
-                    return await self._add(tx, "USER.md", text[flag.end() :], marks)
-                return await self._add(tx, "MEMORY.md", text, marks)
+                    return await self._add(tx, "USER.md", text[flag.end() :], identifiers)
+                return await self._add(tx, "MEMORY.md", text, identifiers)
             case Subcommand("forget", text):
-                return await self._forget(tx, held, text)
+                return await self._forget(tx, entries, text)
             case Subcommand("restore", number) if number:
                 return await self._restore(tx, int(number))
             case Subcommand("versions" | "restore", number):
@@ -152,63 +160,70 @@ class MemoryService:
     async def _add(
         self,
         tx: Transaction,
-        book: Book,
+        file: FileName,
         text: str,
-        marks: dict[str, str],
+        identifiers: dict[str, str],
         reason: str | None = None,
     ) -> MemoryChanged | MemoryRefused:
         """Only Claude gives a `reason`."""
         by: Literal["user", "claude"] = "user" if reason is None else "claude"
         text = re.sub(r"\r\n?", "\n", text).strip()
-        held = {name: await self.books.read(tx, name) for name in CAPS}
-        after = [*held[book], text]
-        refusal = screening.screen(text, chain(*held.values()), marks, self.mask)
-        refusal = refusal or _for_room(page(book, after), reason)
+        entries = {name: await self.memory_files.read(tx, name) for name in CAPS}
+        after = [*entries[file], text]
+        refusal = screening.screen(text, chain(*entries.values()), identifiers, self.mask)
+        refusal = refusal or _check_reason_and_room(contents_of(file, after), reason)
         if refusal:
             kept = "" if refusal.why == "secret" else text[: max(CAPS.values())]
-            await tx.events.add(events.MemoryWriteRefused(kept, refusal.why, by, book))
-            return MemoryRefused(refusal.why, refusal.detail, book)
-        await self.books.write(tx, book, after, by)
-        return _changed(by, book, after, text)
+            await tx.events.add(events.MemoryWriteRefused(kept, refusal.why, by, file))
+            return MemoryRefused(refusal.why, refusal.detail, file)
+        await self.memory_files.write(tx, file, after, by)
+        return _changed(by, file, after, text)
 
-    async def _forget(self, tx: Transaction, held: dict[Book, list[str]], typed: str) -> Notice:
+    async def _forget(
+        self, tx: Transaction, entries: dict[FileName, list[str]], typed: str
+    ) -> Notice:
         """By its number, as in m2, or by some of its words."""
         wanted = grammar.key(typed)
-        places = [(book, index) for book, entries in held.items() for index in range(len(entries))]
+        places = [
+            (file, index) for file, entries in entries.items() for index in range(len(entries))
+        ]
         found = [(b, i) for b, i in places if wanted == f"{b[0].lower()}{i + 1}"]
         if wanted and not re.fullmatch(r"[um]?\d+", wanted):
-            found = [(b, i) for b, i in places if wanted in grammar.key(held[b][i])]
+            found = [(b, i) for b, i in places if wanted in grammar.key(entries[b][i])]
         if len(found) != 1:
             return MemoryNote("several" if found else "no_entry")
-        [(book, index)] = found
-        entry = held[book].pop(index)
-        await self.books.write(tx, book, held[book], "user")
-        return _changed("forgotten", book, held[book], entry)
+        [(file, index)] = found
+        entry = entries[file].pop(index)
+        await self.memory_files.write(tx, file, entries[file], "user")
+        return _changed("forgotten", file, entries[file], entry)
 
     async def _restore(self, tx: Transaction, number: int) -> Notice:
         if (version := await Versions(tx).find(number)) is None:
             return MemoryNote("no_version", str(number))
-        held = files.entries(version.text)
-        await self.books.write(tx, version.book, held, "restored")
-        return _changed("restored", version.book, held, f"v{number}")
+        entries = files.split_entries(version.text)
+        await self.memory_files.write(tx, version.file, entries, "restored")
+        return _changed("restored", version.file, entries, f"v{number}")
 
 
-def page(book: Book, held: list[str]) -> Page:
-    return Page(book, tuple(held), files.size(held), CAPS[book])
+def contents_of(file: FileName, entries: list[str]) -> FileContents:
+    return FileContents(file, tuple(entries), files.size(entries), CAPS[file])
 
 
-def _for_room(after: Page, reason: str | None) -> Refusal | None:
+def _check_reason_and_room(after: FileContents, reason: str | None) -> Refusal | None:
     if reason is not None and len(reason.strip()) < MIN_REASON:
         return Refusal("no_reason")
     if after.used > after.cap:
         return Refusal("over_cap", f"{after.used}/{after.cap}")
-    if reason is not None and after.used > FULL * after.cap:
+    if reason is not None and after.used > NEARLY_FULL * after.cap:
         return Refusal("nearly_full", str(after.percent))
     return None
 
 
 def _changed(
-    why: Literal["user", "claude", "forgotten", "restored"], book: Book, held: list[str], text: str
+    why: Literal["user", "claude", "forgotten", "restored"],
+    file: FileName,
+    entries: list[str],
+    text: str,
 ) -> MemoryChanged:
-    now = page(book, held)
-    return MemoryChanged(why, book, text, now.percent, now.is_nearly_full)
+    now = contents_of(file, entries)
+    return MemoryChanged(why, file, text, now.percent, now.is_nearly_full)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
+from relay.stored_names import stored_as
 from router.api import EventRecord, Table
 
-Book = Literal["USER.md", "MEMORY.md"]
+FileName = Literal["USER.md", "MEMORY.md"]
 Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]
 Budget = Literal["low", "mid", "high"]
 
 
 @dataclass(frozen=True)
 class Version:
-    book: Book
+    file: Annotated[FileName, stored_as("book")]
     at: float
     why: Literal["hand", "user", "claude", "governor", "proposal", "restored"]
     text: str
@@ -59,8 +60,8 @@ class Inquiry:
 class Versions(Table[Version]):
     name, record = "memory_versions", Version
 
-    async def last(self, book: Book) -> Version | None:
-        return await self._first("WHERE book = ? ORDER BY id DESC", book)
+    async def last(self, file: FileName) -> Version | None:
+        return await self._first("WHERE book = ? ORDER BY id DESC", file)
 
     async def before(self, version: int, limit: int) -> list[Version]:
         return await self._all("WHERE id < ? ORDER BY id DESC LIMIT ?", version, limit)
@@ -90,7 +91,7 @@ class Inquiries(Table[Inquiry]):
         return await self._all("WHERE project = ? AND at >= ? AND model IS NULL", project, when)
 
 
-class Index(Table[EventRecord]):
+class SearchIndex(Table[EventRecord]):
     """Finds events by their words."""
 
     name, record = "events", EventRecord

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from router.api import AppContext, Button, Notice, Press, SimpleReply
-from router.features.rules import drafts, hits, levels
+from router.features.rules import drafts, levels
+from router.features.rules.enforcement import hits
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleNews, RuleNote
 from router.features.rules.rule import BrokenRuleError
@@ -28,12 +29,12 @@ async def _choose(
             return SimpleReply("too_late")
         library.refresh()
         try:
-            news = await drafts.decide(tx, library, draft, choice, press.place)
+            notice = await drafts.decide(tx, library, draft, choice, press.place)
         except BrokenRuleError as error:
             return RuleNote("bad", str(error))
-        if isinstance(news, RuleNews):
-            await tx.outbox.add(press.place, news)
-        return news if news == RuleNote("unmergeable") else None
+        if isinstance(notice, RuleNews):
+            await tx.outbox.add(press.place, notice)
+        return notice if notice == RuleNote("unmergeable") else None
 
 
 async def _judge(
@@ -43,6 +44,6 @@ async def _judge(
         if not (hit := await Hits(tx).find(press.action.ref)) or hit.judged:
             return SimpleReply("too_late")
         library.refresh()
-        if news := await hits.judge(tx, library, hit, verdict):
-            await tx.outbox.add(press.place, news)
+        if notice := await hits.judge(tx, library, hit, verdict):
+            await tx.outbox.add(press.place, notice)
     return None

@@ -14,9 +14,10 @@ from router.api import (
     Transaction,
     grammar,
 )
-from router.features.rules import drafts, hits, levels, options
+from router.features.rules import drafts, levels, options
+from router.features.rules.enforcement import hits
 from router.features.rules.library import REMOVED, Library
-from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, Shown
+from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, RuleView
 from router.features.rules.rule import LEVELS, Rule, body_for
 from router.features.rules.store import Draft, Drafts, Hits
 
@@ -33,7 +34,7 @@ _SUBCOMMANDS = Subcommands(
         **{"保留旧的": "keep", "确实违规": "right", "草稿": "drafts", "全部": "all", "list": ""},
     },
 )
-_MOST_WORDS = 12  # in an id, which may be a file's name
+_MAX_ID_WORDS = 12  # in an id, which may be a file's name
 
 
 async def answer(handler: Handler, library: Library, ctx: MessageContext) -> None:
@@ -60,7 +61,7 @@ async def remember(
     if not fields.keys() & {"match", "paths", "require"}:
         fields["match" if kind == "ban" else "require"] = options.pattern_in(given.text)
     rule = drafts.new_rule(kind, given.text, tx.now, **fields)
-    draft = await drafts.keep(tx, library, Draft.of("user", rule))
+    draft = await drafts.save(tx, library, Draft.of("user", rule))
     return await drafts.decide(tx, library, draft, "adopt", ctx.message.place)
 
 
@@ -77,7 +78,7 @@ async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notic
     verb = _verb(rest) or ""
     if choice := drafts.CHOICES.get("drop" if verb == "remove" else verb):
         return await drafts.decide(tx, library, draft, choice, ctx.message.place)
-    await drafts.offer(tx, library, await drafts.keep(tx, library, draft), ctx.message.place)
+    await drafts.offer(tx, library, await drafts.save(tx, library, draft), ctx.message.place)
     return None
 
 
@@ -87,7 +88,7 @@ def _verb(typed: str) -> str | None:
 
 
 def _name_and_rest(library: Library, typed: str) -> tuple[str, str]:
-    ends = [word.end() for word in re.finditer(r"\S+", typed)][:_MOST_WORDS]
+    ends = [word.end() for word in re.finditer(r"\S+", typed)][:_MAX_ID_WORDS]
     if len(ends) > 1 and _verb(typed[: ends[0]]) in _VERBS:  # the verb may as well come first
         return typed[ends[0] :], typed[: ends[0]]
     end = next((end for end in reversed(ends) if library.find(typed[:end])), ends[0])
@@ -100,11 +101,11 @@ async def _listing(tx: Transaction, library: Library, ctx: MessageContext, which
 
     waiting = [draft for draft in await Drafts(tx).waiting() if is_wanted(draft.rule)]
     if which == "drafts":
-        shown = [Shown.of(draft.rule, tx.now, draft.name) for draft in waiting]
+        shown = [RuleView.of(draft.rule, tx.now, draft.name) for draft in waiting]
         return RuleList("drafts", tuple(shown)) if shown else RuleNote("no_drafts")
     if library.broken:
         await tx.outbox.add(ctx.message.place, RulesBroken.of(library.broken))
-    shown = [Shown.of(rule, tx.now) for rule in library.rules.values() if is_wanted(rule)]
+    shown = [RuleView.of(rule, tx.now) for rule in library.rules.values() if is_wanted(rule)]
     shown.sort(key=lambda rule: (not rule.flags, len(rule.id), rule.id))
     return RuleList("rules", tuple(shown), len(waiting)) if shown or waiting else RuleNote("none")
 
@@ -112,19 +113,21 @@ async def _listing(tx: Transaction, library: Library, ctx: MessageContext, which
 async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) -> Notice:
     match verb := _verb(typed):
         case "" | "show":
-            return RuleNews("shown", Shown.of(rule, tx.now))
+            return RuleNews("shown", RuleView.of(rule, tx.now))
         case "remove":
             library.retire(rule, REMOVED, tx.files)
             return RuleNote("removed", rule.id)
         case "veto" | "right":
             if not (hit := await Hits(tx).latest_unjudged(rule.id)):
                 return RuleNote("no_hit")
-            news = await hits.judge(tx, library, hit, "veto" if verb == "veto" else "right")
-            return news or RuleNote("noted")
+            notice = await hits.judge(tx, library, hit, "veto" if verb == "veto" else "right")
+            return notice or RuleNote("noted")
         case "pin" | "unpin":
-            given = options.Options(fields={"pinned": verb == "pin", "marked_for_removal": None})
+            given = options.RuleOptions(
+                fields={"pinned": verb == "pin", "marked_for_removal": None}
+            )
         case _ if verb in LEVELS:
-            given = options.Options(fields={"level": verb})
+            given = options.RuleOptions(fields={"level": verb})
         case _:
             given = options.read(typed, tx.now)
             # New words must be announced, or a mistyped verb would become the rule's text.
@@ -134,11 +137,13 @@ async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) ->
             given.text = new_text.operand if new_text else ""
     changed = library.change(rule.id, lambda fresh: _changed(fresh, given, tx.now), tx.files)
     return (
-        RuleNews("changed", Shown.of(changed, tx.now)) if changed else RuleNote("unknown", rule.id)
+        RuleNews("changed", RuleView.of(changed, tx.now))
+        if changed
+        else RuleNote("unknown", rule.id)
     )
 
 
-def _changed(rule: Rule, given: options.Options, now: float) -> Rule:
+def _changed(rule: Rule, given: options.RuleOptions, now: float) -> Rule:
     if level := next((level for level in LEVELS if level == given.fields.get("level")), None):
         rule = levels.set_level(rule, level, "set by the user", now)
     return replace(rule, body=body_for(given.text) if given.text else rule.body).with_fields(

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from router.api import CORRECTIONS, DELETED, NEVER, AppContext, Files, MessageEvents, Transaction
-from router.features.rules.rule import stamp
+from router.features.rules.rule import iso_time
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ async def serve(root: Path, app: AppContext) -> None:
         async with app.store.transaction() as tx:
             if erased := await MessageEvents(tx).erased_tasks(int(await tx.mark(CURSOR)), BATCH):
                 corrections = await MessageEvents(tx).corrections([e.task or 0 for e in erased])
-                _rewrite(app, tx, root, [(stamp(e.at), e.project) for e in corrections])
+                _rewrite(app, tx, root, [(iso_time(e.at), e.project) for e in corrections])
                 await tx.raise_mark(CURSOR, erased[-1].id)  # which brings the next step
         return NEVER
 

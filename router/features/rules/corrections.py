@@ -22,15 +22,15 @@ from router.api import (
     similarity,
 )
 from router.features.rules import correction_log, drafts, levels
-from router.features.rules.enforcing import iteration_of
-from router.features.rules.library import ALIKE, Library
-from router.features.rules.notices import RuleNews, RulesLeftOut, Shown
-from router.features.rules.rule import BrokenRuleError, Rule, stamp
+from router.features.rules.enforcement.enforcer import iteration_of
+from router.features.rules.library import SIMILAR, Library
+from router.features.rules.notices import RuleNews, RulesLeftOut, RuleView
+from router.features.rules.rule import BrokenRuleError, Rule, iso_time
 from router.features.rules.store import Draft, Drafts
 
 MAX_SECTION, MAX_LINE = 20_000, 600  # characters
-MOST_NAMED = 30  # of the rules that are left out
-MOST_IN_A_TURN = 50  # corrections that are compared with a new one
+MAX_NAMED = 30  # of the rules that are left out
+MAX_IN_A_TURN = 50  # corrections that are compared with a new one
 _OPENING = """\
 # The user's rules
 When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
@@ -78,13 +78,13 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
         for draft in await Drafts(tx).waiting("claude"):
             if draft.rule.covers(lane.project):
                 others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
-        lines = _fitting(advisory | others)
+        lines = _lines_that_fit(advisory | others)
         if left_out := [name for name in advisory if name not in lines]:
-            await _tell_left_out(tx, lane, left_out)
+            await _report_left_out(tx, lane, left_out)
     return "\n".join([_OPENING, *lines.values()])
 
 
-def _fitting(texts: dict[str, str]) -> dict[str, str]:
+def _lines_that_fit(texts: dict[str, str]) -> dict[str, str]:
     lines, room = {}, MAX_SECTION - len(_OPENING)
     for name, text in texts.items():
         if len(line := f"- {name}: {' '.join(text.split())}") < room:
@@ -93,16 +93,16 @@ def _fitting(texts: dict[str, str]) -> dict[str, str]:
     return lines
 
 
-async def _tell_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
+async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
     mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
     if not await tx.mark(mark):
         await tx.raise_mark(mark, 1)
-        notice = RulesLeftOut(len(names), tuple(names[:MOST_NAMED]))
+        notice = RulesLeftOut(len(names), tuple(names[:MAX_NAMED]))
         await tx.outbox.add(lane.place or lane.channel, notice)
 
 
 async def propose(
-    library: Library, app: AppContext, lane: Lane, task: Task, said: Correction
+    library: Library, app: AppContext, lane: Lane, task: Task, correction: Correction
 ) -> str:
     if (
         task.origin is not Origin.MESSAGE and not task.reply
@@ -110,51 +110,51 @@ async def propose(
         raise ToolError("The user did not write this just now, so it is no correction of theirs.")
     try:
         rule = drafts.new_rule(
-            said.type if not (said.require and said.type == "ban") else "gap",
-            said.text,
+            correction.type if not (correction.require and correction.type == "ban") else "gap",
+            correction.text,
             app.clock.now(),
-            match=said.match,
-            paths=[said.path] if said.path else [],
-            require=said.require,
-            correction_template=said.fix,
-            project="" if said.everywhere else lane.project,
+            match=correction.match,
+            paths=[correction.path] if correction.path else [],
+            require=correction.require,
+            correction_template=correction.fix,
+            project="" if correction.everywhere else lane.project,
         )
     except BrokenRuleError as error:
         raise ToolError(str(error)) from None
     async with app.store.transaction() as tx:
         library.refresh()
-        if await _is_recorded(tx, task, said):
+        if await _is_recorded(tx, task, correction):
             return "This correction is recorded already."
-        cited = library.find(said.repeats) if said.repeats else None
-        draft = await _draft_for(tx, "" if cited else said.repeats, rule, lane)
-        if said.repeats and not (cited or draft):
-            raise ToolError(f"There is no rule or draft {said.repeats}. Leave `repeats` out.")
+        cited = library.find(correction.repeats) if correction.repeats else None
+        draft = await _draft_for(tx, "" if cited else correction.repeats, rule, lane)
+        if correction.repeats and not (cited or draft):
+            raise ToolError(f"There is no rule or draft {correction.repeats}. Leave `repeats` out.")
         repeats = cited.id if cited else draft.name if draft else ""
-        await _record(app, tx, library, task, said, repeats)
+        await _record(app, tx, library, task, correction, repeats)
         if cited:
-            await _repeat(tx, library, lane, task, cited)
+            await _raise_level(tx, library, lane, task, cited)
             if rule.is_advisory or not cited.is_advisory:
                 return f"Recorded as a repeat of rule {cited.id}."
-        return await _count(app, tx, library, task, draft or Draft.of("claude", rule))
+        return await _count_toward_rule(app, tx, library, task, draft or Draft.of("claude", rule))
 
 
-async def _is_recorded(tx: Transaction, task: Task, said: Correction) -> bool:
+async def _is_recorded(tx: Transaction, task: Task, correction: Correction) -> bool:
     """A call that a restart cut off may come again, and the user has still said it only once."""
     latest = await tx.events.latest(
-        task.lane, (events.CorrectionHeard, events.QuestionAnswered), MOST_IN_A_TURN
+        task.lane, (events.CorrectionHeard, events.QuestionAnswered), MAX_IN_A_TURN
     )
     in_turn = takewhile(
         lambda e: e.task == task.id and isinstance(e.event, events.CorrectionHeard),
         reversed(latest),
     )
-    return any(grammar.key(event.text) == grammar.key(said.text) for event in in_turn)
+    return any(grammar.key(event.text) == grammar.key(correction.text) for event in in_turn)
 
 
 async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
     for draft in [*await Drafts(tx).waiting("claude"), *await Drafts(tx).waiting("scan")]:
         is_alike = (
             draft.rule.covers(lane.project)
-            and similarity.likeness(draft.rule.pairs, rule.pairs) >= ALIKE
+            and similarity.likeness(draft.rule.pairs, rule.pairs) >= SIMILAR
         )
         if grammar.key(cited) == draft.name or (is_alike and not cited):
             return draft
@@ -162,35 +162,47 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
 
 
 async def _record(
-    app: AppContext, tx: Transaction, library: Library, task: Task, said: Correction, repeats: str
+    app: AppContext,
+    tx: Transaction,
+    library: Library,
+    task: Task,
+    correction: Correction,
+    repeats: str,
 ) -> None:
-    await tx.events.add(events.CorrectionHeard(said.text, repeats), task)
+    await tx.events.add(events.CorrectionHeard(correction.text, repeats), task)
     row = {
-        "ts": stamp(tx.now),
-        "type": said.type,
+        "ts": iso_time(tx.now),
+        "type": correction.type,
         "trigger": app.mask(task.prompt.text)[:500],
-        "rule": said.text,
+        "rule": correction.text,
         "context": (await tx.lanes.get(task.lane)).project,
-        "match": {"exact": [said.match] if said.match else [], "semantic": said.text},
+        "match": {
+            "exact": [correction.match] if correction.match else [],
+            "semantic": correction.text,
+        },
     } | ({"rule_id": repeats} if repeats else {})
     correction_log.append(tx.files, library.root, app.mask(row))
 
 
-async def _repeat(tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule) -> None:
+async def _raise_level(
+    tx: Transaction, library: Library, lane: Lane, task: Task, rule: Rule
+) -> None:
     here = iteration_of(lane)
-    after = library.change(rule.id, lambda fresh: levels.repeated(fresh, here, tx.now), tx.files)
+    after = library.change(
+        rule.id, lambda fresh: levels.after_repeat(fresh, here, tx.now), tx.files
+    )
     if after and (after.level_in(), after.level_in(here)) != (rule.level_in(), rule.level_in(here)):
-        shown = replace(Shown.of(after, tx.now), level=after.level_in(here))
+        shown = replace(RuleView.of(after, tx.now), level=after.level_in(here))
         why: Literal["raised", "raised_here"] = (
-            "raised_here" if after.front.raised_for else "raised"
+            "raised_here" if after.front_matter.raised_for else "raised"
         )
         await tx.outbox.add(task.place, RuleNews(why, shown))
 
 
-async def _count(
+async def _count_toward_rule(
     app: AppContext, tx: Transaction, library: Library, task: Task, draft: Draft
 ) -> str:
-    draft = await drafts.keep(tx, library, replace(draft, corrections=draft.corrections + 1))
+    draft = await drafts.save(tx, library, replace(draft, corrections=draft.corrections + 1))
     last_month = len(await tx.events.times(events.CorrectionHeard, tx.now - 30 * DAY))
     needed = levels.corrections_needed(app.settings.rules.solidify_after, last_month)
     if draft.corrections < needed or draft.conflict:
@@ -198,5 +210,5 @@ async def _count(
         return f"The user is asked to confirm it, as draft {draft.name}. Follow it meanwhile."
     made = await drafts.close(tx, library, draft, "adopt")
     assert made
-    await tx.outbox.add(task.place, RuleNews("solidified", Shown.of(made, tx.now)))
+    await tx.outbox.add(task.place, RuleNews("solidified", RuleView.of(made, tx.now)))
     return f"It is now rule {made.id}."

@@ -8,8 +8,8 @@ from typing import get_args
 from router.api import Files, Transaction, events
 from router.features.rules import levels
 from router.features.rules.library import REMOVED, Library
-from router.features.rules.notices import RuleNews, RuleNote, RuleOffered, Shown
-from router.features.rules.rule import Rule, body_for, stamp
+from router.features.rules.notices import RuleNews, RuleNote, RuleOffered, RuleView
+from router.features.rules.rule import Rule, body_for, iso_time
 from router.features.rules.store import Draft, Drafts
 
 CHOICES: dict[str, levels.Choice] = {c: c for c in get_args(levels.Choice)} | {"keep": "drop"}
@@ -17,13 +17,13 @@ CHOICES: dict[str, levels.Choice] = {c: c for c in get_args(levels.Choice)} | {"
 
 def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
     """With the fields that Canon expects of every rule."""
-    usual = {"type": kind, "id": "", "date": stamp(now)[:10], "level": "soft"}
+    usual = {"type": kind, "id": "", "date": iso_time(now)[:10], "level": "soft"}
     counts = {"hit_count": 0, "false_positives": 0, "source_ids": [], "keywords": [], "tags": []}
     given = {name: value for name, value in fields.items() if value}
     return Rule(kind, usual | given | counts, body_for(text))
 
 
-def settle(
+def apply_choice(
     library: Library, rule: Rule, old: Rule | None, choice: levels.Choice, files: Files
 ) -> Rule | None:
     """Carry out the user's choice, and return the rule that has come of it."""
@@ -39,21 +39,21 @@ def settle(
     return library.add(rule, files)
 
 
-async def keep(tx: Transaction, library: Library, draft: Draft) -> Draft:
+async def save(tx: Transaction, library: Library, draft: Draft) -> Draft:
     """Store it, with the rule that it conflicts with now."""
     conflict = library.conflict(draft.rule)
     return await Drafts(tx).put(replace(draft, conflict=conflict.id if conflict else ""))
 
 
 async def offer(tx: Transaction, library: Library, draft: Draft, place: int) -> None:
-    await tx.outbox.add(place, _card(tx, library, draft), edit_key=f"draft:{draft.id}")
+    await tx.outbox.add(place, _offer_notice(tx, library, draft), edit_key=f"draft:{draft.id}")
 
 
 async def decide(
     tx: Transaction, library: Library, draft: Draft, choice: levels.Choice, place: int
 ) -> RuleNews | RuleNote | None:
     """A conflict that the user has not chosen about is put to them first."""
-    current = await keep(tx, library, draft)
+    current = await save(tx, library, draft)
     old = library.rules.get(current.conflict)
     if old and choice != "drop" and (choice == "adopt" or old.id != draft.conflict):
         await offer(tx, library, current, place)
@@ -61,23 +61,25 @@ async def decide(
     if old and choice == "merge" and not levels.can_merge(old, draft.rule):
         return RuleNote("unmergeable")
     made = await close(tx, library, current, choice if old or choice == "drop" else "adopt")
-    return RuleNews("added", Shown.of(made, tx.now)) if made else RuleNote("dropped")
+    return RuleNews("added", RuleView.of(made, tx.now)) if made else RuleNote("dropped")
 
 
 async def close(
     tx: Transaction, library: Library, draft: Draft, choice: levels.Choice
 ) -> Rule | None:
-    card = replace(_card(tx, library, draft), choice=choice)
-    made = settle(library, draft.rule, library.rules.get(draft.conflict), choice, tx.files)
+    notice = replace(_offer_notice(tx, library, draft), choice=choice)
+    made = apply_choice(library, draft.rule, library.rules.get(draft.conflict), choice, tx.files)
     await Drafts(tx).update(draft, open=False)
-    await tx.outbox.revise(f"draft:{draft.id}", card)
+    await tx.outbox.revise(f"draft:{draft.id}", notice)
     if made:
         await tx.events.add(events.RuleAdded(made.text, made.id, draft.source))
     return made
 
 
-def _card(tx: Transaction, library: Library, draft: Draft) -> RuleOffered:
+def _offer_notice(tx: Transaction, library: Library, draft: Draft) -> RuleOffered:
     old = library.rules.get(draft.conflict)
     return RuleOffered(
-        draft.id, Shown.of(draft.rule, tx.now, draft.name), Shown.of(old, tx.now) if old else None
+        draft.id,
+        RuleView.of(draft.rule, tx.now, draft.name),
+        RuleView.of(old, tx.now) if old else None,
     )

@@ -7,28 +7,28 @@ from functools import partial
 from router.api import DAY, AgentTool, AppContext, Command, Feature, Job, events
 from router.features.rules import commands, correction_log, corrections
 from router.features.rules.buttons import buttons
-from router.features.rules.enforcing import Enforcer
+from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.importing import scanning, transfers
 from router.features.rules.library import EXPIRED, Library
 from router.features.rules.store import Obligations
 
 
 def feature(library: Library) -> Feature:
-    def typed(name: str, handler: commands.Handler) -> Command:
+    def command(name: str, handler: commands.Handler) -> Command:
         handle = partial(commands.answer, handler, library)
         return Command(name, (f"!{name}",), handle, "text", "project")
 
     return Feature(
         commands=(
-            typed("remember", partial(commands.remember, "soft")),
-            typed("monitor", partial(commands.remember, "monitor")),
-            typed("rules", commands.rules),
+            command("remember", partial(commands.remember, "soft")),
+            command("monitor", partial(commands.remember, "monitor")),
+            command("rules", commands.rules),
             Command("scan", ("!scan",), partial(scanning.on_command, library), needs="project"),
-            Command("export", ("!export",), partial(transfers.export, library), needs="project"),
+            Command("export", ("!export",), partial(transfers.on_export, library), needs="project"),
             Command(
                 "import",
                 ("!import",),
-                partial(transfers.take_in, library),
+                partial(transfers.on_import, library),
                 needs="project",
                 carries_files=True,
             ),
@@ -63,4 +63,4 @@ async def _expire(library: Library, app: AppContext) -> None:
         premature = [record.event for record in await tx.events.dated_ahead(events.RuleExpired)]
         folders = {e.text: e.folder for e in premature if isinstance(e, events.RuleExpired)}
         for name, folder in folders.items():
-            library.revive(name, str(folder), tx.now, tx.files)
+            library.restore_unexpired(name, str(folder), tx.now, tx.files)

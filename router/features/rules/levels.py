@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from router.api import DAY
-from router.features.rules.rule import LEVELS, Level, Rule, higher, stamp
+from router.features.rules.rule import LEVELS, Level, Rule, iso_time, next_level
 
 TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes running
 RESTORE_WITHIN, STALE_AFTER, NOISY = 7 * DAY, 180 * DAY, 0.3
@@ -16,54 +16,56 @@ Flag = Literal["noisy", "stale", "no_correction", "no_text", "marked"]
 Choice = Literal["adopt", "drop", "replace", "merge", "both"]
 
 
-def hit(rule: Rule, now: float) -> Rule:
-    return rule.with_fields(hit_count=rule.front.hit_count + 1, last_triggered=stamp(now))
+def after_hit(rule: Rule, now: float) -> Rule:
+    return rule.with_fields(hit_count=rule.front_matter.hit_count + 1, last_triggered=iso_time(now))
 
 
-def vetoed(rule: Rule, calls: int, running: int, now: float) -> Rule:
+def after_veto(rule: Rule, calls: int, in_a_row: int, now: float) -> Rule:
     """One veto answers for all the calls that the rule caught in a task."""
-    front = rule.front
-    rule = rule.with_fields(false_positives=front.false_positives + calls)
-    if front.pinned:
+    front_matter = rule.front_matter
+    rule = rule.with_fields(false_positives=front_matter.false_positives + calls)
+    if front_matter.pinned:
         return rule
     ceiling: Level = (
-        "monitor" if running >= TO_MONITOR else "soft" if running >= TO_SOFT else "hard"
+        "monitor" if in_a_row >= TO_MONITOR else "soft" if in_a_row >= TO_SOFT else "hard"
     )
-    if LEVELS.index(ceiling) < LEVELS.index(front.level):
-        rule = _moved(rule, ceiling, f"{running} false alarms running", now, "downgrade_history")
-        was = front.lowered_from if _is_restorable(front.lowered_at, now) else None
-        rule = rule.with_fields(lowered_from=was or front.level, lowered_at=stamp(now))
-    if running >= TO_SOFT:
+    if LEVELS.index(ceiling) < LEVELS.index(front_matter.level):
+        rule = _with_level(
+            rule, ceiling, f"{in_a_row} false alarms running", now, "downgrade_history"
+        )
+        was = front_matter.lowered_from if _is_restorable(front_matter.lowered_at, now) else None
+        rule = rule.with_fields(lowered_from=was or front_matter.level, lowered_at=iso_time(now))
+    if in_a_row >= TO_SOFT:
         rule = rule.with_fields(raised_for=None)
-    return rule.with_fields(marked_for_removal=True) if running >= TO_REMOVE else rule
+    return rule.with_fields(marked_for_removal=True) if in_a_row >= TO_REMOVE else rule
 
 
-def confirmed(rule: Rule, now: float) -> Rule:
+def after_confirmation(rule: Rule, now: float) -> Rule:
     """The user says that what it caught really was a violation."""
-    front, rule = rule.front, rule.with_fields(marked_for_removal=None)
-    if front.lowered_from and _is_restorable(front.lowered_at, now):
-        return set_level(rule, front.lowered_from, "a confirmed violation", now)
+    front_matter, rule = rule.front_matter, rule.with_fields(marked_for_removal=None)
+    if front_matter.lowered_from and _is_restorable(front_matter.lowered_at, now):
+        return set_level(rule, front_matter.lowered_from, "a confirmed violation", now)
     return rule
 
 
-def repeated(rule: Rule, iteration: str, now: float) -> Rule:
+def after_repeat(rule: Rule, iteration: str, now: float) -> Rule:
     """The user has had to make this correction again."""
-    level = rule.front.level
-    if (restored := confirmed(rule, now)).front.level != level or not rule.text:
+    level = rule.front_matter.level
+    if (restored := after_confirmation(rule, now)).front_matter.level != level or not rule.text:
         return restored
     if rule.level_in() in ("meta", "hard"):
         return restored
-    if rule.front.raised_for:
-        return set_level(rule, higher(level), "corrected a second time", now)
-    noted = _moved(restored, higher(level), f"corrected again; for {iteration} only", now)
+    if rule.front_matter.raised_for:
+        return set_level(rule, next_level(level), "corrected a second time", now)
+    noted = _with_level(restored, next_level(level), f"corrected again; for {iteration} only", now)
     return noted.with_fields(level=level, raised_for=iteration)
 
 
 def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
     settled = dict.fromkeys(("lowered_from", "lowered_at", "raised_for", "marked_for_removal"))
-    return (rule if level == rule.front.level else _moved(rule, level, reason, now)).with_fields(
-        **settled
-    )
+    return (
+        rule if level == rule.front_matter.level else _with_level(rule, level, reason, now)
+    ).with_fields(**settled)
 
 
 def can_merge(old: Rule, new: Rule) -> bool:
@@ -79,30 +81,34 @@ def merged(old: Rule, new: Rule) -> Rule:
     def either(one: str, other: str) -> str | None:
         return f"(?:{one})|(?:{other})" if one and other and one != other else one or other or None
 
-    ends = (old.front.expires_at, new.front.expires_at)
+    ends = (old.front_matter.expires_at, new.front_matter.expires_at)
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
-        match=either(old.front.match, new.front.match),
-        require=either(old.front.require, new.front.require),
-        paths=list(dict.fromkeys([*old.front.paths, *new.paths])) or None,
-        level=max(old.front.level, new.front.level, key=LEVELS.index),
-        correction_template=old.front.correction_template or new.front.correction_template,
-        project=(new.front.project and old.front.project) or None,
-        expires_at=stamp(max(ends)) if all(ends) else None,
+        match=either(old.front_matter.match, new.front_matter.match),
+        require=either(old.front_matter.require, new.front_matter.require),
+        paths=list(dict.fromkeys([*old.front_matter.paths, *new.paths])) or None,
+        level=max(old.front_matter.level, new.front_matter.level, key=LEVELS.index),
+        correction_template=old.front_matter.correction_template
+        or new.front_matter.correction_template,
+        project=(new.front_matter.project and old.front_matter.project) or None,
+        expires_at=iso_time(max(ends)) if all(ends) else None,
     )
 
 
 def flags(rule: Rule, now: float) -> tuple[Flag, ...]:
-    front, is_enforced = rule.front, not rule.is_advisory and rule.level_in() != "meta"
-    last = front.last_triggered or front.date
+    front_matter, is_enforced = (
+        rule.front_matter,
+        not rule.is_advisory and rule.level_in() != "meta",
+    )
+    last = front_matter.last_triggered or front_matter.date
     found: dict[Flag, object] = {
-        "noisy": front.false_positives > NOISY * front.hit_count,
+        "noisy": front_matter.false_positives > NOISY * front_matter.hit_count,
         "stale": is_enforced and last and now - last >= STALE_AFTER,
         "no_correction": is_enforced
         and rule.level_in() == "hard"
-        and not front.correction_template,
+        and not front_matter.correction_template,
         "no_text": not rule.text,
-        "marked": front.marked_for_removal,
+        "marked": front_matter.marked_for_removal,
     }
     return tuple(flag for flag, holds in found.items() if holds)
 
@@ -118,8 +124,13 @@ def _is_restorable(lowered_at: float, now: float) -> bool:
     return now - lowered_at <= RESTORE_WITHIN
 
 
-def _moved(rule: Rule, level: Level, reason: str, now: float, *also_in: str) -> Rule:
-    entry = {"from": rule.front.level, "to": level, "reason": reason, "date": stamp(now)[:10]}
+def _with_level(rule: Rule, level: Level, reason: str, now: float, *also_in: str) -> Rule:
+    entry = {
+        "from": rule.front_matter.level,
+        "to": level,
+        "reason": reason,
+        "date": iso_time(now)[:10],
+    }
     histories = {}
     for name in ("level_history", *also_in):
         before = rule.fields.get(name) or []

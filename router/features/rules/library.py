@@ -16,9 +16,9 @@ from router.features.rules.rule import (
     MAX_FILE,
     BrokenRuleError,
     Rule,
-    decoded,
-    mapping,
+    decode,
     parse,
+    parse_yaml,
 )
 
 log = logging.getLogger(__name__)
@@ -26,8 +26,8 @@ log = logging.getLogger(__name__)
 FOLDERS = (*KINDS, "meta")
 EXPIRED, REMOVED = ".expired", ".removed"
 MAX_RULES = 5000
-ALIKE = 0.8
-AT_ONCE = Files()
+SIMILAR = 0.8
+IMMEDIATE = Files()
 
 
 class Library:
@@ -39,15 +39,15 @@ class Library:
         self.items: dict[str, Rule] = {}  # of the checklists, each as a gap rule
         self.broken: dict[str, str] = {}  # what is wrong, by path
         self.version = 0  # rises when a matcher may have changed
-        self._read: dict[Path, tuple[object, list[Rule] | str]] = {}
+        self._cache: dict[Path, tuple[object, list[Rule] | str]] = {}
 
     def refresh(self) -> None:
-        files = [p for folder in FOLDERS for p in _listed(self.folder / folder, ".md")]
-        files += _listed(self.root / "checklists", ".yaml", ".yml")
+        files = [p for folder in FOLDERS for p in _files_in(self.folder / folder, ".md")]
+        files += _files_in(self.root / "checklists", ".yaml", ".yml")
         read = {path: self._reread(path) for path in files}
-        if read == self._read:
+        if read == self._cache:
             return
-        self._read, self.rules, self.items, self.broken = read, {}, {}, {}
+        self._cache, self.rules, self.items, self.broken = read, {}, {}, {}
         for path, (_, found) in read.items():
             name = str(path.relative_to(self.root))
             if isinstance(found, str):
@@ -68,14 +68,16 @@ class Library:
         """A rule of any type that would apply with this one, and says or matches the same."""
 
         def clashes(old: Rule) -> bool:
-            meets = old.covers(new.front.project) or not new.front.project
-            meets = meets and not (old.front.superseded or new.front.superseded)
+            overlaps = old.covers(new.front_matter.project) or not new.front_matter.project
+            overlaps = overlaps and not (old.front_matter.superseded or new.front_matter.superseded)
             same = not new.is_advisory and old.matcher == new.matcher
-            return meets and (same or similarity.likeness(old.pairs, new.pairs) >= ALIKE)
+            return overlaps and (same or similarity.likeness(old.pairs, new.pairs) >= SIMILAR)
 
-        return self.rules.get(new.front.id) or next(filter(clashes, self.rules.values()), None)
+        return self.rules.get(new.front_matter.id) or next(
+            filter(clashes, self.rules.values()), None
+        )
 
-    def add(self, rule: Rule, files: Files = AT_ONCE, *, index: bool = True) -> Rule:
+    def add(self, rule: Rule, files: Files = IMMEDIATE, *, index: bool = True) -> Rule:
         """It keeps its own id and file name where they are free. Many can share one indexing."""
         if len(self.rules) >= MAX_RULES:
             raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
@@ -88,14 +90,14 @@ class Library:
             self.write_index()
         return added
 
-    def change(self, rule_id: str, how: Callable[[Rule], Rule], files: Files) -> Rule | None:
+    def change(self, rule_id: str, edit: Callable[[Rule], Rule], files: Files) -> Rule | None:
         """None if its file has gone, is broken or holds another rule by now."""
         if (known := self.rules.get(rule_id)) is None:
             return None
         _, found = self._reread(self._path(known), files)
         if isinstance(found, str) or found[0].id != rule_id:
             return None
-        changed = self._write(how(found[0]), files)
+        changed = self._write(edit(found[0]), files)
         if _index_line(changed) != _index_line(known):
             self.write_index()
         return changed
@@ -104,12 +106,12 @@ class Library:
         """Returns where its file is now."""
         files.move(self._path(rule), path := _free_path(files, self.folder / folder, rule.stem))
         del self.rules[rule.id]
-        self._read[self._path(rule)] = (None, [])  # so that the next refresh looks again
+        self._cache[self._path(rule)] = (None, [])  # so that the next refresh looks again
         self.version += 1
         self.write_index()
         return path
 
-    def revive(self, name: str, folder: str, now: float, files: Files) -> None:
+    def restore_unexpired(self, name: str, folder: str, now: float, files: Files) -> None:
         """Bring back a file of the expired rules, if by this time it has not expired."""
         path = self.folder / EXPIRED / name
         with suppress(FileNotFoundError, BrokenRuleError):
@@ -119,16 +121,16 @@ class Library:
     def write_index(self) -> None:
         try:
             if self.folder.is_dir():
-                AT_ONCE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
+                IMMEDIATE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
         except OSError as error:  # the rules hold without it
             log.warning("the index of rules was not written: %s", error)
 
     def _write(self, rule: Rule, files: Files) -> Rule:
-        if len(data := rule.dumped().encode()) > MAX_FILE:
+        if len(data := rule.to_markdown().encode()) > MAX_FILE:
             raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
         files.write(path := self._path(rule), data)
         before, self.rules[rule.id] = self.rules.get(rule.id), rule
-        self._read[path] = (_signature(files.current(path)), [rule])  # a rename keeps it
+        self._cache[path] = (_signature(files.current(path)), [rule])  # a rename keeps it
         self.version += before is None or before.matcher != rule.matcher
         return rule
 
@@ -141,16 +143,16 @@ class Library:
         used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
         return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
 
-    def _reread(self, path: Path, files: Files = AT_ONCE) -> tuple[object, list[Rule] | str]:
+    def _reread(self, path: Path, files: Files = IMMEDIATE) -> tuple[object, list[Rule] | str]:
         signature = None
         try:
             signature = _signature(files.current(path))
-            if (known := self._read.get(path)) and known[0] == signature:
+            if (known := self._cache.get(path)) and known[0] == signature:
                 return known
             with files.current(path).open("rb") as file:
                 data = file.read(MAX_FILE + 1)
             if path.parent.name == "checklists":
-                return signature, checklist(path.stem, data)
+                return signature, parse_checklist(path.stem, data)
             if path.suffix != ".md":
                 raise BrokenRuleError("end its name with `.md`, in lower case")
             return signature, [parse(path.parent.name, path.stem, data)]
@@ -158,8 +160,8 @@ class Library:
             return signature, str(error)
 
 
-def checklist(stem: str, data: bytes) -> list[Rule]:
-    listed = mapping(decoded(data))
+def parse_checklist(stem: str, data: bytes) -> list[Rule]:
+    listed = parse_yaml(decode(data))
     items = listed.get("items")
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise BrokenRuleError("write `items` as a list, each with a `label` and a `check`")
@@ -170,7 +172,9 @@ def checklist(stem: str, data: bytes) -> list[Rule]:
         if (name := f"{stem}/{item.get('id') or number}") in rules or not text:
             raise BrokenRuleError(f"item {number} needs a `label`, and an `id` of its own")
         own = {"id": name, "correction_template": item.get("action_on_fail")}
-        rules[name] = Rule("gap", {"level": "hard"} | shared | item | own, text, is_item=True)
+        rules[name] = Rule(
+            "gap", {"level": "hard"} | shared | item | own, text, is_checklist_item=True
+        )
     return list(rules.values())
 
 
@@ -201,7 +205,7 @@ def _safe(name: str) -> str:
     return " ".join(re.sub(r'[\x00-\x1f/\\:*?"<>|#^\[\]`]', " ", name).split())
 
 
-def _listed(folder: Path, *suffixes: str) -> list[Path]:
+def _files_in(folder: Path, *suffixes: str) -> list[Path]:
     return sorted(path for path in folder.glob("[!._]*") if path.suffix.lower() in suffixes)
 
 

@@ -12,7 +12,7 @@ from router.features.rules.rule import Level, Rule
 
 
 @dataclass(frozen=True)
-class Shown:
+class RuleView:
     """A rule, or a draft of one."""
 
     id: str
@@ -32,15 +32,15 @@ class Shown:
     flags: tuple[levels.Flag, ...] = ()
 
     @classmethod
-    def of(cls, rule: Rule, now: float, name: str = "") -> Shown:
-        f, text = rule.front, rule.text or rule.title
+    def of(cls, rule: Rule, now: float, name: str = "") -> RuleView:
+        f, text = rule.front_matter, rule.text or rule.title
         about = (name or rule.id, text, rule.folder, rule.level_in(), rule.is_advisory, f.project)
         counts = (f.hit_count, f.false_positives, f.expires_at, levels.flags(rule, now))
         return cls(*about, f.match, rule.paths, f.require, f.correction_template, f.pinned, *counts)
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenFile:
     file: str
     detail: str
 
@@ -78,19 +78,19 @@ class RuleNews(Notice, tag="RuleNews"):
         "raised",
         "raised_here",
     ]
-    rule: Shown
+    rule: RuleView
 
 
 class RuleList(Notice, tag="RuleList"):
     why: Literal["rules", "drafts", "scan"]
-    rules: tuple[Shown, ...]
+    rules: tuple[RuleView, ...]
     drafts: int = 0
 
 
 class RuleOffered(Notice, tag="RuleOffered"):
     draft: int
-    rule: Shown
-    conflict: Shown | None
+    rule: RuleView
+    conflict: RuleView | None
     choice: levels.Choice | None = None  # once it is made
 
     @property
@@ -114,11 +114,11 @@ class RuleHit(Notice, tag="RuleHit"):
 
 
 class RulesBroken(Notice, tag="RulesBroken"):
-    files: tuple[Broken, ...]
+    files: tuple[BrokenFile, ...]
 
     @classmethod
     def of(cls, details: dict[str, str]) -> RulesBroken:
-        return cls(tuple(Broken(file, detail) for file, detail in details.items()))
+        return cls(tuple(BrokenFile(file, detail) for file, detail in details.items()))
 
 
 class RulesImported(Notice, tag="RulesImported"):

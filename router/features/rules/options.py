@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from router.api import grammar, seconds
 from router.features.rules import patterns
-from router.features.rules.rule import KINDS, LEVELS, stamp
+from router.features.rules.rule import KINDS, LEVELS, iso_time
 
 MAX_TEXT = 4000
 FORBIDS = re.compile(
@@ -31,15 +31,15 @@ class BadFlagError(ValueError):
 
 
 @dataclass
-class Options:
+class RuleOptions:
     text: str = ""
     kind: str = ""
     fields: dict[str, object] = field(default_factory=dict)  # None removes one
 
 
-def read(typed: str, now: float) -> Options:
+def read(typed: str, now: float) -> RuleOptions:
     """Flags come first, so that the text may speak of `--hard`."""
-    options, position = Options(), 0
+    options, position = RuleOptions(), 0
     values: dict[str, list[str]] = {}
     while flag := _FLAG.match(typed, position):
         name, position = grammar.fold(flag[1]), flag.end()
@@ -67,7 +67,7 @@ def pattern_in(text: str) -> str:
     ban = FORBIDS.search(text)
     fragments = [found for found in _FRAGMENT.finditer(text) if found[1].strip()]
     after_ban = [found for found in fragments if ban and found.start() >= ban.end()]
-    return patterns.literal(_undashed((after_ban or fragments)[0][1])) if fragments else ""
+    return patterns.literal(_restore_dashes((after_ban or fragments)[0][1])) if fragments else ""
 
 
 def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
@@ -78,10 +78,12 @@ def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
         return {"paths": paths or None, "protection_paths": None}
     if flag == "expires":
         span = re.sub("|".join(_UNITS), lambda unit: _UNITS[unit[0]], "".join(values[-1:]))
-        return {"expires_at": None if grammar.key(span) == "never" else stamp(now + seconds(span))}
-    return {flag: "|".join(map(_undashed, values)) or None}
+        return {
+            "expires_at": None if grammar.key(span) == "never" else iso_time(now + seconds(span))
+        }
+    return {flag: "|".join(map(_restore_dashes, values)) or None}
 
 
-def _undashed(text: str) -> str:
+def _restore_dashes(text: str) -> str:
     """A phone turns `--force` into `—force`."""
     return re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", text)

@@ -48,7 +48,7 @@ def glob(pattern: str) -> str:
     return f"(?i){'^' if pattern.startswith('/') else '(?:^|/)'}{body}(?:/|$)"
 
 
-class Finder:
+class PatternSet:
     """Tries any number of patterns in one pass over a text."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]]) -> None:

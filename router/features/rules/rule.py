@@ -30,7 +30,7 @@ class BrokenRuleError(ValueError):
     """The text says what is wrong with a file."""
 
 
-def _pattern(text: str) -> str:
+def _valid_pattern(text: str) -> str:
     if "\b" in text:  # what YAML makes of \b between double quotes
         raise ValueError("put the pattern in single quotes, where a backslash stays as it is")
     if pattern := text.strip("\n"):  # a block scalar ends in a newline
@@ -38,7 +38,7 @@ def _pattern(text: str) -> str:
     return pattern
 
 
-def _moment(value: object) -> float:
+def _parse_date(value: object) -> float:
     try:
         when = datetime.fromisoformat(str(value).strip())
     except ValueError:
@@ -46,24 +46,24 @@ def _moment(value: object) -> float:
     return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
 
 
-def _or_never(value: object) -> float:
+def _parse_date_or_zero(value: object) -> float:
     try:
-        return _moment(value)
+        return _parse_date(value)
     except ValueError:  # such as "never", or a template's placeholder
         return 0
 
 
-def _globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+def _valid_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(g for g in map(str.strip, globs) if g and patterns.compiled(patterns.glob(g)))
 
 
-Pattern = Annotated[str, AfterValidator(_pattern)]
+Pattern = Annotated[str, AfterValidator(_valid_pattern)]
 Globs = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda v: v.splitlines() if isinstance(v, str) else v),
-    AfterValidator(_globs),
+    AfterValidator(_valid_globs),
 ]
-Remembered = Annotated[float, BeforeValidator(_or_never)]
+LenientDate = Annotated[float, BeforeValidator(_parse_date_or_zero)]
 
 
 class FrontMatter(BaseModel):
@@ -84,13 +84,13 @@ class FrontMatter(BaseModel):
     marked_for_removal: bool = False
     hit_count: int = 0
     false_positives: int = 0
-    date: Remembered = 0
-    last_triggered: Remembered = 0
+    date: LenientDate = 0
+    last_triggered: LenientDate = 0
     expires_at: Annotated[
-        float, BeforeValidator(lambda v: str(v).lower() != "never" and _moment(v))
+        float, BeforeValidator(lambda v: str(v).lower() != "never" and _parse_date(v))
     ] = 0
     lowered_from: Annotated[Level, one_of(Level)] | None = None
-    lowered_at: Remembered = 0
+    lowered_at: LenientDate = 0
     raised_for: str = ""  # the iteration in which it is one level higher
 
 
@@ -100,25 +100,25 @@ class Rule:
     fields: dict[str, Any]
     body: str
     stem: str = ""  # its file's name; empty until it has one
-    is_item: bool = False  # of a checklist, and so with no file of its own
+    is_checklist_item: bool = False  # of a checklist, and so with no file of its own
     # The front matter's YAML comments, by the field that they stand at or above.
     comments: dict[str, str] = field(default_factory=dict, compare=False)
-    front: FrontMatter = field(init=False, compare=False)
+    front_matter: FrontMatter = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         given = {str(k).lower(): v for k, v in self.fields.items() if v not in (None, "")}
         try:
-            object.__setattr__(self, "front", FrontMatter.model_validate(given))
+            object.__setattr__(self, "front_matter", FrontMatter.model_validate(given))
         except ValidationError as error:
-            fault = error.errors()[0]
-            words = fault["msg"].removeprefix("Value error, ")
-            raise BrokenRuleError(f"{fault['loc'][0]}: {words}") from None
-        if self.folder == "ban" and self.front.require:
+            first = error.errors()[0]
+            message = first["msg"].removeprefix("Value error, ")
+            raise BrokenRuleError(f"{first['loc'][0]}: {message}") from None
+        if self.folder == "ban" and self.front_matter.require:
             raise BrokenRuleError("require: only a gap or lazy rule can have it")
 
     @property
     def id(self) -> str:
-        return self.front.id or self.stem
+        return self.front_matter.id or self.stem
 
     @cached_property
     def text(self) -> str:
@@ -132,37 +132,39 @@ class Rule:
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return (*self.front.paths, *self.front.protection_paths)
+        return (*self.front_matter.paths, *self.front_matter.protection_paths)
 
     @property
     def require(self) -> str:
-        return self.front.require
+        return self.front_matter.require
 
     @cached_property
     def matcher(self) -> tuple[str, frozenset[str], str]:
-        return self.front.match, frozenset(self.paths), self.require
+        return self.front_matter.match, frozenset(self.paths), self.require
 
     @property
     def is_advisory(self) -> bool:
-        return not (any(self.matcher) or self.is_item)
+        return not (any(self.matcher) or self.is_checklist_item)
 
     @cached_property
     def pairs(self) -> frozenset[str]:
         return similarity.pairs(self.text)
 
     def level_in(self, iteration: str = "") -> Level:
-        level = self.front.level
-        if self.folder == "meta" or level == "meta" or self.front.superseded:
+        level = self.front_matter.level
+        if self.folder == "meta" or level == "meta" or self.front_matter.superseded:
             return "meta"
         if not self.text:  # nobody could be told what it wants
             return "monitor"
-        return higher(level) if iteration and iteration == self.front.raised_for else level
+        return (
+            next_level(level) if iteration and iteration == self.front_matter.raised_for else level
+        )
 
     def has_expired(self, now: float) -> bool:
-        return 0 < self.front.expires_at <= now
+        return 0 < self.front_matter.expires_at <= now
 
     def covers(self, project: str) -> bool:
-        return self.front.project in ("", project)
+        return self.front_matter.project in ("", project)
 
     def with_fields(self, **changes: object) -> Rule:
         """A field that is set to None is removed."""
@@ -172,15 +174,15 @@ class Rule:
         kept = {k: v for k, v in (own | changes).items() if changes.get(k, 0) is not None}
         return replace(self, fields=kept)
 
-    def dumped(self) -> str:
+    def to_markdown(self) -> str:
         left = dict(self.comments)
-        front = [
-            left.pop(str(name), "") + _dumped({name: value}) for name, value in self.fields.items()
+        front_matter = [
+            left.pop(str(name), "") + _to_yaml({name: value}) for name, value in self.fields.items()
         ]
-        return "".join(["---\n", *front, *left.values(), "---\n", self.body])
+        return "".join(["---\n", *front_matter, *left.values(), "---\n", self.body])
 
 
-def higher(level: Level) -> Level:
+def next_level(level: Level) -> Level:
     return LEVELS[min(LEVELS.index(level) + 1, len(LEVELS) - 1)]
 
 
@@ -189,14 +191,14 @@ def body_for(text: str) -> str:
     return f"\n# {first_line[:40]}\n\n{text.strip()}\n"
 
 
-def stamp(when: float) -> str:
+def iso_time(when: float) -> str:
     return datetime.fromtimestamp(when, UTC).isoformat(timespec="seconds")
 
 
 def parse(folder: str, stem: str, data: bytes) -> Rule:
-    text = decoded(data)
+    text = decode(data)
     if found := _FILE.fullmatch(text):
-        return Rule(folder, mapping(found[1]), found[2], stem, comments=_comments(found[1]))
+        return Rule(folder, parse_yaml(found[1]), found[2], stem, comments=_comments(found[1]))
     if text.lstrip().startswith("---"):
         raise BrokenRuleError("the front matter has no closing `---` line")
     if _STRAY_FIELD.search(text):
@@ -204,7 +206,7 @@ def parse(folder: str, stem: str, data: bytes) -> Rule:
     return Rule(folder, {}, text, stem)
 
 
-def _dumped(fields: dict[str, Any]) -> str:
+def _to_yaml(fields: dict[str, Any]) -> str:
     return yaml.dump(fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
 
 
@@ -223,7 +225,7 @@ def _comments(text: str) -> dict[str, str]:
     return found
 
 
-def decoded(data: bytes) -> str:
+def decode(data: bytes) -> str:
     if len(data) > MAX_FILE:
         raise BrokenRuleError(f"it is over {MAX_FILE // 1024} KB")
     try:
@@ -232,7 +234,7 @@ def decoded(data: bytes) -> str:
         raise BrokenRuleError("it is not UTF-8; save it as UTF-8") from None
 
 
-def mapping(text: str) -> dict[str, Any]:
+def parse_yaml(text: str) -> dict[str, Any]:
     try:
         depth = 0
         for event in yaml.parse(text, _Loader):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Literal
+from typing import Annotated, Literal
 
+from relay.stored_names import stored_as
 from router.api import Table, TaskState
 from router.features.rules.rule import Rule, parse
 
@@ -25,7 +26,7 @@ class Draft:
 
     @classmethod
     def of(cls, source: Source, rule: Rule) -> Draft:
-        return cls(source, rule.folder, rule.stem, rule.dumped())
+        return cls(source, rule.folder, rule.stem, rule.to_markdown())
 
     @property
     def name(self) -> str:
@@ -52,7 +53,8 @@ class Obligation:
     """What the rules still ask of one task, and how often it has been told."""
 
     id: int  # the task
-    owed: dict[str, str] = field(default_factory=dict)  # each rule, and the call that set it off
+    # Each unmet rule, with the tool call that triggered it.
+    pending: Annotated[dict[str, str], stored_as("owed")] = field(default_factory=dict)
     reminded: dict[str, int] = field(default_factory=dict)  # by rule
     retries: int = 0  # times that it was sent back at a turn's end
 
@@ -85,7 +87,7 @@ class Hits(Table[Hit]):
     async def latest_unjudged(self, rule: str) -> Hit | None:
         return await self._first("WHERE rule = ? AND judged = '' ORDER BY id DESC", rule)
 
-    async def vetoes_running(self, hit: Hit) -> int:
+    async def consecutive_vetoes(self, hit: Hit) -> int:
         """The length of the row of vetoed hits that this one stands in."""
         earlier = await self._all(
             "WHERE rule = ? AND id < ? ORDER BY id DESC LIMIT 20", hit.rule, hit.id

@@ -10,17 +10,17 @@ from router.model.messages import Quote
 from router.model.notices import Answer, Backlog, QuestionAsked
 from router.store import schema
 from tests.relay.test_secrets import noise
-from tests.router.features.memory.mind import Mind
+from tests.router.features.memory.memory_harness import MemoryHarness
 from tests.router.harness import COMMAND, DAY, asking
 
 WORDS = "call zanzibar about the 发票"
 
 
 @pytest.fixture
-async def mind(harness, tmp_path):
-    mind = Mind(harness, tmp_path)
+async def memory(harness, tmp_path):
+    memory = MemoryHarness(harness, tmp_path)
     await harness.restart()
-    return mind
+    return memory
 
 
 def is_stored(harness, word="zanzibar"):
@@ -29,26 +29,28 @@ def is_stored(harness, word="zanzibar"):
     return any(word.encode() in f.read_bytes() for f in harness.database.parent.glob("router.db*"))
 
 
-async def test_a_request_its_edits_and_its_echo_are_gone_and_the_rest_stays(mind, harness, thread):
+async def test_a_request_its_edits_and_its_echo_are_gone_and_the_rest_stays(
+    memory, harness, thread
+):
     await thread.say("keep the mombasa one")
     message = await thread.say(WORDS)
     await thread.amend(message, "zanzibar, edited")
-    assert await mind.found("发票") and is_stored(harness)
+    assert await memory.found("发票") and is_stored(harness)
     await thread.amend(message, None)
-    assert await mind.found("发票") == []
-    assert len(await mind.found("mombasa")) == 2
+    assert await memory.found("发票") == []
+    assert len(await memory.found("mombasa")) == 2
     assert not is_stored(harness)
 
 
-async def test_many_deleted_at_once_all_go_and_the_index_is_not_rebuilt(mind, harness, thread):
+async def test_many_deleted_at_once_all_go_and_the_index_is_not_rebuilt(memory, harness, thread):
     await thread.say("keep the mombasa one")
     messages = [await thread.say(f"{WORDS} {n}") for n in range(5)]
-    assert await mind.found("发票")
+    assert await memory.found("发票")
     for message in messages:
         await harness.router.amend(thread.id, message.id, None)
     await harness.until_idle()
     assert len(await harness.rows("SELECT rowid FROM records('mombasa')")) == 2
-    assert await mind.found("发票") == [] and not is_stored(harness)
+    assert await memory.found("发票") == [] and not is_stored(harness)
 
 
 async def test_a_stored_hand_off_and_a_later_one_lose_it(harness, host, thread):
@@ -63,17 +65,17 @@ async def test_a_stored_hand_off_and_a_later_one_lose_it(harness, host, thread):
     assert "second" in host.runs[-1].spec.system
 
 
-async def test_a_running_task_goes_on_even_through_a_crash(mind, harness, host, thread):
+async def test_a_running_task_goes_on_even_through_a_crash(memory, harness, host, thread):
     host.keep_runs_open()
     message = await thread.say(WORDS)
     await thread.amend(message, None)
     assert await harness.states() == ["running"]
-    assert await mind.found("发票") == []
+    assert await memory.found("发票") == []
     await harness.restart(crash=True)
     assert WORDS in host.runs[-1].spec.prompt.context[0]
     await harness.continue_run(runs.Answered(f"Done: {WORDS}"))
     assert await harness.states() == ["done"]
-    assert await mind.found("Done") == ["Done: [deleted]"]
+    assert await memory.found("Done") == ["Done: [deleted]"]
     assert not is_stored(harness)
 
 
@@ -87,7 +89,7 @@ async def test_a_waiting_request_is_withdrawn_and_erased(harness, host, thread):
 
 @pytest.mark.parametrize("is_from_last_release", [False, True])
 async def test_an_answer_goes_and_its_request_stays(
-    mind, harness, host, thread, is_from_last_release
+    memory, harness, host, thread, is_from_last_release
 ):
     host.next_run(asking("Who?", "When?"))
     await thread.say("plan mombasa")
@@ -97,7 +99,7 @@ async def test_an_answer_goes_and_its_request_stays(
         await harness.rows("DELETE FROM typed_answers")
     await thread.amend(message, None)
     assert [asked.answer for asked in thread.all(QuestionAsked)] == ["[deleted]", "A"]
-    assert await mind.found("mombasa") == ["plan mombasa"]
+    assert await memory.found("mombasa") == ["plan mombasa"]
     assert not is_stored(harness)
 
 
@@ -128,18 +130,18 @@ async def test_a_reply_and_a_recap_lose_their_quotation_of_it(harness, host):
     assert not is_stored(harness)
 
 
-async def test_the_same_words_in_another_message_stay(mind, thread):
+async def test_the_same_words_in_another_message_stay(memory, thread):
     message = await thread.say("run the tests")
     await thread.say("run the tests")
     await thread.amend(message, None)
-    assert await mind.found("tests") == ["re: run the tests", "run the tests"]
+    assert await memory.found("tests") == ["re: run the tests", "run the tests"]
 
 
-async def test_saved_reflections_and_mental_models_lose_it(mind, harness):
+async def test_saved_reflections_and_mental_models_lose_it(memory, harness):
     message = await harness.channel.say(WORDS)
     await harness.channel.say("!mental add 发票")
     await harness.channel.amend(await harness.channel.say("!reflect mombasa?"), None)
-    files = list((mind.state / "reflections").iterdir())
+    files = list((memory.state / "reflections").iterdir())
     assert [WORDS in file.read_text() for file in files] == [True, True]
     await harness.channel.amend(message, None)
     assert not any("zanzibar" in file.read_text() for file in files)

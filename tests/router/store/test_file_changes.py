@@ -10,7 +10,7 @@ from relay import runs
 from router.model.settings import Settings
 from router.store.files import Rename, StagedFiles
 from router.store.notices import FileNotChanged
-from tests.router.features.rules.test_exchange import zipped
+from tests.router.features.rules.test_import_export import zipped
 from tests.router.harness import RouterHarness
 
 MOMENTS = {

@@ -11,16 +11,24 @@ import anyio
 
 from router.api import DAY, AppContext
 from router.features.memory import backend, history
-from router.features.memory.backend import Ask, Grounded, NoEvidence, Reflection, Ungrounded
+from router.features.memory.backend import (
+    Grounded,
+    NoEvidence,
+    Reflection,
+    ReflectionRequest,
+    Ungrounded,
+)
 from router.features.memory.embedded import cited, is_about
-from router.features.memory.hindsight.bank import Bank, Reply
+from router.features.memory.hindsight.bank import Bank, BankReply
 from router.features.memory.hindsight.mirror import Mirror, day
 from router.features.memory.store import Inquiry
 
 CATCH_UP, LIMIT = 120, 600  # seconds, after which the embedded backend answers
-LATEST, MOST_CITED = 20, 20
+LATEST, MAX_CITED = 20, 20
 _CITE = "After each claim, cite the record that its fact's context names, as in [#12]."
-_AGAIN = "Your last answer rested on no memory, or had the wrong form. Use recall, then answer."
+_RETRY_PROMPT = (
+    "Your last answer rested on no memory, or had the wrong form. Use recall, then answer."
+)
 _IDS = r"""["'*`]*(?:memory|observation|mental_model)_ids["'*`]*\s*[:=]\s*\[[^\]]*\]?"""
 _ID_TAIL = re.compile(rf"(?:[,{{]?\s{{0,9}}{_IDS})+[\s`}}]*\Z")
 _NOTHING = re.compile(r"(I (don't|do not) have( any| enough)?|(There is )?no) information", re.I)
@@ -30,40 +38,40 @@ class Hindsight:
     def __init__(self, url: str, key: str, mask: Callable[[str], str]) -> None:
         self.mirror, self._mask = Mirror(url, key, mask), mask
         # Two inquiries at once would each add the directives that a bank lacks.
-        self._turns = defaultdict[str, anyio.Lock](anyio.Lock)
+        self._locks = defaultdict[str, anyio.Lock](anyio.Lock)
 
-    async def reflect(self, app: AppContext, ask: Ask) -> Reflection:
-        project = ask.inquiry.project
-        async with self._turns[project], self.mirror.connect() as client:
+    async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
+        project = request.inquiry.project
+        async with self._locks[project], self.mirror.connect() as client:
             with anyio.fail_after(CATCH_UP):
                 await self.mirror.flush(app)
             with anyio.fail_after(LIMIT):
                 bank = Bank(client, await self.mirror.bank(app, project), self._mask)
-                return await _reflect(app, bank, ask)
+                return await _reflect(app, bank, request)
 
 
-async def _reflect(app: AppContext, bank: Bank, ask: Ask) -> Reflection:
-    inquiry = ask.inquiry
+async def _reflect(app: AppContext, bank: Bank, request: ReflectionRequest) -> Reflection:
+    inquiry = request.inquiry
     is_weekly = inquiry.template == "weekly"
     days = [day(inquiry.at - n * DAY) for n in range(8) if is_weekly]
-    written = next((m for m in ask.models if m.id == inquiry.model), None)
+    written = next((m for m in request.models if m.id == inquiry.model), None)
     # A model on another topic would leak into the answer, and could end the search early.
-    about = [m for m in ask.models if m.text and is_about(m, inquiry.question)]
+    about = [m for m in request.models if m.text and is_about(m, inquiry.question)]
     about = [] if inquiry.model or is_weekly else about
     hits = await _hits(app, bank, inquiry, days)
     if not (hits or about):
         return NoEvidence()
-    await bank.set_directives(ask.directives)
-    await bank.set_models(ask.models, about)
+    await bank.set_directives(request.directives)
+    await bank.set_models(request.models, about)
     language = "" if inquiry.question else f"The user's language is {app.settings.language}."
-    brief = (inquiry.question, backend.TASKS[inquiry.template], language, _CITE)
-    for more in ("", _AGAIN):
+    parts = (inquiry.question, backend.TASKS[inquiry.template], language, _CITE)
+    for more in ("", _RETRY_PROMPT):
         if written:
             reply = await bank.write(written)
         else:
-            query = "\n".join(filter(None, (*brief, more)))
+            query = "\n".join(filter(None, (*parts, more)))
             reply = await bank.reflect(query, inquiry.budget, days, about)
-        if answer := _checked(inquiry, reply, hits):
+        if answer := _validate(inquiry, reply, hits):
             return answer
     if written:
         await bank.forget(written)
@@ -78,7 +86,7 @@ async def _hits(app: AppContext, bank: Bank, inquiry: Inquiry, days: list[str]) 
     return tuple(event.id for event in latest if not days or day(event.at) in days)
 
 
-def _checked(inquiry: Inquiry, reply: Reply, hits: tuple[int, ...]) -> Grounded | None:
+def _validate(inquiry: Inquiry, reply: BankReply, hits: tuple[int, ...]) -> Grounded | None:
     text = _ID_TAIL.sub("", reply.text).strip()
     named = cited(text)
     # Where its model names no fact, the server reports all that were fetched as used.
@@ -91,7 +99,7 @@ def _checked(inquiry: Inquiry, reply: Reply, hits: tuple[int, ...]) -> Grounded 
         return Grounded("", records, sections) if sections and any(sections.values()) else None
     if inquiry.model:
         # The embedded backend can answer only from a summary that cites.
-        sources = "\n\n" + " ".join(f"[#{number}]" for number in records[:MOST_CITED])
+        sources = "\n\n" + " ".join(f"[#{number}]" for number in records[:MAX_CITED])
         room = backend.MAX_MODEL - len(sources)
         text = (text if len(text) <= room else text[: room - 1] + "…") + sources
     return Grounded(text, records)

@@ -13,7 +13,7 @@ from router.features.memory.backend import BackendDownError, Weekly
 from router.features.memory.embedded import cited
 from router.features.memory.store import Budget, Directive, MentalModel
 
-OURS = "hermes-"  # what was put into a bank by hand is left alone
+OUR_PREFIX = "hermes-"  # what was put into a bank by hand is left alone
 MAX_QUERY = 500  # bytes; recall refuses a query of over 500 tokens
 MODEL_TOKENS, POLL = 900, 0.5
 FACTS = ["world", "experience"]  # or a model call goes on searching observations, which are off
@@ -28,7 +28,7 @@ class _Refresh(BaseModel):
 
 
 @dataclass(frozen=True)
-class Reply:
+class BankReply:
     text: str
     records: tuple[int, ...]
     sections: object = None  # the server does not check them against the schema
@@ -52,7 +52,7 @@ class Bank:
 
     async def reflect(
         self, query: str, budget: Budget, days: list[str], models: Sequence[MentalModel]
-    ) -> Reply:
+    ) -> BankReply:
         """Of our mental models it sees only `models`. With `days`, it answers in sections."""
         shown = {_name(model): model for model in models}
         reply = await self.client.areflect(
@@ -71,13 +71,13 @@ class Bank:
         facts = (reply.based_on and reply.based_on.memories) or []
         used = (reply.based_on and reply.based_on.mental_models) or []
         sources = [*(f.context for f in facts), *(shown[m.id].text for m in used if m.id in shown)]
-        return Reply(reply.text, _records(sources), reply.structured_output)
+        return BankReply(reply.text, _records(sources), reply.structured_output)
 
     async def set_directives(self, directives: Sequence[Directive]) -> None:
         """One that is off is deleted, because the server would no longer list it."""
         wanted = {_name(directive): directive for directive in directives if directive.active}
         for there in (await self.client.alist_directives(self.id)).items:
-            if there.name.startswith(OURS) and not wanted.pop(there.name, None):
+            if there.name.startswith(OUR_PREFIX) and not wanted.pop(there.name, None):
                 await self.client.adelete_directive(self.id, there.id)
         for name, new in wanted.items():
             await self.client.acreate_directive(self.id, name, self.mask(new.text), new.priority)
@@ -90,7 +90,7 @@ class Bank:
             if _name(model) not in there:
                 await self.write(model)
 
-    async def write(self, model: MentalModel) -> Reply:
+    async def write(self, model: MentalModel) -> BankReply:
         name, query = _name(model), self.mask(model.query)
         if name in await self._models():
             begun = await self.client.arefresh_mental_model(self.id, name)
@@ -103,14 +103,14 @@ class Bank:
         await self._wait_for(begun.operation_id)
         written = await self.client.aget_mental_model(self.id, name, detail="full")
         facts = _Refresh.model_validate(written.reflect_response or {}).based_on.values()
-        return Reply(written.content or "", _records(f.context for some in facts for f in some))
+        return BankReply(written.content or "", _records(f.context for some in facts for f in some))
 
     async def forget(self, model: MentalModel) -> None:
         await self.client.adelete_mental_model(self.id, _name(model))
 
     async def _models(self) -> set[str]:
         listed = await self.client.alist_mental_models(self.id)
-        return {model.id for model in listed.items if model.id.startswith(OURS)}
+        return {model.id for model in listed.items if model.id.startswith(OUR_PREFIX)}
 
     async def _wait_for(self, operation: str) -> None:
         while True:
@@ -124,7 +124,7 @@ class Bank:
 
 
 def _name(kept: Directive | MentalModel) -> str:
-    return f"{OURS}{kept.id}"
+    return f"{OUR_PREFIX}{kept.id}"
 
 
 def _records(texts: Iterable[str | None]) -> tuple[int, ...]:

@@ -14,16 +14,16 @@ from hindsight_client import Hindsight as Client
 from hindsight_client_api.exceptions import NotFoundException, OpenApiException
 
 from router.api import NEVER, AppContext, EventRecord, MessageEvents
-from router.features.memory import history, words
+from router.features.memory import history, search_terms
 from router.features.memory.backend import BackendDownError
-from router.features.memory.hindsight.bank import OURS
+from router.features.memory.hindsight.bank import OUR_PREFIX
 
 log = logging.getLogger(__name__)
 
 MAX_SENT = 20_000  # characters of one record
 OWNER = "memory:hindsight:owner"
 # A ValueError is a reply that is not Hindsight's, or a text that cannot be encoded.
-_FAULTS = (OpenApiException, aiohttp.ClientError, OSError, ValueError)
+_ERRORS = (OpenApiException, aiohttp.ClientError, OSError, ValueError)
 _BUSY = (429, 502, 503, 504)
 
 
@@ -31,7 +31,7 @@ class Mirror:
     def __init__(self, url: str, key: str, mask: Callable[[str], str]) -> None:
         self._url, self._key, self._mask = url, key, mask
         # Another address may be another server. If it is not, sending again costs no tokens.
-        self._cursor = f"memory:hindsight:{words.project_word(url)}"
+        self._cursor = f"memory:hindsight:{search_terms.project_word(url)}"
         self._erasures = f"{self._cursor}:erasures"
         self._sending = anyio.Lock()
 
@@ -40,7 +40,7 @@ class Mirror:
         client = Client(self._url, self._key or None, max_attempts=1)
         try:
             yield client
-        except _FAULTS as error:
+        except _ERRORS as error:
             raise BackendDownError(_describe(error)) from None
         finally:
             with anyio.CancelScope(shield=True):
@@ -51,7 +51,7 @@ class Mirror:
         async with app.store.transaction() as tx:
             if not (owner := int(await tx.mark(OWNER))):
                 await tx.raise_mark(OWNER, owner := 1 + secrets.randbits(32))
-        return f"hermes-{owner:x}-{words.project_word(project)}"
+        return f"hermes-{owner:x}-{search_terms.project_word(project)}"
 
     async def serve(self, app: AppContext) -> None:
         backoff, pause = app.settings.backoff, 0.0
@@ -111,7 +111,7 @@ class Mirror:
                 await client.documents.delete_document(bank, _document(event))
             with suppress(NotFoundException):
                 for model in (await client.alist_mental_models(bank)).items:
-                    if model.id.startswith(OURS):
+                    if model.id.startswith(OUR_PREFIX):
                         await client.adelete_mental_model(bank, model.id)
 
     async def _send(self, app: AppContext, event: EventRecord) -> None:
@@ -120,13 +120,13 @@ class Mirror:
         async with self.connect() as client:
             try:
                 return await self._retain(client, bank, event)
-            except _FAULTS:
+            except _ERRORS:
                 await client.acreate_bank(probes, name="probes", enable_observations=False)
                 # Its text is new, because a known one would not reach the model.
                 await client.aretain(probes, f"Probe {secrets.token_hex(4)}.", document_id="probe")
             try:
                 await self._retain(client, bank, event)
-            except _FAULTS as error:
+            except _ERRORS as error:
                 if getattr(error, "status", 0) in _BUSY:
                     raise
                 log.warning("Hindsight refuses record %d (%s): skipped", event.id, _describe(error))
@@ -155,5 +155,5 @@ def day(at: float) -> str:
 def _describe(error: Exception) -> str:
     """Without the error's own words, which can repeat headers and records."""
     status = getattr(error, "status", 0)
-    mend = ": check the key that memory.hindsight_key_env names" * (status in (401, 403))
-    return f"HTTP {status}{mend}" if status else type(error).__name__
+    advice = ": check the key that memory.hindsight_key_env names" * (status in (401, 403))
+    return f"HTTP {status}{advice}" if status else type(error).__name__

@@ -11,15 +11,30 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from router.api import Files
-from router.features.rules import library as shelves
-from router.features.rules.library import EXPIRED, FOLDERS, Library
+from router.features.rules.library import (
+    EXPIRED,
+    FOLDERS,
+    IMMEDIATE,
+    Library,
+    file_stem,
+    index_page,
+    parse_checklist,
+)
 from router.features.rules.notices import RulesImported
-from router.features.rules.rule import KINDS, MAX_FILE, BrokenRuleError, Rule, decoded, parse, stamp
+from router.features.rules.rule import (
+    KINDS,
+    MAX_FILE,
+    BrokenRuleError,
+    Rule,
+    decode,
+    iso_time,
+    parse,
+)
 
 MAX_ENTRIES, MAX_TOTAL = 20_000, 50 * 1024 * 1024
 _RETIRED = (EXPIRED, "dead")
 
-Entry = tuple[PurePosixPath, bytes]
+ArchiveEntry = tuple[PurePosixPath, bytes]
 
 
 class BadArchiveError(ValueError):
@@ -27,7 +42,7 @@ class BadArchiveError(ValueError):
 
 
 @dataclass
-class Imported:
+class ImportResult:
     added: list[Rule] = field(default_factory=list)
     conflicts: list[Rule] = field(default_factory=list)  # not written: the user must choose
     same: int = 0
@@ -51,9 +66,9 @@ def export(library: Library, project: str, now: float) -> bytes | None:
         return None
     state = {
         "version": "2.7.2",
-        "last_modified": stamp(now),
+        "last_modified": iso_time(now),
         "total_rules": len(rules),
-        "total_errors": shelves.AT_ONCE.read(library.root / "errors.jsonl").count(b"\n"),
+        "total_errors": IMMEDIATE.read(library.root / "errors.jsonl").count(b"\n"),
     }
     patterns = {
         kind: {r.id: r.fields.get("keywords") or [] for r in rules if r.folder == kind}
@@ -63,9 +78,9 @@ def export(library: Library, project: str, now: float) -> bytes | None:
     files += library.root.glob("checklists/*.y*ml")
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(filter(Path.is_file, files)):
-            if _is_for(project, path, held := path.read_bytes()):
-                archive.writestr(path.relative_to(library.root).as_posix(), held)
-        archive.writestr("rules/_index.md", shelves.index_page(rules))
+            if _is_for(project, path, file_data := path.read_bytes()):
+                archive.writestr(path.relative_to(library.root).as_posix(), file_data)
+        archive.writestr("rules/_index.md", index_page(rules))
         for name, content in (("state.json", state), ("patterns.json", patterns)):
             archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))
     return data.getvalue()
@@ -75,13 +90,13 @@ def _is_for(project: str, path: Path, data: bytes) -> bool:
     """A file that cannot be read may be another project's, and so may part of a checklist."""
     try:
         if path.parent.name == "checklists":
-            return all(item.covers(project) for item in shelves.checklist(path.stem, data))
+            return all(item.covers(project) for item in parse_checklist(path.stem, data))
         return parse("ban", path.stem, data).covers(project)
     except BrokenRuleError:
         return False
 
 
-def in_zip(data: bytes) -> list[Entry]:
+def read_zip(data: bytes) -> list[ArchiveEntry]:
     """No name in it is ever used as a path, and no size that it states is believed."""
     entries, total = [], 0
     try:
@@ -104,7 +119,7 @@ def in_zip(data: bytes) -> list[Entry]:
     return entries
 
 
-def in_folder(folder: Path) -> Iterator[Entry]:
+def read_folder(folder: Path) -> Iterator[ArchiveEntry]:
     for pattern in ("*", "*/*", "rules/*/*"):
         for path in sorted(folder.resolve().glob(pattern)):
             if _is_wanted(name := PurePosixPath(*path.parts[-2:])) and path.is_file():
@@ -120,29 +135,29 @@ def _is_wanted(path: PurePosixPath) -> bool:
     return is_rule or (suffix in (".yaml", ".yml") and folder == "checklists")
 
 
-def take_in(library: Library, entry: Entry, result: Imported, files: Files) -> None:
+def import_entry(library: Library, entry: ArchiveEntry, result: ImportResult, files: Files) -> None:
     (path, data), folder = entry, entry[0].parent.name.lower()
     try:
         if folder == "checklists":
-            shelves.checklist(path.stem, data)
-            result.checklists += _keep_file(
-                library.root / folder, path.stem, ".yaml", decoded(data), files
+            parse_checklist(path.stem, data)
+            result.checklists += _copy_file(
+                library.root / folder, path.stem, ".yaml", decode(data), files
             )
         elif folder in _RETIRED:
-            _keep_file(library.folder / folder, path.stem, ".md", decoded(data), files)
+            _copy_file(library.folder / folder, path.stem, ".md", decode(data), files)
         else:
-            _take_rule(library, parse(folder, path.stem, data), result, files)
+            _import_rule(library, parse(folder, path.stem, data), result, files)
     except BrokenRuleError as error:
         result.broken[f"{folder}/{path.name}"] = str(error)
 
 
-def _take_rule(library: Library, rule: Rule, result: Imported, files: Files) -> None:
+def _import_rule(library: Library, rule: Rule, result: ImportResult, files: Files) -> None:
     def is_same(old: Rule) -> bool:
-        if (old.text, old.matcher, old.front.project) != essence:
+        if (old.text, old.matcher, old.front_matter.project) != identity:
             return False
         return old.id == rule.id or bool(rule.text)  # placeholders differ only in their ids
 
-    essence = (rule.text, rule.matcher, rule.front.project)
+    identity = (rule.text, rule.matcher, rule.front_matter.project)
     if any(map(is_same, library.rules.values())):
         result.same += 1
     elif rule.id in library.rules or library.conflict(rule):
@@ -151,9 +166,9 @@ def _take_rule(library: Library, rule: Rule, result: Imported, files: Files) -> 
         result.added.append(library.add(rule, files, index=False))
 
 
-def _keep_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:
+def _copy_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:
     """Beside any other of that name, unless it is the same. Returns whether it was new."""
-    name = shelves.file_stem(stem)
+    name = file_stem(stem)
     for path in (
         folder / f"{name}{end}{suffix}" for end in ("", f" {zlib.crc32(text.encode()):x}")
     ):

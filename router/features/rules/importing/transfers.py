@@ -13,10 +13,10 @@ from router.features.rules.library import Library
 from router.features.rules.notices import RuleNote, RulesBroken
 from router.features.rules.store import Draft, Drafts
 
-MOST_CARDS = 5  # further conflicts wait in `!rules drafts`
+MAX_OFFERS = 5  # further conflicts wait in `!rules drafts`
 
 
-async def export(library: Library, ctx: MessageContext) -> None:
+async def on_export(library: Library, ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         library.refresh()
         name = f"rules-export-{ctx.app.settings.local(tx.now):%Y%m%d}.zip"
@@ -25,12 +25,12 @@ async def export(library: Library, ctx: MessageContext) -> None:
         await tx.outbox.add(ctx.message.place, notice)
 
 
-async def take_in(library: Library, ctx: MessageContext) -> None:
-    place, result = ctx.message.place, canon.Imported()
+async def on_import(library: Library, ctx: MessageContext) -> None:
+    place, result = ctx.message.place, canon.ImportResult()
     quoted = [file for quote in ctx.message.quotes for file in quote.attachments]
     files = [*ctx.message.attachments, *quoted]
     try:
-        entries = [entry for file in files for entry in await _unpacked(ctx, file)]
+        entries = [entry for file in files for entry in await _download_entries(ctx, file)]
     except canon.BadArchiveError as error:
         await ctx.reply(RuleNote("bad_archive", str(error)))
         return
@@ -40,7 +40,7 @@ async def take_in(library: Library, ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         library.refresh()
         for entry in entries:
-            canon.take_in(library, entry, result, tx.files)
+            canon.import_entry(library, entry, result, tx.files)
             await anyio.lowlevel.checkpoint()  # a large library must not stop the heartbeat
         library.write_index()
         await tx.outbox.add(place, result.notice)
@@ -49,12 +49,12 @@ async def take_in(library: Library, ctx: MessageContext) -> None:
         waiting = {draft.file: draft for draft in await Drafts(tx).waiting("import")}
         for number, rule in enumerate(result.conflicts):
             draft = Draft.of("import", rule)
-            draft = await drafts.keep(tx, library, waiting.get(draft.file, draft))
-            if number < MOST_CARDS:
+            draft = await drafts.save(tx, library, waiting.get(draft.file, draft))
+            if number < MAX_OFFERS:
                 await drafts.offer(tx, library, draft, place)
 
 
-async def _unpacked(ctx: MessageContext, file: Attachment) -> list[canon.Entry]:
+async def _download_entries(ctx: MessageContext, file: Attachment) -> list[canon.ArchiveEntry]:
     if file.size > MAX_FILE_MB << 20:
         raise canon.BadArchiveError(f"it is over {MAX_FILE_MB} MB")
-    return canon.in_zip(await ctx.app.surface.download(file))
+    return canon.read_zip(await ctx.app.surface.download(file))

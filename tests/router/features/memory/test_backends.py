@@ -22,11 +22,11 @@ SECRET = "hunter2-hunter2"
 WEEK = {"done": ["Storage"], "decisions": [], "open": [], "risks": []}
 on_hindsight = pytest.mark.hindsight
 on_both = pytest.mark.parametrize(
-    "mind", ["embedded", pytest.param("hindsight", marks=on_hindsight)], indirect=True
+    "memory", ["embedded", pytest.param("hindsight", marks=on_hindsight)], indirect=True
 )
 
 
-class Mind:
+class BackendHarness:
     """The router with memory, and the model that answers for whichever backend it has."""
 
     def __init__(self, harness):
@@ -85,194 +85,194 @@ def _no_proxy(monkeypatch):
 
 
 @pytest.fixture
-async def mind(request, harness, monkeypatch):
-    mind = Mind(harness)
+async def memory(request, harness, monkeypatch):
+    memory = BackendHarness(harness)
     if getattr(request, "param", "hindsight") == "embedded":
-        await mind.start()
+        await memory.start()
     else:
-        mind.url, mind.model = request.getfixturevalue("server")
-        mind.model.reset(mind.answer)
+        memory.url, memory.model = request.getfixturevalue("server")
+        memory.model.reset(memory.answer)
         monkeypatch.setenv("MEMORY_KEY", hindsight.KEY)
-        await mind.start(mind.url, "MEMORY_KEY")
-    return mind
+        await memory.start(memory.url, "MEMORY_KEY")
+    return memory
 
 
 @on_both
-async def test_an_answer_links_to_the_thread_that_it_rests_on(mind):
-    thread = await mind.work(STORAGE)
-    await mind.work(COLOURS)
-    answer = await mind.ask(f"!reflect {WHY}")
+async def test_an_answer_links_to_the_thread_that_it_rests_on(memory):
+    thread = await memory.work(STORAGE)
+    await memory.work(COLOURS)
+    answer = await memory.ask(f"!reflect {WHY}")
     [source] = answer.sources
     assert (source.place, source.text) == (thread.id, STORAGE)
     assert answer.text == f"For transactions [#{source.id}]"
-    assert any(run.spec.bare for run in mind.harness.host.runs) == (mind.model is None)
+    assert any(run.spec.bare for run in memory.harness.host.runs) == (memory.model is None)
 
 
 @on_both
-async def test_with_no_evidence_in_its_own_project_no_model_is_called(mind):
-    blog = ChatPlace(mind.harness, 2, channel=2)
+async def test_with_no_evidence_in_its_own_project_no_model_is_called(memory):
+    blog = ChatPlace(memory.harness, 2, channel=2)
     await blog.say("bind project blog")
-    await mind.work(STORAGE, ChatPlace(mind.harness, 3, channel=2, title="storage"))
-    await mind.work(COLOURS)
-    assert (await mind.ask(f"!reflect {WHY}")).why == "no_evidence"
-    assert not mind.shown and not (mind.model and mind.model.calls)
-    assert (await mind.ask(f"!reflect {WHY}", place=blog)).sources[0].text == STORAGE
+    await memory.work(STORAGE, ChatPlace(memory.harness, 3, channel=2, title="storage"))
+    await memory.work(COLOURS)
+    assert (await memory.ask(f"!reflect {WHY}")).why == "no_evidence"
+    assert not memory.shown and not (memory.model and memory.model.calls)
+    assert (await memory.ask(f"!reflect {WHY}", place=blog)).sources[0].text == STORAGE
 
 
 @on_both
 @pytest.mark.parametrize("bad", ["I don't have information about that.", "Because [#99999]"])
-async def test_an_ungrounded_answer_is_retried_once_and_then_gives_plain_hits(mind, bad):
-    await mind.work(STORAGE)
-    assert (await mind.ask(f"!reflect {WHY}", bad, "Second CITE")).text.startswith("Second")
-    hits = await mind.ask(f"!reflect {WHY}", bad, bad)
-    assert (hits.why, hits.records[0].text, len(mind.shown)) == ("ungrounded", STORAGE, 4)
+async def test_an_ungrounded_answer_is_retried_once_and_then_gives_plain_hits(memory, bad):
+    await memory.work(STORAGE)
+    assert (await memory.ask(f"!reflect {WHY}", bad, "Second CITE")).text.startswith("Second")
+    hits = await memory.ask(f"!reflect {WHY}", bad, bad)
+    assert (hits.why, hits.records[0].text, len(memory.shown)) == ("ungrounded", STORAGE, 4)
 
 
 @on_both
-async def test_the_weekly_answer_has_every_section_and_only_this_week(mind):
-    await mind.work(COLOURS)
-    await mind.harness.skip(9 * DAY)
-    assert (await mind.ask("!reflect weekly")).why == "no_evidence"
-    await mind.work("Sum up the last seven days of orders")
-    await mind.harness.channel.say("!directives add Answer like a pirate")
+async def test_the_weekly_answer_has_every_section_and_only_this_week(memory):
+    await memory.work(COLOURS)
+    await memory.harness.skip(9 * DAY)
+    assert (await memory.ask("!reflect weekly")).why == "no_evidence"
+    await memory.work("Sum up the last seven days of orders")
+    await memory.harness.channel.say("!directives add Answer like a pirate")
     lacking, whole = json.dumps({"done": ["x CITE"]}), json.dumps(WEEK | {"open": ["y CITE"]})
-    answer = await mind.ask("!reflect weekly", lacking, whole)
+    answer = await memory.ask("!reflect weekly", lacking, whole)
     assert (list(answer.sections), answer.sections["done"]) == (list(WEEK), ("Storage",))
-    assert len(mind.shown) == 2 and COLOURS not in mind.shown[1]
-    assert "like a pirate" in mind.shown[1]
-    await mind.ask(f"!reflect weekly {COLOURS} for orders", whole)
-    assert "button green" not in mind.shown[-1].replace(f"{COLOURS} for orders", "")
+    assert len(memory.shown) == 2 and COLOURS not in memory.shown[1]
+    assert "like a pirate" in memory.shown[1]
+    await memory.ask(f"!reflect weekly {COLOURS} for orders", whole)
+    assert "button green" not in memory.shown[-1].replace(f"{COLOURS} for orders", "")
 
 
 @on_both
-async def test_a_directive_steers_only_while_it_is_on(mind):
-    await mind.work(STORAGE)
+async def test_a_directive_steers_only_while_it_is_on(memory):
+    await memory.work(STORAGE)
     for command, is_told in [
         ("add 5 Answer like a pirate", True),
         ("off 1", False),
         ("on 1", True),
         ("remove 1", False),
     ]:
-        await mind.harness.channel.say(f"!directives {command}")
-        await mind.ask(f"!reflect {WHY}")
-        assert ("like a pirate" in mind.shown[-1]) == is_told, command
+        await memory.harness.channel.say(f"!directives {command}")
+        await memory.ask(f"!reflect {WHY}")
+        assert ("like a pirate" in memory.shown[-1]) == is_told, command
 
 
 @on_both
-async def test_a_mental_model_is_written_used_on_its_topic_refreshed_and_removed(mind):
-    await mind.work(STORAGE)
-    await mind.work(COLOURS)
-    written = await mind.ask("!mental add Postgres orders", "First summary CITE")
+async def test_a_mental_model_is_written_used_on_its_topic_refreshed_and_removed(memory):
+    await memory.work(STORAGE)
+    await memory.work(COLOURS)
+    written = await memory.ask("!mental add Postgres orders", "First summary CITE")
     assert (written.model, written.sources[0].text) == (1, STORAGE)
-    assert COLOURS not in mind.shown[-1]
-    answer = await mind.ask(f"!reflect {WHY}")
-    assert "First summary" in mind.shown[-1] and answer.sources[0].text == STORAGE
-    await mind.ask("!reflect checkout button")
-    await mind.ask("!mental add checkout button", "On colours CITE")
-    assert "First summary" not in mind.shown[-2] + mind.shown[-1]
+    assert COLOURS not in memory.shown[-1]
+    answer = await memory.ask(f"!reflect {WHY}")
+    assert "First summary" in memory.shown[-1] and answer.sources[0].text == STORAGE
+    await memory.ask("!reflect checkout button")
+    await memory.ask("!mental add checkout button", "On colours CITE")
+    assert "First summary" not in memory.shown[-2] + memory.shown[-1]
 
-    await mind.ask("!mental refresh 1", "Second summary CITE")
-    await mind.harness.channel.say("!mental 1")
-    assert mind.harness.channel.last(ModelList).models[0].text.startswith("Second summary")
-    await mind.harness.channel.say("!mental remove 1")
-    await mind.ask(f"!reflect {WHY}")
-    assert "Second summary" not in mind.shown[-1]
+    await memory.ask("!mental refresh 1", "Second summary CITE")
+    await memory.harness.channel.say("!mental 1")
+    assert memory.harness.channel.last(ModelList).models[0].text.startswith("Second summary")
+    await memory.harness.channel.say("!mental remove 1")
+    await memory.ask(f"!reflect {WHY}")
+    assert "Second summary" not in memory.shown[-1]
 
 
 async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(harness, caplog):
-    mind = Mind(harness)
-    await mind.start(f"http://127.0.0.1:{hindsight.free_port()}")
-    await mind.work(STORAGE)
+    memory = BackendHarness(harness)
+    await memory.start(f"http://127.0.0.1:{hindsight.free_port()}")
+    await memory.work(STORAGE)
     for tries, pause in enumerate([30, 60, 120], 1):
         await until(lambda pause=pause: f"next try in {pause} s" in caplog.text)
         assert caplog.text.count("next try in") == tries
         await harness.skip(pause)
-    answer = await mind.ask(f"!reflect {WHY}", is_down=True)
+    answer = await memory.ask(f"!reflect {WHY}", is_down=True)
     assert answer.sources[0].text == STORAGE
 
 
 async def test_a_missing_key_or_extra_is_refused_with_its_mend(harness, monkeypatch):
-    mind, url = Mind(harness), f"http://127.0.0.1:{hindsight.free_port()}"
+    memory, url = BackendHarness(harness), f"http://127.0.0.1:{hindsight.free_port()}"
     monkeypatch.delenv("MEMORY_KEY", raising=False)
     with pytest.raises(SetupError, match="MEMORY_KEY, which is not set"):
-        await mind.start(url, "MEMORY_KEY")
+        await memory.start(url, "MEMORY_KEY")
     for name in [
         name for name in sys.modules if name.startswith("router.features.memory.hindsight")
     ]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "hindsight_client", None)
-    await mind.start()
+    await memory.start()
     with pytest.raises(SetupError, match=r"pip install -e '\.\[hindsight\]'"):
-        await mind.start(url)
+        await memory.start(url)
 
 
 @on_hindsight
-async def test_history_outlasts_an_outage_and_a_crash_and_arrives_once_and_masked(mind, caplog):
-    mind.model.refuses = lambda _: True
-    await mind.work(f"{STORAGE}. The password is {SECRET}")
+async def test_history_outlasts_an_outage_and_a_crash_and_arrives_once_and_masked(memory, caplog):
+    memory.model.refuses = lambda _: True
+    await memory.work(f"{STORAGE}. The password is {SECRET}")
     await until(lambda: "next try in" in caplog.text)
-    await mind.ask(f"!reflect {WHY}", is_down=True)
-    mind.model.refuses = lambda _: False
-    await mind.harness.restart(crash=True)
-    await until(lambda: "Done." in mind.model.retained)
-    await mind.ask(f"!reflect {WHY} {SECRET}")
-    assert SECRET not in mind.shown[-1]
-    records = [text for text in mind.model.retained if not text.startswith("Probe")]
+    await memory.ask(f"!reflect {WHY}", is_down=True)
+    memory.model.refuses = lambda _: False
+    await memory.harness.restart(crash=True)
+    await until(lambda: "Done." in memory.model.retained)
+    await memory.ask(f"!reflect {WHY} {SECRET}")
+    assert SECRET not in memory.shown[-1]
+    records = [text for text in memory.model.retained if not text.startswith("Probe")]
     assert records == [f"{STORAGE}. The password is ***", "Done."]
 
 
 @on_hindsight
-async def test_a_record_that_the_server_cannot_take_does_not_hold_up_the_rest(mind, caplog):
-    mind.model.refuses = lambda text: "indigestible" in text
-    await mind.work("Something indigestible")
-    await mind.work(STORAGE)
-    answer = await mind.ask(f"!reflect {WHY}")
+async def test_a_record_that_the_server_cannot_take_does_not_hold_up_the_rest(memory, caplog):
+    memory.model.refuses = lambda text: "indigestible" in text
+    await memory.work("Something indigestible")
+    await memory.work(STORAGE)
+    answer = await memory.ask(f"!reflect {WHY}")
     assert answer.sources[0].text == STORAGE
     assert caplog.text.count(": skipped") == 1
 
 
 @on_hindsight
-async def test_a_wrong_key_is_named_in_the_log_and_loses_no_record(mind, monkeypatch, caplog):
+async def test_a_wrong_key_is_named_in_the_log_and_loses_no_record(memory, monkeypatch, caplog):
     monkeypatch.setenv("WRONG_KEY", "not-the-key")
-    await mind.start(mind.url, "WRONG_KEY")
-    await mind.work(STORAGE)
-    await mind.ask("!mental add Postgres orders", is_down=True)
+    await memory.start(memory.url, "WRONG_KEY")
+    await memory.work(STORAGE)
+    await memory.ask("!mental add Postgres orders", is_down=True)
     assert "hindsight_key_env" in caplog.text and "not-the-key" not in caplog.text
-    await mind.start(mind.url, "MEMORY_KEY")
-    await mind.ask(f"!reflect {WHY}", "Written on the server CITE")
-    assert "Written on the server" in mind.shown[-1]
+    await memory.start(memory.url, "MEMORY_KEY")
+    await memory.ask(f"!reflect {WHY}", "Written on the server CITE")
+    assert "Written on the server" in memory.shown[-1]
 
 
 @on_hindsight
-async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(mind):
+async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(memory):
     from router.features.memory.hindsight.mirror import (
         Mirror,
     )  # the client takes a second to import
 
-    await mind.work(STORAGE)
-    await mind.ask("!mental add Postgres orders")
-    await mind.ask("!mental add warehouse transactions")
-    await mind.harness.channel.say("!mental remove 1")
-    assert (await mind.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
-    mirror = Mirror(mind.url, hindsight.KEY, str)
+    await memory.work(STORAGE)
+    await memory.ask("!mental add Postgres orders")
+    await memory.ask("!mental add warehouse transactions")
+    await memory.harness.channel.say("!mental remove 1")
+    assert (await memory.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
+    mirror = Mirror(memory.url, hindsight.KEY, str)
     async with mirror.connect() as client:
         listed = await client.alist_mental_models(
-            await mirror.bank(mind.harness.router.app, "shop")
+            await mirror.bank(memory.harness.router.app, "shop")
         )
     assert [model.name for model in listed.items] == ["warehouse transactions"]
 
 
 @on_hindsight
-async def test_leaked_ids_are_cut_and_an_answer_that_cites_nothing_gets_its_facts_links(mind):
-    thread = await mind.work(STORAGE)
+async def test_leaked_ids_are_cut_and_an_answer_that_cites_nothing_gets_its_facts_links(memory):
+    thread = await memory.work(STORAGE)
     tail = 'For transactions.\n\nmemory_ids: ["f1"], "observation_ids": []}'
-    answer = await mind.ask(f"!reflect {WHY}", tail)
+    answer = await memory.ask(f"!reflect {WHY}", tail)
     assert (answer.text, answer.sources[0].place) == ("For transactions.", thread.id)
 
 
 @on_hindsight
-async def test_a_long_question_is_answered_and_a_long_mental_model_is_cut(mind):
-    await mind.work(STORAGE)
-    assert (await mind.ask(f"!reflect {f'{WHY} ' * 8}{'龘靐' * 400}")).sources
-    written = await mind.ask("!mental add Postgres orders", "transactions " * 500)
+async def test_a_long_question_is_answered_and_a_long_mental_model_is_cut(memory):
+    await memory.work(STORAGE)
+    assert (await memory.ask(f"!reflect {f'{WHY} ' * 8}{'龘靐' * 400}")).sources
+    written = await memory.ask("!mental add Postgres orders", "transactions " * 500)
     assert len(written.text) == 4000 and written.text.endswith(f"[#{written.sources[0].id}]")

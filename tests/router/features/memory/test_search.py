@@ -4,9 +4,9 @@ from router.model.notices import QuestionAsked
 from tests.router.harness import ChatPlace, asking
 
 
-async def test_chinese_words_of_any_length_and_mixed_text_are_found(mind):
+async def test_chinese_words_of_any_length_and_mixed_text_are_found(memory):
     cache, login = "会话缓存改用Redis7，因为更快", "Login rebuilt: 登录页 uses OAuth-2 at the café"
-    await mind.happened(cache, login, "缓，存 apart")
+    await memory.happened(cache, login, "缓，存 apart")
     for words in (
         "缓存",
         "快",
@@ -17,61 +17,61 @@ async def test_chinese_words_of_any_length_and_mixed_text_are_found(mind):
         "會話",
         "redis7，因为",
     ):
-        assert await mind.found(words) == [cache], words
+        assert await memory.found(words) == [cache], words
     for words in ("登录", "页", "oauth-2", "rebui 登录", "CAFÉ"):
-        assert await mind.found(words) == [login], words
+        assert await memory.found(words) == [login], words
     for words in ("存缓", "缓存 登录", "edis"):
-        assert await mind.found(words) == [], words
-    assert mind.host.runs == []
+        assert await memory.found(words) == [], words
+    assert memory.host.runs == []
 
 
-async def test_the_indexs_own_syntax_is_plain_text(mind):
-    await mind.happened(text := "foo-bar AND NOT near project:x words")
+async def test_the_indexs_own_syntax_is_plain_text(memory):
+    await memory.happened(text := "foo-bar AND NOT near project:x words")
     for words in ('"foo', "foo-bar*", "(foo) AND", "NOT", "NEAR(foo", "project:x", "^foo {words}"):
-        assert await mind.found(words) == [text], words
+        assert await memory.found(words) == [text], words
     for words in ('"', "*", "🙂", "・", "foo OR zebra", "_", "\0", "字 " * 900):
-        assert await mind.found(words) == [], words
-        assert await mind.channel.ask(f"!reflect {words}")
-    assert await mind.channel.ask("!search") == ["Misused"]
+        assert await memory.found(words) == [], words
+        assert await memory.channel.ask(f"!reflect {words}")
+    assert await memory.channel.ask("!search") == ["Misused"]
 
 
-async def test_requests_answers_and_results_are_found_with_their_thread(mind):
-    thread = mind.harness.thread("login")
-    mind.host.next_run(asking("Which walrus?"))
+async def test_requests_answers_and_results_are_found_with_their_thread(memory):
+    thread = memory.harness.thread("login")
+    memory.host.next_run(asking("Which walrus?"))
     await thread.say("add a walrus")
     await thread.choose(thread.last(QuestionAsked), text="the big walrus")
-    records = (await mind.reply("!search walrus")).records
+    records = (await memory.reply("!search walrus")).records
     assert [record.kind for record in records] == ["result", "answer", "request"]
     assert {(r.iteration, r.place) for r in records} == {("2026-08-28-login", thread.id)}
 
 
-async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(mind):
-    await mind.happened("a race in checkout", kind="verdict")
-    await mind.happened("", kind="rollback")
-    await mind.happened("a race in the plumbing", kind="outage")
-    assert await mind.found("race") == await mind.found("评审") == ["a race in checkout"]
-    assert await mind.found("回滚") == await mind.found("rollback") == [""]
+async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(memory):
+    await memory.happened("a race in checkout", kind="verdict")
+    await memory.happened("", kind="rollback")
+    await memory.happened("a race in the plumbing", kind="outage")
+    assert await memory.found("race") == await memory.found("评审") == ["a race in checkout"]
+    assert await memory.found("回滚") == await memory.found("rollback") == [""]
 
 
-async def test_each_project_sees_only_its_own_and_the_latest_first(mind):
-    blog = ChatPlace(mind.harness, 2, 2)
+async def test_each_project_sees_only_its_own_and_the_latest_first(memory):
+    blog = ChatPlace(memory.harness, 2, 2)
     await blog.say("bind project blog")
-    await mind.happened("walrus of the blog", project="blog")
-    await mind.happened(*(f"walrus {n}" for n in range(600)))
-    assert await mind.found("walrus") == [f"walrus {n}" for n in range(599, 591, -1)]
-    assert await mind.found("walrus", blog) == ["walrus of the blog"]
+    await memory.happened("walrus of the blog", project="blog")
+    await memory.happened(*(f"walrus {n}" for n in range(600)))
+    assert await memory.found("walrus") == [f"walrus {n}" for n in range(599, 591, -1)]
+    assert await memory.found("walrus", blog) == ["walrus of the blog"]
 
 
-async def test_a_long_record_shows_the_stretch_that_matches(mind):
-    await mind.happened("decision " * 500 + "CI 的用户表 " + "after " * 500)
+async def test_a_long_record_shows_the_stretch_that_matches(memory):
+    await memory.happened("decision " * 500 + "CI 的用户表 " + "after " * 500)
     for words in ("ci", "用户"):
-        [shown] = await mind.found(words)
+        [shown] = await memory.found(words)
         assert "CI 的用户表" in shown and len(shown) < 130
 
 
-async def test_claude_finds_earlier_records_but_not_the_request_that_it_is_working_on(mind):
-    await mind.happened("Redis, for its expiry")
-    told = await mind.call("search_history", request="why redis?", words="redis")
+async def test_claude_finds_earlier_records_but_not_the_request_that_it_is_working_on(memory):
+    await memory.happened("Redis, for its expiry")
+    told = await memory.call("search_history", request="why redis?", words="redis")
     assert told.text.endswith("2026-08-28 result : Redis, for its expiry")
     assert told.text.count("[#") == 1
-    assert "Nothing" in (await mind.call("search_history", words="zebra")).text
+    assert "Nothing" in (await memory.call("search_history", words="zebra")).text

@@ -12,7 +12,7 @@ from router.features.rules.library import Library
 from tests.router.harness import RouterHarness
 
 
-class Bench:
+class RulesHarness:
     """A thread of a router that has the rules, and an agent that does as the test says."""
 
     def __init__(self, harness, root):
@@ -63,18 +63,18 @@ class Bench:
 
     @staticmethod
     def call(tool, **arguments):
-        return wire.deed("id", {"tool_name": tool, "tool_input": arguments, "cwd": ""})
+        return wire.pending_call("id", {"tool_name": tool, "tool_input": arguments, "cwd": ""})
 
 
 @pytest.fixture
-async def bench(tmp_path, caplog):
+async def rules(tmp_path, caplog):
     harness = RouterHarness(tmp_path)
     harness.settings |= {"state_dir": tmp_path, "rules": {"scan": [tmp_path / "notes"]}}
     harness.features = [feature(Library(tmp_path))]
     await harness.start()
     await harness.channel.say("bind project shop")
-    bench = Bench(harness, tmp_path)
-    harness.host.machine.get_file = bench.get_file
-    yield bench
+    rules = RulesHarness(harness, tmp_path)
+    harness.host.machine.get_file = rules.get_file
+    yield rules
     await harness.stop()
     assert not [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]

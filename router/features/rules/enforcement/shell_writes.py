@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 MAX_COMMAND = 20_000  # characters that are looked at
-_CHANGERS = ("rm", "mv", "tee", "touch", "truncate", "unlink", "rmdir")
+_WRITING_PROGRAMS = ("rm", "mv", "tee", "touch", "truncate", "unlink", "rmdir")
 _BEFORE_PROGRAM = re.compile(r"sudo|git|env|then|else|do|\{|\w+=.*")
 _HERE_DOCUMENT = re.compile(
     r"""<<-?[ \t]*['"]?(\w+)\b['"]?([^\n]*\n).*?(?:^\t*\1$|\Z)""", re.S | re.M
@@ -26,18 +26,18 @@ def changed_files(command: str, cwd: str) -> Iterator[str]:
             del words[0]
         program = posixpath.basename(words[0]) if words else ""
         files = [word for word in words[1:] if not word.startswith("-")]
-        if program in _CHANGERS:
+        if program in _WRITING_PROGRAMS:
             written += files
         elif program == "cp":
             written += files[-1:]
         elif program == "sed" and any(re.match(r"-[A-Za-z]*i|--in-place", word) for word in words):
             written += list(filter(None, files))[1:]
-        yield from (_from(cwd, file) for file in written if not file.startswith("/dev/"))
+        yield from (_resolve(cwd, file) for file in written if not file.startswith("/dev/"))
         if program == "cd" and files:
-            cwd = _from(cwd, files[0])
+            cwd = _resolve(cwd, files[0])
 
 
-def _from(cwd: str, path: str) -> str:
+def _resolve(cwd: str, path: str) -> str:
     return posixpath.join(cwd, re.sub(r"^(~|\$\{?HOME\}?)/", "/~/", path))
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from router.api import Task, Transaction
 from router.features.rules import levels
 from router.features.rules.library import Library
-from router.features.rules.notices import RuleHit, RuleNews, Shown
+from router.features.rules.notices import RuleHit, RuleNews, RuleView
 from router.features.rules.rule import BrokenRuleError, Rule
 from router.features.rules.store import Hit, Hits
 
@@ -22,7 +22,7 @@ Effect = Literal["hard", "soft", "monitor", "unmet"]
 
 async def count(tx: Transaction, library: Library, task: Task, rule: Rule) -> None:
     try:
-        library.change(rule.id, partial(levels.hit, now=tx.now), tx.files)
+        library.change(rule.id, partial(levels.after_hit, now=tx.now), tx.files)
     except (OSError, BrokenRuleError) as error:  # the rule holds all the same
         log.warning("a hit of rule %s was not counted: %s", rule.id, error)
     hit = await Hits(tx).in_task(rule.id, task.id) or Hit(rule.id, task.id)
@@ -33,29 +33,35 @@ async def show(tx: Transaction, task: Task, rule: Rule, tool_call: str, effect: 
     """Once in a task. A rule that false alarms have lowered still shows, so that it can rise."""
     hit = await Hits(tx).in_task(rule.id, task.id)
     assert hit
-    is_quiet = effect == "monitor" and not rule.front.lowered_from
-    if not (is_quiet or await tx.outbox.by_edit_key(card := f"hit:{hit.id}")):
-        notice = RuleHit(effect, 0 if rule.is_item else hit.id, rule.id, rule.text, tool_call)
-        await tx.outbox.add(task.place, notice, edit_key=card)
+    is_quiet = effect == "monitor" and not rule.front_matter.lowered_from
+    if not (is_quiet or await tx.outbox.by_edit_key(edit_key := f"hit:{hit.id}")):
+        notice = RuleHit(
+            effect, 0 if rule.is_checklist_item else hit.id, rule.id, rule.text, tool_call
+        )
+        await tx.outbox.add(task.place, notice, edit_key=edit_key)
 
 
 async def judge(tx: Transaction, library: Library, hit: Hit, verdict: Verdict) -> RuleNews | None:
     """Returns the news, if the rule has fallen or risen by it."""
     await Hits(tx).update(hit, judged=verdict)
-    if (letter := await tx.outbox.by_edit_key(f"hit:{hit.id}")) and isinstance(
-        letter.notice, RuleHit
+    if (message := await tx.outbox.by_edit_key(f"hit:{hit.id}")) and isinstance(
+        message.notice, RuleHit
     ):
-        await tx.outbox.revise(f"hit:{hit.id}", replace(letter.notice, judged=verdict))
-    vetoed = partial(levels.vetoed, calls=hit.calls, running=await Hits(tx).vetoes_running(hit))
+        await tx.outbox.revise(f"hit:{hit.id}", replace(message.notice, judged=verdict))
+    vetoed = partial(
+        levels.after_veto, calls=hit.calls, in_a_row=await Hits(tx).consecutive_vetoes(hit)
+    )
     before = library.rules.get(hit.rule)
     after = library.change(
-        hit.rule, partial(vetoed if verdict == "veto" else levels.confirmed, now=tx.now), tx.files
+        hit.rule,
+        partial(vetoed if verdict == "veto" else levels.after_confirmation, now=tx.now),
+        tx.files,
     )
     if not (before and after):
         return None
-    if after.front.marked_for_removal and not before.front.marked_for_removal:
-        return RuleNews("marked", Shown.of(after, tx.now))
-    here = before.front.raised_for
+    if after.front_matter.marked_for_removal and not before.front_matter.marked_for_removal:
+        return RuleNews("marked", RuleView.of(after, tx.now))
+    here = before.front_matter.raised_for
     if after.level_in(here) != before.level_in(here):
-        return RuleNews("lowered" if verdict == "veto" else "restored", Shown.of(after, tx.now))
+        return RuleNews("lowered" if verdict == "veto" else "restored", RuleView.of(after, tx.now))
     return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from relay import atomic
 from router.api import DELETED, NEVER, AppContext, Deletions, MessageEvents
 from router.features.memory.embedded import cited
-from router.features.memory.store import Index, MentalModels
+from router.features.memory.store import MentalModels, SearchIndex
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ async def compact_index(app: AppContext) -> None:
         async with app.store.transaction() as tx:
             if not await tx.mark(UNCOMPACTED):
                 return NEVER
-            has_more = await Index(tx).compact(PAGES)
+            has_more = await SearchIndex(tx).compact(PAGES)
             await tx.set_mark(UNCOMPACTED, has_more)  # which brings the next step
         if not has_more:
             async with app.store.transaction() as tx:

@@ -9,16 +9,18 @@ import anyio
 
 from relay.runs import PendingToolCall
 from router.api import AppContext, GuardResult, Lane, Task, events
-from router.features.rules import hits
+from router.features.rules.enforcement import hits
+from router.features.rules.enforcement.matching import Matcher, satisfies
 from router.features.rules.library import Library
-from router.features.rules.matching import Matcher, satisfies
 from router.features.rules.notices import RulesBroken
 from router.features.rules.rule import Level, Rule
 from router.features.rules.store import Obligation, Obligations
 
-MOST_RETRIES = 2  # at a turn's end, for all rules together
+MAX_RETRIES = 2  # at a turn's end, for all rules together
 LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
-GENERIC = "Do not do this, and do not get the same effect another way. Find a way within the rule."
+GENERIC_ADVICE = (
+    "Do not do this, and do not get the same effect another way. Find a way within the rule."
+)
 _AT_END = (
     "The user's rules are not yet met. See to these. "
     "The user will see the answer that you gave, so add only what is new:"
@@ -34,7 +36,7 @@ class Enforcer:
         self.library = library
         self._matcher, self._version = Matcher(()), -1
 
-    async def met_by(self, tool_call: PendingToolCall, root: str) -> list[Rule]:
+    async def matching_rules(self, tool_call: PendingToolCall, root: str) -> list[Rule]:
         library = self.library
         if self._version != library.version:
             self._matcher = Matcher([*library.rules.values(), *library.items.values()])
@@ -48,21 +50,21 @@ class Enforcer:
     def rule(self, name: str) -> Rule | None:
         return self.library.rules.get(name) or self.library.items.get(name)
 
-    async def guard(self, app: AppContext, lane: Lane, task: Task) -> Watch:
+    async def guard(self, app: AppContext, lane: Lane, task: Task) -> RuleGuard:
         async with app.store.transaction() as tx:
             self.library.refresh()
-            untold = {}
+            unreported = {}
             for file, detail in self.library.broken.items():
                 if not await tx.mark(mark := f"rules.broken:{file}:{detail}"):
                     await tx.raise_mark(mark, 1)
-                    untold[file] = detail
-            if untold:
-                await tx.outbox.add(task.place, RulesBroken.of(untold))
+                    unreported[file] = detail
+            if unreported:
+                await tx.outbox.add(task.place, RulesBroken.of(unreported))
             stored = await Obligations(tx).find(task.id) or Obligation(task.id)
-        return Watch(self, app, lane, task, stored)
+        return RuleGuard(self, app, lane, task, stored)
 
 
-class Watch:
+class RuleGuard:
     """One run's guard. What the task owes is stored, so it outlasts a question and a restart."""
 
     def __init__(
@@ -70,69 +72,85 @@ class Watch:
     ) -> None:
         self._enforcer, self._app, self._lane, self._task = enforcer, app, lane, task
         self._stored, self._retries = stored, stored.retries
-        self._owed, self._reminded = dict(stored.owed), Counter(stored.reminded)
+        self._pending, self._reminded = dict(stored.pending), Counter(stored.reminded)
 
     async def before_call(self, tool_call: PendingToolCall) -> GuardResult:
         root = self._lane.workspace.workdir
-        met = [r for r in await self._enforcer.met_by(tool_call, root) if self._level(r) != "meta"]
-        bans = [rule for rule in met if rule.folder == "ban"]
+        matched = [
+            r
+            for r in await self._enforcer.matching_rules(tool_call, root)
+            if self._level(r) != "meta"
+        ]
+        bans = [rule for rule in matched if rule.folder == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
         for rule in hard or bans:  # a call that is denied breaks no other rule
-            await self._hit(rule, tool_call.summary, is_shown=True)
+            await self._record_hit(rule, tool_call.summary, is_shown=True)
         if hard:
-            has_fix = all(rule.front.correction_template for rule in hard)
-            return GuardResult(deny=_told("Blocked." if has_fix else f"Blocked. {GENERIC}", hard))
-        self._owed = {
-            r.id: self._owed[r.id] for r in self._due() if not satisfies(tool_call, r, root)
+            has_fix = all(rule.front_matter.correction_template for rule in hard)
+            return GuardResult(
+                deny=_message_for_agent(
+                    "Blocked." if has_fix else f"Blocked. {GENERIC_ADVICE}", hard
+                )
+            )
+        self._pending = {
+            r.id: self._pending[r.id]
+            for r in self._pending_rules()
+            if not satisfies(tool_call, r, root)
         }
-        for rule in met:
+        for rule in matched:
             # One command may do both, as `touch a && pytest` does.
             if rule.folder != "ban" and not (
                 tool_call.is_shell and satisfies(tool_call, rule, root)
             ):
-                self._owed[rule.id] = tool_call.summary
+                self._pending[rule.id] = tool_call.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)
         await self._save()
-        return GuardResult(remind=_told("That call went against a rule.", soft) if soft else "")
+        return GuardResult(
+            remind=_message_for_agent("That call went against a rule.", soft) if soft else ""
+        )
 
     async def at_end(self) -> GuardResult:
-        again = []
-        for rule in self._due():
-            level, reminded, cause = self._level(rule), self._reminded[rule.id], self._owed[rule.id]
+        to_retry = []
+        for rule in self._pending_rules():
+            level, reminded, cause = (
+                self._level(rule),
+                self._reminded[rule.id],
+                self._pending[rule.id],
+            )
             if not reminded:
-                await self._hit(rule, cause, is_shown=level == "monitor")
+                await self._record_hit(rule, cause, is_shown=level == "monitor")
             # With nothing to verify, all that can be done is to put it to the model once.
-            allowed = MOST_RETRIES if level == "hard" and rule.require else int(level != "monitor")
-            if reminded < allowed and self._retries < MOST_RETRIES:
-                again.append(rule)
+            allowed = MAX_RETRIES if level == "hard" and rule.require else int(level != "monitor")
+            if reminded < allowed and self._retries < MAX_RETRIES:
+                to_retry.append(rule)
                 continue
-            del self._owed[rule.id]
+            del self._pending[rule.id]
             if level != "monitor" and (rule.require or not reminded):
                 async with self._app.store.transaction() as tx:
                     await tx.events.add(events.RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
-        self._reminded.update(rule.id for rule in again)
-        self._retries += bool(again)
+        self._reminded.update(rule.id for rule in to_retry)
+        self._retries += bool(to_retry)
         await self._save()
-        return GuardResult(deny=_told(_AT_END, again) if again else "")
+        return GuardResult(deny=_message_for_agent(_AT_END, to_retry) if to_retry else "")
 
     async def _save(self) -> None:
-        latest = Obligation(self._task.id, dict(self._owed), dict(self._reminded), self._retries)
+        latest = Obligation(self._task.id, dict(self._pending), dict(self._reminded), self._retries)
         if latest != self._stored:
             async with self._app.store.transaction() as tx:
                 self._stored = await Obligations(tx).put(latest)
 
-    def _due(self) -> list[Rule]:
+    def _pending_rules(self) -> list[Rule]:
         """As they are now: the user may have changed one since it was set off."""
-        rules = map(self._enforcer.rule, self._owed)
+        rules = map(self._enforcer.rule, self._pending)
         return [rule for rule in rules if rule and self._level(rule) != "meta"]
 
     def _level(self, rule: Rule) -> Level:
         applies = rule.covers(self._lane.project) and not rule.has_expired(self._app.clock.now())
         return rule.level_in(iteration_of(self._lane)) if applies else "meta"
 
-    async def _hit(self, rule: Rule, tool_call: str, *, is_shown: bool) -> None:
+    async def _record_hit(self, rule: Rule, tool_call: str, *, is_shown: bool) -> None:
         level = self._level(rule)
         async with self._app.store.transaction() as tx:
             await hits.count(tx, self._enforcer.library, self._task, rule)
@@ -141,12 +159,12 @@ class Watch:
                 await hits.show(tx, self._task, rule, tool_call, level)
 
 
-def _told(opening: str, rules: Iterable[Rule]) -> str:
+def _message_for_agent(opening: str, rules: Iterable[Rule]) -> str:
     lines = [opening]
     for rule in rules:
         lines.append(f"- The user's rule {rule.id}: {rule.text[:2000]}")
         if rule.require:
             lines.append(f"  It is met by a later command or edit that matches: {rule.require}")
-        if fix := rule.front.correction_template:
+        if fix := rule.front_matter.correction_template:
             lines.append(f"  What to do: {fix}")
     return "\n".join(lines)

@@ -9,9 +9,9 @@ from router.api import grammar
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _RUN = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
-MOST_TERMS = 40
+MAX_TERMS = 40
 # What a question is made of, apart from its subject. The group spares words that only seem so.
-_ASKING = re.compile(
+_QUESTION_WORDS = re.compile(
     r"(用[户例量]|[应调费引复禁启可信通]用|选项|[筛多单]选|在线|存在|目的|饱和|参与)"
     r"|为什么|为何|为啥|怎么样|怎么|如何|什么|哪些|哪个|是不是|有没有|而不是|还是|我们|咱们|当时|当初"
     r"|之前|后来|最后|选择|选用|决定|使用|采用|关于|一下|这个|那个|原因|[的了吗呢吧是用选和与在我你]"
@@ -40,7 +40,7 @@ def project_word(project: str) -> str:
 
 def all_of(typed: str) -> str:
     """An FTS5 query for every word typed, each as the beginning of a word."""
-    runs = _RUN.findall(grammar.fold(typed))[:MOST_TERMS]
+    runs = _RUN.findall(grammar.fold(typed))[:MAX_TERMS]
     terms = (f'"{" ".join(_pairs(han))}"' if han[1:] else f'"{han or word}"*' for han, word in runs)
     return " AND ".join(terms)
 
@@ -48,9 +48,11 @@ def all_of(typed: str) -> str:
 def subject(question: str) -> frozenset[str]:
     """The words that say what a question is about."""
     folded = grammar.fold(question)
-    runs = _RUN.findall(_ASKING.sub(lambda found: found[1] or " ", folded)) or _RUN.findall(folded)
+    runs = _RUN.findall(_QUESTION_WORDS.sub(lambda found: found[1] or " ", folded)) or _RUN.findall(
+        folded
+    )
     terms = [t for han, word in runs for t in (_pairs(han) if han else [_ENDING.sub("", word)])]
-    return frozenset([term for term in terms if len(term) > 1][:MOST_TERMS] or terms[:MOST_TERMS])
+    return frozenset([term for term in terms if len(term) > 1][:MAX_TERMS] or terms[:MAX_TERMS])
 
 
 def any_of(terms: frozenset[str]) -> str:

@@ -9,25 +9,25 @@ from pathlib import Path
 
 from relay.host import HostError
 from router.api import AppContext, Breaker, Files, KeyedWorkerPool, Notice, Transaction
-from router.features.memory import history, words
+from router.features.memory import history, search_terms
 from router.features.memory.backend import (
-    Ask,
     Backend,
     BackendDownError,
     Grounded,
     NoEvidence,
     Reflection,
+    ReflectionRequest,
     Unanswered,
     Ungrounded,
 )
 from router.features.memory.embedded import Embedded, is_about
-from router.features.memory.notices import Found, MemoryNote, Record, Reflected, ReflectWaits
+from router.features.memory.notices import Found, HistoryRecord, MemoryNote, Reflected, ReflectWaits
 from router.features.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
 
 log = logging.getLogger(__name__)
 
-MONTH, OFTEN = 30 * 86400, 3
-MOST_SOURCES = 10
+MONTH, SUGGEST_AFTER = 30 * 86400, 3
+MAX_SOURCES = 10
 
 
 class Reflector:
@@ -68,9 +68,11 @@ class Reflector:
         async with app.store.transaction() as tx:
             inquiry = await Inquiries(tx).get(number)
             models = await MentalModels(tx).of(inquiry.project)
-            ask = Ask(inquiry, await Directives(tx).of(inquiry.project), models, on_outage)
+            request = ReflectionRequest(
+                inquiry, await Directives(tx).of(inquiry.project), models, on_outage
+            )
         latest = await history.find(app, inquiry.project, "", 1)
-        found, is_down = await self._reflect(app, ask) if latest else (NoEvidence(), False)
+        found, is_down = await self._reflect(app, request) if latest else (NoEvidence(), False)
         async with app.store.transaction() as tx:
             if not (await Inquiries(tx).get(number)).open:
                 return
@@ -85,14 +87,16 @@ class Reflector:
                 command = f"!mental add {' '.join(app.mask(inquiry.question).split())[:100]}"
                 await tx.outbox.add(inquiry.place, MemoryNote("suggest_model", command))
 
-    async def _reflect(self, app: AppContext, ask: Ask) -> tuple[Reflection, bool]:
+    async def _reflect(
+        self, app: AppContext, request: ReflectionRequest
+    ) -> tuple[Reflection, bool]:
         """Also says whether the embedded backend had to stand in."""
         try:
             try:
-                return await self._backend.reflect(app, ask), False
+                return await self._backend.reflect(app, request), False
             except BackendDownError as error:
                 log.warning("the memory backend is down: %s", error)
-                return await Embedded().reflect(app, ask), True
+                return await Embedded().reflect(app, request), True
         except HostError as error:
             return Unanswered(str(error)), False
         except Exception as error:
@@ -108,18 +112,24 @@ async def _notice(
     if isinstance(found, Unanswered):
         return MemoryNote("failed", found.detail, is_down)
     events = [event for number in found.records if (event := await tx.events.find(number))]
-    records = await history.shown(app, tx, events, words.subject(inquiry.question), history.EXCERPT)
+    records = await history.to_records(
+        app, tx, events, search_terms.subject(inquiry.question), history.EXCERPT
+    )
     if isinstance(found, Ungrounded):
-        return Found("ungrounded", records[:MOST_SOURCES], is_down)
+        return Found("ungrounded", records[:MAX_SOURCES], is_down)
     folder = app.settings.state_dir / "reflections"
     saved = _save(tx.files, folder, *app.mask((inquiry, found)), records)
     return Reflected(
-        found.text, found.sections, records[:MOST_SOURCES], saved, is_down, inquiry.model
+        found.text, found.sections, records[:MAX_SOURCES], saved, is_down, inquiry.model
     )
 
 
 def _save(
-    files: Files, folder: Path, inquiry: Inquiry, found: Grounded, records: tuple[Record, ...]
+    files: Files,
+    folder: Path,
+    inquiry: Inquiry,
+    found: Grounded,
+    records: tuple[HistoryRecord, ...],
 ) -> str:
     path = folder / f"{inquiry.id:05}-{inquiry.template}.md"
     sections = (
@@ -155,4 +165,4 @@ async def _is_asked_often(tx: Transaction, inquiry: Inquiry, models: list[Mental
         return False
     topic = MentalModel(inquiry.project, inquiry.question)
     earlier = await Inquiries(tx).since(inquiry.project, tx.now - MONTH)
-    return sum(is_about(topic, i.question) for i in earlier if i.id <= inquiry.id) == OFTEN
+    return sum(is_about(topic, i.question) for i in earlier if i.id <= inquiry.id) == SUGGEST_AFTER

@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 
 from relay.runs import PendingToolCall
-from router.features.rules import patterns, shell
+from router.features.rules import patterns
+from router.features.rules.enforcement import shell_writes
 from router.features.rules.rule import Rule
 
 _PROSE = (".md", ".mdx", ".rst", ".txt")  # where a banned command is merely mentioned
@@ -16,27 +17,33 @@ _CODE = re.compile(r"(requirements|constraints)[^/]*\.txt$|cmakelists\.txt$")
 
 class Matcher:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._by_text = patterns.Finder([(r.id, r.front.match) for r in rules if r.front.match])
-        self._by_path = patterns.Finder([(r.id, patterns.glob(p)) for r in rules for p in r.paths])
-        self._need_both = {rule.id for rule in rules if rule.front.match and rule.paths}
+        self._by_text = patterns.PatternSet(
+            [(r.id, r.front_matter.match) for r in rules if r.front_matter.match]
+        )
+        self._by_path = patterns.PatternSet(
+            [(r.id, patterns.glob(p)) for r in rules for p in r.paths]
+        )
+        self._need_both = {rule.id for rule in rules if rule.front_matter.match and rule.paths}
         self._on_any_change = {
-            rule.id for rule in rules if not (rule.is_advisory or rule.front.match or rule.paths)
+            rule.id
+            for rule in rules
+            if not (rule.is_advisory or rule.front_matter.match or rule.paths)
         }
 
     def __call__(self, tool_call: PendingToolCall, root: str) -> set[str]:
         """A rule with a pattern and paths is about what is written in those paths."""
-        paths = _changed(tool_call, root)
+        paths = _changed_paths(tool_call, root)
         in_text = self._by_text(tool_call.text) if tool_call.text else set()
         in_path = self._by_path("\n".join(path.lstrip("/") for path in paths)) if paths else set()
         alone = in_path if _is_prose(tool_call.file.lower()) else in_path | in_text
-        met = (alone - self._need_both) | (in_text & in_path)
+        matched = (alone - self._need_both) | (in_text & in_path)
         changes_project = any(not path.startswith("/") for path in paths)
-        return met | self._on_any_change if changes_project else met
+        return matched | self._on_any_change if changes_project else matched
 
 
 def satisfies(tool_call: PendingToolCall, rule: Rule, root: str) -> bool:
     """Whether it is the command, the call or the edit that the rule requires. A read is none."""
-    done = _changed(tool_call, root)[0] if tool_call.file else tool_call.text
+    done = _changed_paths(tool_call, root)[0] if tool_call.file else tool_call.text
     return bool(rule.require and done and patterns.compiled(rule.require).search(done))
 
 
@@ -44,10 +51,10 @@ def _is_prose(file: str) -> bool:
     return file.endswith(_PROSE) and not _CODE.search(file)
 
 
-def _changed(tool_call: PendingToolCall, root: str) -> list[str]:
+def _changed_paths(tool_call: PendingToolCall, root: str) -> list[str]:
     """Inside the project a path is relative, so that where the project is does not count."""
     cwd = tool_call.cwd or root
     edited = [posixpath.join(cwd, tool_call.file)] if tool_call.file else []
-    paths = shell.changed_files(tool_call.text, cwd) if tool_call.is_shell else edited
+    paths = shell_writes.changed_files(tool_call.text, cwd) if tool_call.is_shell else edited
     inside = (posixpath.normpath(path).removeprefix(f"{root}/") for path in paths)
     return [re.sub(r"^.*\.claude/worktrees/[^/]+/", "", path) for path in inside]

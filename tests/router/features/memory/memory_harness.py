@@ -20,7 +20,7 @@ def citing(spec):
     return [runs.Answered("Because. " + "".join(re.findall(r"\[#\d+\]", spec.prompt.context[0])))]
 
 
-class Mind:
+class MemoryHarness:
     def __init__(self, harness, directory):
         self.harness, self.host, self.channel = harness, harness.host, harness.channel
         self.state = directory / "state"
@@ -36,11 +36,11 @@ class Mind:
         self.harness.settings["features"] = on
         self.harness.features = features(Settings(**self.harness.settings), Mask([TOKEN]))[1:]
 
-    def write(self, *entries, book="MEMORY.md"):
-        (self.folder / book).write_text("\n§\n".join(entries), encoding="utf-8")
+    def write(self, *entries, file="MEMORY.md"):
+        (self.folder / file).write_text("\n§\n".join(entries), encoding="utf-8")
 
-    def held(self, book="MEMORY.md"):
-        path = self.folder / book
+    def held(self, file="MEMORY.md"):
+        path = self.folder / file
         return path.read_text(encoding="utf-8").split("\n§\n") if path.exists() else []
 
     async def reply(self, text, place=None):

@@ -31,59 +31,59 @@ def zipped(files):
     return data.getvalue()
 
 
-async def take(bench, data):
-    await bench.say("!import", attachments=(bench.harness.attachment("r.zip", data),))
-    return bench.thread.posts[-1].notice
+async def take(rules, data):
+    await rules.say("!import", attachments=(rules.harness.attachment("r.zip", data),))
+    return rules.thread.posts[-1].notice
 
 
 @pytest.mark.parametrize("prefix", ["", "rules/"])
-async def test_canons_files_come_in_and_go_out_whole(bench, prefix):
+async def test_canons_files_come_in_and_go_out_whole(rules, prefix):
     data = zipped({prefix + name: text for name, text in CANON.items()})
-    assert await take(bench, data) == RulesImported(4, 3, 0, 0, 1)
-    assert (await bench.rule("b1")).is_advisory and not (await bench.task("npm i"))[0].deny
-    assert (await bench.rule("no id")).paths == ("~/.ssh",)
-    assert (await bench.rule("empty1")).level == "monitor"
+    assert await take(rules, data) == RulesImported(4, 3, 0, 0, 1)
+    assert (await rules.rule("b1")).is_advisory and not (await rules.task("npm i"))[0].deny
+    assert (await rules.rule("no id")).paths == ("~/.ssh",)
+    assert (await rules.rule("empty1")).level == "monitor"
 
-    await bench.say("!export")
-    exported = base64.b64decode(bench.thread.last(FileSent).base64)
+    await rules.say("!export")
+    exported = base64.b64decode(rules.thread.last(FileSent).base64)
     archive = zipfile.ZipFile(io.BytesIO(exported))
     assert {"state.json", "patterns.json", "rules/dead/gone.md"} < set(archive.namelist())
     name = "ban/别 瞎说（一）.md"
     was, now = (text.split("---") for text in (CANON[name], archive.read(f"rules/{name}").decode()))
     assert (yaml.safe_load(now[1]), now[2]) == (yaml.safe_load(was[1]), was[2])
-    assert await take(bench, exported) == RulesImported(0, 0, 4, 0, 0)
+    assert await take(rules, exported) == RulesImported(0, 0, 4, 0, 0)
 
 
-async def test_an_imported_conflict_is_asked_about_once(bench):
-    await bench.say("!remember never `npm`")
+async def test_an_imported_conflict_is_asked_about_once(rules):
+    await rules.say("!remember never `npm`")
     data = zipped({"gap/r1.md": "something else"})
-    assert (await take(bench, data)).conflict.id == "r1"
-    await bench.press(RuleOffered, "both")
-    assert await take(bench, data) == RulesImported(0, 0, 1, 0, 0)
+    assert (await take(rules, data)).conflict.id == "r1"
+    await rules.press(RuleOffered, "both")
+    assert await take(rules, data) == RulesImported(0, 0, 1, 0, 0)
 
 
-async def test_a_zip_can_neither_escape_nor_balloon(bench):
-    files = {"../../ban/up.md": "one", f"{bench.root}/out/ban/abs.md": "two", "../x.md": "three"}
+async def test_a_zip_can_neither_escape_nor_balloon(rules):
+    files = {"../../ban/up.md": "one", f"{rules.root}/out/ban/abs.md": "two", "../x.md": "three"}
     files |= {"ban/big.md": "a" * 1_000_000, "ban/laughs.md": "---\na: &a [1]\nb: [*a]\n---\nx"}
-    broken = await take(bench, zipped(files))
+    broken = await take(rules, zipped(files))
     assert [file.file for file in broken.files] == ["ban/big.md", "ban/laughs.md"]
-    written = {str(path.relative_to(bench.root)) for path in bench.root.rglob("*.md")}
+    written = {str(path.relative_to(rules.root)) for path in rules.root.rglob("*.md")}
     assert written == {"rules/_index.md", "rules/ban/up.md", "rules/ban/abs.md"}
-    assert (await take(bench, b"no zip")).why == "bad_archive"
+    assert (await take(rules, b"no zip")).why == "bad_archive"
     with pytest.raises(canon.BadArchiveError, match="unpacks to over"):
-        canon.in_zip(zipped({f"ban/{n}.md": bytes(65_000) for n in range(820)}))
+        canon.read_zip(zipped({f"ban/{n}.md": bytes(65_000) for n in range(820)}))
 
 
-async def test_an_export_holds_only_this_projects_rules_and_the_global_ones(bench):
+async def test_an_export_holds_only_this_projects_rules_and_the_global_ones(rules):
     for folder in ("ban", ".expired"):
-        bench.write(f"rules/{folder}/blog.md", "---\nproject: blog\n---\nblog's launch")
-    bench.write("rules/ban/broken.md", "---\nproject: blog\nblog's launch")
-    bench.write("checklists/blog.yaml", "project: blog\nitems: [{label: blog's launch}]")
-    assert (await bench.say("!export")).why == "none"
+        rules.write(f"rules/{folder}/blog.md", "---\nproject: blog\n---\nblog's launch")
+    rules.write("rules/ban/broken.md", "---\nproject: blog\nblog's launch")
+    rules.write("checklists/blog.yaml", "project: blog\nitems: [{label: blog's launch}]")
+    assert (await rules.say("!export")).why == "none"
 
-    await bench.say("!remember ours")
-    await bench.say("!remember --global for everyone")
-    exported = await bench.say("!export")
+    await rules.say("!remember ours")
+    await rules.say("!remember --global for everyone")
+    exported = await rules.say("!export")
     archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(exported.base64)))
     everything = "".join(name + archive.read(name).decode() for name in archive.namelist())
     assert "ours" in everything and "for everyone" in everything and "blog" not in everything

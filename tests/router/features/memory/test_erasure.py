@@ -6,7 +6,7 @@ from aiohttp.test_utils import TestServer
 
 from relay import runs
 from tests.rig.loopback import until
-from tests.router.features.memory.test_backends import Mind
+from tests.router.features.memory.test_backends import BackendHarness
 
 pytest.importorskip("hindsight_client")
 
@@ -44,7 +44,7 @@ async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread,
     documents, app = Documents(), web.Application()
     app.router.add_route("*", "/{path:.*}", documents.handle)
     async with TestServer(app) as server:
-        await Mind(harness).start(f"http://127.0.0.1:{server.port}")
+        await BackendHarness(harness).start(f"http://127.0.0.1:{server.port}")
         harness.host.next_run(runs.Answered("Done: visit zanzibar"))
         message = await thread.say("visit zanzibar")
         await until(lambda: len(documents.texts) == 2)

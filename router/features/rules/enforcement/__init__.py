@@ -1,0 +1,1 @@
+"""Checks the agent's tool calls against the rules, and records each hit."""
