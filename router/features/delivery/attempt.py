@@ -47,19 +47,19 @@ class Attempt:
         """A transaction, provided that the wish still stands."""
         async with self.app.store.transaction() as tx:
             now = await Deliveries(tx).get(self.lane.id)
-            if now.made != self.delivery.made:
+            if not now.pending_action or now.made != self.delivery.made:
                 raise OverriddenError
             if not (why := await self._why_called_off(tx)):
                 yield tx
                 return
-            await pending_actions.make(tx, now, "")
+            await pending_actions.cancel(tx, now)
             await self.tell(tx, DeliveryNote(why))
         raise OverriddenError
 
     @asynccontextmanager
     async def ending(self) -> AsyncIterator[Transaction]:
         async with self.current() as tx:
-            await Deliveries(tx).update(self.delivery, pending_action="", blocker=None)
+            await Deliveries(tx).move(self.lane.id, "", None)
             yield tx
 
     async def tell(self, tx: Transaction, notice: Notice) -> None:

@@ -61,10 +61,11 @@ async def _wish_for_review(tx: Transaction, delivery: Delivery, task: Task) -> N
     ):  # it is waiting for this very task
         return
     if delivery.pending_action == "finish":
+        delivery = await pending_actions.cancel(tx, delivery)
         await tx.outbox.add(task.place, DeliveryNote("overtaken"))
     asked = delivery.pending_action == "review" and delivery.asked
     where = {"place": task.place, "user": task.user}
-    await pending_actions.make(tx, delivery, "review", asked=asked, rounds=0, **where)
+    await pending_actions.request(tx, delivery, "review", asked=asked, rounds=0, **where)
 
 
 async def _finish(ctx: MessageContext) -> None:
@@ -84,7 +85,7 @@ async def _wish_to_finish(tx: Transaction, delivery: Delivery, **more: object) -
     await gates.stop_unapplied(
         tx, delivery.id
     )  # the user's word passes a breaker that holds one back
-    await pending_actions.make(tx, delivery, "finish", asked=True, rounds=0, **more)
+    await pending_actions.request(tx, delivery, "finish", asked=True, rounds=0, **more)
     return DeliveryNote("finish_later") if await tx.tasks.count(delivery.id) else None
 
 
@@ -96,7 +97,7 @@ async def _review(ctx: MessageContext) -> None:
         elif delivery.pending_action == "finish":
             await _reply(tx, ctx, DeliveryNote("already_finishing"))
         else:
-            await pending_actions.make(tx, delivery, "review", asked=True, rounds=0)
+            await pending_actions.request(tx, delivery, "review", asked=True, rounds=0)
             if await tx.tasks.count(delivery.id):
                 await _reply(tx, ctx, DeliveryNote("review_later"))
 
@@ -121,7 +122,7 @@ async def _review_again(tx: Transaction, delivery: Delivery) -> Notice | None:
     """The merge that was waiting for the review, if one was, follows it."""
     if delivery.blocker and delivery.blocker.pending_action == "finish":
         return await _wish_to_finish(tx, delivery)
-    await pending_actions.make(tx, delivery, "review", asked=True, rounds=0)
+    await pending_actions.request(tx, delivery, "review", asked=True, rounds=0)
     return DeliveryNote("review_later") if await tx.tasks.count(delivery.id) else None
 
 

@@ -9,38 +9,48 @@ from router.features.delivery.store import Blocker, Deliveries, Delivery, Pendin
 from router.features.gates import api as gates
 
 
-async def make(
-    tx: Transaction, delivery: Delivery, pending_action: PendingAction, **more: object
-) -> Delivery:
-    latest, serial = await tx.tasks.latest(delivery.id), delivery.serial + 1
-    if latest:
-        more |= {"last_task": latest.id, "waited": not latest.state.finished}
-    return await Deliveries(tx).update(
-        delivery, pending_action=pending_action, serial=serial, made=serial, blocker=None, **more
-    )
+async def request(
+    tx: Transaction, delivery: Delivery, action: PendingAction, **fields: object
+) -> None:
+    """Ask for a review or a finish, in place of any earlier request or blocker."""
+    if latest := await tx.tasks.latest(delivery.id):
+        fields |= {"last_task": latest.id, "waited": not latest.state.finished}
+    serial = delivery.serial + 1
+    await Deliveries(tx).move(delivery.id, action, None, serial=serial, made=serial, **fields)
+
+
+async def cancel(tx: Transaction, delivery: Delivery) -> Delivery:
+    """Drop the pending action. An attempt that is running notices, and stops."""
+    serial = delivery.serial + 1
+    return await Deliveries(tx).move(delivery.id, "", None, serial=serial, made=serial)
 
 
 async def call_off_merge(tx: Transaction, lane: int) -> None:
     """A merge that is still to come would bring back what has just been rolled back."""
     stopped = await gates.stop_unapplied(tx, lane)
     if (delivery := await Deliveries(tx).of(lane)).pending_action == "finish":
-        await make(tx, delivery, "")
+        await cancel(tx, delivery)
     if stopped or delivery.pending_action == "finish":
         await tx.outbox.add(delivery.place, DeliveryNote("called_off"))
 
 
 async def send_back(tx: Transaction, delivery: Delivery, blocker: Blocker, rounds: int) -> None:
     """Give Claude something to mend, and take the work up again once it has."""
-    request = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
-    await enqueue(tx, delivery.id, request, Origin.ROUTER, place=delivery.place, user=delivery.user)
-    await make(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
+    prompt = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
+    await enqueue(tx, delivery.id, prompt, Origin.ROUTER, place=delivery.place, user=delivery.user)
+    await request(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
 
 
 async def offer(tx: Transaction, lane: int, blocker: Blocker) -> Choices:
     delivery = await Deliveries(tx).of(lane)
-    delivery = await Deliveries(tx).update(delivery, blocker=blocker, serial=delivery.serial + 1)
-    verbs = ("mend",) * bool(blocker.text) + ("confirm",) * bool(blocker.waiver)
-    return Choices(delivery.id, delivery.serial, verbs)
+    serial = delivery.serial + 1
+    await Deliveries(tx).move(lane, delivery.pending_action, blocker, serial=serial)
+    verbs = []
+    if blocker.text:
+        verbs.append("mend")
+    if blocker.waiver:
+        verbs.append("confirm")
+    return Choices(lane, serial, tuple(verbs))
 
 
 class DeliveryWork:
@@ -52,5 +62,5 @@ class DeliveryWork:
         delivery = await Deliveries(tx).find(lane)
         if not (delivery and delivery.pending_action):
             return 0
-        await make(tx, delivery, "")
+        await cancel(tx, delivery)
         return 1

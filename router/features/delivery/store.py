@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from relay.host import Workspace
 from relay.stored_names import stored_as
-from router.api import Table, Transaction
+from router.api import IllegalMoveError, Table, Transaction
+from router.features.delivery.lifecycle import MOVES, DeliveryState
 
 Tier = Literal["T1", "T2", "T3"]
 PendingAction = Literal["", "review", "finish"]
@@ -98,12 +99,32 @@ class Delivery:
     waived: tuple[str, ...] = ()
     blocker: Annotated[Blocker | None, stored_as("obstacle")] = None
 
+    @property
+    def state(self) -> DeliveryState:
+        match self.pending_action:
+            case "review":
+                return DeliveryState.REVIEW_WAITING if self.blocker else DeliveryState.REVIEWING
+            case "finish":
+                return DeliveryState.FINISH_WAITING if self.blocker else DeliveryState.FINISHING
+            case "":
+                return DeliveryState.BLOCKED if self.blocker else DeliveryState.IDLE
+
 
 class Deliveries(Table[Delivery]):
     name, record = "deliveries", Delivery
 
     async def of(self, lane: int) -> Delivery:
         return await self.find(lane) or await self.put(Delivery(lane))
+
+    async def move(
+        self, lane: int, pending_action: PendingAction, blocker: Blocker | None, **fields: object
+    ) -> Delivery:
+        """The only way that a delivery's state changes."""
+        before = await self.of(lane)
+        state = replace(before, pending_action=pending_action, blocker=blocker).state
+        if state not in MOVES[before.state]:
+            raise IllegalMoveError(f"delivery {lane}: {before.state} -> {state}")
+        return await self.update(before, pending_action=pending_action, blocker=blocker, **fields)
 
     async def due(self) -> list[int]:
         wished = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")

@@ -87,7 +87,7 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness)
         await late.say("!backlog drop")
         await harness.channel.say("!schedule remove 1")
         async with harness.store.transaction() as tx:
-            await pending_actions.make(tx, await Deliveries(tx).of(3), "")
+            await pending_actions.request(tx, await Deliveries(tx).of(3), "review")
         assert "Nothing is waiting" in words(await site.text("/"), "waiting")
 
 

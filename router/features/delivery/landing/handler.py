@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from relay.host import Completed, HostError, Workspace
+from relay.host import Completed, Workspace
 from relay.repo import Conflict
 from router.api import AppContext, Transaction, stored
 from router.features.delivery.landing import merge_commits, python_checks, reports
-from router.features.delivery.notices import DeliveryNote
+from router.features.delivery.landing.local_merge import LocalMerge
+from router.features.delivery.landing.protocol import Landing
 from router.features.delivery.store import Merge
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Check, Finding
 
-log = logging.getLogger(__name__)
 SAMPLE_LIMIT = 60  # seconds
 _CONFLICT = (
     "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
@@ -30,7 +29,8 @@ class MergeHandler:
         self._history = self._host.history
         self._settings = app.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
-        self._trial = self._merge.workspace.at(change.rollback, f"merge-{change.id}")
+        self._trial = merge_commits.worktree(self._merge.workspace, change, change.rollback)
+        self._landing: Landing = LocalMerge(app, change, self._merge)
         self.window = self._settings.observe_for
 
     async def snapshot(self) -> str:
@@ -82,13 +82,10 @@ class MergeHandler:
 
     async def tidy(self) -> None:
         if self._trial.commit:
-            await self._close(self._trial)
+            await merge_commits.remove_worktree(self._host, self._trial)
 
     async def apply(self) -> bool:
-        change = self._change
-        return await self._history.advance(
-            self._path, self._base, change.rollback, change.candidate
-        )
+        return await self._landing.land()
 
     async def deploy(self) -> Check:
         if not (command := self._settings.deploy):
@@ -116,21 +113,7 @@ class MergeHandler:
         return _outcome(command, await self._host.shell(cwd, command, limit))
 
     async def undo(self) -> Finding | None:
-        tip = await self._history.tip(self._path, self._base)
-        trial = replace(self._trial, commit=tip)
-        await self._host.open_workspace(trial)
-        try:
-            made = await self._history.revert(trial, self._change.candidate)
-            if isinstance(made, Conflict):
-                return Finding("conflict", made.output)
-            if not await self._history.advance(self._path, self._base, tip, made):
-                return Finding("moved")
-        finally:
-            await self._close(trial)
-        if made != tip and await self._history.lacks_signature(self._path, made):
-            async with self._app.store.transaction() as tx:
-                await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
-        return None
+        return await self._landing.revert()
 
     async def report(self, tx: Transaction) -> None:
         await reports.report(tx, self._change, self._merge, self._settings)
@@ -139,13 +122,6 @@ class MergeHandler:
         """The project's directory in the checkout that has the base, if one has."""
         root = await self._history.checkout_of(self._path, self._base)
         return root and str(PurePosixPath(root, self._merge.workspace.subdir))
-
-    async def _close(self, trial: Workspace) -> None:
-        """A failure here says nothing about the base, and so must not be told as if it did."""
-        try:
-            await self._host.close_workspace(trial)
-        except HostError as error:
-            log.warning("the worktree %s stays: %s", trial.workdir, error)
 
     async def _set_up(self, workspace: Workspace) -> Check:
         command = self._settings.setup

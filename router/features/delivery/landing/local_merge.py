@@ -1,0 +1,44 @@
+"""Lands work by advancing the base branch in the user's own repository. It never pushes."""
+
+from __future__ import annotations
+
+from relay.repo import Conflict
+from router.api import AppContext
+from router.features.delivery.landing import merge_commits
+from router.features.delivery.notices import DeliveryNote
+from router.features.delivery.store import Merge
+from router.features.gates.changes import Change, Finding
+
+
+class LocalMerge:
+    """A `Landing`."""
+
+    def __init__(self, app: AppContext, change: Change, merge: Merge) -> None:
+        self._app, self._change, self._workspace = app, change, merge.workspace
+        self._host = app.host_of(change.target)
+
+    async def land(self) -> bool:
+        return await self._advance(self._change.rollback, self._change.candidate)
+
+    async def revert(self) -> Finding | None:
+        history, project = self._host.history, self._workspace.project
+        tip = await history.tip(project, self._workspace.base)
+        worktree = merge_commits.worktree(self._workspace, self._change, tip)
+        await self._host.open_workspace(worktree)
+        try:
+            reverted = await history.revert(worktree, self._change.candidate)
+            if isinstance(reverted, Conflict):
+                return Finding("conflict", reverted.output)
+            if not await self._advance(tip, reverted):
+                return Finding("moved")
+        finally:
+            await merge_commits.remove_worktree(self._host, worktree)
+        if reverted != tip and await history.lacks_signature(project, reverted):
+            async with self._app.store.transaction() as tx:
+                await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
+        return None
+
+    async def _advance(self, old: str, new: str) -> bool:
+        """Move the base from one commit to another. False if it is no longer at `old`."""
+        workspace = self._workspace
+        return await self._host.history.advance(workspace.project, workspace.base, old, new)
