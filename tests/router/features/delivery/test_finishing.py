@@ -125,5 +125,5 @@ async def test_a_directory_without_git_is_neither_reviewed_nor_merged(shop):
     assert await thread.ask("do it") == ["Receipt.new", "Answer"]
     for command in ("!review", "finish iteration"):
         assert await thread.ask(command) == ["DeliveryNote.in_place"]
-    assert await thread.ask("!diff") == ["Brief.not_git"]
+    assert await thread.ask("!diff") == ["SimpleReply.not_git"]
     assert (shop.path / "login.py").exists() and not shop.reviews
