@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import psutil
 
-from tests.bot.web.bench import free_port
+from tests.bot.web.site import free_port
 from tests.rig import World
 from tests.user import UserSetup
 

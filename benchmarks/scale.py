@@ -13,12 +13,12 @@ from benchmarks.table import Table, ms
 from router.features.delivery import post_task
 from router.features.memory import history
 from router.features.observe import rollup
-from tests.bot.web.bench import serving
+from tests.bot.web.site import serving
 from tests.router.harness import DAY
 
 PROJECTS, ROUNDS = (10, 100), 21
 ITERATIONS, EVENTS, TURNS = 100, 100, 15  # to a project; to an iteration, twice
-PER_DAY, ACTIVE_DAYS, TALLIED_DAYS = 10, 3, 30
+PER_DAY, ACTIVE_DAYS, COUNTED_DAYS = 10, 3, 30
 
 
 async def copy(tx, table, count, where, **changed):
@@ -59,7 +59,7 @@ async def fill(harness, projects):
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
         await tx.raise_mark(post_task.CURSOR, last)
         await tx.raise_mark(history.CURSOR, last)
-        await tx.raise_mark(rollup.CURSOR, last - TALLIED_DAYS * PER_DAY * EVENTS)
+        await tx.raise_mark(rollup.CURSOR, last - COUNTED_DAYS * PER_DAY * EVENTS)
     await rollup.roll_up(harness.router.app)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")

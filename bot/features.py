@@ -16,7 +16,7 @@ from router.features.memory import feature as memory
 from router.features.memory.files import MemoryFiles
 from router.features.memory.governor import MemoryEdit
 from router.features.observe import feature as observe
-from router.features.observe.actions import NewIteration, NewRule, gauge
+from router.features.observe.actions import NewIteration, NewRule, measure_target
 from router.features.observe.advice import Adviser
 from router.features.observe.overrides import SettingChange
 from router.features.proposals.commands import PROPOSALS
@@ -53,6 +53,8 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             "request": NewIteration(),
         }
     # The gates are always there, to see through a change that was begun.
-    trial = partial(ProposalHandler, ActionRegistry(remedies, gauge if on.observe else None))
+    trial = partial(
+        ProposalHandler, ActionRegistry(remedies, measure_target if on.observe else None)
+    )
     gates = pipeline.feature({"merge": MergeHandler, "proposal": trial})
     return [builtin(settings), gates, *optional, *[PROPOSALS] * bool(remedies)]

@@ -9,7 +9,7 @@ from bot.render.messages import RenderedMessage, filled, lay_out
 from router.api import Listed
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.readings import Unit
+from router.features.observe.indicators import Unit
 from router.features.observe.store import Override
 
 BARS, GAP = "▁▂▃▄▅▆▇", "·"
@@ -61,14 +61,14 @@ def _override_list(notice: notices.OverrideList, translate: Catalogue) -> Render
     )
 
 
-def _row(row: notices.Row, translate: Catalogue) -> str:
+def _row(row: notices.ReportRow, translate: Catalogue) -> str:
     """Two short lines, so that neither wraps on a phone. The parts are small print."""
     unit: Unit = "count" if row.point in ("delegation", "reviews") else row.unit
     parts = " · ".join(
         translate(
             "observe.part",
             name=translate.part(part.name),
-            value=figure(part.value, unit, translate),
+            value=format_value(part.value, unit, translate),
         )
         for part in row.parts[:PARTS_SHOWN]
     )
@@ -76,7 +76,7 @@ def _row(row: notices.Row, translate: Catalogue) -> str:
         "observe.row",
         mark="⚪" if row.value is None and row.state == "fine" else _MARKS[row.state],
         point=translate(f"point.{row.point}"),
-        value=figure(row.value, row.unit, translate),
+        value=format_value(row.value, row.unit, translate),
         trend=sparkline(row.trend, 100 if row.unit == "percent" else 0),
         parts=parts,
     )
@@ -91,7 +91,7 @@ def sparkline(trend: Sequence[float | None], full: float = 0) -> str:
     return "".join(bars) if known else ""
 
 
-def figure(value: float | None, unit: Unit, translate: Catalogue) -> str:
+def format_value(value: float | None, unit: Unit, translate: Catalogue) -> str:
     if value is None:
         return translate("observe.no_data")
     if unit == "seconds":

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from bot.render import markdown
 from bot.render.proposals import evidence
 from bot.web import iterations, trends
-from bot.web.board import Board, Provider
+from bot.web.dashboard import Dashboard, ProviderStatus
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
 from router.api import ProjectSummary, WaitingItem
@@ -20,25 +20,27 @@ _TONES = {"here": "good", "away": "out", "wrong_secret": "out", "unknown": "untr
 _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 
-def page(view: View, board: Board) -> str:
-    translate, health = view.translate, board.health
-    total = sum(project.iterations for project in board.projects)
+def page(view: View, dashboard: Dashboard) -> str:
+    translate, health = view.translate, dashboard.health
+    total = sum(project.iterations for project in dashboard.projects)
     every = tag(
         "a.more", translate("web.iterations.all", count=total), href=view.url("/iterations")
     )
-    listed = [iterations.listing(view, one) for one in board.iterations]
+    listed = [iterations.listing(view, one) for one in dashboard.iterations]
     summary = tag(
         "p.summary",
         badge(health.gateway, translate(f"web.gateway.{health.gateway}")),
         (
             badge(state, f"{n} {translate(f'word.{state}')}")
-            for state, n in board.tasks.items()
+            for state, n in dashboard.tasks.items()
             if n
         ),
-        badge("warning", translate("web.unsent", count=board.unsent)) if board.unsent else None,
+        badge("warning", translate("web.unsent", count=dashboard.unsent))
+        if dashboard.unsent
+        else None,
     )
     work = (
-        _waiting(view, board),
+        _waiting(view, dashboard),
         view.section("iterations", listed, every if total > len(listed) else None),
     )
     hosts = [
@@ -49,23 +51,25 @@ def page(view: View, board: Board) -> str:
         view.section("providers", [_provider(view, one) for one in health.providers]),
         view.section("hosts", hosts) if hosts else None,
     )
-    projects = view.section("projects", [_project(view, one) for one in board.projects])
+    projects = view.section("projects", [_project(view, one) for one in dashboard.projects])
     return view.page(
         "",
         summary,
         tag("div.columns", tag("div", work), tag("div", means, projects)),
-        view.section("points", [trends.card(view, one) for one in board.readings], layout="cards"),
-        view.section("proposals", [_proposal(view, one) for one in board.proposals]),
+        view.section(
+            "points", [trends.card(view, one) for one in dashboard.indicators], layout="cards"
+        ),
+        view.section("proposals", [_proposal(view, one) for one in dashboard.proposals]),
     )
 
 
-def _waiting(view: View, board: Board) -> Html:
-    rows = [_wait(view, wait) for wait in board.waits[:WAITS_SHOWN]]
-    if board.open_proposals:
-        words = view.translate("web.waiting.proposals", count=board.open_proposals)
+def _waiting(view: View, dashboard: Dashboard) -> Html:
+    rows = [_wait(view, wait) for wait in dashboard.waits[:WAITS_SHOWN]]
+    if dashboard.open_proposals:
+        words = view.translate("web.waiting.proposals", count=dashboard.open_proposals)
         mark = badge("open", view.translate("proposal.open"))
         rows.append(row(tag("a", words, href="#proposals"), mark))
-    more = view.translate("web.waiting.more", count=len(board.waits[WAITS_SHOWN:]))
+    more = view.translate("web.waiting.more", count=len(dashboard.waits[WAITS_SHOWN:]))
     return view.section("waiting", rows, more and tag("p.more", more))
 
 
@@ -80,7 +84,7 @@ def _wait(view: View, wait: WaitingItem) -> Html:
     )
 
 
-def _provider(view: View, one: Provider) -> Html:
+def _provider(view: View, one: ProviderStatus) -> Html:
     trouble = f"web.trouble.{one.trouble}"
     return row(
         tag("strong", one.name),

@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from anyio.abc import TaskStatus
 
-from bot.web import access, board, home, iterations, metrics
+from bot.web import access, dashboard, home, iterations, prometheus
 from bot.web.access import ADDRESS, AccessKey
 from bot.web.iterations import PER_PAGE
 from bot.web.markup import tag
@@ -146,7 +146,7 @@ class Workbench:
         return response
 
     async def _home(self, request: web.Request) -> web.Response:
-        found = await board.read(self._app, self._started)
+        found = await dashboard.read(self._app, self._started)
         return _html(home.page(self._view(request), self._mask(found)))
 
     async def _iterations(self, request: web.Request) -> web.Response:
@@ -168,7 +168,7 @@ class Workbench:
         return _html(iterations.timeline_page(self._view(request), *self._mask((one, events))))
 
     async def _health(self, _request: web.Request) -> web.Response:
-        found = self._mask(await board.health(self._app, self._started))
+        found = self._mask(await dashboard.health(self._app, self._started))
         status = 503 if found.status == "down" else 200
         shown: dict[str, Any] = {"status": found.status} | asdict(found)
         for provider in shown["providers"]:
@@ -176,8 +176,8 @@ class Workbench:
         return web.json_response(shown, status=status)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        text = metrics.exposition(self._mask(await board.read(self._app, self._started)))
-        return web.Response(body=text.encode(), headers={"Content-Type": metrics.CONTENT_TYPE})
+        text = prometheus.exposition(self._mask(await dashboard.read(self._app, self._started)))
+        return web.Response(body=text.encode(), headers={"Content-Type": prometheus.CONTENT_TYPE})
 
     def _view(self, request: web.Request, path: str = "") -> View:
         query = {key: request.query.get(key, "") for key in ("lang", "project", "page", "before")}

@@ -6,36 +6,38 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from bot.render import markdown
-from bot.render.observe import PARTS_SHOWN, figure
+from bot.render.observe import PARTS_SHOWN, format_value
 from bot.web.markup import Html, tag
 from bot.web.view import View, badge, facts, tone
-from router.features.observe.readings import Reading, Unit
+from router.features.observe.indicators import Indicator, Unit
 
 _STEP, _HEIGHT = 10, 30
 
 
-def card(view: View, reading: Reading) -> Html:
-    translate, state = view.translate, reading.state
-    unit: Unit = "count" if reading.point in ("delegation", "reviews") else reading.unit
+def card(view: View, indicator: Indicator) -> Html:
+    translate, state = view.translate, indicator.state
+    unit: Unit = "count" if indicator.point in ("delegation", "reviews") else indicator.unit
     parts = (
-        f"{markdown.clip(translate.part(name), 30)} {figure(value, unit, translate)}"
-        for name, value in reading.parts[:PARTS_SHOWN]
+        f"{markdown.clip(translate.part(name), 30)} {format_value(value, unit, translate)}"
+        for name, value in indicator.parts[:PARTS_SHOWN]
     )
     now = tag(
-        "span.none" if reading.value is None else "b",
-        figure(reading.value, reading.unit, translate),
+        "span.none" if indicator.value is None else "b",
+        format_value(indicator.value, indicator.unit, translate),
     )
     chart = tag(
         "svg",
-        _bars(view, reading),
-        viewBox=f"0 0 {_STEP * len(reading.trend)} {_HEIGHT}",
+        _bars(view, indicator),
+        viewBox=f"0 0 {_STEP * len(indicator.trend)} {_HEIGHT}",
         preserveAspectRatio="none",
         role="img",
-        aria_label=", ".join(figure(value, reading.unit, translate) for value in reading.trend),
+        aria_label=", ".join(
+            format_value(value, indicator.unit, translate) for value in indicator.trend
+        ),
     )
     return tag(
         f"li.{tone(state)}",
-        tag("h3", translate(f"point.{reading.point}")),
+        tag("h3", translate(f"point.{indicator.point}")),
         tag(
             "div.line",
             now,
@@ -43,17 +45,17 @@ def card(view: View, reading: Reading) -> Html:
         ),
         facts(*parts),
         chart,
-        id=reading.point,
+        id=indicator.point,
     )
 
 
-def _bars(view: View, reading: Reading) -> Iterator[Html]:
+def _bars(view: View, indicator: Indicator) -> Iterator[Html]:
     """A day of zero keeps a sliver, and a day with no data is only a dot."""
-    top = max(100 * (reading.unit == "percent"), 0, *filter(None, reading.trend)) or 1
+    top = max(100 * (indicator.unit == "percent"), 0, *filter(None, indicator.trend)) or 1
     today = view.settings.local(view.now).date()
-    for n, value in enumerate(reading.trend):
-        day = today - timedelta(days=len(reading.trend) - 1 - n)
-        title = tag("title", f"{day:%m-%d}: {figure(value, reading.unit, view.translate)}")
+    for n, value in enumerate(indicator.trend):
+        day = today - timedelta(days=len(indicator.trend) - 1 - n)
+        title = tag("title", f"{day:%m-%d}: {format_value(value, indicator.unit, view.translate)}")
         if value is None:
             yield tag("rect.gap", title, x=n * _STEP + 4, y=_HEIGHT - 2, width=2, height=2)
         else:

@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from tests.agent import ask, bash, ours, said
-from tests.bot.web.bench import new_session
+from tests.bot.web.site import new_session
 from tests.relay.processes.test_subprocess import alive
 from tests.remote.server import SECRET
 from tests.rig import until

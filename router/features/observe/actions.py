@@ -9,16 +9,16 @@ from relay.host import HostError
 from router.api import NEVER, AppContext, Binding, Incoming, OpenThread, Transaction
 from router.features.gates.changes import Check, Finding
 from router.features.observe import anomalies, rollup
-from router.features.observe.notices import Commissioned
+from router.features.observe.notices import ProposalRequested
 from router.features.proposals import api as proposals
 from router.features.proposals.store import Proposal
 
 
-async def gauge(app: AppContext, proposal: Proposal) -> float | None:
+async def measure_target(app: AppContext, proposal: Proposal) -> float | None:
     # An entry's removal cannot fill memory, and a request changes nothing until it is merged.
     if proposal.remedy not in ("setting", "rule"):
         return None
-    return anomalies.badness(await rollup.sheet(app), proposal.point, proposal.target)
+    return anomalies.severity(await rollup.take_snapshot(app), proposal.point, proposal.target)
 
 
 class Rulebook(Protocol):
@@ -32,7 +32,7 @@ class Rulebook(Protocol):
     def remove(self, tx: Transaction, name: str) -> None: ...
 
 
-class _Addition:
+class _AdditiveAction:
     async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         return ""
 
@@ -41,7 +41,7 @@ class _Addition:
 
 
 @dataclass(frozen=True)
-class NewRule(_Addition):
+class NewRule(_AdditiveAction):
     rules: Rulebook
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
@@ -59,7 +59,7 @@ class NewRule(_Addition):
             self.rules.remove(tx, proposal.name)
 
 
-class NewIteration(_Addition):
+class NewIteration(_AdditiveAction):
     """`text` is posted in the channel of `project`, and goes on as a request in a thread on it."""
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
@@ -68,25 +68,29 @@ class NewIteration(_Addition):
         return Check("passed") if is_bound else Check("failed", Finding("outdated"))
 
     async def apply(self, app: AppContext, proposal: Proposal) -> None:
-        card, text = f"commission:{proposal.id}", proposal.change["text"]
+        edit_key, text = f"commission:{proposal.id}", proposal.change["text"]
 
         async def is_opened() -> bool:
             async with app.store.transaction() as tx:
-                if (letter := await tx.outbox.by_edit_key(card)) is None:
+                if (posted := await tx.outbox.by_edit_key(edit_key)) is None:
                     raise HostError("The project's channel did not take the request.")
-                if letter.delivered and letter.message_id and not await tx.mark(card):
+                if posted.delivered and posted.message_id and not await tx.mark(edit_key):
                     user = await proposals.approver(tx, proposal)
                     message = Incoming(
-                        letter.message_id, letter.place, letter.place, user, text, tx.now
+                        posted.message_id, posted.place, posted.place, user, text, tx.now
                     )
                     title = f"{proposal.name} {proposal.change['title']}"
-                    await tx.outbox.add(letter.place, OpenThread(message, title))
-                    await tx.raise_mark(card, 1)
-                return letter.delivered
+                    await tx.outbox.add(posted.place, OpenThread(message, title))
+                    await tx.raise_mark(edit_key, 1)
+                return posted.delivered
 
         async with app.store.transaction() as tx:
-            if (binding := await _binding(tx, proposal)) and not await tx.outbox.by_edit_key(card):
-                await tx.outbox.add(binding.id, Commissioned(proposal.name, text), edit_key=card)
+            if (binding := await _binding(tx, proposal)) and not await tx.outbox.by_edit_key(
+                edit_key
+            ):
+                await tx.outbox.add(
+                    binding.id, ProposalRequested(proposal.name, text), edit_key=edit_key
+                )
         await app.store.changed.until(is_opened, NEVER)
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:

@@ -10,7 +10,7 @@ from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
 from router.features.proposals.store import CatalogueText, Proposal
 
-Remedied = tuple[str, dict[str, str]]  # a remedy, and its change
+ProposedChange = tuple[str, dict[str, str]]  # a remedy, and its change
 _DETACHING = r"\b(nohup|setsid|disown)\b|(^|[^&>|])&\s*($|[^&>\s])"
 
 
@@ -55,19 +55,21 @@ class Adviser:
             found = found or self._request(anomaly, project)
         return found and Proposal(anomaly.point, anomaly.target, anomaly.evidence, *found)
 
-    async def _edit(self, tx: Transaction, anomaly: Anomaly, project: str) -> Remedied | None:
+    async def _edit(self, tx: Transaction, anomaly: Anomaly, project: str) -> ProposedChange | None:
         if not (held := await self.memory(tx, anomaly.subject)):
             return None
         longest = max(held, key=len)
         return "memory", {"book": anomaly.subject, "old": longest, "new": "", "project": project}
 
-    def _setting(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
-        if not ((found := setting_for(settings, anomaly)) and overrides.changed(settings, *found)):
+    def _setting(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
+        if not (
+            (found := setting_for(settings, anomaly)) and overrides.with_value(settings, *found)
+        ):
             return None
         key, value = found
         return "setting", {"key": key, "old": overrides.value_of(settings, key), "new": value}
 
-    def _rule(self, settings: Settings, anomaly: Anomaly) -> Remedied | None:
+    def _rule(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
         if not (settings.features.rules and anomaly.point == "processes"):
             return None
         return "rule", {
@@ -75,7 +77,7 @@ class Adviser:
             "match": _DETACHING,
         }
 
-    def _request(self, anomaly: Anomaly, project: str) -> Remedied | None:
+    def _request(self, anomaly: Anomaly, project: str) -> ProposedChange | None:
         parts = (anomaly.evidence, CatalogueText(f"advice.request.{anomaly.point}"))
         title = self.words(CatalogueText(f"point.{anomaly.point}"))
         change = {"project": project, "title": title, "text": "\n".join(map(self.words, parts))}

@@ -6,20 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
+from relay.stored_names import stored_as
 from router.api import DAY, HOUR, WEEK, Limits
-from router.features.observe import measures
+from router.features.observe import indicators
+from router.features.observe.indicators import IndicatorName
 from router.features.observe.metric_rows import MetricRow
-from router.features.observe.readings import Point
 from router.features.observe.snapshot import MetricsSnapshot
 from router.features.proposals.store import CatalogueText
 
 VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
-FEWEST_REVIEWS = 3
+MIN_REVIEWS = 3
 
 # The point comes first.
-Why = Literal[
+AnomalyKind = Literal[
     "memory_growth",
     "memory_full",
     "writes",
@@ -41,17 +42,18 @@ Why = Literal[
 
 @dataclass(frozen=True)
 class Anomaly:
-    why: Why
+    why: AnomalyKind
     value: float
     limit: float
     subject: str = ""  # a file, an iteration, a class, a probe, a rule or a provider
     project: str = ""
     detail: str = ""  # this may change within an episode
-    is_told: bool = False  # by another notice
+    # Whether another notice has told the user, so that no alert is needed.
+    already_reported: Annotated[bool, stored_as("is_told")] = False
 
     @property
-    def point(self) -> Point:
-        return cast(Point, self.why.partition("_")[0])
+    def point(self) -> IndicatorName:
+        return cast(IndicatorName, self.why.partition("_")[0])
 
     @property
     def target(self) -> str:
@@ -70,7 +72,7 @@ class Anomaly:
         return CatalogueText(f"anomaly.{self.why}", {**names, **figures})
 
 
-def find(sheet: MetricsSnapshot) -> list[Anomaly]:
+def find(snapshot: MetricsSnapshot) -> list[Anomaly]:
     checks = (
         _memory,
         _delegation,
@@ -84,18 +86,26 @@ def find(sheet: MetricsSnapshot) -> list[Anomaly]:
         _processes,
         _quota,
     )
-    return [found for check in checks for found in check(sheet, sheet.settings.observe.limits)]
+    return [
+        found for check in checks for found in check(snapshot, snapshot.settings.observe.limits)
+    ]
 
 
-def _memory(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    if not sheet.settings.features.memory:
+def _memory(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    if not snapshot.settings.features.memory:
         return
-    days = [day.levels("memory") for day in sheet.days[-limits.memory_growth_days - 2 :]]
-    for book, level in days[-1].items():
+    days = [day.levels("memory") for day in snapshot.days[-limits.memory_growth_days - 2 :]]
+    for file, level in days[-1].items():
         if (percent := 100 * level["size"] / level["cap"]) >= limits.memory_full:
-            is_told = bool(level["told"]) and percent >= Limits().memory_full
-            yield Anomaly("memory_full", int(percent), limits.memory_full, book, is_told=is_told)
-        sizes = [day.get(book, {}).get("size", 0) for day in days]
+            already_reported = bool(level["told"]) and percent >= Limits().memory_full
+            yield Anomaly(
+                "memory_full",
+                int(percent),
+                limits.memory_full,
+                file,
+                already_reported=already_reported,
+            )
+        sizes = [day.get(file, {}).get("size", 0) for day in days]
         gains = [after - before for before, after in pairwise(sizes)]
         # Today is not over, so it can begin an episode but not end one.
         if (least := max(min(gains[1:]), min(gains[:-1]))) > limits.memory_growth:
@@ -103,69 +113,71 @@ def _memory(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
                 "memory_growth",
                 least,
                 limits.memory_growth,
-                book,
+                file,
                 detail=str(limits.memory_growth_days),
             )
-    refused = sheet.last(WEEK).parts("refused")
+    refused = snapshot.last(WEEK).parts("refused")
     broken = {why: refused[why] for why in VIOLATIONS if why in refused}
     if sum(broken.values()) > limits.violations:
-        yield Anomaly("writes", sum(broken.values()), limits.violations, detail=_listed(broken))
-
-
-def _delegation(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    shares = [measures.delegation(day).value for day in sheet.days]
-    recent = (shares[:-1] if shares[-1] is None else shares)[-limits.delegation_days :]
-    low = [share for share in recent if share is not None and share < limits.delegation]
-    if len(low) == limits.delegation_days:
-        rows = [t for t in sheet.last(WEEK).rows("handover") if t.part != "intact"]
         yield Anomaly(
-            "delegation", int(low[-1]), limits.delegation, "", _where(rows), str(len(low))
+            "writes", sum(broken.values()), limits.violations, detail=_format_counts(broken)
         )
 
 
-def _sessions(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+def _delegation(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    shares = [indicators.delegation(day).value for day in snapshot.days]
+    recent = (shares[:-1] if shares[-1] is None else shares)[-limits.delegation_days :]
+    low = [share for share in recent if share is not None and share < limits.delegation]
+    if len(low) == limits.delegation_days:
+        rows = [t for t in snapshot.last(WEEK).rows("handover") if t.part != "intact"]
+        yield Anomaly(
+            "delegation", int(low[-1]), limits.delegation, "", _top_project(rows), str(len(low))
+        )
+
+
+def _sessions(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     lanes: dict[tuple[str, str], dict[str, float]] = {}
     for (lane, why), count in (
-        sheet.last(DAY).sums("reset", lambda t: ((t.project, t.detail), t.part)).items()
+        snapshot.last(DAY).sums("reset", lambda t: ((t.project, t.detail), t.part)).items()
     ):
         if why != "asked":
             lanes.setdefault(lane, {})[why] = count
     for (project, name), whys in lanes.items():
         if (count := sum(whys.values())) > limits.resets:
-            yield Anomaly("sessions", count, limits.resets, name, project, _most(whys))
+            yield Anomaly("sessions", count, limits.resets, name, project, _largest(whys))
 
 
-def _reviews(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    week = sheet.last(WEEK)
+def _reviews(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    week = snapshot.last(WEEK)
     rejected = week.sums("verdict", lambda t: (t.project, t.part))
     for project, count in week.sums("verdict", lambda t: t.project).items():
         percent = 100 * rejected.get((project, "reject"), 0) / count
-        if count >= FEWEST_REVIEWS and percent > limits.rejected:
+        if count >= MIN_REVIEWS and percent > limits.rejected:
             yield Anomaly("reviews", round(percent), limits.rejected, "", project, f"{count:g}")
 
 
-def _latency(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    day = sheet.last(DAY)
-    seconds, stages = measures.latency(day)
+def _latency(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    day = snapshot.last(DAY)
+    seconds, stages = indicators.latency(day)
     if seconds is not None and seconds > limits.first_output:
         slow = [
             t for t in day.rows("wait") if t.part == "first_output" and float(t.detail) >= seconds
         ]
         cause = "queue" if 2 * stages.get("queue", 0) >= seconds else "start"
-        yield Anomaly("latency", seconds, limits.first_output, "", _where(slow), cause)
+        yield Anomaly("latency", seconds, limits.first_output, "", _top_project(slow), cause)
 
 
-def _errors(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    day = sheet.last(DAY)
+def _errors(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    day = snapshot.last(DAY)
     for kind, count in day.parts("error").items():
         if count > limits.errors:
-            project = _where([t for t in day.rows("error") if t.part == kind])
+            project = _top_project([t for t in day.rows("error") if t.part == kind])
             yield Anomaly("errors", count, limits.errors, kind, project)
 
 
-def _links(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+def _links(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     for (name, is_probe), count in (
-        sheet.last(HOUR).sums("drop", lambda t: (t.part, t.detail)).items()
+        snapshot.last(HOUR).sums("drop", lambda t: (t.part, t.detail)).items()
     ):
         if count > limits.disconnects:
             yield Anomaly(
@@ -173,57 +185,57 @@ def _links(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
             )
 
 
-def _cost(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    *before, today = (measures.costs(day) for day in sheet.days)
+def _cost(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    *before, today = (indicators.costs(day) for day in snapshot.days)
     usual = [spent for day in before if (spent := sum(day.values()))]
-    if usual and sheet.firsts["cost"] <= sheet.now - WEEK:
+    if usual and snapshot.first_times["cost"] <= snapshot.now - WEEK:
         limit, spent = limits.cost_times * median(usual), sum(today.values())
         if today and spent >= limit:
             project, provider = max(today, key=today.__getitem__)
             yield Anomaly("cost", spent, limit, "", project, provider)
 
 
-def _closing(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    counts = sheet.last(DAY).sums("closing", lambda t: (t.project, t.part, t.detail))
+def _closing(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    counts = snapshot.last(DAY).sums("closing", lambda t: (t.project, t.part, t.detail))
     for (project, name, is_rule), count in counts.items():
         if count > limits.closing:
-            why: Why = "closing_rule" if is_rule else "closing_check"
-            yield Anomaly(why, count, limits.closing, name, project, is_told=True)
+            why: AnomalyKind = "closing_rule" if is_rule else "closing_check"
+            yield Anomaly(why, count, limits.closing, name, project, already_reported=True)
 
 
-def _processes(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    for group, names in sheet.days[-1].levels("processes").items():
+def _processes(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    for group, names in snapshot.days[-1].levels("processes").items():
         if (count := sum(names.values())) > limits.processes:
-            why: Why = "processes_browsers" if group == "browsers" else "processes_others"
-            yield Anomaly(why, count, limits.processes, detail=_listed(names))
+            why: AnomalyKind = "processes_browsers" if group == "browsers" else "processes_others"
+            yield Anomaly(why, count, limits.processes, detail=_format_counts(names))
 
 
-def _quota(sheet: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    for provider, count in sheet.last(DAY).parts("quota").items():
+def _quota(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
+    for provider, count in snapshot.last(DAY).parts("quota").items():
         if count > limits.quota:
-            yield Anomaly("quota", count, limits.quota, provider, is_told=True)
+            yield Anomaly("quota", count, limits.quota, provider, already_reported=True)
 
 
-def badness(sheet: MetricsSnapshot, point: str, target: str) -> float | None:
+def severity(snapshot: MetricsSnapshot, point: str, target: str) -> float | None:
     """What a change for this target should not raise."""
-    measure = measures.MEASURES[cast(Point, point)]
-    value, parts = measure.over(sheet.last(measure.window))
+    measure = indicators.DEFINITIONS[cast(IndicatorName, point)]
+    value, parts = measure.measure(snapshot.last(measure.window))
     if value is not None and point in ("errors", "links", "quota"):
         return parts.get(target.split(":", 2)[2], 0)
     return 100 - value if value is not None and point == "delegation" else value
 
 
-def _where(rows: Sequence[MetricRow]) -> str:
+def _top_project(rows: Sequence[MetricRow]) -> str:
     projects: dict[str, float] = {}
-    for tally in rows:
-        projects[tally.project] = projects.get(tally.project, 0) + tally.value
-    return _most(projects)
+    for row in rows:
+        projects[row.project] = projects.get(row.project, 0) + row.value
+    return _largest(projects)
 
 
-def _most(counts: Mapping[str, float]) -> str:
+def _largest(counts: Mapping[str, float]) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def _listed(counts: Mapping[str, float]) -> str:
+def _format_counts(counts: Mapping[str, float]) -> str:
     most = sorted(filter(counts.get, counts), key=lambda name: -counts[name])[:8]
     return ", ".join(f"{name} ×{counts[name]:g}" for name in most)

@@ -8,7 +8,7 @@ from functools import partial
 from router.api import DAY, AppContext, Command, Feature, Job, Settings, cron
 from router.features.observe import overrides, reports, rollup
 from router.features.observe.advice import Adviser
-from router.features.observe.watching import Watcher
+from router.features.observe.monitor import Monitor
 
 
 def feature(settings: Settings, adviser: Adviser) -> Feature:
@@ -21,7 +21,7 @@ def feature(settings: Settings, adviser: Adviser) -> Feature:
         ],
         prepare=overrides.restore,
         jobs=[
-            Job("observe.round", lambda last: last + observe.every, Watcher(adviser).round),
+            Job("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
             Job("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
             *(_post(settings, f"observe.{name}", line, post) for name, line, post in posts if line),
         ],

@@ -42,13 +42,13 @@ class MetricRow(NamedTuple):
 Count = tuple[str, str, str, float]  # a metric, a part, a detail and a value
 
 
-def of(record: EventRecord) -> Iterator[MetricRow]:
-    for metric, part, detail, value in (*_of_work(record.event), *_of_health(record.event)):
+def from_event(record: EventRecord) -> Iterator[MetricRow]:
+    for metric, part, detail, value in (*_work_counts(record.event), *_health_counts(record.event)):
         at = record.at if metric in LEVELS else record.at // 60 * 60
         yield MetricRow(metric, at, record.project, part, detail, value)
 
 
-def _of_work(event: events.Event) -> Iterator[Count]:
+def _work_counts(event: events.Event) -> Iterator[Count]:
     match event:
         case events.RequestHandedOver(digest=""):
             yield "handover", "lost", "", 1
@@ -82,11 +82,11 @@ def _of_work(event: events.Event) -> Iterator[Count]:
             yield "closing", rule, "rule", 1
 
 
-def _of_health(event: events.Event) -> Iterator[Count]:
+def _health_counts(event: events.Event) -> Iterator[Count]:
     match event:
         case events.MemoryWritten(file, size, cap, by):
-            is_told = by in ("user", "claude", "restored")  # with the level, in the reply
-            for detail, value in (("size", size), ("cap", cap), ("told", int(is_told))):
+            already_reported = by in ("user", "claude", "restored")  # with the level, in the reply
+            for detail, value in (("size", size), ("cap", cap), ("told", int(already_reported))):
                 yield "memory", file, detail, value
         case events.MemoryWriteRefused(why=why):
             yield "refused", why, "", 1
@@ -116,10 +116,10 @@ def _rounded(seconds: float) -> str:
     return f"{round(max(0, seconds)):.3g}"
 
 
-def merged(tallies: Iterable[MetricRow]) -> list[MetricRow]:
+def merge_rows(rows: Iterable[MetricRow]) -> list[MetricRow]:
     """One for each key."""
     values: defaultdict[tuple[str, float, str, str, str], float] = defaultdict(float)
-    for tally in tallies:
-        key = tally[:5]
-        values[key] = tally.value + (0 if tally.metric in LEVELS else values[key])
+    for row in rows:
+        key = row[:5]
+        values[key] = row.value + (0 if row.metric in LEVELS else values[key])
     return [MetricRow(*key, value) for key, value in values.items()]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from router.api import Listed, Notice
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.readings import Point, Reading, State, Unit
+from router.features.observe.indicators import Indicator, IndicatorName, IndicatorState, Unit
 from router.features.observe.store import Override
 
 
@@ -16,29 +16,36 @@ class Alert(Notice, tag="Alert"):
 
 
 @dataclass(frozen=True)
-class Part:
+class ReportPart:
     name: str
     value: float
 
 
 @dataclass(frozen=True)
-class Row:
-    point: Point
+class ReportRow:
+    point: IndicatorName
     unit: Unit
     value: float | None
     trend: tuple[float | None, ...]
-    state: State
-    parts: tuple[Part, ...]
+    state: IndicatorState
+    parts: tuple[ReportPart, ...]
 
     @classmethod
-    def of(cls, reading: Reading) -> Row:
-        parts = tuple(Part(*part) for part in reading.parts)
-        return cls(reading.point, reading.unit, reading.value, reading.trend, reading.state, parts)
+    def of(cls, indicator: Indicator) -> ReportRow:
+        parts = tuple(ReportPart(*part) for part in indicator.parts)
+        return cls(
+            indicator.point,
+            indicator.unit,
+            indicator.value,
+            indicator.trend,
+            indicator.state,
+            parts,
+        )
 
 
 class Report(Notice, tag="Report"):
     why: Literal["now", "weekly"]
-    rows: tuple[Row, ...]
+    rows: tuple[ReportRow, ...]
     anomalies: tuple[Anomaly, ...]
     overrides: tuple[Override, ...]
 
@@ -63,7 +70,7 @@ class OverrideEnded(Notice, tag="OverrideEnded"):
     value: str  # the one that is in force now
 
 
-class Commissioned(Notice, tag="Commissioned"):
+class ProposalRequested(Notice, tag="Commissioned"):
     """The message that a proposal's iteration is opened on."""
 
     name: str

@@ -32,7 +32,7 @@ def value_of(settings: Settings, key: str) -> str:
     return str(getattr(settings, section).model_dump()[name])
 
 
-def changed(settings: Settings, key: str, value: str) -> Settings | None:
+def with_value(settings: Settings, key: str, value: str) -> Settings | None:
     """None if the config file could not say so either."""
     section, name = key.split(".")
     before: Section = getattr(settings, section)
@@ -45,22 +45,22 @@ def changed(settings: Settings, key: str, value: str) -> Settings | None:
 
 async def restore(app: AppContext) -> None:
     async with app.store.transaction() as tx:
-        await _enforce(app, tx)
+        await _apply_overrides(app, tx)
 
 
-async def _enforce(app: AppContext, tx: Transaction) -> None:
+async def _apply_overrides(app: AppContext, tx: Transaction) -> None:
     """The user's own edit wins."""
     settings = app.configured
     for override in await Overrides(tx).all():
         is_edited = value_of(app.configured, override.id) != override.configured
-        if is_edited or (after := changed(settings, override.id, override.value)) is None:
-            await _end(app, tx, override, "edited", await channel_for_news(settings, tx))
+        if is_edited or (after := with_value(settings, override.id, override.value)) is None:
+            await _end_override(app, tx, override, "edited", await channel_for_news(settings, tx))
         else:
             settings = after
     app.settings = settings
 
 
-async def _end(
+async def _end_override(
     app: AppContext,
     tx: Transaction,
     override: Override,
@@ -79,14 +79,14 @@ async def on_command(ctx: MessageContext) -> None:
     subcommand = Subcommands(alone=("",), with_name=("drop",)).parse(ctx.argument)
     place = ctx.message.place
     async with ctx.mark_handled() as tx:
-        standing = await Overrides(tx).all()
+        current = await Overrides(tx).all()
         if named := [
-            one for one in standing if subcommand == Subcommand("drop", grammar.key(one.id))
+            one for one in current if subcommand == Subcommand("drop", grammar.key(one.id))
         ]:
-            await _end(ctx.app, tx, named[0], "dropped", place)
-            await _enforce(ctx.app, tx)
+            await _end_override(ctx.app, tx, named[0], "dropped", place)
+            await _apply_overrides(ctx.app, tx)
         elif subcommand == Subcommand(""):
-            await tx.outbox.add(place, OverrideList(tuple(standing)))
+            await tx.outbox.add(place, OverrideList(tuple(current)))
         else:
             await tx.outbox.add(place, Misused("overrides"))
 
@@ -104,7 +104,7 @@ class SettingChange:
         return Check("passed") if fits else Check("failed", Finding("outdated"))
 
     async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
-        is_valid = changed(app.settings, proposal.change["key"], proposal.change["new"])
+        is_valid = with_value(app.settings, proposal.change["key"], proposal.change["new"])
         return Check("passed") if is_valid else Check("failed", Finding("outdated"))
 
     async def apply(self, app: AppContext, proposal: Proposal) -> None:
@@ -113,13 +113,13 @@ class SettingChange:
             await Overrides(tx).put(
                 Override(key, value, value_of(app.configured, key), proposal.id)
             )
-            await _enforce(app, tx)
+            await _apply_overrides(app, tx)
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         async with app.store.transaction() as tx:
-            standing = await Overrides(tx).find(proposal.change["key"])
-            if standing and standing.proposal == proposal.id:
-                await Overrides(tx).delete(standing.id)
+            current = await Overrides(tx).find(proposal.change["key"])
+            if current and current.proposal == proposal.id:
+                await Overrides(tx).delete(current.id)
                 if snapshot:
                     await Overrides(tx).put(Override(**json.loads(snapshot)))
-                await _enforce(app, tx)
+                await _apply_overrides(app, tx)

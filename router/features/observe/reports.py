@@ -14,8 +14,11 @@ from router.api import (
     channel_for_news,
     queries,
 )
-from router.features.observe import anomalies, points, rollup
-from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, Row
+from router.features.observe import anomalies, rollup
+from router.features.observe.anomalies import Anomaly
+from router.features.observe.indicators import DEFINITIONS, Indicator, IndicatorName, IndicatorState
+from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, ReportRow
+from router.features.observe.snapshot import MetricsSnapshot
 from router.features.observe.store import Episodes, Overrides
 from router.features.proposals import api as proposals
 
@@ -32,14 +35,40 @@ async def weekly(app: AppContext) -> None:
 
 
 async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
-    sheet = await rollup.sheet(app)
+    snapshot = await rollup.take_snapshot(app)
     async with app.store.transaction() as tx:
         past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
         overrides = tuple(await Overrides(tx).all())
     # Memory that has been cleared since is no longer yellow.
     earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
-    found = tuple({a.target: a for a in (*earlier, *anomalies.find(sheet))}.values())
-    return Report(why, tuple(map(Row.of, points.readings(sheet, found))), found, overrides)
+    found = tuple({a.target: a for a in (*earlier, *anomalies.find(snapshot))}.values())
+    return Report(why, tuple(map(ReportRow.of, _indicators(snapshot, found))), found, overrides)
+
+
+async def current_indicators(app: AppContext) -> tuple[Indicator, ...]:
+    snapshot = await rollup.take_snapshot(app)
+    return _indicators(snapshot, anomalies.find(snapshot))
+
+
+def _indicators(snapshot: MetricsSnapshot, found: Sequence[Anomaly]) -> tuple[Indicator, ...]:
+    return tuple(
+        _indicator(snapshot, point, [a for a in found if a.point == point]) for point in DEFINITIONS
+    )
+
+
+def _indicator(
+    snapshot: MetricsSnapshot, point: IndicatorName, found: Sequence[Anomaly]
+) -> Indicator:
+    measure, unit, window = DEFINITIONS[point]
+    value, parts = measure(snapshot.last(window))
+    is_red = any(anomaly.why != "memory_full" for anomaly in found)
+    state: IndicatorState = "anomaly" if is_red else "warning" if found else "fine"
+    shown = [(name, part) for name, part in parts.items() if part or unit != "count"]
+    if point != "latency":
+        shown.sort(key=lambda part: (-part[1], part[0]))
+    return Indicator(
+        point, unit, value, tuple(measure(d).value for d in snapshot.days), state, tuple(shown)
+    )
 
 
 async def daily(app: AppContext) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from router.api import DAY, AppContext, events
 from router.features.observe import metric_rows
-from router.features.observe.readings import DAYS
-from router.features.observe.snapshot import MetricsSnapshot, midnight
+from router.features.observe.snapshot import TREND_DAYS, MetricsSnapshot, midnight
 from router.features.observe.store import MetricRows
 
 CURSOR, CONDENSED = "observe:tallied", "observe:condensed"
@@ -43,26 +42,28 @@ COUNTED = (
 )
 
 
-async def tally(app: AppContext) -> None:
+async def count_new_events(app: AppContext) -> None:
     while True:
         async with app.store.transaction() as tx:
             batch = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, COUNTED)
             if batch:
-                await MetricRows(tx).add(one for event in batch for one in metric_rows.of(event))
+                await MetricRows(tx).add(
+                    one for event in batch for one in metric_rows.from_event(event)
+                )
                 await tx.raise_mark(CURSOR, batch[-1].id)
         if len(batch) < BATCH:
             return
 
 
-async def sheet(app: AppContext) -> MetricsSnapshot:
-    await tally(app)
+async def take_snapshot(app: AppContext) -> MetricsSnapshot:
+    await count_new_events(app)
     async with app.store.transaction() as tx:
-        rows = await MetricRows(tx).since(midnight(app.settings, tx.now, 1 - DAYS))
-        return MetricsSnapshot(app.settings, tx.now, rows, await MetricRows(tx).firsts())
+        rows = await MetricRows(tx).since(midnight(app.settings, tx.now, 1 - TREND_DAYS))
+        return MetricsSnapshot(app.settings, tx.now, rows, await MetricRows(tx).first_times())
 
 
 async def roll_up(app: AppContext) -> None:
-    await tally(app)
+    await count_new_events(app)
     while await _condense_a_day(app):
         pass
     before = app.clock.now() - app.settings.observe.keep_for
@@ -77,8 +78,8 @@ async def roll_up(app: AppContext) -> None:
 async def _condense_a_day(app: AppContext) -> bool:
     """Not one that the last 24 hours reach into."""
     async with app.store.transaction() as tx:
-        firsts = await MetricRows(tx).firsts(await tx.mark(CONDENSED))
-        first = min(firsts.values(), default=tx.now)
+        first_times = await MetricRows(tx).first_times(await tx.mark(CONDENSED))
+        first = min(first_times.values(), default=tx.now)
         if (end := midnight(app.settings, first, 1)) > tx.now - DAY:
             return False
         await MetricRows(tx).condense(midnight(app.settings, first), end)

@@ -14,15 +14,16 @@ from typing import TypeVar
 
 from router.api import Settings
 from router.features.observe.metric_rows import SUMS, MetricRow
-from router.features.observe.readings import DAYS
+
+TREND_DAYS = 14
 
 K = TypeVar("K")
 
 
-def midnight(settings: Settings, when: float, days_on: int = 0) -> float:
+def midnight(settings: Settings, when: float, days_later: int = 0) -> float:
     local = settings.local(when)
     zone = local.tzinfo if settings.timezone else None  # the machine's comes as a fixed offset
-    return datetime.combine(local.date() + timedelta(days_on), time(), zone).timestamp()
+    return datetime.combine(local.date() + timedelta(days_later), time(), zone).timestamp()
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class MetricsSnapshot:
     settings: Settings
     now: float
     rows: Mapping[str, Sequence[MetricRow]]  # by metric, oldest first
-    firsts: Mapping[str, float]  # when each metric was first tallied, however long ago
+    first_times: Mapping[str, float]  # when each metric was first tallied, however long ago
 
     def last(self, seconds: float) -> Window:
         return Window(self, self.now - seconds, math.inf)
@@ -38,44 +39,46 @@ class MetricsSnapshot:
     @cached_property
     def days(self) -> list[Window]:
         """Today last."""
-        starts = [midnight(self.settings, self.now, -back) for back in reversed(range(DAYS))]
+        starts = [midnight(self.settings, self.now, -back) for back in reversed(range(TREND_DAYS))]
         return [Window(self, *bounds) for bounds in pairwise([*starts, math.inf])]
 
 
 @dataclass(frozen=True)
 class Window:
-    sheet: MetricsSnapshot
+    snapshot: MetricsSnapshot
     start: float
     end: float
 
     def rows(self, metric: str) -> Sequence[MetricRow]:
-        return self.sheet.rows[metric][
-            self._place(metric, self.start) : self._place(metric, self.end)
+        return self.snapshot.rows[metric][
+            self._index(metric, self.start) : self._index(metric, self.end)
         ]
 
     def sums(self, metric: str, key: Callable[[MetricRow], K]) -> dict[K, float]:
         totals: defaultdict[K, float] = defaultdict(float)
-        for tally in self.rows(metric):
-            totals[key(tally)] += tally.value
+        for row in self.rows(metric):
+            totals[key(row)] += row.value
         return dict(totals)
 
     def parts(self, metric: str) -> dict[str, float]:
-        return self.sums(metric, lambda tally: tally.part)
+        return self.sums(metric, lambda row: row.part)
 
     def levels(self, metric: str) -> dict[str, dict[str, float]]:
         """How each part stood at the end, by detail."""
         found: dict[str, dict[str, float]] = {}
         times: dict[str, float] = {}
-        for tally in self.sheet.rows[metric][: self._place(metric, self.end)]:
-            if times.get(tally.part) != tally.at:
-                times[tally.part], found[tally.part] = tally.at, {}
-            found[tally.part][tally.detail] = tally.value
+        for row in self.snapshot.rows[metric][: self._index(metric, self.end)]:
+            if times.get(row.part) != row.at:
+                times[row.part], found[row.part] = row.at, {}
+            found[row.part][row.detail] = row.value
         return found
 
     def has_source(self, *metrics: str) -> bool:
         """Whether a count of nothing means zero: the router was up, and one of these had begun."""
         was_up = self.end == math.inf or any(map(self.rows, SUMS))
-        return was_up and any(self.sheet.firsts.get(m, math.inf) < self.end for m in metrics)
+        return was_up and any(
+            self.snapshot.first_times.get(m, math.inf) < self.end for m in metrics
+        )
 
-    def _place(self, metric: str, when: float) -> int:
-        return bisect_left(self.sheet.rows[metric], when, key=lambda tally: tally.at)
+    def _index(self, metric: str, when: float) -> int:
+        return bisect_left(self.snapshot.rows[metric], when, key=lambda row: row.at)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 
 from router.api import Table, Transaction
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merged
+from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merge_rows
 
 
 class MetricRows:
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
 
-    async def add(self, tallies: Iterable[MetricRow]) -> None:
+    async def add(self, rows: Iterable[MetricRow]) -> None:
         columns = ", ".join(f"json_extract(value, '$[{n}]')" for n in range(len(MetricRow._fields)))
         await self._tx.execute(
             f"INSERT INTO tallies SELECT {columns} FROM json_each(?) WHERE true ON CONFLICT "
             f"DO UPDATE SET value = excluded.value + iif(metric IN {LEVELS}, 0, value)",
-            merged(tallies),
+            merge_rows(rows),
         )
 
     async def since(self, start: float) -> dict[str, list[MetricRow]]:
@@ -31,7 +31,7 @@ class MetricRows:
             for metric, at in starts.items()
         }
 
-    async def firsts(self, since: float = 0) -> dict[str, float]:
+    async def first_times(self, since: float = 0) -> dict[str, float]:
         sql = (
             "SELECT m.value, (SELECT min(at) FROM tallies WHERE metric = m.value AND at >= ?) "
             "FROM json_each(?) AS m"

@@ -12,7 +12,7 @@ from router.api import grammar
 from router.features.schedules.store import ScheduleNote
 
 MIN_GAP = 10  # minutes
-_TURNS_CHECKED = 24 * 60 // MIN_GAP + 2  # more than a day may hold
+_RUNS_CHECKED = 24 * 60 // MIN_GAP + 2  # more than a day may hold
 
 _QUOTES = "\"'`“”‘’＂＇｀「」『』"
 _QUOTED = re.compile(rf"\s*[{_QUOTES}]([^{_QUOTES}]{{1,200}})[{_QUOTES}](.*)", re.S)
@@ -28,11 +28,11 @@ def split(argument: str) -> tuple[str, str] | None:
     return grammar.fold(found[1].replace("\\", "")), grammar.verbatim(found[2])
 
 
-def objection(line: str, now: float) -> ScheduleNote | None:
+def validate(line: str, now: float) -> ScheduleNote | None:
     if len(line.split()) != 5:  # with six, cronsim would read seconds
         return ScheduleNote("bad_line", line)
     try:
-        turns = list(islice(CronSim(line, datetime.fromtimestamp(now, UTC)), _TURNS_CHECKED))
+        turns = list(islice(CronSim(line, datetime.fromtimestamp(now, UTC)), _RUNS_CHECKED))
     except (CronSimError, AssertionError):  # the latter is its answer to `1#2/3`
         return ScheduleNote("bad_line", line)
     if not turns:

@@ -24,14 +24,14 @@ from router.api import (
     enter_lane,
     grammar,
 )
-from router.features.schedules import cron_lines as lines
+from router.features.schedules import cron_lines
 from router.features.schedules.store import (
-    Planned,
     Schedule,
     Scheduled,
     ScheduleList,
     ScheduleNote,
     SchedulePaused,
+    ScheduleRow,
     Schedules,
 )
 
@@ -52,15 +52,15 @@ _SUBCOMMANDS = Subcommands(
 )
 
 
-async def _typed(ctx: MessageContext) -> None:
+async def _on_command(ctx: MessageContext) -> None:
     subcommand = _SUBCOMMANDS.parse(ctx.argument)
     if ctx.message.has_enclosures:
         await ctx.reply(ScheduleNote("files"))
     elif grammar.is_blank(ctx.argument) or subcommand == Subcommand("list"):
         await _list(ctx)
     elif subcommand:
-        await _change(ctx, subcommand.number, resume=subcommand.verb == "resume")
-    elif parts := lines.split(ctx.argument):
+        await _resume_or_remove(ctx, subcommand.number, resume=subcommand.verb == "resume")
+    elif parts := cron_lines.split(ctx.argument):
         await _add(ctx, *parts)
     else:
         await ctx.reply(Misused("schedule"))
@@ -70,7 +70,7 @@ async def _add(ctx: MessageContext, line: str, text: str) -> None:
     app, message = ctx.app, ctx.message
     async with app.store.transaction() as tx:
         count = len(await Schedules(tx).of(ctx.project))
-    if refusal := lines.objection(line, app.clock.now()):
+    if refusal := cron_lines.validate(line, app.clock.now()):
         await ctx.reply(refusal)
     elif len(text) > MAX_LENGTH:
         await ctx.reply(ScheduleNote("too_long", str(MAX_LENGTH)))
@@ -80,7 +80,7 @@ async def _add(ctx: MessageContext, line: str, text: str) -> None:
         lane = await enter_lane(ctx)
         async with ctx.mark_handled() as tx:
             one = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
-            notice = Scheduled("added", one.id, line, text, _next(app.settings, one))
+            notice = Scheduled("added", one.id, line, text, _next_run(app.settings, one))
             await tx.outbox.add(message.place, notice)
 
 
@@ -88,14 +88,14 @@ async def _list(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         rows = []
         for one in await Schedules(tx).of(ctx.project):
-            next_at = None if one.paused else _next(ctx.app.settings, one)
+            next_at = None if one.paused else _next_run(ctx.app.settings, one)
             place = _place(await tx.lanes.get(one.lane))
-            rows.append(Planned(one.id, one.line, one.text, place, next_at))
+            rows.append(ScheduleRow(one.id, one.line, one.text, place, next_at))
         notice = ScheduleList(tuple(rows)) if rows else ScheduleNote("none")
         await tx.outbox.add(ctx.message.place, notice)
 
 
-async def _change(ctx: MessageContext, number: int, *, resume: bool) -> None:
+async def _resume_or_remove(ctx: MessageContext, number: int, *, resume: bool) -> None:
     settings = ctx.app.settings
     async with ctx.mark_handled() as tx:
         one = next((s for s in await Schedules(tx).of(ctx.project) if s.id == number), None)
@@ -104,7 +104,7 @@ async def _change(ctx: MessageContext, number: int, *, resume: bool) -> None:
             since = tx.now if one.paused else one.since
             fresh = {"paused": False, "failures": 0, "since": since, "user": ctx.message.user}
             one = await Schedules(tx).update(one, **fresh)
-            notice = Scheduled("resumed", number, one.line, one.text, _next(settings, one))
+            notice = Scheduled("resumed", number, one.line, one.text, _next_run(settings, one))
         elif one:
             await Schedules(tx).delete(number)
             notice = Scheduled("removed", number, one.line, one.text, 0)
@@ -115,26 +115,26 @@ async def _tick(app: AppContext) -> None:
     audience = await app.surface.audience()
     async with app.store.transaction() as tx:
         for one in await Schedules(tx).running():
-            one = await _count_outcome(tx, one)
+            one = await _record_outcome(tx, one)
             if one.failures >= MAX_FAILURES:
                 await _pause(tx, one, SchedulePaused("failures", one.id, one.text))
             elif one.user not in audience:
                 await _pause(tx, one, SchedulePaused("author", one.id, one.text))
-            elif _next(app.settings, one) <= tx.now:
+            elif _next_run(app.settings, one) <= tx.now:
                 # However many turns have passed, this one stands for them all.
                 one = await Schedules(tx).update(one, since=tx.now)
                 if one.task is None:
                     await _send(app.settings, tx, one)
 
 
-async def _skip_due_turns(app: AppContext, tx: Transaction) -> list[int]:
-    due = [one for one in await Schedules(tx).running() if _next(app.settings, one) <= tx.now]
+async def _skip_due_runs(app: AppContext, tx: Transaction) -> list[int]:
+    due = [one for one in await Schedules(tx).running() if _next_run(app.settings, one) <= tx.now]
     for one in due:
         await Schedules(tx).update(one, since=tx.now)
     return [_place(await tx.lanes.get(one.lane)) for one in due]
 
 
-async def _count_outcome(tx: Transaction, one: Schedule) -> Schedule:
+async def _record_outcome(tx: Transaction, one: Schedule) -> Schedule:
     if one.task is None or not (state := (await tx.tasks.get(one.task)).state).finished:
         return one
     failures = 0 if state is TaskState.DONE else one.failures + (state is TaskState.FAILED)
@@ -151,7 +151,9 @@ async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
             return
         lane = await tx.lanes.get(binding.chat)
     place = _place(lane)
-    await tx.outbox.add(place, Scheduled("sent", one.id, one.line, one.text, _next(settings, one)))
+    await tx.outbox.add(
+        place, Scheduled("sent", one.id, one.line, one.text, _next_run(settings, one))
+    )
     await activate_lane(settings, tx, lane)
     task = await enqueue(
         tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
@@ -165,7 +167,7 @@ async def _pause(tx: Transaction, one: Schedule, notice: SchedulePaused) -> None
     await tx.outbox.add(_place(await tx.lanes.get(one.lane)), notice, user)
 
 
-def _next(settings: Settings, one: Schedule) -> float:
+def _next_run(settings: Settings, one: Schedule) -> float:
     return cron(settings, one.line, one.since)
 
 
@@ -177,9 +179,14 @@ SCHEDULES = Feature(
     # It takes a name, not a text, so that a quote may follow the word with no space between.
     commands=[
         Command(
-            "schedule", ("!schedules", "!schedule"), _typed, "name", "project", carries_files=True
+            "schedule",
+            ("!schedules", "!schedule"),
+            _on_command,
+            "name",
+            "project",
+            carries_files=True,
         )
     ],
     jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _tick)],
-    after_restore=_skip_due_turns,
+    after_restore=_skip_due_runs,
 )

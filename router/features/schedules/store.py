@@ -48,7 +48,7 @@ class SchedulePaused(Notice, tag="SchedulePaused"):
 
 
 @dataclass(frozen=True)
-class Planned:
+class ScheduleRow:
     number: int
     line: str
     text: str
@@ -57,7 +57,7 @@ class Planned:
 
 
 class ScheduleList(Notice, tag="ScheduleList"):
-    rows: tuple[Planned, ...]
+    rows: tuple[ScheduleRow, ...]
 
 
 class ScheduleNote(Notice, tag="ScheduleNote"):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.bot.web.bench import SCRIPT, other_server, serving, tell_story
+from tests.bot.web.site import SCRIPT, add_sample_work, other_server, serving
 
 pytestmark = pytest.mark.browser
 
@@ -36,7 +36,7 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
     async with serving(harness) as site:
         await (thread := harness.thread(f"odd {LONG[:90]}")).say(SCRIPT)
         await thread.say(f"{LONG} the end")
-        await tell_story(harness)
+        await add_sample_work(harness)
 
         await page.goto(f"{site.link}&lang={language}")
         await look("home")

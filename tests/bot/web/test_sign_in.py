@@ -5,13 +5,13 @@ import stat
 from dataclasses import replace
 
 from router.model.events import RuleUnmet
-from tests.bot.web.bench import Site, free_port, new_session, other_server, serving, tell_story
+from tests.bot.web.site import Site, add_sample_work, free_port, new_session, other_server, serving
 from tests.router.harness import QUOTA
 
 
 async def test_a_visitor_who_is_not_signed_in_learns_only_how_to_sign_in(harness):
     async with serving(harness) as site, new_session() as stranger:
-        await tell_story(harness)
+        await add_sample_work(harness)
         pages = set()
         for path in (
             *("/", "/iterations", "/iterations/3", "/iterations/99", "/healthz/../iterations"),

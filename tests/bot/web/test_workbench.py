@@ -12,15 +12,15 @@ from relay import runs
 from router.features.delivery import pending_actions
 from router.features.delivery.store import Blocker, Deliveries
 from router.features.schedules.feature import SCHEDULES
-from tests.bot.web.bench import (
+from tests.bot.web.site import (
     SCRIPT,
     SECRET,
     Site,
+    add_sample_work,
     free_port,
     new_session,
-    note_gateway,
+    record_gateway,
     serving,
-    tell_story,
 )
 from tests.router.harness import DAY, HOUR, QUOTA, add_stored_event
 
@@ -43,7 +43,7 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
         assert "Nothing is waiting" in words(empty, "waiting")
         assert words(empty, "reviews").startswith("Review rejections no data")
 
-        await tell_story(harness)
+        await add_sample_work(harness)
         page = await site.text("/")
         assert "login-rebuild question" in words(page, "waiting")
         assert "Should existing sessions stay signed in?" in words(page, "waiting")
@@ -158,10 +158,10 @@ async def test_health_and_metrics_follow_the_gateway_and_the_providers(harness):
         found = json.loads(response.body)
         return response.status, found["status"], *(p["state"] for p in found["providers"])
 
-    await note_gateway(harness, "connected")  # by the process before
+    await record_gateway(harness, "connected")  # by the process before
     async with serving(harness, down_for=1, providers=[{"name": "a"}, {"name": "b"}]) as site:
         assert await health() == (503, "down", "untried", "untried")
-        await note_gateway(harness, "connected")
+        await record_gateway(harness, "connected")
         await harness.channel.say("hello")
         assert await health() == (200, "ok", "good", "untried")
 
@@ -182,7 +182,7 @@ async def test_health_and_metrics_follow_the_gateway_and_the_providers(harness):
         harness.host.outages.clear()
         await harness.channel.say("once more")
         assert await health() == (200, "degraded", "out", "good")
-        await note_gateway(harness, "disconnected")
+        await record_gateway(harness, "disconnected")
         assert await health() == (503, "down", "out", "good")
 
 

@@ -2,14 +2,16 @@ import logging
 
 import pytest
 
-from tests.router.features.observe.watch import Watch, shown
+from tests.router.features.observe.harness import ObserveHarness, rendered
 
 
 @pytest.fixture
-async def watch(tmp_path, caplog):
+async def observer(tmp_path, caplog):
     """Each test opens it. Whatever reaches the channel must be fit to show in both languages."""
-    watch = Watch(tmp_path)
-    yield watch
-    await watch.harness.stop()
+    observer = ObserveHarness(tmp_path)
+    yield observer
+    await observer.harness.stop()
     assert not [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]
-    assert all(shown(p.showing, language) for p in watch.channel.posts for language in ("zh", "en"))
+    assert all(
+        rendered(p.showing, language) for p in observer.channel.posts for language in ("zh", "en")
+    )

@@ -9,11 +9,11 @@ from bot.render.observe import sparkline
 from relay import runs
 from router.execution.prompts import HANDOFF_KINDS
 from router.features.memory.history import KINDS
-from router.features.observe import points, rollup
+from router.features.observe import reports, rollup
 from router.features.observe.notices import DailyOverview, Report
 from router.model.settings import Settings
 from router.runtime.scheduler import cron
-from tests.router.features.observe.watch import shown, spent
+from tests.router.features.observe.harness import ended_with_cost, rendered
 from tests.router.harness import DAY, HOUR, asking
 
 
@@ -27,49 +27,52 @@ def test_a_turn_does_not_come_again_in_the_hour_that_repeats_when_the_clocks_go_
     assert cron(Settings(timezone="America/New_York"), "30 1 * * *", again) > again
 
 
-async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memory_yellow(watch):
-    thread = await watch.open({"weekly": "0 9 * * 1", "limits": {"errors": 0}})
-    await watch.run(thread, runs.Failed("error"))
-    await watch.channel.say("!memory add " + "wordy " * 300)
-    await watch.round()
-    assert not watch.channel.all(Report)
-    await watch.harness.restart(down_for=4 * DAY)
-    await watch.channel.say("!report")
-    weekly, now = map(shown, watch.channel.all(Report))
+async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memory_yellow(observer):
+    thread = await observer.open({"weekly": "0 9 * * 1", "limits": {"errors": 0}})
+    await observer.run(thread, runs.Failed("error"))
+    await observer.channel.say("!memory add " + "wordy " * 300)
+    await observer.check()
+    assert not observer.channel.all(Report)
+    await observer.harness.restart(down_for=4 * DAY)
+    await observer.channel.say("!report")
+    weekly, now = map(rendered, observer.channel.all(Report))
     assert "🔴 Errors **0**" in weekly and "🟢 Errors **0**" in now
     assert "🟡 Memory usage **81%**\n-# `·········▆▆▆▆▆` MEMORY.md 81%" in weekly
     assert "⚪ Cost **no data**\n🟢" in now and len(weekly) < 2000
 
 
-async def test_the_daily_overview_puts_what_waits_first_and_is_silent_with_nothing(watch):
-    thread = await watch.open({"daily": "0 9 * * *"})
-    await watch.harness.skip(DAY)
-    await watch.harness.thread("search").say("work")
-    await watch.run(thread, asking("Which?"))
-    assert not watch.channel.all(DailyOverview)
-    await watch.harness.skip(DAY)
-    assert shown(watch.channel.last(DailyOverview)).replace(" \n", "\n").splitlines()[1:] == [
+async def test_the_daily_overview_puts_what_waits_first_and_is_silent_with_nothing(observer):
+    thread = await observer.open({"daily": "0 9 * * *"})
+    await observer.harness.skip(DAY)
+    await observer.harness.thread("search").say("work")
+    await observer.run(thread, asking("Which?"))
+    assert not observer.channel.all(DailyOverview)
+    await observer.harness.skip(DAY)
+    assert rendered(observer.channel.last(DailyOverview)).replace(" \n", "\n").splitlines()[1:] == [
         "👉 `2026-08-29-login` waiting for your answer",
         "- `2026-08-29-search` idle",
     ]
     await thread.say("stop")
     await thread.say("sent while the bot was down", age=9 * DAY)
-    await watch.harness.skip(DAY)
-    assert "login` has messages set aside" in shown(watch.channel.last(DailyOverview))
+    await observer.harness.skip(DAY)
+    assert "login` has messages set aside" in rendered(observer.channel.last(DailyOverview))
     await thread.say("!backlog drop")
-    await watch.harness.skip(3 * DAY + HOUR)
-    watch.channel.unread()
-    await watch.harness.skip(DAY)
-    assert watch.channel.unread() == []
+    await observer.harness.skip(3 * DAY + HOUR)
+    observer.channel.unread()
+    await observer.harness.skip(DAY)
+    assert observer.channel.unread() == []
 
 
-async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(watch):
-    thread, harness = await watch.open({"keep_for": "2d"}, timezone="Asia/Kathmandu"), watch.harness
+async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(observer):
+    thread, harness = (
+        await observer.open({"keep_for": "2d"}, timezone="Asia/Kathmandu"),
+        observer.harness,
+    )
     for dollars in (1, 2, 3):
-        await watch.run(thread, spent(dollars))
-        await watch.channel.say(f"!memory add {'abc'[dollars - 1] * 22}")
+        await observer.run(thread, ended_with_cost(dollars))
+        await observer.channel.say(f"!memory add {'abc'[dollars - 1] * 22}")
         await harness.skip(HOUR)
-    before = await points.read(harness.router.app)
+    before = await reports.current_indicators(harness.router.app)
     records = (
         f"SELECT * FROM events WHERE kind IN {(*KINDS, *HANDOFF_KINDS, 'accepted')} ORDER BY id"
     )
@@ -77,14 +80,14 @@ async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(watch):
 
     await harness.skip(3 * DAY)
     await rollup.roll_up(harness.router.app)
-    after = await points.read(harness.router.app)
+    after = await reports.current_indicators(harness.router.app)
     assert [r.trend[-4] for r in after] == [r.trend[-1] for r in before]
     assert await harness.rows("SELECT count(*) FROM events WHERE kind IN ('run', 'task')") == [(2,)]
     assert await harness.rows("SELECT value FROM tallies WHERE metric = 'cost'") == [(6,)]
     assert await harness.rows(records) == kept
 
-    await watch.run(thread, spent(4))
+    await observer.run(thread, ended_with_cost(4))
     assert (await harness.rows(records))[len(kept)][0] > last
-    assert (await watch.read("cost")).value == 4
+    assert (await observer.read("cost")).value == 4
     with pytest.raises(sqlite3.IntegrityError):
         await harness.rows("DELETE FROM events WHERE id > ?", last)

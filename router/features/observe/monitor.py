@@ -13,44 +13,43 @@ from router.features.observe.advice import Adviser
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.metric_rows import MetricRow
 from router.features.observe.notices import Alert
-from router.features.observe.readings import DAYS
-from router.features.observe.snapshot import midnight
+from router.features.observe.snapshot import TREND_DAYS, midnight
 from router.features.observe.store import Episode, Episodes, MetricRows
 from router.features.proposals import api as proposals
 
-PROBE_LIMIT = 30  # seconds
-CALM = HOUR  # away for this long, an anomaly's episode is over
+PROBE_TIMEOUT = 30  # seconds
+EPISODE_GAP = HOUR  # away for this long, an anomaly's episode is over
 
 
 @dataclass
-class Watcher:
+class Monitor:
     adviser: Adviser
-    _pids: set[int] = field(default_factory=set)  # left over at the last round
+    _previous_pids: set[int] = field(default_factory=set)  # left over at the last round
 
-    async def round(self, app: AppContext) -> None:
+    async def check(self, app: AppContext) -> None:
         async with anyio.create_task_group() as probes:
             for name, probe in app.settings.observe.probes.items():
                 probes.start_soon(_probe, app, name, probe)
-        await self._census(app)
-        found = anomalies.find(await rollup.sheet(app))
+        await self._count_leftovers(app)
+        found = anomalies.find(await rollup.take_snapshot(app))
         async with app.store.transaction() as tx:
             await MetricRows(tx).add([MetricRow("awake", midnight(app.settings, tx.now), "")])
-            episodes = await Episodes(tx).since(tx.now - DAYS * DAY)
+            recent = await Episodes(tx).since(tx.now - TREND_DAYS * DAY)
             for anomaly in found:
-                alike = [e for e in episodes if e.anomaly.target == anomaly.target]
-                await self._follow(app, tx, anomaly, alike)
+                episodes = [e for e in recent if e.anomaly.target == anomaly.target]
+                await self._track(app, tx, anomaly, episodes)
             for episode in await Episodes(tx).since(tx.now):
-                if episode.seen <= tx.now - CALM:
+                if episode.seen <= tx.now - EPISODE_GAP:
                     await Episodes(tx).update(episode, open=False)
 
-    async def _census(self, app: AppContext) -> None:
+    async def _count_leftovers(self, app: AppContext) -> None:
         async with app.store.transaction() as tx:
             if not await tx.events.last(events.RequestSent):
                 return
         found = await app.host.leftovers()
         # One that is there only once was on its way out.
-        staying = [process for process in found if process.pid in self._pids]
-        self._pids = {process.pid for process in found}
+        staying = [process for process in found if process.pid in self._previous_pids]
+        self._previous_pids = {process.pid for process in found}
         counted = events.LeftoversCounted(
             browsers="\n".join(sorted(p.name for p in staying if p.is_browser)),
             others="\n".join(sorted(p.name for p in staying if not p.is_browser)),
@@ -60,21 +59,21 @@ class Watcher:
             if last is None or last.event != counted:
                 await tx.events.add(counted)
 
-    async def _follow(
-        self, app: AppContext, tx: Transaction, anomaly: Anomaly, alike: list[Episode]
+    async def _track(
+        self, app: AppContext, tx: Transaction, anomaly: Anomaly, episodes: list[Episode]
     ) -> None:
         settings = app.settings
         if (place := await channel_for_news(settings, tx, anomaly.project)) is None:
             return  # its episode begins when there is someone to tell
-        episode = next((one for one in alike if one.open), None)
+        episode = next((one for one in episodes if one.open), None)
         if episode:
             await Episodes(tx).update(episode, anomaly=anomaly, seen=tx.now)
         else:
-            alike.append(episode := await Episodes(tx).put(Episode(anomaly, tx.now, tx.now)))
-            if not anomaly.is_told:
+            episodes.append(episode := await Episodes(tx).put(Episode(anomaly, tx.now, tx.now)))
+            if not anomaly.already_reported:
                 await tx.outbox.add(place, Alert(anomaly))
         lasts = tx.now - episode.began >= settings.observe.propose_after
-        recurs = len(alike) >= settings.observe.propose_at
+        recurs = len(episodes) >= settings.observe.propose_at
         if (lasts or recurs) and (proposal := await self.adviser.advise(settings, tx, anomaly)):
             await proposals.propose(tx, proposal, place)
 
@@ -85,7 +84,7 @@ async def _probe(app: AppContext, name: str, probe: str) -> None:
         if probe.startswith(("http://", "https://")):
             fault = await app.host.reach(probe)
         else:
-            code = (await app.host.shell("/", probe, PROBE_LIMIT)).code
+            code = (await app.host.shell("/", probe, PROBE_TIMEOUT)).code
             fault = "" if code == 0 else "timed out" if code is None else f"exit status {code}"
     except (HostError, ValueError) as error:
         fault = type(error).__name__

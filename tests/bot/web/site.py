@@ -68,14 +68,14 @@ async def serving(harness, **settings):
             tasks.cancel_scope.cancel()
 
 
-async def note_gateway(harness, state):
+async def record_gateway(harness, state):
     async with harness.store.transaction() as tx:
         await tx.events.add(GatewayChanged(state))
 
 
-async def tell_story(harness):
+async def add_sample_work(harness):
     """Iterations 2, 3 and 4: one done, one that asks, and one that met the quota."""
-    await note_gateway(harness, "connected")
+    await record_gateway(harness, "connected")
     done = runs.Ended(runs.Answered("Orders now export as CSV."), runs.Usage(18_400, 0.42))
     harness.host.next_run(done)
     await harness.thread("export orders").say("Let the admin export orders as CSV")

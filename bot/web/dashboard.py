@@ -16,15 +16,15 @@ from router.api import (
     events,
     queries,
 )
-from router.features.observe import points
-from router.features.observe.readings import Reading
+from router.features.observe import reports
+from router.features.observe.indicators import Indicator
 from router.features.proposals.store import Proposal, Proposals
 
 LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
 
 
 @dataclass(frozen=True)
-class Provider:
+class ProviderStatus:
     name: str
     # `due`: it has met a brief fault, and has not yet been tried again.
     state: Literal["good", "untried", "due", "out"]
@@ -37,7 +37,7 @@ class Provider:
 @dataclass(frozen=True)
 class Health:
     gateway: Literal["connecting", "connected", "disconnected"]
-    providers: tuple[Provider, ...]
+    providers: tuple[ProviderStatus, ...]
     hosts: dict[str, LinkStatus]
 
     @property
@@ -50,9 +50,9 @@ class Health:
 
 
 @dataclass(frozen=True)
-class Board:
+class Dashboard:
     health: Health
-    readings: tuple[Reading, ...]
+    indicators: tuple[Indicator, ...]
     waits: tuple[WaitingItem, ...]
     projects: tuple[ProjectSummary, ...]
     iterations: tuple[LaneSummary, ...]
@@ -77,25 +77,25 @@ async def health(app: AppContext, started: float) -> Health:
     return Health("connected" if last.text == "connected" else "disconnected", providers, hosts)
 
 
-def _provider(breaker: Breaker, model: str, now: float) -> Provider:
+def _provider(breaker: Breaker, model: str, now: float) -> ProviderStatus:
     name, fault = breaker.id, breaker.fault
     if fault is None:
-        return Provider(name, "good" if breaker.good_at else "untried", model, None, "", None)
+        return ProviderStatus(name, "good" if breaker.good_at else "untried", model, None, "", None)
     if breaker.needs_user:
-        return Provider(name, "out", model, fault.kind, fault.message, None)
+        return ProviderStatus(name, "out", model, fault.kind, fault.message, None)
     if breaker.failures:  # until something has succeeded, however often it is tried meanwhile
         next_try = breaker.retry_at if breaker.retry_at > now else None
-        return Provider(name, "out", model, fault.kind, fault.message, next_try)
-    return Provider(name, "due", model, fault.kind, fault.message, None)
+        return ProviderStatus(name, "out", model, fault.kind, fault.message, next_try)
+    return ProviderStatus(name, "due", model, fault.kind, fault.message, None)
 
 
-async def read(app: AppContext, started: float) -> Board:
-    found, readings = await health(app, started), await points.read(app)
+async def read(app: AppContext, started: float) -> Dashboard:
+    found, indicators = await health(app, started), await reports.current_indicators(app)
     async with app.store.transaction() as tx:
         census = await tx.tasks.census()
-        return Board(
+        return Dashboard(
             found,
-            readings,
+            indicators,
             await queries.waits(tx),
             await queries.projects(tx),
             await queries.listings(tx, "", LATEST_ITERATIONS, 0),

@@ -7,17 +7,17 @@ from relay import runs
 from relay.agents.claude import wire
 from relay.host import Completed, HostError
 from relay.masking import Mask
-from router.features.observe import points
+from router.features.observe import reports
 from router.features.observe.notices import Alert
 from router.features.proposals.store import Proposed
 from router.model.settings import Settings
 from tests.router.fakes import FakeMachine
 from tests.router.harness import MINUTE, RouterHarness
 
-ROUND = 5 * MINUTE
+INTERVAL = 5 * MINUTE
 
 
-class Machine(FakeMachine):
+class ProbedMachine(FakeMachine):
     left, answers = (), True
 
     async def leftovers(self):
@@ -33,11 +33,11 @@ class Machine(FakeMachine):
         return Completed(0 if self.answers else 1, "")
 
 
-class Watch:
+class ObserveHarness:
     def __init__(self, root):
         self.harness, self.root = RouterHarness(root), root
         self.host, self.channel = self.harness.host, self.harness.channel
-        self.machine = self.host.machine = Machine()
+        self.machine = self.host.machine = ProbedMachine()
         self.host.unscripted = lambda spec: [wire.handed(spec.prompt), runs.Answered("done")]
 
     async def open(self, observe=(), **settings):
@@ -58,14 +58,16 @@ class Watch:
         self.host.next_run(*steps)
         await thread.say("work")
 
-    async def round(self, after=ROUND):
+    async def check(self, after=INTERVAL):
         """Returns the reasons of the alerts that it brings."""
         before = len(self.channel.all(Alert))
         await self.harness.skip(after)
         return [alert.anomaly.why for alert in self.channel.all(Alert)[before:]]
 
     async def read(self, point):
-        return next(r for r in await points.read(self.harness.router.app) if r.point == point)
+        return next(
+            r for r in await reports.current_indicators(self.harness.router.app) if r.point == point
+        )
 
     async def approve(self):
         await self.channel.press(self.channel.last(Proposed).actions[0])
@@ -80,9 +82,9 @@ class Watch:
         return self.harness.router.app.settings
 
 
-def shown(notice, language="en"):
+def rendered(notice, language="en"):
     return Renderer(Catalogue(Settings(language=language, timezone="UTC")), Mask(()))(notice).text
 
 
-def spent(dollars=0, **tokens):
+def ended_with_cost(dollars=0, **tokens):
     return runs.Ended(runs.Answered("done"), runs.Usage(sum(tokens.values()), dollars, **tokens))

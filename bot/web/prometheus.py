@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bot.web.board import Board
-from router.features.observe.readings import Reading
+from bot.web.dashboard import Dashboard
+from router.features.observe.indicators import Indicator
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -26,42 +26,42 @@ _HELP = {
 }
 
 
-def exposition(board: Board) -> str:
+def exposition(dashboard: Dashboard) -> str:
     families = {
         name: [f"# HELP hermes_router_{name} {about}", f"# TYPE hermes_router_{name} gauge"]
         for name, about in _HELP.items()
     }
-    for name, value, labels in _samples(board):
+    for name, value, labels in _samples(dashboard):
         pairs = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in labels.items())
         families[name].append(f"hermes_router_{name}{pairs and f'{{{pairs}}}'} {value:.10g}")
     return "".join(f"{line}\n" for lines in families.values() for line in lines)
 
 
-def _samples(board: Board) -> Iterator[tuple[str, float, dict[str, str]]]:
-    yield "gateway_connected", board.health.gateway == "connected", {}
-    yield "waiting_for_user", len(board.waits) + board.open_proposals, {}
-    yield "unsent_notices", board.unsent, {}
-    for provider in board.health.providers:
+def _samples(dashboard: Dashboard) -> Iterator[tuple[str, float, dict[str, str]]]:
+    yield "gateway_connected", dashboard.health.gateway == "connected", {}
+    yield "waiting_for_user", len(dashboard.waits) + dashboard.open_proposals, {}
+    yield "unsent_notices", dashboard.unsent, {}
+    for provider in dashboard.health.providers:
         yield "provider_up", provider.state != "out", {"provider": provider.name}
-    for name, presence in board.health.hosts.items():
+    for name, presence in dashboard.health.hosts.items():
         yield "host_up", presence == "here", {"host": name}
-    for state, count in board.tasks.items():
+    for state, count in dashboard.tasks.items():
         yield "tasks", count, {"state": state}
-    for project in board.projects:
+    for project in dashboard.projects:
         yield "iterations", project.iterations, {"project": project.name}
         yield "active_iterations", project.active, {"project": project.name}
-    for reading in board.readings:
-        if reading.value is not None:
-            yield "point", reading.value, {"point": reading.point, "unit": reading.unit}
-            yield "point_anomaly", reading.state == "anomaly", {"point": reading.point}
-        for part, value in _public_parts(reading).items():
-            yield "point_part", value, {"point": reading.point, "part": part}
+    for indicator in dashboard.indicators:
+        if indicator.value is not None:
+            yield "point", indicator.value, {"point": indicator.point, "unit": indicator.unit}
+            yield "point_anomaly", indicator.state == "anomaly", {"point": indicator.point}
+        for part, value in _public_parts(indicator).items():
+            yield "point_part", value, {"point": indicator.point, "part": part}
 
 
-def _public_parts(reading: Reading) -> dict[str, float]:
+def _public_parts(indicator: Indicator) -> dict[str, float]:
     """Unmet rules are counted together, since an imported rule's id may be its author's words."""
     parts: defaultdict[str, float] = defaultdict(float)
-    for part, value in reading.parts:
-        is_rule = reading.point == "closing" and part != "closing"
+    for part, value in indicator.parts:
+        is_rule = indicator.point == "closing" and part != "closing"
         parts["rule" if is_rule else part] += value
     return parts
