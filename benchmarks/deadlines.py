@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 
-from benchmarks.real import running, shown_at
+from benchmarks.real_bot import running, shown_at
 from benchmarks.table import Table
 from tests.agent import bash
 from tests.rig import HttpError, until
@@ -15,7 +15,7 @@ SESSION_IDLE, THREAD_IDLE = 2, 4
 TOOL = "613"  # the seconds of a sleep, by which its process is known
 
 
-async def in_a_tool(user, title):
+async def start_long_tool(user, title):
     user.agent.on("sleep", bash(f"sleep {TOOL}"), "slept")
     user.discord.say(thread := user.thread(title), "sleep")
     await until(lambda: user.children(TOOL))
@@ -23,7 +23,7 @@ async def in_a_tool(user, title):
 
 
 async def stop(user):
-    thread, began = await in_a_tool(user, "stop"), time.monotonic()
+    thread, began = await start_long_tool(user, "stop"), time.monotonic()
     await user.say(thread, "stop", "Stopped")
     await until(lambda: not user.children(TOOL))
     return time.monotonic() - began
@@ -38,7 +38,7 @@ async def quota(user):
 
 
 async def terminate(user):
-    await in_a_tool(user, "terminate")
+    await start_long_tool(user, "terminate")
     began = time.monotonic()
     await user.bot.kill(signal.SIGTERM)
     await until(lambda: not user.bot.orphans())

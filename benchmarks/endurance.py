@@ -8,14 +8,14 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.staged import staged
+from benchmarks.in_process import start_router
 from benchmarks.table import Table
 
-TURNS, SETTLED, PER_THREAD, PAUSE = 10_000, 2_000, 20, 60
-MOST_GROWTH = 1.05
+TURNS, WARM_UP, PER_THREAD, PAUSE = 10_000, 2_000, 20, 60
+MAX_GROWTH = 1.05
 
 
-def reading():
+def resource_usage():
     gc.collect()
     process = psutil.Process()
     return {
@@ -26,21 +26,21 @@ def reading():
 
 
 async def main(root):
-    harness = await staged(root)
+    harness = await start_router(root)
     for turn in range(TURNS):
         if turn % PER_THREAD == 0:
             thread = harness.thread(f"work {turn}")
-        if turn == SETTLED:
-            early = reading()
+        if turn == WARM_UP:
+            early = resource_usage()
         await thread.say(f"request {turn} " + "words " * 30)
         assert harness.host.runs.pop() and thread.posts
         for record in (harness.surface.acknowledged, *harness.surface.posts.values()):
-            record.clear()  # what the stand-ins remember is not the router's
+            record.clear()  # or the fakes' records would count as the router's memory
         if turn % PER_THREAD == 0:
             await harness.skip(PAUSE * PER_THREAD)
-    table = Table("Measure", f"After {SETTLED:,} turns", f"After {TURNS:,}", "Goal")
-    for name, late in reading().items():
-        table.row(name, early[name], late, "within 5%", met=late <= early[name] * MOST_GROWTH)
+    table = Table("Measure", f"After {WARM_UP:,} turns", f"After {TURNS:,}", "Goal")
+    for name, late in resource_usage().items():
+        table.row(name, early[name], late, "within 5%", met=late <= early[name] * MAX_GROWTH)
     await harness.stop()
     return table.has_miss
 

@@ -36,7 +36,7 @@ SEARCHES = {
 _UNCOMPACTED = "SELECT 1 FROM marks WHERE id = 'memory:uncompacted' AND value"
 
 
-class Author:
+class TextGenerator:
     """Records of 20 to 100 words, half of them Chinese, whose frequencies follow Zipf's law."""
 
     def __init__(self) -> None:
@@ -108,11 +108,15 @@ async def size_inputs(memory: MemoryHarness) -> None:
 
 
 async def main(directory: Path) -> None:
-    memory, author, count = MemoryHarness(RouterHarness(directory), directory), Author(), 0
+    memory, generator, count = (
+        MemoryHarness(RouterHarness(directory), directory),
+        TextGenerator(),
+        0,
+    )
     await memory.harness.start()
     await memory.channel.say("bind project shop")
     for size in SIZES:
-        texts = [author.record() for _ in range(size - count)]
+        texts = [generator.record() for _ in range(size - count)]
         await memory.happened(*texts)
         began = time.process_time()
         await history.index(memory.harness.router.app)

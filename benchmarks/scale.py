@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
 
-from benchmarks.staged import staged
+from benchmarks.in_process import start_router
 from benchmarks.table import Table, ms
 from router.features.delivery import post_task
 from router.features.memory import history
@@ -17,7 +17,8 @@ from tests.bot.web.site import serving
 from tests.router.harness import DAY
 
 PROJECTS, ROUNDS = (10, 100), 21
-ITERATIONS, EVENTS, TURNS = 100, 100, 15  # to a project; to an iteration, twice
+ITERATIONS = 100  # per project
+EVENTS, TURNS = 100, 15  # per iteration
 PER_DAY, ACTIVE_DAYS, COUNTED_DAYS = 10, 3, 30
 
 
@@ -32,13 +33,14 @@ async def copy(tx, table, count, where, **changed):
 
 async def fill(harness, projects):
     """Play one iteration, and copy it into the past, at the same pace for every size."""
-    harness.talk = harness.thread("login")
+    harness.conversation = harness.thread("login")
     for turn in range(TURNS):
-        await harness.talk.say(f"request {turn} " + "words " * 30)
+        await harness.conversation.say(f"request {turn} " + "words " * 30)
     lanes, now = projects * ITERATIONS, harness.clock.now()
     at, lane = f"{now} - ({lanes} - n) * {DAY / PER_DAY}", "1000 + n"
     is_recent = f"n > {lanes - PER_DAY * ACTIVE_DAYS}"
-    number = f"(n % iif({is_recent}, {PROJECTS[0]}, {projects}))"  # as much is in hand at any size
+    # The same number of projects is active at every size.
+    number = f"(n % iif({is_recent}, {PROJECTS[0]}, {projects}))"
     project = f"iif({number}, 'project' || {number}, 'shop')"
     state, name = f"iif({is_recent}, 'active', 'archived')", "name || '-' || n"
     place, task = "100000 + n", f"1000 + n * {TURNS}"
@@ -50,7 +52,7 @@ async def fill(harness, projects):
             tx, "bindings", projects - 1, "true", id="10 + n", project="'project' || (n + 1)"
         )
         await copy(tx, "threads", lanes, "true", id=place, lane=lane)
-        await copy(tx, "inbox", lanes, f"place = {harness.talk.id}", place=place)
+        await copy(tx, "inbox", lanes, f"place = {harness.conversation.id}", place=place)
         await copy(tx, "tasks", lanes, "true", id=f"{task} + id", lane=lane, place=place)
         its = f"lane IS NOT NULL AND id <= {last} ORDER BY id LIMIT {EVENTS}"
         await copy(
@@ -78,7 +80,7 @@ def job(name):
 
 
 WORK = {
-    "Routing a message, to its answer": lambda harness: harness.talk.say("go on"),
+    "Routing a message, to its answer": lambda harness: harness.conversation.say("go on"),
     "`列出迭代`": lambda harness: harness.channel.say("列出迭代"),
     "Sweep: lifetimes": job("lifetimes"),
     "Sweep: the observer's round": job("observe.round"),
@@ -105,7 +107,7 @@ async def main(root):
     harnesses = []
     for projects in PROJECTS:
         harnesses.append(
-            harness := await staged(root / str(projects), observe={"keep_for": "9999d"})
+            harness := await start_router(root / str(projects), observe={"keep_for": "9999d"})
         )
         await fill(harness, projects)
     print()

@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from statistics import median
 
-from benchmarks.real import at_rest, running, shown_at
+from benchmarks.real_bot import running, shown_at, wait_until_idle
 from benchmarks.table import Table, ms
 from relay.agents.claude.linger import MOST_IDLE
 from tests.rig import CLAUDE
@@ -18,7 +18,7 @@ ROUNDS, STARTS = 15, 7
 MIB = 1024 * 1024
 
 
-class Race:
+class Comparison:
     def __init__(self, user):
         self.user, self.samples = user, defaultdict(list)
         self._past = []
@@ -47,14 +47,14 @@ class Race:
         )
         output, _ = await process.communicate()
         self.samples[kind].append(user.agent.heard(text).arrived - began)
-        await at_rest(user)
+        await wait_until_idle(user)
         return json.loads(output)["session_id"]
 
     async def _bot(self, kind, thread, text):
         user, discord = self.user, self.user.discord
         events, calls, began = len(discord.events), len(discord.rest.calls), time.monotonic()
         answer = await user.say(thread, text)
-        await at_rest(user)
+        await wait_until_idle(user)
         request = user.agent.heard(text)
         self.samples[kind].append(request.arrived - began)
         self.samples["sign"].append(discord.events[events].at - began)
@@ -89,16 +89,16 @@ def report(samples):
 
 async def main(rounds):
     async with running() as user:
-        race = Race(user)
+        comparison = Comparison(user)
         await user.say(user.thread("warm up"), "so that the probe is fresh")
         for n in range(rounds):
-            await race.round(n)
-        race.samples["memory"].append(user.bot.rss() / MIB)
+            await comparison.round(n)
+        comparison.samples["memory"].append(user.bot.rss() / MIB)
         for _ in range(STARTS):
             await user.bot.restart(signal.SIGTERM)
-            race.samples["start"].append(user.bot.connected - user.bot.started)
-            await at_rest(user)
-    return report(race.samples)
+            comparison.samples["start"].append(user.bot.connected - user.bot.started)
+            await wait_until_idle(user)
+    return report(comparison.samples)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from benchmarks.real import at_rest, running
+from benchmarks.real_bot import running, wait_until_idle
 from benchmarks.table import Table
 from tests.rig import Reply, until
 
@@ -20,7 +20,7 @@ async def burst(table):
         discord = user.discord
         user.agent.on("burst", Reply([], delay=600))
         threads = [user.thread(f"work {n}") for n in range(THREADS)]
-        await at_rest(user)
+        await wait_until_idle(user)
         began = time.monotonic()
         sent = {discord.say(threads[n % THREADS], f"burst {n}") for n in range(MESSAGES)}
         await until(lambda: sent <= {e.message for e in discord.events if e.kind == "react"}, 120)

@@ -1,4 +1,4 @@
-"""Puts together the features that the config leaves switched on."""
+"""Builds the list of features that the config enables, and connects them to each other."""
 
 from __future__ import annotations
 
@@ -27,34 +27,36 @@ from router.features.schedules.feature import SCHEDULES
 
 
 def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Feature]:
-    on, state = settings.features, settings.state_dir
-    library, books = Library(state), MemoryFiles(state / "memories")
+    enabled, state = settings.features, settings.state_dir
+    library, memory_files = Library(state), MemoryFiles(state / "memories")
     optional: list[Feature] = []
-    remedies: dict[str, ProposalAction] = {}
-    if on.delivery:
+    actions: dict[str, ProposalAction] = {}
+    if enabled.delivery:
         optional.append(DELIVERY)
-    if on.rules:
+    if enabled.rules:
         optional.append(rules.feature(library))
-    if on.memory:
+    if enabled.memory:
         try:
-            optional.append(memory.feature(settings, books, mask))
+            optional.append(memory.feature(settings, memory_files, mask))
         except memory.SetupError as error:
             raise UserError(str(error)) from None
-        remedies["memory"] = MemoryEdit(books)
-    if on.observe:
+        actions["memory"] = MemoryEdit(memory_files)
+    if enabled.observe:
         translate = Catalogue(settings)
         adviser = Adviser(
-            lambda said: translate(said.key, **said.fields), partial(memory_entries, books)
+            lambda text: translate(text.key, **text.fields), partial(memory_entries, memory_files)
         )
-        optional += [observe.feature(settings, adviser), SCHEDULES]
-        remedies |= {
+        optional.append(observe.feature(settings, adviser))
+        optional.append(SCHEDULES)  # it has no switch of its own in the config
+        actions |= {
             "setting": SettingChange(),
             "rule": NewRule(Rulebook(library)),
             "request": NewIteration(),
         }
-    # The gates are always there, to see through a change that was begun.
-    trial = partial(
-        ProposalHandler, ActionRegistry(remedies, measure_target if on.observe else None)
-    )
-    gates = pipeline.feature({"merge": MergeHandler, "proposal": trial})
-    return [builtin(settings), gates, *optional, *[PROPOSALS] * bool(remedies)]
+    if actions:
+        optional.append(PROPOSALS)
+    # The gates are always on, so that a change that has begun is finished under any config.
+    registry = ActionRegistry(actions, measure_target if enabled.observe else None)
+    proposal_handler = partial(ProposalHandler, registry)
+    gates = pipeline.feature({"merge": MergeHandler, "proposal": proposal_handler})
+    return [builtin(settings), gates, *optional]

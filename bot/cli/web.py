@@ -23,8 +23,8 @@ async def main(arguments: Namespace) -> int:
     if not (port and settings.features.observe):
         raise UserError(translate("web.link.off"))
     with explained(settings.state_dir):
-        kept = None if arguments.new_key else AccessKey.load(settings.state_dir)
-        key = kept or AccessKey.create(settings.state_dir)
+        existing = None if arguments.new_key else AccessKey.load(settings.state_dir)
+        key = existing or AccessKey.create(settings.state_dir)
     site = f"http://{ADDRESS}:{port}"
     try:
         if not await _has_key(site, key):  # the link would hand the key to another program

@@ -1,4 +1,4 @@
-"""The layouts of alerts and reports."""
+"""Renders the observer's alerts and reports."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MARKS = {"fine": "🟢", "warning": "🟡", "anomaly": "🔴"}
 def _alert(notice: notices.Alert, translate: Catalogue) -> RenderedMessage:
     anomaly = notice.anomaly
     mark = _MARKS["warning" if anomaly.why == "memory_full" else "anomaly"]
-    point = translate(f"point.{anomaly.point}")
+    point = translate(f"point.{anomaly.indicator}")
     return RenderedMessage(
         filled(notice, translate, mark=mark, point=point, evidence=_evidence(anomaly, translate))
     )
@@ -62,8 +62,8 @@ def _override_list(notice: notices.OverrideList, translate: Catalogue) -> Render
 
 
 def _row(row: notices.ReportRow, translate: Catalogue) -> str:
-    """Two short lines, so that neither wraps on a phone. The parts are small print."""
-    unit: Unit = "count" if row.point in ("delegation", "reviews") else row.unit
+    """An indicator in two short lines, so that neither wraps on a phone."""
+    unit: Unit = "count" if row.name in ("delegation", "reviews") else row.unit
     parts = " · ".join(
         translate(
             "observe.part",
@@ -75,7 +75,7 @@ def _row(row: notices.ReportRow, translate: Catalogue) -> str:
     return translate(
         "observe.row",
         mark="⚪" if row.value is None and row.state == "fine" else _MARKS[row.state],
-        point=translate(f"point.{row.point}"),
+        point=translate(f"point.{row.name}"),
         value=format_value(row.value, row.unit, translate),
         trend=sparkline(row.trend, 100 if row.unit == "percent" else 0),
         parts=parts,
@@ -83,7 +83,10 @@ def _row(row: notices.ReportRow, translate: Catalogue) -> str:
 
 
 def sparkline(trend: Sequence[float | None], full: float = 0) -> str:
-    """From zero, which alone is the lowest bar. Empty if there is no data at all."""
+    """A bar for each value, scaled from zero to `full` or the largest value, whichever is more.
+
+    Only zero gets the lowest bar. The result is empty if there is no data at all.
+    """
     known = [value for value in trend if value is not None]
     top = max([full, *known]) or 1
     steps = len(BARS) - 1

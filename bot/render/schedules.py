@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
 from bot.render.messages import RenderedMessage, filled, lay_out
-from router.features.schedules.store import ScheduleList
+from router.features.schedules.notices import ScheduleList
 
 
 @lay_out.register

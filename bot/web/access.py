@@ -1,7 +1,7 @@
 """The workbench's sign-in key, and the cookie and the path that are derived from it.
 
 A browser sends a host's cookies to every port, so the cookie is limited to a path that no other
-server on the machine can guess. The pages lie under that path, and only the key reveals it.
+server on the machine can guess. The pages are under that path, and only the key reveals it.
 """
 
 from __future__ import annotations
@@ -52,13 +52,14 @@ class AccessKey:
         return self._derive("cookie")
 
     def proof(self, challenge: str) -> str:
-        """Shows that a server has this key, without giving it away."""
+        """An answer to `challenge` that shows that we have this key, without revealing it."""
         return self._derive(f"proof {challenge}")
 
     def matches(self, given: str) -> bool:
         return _same(given.strip(), self.text)
 
     def admits(self, path: str, cookie_header: str) -> bool:
+        """Whether a request has both this key's path prefix and its cookie."""
         # Other servers on this host add cookies of any name and syntax, so each is tried as it is.
         ours = f"{COOKIE}={self.cookie}"
         has_cookie = any(_same(cookie.strip(), ours) for cookie in cookie_header.split(";"))
@@ -69,7 +70,7 @@ class AccessKey:
 
 
 def split(path: str) -> tuple[str, str]:
-    """A path's prefix, which is empty if it has none, and the rest."""
+    """Split a path into its secret prefix, which may be empty, and the rest."""
     found = re.match(f"/{PREFIX_PATTERN}(?=/)", path)
     return (found[0], path[found.end() :]) if found else ("", path)
 

@@ -1,4 +1,4 @@
-"""How things stand, read once for a page, a health check or a scrape."""
+"""Collects the router's current state for the front page, `/healthz` and `/metrics`."""
 
 from __future__ import annotations
 
@@ -9,27 +9,22 @@ from relay.host import LinkStatus
 from router.api import (
     AppContext,
     Breaker,
-    LaneSummary,
-    ProjectSummary,
-    TaskState,
-    WaitingItem,
-    events,
     queries,
 )
 from router.features.observe import reports
 from router.features.observe.indicators import Indicator
-from router.features.proposals.store import Proposal, Proposals
+from router.features.proposals.store import Proposal
 
-LATEST_ITERATIONS, LATEST_PROPOSALS = 10, 15
+LATEST_ITERATIONS = 10
 
 
 @dataclass(frozen=True)
 class ProviderStatus:
     name: str
-    # `due`: it has met a brief fault, and has not yet been tried again.
+    # `due`: it had a brief error, and has not been tried since.
     state: Literal["good", "untried", "due", "out"]
     model: str
-    trouble: str | None
+    outage: str | None  # its kind
     message: str
     retry_at: float | None
 
@@ -48,33 +43,50 @@ class Health:
         is_host_out = any(status in ("away", "wrong_secret") for status in self.hosts.values())
         return "degraded" if any(out) or is_host_out else "ok"
 
+    def as_json(self) -> dict[str, object]:
+        """The body of `/healthz`. It omits error messages, which may quote a request or account."""
+        providers = [
+            {
+                "name": one.name,
+                "state": one.state,
+                "model": one.model,
+                "trouble": one.outage,
+                "retry_at": one.retry_at,
+            }
+            for one in self.providers
+        ]
+        return {
+            "status": self.status,
+            "gateway": self.gateway,
+            "providers": providers,
+            "hosts": self.hosts,
+        }
+
 
 @dataclass(frozen=True)
 class Dashboard:
     health: Health
+    overview: queries.Overview
     indicators: tuple[Indicator, ...]
-    waits: tuple[WaitingItem, ...]
-    projects: tuple[ProjectSummary, ...]
-    iterations: tuple[LaneSummary, ...]
     proposals: tuple[Proposal, ...]
-    open_proposals: int
-    tasks: dict[str, int]  # the unfinished ones, by state
-    unsent: int
+
+
+async def read(app: AppContext, started: float) -> Dashboard:
+    """`started` is when this process began, as in `health`."""
+    return Dashboard(
+        await health(app, started),
+        await queries.overview(app.store, LATEST_ITERATIONS),
+        await reports.current_indicators(app),
+        await reports.recent_proposals(app),
+    )
 
 
 async def health(app: AppContext, started: float) -> Health:
-    async with app.store.transaction() as tx:
-        last = await tx.events.last(events.GatewayChanged)
-        providers = tuple(
-            [
-                _provider(await tx.breakers.of(name), settings.model, tx.now)
-                for name, settings in app.settings.every_provider.items()
-            ]
-        )
-    hosts = {name: link.status for name, link in app.links.items()}
-    if last is None or last.at < started:  # an earlier process's news
-        return Health("connecting", providers, hosts)
-    return Health("connected" if last.text == "connected" else "disconnected", providers, hosts)
+    """A gateway state from before `started` belongs to an earlier process, and is ignored."""
+    configured = app.settings.every_provider
+    found = await queries.connections(app.store, started, configured)
+    providers = tuple(_provider(one, configured[one.id].model, found.now) for one in found.breakers)
+    return Health(found.gateway, providers, {name: link.status for name, link in app.links.items()})
 
 
 def _provider(breaker: Breaker, model: str, now: float) -> ProviderStatus:
@@ -87,20 +99,3 @@ def _provider(breaker: Breaker, model: str, now: float) -> ProviderStatus:
         next_try = breaker.retry_at if breaker.retry_at > now else None
         return ProviderStatus(name, "out", model, fault.kind, fault.message, next_try)
     return ProviderStatus(name, "due", model, fault.kind, fault.message, None)
-
-
-async def read(app: AppContext, started: float) -> Dashboard:
-    found, indicators = await health(app, started), await reports.current_indicators(app)
-    async with app.store.transaction() as tx:
-        census = await tx.tasks.census()
-        return Dashboard(
-            found,
-            indicators,
-            await queries.waits(tx),
-            await queries.projects(tx),
-            await queries.listings(tx, "", LATEST_ITERATIONS, 0),
-            tuple(await Proposals(tx).recent(LATEST_PROPOSALS)),
-            await queries.open_proposals(tx),
-            {state.value: census[state] for state in TaskState if not state.finished},
-            await tx.outbox.count(),
-        )

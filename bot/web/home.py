@@ -1,4 +1,4 @@
-"""The front page."""
+"""Renders the workbench's front page."""
 
 from __future__ import annotations
 
@@ -11,111 +11,108 @@ from bot.web import iterations, trends
 from bot.web.dashboard import Dashboard, ProviderStatus
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
-from router.api import ProjectSummary, WaitingItem
+from router.api import ProjectSummary, WaitingItem, queries
 from router.features.proposals.store import Proposal
 
-WAITS_SHOWN = 30
+WAITING_SHOWN = 30
 
 _TONES = {"here": "good", "away": "out", "wrong_secret": "out", "unknown": "untried"}
 _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 
 def page(view: View, dashboard: Dashboard) -> str:
-    translate, health = view.translate, dashboard.health
-    total = sum(project.iterations for project in dashboard.projects)
-    every = tag(
+    translate, health, overview = view.translate, dashboard.health, dashboard.overview
+    total = sum(project.iterations for project in overview.projects)
+    show_all = tag(
         "a.more", translate("web.iterations.all", count=total), href=view.url("/iterations")
     )
-    listed = [iterations.listing(view, one) for one in dashboard.iterations]
+    listed = [iterations.lane_row(view, one) for one in overview.iterations]
     summary = tag(
         "p.summary",
         badge(health.gateway, translate(f"web.gateway.{health.gateway}")),
         (
             badge(state, f"{n} {translate(f'word.{state}')}")
-            for state, n in dashboard.tasks.items()
+            for state, n in overview.tasks.items()
             if n
         ),
-        badge("warning", translate("web.unsent", count=dashboard.unsent))
-        if dashboard.unsent
+        badge("warning", translate("web.unsent", count=overview.unsent))
+        if overview.unsent
         else None,
     )
     work = (
-        _waiting(view, dashboard),
-        view.section("iterations", listed, every if total > len(listed) else None),
+        _waiting_section(view, overview),
+        view.section("iterations", listed, show_all if total > len(listed) else None),
     )
     hosts = [
         row(tag("strong", name), badge(_TONES[state], translate(f"web.hosts.{state}")))
         for name, state in health.hosts.items()
     ]
-    means = (
-        view.section("providers", [_provider(view, one) for one in health.providers]),
+    connections = (
+        view.section("providers", [_provider_row(view, one) for one in health.providers]),
         view.section("hosts", hosts) if hosts else None,
     )
-    projects = view.section("projects", [_project(view, one) for one in dashboard.projects])
+    projects = view.section("projects", [_project_row(view, one) for one in overview.projects])
     return view.page(
         "",
         summary,
-        tag("div.columns", tag("div", work), tag("div", means, projects)),
+        tag("div.columns", tag("div", work), tag("div", connections, projects)),
         view.section(
             "points", [trends.card(view, one) for one in dashboard.indicators], layout="cards"
         ),
-        view.section("proposals", [_proposal(view, one) for one in dashboard.proposals]),
+        view.section("proposals", [_proposal_row(view, one) for one in dashboard.proposals]),
     )
 
 
-def _waiting(view: View, dashboard: Dashboard) -> Html:
-    rows = [_wait(view, wait) for wait in dashboard.waits[:WAITS_SHOWN]]
-    if dashboard.open_proposals:
-        words = view.translate("web.waiting.proposals", count=dashboard.open_proposals)
-        mark = badge("open", view.translate("proposal.open"))
-        rows.append(row(tag("a", words, href="#proposals"), mark))
-    more = view.translate("web.waiting.more", count=len(dashboard.waits[WAITS_SHOWN:]))
+def _waiting_section(view: View, overview: queries.Overview) -> Html:
+    rows = [_waiting_row(view, item) for item in overview.waiting[:WAITING_SHOWN]]
+    if overview.open_proposals:
+        text = view.translate("web.waiting.proposals", count=overview.open_proposals)
+        state = badge("open", view.translate("proposal.open"))
+        rows.append(row(tag("a", text, href="#proposals"), state))
+    more = view.translate("web.waiting.more", count=len(overview.waiting[WAITING_SHOWN:]))
     return view.section("waiting", rows, more and tag("p.more", more))
 
 
-def _wait(view: View, wait: WaitingItem) -> Html:
-    name = wait.name or view.translate("web.chat")
-    opening = markdown.clip("\n".join(wait.text.strip().splitlines()[:4]), 200)
+def _waiting_row(view: View, item: WaitingItem) -> Html:
+    name = item.name or view.translate("web.chat")
+    excerpt = markdown.clip("\n".join(item.text.strip().splitlines()[:4]), 200)
     return row(
-        tag("a", name, href=view.url(f"/iterations/{wait.lane}")),
-        badge("held" if wait.why == "held" else "waiting", view.translate(f"web.wait.{wait.why}")),
-        opening and tag("p.text", opening),
-        facts(wait.project, view.time(wait.since)),
+        tag("a", name, href=view.url(f"/iterations/{item.lane}")),
+        badge("held" if item.why == "held" else "waiting", view.translate(f"web.wait.{item.why}")),
+        excerpt and tag("p.text", excerpt),
+        facts(item.project, view.time(item.since)),
     )
 
 
-def _provider(view: View, one: ProviderStatus) -> Html:
-    trouble = f"web.trouble.{one.trouble}"
+def _provider_row(view: View, one: ProviderStatus) -> Html:
+    label = f"web.trouble.{one.outage}" if one.state == "out" else f"web.provider.{one.state}"
     return row(
         tag("strong", one.name),
-        badge(
-            one.state,
-            view.translate(trouble if one.state == "out" else f"web.provider.{one.state}"),
-        ),
+        badge(one.state, view.translate(label)),
         one.message and tag("p", markdown.clip(one.message, 200)),
         facts(one.model, view.translate("web.provider.retry", at=one.retry_at)),
     )
 
 
-def _project(view: View, one: ProjectSummary) -> Html:
+def _project_row(view: View, one: ProjectSummary) -> Html:
     return row(
         tag("a", one.name, href=view.url("/iterations", project=one.name)),
         facts(view.translate("web.projects.count", active=str(one.active), count=one.iterations)),
     )
 
 
-def _proposal(view: View, one: Proposal) -> Html:
+def _proposal_row(view: View, one: Proposal) -> Html:
     remedy = view.translate(f"remedy.{one.remedy}", **one.change)
     decide = view.translate("web.proposals.decide", name=one.name) if one.state == "open" else ""
     return row(
         tag("strong", one.name),
         badge(one.state, view.translate(f"proposal.{one.state}")),
-        tag("p.text", _emphasised(f"{evidence(one, view.translate)}\n{remedy}")),
-        facts(view.time(one.since), list(_emphasised(decide))),
+        tag("p.text", _from_markdown(f"{evidence(one, view.translate)}\n{remedy}")),
+        facts(view.time(one.since), list(_from_markdown(decide))),
     )
 
 
-def _emphasised(words: str) -> Iterator[Child]:
-    """A proposal's words were written for chat, in Markdown."""
-    for _, code, bold, plain in _EMPHASIS.findall(words):
+def _from_markdown(text: str) -> Iterator[Child]:
+    """Convert the bold and code spans of Markdown that was written for chat into HTML."""
+    for _, code, bold, plain in _EMPHASIS.findall(text):
         yield plain or (tag("strong", bold) if bold else tag("code", code.strip()))

@@ -1,60 +1,61 @@
-"""The list of iterations, and an iteration's timeline."""
+"""Renders the list of iterations, and an iteration's timeline."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.render import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row, tone
-from router.api import EventRecord, LaneSummary
+from router.api import EventRecord, LaneSummary, events
 
-PER_PAGE = 50  # a page is given one more than this, if there is one, to show that it goes on
+# A page is passed one row more than it shows, which tells it whether there is a next page.
+PER_PAGE = 50
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters
 
-# What only the observer needs, or the neighbouring events say better.
-_UNSHOWN = {
-    *("was", "after", "total", "hash", "outcome", "how", "name"),
-    *("input", "output", "cache_read", "cache_write"),
-}
 
-
-def listing(view: View, one: LaneSummary) -> Html:
-    lane = one.lane
+def lane_row(view: View, summary: LaneSummary) -> Html:
+    lane = summary.lane
     return row(
         tag("a", lane.name or view.translate("web.chat"), href=view.url(f"/iterations/{lane.id}")),
-        badge(one.state, view.translate(f"word.{one.state}")),
+        badge(summary.state, view.translate(f"word.{summary.state}")),
         facts(lane.project, markdown.clip(lane.title, 100), view.time(lane.active_at)),
     )
 
 
 def list_page(view: View, project: str, page: int, found: Sequence[LaneSummary]) -> str:
-    turns = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
+    neighbours = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
     links = (
         tag(
             "a.more",
-            view.translate(f"web.{way}"),
+            view.translate(f"web.{direction}"),
             href=view.url("/iterations", project=project, page=n),
         )
-        for way, n, exists in turns
+        for direction, n, exists in neighbours
         if exists
     )
     return view.page(
         project or view.translate("web.iterations.title"),
         project and tag("h1", project),
-        view.section("iterations", [listing(view, one) for one in found[:PER_PAGE]], links),
+        view.section(
+            "iterations", [lane_row(view, summary) for summary in found[:PER_PAGE]], links
+        ),
     )
 
 
-def timeline_page(view: View, one: LaneSummary, events: Sequence[EventRecord]) -> str:
-    lane, shown, older = one.lane, events[:PER_PAGE], None
+def timeline_page(view: View, summary: LaneSummary, records: Sequence[EventRecord]) -> str:
+    lane, shown, older = summary.lane, records[:PER_PAGE], None
     name = lane.name or view.translate("web.chat")
-    if len(events) > PER_PAGE:
+    if len(records) > PER_PAGE:
         link = view.url(f"/iterations/{lane.id}", before=shown[-1].id)
         older = tag("a.more", view.translate("web.older"), href=link)
     return view.page(
         name,
-        tag("div.line", tag("h1", name), badge(one.state, view.translate(f"word.{one.state}"))),
+        tag(
+            "div.line",
+            tag("h1", name),
+            badge(summary.state, view.translate(f"word.{summary.state}")),
+        ),
         facts(
             tag("a", lane.project, href=view.url("/iterations", project=lane.project)),
             lane.title,
@@ -64,21 +65,35 @@ def timeline_page(view: View, one: LaneSummary, events: Sequence[EventRecord]) -
     )
 
 
-def _event(view: View, event: EventRecord) -> Html:
-    data = dict(event.data)
-    kind = str(data.pop("state")) if event.tag == "task" else event.tag
-    is_id = kind in ("session", "reset")
+def _event(view: View, record: EventRecord) -> Html:
+    event = record.event
+    kind = event.state if isinstance(event, events.TaskMoved) else record.tag
+    text_is_id = isinstance(event, events.SessionBegun | events.SessionEnded)
     details = (
         f"{view.word(f'web.field.{key}', key)} {_value(key, value)}"
-        for key, value in data.items()
-        if value and key not in _UNSHOWN and (key, value) != ("by", "user")
+        for key, value in _details(record).items()
+        if value
     )
     return tag(
         f"li.{tone(kind)}",
-        tag("div.line", tag("strong", view.word(f"web.event.{kind}", kind)), view.time(event.at)),
-        None if is_id else _text(view, event.text),
-        facts(tag("code", event.text) if is_id else None, *details),
+        tag("div.line", tag("strong", view.word(f"web.event.{kind}", kind)), view.time(record.at)),
+        None if text_is_id else _text(view, record.text),
+        facts(tag("code", record.text) if text_is_id else None, *details),
     )
+
+
+def _details(record: EventRecord) -> Mapping[str, str | float | None]:
+    """The fields to show under an event: all of them, unless some only serve the observer."""
+    match record.event:
+        case events.RunEnded(provider=provider, tokens=tokens, cost=cost):
+            return {"provider": provider, "tokens": tokens, "cost": cost}
+        case events.SessionEnded(why=why):
+            return {"why": why}
+        case events.TaskMoved() | events.SessionBegun() | events.IterationBegun():
+            return {}
+        case events.RequestEdited() | events.RequestSent(by="user"):
+            return {}
+    return record.data
 
 
 def _value(key: str, value: str | float) -> str:
@@ -88,8 +103,9 @@ def _value(key: str, value: str | float) -> str:
 
 
 def _text(view: View, text: str) -> Child:
+    """A paragraph. A long text is collapsed to its beginning until it is clicked."""
     if len(text) <= FOLD_AFTER:
         return text and tag("p.text", text)
     whole = tag("p.text", markdown.clip(text, LONGEST_TEXT))
-    opening = tag("span", markdown.clip(text, FOLD_AFTER // 2), " ")
-    return tag("details", tag("summary", opening, tag("u", view.translate("web.whole"))), whole)
+    excerpt = tag("span", markdown.clip(text, FOLD_AFTER // 2), " ")
+    return tag("details", tag("summary", excerpt, tag("u", view.translate("web.whole"))), whole)

@@ -1,4 +1,4 @@
-"""Builds HTML in which text stays text: a string is always escaped, and only `Html` is not."""
+"""Builds HTML safely: every string is escaped, and only an `Html` value is inserted as it is."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Child: TypeAlias = "Html | str | Iterable[Child] | None"
 
 
 def tag(selector: str, /, *children: Child, **attributes: object) -> Html:
-    """`tag("a.more", text, aria_label=...)`: after the element's name come its classes."""
+    """An element. `selector` is its name and CSS classes, as in `tag("a.more", text)`."""
     name, *classes = selector.split(".")
     attributes = {"class": " ".join(classes) or None} | attributes
     written = "".join(

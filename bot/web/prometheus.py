@@ -1,4 +1,4 @@
-"""The board in Prometheus's text format."""
+"""Renders `/metrics` in Prometheus's text format."""
 
 from __future__ import annotations
 
@@ -33,35 +33,37 @@ def exposition(dashboard: Dashboard) -> str:
     }
     for name, value, labels in _samples(dashboard):
         pairs = ",".join(f'{key}="{text.translate(_ESCAPES)}"' for key, text in labels.items())
-        families[name].append(f"hermes_router_{name}{pairs and f'{{{pairs}}}'} {value:.10g}")
+        selector = "{" + pairs + "}" if pairs else ""
+        families[name].append(f"hermes_router_{name}{selector} {value:.10g}")
     return "".join(f"{line}\n" for lines in families.values() for line in lines)
 
 
 def _samples(dashboard: Dashboard) -> Iterator[tuple[str, float, dict[str, str]]]:
+    overview = dashboard.overview
     yield "gateway_connected", dashboard.health.gateway == "connected", {}
-    yield "waiting_for_user", len(dashboard.waits) + dashboard.open_proposals, {}
-    yield "unsent_notices", dashboard.unsent, {}
+    yield "waiting_for_user", len(overview.waiting) + overview.open_proposals, {}
+    yield "unsent_notices", overview.unsent, {}
     for provider in dashboard.health.providers:
         yield "provider_up", provider.state != "out", {"provider": provider.name}
     for name, presence in dashboard.health.hosts.items():
         yield "host_up", presence == "here", {"host": name}
-    for state, count in dashboard.tasks.items():
+    for state, count in overview.tasks.items():
         yield "tasks", count, {"state": state}
-    for project in dashboard.projects:
+    for project in overview.projects:
         yield "iterations", project.iterations, {"project": project.name}
         yield "active_iterations", project.active, {"project": project.name}
     for indicator in dashboard.indicators:
         if indicator.value is not None:
-            yield "point", indicator.value, {"point": indicator.point, "unit": indicator.unit}
-            yield "point_anomaly", indicator.state == "anomaly", {"point": indicator.point}
+            yield "point", indicator.value, {"point": indicator.name, "unit": indicator.unit}
+            yield "point_anomaly", indicator.state == "anomaly", {"point": indicator.name}
         for part, value in _public_parts(indicator).items():
-            yield "point_part", value, {"point": indicator.point, "part": part}
+            yield "point_part", value, {"point": indicator.name, "part": part}
 
 
 def _public_parts(indicator: Indicator) -> dict[str, float]:
-    """Unmet rules are counted together, since an imported rule's id may be its author's words."""
+    """The parts, with unmet rules added together: a rule's id may quote private text."""
     parts: defaultdict[str, float] = defaultdict(float)
     for part, value in indicator.parts:
-        is_rule = indicator.point == "closing" and part != "closing"
+        is_rule = indicator.name == "closing" and part != "closing"
         parts["rule" if is_rule else part] += value
     return parts

@@ -1,12 +1,10 @@
-"""Serves the workbench on loopback. All that it reads is masked before anything is cut short."""
+"""Serves the workbench on loopback. Secrets are masked before any text is truncated."""
 
 from __future__ import annotations
 
 import logging
 import re
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import anyio
 from aiohttp import web
@@ -25,7 +23,7 @@ from router.api import AppContext, queries
 log = logging.getLogger(__name__)
 
 MAX_HEADER = 64 * 1024  # bytes; the cookies of every other server on this host arrive here too
-_OPEN = ("/healthz", "/metrics", "/style.css", access.SIGN_IN, access.PROOF)
+_PUBLIC_PATHS = ("/healthz", "/metrics", "/style.css", access.SIGN_IN, access.PROOF)
 # A site can point a name of its own at loopback. The port may be a tunnel's, so any will do.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 _HEADERS = {
@@ -42,7 +40,7 @@ _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 async def serve(
     app: AppContext, mask: Mask, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
 ) -> None:
-    """Until cancelled, or at once if the port cannot be had."""
+    """Serve until cancelled. If the port is not available, log a warning and return."""
     port = app.settings.web.port
     log.addFilter(_is_not_malformed_request)
     runner = web.AppRunner(
@@ -68,7 +66,7 @@ async def serve(
 
 
 def _is_not_malformed_request(record: logging.LogRecord) -> bool:
-    """The parser's errors quote the request, which may hold the key or the cookie."""
+    """Log filter for parser errors, which quote a request that may hold the key or the cookie."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
@@ -94,7 +92,7 @@ class Workbench:
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
             raise web.HTTPForbidden(text=f"Open the workbench as {ADDRESS} or localhost.\n")
-        if request.path not in _OPEN:
+        if request.path not in _PUBLIC_PATHS:
             key = self._key()
             if not (key and key.admits(request.path, request.headers.get("Cookie", ""))):
                 return self._refuse(request)
@@ -102,12 +100,12 @@ class Workbench:
             return await handler(request)
         except web.HTTPNotFound:
             view = self._view(request)
-            words = view.translate("web.not_found")
+            title = view.translate("web.not_found")
             back = tag("a.more", view.translate("web.back"), href=view.url("/"))
-            return _html(view.page(words, tag("h1", words), back), status=404)
+            return _html(view.page(title, tag("h1", title), back), status=404)
 
     def _key(self) -> AccessKey | None:
-        """Read for each request, so that a replaced key stops working at once."""
+        """Load the key for each request, so that a replaced key stops working at once."""
         return AccessKey.load(self._app.settings.state_dir)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -151,8 +149,7 @@ class Workbench:
 
     async def _iterations(self, request: web.Request) -> web.Response:
         project, page = request.query.get("project", ""), _number(request, "page", 1)
-        async with self._app.store.transaction() as tx:
-            found = await queries.listings(tx, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
+        found = await queries.lanes(self._app.store, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
         if not found and (project or page > 1):
             raise web.HTTPNotFound
         project, found = self._mask((project, found))
@@ -160,20 +157,16 @@ class Workbench:
 
     async def _timeline(self, request: web.Request) -> web.Response:
         before = _number(request, "before", 2**62)
-        async with self._app.store.transaction() as tx:
-            if (lane := await tx.lanes.find(int(request.match_info["lane"]))) is None:
-                raise web.HTTPNotFound
-            one = await queries.listing(tx, lane)
-            events = await queries.timeline(tx, lane.id, before, PER_PAGE + 1)
-        return _html(iterations.timeline_page(self._view(request), *self._mask((one, events))))
+        lane = int(request.match_info["lane"])
+        found = await queries.timeline(self._app.store, lane, before, PER_PAGE + 1)
+        if found is None:
+            raise web.HTTPNotFound
+        return _html(iterations.timeline_page(self._view(request), *self._mask(found)))
 
     async def _health(self, _request: web.Request) -> web.Response:
         found = self._mask(await dashboard.health(self._app, self._started))
         status = 503 if found.status == "down" else 200
-        shown: dict[str, Any] = {"status": found.status} | asdict(found)
-        for provider in shown["providers"]:
-            del provider["words"]  # an error's text can quote a request, or name an account
-        return web.json_response(shown, status=status)
+        return web.json_response(found.as_json(), status=status)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         text = prometheus.exposition(self._mask(await dashboard.read(self._app, self._started)))

@@ -1,4 +1,4 @@
-"""An observation point as a card, with a bar for each day."""
+"""Renders an indicator as a card, with a bar for each day."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _STEP, _HEIGHT = 10, 30
 
 def card(view: View, indicator: Indicator) -> Html:
     translate, state = view.translate, indicator.state
-    unit: Unit = "count" if indicator.point in ("delegation", "reviews") else indicator.unit
+    unit: Unit = "count" if indicator.name in ("delegation", "reviews") else indicator.unit
     parts = (
         f"{markdown.clip(translate.part(name), 30)} {format_value(value, unit, translate)}"
         for name, value in indicator.parts[:PARTS_SHOWN]
@@ -37,7 +37,7 @@ def card(view: View, indicator: Indicator) -> Html:
     )
     return tag(
         f"li.{tone(state)}",
-        tag("h3", translate(f"point.{indicator.point}")),
+        tag("h3", translate(f"point.{indicator.name}")),
         tag(
             "div.line",
             now,
@@ -45,13 +45,14 @@ def card(view: View, indicator: Indicator) -> Html:
         ),
         facts(*parts),
         chart,
-        id=indicator.point,
+        id=indicator.name,
     )
 
 
 def _bars(view: View, indicator: Indicator) -> Iterator[Html]:
-    """A day of zero keeps a sliver, and a day with no data is only a dot."""
-    top = max(100 * (indicator.unit == "percent"), 0, *filter(None, indicator.trend)) or 1
+    """One bar for each day. Zero is a thin line, and a day with no data is a dot."""
+    full = 100 if indicator.unit == "percent" else 0
+    top = max([full, *filter(None, indicator.trend)]) or 1
     today = view.settings.local(view.now).date()
     for n, value in enumerate(indicator.trend):
         day = today - timedelta(days=len(indicator.trend) - 1 - n)

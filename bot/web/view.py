@@ -1,4 +1,4 @@
-"""What every page shares: its language, its links, its frame and its small parts."""
+"""What every page shares: the language, links, the page layout and small elements."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TONES = {
 
 
 class View:
-    """`path`, like every path that `url` is given, lies under `prefix`."""
+    """Renders for one request. `path`, and every path given to `url`, is relative to `prefix`."""
 
     def __init__(
         self, settings: Settings, prefix: str, path: str, query: dict[str, str], now: float
@@ -26,14 +26,14 @@ class View:
         self.translate = Catalogue(settings.model_copy(update={"language": self.language}))
         self.settings, self.now = settings, now
         self._prefix, self._path, self._query = prefix, path, query
-        self._kept = {"lang": asked} if asked == self.language else {}
+        self._language_query = {"lang": asked} if asked == self.language else {}
 
     def word(self, key: str, otherwise: str) -> str:
-        """For what features name as they like, such as the kinds of event."""
+        """The catalogue's text for `key`, or `otherwise` if it has none."""
         return templates(self.language).get(key, otherwise)
 
     def url(self, path: str, **query: object) -> str:
-        given = {key: value for key, value in (self._kept | query).items() if value}
+        given = {key: value for key, value in (self._language_query | query).items() if value}
         return self._prefix + (f"{path}?{urlencode(given)}" if given else path)
 
     def time(self, when: float) -> Html:
@@ -70,16 +70,18 @@ class View:
 
 
 def tone(state: str) -> str:
+    """The CSS class that gives a state its colour."""
     return next((name for name, states in _TONES.items() if state in states), "plain")
 
 
-def badge(state: str, words: str) -> Html:
-    return tag(f"span.badge.{tone(state)}", words)
+def badge(state: str, label: str) -> Html:
+    return tag(f"span.badge.{tone(state)}", label)
 
 
-def row(lead: Child, mark: Child, *rest: Child) -> Html:
-    return tag("li", tag("div.line", lead, mark), rest)
+def row(title: Child, status: Child, *rest: Child) -> Html:
+    return tag("li", tag("div.line", title, status), rest)
 
 
 def facts(*parts: Child) -> Html:
+    """A line of small print. Empty parts are left out."""
     return tag("p.facts", (tag("span", part) for part in parts if part))

@@ -1,13 +1,17 @@
-"""What the workbench reads. Each query holds up the router's one connection, so all are short."""
+"""Read-only queries across tables, for the workbench, the daily overview and `status`.
+
+Each blocks the router's one connection while it runs, so all of them are kept fast.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from router.model import stored
-from router.model.records import EventRecord, Lane
-from router.store.database import Transaction
+from router.model import events, stored
+from router.model.records import Breaker, EventRecord, Lane, Task, TaskState
+from router.store.database import Store, Transaction
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,12 @@ class ProjectSummary:
 @dataclass(frozen=True)
 class LaneSummary:
     lane: Lane
-    state: str  # of its first unfinished task, or else its own
+    state: str  # of its first unfinished task, or the lane's own if it has none
 
 
 @dataclass(frozen=True)
 class WaitingItem:
-    """Something that will not go on without the user."""
+    """Something that cannot continue until the user acts."""
 
     why: Literal["question", "held", "halted", "backlog", "schedule"]
     lane: int
@@ -36,7 +40,33 @@ class WaitingItem:
     text: str
 
 
-# It hops along the index from one project to the next.
+@dataclass(frozen=True)
+class Overview:
+    waiting: tuple[WaitingItem, ...]
+    projects: tuple[ProjectSummary, ...]
+    iterations: tuple[LaneSummary, ...]  # the latest
+    open_proposals: int
+    tasks: dict[str, int]  # the unfinished ones, by state
+    unsent: int  # messages in the outbox
+
+
+@dataclass(frozen=True)
+class ConnectionStates:
+    gateway: Literal["connecting", "connected", "disconnected"]
+    gateway_since: float
+    breakers: tuple[Breaker, ...]
+    hosts: dict[str, str]  # each one's last recorded status
+    now: float
+
+
+@dataclass(frozen=True)
+class LaneQueue:
+    lane: Lane
+    first: Task
+    length: int  # of unfinished tasks, counting the first
+
+
+# The recursion jumps along the index from one project to the next, and so reads no other lane.
 _PROJECTS = """
     WITH RECURSIVE projects (id) AS (
         SELECT min(project) FROM lanes
@@ -54,11 +84,12 @@ _PROJECTS = """
     FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
 _LANES = "SELECT id FROM lanes WHERE {} ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3"
-_WAITS = """
+_WAITING = f"""
     WITH waits (why, lane, since, text) AS (
         SELECT iif(state = 'held', 'held', 'question'), lane, since, (
             SELECT text FROM events INDEXED BY events_by_task
-            WHERE task = tasks.id AND kind = iif(tasks.state = 'held', 'failure', 'question')
+            WHERE task = tasks.id AND kind = iif(tasks.state = 'held',
+                {events.FailureReported.tag!r}, {events.QuestionPut.tag!r})
             ORDER BY id DESC LIMIT 1
         ) FROM tasks WHERE state IN ('waiting', 'held')
         UNION ALL
@@ -79,43 +110,105 @@ _WAITS = """
     SELECT why, lane, project, name, since, ifnull(text, '')
     FROM waits CROSS JOIN lanes ON lanes.id = lane ORDER BY since
 """
-# The plus keeps SQLite on the lane's index, and off a walk through every lane's ids.
-_TIMELINE = """
+_NOT_IN_TIMELINE = (
+    events.TaskMoved,
+    events.RequestAccepted,
+    events.RequestHandedOver,
+    events.FirstOutput,
+)
+# The plus keeps SQLite on the lane's index, instead of scanning every lane's ids.
+_TIMELINE = f"""
     SELECT * FROM events WHERE id IN (
         SELECT id FROM events WHERE lane = ? AND +id < ? AND (
-            kind NOT IN ('task', 'accepted', 'handover', 'first_output')
-            OR kind = 'task' AND json_extract(data, '$.state') IN ('parked', 'held', 'stopped')
+            kind NOT IN {tuple(kind.tag for kind in _NOT_IN_TIMELINE)}
+            OR kind = {events.TaskMoved.tag!r}
+                AND json_extract(data, '$.state') IN ('parked', 'held', 'stopped')
         ) ORDER BY +id DESC LIMIT ?
     ) ORDER BY id DESC
 """
 
 
 async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
+    """Every project, the most recently active first."""
     return tuple(ProjectSummary(*row) for row in await tx.execute(_PROJECTS))
 
 
-async def listings(tx: Transaction, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
-    """The latest first: every project's iterations, or one project's with its chat."""
+async def waiting_items(tx: Transaction) -> tuple[WaitingItem, ...]:
+    """Everything that waits for the user, oldest first."""
+    return tuple(WaitingItem(*row) for row in await tx.execute(_WAITING))
+
+
+async def overview(store: Store, max_iterations: int) -> Overview:
+    async with store.transaction() as tx:
+        counts = await tx.tasks.census()
+        [(open_proposals,)] = await tx.execute(
+            "SELECT count(*) FROM proposals WHERE state = 'open'"
+        )
+        return Overview(
+            await waiting_items(tx),
+            await projects(tx),
+            await _lanes(tx, "", max_iterations, 0),
+            open_proposals,
+            {state.value: counts[state] for state in TaskState if not state.finished},
+            await tx.outbox.count(),
+        )
+
+
+async def connections(
+    store: Store, started: float, providers: Iterable[str], hosts: Iterable[str] = ()
+) -> ConnectionStates:
+    """The state of Discord, providers and hosts, for the bot process that began at `started`."""
+    async with store.transaction() as tx:
+        last = await tx.events.last(events.GatewayChanged)
+        breakers = tuple([await tx.breakers.of(name) for name in providers])
+        statuses = {name: await tx.events.host_status(name) or "unknown" for name in hosts}
+    if last is None or last.at < started:  # an earlier process recorded it
+        return ConnectionStates("connecting", started, breakers, statuses, tx.now)
+    if last.event == events.GatewayChanged("connected"):
+        return ConnectionStates("connected", last.at, breakers, statuses, tx.now)
+    return ConnectionStates("disconnected", last.at, breakers, statuses, tx.now)
+
+
+async def queues(store: Store) -> list[LaneQueue]:
+    """The queue of every lane that has an unfinished task."""
+    async with store.transaction() as tx:
+        return [
+            LaneQueue(await tx.lanes.get(task.lane), task, await tx.tasks.count(task.lane))
+            for task in await tx.tasks.fronts()
+        ]
+
+
+async def unsent_count(store: Store) -> int:
+    async with store.transaction() as tx:
+        return await tx.outbox.count()
+
+
+async def lanes(store: Store, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
+    """A project's iterations and chat, latest first. With no `project`, every iteration."""
+    async with store.transaction() as tx:
+        return await _lanes(tx, project, limit, skip)
+
+
+async def timeline(
+    store: Store, lane_id: int, before: int, limit: int
+) -> tuple[LaneSummary, tuple[EventRecord, ...]] | None:
+    """A lane and its events with ids below `before`, latest first. None if there is no such lane.
+
+    The routine steps that every request goes through are left out.
+    """
+    async with store.transaction() as tx:
+        if (lane := await tx.lanes.find(lane_id)) is None:
+            return None
+        rows = await tx.execute(_TIMELINE, lane_id, before, limit)
+        return await _summary(tx, lane), tuple(stored.load(EventRecord, dict(row)) for row in rows)
+
+
+async def _lanes(tx: Transaction, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
     sql = _LANES.format("project = ?1" if project else "name != ''")
     rows = await tx.execute(sql, project, limit, skip)
-    return tuple([await listing(tx, await tx.lanes.get(row["id"])) for row in rows])
+    return tuple([await _summary(tx, await tx.lanes.get(row["id"])) for row in rows])
 
 
-async def listing(tx: Transaction, lane: Lane) -> LaneSummary:
-    fronts = await tx.tasks.unfinished(lane.id, 1)
-    return LaneSummary(lane, fronts[0].state if fronts else lane.standing)
-
-
-async def waits(tx: Transaction) -> tuple[WaitingItem, ...]:
-    return tuple(WaitingItem(*row) for row in await tx.execute(_WAITS))
-
-
-async def open_proposals(tx: Transaction) -> int:
-    [(count,)] = await tx.execute("SELECT count(*) FROM proposals WHERE state = 'open'")
-    return int(count)
-
-
-async def timeline(tx: Transaction, lane: int, before: int, limit: int) -> tuple[EventRecord, ...]:
-    """The latest first, without the steps that every request goes through."""
-    rows = await tx.execute(_TIMELINE, lane, before, limit)
-    return tuple(stored.load(EventRecord, dict(row)) for row in rows)
+async def _summary(tx: Transaction, lane: Lane) -> LaneSummary:
+    unfinished = await tx.tasks.unfinished(lane.id, 1)
+    return LaneSummary(lane, unfinished[0].state if unfinished else lane.standing)

@@ -1,4 +1,4 @@
-"""A proposal's new rule or request for Claude, and the gauge that a change is judged by."""
+"""Proposal actions that add a rule or send Claude a request, and how their effect is measured."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from router.features.proposals.store import Proposal
 
 
 async def measure_target(app: AppContext, proposal: Proposal) -> float | None:
+    """How bad the proposal's anomaly is now. None if the change is not judged by that."""
     # An entry's removal cannot fill memory, and a request changes nothing until it is merged.
     if proposal.remedy not in ("setting", "rule"):
         return None
@@ -22,17 +23,19 @@ async def measure_target(app: AppContext, proposal: Proposal) -> float | None:
 
 
 class Rulebook(Protocol):
-    """A rule is known by the name of the proposal that made it."""
+    """What `NewRule` needs from the rules feature. `name` is the proposal that adds the rule."""
 
     def clashes(self, text: str, match: str) -> bool: ...
 
     def monitor(self, tx: Transaction, name: str, text: str, match: str) -> None:
-        """Add it, unless it is there."""
+        """Add the rule at the level `monitor`, unless this proposal has added it already."""
 
     def remove(self, tx: Transaction, name: str) -> None: ...
 
 
 class _AdditiveAction:
+    """An action that overwrites nothing, and so needs no snapshot and has no smoke test."""
+
     async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         return ""
 
@@ -42,12 +45,14 @@ class _AdditiveAction:
 
 @dataclass(frozen=True)
 class NewRule(_AdditiveAction):
+    """Adds a rule that only records the tool calls that it matches."""
+
     rules: Rulebook
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
         async with app.store.transaction():
-            is_there = self.rules.clashes(proposal.change["text"], proposal.change["match"])
-        return Check("failed", Finding("outdated")) if is_there else Check("passed")
+            conflicts = self.rules.clashes(proposal.change["text"], proposal.change["match"])
+        return Check("failed", Finding("outdated")) if conflicts else Check("passed")
 
     async def apply(self, app: AppContext, proposal: Proposal) -> None:
         change = proposal.change
@@ -60,7 +65,7 @@ class NewRule(_AdditiveAction):
 
 
 class NewIteration(_AdditiveAction):
-    """`text` is posted in the channel of `project`, and goes on as a request in a thread on it."""
+    """Posts a request in the project's channel, and opens a thread in which Claude works on it."""
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
         async with app.store.transaction() as tx:
@@ -70,7 +75,7 @@ class NewIteration(_AdditiveAction):
     async def apply(self, app: AppContext, proposal: Proposal) -> None:
         edit_key, text = f"commission:{proposal.id}", proposal.change["text"]
 
-        async def is_opened() -> bool:
+        async def open_thread_once_posted() -> bool:
             async with app.store.transaction() as tx:
                 if (posted := await tx.outbox.by_edit_key(edit_key)) is None:
                     raise HostError("The project's channel did not take the request.")
@@ -85,16 +90,14 @@ class NewIteration(_AdditiveAction):
                 return posted.delivered
 
         async with app.store.transaction() as tx:
-            if (binding := await _binding(tx, proposal)) and not await tx.outbox.by_edit_key(
-                edit_key
-            ):
-                await tx.outbox.add(
-                    binding.id, ProposalRequested(proposal.name, text), edit_key=edit_key
-                )
-        await app.store.changed.until(is_opened, NEVER)
+            binding = await _binding(tx, proposal)
+            if binding and not await tx.outbox.by_edit_key(edit_key):
+                notice = ProposalRequested(proposal.name, text)
+                await tx.outbox.add(binding.id, notice, edit_key=edit_key)
+        await app.store.changed.until(open_thread_once_posted, NEVER)
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
-        """Its work is on a branch, and has gates and a rollback of its own."""
+        """Do nothing: the work is on a branch, which has its own gates and rollback."""
 
 
 async def _binding(tx: Transaction, proposal: Proposal) -> Binding | None:

@@ -1,4 +1,4 @@
-"""The concrete change that is proposed for each anomaly."""
+"""Chooses the change to propose for an anomaly."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
 from router.features.proposals.store import CatalogueText, Proposal
 
-ProposedChange = tuple[str, dict[str, str]]  # a remedy, and its change
+ProposedChange = tuple[str, dict[str, str]]  # the name of a proposal action, and its arguments
+# Matches a shell command that leaves a process in the background.
 _DETACHING = r"\b(nohup|setsid|disown)\b|(^|[^&>|])&\s*($|[^&>\s])"
 
 
 def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
+    """The key and the new value of a setting that could help, if there is one."""
     claude, lifetimes = settings.claude, settings.lifetimes
     match anomaly.why, anomaly.subject, anomaly.detail:
         case "sessions", _, "idle":
@@ -32,33 +34,35 @@ def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
         case ("errors", "busy", _) | ("quota", _, _):
             return "claude.max_parallel", str(claude.max_parallel - 1)
         case "cost", _, _ if lifetimes.session_max >= 2 * lifetimes.session_idle:
-            # A long session's whole past is paid for again at every turn.
+            # A long session's whole history is paid for again at every turn.
             return "lifetimes.session_max", written(lifetimes.session_max / 2)
     return None
 
 
 @dataclass(frozen=True)
 class Adviser:
-    words: Callable[[CatalogueText], str]  # in the user's language
-    memory: Callable[[Transaction, str], Awaitable[list[str]]]  # a file's entries
+    translate: Callable[[CatalogueText], str]  # in the user's language
+    memory_entries: Callable[[Transaction, str], Awaitable[list[str]]]  # by the file's name
 
     async def advise(
         self, settings: Settings, tx: Transaction, anomaly: Anomaly
     ) -> Proposal | None:
-        """What no setting, rule or edit can mend, Claude is asked to look into."""
+        """Propose a memory edit, a setting or a rule. If none fits, ask Claude to look into it."""
         channel = await tx.bindings.likeliest(anomaly.project)
         project = (await tx.bindings.get(channel)).project if channel else ""
-        if anomaly.point == "memory":
-            found = await self._edit(tx, anomaly, project)
+        if anomaly.indicator == "memory":
+            found = await self._memory_edit(tx, anomaly, project)
         else:
             found = self._setting(settings, anomaly) or self._rule(settings, anomaly)
             found = found or self._request(anomaly, project)
-        return found and Proposal(anomaly.point, anomaly.target, anomaly.evidence, *found)
+        return found and Proposal(anomaly.indicator, anomaly.target, anomaly.evidence, *found)
 
-    async def _edit(self, tx: Transaction, anomaly: Anomaly, project: str) -> ProposedChange | None:
-        if not (held := await self.memory(tx, anomaly.subject)):
+    async def _memory_edit(
+        self, tx: Transaction, anomaly: Anomaly, project: str
+    ) -> ProposedChange | None:
+        if not (entries := await self.memory_entries(tx, anomaly.subject)):
             return None
-        longest = max(held, key=len)
+        longest = max(entries, key=len)
         return "memory", {"book": anomaly.subject, "old": longest, "new": "", "project": project}
 
     def _setting(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
@@ -70,15 +74,15 @@ class Adviser:
         return "setting", {"key": key, "old": overrides.value_of(settings, key), "new": value}
 
     def _rule(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
-        if not (settings.features.rules and anomaly.point == "processes"):
+        if not (settings.features.rules and anomaly.indicator == "processes"):
             return None
         return "rule", {
-            "text": self.words(CatalogueText("advice.rule.processes")),
+            "text": self.translate(CatalogueText("advice.rule.processes")),
             "match": _DETACHING,
         }
 
     def _request(self, anomaly: Anomaly, project: str) -> ProposedChange | None:
-        parts = (anomaly.evidence, CatalogueText(f"advice.request.{anomaly.point}"))
-        title = self.words(CatalogueText(f"point.{anomaly.point}"))
-        change = {"project": project, "title": title, "text": "\n".join(map(self.words, parts))}
+        parts = (anomaly.evidence, CatalogueText(f"advice.request.{anomaly.indicator}"))
+        title = self.translate(CatalogueText(f"point.{anomaly.indicator}"))
+        change = {"project": project, "title": title, "text": "\n".join(map(self.translate, parts))}
         return ("request", change) if project else None

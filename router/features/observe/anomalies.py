@@ -1,4 +1,4 @@
-"""Where the figures are past their limits."""
+"""Checks a snapshot of the metrics against the limits in `[observe.limits]`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from router.features.proposals.store import CatalogueText
 VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
 MIN_REVIEWS = 3
 
-# The point comes first.
+# Each begins with the name of its indicator.
 AnomalyKind = Literal[
     "memory_growth",
     "memory_full",
@@ -42,6 +42,8 @@ AnomalyKind = Literal[
 
 @dataclass(frozen=True)
 class Anomaly:
+    """A value that is past its limit."""
+
     why: AnomalyKind
     value: float
     limit: float
@@ -52,17 +54,19 @@ class Anomaly:
     already_reported: Annotated[bool, stored_as("is_told")] = False
 
     @property
-    def point(self) -> IndicatorName:
+    def indicator(self) -> IndicatorName:
         return cast(IndicatorName, self.why.partition("_")[0])
 
     @property
     def target(self) -> str:
-        # These are counted by project. Another's project is only where it is most seen.
-        is_own = self.point in ("sessions", "reviews", "closing")
-        return f"{self.why}:{self.project * is_own}:{self.subject}"
+        """A key that is the same every time this anomaly is found."""
+        # Only these are counted per project. For the rest, `project` is where it is most seen.
+        project = self.project if self.indicator in ("sessions", "reviews", "closing") else ""
+        return f"{self.why}:{project}:{self.subject}"
 
     @property
     def evidence(self) -> CatalogueText:
+        """The sentence that describes it to the user."""
         names = {
             "subject": self.subject or self.project,
             "project": self.project,
@@ -107,7 +111,7 @@ def _memory(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
             )
         sizes = [day.get(file, {}).get("size", 0) for day in days]
         gains = [after - before for before, after in pairwise(sizes)]
-        # Today is not over, so it can begin an episode but not end one.
+        # Today is not over, so it can begin an episode of growth but not end one.
         if (least := max(min(gains[1:]), min(gains[:-1]))) > limits.memory_growth:
             yield Anomaly(
                 "memory_growth",
@@ -129,7 +133,7 @@ def _delegation(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     recent = (shares[:-1] if shares[-1] is None else shares)[-limits.delegation_days :]
     low = [share for share in recent if share is not None and share < limits.delegation]
     if len(low) == limits.delegation_days:
-        rows = [t for t in snapshot.last(WEEK).rows("handover") if t.part != "intact"]
+        rows = [r for r in snapshot.last(WEEK).rows("handover") if r.part != "intact"]
         yield Anomaly(
             "delegation", int(low[-1]), limits.delegation, "", _top_project(rows), str(len(low))
         )
@@ -137,11 +141,10 @@ def _delegation(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
 
 def _sessions(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     lanes: dict[tuple[str, str], dict[str, float]] = {}
-    for (lane, why), count in (
-        snapshot.last(DAY).sums("reset", lambda t: ((t.project, t.detail), t.part)).items()
-    ):
+    resets = snapshot.last(DAY).sums("reset", lambda r: (r.project, r.detail, r.part))
+    for (project, name, why), count in resets.items():
         if why != "asked":
-            lanes.setdefault(lane, {})[why] = count
+            lanes.setdefault((project, name), {})[why] = count
     for (project, name), whys in lanes.items():
         if (count := sum(whys.values())) > limits.resets:
             yield Anomaly("sessions", count, limits.resets, name, project, _largest(whys))
@@ -149,8 +152,8 @@ def _sessions(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
 
 def _reviews(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     week = snapshot.last(WEEK)
-    rejected = week.sums("verdict", lambda t: (t.project, t.part))
-    for project, count in week.sums("verdict", lambda t: t.project).items():
+    rejected = week.sums("verdict", lambda r: (r.project, r.part))
+    for project, count in week.sums("verdict", lambda r: r.project).items():
         percent = 100 * rejected.get((project, "reject"), 0) / count
         if count >= MIN_REVIEWS and percent > limits.rejected:
             yield Anomaly("reviews", round(percent), limits.rejected, "", project, f"{count:g}")
@@ -161,7 +164,7 @@ def _latency(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     seconds, stages = indicators.latency(day)
     if seconds is not None and seconds > limits.first_output:
         slow = [
-            t for t in day.rows("wait") if t.part == "first_output" and float(t.detail) >= seconds
+            r for r in day.rows("wait") if r.part == "first_output" and float(r.detail) >= seconds
         ]
         cause = "queue" if 2 * stages.get("queue", 0) >= seconds else "start"
         yield Anomaly("latency", seconds, limits.first_output, "", _top_project(slow), cause)
@@ -171,18 +174,16 @@ def _errors(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     day = snapshot.last(DAY)
     for kind, count in day.parts("error").items():
         if count > limits.errors:
-            project = _top_project([t for t in day.rows("error") if t.part == kind])
+            project = _top_project([r for r in day.rows("error") if r.part == kind])
             yield Anomaly("errors", count, limits.errors, kind, project)
 
 
 def _links(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    for (name, is_probe), count in (
-        snapshot.last(HOUR).sums("drop", lambda t: (t.part, t.detail)).items()
-    ):
+    drops = snapshot.last(HOUR).sums("drop", lambda r: (r.part, r.detail))
+    for (name, is_probe), count in drops.items():
         if count > limits.disconnects:
-            yield Anomaly(
-                "links_probe" if is_probe else "links_gateway", count, limits.disconnects, name
-            )
+            why: AnomalyKind = "links_probe" if is_probe else "links_gateway"
+            yield Anomaly(why, count, limits.disconnects, name)
 
 
 def _cost(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
@@ -196,7 +197,7 @@ def _cost(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
 
 
 def _closing(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
-    counts = snapshot.last(DAY).sums("closing", lambda t: (t.project, t.part, t.detail))
+    counts = snapshot.last(DAY).sums("closing", lambda r: (r.project, r.part, r.detail))
     for (project, name, is_rule), count in counts.items():
         if count > limits.closing:
             why: AnomalyKind = "closing_rule" if is_rule else "closing_check"
@@ -216,13 +217,16 @@ def _quota(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("quota", count, limits.quota, provider, already_reported=True)
 
 
-def severity(snapshot: MetricsSnapshot, point: str, target: str) -> float | None:
-    """What a change for this target should not raise."""
-    measure = indicators.DEFINITIONS[cast(IndicatorName, point)]
-    value, parts = measure.measure(snapshot.last(measure.window))
-    if value is not None and point in ("errors", "links", "quota"):
-        return parts.get(target.split(":", 2)[2], 0)
-    return 100 - value if value is not None and point == "delegation" else value
+def severity(snapshot: MetricsSnapshot, indicator: str, target: str) -> float | None:
+    """The number by which a change aimed at an anomaly's `target` is judged. Lower is better."""
+    definition = indicators.DEFINITIONS[cast(IndicatorName, indicator)]
+    value, parts = definition.measure(snapshot.last(definition.window))
+    if value is None:
+        return None
+    if indicator in ("errors", "links", "quota"):
+        _why, _project, subject = target.split(":", 2)
+        return parts.get(subject, 0)
+    return 100 - value if indicator == "delegation" else value
 
 
 def _top_project(rows: Sequence[MetricRow]) -> str:
@@ -237,5 +241,6 @@ def _largest(counts: Mapping[str, float]) -> str:
 
 
 def _format_counts(counts: Mapping[str, float]) -> str:
+    """The eight largest counts that are not zero, as in `chrome ×2, node ×1`."""
     most = sorted(filter(counts.get, counts), key=lambda name: -counts[name])[:8]
     return ", ".join(f"{name} ×{counts[name]:g}" for name in most)

@@ -1,4 +1,4 @@
-"""How the observer attaches to the router."""
+"""The observer's commands and jobs."""
 
 from __future__ import annotations
 
@@ -13,28 +13,34 @@ from router.features.observe.monitor import Monitor
 
 def feature(settings: Settings, adviser: Adviser) -> Feature:
     observe = settings.observe
-    posts = (("daily", observe.daily, reports.daily), ("weekly", observe.weekly, reports.weekly))
+    jobs = [
+        Job("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
+        Job("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
+    ]
+    if observe.daily:
+        jobs.append(_report_job(settings, "observe.daily", observe.daily, reports.post_daily))
+    if observe.weekly:
+        jobs.append(_report_job(settings, "observe.weekly", observe.weekly, reports.post_weekly))
     return Feature(
         commands=[
             Command("report", ("!report",), reports.on_command, needs="nothing"),
             Command("overrides", ("!overrides",), overrides.on_command, "text", "nothing"),
         ],
         prepare=overrides.restore,
-        jobs=[
-            Job("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
-            Job("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
-            *(_post(settings, f"observe.{name}", line, post) for name, line, post in posts if line),
-        ],
+        jobs=jobs,
     )
 
 
-def _post(
+def _report_job(
     settings: Settings, name: str, line: str, post: Callable[[AppContext], Awaitable[None]]
 ) -> Job:
+    """A job that calls `post` at the times in the crontab `line`."""
+
     async def run(app: AppContext) -> None:
         async with app.store.transaction() as tx:
             has_run = await tx.mark(f"job:{name}")
-        if has_run:  # at the very first start, none was missed
+        # A job that has never run is due at once, but no report was missed before then.
+        if has_run:
             await post(app)
 
     return Job(name, partial(cron, settings, line), run)

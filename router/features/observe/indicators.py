@@ -1,4 +1,7 @@
-"""Each point's figure over a span of time, with its parts. None is no data."""
+"""The twelve indicators, and how each is computed from the metric rows in a window of time.
+
+The manual, the catalogues, stored rows and Prometheus call an indicator a "point".
+"""
 
 from __future__ import annotations
 
@@ -32,7 +35,9 @@ IndicatorState = Literal["fine", "warning", "anomaly"]
 
 @dataclass(frozen=True)
 class Indicator:
-    point: IndicatorName  # its name is in the catalogue, under `point.<point>`
+    """An indicator's current value and its trend."""
+
+    name: IndicatorName  # its title is in the catalogue, under `point.<name>`
     unit: Unit
     value: float | None  # None is no data, which is not zero
     trend: tuple[float | None, ...]  # a value for each local day, today last
@@ -41,11 +46,14 @@ class Indicator:
 
 
 class Measurement(NamedTuple):
+    """A value, which is None if there is no data, and its breakdown."""
+
     value: float | None = None
     parts: Mapping[str, float] = {}
 
 
 def memory(window: Window) -> Measurement:
+    """How full the fullest memory file is, in percent."""
     files = window.levels("memory") if window.snapshot.settings.features.memory else {}
     parts = {file: 100 * level["size"] / level["cap"] for file, level in files.items()}
     return Measurement(max(parts.values(), default=None), parts)
@@ -60,24 +68,28 @@ def writes(window: Window) -> Measurement:
 
 
 def delegation(window: Window) -> Measurement:
+    """The percentage of requests that reached the agent unchanged."""
     parts = window.parts("handover")
     return Measurement(percentage(parts, "intact"), parts)
 
 
 def sessions(window: Window) -> Measurement:
+    """Session resets that the user did not ask for."""
     resets, parts = _count(window, "reset", "session")
     others = {metric: sum(window.parts(metric).values()) for metric in ("session", "compaction")}
     return Measurement(resets and resets - parts.get("asked", 0), {**others, **parts})
 
 
 def reviews(window: Window) -> Measurement:
+    """The percentage of reviews that were rejections."""
     verdicts = window.parts("verdict")
     return Measurement(percentage(verdicts, "reject"), window.parts("delivered") | verdicts)
 
 
 def latency(window: Window) -> Measurement:
+    """The 95th percentile of the seconds to first output. Its parts are those of each stage."""
     waits: defaultdict[str, dict[float, float]] = defaultdict(dict)
-    for (stage, seconds), count in window.sums("wait", lambda t: (t.part, t.detail)).items():
+    for (stage, seconds), count in window.sums("wait", lambda r: (r.part, r.detail)).items():
         waits[stage][float(seconds)] = count
     parts = {
         stage: _p95(waits[stage]) for stage in ("queue", "first_output", "total") if waits[stage]
@@ -90,6 +102,7 @@ def errors(window: Window) -> Measurement:
 
 
 def links(window: Window) -> Measurement:
+    """Disconnects from Discord, and failed probes."""
     return _count(window, "drop")
 
 
@@ -101,6 +114,7 @@ def cost(window: Window) -> Measurement:
 
 
 def closing(window: Window) -> Measurement:
+    """Failed closing checks, and rules that a turn left unmet."""
     on = window.snapshot.settings.features
     return _count(window, "closing", "run") if on.delivery or on.rules else Measurement()
 
@@ -117,9 +131,9 @@ def quota(window: Window) -> Measurement:
 
 
 def costs(window: Window) -> dict[tuple[str, str], float]:
-    """By project and provider. Prices apply as they are now, to the past too."""
+    """Dollars by project and provider. Configured prices apply to past usage too."""
     found: defaultdict[tuple[str, str], float] = defaultdict(float)
-    sums = window.sums("cost", lambda t: (t.project, t.part, t.detail))
+    sums = window.sums("cost", lambda r: (r.project, r.part, r.detail))
     for (project, provider, kind), amount in sums.items():
         prices = window.snapshot.settings.observe.prices.get(provider)
         if prices and kind != "cost":
@@ -134,6 +148,7 @@ def percentage(parts: Mapping[str, float], part: str) -> float | None:
 
 
 def _count(window: Window, metric: str, *sources: str) -> Measurement:
+    """A metric's total. It has no data until the metric or one of `sources` has been counted."""
     parts = window.parts(metric)
     return (
         Measurement(sum(parts.values()), parts)
@@ -143,6 +158,7 @@ def _count(window: Window, metric: str, *sources: str) -> Measurement:
 
 
 def _p95(counts: Mapping[float, float]) -> float:
+    """The 95th percentile of values that are given with how often each occurred."""
     rank, values = math.ceil(sum(counts.values()) * 95 / 100), sorted(counts)
     reached = accumulate(counts[value] for value in values)
     return next(value for value, so_far in zip(values, reached, strict=True) if so_far >= rank)
@@ -151,7 +167,7 @@ def _p95(counts: Mapping[float, float]) -> float:
 class IndicatorDefinition(NamedTuple):
     measure: Callable[[Window], Measurement]
     unit: Unit
-    window: float = DAY  # what "now" looks back on
+    window: float = DAY  # the seconds that its current value covers
 
 
 DEFINITIONS: dict[IndicatorName, IndicatorDefinition] = {

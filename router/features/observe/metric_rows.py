@@ -1,4 +1,4 @@
-"""What an event counts for."""
+"""Converts each event into the metric rows that it contributes to."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from router.api import EventRecord, events
 
-LEVELS = ("memory", "processes")  # these stand until the next; the rest add up
+# A level keeps its value until the next row replaces it. The rows of a sum are added up.
+LEVELS = ("memory", "processes")
 SUMS = (
-    "awake",
+    "awake",  # marks a day on which the router ran
     "refused",
     "handover",
     "session",
@@ -31,6 +32,8 @@ GATEWAY = "Discord"
 
 
 class MetricRow(NamedTuple):
+    """A metric's value at one time. `part` and `detail` are labels that break it down."""
+
     metric: str
     at: float
     project: str
@@ -43,6 +46,7 @@ Count = tuple[str, str, str, float]  # a metric, a part, a detail and a value
 
 
 def from_event(record: EventRecord) -> Iterator[MetricRow]:
+    """The rows for one event. A sum's time is rounded down to the minute, to make fewer rows."""
     for metric, part, detail, value in (*_work_counts(record.event), *_health_counts(record.event)):
         at = record.at if metric in LEVELS else record.at // 60 * 60
         yield MetricRow(metric, at, record.project, part, detail, value)
@@ -85,8 +89,9 @@ def _work_counts(event: events.Event) -> Iterator[Count]:
 def _health_counts(event: events.Event) -> Iterator[Count]:
     match event:
         case events.MemoryWritten(file, size, cap, by):
-            already_reported = by in ("user", "claude", "restored")  # with the level, in the reply
-            for detail, value in (("size", size), ("cap", cap), ("told", int(already_reported))):
+            # The reply to such a write already says how full the file is.
+            reported = by in ("user", "claude", "restored")
+            for detail, value in (("size", size), ("cap", cap), ("told", int(reported))):
                 yield "memory", file, detail, value
         case events.MemoryWriteRefused(why=why):
             yield "refused", why, "", 1
@@ -106,18 +111,18 @@ def _health_counts(event: events.Event) -> Iterator[Count]:
             yield "drop", name, "probe", int(bool(fault))
         case events.LeftoversCounted(browsers, others):
             for group, names in (("browsers", browsers), ("others", others)):
-                yield "processes", group, "", 0  # so that none is news too
+                yield "processes", group, "", 0  # records an empty group too
                 for name, count in Counter(names.splitlines()).items():
                     yield "processes", group, name, count
 
 
 def _rounded(seconds: float) -> str:
-    """To three digits, so that any number of waits makes few rows."""
+    """Round to three significant digits, so that any number of waits makes few rows."""
     return f"{round(max(0, seconds)):.3g}"
 
 
 def merge_rows(rows: Iterable[MetricRow]) -> list[MetricRow]:
-    """One for each key."""
+    """Combine rows that differ only in value: sums are added, and a level keeps its last."""
     values: defaultdict[tuple[str, float, str, str, str], float] = defaultdict(float)
     for row in rows:
         key = row[:5]

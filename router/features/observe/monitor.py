@@ -1,4 +1,4 @@
-"""The observer's round: probes, leftovers, then an alert or a proposal for what is amiss."""
+"""The periodic check: runs probes, counts leftover processes, then alerts and proposes."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ from router.features.observe.store import Episode, Episodes, MetricRows
 from router.features.proposals import api as proposals
 
 PROBE_TIMEOUT = 30  # seconds
-EPISODE_GAP = HOUR  # away for this long, an anomaly's episode is over
+EPISODE_GAP = HOUR  # an episode ends once its anomaly has been gone for this long
 
 
 @dataclass
 class Monitor:
     adviser: Adviser
-    _previous_pids: set[int] = field(default_factory=set)  # left over at the last round
+    _previous_pids: set[int] = field(default_factory=set)  # left over at the last check
 
     async def check(self, app: AppContext) -> None:
         async with anyio.create_task_group() as probes:
@@ -47,7 +47,7 @@ class Monitor:
             if not await tx.events.last(events.RequestSent):
                 return
         found = await app.host.leftovers()
-        # One that is there only once was on its way out.
+        # Count a process only if the last check saw it too. A new one may just be exiting.
         staying = [process for process in found if process.pid in self._previous_pids]
         self._previous_pids = {process.pid for process in found}
         counted = events.LeftoversCounted(
@@ -62,6 +62,7 @@ class Monitor:
     async def _track(
         self, app: AppContext, tx: Transaction, anomaly: Anomaly, episodes: list[Episode]
     ) -> None:
+        """Alert once per episode, and propose a change if the anomaly persists or recurs."""
         settings = app.settings
         if (place := await channel_for_news(settings, tx, anomaly.project)) is None:
             return  # its episode begins when there is someone to tell
@@ -69,23 +70,24 @@ class Monitor:
         if episode:
             await Episodes(tx).update(episode, anomaly=anomaly, seen=tx.now)
         else:
-            episodes.append(episode := await Episodes(tx).put(Episode(anomaly, tx.now, tx.now)))
+            episode = await Episodes(tx).put(Episode(anomaly, began=tx.now, seen=tx.now))
+            episodes.append(episode)
             if not anomaly.already_reported:
                 await tx.outbox.add(place, Alert(anomaly))
-        lasts = tx.now - episode.began >= settings.observe.propose_after
+        persists = tx.now - episode.began >= settings.observe.propose_after
         recurs = len(episodes) >= settings.observe.propose_at
-        if (lasts or recurs) and (proposal := await self.adviser.advise(settings, tx, anomaly)):
+        if (persists or recurs) and (proposal := await self.adviser.advise(settings, tx, anomaly)):
             await proposals.propose(tx, proposal, place)
 
 
 async def _probe(app: AppContext, name: str, probe: str) -> None:
-    """Neither the probe nor its output is stored: either may hold a key."""
+    """Run a URL or shell probe. Neither it nor its output is recorded: either may hold a key."""
     try:
         if probe.startswith(("http://", "https://")):
             fault = await app.host.reach(probe)
         else:
             code = (await app.host.shell("/", probe, PROBE_TIMEOUT)).code
-            fault = "" if code == 0 else "timed out" if code is None else f"exit status {code}"
+            fault = {0: "", None: "timed out"}.get(code, f"exit status {code}")
     except (HostError, ValueError) as error:
         fault = type(error).__name__
     async with app.store.transaction() as tx:

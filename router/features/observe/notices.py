@@ -1,10 +1,11 @@
-"""What the observer tells the user."""
+"""The observer's notices: alerts, reports and the state of overrides."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
+from relay.stored_names import stored_as
 from router.api import Listed, Notice
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Indicator, IndicatorName, IndicatorState, Unit
@@ -23,7 +24,9 @@ class ReportPart:
 
 @dataclass(frozen=True)
 class ReportRow:
-    point: IndicatorName
+    """An `Indicator`, in the form in which a report stores it."""
+
+    name: Annotated[IndicatorName, stored_as("point")]
     unit: Unit
     value: float | None
     trend: tuple[float | None, ...]
@@ -34,7 +37,7 @@ class ReportRow:
     def of(cls, indicator: Indicator) -> ReportRow:
         parts = tuple(ReportPart(*part) for part in indicator.parts)
         return cls(
-            indicator.point,
+            indicator.name,
             indicator.unit,
             indicator.value,
             indicator.trend,
@@ -71,7 +74,7 @@ class OverrideEnded(Notice, tag="OverrideEnded"):
 
 
 class ProposalRequested(Notice, tag="Commissioned"):
-    """The message that a proposal's iteration is opened on."""
+    """An approved proposal's request for Claude. Its thread is opened on this message."""
 
     name: str
     text: str

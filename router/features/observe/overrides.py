@@ -1,4 +1,4 @@
-"""Settings that the user has approved. They lie over the config, whose file is never written."""
+"""Settings changed by approved proposals. They override the config file, which is not edited."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def value_of(settings: Settings, key: str) -> str:
 
 
 def with_value(settings: Settings, key: str, value: str) -> Settings | None:
-    """None if the config file could not say so either."""
+    """A copy of `settings` with one value changed, or None if that value is not valid."""
     section, name = key.split(".")
     before: Section = getattr(settings, section)
     try:
@@ -44,12 +44,13 @@ def with_value(settings: Settings, key: str, value: str) -> Settings | None:
 
 
 async def restore(app: AppContext) -> None:
+    """Apply the stored overrides at start-up."""
     async with app.store.transaction() as tx:
         await _apply_overrides(app, tx)
 
 
 async def _apply_overrides(app: AppContext, tx: Transaction) -> None:
-    """The user's own edit wins."""
+    """Rebuild `app.settings`. An override ends if the user has since edited its key."""
     settings = app.configured
     for override in await Overrides(tx).all():
         is_edited = value_of(app.configured, override.id) != override.configured
@@ -76,13 +77,13 @@ async def _end_override(
 
 
 async def on_command(ctx: MessageContext) -> None:
+    """`!overrides` lists them, and `!overrides drop KEY` ends one."""
     subcommand = Subcommands(alone=("",), with_name=("drop",)).parse(ctx.argument)
     place = ctx.message.place
     async with ctx.mark_handled() as tx:
         current = await Overrides(tx).all()
-        if named := [
-            one for one in current if subcommand == Subcommand("drop", grammar.key(one.id))
-        ]:
+        named = [one for one in current if subcommand == Subcommand("drop", grammar.key(one.id))]
+        if named:
             await _end_override(ctx.app, tx, named[0], "dropped", place)
             await _apply_overrides(ctx.app, tx)
         elif subcommand == Subcommand(""):
@@ -92,7 +93,7 @@ async def on_command(ctx: MessageContext) -> None:
 
 
 class SettingChange:
-    """A proposal's remedy: `key` goes from `old` to `new`."""
+    """The proposal action that changes the setting `key` from `old` to `new`."""
 
     async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
         async with app.store.transaction() as tx:

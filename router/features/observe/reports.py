@@ -1,4 +1,4 @@
-"""The report, on request and weekly, and the daily overview."""
+"""Builds `!report`, the weekly report, the daily overview and the workbench's indicators."""
 
 from __future__ import annotations
 
@@ -21,13 +21,14 @@ from router.features.observe.notices import DailyOverview, ProposalsWaiting, Rep
 from router.features.observe.snapshot import MetricsSnapshot
 from router.features.observe.store import Episodes, Overrides
 from router.features.proposals import api as proposals
+from router.features.proposals.store import Proposal
 
 
 async def on_command(ctx: MessageContext) -> None:
     await ctx.reply(await _report(ctx.app, "now"))
 
 
-async def weekly(app: AppContext) -> None:
+async def post_weekly(app: AppContext) -> None:
     report = await _report(app, "weekly")
     async with app.store.transaction() as tx:
         if place := await channel_for_news(app.settings, tx):
@@ -39,10 +40,15 @@ async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
     async with app.store.transaction() as tx:
         past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
         overrides = tuple(await Overrides(tx).all())
-    # Memory that has been cleared since is no longer yellow.
+    # A memory file that was full earlier in the week needs no warning once it has room.
     earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
     found = tuple({a.target: a for a in (*earlier, *anomalies.find(snapshot))}.values())
     return Report(why, tuple(map(ReportRow.of, _indicators(snapshot, found))), found, overrides)
+
+
+async def recent_proposals(app: AppContext) -> tuple[Proposal, ...]:
+    async with app.store.transaction() as tx:
+        return tuple(await proposals.recent(tx))
 
 
 async def current_indicators(app: AppContext) -> tuple[Indicator, ...]:
@@ -51,31 +57,31 @@ async def current_indicators(app: AppContext) -> tuple[Indicator, ...]:
 
 
 def _indicators(snapshot: MetricsSnapshot, found: Sequence[Anomaly]) -> tuple[Indicator, ...]:
-    return tuple(
-        _indicator(snapshot, point, [a for a in found if a.point == point]) for point in DEFINITIONS
-    )
+    return tuple(_indicator(snapshot, name, found) for name in DEFINITIONS)
 
 
 def _indicator(
-    snapshot: MetricsSnapshot, point: IndicatorName, found: Sequence[Anomaly]
+    snapshot: MetricsSnapshot, name: IndicatorName, found: Sequence[Anomaly]
 ) -> Indicator:
-    measure, unit, window = DEFINITIONS[point]
+    measure, unit, window = DEFINITIONS[name]
     value, parts = measure(snapshot.last(window))
-    is_red = any(anomaly.why != "memory_full" for anomaly in found)
-    state: IndicatorState = "anomaly" if is_red else "warning" if found else "fine"
-    shown = [(name, part) for name, part in parts.items() if part or unit != "count"]
-    if point != "latency":
+    kinds = {anomaly.why for anomaly in found if anomaly.indicator == name}
+    state: IndicatorState = "fine"
+    if kinds:
+        state = "warning" if kinds == {"memory_full"} else "anomaly"
+    shown = [(label, part) for label, part in parts.items() if part or unit != "count"]
+    if name != "latency":  # whose parts are stages, and already in order
         shown.sort(key=lambda part: (-part[1], part[0]))
-    return Indicator(
-        point, unit, value, tuple(measure(d).value for d in snapshot.days), state, tuple(shown)
-    )
+    trend = tuple(measure(day).value for day in snapshot.days)
+    return Indicator(name, unit, value, trend, state, tuple(shown))
 
 
-async def daily(app: AppContext) -> None:
+async def post_daily(app: AppContext) -> None:
+    """Post each project's waiting and active iterations, and then the open proposals."""
     async with app.store.transaction() as tx:
-        waits = await queries.waits(tx)
+        items = await queries.waiting_items(tx)
         for project in await queries.projects(tx):
-            notice = await _overview(app, tx, project.name, waits)
+            notice = await _overview(app, tx, project.name, items)
             has_news = notice.waiting or notice.active
             if has_news and (place := await channel_for_news(app.settings, tx, project.name)):
                 await tx.outbox.add(place, notice)
@@ -85,21 +91,17 @@ async def daily(app: AppContext) -> None:
 
 
 async def _overview(
-    app: AppContext, tx: Transaction, project: str, waits: Sequence[queries.WaitingItem]
+    app: AppContext, tx: Transaction, project: str, items: Sequence[queries.WaitingItem]
 ) -> DailyOverview:
     waiting, active = [], []
-    for wait in (wait for wait in waits if wait.project == project):
-        state = "waiting" if wait.why == "question" else wait.why
-        waiting.append(
-            Listed(wait.name or project, state, wait.since, (await tx.lanes.get(wait.lane)).place)
-        )
+    for item in (item for item in items if item.project == project):
+        state = "waiting" if item.why == "question" else item.why
+        lane = await tx.lanes.get(item.lane)
+        waiting.append(Listed(item.name or project, state, item.since, lane.place))
     for lane in await tx.lanes.in_work(project):
-        if all(wait.lane != lane.id for wait in waits):
+        if all(item.lane != lane.id for item in items):
             doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
-            doing += [
-                await background_work.doing(tx, lane.id) for background_work in app.background_work
-            ]
-            active.append(
-                Listed(lane.name, next(filter(None, doing), "idle"), lane.active_at, lane.place)
-            )
+            doing += [await work.doing(tx, lane.id) for work in app.background_work]
+            activity = next(filter(None, doing), "idle")
+            active.append(Listed(lane.name, activity, lane.active_at, lane.place))
     return DailyOverview(project, tuple(waiting), tuple(active))

@@ -1,4 +1,4 @@
-"""Turns events into tallies as they come, and lets the routine ones go once they are old."""
+"""Counts new events into metric rows, condenses old rows, and deletes old routine events."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from router.features.observe import metric_rows
 from router.features.observe.snapshot import TREND_DAYS, MetricsSnapshot, midnight
 from router.features.observe.store import MetricRows
 
-CURSOR, CONDENSED = "observe:tallied", "observe:condensed"
+CURSOR = "observe:tallied"  # the mark that holds the id of the last event counted
+CONDENSED = "observe:condensed"  # the mark that holds the time up to which rows are condensed
 BATCH = 2000  # events in one transaction, which keeps everything else waiting
-# Nothing looks these up once they are old. Any other kind stays for ever.
+# Nothing reads these once they are old, so they are deleted. Every other kind is kept.
 ROUTINE = (
     events.TaskMoved,
     events.RunEnded,
@@ -47,15 +48,15 @@ async def count_new_events(app: AppContext) -> None:
         async with app.store.transaction() as tx:
             batch = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, COUNTED)
             if batch:
-                await MetricRows(tx).add(
-                    one for event in batch for one in metric_rows.from_event(event)
-                )
+                rows = [row for record in batch for row in metric_rows.from_event(record)]
+                await MetricRows(tx).add(rows)
                 await tx.raise_mark(CURSOR, batch[-1].id)
         if len(batch) < BATCH:
             return
 
 
 async def take_snapshot(app: AppContext) -> MetricsSnapshot:
+    """Bring the metric rows up to date, and load those that a trend needs."""
     await count_new_events(app)
     async with app.store.transaction() as tx:
         rows = await MetricRows(tx).since(midnight(app.settings, tx.now, 1 - TREND_DAYS))
@@ -63,20 +64,21 @@ async def take_snapshot(app: AppContext) -> MetricsSnapshot:
 
 
 async def roll_up(app: AppContext) -> None:
+    """Condense past days, and delete routine events older than `observe.keep_for`."""
     await count_new_events(app)
     while await _condense_a_day(app):
         pass
     before = app.clock.now() - app.settings.observe.keep_for
     for kind in ROUTINE:
-        dropped = BATCH
-        while dropped == BATCH:
+        deleted = BATCH
+        while deleted == BATCH:
             async with app.store.transaction() as tx:
                 counted_up_to = int(await tx.mark(CURSOR))
-                dropped = await tx.events.delete_old(kind, before, counted_up_to, BATCH)
+                deleted = await tx.events.delete_old(kind, before, counted_up_to, BATCH)
 
 
 async def _condense_a_day(app: AppContext) -> bool:
-    """Not one that the last 24 hours reach into."""
+    """Condense the next day that ended at least 24 hours ago. Return False if there is none."""
     async with app.store.transaction() as tx:
         first_times = await MetricRows(tx).first_times(await tx.mark(CONDENSED))
         first = min(first_times.values(), default=tx.now)

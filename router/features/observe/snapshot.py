@@ -1,4 +1,4 @@
-"""The tallies of the last two weeks, cut into spans of time."""
+"""The last two weeks' metric rows, held in memory and queried by window of time."""
 
 from __future__ import annotations
 
@@ -21,8 +21,10 @@ K = TypeVar("K")
 
 
 def midnight(settings: Settings, when: float, days_later: int = 0) -> float:
+    """The start of the local day that is `days_later` after the one that `when` is in."""
     local = settings.local(when)
-    zone = local.tzinfo if settings.timezone else None  # the machine's comes as a fixed offset
+    # The machine's own zone comes as a fixed offset, which would ignore daylight saving time.
+    zone = local.tzinfo if settings.timezone else None
     return datetime.combine(local.date() + timedelta(days_later), time(), zone).timestamp()
 
 
@@ -31,28 +33,29 @@ class MetricsSnapshot:
     settings: Settings
     now: float
     rows: Mapping[str, Sequence[MetricRow]]  # by metric, oldest first
-    first_times: Mapping[str, float]  # when each metric was first tallied, however long ago
+    first_times: Mapping[str, float]  # when each metric was first counted, however long ago
 
     def last(self, seconds: float) -> Window:
         return Window(self, self.now - seconds, math.inf)
 
     @cached_property
     def days(self) -> list[Window]:
-        """Today last."""
+        """A window for each day of the trend, ending with today."""
         starts = [midnight(self.settings, self.now, -back) for back in reversed(range(TREND_DAYS))]
         return [Window(self, *bounds) for bounds in pairwise([*starts, math.inf])]
 
 
 @dataclass(frozen=True)
 class Window:
+    """The rows of a snapshot from `start` up to, but not including, `end`."""
+
     snapshot: MetricsSnapshot
     start: float
     end: float
 
     def rows(self, metric: str) -> Sequence[MetricRow]:
-        return self.snapshot.rows[metric][
-            self._index(metric, self.start) : self._index(metric, self.end)
-        ]
+        first, last = self._index(metric, self.start), self._index(metric, self.end)
+        return self.snapshot.rows[metric][first:last]
 
     def sums(self, metric: str, key: Callable[[MetricRow], K]) -> dict[K, float]:
         totals: defaultdict[K, float] = defaultdict(float)
@@ -64,7 +67,7 @@ class Window:
         return self.sums(metric, lambda row: row.part)
 
     def levels(self, metric: str) -> dict[str, dict[str, float]]:
-        """How each part stood at the end, by detail."""
+        """A level metric's latest values at the end of the window, by part and then by detail."""
         found: dict[str, dict[str, float]] = {}
         times: dict[str, float] = {}
         for row in self.snapshot.rows[metric][: self._index(metric, self.end)]:
@@ -74,7 +77,10 @@ class Window:
         return found
 
     def has_source(self, *metrics: str) -> bool:
-        """Whether a count of nothing means zero: the router was up, and one of these had begun."""
+        """Whether having no rows means zero, as opposed to no data.
+
+        It does if the router ran in this window, and one of `metrics` had been counted by its end.
+        """
         was_up = self.end == math.inf or any(map(self.rows, SUMS))
         return was_up and any(
             self.snapshot.first_times.get(m, math.inf) < self.end for m in metrics

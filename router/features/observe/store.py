@@ -11,6 +11,8 @@ from router.features.observe.metric_rows import LEVELS, SUMS, MetricRow, merge_r
 
 
 class MetricRows:
+    """The table `tallies`, in which each row is a `MetricRow`."""
+
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
 
@@ -23,7 +25,7 @@ class MetricRows:
         )
 
     async def since(self, start: float) -> dict[str, list[MetricRow]]:
-        """By metric. A level may have stood since any time before."""
+        """Rows by metric. All of a level's are included, since an old one may still be current."""
         sql = "SELECT * FROM tallies WHERE metric = ? AND at >= ? ORDER BY at"
         starts = dict.fromkeys(SUMS, start) | dict.fromkeys(LEVELS, 0)
         return {
@@ -32,6 +34,7 @@ class MetricRows:
         }
 
     async def first_times(self, since: float = 0) -> dict[str, float]:
+        """The time of each metric's first row at or after `since`."""
         sql = (
             "SELECT m.value, (SELECT min(at) FROM tallies WHERE metric = m.value AND at >= ?) "
             "FROM json_each(?) AS m"
@@ -40,13 +43,14 @@ class MetricRows:
         return {metric: at for metric, at in rows if at is not None}
 
     async def condense(self, start: float, end: float) -> None:
-        """All that was counted in this span now stands at its start. Of a level, the last stays."""
+        """Add up the period's sums into rows at `start`, and keep only each level's last row."""
         within = "at > ?1 AND at < ?2"
         await self._tx.execute(
             "INSERT INTO tallies SELECT metric, ?1, project, part, detail, sum(value) FROM tallies "
             f"WHERE metric IN {SUMS} AND {within} GROUP BY metric, project, part, detail "
             "ON CONFLICT DO UPDATE SET value = value + excluded.value",
-            *(start, end),
+            start,
+            end,
         )
         await self._tx.execute(
             f"DELETE FROM tallies WHERE metric IN {SUMS} AND {within}", start, end
@@ -55,13 +59,14 @@ class MetricRows:
             f"DELETE FROM tallies AS this WHERE metric IN {LEVELS} AND {within} AND at < ("
             "SELECT max(at) FROM tallies "
             f"WHERE metric = this.metric AND part = this.part AND {within})",
-            *(start, end),
+            start,
+            end,
         )
 
 
 @dataclass(frozen=True)
 class Episode:
-    """An anomaly, from when it was first seen until it has stayed away for a while."""
+    """One occurrence of an anomaly, from when it is first seen until it is gone for an hour."""
 
     anomaly: Anomaly  # as it was last seen
     began: float
@@ -74,11 +79,14 @@ class Episodes(Table[Episode]):
     name, record = "episodes", Episode
 
     async def since(self, when: float) -> list[Episode]:
+        """Those that are open, or were last seen at or after `when`."""
         return await self._all("WHERE seen >= ? OR open ORDER BY id", when)
 
 
 @dataclass(frozen=True)
 class Override:
+    """A setting's value from an approved proposal, which takes the place of the config's."""
+
     id: str  # the key, such as `claude.max_parallel`
     value: str
     configured: str  # what the config said when the user approved

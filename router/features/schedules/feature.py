@@ -1,4 +1,4 @@
-"""Sends the user's own words as a request, at the times that a crontab line names."""
+"""The `!schedule` command, and the job that sends each schedule's request when it is due."""
 
 from __future__ import annotations
 
@@ -25,19 +25,18 @@ from router.api import (
     grammar,
 )
 from router.features.schedules import cron_lines
-from router.features.schedules.store import (
-    Schedule,
+from router.features.schedules.notices import (
     Scheduled,
     ScheduleList,
     ScheduleNote,
     SchedulePaused,
     ScheduleRow,
-    Schedules,
 )
+from router.features.schedules.store import Schedule, Schedules
 
 MAX_SCHEDULES = 20  # in a project
 MAX_LENGTH = 4000  # characters
-MAX_FAILURES = 3
+MAX_FAILURES = 3  # in a row, after which a schedule is paused
 
 _SUBCOMMANDS = Subcommands(
     alone=("list",),
@@ -69,7 +68,7 @@ async def _on_command(ctx: MessageContext) -> None:
 async def _add(ctx: MessageContext, line: str, text: str) -> None:
     app, message = ctx.app, ctx.message
     async with app.store.transaction() as tx:
-        count = len(await Schedules(tx).of(ctx.project))
+        count = len(await Schedules(tx).in_project(ctx.project))
     if refusal := cron_lines.validate(line, app.clock.now()):
         await ctx.reply(refusal)
     elif len(text) > MAX_LENGTH:
@@ -79,18 +78,18 @@ async def _add(ctx: MessageContext, line: str, text: str) -> None:
     else:
         lane = await enter_lane(ctx)
         async with ctx.mark_handled() as tx:
-            one = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
-            notice = Scheduled("added", one.id, line, text, _next_run(app.settings, one))
+            schedule = await Schedules(tx).put(Schedule(lane.id, message.user, line, text, tx.now))
+            notice = Scheduled("added", schedule.id, line, text, _next_run(app.settings, schedule))
             await tx.outbox.add(message.place, notice)
 
 
 async def _list(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         rows = []
-        for one in await Schedules(tx).of(ctx.project):
-            next_at = None if one.paused else _next_run(ctx.app.settings, one)
-            place = _place(await tx.lanes.get(one.lane))
-            rows.append(ScheduleRow(one.id, one.line, one.text, place, next_at))
+        for schedule in await Schedules(tx).in_project(ctx.project):
+            next_at = None if schedule.paused else _next_run(ctx.app.settings, schedule)
+            place = _place(await tx.lanes.get(schedule.lane))
+            rows.append(ScheduleRow(schedule.id, schedule.line, schedule.text, place, next_at))
         notice = ScheduleList(tuple(rows)) if rows else ScheduleNote("none")
         await tx.outbox.add(ctx.message.place, notice)
 
@@ -98,77 +97,99 @@ async def _list(ctx: MessageContext) -> None:
 async def _resume_or_remove(ctx: MessageContext, number: int, *, resume: bool) -> None:
     settings = ctx.app.settings
     async with ctx.mark_handled() as tx:
-        one = next((s for s in await Schedules(tx).of(ctx.project) if s.id == number), None)
+        schedule = next(
+            (s for s in await Schedules(tx).in_project(ctx.project) if s.id == number), None
+        )
         notice: Notice = ScheduleNote("unknown", str(number))
-        if one and resume:
-            since = tx.now if one.paused else one.since
+        if schedule and resume:
+            since = tx.now if schedule.paused else schedule.since
             fresh = {"paused": False, "failures": 0, "since": since, "user": ctx.message.user}
-            one = await Schedules(tx).update(one, **fresh)
-            notice = Scheduled("resumed", number, one.line, one.text, _next_run(settings, one))
-        elif one:
+            schedule = await Schedules(tx).update(schedule, **fresh)
+            notice = Scheduled(
+                "resumed", number, schedule.line, schedule.text, _next_run(settings, schedule)
+            )
+        elif schedule:
             await Schedules(tx).delete(number)
-            notice = Scheduled("removed", number, one.line, one.text, 0)
+            notice = Scheduled("removed", number, schedule.line, schedule.text, 0)
         await tx.outbox.add(ctx.message.place, notice)
 
 
-async def _tick(app: AppContext) -> None:
+async def _send_due(app: AppContext) -> None:
+    """Send the requests that are due, except where the previous one has not finished."""
     audience = await app.surface.audience()
     async with app.store.transaction() as tx:
-        for one in await Schedules(tx).running():
-            one = await _record_outcome(tx, one)
-            if one.failures >= MAX_FAILURES:
-                await _pause(tx, one, SchedulePaused("failures", one.id, one.text))
-            elif one.user not in audience:
-                await _pause(tx, one, SchedulePaused("author", one.id, one.text))
-            elif _next_run(app.settings, one) <= tx.now:
-                # However many turns have passed, this one stands for them all.
-                one = await Schedules(tx).update(one, since=tx.now)
-                if one.task is None:
-                    await _send(app.settings, tx, one)
+        for schedule in await Schedules(tx).unpaused():
+            schedule = await _record_outcome(tx, schedule)
+            if schedule.failures >= MAX_FAILURES:
+                await _pause(tx, schedule, SchedulePaused("failures", schedule.id, schedule.text))
+            elif schedule.user not in audience:
+                await _pause(tx, schedule, SchedulePaused("author", schedule.id, schedule.text))
+            elif _next_run(app.settings, schedule) <= tx.now:
+                # However many runs were missed, only one request is sent.
+                schedule = await Schedules(tx).update(schedule, since=tx.now)
+                if schedule.task is None:
+                    await _send(app.settings, tx, schedule)
 
 
 async def _skip_due_runs(app: AppContext, tx: Transaction) -> list[int]:
-    due = [one for one in await Schedules(tx).running() if _next_run(app.settings, one) <= tx.now]
-    for one in due:
-        await Schedules(tx).update(one, since=tx.now)
-    return [_place(await tx.lanes.get(one.lane)) for one in due]
+    """Skip the runs that a restored backup shows as due, and return the place of each."""
+    due = [
+        schedule
+        for schedule in await Schedules(tx).unpaused()
+        if _next_run(app.settings, schedule) <= tx.now
+    ]
+    for schedule in due:
+        await Schedules(tx).update(schedule, since=tx.now)
+    return [_place(await tx.lanes.get(schedule.lane)) for schedule in due]
 
 
-async def _record_outcome(tx: Transaction, one: Schedule) -> Schedule:
-    if one.task is None or not (state := (await tx.tasks.get(one.task)).state).finished:
-        return one
-    failures = 0 if state is TaskState.DONE else one.failures + (state is TaskState.FAILED)
-    return await Schedules(tx).update(one, task=None, failures=failures)
+async def _record_outcome(tx: Transaction, schedule: Schedule) -> Schedule:
+    """Update the count of failures, if the schedule's latest task has finished."""
+    if schedule.task is None or not (state := (await tx.tasks.get(schedule.task)).state).finished:
+        return schedule
+    failures = schedule.failures
+    if state is TaskState.DONE:
+        failures = 0
+    elif state is TaskState.FAILED:
+        failures += 1
+    return await Schedules(tx).update(schedule, task=None, failures=failures)
 
 
-async def _send(settings: Settings, tx: Transaction, one: Schedule) -> None:
-    lane = await tx.lanes.get(one.lane)
+async def _send(settings: Settings, tx: Transaction, schedule: Schedule) -> None:
+    lane = await tx.lanes.get(schedule.lane)
     if lane.is_chat:
-        # Binding a channel anew gives it a new chat, even if the project is the same.
+        # Binding a channel again gives it a new chat, even if the project is the same.
         binding = await tx.bindings.get(lane.channel)
         if binding.project != lane.project:
-            await _pause(tx, one, SchedulePaused("rebound", one.id, one.text))
+            await _pause(tx, schedule, SchedulePaused("rebound", schedule.id, schedule.text))
             return
         lane = await tx.lanes.get(binding.chat)
     place = _place(lane)
     await tx.outbox.add(
-        place, Scheduled("sent", one.id, one.line, one.text, _next_run(settings, one))
+        place,
+        Scheduled("sent", schedule.id, schedule.line, schedule.text, _next_run(settings, schedule)),
     )
     await activate_lane(settings, tx, lane)
     task = await enqueue(
-        tx, lane.id, Prompt(one.text), Origin.SCHEDULE, place=place, user=one.user, schedule=one.id
+        tx,
+        lane.id,
+        Prompt(schedule.text),
+        Origin.SCHEDULE,
+        place=place,
+        user=schedule.user,
+        schedule=schedule.id,
     )
-    await Schedules(tx).update(one, task=task.id, lane=lane.id)
+    await Schedules(tx).update(schedule, task=task.id, lane=lane.id)
 
 
-async def _pause(tx: Transaction, one: Schedule, notice: SchedulePaused) -> None:
-    await Schedules(tx).update(one, paused=True)
-    user = None if notice.why == "author" else one.user
-    await tx.outbox.add(_place(await tx.lanes.get(one.lane)), notice, user)
+async def _pause(tx: Transaction, schedule: Schedule, notice: SchedulePaused) -> None:
+    await Schedules(tx).update(schedule, paused=True)
+    user = None if notice.why == "author" else schedule.user
+    await tx.outbox.add(_place(await tx.lanes.get(schedule.lane)), notice, user)
 
 
-def _next_run(settings: Settings, one: Schedule) -> float:
-    return cron(settings, one.line, one.since)
+def _next_run(settings: Settings, schedule: Schedule) -> float:
+    return cron(settings, schedule.line, schedule.since)
 
 
 def _place(lane: Lane) -> int:
@@ -187,6 +208,6 @@ SCHEDULES = Feature(
             carries_files=True,
         )
     ],
-    jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _tick)],
+    jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _send_due)],
     after_restore=_skip_due_runs,
 )

@@ -1,4 +1,4 @@
-"""The real workbench over the in-process router, and a story for it to show."""
+"""The real workbench over the in-process router, and sample work for it to show."""
 
 import socket
 import tempfile

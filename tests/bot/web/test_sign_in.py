@@ -41,11 +41,11 @@ async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(harness)
             assert page.status == 200
 
 
-async def test_health_and_metrics_are_open_and_carry_nobodys_words(harness):
+async def test_health_and_metrics_are_open_and_hold_no_private_text(harness):
     async with serving(harness) as site, new_session() as stranger:
         async with harness.store.transaction() as tx:
             await tx.events.add(RuleUnmet("zebra", "zebra-first"), await tx.lanes.get(1))
-        harness.host.next_run(replace(QUOTA, words="zebra is out of credit"))
+        harness.host.next_run(replace(QUOTA, message="zebra is out of credit"))
         await harness.thread("zebra title").say("zebra request")
         assert "zebra is out of credit" in await site.text("/")
         for path, fact in (("/healthz", '"trouble": "quota"'), ("/metrics", 'part="rule"} 1')):

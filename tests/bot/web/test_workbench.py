@@ -25,7 +25,7 @@ from tests.bot.web.site import (
 from tests.router.harness import DAY, HOUR, QUOTA, add_stored_event
 
 
-def words(page, within=None):
+def visible_text(page, within=None):
     """What a reader sees, on the whole page or in the element with this id."""
     if within:
         page = re.search(rf'<(\w+)[^>]* id="{within}">(.*?)</\1>', page, re.S)[2]
@@ -40,22 +40,26 @@ def link(page, label):
 async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(harness):
     async with serving(harness) as site:
         empty = await site.text("/")
-        assert "Nothing is waiting" in words(empty, "waiting")
-        assert words(empty, "reviews").startswith("Review rejections no data")
+        assert "Nothing is waiting" in visible_text(empty, "waiting")
+        assert visible_text(empty, "reviews").startswith("Review rejections no data")
 
         await add_sample_work(harness)
         page = await site.text("/")
-        assert "login-rebuild question" in words(page, "waiting")
-        assert "Should existing sessions stay signed in?" in words(page, "waiting")
-        assert "Proposals to decide: 1" in words(page, "waiting")
-        assert "faster-search waiting for the model" in words(page, "iterations")
-        assert f"out of quota {QUOTA.message}" in words(page, "providers")
-        assert "shop 3 active of 3" in words(page, "projects")
-        assert "P0001" in words(page, "proposals") and "Staging is" in words(page, "proposals")
+        assert "login-rebuild question" in visible_text(page, "waiting")
+        assert "Should existing sessions stay signed in?" in visible_text(page, "waiting")
+        assert "Proposals to decide: 1" in visible_text(page, "waiting")
+        assert "faster-search waiting for the model" in visible_text(page, "iterations")
+        assert f"out of quota {QUOTA.message}" in visible_text(page, "providers")
+        assert "shop 3 active of 3" in visible_text(page, "projects")
+        assert "P0001" in visible_text(page, "proposals") and "Staging is" in visible_text(
+            page, "proposals"
+        )
         assert page.count("<svg") == 12
-        assert words(page, "cost").startswith("Cost $0.42 shop · claude $0.42 08-15: no data")
+        assert visible_text(page, "cost").startswith(
+            "Cost $0.42 shop · claude $0.42 08-15: no data"
+        )
 
-        timeline = words(await site.text(link(page, "export-orders")), "timeline")
+        timeline = visible_text(await site.text(link(page, "export-orders")), "timeline")
         assert re.search(r"Result .* now export .*\$0.42.* Request .* Let the admin", timeline)
         assert "passkeys" not in timeline
 
@@ -74,21 +78,21 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness)
         harness.host.scripts.clear()
         harness.host.next_run(runs.CannotRun("setup", "npm is missing"))
         await (held := harness.thread("held")).say("build")
-        await (late := harness.thread("late")).say("an old wish", age=2 * DAY)
+        await (late := harness.thread("late")).say("an old request", age=2 * DAY)
         await harness.thread("halted").say("deliver")
         async with harness.store.transaction() as tx:
             await pending_actions.offer(tx, 3, Blocker("", "the tests fail"))
-        waiting = words(await site.text("/"), "waiting")
+        waiting = visible_text(await site.text("/"), "waiting")
         assert "delivery halted the tests fail" in waiting
         assert "project chat schedule paused tidy up" in waiting
-        assert "needs a fix npm is missing" in waiting and "set aside an old wish" in waiting
+        assert "needs a fix npm is missing" in waiting and "set aside an old request" in waiting
 
         await held.say("stop")
         await late.say("!backlog drop")
         await harness.channel.say("!schedule remove 1")
         async with harness.store.transaction() as tx:
             await pending_actions.request(tx, await Deliveries(tx).of(3), "review")
-        assert "Nothing is waiting" in words(await site.text("/"), "waiting")
+        assert "Nothing is waiting" in visible_text(await site.text("/"), "waiting")
 
 
 async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(harness):
@@ -97,12 +101,12 @@ async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(harne
     async with serving(harness) as site:
         async with harness.store.transaction() as tx:
             await tx.lanes.put(replace(await tx.lanes.get(1), id=0, project=name))
-        harness.host.next_run(replace(QUOTA, words=f"{'x' * 190}{SECRET}"))
+        harness.host.next_run(replace(QUOTA, message=f"{'x' * 190}{SECRET}"))
         await harness.thread(SCRIPT).say(f"{SCRIPT} {SECRET}")
         paths = ("/", "/iterations", "/iterations/3", "/healthz", "/metrics")
         pages = {path: (await site.fetch(path)).body for path in paths}
         assert not [path for path, page in pages.items() if re.search("<script|<img|sk-", page)]
-        assert f"{SCRIPT} [secret]" in words(pages["/iterations/3"])
+        assert f"{SCRIPT} [secret]" in visible_text(pages["/iterations/3"])
         assert "<i>" not in await site.text(link(pages["/"], "a&quot;b"))
         assert r'hermes_router_iterations{project="a\"b\\c\n<i>"} 0' in pages["/metrics"]
 

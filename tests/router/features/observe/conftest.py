@@ -7,7 +7,7 @@ from tests.router.features.observe.harness import ObserveHarness, rendered
 
 @pytest.fixture
 async def observer(tmp_path, caplog):
-    """Each test opens it. Whatever reaches the channel must be fit to show in both languages."""
+    """Each test calls `open`. Afterwards, every post must render in both languages."""
     observer = ObserveHarness(tmp_path)
     yield observer
     await observer.harness.stop()

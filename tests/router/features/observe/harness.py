@@ -1,4 +1,4 @@
-"""The stage with the observer on it, and the ways in which its tests make things happen."""
+"""The router's test harness with the observer switched on."""
 
 from bot.features import features
 from bot.render.catalogue import Catalogue
@@ -18,19 +18,19 @@ INTERVAL = 5 * MINUTE
 
 
 class ProbedMachine(FakeMachine):
-    left, answers = (), True
+    leftover_processes, probes_pass = (), True
 
     async def leftovers(self):
-        return self.left
+        return self.leftover_processes
 
     async def get_file(self, workspace, path, limit):
         raise HostError("no such file")
 
     async def reach(self, url):
-        return "" if self.answers else "HTTP 503"
+        return "" if self.probes_pass else "HTTP 503"
 
     async def shell(self, cwd, command, seconds):
-        return Completed(0 if self.answers else 1, "")
+        return Completed(0 if self.probes_pass else 1, "")
 
 
 class ObserveHarness:
@@ -41,7 +41,7 @@ class ObserveHarness:
         self.host.unscripted = lambda spec: [wire.handed(spec.prompt), runs.Answered("done")]
 
     async def open(self, observe=(), **settings):
-        """Returns a thread. The posts that come by the calendar are off, unless asked for."""
+        """Start the router and return a thread. The daily and weekly reports default to off."""
         harness = self.harness
         harness.settings |= {
             "state_dir": self.root / "state",
@@ -59,14 +59,14 @@ class ObserveHarness:
         await thread.say("work")
 
     async def check(self, after=INTERVAL):
-        """Returns the reasons of the alerts that it brings."""
+        """Advance the clock to the next check, and return the kinds of the new alerts."""
         before = len(self.channel.all(Alert))
         await self.harness.skip(after)
         return [alert.anomaly.why for alert in self.channel.all(Alert)[before:]]
 
-    async def read(self, point):
+    async def read(self, name):
         return next(
-            r for r in await reports.current_indicators(self.harness.router.app) if r.point == point
+            r for r in await reports.current_indicators(self.harness.router.app) if r.name == name
         )
 
     async def approve(self):

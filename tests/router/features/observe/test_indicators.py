@@ -1,4 +1,4 @@
-"""Each point stays quiet within its limit, and trips past it."""
+"""Each indicator is fine within its limit, and an anomaly past it."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -22,7 +22,9 @@ def fact(seed, length):
     return "".join(sha256(f"{seed}{n}".encode()).hexdigest()[:7] + " " for n in range(300))[:length]
 
 
-async def test_a_point_with_no_source_has_no_data_and_one_with_a_quiet_source_has_zero(observer):
+async def test_an_indicator_with_no_source_has_no_data_and_one_with_a_quiet_source_has_zero(
+    observer,
+):
     thread = await observer.open()
     await observer.check()
     indicators = await reports.current_indicators(observer.harness.router.app)
@@ -39,7 +41,7 @@ async def test_a_point_with_no_source_has_no_data_and_one_with_a_quiet_source_ha
 @pytest.mark.parametrize(
     ("gains", "alerts"), [((210, 190, 210), []), ((210,) * 3, ["memory_growth"])]
 )
-async def test_memory_that_grows_for_three_days_running_is_an_anomaly(observer, gains, alerts):
+async def test_memory_that_grows_for_three_days_in_a_row_is_an_anomaly(observer, gains, alerts):
     await observer.open()
     seen = []
     for day, gain in enumerate(gains):
@@ -92,7 +94,7 @@ async def test_an_edit_a_withdrawal_and_a_steer_are_no_breach_of_delegation(obse
     assert (indicator.value, indicator.parts) == (100, (("intact", 2),))
 
 
-async def test_requests_that_are_changed_or_lost_on_two_days_running_are_an_anomaly(observer):
+async def test_requests_that_are_changed_or_lost_on_two_days_in_a_row_are_an_anomaly(observer):
     thread = await observer.open()
     await thread.say("work")
     await observer.run(thread, runs.Failed("error", "it died as it started"))
@@ -118,7 +120,7 @@ async def test_a_second_reset_of_a_session_in_a_day_is_an_anomaly_unless_asked_f
     assert (indicator.value, dict(indicator.parts)) == (3, parts)
 
 
-async def test_rejections_trip_past_their_share_and_a_closing_check_is_not_told_twice(observer):
+async def test_rejections_trip_past_their_share_and_a_closing_check_is_not_reported_twice(observer):
     shop = Shop(observer.harness, observer.root)
     thread = await shop.open("codex", {"state_dir": observer.root / "state", "rules": {"scan": []}})
     shop.verdicts += [verdict(), verdict(), verdict(), verdict("fault"), verdict("fault")]
@@ -134,7 +136,7 @@ async def test_rejections_trip_past_their_share_and_a_closing_check_is_not_told_
     assert (await observer.check(), (await observer.read("closing")).state) == ([], "anomaly")
 
 
-async def test_a_rule_that_stays_unmet_is_an_anomaly_that_is_not_told_twice(observer):
+async def test_a_rule_that_stays_unmet_is_an_anomaly_that_is_not_reported_twice(observer):
     (folder := observer.root / "state/rules/gap").mkdir(parents=True)
     (folder / "r1.md").write_text("---\nlevel: soft\nmatch: deploy\nrequire: smoke\n---\nSmoke.")
     thread = await observer.open()
@@ -192,7 +194,7 @@ async def test_a_sixth_failure_of_a_probe_in_an_hour_is_reported_in_the_configur
     probes = {"site": "http://127.0.0.1:1/?key=k", "db": "pg_isready"}
     await observer.open({"probes": probes, "channel": 55})
     assert (await observer.read("links")).value == 0
-    observer.machine.answers, alerts = False, observer.harness.thread(place=55)
+    observer.machine.probes_pass, alerts = False, observer.harness.thread(place=55)
     await observer.harness.wait(5 * INTERVAL)
     assert alerts.unread() == []
     await observer.harness.wait(3 * INTERVAL)
@@ -227,20 +229,20 @@ async def test_configured_prices_replace_the_estimate_and_each_run_counts_once(o
     assert parts == pytest.approx({"shop · kimi": 12.2, "shop · other": 0.5})
 
 
-async def test_a_process_that_stays_is_an_anomaly_and_one_on_its_way_out_is_not(observer):
+async def test_a_process_that_stays_is_an_anomaly_and_one_that_is_exiting_is_not(observer):
     await (await observer.open()).say("work")
-    observer.machine.left = (Leftover(5, "git", False),)
+    observer.machine.leftover_processes = (Leftover(5, "git", False),)
     assert await observer.check() == []
-    observer.machine.left = (Leftover(6, "chrome", True), Leftover(7, "chrome", True))
+    observer.machine.leftover_processes = (Leftover(6, "chrome", True), Leftover(7, "chrome", True))
     assert await observer.check() == []
     assert await observer.check() == ["processes_browsers"]
     assert (await observer.read("processes")).parts == (("chrome", 2),)
-    observer.machine.left = ()
+    observer.machine.leftover_processes = ()
     await observer.check()
     assert (await observer.read("processes")).value == 0
 
 
-async def test_a_quota_outage_counts_once_however_often_it_is_probed_and_is_not_told_twice(
+async def test_a_quota_outage_counts_once_however_often_it_is_probed_and_is_not_reported_twice(
     observer,
 ):
     thread = await observer.open()

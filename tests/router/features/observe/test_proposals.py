@@ -1,4 +1,4 @@
-"""From an anomaly that lasts or recurs to a change, and back."""
+"""An anomaly that persists or recurs leads to a proposal, which can be applied and undone."""
 
 from typing import get_args
 
@@ -33,7 +33,7 @@ async def propose_longer_runs(observer):
     return thread
 
 
-async def see_out(observer):
+async def wait_out_trial(observer):
     for _ in range(4):
         await observer.harness.skip(HOUR)
 
@@ -53,7 +53,7 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
     await observer.approve()
     await thread.say("work")
     await observer.harness.restart(crash=True, claude={"max_parallel": 2})
-    await see_out(observer)
+    await wait_out_trial(observer)
     await thread.say("work")
     assert [run.spec.max_seconds / HOUR for run in observer.host.runs] == [4, 8, 8]
     assert (observer.proposal.state, observer.settings.claude.max_parallel) == ("applied", 2)
@@ -67,13 +67,13 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
     assert observer.settings.claude.max_run == 4 * HOUR
 
 
-async def test_a_setting_is_taken_back_if_things_get_worse(observer):
+async def test_a_setting_is_undone_if_things_get_worse(observer):
     thread = await propose_longer_runs(observer)
     await observer.approve()
     assert observer.settings.claude.max_run == 8 * HOUR
     for _ in range(3):
         await overrun(observer, thread)
-    await see_out(observer)
+    await wait_out_trial(observer)
     assert (observer.proposal.state, observer.settings.claude.max_run) == ("undone", 4 * HOUR)
     await observer.harness.restart()
     assert observer.settings.claude.max_run == 4 * HOUR
@@ -84,7 +84,7 @@ async def test_the_user_can_drop_a_setting_even_during_its_trial(observer):
     await observer.approve()
     assert await observer.channel.ask("!overrides drop nothing") == ["Misused"]
     assert await observer.channel.ask("!overrides drop claude.max_run") == ["OverrideEnded.dropped"]
-    await see_out(observer)
+    await wait_out_trial(observer)
     assert (observer.proposal.state, observer.settings.claude.max_run) == ("lapsed", 4 * HOUR)
     assert observer.channel.unread() == []
 
@@ -98,7 +98,7 @@ async def test_a_setting_that_the_user_has_changed_meanwhile_fails_its_gate(obse
 async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(observer):
     thread = await observer.open(SOON)
     await thread.say("work")
-    observer.machine.left = (Leftover(1, "node", False),)
+    observer.machine.leftover_processes = (Leftover(1, "node", False),)
     await observer.harness.wait(3 * INTERVAL)
     await observer.approve()
     [rule] = (observer.root / "state/rules/ban").iterdir()
@@ -110,7 +110,7 @@ async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(obser
     hits = await observer.harness.rows("SELECT text FROM events WHERE kind = 'rule_hit'")
     assert hits == [(lines[0],), (lines[2],)]
 
-    observer.machine.left += (Leftover(2, "node", False),)
+    observer.machine.leftover_processes += (Leftover(2, "node", False),)
     await observer.check()
     await observer.check()
     await observer.harness.skip(HOUR)

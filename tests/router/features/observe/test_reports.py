@@ -11,6 +11,7 @@ from router.execution.prompts import HANDOFF_KINDS
 from router.features.memory.history import KINDS
 from router.features.observe import reports, rollup
 from router.features.observe.notices import DailyOverview, Report
+from router.model.events import RequestAccepted
 from router.model.settings import Settings
 from router.runtime.scheduler import cron
 from tests.router.features.observe.harness import ended_with_cost, rendered
@@ -22,7 +23,7 @@ def test_a_sparkline_tells_no_data_from_zero_and_zero_from_little():
     assert (sparkline((0, 0)), sparkline((50,), 100), sparkline((None,))) == ("▁▁", "▄", "")
 
 
-def test_a_turn_does_not_come_again_in_the_hour_that_repeats_when_the_clocks_go_back():
+def test_a_job_does_not_run_again_in_the_hour_that_repeats_when_the_clocks_go_back():
     again = datetime(2026, 11, 1, 6, 10, tzinfo=UTC).timestamp()
     assert cron(Settings(timezone="America/New_York"), "30 1 * * *", again) > again
 
@@ -63,7 +64,7 @@ async def test_the_daily_overview_puts_what_waits_first_and_is_silent_with_nothi
     assert observer.channel.unread() == []
 
 
-async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(observer):
+async def test_the_rollup_keeps_the_values_the_records_and_rising_ids(observer):
     thread, harness = (
         await observer.open({"keep_for": "2d"}, timezone="Asia/Kathmandu"),
         observer.harness,
@@ -73,9 +74,8 @@ async def test_rolling_up_keeps_the_figures_the_records_and_rising_ids(observer)
         await observer.channel.say(f"!memory add {'abc'[dollars - 1] * 22}")
         await harness.skip(HOUR)
     before = await reports.current_indicators(harness.router.app)
-    records = (
-        f"SELECT * FROM events WHERE kind IN {(*KINDS, *HANDOFF_KINDS, 'accepted')} ORDER BY id"
-    )
+    tags = tuple(kind.tag for kind in (*KINDS, *HANDOFF_KINDS, RequestAccepted))
+    records = f"SELECT * FROM events WHERE kind IN {tags} ORDER BY id"
     kept, [(last,)] = await harness.rows(records), await harness.rows("SELECT max(id) FROM events")
 
     await harness.skip(3 * DAY)

@@ -7,7 +7,7 @@ import pytest
 
 from relay import runs
 from router.features.schedules.feature import SCHEDULES
-from router.features.schedules.store import Scheduled, ScheduleList
+from router.features.schedules.notices import Scheduled, ScheduleList
 from router.model.notices import Answer
 from router.model.surface import GoneError
 from tests.router.harness import DAY, HOUR, MINUTE, USER
@@ -35,7 +35,7 @@ async def test_the_text_goes_verbatim_at_the_local_time_as_the_users_own(harness
     assert host.texts == [text]
     assert thread.unread() == ["Scheduled.sent", "Answer"] and thread.posts[-1].pinged == USER
     sql = "SELECT kind, data ->> 'by' FROM events WHERE kind IN ('accepted', 'request') ORDER BY id"
-    assert await harness.rows(sql) == [("accepted", None), ("request", "user")]
+    assert await harness.rows(sql) == [("accepted", "user"), ("request", "user")]
 
 
 async def test_the_line_may_be_typed_in_any_way(harness):
@@ -100,7 +100,7 @@ async def test_it_never_overlaps_itself_and_stops_once_removed(harness, host):
     assert await harness.states() == ["done", "done"]
 
 
-async def test_turns_missed_while_the_bot_was_down_run_once(harness, host):
+async def test_runs_missed_while_the_bot_was_down_run_once(harness, host):
     await harness.channel.say(HOURLY)
     await harness.restart(crash=True, down_for=3 * DAY + MINUTE)
     await harness.restart(crash=True, down_for=MINUTE)
@@ -109,7 +109,7 @@ async def test_turns_missed_while_the_bot_was_down_run_once(harness, host):
     assert len(host.texts) == 2
 
 
-async def test_three_failures_running_pause_it_until_it_is_resumed(harness, host, thread):
+async def test_three_failures_in_a_row_pause_it_until_it_is_resumed(harness, host, thread):
     await thread.say(HOURLY)
     for outcome in (FAILS, FAILS, WORKS, FAILS, FAILS, FAILS):
         host.next_run(outcome)
@@ -174,7 +174,7 @@ async def test_in_a_chat_it_has_no_message_to_open_a_thread_on(harness, host):
     assert harness.channel.last(Answer).actions == ()
 
 
-async def test_one_made_in_the_hour_that_the_clocks_repeat_waits_for_a_later_turn(harness, host):
+async def test_one_made_in_the_hour_that_the_clocks_repeat_waits_for_a_later_run(harness, host):
     second_pass = datetime(2026, 11, 1, 6, 10, tzinfo=UTC).timestamp()  # 01:10 in New York
     await harness.restart(down_for=second_pass - harness.clock.now(), timezone="America/New_York")
     await harness.channel.say('!schedule "30 1 * * *" nightly')
@@ -184,7 +184,9 @@ async def test_one_made_in_the_hour_that_the_clocks_repeat_waits_for_a_later_tur
     assert host.texts == ["nightly"]
 
 
-async def test_it_pauses_when_its_author_is_no_longer_heard_until_another_takes_it(harness, host):
+async def test_it_pauses_when_its_author_is_no_longer_allowed_until_another_resumes_it(
+    harness, host
+):
     await harness.channel.ask(HOURLY)
     harness.surface.users = {other := USER + 1}
     await harness.skip(HOUR)

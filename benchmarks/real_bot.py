@@ -19,8 +19,8 @@ async def running(*, rate_limit=False, **settings):
         yield user
 
 
-async def at_rest(user):
-    """Wait until what the last step set going is over, so that the next has the machine."""
+async def wait_until_idle(user):
+    """Wait until the bot and its children use no CPU, so that steps do not slow each other."""
     bot = psutil.Process(user.bot.process.pid)
     before = None
     for _ in range(30):

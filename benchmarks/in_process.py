@@ -21,12 +21,13 @@ class _BlankMachine(FakeMachine):
         pass
 
 
-async def staged(directory, **settings):
+async def start_router(directory, **settings):
     directory.mkdir(exist_ok=True)
     harness = RouterHarness(directory)
     harness.settings |= {"state_dir": directory, **settings}
     harness.host.machine = _BlankMachine()
-    harness.features = features(Settings.model_validate(harness.settings))[1:]  # it adds the first
+    # The harness adds the built-in feature, which comes first, by itself.
+    harness.features = features(Settings.model_validate(harness.settings))[1:]
     await harness.start()
     await harness.channel.say("bind project shop")
     return harness

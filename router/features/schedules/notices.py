@@ -1,0 +1,43 @@
+"""What the user is told about schedules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.api import Notice
+
+
+class Scheduled(Notice, tag="Scheduled"):
+    why: Literal["added", "resumed", "removed", "sent"]
+    number: int
+    line: str
+    text: str
+    next_at: float
+
+
+class SchedulePaused(Notice, tag="SchedulePaused"):
+    why: Literal["failures", "rebound", "author"]
+    number: int
+    text: str
+    pings = True
+
+
+@dataclass(frozen=True)
+class ScheduleRow:
+    number: int
+    line: str
+    text: str
+    place: int
+    next_at: float | None  # None while it is paused
+
+
+class ScheduleList(Notice, tag="ScheduleList"):
+    rows: tuple[ScheduleRow, ...]
+
+
+class ScheduleNote(Notice, tag="ScheduleNote"):
+    why: Literal[
+        "none", "unknown", "bad_line", "never", "too_often", "too_long", "too_many", "files"
+    ]
+    detail: str = ""
