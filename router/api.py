@@ -4,10 +4,10 @@ from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.builtin import builtin
 from router.commands.resume import SESSION_ID
-from router.execution.hosts import HOSTS
 from router.execution.lifetimes import activate_lane, set_base, set_merged
 from router.execution.prompts import ASKING, decided
-from router.execution.providers import candidate_providers, provider_route
+from router.execution.providers.selection import candidate_providers, provider_route
+from router.execution.remote.hosts import HOSTS
 from router.execution.run_spec import ALWAYS_ALLOWED, mode
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
-from router.execution import lifetimes, providers, questions
+from router.execution import lifetimes, questions
+from router.execution.providers import retry
 from router.inbound import backlog, erasure, requests, restoring
 from router.model.settings import Settings
 from router.runtime import env_secrets
@@ -48,7 +49,7 @@ COMMANDS = (
     Command("send", ("!send",), requests.send, "text", "project", carries_files=True),
     Command("steer", ("!steer",), requests.steer, "text", "project", carries_files=True),
     Command("queue", ("!queue",), stop.queue, "text"),
-    Command("retry", ("!retry",), providers.retry),
+    Command("retry", ("!retry",), retry.on_command),
     Command("model", ("!model",), status.choose_model, "text", "project"),
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
@@ -63,7 +64,7 @@ BUTTONS: dict[str, Button] = {
     "promote": agent_tools.on_promote,
     "stop": stop.on_stop,
     "withdraw": stop.on_withdraw,
-    "retry": providers.on_retry,
+    "retry": retry.on_button,
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
     "send_withheld": restoring.on_press,

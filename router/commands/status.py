@@ -8,7 +8,7 @@ from contextlib import suppress
 import anyio
 
 from relay.host import HostError
-from router.execution import providers
+from router.execution.providers import selection
 from router.inbound import iterations
 from router.model import grammar
 from router.model.notices import (
@@ -46,7 +46,7 @@ async def status(ctx: MessageContext) -> None:
         name = (
             front.provider
             if front and is_running
-            else providers.candidate_providers(settings, lane)[0]
+            else selection.candidate_providers(settings, lane)[0]
         )
         breaker = await tx.breakers.of(name)
         others = [await tx.lanes.get(other) for other in fronts] if lane.is_chat else []
@@ -60,7 +60,7 @@ async def status(ctx: MessageContext) -> None:
             lane.workspace.workdir,
             lane.session,
             name,
-            providers.provider_route(settings, lane, name).model,
+            selection.provider_route(settings, lane, name).model,
             state=front.state if front else next(filter(None, doing), at_rest),
             queued=max(0, await tx.tasks.count(lane.id) - 1),
             outage=breaker.fault.message if breaker.fault and breaker.retry_at > tx.now else "",
@@ -119,7 +119,7 @@ async def choose_provider(ctx: MessageContext) -> None:
         await _switch(ctx)
         return
     lane = await iterations.enter_lane(ctx)
-    names = providers.permitted(ctx.app.settings, lane)
+    names = selection.permitted(ctx.app.settings, lane)
     if name := grammar.pick(ctx.argument, names):
         await _switch(ctx, lane, provider=name, model="", last_provider=name)
     elif grammar.key(ctx.argument) in _DEFAULT:
@@ -139,8 +139,8 @@ async def _switch(ctx: MessageContext, lane: Lane | None = None, **choice: str) 
             for task in await tx.tasks.unfinished(lane.id, 1):
                 if task.state in (TaskState.PARKED, TaskState.HELD):
                     await tx.tasks.move(task, TaskState.QUEUED, told=())
-        route = providers.provider_route(
-            settings, lane, providers.candidate_providers(settings, lane)[0]
+        route = selection.provider_route(
+            settings, lane, selection.candidate_providers(settings, lane)[0]
         )
-        notice = Switched(route.name, route.model, providers.permitted(settings, lane))
+        notice = Switched(route.name, route.model, selection.permitted(settings, lane))
         await tx.outbox.add(ctx.message.place, notice)

@@ -8,7 +8,9 @@ import anyio
 from anyio.abc import TaskGroup
 
 from relay.host import Link
-from router.execution import hosts, outcomes, providers
+from router.execution import outcomes
+from router.execution.providers import selection
+from router.execution.remote import hosts
 from router.execution.runner import Runner
 from router.model.notices import Interrupted
 from router.model.records import Breaker, Lane, Task, TaskState
@@ -69,14 +71,14 @@ class Dispatcher:
         """Move the task to running if it may. Returns its runner, if it needs a new one."""
         settings = self._app.settings
         if runner := self._runners.get(task.lane):
-            if runner.awaits(task) and providers.has_slot(self._app, runner.provider, running):
+            if runner.awaits(task) and selection.has_slot(self._app, runner.provider, running):
                 running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
-        breaker = await providers.choose(settings, tx, lane, task)
+        breaker = await selection.choose(settings, tx, lane, task)
         if (
             breaker is None
-            or not providers.has_slot(self._app, breaker.id, running)
+            or not selection.has_slot(self._app, breaker.id, running)
             or _is_being_tried(breaker, running)
             or any(_clash(lane, r.lane) for r in self._runners.values())
         ):

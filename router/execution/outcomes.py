@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import assert_never
 
 from relay import runs
-from router.execution import answers, lifetimes, providers, questions
+from router.execution import answers, lifetimes, questions
+from router.execution.providers import outages, probes
 from router.model.events import FailureReported, RunCrashed, RunStalled
 from router.model.notices import Held, LeftOut, Notice, SessionReset, SimpleReply, TaskFailed
 from router.model.records import Lane, Rejection, Task, TaskState
@@ -29,13 +30,13 @@ async def record(
         return
     match outcome := ended.outcome:
         case runs.Answered(text):
-            await providers.record_success(tx, task.provider)
+            await outages.record_success(tx, task.provider)
             await tx.tasks.move(task, TaskState.DONE)
             await answers.finish(tx, lane, task, text)
         case runs.Asked((), lead):  # a malformed call: there is nothing to answer
             await fail(tx, task, TaskFailed("error", lead))
         case runs.Asked():
-            await providers.record_success(tx, task.provider)
+            await outages.record_success(tx, task.provider)
             await questions.ask(tx, task, outcome)
         case runs.Postponed():
             await tx.tasks.move(task, TaskState.QUEUED)
@@ -46,7 +47,7 @@ async def record(
             await hold(tx, task, Held.of(outcome, lane.id, task.provider))
         case runs.ProviderDown():
             if spec:
-                await providers.record_failure(settings, tx, task.provider, outcome)
+                await outages.record_failure(settings, tx, task.provider, outcome)
             await answers.post_so_far(tx, task)
             await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
         case runs.CannotRun(cause, detail, command):
@@ -125,7 +126,7 @@ async def _note_rejection(
     if is_cured:
         await tx.outbox.add(task.place, LeftOut("media", rejected.message))
     if rejected.cause == "unknown":
-        await providers.probe_again(tx, task.provider)
+        await probes.probe_again(tx, task.provider)
     wait = pause(settings) if rejected.cause == "unknown" and count == 1 else 0
     state = TaskState.PARKED if wait else TaskState.QUEUED
     await tx.tasks.move(task, state, rejection=rejection, wake_at=tx.now + wait)

@@ -13,7 +13,8 @@ from typing import Literal
 
 from relay import runs
 from relay.host import Host
-from router.execution import lifetimes, outcomes, prompts, providers, run_spec
+from router.execution import lifetimes, outcomes, prompts, run_spec
+from router.execution.providers import outages
 from router.model.events import ContentLeftOut
 from router.model.notices import Held, LeftOut, SessionReset, TaskFailed
 from router.model.records import Lane, Rejection, SessionCut, Task, TaskState
@@ -70,7 +71,7 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
             fault = runs.ProviderDown(
                 runs.OutageKind.UNKNOWN, rejection.message, is_explained=False
             )
-            await providers.record_failure(settings, tx, task.provider, fault)
+            await outages.record_failure(settings, tx, task.provider, fault)
             await tx.tasks.move(task, TaskState.QUEUED, rejection=None)
         case Guess():
             task = await tx.tasks.update(task, rejection=replace(rejection, is_pending=False))
@@ -80,7 +81,7 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
                 tx, task, Held("account", words, lane.id, task.provider, fix="model")
             )
         case runs.ProviderDown():
-            await providers.record_failure(settings, tx, task.provider, finding)
+            await outages.record_failure(settings, tx, task.provider, finding)
             await tx.tasks.move(task, TaskState.QUEUED)
         case runs.CannotRun(cause, detail):
             await outcomes.hold(tx, task, Held(cause, detail, lane.id, task.provider))

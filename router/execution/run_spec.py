@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from relay.runs import Mode, RunSpec, Tool, permission_rule
-from router.execution import prompts, providers
+from router.execution import prompts
+from router.execution.providers import selection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool
@@ -59,7 +60,7 @@ async def brief(
     return RunSpec(
         cwd=lane.workspace.workdir,
         prompt=prompt,
-        provider=providers.provider_route(app.settings, lane, task.provider),
+        provider=selection.provider_route(app.settings, lane, task.provider),
         session=lane.cut.session if lane.cut else lane.session,
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,

@@ -14,17 +14,17 @@ from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
 from router.execution import (
     answers,
-    hosts,
     lifetimes,
     mcp_servers,
     outcomes,
-    providers,
     questions,
     rejections,
     run_spec,
 )
 from router.execution.guards import Guards
-from router.execution.remote_run import RemoteRunTracker
+from router.execution.providers import outages, probes
+from router.execution.remote import hosts
+from router.execution.remote.tracker import RemoteRunTracker
 from router.model.events import FirstOutput, RequestSent, SessionCompacted
 from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFailed
 from router.model.records import Lane, Origin, Task, TaskState
@@ -136,14 +136,14 @@ class Runner:
         if done and done.code != 0:
             return runs.CannotRun("setup", done.transcript(setup))
         route = self._app.settings.every_provider[self.provider].route
-        return await providers.verify(self._app, project, route, workspace.workdir, wait=False)
+        return await probes.verify(self._app, project, route, workspace.workdir, wait=False)
 
     async def _hand_over(self) -> runs.RunSpec:
         app = self._app
         instructions = await run_spec.instructions(app, self.lane)
         async with self._current() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
-            await providers.announce(app.settings, tx, lane, task)
+            await outages.announce(app.settings, tx, lane, task)
             spec = await run_spec.brief(app, tx, lane, task, instructions)
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
@@ -198,7 +198,7 @@ class Runner:
             case runs.Compacted():
                 await tx.events.add(SessionCompacted(), task)
             case runs.ModelSpoke():
-                await providers.record_success(tx, self.provider, got_somewhere=False)
+                await outages.record_success(tx, self.provider, got_somewhere=False)
                 if self.lane.cut:
                     self.lane = await tx.lanes.update(self.lane, cut=None)
                 after = tx.now - await tx.events.turn_came(task)
@@ -218,7 +218,7 @@ class Runner:
                 )
             case runs.ToolFinished(still_running):
                 await tx.tasks.update(task, tool=still_running, crashes=0)
-                await providers.record_success(tx, self.provider)
+                await outages.record_success(tx, self.provider)
             case runs.SubagentsChanged(parts):
                 await tx.tasks.update(task, parts=parts)
             case runs.SubagentStarted(agent):

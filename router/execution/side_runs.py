@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from relay import runs
 from relay.host import LostError
-from router.execution import providers
 from router.execution.outcomes import pause
+from router.execution.providers import outages, probes, retry, selection
 from router.model.records import Breaker, Lane, TaskState
 from router.runtime.context import AppContext, SideRun
 from router.store.database import Transaction
@@ -35,11 +35,11 @@ class SideRunner:
         async with app.store.transaction() as tx:
             for name in side.providers:  # the user may have mended it since
                 if (await tx.breakers.of(name)).needs_user:
-                    await providers.try_now(tx, name)
+                    await retry.try_now(tx, name)
         app.side_runs.append(side)
         try:
             while isinstance(route := await self._turn(side), runs.Provider):
-                fault = await providers.verify(app, self.lane.project, route, spec.cwd, wait=True)
+                fault = await probes.verify(app, self.lane.project, route, spec.cwd, wait=True)
                 outcome: runs.Outcome | None = fault
                 with suppress(LostError):  # it only reads, so it can be run again
                     outcome = fault or await self._attempt(replace(spec, provider=route))
@@ -60,7 +60,7 @@ class SideRunner:
             return False
         was_retried, self._was_retried = self._was_retried, True
         async with self.app.store.transaction() as tx:
-            await providers.probe_again(tx, provider)
+            await probes.probe_again(tx, provider)
         return not was_retried
 
     async def _turn(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
@@ -79,7 +79,7 @@ class SideRunner:
                 if any(is_up):
                     route, wake_at = self.routes[is_up.index(True)], NEVER
                     is_away = link and link.state == "away"
-                    if not is_away and providers.has_slot(self.app, route.name, running):
+                    if not is_away and selection.has_slot(self.app, route.name, running):
                         side.running_on = route.name
                         return route
                 else:
@@ -91,7 +91,7 @@ class SideRunner:
                         self._told.add(state.id)
                         await self.on_outage(tx, state)
                     elif self.lane.place:
-                        await providers.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
+                        await outages.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
                     wake_at = state.retry_at
             await self.app.store.changed.wait(changed, wake_at)
 
@@ -106,7 +106,7 @@ class SideRunner:
         async with app.store.transaction() as tx:
             await tx.events.add_run(self.lane, name, ended)
             if isinstance(ended.outcome, runs.ProviderDown):
-                await providers.record_failure(app.settings, tx, name, ended.outcome)
+                await outages.record_failure(app.settings, tx, name, ended.outcome)
             elif isinstance(ended.outcome, runs.Answered):
-                await providers.record_success(tx, name)
+                await outages.record_success(tx, name)
         return ended.outcome

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from relay import runs
-from router.execution.breaker import BLIP_DELAYS
+from router.execution.providers.breaker import BLIP_DELAYS
 from router.model.notices import (
     Answer,
     ApprovalAsked,

@@ -7,7 +7,7 @@ import pytest
 
 from relay import runs
 from relay.runs import OutageKind, ProviderDown
-from router.execution.breaker import tripped
+from router.execution.providers.breaker import tripped
 from router.model.notices import Held, Overview, Parked
 from router.model.records import Breaker
 from router.model.settings import Backoff

@@ -1,0 +1,1 @@
+"""Model providers: choosing one, probing it, and handling its outages."""

@@ -1,0 +1,87 @@
+"""Records providers' failures and recoveries, and tells the users whose work they affect."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import replace
+
+from relay.runs import OutageKind, ProviderDown
+from router.execution.providers import breaker, selection
+from router.model.clock import HOUR
+from router.model.events import OutageSeen, ProviderRecovered
+from router.model.notices import FailedOver, Held, LongOutage, Notice, Parked
+from router.model.records import Breaker, Lane, Task, TaskState
+from router.model.settings import Settings
+from router.store.database import Transaction
+
+
+async def set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
+    state = min(out, key=lambda state: (state.needs_user, state.retry_at))
+    fault = state.fault
+    assert fault
+    is_news = state.failures > 0 and (state.id, fault.kind) not in task.told
+    told = (*task.told, (state.id, fault.kind)) if is_news else task.told
+    notice: Notice
+    if fault.kind is OutageKind.ACCOUNT:
+        await tx.tasks.move(task, TaskState.HELD, told=told)
+        notice = Held.of(fault, task.lane, state.id)
+    else:
+        await tx.tasks.move(task, TaskState.PARKED, told=told, wake_at=state.retry_at)
+        notice = Parked(
+            fault.kind, state.id, fault.message, fault.found_by, state.retry_at, task.lane
+        )
+    if is_news or isinstance(notice, Held):
+        await tx.outbox.add(task.place, notice, task.user)
+    else:
+        await ask_if_long(tx, state, task.lane, task.place, task.user)
+
+
+async def ask_if_long(
+    tx: Transaction, state: Breaker, lane: int, place: int, user: int | None
+) -> None:
+    """An outage that nothing explains may be a wrong URL, or an account that needs the user."""
+    fault, began = state.fault, state.began
+    if fault and began and not (fault.is_explained or state.has_asked) and tx.now - began >= HOUR:
+        await tx.breakers.update(state, has_asked=True)
+        await tx.outbox.add(place, LongOutage(state.id, fault.message, tx.now - began, lane), user)
+
+
+async def record_failure(
+    settings: Settings, tx: Transaction, name: str, fault: ProviderDown
+) -> None:
+    before = await tx.breakers.of(name)
+    after = breaker.tripped(before, fault, tx.now, settings.backoff, random.random())
+    if after != before:
+        await tx.breakers.put(after)
+        again = before.fault is not None and before.fault.kind is fault.kind
+        await tx.events.add(OutageSeen(fault.message, name, fault.kind, again))
+
+
+async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:
+    """The model has answered a real run, so all the work that waited for it may follow.
+
+    A first word alone keeps the backoff, or a provider that always breaks off would be spun on.
+    """
+    before = await tx.breakers.of(name)
+    if before.retry_at > tx.now:  # this run was under way before the outage began
+        return
+    counts = Breaker(name) if got_somewhere else before
+    await tx.breakers.put(replace(counts, fault=None, good_at=tx.now))
+    if before.fault:
+        await tx.events.add(ProviderRecovered(name))
+        for state in (TaskState.PARKED, TaskState.HELD):
+            for task in await tx.tasks.in_state(state):
+                if name in dict(task.told):
+                    await tx.tasks.move(task, TaskState.QUEUED)
+
+
+async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> None:
+    """Say so when work goes on after an outage, or goes to another provider than before."""
+    previous = lane.last_provider or selection.candidate_providers(settings, lane)[0]
+    if previous != task.provider:
+        fault = (await tx.breakers.of(previous)).fault
+        words = fault.message if fault else ""
+        notice = FailedOver("away" if fault else "back", previous, task.provider, words)
+        await tx.outbox.add(task.place, notice)
+    if lane.last_provider != task.provider:
+        await tx.lanes.update(lane, last_provider=task.provider)

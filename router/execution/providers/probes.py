@@ -1,0 +1,44 @@
+"""Checks before a run that the agent starts and that its provider answers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from relay.runs import CannotRun, OutageKind, Provider, ProviderDown
+from router.execution.providers import outages
+from router.runtime.context import AppContext
+from router.store.database import Transaction
+
+
+async def verify(
+    app: AppContext, project: str, provider: Provider, cwd: str, *, wait: bool
+) -> CannotRun | ProviderDown | None:
+    """Both probes. Runs that come together take turns, and so share the first one's result."""
+    name, host = provider.name, app.host_of(project, wait=wait)
+    where = (app.settings.project(project).host, name)
+    async with app.probing[where]:
+        async with app.store.transaction() as tx:
+            state = await tx.breakers.of(name)
+        if state.retry_at > tx.now:
+            return state.fault
+        fault = await host.probe_local(provider)
+        # The breaker does not know on which machine things went well.
+        good_at = state.good_at and (app.probed.get(where) if app.links else state.good_at)
+        if fault is None and good_at and tx.now - good_at < app.settings.claude.probe_ttl:
+            return None
+        fault = fault or await host.probe_provider(provider, cwd)
+        if where[0] and isinstance(fault, ProviderDown) and fault.kind is OutageKind.ACCOUNT:
+            # That machine has a key or a login of its own.
+            return CannotRun("refused", f"{where[0]}: {fault.message}\n{fault.command}".strip())
+        async with app.store.transaction() as tx:
+            if isinstance(fault, ProviderDown):
+                await outages.record_failure(app.settings, tx, name, fault)
+            elif fault is None and await tx.breakers.of(name) == state:
+                app.probed[where] = tx.now
+                await tx.breakers.put(replace(state, good_at=tx.now))
+        return fault
+
+
+async def probe_again(tx: Transaction, name: str) -> None:
+    """The next run on this provider probes it first."""
+    await tx.breakers.put(replace(await tx.breakers.of(name), good_at=None))

@@ -1,0 +1,49 @@
+"""The `!retry` command and its button, which end the wait for a provider."""
+
+from __future__ import annotations
+
+from router.execution.providers import selection
+from router.model.messages import Press
+from router.model.notices import Notice, SimpleReply
+from router.model.records import Lane, Task, TaskState
+from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
+from router.store.database import Transaction
+
+
+async def on_command(ctx: MessageContext) -> None:
+    async with ctx.mark_handled() as tx:
+        await tx.outbox.add(ctx.message.place, await _retry(ctx.app, tx, ctx.lane))
+
+
+async def on_button(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
+        lane = await tx.lanes.find(press.action.ref)
+        return await _retry(app, tx, lane) if lane else SimpleReply("too_late")
+
+
+async def try_now(tx: Transaction, name: str) -> None:
+    if (state := await tx.breakers.of(name)).retry_at > tx.now:
+        await tx.breakers.update(state, retry_at=tx.now)
+
+
+async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
+    waiting = [side for side in app.side_runs if side.lane == lane.id and not side.running_on]
+    for name in (
+        *selection.candidate_providers(app.settings, lane),
+        *(n for side in waiting for n in side.providers),
+    ):
+        await try_now(tx, name)
+    stuck = [
+        task
+        for task in await tx.tasks.fronts()
+        if task.state in (TaskState.PARKED, TaskState.HELD)
+        and (task.lane == lane.id or (lane.is_chat and await _shares_project(tx, task, lane)))
+    ]
+    for task in stuck:  # having asked, the user hears how it went
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
+    return SimpleReply("retrying" if stuck or waiting else "nothing_to_retry")
+
+
+async def _shares_project(tx: Transaction, task: Task, lane: Lane) -> bool:
+    return (await tx.lanes.get(task.lane)).project == lane.project

@@ -1,0 +1,58 @@
+"""Chooses the provider for a run, by preference, breaker state and free slots."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from relay.runs import Provider
+from router.execution.providers import outages
+from router.model.records import Breaker, Lane, Task
+from router.model.settings import Settings
+from router.runtime.context import AppContext
+from router.store.database import Transaction
+
+
+def permitted(settings: Settings, lane: Lane) -> tuple[str, ...]:
+    """The providers that the user may switch this lane to."""
+    return settings.project(lane.project).providers or tuple(settings.every_provider)
+
+
+def candidate_providers(settings: Settings, lane: Lane) -> list[str]:
+    """In order of preference. A project's code goes to no other."""
+    chosen = [lane.provider] if lane.provider in permitted(settings, lane) else []
+    if named := settings.project(lane.project).providers:
+        return list(dict.fromkeys([*chosen, *named]))
+    return chosen or list(settings.every_provider)[:1]
+
+
+def provider_route(settings: Settings, lane: Lane, name: str) -> Provider:
+    """A model that the user chose belongs to the provider that they chose it on."""
+    provider = settings.every_provider[name].route
+    is_preferred = name == candidate_providers(settings, lane)[0]
+    return replace(provider, model=lane.model) if lane.model and is_preferred else provider
+
+
+async def choose(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> Breaker | None:
+    """The first provider that may be tried now. With none, the task is set aside."""
+    out = []
+    for name in candidate_providers(settings, lane):
+        state = await tx.breakers.of(name)
+        if state.retry_at <= tx.now:
+            return state
+        out.append(state)
+        if not state.failures:  # a blip is waited out: it is no reason to move the work
+            break
+    await outages.set_aside(tx, task, out)
+    return None
+
+
+def has_slot(app: AppContext, provider: str, running: Sequence[Task]) -> bool:
+    """A side run on a program of its own, such as Codex, neither needs a slot nor takes one."""
+    ours = app.settings.every_provider
+    taken = [task.provider for task in running]
+    taken += [side.running_on for side in app.side_runs if side.running_on in ours]
+    return provider not in ours or (
+        taken.count(provider) < ours[provider].max_parallel
+        and len(taken) < app.settings.claude.max_parallel
+    )

@@ -1,0 +1,1 @@
+"""Tasks that run on another machine, which may be offline."""
