@@ -73,7 +73,9 @@ async def fill(harness, projects):
 def job(name):
     async def run(harness):
         app = harness.router.app
-        await next(j for feature in app.features for j in feature.jobs if j.name == name).run(app)
+        await next(
+            j for feature in harness.router.features for j in feature.jobs if j.name == name
+        ).run(app)
         await harness.until_idle()
 
     return run

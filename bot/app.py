@@ -77,7 +77,7 @@ async def open_router(
         LocalHost.open(machine) as host,
     ):
         enabled = [*features(config, mask), *([HOSTS] if links else [])]
-        yield Router(AppContext(config, store, host, surface, clock, enabled, links, mask=mask))
+        yield Router(AppContext(config, store, host, surface, clock, links, mask), enabled)
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

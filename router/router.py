@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 import anyio
@@ -22,6 +21,7 @@ from router.model.records import InboxMessage, TaskState
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
+from router.runtime.feature import Feature
 from router.runtime.scheduler import keep_alive, keep_schedule, past_damaged_rows
 from router.store.deletions import MessageEntries
 from router.store.mail import GENERATION
@@ -41,8 +41,10 @@ class CatchUpScope:
 
 
 class Router:
-    def __init__(self, app: AppContext) -> None:
-        self.app = app
+    def __init__(self, app: AppContext, features: Sequence[Feature]) -> None:
+        self.app, self.features = app, features
+        self.commands = [command for feature in features for command in feature.commands]
+        app.background_work = [f.background_work for f in features if f.background_work]
         self._started = app.clock.now()
         self._is_serving = self._is_checked = False
 
@@ -51,9 +53,9 @@ class Router:
         self._is_serving = True
         await past_damaged_rows(self._prepare)
         async with anyio.create_task_group() as workers:
-            for worker in (OutboxSender, Dispatcher, Intake, StatusBoard):
-                workers.start_soon(past_damaged_rows, partial(self._work, worker))
-            for feature in self.app.features:
+            for serve in self._core_workers():
+                workers.start_soon(past_damaged_rows, serve)
+            for feature in self.features:
                 for job in feature.jobs:
                     workers.start_soon(keep_schedule, self.app, job)
                 for work in feature.workers:
@@ -62,12 +64,18 @@ class Router:
     async def _prepare(self) -> None:
         async with self.app.store.transaction() as tx:
             if await tx.mark(RESTORED):
-                await restoring.recover(self.app, tx)
-        for prepare in filter(None, (feature.prepare for feature in self.app.features)):
+                await restoring.recover(self.app, self.features, tx)
+        for prepare in filter(None, (feature.prepare for feature in self.features)):
             await prepare(self.app)
 
-    async def _work(self, worker: type[OutboxSender | Dispatcher | Intake | StatusBoard]) -> None:
-        await worker(self.app).serve()
+    def _core_workers(self) -> list[Callable[[], Awaitable[None]]]:
+        """Each call makes a new worker, so one that is restarted keeps no stale state."""
+        return [
+            lambda: OutboxSender(self.app).serve(),
+            lambda: Dispatcher(self.app, self.features).serve(),
+            lambda: Intake(self.app, self.commands).serve(),
+            lambda: StatusBoard(self.app).serve(),
+        ]
 
     async def needs_history(self, is_quick_restart: bool) -> bool:
         """Whether no work may begin before `check_history`. Another restart does not end that."""
@@ -88,7 +96,7 @@ class Router:
             if await tx.mark(RESTORED) or await tx.mark(restoring.UNREAD):
                 newest = proof.newest
                 lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
-                await restoring.recover(self.app, tx, lost)
+                await restoring.recover(self.app, self.features, tx, lost)
                 await tx.set_mark(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
                     await tx.raise_mark(f"posted:{place}", max(posts, default=0))
@@ -103,7 +111,7 @@ class Router:
         fresh = []
         async with self.app.store.transaction() as tx:
             for message in messages:
-                at_once = await requests.is_surely_one(self.app, tx, message)
+                at_once = await requests.is_surely_one(self.app, self.commands, tx, message)
                 if await tx.inbox.add(message, acknowledged=at_once) and at_once:
                     fresh.append(message)
             await tx.raise_mark(CURSOR, cursor)
@@ -131,7 +139,7 @@ class Router:
         async with self.app.store.transaction() as tx:
             if await tx.mark(RESTORED) or press.generation not in (None, await tx.mark(GENERATION)):
                 return StaleButton()
-        for feature in self.app.features:
+        for feature in self.features:
             if button := feature.buttons.get(press.action.verb):
                 return await button(self.app, press)
         return SimpleReply("too_late")

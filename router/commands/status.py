@@ -30,8 +30,8 @@ _DEFAULT = ("default", "默认")
 
 
 async def show_help(ctx: MessageContext) -> None:
-    everyday = tuple(command.name for command in ctx.app.commands if command.everyday)
-    others = tuple(command.name for command in ctx.app.commands if not command.everyday)
+    everyday = tuple(command.name for command in ctx.commands if command.everyday)
+    others = tuple(command.name for command in ctx.commands if not command.everyday)
     is_bound = ctx.binding or ctx.found_lane
     await ctx.reply(Help("bound" if is_bound else "unbound", everyday, others))
 

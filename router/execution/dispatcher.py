@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import anyio
 from anyio.abc import TaskGroup
@@ -15,14 +15,15 @@ from router.execution.runner import Runner
 from router.model.notices import Interrupted
 from router.model.records import Breaker, Lane, Task, TaskState
 from router.runtime.context import AppContext
+from router.runtime.feature import Feature
 from router.store.database import Transaction
 from router.store.remote_runs import RemoteRuns
 from router.store.signals import NEVER
 
 
 class Dispatcher:
-    def __init__(self, app: AppContext) -> None:
-        self._app = app
+    def __init__(self, app: AppContext, features: Sequence[Feature]) -> None:
+        self._app, self._features = app, features
         self._runners: dict[int, Runner] = {}  # by lane, until the process has really gone
 
     async def serve(self) -> None:
@@ -87,7 +88,7 @@ class Dispatcher:
             task, TaskState.RUNNING, provider=breaker.id, began=task.began or tx.now
         )
         running.append(task)
-        self._runners[lane.id] = Runner(self._app, lane, task)
+        self._runners[lane.id] = Runner(self._app, self._features, lane, task)
         return self._runners[lane.id]
 
     async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
@@ -96,7 +97,9 @@ class Dispatcher:
             return None
         if task.state is TaskState.QUEUED:
             running.append(task := await tx.tasks.move(task, TaskState.RUNNING))
-        self._runners[task.lane] = Runner(self._app, await tx.lanes.get(task.lane), task)
+        self._runners[task.lane] = Runner(
+            self._app, self._features, await tx.lanes.get(task.lane), task
+        )
         return self._runners[task.lane]
 
     async def _run(self, runner: Runner) -> None:

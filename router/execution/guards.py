@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 
 from relay.runs import HookDecision, PendingToolCall, TurnEnding
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
-from router.runtime.feature import Guard
+from router.runtime.feature import Feature, Guard
 
 log = logging.getLogger(__name__)
 
@@ -15,8 +16,10 @@ BROKEN = "NOT RUN: the router could not check this call against the user's rules
 
 
 class Guards:
-    def __init__(self, app: AppContext, lane: Lane, task: Task) -> None:
-        self._makers = [feature.guard for feature in app.features if feature.guard]
+    def __init__(
+        self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
+    ) -> None:
+        self._makers = [feature.guard for feature in features if feature.guard]
         self._about = (app, lane, task)
         self._guards: list[Guard] | None = None
 

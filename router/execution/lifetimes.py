@@ -127,9 +127,9 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
 
 async def _close_worktree(app: AppContext, lane_id: int) -> None:
     """After a crash, or while its host is away, the next sweep tries again."""
-    if app.worktrees[lane_id].locked():
+    if app.worktrees.is_locked(lane_id):
         return
-    async with app.worktrees[lane_id]:
+    async with app.worktrees.lock(lane_id):
         async with app.store.transaction() as tx:
             lane = await tx.lanes.get(lane_id)
             in_use = lane.state == "active" or await tx.tasks.count(lane_id)

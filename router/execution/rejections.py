@@ -7,7 +7,7 @@ saved. The guesses go from the least loss to the most, and the first that is acc
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -20,6 +20,7 @@ from router.model.notices import Held, LeftOut, SessionReset, TaskFailed
 from router.model.records import Lane, Rejection, SessionCut, Task, TaskState
 from router.model.settings import Settings
 from router.runtime.context import AppContext
+from router.runtime.feature import Feature
 from router.store.database import Transaction
 
 MOST_REJECTIONS = 4  # of one task, after which it is no longer simply run again
@@ -37,13 +38,16 @@ class Guess:
 Finding = Guess | runs.ProviderDown | runs.CannotRun | None  # None: no guess was accepted
 
 
-async def investigate(app: AppContext, lane: Lane, task: Task) -> Finding:
+async def investigate(
+    app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
+) -> Finding:
     """The provider has just passed a probe with its default model."""
     assert task.rejection
-    host, sections = app.host_of(lane.project, wait=False), await run_spec.instructions(app, lane)
+    host = app.host_of(lane.project, wait=False)
+    sections = await run_spec.instructions(app, features, lane)
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane.id)
-        spec = await run_spec.brief(app, tx, lane, task, sections)
+        spec = await run_spec.brief(app, features, tx, lane, task, sections)
         handoff = await run_spec.handoff(tx, lane, task)
     has_own_model = outcomes.uses_own_model(lane, spec)
     if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):

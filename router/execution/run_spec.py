@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,7 +14,7 @@ from router.execution import prompts
 from router.execution.providers import selection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
-from router.runtime.feature import AgentTool
+from router.runtime.feature import AgentTool, Feature
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -22,14 +23,14 @@ ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
 _SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
-def tools_for(app: AppContext, lane: Lane) -> dict[str, AgentTool[Any]]:
-    return {t.name: t for feature in app.features for t in feature.tools if t.offered(lane)}
+def tools_for(features: Sequence[Feature], lane: Lane) -> dict[str, AgentTool[Any]]:
+    return {t.name: t for feature in features for t in feature.tools if t.offered(lane)}
 
 
-async def instructions(app: AppContext, lane: Lane) -> list[str]:
+async def instructions(app: AppContext, features: Sequence[Feature], lane: Lane) -> list[str]:
     """The features' sections of the system prompt. One that fails costs no task."""
     sections = []
-    for section in filter(None, (feature.instructions for feature in app.features)):
+    for section in filter(None, (feature.instructions for feature in features)):
         try:
             sections.append(await section(app, lane))
         except Exception:
@@ -38,7 +39,12 @@ async def instructions(app: AppContext, lane: Lane) -> list[str]:
 
 
 async def brief(
-    app: AppContext, tx: Transaction, lane: Lane, task: Task, sections: list[str]
+    app: AppContext,
+    features: Sequence[Feature],
+    tx: Transaction,
+    lane: Lane,
+    task: Task,
+    sections: list[str],
 ) -> RunSpec:
     project = app.settings.project(lane.project)
     claude, prompt = app.settings.claude, task.prompt
@@ -54,7 +60,7 @@ async def brief(
             for check in (project.load_check, project.smoke_check)
             if check
         ),
-        *(rule for feature in app.features for rule in feature.allowed),
+        *(rule for feature in features for rule in feature.allowed),
         *await tx.questions.always_allowed(lane.project),
     )
     return RunSpec(
@@ -71,9 +77,9 @@ async def brief(
         extra_dirs=(lane.workspace.files,),
         tools=tuple(
             Tool(tool.name, tool.description, _schema(tool.arguments))
-            for tool in tools_for(app, lane).values()
+            for tool in tools_for(features, lane).values()
         ),
-        guarded=any(feature.guard for feature in app.features),
+        guarded=any(feature.guard for feature in features),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import assert_never
 
@@ -30,7 +30,7 @@ from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFaile
 from router.model.records import Lane, Origin, Task, TaskState
 from router.runtime import env_secrets, log_context
 from router.runtime.context import AppContext
-from router.runtime.feature import ToolError
+from router.runtime.feature import Feature, ToolError
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -43,11 +43,13 @@ class _StoppedError(Exception):
 
 
 class Runner:
-    def __init__(self, app: AppContext, lane: Lane, task: Task) -> None:
-        self._app = app
+    def __init__(
+        self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
+    ) -> None:
+        self._app, self._features = app, features
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
-        self._guards = Guards(app, lane, task)
+        self._guards = Guards(app, features, lane, task)
         self._remote = RemoteRunTracker(app, lane)
         self._live: Run | None = None
         self._holding = False  # an approval is open, and the process is kept for it
@@ -59,7 +61,7 @@ class Runner:
     async def run(self) -> None:
         with self.scope, log_context.about(task=self.task_id, iteration=self.lane.name):
             try:
-                async with self._app.worktrees[self.lane.id]:
+                async with self._app.worktrees.lock(self.lane.id):
                     await self._attempt()
             except _StoppedError:
                 pass
@@ -90,7 +92,7 @@ class Runner:
             elif obstacle := await self._prepare():
                 await self._end(runs.Ended(obstacle), None)
             elif task := await self._rejected():
-                finding = await rejections.investigate(self._app, self.lane, task)
+                finding = await rejections.investigate(self._app, self._features, self.lane, task)
                 async with self._current() as (tx, task):
                     await rejections.act_on(self._app.settings, tx, task, finding)
             else:
@@ -140,11 +142,11 @@ class Runner:
 
     async def _hand_over(self) -> runs.RunSpec:
         app = self._app
-        instructions = await run_spec.instructions(app, self.lane)
+        instructions = await run_spec.instructions(app, self._features, self.lane)
         async with self._current() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
             await outages.announce(app.settings, tx, lane, task)
-            spec = await run_spec.brief(app, tx, lane, task, instructions)
+            spec = await run_spec.brief(app, self._features, tx, lane, task, instructions)
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
                 sent = RequestSent(task.request.text, "router" if is_ours else "user")
@@ -269,7 +271,7 @@ class Runner:
         async with self._current() as (tx, task):
             lane = await tx.lanes.get(task.lane)
         try:
-            tool = run_spec.tools_for(self._app, lane)[call.name]
+            tool = run_spec.tools_for(self._features, lane)[call.name]
             arguments = tool.arguments.model_validate_json(call.arguments)
             return runs.ToolResult(call.id, await tool.call(self._app, lane, task, arguments))
         except (ToolError, HostError, ValidationError) as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import anyio
@@ -23,9 +24,9 @@ log = logging.getLogger(__name__)
 
 
 class Intake:
-    def __init__(self, app: AppContext) -> None:
-        self._app = app
-        self._stops = UrgentStops(app)
+    def __init__(self, app: AppContext, commands: Sequence[Command]) -> None:
+        self._app, self._commands = app, commands
+        self._stops = UrgentStops(app, commands)
 
     async def serve(self) -> None:
         async with anyio.create_task_group() as workers:
@@ -53,7 +54,7 @@ class Intake:
             chat = binding.chat if binding and not entry.message.in_thread else None
             lane_id = thread.lane if thread else chat
             lane = await tx.lanes.get(lane_id) if lane_id else None
-        ctx = MessageContext(self._app, entry, entry.message, binding, lane)
+        ctx = MessageContext(self._app, self._commands, entry, entry.message, binding, lane)
         try:
             await (self._route(ctx) if entry.kind == "new" else self._amend(ctx))
         except DamagedRowError:
@@ -85,7 +86,7 @@ class Intake:
             await command.handle(ctx)
 
     async def _read(self, ctx: MessageContext) -> tuple[Command | None, MessageContext]:
-        for command, argument in readings(self._app.commands, ctx.message):
+        for command, argument in readings(self._commands, ctx.message):
             reading = replace(ctx, argument=argument)
             if command.claims is None or await command.claims(reading):
                 return command, reading

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -12,7 +13,7 @@ from router.model.events import QuestionAnswered, RequestEdited
 from router.model.messages import Incoming
 from router.model.notices import Misused, SimpleReply
 from router.model.records import Origin, Question, Task
-from router.runtime.command import MessageContext, readings
+from router.runtime.command import Command, MessageContext, readings
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
@@ -22,12 +23,14 @@ MAX_QUEUE = 1000  # unfinished tasks in one lane
 Intent = Literal["plain", "send", "steer", "cc"]
 
 
-async def is_surely_one(app: AppContext, tx: Transaction, message: Incoming) -> bool:
+async def is_surely_one(
+    app: AppContext, commands: Sequence[Command], tx: Transaction, message: Incoming
+) -> bool:
     """Whether it will be accepted, whatever the messages before it turn out to do."""
     return (
         bool(message.text.strip())
         and not backlog.is_old(app, message)
-        and not any(readings(app.commands, message))
+        and not any(readings(commands, message))
         and await tx.bindings.find(message.channel) is not None
     )
 

@@ -18,6 +18,7 @@ from router.model.notices import Notice, SimpleReply
 from router.model.records import TaskState
 from router.runtime.command import readings
 from router.runtime.context import AppContext
+from router.runtime.feature import Feature
 from router.store.database import Transaction
 from router.store.mail import GENERATION
 from router.store.recovery import older
@@ -82,15 +83,17 @@ async def renew_buttons(tx: Transaction) -> None:
     await tx.set_mark(GENERATION, 1 + secrets.randbits(32))
 
 
-async def recover(app: AppContext, tx: Transaction, missed: Sequence[Incoming] = ()) -> None:
+async def recover(
+    app: AppContext, features: Sequence[Feature], tx: Transaction, missed: Sequence[Incoming] = ()
+) -> None:
     """Set the old work aside, if that is still to do, and offer it with the messages `missed`."""
     stopped: Counter[int] = Counter()
     places: set[int] = set()
     if is_news := await tx.mark(RESTORED):
         log.warning("The database is an older copy. Its unfinished work is offered, not run.")
-        stopped = await _set_aside(app, tx)
+        stopped = await _set_aside(app, features, tx)
         places = {*stopped, *await tx.inbox.offered_places(), *await tx.outbox.withheld()}
-    places |= await _keep(app, tx, missed)
+    places |= await _keep(features, tx, missed)
     if is_news and not places and (place := await tx.bindings.likeliest("")):
         places = {place}
     unsent = await tx.outbox.withheld()
@@ -106,11 +109,11 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
         return None if await tx.outbox.release(press.action.ref) else SimpleReply("too_late")
 
 
-async def _set_aside(app: AppContext, tx: Transaction) -> Counter[int]:
+async def _set_aside(app: AppContext, features: Sequence[Feature], tx: Transaction) -> Counter[int]:
     """Returns how much was stopped in each place, apart from the requests that are on offer."""
     await tx.inbox.offer_pending()
     stopped = await _stop_tasks(tx)
-    for feature in app.features:
+    for feature in features:
         if feature.after_restore:
             stopped.update(await feature.after_restore(app, tx))
     for lane, place in (await older.lane_places(tx)).items():
@@ -140,9 +143,11 @@ async def _stop_tasks(tx: Transaction) -> Counter[int]:
     return stopped
 
 
-async def _keep(app: AppContext, tx: Transaction, missed: Sequence[Incoming]) -> set[int]:
+async def _keep(
+    features: Sequence[Feature], tx: Transaction, missed: Sequence[Incoming]
+) -> set[int]:
     """Put on offer those that the bot would have acted on, and return their places."""
-    anywhere = [command for command in app.commands if command.needs == "nothing"]
+    anywhere = [c for feature in features for c in feature.commands if c.needs == "nothing"]
     channels = {binding.id for binding in await tx.bindings.all()}
     channels |= {message.channel for message in missed if any(readings(anywhere, message))}
     places = set()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import anyio
@@ -20,8 +20,8 @@ PATIENCE = 1  # seconds for which a message keeps its turn
 
 
 class UrgentStops:
-    def __init__(self, app: AppContext) -> None:
-        self._app = app
+    def __init__(self, app: AppContext, commands: Sequence[Command]) -> None:
+        self._app, self._commands = app, commands
         self._scopes: dict[int, anyio.CancelScope] = {}  # by inbox entry
         self._slow_at: dict[int, float] = {}
 
@@ -77,5 +77,5 @@ class UrgentStops:
 
     def _command(self, entry: InboxMessage) -> Command | None:
         """Words that only may be a command, such as `resume …`, count as a request."""
-        found = readings(self._app.commands, entry.message) if entry.message else ()
+        found = readings(self._commands, entry.message) if entry.message else ()
         return next((c for c, _ in found if c.name == "bind" or not c.claims), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -19,6 +19,7 @@ from router.store.database import Transaction
 @dataclass(frozen=True)
 class MessageContext:
     app: AppContext
+    commands: Sequence[Command]  # of every feature
     entry: InboxMessage
     message: Incoming
     binding: Binding | None  # of the channel

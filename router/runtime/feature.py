@@ -13,7 +13,7 @@ from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
-from router.runtime.context import AppContext
+from router.runtime.context import AppContext, BackgroundWork
 from router.runtime.scheduler import Job
 from router.store.database import Transaction
 
@@ -48,16 +48,6 @@ class Guard(Protocol):
 
     async def at_end(self) -> GuardResult:
         """To deny is to make the agent go on."""
-
-
-class BackgroundWork(Protocol):
-    """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
-
-    async def doing(self, tx: Transaction, lane: int) -> str:
-        """A word from the catalogue, or nothing."""
-
-    async def stop(self, tx: Transaction, lane: int) -> int:
-        """How many were stopped."""
 
 
 @dataclass(frozen=True)

@@ -188,8 +188,8 @@ class RouterHarness:
                 patch.object(iterations, "slugify", self._outside(iterations.slugify))
             )
             features = [builtin(settings), *self.features]
-            app = AppContext(settings, self.store, self.host, self.surface, self.clock, features)
-            self.router = Router(app)
+            app = AppContext(settings, self.store, self.host, self.surface, self.clock)
+            self.router = Router(app, features)
             with anyio.CancelScope() as self._scope:
                 ready.set()
                 await self.router.serve()

@@ -15,26 +15,28 @@ async def verify(
 ) -> CannotRun | ProviderDown | None:
     """Both probes. Runs that come together take turns, and so share the first one's result."""
     name, host = provider.name, app.host_of(project, wait=wait)
-    where = (app.settings.project(project).host, name)
-    async with app.probing[where]:
+    machine = app.settings.project(project).host
+    async with app.probes.lock(machine, name):
         async with app.store.transaction() as tx:
             state = await tx.breakers.of(name)
         if state.retry_at > tx.now:
             return state.fault
         fault = await host.probe_local(provider)
         # The breaker does not know on which machine things went well.
-        good_at = state.good_at and (app.probed.get(where) if app.links else state.good_at)
+        good_at = state.good_at
+        if good_at and app.links:
+            good_at = app.probes.last_pass(machine, name)
         if fault is None and good_at and tx.now - good_at < app.settings.claude.probe_ttl:
             return None
         fault = fault or await host.probe_provider(provider, cwd)
-        if where[0] and isinstance(fault, ProviderDown) and fault.kind is OutageKind.ACCOUNT:
+        if machine and isinstance(fault, ProviderDown) and fault.kind is OutageKind.ACCOUNT:
             # That machine has a key or a login of its own.
-            return CannotRun("refused", f"{where[0]}: {fault.message}\n{fault.command}".strip())
+            return CannotRun("refused", f"{machine}: {fault.message}\n{fault.command}".strip())
         async with app.store.transaction() as tx:
             if isinstance(fault, ProviderDown):
                 await outages.record_failure(app.settings, tx, name, fault)
             elif fault is None and await tx.breakers.of(name) == state:
-                app.probed[where] = tx.now
+                app.probes.record_pass(machine, name, tx.now)
                 await tx.breakers.put(replace(state, good_at=tx.now))
         return fault
 

@@ -28,7 +28,7 @@ async def try_now(tx: Transaction, name: str) -> None:
 
 
 async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
-    waiting = [side for side in app.side_runs if side.lane == lane.id and not side.running_on]
+    waiting = app.side_runs.waiting_in(lane.id)
     for name in (
         *selection.candidate_providers(app.settings, lane),
         *(n for side in waiting for n in side.providers),

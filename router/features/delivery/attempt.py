@@ -37,7 +37,7 @@ class Attempt:
         """A mere new wish lets a review run on, if it has begun: it is paid for, and wanted."""
         async with self.app.store.transaction() as tx:
             now, mine = await Deliveries(tx).get(self.lane.id), self.delivery
-        waits = any(side.lane == mine.id and not side.running_on for side in self.app.side_runs)
+        waits = bool(self.app.side_runs.waiting_in(mine.id))
         return (
             not now.pending_action or now.waived != mine.waived or (waits and now.made != mine.made)
         )

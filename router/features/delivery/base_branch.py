@@ -90,9 +90,9 @@ async def _change(app: AppContext, lane: Lane, base: str, names: Sequence[str]) 
     """Repeating it, as after a crash, changes nothing more."""
     async with app.store.transaction() as tx:
         since = await _start_of_work(tx, lane) if base != lane.workspace.base else ""
-        if await _is_landing(tx, lane) or app.worktrees[lane.id].locked():
+        if await _is_landing(tx, lane) or app.worktrees.is_locked(lane.id):
             return DeliveryNote("base_busy")
-    async with app.worktrees[lane.id]:
+    async with app.worktrees.lock(lane.id):
         host = app.host_of(lane.project, wait=False)
         done = await host.change_base(lane.workspace, base, since)
         if done.conflict:

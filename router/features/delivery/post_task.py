@@ -146,7 +146,7 @@ async def clear_swarms(app: AppContext) -> None:
             task = await tx.tasks.get(task_id)
             lane = await tx.lanes.get(task.lane)
         kept = []
-        async with app.worktrees[lane.id]:  # which the run holds until its process has gone
+        async with app.worktrees.lock(lane.id):  # which the run holds until its process has gone
             for agent in dict.fromkeys(task.agents):
                 try:
                     kept.append(

@@ -37,7 +37,7 @@ class Interactions:
             app = self._router.app
             async with self._rest.call() as client:
                 assert client.application_id
-                wanted = slash.definitions(app.commands, app.settings.language)
+                wanted = slash.definitions(self._router.commands, app.settings.language)
                 await client.http.bulk_upsert_global_commands(client.application_id, wanted)
 
         await self.connected.wait()  # loading both locales first would delay connecting
@@ -56,7 +56,7 @@ class Interactions:
 
     async def _handle(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
         is_allowed = interaction.user.id in self._rest.allowed
-        command = slash.find(self._router.app.commands, data.get("name", ""))
+        command = slash.find(self._router.commands, data.get("name", ""))
         typed = "".join(str(option["value"]) for option in data.get("options", []))
         if interaction.type is discord.InteractionType.autocomplete:
             await self._autocomplete(interaction, command if is_allowed else None, typed)

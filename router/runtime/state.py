@@ -1,0 +1,71 @@
+"""State that the router keeps in memory only, because it must not outlive the process."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import anyio
+
+
+class WorktreeLocks:
+    """One lock for each lane, held by whatever needs that lane's worktree to itself."""
+
+    def __init__(self) -> None:
+        self._locks: defaultdict[int, anyio.Lock] = defaultdict(anyio.Lock)
+
+    def lock(self, lane: int) -> anyio.Lock:
+        return self._locks[lane]
+
+    def is_locked(self, lane: int) -> bool:
+        return self._locks[lane].locked()
+
+
+class ProbeTracker:
+    """For each provider on each host: a lock to hold while probing, and when a probe passed."""
+
+    def __init__(self) -> None:
+        self._locks: defaultdict[tuple[str, str], anyio.Lock] = defaultdict(anyio.Lock)
+        self._passed_at: dict[tuple[str, str], float] = {}
+
+    def lock(self, host: str, provider: str) -> anyio.Lock:
+        return self._locks[host, provider]
+
+    def last_pass(self, host: str, provider: str) -> float | None:
+        return self._passed_at.get((host, provider))
+
+    def record_pass(self, host: str, provider: str, now: float) -> None:
+        self._passed_at[host, provider] = now
+
+
+@dataclass(eq=False)
+class SideRun:
+    """A run that belongs to no task, such as a review."""
+
+    lane: int
+    providers: tuple[str, ...]  # in order of preference
+    running_on: str = ""  # empty while it waits for a provider
+
+
+class SideRunRegistry:
+    """The side runs that are waiting or running now."""
+
+    def __init__(self) -> None:
+        self._runs: list[SideRun] = []
+
+    @contextmanager
+    def register(self, run: SideRun) -> Iterator[None]:
+        self._runs.append(run)
+        try:
+            yield
+        finally:
+            self._runs.remove(run)
+
+    def waiting_in(self, lane: int) -> list[SideRun]:
+        return [run for run in self._runs if run.lane == lane and not run.running_on]
+
+    def providers_in_use(self) -> list[str]:
+        """A provider's name for each run that is under way."""
+        return [run.running_on for run in self._runs if run.running_on]
