@@ -4,11 +4,12 @@ from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.builtin import builtin
 from router.commands.resume import SESSION_ID
+from router.execution import approvals
 from router.execution.lifetimes import activate_lane, set_base, set_merged
-from router.execution.prompts import ASKING, decided
+from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
 from router.execution.remote.hosts import HOSTS
-from router.execution.run_spec import ALWAYS_ALLOWED, mode
+from router.execution.run_spec import ALWAYS_ALLOWED
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
@@ -164,6 +165,7 @@ __all__ = [
     "WaitingItem",
     "Witness",
     "activate_lane",
+    "approvals",
     "backups",
     "bound_projects",
     "builtin",
@@ -171,7 +173,6 @@ __all__ = [
     "channel_for_news",
     "check_database",
     "cron",
-    "decided",
     "default",
     "enqueue",
     "enter_lane",
@@ -183,7 +184,6 @@ __all__ = [
     "is_sqlite_usable",
     "known_projects",
     "learn_secrets",
-    "mode",
     "notices",
     "one_of",
     "past_damaged_rows",

@@ -26,9 +26,8 @@ from router.api import (
     ASKING,
     SESSION_ID,
     Settings,
-    decided,
+    approvals,
     grammar,
-    mode,
     stored,
     verdict_in,
 )
@@ -154,9 +153,9 @@ class _Turn:
                         self.written.append(text)
                     case runs.ModeChanged(planning):
                         self._planning = planning
-                    case runs.ApprovalWanted(call, wanted) if grant and grant.covers(wanted):
+                    case runs.ApprovalWanted() if allow := approvals.use_grant(grant, event):
                         grant = None
-                        await run.send(runs.Allow(call))
+                        await run.send(allow)
                     case runs.ApprovalWanted(call, wanted):
                         self._open = wanted
                         await run.send(runs.Postpone(call))
@@ -173,13 +172,12 @@ class _Turn:
         with suppress(FileNotFoundError, ValueError):  # the worst is to be asked again
             pause = stored.load(_Pause, json.loads(self._file.read_bytes()))
         self._planning = pause.planning
-        if asked := pause.approval:
+        if pause.approval:
             verdict = verdict_in(spec.prompt.text)
-            prompt = replace(spec.prompt, context=(decided(asked, verdict),))
-            spec, grant = replace(spec, prompt=prompt), None if verdict == "refuse" else asked
-            if asked.is_plan:
-                self._planning = grant is None
-        return replace(spec, mode=mode(spec.mode, self._planning)), grant
+            decision = approvals.decide(pause.approval, verdict, spec.prompt, pause.planning)
+            spec, grant = replace(spec, prompt=decision.prompt), decision.grant
+            self._planning = decision.planning
+        return replace(spec, mode=approvals.permission_mode(spec.mode, self._planning)), grant
 
     def _ask_leave(self, wanted: runs.Approval) -> Report:
         allow = runs.Option("allow", "Allow it once.")

@@ -9,7 +9,7 @@ from anyio.abc import TaskGroup
 
 from relay.host import Link
 from router.execution import outcomes
-from router.execution.providers import selection
+from router.execution.providers import outages, selection
 from router.execution.remote import hosts
 from router.execution.runner import Runner
 from router.model.notices import Interrupted
@@ -76,10 +76,12 @@ class Dispatcher:
                 running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
-        breaker = await selection.choose(settings, tx, lane, task)
+        breaker = await selection.choose(tx, selection.candidate_providers(settings, lane))
+        if isinstance(breaker, selection.Unavailable):
+            await outages.set_aside(tx, task, breaker)
+            return None
         if (
-            breaker is None
-            or not selection.has_slot(self._app, breaker.id, running)
+            not selection.has_slot(self._app, breaker.id, running)
             or _is_being_tried(breaker, running)
             or any(_clash(lane, r.lane) for r in self._runners.values())
         ):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from relay.runs import Approval, Asked, Prompt
-from router.execution import prompts
+from router.execution import approvals, prompts
 from router.execution.answers import lead_for_question, post_before_plan, post_so_far
 from router.model.events import QuestionAnswered, QuestionPut
 from router.model.messages import Incoming, Press
@@ -125,19 +125,13 @@ def _too_late(question: Question | None) -> Notice:
 
 
 async def _decide(tx: Transaction, question: Question, verdict: Verdict, words: Prompt) -> None:
-    approval = question.approval
-    assert approval
-    if verdict == "always" and not approval.rules:
-        verdict = "allow"
-    if verdict == "always":
-        await tx.questions.allow_always((await tx.lanes.get(question.lane)).project, approval.rules)
+    assert question.approval
     task = await tx.tasks.get(question.task)
-    if approval.is_plan:
-        await tx.tasks.update(task, planning=verdict == "refuse")
-    elif verdict != "refuse":
-        await tx.tasks.update(task, grant=approval)
-    words = replace(words, context=(prompts.decided(approval, verdict), *words.context))
-    await _close(tx, await tx.questions.update(question, verdict=verdict), words)
+    decision = approvals.decide(question.approval, verdict, words, task.planning)
+    if decision.rules:
+        await tx.questions.allow_always((await tx.lanes.get(question.lane)).project, decision.rules)
+    await tx.tasks.update(task, planning=decision.planning, grant=decision.grant)
+    await _close(tx, await tx.questions.update(question, verdict=decision.verdict), decision.prompt)
 
 
 async def _close(tx: Transaction, question: Question, reply: Prompt) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relay.runs import Mode, RunSpec, Tool, permission_rule
-from router.execution import prompts
+from relay.runs import RunSpec, Tool, permission_rule
+from router.execution import approvals, prompts
 from router.execution.providers import selection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
@@ -71,7 +71,7 @@ async def brief(
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,
         system=prompts.system(lane, *sections, lane.handoff),
-        mode=mode(claude.permission_mode, task.planning),
+        mode=approvals.permission_mode(claude.permission_mode, task.planning),
         read_only=lane.is_chat,
         allowed=allowed,
         extra_dirs=(lane.workspace.files,),
@@ -96,9 +96,3 @@ def _schema(arguments: type[BaseModel]) -> str:
     if arguments not in _SCHEMAS:
         _SCHEMAS[arguments] = json.dumps(arguments.model_json_schema())
     return _SCHEMAS[arguments]
-
-
-def mode(configured: Mode, planning: bool | None) -> Mode:
-    if planning:
-        return "plan"
-    return "acceptEdits" if configured == "plan" and planning is False else configured

@@ -14,6 +14,7 @@ from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
 from router.execution import (
     answers,
+    approvals,
     lifetimes,
     mcp_servers,
     outcomes,
@@ -240,11 +241,11 @@ class Runner:
         """Keep the process a few minutes for a quick answer. A later one resumes the session."""
         app = self._app
         async with self._current() as (tx, before):
-            if before.grant and before.grant.covers(wanted.approval):
+            if allow := approvals.use_grant(before.grant, wanted):
                 # Spent first, so that it runs once at most.
                 await tx.tasks.update(before, grant=None)
-                await self._remote.advance(tx, runs.Allow(wanted.id))
-                return runs.Allow(wanted.id)
+                await self._remote.advance(tx, allow)
+                return allow
             question = await questions.ask(tx, before, wanted.approval)
             await self._remote.advance(tx, runs.Postpone(wanted.id))
             self._holding = True
@@ -256,10 +257,7 @@ class Runner:
                 return runs.Postpone(wanted.id)
             await tx.tasks.update(task, reply=before.reply, sent=True, grant=None)
             verdict = (await tx.questions.get(question.id)).verdict
-            reply: runs.Reply = runs.Allow(wanted.id, always=verdict == "always")
-            if verdict == "refuse":
-                reason = filter(None, (task.prompt.text, *task.prompt.context))
-                reply = runs.Refuse(wanted.id, "\n\n".join(reason))
+            reply = approvals.reply(wanted, verdict, task.prompt)
             await self._remote.advance(tx, reply)
         return reply
 

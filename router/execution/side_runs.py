@@ -11,7 +11,8 @@ from relay.host import LostError
 from router.execution.outcomes import pause
 from router.execution.providers import outages, probes, retry, selection
 from router.model.records import Breaker, Lane, TaskState
-from router.runtime.context import AppContext, SideRun
+from router.runtime.context import AppContext
+from router.runtime.state import SideRun
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
@@ -26,7 +27,7 @@ class SideRunner:
     lane: Lane
     routes: Sequence[runs.Provider]  # in order of preference
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
-    _told: set[str] = field(default_factory=set)
+    _reported: set[str] = field(default_factory=set)
     _was_retried: bool = False
 
     async def run(self, spec: runs.RunSpec) -> runs.Outcome:
@@ -36,23 +37,26 @@ class SideRunner:
             for name in side.providers:  # the user may have mended it since
                 if (await tx.breakers.of(name)).needs_user:
                     await retry.try_now(tx, name)
-        app.side_runs.append(side)
         try:
-            while isinstance(route := await self._turn(side), runs.Provider):
-                fault = await probes.verify(app, self.lane.project, route, spec.cwd, wait=True)
-                outcome: runs.Outcome | None = fault
-                with suppress(LostError):  # it only reads, so it can be run again
-                    outcome = fault or await self._attempt(replace(spec, provider=route))
-                side.running_on = ""
-                app.store.changed.notify()  # its slot is free
-                if await self._is_worth_retrying(outcome, route.name):
-                    await app.clock.sleep_until(app.clock.now() + pause(app.settings))
-                elif outcome and not isinstance(outcome, runs.ProviderDown):
-                    return outcome
-            return route
+            with app.side_runs.register(side):
+                return await self._run_with_retries(side, spec)
         finally:
-            app.side_runs.remove(side)
             app.store.changed.notify()
+
+    async def _run_with_retries(self, side: SideRun, spec: runs.RunSpec) -> runs.Outcome:
+        app = self.app
+        while isinstance(route := await self._wait_for_provider(side), runs.Provider):
+            fault = await probes.verify(app, self.lane.project, route, spec.cwd, wait=True)
+            outcome: runs.Outcome | None = fault
+            with suppress(LostError):  # it only reads, so it can be run again
+                outcome = fault or await self._attempt(replace(spec, provider=route))
+            side.running_on = ""
+            app.store.changed.notify()  # its slot is free
+            if await self._is_worth_retrying(outcome, route.name):
+                await app.clock.sleep_until(app.clock.now() + pause(app.settings))
+            elif outcome and not isinstance(outcome, runs.ProviderDown):
+                return outcome
+        return route
 
     async def _is_worth_retrying(self, outcome: runs.Outcome | None, provider: str) -> bool:
         """A rejection that nothing explains is tried once more, after a probe."""
@@ -63,37 +67,31 @@ class SideRunner:
             await probes.probe_again(tx, provider)
         return not was_retried
 
-    async def _turn(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
-        """Wait for a provider that may be tried, and for a slot on it."""
+    async def _wait_for_provider(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
+        """Wait for a provider and take a slot on it, or return an outage that needs the user."""
         link = self.app.link_of(self.lane.project)
         while True:
-            changed = self.app.store.changed.subscribe()
+            changed, wake_at = self.app.store.changed.subscribe(), NEVER
             async with self.app.store.transaction() as tx:
-                states = []
-                for name in side.providers:
-                    states.append(await tx.breakers.of(name))
-                    if not states[-1].failures:  # a blip is waited out, as it is for a task
-                        break
-                running = await tx.tasks.in_state(TaskState.RUNNING)
-                is_up = [state.retry_at <= tx.now for state in states]
-                if any(is_up):
-                    route, wake_at = self.routes[is_up.index(True)], NEVER
-                    is_away = link and link.state == "away"
-                    if not is_away and selection.has_slot(self.app, route.name, running):
-                        side.running_on = route.name
-                        return route
-                else:
-                    state = min(states, key=lambda state: (state.needs_user, state.retry_at))
-                    assert state.fault
-                    if state.needs_user:
-                        return state.fault
-                    if state.failures and state.id not in self._told:
-                        self._told.add(state.id)
-                        await self.on_outage(tx, state)
-                    elif self.lane.place:
-                        await outages.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
-                    wake_at = state.retry_at
+                choice = await selection.choose(tx, side.providers)
+                if isinstance(choice, selection.Unavailable):
+                    if choice.breaker.needs_user:
+                        return choice.fault
+                    await self._report_outage(tx, choice.breaker)
+                    wake_at = choice.breaker.retry_at
+                elif not (link and link.state == "away"):
+                    running = await tx.tasks.in_state(TaskState.RUNNING)
+                    if selection.has_slot(self.app, choice.id, running):
+                        side.running_on = choice.id
+                        return self.routes[side.providers.index(choice.id)]
             await self.app.store.changed.wait(changed, wake_at)
+
+    async def _report_outage(self, tx: Transaction, state: Breaker) -> None:
+        if state.failures and state.id not in self._reported:
+            self._reported.add(state.id)
+            await self.on_outage(tx, state)
+        elif self.lane.place:
+            await outages.ask_if_long(tx, state, self.lane.id, self.lane.place, None)
 
     async def _attempt(self, spec: runs.RunSpec) -> runs.Outcome:
         app, name = self.app, spec.provider.name

@@ -15,10 +15,8 @@ from router.model.settings import Settings
 from router.store.database import Transaction
 
 
-async def set_aside(tx: Transaction, task: Task, out: list[Breaker]) -> None:
-    state = min(out, key=lambda state: (state.needs_user, state.retry_at))
-    fault = state.fault
-    assert fault
+async def set_aside(tx: Transaction, task: Task, unavailable: selection.Unavailable) -> None:
+    state, fault = unavailable.breaker, unavailable.fault
     is_news = state.failures > 0 and (state.id, fault.kind) not in task.told
     told = (*task.told, (state.id, fault.kind)) if is_news else task.told
     notice: Notice

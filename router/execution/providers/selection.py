@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from relay.runs import Provider
-from router.execution.providers import outages
+from relay.runs import Provider, ProviderDown
 from router.model.records import Breaker, Lane, Task
 from router.model.settings import Settings
 from router.runtime.context import AppContext
@@ -33,18 +32,30 @@ def provider_route(settings: Settings, lane: Lane, name: str) -> Provider:
     return replace(provider, model=lane.model) if lane.model and is_preferred else provider
 
 
-async def choose(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> Breaker | None:
-    """The first provider that may be tried now. With none, the task is set aside."""
-    out = []
-    for name in candidate_providers(settings, lane):
+@dataclass(frozen=True)
+class Unavailable:
+    """No provider may be tried now. This is the one to wait for, and why it is down."""
+
+    breaker: Breaker
+    fault: ProviderDown
+
+
+async def choose(tx: Transaction, names: Sequence[str]) -> Breaker | Unavailable:
+    """The breaker of the first of these providers that may be tried now.
+
+    If none may, the one to wait for is the soonest of those that can recover without the user.
+    """
+    down = []
+    for name in names:
         state = await tx.breakers.of(name)
         if state.retry_at <= tx.now:
             return state
-        out.append(state)
-        if not state.failures:  # a blip is waited out: it is no reason to move the work
+        down.append(state)
+        if not state.failures:  # a brief error is waited out: it is no reason to change provider
             break
-    await outages.set_aside(tx, task, out)
-    return None
+    soonest = min(down, key=lambda state: (state.needs_user, state.retry_at))
+    assert soonest.fault
+    return Unavailable(soonest, soonest.fault)
 
 
 def has_slot(app: AppContext, provider: str, running: Sequence[Task]) -> bool:
