@@ -70,7 +70,7 @@ from router.runtime.context import AppContext
 from router.runtime.env_secrets import learn_secrets
 from router.runtime.feature import AgentTool, Button, Feature, GuardResult, ToolError
 from router.runtime.log_context import subject
-from router.runtime.scheduler import Job, cron, past_damaged_rows
+from router.runtime.scheduler import Job, cron, retry_on_damaged_row
 from router.runtime.subcommands import Subcommand, Subcommands
 from router.store import queries, schema
 from router.store.database import Store, Transaction
@@ -186,10 +186,10 @@ __all__ = [
     "learn_secrets",
     "notices",
     "one_of",
-    "past_damaged_rows",
     "post_file",
     "provider_route",
     "queries",
+    "retry_on_damaged_row",
     "schema",
     "seconds",
     "set_base",

@@ -22,7 +22,7 @@ from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
-from router.runtime.scheduler import keep_alive, keep_schedule, past_damaged_rows
+from router.runtime.scheduler import retry_on_damaged_row, run_forever, run_on_schedule
 from router.store.deletions import MessageEntries
 from router.store.mail import GENERATION
 from router.store.recovery.backups import RESTORED
@@ -51,15 +51,15 @@ class Router:
     async def serve(self) -> None:
         """Work until cancelled."""
         self._is_serving = True
-        await past_damaged_rows(self._prepare)
+        await retry_on_damaged_row(self._prepare)
         async with anyio.create_task_group() as workers:
             for serve in self._core_workers():
-                workers.start_soon(past_damaged_rows, serve)
+                workers.start_soon(retry_on_damaged_row, serve)
             for feature in self.features:
                 for job in feature.jobs:
-                    workers.start_soon(keep_schedule, self.app, job)
+                    workers.start_soon(run_on_schedule, self.app, job)
                 for work in feature.workers:
-                    workers.start_soon(keep_alive, self.app, work)
+                    workers.start_soon(run_forever, self.app, work)
 
     async def _prepare(self) -> None:
         async with self.app.store.transaction() as tx:
@@ -111,8 +111,8 @@ class Router:
         fresh = []
         async with self.app.store.transaction() as tx:
             for message in messages:
-                at_once = await requests.is_surely_one(self.app, self.commands, tx, message)
-                if await tx.inbox.add(message, acknowledged=at_once) and at_once:
+                is_request = await requests.is_surely_one(self.app, self.commands, tx, message)
+                if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
             await tx.raise_mark(CURSOR, cursor)
         for message in fresh:  # ahead of their turn, which may be waiting for a worktree or a host

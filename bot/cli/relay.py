@@ -33,7 +33,7 @@ from router.api import (
 )
 
 MAX_REQUEST = 1024 * 1024
-EXITS = {"done": 0, "question": 10, "quota": 75, "failed": 1}
+EXIT_CODES = {"done": 0, "question": 10, "quota": 75, "failed": 1}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ async def main(arguments: Namespace) -> int:
         report = Report("failed", str(error))
     line = json.dumps(asdict(report), ensure_ascii=False) + "\n"
     sys.stdout.buffer.write(line.encode(errors="replace"))
-    return EXITS[report.status]
+    return EXIT_CODES[report.status]
 
 
 async def _relay(arguments: Namespace) -> Report:
@@ -59,11 +59,11 @@ async def _relay(arguments: Namespace) -> Report:
     settings = config.load(file)
     turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
     report = Report("failed", "Stopped by a signal.")
-    with tempfile.TemporaryDirectory(prefix="hermes-relay-") as ledgers:
+    with tempfile.TemporaryDirectory(prefix="hermes-relay-") as process_dir:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-            async with LocalHost.open(app.machine(settings, file, Path(ledgers))) as host:
-                report = await turn.take(host)
+            async with LocalHost.open(app.machine(settings, file, Path(process_dir))) as host:
+                report = await turn.run_once(host)
             tasks.cancel_scope.cancel()
     if report.status in ("quota", "failed"):
         report = replace(report, text=passages.joined((*turn.written, report.text)))
@@ -102,12 +102,12 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     )
 
 
-def _explained(fault: runs.CannotRun | runs.ProviderDown) -> str:
+def _explain(fault: runs.CannotRun | runs.ProviderDown) -> str:
     return "\n".join(probe_errors.explain(Catalogue(Settings(language="en")), fault))
 
 
 @dataclass(frozen=True)
-class _Pause:
+class _PendingAnswer:
     """What the call that answers a question must know, and the session does not keep."""
 
     approval: runs.Approval | None = None
@@ -117,14 +117,14 @@ class _Pause:
 class _Turn:
     """A pause is kept in a file named after its session, for the next call to take up."""
 
-    def __init__(self, pauses: Path, spec: runs.RunSpec) -> None:
-        self._pauses, self._spec = pauses, spec
+    def __init__(self, directory: Path, spec: runs.RunSpec) -> None:
+        self._directory, self._spec = directory, spec
         self.session = spec.session
         self.written: list[str] = []
-        self._open: runs.Approval | None = None
+        self._approval: runs.Approval | None = None
         self._planning: bool | None = None
 
-    async def take(self, host: Host) -> Report:
+    async def run_once(self, host: Host) -> Report:
         provider, cwd = self._spec.provider, self._spec.cwd
         try:
             fault = await host.probe_local(provider) or await host.probe_provider(provider, cwd)
@@ -132,16 +132,18 @@ class _Turn:
             match outcome:
                 case runs.ProviderDown(runs.OutageKind.BUSY, found_by="run"):  # it may be a quota
                     outcome = await host.probe_provider(provider, cwd) or outcome
-                case runs.Asked() | runs.Postponed() if self._open or self._planning is not None:
-                    self._pauses.mkdir(parents=True, exist_ok=True, mode=0o700)
-                    pause = _Pause(self._open, self._planning)
-                    self._file.write_bytes(json.dumps(stored.dump(pause)).encode())
+                case runs.Asked() | runs.Postponed() if (
+                    self._approval or self._planning is not None
+                ):
+                    self._directory.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    pending = _PendingAnswer(self._approval, self._planning)
+                    self._file.write_bytes(json.dumps(stored.dump(pending)).encode())
         except (HostError, OSError) as error:
             return Report("failed", str(error))
         return self._report(outcome)
 
     async def _run(self, host: Host) -> runs.Outcome:
-        spec, grant = self._answering()
+        spec, grant = self._apply_answer()
         async with host.run(spec) as run:
             async for event in run:
                 match event:
@@ -157,7 +159,7 @@ class _Turn:
                         grant = None
                         await run.send(allow)
                     case runs.ApprovalWanted(call, wanted):
-                        self._open = wanted
+                        self._approval = wanted
                         await run.send(runs.Postpone(call))
                     case runs.Ended(ending):
                         outcome = ending
@@ -165,27 +167,27 @@ class _Turn:
 
     @property
     def _file(self) -> Path:
-        return self._pauses / f"{self.session}.json"
+        return self._directory / f"{self.session}.json"
 
-    def _answering(self) -> tuple[runs.RunSpec, runs.Approval | None]:
-        spec, pause, grant = self._spec, _Pause(), None
+    def _apply_answer(self) -> tuple[runs.RunSpec, runs.Approval | None]:
+        spec, pending, grant = self._spec, _PendingAnswer(), None
         with suppress(FileNotFoundError, ValueError):  # the worst is to be asked again
-            pause = stored.load(_Pause, json.loads(self._file.read_bytes()))
-        self._planning = pause.planning
-        if pause.approval:
+            pending = stored.load(_PendingAnswer, json.loads(self._file.read_bytes()))
+        self._planning = pending.planning
+        if pending.approval:
             verdict = verdict_in(spec.prompt.text)
-            decision = approvals.decide(pause.approval, verdict, spec.prompt, pause.planning)
+            decision = approvals.decide(pending.approval, verdict, spec.prompt, pending.planning)
             spec, grant = replace(spec, prompt=decision.prompt), decision.grant
             self._planning = decision.planning
         return replace(spec, mode=approvals.permission_mode(spec.mode, self._planning)), grant
 
-    def _ask_leave(self, wanted: runs.Approval) -> Report:
+    def _ask_permission(self, wanted: runs.Approval) -> Report:
         allow = runs.Option("allow", "Allow it once.")
         refuse = runs.Option("refuse", "So does any other text, which is the reason.")
         asked = runs.Clarification(wanted.detail, wanted.tool, (allow, refuse))
         before = [text for text in self.written if not passages.repeats(wanted.detail, text)]
-        leave = f"Claude asks leave for {wanted.tool}. {wanted.description}".strip()
-        return Report("question", passages.joined((*before, leave)), (asked,))
+        request = f"Claude asks leave for {wanted.tool}. {wanted.description}".strip()
+        return Report("question", passages.joined((*before, request)), (asked,))
 
     def _report(self, outcome: runs.Outcome) -> Report:
         match outcome:
@@ -194,16 +196,16 @@ class _Turn:
             case runs.Asked(clarifications, lead):
                 return Report("question", passages.joined((*self.written, lead)), clarifications)
             case runs.Postponed():
-                assert self._open
-                return self._ask_leave(self._open)
+                assert self._approval
+                return self._ask_permission(self._approval)
             case runs.ProviderDown(command=command) if command:
-                return Report("failed", _explained(outcome))
-            case runs.ProviderDown(trouble, words):
-                return Report("quota" if trouble is runs.OutageKind.QUOTA else "failed", words)
+                return Report("failed", _explain(outcome))
+            case runs.ProviderDown(kind, message):
+                return Report("quota" if kind is runs.OutageKind.QUOTA else "failed", message)
             case runs.CannotRun():
-                return Report("failed", _explained(outcome))
-            case runs.Rejected("unknown" | "media", words):
-                return Report("failed", words)
+                return Report("failed", _explain(outcome))
+            case runs.Rejected("unknown" | "media", message):
+                return Report("failed", message)
             case runs.SessionLost(detail) | runs.Rejected(message=detail):
                 return Report("failed", f"{detail}\nStart again without resume:<session-id>.")
             case runs.Failed(cause, detail):

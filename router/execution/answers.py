@@ -12,7 +12,7 @@ from router.model.notices import Answer, AnsweredAbove
 from router.model.records import Lane, Origin, Task
 from router.store.database import Transaction
 
-LONGEST_LEAD = 1000  # characters on a question's card; a longer text is posted before it
+MAX_LEAD = 1000  # characters on a question's card; a longer text is posted before it
 
 
 async def add(tx: Transaction, task: Task, text: str) -> None:
@@ -20,7 +20,7 @@ async def add(tx: Transaction, task: Task, text: str) -> None:
 
 
 async def post_so_far(tx: Transaction, task: Task) -> None:
-    await _post(tx, task, await _take(tx, task))
+    await _post(tx, task, await _take_unposted(tx, task))
 
 
 async def post_and_forget(tx: Transaction, task: Task) -> None:
@@ -30,8 +30,8 @@ async def post_and_forget(tx: Transaction, task: Task) -> None:
 
 
 async def lead_for_question(tx: Transaction, task: Task, last_words: str) -> str:
-    text = await _take(tx, task, last_words)
-    if len(text) <= LONGEST_LEAD:
+    text = await _take_unposted(tx, task, last_words)
+    if len(text) <= MAX_LEAD:
         return text
     await _post(tx, task, text)
     return ""
@@ -60,7 +60,7 @@ async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
         await tx.outbox.add(task.place, AnsweredAbove(), task.user)
 
 
-async def _take(tx: Transaction, task: Task, last_words: str = "") -> str:
+async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> str:
     task = await tx.tasks.get(task.id)
     new = tuple(filter(None, (*task.unposted, last_words)))
     await tx.tasks.update(task, unposted=(), posted=(*task.posted, *new), narration="")

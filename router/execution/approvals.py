@@ -27,7 +27,7 @@ def decide(
     """Apply a verdict. `answer` is what the user wrote, and `planning` is the mode until now."""
     if verdict == "always" and not approval.rules:
         verdict = "allow"
-    prompt = replace(answer, context=(prompts.decided(approval, verdict), *answer.context))
+    prompt = replace(answer, context=(prompts.verdict_note(approval, verdict), *answer.context))
     rules = approval.rules if verdict == "always" else ()
     if approval.is_plan:
         return ApprovalDecision(verdict, prompt, planning=verdict == "refuse", rules=rules)

@@ -38,30 +38,32 @@ class Dispatcher:
 
     async def _step(self, runs: TaskGroup) -> float:
         async with self._app.store.transaction() as tx:
-            fronts = await tx.tasks.fronts()
+            heads = await tx.tasks.fronts()
             for runner in self._runners.values():
                 if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
                     runner.scope.cancel()
-            running = [task for task in fronts if task.state is TaskState.RUNNING]
-            new: list[Runner | None] = []
-            wake_at, kept = NEVER, await self._kept(tx)
-            is_any_out, slots = await tx.breakers.any_out(), self._app.settings.claude.max_parallel
-            for task in sorted(fronts, key=lambda task: (task.id not in kept, task.id)):
+            running = [task for task in heads if task.state is TaskState.RUNNING]
+            new_runners: list[Runner | None] = []
+            wake_at, remote = NEVER, await self._with_remote_run(tx)
+            is_any_down, slots = await tx.breakers.any_out(), self._app.settings.claude.max_parallel
+            for task in sorted(heads, key=lambda task: (task.id not in remote, task.id)):
                 link = await self._link(tx, task)
                 task = await hosts.unpark(tx, task, link)
                 if link and task.lane not in self._runners and link.state == "away":
                     await hosts.park(self._app, tx, task)
-                elif link and task.lane not in self._runners and task.id in kept:
-                    new.append(await self._rejoin(tx, task, running))
+                elif link and task.lane not in self._runners and task.id in remote:
+                    new_runners.append(await self._rejoin(tx, task, running))
                 elif task.state is TaskState.PARKED and task.wake_at:
                     if task.wake_at <= tx.now:
                         await tx.tasks.move(task, TaskState.QUEUED)
                     else:
                         wake_at = min(wake_at, task.wake_at)
-                elif task.state is TaskState.QUEUED and (is_any_out or len(running) < slots):
-                    new.append(await self._admit(tx, task, running))
+                elif task.state is TaskState.QUEUED and (is_any_down or len(running) < slots):
+                    new_runners.append(await self._admit(tx, task, running))
             steers = await tx.tasks.unsent_steers()
-        for runner in filter(None, new):  # only now, when the store has it that they are running
+        for runner in filter(
+            None, new_runners
+        ):  # only now, when the store has it that they are running
             runs.start_soon(self._run, runner)
         for task in steers:
             if task.lane in self._runners:
@@ -72,18 +74,20 @@ class Dispatcher:
         """Move the task to running if it may. Returns its runner, if it needs a new one."""
         settings = self._app.settings
         if runner := self._runners.get(task.lane):
-            if runner.awaits(task) and selection.has_slot(self._app, runner.provider, running):
+            if runner.awaits_approval(task) and selection.has_slot(
+                self._app, runner.provider, running
+            ):
                 running.append(await tx.tasks.move(task, TaskState.RUNNING))
             return None
         lane = await tx.lanes.get(task.lane)
         breaker = await selection.choose(tx, selection.candidate_providers(settings, lane))
         if isinstance(breaker, selection.Unavailable):
-            await outages.set_aside(tx, task, breaker)
+            await outages.park_or_hold(tx, task, breaker)
             return None
         if (
             not selection.has_slot(self._app, breaker.id, running)
-            or _is_being_tried(breaker, running)
-            or any(_clash(lane, r.lane) for r in self._runners.values())
+            or _has_trial_run(breaker, running)
+            or any(_conflict(lane, r.lane) for r in self._runners.values())
         ):
             return None
         task = await tx.tasks.move(
@@ -113,12 +117,12 @@ class Dispatcher:
     async def _recover(self, *, crashed: bool) -> None:
         """Queue again whatever the store says is running, unless another machine keeps it."""
         async with self._app.store.transaction() as tx:
-            kept = await self._kept(tx)
+            remote = await self._with_remote_run(tx)
             for task in await tx.tasks.in_state(TaskState.RUNNING):
-                if not (task.id in kept and await self._link(tx, task)):
+                if not (task.id in remote and await self._link(tx, task)):
                     await outcomes.interrupt(tx, task, Interrupted(task.tool), crashed=crashed)
 
-    async def _kept(self, tx: Transaction) -> Collection[int]:
+    async def _with_remote_run(self, tx: Transaction) -> Collection[int]:
         return await RemoteRuns(tx).live() if self._app.links else ()
 
     async def _link(self, tx: Transaction, task: Task) -> Link | None:
@@ -126,7 +130,7 @@ class Dispatcher:
         return app.link_of((await tx.lanes.get(task.lane)).project) if app.links else None
 
 
-def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:
+def _has_trial_run(breaker: Breaker, running: list[Task]) -> bool:
     """After an outage one task goes first. The rest follow once the model has answered it.
 
     A run from before the outage is no such trial: it may be inside a tool for an hour.
@@ -135,7 +139,7 @@ def _is_being_tried(breaker: Breaker, running: list[Task]) -> bool:
     return bool(breaker.fault and breaker.failures and any(trials))
 
 
-def _clash(one: Lane, other: Lane) -> bool:
+def _conflict(one: Lane, other: Lane) -> bool:
     """Whether two lanes would write to one session, or to one directory."""
     writes = not (one.is_chat or other.is_chat)
     same_session = one.session is not None and one.session == other.session

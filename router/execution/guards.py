@@ -12,22 +12,24 @@ from router.runtime.feature import Feature, Guard
 
 log = logging.getLogger(__name__)
 
-BROKEN = "NOT RUN: the router could not check this call against the user's rules. Tell the user."
+CHECK_FAILED = (
+    "NOT RUN: the router could not check this call against the user's rules. Tell the user."
+)
 
 
 class Guards:
     def __init__(
         self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
     ) -> None:
-        self._makers = [feature.guard for feature in features if feature.guard]
-        self._about = (app, lane, task)
+        self._factories = [feature.guard for feature in features if feature.guard]
+        self._arguments = (app, lane, task)
         self._guards: list[Guard] | None = None
 
-    async def rule(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
+    async def decide(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
         """A check that fails blocks the call, but never keeps a turn from ending."""
         try:
             if self._guards is None:
-                self._guards = [await make(*self._about) for make in self._makers]
+                self._guards = [await make(*self._arguments) for make in self._factories]
             said = [
                 await (
                     guard.before_call(asked)
@@ -38,6 +40,8 @@ class Guards:
             ]
         except Exception:
             log.exception("a guard failed")
-            return HookDecision(asked.id, BROKEN if isinstance(asked, PendingToolCall) else "")
+            return HookDecision(
+                asked.id, CHECK_FAILED if isinstance(asked, PendingToolCall) else ""
+            )
         deny = "\n".join(filter(None, (objection.deny for objection in said)))
         return HookDecision(asked.id, deny, "\n".join(filter(None, (one.remind for one in said))))

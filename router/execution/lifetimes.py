@@ -42,9 +42,9 @@ async def sweep(app: AppContext) -> None:
 
 
 async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
-    front = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
-    why = _expiry(settings.lifetimes, lane, tx.now, has_work=front is not None)
-    if why is None or (front and front.state is TaskState.RUNNING):
+    head = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
+    why = _expiry(settings.lifetimes, lane, tx.now, has_work=head is not None)
+    if why is None or (head and head.state is TaskState.RUNNING):
         return
     await end_session(tx, lane, why)
     if lane.is_chat or lane.state != "active" or lane.place is None:
@@ -113,8 +113,8 @@ def _expiry(
 
 async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
     """Work that waits for the user does not keep a thread open, but work that goes on does."""
-    for front in await tx.tasks.unfinished(lane.id, 1):
-        if front.state not in (TaskState.WAITING, TaskState.HELD):
+    for head in await tx.tasks.unfinished(lane.id, 1):
+        if head.state not in (TaskState.WAITING, TaskState.HELD):
             return
     await tx.lanes.update(lane, state="archived")
     await Closings(tx).put(Closing(lane.id))

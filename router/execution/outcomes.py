@@ -14,7 +14,7 @@ from router.model.settings import Settings
 from router.store.database import Transaction
 
 MAX_CRASHES = 3
-LONGEST_PAUSE = 5  # seconds
+MAX_RETRY_DELAY = 5  # seconds
 
 
 async def record(
@@ -53,7 +53,7 @@ async def record(
         case runs.CannotRun(cause, detail, command):
             await hold(tx, task, Held(cause, detail, lane.id, task.provider, command=command))
         case runs.SessionLost(detail) if spec and spec.session:
-            await _start_afresh(tx, lane, task, detail)
+            await _restart_session(tx, lane, task, detail)
         case runs.SessionLost(detail):  # a new session would fare no better
             await fail(tx, task, TaskFailed("error", detail))
         case runs.Rejected():
@@ -102,7 +102,7 @@ async def hold(tx: Transaction, task: Task, notice: Held) -> None:
     await tx.outbox.add(task.place, notice, task.user)
 
 
-async def _start_afresh(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:
+async def _restart_session(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:
     # A session that was cut off before its first word was saved is no loss to speak of.
     never_used = task.began and lane.session_began >= task.began
     await lifetimes.end_session(tx, lane, "lost")
@@ -111,9 +111,9 @@ async def _start_afresh(tx: Transaction, lane: Lane, task: Task, detail: str) ->
         await tx.outbox.add(task.place, SessionReset("lost", detail))
 
 
-def pause(settings: Settings) -> float:
+def retry_delay(settings: Settings) -> float:
     """Seconds before a request that was rejected for no known reason is sent again."""
-    return min(LONGEST_PAUSE, settings.backoff.first)
+    return min(MAX_RETRY_DELAY, settings.backoff.first)
 
 
 async def _note_rejection(
@@ -121,12 +121,12 @@ async def _note_rejection(
 ) -> None:
     """The session stays as it is. The task's next attempt finds the cause."""
     count = task.rejection.count + 1 if task.rejection else 1
-    is_cured = rejected.cause == "media" and count == 1
-    rejection = Rejection(rejected.cause, rejected.message, count, is_pending=not is_cured)
-    if is_cured:
+    is_fixed = rejected.cause == "media" and count == 1
+    rejection = Rejection(rejected.cause, rejected.message, count, is_pending=not is_fixed)
+    if is_fixed:
         await tx.outbox.add(task.place, LeftOut("media", rejected.message))
     if rejected.cause == "unknown":
-        await probes.probe_again(tx, task.provider)
-    wait = pause(settings) if rejected.cause == "unknown" and count == 1 else 0
+        await probes.require_probe(tx, task.provider)
+    wait = retry_delay(settings) if rejected.cause == "unknown" and count == 1 else 0
     state = TaskState.PARKED if wait else TaskState.QUEUED
     await tx.tasks.move(task, state, rejection=rejection, wake_at=tx.now + wait)

@@ -21,7 +21,7 @@ one call. Give each option its impact in the description. Put the option that yo
 and end its label with "(Recommended)" or "（推荐）". The answer may take a day: it comes as the \
 user's next message."""
 
-_SETTING = f"""\
+_CHAT_STYLE = f"""\
 # Working through a chat
 The user writes from a chat, often on a phone. They get what you write, but no tool call or tool \
 result. One short line between tool calls shows only as a passing status. Anything longer comes \
@@ -71,7 +71,7 @@ def system(lane: Lane, *more: str) -> str:
     if branch := lane.workspace.branch:
         where = f"You work in a git worktree of your own, on branch `{branch}`: stay on it."
     role = _CHAT if lane.is_chat else _ITERATION
-    sections = (_SETTING, role.format(name=lane.name, project=lane.project, where=where), *more)
+    sections = (_CHAT_STYLE, role.format(name=lane.name, project=lane.project, where=where), *more)
     return "\n\n".join(filter(None, sections))
 
 
@@ -166,7 +166,7 @@ def with_answer_replaced(said: str, old: str, new: str) -> str:
     return f"{said.removesuffix(old)}{new}" if old and said.endswith(old) else said
 
 
-def decided(approval: Approval, verdict: Verdict) -> str:
+def verdict_note(approval: Approval, verdict: Verdict) -> str:
     if approval.is_plan:
         if verdict == "refuse":
             return "The user did not approve the plan. Stay in plan mode."

@@ -15,7 +15,7 @@ from router.model.verdicts import verdict_in
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 
-DELIVERY_PATIENCE = 20  # seconds
+DELIVERY_TIMEOUT = 20  # seconds
 
 
 async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
@@ -55,17 +55,17 @@ async def answered_by(app: AppContext, lane: Lane, message: Incoming) -> Questio
         nonlocal question, shown_at
         async with app.store.transaction() as tx:
             question = await tx.questions.open_in(lane.id)
-            letter = question and await tx.outbox.by_edit_key(_card(question, 0))
-        shown_at = letter.message_id if letter else None
-        return letter is None or shown_at is not None
+            sent = question and await tx.outbox.by_edit_key(_edit_key(question, 0))
+        shown_at = sent.message_id if sent else None
+        return sent is None or shown_at is not None
 
     # The question may be on the user's screen although its delivery was never confirmed to us.
-    await app.store.changed.until(is_known, app.clock.now() + DELIVERY_PATIENCE)
+    await app.store.changed.until(is_known, app.clock.now() + DELIVERY_TIMEOUT)
     return question if shown_at and message.id > shown_at else None
 
 
 async def answer_in_words(
-    tx: Transaction, question: Question, words: Prompt, message: Incoming
+    tx: Transaction, question: Question, prompt: Prompt, message: Incoming
 ) -> bool:
     """Answer all that is still open. False if a button got there first."""
     question = await tx.questions.get(question.id)
@@ -73,12 +73,12 @@ async def answer_in_words(
         return False
     await tx.tasks.update(await tx.tasks.get(question.task), place=message.place, user=message.user)
     if question.approval:
-        await _decide(tx, question, verdict_in(words.text.removeprefix(message.mention)), words)
+        await _decide(tx, question, verdict_in(prompt.text.removeprefix(message.mention)), prompt)
         return True
     if earlier := prompts.chosen(question.clarifications, question.answers):
-        words = replace(words, context=(f"Answered just before:\n{earlier}", *words.context))
-    answers = tuple(answer or words.text.strip() or "📎" for answer in question.answers)
-    await _close(tx, await tx.questions.update(question, answers=answers), words)
+        prompt = replace(prompt, context=(f"Answered just before:\n{earlier}", *prompt.context))
+    answers = tuple(answer or prompt.text.strip() or "📎" for answer in question.answers)
+    await _close(tx, await tx.questions.update(question, answers=answers), prompt)
     return True
 
 
@@ -124,10 +124,10 @@ def _too_late(question: Question | None) -> Notice:
     return SimpleReply("answered_already" if answered else "too_late")
 
 
-async def _decide(tx: Transaction, question: Question, verdict: Verdict, words: Prompt) -> None:
+async def _decide(tx: Transaction, question: Question, verdict: Verdict, prompt: Prompt) -> None:
     assert question.approval
     task = await tx.tasks.get(question.task)
-    decision = approvals.decide(question.approval, verdict, words, task.planning)
+    decision = approvals.decide(question.approval, verdict, prompt, task.planning)
     if decision.rules:
         await tx.questions.allow_always((await tx.lanes.get(question.lane)).project, decision.rules)
     await tx.tasks.update(task, planning=decision.planning, grant=decision.grant)
@@ -147,14 +147,14 @@ async def _show(
 ) -> None:
     notices = [_notice(question, i, lead) for i in range(len(question.clarifications) or 1)]
     for index, notice in enumerate(notices):
-        await tx.outbox.add(place, notice, None if index else user, _card(question, index))
+        await tx.outbox.add(place, notice, None if index else user, _edit_key(question, index))
 
 
 async def _revise(tx: Transaction, question: Question) -> None:
-    first = await tx.outbox.by_edit_key(_card(question, 0))
+    first = await tx.outbox.by_edit_key(_edit_key(question, 0))
     lead = first.notice.lead if first and isinstance(first.notice, QuestionAsked) else ""
     for index in range(len(question.clarifications) or 1):
-        await tx.outbox.revise(_card(question, index), _notice(question, index, lead))
+        await tx.outbox.revise(_edit_key(question, index), _notice(question, index, lead))
 
 
 def _notice(question: Question, index: int, lead: str) -> Notice:
@@ -166,5 +166,5 @@ def _notice(question: Question, index: int, lead: str) -> Notice:
     return QuestionAsked(question.id, index, count, item, "" if index else lead, answer)
 
 
-def _card(question: Question, index: int) -> str:
+def _edit_key(question: Question, index: int) -> str:
     return f"question:{question.id}:{index}"

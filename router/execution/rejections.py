@@ -23,8 +23,8 @@ from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
 
-MOST_REJECTIONS = 4  # of one task, after which it is no longer simply run again
-TRIAL_LIMIT = 300  # seconds
+MAX_REJECTIONS = 4  # of one task, after which it is no longer simply run again
+TRIAL_TIMEOUT = 300  # seconds
 
 Cause = Literal["nothing", "tool_result", "attachments", "request", "session", "handoff", "all"]
 
@@ -47,7 +47,7 @@ async def investigate(
     sections = await run_spec.instructions(app, features, lane)
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane.id)
-        spec = await run_spec.brief(app, features, tx, lane, task, sections)
+        spec = await run_spec.build(app, features, tx, lane, task, sections)
         handoff = await run_spec.handoff(tx, lane, task)
     has_own_model = outcomes.uses_own_model(lane, spec)
     if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):
@@ -59,7 +59,7 @@ async def investigate(
     bare = replace(bare, prompt=prompts.for_new_session(task))
     fresh = replace(bare, system=prompts.system(lane, *sections, handoff))
     for guess in _guesses(task.rejection, spec, points, fresh, bare):
-        match outcome := await _try(host, guess.spec):
+        match outcome := await _run_trial(host, guess.spec):
             case None:
                 return guess
             case runs.ProviderDown() | runs.CannotRun():
@@ -71,7 +71,7 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
     lane, rejection = await tx.lanes.get(task.lane), task.rejection
     assert rejection
     match finding:
-        case Guess("nothing") if rejection.count >= MOST_REJECTIONS:
+        case Guess("nothing") if rejection.count >= MAX_REJECTIONS:
             fault = runs.ProviderDown(
                 runs.OutageKind.UNKNOWN, rejection.message, is_explained=False
             )
@@ -80,9 +80,9 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
         case Guess():
             task = await tx.tasks.update(task, rejection=replace(rejection, is_pending=False))
             await _leave_out(tx, lane, task, finding)
-        case runs.ProviderDown(fix="model", message=words):
+        case runs.ProviderDown(fix="model", message=message):
             await outcomes.hold(
-                tx, task, Held("account", words, lane.id, task.provider, fix="model")
+                tx, task, Held("account", message, lane.id, task.provider, fix="model")
             )
         case runs.ProviderDown():
             await outages.record_failure(settings, tx, task.provider, finding)
@@ -144,9 +144,9 @@ def _without_attachments(prompt: runs.Prompt) -> Iterator[runs.Prompt]:
             yield replace(prompt, context=blocks, files=(), id=str(uuid.uuid4()))
 
 
-async def _try(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
+async def _run_trial(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
     """None if the provider accepts it."""
-    trial = replace(spec, is_trial=True, linger=0, max_seconds=TRIAL_LIMIT)
+    trial = replace(spec, is_trial=True, linger=0, max_seconds=TRIAL_TIMEOUT)
     async with host.run(replace(trial, maybe_sent=spec.maybe_sent and not spec.resume_at)) as run:
         async for event in run:
             if isinstance(event, runs.ModelSpoke):
@@ -158,30 +158,30 @@ async def _try(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
 
 async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> None:
     assert task.rejection
-    cause, spec, words = guess.cause, guess.spec, task.rejection.message
-    if cause == "tool_result" and task.rejection.count >= MOST_REJECTIONS:
-        await _cut(tx, lane, spec)
-        await outcomes.fail(tx, task, TaskFailed("error", words))
+    cause, spec, message = guess.cause, guess.spec, task.rejection.message
+    if cause == "tool_result" and task.rejection.count >= MAX_REJECTIONS:
+        await _cut_session(tx, lane, spec)
+        await outcomes.fail(tx, task, TaskFailed("error", message))
         return
     if cause != "nothing":
-        await _cut(tx, lane, spec)
+        await _cut_session(tx, lane, spec)
         await tx.events.add(ContentLeftOut(cause), task)
     match cause:
         case "tool_result" | "attachments":
             is_reply = task.reply or cause == "tool_result"
             await tx.tasks.update(task, **{"reply" if is_reply else "request": spec.prompt})
-            await tx.outbox.add(task.place, LeftOut(cause, words))
+            await tx.outbox.add(task.place, LeftOut(cause, message))
         case "session":
-            await tx.outbox.add(task.place, SessionReset("rejected", words))
+            await tx.outbox.add(task.place, SessionReset("rejected", message))
         case "handoff" | "all":
-            await tx.outbox.add(task.place, LeftOut("history", words))
+            await tx.outbox.add(task.place, LeftOut("history", message))
     if cause in ("request", "all"):
-        await outcomes.fail(tx, task, TaskFailed("rejected", words))
+        await outcomes.fail(tx, task, TaskFailed("rejected", message))
     else:
         await tx.tasks.move(task, TaskState.QUEUED)
 
 
-async def _cut(tx: Transaction, lane: Lane, accepted: runs.RunSpec) -> None:
+async def _cut_session(tx: Transaction, lane: Lane, accepted: runs.RunSpec) -> None:
     """Make the lane's next run start where the accepted trial did."""
     if accepted.session is None:
         await lifetimes.end_session(tx, lane, "rejected")

@@ -38,7 +38,7 @@ async def instructions(app: AppContext, features: Sequence[Feature], lane: Lane)
     return sections
 
 
-async def brief(
+async def build(
     app: AppContext,
     features: Sequence[Feature],
     tx: Transaction,

@@ -36,7 +36,9 @@ from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
-CUT_OFF = "The router was restarted during this call, so it may or may not have taken effect."
+INTERRUPTED_CALL = (
+    "The router was restarted during this call, so it may or may not have taken effect."
+)
 
 
 class _StoppedError(Exception):
@@ -53,14 +55,14 @@ class Runner:
         self._guards = Guards(app, features, lane, task)
         self._remote = RemoteRunTracker(app, lane)
         self._live: Run | None = None
-        self._holding = False  # an approval is open, and the process is kept for it
+        self._awaits_approval = False  # an approval is open, and the process is kept for it
         self._steers: dict[str, int] = {}  # task ids by prompt id
 
-    def awaits(self, task: Task) -> bool:
-        return self._holding and task.id == self.task_id
+    def awaits_approval(self, task: Task) -> bool:
+        return self._awaits_approval and task.id == self.task_id
 
     async def run(self) -> None:
-        with self.scope, log_context.about(task=self.task_id, iteration=self.lane.name):
+        with self.scope, log_context.bind(task=self.task_id, iteration=self.lane.name):
             try:
                 async with self._app.worktrees.lock(self.lane.id):
                     await self._attempt()
@@ -88,25 +90,25 @@ class Runner:
 
     async def _attempt(self) -> None:
         try:
-            if kept := await self._remote.rejoin(self.task_id):
-                await self._take_up(*kept)
-            elif obstacle := await self._prepare():
-                await self._end(runs.Ended(obstacle), None)
-            elif task := await self._rejected():
+            if remote := await self._remote.rejoin(self.task_id):
+                await self._resume_remote(*remote)
+            elif fault := await self._prepare():
+                await self._end(runs.Ended(fault), None)
+            elif task := await self._rejected_task():
                 finding = await rejections.investigate(self._app, self._features, self.lane, task)
-                async with self._current() as (tx, task):
+                async with self._with_task() as (tx, task):
                     await rejections.act_on(self._app.settings, tx, task, finding)
             else:
-                spec = await self._hand_over()
+                spec = await self._build_spec()
                 log.info("run starts on %s", self.provider)
                 async with self._remote.run(spec) as run:
                     async for event in run:
-                        await self._on(event, run, spec)
+                        await self._handle(event, run, spec)
         except HostAwayError:
-            async with self._current() as (tx, task):
+            async with self._with_task() as (tx, task):
                 await hosts.park(self._app, tx, task)
         except LostError:
-            async with self._current() as (tx, task):
+            async with self._with_task() as (tx, task):
                 await self._remote.release(tx)
                 if task.state is TaskState.RUNNING:
                     notice = RunLost(self._app.settings.project(self.lane.project).host, task.tool)
@@ -114,18 +116,18 @@ class Runner:
         except HostError as error:
             await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
 
-    async def _rejected(self) -> Task | None:
+    async def _rejected_task(self) -> Task | None:
         """The task, if its last run was rejected and the cause is still to be found."""
-        async with self._current() as (_, task):
+        async with self._with_task() as (_, task):
             return task if task.rejection and task.rejection.is_pending else None
 
-    async def _take_up(self, run: Run, spec: runs.RunSpec) -> None:
+    async def _resume_remote(self, run: Run, spec: runs.RunSpec) -> None:
         log.info("run is taken up again")
         async with self._app.store.transaction() as tx:
             self._steers = {t.prompt.id: t.id for t in await tx.tasks.unfinished(self.lane.id)}
         self._live = run
         async for event in run:
-            await self._on(event, run, spec)
+            await self._handle(event, run, spec)
 
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
         project, workspace = self.lane.project, self.lane.workspace
@@ -141,22 +143,22 @@ class Runner:
         route = self._app.settings.every_provider[self.provider].route
         return await probes.verify(self._app, project, route, workspace.workdir, wait=False)
 
-    async def _hand_over(self) -> runs.RunSpec:
+    async def _build_spec(self) -> runs.RunSpec:
         app = self._app
         instructions = await run_spec.instructions(app, self._features, self.lane)
-        async with self._current() as (tx, task):
+        async with self._with_task() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
             await outages.announce(app.settings, tx, lane, task)
-            spec = await run_spec.brief(app, self._features, tx, lane, task, instructions)
+            spec = await run_spec.build(app, self._features, tx, lane, task, instructions)
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
                 sent = RequestSent(task.request.text, "router" if is_ours else "user")
                 await tx.events.add(sent, task)
             await tx.tasks.update(task, sent=True, parts=())
-            await self._remote.make(tx, task, spec)
+            await self._remote.register(tx, task, spec)
         return spec
 
-    async def _on(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
+    async def _handle(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
         if isinstance(event, runs.ToolFinished | runs.Ended):  # a tool may have written an env file
             await env_secrets.learn_secrets(
                 self._app, self.lane.project, self.lane.workspace, wait=False
@@ -166,17 +168,19 @@ class Runner:
                 await run.send(await self._approve(event))
             case runs.ToolCalled():
                 await self._remote.set_pending_reply(
-                    runs.ToolResult(event.id, CUT_OFF, is_error=True)
+                    runs.ToolResult(event.id, INTERRUPTED_CALL, is_error=True)
                 )
                 await run.send(await self._remote.set_pending_reply(await self._call_tool(event)))
             case runs.PendingToolCall() | runs.TurnEnding():
-                await run.send(await self._remote.set_pending_reply(await self._guards.rule(event)))
+                await run.send(
+                    await self._remote.set_pending_reply(await self._guards.decide(event))
+                )
             case runs.Ended():
                 self._live = None
                 await self._end(event, spec)
             case _:
                 self._live = run
-                async with self._current() as (tx, task):
+                async with self._with_task() as (tx, task):
                     await self._record(tx, task, event, spec)
                     await self._remote.advance(tx)
 
@@ -191,9 +195,9 @@ class Runner:
                 required = self._app.settings.claude.required_plugins
                 missing = tuple(name for name in required if name.partition("@")[0] not in plugins)
                 if missing and not await tx.outbox.by_edit_key(
-                    card := f"plugins:{session}:{missing}"
+                    edit_key := f"plugins:{session}:{missing}"
                 ):
-                    await tx.outbox.add(task.place, PluginsMissing(missing), edit_key=card)
+                    await tx.outbox.add(task.place, PluginsMissing(missing), edit_key=edit_key)
             case runs.PromptTaken(prompt_id, digest):
                 owner = await tx.tasks.get(self._steers.get(prompt_id, task.id))
                 if not owner.reply:
@@ -201,7 +205,7 @@ class Runner:
             case runs.Compacted():
                 await tx.events.add(SessionCompacted(), task)
             case runs.ModelSpoke():
-                await outages.record_success(tx, self.provider, got_somewhere=False)
+                await outages.record_success(tx, self.provider, made_progress=False)
                 if self.lane.cut:
                     self.lane = await tx.lanes.update(self.lane, cut=None)
                 after = tx.now - await tx.events.turn_came(task)
@@ -240,7 +244,7 @@ class Runner:
     async def _approve(self, wanted: runs.ApprovalWanted) -> runs.Reply:
         """Keep the process a few minutes for a quick answer. A later one resumes the session."""
         app = self._app
-        async with self._current() as (tx, before):
+        async with self._with_task() as (tx, before):
             if allow := approvals.use_grant(before.grant, wanted):
                 # Spent first, so that it runs once at most.
                 await tx.tasks.update(before, grant=None)
@@ -248,10 +252,10 @@ class Runner:
                 return allow
             question = await questions.ask(tx, before, wanted.approval)
             await self._remote.advance(tx, runs.Postpone(wanted.id))
-            self._holding = True
-        await app.store.changed.until(self._may_go_on, tx.now + app.settings.claude.approval_hold)
-        async with self._current() as (tx, task):
-            self._holding = False
+            self._awaits_approval = True
+        await app.store.changed.until(self._is_running, tx.now + app.settings.claude.approval_hold)
+        async with self._with_task() as (tx, task):
+            self._awaits_approval = False
             # Files cannot ride on a verdict, so an answer with some goes the late way too.
             if task.state is not TaskState.RUNNING or task.prompt.files:
                 return runs.Postpone(wanted.id)
@@ -261,12 +265,12 @@ class Runner:
             await self._remote.advance(tx, reply)
         return reply
 
-    async def _may_go_on(self) -> bool:
-        async with self._current() as (_, task):
+    async def _is_running(self) -> bool:
+        async with self._with_task() as (_, task):
             return task.state is TaskState.RUNNING
 
     async def _call_tool(self, call: runs.ToolCalled) -> runs.Reply:
-        async with self._current() as (tx, task):
+        async with self._with_task() as (tx, task):
             lane = await tx.lanes.get(task.lane)
         try:
             tool = run_spec.tools_for(self._features, lane)[call.name]
@@ -280,12 +284,12 @@ class Runner:
 
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)
-        async with self._current() as (tx, task):
+        async with self._with_task() as (tx, task):
             await self._remote.release(tx)
             await outcomes.record(self._app.settings, tx, task, ended, spec)
 
     @asynccontextmanager
-    async def _current(self) -> AsyncIterator[tuple[Transaction, Task]]:
+    async def _with_task(self) -> AsyncIterator[tuple[Transaction, Task]]:
         async with self._app.store.transaction() as tx:
             task = await tx.tasks.get(self.task_id)
             if task.state is TaskState.STOPPED:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from relay import runs
 from relay.host import LostError
-from router.execution.outcomes import pause
+from router.execution.outcomes import retry_delay
 from router.execution.providers import outages, probes, retry, selection
 from router.model.records import Breaker, Lane, TaskState
 from router.runtime.context import AppContext
@@ -16,7 +16,7 @@ from router.runtime.state import SideRun
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
-NOT_HERE = "This run is read-only, and nobody can be asked. Go on without it."
+READ_ONLY_REFUSAL = "This run is read-only, and nobody can be asked. Go on without it."
 
 
 @dataclass
@@ -32,28 +32,28 @@ class SideRunner:
 
     async def run(self, spec: runs.RunSpec) -> runs.Outcome:
         """An outage is the outcome only where the user must mend it."""
-        app, side = self.app, SideRun(self.lane.id, tuple(route.name for route in self.routes))
+        app, side_run = self.app, SideRun(self.lane.id, tuple(route.name for route in self.routes))
         async with app.store.transaction() as tx:
-            for name in side.providers:  # the user may have mended it since
+            for name in side_run.providers:  # the user may have mended it since
                 if (await tx.breakers.of(name)).needs_user:
                     await retry.try_now(tx, name)
         try:
-            with app.side_runs.register(side):
-                return await self._run_with_retries(side, spec)
+            with app.side_runs.register(side_run):
+                return await self._run_with_retries(side_run, spec)
         finally:
             app.store.changed.notify()
 
-    async def _run_with_retries(self, side: SideRun, spec: runs.RunSpec) -> runs.Outcome:
+    async def _run_with_retries(self, side_run: SideRun, spec: runs.RunSpec) -> runs.Outcome:
         app = self.app
-        while isinstance(route := await self._wait_for_provider(side), runs.Provider):
+        while isinstance(route := await self._wait_for_provider(side_run), runs.Provider):
             fault = await probes.verify(app, self.lane.project, route, spec.cwd, wait=True)
             outcome: runs.Outcome | None = fault
             with suppress(LostError):  # it only reads, so it can be run again
                 outcome = fault or await self._attempt(replace(spec, provider=route))
-            side.running_on = ""
+            side_run.running_on = ""
             app.store.changed.notify()  # its slot is free
             if await self._is_worth_retrying(outcome, route.name):
-                await app.clock.sleep_until(app.clock.now() + pause(app.settings))
+                await app.clock.sleep_until(app.clock.now() + retry_delay(app.settings))
             elif outcome and not isinstance(outcome, runs.ProviderDown):
                 return outcome
         return route
@@ -64,16 +64,16 @@ class SideRunner:
             return False
         was_retried, self._was_retried = self._was_retried, True
         async with self.app.store.transaction() as tx:
-            await probes.probe_again(tx, provider)
+            await probes.require_probe(tx, provider)
         return not was_retried
 
-    async def _wait_for_provider(self, side: SideRun) -> runs.Provider | runs.ProviderDown:
+    async def _wait_for_provider(self, side_run: SideRun) -> runs.Provider | runs.ProviderDown:
         """Wait for a provider and take a slot on it, or return an outage that needs the user."""
         link = self.app.link_of(self.lane.project)
         while True:
             changed, wake_at = self.app.store.changed.subscribe(), NEVER
             async with self.app.store.transaction() as tx:
-                choice = await selection.choose(tx, side.providers)
+                choice = await selection.choose(tx, side_run.providers)
                 if isinstance(choice, selection.Unavailable):
                     if choice.breaker.needs_user:
                         return choice.fault
@@ -82,8 +82,8 @@ class SideRunner:
                 elif not (link and link.state == "away"):
                     running = await tx.tasks.in_state(TaskState.RUNNING)
                     if selection.has_slot(self.app, choice.id, running):
-                        side.running_on = choice.id
-                        return self.routes[side.providers.index(choice.id)]
+                        side_run.running_on = choice.id
+                        return self.routes[side_run.providers.index(choice.id)]
             await self.app.store.changed.wait(changed, wake_at)
 
     async def _report_outage(self, tx: Transaction, state: Breaker) -> None:
@@ -98,7 +98,7 @@ class SideRunner:
         async with app.host_of(self.lane.project).run(replace(spec, read_only=True)) as run:
             async for event in run:
                 if isinstance(event, runs.ApprovalWanted):
-                    await run.send(runs.Refuse(event.id, NOT_HERE))
+                    await run.send(runs.Refuse(event.id, READ_ONLY_REFUSAL))
                 elif isinstance(event, runs.Ended):
                     ended = event
         async with app.store.transaction() as tx:

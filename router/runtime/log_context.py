@@ -11,7 +11,7 @@ subject: ContextVar[Mapping[str, object]] = ContextVar("subject", default=Mappin
 
 
 @contextmanager
-def about(**ids: object) -> Iterator[None]:
+def bind(**ids: object) -> Iterator[None]:
     token = subject.set(ids)
     try:
         yield

@@ -29,12 +29,12 @@ def cron(settings: Settings, line: str, after: float) -> float:
     """The next time that a crontab line names, in the user's time zone."""
     start = settings.local(max(after, 86400))
     # The machine's own zone comes as a fixed offset, which would be wrong past a clock change.
-    turns = CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
+    times = CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
     # In the hour that repeats when the clocks go back, its next turn may be in the first pass.
-    return next(when for turn in turns if (when := turn.timestamp()) > after)
+    return next(when for time in times if (when := time.timestamp()) > after)
 
 
-async def past_damaged_rows(work: Callable[[], Awaitable[None]]) -> None:
+async def retry_on_damaged_row(work: Callable[[], Awaitable[None]]) -> None:
     """Start the work again each time that it meets one, which the store has then set aside."""
     is_done = False
     while not is_done:
@@ -45,7 +45,7 @@ async def past_damaged_rows(work: Callable[[], Awaitable[None]]) -> None:
             log.warning("starting again after %r", damaged.exceptions[0])
 
 
-async def keep_schedule(app: AppContext, job: Job) -> None:
+async def run_on_schedule(app: AppContext, job: Job) -> None:
     mark, rewound = f"job:{job.name}", app.store.rewound
     while True:
         changed = rewound.subscribe()
@@ -55,18 +55,18 @@ async def keep_schedule(app: AppContext, job: Job) -> None:
         if (began := app.clock.now()) < due:
             continue
         try:
-            await past_damaged_rows(partial(job.run, app))
+            await retry_on_damaged_row(partial(job.run, app))
         except Exception:
             log.exception("job %s failed", job.name)
         async with app.store.transaction() as tx:
             await tx.set_mark(mark, min(began, tx.now))
 
 
-async def keep_alive(app: AppContext, work: Callable[[AppContext], Awaitable[None]]) -> None:
+async def run_forever(app: AppContext, work: Callable[[AppContext], Awaitable[None]]) -> None:
     """A feature that fails is started again, and takes nothing else down with it."""
     while True:
         try:
-            await past_damaged_rows(partial(work, app))
+            await retry_on_damaged_row(partial(work, app))
         except Exception:
             log.exception("a feature's worker failed")
         await app.clock.sleep_until(app.clock.now() + RESTART_AFTER)

@@ -5,7 +5,7 @@ import pytest
 
 from bot import logs
 from relay.masking import Mask
-from router.runtime.log_context import about
+from router.runtime.log_context import bind
 from router.store.schema import StorageError
 
 SECRET = 'se"cret-value'
@@ -26,7 +26,7 @@ def _own_logging(monkeypatch):
 def test_a_failure_is_one_json_line_with_its_ids_and_without_the_secret(tmp_path, capsys):
     logs.start(tmp_path, Mask([SECRET]), echo=True)
 
-    with about(task=7, iteration="2026-08-28-denglu"):
+    with bind(task=7, iteration="2026-08-28-denglu"):
         log.error("用 %s 失败", SECRET, exc_info=ValueError(f"refused:\n{SECRET}"))
 
     line = json.loads((tmp_path / "router.log").read_text(encoding="utf-8"))

@@ -44,7 +44,7 @@ class FakeClock:
 @dataclass
 class Post:
     id: int
-    letter: int
+    outbox_id: int
     notice: Notice  # as it was posted
     showing: Notice  # after any edits
     pinged: int | None
@@ -65,26 +65,26 @@ class RecordingSurface:
         self.starters = {}  # by thread
         self.files = {}  # by attachment id: its bytes, or what the download raises
 
-    async def send(self, letter, unsure_after):
+    async def send(self, message, unsure_after):
         self.tries += 1
-        self._reach(letter.place)
-        if letter.place in self.archived and not letter.notice.wakes:
+        self._raise_if_faulty(message.place)
+        if message.place in self.archived and not message.notice.wakes:
             return Sent(None, is_last=True)
-        for post in self.posts[letter.place] if unsure_after is not None else ():
-            if post.letter == letter.id and post.id > unsure_after:
+        for post in self.posts[message.place] if unsure_after is not None else ():
+            if post.outbox_id == message.id and post.id > unsure_after:
                 return Sent(post.id, is_last=True)
-        post = Post(next(self.ids), letter.id, letter.notice, letter.notice, letter.user)
-        self.posts[letter.place].append(post)
-        self.archived.discard(letter.place)
+        post = Post(next(self.ids), message.id, message.notice, message.notice, message.user)
+        self.posts[message.place].append(post)
+        self.archived.discard(message.place)
         if self.lost_replies:
             self.lost_replies -= 1
             raise AwayError
         return Sent(post.id, is_last=True)
 
-    async def edit(self, letter):
-        self._reach(letter.place)
-        [post] = (post for post in self.posts[letter.place] if post.id == letter.message_id)
-        post.showing = letter.revised
+    async def edit(self, message):
+        self._raise_if_faulty(message.place)
+        [post] = (post for post in self.posts[message.place] if post.id == message.message_id)
+        post.showing = message.revised
         return post.id
 
     async def audience(self):
@@ -96,11 +96,11 @@ class RecordingSurface:
     async def open_thread(self, on, title, existing):
         if existing and not isinstance(self.faults.get(existing), GoneError):
             return existing
-        self._reach(on.id)
+        self._raise_if_faulty(on.id)
         return on.id
 
     async def archive(self, thread):
-        self._reach(thread)
+        self._raise_if_faulty(thread)
         self.archived.add(thread)
 
     async def starter(self, message):
@@ -111,7 +111,7 @@ class RecordingSurface:
             raise found
         return found
 
-    def _reach(self, place):
+    def _raise_if_faulty(self, place):
         if place in self.faults:
             raise self.faults[place]
 
@@ -205,19 +205,19 @@ class FakeMachine:
         return ()
 
 
-class _Watched:
-    def __init__(self, part, outside):
-        self._part, self._outside = part, outside
+class _Tracked:
+    def __init__(self, part, track):
+        self._part, self._track = part, track
 
     def __getattr__(self, name):
-        return self._outside(getattr(self._part, name))
+        return self._track(getattr(self._part, name))
 
 
 class ScriptedHost:
     """Runs and probes are scripted. All else goes to `machine`, which may be a `LocalHost`."""
 
-    def __init__(self, outside):
-        self.machine, self._outside = FakeMachine(), outside
+    def __init__(self, track):
+        self.machine, self._track = FakeMachine(), track
         self.scripts = deque()
         self.unscripted = lambda spec: [runs.Answered(f"re: {spec.prompt.text}")]
         self.outages = {}  # by provider: what its probes and runs meet
@@ -225,11 +225,11 @@ class ScriptedHost:
         self.runs, self.probes, self.local_probes = [], [], 0
 
     def __getattr__(self, name):
-        return self._outside(getattr(self.machine, name))
+        return self._track(getattr(self.machine, name))
 
     @property
     def history(self):
-        return _Watched(self.machine.history, self._outside)
+        return _Tracked(self.machine.history, self._track)
 
     def next_run(self, *steps):
         """With no outcome among the steps, the run stays open."""

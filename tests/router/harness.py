@@ -71,9 +71,9 @@ class ChatPlace:
         await self._harness.until_idle()
 
     async def press(self, action, *choices, text=""):
-        word = await self._harness.router.press(Press(action, self.id, USER, choices, text))
+        reply = await self._harness.router.press(Press(action, self.id, USER, choices, text))
         await self._harness.until_idle()
-        return word
+        return reply
 
     async def choose(self, asked, *choices, text=""):
         return await self.press(Action("choose", asked.question, asked.index), *choices, text=text)
@@ -95,7 +95,7 @@ class RouterHarness:
     def __init__(self, directory):
         self.database = directory / "router.db"
         self.clock, self.surface = FakeClock(), RecordingSurface()
-        self.host = ScriptedHost(self._outside)
+        self.host = ScriptedHost(self._track)
         self.channel = ChatPlace(self, CHANNEL)
         # These three apply from the next start.
         self.settings = {"timezone": "UTC"}
@@ -185,7 +185,7 @@ class RouterHarness:
             if self.machine:
                 self.host.machine = await stack.enter_async_context(LocalHost.open(self.machine))
             stack.enter_context(
-                patch.object(iterations, "slugify", self._outside(iterations.slugify))
+                patch.object(iterations, "slugify", self._track(iterations.slugify))
             )
             features = [builtin(settings), *self.features]
             app = AppContext(settings, self.store, self.host, self.surface, self.clock)
@@ -194,10 +194,10 @@ class RouterHarness:
                 ready.set()
                 await self.router.serve()
 
-    def _outside(self, function):
+    def _track(self, function):
         """The same function, but `quiet` waits for it: it may be waiting for a real process."""
 
-        async def watched(*arguments):
+        async def tracked(*arguments):
             self._calls.add(done := asyncio.Event())
             try:
                 return await function(*arguments)
@@ -205,4 +205,4 @@ class RouterHarness:
                 self._calls.remove(done)
                 done.set()
 
-        return watched
+        return tracked

@@ -8,29 +8,29 @@ from relay.runs import OutageKind, ProviderDown
 from router.model.records import Breaker
 from router.model.settings import Backoff
 
-BLIP_DELAYS = (1.0, 4.0)  # seconds before each of the retries that the user does not hear of
-PASSING_FAILURES = 2  # pauses after those, before a refusal that may pass goes to the user
-FURTHEST_RESET = 32 * 86400  # a stated time beyond a monthly plan's is not believed
+QUIET_RETRY_DELAYS = (1.0, 4.0)  # seconds before each of the retries that the user does not hear of
+TRANSIENT_FAILURES = 2  # pauses after those, before a refusal that may pass goes to the user
+MAX_RESET_DELAY = 32 * 86400  # a stated time beyond a monthly plan's is not believed
 
 
-def tripped(
+def after_failure(
     breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, jitter: float
 ) -> Breaker:
     """`luck`, from 0 to 1, is the jitter."""
-    is_blip = (
+    is_brief = (
         fault.may_pass
         or fault.kind is OutageKind.BUSY
         or (fault.kind, fault.found_by) == (OutageKind.DOWN, "run")
     )
-    if breaker.retry_at > now and (is_blip or breaker.failures):
+    if breaker.retry_at > now and (is_brief or breaker.failures):
         return breaker  # another run has already met this outage
-    if fault.may_pass and breaker.failures < PASSING_FAILURES:
+    if fault.may_pass and breaker.failures < TRANSIENT_FAILURES:
         fault = replace(fault, kind=OutageKind.UNKNOWN)
     breaker = replace(breaker, fault=fault, good_at=None, began=breaker.began or now)
-    if is_blip and not breaker.failures and breaker.blips < len(BLIP_DELAYS):
-        delay = min(BLIP_DELAYS[breaker.blips], backoff.first)
+    if is_brief and not breaker.failures and breaker.blips < len(QUIET_RETRY_DELAYS):
+        delay = min(QUIET_RETRY_DELAYS[breaker.blips], backoff.first)
         return replace(breaker, blips=breaker.blips + 1, retry_at=now + delay)
-    if fault.resets_at and 0 < fault.resets_at - now < FURTHEST_RESET:
+    if fault.resets_at and 0 < fault.resets_at - now < MAX_RESET_DELAY:
         soonest = now + backoff.first if breaker.failures else now  # it may always say "in 1 s"
         retry_at = max(fault.resets_at, soonest) + jitter * min(5, backoff.first)
     else:

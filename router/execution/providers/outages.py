@@ -15,20 +15,20 @@ from router.model.settings import Settings
 from router.store.database import Transaction
 
 
-async def set_aside(tx: Transaction, task: Task, unavailable: selection.Unavailable) -> None:
+async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unavailable) -> None:
     state, fault = unavailable.breaker, unavailable.fault
-    is_news = state.failures > 0 and (state.id, fault.kind) not in task.told
-    told = (*task.told, (state.id, fault.kind)) if is_news else task.told
+    is_new = state.failures > 0 and (state.id, fault.kind) not in task.told
+    reported = (*task.told, (state.id, fault.kind)) if is_new else task.told
     notice: Notice
     if fault.kind is OutageKind.ACCOUNT:
-        await tx.tasks.move(task, TaskState.HELD, told=told)
+        await tx.tasks.move(task, TaskState.HELD, told=reported)
         notice = Held.of(fault, task.lane, state.id)
     else:
-        await tx.tasks.move(task, TaskState.PARKED, told=told, wake_at=state.retry_at)
+        await tx.tasks.move(task, TaskState.PARKED, told=reported, wake_at=state.retry_at)
         notice = Parked(
             fault.kind, state.id, fault.message, fault.found_by, state.retry_at, task.lane
         )
-    if is_news or isinstance(notice, Held):
+    if is_new or isinstance(notice, Held):
         await tx.outbox.add(task.place, notice, task.user)
     else:
         await ask_if_long(tx, state, task.lane, task.place, task.user)
@@ -48,14 +48,14 @@ async def record_failure(
     settings: Settings, tx: Transaction, name: str, fault: ProviderDown
 ) -> None:
     before = await tx.breakers.of(name)
-    after = breaker.tripped(before, fault, tx.now, settings.backoff, random.random())
+    after = breaker.after_failure(before, fault, tx.now, settings.backoff, random.random())
     if after != before:
         await tx.breakers.put(after)
         again = before.fault is not None and before.fault.kind is fault.kind
         await tx.events.add(OutageSeen(fault.message, name, fault.kind, again))
 
 
-async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = True) -> None:
+async def record_success(tx: Transaction, name: str, *, made_progress: bool = True) -> None:
     """The model has answered a real run, so all the work that waited for it may follow.
 
     A first word alone keeps the backoff, or a provider that always breaks off would be spun on.
@@ -63,8 +63,8 @@ async def record_success(tx: Transaction, name: str, *, got_somewhere: bool = Tr
     before = await tx.breakers.of(name)
     if before.retry_at > tx.now:  # this run was under way before the outage began
         return
-    counts = Breaker(name) if got_somewhere else before
-    await tx.breakers.put(replace(counts, fault=None, good_at=tx.now))
+    kept = Breaker(name) if made_progress else before
+    await tx.breakers.put(replace(kept, fault=None, good_at=tx.now))
     if before.fault:
         await tx.events.add(ProviderRecovered(name))
         for state in (TaskState.PARKED, TaskState.HELD):
@@ -78,8 +78,8 @@ async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) 
     previous = lane.last_provider or selection.candidate_providers(settings, lane)[0]
     if previous != task.provider:
         fault = (await tx.breakers.of(previous)).fault
-        words = fault.message if fault else ""
-        notice = FailedOver("away" if fault else "back", previous, task.provider, words)
+        message = fault.message if fault else ""
+        notice = FailedOver("away" if fault else "back", previous, task.provider, message)
         await tx.outbox.add(task.place, notice)
     if lane.last_provider != task.provider:
         await tx.lanes.update(lane, last_provider=task.provider)

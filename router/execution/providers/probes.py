@@ -41,6 +41,6 @@ async def verify(
         return fault
 
 
-async def probe_again(tx: Transaction, name: str) -> None:
+async def require_probe(tx: Transaction, name: str) -> None:
     """The next run on this provider probes it first."""
     await tx.breakers.put(replace(await tx.breakers.of(name), good_at=None))

@@ -60,10 +60,10 @@ async def choose(tx: Transaction, names: Sequence[str]) -> Breaker | Unavailable
 
 def has_slot(app: AppContext, provider: str, running: Sequence[Task]) -> bool:
     """A side run on a program of its own, such as Codex, neither needs a slot nor takes one."""
-    ours = app.settings.every_provider
+    configured = app.settings.every_provider
     taken = [task.provider for task in running]
-    taken += [name for name in app.side_runs.providers_in_use() if name in ours]
-    return provider not in ours or (
-        taken.count(provider) < ours[provider].max_parallel
+    taken += [name for name in app.side_runs.providers_in_use() if name in configured]
+    return provider not in configured or (
+        taken.count(provider) < configured[provider].max_parallel
         and len(taken) < app.settings.claude.max_parallel
     )

@@ -20,7 +20,7 @@ from router.store.signals import NEVER, KeyedWorkerPool
 STUCK_AFTER = 3  # seconds; a message that needs no host has been handled by then
 
 
-def _absence(app: AppContext, host: str) -> HostAway | HostSecretWrong:
+def _offline_notice(app: AppContext, host: str) -> HostAway | HostSecretWrong:
     return HostSecretWrong(host) if app.links[host].status == "wrong_secret" else HostAway(host)
 
 
@@ -29,7 +29,7 @@ async def park(app: AppContext, tx: Transaction, task: Task) -> None:
     if task.state in (TaskState.QUEUED, TaskState.RUNNING):
         await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
         host = app.settings.project((await tx.lanes.get(task.lane)).project).host
-        await tx.outbox.add(task.place, _absence(app, host), task.user)
+        await tx.outbox.add(task.place, _offline_notice(app, host), task.user)
 
 
 async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
@@ -41,7 +41,7 @@ async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
 
 
 async def _watch(app: AppContext) -> None:
-    async def tell(name: str, _state: str) -> None:
+    async def record(name: str, _state: str) -> None:
         status = app.links[name].status
         async with app.store.transaction() as tx:
             await tx.events.add(HostChanged(status, name))
@@ -50,7 +50,7 @@ async def _watch(app: AppContext) -> None:
 
     async with anyio.create_task_group() as watches:
         for name, link in app.links.items():
-            watches.start_soon(link.watch, partial(tell, name))
+            watches.start_soon(link.watch, partial(record, name))
 
 
 async def _tell_parked(app: AppContext, tx: Transaction, host: str) -> None:
@@ -91,28 +91,30 @@ async def _release(app: AppContext) -> None:
 
 async def _explain_waits(app: AppContext) -> None:
     """A thread's first request, an attachment and `!diff` need the host before any task does."""
-    told_at: dict[int, float] = {}
-    told: dict[int, str] = {}  # the host's status, as each message's sender last heard it
+    explain_at: dict[int, float] = {}
+    explained: dict[int, str] = {}  # the host's status, as each message's sender last heard it
 
     async def step() -> float:
-        nonlocal told_at
+        nonlocal explain_at
         if all(link.state != "away" for link in app.links.values()):
             return NEVER
         async with app.store.transaction() as tx:
-            told_at = {n: told_at.get(n, tx.now + STUCK_AFTER) for n in await tx.inbox.due()}
-            for number in [n for n, when in told_at.items() if when <= tx.now]:
-                entry = await tx.inbox.get(number)
-                thread = await tx.threads.find(entry.place)
+            explain_at = {n: explain_at.get(n, tx.now + STUCK_AFTER) for n in await tx.inbox.due()}
+            for inbox_id in [n for n, when in explain_at.items() if when <= tx.now]:
+                stored = await tx.inbox.get(inbox_id)
+                thread = await tx.threads.find(stored.place)
                 owner = await (
-                    tx.lanes.find(thread.lane) if thread else tx.bindings.find(entry.channel)
+                    tx.lanes.find(thread.lane) if thread else tx.bindings.find(stored.channel)
                 )
                 host = app.settings.project(owner.project).host if owner else ""
                 link = app.links.get(host)
                 is_away = link and link.state == "away"
-                if link and is_away and entry.message and told.get(number) != link.status:
-                    told[number] = link.status
-                    await tx.outbox.add(entry.place, _absence(app, host), entry.message.user)
-        return min((when for when in told_at.values() if when > tx.now), default=NEVER)
+                if link and is_away and stored.message and explained.get(inbox_id) != link.status:
+                    explained[inbox_id] = link.status
+                    await tx.outbox.add(
+                        stored.place, _offline_notice(app, host), stored.message.user
+                    )
+        return min((when for when in explain_at.values() if when > tx.now), default=NEVER)
 
     await app.store.changed.follow(step)
 

@@ -32,7 +32,7 @@ class RemoteRunTracker:
         self._remote_run: RemoteRun | None = None
         self._run: KeptRun | None = None
 
-    async def make(self, tx: Transaction, task: Task, spec: runs.RunSpec) -> None:
+    async def register(self, tx: Transaction, task: Task, spec: runs.RunSpec) -> None:
         if self._link:
             remote_run = RemoteRun(
                 f"run-{uuid.uuid4()}", task.id, spec.session, spec.provider.model

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from relay import runs
-from router.execution.providers.breaker import BLIP_DELAYS
+from router.execution.providers.breaker import QUIET_RETRY_DELAYS
 from router.model.notices import (
     Answer,
     ApprovalAsked,
@@ -147,7 +147,7 @@ class Lifecycle(RuleBasedStateMachine):
     def wakes_in_seconds(self, thread):
         sql = "SELECT 1 FROM tasks WHERE place = ? AND state = 'parked' AND wake_at <= ?"
         return self.do(
-            self.harness.rows(sql, thread.id, self.harness.clock.now() + max(BLIP_DELAYS))
+            self.harness.rows(sql, thread.id, self.harness.clock.now() + max(QUIET_RETRY_DELAYS))
         )
 
     def all_ends_once_all_is_mended(self):

@@ -7,7 +7,7 @@ import pytest
 
 from relay import runs
 from relay.runs import OutageKind, ProviderDown
-from router.execution.providers.breaker import tripped
+from router.execution.providers.breaker import after_failure
 from router.model.notices import Held, Overview, Parked
 from router.model.records import Breaker
 from router.model.settings import Backoff
@@ -28,7 +28,10 @@ def test_the_backoff_doubles_with_jitter_between_its_bounds():
     def delays(luck):
         state = Breaker("a")
         for _ in range(40):
-            now, state = state.retry_at, tripped(state, QUOTA, state.retry_at, Backoff(), luck)
+            now, state = (
+                state.retry_at,
+                after_failure(state, QUOTA, state.retry_at, Backoff(), luck),
+            )
             yield state.retry_at - now
 
     least, most = list(delays(0)), list(delays(1))
@@ -102,7 +105,7 @@ def test_a_reset_time_that_keeps_slipping_or_is_absurd_falls_back_on_the_backoff
     state = Breaker("a", QUOTA, failures=1)
     for resets_at in (101, 50, 1e12):
         fault = replace(QUOTA, resets_at=resets_at)
-        assert 130 <= tripped(state, fault, 100, Backoff(), 0).retry_at <= 160
+        assert 130 <= after_failure(state, fault, 100, Backoff(), 0).retry_at <= 160
 
 
 async def test_blips_are_retried_quietly_and_do_not_add_up(harness, host, thread):

@@ -15,7 +15,7 @@ from bot.surfaces.discord import reading
 from bot.surfaces.discord.inbound import offline_deletions
 from bot.surfaces.discord.inbound.catch_up import catch_up
 from bot.surfaces.discord.rest import Rest
-from router.api import AwayError, Incoming, Router, past_damaged_rows
+from router.api import AwayError, Incoming, Router, retry_on_damaged_row
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ class EventQueue:
             wait=wait_exponential(multiplier=0.25, max=30),
         )
         try:
-            await retrying(past_damaged_rows, step)
+            await retrying(retry_on_damaged_row, step)
         except Exception:
             self._is_behind = True
             log.exception("Some messages could not be read from Discord. They will be tried again.")
