@@ -1,4 +1,4 @@
-"""The router as a surface sees it. Whatever comes in is stored first, and acted on from there."""
+"""The router's interface for a surface. Input is stored first, and then handled from the store."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Router:
         self._is_serving = self._is_checked = False
 
     async def serve(self) -> None:
-        """Work until cancelled."""
+        """Run the core's workers, and the features' jobs and workers, until cancelled."""
         self._is_serving = True
         await retry_on_damaged_row(self._prepare)
         async with anyio.create_task_group() as workers:
@@ -78,18 +78,22 @@ class Router:
         ]
 
     async def needs_history(self, is_quick_restart: bool) -> bool:
-        """Whether no work may begin before `check_history`. Another restart does not end that."""
+        """Whether `check_history` must come before any work. This stays true across restarts."""
         async with self.app.store.transaction() as tx:
             if not is_quick_restart:
                 await tx.raise_mark(UNCHECKED, 1)
             return bool(await tx.mark(UNCHECKED))
 
     async def check_history(self, missed: Sequence[Incoming], traces: Traces) -> None:
-        """Call this before receiving what was missed, which an older database must only offer."""
+        """Compare the chat's history with the database, to detect a restored backup.
+
+        Call this before `receive` gets the missed messages. After a restore they may already have
+        run, so they are offered to the user instead of being run.
+        """
         if self._is_checked:
             return
         async with self.app.store.transaction() as tx:
-            # Once the outbox is at work, a post proves nothing.
+            # Once the outbox is sending, an unknown post may be one that it has just sent.
             proof = replace(traces, posts={}) if self._is_serving else traces
             if await restoring.is_older_than(tx, proof):
                 await tx.set_mark(RESTORED, 1)
@@ -104,7 +108,7 @@ class Router:
         self._is_checked = True
 
     async def receive(self, *messages: Incoming, cursor: int = 0) -> None:
-        """Once this returns they are safe, and receiving them again changes nothing.
+        """Store incoming messages. Receiving one again changes nothing.
 
         `cursor` is the id up to which the surface has now passed everything on.
         """
@@ -115,17 +119,18 @@ class Router:
                 if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
             await tx.raise_mark(CURSOR, cursor)
-        for message in fresh:  # ahead of their turn, which may be waiting for a worktree or a host
+        # Acknowledge them now: handling them may have to wait for a worktree or a host.
+        for message in fresh:
             await self.app.surface.acknowledge(message)
 
     async def amend(self, place: int, message_id: int, text: str | None) -> None:
-        """A message was edited to `text`, or deleted if that is None."""
+        """Record that a message was edited to `text`, or deleted if that is None."""
         async with self.app.store.transaction() as tx:
             original = await tx.inbox.original(place, message_id)
             if not (original and (message := original.message)) or text == message.text:
                 return
             # The original changes here, in case it is still to be handled. Its task, if it has
-            # one or is just getting one, changes when the new entry's turn comes.
+            # one or is just getting one, changes when the edit itself is handled.
             if text is None:
                 await tx.inbox.update(original, state="handled")
             else:
@@ -135,7 +140,7 @@ class Router:
             await tx.inbox.put(InboxMessage(place, message.channel, message_id, message, kind))
 
     async def press(self, press: Press) -> Notice | None:
-        """Returns a word for the presser alone, if there is one."""
+        """Handle a button press. A notice that is returned is for that user alone."""
         async with self.app.store.transaction() as tx:
             if await tx.mark(RESTORED) or press.generation not in (None, await tx.mark(GENERATION)):
                 return StaleButton()

@@ -23,7 +23,7 @@ from tests.rig import until
 
 @asynccontextmanager
 async def simulated(user, **settings):
-    """simcord brings its own connection, so the parts are wired round one client here."""
+    """simcord brings its own connection, so the parts are wired around one client here."""
     user.configure(
         state_dir=user.world.root / "state", data_dir=user.world.root / "data", **settings
     )

@@ -38,6 +38,8 @@ EXIT_CODES = {"done": 0, "question": 10, "quota": 75, "failed": 1}
 
 @dataclass(frozen=True)
 class Report:
+    """The command's result, which is printed as one line of JSON."""
+
     status: Literal["done", "question", "quota", "failed"]
     text: str
     questions: tuple[runs.Clarification, ...] = ()
@@ -108,14 +110,14 @@ def _explain(fault: runs.CannotRun | runs.ProviderDown) -> str:
 
 @dataclass(frozen=True)
 class _PendingAnswer:
-    """What the call that answers a question must know, and the session does not keep."""
+    """What the call that answers a question needs to know, and the session does not store."""
 
     approval: runs.Approval | None = None
     planning: bool | None = None
 
 
 class _Turn:
-    """A pause is kept in a file named after its session, for the next call to take up."""
+    """One turn. If it ends in a question, a file named after the session is left for the next."""
 
     def __init__(self, directory: Path, spec: runs.RunSpec) -> None:
         self._directory, self._spec = directory, spec
@@ -149,7 +151,7 @@ class _Turn:
                 match event:
                     case runs.Started(session):
                         self.session = session
-                    case runs.ModelSpoke():  # the answer has arrived, and is not to count twice
+                    case runs.ModelSpoke():  # the answer has arrived, and must not apply twice
                         self._file.unlink(missing_ok=True)
                     case runs.Wrote(text):
                         self.written.append(text)
@@ -170,6 +172,7 @@ class _Turn:
         return self._directory / f"{self.session}.json"
 
     def _apply_answer(self) -> tuple[runs.RunSpec, runs.Approval | None]:
+        """The spec with the input applied as a verdict, if one is due, and the call it grants."""
         spec, pending, grant = self._spec, _PendingAnswer(), None
         with suppress(FileNotFoundError, ValueError):  # the worst is to be asked again
             pending = stored.load(_PendingAnswer, json.loads(self._file.read_bytes()))
@@ -183,10 +186,10 @@ class _Turn:
 
     def _ask_permission(self, wanted: runs.Approval) -> Report:
         allow = runs.Option("allow", "Allow it once.")
-        refuse = runs.Option("refuse", "So does any other text, which is the reason.")
+        refuse = runs.Option("refuse", "Refuse it. Any other text also refuses, as the reason.")
         asked = runs.Clarification(wanted.detail, wanted.tool, (allow, refuse))
         before = [text for text in self.written if not passages.repeats(wanted.detail, text)]
-        request = f"Claude asks leave for {wanted.tool}. {wanted.description}".strip()
+        request = f"Claude asks for permission to use {wanted.tool}. {wanted.description}".strip()
         return Report("question", passages.joined((*before, request)), (asked,))
 
     def _report(self, outcome: runs.Outcome) -> Report:

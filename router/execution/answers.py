@@ -16,20 +16,23 @@ MAX_LEAD = 1000  # characters on a question's card; a longer text is posted befo
 
 
 async def add(tx: Transaction, task: Task, text: str) -> None:
+    """Store a passage that the agent wrote, to be posted later."""
     await tx.tasks.update(task, unposted=(*task.unposted, text), narration="")
 
 
 async def post_so_far(tx: Transaction, task: Task) -> None:
+    """Post the passages that have not been posted yet."""
     await _post(tx, task, await _take_unposted(tx, task))
 
 
 async def post_and_forget(tx: Transaction, task: Task) -> None:
-    """For a task that ends without an answer."""
+    """Post what is left and clear the stored text, for a task that ends without an answer."""
     await post_so_far(tx, task)
     await tx.tasks.update(task, posted=())
 
 
 async def lead_for_question(tx: Transaction, task: Task, last_words: str) -> str:
+    """The unposted text, to show above a question. If it is long, post it and return nothing."""
     text = await _take_unposted(tx, task, last_words)
     if len(text) <= MAX_LEAD:
         return text
@@ -38,7 +41,7 @@ async def lead_for_question(tx: Transaction, task: Task, last_words: str) -> str
 
 
 async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
-    """The plan itself is on its card."""
+    """Post the unposted text, except passages that repeat the plan, which has its own card."""
     task = await tx.tasks.get(task.id)
     others = tuple(text for text in task.unposted if not passages.repeats(plan, text))
     text = passages.joined(others, task.posted)
@@ -47,6 +50,7 @@ async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
 
 
 async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
+    """Post the rest of a finished task's answer, and log the whole of it."""
     task = await tx.tasks.get(task.id)
     await tx.tasks.update(task, unposted=(), posted=(), narration="")
     await tx.events.add(ResultGiven(passages.joined((*task.posted, *task.unposted, final))), task)
@@ -61,6 +65,7 @@ async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
 
 
 async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> str:
+    """Mark the unposted passages as posted, and return them as one text."""
     task = await tx.tasks.get(task.id)
     new = tuple(filter(None, (*task.unposted, last_words)))
     await tx.tasks.update(task, unposted=(), posted=(*task.posted, *new), narration="")
@@ -68,6 +73,6 @@ async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> s
 
 
 async def _post(tx: Transaction, task: Task, text: str) -> None:
-    """With no ping: the notice that follows has it."""
+    """Post without mentioning the user: the notice that follows does that."""
     if text:
         await tx.outbox.add(task.place, Answer(text))

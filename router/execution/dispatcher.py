@@ -24,7 +24,7 @@ from router.store.signals import NEVER
 class Dispatcher:
     def __init__(self, app: AppContext, features: Sequence[Feature]) -> None:
         self._app, self._features = app, features
-        self._runners: dict[int, Runner] = {}  # by lane, until the process has really gone
+        self._runners: dict[int, Runner] = {}  # by lane, until the process has exited
 
     async def serve(self) -> None:
         await self._recover(crashed=True)
@@ -37,6 +37,7 @@ class Dispatcher:
             raise
 
     async def _step(self, runs: TaskGroup) -> float:
+        """Start what can run now. Returns the time at which a parked task is next due."""
         async with self._app.store.transaction() as tx:
             heads = await tx.tasks.fronts()
             for runner in self._runners.values():
@@ -44,8 +45,10 @@ class Dispatcher:
                     runner.scope.cancel()
             running = [task for task in heads if task.state is TaskState.RUNNING]
             new_runners: list[Runner | None] = []
-            wake_at, remote = NEVER, await self._with_remote_run(tx)
-            is_any_down, slots = await tx.breakers.any_out(), self._app.settings.claude.max_parallel
+            wake_at = NEVER
+            remote = await self._with_remote_run(tx)
+            is_any_down = await tx.breakers.any_out()
+            slots = self._app.settings.claude.max_parallel
             for task in sorted(heads, key=lambda task: (task.id not in remote, task.id)):
                 link = await self._link(tx, task)
                 task = await hosts.unpark(tx, task, link)
@@ -61,9 +64,8 @@ class Dispatcher:
                 elif task.state is TaskState.QUEUED and (is_any_down or len(running) < slots):
                     new_runners.append(await self._admit(tx, task, running))
             steers = await tx.tasks.unsent_steers()
-        for runner in filter(
-            None, new_runners
-        ):  # only now, when the store has it that they are running
+        # Start them only now that their tasks' new state is committed.
+        for runner in filter(None, new_runners):
             runs.start_soon(self._run, runner)
         for task in steers:
             if task.lane in self._runners:
@@ -98,7 +100,7 @@ class Dispatcher:
         return self._runners[lane.id]
 
     async def _rejoin(self, tx: Transaction, task: Task, running: list[Task]) -> Runner | None:
-        """Its run is under way, so neither a breaker nor a lack of slots holds it back."""
+        """Reattach to a remote run. It is under way, so breakers and slots do not apply."""
         if task.state is TaskState.PARKED:  # its host has not been heard from yet
             return None
         if task.state is TaskState.QUEUED:
@@ -110,12 +112,12 @@ class Dispatcher:
 
     async def _run(self, runner: Runner) -> None:
         await runner.run()
-        async with self._app.store.transaction():  # not while a step is going through them
+        async with self._app.store.transaction():  # not while a step is iterating over them
             del self._runners[runner.lane.id]
         self._app.store.changed.notify()
 
     async def _recover(self, *, crashed: bool) -> None:
-        """Queue again whatever the store says is running, unless another machine keeps it."""
+        """Requeue the tasks that are stored as running, except those on another machine."""
         async with self._app.store.transaction() as tx:
             remote = await self._with_remote_run(tx)
             for task in await tx.tasks.in_state(TaskState.RUNNING):
@@ -123,6 +125,7 @@ class Dispatcher:
                     await outcomes.interrupt(tx, task, Interrupted(task.tool), crashed=crashed)
 
     async def _with_remote_run(self, tx: Transaction) -> Collection[int]:
+        """The ids of the tasks that have a live run on another machine."""
         return await RemoteRuns(tx).live() if self._app.links else ()
 
     async def _link(self, tx: Transaction, task: Task) -> Link | None:
@@ -131,9 +134,9 @@ class Dispatcher:
 
 
 def _has_trial_run(breaker: Breaker, running: list[Task]) -> bool:
-    """After an outage one task goes first. The rest follow once the model has answered it.
+    """Whether a task is already testing this provider after an outage. Others wait for it.
 
-    A run from before the outage is no such trial: it may be inside a tool for an hour.
+    A run from before the outage does not count: it may be inside a tool call for an hour.
     """
     trials = (t for t in running if t.provider == breaker.id and t.since >= breaker.retry_at)
     return bool(breaker.fault and breaker.failures and any(trials))

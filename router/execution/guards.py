@@ -1,4 +1,4 @@
-"""Puts a run's deeds, and its turn's end, before the features that guard it."""
+"""Asks the features' guards about each tool call of a run, and about the end of its turn."""
 
 from __future__ import annotations
 
@@ -26,22 +26,19 @@ class Guards:
         self._guards: list[Guard] | None = None
 
     async def decide(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
-        """A check that fails blocks the call, but never keeps a turn from ending."""
+        """Combine the guards' results. An error blocks a call, but never the end of a turn."""
         try:
             if self._guards is None:
                 self._guards = [await make(*self._arguments) for make in self._factories]
-            said = [
-                await (
-                    guard.before_call(asked)
-                    if isinstance(asked, PendingToolCall)
-                    else guard.at_end()
-                )
-                for guard in self._guards
-            ]
+            if isinstance(asked, PendingToolCall):
+                results = [await guard.before_call(asked) for guard in self._guards]
+            else:
+                results = [await guard.at_end() for guard in self._guards]
         except Exception:
             log.exception("a guard failed")
             return HookDecision(
                 asked.id, CHECK_FAILED if isinstance(asked, PendingToolCall) else ""
             )
-        deny = "\n".join(filter(None, (objection.deny for objection in said)))
-        return HookDecision(asked.id, deny, "\n".join(filter(None, (one.remind for one in said))))
+        deny = "\n".join(result.deny for result in results if result.deny)
+        remind = "\n".join(result.remind for result in results if result.remind)
+        return HookDecision(asked.id, deny, remind)

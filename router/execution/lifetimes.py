@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def job(lifetimes: Lifetimes) -> Job:
+    """The job that runs `sweep`, often enough for the shortest of the lifetimes."""
     shortest = min(lifetimes.session_idle, lifetimes.session_max, lifetimes.thread_idle)
     return Job("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
 
@@ -28,7 +29,7 @@ def job(lifetimes: Lifetimes) -> Job:
 async def sweep(app: AppContext) -> None:
     limits = app.settings.lifetimes
     async with app.store.transaction() as tx:
-        # Sessions first: their notices would wake a thread that had just been archived.
+        # Sessions first: their notices would unarchive a thread that had just been archived.
         old = await tx.lanes.with_old_session(
             tx.now - limits.session_idle, tx.now - limits.session_max
         )
@@ -42,13 +43,14 @@ async def sweep(app: AppContext) -> None:
 
 
 async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> None:
+    """End the lane's session if it is idle or too old, unless a task is running in it."""
     head = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
     why = _expiry(settings.lifetimes, lane, tx.now, has_work=head is not None)
     if why is None or (head and head.state is TaskState.RUNNING):
         return
     await end_session(tx, lane, why)
     if lane.is_chat or lane.state != "active" or lane.place is None:
-        await tx.lanes.update(lane, untold_reset=why)  # it is news only to someone who writes
+        await tx.lanes.update(lane, untold_reset=why)  # reported with the next request
     else:
         await tx.outbox.add(lane.place, SessionReset(why))
 
@@ -73,7 +75,7 @@ async def set_base(tx: Transaction, lane: Lane, base: str, *, merged: bool) -> L
 
 
 async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
-    """The task's lane, awake, and with a session only if that may still be used."""
+    """Mark the task's lane as active, end its session if that has expired, and return the lane."""
     lane = await tx.lanes.get(task.lane)
     if expired := _expiry(settings.lifetimes, lane, tx.now, has_work=True):
         lane = await end_session(tx, lane, expired)
@@ -90,6 +92,7 @@ async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
 
 
 async def new_session(ctx: MessageContext) -> None:
+    """The `new session` command."""
     async with ctx.mark_handled() as tx:
         await end_session(tx, await tx.lanes.get(ctx.lane.id), "asked")
         await tx.outbox.add(ctx.message.place, SimpleReply("new_session"))
@@ -104,6 +107,7 @@ async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
 def _expiry(
     limits: Lifetimes, lane: Lane, now: float, *, has_work: bool
 ) -> Literal["idle", "max"] | None:
+    """Which limit the lane's session has reached, if any."""
     if lane.session is None:
         return None
     if not has_work and now - lane.session_used >= limits.session_idle:
@@ -112,7 +116,7 @@ def _expiry(
 
 
 async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
-    """Work that waits for the user does not keep a thread open, but work that goes on does."""
+    """Archive an idle iteration, unless it has a task that can progress without the user."""
     for head in await tx.tasks.unfinished(lane.id, 1):
         if head.state not in (TaskState.WAITING, TaskState.HELD):
             return
@@ -126,7 +130,7 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
 
 
 async def _close_worktree(app: AppContext, lane_id: int) -> None:
-    """After a crash, or while its host is away, the next sweep tries again."""
+    """Remove an archived iteration's worktree. If its host is offline, the next sweep retries."""
     if app.worktrees.is_locked(lane_id):
         return
     async with app.worktrees.lock(lane_id):

@@ -1,4 +1,4 @@
-"""Tells the user of an MCP server that fails to start: once, until it has worked again."""
+"""Reports an MCP server that fails to start, and not again until it has worked in between."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What each way of ending a run means for its task."""
+"""Moves a task to its next state when its run ends, and tells the user."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_RETRY_DELAY = 5  # seconds
 async def record(
     settings: Settings, tx: Transaction, task: Task, ended: runs.Ended, spec: runs.RunSpec | None
 ) -> None:
-    """`spec` is None if the run never started."""
+    """Apply a run's outcome to its task. `spec` is None if the run never started."""
     lane = await tx.lanes.get(task.lane)
     if spec:
         lane = await tx.lanes.touch(lane, session_used=tx.now)
@@ -28,6 +28,7 @@ async def record(
         await tx.events.add_run(task, task.provider, ended)
     if task.state is not TaskState.RUNNING:  # it had already stopped for an approval
         return
+    has_own_model = uses_own_model(lane, spec)
     match outcome := ended.outcome:
         case runs.Answered(text):
             await outages.record_success(tx, task.provider)
@@ -40,10 +41,8 @@ async def record(
             await questions.ask(tx, task, outcome)
         case runs.Postponed():
             await tx.tasks.move(task, TaskState.QUEUED)
-        case runs.ProviderDown(runs.OutageKind.ACCOUNT, may_pass=False) if uses_own_model(
-            lane, spec
-        ):
-            # The model that this lane chose may be to blame, so other lanes go on.
+        case runs.ProviderDown(runs.OutageKind.ACCOUNT, may_pass=False) if has_own_model:
+            # The model that this lane chose may be to blame, so other lanes continue.
             await hold(tx, task, Held.of(outcome, lane.id, task.provider))
         case runs.ProviderDown():
             if spec:
@@ -77,7 +76,7 @@ async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
 
 
 async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: bool) -> None:
-    """Its run has gone without an end. It goes on, unless that keeps happening."""
+    """Requeue a task whose run was cut off, or hold it after too many crashes in a row."""
     if crashed:  # the time that we were down is not time worked
         await tx.tasks.update(task, since=tx.now)
         await tx.events.add(RunCrashed(task.tool), task)
@@ -92,10 +91,12 @@ async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: boo
 
 
 def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
+    """Whether the run used a model that the user chose for this lane."""
     return bool(spec and lane.model and spec.provider.model == lane.model)
 
 
 async def hold(tx: Transaction, task: Task, notice: Held) -> None:
+    """Hold a task until the user has fixed the cause and asks for a retry."""
     await answers.post_so_far(tx, task)
     await tx.tasks.move(task, TaskState.HELD, told=())
     await tx.events.add(FailureReported(notice.detail, notice.why), task)
@@ -103,7 +104,8 @@ async def hold(tx: Transaction, task: Task, notice: Held) -> None:
 
 
 async def _restart_session(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:
-    # A session that was cut off before its first word was saved is no loss to speak of.
+    """Requeue a task whose session cannot be resumed, to run in a new one."""
+    # A session that was cut off before anything was saved in it is not worth a notice.
     never_used = task.began and lane.session_began >= task.began
     await lifetimes.end_session(tx, lane, "lost")
     await tx.tasks.move(task, TaskState.QUEUED)
@@ -119,7 +121,7 @@ def retry_delay(settings: Settings) -> float:
 async def _note_rejection(
     settings: Settings, tx: Transaction, task: Task, rejected: runs.Rejected
 ) -> None:
-    """The session stays as it is. The task's next attempt finds the cause."""
+    """Store a rejection and requeue the task. Its next attempt looks for the cause."""
     count = task.rejection.count + 1 if task.rejection else 1
     is_fixed = rejected.cause == "media" and count == 1
     rejection = Rejection(rejected.cause, rejected.message, count, is_pending=not is_fixed)

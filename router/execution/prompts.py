@@ -15,18 +15,18 @@ HANDOFF_KINDS = (RequestSent, QuestionPut, QuestionAnswered, ResultGiven)
 HANDOFF_ITEMS, HANDOFF_ITEM_LENGTH = 16, 1200
 
 ASKING = """\
-When to ask: only at a real fork, a real ambiguity, or a contradiction. Otherwise decide, and say \
-what you decided. Ask with the AskUserQuestion tool, never in prose, and put all your questions in \
-one call. Give each option its impact in the description. Put the option that you recommend first, \
-and end its label with "(Recommended)" or "（推荐）". The answer may take a day: it comes as the \
-user's next message."""
+When to ask: only at a real choice, a real ambiguity, or a contradiction. Otherwise decide, and \
+say what you decided. Ask with the AskUserQuestion tool, never in prose, and put all your \
+questions in one call. Give each option its impact in the description. Put the option that you \
+recommend first, and end its label with "(Recommended)" or "（推荐）". The answer may take a day: \
+it comes as the user's next message."""
 
 _CHAT_STYLE = f"""\
 # Working through a chat
 The user writes from a chat, often on a phone. They get what you write, but no tool call or tool \
-result. One short line between tool calls shows only as a passing status. Anything longer comes \
+result. One short line between tool calls shows only as a temporary status. Anything longer comes \
 with your final message, so do not repeat it. Answer in their language, result first, and keep it \
-short. Nothing runs on in the background after your turn.
+short. Nothing keeps running in the background after your turn.
 
 {ASKING}"""
 
@@ -43,11 +43,12 @@ _HANDOFF = """\
 This session follows an earlier one, whose memory is gone. The files are as it left them. This is \
 what happened last, oldest first. It is background: act on the user's latest message."""
 
+# Stored prompts are recognised by this text and by `_QUOTED`, so neither may be reworded.
 _DELETED_REQUEST = "The user has deleted this request from the chat, but it is still to finish:\n"
 
 RESULT_LEFT_OUT = """\
 The provider rejected the result of your last tool call, so it has been left out. The call did \
-run. Go on with the same request without reading that content again, or say that you cannot."""
+run. Continue with the same request without reading that content again, or say that you cannot."""
 
 ATTACHMENTS_LEFT_OUT = """\
 The provider rejected something that came with this request, so that has been left out, and the \
@@ -67,6 +68,7 @@ _AUTHORS = {
 
 
 def system(lane: Lane, *more: str) -> str:
+    """The system prompt: how to write for a chat, the lane's role, and then `more`."""
     where = "You work directly in the user's own directory."
     if branch := lane.workspace.branch:
         where = f"You work in a git worktree of your own, on branch `{branch}`: stay on it."
@@ -76,7 +78,7 @@ def system(lane: Lane, *more: str) -> str:
 
 
 def handoff(events: Sequence[EventRecord], task: Task) -> str:
-    """What a new session needs of the past. The request in hand is sent to it, not retold."""
+    """A summary of earlier sessions for a new one. It omits the task's own request."""
     items = [
         handoff_item(event)
         for event in events
@@ -97,9 +99,7 @@ def for_new_session(task: Task) -> Prompt:
     """The prompt of a task that was begun in a session which has since ended."""
     if task.reply:
         request = task.request
-        note = (
-            f"That answers a question about this request, which is still to finish:\n{request.text}"
-        )
+        note = f"That answers a question about this unfinished request:\n{request.text}"
         context = (*task.reply.context, note, *request.context)
         return replace(task.reply, context=context, files=task.reply.files + request.files)
     if task.sent:
@@ -109,6 +109,7 @@ def for_new_session(task: Task) -> Prompt:
 
 
 def quoted(quote: Quote) -> str:
+    """A block of context that quotes a message and says who wrote it."""
     return f"{_QUOTED[quote.how]}, {_AUTHORS[quote.author]}:{_quoted_lines(quote.text)}"
 
 
@@ -117,7 +118,7 @@ def _quoted_lines(text: str) -> str:
 
 
 def requoted(block: str, change: Callable[[str], str]) -> str:
-    """A block of context with its quotation changed, if `quoted` made it."""
+    """Apply `change` to the quotation in a block made by `quoted`. Other blocks are unchanged."""
     head, _, lines = block.partition("\n> ")
     if not head.startswith(tuple(_QUOTED.values())) or not lines:
         return block
@@ -129,6 +130,7 @@ def deleted_request(text: str) -> str:
 
 
 def request_if_deleted(block: str) -> str:
+    """The request inside a block made by `deleted_request`, or an empty string."""
     return block.removeprefix(_DELETED_REQUEST) if block.startswith(_DELETED_REQUEST) else ""
 
 
@@ -147,6 +149,7 @@ def missing_file(refusal: FileRefused) -> str:
 
 
 def asked(clarifications: Sequence[Clarification]) -> str:
+    """Questions and their options, as plain text."""
     return "\n".join(
         line
         for item in clarifications
@@ -155,25 +158,27 @@ def asked(clarifications: Sequence[Clarification]) -> str:
 
 
 def chosen(clarifications: Sequence[Clarification], answers: Sequence[str | None]) -> str:
+    """Each answered question with its answer, as plain text."""
     pairs = zip(clarifications, answers, strict=True)
     return "\n\n".join(f"{item.question}\n→ {answer}" for item, answer in pairs if answer)
 
 
 def with_answer_replaced(said: str, old: str, new: str) -> str:
-    """`said` is what `chosen` gave, or else a verdict with the user's words."""
+    """Replace an answer in `said`: the output of `chosen`, or a verdict with the user's words."""
     if f"→ {old}" in said:
         return f"{said}\n\n".replace(f"→ {old or '📎'}\n\n", f"→ {new}\n\n")[:-2]
     return f"{said.removesuffix(old)}{new}" if old and said.endswith(old) else said
 
 
 def verdict_note(approval: Approval, verdict: Verdict) -> str:
+    """Tell the model what the user decided about a tool call or a plan."""
     if approval.is_plan:
         if verdict == "refuse":
             return "The user did not approve the plan. Stay in plan mode."
-        return "The user approved the plan, and plan mode has ended. Carry the plan out."
+        return "The user approved the plan, and plan mode has ended. Carry out the plan."
     call = f"this {approval.tool} call, in {approval.cwd}:\n{approval.detail}"
     if verdict == "refuse":
-        return f"It was not run, and must not be worked round: the user refused {call}"
+        return f"It was not run, and must not be worked around: the user refused {call}"
     return f"It has not run yet, so make it again now, exactly as it was: the user approved {call}"
 
 

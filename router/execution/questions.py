@@ -1,4 +1,4 @@
-"""The clarify loop: a task waits for an answer, by button or in words, and is queued again."""
+"""Puts the agent's questions and approvals to the user, and requeues the task with the answer."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ DELIVERY_TIMEOUT = 20  # seconds
 
 
 async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
+    """Post a question or an approval request, and make the task wait for the answer."""
     if isinstance(what, Asked):
         unanswered = (None,) * len(what.clarifications)
         question = Question(task.id, task.lane, what.clarifications, answers=unanswered)
@@ -38,11 +39,13 @@ async def ask(tx: Transaction, task: Task, what: Asked | Approval) -> Question:
 
 
 async def show_again(tx: Transaction, lane: Lane, place: int) -> None:
+    """Post the lane's open question again, if it has one."""
     if question := await tx.questions.open_in(lane.id):
         await _show(tx, question, place, None, "")
 
 
 async def withdraw(tx: Transaction, task: Task) -> None:
+    """Close the task's open question without an answer."""
     if (question := await tx.questions.open_in(task.lane)) and question.task == task.id:
         await _revise(tx, await tx.questions.update(question, open=False))
 
@@ -67,7 +70,7 @@ async def answered_by(app: AppContext, lane: Lane, message: Incoming) -> Questio
 async def answer_in_words(
     tx: Transaction, question: Question, prompt: Prompt, message: Incoming
 ) -> bool:
-    """Answer all that is still open. False if a button got there first."""
+    """Take a typed message as the answer. Returns False if a button has answered already."""
     question = await tx.questions.get(question.id)
     if not question.open:
         return False
@@ -83,12 +86,13 @@ async def answer_in_words(
 
 
 async def replace_answer(tx: Transaction, question: Question, old: str, new: str) -> None:
-    """In the store, and in the question's message, which shows its answer."""
+    """Replace an answer in the store, and in the question's message."""
     answers = tuple(new if answer == old else answer for answer in question.answers)
     await _revise(tx, await tx.questions.update(question, answers=answers))
 
 
 async def on_choice(app: AppContext, press: Press) -> Notice | None:
+    """Handle a button that answers one of the questions."""
     async with app.store.transaction() as tx:
         question, index = await tx.questions.find(press.action.ref), press.action.index
         if question is None or not question.open or question.answers[index : index + 1] != (None,):
@@ -104,12 +108,14 @@ async def on_choice(app: AppContext, press: Press) -> Notice | None:
         if None in answers:
             await _revise(tx, question)
         else:
-            whole = prompts.chosen(question.clarifications, answers) if answers[1:] else answer
+            has_several = len(answers) > 1
+            whole = prompts.chosen(question.clarifications, answers) if has_several else answer
             await _close(tx, question, Prompt(whole))
     return None
 
 
 async def on_verdict(app: AppContext, press: Press) -> Notice | None:
+    """Handle the allow, always and refuse buttons of an approval."""
     verdicts: dict[str, Verdict] = {"allow": "allow", "always": "always", "refuse": "refuse"}
     async with app.store.transaction() as tx:
         question = await tx.questions.find(press.action.ref)
@@ -135,6 +141,7 @@ async def _decide(tx: Transaction, question: Question, verdict: Verdict, prompt:
 
 
 async def _close(tx: Transaction, question: Question, reply: Prompt) -> None:
+    """Close an answered question, and requeue its task with the reply."""
     task = await tx.tasks.get(question.task)
     await tx.tasks.move(task, TaskState.QUEUED, reply=reply, sent=False)
     said = prompts.chosen(question.clarifications, question.answers)
@@ -151,6 +158,7 @@ async def _show(
 
 
 async def _revise(tx: Transaction, question: Question) -> None:
+    """Edit the question's messages to show its current state."""
     first = await tx.outbox.by_edit_key(_edit_key(question, 0))
     lead = first.notice.lead if first and isinstance(first.notice, QuestionAsked) else ""
     for index in range(len(question.clarifications) or 1):

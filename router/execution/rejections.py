@@ -1,6 +1,6 @@
-"""Finds out why a provider rejects a run, and takes the least out of the session that cures it.
+"""Finds out why a provider rejects a run, and removes as little as possible to fix that.
 
-Each guess is put to the provider in a trial run, which ends at the model's first word and is not
+Each guess is sent to the provider in a trial run, which ends at the model's first word and is not
 saved. The guesses go from the least loss to the most, and the first that is accepted is taken.
 """
 
@@ -23,7 +23,7 @@ from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
 
-MAX_REJECTIONS = 4  # of one task, after which it is no longer simply run again
+MAX_REJECTIONS = 4  # of one task, after which it is no longer simply retried
 TRIAL_TIMEOUT = 300  # seconds
 
 Cause = Literal["nothing", "tool_result", "attachments", "request", "session", "handoff", "all"]
@@ -31,6 +31,8 @@ Cause = Literal["nothing", "tool_result", "attachments", "request", "session", "
 
 @dataclass(frozen=True)
 class Guess:
+    """A possible cause of the rejection, and the run that leaves it out."""
+
     cause: Cause  # what is left out
     spec: runs.RunSpec
 
@@ -41,7 +43,7 @@ Finding = Guess | runs.ProviderDown | runs.CannotRun | None  # None: no guess wa
 async def investigate(
     app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
 ) -> Finding:
-    """The provider has just passed a probe with its default model."""
+    """Find the smallest cut that the provider accepts. It has just passed its usual probe."""
     assert task.rejection
     host = app.host_of(lane.project, wait=False)
     sections = await run_spec.instructions(app, features, lane)
@@ -53,7 +55,7 @@ async def investigate(
     if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):
         return _blame_model(fault)
     if task.rejection.cause == "unknown" and task.rejection.count == 1:
-        return Guess("nothing", spec)  # it may have passed, and the run itself will show that
+        return Guess("nothing", spec)  # it may have been transient: the run will show
     points = await host.session_points(spec.session, spec.prompt.id) if spec.session else None
     bare = replace(spec, session=None, resume_at="", system=prompts.system(lane, *sections))
     bare = replace(bare, prompt=prompts.for_new_session(task))
@@ -68,6 +70,7 @@ async def investigate(
 
 
 async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Finding) -> None:
+    """Apply what `investigate` found: requeue, hold or fail the task."""
     lane, rejection = await tx.lanes.get(task.lane), task.rejection
     assert rejection
     match finding:
@@ -96,6 +99,7 @@ async def act_on(settings: Settings, tx: Transaction, task: Task, finding: Findi
 
 
 def _blame_model(fault: runs.ProviderDown | runs.CannotRun) -> runs.ProviderDown | runs.CannotRun:
+    """Mark a refusal as caused by the model that the user chose."""
     refusals = (runs.OutageKind.ACCOUNT, runs.OutageKind.UNKNOWN)
     if isinstance(fault, runs.ProviderDown) and fault.kind in refusals:
         return replace(fault, fix="model")
@@ -109,7 +113,7 @@ def _guesses(
     fresh: runs.RunSpec,
     bare: runs.RunSpec,
 ) -> Iterator[Guess]:
-    """`fresh` starts a new session, and `bare` one that has no hand-off."""
+    """The guesses, least loss first. `fresh` starts a new session, and `bare` has no hand-off."""
     cause, ping = rejection.cause, runs.Prompt("ping")
     before = replace(spec, session=None, resume_at="")
     if points and not points.is_first:
@@ -117,7 +121,7 @@ def _guesses(
     if cause == "too_long":  # a nearly full session would take a ping, but no real request
         yield Guess("session", fresh)
     elif cause != "conversation" or rejection.count == 1:
-        # Moderation may strike after the model's first word, where no trial would see it.
+        # Moderation may reject it after the model's first word, where no trial would see it.
         yield Guess("nothing", spec)
     if points and points.last_reply and cause != "too_long":
         prompt = runs.Prompt(prompts.RESULT_LEFT_OUT)
@@ -134,7 +138,7 @@ def _guesses(
 
 
 def _without_attachments(prompt: runs.Prompt) -> Iterator[runs.Prompt]:
-    """First without its files, then also without whatever was pasted or quoted."""
+    """The prompt without its files, and then also without what was pasted or quoted."""
     if not prompt.text.strip():
         return
     others = tuple(block for block in prompt.context if not block.endswith(prompt.files))
@@ -145,7 +149,7 @@ def _without_attachments(prompt: runs.Prompt) -> Iterator[runs.Prompt]:
 
 
 async def _run_trial(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
-    """None if the provider accepts it."""
+    """Send a trial run. Returns its failure, or None if the provider accepts it."""
     trial = replace(spec, is_trial=True, linger=0, max_seconds=TRIAL_TIMEOUT)
     async with host.run(replace(trial, maybe_sent=spec.maybe_sent and not spec.resume_at)) as run:
         async for event in run:
@@ -157,6 +161,7 @@ async def _run_trial(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
 
 
 async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> None:
+    """Apply an accepted guess to the session and the task, and tell the user what was lost."""
     assert task.rejection
     cause, spec, message = guess.cause, guess.spec, task.rejection.message
     if cause == "tool_result" and task.rejection.count >= MAX_REJECTIONS:
@@ -168,8 +173,10 @@ async def _leave_out(tx: Transaction, lane: Lane, task: Task, guess: Guess) -> N
         await tx.events.add(ContentLeftOut(cause), task)
     match cause:
         case "tool_result" | "attachments":
-            is_reply = task.reply or cause == "tool_result"
-            await tx.tasks.update(task, **{"reply" if is_reply else "request": spec.prompt})
+            if task.reply or cause == "tool_result":
+                await tx.tasks.update(task, reply=spec.prompt)
+            else:
+                await tx.tasks.update(task, request=spec.prompt)
             await tx.outbox.add(task.place, LeftOut(cause, message))
         case "session":
             await tx.outbox.add(task.place, SessionReset("rejected", message))

@@ -1,4 +1,4 @@
-"""Puts together all that one run is given."""
+"""Builds the `RunSpec` of a task's run: its prompts, provider, permissions and tools."""
 
 from __future__ import annotations
 
@@ -24,11 +24,12 @@ _SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every r
 
 
 def tools_for(features: Sequence[Feature], lane: Lane) -> dict[str, AgentTool[Any]]:
+    """The tools that are offered in this lane, by name."""
     return {t.name: t for feature in features for t in feature.tools if t.offered(lane)}
 
 
 async def instructions(app: AppContext, features: Sequence[Feature], lane: Lane) -> list[str]:
-    """The features' sections of the system prompt. One that fails costs no task."""
+    """The features' sections of the system prompt. One that raises is logged and left out."""
     sections = []
     for section in filter(None, (feature.instructions for feature in features)):
         try:
@@ -46,6 +47,7 @@ async def build(
     task: Task,
     sections: list[str],
 ) -> RunSpec:
+    """The spec of the task's next run. `sections` comes from `instructions`."""
     project = app.settings.project(lane.project)
     claude, prompt = app.settings.claude, task.prompt
     if lane.session is None:
@@ -88,6 +90,7 @@ async def build(
 
 
 async def handoff(tx: Transaction, lane: Lane, task: Task) -> str:
+    """A summary of the lane's latest events, for a new session's system prompt."""
     past = await tx.events.for_model(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
     return prompts.handoff(past, task)
 

@@ -1,4 +1,4 @@
-"""Sees one run through: prepares it, records what it does, and answers what it asks."""
+"""Runs a task once: prepares the run, records its events, and answers its requests."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ INTERRUPTED_CALL = (
 
 
 class _StoppedError(Exception):
-    """The task was stopped under its run, whose news no longer counts."""
+    """The task was stopped during its run, so the run's further events are ignored."""
 
 
 class Runner:
@@ -59,6 +59,7 @@ class Runner:
         self._steers: dict[str, int] = {}  # task ids by prompt id
 
     def awaits_approval(self, task: Task) -> bool:
+        """Whether the process is being kept alive for this task's approval."""
         return self._awaits_approval and task.id == self.task_id
 
     async def run(self) -> None:
@@ -69,7 +70,7 @@ class Runner:
             except _StoppedError:
                 pass
             except Exception as error:
-                log.exception("the run broke down")
+                log.exception("the run failed unexpectedly")
                 async with self._app.store.transaction() as tx:
                     await self._remote.release(tx)
                     task = await tx.tasks.get(self.task_id)
@@ -77,7 +78,7 @@ class Runner:
                         await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
 
     async def steer(self, task_id: int) -> None:
-        """Offer a queued task to the turn. It stays queued until the turn has taken it in."""
+        """Send a queued task into the running turn. It stays queued until the agent reads it."""
         async with self._app.store.transaction() as tx:
             task, live = await tx.tasks.get(task_id), self._live
             if live is None or task.sent or task.state is not TaskState.QUEUED:
@@ -122,7 +123,7 @@ class Runner:
             return task if task.rejection and task.rejection.is_pending else None
 
     async def _resume_remote(self, run: Run, spec: runs.RunSpec) -> None:
-        log.info("run is taken up again")
+        log.info("run is rejoined")
         async with self._app.store.transaction() as tx:
             self._steers = {t.prompt.id: t.id for t in await tx.tasks.unfinished(self.lane.id)}
         self._live = run
@@ -130,6 +131,7 @@ class Runner:
             await self._handle(event, run, spec)
 
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
+        """Set up the worktree and probe the provider. Returns what prevents a run, if anything."""
         project, workspace = self.lane.project, self.lane.workspace
         host = self._app.host_of(project, wait=False)
         await host.open_workspace(workspace)
@@ -170,11 +172,11 @@ class Runner:
                 await self._remote.set_pending_reply(
                     runs.ToolResult(event.id, INTERRUPTED_CALL, is_error=True)
                 )
-                await run.send(await self._remote.set_pending_reply(await self._call_tool(event)))
+                result = await self._call_tool(event)
+                await run.send(await self._remote.set_pending_reply(result))
             case runs.PendingToolCall() | runs.TurnEnding():
-                await run.send(
-                    await self._remote.set_pending_reply(await self._guards.decide(event))
-                )
+                decision = await self._guards.decide(event)
+                await run.send(await self._remote.set_pending_reply(decision))
             case runs.Ended():
                 self._live = None
                 await self._end(event, spec)
@@ -194,9 +196,8 @@ class Runner:
                     self.lane = await lifetimes.begin_session(tx, task, session)
                 required = self._app.settings.claude.required_plugins
                 missing = tuple(name for name in required if name.partition("@")[0] not in plugins)
-                if missing and not await tx.outbox.by_edit_key(
-                    edit_key := f"plugins:{session}:{missing}"
-                ):
+                edit_key = f"plugins:{session}:{missing}"
+                if missing and not await tx.outbox.by_edit_key(edit_key):
                     await tx.outbox.add(task.place, PluginsMissing(missing), edit_key=edit_key)
             case runs.PromptTaken(prompt_id, digest):
                 owner = await tx.tasks.get(self._steers.get(prompt_id, task.id))
@@ -235,18 +236,20 @@ class Runner:
             case runs.Steered(prompt_id):
                 steer = await tx.tasks.get(self._steers.pop(prompt_id))
                 if steer.state is TaskState.QUEUED:
-                    await tx.tasks.move(
-                        await tx.tasks.move(steer, TaskState.RUNNING), TaskState.DONE
-                    )
+                    steer = await tx.tasks.move(steer, TaskState.RUNNING)
+                    await tx.tasks.move(steer, TaskState.DONE)
             case _:
                 assert_never(event)
 
     async def _approve(self, wanted: runs.ApprovalWanted) -> runs.Reply:
-        """Keep the process a few minutes for a quick answer. A later one resumes the session."""
+        """Ask the user, and keep the process alive for `approval_hold`.
+
+        If the answer takes longer, the run ends, and the answer resumes the session later.
+        """
         app = self._app
         async with self._with_task() as (tx, before):
             if allow := approvals.use_grant(before.grant, wanted):
-                # Spent first, so that it runs once at most.
+                # Drop the grant first, so that the call runs at most once.
                 await tx.tasks.update(before, grant=None)
                 await self._remote.advance(tx, allow)
                 return allow
@@ -256,7 +259,7 @@ class Runner:
         await app.store.changed.until(self._is_running, tx.now + app.settings.claude.approval_hold)
         async with self._with_task() as (tx, task):
             self._awaits_approval = False
-            # Files cannot ride on a verdict, so an answer with some goes the late way too.
+            # A reply cannot carry files, so an answer with files is treated like a late one.
             if task.state is not TaskState.RUNNING or task.prompt.files:
                 return runs.Postpone(wanted.id)
             await tx.tasks.update(task, reply=before.reply, sent=True, grant=None)
@@ -290,6 +293,7 @@ class Runner:
 
     @asynccontextmanager
     async def _with_task(self) -> AsyncIterator[tuple[Transaction, Task]]:
+        """A transaction and the task's current row. Raises if the task has been stopped."""
         async with self._app.store.transaction() as tx:
             task = await tx.tasks.get(self.task_id)
             if task.state is TaskState.STOPPED:

@@ -1,4 +1,4 @@
-"""Read-only runs that are no task's, such as a review. They obey breakers and slots as tasks do."""
+"""Read-only runs outside any task, such as reviews. They obey breakers and slots like tasks."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from router.runtime.state import SideRun
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
-READ_ONLY_REFUSAL = "This run is read-only, and nobody can be asked. Go on without it."
+READ_ONLY_REFUSAL = "This run is read-only, and nobody can be asked. Continue without it."
 
 
 @dataclass
 class SideRunner:
-    """`on_outage` is called once for each outage that is waited out."""
+    """Makes one side run. `on_outage` is called once for each provider that it waits for."""
 
     app: AppContext
     lane: Lane
@@ -31,10 +31,10 @@ class SideRunner:
     _was_retried: bool = False
 
     async def run(self, spec: runs.RunSpec) -> runs.Outcome:
-        """An outage is the outcome only where the user must mend it."""
+        """Run to the end, waiting through outages. One that needs the user is returned."""
         app, side_run = self.app, SideRun(self.lane.id, tuple(route.name for route in self.routes))
         async with app.store.transaction() as tx:
-            for name in side_run.providers:  # the user may have mended it since
+            for name in side_run.providers:  # the user may have fixed it since
                 if (await tx.breakers.of(name)).needs_user:
                     await retry.try_now(tx, name)
         try:
@@ -59,7 +59,7 @@ class SideRunner:
         return route
 
     async def _is_worth_retrying(self, outcome: runs.Outcome | None, provider: str) -> bool:
-        """A rejection that nothing explains is tried once more, after a probe."""
+        """Whether this is the first unexplained rejection, which is retried after a probe."""
         if not (isinstance(outcome, runs.Rejected) and outcome.cause == "unknown"):
             return False
         was_retried, self._was_retried = self._was_retried, True

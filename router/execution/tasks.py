@@ -1,4 +1,4 @@
-"""Makes and stops tasks. No other module does either."""
+"""Creates and stops tasks. No other module does either."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ async def enqueue(
     steer: bool = False,
     schedule: int | None = None,
 ) -> Task:
-    """`message` is the one that the user sent, and `schedule` the one that fired."""
+    """Queue a request. `message` or `schedule` is the id of the one that it came from."""
     task = Task(lane, place, user, message, request, tx.now, origin=origin, steer=steer)
     task = await tx.tasks.put(task)
     if origin is Origin.ROUTER:
@@ -41,17 +41,21 @@ async def forget_subagents(tx: Transaction, task: Task) -> None:
 
 
 async def stop(tx: Transaction, task: Task) -> None:
-    """The dispatcher then ends its run, if it has one."""
+    """Mark a task as stopped. The dispatcher then ends its run, if it has one."""
     await questions.withdraw(tx, task)
     await answers.post_and_forget(tx, task)
     await tx.tasks.move(task, TaskState.STOPPED)
 
 
 async def stop_lane(app: AppContext, tx: Transaction, lane: int, withdrawn: int = 0) -> Notice:
-    """`withdrawn` counts the requests that were stopped before they had become tasks."""
+    """Stop a lane's tasks and background work, and return the notice that says how many.
+
+    `withdrawn` counts the requests that were stopped before they had become tasks.
+    """
     unfinished = await tx.tasks.unfinished(lane)
     for task in unfinished:
         await stop(tx, task)
     count = withdrawn + len(unfinished)
-    count += sum([await background_work.stop(tx, lane) for background_work in app.background_work])
+    for work in app.background_work:
+        count += await work.stop(tx, lane)
     return Stopped(count) if count else SimpleReply("nothing_to_stop")

@@ -1,1 +1,1 @@
-"""What a feature is made of, and what it is given to work with."""
+"""The types that a feature is built from, and the context that it runs in."""

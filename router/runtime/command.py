@@ -1,4 +1,4 @@
-"""A message while it is being handled, and the commands that it may turn out to be."""
+"""Chat commands, and the context that a handler gets for one message."""
 
 from __future__ import annotations
 
@@ -18,56 +18,61 @@ from router.store.database import Transaction
 
 @dataclass(frozen=True)
 class MessageContext:
+    """One incoming message, with the project and lane that it was sent in."""
+
     app: AppContext
     commands: Sequence[Command]  # of every feature
     entry: InboxMessage
     message: Incoming
     binding: Binding | None  # of the channel
     found_lane: Lane | None  # the thread's iteration, or the channel's chat
-    argument: str = ""
+    argument: str = ""  # the text after the command's words
 
     @property
     def lane(self) -> Lane:
+        """The lane, for a command that declares that it needs one."""
         assert self.found_lane
         return self.found_lane
 
     @property
     def project(self) -> str:
-        """An iteration keeps its project when its channel is bound to another."""
+        """The project's name. An iteration keeps its project if its channel is rebound."""
         owner = self.found_lane or self.binding
         assert owner
         return owner.project
 
     @asynccontextmanager
     async def mark_handled(self) -> AsyncIterator[Transaction]:
-        """The message's effects, and the fact that it has been handled, in one transaction."""
+        """A transaction for the message's effects, which also marks it as handled."""
         async with self.app.store.transaction() as tx:
             await tx.inbox.update(self.entry, state="handled")
             yield tx
 
     async def reply(self, notice: Notice) -> None:
+        """Answer with a notice, and mark the message as handled."""
         async with self.mark_handled() as tx:
             await tx.outbox.add(self.message.place, notice, self.message.user)
 
 
 @dataclass(frozen=True)
 class Command:
+    """A chat command: the words that invoke it, and its handler."""
+
     name: str
-    words: tuple[str, ...]  # folded; the Chinese one first, the English one last
+    words: tuple[str, ...]  # case-folded; the Chinese one first, the English one last
     handle: Callable[[MessageContext], Awaitable[None]]
     takes: Literal["nothing", "name", "text"] = "nothing"
     needs: Literal["nothing", "project", "lane", "iteration"] = "lane"
-    # Where the words could as well begin a request, this says whether they are meant.
+    # For words that could also begin an ordinary request: whether the command is meant.
     claims: Callable[[MessageContext], Awaitable[bool]] | None = None
     carries_files: bool = False
-    everyday: bool = False  # first in the help, and a slash command too
-    suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = (
-        None  # names, given the channel
-    )
+    everyday: bool = False  # listed first in the help, and offered as a slash command
+    # Given a channel, the names to autocomplete its argument with.
+    suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None
 
 
 def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[Command, str]]:
-    """Each command that the whole of the message could be, with its argument."""
+    """Each command that matches the whole message, with its argument."""
     text = message.text.removeprefix(message.mention)
     for command in commands:
         if message.has_enclosures and not command.carries_files:

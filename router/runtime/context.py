@@ -1,4 +1,4 @@
-"""What every part of the router works with."""
+"""The settings, store, hosts and other services that every part of the router uses."""
 
 from __future__ import annotations
 
@@ -16,17 +16,19 @@ from router.store.database import Store, Transaction
 
 
 class BackgroundWork(Protocol):
-    """Work of a feature's own in a lane, which `status` shows and `stop` ends."""
+    """A feature's own work in a lane, which `status` shows and `stop` ends."""
 
     async def doing(self, tx: Transaction, lane: int) -> str:
-        """A word from the catalogue, or nothing."""
+        """The catalogue key for what is under way in this lane, or an empty string."""
 
     async def stop(self, tx: Transaction, lane: int) -> int:
-        """How many were stopped."""
+        """Stop the work in this lane, and return how many items were stopped."""
 
 
 @dataclass
 class AppContext:
+    """Passed to every command, job and worker. It does not list the features: `Router` does."""
+
     settings: Settings  # as in force: an approved proposal may change them
     store: Store
     host: Host  # this machine
@@ -44,9 +46,14 @@ class AppContext:
         self.configured = self.settings
 
     def link_of(self, project: str) -> Link | None:
+        """The link to the project's machine, or None if the project is on this one."""
         return self.links.get(self.settings.project(project).host)
 
     def host_of(self, project: str, *, wait: bool = True) -> Host:
-        """Whatever serves several projects in turn must not `wait` for one that is away."""
+        """The host that has the project's files.
+
+        With `wait`, calls to an offline machine block until it is back. Without, they raise
+        `HostAwayError`, which a loop over several projects needs.
+        """
         link = self.link_of(project)
         return link.host(wait=wait) if link else self.host

@@ -1,4 +1,4 @@
-"""Teaches the mask the secrets in a project's env files, before anything can repeat one."""
+"""Adds the secrets in a project's env files to the mask, before any output can contain one."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ log = logging.getLogger(__name__)
 async def learn_secrets(
     app: AppContext, project: str, workspace: Workspace, *, wait: bool = True
 ) -> None:
-    """From the user's checkout and from the worktree. Without `wait`, a host may be away."""
+    """Mask the secrets in the env files of the user's checkout and of the worktree.
+
+    Without `wait`, raises `HostAwayError` if the project's machine is offline.
+    """
     try:
         app.mask.learn(await app.host_of(project, wait=wait).env_fingerprints(workspace))
     except HostAwayError:
@@ -23,7 +26,7 @@ async def learn_secrets(
 
 
 async def learn_at_start(app: AppContext) -> None:
-    """History may hold a secret that was added to a project while the bot was down."""
+    """Read every local project's env files, which may have changed while the bot was down."""
     app.mask.learn(())  # saves the configured secrets, which the next start may no longer have
     async with app.store.transaction() as tx:
         lanes = [await tx.lanes.get(binding.chat) for binding in await tx.bindings.all()]

@@ -1,4 +1,4 @@
-"""How abilities attach to the router. Its own commands and tools come the same way."""
+"""What a feature can add to the router. The built-in commands and tools are added the same way."""
 
 from __future__ import annotations
 
@@ -19,17 +19,18 @@ from router.store.database import Transaction
 
 A = TypeVar("A", bound=BaseModel)
 
-Button = Callable[
-    [AppContext, Press], Awaitable[Notice | None]
-]  # returns a private word to the presser
+# Handles a button press. A notice that it returns is shown only to the user who pressed.
+Button = Callable[[AppContext, Press], Awaitable[Notice | None]]
 
 
 class ToolError(Exception):
-    """The agent is told this, as its call's failure."""
+    """Raised by a tool. The agent gets the message as the result of its failed call."""
 
 
 @dataclass(frozen=True)
 class AgentTool(Generic[A]):
+    """A tool that the router offers to the agent. `call` returns the text that the agent gets."""
+
     name: str
     description: str
     arguments: type[A]
@@ -39,34 +40,37 @@ class AgentTool(Generic[A]):
 
 @dataclass(frozen=True)
 class GuardResult:
+    """Texts for the agent: why it is blocked, and a reminder. Both are empty if all is well."""
+
     deny: str = ""
     remind: str = ""
 
 
 class Guard(Protocol):
+    """Checks what the agent does during one run."""
+
     async def before_call(self, tool_call: PendingToolCall) -> GuardResult: ...
 
     async def at_end(self) -> GuardResult:
-        """To deny is to make the agent go on."""
+        """Check the turn as it ends. A denial makes the agent continue."""
 
 
 @dataclass(frozen=True)
 class Feature:
+    """Everything that one feature adds to the router. All of it is optional."""
+
     commands: Sequence[Command] = ()
     buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
     tools: Sequence[AgentTool[Any]] = ()
     jobs: Sequence[Job] = ()
     prepare: Callable[[AppContext], Awaitable[None]] | None = None  # before any work begins
-    # Ends its unfinished work in an older database, and returns the place of each piece.
+    # After a backup is restored: cancels its unfinished work, and returns each item's place.
     after_restore: Callable[[AppContext, Transaction], Awaitable[Sequence[int]]] | None = None
-    workers: Sequence[
-        Callable[[AppContext], Awaitable[None]]
-    ] = ()  # they follow the store for ever
-    instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = (
-        None  # for the system prompt
-    )
+    # Loops that run until shutdown. One that fails is restarted.
+    workers: Sequence[Callable[[AppContext], Awaitable[None]]] = ()
+    # Returns a section of the system prompt.
+    instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
     allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
     background_work: BackgroundWork | None = None
-    guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = (
-        None  # asked before each run
-    )
+    # Makes a new guard for each run.
+    guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = None

@@ -12,6 +12,7 @@ subject: ContextVar[Mapping[str, object]] = ContextVar("subject", default=Mappin
 
 @contextmanager
 def bind(**ids: object) -> Iterator[None]:
+    """Add these ids to every line that is logged inside the block."""
     token = subject.set(ids)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Keeps features' jobs and workers going. A job that was missed runs once, at start."""
+"""Runs features' periodic jobs and workers. A job that was missed runs once, at start."""
 
 from __future__ import annotations
 
@@ -15,27 +15,29 @@ from router.store.table import DamagedRowError
 
 log = logging.getLogger(__name__)
 
-RESTART_AFTER = 60
+RESTART_AFTER = 60  # seconds
 
 
 @dataclass(frozen=True)
 class Job:
+    """Periodic work. The time of its last run is stored under its name."""
+
     name: str
-    after: Callable[[float], float]  # from the last run, or from 0, to the next
+    after: Callable[[float], float]  # given the last run's time (0 if none), the next one's
     run: Callable[[AppContext], Awaitable[None]]
 
 
 def cron(settings: Settings, line: str, after: float) -> float:
-    """The next time that a crontab line names, in the user's time zone."""
+    """The first time after `after` that a crontab line matches, in the user's time zone."""
     start = settings.local(max(after, 86400))
     # The machine's own zone comes as a fixed offset, which would be wrong past a clock change.
     times = CronSim(line, start if settings.timezone else start.replace(tzinfo=None))
-    # In the hour that repeats when the clocks go back, its next turn may be in the first pass.
+    # In the hour that repeats when the clocks go back, the next time may be in the first pass.
     return next(when for time in times if (when := time.timestamp()) > after)
 
 
 async def retry_on_damaged_row(work: Callable[[], Awaitable[None]]) -> None:
-    """Start the work again each time that it meets one, which the store has then set aside."""
+    """Run `work`, and restart it whenever it reads a damaged row, which the store sets aside."""
     is_done = False
     while not is_done:
         try:
@@ -46,6 +48,7 @@ async def retry_on_damaged_row(work: Callable[[], Awaitable[None]]) -> None:
 
 
 async def run_on_schedule(app: AppContext, job: Job) -> None:
+    """Run a job each time that it is due. A failure is logged, and counts as a run."""
     mark, rewound = f"job:{job.name}", app.store.rewound
     while True:
         changed = rewound.subscribe()
@@ -63,7 +66,7 @@ async def run_on_schedule(app: AppContext, job: Job) -> None:
 
 
 async def run_forever(app: AppContext, work: Callable[[AppContext], Awaitable[None]]) -> None:
-    """A feature that fails is started again, and takes nothing else down with it."""
+    """Run a feature's worker, and restart it if it fails, without affecting anything else."""
     while True:
         try:
             await retry_on_damaged_row(partial(work, app))

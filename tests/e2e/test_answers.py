@@ -187,7 +187,7 @@ async def test_the_relay_command_gives_the_whole_answer(user):
     user.agent.on("run", writes(FOUND, lambda: bash(NEEDS_APPROVAL)))
     done, asked = [json.loads((await user.shell("relay", stdin=s)).stdout) for s in ("work", "run")]
     assert done["text"] == f"{FOUND}\n\nSee above."
-    assert asked["text"] == f"{FOUND}\n\nClaude asks leave for Bash."
+    assert asked["text"] == f"{FOUND}\n\nClaude asks for permission to use Bash."
 
 
 async def test_an_mcp_server_that_fails_at_once_or_later_is_told_once(user):

@@ -1,4 +1,4 @@
-"""What stands round the router in these tests: a clock, a surface and a host."""
+"""A fake clock, surface and host for the router's tests."""
 
 import asyncio
 import itertools
@@ -156,7 +156,7 @@ class ScriptedRun:
 
 
 class FakeMachine:
-    """A host's files and git, as mere names."""
+    """A host's file and git operations, which only record names and touch no disk."""
 
     def __init__(self):
         self.known = {"shop": "/projects/shop", "blog": "/projects/blog"}

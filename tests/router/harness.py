@@ -1,4 +1,4 @@
-"""The real router on a real SQLite file, in process. Every act returns once the router is quiet."""
+"""The real router on a real SQLite file, in process. Each action waits until the router is idle."""
 
 import asyncio
 from contextlib import AsyncExitStack
@@ -138,7 +138,7 @@ class RouterHarness:
         await self.until_idle()
 
     async def continue_run(self, *steps, run=None):
-        """Go on with an open run, by default the latest."""
+        """Add steps to an open run, by default the latest."""
         (run or self.host.runs[-1]).add(*steps)
         await self.until_idle()
 
@@ -150,7 +150,7 @@ class RouterHarness:
             await self.until_idle()
 
     async def skip(self, seconds):
-        """Let time pass at one stroke, as for a laptop that sleeps."""
+        """Move the clock forward in one jump, as for a laptop that sleeps."""
         self.clock.set(self.clock.now() + seconds)
         await self.until_idle()
 
@@ -195,7 +195,7 @@ class RouterHarness:
                 await self.router.serve()
 
     def _track(self, function):
-        """The same function, but `quiet` waits for it: it may be waiting for a real process."""
+        """Wrap a function that may wait for a real process, so that `until_idle` waits for it."""
 
         async def tracked(*arguments):
             self._calls.add(done := asyncio.Event())

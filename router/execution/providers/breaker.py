@@ -1,4 +1,4 @@
-"""When a provider that failed may be tried again."""
+"""The circuit breaker's backoff: when a provider that failed may be tried again."""
 
 from __future__ import annotations
 
@@ -8,22 +8,22 @@ from relay.runs import OutageKind, ProviderDown
 from router.model.records import Breaker
 from router.model.settings import Backoff
 
-QUIET_RETRY_DELAYS = (1.0, 4.0)  # seconds before each of the retries that the user does not hear of
-TRANSIENT_FAILURES = 2  # pauses after those, before a refusal that may pass goes to the user
-MAX_RESET_DELAY = 32 * 86400  # a stated time beyond a monthly plan's is not believed
+QUIET_RETRY_DELAYS = (1.0, 4.0)  # seconds before each retry that the user is not told about
+TRANSIENT_FAILURES = 2  # further backoffs before a possibly transient refusal needs the user
+MAX_RESET_DELAY = 32 * 86400  # a stated reset time more than a month away is ignored
 
 
 def after_failure(
     breaker: Breaker, fault: ProviderDown, now: float, backoff: Backoff, jitter: float
 ) -> Breaker:
-    """`luck`, from 0 to 1, is the jitter."""
+    """The breaker's state after this failure. `jitter` is a random number from 0 to 1."""
     is_brief = (
         fault.may_pass
         or fault.kind is OutageKind.BUSY
         or (fault.kind, fault.found_by) == (OutageKind.DOWN, "run")
     )
     if breaker.retry_at > now and (is_brief or breaker.failures):
-        return breaker  # another run has already met this outage
+        return breaker  # another run has already recorded this outage
     if fault.may_pass and breaker.failures < TRANSIENT_FAILURES:
         fault = replace(fault, kind=OutageKind.UNKNOWN)
     breaker = replace(breaker, fault=fault, good_at=None, began=breaker.began or now)

@@ -16,6 +16,7 @@ from router.store.database import Transaction
 
 
 async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unavailable) -> None:
+    """Park a task until its provider's next retry, or hold it if only the user can fix that."""
     state, fault = unavailable.breaker, unavailable.fault
     is_new = state.failures > 0 and (state.id, fault.kind) not in task.told
     reported = (*task.told, (state.id, fault.kind)) if is_new else task.told
@@ -37,7 +38,7 @@ async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unava
 async def ask_if_long(
     tx: Transaction, state: Breaker, lane: int, place: int, user: int | None
 ) -> None:
-    """An outage that nothing explains may be a wrong URL, or an account that needs the user."""
+    """After an hour of an unexplained outage, ask the user once to check the URL and account."""
     fault, began = state.fault, state.began
     if fault and began and not (fault.is_explained or state.has_asked) and tx.now - began >= HOUR:
         await tx.breakers.update(state, has_asked=True)
@@ -47,6 +48,7 @@ async def ask_if_long(
 async def record_failure(
     settings: Settings, tx: Transaction, name: str, fault: ProviderDown
 ) -> None:
+    """Open the provider's breaker, or lengthen its backoff."""
     before = await tx.breakers.of(name)
     after = breaker.after_failure(before, fault, tx.now, settings.backoff, random.random())
     if after != before:
@@ -56,9 +58,10 @@ async def record_failure(
 
 
 async def record_success(tx: Transaction, name: str, *, made_progress: bool = True) -> None:
-    """The model has answered a real run, so all the work that waited for it may follow.
+    """Close the provider's breaker, and requeue the tasks that waited for it.
 
-    A first word alone keeps the backoff, or a provider that always breaks off would be spun on.
+    The backoff is reset only if the run `made_progress`. Otherwise a provider that always fails
+    after its first word would be retried in a tight loop.
     """
     before = await tx.breakers.of(name)
     if before.retry_at > tx.now:  # this run was under way before the outage began
@@ -74,7 +77,7 @@ async def record_success(tx: Transaction, name: str, *, made_progress: bool = Tr
 
 
 async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> None:
-    """Say so when work goes on after an outage, or goes to another provider than before."""
+    """Tell the user when a task runs on a different provider from the lane's previous one."""
     previous = lane.last_provider or selection.candidate_providers(settings, lane)[0]
     if previous != task.provider:
         fault = (await tx.breakers.of(previous)).fault

@@ -13,7 +13,11 @@ from router.store.database import Transaction
 async def verify(
     app: AppContext, project: str, provider: Provider, cwd: str, *, wait: bool
 ) -> CannotRun | ProviderDown | None:
-    """Both probes. Runs that come together take turns, and so share the first one's result."""
+    """Probe the agent's program and then the provider. Returns the fault, if there is one.
+
+    The provider's probe is skipped within `probe_ttl` of a success. Concurrent callers take turns,
+    and so share the first one's result.
+    """
     name, host = provider.name, app.host_of(project, wait=wait)
     machine = app.settings.project(project).host
     async with app.probes.lock(machine, name):
@@ -42,5 +46,5 @@ async def verify(
 
 
 async def require_probe(tx: Transaction, name: str) -> None:
-    """The next run on this provider probes it first."""
+    """Make the next run on this provider probe it first."""
     await tx.breakers.put(replace(await tx.breakers.of(name), good_at=None))

@@ -23,11 +23,13 @@ async def on_button(app: AppContext, press: Press) -> Notice | None:
 
 
 async def try_now(tx: Transaction, name: str) -> None:
+    """End a provider's backoff, so that it may be tried at once."""
     if (state := await tx.breakers.of(name)).retry_at > tx.now:
         await tx.breakers.update(state, retry_at=tx.now)
 
 
 async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
+    """Retry the lane's parked, held and waiting work; in a project's chat, the project's."""
     waiting = app.side_runs.waiting_in(lane.id)
     for name in (
         *selection.candidate_providers(app.settings, lane),
@@ -40,7 +42,7 @@ async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
         if task.state in (TaskState.PARKED, TaskState.HELD)
         and (task.lane == lane.id or (lane.is_chat and await _shares_project(tx, task, lane)))
     ]
-    for task in stuck:  # having asked, the user hears how it went
+    for task in stuck:  # forget the reported outages, so that a new failure is reported
         await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
     return SimpleReply("retrying" if stuck or waiting else "nothing_to_retry")
 

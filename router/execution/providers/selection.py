@@ -18,7 +18,7 @@ def permitted(settings: Settings, lane: Lane) -> tuple[str, ...]:
 
 
 def candidate_providers(settings: Settings, lane: Lane) -> list[str]:
-    """In order of preference. A project's code goes to no other."""
+    """The providers that may get this lane's code, in order of preference."""
     chosen = [lane.provider] if lane.provider in permitted(settings, lane) else []
     if named := settings.project(lane.project).providers:
         return list(dict.fromkeys([*chosen, *named]))
@@ -26,7 +26,7 @@ def candidate_providers(settings: Settings, lane: Lane) -> list[str]:
 
 
 def provider_route(settings: Settings, lane: Lane, name: str) -> Provider:
-    """A model that the user chose belongs to the provider that they chose it on."""
+    """How to reach a provider. The lane's chosen model applies only on its preferred provider."""
     provider = settings.every_provider[name].route
     is_preferred = name == candidate_providers(settings, lane)[0]
     return replace(provider, model=lane.model) if lane.model and is_preferred else provider
@@ -59,7 +59,10 @@ async def choose(tx: Transaction, names: Sequence[str]) -> Breaker | Unavailable
 
 
 def has_slot(app: AppContext, provider: str, running: Sequence[Task]) -> bool:
-    """A side run on a program of its own, such as Codex, neither needs a slot nor takes one."""
+    """Whether one more run fits within the provider's and the overall `max_parallel`.
+
+    A side run on another program, such as Codex, neither needs a slot nor takes one.
+    """
     configured = app.settings.every_provider
     taken = [task.provider for task in running]
     taken += [name for name in app.side_runs.providers_in_use() if name in configured]

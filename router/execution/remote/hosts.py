@@ -1,4 +1,4 @@
-"""Looks after the other machines: which are there, who waits for one, and what each may let go."""
+"""Tracks which other machines are online, parks their tasks, and releases their finished runs."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _offline_notice(app: AppContext, host: str) -> HostAway | HostSecretWrong:
 
 
 async def park(app: AppContext, tx: Transaction, task: Task) -> None:
-    """With no time to wake at: it goes on when its host is back."""
+    """Park a task until its host is back online, and tell the user."""
     if task.state in (TaskState.QUEUED, TaskState.RUNNING):
         await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
         host = app.settings.project((await tx.lanes.get(task.lane)).project).host
@@ -33,7 +33,7 @@ async def park(app: AppContext, tx: Transaction, task: Task) -> None:
 
 
 async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
-    """With no link, its project has been given back to this machine."""
+    """Requeue a task whose host is back. No link means that its project is local again."""
     if task.state is not TaskState.PARKED or task.wake_at or (link and link.state != "here"):
         return task
     await tx.outbox.add(task.place, SimpleReply("host_back"))
@@ -41,6 +41,8 @@ async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
 
 
 async def _watch(app: AppContext) -> None:
+    """Log each change in a host's status as an event."""
+
     async def record(name: str, _state: str) -> None:
         status = app.links[name].status
         async with app.store.transaction() as tx:
@@ -54,7 +56,7 @@ async def _watch(app: AppContext) -> None:
 
 
 async def _tell_parked(app: AppContext, tx: Transaction, host: str) -> None:
-    """They were told that the host is away, and would wait for it in vain."""
+    """Tell the tasks that wait for this host that its secret is wrong, so waiting is useless."""
     for task in await tx.tasks.in_state(TaskState.PARKED):
         project = (await tx.lanes.get(task.lane)).project
         if not task.wake_at and app.settings.project(project).host == host:
@@ -79,7 +81,8 @@ async def _release(app: AppContext) -> None:
         return found
 
     async def work(key: tuple[str, str]) -> None:
-        run, link = key[0], app.link_of(key[1])
+        run, project = key
+        link = app.link_of(project)
         assert link
         with suppress(HostAwayError):
             await link.release(run)
@@ -90,7 +93,10 @@ async def _release(app: AppContext) -> None:
 
 
 async def _explain_waits(app: AppContext) -> None:
-    """A thread's first request, an attachment and `!diff` need the host before any task does."""
+    """Tell the sender of a message that is waiting for an offline host.
+
+    A thread's first request, an attachment and `!diff` need the host before any task exists.
+    """
     explain_at: dict[int, float] = {}
     explained: dict[int, str] = {}  # the host's status, as each message's sender last heard it
 

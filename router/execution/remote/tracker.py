@@ -1,4 +1,4 @@
-"""Ties a task to its run on another machine, so that the run can be left and taken up again."""
+"""Stores a task's progress in a run on another machine, to rejoin it after a restart."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _TAGS = {kind: tag for tag, kind in _REPLIES.items()}
 
 
 class RemoteRunTracker:
-    """A run on this machine dies with the router, so for one of those nothing is stored."""
+    """Tracks one run. A local run ends with the router, so for that nothing is stored."""
 
     def __init__(self, app: AppContext, lane: Lane) -> None:
         self._app, self._lane, self._link = app, lane, app.link_of(lane.project)
@@ -33,6 +33,7 @@ class RemoteRunTracker:
         self._run: KeptRun | None = None
 
     async def register(self, tx: Transaction, task: Task, spec: runs.RunSpec) -> None:
+        """Store the id of the run that is about to start."""
         if self._link:
             remote_run = RemoteRun(
                 f"run-{uuid.uuid4()}", task.id, spec.session, spec.provider.model
@@ -49,7 +50,7 @@ class RemoteRunTracker:
                 yield run
 
     async def rejoin(self, task_id: int) -> tuple[Run, runs.RunSpec] | None:
-        """The task's run, if it has one, with as much of its spec as its end depends on."""
+        """Reattach to the task's run, if it has one. The spec has only what `outcomes` needs."""
         if self._link is None:
             return None
         async with self._app.store.transaction() as tx:
@@ -65,7 +66,7 @@ class RemoteRunTracker:
         return self._run, runs.RunSpec(cwd, runs.Prompt(""), provider, remote_run.session)
 
     async def advance(self, tx: Transaction, pending_reply: runs.Reply | None = None) -> None:
-        """Count the latest event as dealt with, in the transaction that has its effect."""
+        """Mark the latest event as handled, in the transaction that stores its effect."""
         if self._remote_run and self._run:
             reply = (
                 (_TAGS[type(pending_reply)], stored.dump(pending_reply)) if pending_reply else None
@@ -75,11 +76,13 @@ class RemoteRunTracker:
             )
 
     async def set_pending_reply(self, reply: runs.Reply) -> runs.Reply:
+        """Store the reply to send again after a restart, and return it."""
         if self._remote_run:
             async with self._app.store.transaction() as tx:
                 await self.advance(tx, reply)
         return reply
 
     async def release(self, tx: Transaction) -> None:
+        """Mark the run as no longer needed, so that its host is told to drop it."""
         if self._remote_run:
             await RemoteRuns(tx).update(self._remote_run, is_released=True)

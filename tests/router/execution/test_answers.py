@@ -1,4 +1,4 @@
-"""What the router keeps of an answer in the making, and for how long."""
+"""What the router keeps of an unfinished answer, and for how long."""
 
 from relay import runs
 from router.model.notices import Answer, McpServersFailed

@@ -150,7 +150,7 @@ class Lifecycle(RuleBasedStateMachine):
             self.harness.rows(sql, thread.id, self.harness.clock.now() + max(QUIET_RETRY_DELAYS))
         )
 
-    def all_ends_once_all_is_mended(self):
+    def all_ends_once_all_is_fixed(self):
         self.weather(None)
         self.host.unscripted = lambda _: [runs.Answered("done")]
         self.restart(crash=False)
@@ -166,7 +166,7 @@ class Lifecycle(RuleBasedStateMachine):
     def teardown(self):
         with self.directory, self.loop:
             try:
-                self.all_ends_once_all_is_mended()
+                self.all_ends_once_all_is_fixed()
                 self.a_lane_has_one_process_and_takes_its_requests_in_order()
                 self.a_session_is_given_each_prompt_as_new_only_once()
                 self.every_request_has_ended_or_is_visibly_waiting()

@@ -109,7 +109,7 @@ async def test_an_idle_thread_is_told_then_archived_and_writing_brings_it_back(
     assert thread.unread() == ["SessionReset.idle", "Archiving"]
 
 
-async def test_work_that_goes_on_keeps_its_thread_open(harness, host, thread):
+async def test_work_that_continues_keeps_its_thread_open(harness, host, thread):
     host.outages["claude"] = QUOTA
     await thread.ask("one")
     await harness.skip(4 * DAY)

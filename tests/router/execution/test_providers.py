@@ -17,7 +17,7 @@ DONE = runs.Answered("done")
 BUSY = ProviderDown(OutageKind.BUSY, "concurrent request limit")
 ACCOUNT = ProviderDown(OutageKind.ACCOUNT, "Insufficient Balance")
 THREE = [{"name": name, "model": f"{name}-1"} for name in "abc"]
-BACK = ["Brief.provider_back", "Answer"]
+BACK = ["SimpleReply.provider_back", "Answer"]
 
 
 def used(host):
@@ -51,7 +51,7 @@ async def test_tasks_share_one_probe_which_counts_for_ten_minutes(harness, host,
     assert len(host.probes) == 2
 
 
-async def test_quota_is_told_at_once_and_the_work_goes_on_by_itself(harness, host, thread):
+async def test_quota_is_told_at_once_and_the_work_continues_by_itself(harness, host, thread):
     host.next_run(runs.ToolStarted("Edit"), runs.ToolFinished(""), QUOTA)
     assert await thread.ask("one") == ["Receipt.new", "Parked.quota"]
     assert await thread.ask("status") == ["Overview"]
@@ -85,7 +85,9 @@ async def test_a_failing_health_check_backs_off_with_no_model_call(harness, host
 
 
 @pytest.mark.parametrize("fault", [BUSY, QUOTA, ProviderDown(OutageKind.DOWN, "reset by peer")])
-async def test_a_provider_that_always_breaks_off_is_not_spun_on(harness, host, thread, fault):
+async def test_a_provider_that_always_breaks_off_is_not_retried_in_a_loop(
+    harness, host, thread, fault
+):
     host.unscripted = lambda _: [runs.ModelSpoke(), fault]
     await thread.say("go")
     await harness.wait(10 * MINUTE)
@@ -108,7 +110,7 @@ def test_a_reset_time_that_keeps_slipping_or_is_absurd_falls_back_on_the_backoff
         assert 130 <= after_failure(state, fault, 100, Backoff(), 0).retry_at <= 160
 
 
-async def test_blips_are_retried_quietly_and_do_not_add_up(harness, host, thread):
+async def test_brief_errors_are_retried_quietly_and_do_not_add_up(harness, host, thread):
     for _ in range(2):
         host.next_run(BUSY)
         host.next_run(BUSY)
@@ -127,7 +129,7 @@ async def test_an_account_error_holds_all_work_until_one_retry_succeeds(harness,
     await harness.thread("other").say("two")
     await harness.skip(HOUR)
     assert len(host.probes) == 1
-    assert await thread.ask("!retry") == ["Brief.retrying", "Held.account"]
+    assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.account"]
     host.outages.clear()
     await thread.press(*thread.last(Held).actions)
     assert host.texts == ["one", "two"]
@@ -139,7 +141,7 @@ async def test_after_an_outage_one_task_goes_first(harness, host):
         await harness.thread(title).say(title)
     host.outages.clear()
     host.keep_runs_open()
-    assert await harness.channel.ask("!retry") == ["Brief.retrying"]
+    assert await harness.channel.ask("!retry") == ["SimpleReply.retrying"]
     assert host.texts == ["a"]
     await harness.continue_run(runs.ModelSpoke())
     assert host.texts == ["a", "b", "c"]
@@ -189,7 +191,7 @@ async def test_work_fails_over_in_order_and_only_where_the_project_says(harness,
     await harness.wait(10 * MINUTE)
     assert set(thread.unread()) == {"Parked.quota"} and len(thread.all(Parked)) <= 2
     del host.outages["c"]
-    assert await thread.ask("!retry") == ["Brief.retrying", "Answer"]
+    assert await thread.ask("!retry") == ["SimpleReply.retrying", "Answer"]
     models = [model for model, _ in itertools.groupby(r.spec.provider.model for r in host.runs)]
     assert (models, set(host.probes)) == (["b-1", "big"], {"b", "c"})
 
@@ -219,7 +221,9 @@ async def test_a_mistyped_model_holds_its_own_iteration_alone(harness, host, thr
 async def test_a_wrong_model_or_provider_is_refused_and_default_undoes_a_choice(harness, host):
     await harness.restart(providers=THREE)
     thread = harness.thread()
-    assert await thread.ask("!model") == await thread.ask("!provider") == ["Brief.no_iteration"]
+    assert (
+        await thread.ask("!model") == await thread.ask("!provider") == ["SimpleReply.no_iteration"]
+    )
     await thread.say("!provider b")
     assert await thread.ask("!provider z") == ["Unknown.provider"]
     assert await thread.ask("!model --help me") == ["Misused"]

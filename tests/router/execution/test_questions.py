@@ -1,4 +1,4 @@
-"""The clarify loop, and approvals."""
+"""Questions and approvals."""
 
 from dataclasses import replace
 
@@ -209,7 +209,7 @@ async def test_files_sent_with_a_verdict_reach_the_model(harness, host, thread, 
     assert [run.replies for run in host.runs] == [[runs.Postpone("call")], [runs.Allow("call")]]
 
 
-async def test_a_waiting_approval_holds_no_slot_and_needs_one_to_go_on(harness, host, thread):
+async def test_a_waiting_approval_holds_no_slot_and_needs_one_to_continue(harness, host, thread):
     await harness.restart(claude={"max_parallel": 1})
     host.next_run(WANTED)
     await thread.say("go")

@@ -74,7 +74,7 @@ async def test_queue_lists_and_withdraws_what_has_not_begun(harness, host, threa
     listed = thread.last(QueueList)
     assert [row.text for row in listed.rows][-3:] == ["two", "three", "four"]
     assert await thread.ask("!queue 9") == ["Misused"]
-    assert await thread.ask("!queue 2") == ["Brief.withdrawn"]
+    assert await thread.ask("!queue 2") == ["SimpleReply.withdrawn"]
     words = [await thread.press(listed.actions[-1]) for _ in range(2)]
     assert [word.why for word in words] == ["withdrawn", "too_late"]
     await harness.continue_run(DONE)
@@ -110,7 +110,11 @@ async def test_edits_and_deletions_count_until_the_model_has_the_request(harness
     edits = [(one, "1"), (one, None), (two, "2"), (three, None), (four, "!send stop")]
     for message, text in [*edits, (five, "!cc compact"), (six, "继续2026-08-28-login\n6")]:
         await thread.amend(message, text)
-    assert thread.unread() == ["Brief.updated", "Brief.withdrawn", *["Brief.updated"] * 3]
+    assert thread.unread() == [
+        "SimpleReply.updated",
+        "SimpleReply.withdrawn",
+        *["SimpleReply.updated"] * 3,
+    ]
     await harness.continue_run(DONE)
     assert host.texts == ["one", "2", "stop", "/compact", "6"]
 
@@ -143,7 +147,7 @@ async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(harn
     await thread.press(run)
     assert (await thread.press(run)).why == "no_backlog"
     await thread.say("four", age=2 * DAY)
-    assert await thread.ask("!backlog drop") == ["Brief.backlog_dropped"]
+    assert await thread.ask("!backlog drop") == ["SimpleReply.backlog_dropped"]
     assert host.texts == ["one", "three"]
 
 
@@ -173,30 +177,30 @@ async def test_what_is_not_passed_on_is_told_to_user_and_agent(harness, host, th
     )
     told = await thread.ask("", attachments=files)
     assert told == ["Receipt.new", "FileRefused.too_large", "FileRefused.gone", "Answer"]
-    assert await thread.ask("", unsupported="voice") == ["Brief.voice"]
-    assert await thread.ask(" ") == ["Brief.empty"]
+    assert await thread.ask("", unsupported="voice") == ["SimpleReply.voice"]
+    assert await thread.ask(" ") == ["SimpleReply.empty"]
     assert host.texts == ["长\r\n" * 1000]
     huge, lost = host.runs[0].spec.prompt.context
     assert "huge.zip" in huge and "lost.png" in lost
 
 
-async def test_a_machine_that_needs_mending_holds_the_task_until_a_retry(harness, host, thread):
+async def test_a_machine_that_needs_fixing_holds_the_task_until_a_retry(harness, host, thread):
     await harness.restart(projects={"shop": {"setup": "npm ci"}})
     host.machine.fault = HostError("No such directory")
     host.machine.setup_result = Completed(1, "npm ERR!")
     host.local_fault = runs.CannotRun("missing", "claude")
     assert await thread.ask("one") == ["Receipt.new", "Held.workspace"]
     host.machine.fault = None
-    assert await thread.ask("!retry") == ["Brief.retrying", "Held.setup"]
+    assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.setup"]
     assert "npm ERR!" in thread.last(Held).detail
     host.machine.setup_result = None
-    assert await thread.ask("!retry") == ["Brief.retrying", "Held.missing"]
+    assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.missing"]
     host.local_fault = None
     await harness.skip(DAY)
     assert host.runs == host.probes == []
     await thread.press(*thread.last(Held).actions)
     assert thread.unread() == ["Answer"]
-    assert await thread.ask("!retry") == ["Brief.nothing_to_retry"]
+    assert await thread.ask("!retry") == ["SimpleReply.nothing_to_retry"]
 
 
 async def test_a_parked_task_that_is_stopped_never_runs(harness, host, thread):

@@ -1,4 +1,4 @@
-"""Rejections and outages that go on: none is spun on, and the user is asked at the right time."""
+"""Rejections and outages that last: no tight loop, and the user is asked at the right time."""
 
 from relay import runs
 from router.model.notices import Held, LongOutage
@@ -36,7 +36,7 @@ async def test_a_request_that_is_too_long_for_any_session_costs_none(host, threa
     assert three.session == host.runs[0].session and three.resume_at and not four.resume_at
 
 
-async def test_an_image_that_the_agent_has_dropped_is_told_of(host, thread):
+async def test_an_image_that_the_agent_has_dropped_is_reported(host, thread):
     host.next_run(runs.Rejected("media", "an image could not be processed"))
     assert await thread.ask("look") == ["Receipt.new", "LeftOut.media", "Answer"]
 
@@ -48,10 +48,10 @@ async def test_a_quota_in_the_middle_of_the_search_is_waited_out(harness, host, 
     assert await thread.ask("two") == ["Parked.quota"]
     await harness.restart(crash=True)
     await harness.wait(MINUTE)
-    assert thread.unread() == ["SessionReset.rejected", "Brief.provider_back", "Answer"]
+    assert thread.unread() == ["SessionReset.rejected", "SimpleReply.provider_back", "Answer"]
 
 
-async def test_an_unexplained_outage_asks_once_after_an_hour_and_goes_on(harness, host, thread):
+async def test_an_unexplained_outage_asks_once_after_an_hour_and_continues(harness, host, thread):
     down = runs.ProviderDown(runs.OutageKind.DOWN, "error 7", "probe", is_explained=False)
     host.outages["claude"], other = down, harness.thread("other")
     await thread.say("one")
