@@ -61,7 +61,7 @@ async def test_an_unexplained_outage_asks_once_after_an_hour_and_continues(harne
     assert not thread.all(LongOutage) + other.all(LongOutage)
     await harness.wait(3 * HOUR)
     [asked] = thread.all(LongOutage) + other.all(LongOutage)
-    assert asked.words == "error 7" and HOUR <= asked.seconds <= HOUR + 10 * MINUTE
+    assert asked.message == "error 7" and HOUR <= asked.seconds <= HOUR + 10 * MINUTE
     host.outages.clear()
     await harness.wait(10 * MINUTE)
     assert await harness.states() == ["done", "done"]
