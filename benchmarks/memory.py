@@ -117,7 +117,7 @@ async def main(directory: Path) -> None:
     await memory.channel.say("bind project shop")
     for size in SIZES:
         texts = [generator.record() for _ in range(size - count)]
-        await memory.happened(*texts)
+        await memory.add_events(*texts)
         began = time.process_time()
         await history.index(memory.harness.router.app)
         each = 1000 * (time.process_time() - began) / len(texts)

@@ -1,4 +1,4 @@
-"""The layouts of memory, searches and reflections."""
+"""Renders the notices of the memory feature: its files, searches and reflections."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _shown(notice: notices.MemoryShown, translate: Catalogue) -> RenderedMessage
     is_nearly_full = any(contents.is_nearly_full for contents in notice.pages)
     return RenderedMessage(
         filled(notice, translate, rows="\n".join(rows)),
-        translate("memory.nearly_full") * is_nearly_full,
+        translate("memory.nearly_full") if is_nearly_full else "",
     )
 
 
@@ -63,7 +63,7 @@ def _governed(notice: notices.Governed, translate: Catalogue) -> RenderedMessage
 @lay_out.register
 def _note(notice: notices.MemoryNote, translate: Catalogue) -> RenderedMessage:
     return RenderedMessage(
-        filled(notice, translate), translate("memory.backend_down") * notice.backend_down
+        filled(notice, translate), _fallback_note(notice.backend_down, translate)
     )
 
 
@@ -71,7 +71,7 @@ def _note(notice: notices.MemoryNote, translate: Catalogue) -> RenderedMessage:
 def _found(notice: notices.Found, translate: Catalogue) -> RenderedMessage:
     rows = _records(notice.records, "memory.record", translate)
     return RenderedMessage(
-        filled(notice, translate, rows=rows), translate("memory.backend_down") * notice.backend_down
+        filled(notice, translate, rows=rows), _fallback_note(notice.backend_down, translate)
     )
 
 
@@ -84,7 +84,7 @@ def _reflected(notice: notices.Reflected, translate: Catalogue) -> RenderedMessa
     )
     text = "\n".join([markdown.readable_tables(notice.text), *sections]).strip()
     sources = _records(notice.sources, "memory.source", translate)
-    footer = translate("memory.backend_down") * notice.backend_down
+    footer = _fallback_note(notice.backend_down, translate)
     return RenderedMessage(filled(notice, translate, text=text, sources=sources), footer)
 
 
@@ -104,6 +104,10 @@ def _models(notice: notices.ModelList, translate: Catalogue) -> RenderedMessage:
         for m in notice.models
     )
     return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
+
+
+def _fallback_note(is_backend_down: bool, translate: Catalogue) -> str:
+    return translate("memory.backend_down") if is_backend_down else ""
 
 
 def _usage(contents: notices.FileContents, translate: Catalogue) -> str:

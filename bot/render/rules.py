@@ -1,4 +1,4 @@
-"""The layouts of rules and drafts."""
+"""Renders the notices of the rules feature."""
 
 from __future__ import annotations
 
@@ -65,6 +65,7 @@ def _broken(notice: notices.RulesBroken, translate: Catalogue) -> RenderedMessag
 
 
 def described(rule: notices.RuleView, translate: Catalogue) -> str:
+    """A rule in full: its text, level, scope and what it matches."""
     return translate(
         "rule.whole",
         **vars(rule)
@@ -79,6 +80,7 @@ def described(rule: notices.RuleView, translate: Catalogue) -> str:
 
 
 def _how(rule: notices.RuleView, translate: Catalogue) -> str:
+    """A note on how the rule is enforced. Empty for a ban that is simply matched."""
     if rule.level == "meta":
         return ""
     if rule.is_advisory:
@@ -88,7 +90,8 @@ def _how(rule: notices.RuleView, translate: Catalogue) -> str:
 
 def _level(rule: notices.RuleView, translate: Catalogue) -> str:
     is_advisory = rule.is_advisory and rule.level in ("soft", "hard")
-    return translate(f"rule.{'advisory' if is_advisory else rule.level}") + " 📌" * rule.pinned
+    level = translate("rule.advisory" if is_advisory else f"rule.{rule.level}")
+    return f"{level} 📌" if rule.pinned else level
 
 
 def _flags(rule: notices.RuleView, translate: Catalogue) -> str:

@@ -1,4 +1,4 @@
-"""What a backend for reflection is asked, and what it answers."""
+"""The protocol of a `!reflect` backend, with its request and its possible results."""
 
 from __future__ import annotations
 
@@ -33,23 +33,25 @@ class Weekly(BaseModel):
 @dataclass(frozen=True)
 class ReflectionRequest:
     inquiry: Inquiry
-    directives: Sequence[Directive]  # the project's, on or off, the weightiest first
+    directives: Sequence[Directive]  # the project's, on or off, highest priority first
     models: Sequence[MentalModel]  # the project's
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Grounded:
+    """An answer that cites the project's records."""
+
     text: str
-    records: tuple[int, ...]  # the events that it rests on
+    records: tuple[int, ...]  # the ids of the cited events
     sections: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Ungrounded:
-    """After its one retry."""
+    """The answer had no valid citation, even after one retry."""
 
-    records: tuple[int, ...]  # the plain hits
+    records: tuple[int, ...]  # the search results, to show instead
 
 
 @dataclass(frozen=True)
@@ -66,15 +68,16 @@ Reflection = Grounded | Ungrounded | NoEvidence | Unanswered
 
 
 class BackendDownError(Exception):
-    """The embedded backend is to answer instead."""
+    """The backend cannot be used now, so the embedded one answers instead."""
 
 
 class Backend(Protocol):
     async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
-        """For an inquiry with a `model`, write that summary, from records alone."""
+        """Answer the inquiry. If it has a `model`, write that summary, from records only."""
 
 
 def sections_in(text: str) -> dict[str, tuple[str, ...]] | None:
+    """The sections of a weekly answer, or None if the text has no JSON of that shape."""
     try:
         return dict(Weekly.model_validate_json(text[text.find("{") : text.rfind("}") + 1]))
     except ValidationError:

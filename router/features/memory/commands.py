@@ -1,4 +1,4 @@
-"""`!reflect`, and the commands for what steers it: directives and mental models."""
+"""The commands `!reflect`, `!directives` and `!mental`."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ from router.features.memory.store import (
 T = TypeVar("T", bound=str)
 TEMPLATES: tuple[Template, ...] = get_args(Template)
 BUDGETS: tuple[Budget, ...] = get_args(Budget)
-MAX_TEXT, MAX_PER_PROJECT = 1000, 50  # characters of one, and how many of each a project may have
+MAX_TEXT = 1000  # characters of a question, directive or topic
+MAX_PER_PROJECT = 50  # directives, and likewise mental models
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
 )
@@ -68,6 +69,7 @@ def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
 
 
 def _origin(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, float]:
+    """The first fields of an `Inquiry`: project, lane, place, user and time."""
     lane = ctx.found_lane.id if ctx.found_lane else ctx.binding and ctx.binding.chat
     assert lane
     return ctx.project, lane, ctx.message.place, ctx.message.user, tx.now
@@ -83,7 +85,7 @@ async def directives(ctx: MessageContext) -> None:
 
 
 async def _change_directives(table: Directives, ctx: MessageContext) -> Notice | None:
-    """Returns what was wrong, if anything was."""
+    """Add, switch or remove a directive. Returns a notice only if that was refused."""
     known = {directive.id: directive for directive in await table.of(ctx.project)}
     if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
         return Misused("directives")
@@ -97,11 +99,10 @@ async def _change_directives(table: Directives, ctx: MessageContext) -> Notice |
     verb, number = subcommand.verb, subcommand.number
     if number not in known:
         return MemoryNote("unknown", str(number))
-    await (
-        table.delete(number)
-        if verb == "remove"
-        else table.update(known[number], active=verb == "on")
-    )
+    if verb == "remove":
+        await table.delete(number)
+    else:
+        await table.update(known[number], active=verb == "on")
     return None
 
 
@@ -133,6 +134,7 @@ async def mental(ctx: MessageContext) -> None:
 
 
 async def _write(ctx: MessageContext, model: MentalModel) -> None:
+    """Store the mental model if it is new, and queue the inquiry that writes its text."""
     async with ctx.mark_handled() as tx:
         number = model.id or (await MentalModels(tx).put(model)).id
         await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), model.query, "raw", "high", number))

@@ -1,4 +1,4 @@
-"""Takes erased records out of what was made from them: reflections, mental models and the index."""
+"""Removes deleted records from saved reflections, mental models and the search index."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ PAGES = 100  # of the index, compacted in one transaction
 
 
 async def serve(app: AppContext) -> None:
+    """For each erased record, blank its quotations and clear the mental models that cite it."""
+
     async def step() -> float:
         async with app.store.transaction() as tx:
             found = await MessageEvents(tx).erased_after(int(await tx.mark(CURSOR)))
@@ -32,21 +34,21 @@ async def serve(app: AppContext) -> None:
                 for model in await MentalModels(tx).of(event.project) if event else ():
                     if event and event.id in cited(model.text):
                         await MentalModels(tx).update(model, text="", upto=0)
-                await tx.raise_mark(CURSOR, number)  # which brings the next step
+                await tx.raise_mark(CURSOR, number)  # this write triggers the next step
         return NEVER
 
     await app.store.changed.follow(step)
 
 
 async def compact_index(app: AppContext) -> None:
-    """Search has already forgotten the words. This takes them off the disk, in short steps."""
+    """Remove deleted words from the index's pages on disk, in short transactions."""
 
     async def step() -> float:
         async with app.store.transaction() as tx:
             if not await tx.mark(UNCOMPACTED):
                 return NEVER
             has_more = await SearchIndex(tx).compact(PAGES)
-            await tx.set_mark(UNCOMPACTED, has_more)  # which brings the next step
+            await tx.set_mark(UNCOMPACTED, has_more)  # this write triggers the next step
         if not has_more:
             async with app.store.transaction() as tx:
                 await Deletions(tx).empty_journal()
@@ -56,7 +58,7 @@ async def compact_index(app: AppContext) -> None:
 
 
 def _erase_source(file: Path, record: int) -> None:
-    """A reflection quotes each record that it rests on. Its own words stay."""
+    """Blank a saved reflection's quotation of this record. The reflection's own text stays."""
     try:
         saved = json.loads(file.read_bytes())
         quoted = [source for source in saved["sources"] if source["id"] == record]

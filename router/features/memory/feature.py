@@ -1,4 +1,4 @@
-"""How memory attaches to the router."""
+"""Registers the memory feature's commands, tools, jobs and workers."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ INDEX_EVERY = 300  # seconds; a search first indexes whatever is newer
 
 
 class SetupError(Exception):
-    """The config asks for what this machine lacks. The text says how to mend it."""
+    """The config needs something that this machine lacks. The message says how to fix it."""
 
 
 def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str], str]) -> Feature:
@@ -35,6 +35,9 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         "directives": commands.directives,
         "mental": commands.mental,
     }
+    workers = [reflector.serve, erasure.serve, erasure.compact_index]
+    if server:
+        workers.append(server.mirror.serve)
     return Feature(
         commands=[
             Command(name, (f"!{name}",), handle, "text", "project")
@@ -44,7 +47,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         tools=[
             AgentTool(
                 "save_memory",
-                "Remember something for every later session of every project. Room is scarce.",
+                "Remember something for every later session of every project. Space is limited.",
                 SaveMemoryArguments,
                 service.save,
             ),
@@ -63,12 +66,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
             ),
             Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
         ],
-        workers=[
-            reflector.serve,
-            erasure.serve,
-            erasure.compact_index,
-            *([server.mirror.serve] if server else []),
-        ],
+        workers=workers,
         instructions=service.instructions,
         background_work=reflector,
     )

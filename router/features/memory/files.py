@@ -1,4 +1,4 @@
-"""USER.md and MEMORY.md, in hermes-agent's format. Whatever they have held is kept as a version."""
+"""Reads and writes USER.md and MEMORY.md, in hermes-agent's format, and keeps every version."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ Writer = Literal["user", "claude", "governor", "proposal", "restored"]
 
 
 class UnreadableError(HostError):
-    """The text names the file and the mend."""
+    """A memory file cannot be read or written. The message names the file and the fix."""
 
 
 def named(name: object) -> FileName:
@@ -41,7 +41,7 @@ class MemoryFiles:
         self.folder = folder
 
     async def read(self, tx: Transaction, file: FileName) -> list[str]:
-        """An edit by hand is noticed here."""
+        """The file's entries. If it was edited by hand, that is recorded as a version."""
         path = tx.files.current((self.folder / file).resolve())
         try:
             if path.exists() and path.stat().st_size > MAX_FILE:
@@ -61,7 +61,7 @@ class MemoryFiles:
     async def write(
         self, tx: Transaction, file: FileName, entries: Sequence[str], why: Writer
     ) -> None:
-        """The caller has read the book in this transaction."""
+        """Replace the entries. Call `read` first in this transaction, to keep a manual edit."""
         text, path = SEPARATOR.join(entries), (self.folder / file).resolve()
         try:
             tx.files.write(path, text.encode())

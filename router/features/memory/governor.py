@@ -1,4 +1,4 @@
-"""The weekly look at memory. It removes only what is plainly dead, and proposes the rest."""
+"""The weekly clean-up of memory: removes duplicates and dead links, and proposes other edits."""
 
 from __future__ import annotations
 
@@ -62,6 +62,7 @@ async def govern(memory_files: MemoryFiles, app: AppContext) -> None:
 
 
 def _is_dead_pointer(entry: str) -> bool:
+    """Whether the entry only points to a local file, and that file is gone."""
     if not (found := _POINTER.fullmatch(entry)):
         return False
     path = Path(found[1]).expanduser()
@@ -85,7 +86,7 @@ def _still_applies(proposal: Proposal, entries: Sequence[str]) -> bool:
 def suggest_edits(
     file: FileName, entries: Sequence[str], identifiers: Mapping[str, str]
 ) -> Iterator[Proposal]:
-    """No entry is in two of them."""
+    """Propose moving out project details and merging similar entries, each entry at most once."""
 
     def proposal(key: str, old: Sequence[str], new: str = "", project: str = "") -> Proposal:
         text = files.SEPARATOR.join(old)
@@ -113,7 +114,7 @@ def suggest_edits(
 
 @dataclass(frozen=True)
 class MemoryEdit:
-    """A proposal's remedy: `old` entries give way to `new`, and may sink into a `project`."""
+    """Applies a proposal: replaces `old` entries by `new`, or moves them to a project's history."""
 
     memory_files: MemoryFiles
 
@@ -123,11 +124,9 @@ class MemoryEdit:
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
         entries = files.split_entries(await self.snapshot(app, proposal))
-        return (
-            Check("passed")
-            if _still_applies(proposal, entries)
-            else Check("failed", Finding("outdated"))
-        )
+        if _still_applies(proposal, entries):
+            return Check("passed")
+        return Check("failed", Finding("outdated"))
 
     async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
         return Check("unverified")
@@ -142,15 +141,14 @@ class MemoryEdit:
                 await tx.events.add(events.MemoryMovedToHistory(change["old"], change["project"]))
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
-        """Only its own entries go back, so that what was learnt since then stays."""
+        """Reverse only this proposal's entries, so that later additions stay."""
         async with app.store.transaction() as tx:
             await self._swap(tx, proposal, proposal.change["new"], proposal.change["old"])
 
-    async def _swap(self, tx: Transaction, proposal: Proposal, out: str, into: str) -> None:
-        (file, entries), coming = await self._read(tx, proposal), files.split_entries(into)
-        kept = [
-            entry for entry in entries if entry not in files.split_entries(out) or entry in coming
-        ]
+    async def _swap(self, tx: Transaction, proposal: Proposal, old: str, new: str) -> None:
+        file, entries = await self._read(tx, proposal)
+        going, coming = files.split_entries(old), files.split_entries(new)
+        kept = [entry for entry in entries if entry not in going or entry in coming]
         after = list(dict.fromkeys([*kept, *coming]))
         if after != entries:
             await self.memory_files.write(tx, file, after, "proposal")

@@ -1,4 +1,4 @@
-"""A project's records: what was asked, answered, done, judged and undone. No model is involved."""
+"""Indexes and searches a project's records: requests, results, reviews, merges and rollbacks."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ KINDS = (
 CURSOR, ERASURES, BATCH = "memory:index", "memory:index_erasures", 500
 MAX_INDEXED = 50_000  # characters of one record
 MAX_RESULTS, EXCERPT = 8, 120
-# What finds these records besides their text, which may be empty.
+# Indexed along with the text of these records, which may be empty.
 _EXTRA_KEYWORDS = {
     events.WorkRolledBack.tag: "rollback rolled back 回滚",
     events.VerdictGiven.tag: "verdict review 评审",
@@ -42,12 +42,13 @@ _EXTRA_KEYWORDS = {
 
 
 def is_record(event: EventRecord) -> bool:
+    """Whether the event belongs in the searchable history."""
     is_ours = isinstance(event.event, events.RequestSent) and event.event.by == "router"
     return isinstance(event.event, KINDS) and not is_ours and event.text != DELETED
 
 
 async def index(app: AppContext) -> None:
-    """Bring the index up to date, in steps that keep nothing else waiting for long."""
+    """Bring the index up to date, in short transactions so that other work can go on."""
     while True:
         async with app.store.transaction() as tx:
             found_events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
@@ -66,7 +67,7 @@ async def _add(app: AppContext, tx: Transaction, event: EventRecord) -> None:
 
 
 async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
-    """An erasure takes a record out of the index. What is left of its text goes back in."""
+    """Index again what remains of the next erased record. False if there is none."""
     if not (found := await MessageEvents(tx).erased_after(int(await tx.mark(ERASURES)))):
         return False
     number, event = found
@@ -80,7 +81,7 @@ async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
 async def find(
     app: AppContext, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
 ) -> list[EventRecord]:
-    """With no query, the latest."""
+    """The events that match an FTS5 query, newest or `best` first. An empty query matches all."""
     await index(app)
     match = f"project:{search_terms.project_word(project)}" + (
         f" AND words:({query})" if query else ""
@@ -96,6 +97,7 @@ async def to_records(
     terms: frozenset[str],
     length: int,
 ) -> tuple[HistoryRecord, ...]:
+    """The events as they are shown: masked, and cut to `length` around the first of `terms`."""
     records = []
     for event in found_events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
@@ -118,6 +120,7 @@ async def search(
 
 
 def for_model(app: AppContext, records: Sequence[HistoryRecord]) -> str:
+    """The records as text for a prompt, each with the id to cite it by."""
     return "\n".join(
         f"[#{r.id}] {app.settings.local(r.at):%Y-%m-%d} {r.kind} {r.iteration}: {r.text}"
         for r in records

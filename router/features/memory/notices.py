@@ -1,4 +1,4 @@
-"""What memory and history tell the user."""
+"""The notices of the memory feature."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class FileContents:
 
 @dataclass(frozen=True)
 class HistoryRecord:
-    """Something that happened, as a search shows it."""
+    """One event of a project's history, as a search shows it."""
 
     id: int
     at: float
@@ -67,7 +67,7 @@ class MemoryRefused(Notice, tag="MemoryRefused"):
 
 
 class MemoryOffered(Notice, tag="MemoryOffered"):
-    """Claude's write, where only the user may add more."""
+    """Claude wants to save an entry, but the file is nearly full, so the user decides."""
 
     event: int
     text: str
@@ -84,6 +84,8 @@ class MemoryVersions(Notice, tag="MemoryVersions"):
 
 
 class Governed(Notice, tag="Governed"):
+    """What the weekly clean-up removed, and which files are nearly full."""
+
     removed: tuple[str, ...]
     nearly_full: tuple[FileContents, ...]
 

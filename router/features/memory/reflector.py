@@ -1,4 +1,4 @@
-"""Sees each inquiry through to its answer, which is saved and never written back into history."""
+"""Answers queued `!reflect` inquiries. Answers are saved to files, never added to the history."""
 
 from __future__ import annotations
 
@@ -50,7 +50,8 @@ class Reflector:
         await KeyedWorkerPool(app.store.changed, due, work).serve()
 
     async def doing(self, tx: Transaction, lane: int) -> str:
-        return "reflecting" * any(i.lane == lane for i in await Inquiries(tx).waiting())
+        is_busy = any(inquiry.lane == lane for inquiry in await Inquiries(tx).waiting())
+        return "reflecting" if is_busy else ""
 
     async def stop(self, tx: Transaction, lane: int) -> int:
         waiting = [inquiry for inquiry in await Inquiries(tx).waiting() if inquiry.lane == lane]
@@ -90,7 +91,7 @@ class Reflector:
     async def _reflect(
         self, app: AppContext, request: ReflectionRequest
     ) -> tuple[Reflection, bool]:
-        """Also says whether the embedded backend had to stand in."""
+        """The backend's result, and whether the embedded backend had to answer in its place."""
         try:
             try:
                 return await self._backend.reflect(app, request), False
@@ -131,6 +132,7 @@ def _save(
     found: Grounded,
     records: tuple[HistoryRecord, ...],
 ) -> str:
+    """Write the reflection as Markdown and JSON. Returns its relative path, or empty on failure."""
     path = folder / f"{inquiry.id:05}-{inquiry.template}.md"
     sections = (
         f"## {name}\n\n" + "\n".join(f"- {i}" for i in items)
@@ -154,13 +156,14 @@ def _save(
         files.write(
             path.with_suffix(".json"), json.dumps(whole, ensure_ascii=False, indent=1).encode()
         )
-    except OSError as error:  # the answer is posted all the same
+    except OSError as error:  # the answer is still posted
         log.warning("a reflection was not saved: %s", error)
         return ""
     return f"{folder.name}/{path.name}"
 
 
 async def _is_asked_often(tx: Transaction, inquiry: Inquiry, models: list[MentalModel]) -> bool:
+    """Whether this topic has just been asked about often enough to suggest a mental model."""
     if inquiry.model or any(is_about(model, inquiry.question) for model in models):
         return False
     topic = MentalModel(inquiry.project, inquiry.question)

@@ -1,4 +1,4 @@
-"""What may not go into memory, and why."""
+"""Decides whether an entry may go into memory: no secrets, project details or duplicates."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Refusal:
 
 
 async def project_identifiers(app: AppContext) -> dict[str, str]:
-    """Each name and path that gives a project away, with that project."""
+    """Map each project's name, path and iteration names to that project."""
     paths = await known_projects(app)
     async with app.store.transaction() as tx:
         paths |= {binding.project: binding.path for binding in await tx.bindings.all()}
@@ -40,6 +40,7 @@ async def project_identifiers(app: AppContext) -> dict[str, str]:
 
 
 def project_in(text: str, identifiers: Mapping[str, str]) -> str:
+    """The project that the text mentions, or empty if none."""
     folded = grammar.fold(text)
     for identifier in sorted(identifiers, key=len, reverse=True):  # `shop-admin` before `shop`
         name = grammar.fold(identifier)
@@ -51,12 +52,9 @@ def project_in(text: str, identifiers: Mapping[str, str]) -> str:
 
 
 def screen(
-    text: str,
-    entries: Iterable[str],
-    identifiers: Mapping[str, str],
-    mask: Callable[[str], str],
+    text: str, entries: Iterable[str], identifiers: Mapping[str, str], mask: Callable[[str], str]
 ) -> Refusal | None:
-    """All but the room, which depends on who writes."""
+    """Why the entry is refused, or None. The caller checks that the file has room for it."""
     if mask(text) != text or _SECRET.search(grammar.fold(text)):
         return Refusal("secret")
     if files.split_entries(text) != [text]:

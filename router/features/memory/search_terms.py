@@ -1,4 +1,4 @@
-"""Cuts text into words for the index. SQLite's own tokenisers miss two-character Chinese words."""
+"""Splits text into search terms, because SQLite's tokenisers miss two-character Chinese words."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from router.api import grammar
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _RUN = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)")
 MAX_TERMS = 40
-# What a question is made of, apart from its subject. The group spares words that only seem so.
+# Words to drop from a question. Group 1 keeps real words that merely contain one of them.
 _QUESTION_WORDS = re.compile(
     r"(用[户例量]|[应调费引复禁启可信通]用|选项|[筛多单]选|在线|存在|目的|饱和|参与)"
     r"|为什么|为何|为啥|怎么样|怎么|如何|什么|哪些|哪个|是不是|有没有|而不是|还是|我们|咱们|当时|当初"
@@ -29,12 +29,13 @@ def _pairs(run: str) -> list[str]:
 
 
 def indexed(text: str) -> str:
-    """Each run of Chinese as its pairs, and then its last character, which starts no pair."""
+    """The text to index: Chinese as overlapping character pairs, plus each run's last character."""
     runs = _RUN.findall(grammar.fold(text))
     return " ".join(word or " ".join([*_pairs(han), han[-1]]) for han, word in runs)
 
 
 def project_word(project: str) -> str:
+    """A single search term that stands for the project."""
     return "p" + sha256(project.encode()).hexdigest()[:16]
 
 
@@ -60,7 +61,8 @@ def any_of(terms: frozenset[str]) -> str:
 
 
 def _pattern(term: str) -> str:
-    return "(?<![a-z0-9])" * term.isascii() + re.escape(term)
+    word_start = "(?<![a-z0-9])" if term.isascii() else ""
+    return word_start + re.escape(term)
 
 
 def coverage(terms: frozenset[str], text: str) -> float:
@@ -70,8 +72,9 @@ def coverage(terms: frozenset[str], text: str) -> float:
 
 
 def excerpt(text: str, terms: frozenset[str], length: int) -> str:
-    """The stretch round the first of `terms`."""
+    """At most `length` characters around the first of `terms` in the text."""
     flat = " ".join(text.split())
     found = re.search("|".join(map(_pattern, sorted(terms))), flat, re.I)
     start = max(0, min((found.start() if found else 0) - length // 4, len(flat) - length))
-    return "…" * bool(start) + flat[start : start + length] + "…" * (start + length < len(flat))
+    end = start + length
+    return ("…" if start else "") + flat[start:end] + ("…" if end < len(flat) else "")

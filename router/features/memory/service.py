@@ -1,4 +1,4 @@
-"""Reads and writes memory for the user and for Claude."""
+"""Handles `!memory` and the `save_memory` tool, and puts memory in the system prompt."""
 
 from __future__ import annotations
 
@@ -88,9 +88,8 @@ class MemoryService:
                         notice = MemoryNote("unreadable", str(error))
                         await tx.outbox.add(lane.place, notice, edit_key=edit_key)
                     continue
-                sections += [f"# {heading} ({file})\n{files.SEPARATOR.join(entries)}"] * bool(
-                    entries
-                )
+                if entries:
+                    sections.append(f"# {heading} ({file})\n{files.SEPARATOR.join(entries)}")
         return "\n\n".join(sections)
 
     async def save(
@@ -165,7 +164,7 @@ class MemoryService:
         identifiers: dict[str, str],
         reason: str | None = None,
     ) -> MemoryChanged | MemoryRefused:
-        """Only Claude gives a `reason`."""
+        """Screen the entry and save it. `reason` is None when the user, not Claude, adds it."""
         by: Literal["user", "claude"] = "user" if reason is None else "claude"
         text = re.sub(r"\r\n?", "\n", text).strip()
         entries = {name: await self.memory_files.read(tx, name) for name in CAPS}
@@ -182,14 +181,13 @@ class MemoryService:
     async def _forget(
         self, tx: Transaction, entries: dict[FileName, list[str]], typed: str
     ) -> Notice:
-        """By its number, as in m2, or by some of its words."""
+        """Remove the one entry that is named by its number, as in m2, or by some of its words."""
         wanted = grammar.key(typed)
-        places = [
-            (file, index) for file, entries in entries.items() for index in range(len(entries))
-        ]
-        found = [(b, i) for b, i in places if wanted == f"{b[0].lower()}{i + 1}"]
+        places = [(file, i) for file in entries for i in range(len(entries[file]))]
         if wanted and not re.fullmatch(r"[um]?\d+", wanted):
-            found = [(b, i) for b, i in places if wanted in grammar.key(entries[b][i])]
+            found = [(file, i) for file, i in places if wanted in grammar.key(entries[file][i])]
+        else:
+            found = [(file, i) for file, i in places if wanted == f"{file[0].lower()}{i + 1}"]
         if len(found) != 1:
             return MemoryNote("several" if found else "no_entry")
         [(file, index)] = found

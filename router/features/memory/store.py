@@ -1,4 +1,4 @@
-"""What memory keeps in the database."""
+"""The memory feature's tables, and its full-text index."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class Version:
 
 @dataclass(frozen=True)
 class Directive:
+    """A standing instruction for a project's reflections."""
+
     project: str
     text: str
     priority: int = 0
@@ -33,6 +35,8 @@ class Directive:
 
 @dataclass(frozen=True)
 class MentalModel:
+    """A stored summary of one topic, which a reflection can read instead of the records."""
+
     project: str
     query: str
     text: str = ""
@@ -92,7 +96,7 @@ class Inquiries(Table[Inquiry]):
 
 
 class SearchIndex(Table[EventRecord]):
-    """Finds events by their words."""
+    """The FTS5 table `records`, which finds events by their words. It never writes `events`."""
 
     name, record = "events", EventRecord
 
@@ -113,7 +117,7 @@ class SearchIndex(Table[EventRecord]):
     async def matching(
         self, query: str, limit: int, after: int, *, best: bool
     ) -> list[EventRecord]:
-        """The newest first, or the best, which costs a look at every match."""
+        """The matching events, newest first. `best` ranks them instead, which is slower."""
         order = "bm25(records, 0, 1)" if best else "rowid DESC"
         where = "records MATCH ? AND rowid > ?"
         sql = f"SELECT rowid FROM records WHERE {where} ORDER BY {order} LIMIT ?"

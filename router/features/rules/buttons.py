@@ -1,4 +1,4 @@
-"""The buttons under a draft and under a hit."""
+"""Handles the buttons under a draft rule and under a rule's hit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`!remember`, `!monitor` and `!rules`."""
+"""The commands `!remember`, `!monitor` and `!rules`."""
 
 from __future__ import annotations
 
@@ -6,14 +6,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from router.api import (
-    MessageContext,
-    Misused,
-    Notice,
-    Subcommands,
-    Transaction,
-    grammar,
-)
+from router.api import MessageContext, Misused, Notice, Subcommands, Transaction, grammar
 from router.features.rules import drafts, levels, options
 from router.features.rules.enforcement import hits
 from router.features.rules.library import REMOVED, Library
@@ -38,6 +31,7 @@ _MAX_ID_WORDS = 12  # in an id, which may be a file's name
 
 
 async def answer(handler: Handler, library: Library, ctx: MessageContext) -> None:
+    """Run a handler on the refreshed library, and post its notice or the user's mistake."""
     async with ctx.mark_handled() as tx:
         library.refresh()
         try:
@@ -88,6 +82,7 @@ def _verb(typed: str) -> str | None:
 
 
 def _name_and_rest(library: Library, typed: str) -> tuple[str, str]:
+    """Split the argument into the name of a rule or draft, which may have spaces, and the rest."""
     ends = [word.end() for word in re.finditer(r"\S+", typed)][:_MAX_ID_WORDS]
     if len(ends) > 1 and _verb(typed[: ends[0]]) in _VERBS:  # the verb may as well come first
         return typed[ends[0] :], typed[: ends[0]]
@@ -111,6 +106,7 @@ async def _listing(tx: Transaction, library: Library, ctx: MessageContext, which
 
 
 async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) -> Notice:
+    """Carry out a verb, or apply flags, on one rule."""
     match verb := _verb(typed):
         case "" | "show":
             return RuleNews("shown", RuleView.of(rule, tx.now))
@@ -130,7 +126,7 @@ async def _on_rule(tx: Transaction, library: Library, rule: Rule, typed: str) ->
             given = options.RuleOptions(fields={"level": verb})
         case _:
             given = options.read(typed, tx.now)
-            # New words must be announced, or a mistyped verb would become the rule's text.
+            # New text must follow `text`, or a mistyped verb would become the rule's text.
             new_text = Subcommands(with_text=("text",)).parse(given.text)
             if given.kind or (given.text and not new_text):
                 return Misused("rules")

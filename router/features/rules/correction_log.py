@@ -1,4 +1,4 @@
-"""`errors.jsonl`, which has one line for each correction, with the request that it came from."""
+"""Keeps `errors.jsonl`: one line for each correction, with the request that it came from."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ def append(files: Files, root: Path, row: Mapping[str, object]) -> None:
 
 
 async def serve(root: Path, app: AppContext) -> None:
-    """Takes deleted messages out of the file and, at the start, secrets that it may still hold."""
+    """Mask any secrets in the file at start-up, then remove messages as they are deleted."""
 
     async def step() -> float:
         async with app.store.transaction() as tx:
             if erased := await MessageEvents(tx).erased_tasks(int(await tx.mark(CURSOR)), BATCH):
                 corrections = await MessageEvents(tx).corrections([e.task or 0 for e in erased])
                 _rewrite(app, tx, root, [(iso_time(e.at), e.project) for e in corrections])
-                await tx.raise_mark(CURSOR, erased[-1].id)  # which brings the next step
+                await tx.raise_mark(CURSOR, erased[-1].id)  # this write triggers the next step
         return NEVER
 
     async with app.store.transaction() as tx:
@@ -38,7 +38,7 @@ async def serve(root: Path, app: AppContext) -> None:
 def _rewrite(
     app: AppContext, tx: Transaction, root: Path, erased: Collection[tuple[str, str]]
 ) -> None:
-    """A line names no task, so `erased` gives each one's time and project."""
+    """Mask each line, and blank the request of those whose (time, project) is in `erased`."""
 
     def cleaned(line: bytes) -> bytes:
         try:

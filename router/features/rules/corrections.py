@@ -1,4 +1,4 @@
-"""Claude's side: the rules in its system prompt, and the tool that records a correction."""
+"""Puts the rules in the agent's system prompt, and handles its `propose_rule` tool."""
 
 from __future__ import annotations
 
@@ -62,6 +62,7 @@ class Correction(BaseModel):
 
 
 async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
+    """The section of the system prompt that lists this lane's rules and drafts."""
     async with app.store.transaction() as tx:
         library.refresh()
         rules = [
@@ -72,7 +73,7 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
             and not rule.has_expired(tx.now)
         ]
         rules.sort(key=lambda rule: rule.id)
-        # The advisory ones go first, and whole: the prompt is all that they have.
+        # Advisory rules go first and uncut, because only the prompt enforces them.
         advisory = {r.id: r.text for r in rules if r.is_advisory}
         others = {r.id: r.text[:MAX_LINE] for r in rules if not r.is_advisory}
         for draft in await Drafts(tx).waiting("claude"):
@@ -104,10 +105,10 @@ async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> Non
 async def propose(
     library: Library, app: AppContext, lane: Lane, task: Task, correction: Correction
 ) -> str:
-    if (
-        task.origin is not Origin.MESSAGE and not task.reply
-    ):  # or a schedule could harden a rule by itself
-        raise ToolError("The user did not write this just now, so it is no correction of theirs.")
+    """Record a correction as a repeat of a rule, or as a draft. Returns the tool's reply."""
+    # Otherwise a scheduled request could raise a rule's level with no user involved.
+    if task.origin is not Origin.MESSAGE and not task.reply:
+        raise ToolError("The user did not write this just now, so it is not their correction.")
     try:
         rule = drafts.new_rule(
             correction.type if not (correction.require and correction.type == "ban") else "gap",
@@ -139,7 +140,7 @@ async def propose(
 
 
 async def _is_recorded(tx: Transaction, task: Task, correction: Correction) -> bool:
-    """A call that a restart cut off may come again, and the user has still said it only once."""
+    """Whether this turn has recorded it already, as when a restart makes a call repeat."""
     latest = await tx.events.latest(
         task.lane, (events.CorrectionHeard, events.QuestionAnswered), MAX_IN_A_TURN
     )
@@ -151,6 +152,7 @@ async def _is_recorded(tx: Transaction, task: Task, correction: Correction) -> b
 
 
 async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Draft | None:
+    """The open draft that `cited` names or, if nothing is cited, one with a similar text."""
     for draft in [*await Drafts(tx).waiting("claude"), *await Drafts(tx).waiting("scan")]:
         is_alike = (
             draft.rule.covers(lane.project)
@@ -202,6 +204,7 @@ async def _raise_level(
 async def _count_toward_rule(
     app: AppContext, tx: Transaction, library: Library, task: Task, draft: Draft
 ) -> str:
+    """Count a correction for the draft, then adopt it or offer it. Returns the tool's reply."""
     draft = await drafts.save(tx, library, replace(draft, corrections=draft.corrections + 1))
     last_month = len(await tx.events.times(events.CorrectionHeard, tx.now - 30 * DAY))
     needed = levels.corrections_needed(app.settings.rules.solidify_after, last_month)

@@ -1,4 +1,4 @@
-"""The way of a new rule into the library, past any rule that it conflicts with."""
+"""Turns drafts into rules, and asks the user when one conflicts with an existing rule."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ CHOICES: dict[str, levels.Choice] = {c: c for c in get_args(levels.Choice)} | {"
 
 
 def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
-    """With the fields that Canon expects of every rule."""
+    """Make a rule that has the fields Canon expects. Empty values in `fields` are left out."""
     usual = {"type": kind, "id": "", "date": iso_time(now)[:10], "level": "soft"}
     counts = {"hit_count": 0, "false_positives": 0, "source_ids": [], "keywords": [], "tags": []}
     given = {name: value for name, value in fields.items() if value}
@@ -26,7 +26,7 @@ def new_rule(kind: str, text: str, now: float, **fields: object) -> Rule:
 def apply_choice(
     library: Library, rule: Rule, old: Rule | None, choice: levels.Choice, files: Files
 ) -> Rule | None:
-    """Carry out the user's choice, and return the rule that has come of it."""
+    """Carry out the user's choice. Returns the resulting rule, or None if it was dropped."""
     if choice == "drop":
         return None
     if old and choice == "merge":
@@ -40,7 +40,7 @@ def apply_choice(
 
 
 async def save(tx: Transaction, library: Library, draft: Draft) -> Draft:
-    """Store it, with the rule that it conflicts with now."""
+    """Store the draft, with the id of the rule that it now conflicts with."""
     conflict = library.conflict(draft.rule)
     return await Drafts(tx).put(replace(draft, conflict=conflict.id if conflict else ""))
 
@@ -52,7 +52,7 @@ async def offer(tx: Transaction, library: Library, draft: Draft, place: int) -> 
 async def decide(
     tx: Transaction, library: Library, draft: Draft, choice: levels.Choice, place: int
 ) -> RuleNews | RuleNote | None:
-    """A conflict that the user has not chosen about is put to them first."""
+    """Apply a choice to a draft. If there is a conflict to settle first, ask and return None."""
     current = await save(tx, library, draft)
     old = library.rules.get(current.conflict)
     if old and choice != "drop" and (choice == "adopt" or old.id != draft.conflict):
@@ -67,6 +67,7 @@ async def decide(
 async def close(
     tx: Transaction, library: Library, draft: Draft, choice: levels.Choice
 ) -> Rule | None:
+    """Apply the choice, close the draft and update its message. Returns the resulting rule."""
     notice = replace(_offer_notice(tx, library, draft), choice=choice)
     made = apply_choice(library, draft.rule, library.rules.get(draft.conflict), choice, tx.files)
     await Drafts(tx).update(draft, open=False)

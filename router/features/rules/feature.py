@@ -1,4 +1,4 @@
-"""How the rules attach to the router."""
+"""Registers the rules feature's commands, buttons, tool, jobs and guard."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def feature(library: Library) -> Feature:
 
 
 async def _expire(library: Library, app: AppContext) -> None:
+    """Retire expired rules, and restore those that expired only because the clock was ahead."""
     async with app.store.transaction() as tx:
         await Obligations(tx).drop_finished()
         library.refresh()

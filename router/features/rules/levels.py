@@ -1,4 +1,4 @@
-"""How a rule falls with false alarms and rises with repeated corrections."""
+"""Lowers a rule's level after false alarms, raises it after corrections, and merges rules."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal
 from router.api import DAY
 from router.features.rules.rule import LEVELS, Level, Rule, iso_time, next_level
 
-TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes running
+TO_SOFT, TO_MONITOR, TO_REMOVE = 3, 5, 10  # vetoes in a row
 RESTORE_WITHIN, STALE_AFTER, NOISY = 7 * DAY, 180 * DAY, 0.3
 MAX_HISTORY = 50
 
@@ -21,7 +21,7 @@ def after_hit(rule: Rule, now: float) -> Rule:
 
 
 def after_veto(rule: Rule, calls: int, in_a_row: int, now: float) -> Rule:
-    """One veto answers for all the calls that the rule caught in a task."""
+    """The rule after a false alarm, which counts for all its `calls` in that task."""
     front_matter = rule.front_matter
     rule = rule.with_fields(false_positives=front_matter.false_positives + calls)
     if front_matter.pinned:
@@ -31,7 +31,7 @@ def after_veto(rule: Rule, calls: int, in_a_row: int, now: float) -> Rule:
     )
     if LEVELS.index(ceiling) < LEVELS.index(front_matter.level):
         rule = _with_level(
-            rule, ceiling, f"{in_a_row} false alarms running", now, "downgrade_history"
+            rule, ceiling, f"{in_a_row} false alarms in a row", now, "downgrade_history"
         )
         was = front_matter.lowered_from if _is_restorable(front_matter.lowered_at, now) else None
         rule = rule.with_fields(lowered_from=was or front_matter.level, lowered_at=iso_time(now))
@@ -41,7 +41,7 @@ def after_veto(rule: Rule, calls: int, in_a_row: int, now: float) -> Rule:
 
 
 def after_confirmation(rule: Rule, now: float) -> Rule:
-    """The user says that what it caught really was a violation."""
+    """The rule after a confirmed violation, which undoes a recent lowering."""
     front_matter, rule = rule.front_matter, rule.with_fields(marked_for_removal=None)
     if front_matter.lowered_from and _is_restorable(front_matter.lowered_at, now):
         return set_level(rule, front_matter.lowered_from, "a confirmed violation", now)
@@ -49,7 +49,7 @@ def after_confirmation(rule: Rule, now: float) -> Rule:
 
 
 def after_repeat(rule: Rule, iteration: str, now: float) -> Rule:
-    """The user has had to make this correction again."""
+    """The rule after the user repeats its correction: raised for `iteration`, then for good."""
     level = rule.front_matter.level
     if (restored := after_confirmation(rule, now)).front_matter.level != level or not rule.text:
         return restored
@@ -62,51 +62,53 @@ def after_repeat(rule: Rule, iteration: str, now: float) -> Rule:
 
 
 def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
-    settled = dict.fromkeys(("lowered_from", "lowered_at", "raised_for", "marked_for_removal"))
-    return (
-        rule if level == rule.front_matter.level else _with_level(rule, level, reason, now)
-    ).with_fields(**settled)
+    """The rule at this level, with any temporary raising or lowering cleared."""
+    if level != rule.front_matter.level:
+        rule = _with_level(rule, level, reason, now)
+    return rule.with_fields(
+        lowered_from=None, lowered_at=None, raised_for=None, marked_for_removal=None
+    )
 
 
 def can_merge(old: Rule, new: Rule) -> bool:
-    """Not a pattern with a path, say: together they would catch less than either."""
+    """Whether merging loses no match. A pattern and a path, say, would then both be needed."""
     is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
     is_same_kind = (old.folder == "ban") == (new.folder == "ban")
     return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
 
 
 def merged(old: Rule, new: Rule) -> Rule:
-    """All that either says and matches, at the stricter level, for the longer time."""
+    """One rule with the text and matches of both, the stricter level and the later expiry."""
 
     def either(one: str, other: str) -> str | None:
-        return f"(?:{one})|(?:{other})" if one and other and one != other else one or other or None
+        if one and other and one != other:
+            return f"(?:{one})|(?:{other})"
+        return one or other or None
 
-    ends = (old.front_matter.expires_at, new.front_matter.expires_at)
+    first, second = old.front_matter, new.front_matter
+    ends = (first.expires_at, second.expires_at)
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
-        match=either(old.front_matter.match, new.front_matter.match),
-        require=either(old.front_matter.require, new.front_matter.require),
-        paths=list(dict.fromkeys([*old.front_matter.paths, *new.paths])) or None,
-        level=max(old.front_matter.level, new.front_matter.level, key=LEVELS.index),
-        correction_template=old.front_matter.correction_template
-        or new.front_matter.correction_template,
-        project=(new.front_matter.project and old.front_matter.project) or None,
+        match=either(first.match, second.match),
+        require=either(first.require, second.require),
+        paths=list(dict.fromkeys([*first.paths, *new.paths])) or None,
+        level=max(first.level, second.level, key=LEVELS.index),
+        correction_template=first.correction_template or second.correction_template,
+        project=(second.project and first.project) or None,
         expires_at=iso_time(max(ends)) if all(ends) else None,
     )
 
 
 def flags(rule: Rule, now: float) -> tuple[Flag, ...]:
-    front_matter, is_enforced = (
-        rule.front_matter,
-        not rule.is_advisory and rule.level_in() != "meta",
-    )
+    """The warnings that `!rules` shows beside this rule."""
+    front_matter = rule.front_matter
+    is_enforced = not rule.is_advisory and rule.level_in() != "meta"
+    is_blocking = is_enforced and rule.level_in() == "hard"
     last = front_matter.last_triggered or front_matter.date
     found: dict[Flag, object] = {
         "noisy": front_matter.false_positives > NOISY * front_matter.hit_count,
         "stale": is_enforced and last and now - last >= STALE_AFTER,
-        "no_correction": is_enforced
-        and rule.level_in() == "hard"
-        and not front_matter.correction_template,
+        "no_correction": is_blocking and not front_matter.correction_template,
         "no_text": not rule.text,
         "marked": front_matter.marked_for_removal,
     }
@@ -114,7 +116,7 @@ def flags(rule: Rule, now: float) -> tuple[Flag, ...]:
 
 
 def corrections_needed(setting: int | Literal["adaptive"], last_month: int) -> int:
-    """Someone who corrects often wants rules sooner."""
+    """How many corrections turn a draft into a rule: fewer for a user who corrects often."""
     if setting != "adaptive":
         return setting
     return 2 if last_month >= 30 else 3 if last_month >= 8 else 6
@@ -125,6 +127,7 @@ def _is_restorable(lowered_at: float, now: float) -> bool:
 
 
 def _with_level(rule: Rule, level: Level, reason: str, now: float, *also_in: str) -> Rule:
+    """The rule at `level`, with the change logged in `level_history` and in `also_in`."""
     entry = {
         "from": rule.front_matter.level,
         "to": level,
@@ -134,7 +137,6 @@ def _with_level(rule: Rule, level: Level, reason: str, now: float, *also_in: str
     histories = {}
     for name in ("level_history", *also_in):
         before = rule.fields.get(name) or []
-        histories[name] = [*(before if isinstance(before, list) else [before]), entry][
-            -MAX_HISTORY:
-        ]
+        earlier = before if isinstance(before, list) else [before]
+        histories[name] = [*earlier, entry][-MAX_HISTORY:]
     return rule.with_fields(level=level, **histories)

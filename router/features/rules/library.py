@@ -1,4 +1,4 @@
-"""The rules on disk. The files are the truth, so an edit by hand is never written over."""
+"""Reads and writes the rule files. They are the only copy, and manual edits are never lost."""
 
 from __future__ import annotations
 
@@ -27,21 +27,22 @@ FOLDERS = (*KINDS, "meta")
 EXPIRED, REMOVED = ".expired", ".removed"
 MAX_RULES = 5000
 SIMILAR = 0.8
-IMMEDIATE = Files()
+IMMEDIATE = Files()  # writes at once, outside any transaction
 
 
 class Library:
-    """In the bot, refresh it and change it inside a transaction, and pass that one's `files`."""
+    """All rules on disk. In the bot, use it inside a transaction and pass it `tx.files`."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.folder = root, root / "rules"
         self.rules: dict[str, Rule] = {}  # by id
-        self.items: dict[str, Rule] = {}  # of the checklists, each as a gap rule
+        self.items: dict[str, Rule] = {}  # checklist items, each as a gap rule
         self.broken: dict[str, str] = {}  # what is wrong, by path
         self.version = 0  # rises when a matcher may have changed
         self._cache: dict[Path, tuple[object, list[Rule] | str]] = {}
 
     def refresh(self) -> None:
+        """Read again the files that have changed."""
         files = [p for folder in FOLDERS for p in _files_in(self.folder / folder, ".md")]
         files += _files_in(self.root / "checklists", ".yaml", ".yml")
         read = {path: self._reread(path) for path in files}
@@ -65,7 +66,7 @@ class Library:
         return self.rules.get(grammar.pick(name, self.rules) or "")
 
     def conflict(self, new: Rule) -> Rule | None:
-        """A rule of any type that would apply with this one, and says or matches the same."""
+        """An existing rule with this one's id or, in the same scope, its matcher or text."""
 
         def clashes(old: Rule) -> bool:
             overlaps = old.covers(new.front_matter.project) or not new.front_matter.project
@@ -78,7 +79,10 @@ class Library:
         )
 
     def add(self, rule: Rule, files: Files = IMMEDIATE, *, index: bool = True) -> Rule:
-        """It keeps its own id and file name where they are free. Many can share one indexing."""
+        """Write a new rule, keeping its id and file name if they are free.
+
+        To add many, pass `index=False` and call `write_index` once.
+        """
         if len(self.rules) >= MAX_RULES:
             raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
         if not rule.id or rule.id in self.rules:
@@ -91,7 +95,7 @@ class Library:
         return added
 
     def change(self, rule_id: str, edit: Callable[[Rule], Rule], files: Files) -> Rule | None:
-        """None if its file has gone, is broken or holds another rule by now."""
+        """Apply `edit` to the rule as it is on disk. None if it is gone or broken by now."""
         if (known := self.rules.get(rule_id)) is None:
             return None
         _, found = self._reread(self._path(known), files)
@@ -103,7 +107,7 @@ class Library:
         return changed
 
     def retire(self, rule: Rule, folder: str, files: Files) -> Path:
-        """Returns where its file is now."""
+        """Move the rule's file to `folder`, and return its new path."""
         files.move(self._path(rule), path := _free_path(files, self.folder / folder, rule.stem))
         del self.rules[rule.id]
         self._cache[self._path(rule)] = (None, [])  # so that the next refresh looks again
@@ -112,7 +116,7 @@ class Library:
         return path
 
     def restore_unexpired(self, name: str, folder: str, now: float, files: Files) -> None:
-        """Bring back a file of the expired rules, if by this time it has not expired."""
+        """Move a file back from the expired rules, unless it has really expired by `now`."""
         path = self.folder / EXPIRED / name
         with suppress(FileNotFoundError, BrokenRuleError):
             if not parse(folder, path.stem, path.read_bytes()).has_expired(now):
@@ -122,7 +126,7 @@ class Library:
         try:
             if self.folder.is_dir():
                 IMMEDIATE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
-        except OSError as error:  # the rules hold without it
+        except OSError as error:  # the rules work without it
             log.warning("the index of rules was not written: %s", error)
 
     def _write(self, rule: Rule, files: Files) -> Rule:
@@ -130,20 +134,22 @@ class Library:
             raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
         files.write(path := self._path(rule), data)
         before, self.rules[rule.id] = self.rules.get(rule.id), rule
-        self._cache[path] = (_signature(files.current(path)), [rule])  # a rename keeps it
-        self.version += before is None or before.matcher != rule.matcher
+        self._cache[path] = (_signature(files.current(path)), [rule])  # survives the rename
+        if before is None or before.matcher != rule.matcher:
+            self.version += 1
         return rule
 
     def _path(self, rule: Rule) -> Path:
         return self.folder / rule.folder / f"{rule.stem}.md"
 
     def _new_id(self) -> str:
-        """Never that of a broken rule, or of a retired one, which old messages may still show."""
+        """The next id, skipping broken and retired rules, which old messages may still name."""
         stems = (path.stem for path in self.folder.glob("*/*.md"))
         used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
         return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
 
     def _reread(self, path: Path, files: Files = IMMEDIATE) -> tuple[object, list[Rule] | str]:
+        """The file's signature, with its rules or an error message. Cached while unchanged."""
         signature = None
         try:
             signature = _signature(files.current(path))
@@ -161,6 +167,7 @@ class Library:
 
 
 def parse_checklist(stem: str, data: bytes) -> list[Rule]:
+    """Each item of a checklist file, as a gap rule."""
     listed = parse_yaml(decode(data))
     items = listed.get("items")
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
@@ -201,7 +208,7 @@ def _index_line(rule: Rule) -> str:
 
 
 def _safe(name: str) -> str:
-    """Fit for a file name and for a wikilink."""
+    """The name without the characters that a file name or a wikilink cannot have."""
     return " ".join(re.sub(r'[\x00-\x1f/\\:*?"<>|#^\[\]`]', " ", name).split())
 
 

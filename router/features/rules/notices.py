@@ -1,4 +1,4 @@
-"""What the rules tell the user."""
+"""The notices of the rules feature."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from router.features.rules.rule import Level, Rule
 
 @dataclass(frozen=True)
 class RuleView:
-    """A rule, or a draft of one."""
+    """A rule or a draft, as the user is shown it."""
 
     id: str
     text: str
@@ -33,10 +33,24 @@ class RuleView:
 
     @classmethod
     def of(cls, rule: Rule, now: float, name: str = "") -> RuleView:
-        f, text = rule.front_matter, rule.text or rule.title
-        about = (name or rule.id, text, rule.folder, rule.level_in(), rule.is_advisory, f.project)
-        counts = (f.hit_count, f.false_positives, f.expires_at, levels.flags(rule, now))
-        return cls(*about, f.match, rule.paths, f.require, f.correction_template, f.pinned, *counts)
+        front_matter = rule.front_matter
+        return cls(
+            id=name or rule.id,
+            text=rule.text or rule.title,
+            kind=rule.folder,
+            level=rule.level_in(),
+            is_advisory=rule.is_advisory,
+            project=front_matter.project,
+            match=front_matter.match,
+            paths=rule.paths,
+            require=front_matter.require,
+            fix=front_matter.correction_template,
+            pinned=front_matter.pinned,
+            hits=front_matter.hit_count,
+            false_alarms=front_matter.false_positives,
+            expires_at=front_matter.expires_at,
+            flags=levels.flags(rule, now),
+        )
 
 
 @dataclass(frozen=True)

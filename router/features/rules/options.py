@@ -1,4 +1,4 @@
-"""Reads what follows `!remember` and its siblings, as a phone's keyboard types it."""
+"""Parses the flags and text of `!remember`, `!monitor` and `!rules`, as typed on a phone."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class RuleOptions:
 
 
 def read(typed: str, now: float) -> RuleOptions:
-    """Flags come first, so that the text may speak of `--hard`."""
+    """Parse the leading flags. The rest is the rule's text, which may itself mention `--hard`."""
     options, position = RuleOptions(), 0
     values: dict[str, list[str]] = {}
     while flag := _FLAG.match(typed, position):
@@ -63,7 +63,10 @@ def read(typed: str, now: float) -> RuleOptions:
 
 
 def pattern_in(text: str) -> str:
-    """For one backticked fragment alone: another is usually what to use instead."""
+    """A pattern for the backticked fragment that the text forbids, or empty if there is none.
+
+    Only one fragment is used, because another is usually what to use instead.
+    """
     ban = FORBIDS.search(text)
     fragments = [found for found in _FRAGMENT.finditer(text) if found[1].strip()]
     after_ban = [found for found in fragments if ban and found.start() >= ban.end()]
@@ -85,5 +88,5 @@ def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
 
 
 def _restore_dashes(text: str) -> str:
-    """A phone turns `--force` into `—force`."""
+    """Undo a phone's autocorrection of `--force` to `—force`."""
     return re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", text)

@@ -1,4 +1,4 @@
-"""Rules' patterns, on an engine that takes linear time whatever they are."""
+"""Compiles rules' patterns with RE2, which matches any pattern in linear time."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import re2
 
 MAX_PATTERN, MAX_PROGRAM = 2000, 10_000
-_CHUNK = 250  # patterns to an automaton, which then fits its memory
+_CHUNK = 250  # patterns per automaton, to stay within RE2's memory limit
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors, _OPTIONS.max_mem = False, 128 << 20
 
@@ -22,24 +22,31 @@ def compiled(pattern: str) -> Any:  # noqa: ANN401
     try:
         found = re2.compile(f"(?m){pattern}", _OPTIONS)
     except re2.error as error:
-        words = error.args[0].decode() if isinstance(error.args[0], bytes) else error
-        raise ValueError(f"{words} (RE2 syntax, with no look-around or backreference)") from None
+        message = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise ValueError(f"{message} (RE2 syntax, with no look-around or backreference)") from None
     if found.programsize > MAX_PROGRAM:
         raise ValueError("the pattern is too complex; split it into several rules")
     return found
 
 
 def literal(fragment: str) -> str:
-    """With any spacing, but `npm` is not in `pnpm`, nor `--force` in `--force-with-lease`."""
+    """A pattern that matches these words with any spacing, and only as whole words.
+
+    So `npm` is not found in `pnpm`, nor `--force` in `--force-with-lease`.
+    """
     words = fragment.split()
-    start, end = (r"\b" * bool(re.match(r"\w", fragment.strip()[i], re.ASCII)) for i in (0, -1))
+    start = r"\b" if re.match(r"\w", words[0][0], re.ASCII) else ""
+    end = r"\b" if re.match(r"\w", words[-1][-1], re.ASCII) else ""
     escaped = (re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", word) for word in words)
     is_flag = end and words[-1].startswith("--")
     return start + r"\s+".join(escaped) + (r"([^\w-]|$)" if is_flag else end)
 
 
 def glob(pattern: str) -> str:
-    """As in .gitignore, with `{a,b}`. `~/x` stands for any home, and `a/b` is at any depth."""
+    """A pattern for a .gitignore-style glob, with `{a,b}`.
+
+    `~/x` matches in any home directory, and `a/b` at any depth.
+    """
     pieces = {"**/": "(?:.*/)?", "**": ".*", "*": r"[^/\n]*", "?": r"[^/\n]"}
     if re.fullmatch(r"([^{},]|\{[^{}]*\})*", pattern):
         pieces |= {"{": "(?:", ",": "|", "}": ")"}
@@ -52,7 +59,7 @@ class PatternSet:
     """Tries any number of patterns in one pass over a text."""
 
     def __init__(self, patterns: Sequence[tuple[str, str]]) -> None:
-        """Each pattern comes after the name under which it is reported."""
+        """Takes (name, pattern) pairs. Calling the set returns the names that match."""
         self._sets = []
         for start in range(0, len(patterns), _CHUNK):
             chunk, automaton = patterns[start : start + _CHUNK], re2.Set.SearchSet(_OPTIONS)

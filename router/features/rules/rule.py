@@ -1,4 +1,4 @@
-"""One rule: a Markdown file with front matter. Fields that we do not know are kept as they are."""
+"""Parses and writes one rule: a Markdown file with front matter. Unknown fields are preserved."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _HEADING = re.compile(r"\s*#+[ \t]+(.*)")
 
 
 class BrokenRuleError(ValueError):
-    """The text says what is wrong with a file."""
+    """A rule is invalid. The message says why, and is shown to the user."""
 
 
 def _valid_pattern(text: str) -> str:
@@ -67,7 +67,7 @@ LenientDate = Annotated[float, BeforeValidator(_parse_date_or_zero)]
 
 
 class FrontMatter(BaseModel):
-    """The fields that we act on."""
+    """The front matter's fields that the router uses, validated."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
@@ -96,11 +96,13 @@ class FrontMatter(BaseModel):
 
 @dataclass(frozen=True)
 class Rule:
+    """One rule. `folder` is its type: ban (never do), gap (missed step) or lazy (shortcut)."""
+
     folder: str
     fields: dict[str, Any]
     body: str
     stem: str = ""  # its file's name; empty until it has one
-    is_checklist_item: bool = False  # of a checklist, and so with no file of its own
+    is_checklist_item: bool = False  # such a rule has no file of its own
     # The front matter's YAML comments, by the field that they stand at or above.
     comments: dict[str, str] = field(default_factory=dict, compare=False)
     front_matter: FrontMatter = field(init=False, compare=False)
@@ -144,17 +146,20 @@ class Rule:
 
     @property
     def is_advisory(self) -> bool:
+        """Whether it has nothing to match, and so can only be stated in the system prompt."""
         return not (any(self.matcher) or self.is_checklist_item)
 
     @cached_property
     def pairs(self) -> frozenset[str]:
+        """The text's character pairs, for measuring how similar two rules are."""
         return similarity.pairs(self.text)
 
     def level_in(self, iteration: str = "") -> Level:
+        """The level in effect, which is one higher in the iteration that it was raised for."""
         level = self.front_matter.level
         if self.folder == "meta" or level == "meta" or self.front_matter.superseded:
             return "meta"
-        if not self.text:  # nobody could be told what it wants
+        if not self.text:  # there is nothing to tell the agent
             return "monitor"
         return (
             next_level(level) if iteration and iteration == self.front_matter.raised_for else level
@@ -167,7 +172,7 @@ class Rule:
         return self.front_matter.project in ("", project)
 
     def with_fields(self, **changes: object) -> Rule:
-        """A field that is set to None is removed."""
+        """A copy with these front matter fields changed. None removes a field."""
         own = {
             str(k).lower() if str(k).lower() in changes else k: v for k, v in self.fields.items()
         }
@@ -211,7 +216,7 @@ def _to_yaml(fields: dict[str, Any]) -> str:
 
 
 def _comments(text: str) -> dict[str, str]:
-    """YAML's loaders drop them, so they are read from the gaps between its tokens."""
+    """The YAML comments, by field. Loaders drop them, so they are read between the tokens."""
     if "#" not in text or not isinstance(root := yaml.compose(text, _Loader), yaml.MappingNode):
         return {}
     names = [(key.start_mark.line, str(key.value)) for key, _ in root.value]
@@ -246,7 +251,7 @@ def parse_yaml(text: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         lines, at = text.split("\n"), error.context_mark or error.problem_mark
         near = lines[min(at.line, len(lines) - 1)].strip()[:80] if at else ""
-        hint = "; use plain spaces, not tabs or wide ones" * bool(re.search(r"[^\S \n]", text))
+        hint = "; use plain spaces, not tabs or wide ones" if re.search(r"[^\S \n]", text) else ""
         raise BrokenRuleError(f"bad YAML near {near!r}: {error.problem}{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BrokenRuleError(" ".join(str(error).split())) from None

@@ -1,4 +1,4 @@
-"""What the rules keep in the database: drafts that wait for the user, hits, and what tasks owe."""
+"""The rules feature's tables: drafts, hits, and the rules that a task has yet to satisfy."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Draft:
     folder: str
     stem: str
     file: str  # the rule's whole text
-    conflict: str = ""  # the id of the rule that its card showed it beside
+    conflict: str = ""  # the id of the conflicting rule that the user was shown
     corrections: int = 0
     open: bool = True
     id: int = 0
@@ -39,7 +39,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Hit:
-    """All that one rule has caught in one task."""
+    """One rule's matches in one task, and the user's verdict on them."""
 
     rule: str
     task: int
@@ -50,7 +50,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Obligation:
-    """What the rules still ask of one task, and how often it has been told."""
+    """The rules that one task has yet to satisfy, and how often its agent has been reminded."""
 
     id: int  # the task
     # Each unmet rule, with the tool call that triggered it.
@@ -88,7 +88,7 @@ class Hits(Table[Hit]):
         return await self._first("WHERE rule = ? AND judged = '' ORDER BY id DESC", rule)
 
     async def consecutive_vetoes(self, hit: Hit) -> int:
-        """The length of the row of vetoed hits that this one stands in."""
+        """How many hits in a row were vetoed, counting this one and those on either side."""
         earlier = await self._all(
             "WHERE rule = ? AND id < ? ORDER BY id DESC LIMIT 20", hit.rule, hit.id
         )

@@ -1,4 +1,4 @@
-"""Reflection by a Hindsight server, whose answers are checked like the embedded backend's."""
+"""The `!reflect` backend that asks a Hindsight server, and checks its answers' citations."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ async def _reflect(app: AppContext, bank: Bank, request: ReflectionRequest) -> R
 
 
 async def _hits(app: AppContext, bank: Bank, inquiry: Inquiry, days: list[str]) -> tuple[int, ...]:
-    """Neither way of looking calls a model."""
+    """The ids of the records that bear on the inquiry, found without calling a model."""
     if inquiry.question:
         return await bank.recall(inquiry.question, inquiry.budget, days)
     latest = await history.find(app, inquiry.project, "", LATEST)
@@ -87,6 +87,7 @@ async def _hits(app: AppContext, bank: Bank, inquiry: Inquiry, days: list[str]) 
 
 
 def _validate(inquiry: Inquiry, reply: BankReply, hits: tuple[int, ...]) -> Grounded | None:
+    """The reply as a cited answer, or None if it is empty, uncited or in the wrong format."""
     text = _ID_TAIL.sub("", reply.text).strip()
     named = cited(text)
     # Where its model names no fact, the server reports all that were fetched as used.

@@ -1,4 +1,4 @@
-"""One project's bank on a Hindsight server, and what it says, in terms of our records."""
+"""Calls one project's memory bank on a Hindsight server, and maps its facts to our record ids."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Bank:
     async def reflect(
         self, query: str, budget: Budget, days: list[str], models: Sequence[MentalModel]
     ) -> BankReply:
-        """Of our mental models it sees only `models`. With `days`, it answers in sections."""
+        """Ask the server, showing it only `models`. With `days`, the answer is in sections."""
         shown = {_name(model): model for model in models}
         reply = await self.client.areflect(
             self.id,
@@ -74,7 +74,7 @@ class Bank:
         return BankReply(reply.text, _records(sources), reply.structured_output)
 
     async def set_directives(self, directives: Sequence[Directive]) -> None:
-        """One that is off is deleted, because the server would no longer list it."""
+        """Sync the active directives. An inactive one is deleted: the server would not list it."""
         wanted = {_name(directive): directive for directive in directives if directive.active}
         for there in (await self.client.alist_directives(self.id)).items:
             if there.name.startswith(OUR_PREFIX) and not wanted.pop(there.name, None):
@@ -83,6 +83,7 @@ class Bank:
             await self.client.acreate_directive(self.id, name, self.mask(new.text), new.priority)
 
     async def set_models(self, kept: Sequence[MentalModel], needed: Sequence[MentalModel]) -> None:
+        """Delete the server's mental models that are not in `kept`, and write any `needed`."""
         there = await self._models()
         for name in there - set(map(_name, kept)):
             await self.client.adelete_mental_model(self.id, name)

@@ -47,7 +47,7 @@ class Mirror:
                 await client.aclose()  # type: ignore[no-untyped-call]
 
     async def bank(self, app: AppContext, project: str) -> str:
-        """Record ids mean something in one database only, so no other may share its banks."""
+        """The id of the project's bank. It is unique to this database, as record ids are."""
         async with app.store.transaction() as tx:
             if not (owner := int(await tx.mark(OWNER))):
                 await tx.raise_mark(OWNER, owner := 1 + secrets.randbits(32))
@@ -104,7 +104,7 @@ class Mirror:
                 await tx.raise_mark(self._erasures, number)
 
     async def _forget(self, app: AppContext, event: EventRecord) -> None:
-        """Its facts go with its document. Our mental models are written again when needed."""
+        """Delete the record's document and facts, and our mental models, which may quote it."""
         bank = await self.bank(app, event.project)
         async with self.connect() as client:
             with suppress(NotFoundException):
@@ -115,7 +115,10 @@ class Mirror:
                         await client.adelete_mental_model(bank, model.id)
 
     async def _send(self, app: AppContext, event: EventRecord) -> None:
-        """A bad record and a model out of quota both give 500. A probe tells them apart."""
+        """Send one record, skipping it if the server refuses this record in particular.
+
+        A bad record and a model out of quota both give HTTP 500, so a probe tells them apart.
+        """
         bank, probes = await self.bank(app, event.project), await self.bank(app, "")
         async with self.connect() as client:
             try:
@@ -153,7 +156,7 @@ def day(at: float) -> str:
 
 
 def _describe(error: Exception) -> str:
-    """Without the error's own words, which can repeat headers and records."""
+    """The status or type of an error. Its message is left out: it can quote keys and records."""
     status = getattr(error, "status", 0)
-    advice = ": check the key that memory.hindsight_key_env names" * (status in (401, 403))
+    advice = ": check the key that memory.hindsight_key_env names" if status in (401, 403) else ""
     return f"HTTP {status}{advice}" if status else type(error).__name__

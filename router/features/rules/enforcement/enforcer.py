@@ -1,4 +1,4 @@
-"""Holds a task to the rules: each call before it runs, and the turn before it ends."""
+"""Enforces the rules on a task: before each tool call, and before the turn ends."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from router.features.rules.rule import Level, Rule
 from router.features.rules.store import Obligation, Obligations
 
 MAX_RETRIES = 2  # at a turn's end, for all rules together
-LONG_TEXT = 4096  # characters. Linear time can be seconds, so the rest of the bot does not wait
+LONG_TEXT = 4096  # characters; a longer text can take seconds, so it is matched in a thread
 GENERIC_ADVICE = (
     "Do not do this, and do not get the same effect another way. Find a way within the rule."
 )
 _AT_END = (
-    "The user's rules are not yet met. See to these. "
+    "The user's rules are not yet met. Fix the following. "
     "The user will see the answer that you gave, so add only what is new:"
 )
 
@@ -32,6 +32,8 @@ def iteration_of(lane: Lane) -> str:
 
 
 class Enforcer:
+    """Matches tool calls against the library, and recompiles its patterns when it changes."""
+
     def __init__(self, library: Library) -> None:
         self.library = library
         self._matcher, self._version = Matcher(()), -1
@@ -51,6 +53,7 @@ class Enforcer:
         return self.library.rules.get(name) or self.library.items.get(name)
 
     async def guard(self, app: AppContext, lane: Lane, task: Task) -> RuleGuard:
+        """Make the guard for one run. Each broken rule file is reported to the user once."""
         async with app.store.transaction() as tx:
             self.library.refresh()
             unreported = {}
@@ -65,7 +68,7 @@ class Enforcer:
 
 
 class RuleGuard:
-    """One run's guard. What the task owes is stored, so it outlasts a question and a restart."""
+    """Enforces the rules on one run. Unmet rules are stored, to outlast a question or restart."""
 
     def __init__(
         self, enforcer: Enforcer, app: AppContext, lane: Lane, task: Task, stored: Obligation
@@ -75,33 +78,27 @@ class RuleGuard:
         self._pending, self._reminded = dict(stored.pending), Counter(stored.reminded)
 
     async def before_call(self, tool_call: PendingToolCall) -> GuardResult:
+        """Deny a call that breaks a hard ban, warn of a soft one, and track required steps."""
         root = self._lane.workspace.workdir
-        matched = [
-            r
-            for r in await self._enforcer.matching_rules(tool_call, root)
-            if self._level(r) != "meta"
-        ]
+        found = await self._enforcer.matching_rules(tool_call, root)
+        matched = [rule for rule in found if self._level(rule) != "meta"]
         bans = [rule for rule in matched if rule.folder == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
         for rule in hard or bans:  # a call that is denied breaks no other rule
             await self._record_hit(rule, tool_call.summary, is_shown=True)
         if hard:
             has_fix = all(rule.front_matter.correction_template for rule in hard)
-            return GuardResult(
-                deny=_message_for_agent(
-                    "Blocked." if has_fix else f"Blocked. {GENERIC_ADVICE}", hard
-                )
-            )
+            opening = "Blocked." if has_fix else f"Blocked. {GENERIC_ADVICE}"
+            return GuardResult(deny=_message_for_agent(opening, hard))
         self._pending = {
             r.id: self._pending[r.id]
             for r in self._pending_rules()
             if not satisfies(tool_call, r, root)
         }
         for rule in matched:
-            # One command may do both, as `touch a && pytest` does.
-            if rule.folder != "ban" and not (
-                tool_call.is_shell and satisfies(tool_call, rule, root)
-            ):
+            # One command may both trigger a rule and satisfy it, as `touch a && pytest` does.
+            is_satisfied = tool_call.is_shell and satisfies(tool_call, rule, root)
+            if rule.folder != "ban" and not is_satisfied:
                 self._pending[rule.id] = tool_call.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)
@@ -111,18 +108,14 @@ class RuleGuard:
         )
 
     async def at_end(self) -> GuardResult:
+        """Send the agent back to work if required steps are missing, or else report them."""
         to_retry = []
         for rule in self._pending_rules():
-            level, reminded, cause = (
-                self._level(rule),
-                self._reminded[rule.id],
-                self._pending[rule.id],
-            )
+            level = self._level(rule)
+            reminded, cause = self._reminded[rule.id], self._pending[rule.id]
             if not reminded:
                 await self._record_hit(rule, cause, is_shown=level == "monitor")
-            # With nothing to verify, all that can be done is to put it to the model once.
-            allowed = MAX_RETRIES if level == "hard" and rule.require else int(level != "monitor")
-            if reminded < allowed and self._retries < MAX_RETRIES:
+            if reminded < _max_reminders(rule, level) and self._retries < MAX_RETRIES:
                 to_retry.append(rule)
                 continue
             del self._pending[rule.id]
@@ -131,7 +124,8 @@ class RuleGuard:
                     await tx.events.add(events.RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in to_retry)
-        self._retries += bool(to_retry)
+        if to_retry:
+            self._retries += 1
         await self._save()
         return GuardResult(deny=_message_for_agent(_AT_END, to_retry) if to_retry else "")
 
@@ -142,11 +136,12 @@ class RuleGuard:
                 self._stored = await Obligations(tx).put(latest)
 
     def _pending_rules(self) -> list[Rule]:
-        """As they are now: the user may have changed one since it was set off."""
+        """The unmet rules as they are now: the user may have changed one since it matched."""
         rules = map(self._enforcer.rule, self._pending)
         return [rule for rule in rules if rule and self._level(rule) != "meta"]
 
     def _level(self, rule: Rule) -> Level:
+        """The rule's level in this lane: "meta", which is not enforced, if it does not apply."""
         applies = rule.covers(self._lane.project) and not rule.has_expired(self._app.clock.now())
         return rule.level_in(iteration_of(self._lane)) if applies else "meta"
 
@@ -157,6 +152,13 @@ class RuleGuard:
             await tx.events.add(events.RuleMatched(tool_call, rule.id, level), self._task)
             if is_shown and level != "meta":
                 await hits.show(tx, self._task, rule, tool_call, level)
+
+
+def _max_reminders(rule: Rule, level: Level) -> int:
+    if level == "monitor":
+        return 0
+    # A rule with no `require` cannot be verified, so the agent is reminded only once.
+    return MAX_RETRIES if level == "hard" and rule.require else 1
 
 
 def _message_for_agent(opening: str, rules: Iterable[Rule]) -> str:

@@ -1,4 +1,4 @@
-"""Counts and shows a rule's hits, and takes the user's verdict on each."""
+"""Counts and shows a rule's hits, and records the user's verdict: a veto is a false alarm."""
 
 from __future__ import annotations
 
@@ -23,14 +23,18 @@ Effect = Literal["hard", "soft", "monitor", "unmet"]
 async def count(tx: Transaction, library: Library, task: Task, rule: Rule) -> None:
     try:
         library.change(rule.id, partial(levels.after_hit, now=tx.now), tx.files)
-    except (OSError, BrokenRuleError) as error:  # the rule holds all the same
+    except (OSError, BrokenRuleError) as error:  # the rule is still enforced
         log.warning("a hit of rule %s was not counted: %s", rule.id, error)
     hit = await Hits(tx).in_task(rule.id, task.id) or Hit(rule.id, task.id)
     await Hits(tx).put(replace(hit, calls=hit.calls + 1))
 
 
 async def show(tx: Transaction, task: Task, rule: Rule, tool_call: str, effect: Effect) -> None:
-    """Once in a task. A rule that false alarms have lowered still shows, so that it can rise."""
+    """Tell the user of a hit, once per task.
+
+    A monitor rule is silent, unless false alarms lowered it: then the user needs the buttons to
+    restore it.
+    """
     hit = await Hits(tx).in_task(rule.id, task.id)
     assert hit
     is_quiet = effect == "monitor" and not rule.front_matter.lowered_from
@@ -42,21 +46,18 @@ async def show(tx: Transaction, task: Task, rule: Rule, tool_call: str, effect: 
 
 
 async def judge(tx: Transaction, library: Library, hit: Hit, verdict: Verdict) -> RuleNews | None:
-    """Returns the news, if the rule has fallen or risen by it."""
+    """Record the verdict. Returns a notice if the rule changed level or was marked for removal."""
     await Hits(tx).update(hit, judged=verdict)
-    if (message := await tx.outbox.by_edit_key(f"hit:{hit.id}")) and isinstance(
-        message.notice, RuleHit
-    ):
+    message = await tx.outbox.by_edit_key(f"hit:{hit.id}")
+    if message and isinstance(message.notice, RuleHit):
         await tx.outbox.revise(f"hit:{hit.id}", replace(message.notice, judged=verdict))
-    vetoed = partial(
-        levels.after_veto, calls=hit.calls, in_a_row=await Hits(tx).consecutive_vetoes(hit)
-    )
+    if verdict == "veto":
+        in_a_row = await Hits(tx).consecutive_vetoes(hit)
+        edit = partial(levels.after_veto, calls=hit.calls, in_a_row=in_a_row, now=tx.now)
+    else:
+        edit = partial(levels.after_confirmation, now=tx.now)
     before = library.rules.get(hit.rule)
-    after = library.change(
-        hit.rule,
-        partial(vetoed if verdict == "veto" else levels.after_confirmation, now=tx.now),
-        tx.files,
-    )
+    after = library.change(hit.rule, edit, tx.files)
     if not (before and after):
         return None
     if after.front_matter.marked_for_removal and not before.front_matter.marked_for_removal:

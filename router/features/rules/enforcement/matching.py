@@ -1,4 +1,4 @@
-"""Which rules an action meets. It looks at what is run and written, never at what is said."""
+"""Finds the rules that a tool call matches, by what it runs and writes. Chat is never matched."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Matcher:
         }
 
     def __call__(self, tool_call: PendingToolCall, root: str) -> set[str]:
-        """A rule with a pattern and paths is about what is written in those paths."""
+        """The ids of the matching rules. One with both a pattern and paths must match both."""
         paths = _changed_paths(tool_call, root)
         in_text = self._by_text(tool_call.text) if tool_call.text else set()
         in_path = self._by_path("\n".join(path.lstrip("/") for path in paths)) if paths else set()
@@ -42,7 +42,7 @@ class Matcher:
 
 
 def satisfies(tool_call: PendingToolCall, rule: Rule, root: str) -> bool:
-    """Whether it is the command, the call or the edit that the rule requires. A read is none."""
+    """Whether this is the command, call or edit that the rule requires. A read never is."""
     done = _changed_paths(tool_call, root)[0] if tool_call.file else tool_call.text
     return bool(rule.require and done and patterns.compiled(rule.require).search(done))
 
@@ -52,7 +52,7 @@ def _is_prose(file: str) -> bool:
 
 
 def _changed_paths(tool_call: PendingToolCall, root: str) -> list[str]:
-    """Inside the project a path is relative, so that where the project is does not count."""
+    """The paths that the call changes: relative inside the project, and absolute outside it."""
     cwd = tool_call.cwd or root
     edited = [posixpath.join(cwd, tool_call.file)] if tool_call.file else []
     paths = shell_writes.changed_files(tool_call.text, cwd) if tool_call.is_shell else edited

@@ -1,4 +1,4 @@
-"""Finds the files that a shell command changes in the plain ways. A script can do it unseen."""
+"""Finds the files that a shell command visibly changes. What a script changes is not detected."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def _resolve(cwd: str, path: str) -> str:
 
 
 def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
-    """The words of each, and the files that its output is sent to."""
+    """Yield each simple command's words, and the files that its output is redirected to."""
     words: list[str] = []
     written: list[str] = []
     redirect = ""

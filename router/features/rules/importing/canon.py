@@ -1,4 +1,4 @@
-"""Libraries on their way in and out, as Canon's folders and ZIP files."""
+"""Exports and imports rule libraries in Canon's layout, as folders or ZIP files."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def export(library: Library, project: str, now: float) -> bytes | None:
 
 
 def _is_for(project: str, path: Path, data: bytes) -> bool:
-    """A file that cannot be read may be another project's, and so may part of a checklist."""
+    """Whether the whole file applies to `project`. A broken one might be another's, so no."""
     try:
         if path.parent.name == "checklists":
             return all(item.covers(project) for item in parse_checklist(path.stem, data))
@@ -97,7 +97,7 @@ def _is_for(project: str, path: Path, data: bytes) -> bool:
 
 
 def read_zip(data: bytes) -> list[ArchiveEntry]:
-    """No name in it is ever used as a path, and no size that it states is believed."""
+    """The rule and checklist files in a ZIP. Its names and stated sizes are not trusted."""
     entries, total = [], 0
     try:
         with zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8") as archive:
@@ -136,6 +136,7 @@ def _is_wanted(path: PurePosixPath) -> bool:
 
 
 def import_entry(library: Library, entry: ArchiveEntry, result: ImportResult, files: Files) -> None:
+    """Import one file, and note the outcome in `result`."""
     (path, data), folder = entry, entry[0].parent.name.lower()
     try:
         if folder == "checklists":
@@ -167,11 +168,9 @@ def _import_rule(library: Library, rule: Rule, result: ImportResult, files: File
 
 
 def _copy_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:
-    """Beside any other of that name, unless it is the same. Returns whether it was new."""
-    name = file_stem(stem)
-    for path in (
-        folder / f"{name}{end}{suffix}" for end in ("", f" {zlib.crc32(text.encode()):x}")
-    ):
+    """Write the file, under another name if its own is taken. False if it is there already."""
+    name, checksum = file_stem(stem), zlib.crc32(text.encode())
+    for path in (folder / f"{name}{suffix}", folder / f"{name} {checksum:x}{suffix}"):
         if not files.exists(path):
             files.write(path, text.encode())
             return True

@@ -1,4 +1,4 @@
-"""Finds lines that read like rules in the files that agents are told things in."""
+"""Finds lines that read like rules in CLAUDE.md and similar files, and offers them as drafts."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ InstructionFile = tuple[
 
 
 def rule_like(text: str) -> Iterator[tuple[str, str]]:
-    """Each such line, after its type."""
+    """Yield (rule type, sentence) for each line that forbids or requires something."""
     for line in _CODE.sub("", text).splitlines():
         sentence = _LIST_MARKER.sub("", line).replace("**", "").strip()
         if not 4 <= len(sentence) <= MAX_LINE or sentence.startswith("#") or sentence[-1] in ":：":
@@ -51,7 +51,7 @@ async def on_command(library: Library, ctx: MessageContext) -> None:
 
 
 async def weekly(library: Library, app: AppContext) -> None:
-    """What belongs to no project is told in the first project's channel."""
+    """Scan every project. Findings in shared files go to the first project's channel."""
     async with app.store.transaction() as tx:
         bindings = {binding.project: binding for binding in await tx.bindings.all()}
     for number, binding in enumerate(bindings.values()):

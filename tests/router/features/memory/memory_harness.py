@@ -31,7 +31,7 @@ class MemoryHarness:
         self.switch(memory=True)
 
     def switch(self, memory):
-        """From the next start."""
+        """Switch the feature on or off, from the router's next start."""
         on = {"delivery": False, "rules": False, "observe": False, "memory": memory}
         self.harness.settings["features"] = on
         self.harness.features = features(Settings(**self.harness.settings), Mask([TOKEN]))[1:]
@@ -39,12 +39,12 @@ class MemoryHarness:
     def write(self, *entries, file="MEMORY.md"):
         (self.folder / file).write_text("\n§\n".join(entries), encoding="utf-8")
 
-    def held(self, file="MEMORY.md"):
+    def entries(self, file="MEMORY.md"):
         path = self.folder / file
         return path.read_text(encoding="utf-8").split("\n§\n") if path.exists() else []
 
     async def reply(self, text, place=None):
-        """The last notice that comes of saying this."""
+        """Send the text, and return the last notice that it causes."""
         place = place or self.channel
         assert await place.ask(text)
         return place.posts[-1].showing
@@ -55,7 +55,7 @@ class MemoryHarness:
         await self.channel.say(request)
         return self.host.runs[-1].replies[0]
 
-    async def happened(self, *texts, kind="result", project="shop"):
+    async def add_events(self, *texts, kind="result", project="shop"):
         async with self.harness.store.transaction() as tx:
             for text in texts:
                 await add_stored_event(tx, kind, text, project=project)
@@ -73,6 +73,6 @@ class MemoryHarness:
         return [run.spec for run in self.host.runs if run.spec.bare]
 
     @property
-    def material(self):
+    def last_context(self):
         """What the latest reflection was given to read."""
         return self.reflections[-1].prompt.context[0]

@@ -191,7 +191,7 @@ async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(h
     assert answer.sources[0].text == STORAGE
 
 
-async def test_a_missing_key_or_extra_is_refused_with_its_mend(harness, monkeypatch):
+async def test_a_missing_key_or_extra_is_refused_with_its_fix(harness, monkeypatch):
     memory, url = BackendHarness(harness), f"http://127.0.0.1:{hindsight.free_port()}"
     monkeypatch.delenv("MEMORY_KEY", raising=False)
     with pytest.raises(SetupError, match="MEMORY_KEY, which is not set"):

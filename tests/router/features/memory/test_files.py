@@ -18,14 +18,14 @@ async def test_the_user_adds_to_either_file_and_forgets_by_number_or_by_words(me
         assert (await memory.reply(f"!memory {typed}")).why == "user"
     user, general = (await memory.reply("!memory")).pages
     assert (user.entries, user.used, user.cap, general.cap) == (("喜欢简短",), 4, 1375, 2200)
-    assert memory.held() == ["Prefer uv", "先写测试\n再写代码", "Prefer pnpm"]
+    assert memory.entries() == ["Prefer uv", "先写测试\n再写代码", "Prefer pnpm"]
     assert "hand" not in [v.why for v in (await memory.reply("!memory versions")).versions]
 
     for typed, why in (("prefer", "several"), ("m9", "no_entry"), ("2", "no_entry")):
         assert (await memory.reply(f"!memory forget {typed}")).why == why
     await memory.reply("!memory forget Ｍ２")
     await memory.reply("!memory forget PNPM")
-    assert memory.held() == ["Prefer uv"]
+    assert memory.entries() == ["Prefer uv"]
     assert await memory.channel.ask("!memory add") == ["Misused"]
 
 
@@ -46,7 +46,7 @@ async def test_each_refusal_is_told_and_recorded_with_its_class_and_no_secret(me
     }
     for text, why in refused.items():
         assert (await memory.reply(f"!memory add {text}")).why == why
-    assert memory.held() == []
+    assert memory.entries() == []
     recorded = await memory.refusals()
     assert [why for why, _, _ in recorded] == list(refused.values())
     assert {text for why, _, text in recorded if why == "secret"} == {""}
@@ -61,7 +61,7 @@ async def test_what_only_resembles_a_refusal_is_kept(memory):
     ]
     for text in texts:
         await memory.reply(f"!memory add {text}")
-    assert memory.held() == texts
+    assert memory.entries() == texts
 
 
 async def test_project_detail_is_laid_to_the_project_with_the_longest_name(memory):
@@ -79,7 +79,7 @@ async def test_claude_must_give_a_reason_and_is_pointed_to_the_projects_document
         ("project", "claude"),
     ]
     told = await memory.call("save_memory", text="Be brief", constrains=REASON, about_user=True)
-    assert not told.is_error and memory.held("USER.md") == ["Be brief"]
+    assert not told.is_error and memory.entries("USER.md") == ["Be brief"]
     assert memory.channel.last(MemoryChanged).why == "claude"
 
 
@@ -89,13 +89,13 @@ async def test_past_80_percent_claudes_write_is_offered_to_the_user_across_a_res
     assert (await memory.call("save_memory", text="Be kind", constrains=REASON)).is_error
     assert await memory.refusals() == [("nearly_full", "claude", "Be kind")]
     offer = memory.channel.last(MemoryOffered)
-    assert (offer.text, offer.reason, memory.held()[1:]) == ("Be kind", REASON, ["Be brief"])
+    assert (offer.text, offer.reason, memory.entries()[1:]) == ("Be kind", REASON, ["Be brief"])
 
     await memory.harness.restart(crash=True)
     await memory.channel.press(*offer.actions)
     assert memory.channel.last(MemoryChanged).is_nearly_full
     assert (await memory.channel.press(*offer.actions)).why == "duplicate"
-    assert memory.held()[1:] == ["Be brief", "Be kind"]
+    assert memory.entries()[1:] == ["Be brief", "Be kind"]
 
 
 async def test_a_file_may_be_filled_to_its_cap_with_separators_counted(memory):
@@ -114,9 +114,9 @@ async def test_an_edit_by_hand_is_used_whole_and_every_version_can_be_restored(m
     gone, edited, first = (await memory.reply("!memory versions")).versions
     assert [v.why for v in (gone, edited, first)] == ["hand", "hand", "user"]
     await memory.reply(f"!memory restore v{edited.id}")
-    assert memory.held() == ["by hand", long]
+    assert memory.entries() == ["by hand", long]
     await memory.reply(f"!memory restore {first.id}")
-    assert memory.held() == ["first"]
+    assert memory.entries() == ["first"]
     assert (await memory.reply(f"!memory versions {edited.id}")).versions == (first,)
     assert (await memory.reply("!memory restore 99")).why == "no_version"
 
@@ -161,7 +161,7 @@ async def test_switched_off_it_adds_nothing_to_a_run_and_catches_up_when_switche
     await memory.harness.restart()
     assert await memory.channel.ask("!search walrus") == ["Answer"]
     spec = memory.host.runs[-1].spec
-    assert "Likes tea" not in spec.system and memory.held() == ["Likes tea"] * 2
+    assert "Likes tea" not in spec.system and memory.entries() == ["Likes tea"] * 2
     assert not {"save_memory", "search_history"} & {tool.name for tool in spec.tools}
 
     memory.switch(memory=True)

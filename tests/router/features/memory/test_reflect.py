@@ -17,18 +17,18 @@ async def latest_record(memory):
 
 
 async def test_an_answer_cites_its_records_is_saved_and_is_not_written_back(memory):
-    await memory.happened("The logo is blue", REDIS)
+    await memory.add_events("The logo is blue", REDIS)
     answer = await memory.reply("!reflect why did we choose Redis?")
     [spec] = memory.reflections
     assert spec.prompt.text == "why did we choose Redis?" and spec.read_only and not spec.session
-    assert REDIS in memory.material and "logo" not in memory.material
+    assert REDIS in memory.last_context and "logo" not in memory.last_context
     assert [source.text for source in answer.sources] == [REDIS]
 
     saved = memory.state / answer.saved
     assert answer.text in saved.read_text() and REDIS in saved.read_text()
     data = json.loads(saved.with_suffix(".json").read_text())
     assert (data["text"], data["budget"], data["sources"][0]["text"]) == (answer.text, "mid", REDIS)
-    assert await memory.found("because") == await memory.found("choose") == [] == memory.held()
+    assert await memory.found("because") == await memory.found("choose") == [] == memory.entries()
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ async def test_an_answer_cites_its_records_is_saved_and_is_not_written_back(memo
     ],
 )
 async def test_only_the_subject_of_a_question_finds_evidence(memory, question, record):
-    await memory.happened(
+    await memory.add_events(
         record, "为什么我们当初选了客户端", "why did we not tell them about the use"
     )
     assert [s.text for s in (await memory.reply(f"!reflect {question}")).sources] == [record]
@@ -49,8 +49,8 @@ async def test_only_the_subject_of_a_question_finds_evidence(memory, question, r
 
 async def test_with_no_evidence_no_model_is_called(memory):
     assert (await memory.reply("!reflect weekly")).why == "no_evidence"
-    await memory.happened("why did we choose the logo")
-    await memory.happened(REDIS, project="blog")
+    await memory.add_events("why did we choose the logo")
+    await memory.add_events(REDIS, project="blog")
     for typed in ("why did we choose Redis?", "history 缓存", "？？"):
         assert (await memory.reply(f"!reflect {typed}")).why == "no_evidence"
     for typed in ("", "history", "raw high"):
@@ -59,7 +59,7 @@ async def test_with_no_evidence_no_model_is_called(memory):
 
 
 async def test_each_template_sets_the_task_and_each_budget_the_number_of_records(memory):
-    await memory.happened(*(f"redis {n}" for n in range(70)))
+    await memory.add_events(*(f"redis {n}" for n in range(70)))
     for typed, template, count, asked in (
         ("redis", "raw", 20, "redis"),
         ("low redis", "raw", 8, "redis"),
@@ -74,19 +74,19 @@ async def test_each_template_sets_the_task_and_each_budget_the_number_of_records
         await memory.reply(f"!reflect {typed}")
         spec = memory.reflections[-1]
         assert TASKS[template] in spec.system, typed
-        assert (memory.material.count("[#"), spec.prompt.text) == (count, asked)
+        assert (memory.last_context.count("[#"), spec.prompt.text) == (count, asked)
 
 
 async def test_weekly_reads_seven_days_and_its_answer_must_have_its_four_parts(memory):
-    await memory.happened("long ago")
+    await memory.add_events("long ago")
     await memory.harness.skip(8 * DAY)
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     done = {"done": [f"Redis [#{await latest_record(memory)}]"]}
     whole = done | {"decisions": [], "open": [], "risks": []}
     memory.host.next_run(Answered(json.dumps(done)))
     memory.host.next_run(Answered(f"Here:\n```json\n{json.dumps(whole)}\n```"))
     answer = await memory.reply("!reflect weekly")
-    assert len(memory.reflections) == 2 and "long ago" not in memory.material
+    assert len(memory.reflections) == 2 and "long ago" not in memory.last_context
     assert (
         json.loads((memory.state / answer.saved).with_suffix(".json").read_text())["sections"]
         == whole
@@ -95,7 +95,7 @@ async def test_weekly_reads_seven_days_and_its_answer_must_have_its_four_parts(m
 
 @pytest.mark.parametrize("text", ["No idea.", "So [#{other}]", "So [#{real}] [#{real}; #999]", ""])
 async def test_an_ungrounded_answer_is_retried_once_and_then_the_hits_are_shown(memory, text):
-    await memory.happened("The logo is blue", REDIS)
+    await memory.add_events("The logo is blue", REDIS)
     real = await latest_record(memory)
     for _ in range(2):
         memory.host.next_run(Answered(text.format(real=real, other=real - 1)))
@@ -105,14 +105,14 @@ async def test_an_ungrounded_answer_is_retried_once_and_then_the_hits_are_shown(
 
 
 async def test_a_citation_may_be_full_width_or_carry_a_date(memory):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     real = await latest_record(memory)
     memory.host.next_run(Answered(f"因为【＃{real}】, see [#{real}, 2026-08-28] and PR #999"))
     assert len((await memory.reply("!reflect redis")).sources) == len(memory.reflections) == 1
 
 
 async def test_it_waits_out_the_breaker_says_so_once_and_then_answers(memory):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     memory.host.outages["claude"] = QUOTA
     await memory.channel.say("some work")
     probes = len(memory.host.probes)
@@ -127,14 +127,14 @@ async def test_it_waits_out_the_breaker_says_so_once_and_then_answers(memory):
     "outcome", [Failed("error", "bad"), ProviderDown(OutageKind.ACCOUNT, "bad")]
 )
 async def test_a_failure_is_told_in_its_own_words_and_not_retried(memory, outcome):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     memory.host.next_run(outcome)
     told = await memory.reply("!reflect redis")
     assert (told.why, told.detail, len(memory.reflections)) == ("failed", "bad", 1)
 
 
 async def test_stop_ends_a_reflection_and_a_crash_does_not(memory):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     memory.host.next_run()
     await memory.channel.say("!reflect redis")
     assert (await memory.reply("status")).state == "reflecting"

@@ -6,7 +6,7 @@ from tests.router.harness import ChatPlace, asking
 
 async def test_chinese_words_of_any_length_and_mixed_text_are_found(memory):
     cache, login = "会话缓存改用Redis7，因为更快", "Login rebuilt: 登录页 uses OAuth-2 at the café"
-    await memory.happened(cache, login, "缓，存 apart")
+    await memory.add_events(cache, login, "缓，存 apart")
     for words in (
         "缓存",
         "快",
@@ -26,7 +26,7 @@ async def test_chinese_words_of_any_length_and_mixed_text_are_found(memory):
 
 
 async def test_the_indexs_own_syntax_is_plain_text(memory):
-    await memory.happened(text := "foo-bar AND NOT near project:x words")
+    await memory.add_events(text := "foo-bar AND NOT near project:x words")
     for words in ('"foo', "foo-bar*", "(foo) AND", "NOT", "NEAR(foo", "project:x", "^foo {words}"):
         assert await memory.found(words) == [text], words
     for words in ('"', "*", "🙂", "・", "foo OR zebra", "_", "\0", "字 " * 900):
@@ -46,9 +46,9 @@ async def test_requests_answers_and_results_are_found_with_their_thread(memory):
 
 
 async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(memory):
-    await memory.happened("a race in checkout", kind="verdict")
-    await memory.happened("", kind="rollback")
-    await memory.happened("a race in the plumbing", kind="outage")
+    await memory.add_events("a race in checkout", kind="verdict")
+    await memory.add_events("", kind="rollback")
+    await memory.add_events("a race in the plumbing", kind="outage")
     assert await memory.found("race") == await memory.found("评审") == ["a race in checkout"]
     assert await memory.found("回滚") == await memory.found("rollback") == [""]
 
@@ -56,21 +56,21 @@ async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(memo
 async def test_each_project_sees_only_its_own_and_the_latest_first(memory):
     blog = ChatPlace(memory.harness, 2, 2)
     await blog.say("bind project blog")
-    await memory.happened("walrus of the blog", project="blog")
-    await memory.happened(*(f"walrus {n}" for n in range(600)))
+    await memory.add_events("walrus of the blog", project="blog")
+    await memory.add_events(*(f"walrus {n}" for n in range(600)))
     assert await memory.found("walrus") == [f"walrus {n}" for n in range(599, 591, -1)]
     assert await memory.found("walrus", blog) == ["walrus of the blog"]
 
 
 async def test_a_long_record_shows_the_stretch_that_matches(memory):
-    await memory.happened("decision " * 500 + "CI 的用户表 " + "after " * 500)
+    await memory.add_events("decision " * 500 + "CI 的用户表 " + "after " * 500)
     for words in ("ci", "用户"):
         [shown] = await memory.found(words)
         assert "CI 的用户表" in shown and len(shown) < 130
 
 
 async def test_claude_finds_earlier_records_but_not_the_request_that_it_is_working_on(memory):
-    await memory.happened("Redis, for its expiry")
+    await memory.add_events("Redis, for its expiry")
     told = await memory.call("search_history", request="why redis?", words="redis")
     assert told.text.endswith("2026-08-28 result : Redis, for its expiry")
     assert told.text.count("[#") == 1

@@ -10,12 +10,12 @@ async def states(memory):
     return [row.state for row in (await memory.reply("!mental")).models]
 
 
-async def test_directives_go_weightiest_first_and_only_while_they_are_on(memory):
+async def test_directives_go_highest_priority_first_and_only_while_they_are_on(memory):
     async def standing():
         await memory.reply("!reflect redis")
         return [line for line in memory.reflections[-1].system.split("\n") if line.startswith("- ")]
 
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     for typed in ("add plain", "add 9 先说结论", "add -1 last"):
         await memory.reply(f"!directives {typed}")
     assert await standing() == ["- 先说结论", "- plain", "- last"]
@@ -42,29 +42,29 @@ async def test_a_slip_or_another_projects_number_changes_nothing(memory):
 
 
 async def test_a_fresh_mental_model_stands_in_for_the_records_until_a_newer_one_matches(memory):
-    await memory.happened(REDIS, "The logo is blue")
+    await memory.add_events(REDIS, "The logo is blue")
     made = await memory.reply("!mental add redis sessions")
-    assert made.model == 1 and "logo" not in memory.material
+    assert made.model == 1 and "logo" not in memory.last_context
     assert (await memory.reply("!mental 1")).models[0].text == made.text
 
-    await memory.happened("The logo is red")
+    await memory.add_events("The logo is red")
     answer = await memory.reply("!reflect why Redis?")
-    assert made.text in memory.material and REDIS not in memory.material
+    assert made.text in memory.last_context and REDIS not in memory.last_context
     assert [source.text for source in answer.sources] == [REDIS]
     for beyond in ("high why Redis?", "redis sessions: expiry, eviction and memory?"):
         await memory.reply(f"!reflect {beyond}")
-        assert made.text in memory.material and REDIS in memory.material
+        assert made.text in memory.last_context and REDIS in memory.last_context
 
-    await memory.happened("We dropped Redis")
+    await memory.add_events("We dropped Redis")
     assert await states(memory) == ["stale"] and len(memory.reflections) == 4
     await memory.reply("!reflect why Redis?")
-    assert "dropped" in memory.material
+    assert "dropped" in memory.last_context
     await memory.reply("!mental refresh 1")
-    assert "<summary" not in memory.material and await states(memory) == ["fresh"]
+    assert "<summary" not in memory.last_context and await states(memory) == ["fresh"]
 
 
 async def test_a_summary_over_4000_characters_is_not_cut_and_the_old_one_stays(memory):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     made = await memory.reply("!mental add redis")
     for _ in range(2):
         memory.host.next_run(Answered(made.text + "x" * 4000))
@@ -74,17 +74,17 @@ async def test_a_summary_over_4000_characters_is_not_cut_and_the_old_one_stays(m
 
 
 async def test_a_model_removed_while_it_is_written_stays_removed(memory):
-    await memory.happened(REDIS)
+    await memory.add_events(REDIS)
     memory.host.next_run()
     await memory.channel.say("!mental add redis")
     await memory.reply("!mental remove 1")
-    await memory.harness.continue_run(Answered(memory.material))
+    await memory.harness.continue_run(Answered(memory.last_context))
     assert memory.channel.posts[-1].notice.model is None
     assert (await memory.reply("!mental")).why == "no_models"
 
 
 async def test_a_model_is_suggested_at_the_third_ask_in_a_month_and_only_then(memory):
-    await memory.happened(REDIS, "The logo is blue")
+    await memory.add_events(REDIS, "The logo is blue")
     await memory.reply("!reflect redis")
     await memory.harness.skip(31 * DAY)
     for question in ("why Redis?", "the logo", "为什么用 redis"):

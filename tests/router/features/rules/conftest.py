@@ -25,7 +25,7 @@ class RulesHarness:
         return self.files[path].encode()
 
     async def say(self, text, **more):
-        """Returns the last notice."""
+        """Send the text, and return the last notice in the thread."""
         await self.thread.say(text, **more)
         return self.thread.posts[-1].notice
 
@@ -33,7 +33,7 @@ class RulesHarness:
         return (await self.say(f"!rules {name}")).rule
 
     async def task(self, *steps, thread=None):
-        """The replies to its steps. A string is a shell command."""
+        """Run a task of these steps, and return the router's replies. A string is a command."""
         steps = [self.call("Bash", command=s) if isinstance(s, str) else s for s in steps]
         self.harness.host.next_run(*steps, runs.Answered("done"))
         await (thread or self.thread).say("go")

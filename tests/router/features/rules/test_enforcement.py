@@ -104,14 +104,14 @@ async def test_a_checklist_that_cannot_be_verified_is_put_to_the_model_once(rule
     assert "Docs" in first.deny and "Write them" in first.deny and not second.deny
 
 
-async def test_a_broken_file_is_told_once_and_applies_when_mended_by_hand(rules):
+async def test_a_broken_file_is_told_once_and_applies_when_fixed_by_hand(rules):
     rules.write("rules/ban/r1 x.md", '---\nlevel: hard\nmatch: "\\bnpm"\n---\nno')
     rules.write("rules/ban/y.MD", "no")
     rules.write("rules/gap/z.md", "---\npaths:\n\t- a\n---\nno")
     assert not (await rules.task("npm i"))[0].deny and not (await rules.task("npm i"))[0].deny
     [told] = rules.thread.all(RulesBroken)
-    for file, mend in zip(told.files, ("single quotes", "lower case", "plain spaces"), strict=True):
-        assert mend in file.detail
+    for file, fix in zip(told.files, ("single quotes", "lower case", "plain spaces"), strict=True):
+        assert fix in file.detail
     assert (await rules.say("!remember be brief")).rule.id == "r2"
 
     rules.write("rules/ban/r1 x.md", "---\nlevel: hard\nmatch: |\n  \\bnpm\n---\nno")
@@ -129,7 +129,7 @@ async def test_an_error_in_the_check_blocks_the_call(rules, caplog):
 
 
 @pytest.mark.parametrize("gap", ["a restart", "a question", "an outage"])
-async def test_an_unmet_requirement_is_still_owed_after(rules, gap):
+async def test_an_unmet_requirement_is_still_pending_after(rules, gap):
     harness, edit = rules.harness, rules.call("Write", file_path="app.py", content="x")
     await rules.say("!remember --hard --require pytest run the tests")
     ending = {"a restart": (), "a question": (asking("Which?"),), "an outage": (QUOTA,)}[gap]

@@ -1,4 +1,4 @@
-"""Canon's libraries, in and out."""
+"""Importing and exporting Canon libraries."""
 
 import base64
 import io
@@ -7,7 +7,8 @@ import zipfile
 import pytest
 import yaml
 
-from router.features.rules.importing import canon
+from router.features.rules.importing import canon, offline
+from router.features.rules.library import Library
 from router.features.rules.notices import RuleOffered, RulesImported
 from router.model.notices import FileSent
 
@@ -87,3 +88,16 @@ async def test_an_export_holds_only_this_projects_rules_and_the_global_ones(rule
     archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(exported.base64)))
     everything = "".join(name + archive.read(name).decode() for name in archive.namelist())
     assert "ours" in everything and "for everyone" in everything and "blog" not in everything
+
+
+@pytest.mark.parametrize(
+    ("answer", "texts"),
+    [(None, ["old"]), ("keep", ["old"]), ("replace", ["new"]), ("both", ["new", "old"])],
+)
+def test_an_offline_import_settles_a_conflict_as_answered_or_reports_it(tmp_path, answer, texts):
+    for text in ("old", "new"):
+        entries = canon.read_zip(zipped({f"ban/{text}.md": f"---\nmatch: npm\n---\n{text}"}))
+        result = offline.import_library(tmp_path, entries, lambda *_: answer)
+    (library := Library(tmp_path)).refresh()
+    assert sorted(rule.text for rule in library.rules.values()) == texts
+    assert len(result.conflicts) == (answer is None)

@@ -1,4 +1,4 @@
-"""How rules are made, fall, rise and end."""
+"""How rules are made, lowered, raised and retired."""
 
 import json
 
@@ -14,7 +14,7 @@ from tests.router.harness import DAY
 HARD = "!remember --hard --fix pnpm never `npm`"
 
 
-async def test_vetoes_running_lower_a_rule_and_then_mark_it(rules):
+async def test_vetoes_in_a_row_lower_a_rule_and_then_mark_it(rules):
     await rules.say(HARD)
     steps = [("veto", 2), ("right", 1), ("veto", 2), ("veto", 1), ("veto", 1), ("veto", 1)]
     assert [await rules.judge(*s) for s in steps] == ["hard"] * 3 + ["soft", "soft", "monitor"]
@@ -42,7 +42,7 @@ async def test_one_typed_veto_answers_for_every_call_of_a_task(rules):
     assert (rule.level, rule.hits, rule.flags) == ("hard", 4, ("noisy",))
 
 
-async def test_a_pinned_rule_never_falls(rules):
+async def test_a_pinned_rule_is_never_lowered(rules):
     await rules.say(HARD)
     await rules.say("!rules pin r1")
     assert await rules.judge("veto", 5) == "hard"
@@ -67,9 +67,9 @@ async def test_a_draft_that_is_corrected_again_and_again_becomes_soft(rules, set
     for _ in range(needed - 1):
         assert not rules.thread.all(RuleNews)
         await rules.correct("I said so", repeats="d1")
-    news = rules.thread.last(RuleNews)
-    assert (news.why, news.rule.level, news.rule.match) == ("solidified", "soft", "npm")
-    assert not any(card.actions for card in rules.thread.all(RuleOffered))
+    notice = rules.thread.last(RuleNews)
+    assert (notice.why, notice.rule.level, notice.rule.match) == ("solidified", "soft", "npm")
+    assert not any(offer.actions for offer in rules.thread.all(RuleOffered))
     rows = map(json.loads, (rules.root / "errors.jsonl").read_text().splitlines())
     assert [row.get("rule_id") for row in rows] == [None] + ["d1"] * (needed - 1)
 
@@ -101,9 +101,9 @@ async def test_rules_expire_and_idle_ones_are_flagged(rules):
 )
 async def test_a_conflict_is_the_users_to_settle(rules, choice, texts):
     await rules.say("!remember old `npm`")
-    card = await rules.say("!remember quite other `npm`")
+    offer = await rules.say("!remember quite other `npm`")
     await rules.press(RuleOffered, choice)
-    assert (await rules.thread.press(card.actions[0])).why == "too_late"
+    assert (await rules.thread.press(offer.actions[0])).why == "too_late"
     assert [rule.text for rule in (await rules.say("!rules")).rules] == texts
 
 
