@@ -97,6 +97,7 @@ async def size_inputs(memory: MemoryHarness) -> None:
 
     for budget in ("low", "mid", "high"):
         await show(f"records, {budget}", budget)
+    usual_answer = memory.host.unscripted
     for length in (1000, MAX_MODEL):
 
         def summary(spec: RunSpec, length: int = length) -> list[Answered]:
@@ -105,6 +106,7 @@ async def size_inputs(memory: MemoryHarness) -> None:
         memory.host.unscripted = summary
         await memory.reply("!mental add redis")
         await show(f"a mental model of {length} characters, mid")
+    memory.host.unscripted = usual_answer
 
 
 async def main(directory: Path) -> None:
