@@ -66,7 +66,7 @@ class Health:
 @dataclass(frozen=True)
 class Dashboard:
     health: Health
-    overview: queries.Overview
+    overview: queries.WorkOverview
     indicators: tuple[Indicator, ...]
     proposals: tuple[Proposal, ...]
 

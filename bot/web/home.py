@@ -63,7 +63,7 @@ def page(view: View, dashboard: Dashboard) -> str:
     )
 
 
-def _waiting_section(view: View, overview: queries.Overview) -> Html:
+def _waiting_section(view: View, overview: queries.WorkOverview) -> Html:
     rows = [_waiting_row(view, item) for item in overview.waiting[:WAITING_SHOWN]]
     if overview.open_proposals:
         text = view.translate("web.waiting.proposals", count=overview.open_proposals)
@@ -102,12 +102,12 @@ def _project_row(view: View, one: ProjectSummary) -> Html:
 
 
 def _proposal_row(view: View, one: Proposal) -> Html:
-    remedy = view.translate(f"remedy.{one.remedy}", **one.change)
+    change = view.translate(f"remedy.{one.remedy}", **one.change)
     decide = view.translate("web.proposals.decide", name=one.name) if one.state == "open" else ""
     return row(
         tag("strong", one.name),
         badge(one.state, view.translate(f"proposal.{one.state}")),
-        tag("p.text", _from_markdown(f"{evidence(one, view.translate)}\n{remedy}")),
+        tag("p.text", _from_markdown(f"{evidence(one, view.translate)}\n{change}")),
         facts(view.time(one.since), list(_from_markdown(decide))),
     )
 

@@ -41,7 +41,7 @@ class WaitingItem:
 
 
 @dataclass(frozen=True)
-class Overview:
+class WorkOverview:
     waiting: tuple[WaitingItem, ...]
     projects: tuple[ProjectSummary, ...]
     iterations: tuple[LaneSummary, ...]  # the latest
@@ -83,6 +83,7 @@ _PROJECTS = """
         (SELECT max(active_at) FROM lanes WHERE project = p.id) AS latest
     FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
+_OPEN_PROPOSALS = "SELECT count(*) FROM proposals WHERE state = 'open'"
 _LANES = "SELECT id FROM lanes WHERE {} ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3"
 _WAITING = f"""
     WITH waits (why, lane, since, text) AS (
@@ -138,13 +139,11 @@ async def waiting_items(tx: Transaction) -> tuple[WaitingItem, ...]:
     return tuple(WaitingItem(*row) for row in await tx.execute(_WAITING))
 
 
-async def overview(store: Store, max_iterations: int) -> Overview:
+async def overview(store: Store, max_iterations: int) -> WorkOverview:
     async with store.transaction() as tx:
         counts = await tx.tasks.census()
-        [(open_proposals,)] = await tx.execute(
-            "SELECT count(*) FROM proposals WHERE state = 'open'"
-        )
-        return Overview(
+        [(open_proposals,)] = await tx.execute(_OPEN_PROPOSALS)
+        return WorkOverview(
             await waiting_items(tx),
             await projects(tx),
             await _lanes(tx, "", max_iterations, 0),

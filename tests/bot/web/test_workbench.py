@@ -160,6 +160,8 @@ async def test_health_and_metrics_follow_the_gateway_and_the_providers(harness):
     async def health():
         response = await site.fetch("/healthz")
         found = json.loads(response.body)
+        assert list(found) == ["status", "gateway", "providers", "hosts"]
+        assert list(found["providers"][0]) == ["name", "state", "model", "trouble", "retry_at"]
         return response.status, found["status"], *(p["state"] for p in found["providers"])
 
     await record_gateway(harness, "connected")  # by the process before
