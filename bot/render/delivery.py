@@ -13,7 +13,7 @@ from router.features.gates.changes import ENDED, Finding, Gates, Stage
 from router.features.gates.health import PASSES
 
 GATES = ("snapshot", "load", "smoke", "observe")
-MOST_WARNINGS, MOST_SAMPLES = 5, 8
+MAX_WARNINGS, MAX_SAMPLES = 5, 8
 
 
 @lay_out.register
@@ -26,7 +26,7 @@ def _gates(notice: Gates, translate: Catalogue) -> RenderedMessage:
         for gate, state in zip(GATES, states + ["ahead"] * len(GATES), strict=False)
     ]
     is_observing = notice.stage is Stage.OBSERVING and notice.passed_samples
-    # What stopped it has a message of its own.
+    # A finding that stopped the change is left out: it has a message of its own.
     remarks = [check.finding for check in notice.checks if check.finding and not check.stops]
     warnings = [warning for check in notice.checks for warning in check.warnings]
     text = filled(
@@ -35,8 +35,8 @@ def _gates(notice: Gates, translate: Catalogue) -> RenderedMessage:
         stage=translate(f"stage.{notice.stage}"),
         rows="\n".join(rows),
         samples=f"{notice.passed_samples}/{PASSES}" if is_observing else "",
-        findings=_findings([*remarks, *warnings[:MOST_WARNINGS]], translate),
-        more=max(0, len(warnings) - MOST_WARNINGS),
+        findings=_findings([*remarks, *warnings[:MAX_WARNINGS]], translate),
+        more=max(0, len(warnings) - MAX_WARNINGS),
     )
     return RenderedMessage(text)
 
@@ -89,7 +89,7 @@ def _halted(notice: notices.Halted, translate: Catalogue) -> RenderedMessage:
 
 @lay_out.register
 def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMessage:
-    shown = notice.samples[-MOST_SAMPLES:]
+    shown = notice.samples[-MAX_SAMPLES:]
     samples = (translate(f"sample.{'failed' if s.finding else 'passed'}", at=s.at) for s in shown)
     last = [s.finding for s in shown if s.finding][-1:]
     findings = _findings([*notice.findings, *last], translate)
@@ -115,6 +115,7 @@ def _base_conflict(notice: notices.BaseConflict, translate: Catalogue) -> Render
 
 
 def _offer(notice: notices.Offer, translate: Catalogue, **more: object) -> RenderedMessage:
+    """Lay out a notice with its buttons, and a hint of the commands that do the same."""
     typed = " / ".join(markdown.code(f"!{verb}") for verb in notice.choices.verbs)
     return RenderedMessage(
         filled(notice, translate, **more),

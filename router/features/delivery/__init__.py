@@ -1,1 +1,5 @@
-"""From request to merged. The router checks and carries; it never plans or writes documents."""
+"""Takes an iteration's work from Claude's `deliver` call to a merge.
+
+`commands.py` records a pending review or finish, `worker.py` runs the closing check and the review,
+and `landing/` merges through the gates. `lifecycle.py` has the states. Claude writes all documents.
+"""

@@ -1,4 +1,4 @@
-"""One attempt at a wish, which may change the store only for as long as the wish stands."""
+"""One attempt at a pending review or finish. It may write only while that is still wanted."""
 
 from __future__ import annotations
 
@@ -9,22 +9,22 @@ from typing import Literal
 
 from router.api import AppContext, Lane, Notice, TaskState, Transaction
 from router.features.delivery import pending_actions
-from router.features.delivery.notices import DeliveryNote, Halt, Halted, SentBack
+from router.features.delivery.notices import DeliveryNote, Halted, HaltReason, SentBack
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates.changes import Finding
 
-MAX_ROUNDS = 2
+MAX_ROUNDS = 2  # of sending the work back to Claude, before the user has to decide
 
 
-class OverriddenError(Exception):
-    """The wish is called off, or another has been made and gets a step of its own."""
+class SupersededError(Exception):
+    """The pending action was cancelled, or replaced by one that gets its own attempt."""
 
 
 @dataclass(frozen=True)
 class Attempt:
     app: AppContext
     lane: Lane
-    delivery: Delivery  # as it was when the step began
+    delivery: Delivery  # as it was when the attempt began
 
     @property
     def is_finishing(self) -> bool:
@@ -33,32 +33,36 @@ class Attempt:
     def is_waived(self, what: str, commit: str) -> bool:
         return f"{what}:{commit}" in self.delivery.waived
 
-    async def is_moot(self) -> bool:
-        """A mere new wish lets a review run on, if it has begun: it is paid for, and wanted."""
-        async with self.app.store.transaction() as tx:
-            now, mine = await Deliveries(tx).get(self.lane.id), self.delivery
-        waits = bool(self.app.side_runs.waiting_in(mine.id))
-        return (
-            not now.pending_action or now.waived != mine.waived or (waits and now.made != mine.made)
-        )
+    async def should_cancel(self) -> bool:
+        """Whether to cancel this attempt.
 
-    @asynccontextmanager
-    async def current(self) -> AsyncIterator[Transaction]:
-        """A transaction, provided that the wish still stands."""
+        A new request alone does not cancel a review that has started: its tokens are spent.
+        """
         async with self.app.store.transaction() as tx:
             now = await Deliveries(tx).get(self.lane.id)
-            if not now.pending_action or now.made != self.delivery.made:
-                raise OverriddenError
-            if not (why := await self._why_called_off(tx)):
+        if not now.pending_action or now.waived != self.delivery.waived:
+            return True
+        is_review_waiting = bool(self.app.side_runs.waiting_in(self.lane.id))
+        return is_review_waiting and now.action_serial != self.delivery.action_serial
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Open a transaction, or raise `SupersededError` if the action is no longer wanted."""
+        async with self.app.store.transaction() as tx:
+            now = await Deliveries(tx).get(self.lane.id)
+            if not now.pending_action or now.action_serial != self.delivery.action_serial:
+                raise SupersededError
+            if not (why := await self._reason_to_cancel(tx)):
                 yield tx
                 return
             await pending_actions.cancel(tx, now)
             await self.tell(tx, DeliveryNote(why))
-        raise OverriddenError
+        raise SupersededError
 
     @asynccontextmanager
-    async def ending(self) -> AsyncIterator[Transaction]:
-        async with self.current() as tx:
+    async def completing(self) -> AsyncIterator[Transaction]:
+        """As `transaction`, and clears the pending action: the attempt's last write."""
+        async with self.transaction() as tx:
             await Deliveries(tx).move(self.lane.id, "", None)
             yield tx
 
@@ -66,9 +70,9 @@ class Attempt:
         await tx.outbox.add(self.delivery.place, notice, self.delivery.user)
 
     async def send_back(
-        self, tx: Transaction, why: Halt, blocker: Blocker, *findings: Finding
+        self, tx: Transaction, why: HaltReason, blocker: Blocker, *findings: Finding
     ) -> None:
-        """Claude mends it, unless it has had its rounds."""
+        """Have Claude fix the problem. After `MAX_ROUNDS`, ask the user instead."""
         if (rounds := self.delivery.rounds + 1) > MAX_ROUNDS:
             await self.halt(tx, why, blocker, *findings)
         else:
@@ -77,11 +81,17 @@ class Attempt:
                 tx, await Deliveries(tx).get(self.lane.id), blocker, rounds
             )
 
-    async def halt(self, tx: Transaction, why: Halt, blocker: Blocker, *findings: Finding) -> None:
+    async def halt(
+        self, tx: Transaction, why: HaltReason, blocker: Blocker, *findings: Finding
+    ) -> None:
+        """Tell the user what stopped the work, with buttons for what they can do."""
         choices = await pending_actions.offer(tx, self.lane.id, blocker)
         await self.tell(tx, Halted(choices, why, findings))
 
-    async def _why_called_off(self, tx: Transaction) -> Literal["overtaken", "work_failed"] | None:
+    async def _reason_to_cancel(
+        self, tx: Transaction
+    ) -> Literal["overtaken", "work_failed"] | None:
+        """A finish is cancelled by a newer request, or if the task that it waited for failed."""
         if not (self.is_finishing and (task := await tx.tasks.latest(self.lane.id))):
             return None
         if task.id > self.delivery.last_task:

@@ -12,14 +12,14 @@ from router.api import Lane
 from router.features.delivery.store import Scope
 from router.features.gates.changes import Finding
 
-LIVING = ("REQUIREMENTS.md", "DESIGN.md")
+LIVING_DOCUMENTS = ("REQUIREMENTS.md", "DESIGN.md")
 # "version" within a field's first words, or "v1.2" in the title. The group is the number.
 _VERSION = re.compile(
     r"(?:(?:^|[|·])[^\w\n]{0,9}_*(?:\w+ ){0,2}(?:version|\w{0,6}版本号?)[\W_]{0,9}v?|^# .*\bv)"
     r"(\d(?:[.-]?[a-z\d])*)",
     re.I | re.M,
 )
-_FOR_CLAUDE = {
+_INSTRUCTIONS = {
     "off_branch": "The worktree has left its branch. Bring the work back to {}.",
     "uncommitted": "These are not committed:\n{}",
     "leaked": "These are private. Rewrite this branch's commits so that none holds them:\n{}",
@@ -29,35 +29,35 @@ _FOR_CLAUDE = {
 }
 
 
-async def check(
-    host: Host, lane: Lane, scope: Scope, standing: BranchStatus
-) -> tuple[Finding, ...]:
-    where, findings = lane.workspace, []
-    if not standing.on_branch:
-        findings.append(Finding("off_branch", where.branch))
-    if standing.uncommitted:
-        findings.append(Finding("uncommitted", "\n".join(standing.uncommitted[:20])))
-    if standing.leaked:
-        findings.append(Finding("leaked", "\n".join(standing.leaked[:20])))
+async def check(host: Host, lane: Lane, scope: Scope, status: BranchStatus) -> tuple[Finding, ...]:
+    """What is wrong with the branch, if anything. The documents are checked from tier T2."""
+    workspace, findings = lane.workspace, []
+    if not status.on_branch:
+        findings.append(Finding("off_branch", workspace.branch))
+    if status.uncommitted:
+        findings.append(Finding("uncommitted", "\n".join(status.uncommitted[:20])))
+    if status.leaked:
+        findings.append(Finding("leaked", "\n".join(status.leaked[:20])))
     if scope.tier == "T1":
         return tuple(findings)
-    for path in (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING):
-        new = await host.history.read(where.project, standing.head, path)
-        old = await host.history.read(where.project, scope.origin or standing.fork, path)
+    for path in (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING_DOCUMENTS):
+        new = await host.history.read(workspace.project, status.head, path)
+        old = await host.history.read(workspace.project, scope.origin or status.fork, path)
         if not new.strip("\ufeff \t\r\n"):
             findings.append(Finding("no_document", path))
-        elif path in LIVING and new == old:
+        elif path in LIVING_DOCUMENTS and new == old:
             findings.append(Finding("unchanged", path))
-        elif path in LIVING and _versions(new) <= _versions(old):
+        elif path in LIVING_DOCUMENTS and _versions(new) <= _versions(old):
             findings.append(Finding("same_version", path))
     return tuple(findings)
 
 
-def for_claude(findings: Sequence[Finding]) -> str:
-    lines = (f"- {_FOR_CLAUDE[finding.why].format(finding.detail)}" for finding in findings)
-    return "\n".join(["The closing check failed. Mend this, commit, and call `deliver`.", *lines])
+def instructions(findings: Sequence[Finding]) -> str:
+    """The text that tells Claude what to fix."""
+    lines = (f"- {_INSTRUCTIONS[finding.why].format(finding.detail)}" for finding in findings)
+    return "\n".join(["The closing check failed. Fix this, commit, and call `deliver`.", *lines])
 
 
 def _versions(document: str) -> set[str]:
-    """All of them, because the first may be another thing's, such as "Python version: 3.11"."""
+    """Every version number in it, since the first may be unrelated: "Python version: 3.11"."""
     return set(_VERSION.findall(unicodedata.normalize("NFKC", document).lower()))

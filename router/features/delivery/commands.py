@@ -1,4 +1,4 @@
-"""What the user, and the agent, can ask of delivery."""
+"""Delivery's commands and buttons, and the `deliver` tool that Claude calls."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ from router.features.delivery.store import Deliveries, Delivery, Tier
 from router.features.gates import api as gates
 from router.features.gates.changes import Stage
 
+KEPT_WAIVERS = 8
+
 
 class Delivered(BaseModel):
     tier: Tier
@@ -45,53 +47,51 @@ async def _deliver(app: AppContext, lane: Lane, task: Task, delivered: Delivered
         scope = replace(delivery.scope, tier=tier, summary=delivered.summary)
         delivery = await Deliveries(tx).update(delivery, scope=scope)
         if delivered.tier != "T1":
-            await _wish_for_review(tx, delivery, task)
-    # Checked here too, because a mend within the turn is the cheapest.
-    standing = await app.host_of(lane.project).history.branch_status(lane.workspace)
+            await _request_review(tx, delivery, task)
+    # Checked here too, because a fix within the same turn costs least.
+    status = await app.host_of(lane.project).history.branch_status(lane.workspace)
     if findings := await closing_check.check(
-        app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), standing
+        app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), status
     ):
-        raise ToolError(closing_check.for_claude(findings))
+        raise ToolError(closing_check.instructions(findings))
     return "Delivered. Now give the user your answer."
 
 
-async def _wish_for_review(tx: Transaction, delivery: Delivery, task: Task) -> None:
-    if (
-        delivery.pending_action and task.id <= delivery.last_task
-    ):  # it is waiting for this very task
-        return
+async def _request_review(tx: Transaction, delivery: Delivery, task: Task) -> None:
+    if delivery.pending_action and task.id <= delivery.last_task:
+        return  # the pending action is waiting for this very task
     if delivery.pending_action == "finish":
         delivery = await pending_actions.cancel(tx, delivery)
         await tx.outbox.add(task.place, DeliveryNote("overtaken"))
     asked = delivery.pending_action == "review" and delivery.asked
-    where = {"place": task.place, "user": task.user}
-    await pending_actions.request(tx, delivery, "review", asked=asked, rounds=0, **where)
+    await pending_actions.request(
+        tx, delivery, "review", asked=asked, rounds=0, place=task.place, user=task.user
+    )
 
 
 async def _finish(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         if ctx.lane.workspace.branch:
-            await _reply(tx, ctx, await _wish_to_finish(tx, await _addressed(tx, ctx)))
+            await _reply(tx, ctx, await _request_finish(tx, await _delivery_for(tx, ctx)))
         else:
             await _reply(tx, ctx, DeliveryNote("in_place"))
 
 
-async def _wish_to_finish(tx: Transaction, delivery: Delivery, **more: object) -> Notice | None:
+async def _request_finish(tx: Transaction, delivery: Delivery, **fields: object) -> Notice | None:
     stages = {change.stage for change in await gates.of_lane(tx, delivery.id)}
     if stages & {Stage.TRYING, Stage.APPLYING}:
         return DeliveryNote("already_finishing")
     if Stage.UNDOING in stages:  # it is not yet known what there will be to merge
         return DeliveryNote("landing")
-    await gates.stop_unapplied(
-        tx, delivery.id
-    )  # the user's word passes a breaker that holds one back
-    await pending_actions.request(tx, delivery, "finish", asked=True, rounds=0, **more)
+    # Replace an automatic merge that the breaker is delaying: the user's own does not wait.
+    await gates.stop_unapplied(tx, delivery.id)
+    await pending_actions.request(tx, delivery, "finish", asked=True, rounds=0, **fields)
     return DeliveryNote("finish_later") if await tx.tasks.count(delivery.id) else None
 
 
 async def _review(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
-        delivery = await _addressed(tx, ctx)
+        delivery = await _delivery_for(tx, ctx)
         if not ctx.lane.workspace.branch:
             await _reply(tx, ctx, DeliveryNote("in_place"))
         elif delivery.pending_action == "finish":
@@ -103,13 +103,14 @@ async def _review(ctx: MessageContext) -> None:
 
 
 async def _confirm(tx: Transaction, delivery: Delivery) -> Notice | None:
+    """Waive the blocker for this commit, and finish."""
     if not (delivery.blocker and (waiver := delivery.blocker.waiver)):
         return DeliveryNote("nothing_to_confirm")
     await tx.events.add(events.BlockerWaived(waiver), await tx.lanes.get(delivery.id))
-    return await _wish_to_finish(tx, delivery, waived=(*delivery.waived[-8:], waiver))
+    return await _request_finish(tx, delivery, waived=(*delivery.waived[-KEPT_WAIVERS:], waiver))
 
 
-async def _mend(tx: Transaction, delivery: Delivery) -> Notice | None:
+async def _send_to_claude(tx: Transaction, delivery: Delivery) -> Notice | None:
     if not (delivery.blocker and delivery.blocker.text):
         return DeliveryNote("nothing_to_mend")
     await pending_actions.send_back(tx, delivery, delivery.blocker, delivery.rounds)
@@ -119,25 +120,25 @@ async def _mend(tx: Transaction, delivery: Delivery) -> Notice | None:
 
 
 async def _review_again(tx: Transaction, delivery: Delivery) -> Notice | None:
-    """The merge that was waiting for the review, if one was, follows it."""
+    """Retry the review, and then the merge if one was waiting for it."""
     if delivery.blocker and delivery.blocker.pending_action == "finish":
-        return await _wish_to_finish(tx, delivery)
+        return await _request_finish(tx, delivery)
     await pending_actions.request(tx, delivery, "review", asked=True, rounds=0)
     return DeliveryNote("review_later") if await tx.tasks.count(delivery.id) else None
 
 
-_DECISIONS = {"confirm": _confirm, "mend": _mend, "review": _review_again}
+_DECISIONS = {"confirm": _confirm, "mend": _send_to_claude, "review": _review_again}
 
 
-def _typed(verb: str) -> Command:
+def _decision_command(verb: str) -> Command:
     async def handle(ctx: MessageContext) -> None:
         async with ctx.mark_handled() as tx:
-            await _reply(tx, ctx, await _DECISIONS[verb](tx, await _addressed(tx, ctx)))
+            await _reply(tx, ctx, await _DECISIONS[verb](tx, await _delivery_for(tx, ctx)))
 
     return Command(verb, (f"!{verb}",), handle, needs="iteration")
 
 
-async def _pressed(app: AppContext, press: Press) -> Notice | None:
+async def _on_button(app: AppContext, press: Press) -> Notice | None:
     async with app.store.transaction() as tx:
         delivery = await Deliveries(tx).find(press.action.ref)
         if delivery is None or delivery.serial != press.action.index:
@@ -148,7 +149,8 @@ async def _pressed(app: AppContext, press: Press) -> Notice | None:
     return None
 
 
-async def _addressed(tx: Transaction, ctx: MessageContext) -> Delivery:
+async def _delivery_for(tx: Transaction, ctx: MessageContext) -> Delivery:
+    """The lane's delivery, with its notices now addressed to this message's place and user."""
     delivery = await Deliveries(tx).of(ctx.lane.id)
     return await Deliveries(tx).update(delivery, place=ctx.message.place, user=ctx.message.user)
 
@@ -163,13 +165,13 @@ COMMANDS = (
     Command("review", ("!review",), _review, needs="iteration"),
     rollback.COMMAND,
     base_branch.COMMAND,
-    _typed("confirm"),
-    _typed("mend"),
+    _decision_command("confirm"),
+    _decision_command("mend"),
 )
 BUTTONS: dict[str, Button] = {
-    **dict.fromkeys(_DECISIONS, _pressed),
-    "base": base_branch.pressed,
-    "roll_back": rollback.pressed,
+    **dict.fromkeys(_DECISIONS, _on_button),
+    "base": base_branch.on_button,
+    "roll_back": rollback.on_button,
 }
 DELIVER = AgentTool(
     "deliver",

@@ -1,4 +1,4 @@
-"""How delivery attaches to the router."""
+"""Registers delivery's commands, tool, workers and contract with the router."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ DELIVERY = Feature(
     commands=commands.COMMANDS,
     buttons=commands.BUTTONS,
     tools=[commands.DELIVER],
-    workers=[worker.serve, post_task.follow_events, post_task.clear_swarms],
+    workers=[worker.serve, post_task.follow_events, post_task.remove_subagent_worktrees],
     instructions=_contract,
     allowed=("Bash(git merge worktree-agent-*)",),
     background_work=pending_actions.DeliveryWork(),

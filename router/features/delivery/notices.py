@@ -12,12 +12,12 @@ from router.api import Action, Notice
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Finding, Sample
 
-Halt = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The buttons under an obstacle."""
+    """The buttons under a blocker."""
 
     lane: int
     serial: int
@@ -75,6 +75,8 @@ class Reviewed(Notice, tag="Reviewed"):
 
 
 class ReviewWaits(Offer, tag="ReviewWaits"):
+    """The reviewer's provider is down, and the review will be retried."""
+
     reviewer: str
     message: Annotated[str, stored_as("words")]
     retry_at: float
@@ -89,6 +91,8 @@ class ReviewRefused(Offer, tag="ReviewRefused"):
 
 
 class SentBack(Notice, tag="SentBack"):
+    """The work has gone back to Claude to be fixed."""
+
     round: int
     findings: tuple[Finding, ...]
 
@@ -96,7 +100,7 @@ class SentBack(Notice, tag="SentBack"):
 class Halted(Offer, tag="Halted"):
     """Nothing was merged, and the user decides."""
 
-    why: Halt
+    why: HaltReason
     findings: tuple[Finding, ...]
 
 
@@ -128,7 +132,9 @@ class UnrecordedMerge(Notice, tag="UnrecordedMerge"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (Action("roll_back", self.lane, number_of(self.in_force)),) if self.in_force else ()
+        return (
+            (Action("roll_back", self.lane, button_index(self.in_force)),) if self.in_force else ()
+        )
 
 
 class ChooseBase(Notice, tag="ChooseBase"):
@@ -140,12 +146,12 @@ class ChooseBase(Notice, tag="ChooseBase"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return tuple(Action("base", self.lane, number_of(name)) for name in self.branches)
+        return tuple(Action("base", self.lane, button_index(name)) for name in self.branches)
 
 
-def number_of(branch: str) -> int:
-    """A button holds only numbers, and must mean the same branch when others come and go."""
-    return zlib.crc32(branch.encode())
+def button_index(name: str) -> int:
+    """A number for a branch or commit. A button holds only numbers, and a position could shift."""
+    return zlib.crc32(name.encode())
 
 
 class BaseChanged(Notice, tag="BaseChanged"):
@@ -155,7 +161,7 @@ class BaseChanged(Notice, tag="BaseChanged"):
 
 
 class BaseConflict(Notice, tag="BaseConflict"):
-    """The base stays as it was."""
+    """The base could not be changed, and stays as it was."""
 
     why: Literal["conflict", "failed"]
     base: str

@@ -1,4 +1,4 @@
-"""Changes to what is to happen next to an iteration's work. Each is part of a transaction."""
+"""Requests, cancels and blocks an iteration's review or finish, in the caller's transaction."""
 
 from __future__ import annotations
 
@@ -16,17 +16,19 @@ async def request(
     if latest := await tx.tasks.latest(delivery.id):
         fields |= {"last_task": latest.id, "waited": not latest.state.finished}
     serial = delivery.serial + 1
-    await Deliveries(tx).move(delivery.id, action, None, serial=serial, made=serial, **fields)
+    await Deliveries(tx).move(
+        delivery.id, action, None, serial=serial, action_serial=serial, **fields
+    )
 
 
 async def cancel(tx: Transaction, delivery: Delivery) -> Delivery:
     """Drop the pending action. An attempt that is running notices, and stops."""
     serial = delivery.serial + 1
-    return await Deliveries(tx).move(delivery.id, "", None, serial=serial, made=serial)
+    return await Deliveries(tx).move(delivery.id, "", None, serial=serial, action_serial=serial)
 
 
-async def call_off_merge(tx: Transaction, lane: int) -> None:
-    """A merge that is still to come would bring back what has just been rolled back."""
+async def cancel_merge(tx: Transaction, lane: int) -> None:
+    """Cancel a merge that is still to come, since it would bring back what was rolled back."""
     stopped = await gates.stop_unapplied(tx, lane)
     if (delivery := await Deliveries(tx).of(lane)).pending_action == "finish":
         await cancel(tx, delivery)
@@ -35,13 +37,14 @@ async def call_off_merge(tx: Transaction, lane: int) -> None:
 
 
 async def send_back(tx: Transaction, delivery: Delivery, blocker: Blocker, rounds: int) -> None:
-    """Give Claude something to mend, and take the work up again once it has."""
+    """Queue a task for Claude to fix the blocker, and the action that is to follow it."""
     prompt = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
     await enqueue(tx, delivery.id, prompt, Origin.ROUTER, place=delivery.place, user=delivery.user)
     await request(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
 
 
 async def offer(tx: Transaction, lane: int, blocker: Blocker) -> Choices:
+    """Store the blocker, and return its buttons. Earlier buttons stop working."""
     delivery = await Deliveries(tx).of(lane)
     serial = delivery.serial + 1
     await Deliveries(tx).move(lane, delivery.pending_action, blocker, serial=serial)
@@ -54,6 +57,8 @@ async def offer(tx: Transaction, lane: int, blocker: Blocker) -> Choices:
 
 
 class DeliveryWork:
+    """Lets `status` show a pending review or finish, and `stop` cancel it."""
+
     async def doing(self, tx: Transaction, lane: int) -> str:
         delivery = await Deliveries(tx).find(lane)
         return "reviewing" if delivery and delivery.pending_action else ""

@@ -26,8 +26,9 @@ from router.features.delivery.store import Review, Scope, Verdict
 from router.features.gates.changes import Finding
 
 CODEX = "Codex (review)"  # its breaker's name
-MAX_PATCH, MAX_SAID, SAID_ITEMS = 200_000, 20_000, 100
-_BRIEF = Path(__file__).with_name("review.md").read_text(encoding="utf-8")
+MAX_PATCH, MAX_MESSAGE = 200_000, 20_000  # characters
+MAX_MESSAGES = 100
+_SYSTEM_PROMPT = Path(__file__).with_name("review.md").read_text(encoding="utf-8")
 _FENCED = re.compile(r"(?:\A|\n)```(?:json)?\s*\n(\{(?:(?!\n```).)*)\n```\s*\Z", re.S | re.I)
 
 
@@ -46,6 +47,7 @@ def codex(settings: Settings) -> runs.Provider:
 
 
 async def choose(app: AppContext, lane: Lane) -> Reviewer | None:
+    """The lane's reviewer, or None if reviews are off."""
     settings, project = app.settings, app.settings.project(lane.project)
     wanted = settings.review.reviewer if project.reviewer == "auto" else project.reviewer
     # A project that names its providers has not named Codex.
@@ -72,27 +74,30 @@ async def run(
     commits: tuple[str, str],
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]],
 ) -> Review | Finding | runs.ProviderDown:
-    """It reads a worktree of its own, so that the iteration's next request need not wait."""
+    """Review the range `commits` in a separate worktree, so that the next request need not wait.
+
+    A `Finding` or a `ProviderDown` says why there is no verdict.
+    """
     host, (origin, head) = app.host_of(lane.project), commits
     schema = json.dumps(Verdict.model_json_schema())
-    material = await _material(
+    prompt = await _build_prompt(
         app, lane, scope, await host.history.patch(lane.workspace.project, origin, head)
     )
-    copy = lane.workspace.at(head, f"review-{lane.id}")
+    worktree = lane.workspace.at(head, f"review-{lane.id}")
     spec = runs.RunSpec(
-        copy.workdir,
-        runs.Prompt(material),
-        system=_BRIEF.replace("{iteration}", lane.name) + schema,
+        worktree.workdir,
+        runs.Prompt(prompt),
+        system=_SYSTEM_PROMPT.replace("{iteration}", lane.name) + schema,
         schema=schema,
         stall_after=app.settings.claude.stall_after,
         max_seconds=app.settings.review.max_run,
     )
     try:
-        await host.open_workspace(copy)
+        await host.open_workspace(worktree)
         outcome = await SideRunner(app, lane, reviewer.routes, on_outage).run(spec)
     finally:
         with anyio.CancelScope(shield=True):
-            await host.close_workspace(copy)
+            await host.close_workspace(worktree)
     match outcome:
         case runs.Answered(text) if verdict := parse(text):
             return Review(key(lane, head), reviewer.name, verdict, text)
@@ -112,7 +117,7 @@ async def run(
 
 
 def parse(text: str) -> Verdict | None:
-    """The whole reply, or the block that ends it. One quoted on the way is not the verdict."""
+    """Read the verdict from the whole reply, or from a code block that ends it, and no other."""
     fenced = _FENCED.search(text)
     try:
         return Verdict.model_validate_json(fenced[1] if fenced else text)
@@ -120,21 +125,22 @@ def parse(text: str) -> Verdict | None:
         return None
 
 
-async def _material(app: AppContext, lane: Lane, scope: Scope, patch: str) -> str:
+async def _build_prompt(app: AppContext, lane: Lane, scope: Scope, patch: str) -> str:
+    """The user's requests, questions and answers, Claude's summary, and the diff."""
     async with app.store.transaction() as tx:
         logged = await tx.events.for_model(
-            lane.id, (events.RequestSent, events.QuestionPut, events.QuestionAnswered), SAID_ITEMS
+            lane.id, (events.RequestSent, events.QuestionPut, events.QuestionAnswered), MAX_MESSAGES
         )
-    said = [
-        (event.tag, _cut(event.text, MAX_SAID))
+    messages = [
+        (event.tag, _truncate(event.text, MAX_MESSAGE))
         for event in logged
         if event.id > scope.first_event
         and event.event != events.RequestSent(event.text, by="router")
     ]
     claim = ("delivery", f"Tier {scope.tier}. {scope.summary}")
-    items = (*said, claim, ("diff", _cut(patch, MAX_PATCH)))
+    items = (*messages, claim, ("diff", _truncate(patch, MAX_PATCH)))
     return "\n".join(f"<{tag}>\n{text}\n</{tag}>" for tag, text in items)
 
 
-def _cut(text: str, limit: int) -> str:
+def _truncate(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}\n[cut here: read the files]"

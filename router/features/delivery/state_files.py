@@ -1,4 +1,4 @@
-"""The texts of `.cc/STATE.md` and of the task cards, for agents and people in the checkout."""
+"""The texts of `.cc/STATE.md` and `.cc/tasks/<id>.md`, which the router keeps in the checkout."""
 
 from __future__ import annotations
 
@@ -8,22 +8,22 @@ from collections.abc import Sequence
 from router.api import EventRecord, Lane, Origin, Task
 
 
-def state(lanes: Sequence[Lane]) -> str:
-    head = [_line("Iteration", "State", "Branch", "Worktree"), _line(*("---",) * 4)]
-    rows = map(row, sorted(lanes, key=lambda lane: lane.name, reverse=True))
+def state_block(lanes: Sequence[Lane]) -> str:
+    head = [_line("Iteration", "State", "Branch", "Worktree"), _line("---", "---", "---", "---")]
+    rows = map(state_row, sorted(lanes, key=lambda lane: lane.name, reverse=True))
     return "\n".join(
         ["Hermes Router rewrites this block. The rest of the file is yours.\n", *head, *rows]
     )
 
 
-def row(lane: Lane) -> str:
-    where = lane.workspace
-    return _line(lane.name, lane.standing, where.branch or "(in place)", where.workdir)
+def state_row(lane: Lane) -> str:
+    workspace = lane.workspace
+    return _line(lane.name, lane.standing, workspace.branch or "(in place)", workspace.workdir)
 
 
-def task(task: Task, lane: Lane, outcome: EventRecord | None) -> str:
+def task_file(task: Task, lane: Lane, outcome: EventRecord | None) -> str:
     folder = f"features/{lane.name}"
-    card = [
+    lines = [
         f"# Task {task.id}\n",
         f"- Iteration: {lane.name}",
         f"- From: {'the router' if task.origin is Origin.ROUTER else 'the user'}",
@@ -32,8 +32,8 @@ def task(task: Task, lane: Lane, outcome: EventRecord | None) -> str:
         f"\n## Request\n\n{_fenced(task.request.text)}",
     ]
     if outcome:
-        card.append(f"\n## Outcome\n\n{_fenced(outcome.text)}")
-    return "\n".join(card) + "\n"
+        lines.append(f"\n## Outcome\n\n{_fenced(outcome.text)}")
+    return "\n".join(lines) + "\n"
 
 
 def _line(*cells: str) -> str:
@@ -45,5 +45,6 @@ def _cell(text: str) -> str:
 
 
 def _fenced(text: str) -> str:
+    """A code block whose fence is longer than any run of backticks in the text."""
     fence = max(["``", *re.findall("`+", text)], key=len) + "`"
     return f"{fence}\n{text}\n{fence}"

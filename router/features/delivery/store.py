@@ -1,4 +1,4 @@
-"""What delivery remembers: each iteration's progress towards a merge, and its reviews."""
+"""Delivery's tables: each iteration's progress towards a merge, its reviews and posted files."""
 
 from __future__ import annotations
 
@@ -53,8 +53,8 @@ class Scope:
 
     tier: Tier = "T1"  # the highest that was delivered
     summary: str = ""
-    origin: str = ""  # the commit that it starts from, where a reverted merge hides that from git
-    first_event: int = 0
+    origin: str = ""  # its first commit's parent, if a reverted merge hides that from git
+    first_event: int = 0  # the reviewer sees the requests after this event
 
 
 @dataclass(frozen=True)
@@ -71,32 +71,31 @@ class Merge:
 
 @dataclass(frozen=True)
 class Blocker:
-    """What stopped the work, and waits for the user's word."""
+    """A problem that stopped a review or a merge, and what the user can do about it."""
 
-    waiver: str = ""  # what confirming would waive, if it can be
-    text: str = ""  # what Claude would be sent, if it can help
-    note: str = ""  # and the router's words that go with that
-    pending_action: Annotated[PendingAction, stored_as("wish")] = (
-        "finish"  # what follows Claude's mend
-    )
+    waiver: str = ""  # "CHECK:COMMIT" that `!confirm` would waive, if it can be waived
+    text: str = ""  # what `!mend` would send to Claude, if Claude can fix it
+    note: str = ""  # the router's instructions that go with that text
+    # What to do once Claude has fixed it.
+    pending_action: Annotated[PendingAction, stored_as("wish")] = "finish"
 
 
 @dataclass(frozen=True)
 class Delivery:
     id: int  # the lane
-    pending_action: Annotated[PendingAction, stored_as("wish")] = (
-        ""  # what to do as soon as the lane has no task
-    )
-    serial: int = 0  # rises with each wish and each offer, so that an old button can tell
-    made: int = 0  # the wish's own serial, so that a slow step can tell
-    last_task: int = 0  # the lane's latest when the wish was made
-    waited: bool = False  # whether that task was still to finish
+    # What to do as soon as the lane has no unfinished task.
+    pending_action: Annotated[PendingAction, stored_as("wish")] = ""
+    serial: int = 0  # rises with each request and each offer of buttons, to detect an old button
+    # The serial when the action was requested or cancelled, to detect an outdated attempt.
+    action_serial: Annotated[int, stored_as("made")] = 0
+    last_task: int = 0  # the lane's latest task when the action was requested
+    waited: bool = False  # whether that task was unfinished then
     place: int = 0
     user: int = 0
-    asked: bool = False  # by the user, just now
-    rounds: int = 0  # times that it has gone back to Claude since the user last spoke
+    asked: bool = False  # whether the user requested the action, and not Claude or the router
+    rounds: int = 0  # times that the work has gone back to Claude since the user last asked
     scope: Scope = field(default_factory=Scope)
-    waived: tuple[str, ...] = ()
+    waived: tuple[str, ...] = ()  # the latest waivers that the user confirmed
     blocker: Annotated[Blocker | None, stored_as("obstacle")] = None
 
     @property
@@ -114,6 +113,7 @@ class Deliveries(Table[Delivery]):
     name, record = "deliveries", Delivery
 
     async def of(self, lane: int) -> Delivery:
+        """The lane's delivery, which is created if there is none."""
         return await self.find(lane) or await self.put(Delivery(lane))
 
     async def move(
@@ -127,8 +127,9 @@ class Deliveries(Table[Delivery]):
         return await self.update(before, pending_action=pending_action, blocker=blocker, **fields)
 
     async def due(self) -> list[int]:
-        wished = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")
-        return [lane for (lane,) in wished if not await self._tx.tasks.count(lane)]
+        """The lanes that have a pending action and no unfinished task."""
+        pending = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")
+        return [lane for (lane,) in pending if not await self._tx.tasks.count(lane)]
 
 
 class Reviews(Table[Review]):
@@ -140,5 +141,5 @@ async def is_posted(tx: Transaction, lane: int, path: str, digest: str) -> bool:
     return bool(await tx.execute(sql, lane, path, digest))
 
 
-async def note_posted(tx: Transaction, lane: int, path: str, digest: str) -> None:
+async def mark_posted(tx: Transaction, lane: int, path: str, digest: str) -> None:
     await tx.execute("INSERT OR IGNORE INTO deliverables VALUES (?, ?, ?)", lane, path, digest)

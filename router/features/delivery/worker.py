@@ -1,4 +1,4 @@
-"""From a wish to the gates: the closing check, the review, and the way back to Claude."""
+"""Carries out pending reviews and finishes: the closing check, the review, then the gates."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 from relay.runs import ProviderDown
 from router.api import AppContext, Breaker, KeyedWorkerPool, Transaction, events, stored
 from router.features.delivery import base_branch, closing_check, pending_actions, review
-from router.features.delivery.attempt import Attempt, OverriddenError
+from router.features.delivery.attempt import Attempt, SupersededError
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import (
     ChooseBase,
@@ -20,15 +20,14 @@ from router.features.delivery.notices import (
 )
 from router.features.delivery.store import Blocker, Deliveries, Merge, Review, Reviews
 from router.features.gates import api as gates
-from router.features.gates.changes import Change, Finding
-from router.features.gates.stages import explained
+from router.features.gates.changes import Change, Finding, finding_for
 
 REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
-    "not write it. Mend what it found, commit, and call `deliver`. Where it is wrong, say why."
+    "not write it. Fix what it found, commit, and call `deliver`. Where it is wrong, say why."
 )
 
-_Found = Review | Finding | ProviderDown | None
+_ReviewResult = Review | Finding | ProviderDown | None
 
 
 async def serve(app: AppContext) -> None:
@@ -41,62 +40,62 @@ async def serve(app: AppContext) -> None:
             if lane_id not in await Deliveries(tx).due():
                 return
             attempt = Attempt(app, await tx.lanes.get(lane_id), await Deliveries(tx).get(lane_id))
-        await app.store.changed.unless(attempt.is_moot, _take(attempt))
+        await app.store.changed.unless(attempt.should_cancel, _run(attempt))
 
     await KeyedWorkerPool(app.store.changed, due, work).serve()
 
 
-async def _take(attempt: Attempt) -> None:
-    with suppress(OverriddenError):
+async def _run(attempt: Attempt) -> None:
+    with suppress(SupersededError):
         try:
-            await _check(attempt)
-        except OverriddenError:
+            await _check_and_review(attempt)
+        except SupersededError:
             raise
         except Exception as error:  # noqa: BLE001
-            async with attempt.ending() as tx:
-                why = explained(error)
+            async with attempt.completing() as tx:
+                why = finding_for(error)
                 await attempt.halt(
                     tx, "gate" if attempt.is_finishing else "unreviewed", Blocker(), why
                 )
 
 
-async def _check(attempt: Attempt) -> None:
+async def _check_and_review(attempt: Attempt) -> None:
     host, lane, delivery = attempt.app.host_of(attempt.lane.project), attempt.lane, attempt.delivery
-    async with attempt.current() as tx:
+    async with attempt.transaction() as tx:
         recorded = await gates.of_lane(tx, lane.id)
     await host.open_workspace(lane.workspace)
-    if attempt.is_finishing and await _asks_for_base(attempt):
+    if attempt.is_finishing and await _ask_if_base_is_gone(attempt):
         return
     await host.history.share_submodule_commits(lane.workspace)
-    standing = await host.history.branch_status(lane.workspace)
-    project, head = lane.workspace.project, standing.head
-    origin = delivery.scope.origin or standing.fork
+    status = await host.history.branch_status(lane.workspace)
+    project, head = lane.workspace.project, status.head
+    origin = delivery.scope.origin or status.fork
     earlier = await merge_commits.with_unrecorded(host.history, lane.workspace, recorded)
     has_work = bool(
         await host.history.changed(project, origin, head)
         or await host.history.reverts(project, earlier, lane.workspace.base, head)
     )
-    may_have_work = has_work or standing.uncommitted or not standing.on_branch
+    may_have_work = has_work or status.uncommitted or not status.on_branch
     findings = (
-        await closing_check.check(host, lane, delivery.scope, standing) if may_have_work else ()
+        await closing_check.check(host, lane, delivery.scope, status) if may_have_work else ()
     )
-    if findings and (standing.leaked or not attempt.is_waived("closing", head)):
-        async with attempt.ending() as tx:
-            text = closing_check.for_claude(findings)
+    if findings and (status.leaked or not attempt.is_waived("closing", head)):
+        async with attempt.completing() as tx:
+            text = closing_check.instructions(findings)
             await tx.events.add(events.ClosingCheckFailed(text), lane)
-            # A secret in the base's history cannot be taken back.
+            # A leak cannot be waived: a secret in the base's history cannot be taken back.
             blocker = Blocker(
-                "" if standing.leaked else f"closing:{head}",
+                "" if status.leaked else f"closing:{head}",
                 text,
                 pending_action=delivery.pending_action,
             )
             await attempt.send_back(tx, "closing", blocker, *findings)
     elif has_work:
-        found = None if attempt.is_waived("review", head) else await _verdict(attempt, origin, head)
-        async with attempt.ending() as tx:
-            await _decide(attempt, tx, found, origin, head)
+        result = await _review_if_due(attempt, origin, head)
+        async with attempt.completing() as tx:
+            await _act_on_review(attempt, tx, result, origin, head)
     else:
-        async with attempt.ending() as tx:
+        async with attempt.completing() as tx:
             if attempt.is_finishing:
                 note = DeliveryNote("already_merged" if lane.merged else "nothing_to_merge")
                 await attempt.tell(tx, note)
@@ -104,40 +103,46 @@ async def _check(attempt: Attempt) -> None:
                 await attempt.tell(tx, DeliveryNote("nothing_to_review"))
 
 
-async def _asks_for_base(attempt: Attempt) -> bool:
-    """Before a review is paid for: the base may be gone, or never have been a branch."""
+async def _ask_if_base_is_gone(attempt: Attempt) -> bool:
+    """Ask for another base if this one is missing, before paying for a review. True if it asked."""
     lane, names = attempt.lane, await base_branch.branches(attempt.app, attempt.lane, wait=True)
     if lane.workspace.base in names:
         return False
-    async with attempt.ending() as tx:
-        offered = base_branch.likeliest(lane, names)
+    async with attempt.completing() as tx:
+        offered = base_branch.suggestions(lane, names)
         await attempt.tell(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
     return True
 
 
-async def _verdict(attempt: Attempt, origin: str, head: str) -> _Found:
-    """None where no review is due."""
+async def _review_if_due(attempt: Attempt, origin: str, head: str) -> _ReviewResult:
+    """The commit's earlier review, or else a new one. None if no review is due."""
+    if attempt.is_waived("review", head):
+        return None
     delivery = attempt.delivery
-    async with attempt.current() as tx:
+    async with attempt.transaction() as tx:
         if earlier := await Reviews(tx).find(review.key(attempt.lane, head)):
             if delivery.asked and not (attempt.is_finishing and earlier.passed):
-                await attempt.tell(tx, replace(_reviewed(attempt, earlier, head), is_repeat=True))
+                await attempt.tell(
+                    tx, replace(_verdict_notice(attempt, earlier, head), is_repeat=True)
+                )
             return earlier
     is_wanted = attempt.is_finishing or delivery.asked
     reviewer = await review.choose(attempt.app, attempt.lane)
     if reviewer and (is_wanted or not reviewer.spends_coding_quota):
-        return await _ask(attempt, reviewer, origin, head)
+        return await _run_review(attempt, reviewer, origin, head)
     if delivery.asked and not attempt.is_finishing:
-        async with attempt.current() as tx:
+        async with attempt.transaction() as tx:
             await attempt.tell(tx, DeliveryNote("review_off"))
     return None
 
 
-async def _ask(attempt: Attempt, reviewer: review.Reviewer, origin: str, head: str) -> _Found:
+async def _run_review(
+    attempt: Attempt, reviewer: review.Reviewer, origin: str, head: str
+) -> _ReviewResult:
     async def on_outage(tx: Transaction, state: Breaker) -> None:
         assert state.fault
-        if (await Deliveries(tx).get(lane.id)).made != attempt.delivery.made:
-            return  # this step is about to be cancelled, and the next one says it
+        if (await Deliveries(tx).get(lane.id)).action_serial != attempt.delivery.action_serial:
+            return  # this attempt is about to be cancelled, and the next one tells the user
         waiver = f"review:{head}" if attempt.is_finishing else ""
         choices = await pending_actions.offer(tx, lane.id, Blocker(waiver))
         choices = replace(choices, verbs=("retry", *choices.verbs))
@@ -146,48 +151,62 @@ async def _ask(attempt: Attempt, reviewer: review.Reviewer, origin: str, head: s
         )
 
     app, lane, scope = attempt.app, attempt.lane, attempt.delivery.scope
-    async with attempt.current() as tx:
+    async with attempt.transaction() as tx:
         await attempt.tell(tx, Reviewing(reviewer.name))
-    found = await review.run(app, lane, reviewer, scope, (origin, head), on_outage)
-    if isinstance(found, Review):
+    result = await review.run(app, lane, reviewer, scope, (origin, head), on_outage)
+    if isinstance(result, Review):
         async with app.store.transaction() as tx:
-            await Reviews(tx).put(found)
+            await Reviews(tx).put(result)
             given = events.VerdictGiven(
-                found.text, found.verdict.verdict, scope.tier, found.reviewer
+                result.text, result.verdict.verdict, scope.tier, result.reviewer
             )
             await tx.events.add(given, lane)
-            await attempt.tell(tx, _reviewed(attempt, found, head))
-    return found
+            await attempt.tell(tx, _verdict_notice(attempt, result, head))
+    return result
 
 
-async def _decide(attempt: Attempt, tx: Transaction, found: _Found, origin: str, head: str) -> None:
+async def _act_on_review(
+    attempt: Attempt, tx: Transaction, result: _ReviewResult, origin: str, head: str
+) -> None:
+    """Stop at a failed or rejecting review. Otherwise, if finishing, submit the merge."""
     waiver = f"review:{head}"
     unreviewed = Blocker(
         waiver if attempt.is_finishing else "", pending_action=attempt.delivery.pending_action
     )
-    if isinstance(found, Finding):
-        await attempt.halt(tx, "unreviewed", unreviewed, found)
-    elif isinstance(found, ProviderDown):
+    if isinstance(result, Finding):
+        await attempt.halt(tx, "unreviewed", unreviewed, result)
+    elif isinstance(result, ProviderDown):
         choices = await pending_actions.offer(tx, attempt.lane.id, unreviewed)
         choices = replace(choices, verbs=("review", *choices.verbs))
-        await attempt.tell(tx, ReviewRefused(choices, found.message, found.fix, found.command))
-    elif found and not found.passed:
-        note = REJECTED.format(reviewer=found.reviewer)
-        blocker = Blocker(waiver, found.text, note, attempt.delivery.pending_action)
-        await Reviews(tx).update(found, sent_back=True)
-        await (attempt.halt if found.sent_back else attempt.send_back)(tx, "rejected", blocker)
+        await attempt.tell(tx, ReviewRefused(choices, result.message, result.fix, result.command))
+    elif result and not result.passed:
+        note = REJECTED.format(reviewer=result.reviewer)
+        blocker = Blocker(waiver, result.text, note, attempt.delivery.pending_action)
+        await Reviews(tx).update(result, sent_back=True)
+        if result.sent_back:
+            await attempt.halt(tx, "rejected", blocker)
+        else:
+            await attempt.send_back(tx, "rejected", blocker)
     elif attempt.is_finishing:
-        await gates.submit(tx, _change(attempt, origin, head))
+        await gates.submit(tx, _merge_change(attempt, origin, head))
 
 
-def _change(attempt: Attempt, origin: str, head: str) -> Change:
+def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
     lane, delivery = attempt.lane, attempt.delivery
     scope = replace(delivery.scope, origin=origin)
     confirmed = (attempt.is_waived("protected", head), attempt.is_waived("syntax", head))
     merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed)
-    where = (lane.id, delivery.place, delivery.user)
-    return Change("merge", lane.project, lane.name, *where, not delivery.asked, stored.dump(merge))
+    return Change(
+        "merge",
+        lane.project,
+        lane.name,
+        lane.id,
+        delivery.place,
+        delivery.user,
+        automatic=not delivery.asked,
+        data=stored.dump(merge),
+    )
 
 
-def _reviewed(attempt: Attempt, found: Review, head: str) -> Reviewed:
-    return Reviewed(found.reviewer, head[:7], found.verdict, attempt.delivery.scope.tier)
+def _verdict_notice(attempt: Attempt, result: Review, head: str) -> Reviewed:
+    return Reviewed(result.reviewer, head[:7], result.verdict, attempt.delivery.scope.tier)

@@ -1,1 +1,4 @@
-"""Four gates and a breaker, for any kind of change: snapshot, load, smoke and observe."""
+"""Checks, applies and if need be undoes any kind of change.
+
+The four gates are snapshot, load, smoke and observe. Other features use `api.py` and `changes.py`.
+"""

@@ -28,6 +28,7 @@ async def of_lane(tx: Transaction, lane: int) -> list[Change]:
 
 
 async def latest(tx: Transaction, kind: str, reason: str) -> Change | None:
+    """The latest change of this kind and name."""
     return await Changes(tx).latest(kind, reason)
 
 

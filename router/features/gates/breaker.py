@@ -1,4 +1,4 @@
-"""Keeps automatic changes from failing over and over. What the user types always passes."""
+"""Delays automatic changes after repeated failures. What the user asks for is never delayed."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ _PAUSED = "gates:paused"
 
 
 async def opens_at(tx: Transaction, change: Change) -> float:
+    """The time from which the change may start."""
     if not change.automatic:
         return 0
     return max((await Streaks(tx).of(change.target)).until, await tx.mark(_PAUSED))
 
 
 async def record_failure(tx: Transaction, change: Change) -> None:
+    """Two failures in a row delay this target's automatic changes, and three delay everyone's."""
     failures = (await Streaks(tx).of(change.target)).failures + 1
     until = tx.now + COOL_DOWN if failures >= 2 else 0
     await Streaks(tx).put(Streak(change.target, failures, until))

@@ -1,13 +1,18 @@
-"""A change on its way through the gates, and what a kind of change must be able to do."""
+"""A change that goes through the gates: its stages, its record and its handler's interface."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
+from relay.host import HostError
+from relay.stored_names import stored_as
 from router.api import AppContext, Notice, Transaction
+
+log = logging.getLogger(__name__)
 
 
 class Stage(StrEnum):
@@ -52,14 +57,24 @@ IN_FORCE = tuple(stage for stage, moves in MOVES.items() if Stage.UNDOING in mov
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem or a warning that a check found."""
+
     why: str  # a key under `finding` in the catalogue
     detail: str = ""
-    advice: str = ""  # for Claude, should it be asked to mend this
+    advice: str = ""  # for Claude, if it is asked to fix this
+
+
+def finding_for(error: Exception, why: str = "error") -> Finding:
+    """Turn an exception into a finding. Any but a `HostError` is a bug, and is logged."""
+    if isinstance(error, HostError):
+        return Finding(why, str(error))
+    log.error("a check raised an exception", exc_info=error)
+    return Finding("error", repr(error))
 
 
 @dataclass(frozen=True)
 class Check:
-    """What a gate says. With nothing to run, it has verified nothing."""
+    """The result of one gate. It is "unverified" if the gate had nothing to run."""
 
     state: Literal["passed", "unverified", "failed", "unconfirmed"]
     finding: Finding | None = None
@@ -72,70 +87,78 @@ class Check:
 
 @dataclass(frozen=True)
 class Sample:
+    """One run of the health check."""
+
     at: float
     finding: Finding | None  # None if it passed
 
 
 @dataclass(frozen=True)
 class Change:
-    kind: str
+    kind: str  # selects its `ChangeHandler`
     target: str  # changes to one target go one at a time, and share a breaker
-    reason: str
+    reason: str  # its name for the user, such as the iteration's
     lane: int | None
     place: int
     user: int
     automatic: bool  # not typed by the user just now, and so subject to the breaker
-    data: dict[str, Any]  # its kind's own
+    data: dict[str, Any]  # what its kind's handler needs
     stage: Stage = Stage.WAITING
-    tries: int = 0
-    rollback: str = ""
-    candidate: str = ""
+    tries: int = 0  # how often the gates have started again because the target moved
+    rollback: str = ""  # what `snapshot` returned, such as the base's commit
+    candidate: str = ""  # what `load` made, such as the merge commit
     checks: tuple[Check, ...] = ()  # of the gates that it has been through, in order
     was_healthy: bool = False  # just before it was applied
     samples: tuple[Sample, ...] = ()
-    wake_at: float = 0
+    wake_at: float = 0  # its stage does not run before this time
     cause: Finding | None = None  # why it is being undone
-    setback: Finding | None = None  # what went wrong in undoing it
+    undo_error: Annotated[Finding | None, stored_as("setback")] = None
     id: int = 0
 
 
 class ChangeHandler(Protocol):
-    """One change, seen by its kind. Any step may be cut off and repeated, or raise `HostError`."""
+    """Does the steps of one change, in the way that its kind needs.
+
+    Any step may raise `HostError`, or be cut off by a crash and called again.
+    """
 
     @property
     def window(self) -> float:
         """For how many seconds to observe."""
 
     async def snapshot(self) -> str:
-        """Make the rollback point."""
+        """Record the target's present state, and return what `undo` needs to go back to it."""
 
     async def load(self) -> tuple[str, Check]:
-        """Make the candidate, and judge it."""
+        """Prepare the change without applying it. Returns the candidate, and its check."""
 
-    async def smoke(self) -> Check: ...
+    async def smoke(self) -> Check:
+        """Test the candidate."""
 
-    async def tidy(self) -> None:
-        """Clear away what the trial left."""
+    async def clean_up(self) -> None:
+        """Remove what `load` and `smoke` left behind."""
 
     async def apply(self) -> bool:
-        """False if the target has moved since the snapshot."""
+        """Apply the candidate. False if the target has moved since the snapshot."""
 
-    async def deploy(self) -> Check: ...
+    async def deploy(self) -> Check:
+        """Put the target's present state into service, after `apply` and after `undo`."""
 
-    async def sample(self) -> Check: ...
+    async def sample(self) -> Check:
+        """Check the target's health once."""
 
     async def undo(self) -> Finding | None:
-        """Returns what prevented it, if anything did."""
+        """Undo the applied change. Returns what prevented that, if anything did."""
 
     async def report(self, tx: Transaction) -> None:
-        """It has just reached its stage: act on that, and tell the user."""
+        """Act on the stage that the change has just reached, and tell the user."""
 
 
-Kind = Callable[[AppContext, Change], ChangeHandler]
+HandlerFactory = Callable[[AppContext, Change], ChangeHandler]
 
 
 class Gates(Notice, tag="Gates"):
-    """A change's card, edited in place."""
+    """A change's status message, which is edited in place."""
 
     reason: str
     stage: Stage
@@ -144,6 +167,8 @@ class Gates(Notice, tag="Gates"):
 
 
 class Cooling(Notice, tag="Cooling"):
+    """The breaker is delaying automatic changes."""
+
     why: Literal["cooling", "paused", "deferred"]
     target: str
     until: float

@@ -1,4 +1,4 @@
-"""Reads the health samples that follow a change."""
+"""Judges the health samples that are taken after a change, and times the next one."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ LONGEST_RETRY = 30  # seconds
 
 
 def verdict(samples: Sequence[Sample]) -> Literal["healthy", "failing"] | None:
+    """None while more samples are needed."""
     if len(samples) >= FAILURES and all(sample.finding for sample in samples[-FAILURES:]):
         return "failing"
     return "healthy" if passed(samples) >= PASSES else None
@@ -22,5 +23,7 @@ def passed(samples: Sequence[Sample]) -> int:
 
 
 def next_at(last: Sample, window: float) -> float:
-    """Counted from the last one, so that time when the bot was down is not time observed."""
-    return last.at + (min(window / 10, LONGEST_RETRY) if last.finding else window / (PASSES - 1))
+    """When to sample next. It counts from the last sample, so downtime is not time observed."""
+    if last.finding:
+        return last.at + min(window / 10, LONGEST_RETRY)
+    return last.at + window / (PASSES - 1)

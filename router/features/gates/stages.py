@@ -1,67 +1,74 @@
-"""What is done at each stage of a change, and which stage comes of it."""
+"""The work of each stage of a change, and the choice of the next stage."""
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 import anyio
 
-from relay.host import HostError
 from router.api import Clock
 from router.features.gates import health
-from router.features.gates.changes import Change, ChangeHandler, Check, Finding, Sample, Stage
+from router.features.gates.changes import (
+    Change,
+    ChangeHandler,
+    Check,
+    Finding,
+    Sample,
+    Stage,
+    finding_for,
+)
 
-log = logging.getLogger(__name__)
-
-MAX_TRIES = 3  # where the target keeps moving under the trial
+MAX_TRIES = 3  # runs of the gates, if the target keeps moving during them
 
 
 @dataclass
 class StageRunner:
-    """One stage's work. It changes `change`, which the keeper then stores."""
+    """Runs a change's present stage. The result is in `change`, for the pipeline to store."""
 
     change: Change
-    subject_of: Callable[[Change], ChangeHandler]
+    handler_for: Callable[[Change], ChangeHandler]
     clock: Clock
-    show: Callable[[Change], Awaitable[object]]  # stores progress within the stage
+    save_progress: Callable[[Change], Awaitable[object]]
     has_failed: bool = False  # in a way that counts for the breaker
 
     @property
-    def _subject(self) -> ChangeHandler:
-        return self.subject_of(self.change)
+    def _handler(self) -> ChangeHandler:
+        return self.handler_for(self.change)
 
-    async def take(self) -> None:
+    async def run(self) -> None:
         match self.change.stage:
             case Stage.WAITING:
                 self.change = replace(self.change, stage=Stage.TRYING)
             case Stage.TRYING:
-                await self._try()
+                await self._run_gates()
             case Stage.APPLYING:
                 await self._apply()
             case Stage.DEPLOYING:
-                if (check := await _judged(self._subject.deploy())).stops:
-                    self._regress(check.finding)
+                if (check := await _run_check(self._handler.deploy())).stops:
+                    self._start_undo(check.finding)
                 else:
                     self.change = replace(self.change, stage=Stage.OBSERVING)
             case Stage.OBSERVING:
                 await self._observe()
             case Stage.UNDOING:
-                check = await _judged(self._undo())
+                check = await _run_check(self._undo())
                 stage = Stage.STUCK if check.stops else Stage.REDEPLOYING
-                self.change = replace(self.change, stage=stage, setback=check.finding)
-            case _:
-                check = await _judged(self._subject.deploy())
-                self.change = replace(self.change, stage=Stage.UNDONE, setback=check.finding)
+                self.change = replace(self.change, stage=stage, undo_error=check.finding)
+            case Stage.REDEPLOYING:
+                check = await _run_check(self._handler.deploy())
+                self.change = replace(self.change, stage=Stage.UNDONE, undo_error=check.finding)
+            case stage:
+                raise AssertionError(f"there is nothing to run at the stage {stage}")
 
-    async def _try(self) -> None:
+    async def _run_gates(self) -> None:
+        """Run the first three gates, then sample the target's health as a baseline."""
         gates = ((self._snapshot, "no_snapshot"), (self._load, "error"), (self._smoke, "error"))
         self.change = replace(self.change, checks=())
         try:
             for gate, why in gates:
-                await self.show(self.change)
-                check = await _judged(gate(), why)
+                await self.save_progress(self.change)
+                check = await _run_check(gate(), why)
                 self.change = replace(self.change, checks=(*self.change.checks, check))
                 if check.stops:
                     self.has_failed = check.state == "failed"
@@ -69,69 +76,65 @@ class StageRunner:
                     return
         finally:
             with anyio.CancelScope(shield=True):
-                await self._subject.tidy()
-        baseline = await _judged(self._subject.sample())
+                await self._handler.clean_up()
+        baseline = await _run_check(self._handler.sample())
         self.change = replace(self.change, stage=Stage.APPLYING, was_healthy=not baseline.stops)
 
     async def _snapshot(self) -> Check:
-        self.change = replace(self.change, rollback=await self._subject.snapshot())
+        self.change = replace(self.change, rollback=await self._handler.snapshot())
         return Check("passed")
 
     async def _load(self) -> Check:
-        candidate, check = await self._subject.load()
+        candidate, check = await self._handler.load()
         self.change = replace(self.change, candidate=candidate)
         return check
 
     async def _smoke(self) -> Check:
-        return await self._subject.smoke()
+        return await self._handler.smoke()
 
     async def _apply(self) -> None:
         async def applied() -> Check:
-            has_moved = not await self._subject.apply()
+            has_moved = not await self._handler.apply()
             return Check("unverified", Finding("moved")) if has_moved else Check("passed")
 
-        change, check = self.change, await _judged(applied(), "not_applied")
+        change, check = self.change, await _run_check(applied(), "not_applied")
         if check.state == "passed":
             self.change = replace(change, stage=Stage.DEPLOYING)
         elif not check.stops and change.tries + 1 < MAX_TRIES:
             self.change = replace(change, stage=Stage.TRYING, tries=change.tries + 1, checks=())
         else:
+            # The user sees this as a failure of the third gate.
             checks = (*change.checks[:2], replace(check, state="failed"))
             self.change = replace(change, stage=Stage.FAILED, checks=checks)
 
     async def _observe(self) -> None:
-        check = await _judged(self._subject.sample())
+        """Take one sample. Undo the change only if the target was healthy before it."""
+        check = await _run_check(self._handler.sample())
         sample = Sample(self.clock.now(), check.finding if check.stops else None)
         samples = () if check.state == "unverified" else (*self.change.samples, sample)
         self.change = change = replace(self.change, samples=samples)
         verdict = health.verdict(samples)
         if samples and verdict is None:
-            self.change = replace(change, wake_at=health.next_at(sample, self._subject.window))
+            self.change = replace(change, wake_at=health.next_at(sample, self._handler.window))
         elif verdict == "failing" and change.was_healthy:
-            self._regress(Finding("regression"))
+            self._start_undo(Finding("regression"))
         else:
             last = Check("unverified", Finding("was_failing")) if check.stops else check
             self.change = replace(change, stage=Stage.DONE, checks=(*change.checks, last))
 
-    def _regress(self, cause: Finding | None) -> None:
-        checks, self.has_failed = (*self.change.checks, Check("failed", cause)), True
+    def _start_undo(self, cause: Finding | None) -> None:
+        self.has_failed = True
+        checks = (*self.change.checks, Check("failed", cause))
         self.change = replace(self.change, stage=Stage.UNDOING, checks=checks, cause=cause)
 
     async def _undo(self) -> Check:
-        obstacle = await self._subject.undo()
-        return Check("failed" if obstacle else "passed", obstacle)
+        problem = await self._handler.undo()
+        return Check("failed" if problem else "passed", problem)
 
 
-async def _judged(gate: Awaitable[Check], why: str = "error") -> Check:
-    """A gate that breaks down has not been passed."""
+async def _run_check(gate: Awaitable[Check], why: str = "error") -> Check:
+    """Await a check. An exception makes it a failed one."""
     try:
         return await gate
     except Exception as error:  # noqa: BLE001
-        return Check("failed", explained(error, why))
-
-
-def explained(error: Exception, why: str = "error") -> Finding:
-    if isinstance(error, HostError):
-        return Finding(why, str(error))
-    log.error("a check broke down", exc_info=error)
-    return Finding("error", repr(error))
+        return Check("failed", finding_for(error, why))

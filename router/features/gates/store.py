@@ -13,6 +13,8 @@ _OPEN = f"stage NOT IN {tuple(stage.value for stage in ENDED)}"
 
 @dataclass(frozen=True)
 class Streak:
+    """A target's failures in a row, and until when its automatic changes wait."""
+
     id: str  # the target
     failures: int = 0
     until: float = 0
@@ -53,6 +55,7 @@ class Changes(Table[Change]):
         return [row["target"] for row in await self._tx.execute(sql)]
 
     async def open_on(self, target: str) -> list[Change]:
+        """The target's changes that have not ended, the oldest first."""
         return await self._all(f"WHERE target = ? AND {_OPEN} ORDER BY id", target)
 
     async def of_lane(self, lane: int) -> list[Change]:

@@ -1,4 +1,4 @@
-"""Opens proposals, and takes the user's word on them. Nothing is applied without it."""
+"""`!proposals` and the Approve and Reject buttons. Nothing is applied without approval."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from router.features.proposals.store import (
     Proposals,
 )
 
-TARGET = "(proposals)"  # for the gates, which so take them one at a time
+TARGET = "(proposals)"  # one target for all, so that the gates take them one at a time
 _SUBCOMMANDS = Subcommands(
     alone=("",), with_number=("approve", "reject", ""), number_prefix="#?p?", number_first=True
 )
@@ -38,18 +38,20 @@ async def _decide(tx: Transaction, press: Press) -> Notice | None:
         await Proposals(tx).set_state(proposal, "rejected")
         return ProposalNote("rejected")
     await Proposals(tx).set_state(proposal, "applying")
-    # It is the router's own idea, so the breaker holds it as it does any automatic change.
-    where = (None, press.place, press.user)
-    await gates.submit(tx, Change(KIND, TARGET, proposal.name, *where, True, stored.dump(proposal)))
+    # It is the router's own idea, so it counts as automatic and the breaker can delay it.
+    change = Change(
+        KIND, TARGET, proposal.name, None, press.place, press.user, True, stored.dump(proposal)
+    )
+    await gates.submit(tx, change)
     return None
 
 
-async def _pressed(app: AppContext, press: Press) -> Notice | None:
+async def _on_button(app: AppContext, press: Press) -> Notice | None:
     async with app.store.transaction() as tx:
         return await _decide(tx, press)
 
 
-async def _typed(ctx: MessageContext) -> None:
+async def _on_command(ctx: MessageContext) -> None:
     subcommand, message = _SUBCOMMANDS.parse(ctx.argument), ctx.message
     async with ctx.mark_handled() as tx:
         notice: Notice | None = None
@@ -70,7 +72,7 @@ async def _typed(ctx: MessageContext) -> None:
 
 
 async def _after_restore(_app: AppContext, tx: Transaction) -> list[int]:
-    """The gates have ended their changes by now. One that is not in force is open again."""
+    """Reopen each proposal whose change was not applied. The gates have ended them all by now."""
     for proposal in await Proposals(tx).being_applied():
         if change := await gates.latest(tx, KIND, proposal.name):
             await Proposals(tx).set_state(
@@ -81,6 +83,6 @@ async def _after_restore(_app: AppContext, tx: Transaction) -> list[int]:
 
 PROPOSALS = Feature(
     after_restore=_after_restore,
-    commands=[Command("proposals", ("!proposals",), _typed, "text", "nothing")],
-    buttons={"approve": _pressed, "reject": _pressed},
+    commands=[Command("proposals", ("!proposals",), _on_command, "text", "nothing")],
+    buttons={"approve": _on_button, "reject": _on_button},
 )

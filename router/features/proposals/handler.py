@@ -1,4 +1,4 @@
-"""An approved proposal, as a change for the gates."""
+"""The `ChangeHandler` that takes an approved proposal through the gates."""
 
 from __future__ import annotations
 
@@ -16,17 +16,17 @@ from router.features.proposals.store import (
     ProposalState,
 )
 
-WORSE = 1.2  # times the baseline
+MAX_WORSENING = 1.2  # a sample fails if its metric is over this many times the baseline
 
 
 class ProposalAction(Protocol):
-    """A kind of change. `apply` and `undo` may be cut off and repeated."""
+    """Carries out one kind of proposal. `apply` and `undo` may be cut off and called again."""
 
     async def snapshot(self, app: AppContext, proposal: Proposal) -> str:
-        """All that `undo` needs."""
+        """Return all that `undo` needs to restore the present state."""
 
     async def load(self, app: AppContext, proposal: Proposal) -> Check:
-        """Whether it still fits."""
+        """Check that the proposal still fits the present state."""
 
     async def smoke(self, app: AppContext, proposal: Proposal) -> Check: ...
 
@@ -35,71 +35,72 @@ class ProposalAction(Protocol):
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None: ...
 
 
-Metric = Callable[
-    [AppContext, Proposal], Awaitable[float | None]
-]  # less is better; None is no data
+# Less is better. None means that there is no data.
+Metric = Callable[[AppContext, Proposal], Awaitable[float | None]]
 
 
 @dataclass(frozen=True)
 class ActionRegistry:
-    """What the features that are switched on can change, and measure."""
+    """The enabled features' actions, by `Proposal.remedy`, and the metric that judges them."""
 
-    remedies: Mapping[str, ProposalAction] = field(default_factory=dict)
-    gauge: Metric | None = None
+    actions: Mapping[str, ProposalAction] = field(default_factory=dict)
+    metric: Metric | None = None
 
 
 class ProposalHandler:
-    def __init__(self, means: ActionRegistry, app: AppContext, change: Change) -> None:
-        self._means, self._app, self._change = means, app, change
+    def __init__(self, registry: ActionRegistry, app: AppContext, change: Change) -> None:
+        self._registry, self._app, self._change = registry, app, change
         self._proposal: Proposal = stored.load(Proposal, change.data)
         self.window = app.settings.observe.trial_for
 
     @property
-    def _remedy(self) -> ProposalAction:
-        if self._proposal.remedy not in self._means.remedies:
+    def _action(self) -> ProposalAction:
+        if self._proposal.remedy not in self._registry.actions:
             raise HostError("The feature that it belongs to is switched off.")
-        return self._means.remedies[self._proposal.remedy]
+        return self._registry.actions[self._proposal.remedy]
 
     async def snapshot(self) -> str:
-        return await self._remedy.snapshot(self._app, self._proposal)
+        return await self._action.snapshot(self._app, self._proposal)
 
     async def load(self) -> tuple[str, Check]:
-        return "", await self._remedy.load(self._app, self._proposal)
+        return "", await self._action.load(self._app, self._proposal)
 
     async def smoke(self) -> Check:
-        return await self._remedy.smoke(self._app, self._proposal)
+        return await self._action.smoke(self._app, self._proposal)
 
-    async def tidy(self) -> None:
-        """Its trial leaves nothing."""
+    async def clean_up(self) -> None:
+        """A proposal's checks leave nothing behind."""
 
     async def apply(self) -> bool:
-        await self._remedy.apply(self._app, self._proposal)
+        await self._action.apply(self._app, self._proposal)
         return True
 
     async def deploy(self) -> Check:
         return Check("unverified")
 
     async def sample(self) -> Check:
-        gauge = self._means.gauge
-        value = await gauge(self._app, self._proposal) if gauge else None
+        """Compare the metric with its baseline, which is the sample taken before applying."""
+        metric = self._registry.metric
+        value = await metric(self._app, self._proposal) if metric else None
         async with self._app.store.transaction() as tx:
             current = await Proposals(tx).get(self._proposal.id)
             if self._change.stage is Stage.TRYING:
                 current = await Proposals(tx).update(current, baseline=value)
         if current.baseline is None:
             return Check("unverified")
-        if value is not None and value > current.baseline * WORSE:
+        if value is not None and value > current.baseline * MAX_WORSENING:
             return Check("failed", Finding("worse", f"{current.baseline:g} → {value:g}"))
         return Check("passed")
 
     async def undo(self) -> Finding | None:
-        await self._remedy.undo(self._app, self._proposal, self._change.rollback)
+        await self._action.undo(self._app, self._proposal, self._change.rollback)
         return None
 
     async def report(self, tx: Transaction) -> None:
         change, name = self._change, self._proposal.name
-        found = [change.checks[-1].finding] if change.stage is Stage.FAILED else [change.setback]
-        findings = tuple(filter(None, [*(s.finding for s in change.samples[-1:]), *found]))
+        last_sample = change.samples[-1].finding if change.samples else None
+        error = change.checks[-1].finding if change.stage is Stage.FAILED else change.undo_error
+        findings = tuple(finding for finding in (last_sample, error) if finding)
         state: ProposalState
         match change.stage:
             case Stage.DONE:

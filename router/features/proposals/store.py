@@ -1,4 +1,4 @@
-"""A proposal, its table, and its card."""
+"""A proposal, its table and its notices."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ ProposalState = Literal["open", "applying", "applied", "rejected", "failed", "un
 
 @dataclass(frozen=True)
 class CatalogueText:
-    """Words that a catalogue has under `key`, with their fields."""
+    """A text to be shown in the user's language: its catalogue key, and its fields."""
 
     key: str
     fields: dict[str, str | float] = field(default_factory=dict)
@@ -21,11 +21,11 @@ class CatalogueText:
 
 @dataclass(frozen=True)
 class Proposal:
-    point: str  # what was observed
-    target: str  # and of what: one is open for each pair
+    point: str  # the observation point that found the problem
+    target: str  # what the problem concerns; each point and target has one open proposal at most
     evidence: CatalogueText
-    remedy: str  # the kind of change, which is also its words' key under `remedy`
-    change: dict[str, str]
+    remedy: str  # the kind of change, and its key under `remedy` in the catalogue
+    change: dict[str, str]  # the remedy's parameters
     state: ProposalState = "open"
     since: float = 0
     baseline: float | None = None  # its metric, just before it was applied

@@ -1,4 +1,4 @@
-"""A merge, as a change for the gates."""
+"""The `ChangeHandler` of a merge: it checks and deploys, and a `Landing` moves the base."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from router.features.delivery.store import Merge
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Check, Finding
 
-SAMPLE_LIMIT = 60  # seconds
+SAMPLE_TIMEOUT = 60  # seconds
 _CONFLICT = (
     "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
 )
@@ -29,7 +29,7 @@ class MergeHandler:
         self._history = self._host.history
         self._settings = app.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
-        self._trial = merge_commits.worktree(self._merge.workspace, change, change.rollback)
+        self._worktree = merge_commits.worktree(self._merge.workspace, change, change.rollback)
         self._landing: Landing = LocalMerge(app, change, self._merge)
         self.window = self._settings.observe_for
 
@@ -45,44 +45,45 @@ class MergeHandler:
         earlier = await merge_commits.with_unrecorded(
             self._history, self._merge.workspace, recorded
         )
-        await self._host.open_workspace(self._trial)
+        await self._host.open_workspace(self._worktree)
         message = (
-            f"{merge_commits.subject(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
+            f"{merge_commits.title(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
         )
-        made = await self._history.merge(self._trial, self._merge.head, message, earlier)
-        if isinstance(made, Conflict):
-            undo = "".join(f"then `git revert {commit}`, " for commit in made.reverts)
+        merged = await self._history.merge(self._worktree, self._merge.head, message, earlier)
+        if isinstance(merged, Conflict):
+            undo = "".join(f"then `git revert {commit}`, " for commit in merged.reverts)
             advice = _CONFLICT.format(base=self._base, reverts=undo)
-            return "", Check("failed", Finding("conflict", made.output, advice))
-        check = await self._judge(made)
-        if await self._history.lacks_signature(self._path, made):
+            return "", Check("failed", Finding("conflict", merged.output, advice))
+        check = await self._check_merge(merged)
+        if await self._history.lacks_signature(self._path, merged):
             check = replace(check, warnings=(Finding("unsigned"), *check.warnings))
-        return made, check
+        return merged, check
 
-    async def _judge(self, merged: str) -> Check:
+    async def _check_merge(self, merged: str) -> Check:
+        """The load gate's checks: protected paths, Python files, `setup` and `load_check`."""
         settings, old = self._settings, self._change.rollback
-        # Before any of the branch's code runs: it is such files that decide what a check does.
+        # Before any of the branch's code runs: protected files decide what the checks do.
         if settings.protected_paths and not self._merge.protected_confirmed:
             touched = await self._history.changed(self._path, old, merged, settings.protected_paths)
             if touched:
                 return Check("unconfirmed", Finding("protected", "\n".join(touched)))
-        sizes = await python_checks.check(self._history, self._path, old, merged, settings)
-        if sizes.finding and sizes.finding.why == "syntax" and self._merge.syntax_confirmed:
-            sizes = Check("unverified")
-        if sizes.stops:
-            return sizes
-        if (ready := await self._set_up(self._trial)).stops:
-            return ready
+        python = await python_checks.check(self._history, self._path, old, merged, settings)
+        if python.finding and python.finding.why == "syntax" and self._merge.syntax_confirmed:
+            python = Check("unverified")
+        if python.stops:
+            return python
+        if (setup := await self._set_up(self._worktree)).stops:
+            return setup
         return replace(
-            await self._run(settings.load_check, self._trial.workdir), warnings=sizes.warnings
+            await self._run(settings.load_check, self._worktree.workdir), warnings=python.warnings
         )
 
     async def smoke(self) -> Check:
-        return await self._run(self._settings.smoke_check, self._trial.workdir)
+        return await self._run(self._settings.smoke_check, self._worktree.workdir)
 
-    async def tidy(self) -> None:
-        if self._trial.commit:
-            await merge_commits.remove_worktree(self._host, self._trial)
+    async def clean_up(self) -> None:
+        if self._worktree.commit:
+            await merge_commits.remove_worktree(self._host, self._worktree)
 
     async def apply(self) -> bool:
         return await self._landing.land()
@@ -92,25 +93,25 @@ class MergeHandler:
             return Check("unverified")
         change, workspace = self._change, self._merge.workspace
         key = f"{change.id}-{change.candidate}-{change.stage}"
-        if done := await self._host.deployed(workspace, key):  # before a restart
-            return _outcome(command, done)
-        if not (cwd := await self._where_base_is()):
+        if done := await self._host.deployed(workspace, key):  # it had ended before a restart
+            return _as_check(command, done)
+        if not (cwd := await self._base_directory()):
             # The user's directory is on another branch, whose code must not be what is deployed.
             tip = await self._history.tip(self._path, self._base)
-            copy = replace(workspace.at(tip, "deployed"), is_lasting=True)
-            await self._host.open_workspace(copy)
-            if (ready := await self._set_up(copy)).stops:
-                return ready
-            cwd = copy.workdir
+            worktree = replace(workspace.at(tip, "deployed"), is_lasting=True)
+            await self._host.open_workspace(worktree)
+            if (setup := await self._set_up(worktree)).stops:
+                return setup
+            cwd = worktree.workdir
         done = await self._host.deploy(workspace, key, cwd, command, self._settings.check_timeout)
-        return _outcome(command, done)
+        return _as_check(command, done)
 
     async def sample(self) -> Check:
         if not (command := self._settings.health_check):
             return Check("unverified")
-        cwd = await self._where_base_is() or self._path
-        limit = min(SAMPLE_LIMIT, self._settings.check_timeout)
-        return _outcome(command, await self._host.shell(cwd, command, limit))
+        cwd = await self._base_directory() or self._path
+        limit = min(SAMPLE_TIMEOUT, self._settings.check_timeout)
+        return _as_check(command, await self._host.shell(cwd, command, limit))
 
     async def undo(self) -> Finding | None:
         return await self._landing.revert()
@@ -118,23 +119,25 @@ class MergeHandler:
     async def report(self, tx: Transaction) -> None:
         await reports.report(tx, self._change, self._merge, self._settings)
 
-    async def _where_base_is(self) -> str:
-        """The project's directory in the checkout that has the base, if one has."""
+    async def _base_directory(self) -> str:
+        """The project's directory in the checkout that is on the base. Empty if none is."""
         root = await self._history.checkout_of(self._path, self._base)
         return root and str(PurePosixPath(root, self._merge.workspace.subdir))
 
     async def _set_up(self, workspace: Workspace) -> Check:
         command = self._settings.setup
         done = await self._host.set_up(workspace, command) if command else None
-        return _outcome(command, done) if done else Check("unverified")
+        return _as_check(command, done) if done else Check("unverified")
 
     async def _run(self, command: str, cwd: str) -> Check:
         if not command:
             return Check("unverified")
-        return _outcome(command, await self._host.shell(cwd, command, self._settings.check_timeout))
+        return _as_check(
+            command, await self._host.shell(cwd, command, self._settings.check_timeout)
+        )
 
 
-def _outcome(command: str, done: Completed) -> Check:
+def _as_check(command: str, done: Completed) -> Check:
     if done.code == 0:
         return Check("passed")
     return Check(

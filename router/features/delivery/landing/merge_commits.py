@@ -1,4 +1,4 @@
-"""An iteration's merges as git has them. A restored database does not know the later ones."""
+"""Finds an iteration's merge commits in git, and provides the worktree where they are made."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from router.features.gates.changes import Change
 log = logging.getLogger(__name__)
 
 
-def subject(iteration: str) -> str:
+def title(iteration: str) -> str:
+    """The first line of a merge commit's message, by which `on_base` finds it."""
     return f"Merge iteration {iteration}"
 
 
 async def on_base(history: GitRepo, workspace: Workspace) -> tuple[str, ...]:
-    """The latest first."""
-    return await history.merges(workspace.project, workspace.base, subject(workspace.iteration))
+    """The iteration's merges on its base, latest first. A restored database may lack some."""
+    return await history.merges(workspace.project, workspace.base, title(workspace.iteration))
 
 
 async def with_unrecorded(

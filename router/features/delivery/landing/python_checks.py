@@ -1,4 +1,4 @@
-"""Judges the Python files that a merge changes: their syntax, and whether they grow too long."""
+"""Checks the Python files that a merge changes: their syntax, and whether they grow too long."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from relay.repo import GitRepo, Outline
 from router.api import ProjectSettings
 from router.features.gates.changes import Check, Finding
 
-FILE, CLASS = (500, 600), (350, 400)  # lines: the early warning, and the limit
+FILE_LINES, CLASS_LINES = (500, 600), (350, 400)  # where to warn, and the limit
 _TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
-_NEW = Outline(0, {})
+_NO_FILE = Outline(0, {})
 
 
 async def check(
@@ -20,15 +20,15 @@ async def check(
     paths = await history.changed(project, old, new, ("*.py",))
     before = await history.outlines(project, old, paths, settings.python)
     after = await history.outlines(project, new, paths, settings.python)
-    # A file that never parsed, such as a template, is not this merge's doing.
-    broken = [o.error for p, o in after.items() if o.error and not before.get(p, _NEW).error]
+    # A file that never parsed, such as a template, was not broken by this merge.
+    broken = [o.error for p, o in after.items() if o.error and not before.get(p, _NO_FILE).error]
     if broken:
         return Check("failed", Finding("syntax", "\n".join(broken)))
     grown = [
         finding
         for path, outline in after.items()
         if not _TEST.search(path)
-        for finding in _growth(path, before.get(path, _NEW), outline)
+        for finding in _growth(path, before.get(path, _NO_FILE), outline)
     ]
     over = [finding.detail for finding in grown if finding.why == "over_limit"]
     if over and settings.enforce_limits:
@@ -37,10 +37,11 @@ async def check(
 
 
 def _growth(path: str, old: Outline, new: Outline) -> Iterator[Finding]:
-    sizes = [(path, old.lines, new.lines, FILE)]
+    """A finding for the file, and each of its classes, that has grown and is long."""
+    sizes = [(path, old.lines, new.lines, FILE_LINES)]
     sizes += [
-        (f"{path} class {c}", old.classes.get(c, 0), n, CLASS) for c, n in new.classes.items()
+        (f"{path} class {c}", old.classes.get(c, 0), n, CLASS_LINES) for c, n in new.classes.items()
     ]
-    for name, was, size, (early, limit) in sizes:
-        if size > max(was, early):
+    for name, was, size, (warn_at, limit) in sizes:
+        if size > max(was, warn_at):
             yield Finding("over_limit" if size > limit else "near_limit", f"{name}: {size}/{limit}")

@@ -1,4 +1,4 @@
-"""What each stage of a merge means for its iteration, and what the user is told of it."""
+"""Updates the iteration and tells the user each time its merge reaches a new stage."""
 
 from __future__ import annotations
 
@@ -11,35 +11,38 @@ from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Ti
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
 
-_MEND = "Mend it on this iteration's branch, commit, and call `deliver`."
-_STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_MEND}"
+_FIX = "Fix it on this iteration's branch, commit, and call `deliver`."
+_STOPPED = f"That stopped the merge of this iteration into `{{base}}`, which is untouched. {_FIX}"
 _REVERTED = (
     "That is why the merge of this iteration was reverted. This branch still has the work, and the "
-    f"router will bring it all back with the next merge. {_MEND}"
+    f"router will bring it all back with the next merge. {_FIX}"
 )
-_NOT_CLAUDES = ("error", "no_snapshot", "moved", "not_applied")
+_CLAUDE_CANNOT_FIX = ("error", "no_snapshot", "moved", "not_applied")
 
 
 async def report(tx: Transaction, change: Change, merge: Merge, settings: ProjectSettings) -> None:
     assert change.lane
     lane, latest = await tx.lanes.get(change.lane), await tx.tasks.latest(change.lane)
-    has_more = latest is not None and latest.id > merge.last_task
+    has_newer_task = latest is not None and latest.id > merge.last_task
     match change.stage:
-        case Stage.TRYING if has_more and not change.tries:  # asked for while it waited its turn
+        case Stage.TRYING if has_newer_task and not change.tries:
+            # The user asked for more while the merge was queued.
             await gates.stop(tx, change)
             await tx.outbox.add(change.place, DeliveryNote("overtaken"), change.user)
         case Stage.FAILED:
             await _failed(tx, lane, change, merge)
         case Stage.DEPLOYING:
-            await _merged(tx, lane, change, merge, has_more)
+            await _merged(tx, lane, change, merge, has_newer_task)
         case Stage.OBSERVING:
-            watched = settings.observe_for if settings.health_check and change.was_healthy else 0
-            notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], watched)
+            observe_for = (
+                settings.observe_for if settings.health_check and change.was_healthy else 0
+            )
+            notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], observe_for)
             await tx.outbox.add(change.place, notice, change.user)
         case Stage.UNDOING:
-            await pending_actions.call_off_merge(tx, lane.id)
+            await pending_actions.cancel_merge(tx, lane.id)
         case Stage.REDEPLOYING:
-            await _unmerged(tx, lane, change, merge)
+            await _reverted(tx, lane, change, merge)
         case Stage.UNDONE | Stage.STUCK:
             await _rolled_back(tx, lane, change, merge)
 
@@ -50,7 +53,7 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
     blocker = Blocker()
     if is_protected := finding.why == "protected":
         blocker = Blocker(f"protected:{merge.head}")
-    elif finding.why not in _NOT_CLAUDES:
+    elif finding.why not in _CLAUDE_CANNOT_FIX:
         note = finding.advice or _STOPPED.format(base=lane.workspace.base)
         waiver = f"syntax:{merge.head}" if finding.why == "syntax" else ""
         blocker = Blocker(waiver, finding.detail, note)
@@ -60,12 +63,12 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
 
 
 async def _merged(
-    tx: Transaction, lane: Lane, change: Change, merge: Merge, has_more: bool
+    tx: Transaction, lane: Lane, change: Change, merge: Merge, has_newer_task: bool
 ) -> None:
     await tx.events.add(events.WorkMerged(merge.scope.summary, change.candidate), lane)
     delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(events.WorkMerged)
     scope = Scope(first_event=event.id if event else 0)
-    if has_more:  # which is judged by what it has delivered itself
+    if has_newer_task:  # the tier starts again, from what the newer tasks have delivered
         delivered = await tx.events.latest(lane.id, [events.WorkDelivered], 100)
         later = [one.event for one in delivered if (one.task or 0) > merge.last_task]
         tiers: list[Tier] = [
@@ -73,28 +76,28 @@ async def _merged(
         ]
         scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
     await Deliveries(tx).update(delivery, scope=scope)
-    await set_merged(tx, lane, merged=not has_more)
+    await set_merged(tx, lane, merged=not has_newer_task)
 
 
-async def _unmerged(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
-    """Before the deploy, or a request sent during it would catch up with the revert."""
+async def _reverted(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
+    """Mark the work unmerged before the redeploy, or a request during it would pull the revert."""
     await set_merged(tx, lane, merged=False)
     delivery = await Deliveries(tx).of(lane.id)
     scope = replace(merge.scope, tier=max(merge.scope.tier, delivery.scope.tier))
     await Deliveries(tx).update(delivery, scope=scope)
     why = change.cause.why if change.cause else "asked"
-    await tx.events.add(events.WorkRolledBack(_evidence(change), why), lane)
+    await tx.events.add(events.WorkRolledBack(_failure_output(change), why), lane)
 
 
 async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:
     is_undone = change.stage is Stage.UNDONE
-    blocker = Blocker("", _evidence(change), _REVERTED) if is_undone else Blocker()
+    blocker = Blocker("", _failure_output(change), _REVERTED) if is_undone else Blocker()
     notice = RolledBack(
         await pending_actions.offer(tx, lane.id, blocker),
         "undone" if is_undone else "stuck",
         change.reason,
         merge.workspace.base,
-        tuple(filter(None, (change.cause, change.setback))),
+        tuple(filter(None, (change.cause, change.undo_error))),
         change.samples if change.cause else (),
         rollback_ref(change) if change.rollback else f"{change.candidate[:7]}^",
     )
@@ -105,8 +108,9 @@ def rollback_ref(change: Change) -> str:
     return f"refs/hermes/rollback/{change.id}"
 
 
-def _evidence(change: Change) -> str:
-    """The output that caused a rollback, unless the user did."""
+def _failure_output(change: Change) -> str:
+    """The output that caused a rollback. Empty if the user asked for it."""
     if not change.cause:
         return ""
-    return next((s.finding for s in reversed(change.samples) if s.finding), change.cause).detail
+    failures = [sample.finding for sample in change.samples if sample.finding]
+    return failures[-1].detail if failures else change.cause.detail

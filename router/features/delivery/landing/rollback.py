@@ -1,4 +1,4 @@
-"""`!rollback`: undoes an iteration's latest merge, and asks first if it may mean another."""
+"""`!rollback`: undoes an iteration's latest merge. It asks first if git has an unrecorded one."""
 
 from __future__ import annotations
 
@@ -20,56 +20,56 @@ from router.api import (
 )
 from router.features.delivery import pending_actions
 from router.features.delivery.landing import merge_commits
-from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, number_of
+from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, button_index
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import api as gates
 from router.features.gates.changes import IN_FORCE, Change, Stage
 
 
-async def _typed(ctx: MessageContext) -> None:
+async def _on_command(ctx: MessageContext) -> None:
     async with ctx.app.store.transaction() as tx:
         changes = await gates.of_lane(tx, ctx.lane.id)
-    doubt = await _unrecorded(ctx.app, ctx.lane, changes, wait=True)
+    question = await _find_unrecorded(ctx.app, ctx.lane, changes, wait=True)
     async with ctx.mark_handled() as tx:
         changes = await gates.of_lane(tx, ctx.lane.id)
-        if notice := _busy(changes) or doubt:
+        if notice := _busy_notice(changes) or question:
             await tx.outbox.add(ctx.message.place, notice)
-        elif change := _in_force(changes):
+        elif change := _latest_in_force(changes):
             await _undo(tx, ctx.lane, change, ctx.message.place, ctx.message.user)
         else:
             await tx.outbox.add(ctx.message.place, DeliveryNote("nothing_to_roll_back"))
 
 
-async def pressed(app: AppContext, press: Press) -> Notice | None:
+async def on_button(app: AppContext, press: Press) -> Notice | None:
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(press.action.ref)
         changes = await gates.of_lane(tx, lane.id)
     try:
-        doubt = await _unrecorded(app, lane, changes, wait=False)
+        question = await _find_unrecorded(app, lane, changes, wait=False)
     except HostError:
         return DeliveryNote("rollback_unchecked")
     async with app.store.transaction() as tx:
-        is_current = changes == await gates.of_lane(tx, lane.id) and not _busy(changes)
-        if not (is_current and doubt and number_of(doubt.in_force) == press.action.index):
+        is_current = changes == await gates.of_lane(tx, lane.id) and not _busy_notice(changes)
+        if not (is_current and question and button_index(question.in_force) == press.action.index):
             return SimpleReply("too_late")
-        change = next((c for c in changes if c.candidate == doubt.in_force), None)
+        change = next((c for c in changes if c.candidate == question.in_force), None)
         if change is None:
             merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
             where = (lane.id, press.place, press.user)
             change = Change("merge", lane.project, lane.name, *where, False, stored.dump(merge))
-            change = await gates.record_applied(tx, replace(change, candidate=doubt.in_force))
+            change = await gates.record_applied(tx, replace(change, candidate=question.in_force))
         await _undo(tx, lane, change, press.place, press.user)
     return None
 
 
-async def _unrecorded(
+async def _find_unrecorded(
     app: AppContext, lane: Lane, changes: Sequence[Change], *, wait: bool
 ) -> UnrecordedMerge | None:
-    """Whether the base has a merge that the database lacks, after the one it would undo."""
-    if not lane.workspace.branch or _busy(changes):
+    """What to ask, if the base has a merge that the database lacks, after the one to undo."""
+    if not lane.workspace.branch or _busy_notice(changes):
         return None
     history, workspace = app.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
-    found, latest = await merge_commits.on_base(history, workspace), _in_force(changes)
+    found, latest = await merge_commits.on_base(history, workspace), _latest_in_force(changes)
     later = takewhile(lambda merge: not (latest and merge == latest.candidate), found)
     recorded = {change.candidate for change in changes}
     unrecorded = next((merge for merge in later if merge not in recorded), "")
@@ -88,8 +88,8 @@ async def _unrecorded(
     return UnrecordedMerge("all_undone", lane.id, workspace.base, unrecorded, "")
 
 
-def _busy(changes: Sequence[Change]) -> Notice | None:
-    """Either way, the latest merge in force is an older one than the user has in mind."""
+def _busy_notice(changes: Sequence[Change]) -> Notice | None:
+    """Refuse during a merge or a rollback, when an older merge than was meant would be undone."""
     if any(change.stage in (Stage.UNDOING, Stage.REDEPLOYING) for change in changes):
         return DeliveryNote("rolling_back")
     if any(change.stage is Stage.APPLYING for change in changes):
@@ -97,13 +97,13 @@ def _busy(changes: Sequence[Change]) -> Notice | None:
     return None
 
 
-def _in_force(changes: Sequence[Change]) -> Change | None:
+def _latest_in_force(changes: Sequence[Change]) -> Change | None:
     return next((change for change in changes if change.stage in IN_FORCE), None)
 
 
 def _workspace(lane: Lane, changes: Sequence[Change]) -> Workspace:
-    """The project may have moved since, but a merge is still on the base that it had."""
-    if change := _in_force(changes):
+    """The lane's present workspace, with the base that its latest merge landed on."""
+    if change := _latest_in_force(changes):
         return replace(lane.workspace, base=change.data["workspace"]["base"])
     return lane.workspace
 
@@ -113,7 +113,7 @@ async def _undo(tx: Transaction, lane: Lane, change: Change, place: int, user: i
     await gates.set_data(tx, change, data)
     await gates.undo(tx, change, place, user)
     await tx.outbox.add(place, DeliveryNote("rolling_back"))
-    await pending_actions.call_off_merge(tx, lane.id)
+    await pending_actions.cancel_merge(tx, lane.id)
 
 
-COMMAND = Command("rollback", ("!rollback",), _typed, needs="iteration")
+COMMAND = Command("rollback", ("!rollback",), _on_command, needs="iteration")

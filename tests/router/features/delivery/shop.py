@@ -1,4 +1,4 @@
-"""A real repository on the stage, and an agent and a reviewer that do as a test tells them."""
+"""A git project called "shop" on the router's harness, with a scripted Claude and reviewer."""
 
 import asyncio
 import json
@@ -27,12 +27,14 @@ def deliver(tier):
     return runs.ToolCalled("1", "deliver", json.dumps({"tier": tier, "summary": "login"}))
 
 
-class Shop:
+class ShopProject:
     def __init__(self, harness, root):
         self.harness, self.root, self.path = harness, root, root / "projects/shop"
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(root)}
-        self.turns = deque()  # Claude's next: a script, then its steps. With none, it just answers.
-        self.verdicts = deque()  # the reviewer's next: a reply, or steps. With none, it passes.
+        # Claude's coming turns: a shell script, then the run's steps. With none, it just answers.
+        self.turns = deque()
+        # The reviewer's coming replies, or their steps. With none, it passes the work.
+        self.verdicts = deque()
         (root / ".gitconfig").write_text(
             "[user]\nname = U\nemail = u@example.invalid\n[maintenance]\nauto = false\n"
         )
@@ -41,9 +43,10 @@ class Shop:
         harness.machine = Machine(
             root / "ledgers", root / "data", self.env, project_roots=(root / "projects",)
         )
-        harness.host.unscripted = self._act
+        harness.host.unscripted = self._scripted_steps
 
     async def open(self, reviewer="off", settings=None, **project):
+        """Start the router with these settings, bind the project, and return a new thread."""
         harness = self.harness
         harness.settings |= {"projects": {"shop": project}, "review": {"reviewer": reviewer}}
         harness.settings |= settings or {}
@@ -53,15 +56,16 @@ class Shop:
         return harness.thread()
 
     def sh(self, script, cwd=None):
-        how = {"cwd": cwd or self.path, "env": self.env, "text": True}
-        return subprocess.check_output(["sh", "-ec", script], **how).strip()
+        options = {"cwd": cwd or self.path, "env": self.env, "text": True}
+        return subprocess.check_output(["sh", "-ec", script], **options).strip()
 
-    def then(self, script, *steps):
-        """Claude's next turn commits what the script does."""
+    def script_turn(self, script, *steps):
+        """Make Claude's next turn run the shell script and commit the result."""
         self.turns.append((f"{script}\n{COMMIT}", *steps, runs.Answered("done")))
 
     async def work(self, thread, script, *steps):
-        self.then(script, *steps)
+        """Have Claude run the script for a request. Returns the notices after the first."""
+        self.script_turn(script, *steps)
         return (await thread.ask("do it"))[1:]
 
     async def merge(self, thread, script):
@@ -69,21 +73,22 @@ class Shop:
         return await thread.ask("finish iteration")
 
     @asynccontextmanager
-    async def held(self, name):
-        """Within the block, this call of the host's takes its time."""
-        host, may_go = self.harness.host, asyncio.Event()
+    async def blocking(self, name):
+        """Make calls of this host method wait until the block ends."""
+        host, released = self.harness.host, asyncio.Event()
 
         async def slow(*arguments):
-            await may_go.wait()
+            await released.wait()
             return await getattr(host, name)(*arguments)
 
         setattr(host, name, slow)
         yield
         delattr(host, name)
-        may_go.set()
+        released.set()
         await self.harness.until_idle()
 
     def files(self):
+        """The files on main."""
         return self.sh("git ls-tree -r --name-only main").split()
 
     @property
@@ -98,7 +103,7 @@ class Shop:
     def worktree(self):
         return Path(self.tasks[-1].spec.cwd)
 
-    def _act(self, spec):
+    def _scripted_steps(self, spec):
         if spec.schema:
             reply = self.verdicts.popleft() if self.verdicts else verdict()
             return [runs.Answered(reply)] if isinstance(reply, str) else reply
@@ -108,10 +113,11 @@ class Shop:
         return steps
 
 
-def objections(thread):
+def halt_reasons(thread):
     return [finding.why for finding in thread.last(Halted).findings]
 
 
-def gates(thread):
-    card = thread.last(Gates)
-    return [card.stage, *(check.state for check in card.checks)]
+def gate_states(thread):
+    """The latest change's stage, then the state of each gate that it has been through."""
+    status = thread.last(Gates)
+    return [status.stage, *(check.state for check in status.checks)]

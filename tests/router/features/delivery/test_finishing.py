@@ -8,12 +8,12 @@ from relay.repo import BranchStatus
 from router.features.delivery import closing_check
 from router.features.delivery.store import Scope
 from router.model.records import Lane
-from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, objections
+from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, halt_reasons
 
 LATER = "DeliveryNote.finish_later"
 
 
-async def test_finishing_waits_for_the_task_unless_it_is_stopped_overtaken_or_fails(shop):
+async def test_finishing_waits_for_the_task_unless_it_is_stopped_superseded_or_fails(shop):
     thread, harness = await shop.open(), shop.harness
 
     async def finish_while_busy():
@@ -49,7 +49,7 @@ async def test_merging_past_the_closing_check_takes_only_the_branch_and_keeps_th
     await shop.work(thread, "touch a")
     shop.sh(f"git switch -qc aside; touch b; {COMMIT}; touch loose", shop.worktree)
     assert await thread.ask("finish iteration") == [*["SentBack", "Answer"] * 2, "Halted.closing"]
-    assert objections(thread) == ["off_branch", "uncommitted"]
+    assert halt_reasons(thread) == ["off_branch", "uncommitted"]
     assert await thread.ask("!confirm") == MERGED
     assert shop.files() == ["README.md", "a"] and (shop.worktree / "loose").exists()
 
@@ -61,13 +61,13 @@ async def test_a_private_file_is_leaked_for_as_long_as_any_commit_holds_it(shop)
     assert ".env" in shop.tasks[-1].replies[0].text
     shop.sh("git rm -q --cached .env; git commit -qm hide", shop.worktree)
     await thread.say("finish iteration")
-    assert objections(thread) == ["leaked"]
+    assert halt_reasons(thread) == ["leaked"]
 
 
 async def test_a_fix_asked_for_during_the_gates_needs_no_documents_of_its_own(shop):
     thread = await shop.open(smoke_check="true")
     await shop.work(thread, DOCUMENTS, deliver("T2"))
-    async with shop.held("shell"):
+    async with shop.blocking("shell"):
         await thread.say("finish iteration")
         await shop.work(thread, "touch fix", deliver("T1"))
     assert "fix" not in shop.files()

@@ -2,7 +2,7 @@
 
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
-from tests.router.features.delivery.shop import COMMIT, MERGED, gates, objections
+from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states, halt_reasons
 from tests.router.harness import HOUR, MINUTE
 
 STOPPED = ["Gates", "Halted.gate"]
@@ -12,10 +12,12 @@ async def test_a_base_not_checked_out_advances_and_is_deployed_unless_it_is_bein
     thread = await shop.open(deploy=f"ls > {shop.root}/deployed")
     await shop.work(thread, "touch a")
     shop.sh("! git rebase -q --root --exec false 2> /dev/null")
-    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["not_applied"]
+    assert await thread.ask("finish iteration") == STOPPED and halt_reasons(thread) == [
+        "not_applied"
+    ]
     shop.sh("git rebase --abort; git switch -qc other; echo mine > a")
     assert await thread.ask("finish iteration") == MERGED
-    assert gates(thread) == ["done", "passed", "unverified", "unverified", "unverified"]
+    assert gate_states(thread) == ["done", "passed", "unverified", "unverified", "unverified"]
     assert shop.sh("cat ../../deployed").split() == shop.files() == ["README.md", "a"]
     assert shop.sh("git branch --show-current; cat a") == "other\nmine"
 
@@ -23,7 +25,7 @@ async def test_a_base_not_checked_out_advances_and_is_deployed_unless_it_is_bein
 async def test_the_gates_start_again_on_a_base_that_moved_three_times_at_most(shop):
     move = f"cd {shop.path}; [ -e m4 ] || (touch m$(ls | wc -l | tr -d ' '); {COMMIT})"
     thread = await shop.open(smoke_check=move)
-    assert await shop.merge(thread, "touch a") == STOPPED and objections(thread) == ["moved"]
+    assert await shop.merge(thread, "touch a") == STOPPED and halt_reasons(thread) == ["moved"]
     assert shop.files() == ["README.md", "m1", "m2", "m3"]
     assert await thread.ask("finish iteration") == MERGED
     assert shop.files() == ["README.md", "a", "m1", "m2", "m3", "m4"]
@@ -37,7 +39,7 @@ async def test_the_users_changed_untracked_and_ignored_files_are_never_overwritt
     for name in ("README.md", "new", "ignored"):
         shop.sh(f"echo mine > {name}")
         assert await thread.ask("finish iteration") == STOPPED
-        assert objections(thread) == ["not_applied"] and shop.sh(f"cat {name}") == "mine"
+        assert halt_reasons(thread) == ["not_applied"] and shop.sh(f"cat {name}") == "mine"
         shop.sh(f"rm {name}; git checkout -q .")
     shop.sh("echo mine > staged; git add staged")
     assert await thread.ask("finish iteration") == MERGED
@@ -48,8 +50,8 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
     thread = await shop.open()
     await shop.work(thread, "echo theirs > README.md")
     shop.sh(f"echo mine > README.md; {COMMIT}")
-    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["conflict"]
-    shop.then("git merge main || echo both > README.md")
+    assert await thread.ask("finish iteration") == STOPPED and halt_reasons(thread) == ["conflict"]
+    shop.script_turn("git merge main || echo both > README.md")
     await thread.press(*thread.last(Halted).actions)
     prompt = shop.tasks[-1].spec.prompt
     assert "README.md" in prompt.text and "`git merge main`" in prompt.context[0]
@@ -59,12 +61,12 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
     thread = await shop.open(smoke_check="sleep 600", check_timeout="50ms")
     await shop.work(thread, "touch a")
-    async with shop.held("shell"):
+    async with shop.blocking("shell"):
         await thread.say("finish iteration")
         assert await thread.ask("finish iteration") == ["DeliveryNote.already_finishing"]
         assert await thread.ask("stop") == ["Stopped"]
-    assert gates(thread)[0] == "stopped" and "merge-" not in shop.sh("git worktree list")
-    assert await thread.ask("finish iteration") == STOPPED and objections(thread) == ["timeout"]
+    assert gate_states(thread)[0] == "stopped" and "merge-" not in shop.sh("git worktree list")
+    assert await thread.ask("finish iteration") == STOPPED and halt_reasons(thread) == ["timeout"]
     assert shop.files() == ["README.md"]
 
 
@@ -89,7 +91,7 @@ async def test_two_failures_cool_retries_down_across_a_restart_and_a_merge_ends_
     assert await shop.merge(thread, "touch a bad") == STOPPED
     assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.cooling"]
     await harness.restart(crash=True)
-    shop.then("rm bad")
+    shop.script_turn("rm bad")
     assert (await thread.ask("!mend"))[-2:] == ["Gates", "Cooling.deferred"]
     await harness.skip(30 * MINUTE - 1)
     assert not thread.unread()
@@ -110,7 +112,7 @@ async def test_three_failures_pause_other_projects_too_but_not_what_is_typed(sho
     await harness.channel.say("bind project blog")
     blog = harness.thread("post")
     await shop.merge(blog, "touch b bad")
-    shop.then("rm bad")
+    shop.script_turn("rm bad")
     assert (await blog.ask("!mend"))[-1] == "Cooling.deferred"
     await harness.skip(HOUR - 1)
     assert await blog.ask("finish iteration") == MERGED

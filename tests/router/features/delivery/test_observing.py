@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from router.features.delivery.notices import Merged, RolledBack
 from router.model.notices import Overview
-from tests.router.features.delivery.shop import COMMIT, MERGED, gates
+from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states
 from tests.router.harness import HOUR, MINUTE
 
 ROLLING, UNDONE = "DeliveryNote.rolling_back", "RolledBack.undone"
@@ -26,14 +26,14 @@ async def test_flapping_is_no_regression_and_five_passes_span_the_window(shop):
     await shop.harness.wait(HOUR)
     [(samples,)] = await shop.harness.rows("SELECT samples FROM changes")
     assert [b["at"] - a["at"] for a, b in pairwise(samples)] == [50, 20, 20, 50, 20, 50, 50]
-    assert gates(thread)[::4] == ["done", "passed"] and "a" in shop.files()
+    assert gate_states(thread)[::4] == ["done", "passed"] and "a" in shop.files()
 
 
 async def test_after_a_failing_baseline_no_rollback_is_promised_or_made(shop):
     thread = await shop.open(health_check="false")
     await shop.merge(thread, "touch a")
     await shop.harness.wait(HOUR)
-    assert gates(thread)[::4] == ["done", "unverified"] and "a" in shop.files()
+    assert gate_states(thread)[::4] == ["done", "unverified"] and "a" in shop.files()
     assert not thread.last(Merged).observe_for
 
 
@@ -41,7 +41,7 @@ async def test_a_failed_deploy_is_reverted_and_claude_gets_its_output(shop):
     thread = await shop.open(deploy="! cat bad")
     assert await shop.merge(thread, "touch a; echo boom > bad") == ["Gates", UNDONE]
     assert shop.files() == ["README.md"]
-    shop.then("rm bad")
+    shop.script_turn("rm bad")
     assert (await thread.ask("!mend"))[-2:] == MERGED
     assert "boom" in shop.tasks[-1].spec.prompt.text and shop.files() == ["README.md", "a"]
 
@@ -69,7 +69,7 @@ async def test_a_merge_queued_behind_a_regression_does_not_bring_it_back(shop):
 async def test_rollback_sent_twice_during_a_deploy_undoes_one_merge(shop):
     thread = await shop.open(deploy=f"ls > {shop.root}/deployed")
     await shop.merge(thread, "touch a")
-    async with shop.held("deploy"):
+    async with shop.blocking("deploy"):
         await shop.merge(thread, "touch b")
         assert await thread.ask("!rollback") == await thread.ask("!rollback") == [ROLLING]
         assert await thread.ask("finish iteration") == ["DeliveryNote.landing"]
@@ -82,7 +82,7 @@ async def test_rollback_sent_twice_during_a_deploy_undoes_one_merge(shop):
 async def test_a_request_during_a_rollbacks_deploy_still_finds_the_work(shop):
     thread = await shop.open(deploy="true")
     await shop.merge(thread, "touch a")
-    async with shop.held("deploy"):
+    async with shop.blocking("deploy"):
         await thread.say("!rollback")
         await thread.say("what went wrong?")
     assert (shop.worktree / "a").exists() and shop.files() == ["README.md"]

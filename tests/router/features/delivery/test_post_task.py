@@ -1,4 +1,4 @@
-"""Cards and deliverables, and that delivery never costs a task."""
+"""State files and deliverables, and that delivery never costs a task."""
 
 from router.features.delivery.notices import DeliverablesLeft
 from router.model.notices import FileSent
@@ -41,7 +41,7 @@ async def test_a_deliverable_is_posted_once_until_it_changes_and_ten_at_most(sho
     assert (len(thread.all(FileSent)), thread.last(DeliverablesLeft).count) == (13, 2)
 
 
-async def test_switched_off_there_is_no_contract_tool_command_or_card(shop):
+async def test_switched_off_there_is_no_contract_tool_command_or_state_file(shop):
     thread = await shop.open(settings={"features": {"delivery": False}})
     assert (await thread.ask("finish iteration"))[-1] == "Answer"
     spec = shop.tasks[0].spec
@@ -49,7 +49,7 @@ async def test_switched_off_there_is_no_contract_tool_command_or_card(shop):
     assert not (shop.path / ".cc").exists()
 
 
-async def test_a_lost_contract_unwritable_cards_and_a_broken_worker_cost_no_task(shop, caplog):
+async def test_a_lost_contract_unwritable_files_and_a_broken_worker_cost_no_task(shop, caplog):
     async def broken(*_):
         raise RuntimeError("broken")
 

@@ -31,7 +31,7 @@ async def test_a_rollback_of_a_later_merge_is_not_replayed_on_an_earlier_one(sho
     assert shop.sh("git ls-files a b") == "a"
 
 
-async def test_a_wish_to_finish_in_a_backup_merges_nothing(shop, tmp_path):
+async def test_a_pending_finish_in_a_backup_merges_nothing(shop, tmp_path):
     thread, harness = await shop.open(), shop.harness
     await shop.work(thread, "touch a")
     harness.host.next_run()

@@ -6,7 +6,7 @@ from relay import runs
 from router.features.delivery import review
 from router.features.delivery.notices import Halted, Reviewed, ReviewWaits
 from tests.codex import verdict
-from tests.router.features.delivery.shop import DOCUMENTS, MERGED, deliver, objections
+from tests.router.features.delivery.shop import DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import HOUR, QUOTA
 
 REVIEWED = ["Reviewing", "Reviewed"]
@@ -17,12 +17,12 @@ async def test_after_two_rejections_the_user_decides_and_old_buttons_are_dead(sh
     thread = await shop.open("codex")
     shop.verdicts += [verdict(f"fault {n}") for n in range(4)]
     for script in (DOCUMENTS, "touch a"):
-        shop.then(script, deliver("T2"))
+        shop.script_turn(script, deliver("T2"))
     news = await shop.work(thread, "touch b", deliver("T2"))
     assert news == ["Answer", *[*REVIEWED, "SentBack", "Answer"] * 2, *REVIEWED, "Halted.rejected"]
-    mend, confirm = thread.last(Halted).actions
+    send_back, confirm = thread.last(Halted).actions
 
-    shop.then("touch c")
+    shop.script_turn("touch c")
     assert await thread.ask("!mend") == [
         "DeliveryNote.mending",
         "Answer",
@@ -33,7 +33,7 @@ async def test_after_two_rejections_the_user_decides_and_old_buttons_are_dead(sh
         verdict(f"fault {n}") for n in range(3)
     ]
     assert len({run.session for run in shop.tasks}) == 1
-    assert [(await thread.press(old)).why for old in (mend, confirm)] == ["too_late"] * 2
+    assert [(await thread.press(old)).why for old in (send_back, confirm)] == ["too_late"] * 2
 
     assert await thread.ask("!confirm") == MERGED
     assert "c" in shop.files() and len(shop.reviews) == 4
@@ -59,7 +59,7 @@ async def test_an_unreadable_verdict_is_no_pass_and_a_waiver_covers_one_commit(s
     thread = await shop.open("codex")
     shop.verdicts += ["LGTM", [runs.Rejected("too_long", "too long")]]
     assert await shop.merge(thread, "touch a") == ["Reviewing", "Halted.unreviewed"]
-    assert objections(thread) == ["unreadable"]
+    assert halt_reasons(thread) == ["unreadable"]
     await shop.work(thread, "touch b")
     assert await thread.ask("!confirm") == ["Reviewing", "Halted.unreviewed"]
     assert thread.last(Halted).findings[0].detail == "too long" and shop.files() == ["README.md"]
@@ -143,4 +143,4 @@ async def test_a_reviewer_that_is_off_or_missing_is_named(shop):
     await shop.harness.restart(review={"reviewer": "codex"})
     shop.harness.host.local_fault = runs.CannotRun("missing", "codex")
     assert await thread.ask("!review") == ["Reviewing", "Halted.unreviewed"]
-    assert objections(thread) == ["no_reviewer"]
+    assert halt_reasons(thread) == ["no_reviewer"]

@@ -9,7 +9,7 @@ from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
 from router.model.notices import DiffShown, Overview, Receipt
 from tests import projects
-from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, objections
+from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import DAY
 
 
@@ -33,7 +33,7 @@ async def test_a_package_in_a_monorepo_gets_a_worktree_of_the_whole_repository(s
     assert shop.sh("git status --porcelain") == "M api/server.py\n?? api/new.py"
     assert shop.sh("cat ../../deployed") == str(web)
     assert await shop.merge(thread, "echo 'def (' > app.py") == ["Gates", "Halted.gate"]
-    assert objections(thread) == ["syntax"]
+    assert halt_reasons(thread) == ["syntax"]
 
 
 async def test_a_worktree_has_the_checkouts_submodule_notes_and_hooks(shop):
@@ -77,7 +77,7 @@ async def test_three_idle_days_lose_nothing_and_status_shows_the_space(shop):
     projects.add_ignored_files(shop.path, shop.env)
     thread = await shop.open()
     await shop.work(thread, "touch a; echo KEY=mine > .env; head -c 5000 /dev/zero > db.sqlite3")
-    async with shop.held("close_workspace"):
+    async with shop.blocking("close_workspace"):
         await shop.harness.skip(3 * DAY + 60)
         await shop.harness.stop()  # between the archive and the removal
         await shop.harness.start()
@@ -90,7 +90,7 @@ async def test_three_idle_days_lose_nothing_and_status_shows_the_space(shop):
     assert (shop.worktree / "seen").read_text() == "KEY=mine\n"
 
 
-async def test_no_card_is_committed_to_a_repository_that_claude_makes(shop):
+async def test_no_state_file_is_committed_to_a_repository_that_claude_makes(shop):
     shop.sh("rm -rf .git README.md")
     thread = await shop.open()
     await thread.say("the password is hunter2")
@@ -115,10 +115,11 @@ async def test_a_private_file_in_any_commit_stops_the_merge_whatever_the_user_sa
     thread = await shop.open()
     await shop.merge(thread, f"touch a; echo PORT= > .env.example; {slip}")
     assert (
-        objections(thread) == ["leaked"] and "example" not in thread.last(Halted).findings[0].detail
+        halt_reasons(thread) == ["leaked"]
+        and "example" not in thread.last(Halted).findings[0].detail
     )
     assert await thread.ask("!confirm") == ["DeliveryNote.nothing_to_confirm"]
-    shop.then("git reset -q --soft main")
+    shop.script_turn("git reset -q --soft main")
     assert (await thread.ask("!mend"))[-2:] == MERGED
     assert "pay-" not in shop.sh("git log -p main") and ".env.example" in shop.files()
 
@@ -128,7 +129,7 @@ async def test_an_ignored_env_file_is_private_with_no_include_list(shop, slip):
     projects.add_ignored_files(shop.path, shop.env)
     thread = await shop.open()
     await shop.merge(thread, slip.format(checkout=shop.path))
-    assert objections(thread) == ["leaked"] and shop.files() == [".gitignore", "README.md"]
+    assert halt_reasons(thread) == ["leaked"] and shop.files() == [".gitignore", "README.md"]
 
 
 async def test_syntax_that_is_newer_than_the_bots_python_merges(shop):

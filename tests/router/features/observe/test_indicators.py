@@ -11,7 +11,7 @@ from relay.host import Leftover
 from router.features.observe import reports
 from router.features.observe.notices import Alert
 from tests.codex import verdict
-from tests.router.features.delivery.shop import DOCUMENTS, Shop, deliver
+from tests.router.features.delivery.shop import DOCUMENTS, ShopProject, deliver
 from tests.router.features.observe.harness import INTERVAL, ended_with_cost
 from tests.router.harness import DAY, HOUR, MINUTE, QUOTA
 
@@ -121,7 +121,7 @@ async def test_a_second_reset_of_a_session_in_a_day_is_an_anomaly_unless_asked_f
 
 
 async def test_rejections_trip_past_their_share_and_a_closing_check_is_not_reported_twice(observer):
-    shop = Shop(observer.harness, observer.root)
+    shop = ShopProject(observer.harness, observer.root)
     thread = await shop.open("codex", {"state_dir": observer.root / "state", "rules": {"scan": []}})
     shop.verdicts += [verdict(), verdict(), verdict(), verdict("fault"), verdict("fault")]
     for script in (DOCUMENTS, "touch a", "touch b", "touch c"):
