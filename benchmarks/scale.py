@@ -59,9 +59,9 @@ async def fill(harness, projects):
             tx, "events", lanes, its, at=at, project=project, lane=lane, task=f"{task} + task"
         )
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
-        await tx.raise_mark(post_task.CURSOR, last)
-        await tx.raise_mark(history.CURSOR, last)
-        await tx.raise_mark(rollup.CURSOR, last - COUNTED_DAYS * PER_DAY * EVENTS)
+        await tx.marks.advance(post_task.CURSOR, last)
+        await tx.marks.advance(history.CURSOR, last)
+        await tx.marks.advance(rollup.CURSOR, last - COUNTED_DAYS * PER_DAY * EVENTS)
     await rollup.roll_up(harness.router.app)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")

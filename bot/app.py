@@ -20,13 +20,13 @@ from relay.masking import LearningMask
 from router.api import (
     HOSTS,
     AppContext,
+    CommitCounter,
     Router,
     Store,
     Surface,
     SystemClock,
-    Witness,
     backups,
-    explained,
+    storage_errors,
 )
 
 
@@ -48,7 +48,7 @@ def machine(config: Config, config_file: Path | None, process_dir: Path) -> Mach
 def claim(state_dir: Path) -> Iterator[None]:
     """Create the private state directory, and lock other instances out of it."""
     lock = FileLock(state_dir / "lock", timeout=0, mode=0o600)
-    with explained(state_dir):
+    with storage_errors(state_dir):
         state_dir.mkdir(parents=True, exist_ok=True)
         state_dir.chmod(0o700)
         try:
@@ -71,9 +71,9 @@ async def open_router(
     """Open the database and the local host. The caller must hold `claim(state_dir)`."""
     await requirements.check(config)
     clock, links = SystemClock(), await hosts.links(config)
-    backups.recognise(config.database)
+    backups.detect_restore(config.database)
     async with (
-        Store.open(config.database, clock, witness=Witness(config.state_dir)) as store,
+        Store.open(config.database, clock, commit_counter=CommitCounter(config.state_dir)) as store,
         LocalHost.open(machine) as host,
     ):
         enabled = [*features(config, mask), *([HOSTS] if links else [])]

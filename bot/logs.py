@@ -11,14 +11,14 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from relay.masking import Mask
-from router.api import explained, subject
+from router.api import storage_errors, subject
 
 FILE_SIZE, OLD_FILES = 5 * 1024 * 1024, 4
 
 
 def start(state_dir: Path, mask: Mask, *, echo: bool) -> None:
     """With `echo`, warnings and connection changes also go to standard error."""
-    with explained(state_dir):
+    with storage_errors(state_dir):
         file = _PrivateFileHandler(
             state_dir / "router.log", maxBytes=FILE_SIZE, backupCount=OLD_FILES
         )

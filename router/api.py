@@ -14,13 +14,13 @@ from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
-from router.inbound.restoring import Restored, Traces
+from router.inbound.restoring import BotActivity, Restored
 from router.model import events, grammar, notices, similarity, stored
 from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
 from router.model.messages import Action, Attachment, Incoming, Press, Quote
 from router.model.notices import (
     FileSent,
-    Listed,
+    IterationRow,
     Misused,
     Notice,
     OpenThread,
@@ -47,10 +47,10 @@ from router.model.settings import (
     Section,
     Settings,
     default,
+    format_duration,
     host_name,
     one_of,
     seconds,
-    written,
 )
 from router.model.surface import (
     AwayError,
@@ -80,9 +80,9 @@ from router.store.queries import LaneSummary, ProjectSummary, WaitingItem
 from router.store.read_only import bound_projects, check_database
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
-from router.store.recovery.witness import Witness
+from router.store.recovery.commit_counter import CommitCounter
 from router.store.requirements import is_sqlite_usable, sqlite_version
-from router.store.schema import StorageError, explained
+from router.store.schema import StorageError, storage_errors
 from router.store.signals import NEVER, KeyedWorkerPool
 from router.store.table import Table
 from router.store.tables import DELETED
@@ -105,10 +105,12 @@ __all__ = [
     "Attachment",
     "AwayError",
     "Binding",
+    "BotActivity",
     "Breaker",
     "Button",
     "Clock",
     "Command",
+    "CommitCounter",
     "Deletions",
     "Duration",
     "EventRecord",
@@ -121,13 +123,13 @@ __all__ = [
     "GuardResult",
     "IllegalMoveError",
     "Incoming",
+    "IterationRow",
     "Job",
     "KeyedWorkerPool",
     "Lane",
     "LaneSummary",
     "Language",
     "Limits",
-    "Listed",
     "MemorySettings",
     "MessageContext",
     "MessageEvents",
@@ -160,10 +162,8 @@ __all__ = [
     "Task",
     "TaskState",
     "ToolError",
-    "Traces",
     "Transaction",
     "WaitingItem",
-    "Witness",
     "activate_lane",
     "approvals",
     "backups",
@@ -177,8 +177,8 @@ __all__ = [
     "enqueue",
     "enter_lane",
     "events",
-    "explained",
     "forget_subagents",
+    "format_duration",
     "grammar",
     "host_name",
     "is_sqlite_usable",
@@ -196,8 +196,8 @@ __all__ = [
     "set_merged",
     "similarity",
     "sqlite_version",
+    "storage_errors",
     "stored",
     "subject",
     "verdict_in",
-    "written",
 ]

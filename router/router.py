@@ -12,7 +12,7 @@ from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
 from router.inbound import requests, restoring
 from router.inbound.intake import Intake
-from router.inbound.restoring import StaleButton, Traces
+from router.inbound.restoring import BotActivity, StaleButton
 from router.model import events
 from router.model.clock import DAY
 from router.model.messages import Incoming, Press
@@ -23,8 +23,8 @@ from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.runtime.scheduler import retry_on_damaged_row, run_forever, run_on_schedule
-from router.store.deletions import MessageEntries
-from router.store.mail import GENERATION
+from router.store.deletions import MessageInbox
+from router.store.outbox import GENERATION
 from router.store.recovery.backups import RESTORED
 from router.store.signals import NEVER
 
@@ -63,7 +63,7 @@ class Router:
 
     async def _prepare(self) -> None:
         async with self.app.store.transaction() as tx:
-            if await tx.mark(RESTORED):
+            if await tx.marks.get(RESTORED):
                 await restoring.recover(self.app, self.features, tx)
         for prepare in filter(None, (feature.prepare for feature in self.features)):
             await prepare(self.app)
@@ -81,10 +81,10 @@ class Router:
         """Whether `check_history` must come before any work. This stays true across restarts."""
         async with self.app.store.transaction() as tx:
             if not is_quick_restart:
-                await tx.raise_mark(UNCHECKED, 1)
-            return bool(await tx.mark(UNCHECKED))
+                await tx.marks.advance(UNCHECKED, 1)
+            return bool(await tx.marks.get(UNCHECKED))
 
-    async def check_history(self, missed: Sequence[Incoming], traces: Traces) -> None:
+    async def check_history(self, missed: Sequence[Incoming], traces: BotActivity) -> None:
         """Compare the chat's history with the database, to detect a restored backup.
 
         Call this before `receive` gets the missed messages. After a restore they may already have
@@ -96,15 +96,15 @@ class Router:
             # Once the outbox is sending, an unknown post may be one that it has just sent.
             proof = replace(traces, posts={}) if self._is_serving else traces
             if await restoring.is_older_than(tx, proof):
-                await tx.set_mark(RESTORED, 1)
-            if await tx.mark(RESTORED) or await tx.mark(restoring.UNREAD):
+                await tx.marks.set(RESTORED, 1)
+            if await tx.marks.get(RESTORED) or await tx.marks.get(restoring.UNREAD):
                 newest = proof.newest
                 lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
                 await restoring.recover(self.app, self.features, tx, lost)
-                await tx.set_mark(restoring.UNREAD, 0)
+                await tx.marks.set(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
-                    await tx.raise_mark(f"posted:{place}", max(posts, default=0))
-            await tx.set_mark(UNCHECKED, 0)
+                    await tx.marks.advance(f"posted:{place}", max(posts, default=0))
+            await tx.marks.set(UNCHECKED, 0)
         self._is_checked = True
 
     async def receive(self, *messages: Incoming, cursor: int = 0) -> None:
@@ -118,7 +118,7 @@ class Router:
                 is_request = await requests.is_surely_one(self.app, self.commands, tx, message)
                 if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
-            await tx.raise_mark(CURSOR, cursor)
+            await tx.marks.advance(CURSOR, cursor)
         # Acknowledge them now: handling them may have to wait for a worktree or a host.
         for message in fresh:
             await self.app.surface.acknowledge(message)
@@ -142,7 +142,10 @@ class Router:
     async def press(self, press: Press) -> Notice | None:
         """Handle a button press. A notice that is returned is for that user alone."""
         async with self.app.store.transaction() as tx:
-            if await tx.mark(RESTORED) or press.generation not in (None, await tx.mark(GENERATION)):
+            if await tx.marks.get(RESTORED) or press.generation not in (
+                None,
+                await tx.marks.get(GENERATION),
+            ):
                 return StaleButton()
         for feature in self.features:
             if button := feature.buttons.get(press.action.verb):
@@ -152,8 +155,8 @@ class Router:
     async def record_installation(self, current_id: int) -> None:
         """On the first start, record that messages up to `current_id` must never be run."""
         async with self.app.store.transaction() as tx:
-            if not await tx.mark(INSTALLED):
-                await tx.raise_mark(INSTALLED, current_id)
+            if not await tx.marks.get(INSTALLED):
+                await tx.marks.advance(INSTALLED, current_id)
                 # An earlier installation's buttons may still be in the chat.
                 await restoring.renew_buttons(tx)
 
@@ -162,9 +165,9 @@ class Router:
         async with self.app.store.transaction() as tx:
             # The installation was dated by this machine's clock, which may have been far ahead.
             latest = (await tx.inbox.first_id() or current_id) - 1
-            if latest < await tx.mark(INSTALLED):
-                await tx.set_mark(INSTALLED, latest)
-            since = int(max(await tx.mark(INSTALLED), await tx.mark(CURSOR) - overlap))
+            if latest < await tx.marks.get(INSTALLED):
+                await tx.marks.set(INSTALLED, latest)
+            since = int(max(await tx.marks.get(INSTALLED), await tx.marks.get(CURSOR) - overlap))
             bound = {binding.id for binding in await tx.bindings.all()}
             waiting: dict[int, list[int]] = {}
             for stored in await tx.inbox.not_yet_run():
@@ -176,7 +179,7 @@ class Router:
         """The latest typed messages not known to be deleted, by place, most recent place first."""
         places: dict[int, set[int]] = {}
         async with self.app.store.transaction() as tx:
-            for stored in await MessageEntries(tx).recent(limit):
+            for stored in await MessageInbox(tx).recent(limit):
                 places.setdefault(stored.place, set()).add(stored.message_id)
         return places
 
@@ -199,20 +202,20 @@ class Router:
     async def repeat_questions(self, place: int) -> None:
         """Post the unanswered questions of `place` again."""
         async with self.app.store.transaction() as tx:
-            for task in await tx.tasks.fronts():
+            for task in await tx.tasks.queue_heads():
                 if task.place == place:
                     await show_again(tx, await tx.lanes.get(task.lane), place)
 
     async def has_unfinished_tasks(self) -> bool:
         async with self.app.store.transaction() as tx:
-            return bool(await tx.tasks.fronts())
+            return bool(await tx.tasks.queue_heads())
 
     async def wait_until_idle(self) -> None:
         """Wait until no message is due to be handled or sent, and no task is queued or running."""
 
         async def is_idle() -> bool:
             async with self.app.store.transaction() as tx:
-                states = {task.state for task in await tx.tasks.fronts()}
+                states = {task.state for task in await tx.tasks.queue_heads()}
                 has_messages = await tx.inbox.due() or await tx.outbox.due()
             return not (has_messages or states & {TaskState.QUEUED, TaskState.RUNNING})
 

@@ -20,7 +20,7 @@ from router.api import backups, schema
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
     database, usual = settings.database, settings.state_dir / "backups"
-    with schema.explained(database):
+    with schema.storage_errors(database):
         if not database.exists():
             raise UserError(f"{database} does not exist. Check `state_dir`, or run the bot first.")
         if not arguments.target:
@@ -29,7 +29,7 @@ async def main(arguments: Namespace) -> int:
             target /= f"router-{settings.local(time.time()):%Y%m%d-%H%M%S}.db"
         _require_free(target, database)
         secrets = _secrets(settings)
-    await anyio.to_thread.run_sync(backups.make, database, target, secrets)
+    await anyio.to_thread.run_sync(backups.create, database, target, secrets)
     print(target)
     return 0
 

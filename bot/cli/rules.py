@@ -12,7 +12,7 @@ from bot import config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from bot.render.rules import described
-from router.api import explained, grammar
+from router.api import grammar, storage_errors
 from router.features.rules.importing import canon, offline
 from router.features.rules.notices import RuleView
 from router.features.rules.rule import Rule
@@ -22,7 +22,7 @@ async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
     translate, entries = Catalogue(settings), _entries(Path(arguments.path).expanduser())
     resolve = partial(_ask_about_conflict, translate, arguments.on_conflict)
-    with explained(settings.state_dir):
+    with storage_errors(settings.state_dir):
         settings.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         result = offline.import_library(settings.state_dir, entries, resolve)
     print(translate("RulesImported", **vars(result.notice) | {"conflicts": 0}))

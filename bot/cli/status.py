@@ -11,13 +11,13 @@ from bot import config, invocation
 from bot.render.catalogue import Catalogue
 from relay.masking import LearningMask, Mask
 from relay.worktrees.removal import kept_in
-from router.api import Breaker, Store, SystemClock, explained, queries
+from router.api import Breaker, Store, SystemClock, queries, storage_errors
 
 
 async def main(arguments: Namespace) -> int:
     settings = config.load(config.locate(arguments.config))
     translate = Catalogue(settings)
-    with explained(settings.database):
+    with storage_errors(settings.database):
         if not settings.database.exists():
             print(invocation.runnable(translate("status.never", path=settings.state_dir)))
             return 0

@@ -12,7 +12,7 @@ from bot import config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from bot.web.access import ADDRESS, PROOF, SIGN_IN, AccessKey
-from router.api import explained
+from router.api import storage_errors
 
 TIMEOUT = 10  # seconds
 
@@ -22,7 +22,7 @@ async def main(arguments: Namespace) -> int:
     translate, port = Catalogue(settings), settings.web.port
     if not (port and settings.features.observe):
         raise UserError(translate("web.link.off"))
-    with explained(settings.state_dir):
+    with storage_errors(settings.state_dir):
         existing = None if arguments.new_key else AccessKey.load(settings.state_dir)
         key = existing or AccessKey.create(settings.state_dir)
     site = f"http://{ADDRESS}:{port}"

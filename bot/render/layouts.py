@@ -114,7 +114,7 @@ def _summary(notice: notices.Summary, translate: Catalogue) -> RenderedMessage:
 
 
 @lay_out.register
-def _receipt(notice: notices.Receipt, translate: Catalogue) -> RenderedMessage:
+def _receipt(notice: notices.BindingReceipt, translate: Catalogue) -> RenderedMessage:
     branch = translate("Receipt.branch" if notice.branch else "Receipt.in_place", **vars(notice))
     return RenderedMessage(filled(notice, translate, branch=branch))
 
@@ -231,7 +231,7 @@ def _usage(command: str, translate: Catalogue) -> str:
     return f"{markdown.code(form)} {does}"
 
 
-def _rows(rows: tuple[notices.Listed, ...], translate: Catalogue) -> str:
+def _rows(rows: tuple[notices.IterationRow, ...], translate: Catalogue) -> str:
     return "\n".join(translate("row.iteration", **vars(row)) for row in rows)
 
 

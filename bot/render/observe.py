@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from bot.render.catalogue import Catalogue
 from bot.render.messages import RenderedMessage, filled, lay_out
-from router.api import Listed
+from router.api import IterationRow
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Unit
@@ -43,7 +43,7 @@ def _report(notice: notices.Report, translate: Catalogue) -> RenderedMessage:
 
 @lay_out.register
 def _daily(notice: notices.DailyOverview, translate: Catalogue) -> RenderedMessage:
-    def listed(rows: Sequence[Listed], mark: str) -> str:
+    def listed(rows: Sequence[IterationRow], mark: str) -> str:
         return "\n".join(
             translate("observe.iteration", mark=mark, **vars(r)) for r in rows[:ROWS_SHOWN]
         )

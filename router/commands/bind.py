@@ -27,7 +27,7 @@ async def suggest(app: AppContext, _channel: int) -> list[str]:
 
 async def means_bind(ctx: MessageContext) -> bool:
     """`绑定项目 shpo` is a slip, but `绑定项目的逻辑有bug` is a request."""
-    name = grammar.name_in(ctx.argument)
+    name = grammar.clean_name(ctx.argument)
     set_apart = ctx.argument[:1].isspace() or name.isascii()
     if ctx.message.origin == "slash" or (set_apart and not re.search(r"\s", name)):
         return True
@@ -38,7 +38,7 @@ async def bind(ctx: MessageContext) -> None:
     app, channel = ctx.app, ctx.message.channel
     projects = await known_projects(app)
     if (name := grammar.pick(ctx.argument, projects)) is None:
-        typed = grammar.name_in(ctx.argument)
+        typed = grammar.clean_name(ctx.argument)
         await ctx.reply(Unknown("project", typed, grammar.nearest(typed, projects)))
         return
     host = app.host_of(name, wait=False)  # or every thread of the channel would wait behind this

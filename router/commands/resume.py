@@ -8,7 +8,14 @@ from dataclasses import replace
 from router.inbound import iterations, requests
 from router.model import grammar, naming
 from router.model.events import SessionBegun
-from router.model.notices import Attached, IterationList, Listed, OpenThread, SimpleReply, Unknown
+from router.model.notices import (
+    Attached,
+    IterationList,
+    IterationRow,
+    OpenThread,
+    SimpleReply,
+    Unknown,
+)
 from router.model.records import Lane, TaskState
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
@@ -18,9 +25,11 @@ SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 async def list_iterations(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
-        doing = {task.lane: task.state.value for task in await tx.tasks.fronts()}
+        doing = {task.lane: task.state.value for task in await tx.tasks.queue_heads()}
         rows = tuple(
-            Listed(lane.name, doing.get(lane.id, lane.standing), lane.active_at, lane.place)
+            IterationRow(
+                lane.name, doing.get(lane.id, lane.display_state), lane.active_at, lane.place
+            )
             for lane in await tx.lanes.iterations(ctx.project)
         )
         notice = IterationList(ctx.project, rows) if rows else SimpleReply("no_iterations")
@@ -37,7 +46,7 @@ async def means_resume(ctx: MessageContext) -> bool:
     """`继续` is also an everyday word, above all inside an iteration."""
     if not (ctx.binding or ctx.found_lane):
         return False
-    name = grammar.fold(grammar.name_in(grammar.first_line(ctx.argument)[0]))
+    name = grammar.fold(grammar.clean_name(grammar.first_line(ctx.argument)[0]))
     if ctx.message.origin == "slash" or naming.FULL_NAME.fullmatch(name):
         return True
     if ctx.message.in_thread and ctx.found_lane and not naming.DATE.match(name):
@@ -48,8 +57,8 @@ async def means_resume(ctx: MessageContext) -> bool:
 async def resume(ctx: MessageContext) -> None:
     message = ctx.message
     line, request = grammar.first_line(ctx.argument)
-    has_request = bool(request) or message.has_enclosures
-    name, lanes = grammar.name_in(line), await _candidates(ctx)
+    has_request = bool(request) or message.has_files_or_forwards
+    name, lanes = grammar.clean_name(line), await _candidates(ctx)
     match naming.matching(name, lanes):
         case []:
             close = grammar.nearest(name, (lane.name for lane in lanes))
@@ -97,11 +106,11 @@ async def attach(ctx: MessageContext) -> None:
         ):
             await tx.outbox.add(ctx.message.place, SimpleReply("busy"))
             return
-        fresh = {"session_began": tx.now, "session_used": tx.now, "untold_reset": None}
+        fresh = {"session_began": tx.now, "session_used": tx.now, "unreported_reset": None}
         await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
         await tx.events.add(SessionBegun(session, "attached"), lane)
         await tx.outbox.add(ctx.message.place, Attached(session))
 
 
 def _session_in(ctx: MessageContext) -> str:
-    return grammar.fold(grammar.name_in(ctx.argument))
+    return grammar.fold(grammar.clean_name(ctx.argument))

@@ -15,7 +15,7 @@ from router.model.notices import (
     DiffShown,
     Help,
     HostState,
-    Listed,
+    IterationRow,
     Misused,
     Overview,
     SimpleReply,
@@ -40,7 +40,7 @@ async def status(ctx: MessageContext) -> None:
     lane, settings = ctx.lane, ctx.app.settings
     kept, claude = await _from_host(ctx)
     async with ctx.mark_handled() as tx:
-        fronts = {task.lane: task for task in await tx.tasks.fronts()}
+        fronts = {task.lane: task for task in await tx.tasks.queue_heads()}
         front = fronts.pop(lane.id, None)
         is_running = front is not None and front.state is TaskState.RUNNING
         name = (
@@ -66,7 +66,7 @@ async def status(ctx: MessageContext) -> None:
             outage=breaker.fault.message if breaker.fault and breaker.retry_at > tx.now else "",
             retry_at=breaker.retry_at,
             elsewhere=tuple(
-                Listed(other.name, fronts[other.id].state, other.active_at, other.place)
+                IterationRow(other.name, fronts[other.id].state, other.active_at, other.place)
                 for other in others
                 if other.project == lane.project and not other.is_chat
             ),
@@ -102,7 +102,7 @@ async def diff(ctx: MessageContext) -> None:
 
 
 async def choose_model(ctx: MessageContext) -> None:
-    model = grammar.name_in(ctx.argument)
+    model = grammar.clean_name(ctx.argument)
     model += "]" * (model.count("[") - model.count("]"))  # the end of `opus[1m]` is no wrapping
     if not model:
         await _switch(ctx)
@@ -125,7 +125,7 @@ async def choose_provider(ctx: MessageContext) -> None:
     elif grammar.key(ctx.argument) in _DEFAULT:
         await _switch(ctx, lane, provider="", model="", last_provider="")
     else:
-        await ctx.reply(Unknown("provider", grammar.name_in(ctx.argument), names))
+        await ctx.reply(Unknown("provider", grammar.clean_name(ctx.argument), names))
 
 
 async def _switch(ctx: MessageContext, lane: Lane | None = None, **choice: str) -> None:
@@ -138,7 +138,7 @@ async def _switch(ctx: MessageContext, lane: Lane | None = None, **choice: str) 
             lane = await tx.lanes.update(lane, **choice)
             for task in await tx.tasks.unfinished(lane.id, 1):
                 if task.state in (TaskState.PARKED, TaskState.HELD):
-                    await tx.tasks.move(task, TaskState.QUEUED, told=())
+                    await tx.tasks.move(task, TaskState.QUEUED, reported_outages=())
         route = selection.provider_route(
             settings, lane, selection.candidate_providers(settings, lane)[0]
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from router.execution import tasks
 from router.model.messages import Press
-from router.model.notices import Misused, Notice, Pending, QueueList, SimpleReply
+from router.model.notices import Misused, Notice, QueueList, QueueRow, SimpleReply
 from router.model.records import Task, TaskState
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
@@ -40,7 +40,7 @@ async def queue(ctx: MessageContext) -> None:
             notice = SimpleReply("queue_empty")
         elif not ctx.argument:
             rows = tuple(
-                Pending(t.id, t.state, ctx.app.mask(t.request.text)[:200])
+                QueueRow(t.id, t.state, ctx.app.mask(t.request.text)[:200])
                 for t in unfinished[:LISTED]
             )
             notice = QueueList(rows, len(unfinished) - len(rows))

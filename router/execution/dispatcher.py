@@ -39,7 +39,7 @@ class Dispatcher:
     async def _step(self, runs: TaskGroup) -> float:
         """Start what can run now. Returns the time at which a parked task is next due."""
         async with self._app.store.transaction() as tx:
-            heads = await tx.tasks.fronts()
+            heads = await tx.tasks.queue_heads()
             for runner in self._runners.values():
                 if (await tx.tasks.get(runner.task_id)).state is TaskState.STOPPED:
                     runner.scope.cancel()
@@ -47,7 +47,7 @@ class Dispatcher:
             new_runners: list[Runner | None] = []
             wake_at = NEVER
             remote = await self._with_remote_run(tx)
-            is_any_down = await tx.breakers.any_out()
+            is_any_down = await tx.breakers.any_open()
             slots = self._app.settings.claude.max_parallel
             for task in sorted(heads, key=lambda task: (task.id not in remote, task.id)):
                 link = await self._link(tx, task)

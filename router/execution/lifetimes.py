@@ -50,7 +50,7 @@ async def expire_session(settings: Settings, tx: Transaction, lane: Lane) -> Non
         return
     await end_session(tx, lane, why)
     if lane.is_chat or lane.state != "active" or lane.place is None:
-        await tx.lanes.update(lane, untold_reset=why)  # reported with the next request
+        await tx.lanes.update(lane, unreported_reset=why)  # reported with the next request
     else:
         await tx.outbox.add(lane.place, SessionReset(why))
 
@@ -79,9 +79,9 @@ async def before_run(settings: Settings, tx: Transaction, task: Task) -> Lane:
     lane = await tx.lanes.get(task.lane)
     if expired := _expiry(settings.lifetimes, lane, tx.now, has_work=True):
         lane = await end_session(tx, lane, expired)
-    if why := expired or lane.untold_reset:
+    if why := expired or lane.unreported_reset:
         await tx.outbox.add(task.place, SessionReset(why))
-    return await tx.lanes.touch(lane, untold_reset=None, session_used=tx.now, merged=False)
+    return await tx.lanes.touch(lane, unreported_reset=None, session_used=tx.now, merged=False)
 
 
 async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
@@ -101,7 +101,7 @@ async def new_session(ctx: MessageContext) -> None:
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
     if lane.session:
         await tx.events.add(SessionEnded(lane.session, why, lane.name), lane)
-    return await tx.lanes.update(lane, session=None, cut=None, untold_reset=None)
+    return await tx.lanes.update(lane, session=None, cut=None, unreported_reset=None)
 
 
 def _expiry(

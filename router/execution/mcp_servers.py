@@ -11,8 +11,8 @@ async def report(tx: Transaction, project: str, place: int, checked: McpServersC
     changed = []
     for name in (*checked.failed, *checked.connected):
         mark, has_failed = f"mcp_failed:{project}:{name}", name in checked.failed
-        if bool(await tx.mark(mark)) != has_failed:
-            await tx.set_mark(mark, int(has_failed))
+        if bool(await tx.marks.get(mark)) != has_failed:
+            await tx.marks.set(mark, int(has_failed))
             changed.append(name)
     if names := tuple(name for name in changed if name in checked.failed):
         await tx.outbox.add(place, McpServersFailed(names))

@@ -98,7 +98,7 @@ def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
 async def hold(tx: Transaction, task: Task, notice: Held) -> None:
     """Hold a task until the user has fixed the cause and asks for a retry."""
     await answers.post_so_far(tx, task)
-    await tx.tasks.move(task, TaskState.HELD, told=())
+    await tx.tasks.move(task, TaskState.HELD, reported_outages=())
     await tx.events.add(FailureReported(notice.detail, notice.why), task)
     await tx.outbox.add(task.place, notice, task.user)
 

@@ -209,10 +209,10 @@ class Runner:
                 await outages.record_success(tx, self.provider, made_progress=False)
                 if self.lane.cut:
                     self.lane = await tx.lanes.update(self.lane, cut=None)
-                after = tx.now - await tx.events.turn_came(task)
+                after = tx.now - await tx.events.ready_since(task)
                 await tx.events.add(FirstOutput(self.provider, after), task)
-                if task.told:
-                    await tx.tasks.update(task, told=())
+                if task.reported_outages:
+                    await tx.tasks.update(task, reported_outages=())
                     await tx.outbox.add(task.place, SimpleReply("provider_back"))
             case runs.McpServersChecked():
                 await mcp_servers.report(tx, self.lane.project, task.place, event)

@@ -22,9 +22,9 @@ from router.store.database import Transaction
 from router.store.deletions import (
     Deletion,
     Deletions,
-    MessageEntries,
     MessageEvents,
-    MessageLetters,
+    MessageInbox,
+    MessageOutbox,
     MessageTasks,
     TypedAnswer,
     TypedAnswers,
@@ -65,7 +65,7 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
         await _erase_title(app, tx, task, traces)
     if traces.answer and (question := await tx.questions.find(traces.answer.question)):
         await questions.replace_answer(tx, question, traces.answer.text or "📎", DELETED)
-        await MessageLetters(tx).forget_answers(question)
+        await MessageOutbox(tx).forget_answers(question)
     for task in traces.tasks:
         for text in traces.echoes:
             await Deletions(tx).replace_in_reviews(task.lane, text)
@@ -78,7 +78,7 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
 
 
 async def _trace(tx: Transaction, message: int) -> _Traces:
-    entries, requests = await MessageEntries(tx).of(message), await MessageTasks(tx).of(message)
+    entries, requests = await MessageInbox(tx).of(message), await MessageTasks(tx).of(message)
     texts = [entry.message.text.strip() for entry in entries if entry.message]
     answer = await TypedAnswers(tx).find(message)
     if any(texts[:1]) and not (answer or requests):
@@ -161,7 +161,7 @@ async def _erase_quotes(
     def cleaned(prompt: Prompt) -> Prompt:
         return replace(prompt, context=tuple(prompts.requoted(c, without) for c in prompt.context))
 
-    for entry in await MessageEntries(tx).quoting_after(message):
+    for entry in await MessageInbox(tx).quoting_after(message):
         assert entry.message
         quotes = tuple(replace(q, text=without(q.text)) for q in entry.message.quotes)
         if quotes != entry.message.quotes:
@@ -176,7 +176,7 @@ async def _erase_unsent(app: AppContext, tx: Transaction, message: int, traces: 
     """Nothing more is done or offered on the message's account."""
     texts = (*traces.texts, *app.mask(traces.texts))
     places = {entry.place for entry in traces.entries}
-    for letter in await MessageLetters(tx).unsent():
+    for letter in await MessageOutbox(tx).unsent():
         match letter.notice:
             case OpenThread(carried) if carried.id == message:
                 await tx.outbox.delete(letter.id)

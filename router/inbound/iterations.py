@@ -11,7 +11,7 @@ from relay.slug import slugify
 from router.execution import questions
 from router.model import grammar, naming
 from router.model.events import IterationBegun, IterationResumed, RequestAccepted
-from router.model.notices import Receipt
+from router.model.notices import BindingReceipt
 from router.model.records import Binding, Lane, Thread
 from router.runtime import env_secrets
 from router.runtime.command import MessageContext
@@ -52,7 +52,9 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
     await tx.lanes.touch(lane, place=thread, channel=lane.channel)
     where = lane.workspace
     why: Literal["new", "resumed"] = "new" if is_new else "resumed"
-    await tx.outbox.add(thread, Receipt(why, lane.name, where.workdir, where.branch, where.base))
+    await tx.outbox.add(
+        thread, BindingReceipt(why, lane.name, where.workdir, where.branch, where.base)
+    )
     if not is_new:
         await tx.events.add(IterationResumed(), lane)
     for task in await tx.tasks.unfinished(lane.id):

@@ -20,8 +20,8 @@ from router.runtime.command import readings
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
-from router.store.mail import GENERATION
-from router.store.recovery import older
+from router.store.outbox import GENERATION
+from router.store.recovery import restored
 from router.store.recovery.backups import RESTORED
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class StaleButton(Notice, tag="StaleButton"):
 
 
 @dataclass
-class Traces:
+class BotActivity:
     """What the bot itself has left in the history that a catch-up reads."""
 
     posts: dict[int, dict[int, str]] = field(default_factory=dict)  # texts, by place and id
@@ -63,13 +63,13 @@ class Traces:
         return max([*posted, *(message.id for message in self.acknowledged)], default=0)
 
 
-async def is_older_than(tx: Transaction, traces: Traces) -> bool:
+async def is_older_than(tx: Transaction, traces: BotActivity) -> bool:
     """Whether the bot has done what this database knows nothing of, and no crash explains."""
     for message in traces.acknowledged:  # a message is stored before it is acknowledged
         if not await tx.inbox.original(message.place, message.id):
             return True
     for place, posts in traces.posts.items():
-        last, cards = await tx.mark(f"posted:{place}"), await tx.outbox.message_ids(place)
+        last, cards = await tx.marks.get(f"posted:{place}"), await tx.outbox.message_ids(place)
         last = max(last, place)  # the message that opens a forum's post has the post's id
         known = {text for post, text in posts.items() if post <= last or post in cards}
         # By their texts, because a try that seemed to fail may have left a second copy.
@@ -80,7 +80,7 @@ async def is_older_than(tx: Transaction, traces: Traces) -> bool:
 
 async def renew_buttons(tx: Transaction) -> None:
     """Every button that has been posted so far does nothing from now on."""
-    await tx.set_mark(GENERATION, 1 + secrets.randbits(32))
+    await tx.marks.set(GENERATION, 1 + secrets.randbits(32))
 
 
 async def recover(
@@ -89,12 +89,12 @@ async def recover(
     """Set the old work aside, if that is still to do, and offer it with the messages `missed`."""
     stopped: Counter[int] = Counter()
     places: set[int] = set()
-    if is_news := await tx.mark(RESTORED):
+    if is_news := await tx.marks.get(RESTORED):
         log.warning("The database is an older copy. Its unfinished work is offered, not run.")
         stopped = await _set_aside(app, features, tx)
         places = {*stopped, *await tx.inbox.offered_places(), *await tx.outbox.withheld()}
     places |= await _keep(features, tx, missed)
-    if is_news and not places and (place := await tx.bindings.likeliest("")):
+    if is_news and not places and (place := await tx.bindings.default_channel()):
         places = {place}
     unsent = await tx.outbox.withheld()
     for place in sorted(places):
@@ -116,15 +116,15 @@ async def _set_aside(app: AppContext, features: Sequence[Feature], tx: Transacti
     for feature in features:
         if feature.after_restore:
             stopped.update(await feature.after_restore(app, tx))
-    for lane, place in (await older.lane_places(tx)).items():
+    for lane, place in (await restored.lane_places(tx)).items():
         for background_work in app.background_work:
             stopped[place] += await background_work.stop(tx, lane)
     await tx.outbox.withhold()
-    await older.skip_lost_ids(tx)
-    await older.skip_lost_time(tx)
+    await restored.skip_lost_ids(tx)
+    await restored.skip_lost_time(tx)
     await renew_buttons(tx)
-    await tx.set_mark(RESTORED, 0)
-    await tx.set_mark(UNREAD, 1)
+    await tx.marks.set(RESTORED, 0)
+    await tx.marks.set(UNREAD, 1)
     return +stopped
 
 

@@ -37,7 +37,7 @@ def after(word: str, text: str) -> str | None:
     return None
 
 
-def verbatim(rest: str) -> str:
+def strip_separator(rest: str) -> str:
     """The text after a command's word, less the one separator between them."""
     return re.sub(r"\A(\r\n|\s)", "", rest)
 
@@ -47,7 +47,7 @@ def first_line(rest: str) -> tuple[str, str]:
     return line, later if later.strip() else ""
 
 
-def name_in(text: str) -> str:
+def clean_name(text: str) -> str:
     """A name as it was meant, without what was typed or pasted round it."""
     plain = unicodedata.normalize("NFKC", text).translate(dict.fromkeys(map(ord, _INVISIBLE)))
     return plain.strip().lstrip(":").rstrip("。.").strip(_WRAPPING)
@@ -55,13 +55,13 @@ def name_in(text: str) -> str:
 
 def key(text: str) -> str:
     """Equal for two spellings of one name."""
-    return fold(name_in(text)).replace(" ", "")
+    return fold(clean_name(text)).replace(" ", "")
 
 
 def pick(text: str, names: Iterable[str]) -> str | None:
     """The name that `text` spells, the exact one before any other."""
     matching = [name for name in names if key(name) == key(text)]
-    return min(matching, key=lambda name: name != name_in(text), default=None)
+    return min(matching, key=lambda name: name != clean_name(text), default=None)
 
 
 def nearest(text: str, names: Iterable[str]) -> tuple[str, ...]:

@@ -48,7 +48,7 @@ class Incoming:
         return self.place != self.channel
 
     @property
-    def has_enclosures(self) -> bool:
+    def has_files_or_forwards(self) -> bool:
         return bool(self.attachments) or any(quote.how == "forward" for quote in self.quotes)
 
 

@@ -21,7 +21,7 @@ BY_TAG: dict[str, type[Notice]] = {}
 class Notice:
     tag: ClassVar[str]
     pings: ClassVar[bool] = False  # only a question, a result or a failure does
-    wakes: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
+    unarchives: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
 
     def __init_subclass__(cls, *, tag: str) -> None:
         assert tag not in BY_TAG
@@ -92,7 +92,7 @@ class Unknown(Notice, tag="Unknown"):
     rest_unsent: bool = False
 
 
-class Receipt(Notice, tag="Receipt"):
+class BindingReceipt(Notice, tag="Receipt"):
     """The binding receipt."""
 
     why: Literal["new", "resumed"]
@@ -103,7 +103,7 @@ class Receipt(Notice, tag="Receipt"):
 
 
 @dataclass(frozen=True)
-class Listed:
+class IterationRow:
     name: str
     state: str
     active_at: float
@@ -112,7 +112,7 @@ class Listed:
 
 class IterationList(Notice, tag="IterationList"):
     project: str
-    rows: tuple[Listed, ...]
+    rows: tuple[IterationRow, ...]
 
 
 class Reopened(Notice, tag="Reopened"):
@@ -126,13 +126,13 @@ class Attached(Notice, tag="Attached"):
 class SessionReset(Notice, tag="SessionReset"):
     why: Literal["idle", "max", "lost", "rejected"]
     detail: str = ""
-    wakes = False
+    unarchives = False
 
 
 class Archiving(Notice, tag="Archiving"):
     name: str
     idle: float
-    wakes = False
+    unarchives = False
 
 
 class DiffShown(Notice, tag="Changes"):
@@ -325,14 +325,14 @@ class Summary(Notice, tag="Summary"):
 
 
 @dataclass(frozen=True)
-class Pending:
+class QueueRow:
     task: int
     state: str
     text: str
 
 
 class QueueList(Notice, tag="QueueList"):
-    rows: tuple[Pending, ...]
+    rows: tuple[QueueRow, ...]
     more: int
 
     @property
@@ -357,7 +357,7 @@ class Overview(Notice, tag="Overview"):
     queued: int
     outage: str = ""
     retry_at: float = 0
-    elsewhere: tuple[Listed, ...] = ()  # in a channel: its iterations that have work in hand
+    elsewhere: tuple[IterationRow, ...] = ()  # in a channel: its iterations that have work in hand
     host: str = ""  # the project's
     hosts: tuple[HostState, ...] = ()
     kept_bytes: int = 0  # of the project's closed worktrees
@@ -392,7 +392,7 @@ class FileSent(Notice, tag="FileSent"):
     caption: str = ""
 
 
-class ThreadTrouble(Notice, tag="ThreadTrouble"):
+class ThreadProblem(Notice, tag="ThreadTrouble"):
     why: Literal["deleted", "forbidden", "not_opened", "rejected"]
     place: int
     name: str = ""
@@ -415,4 +415,4 @@ class OpenThread(Notice, tag="OpenThread"):
 
 
 class ArchiveThread(Notice, tag="ArchiveThread"):
-    wakes = False
+    unarchives = False

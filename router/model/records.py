@@ -93,9 +93,8 @@ class Task:
     began: float | None = None  # its first run
     provider: str = ""
     wake_at: float | None = None
-    told: tuple[
-        tuple[str, OutageKind], ...
-    ] = ()  # the outages, by provider, that the user knows of
+    # The outages that the user has been told of, each with its provider.
+    reported_outages: Annotated[tuple[tuple[str, OutageKind], ...], stored_as("told")] = ()
     crashes: int = 0  # in a row, with no tool finished between them
     stalls: int = 0
     planning: bool | None = None  # None leaves the permission mode as configured
@@ -144,7 +143,7 @@ class Lane:
     session: str | None = None
     session_began: float = 0
     session_used: float = 0
-    untold_reset: Literal["idle", "max"] | None = None
+    unreported_reset: Annotated[Literal["idle", "max"] | None, stored_as("untold_reset")] = None
     handoff: str = ""  # what this session was told of its predecessors
     provider: str = ""  # the user's choice, as is `model`
     model: str = ""
@@ -157,7 +156,7 @@ class Lane:
         return not self.name
 
     @property
-    def standing(self) -> str:
+    def display_state(self) -> str:
         return "merged" if self.merged else self.state
 
 

@@ -38,7 +38,7 @@ def _seconds_or_zero(text: object) -> float:
     return 0 if re.fullmatch(r"0+(\.0+)?(ms|[smhd])?", folded) else seconds(text)
 
 
-def written(duration: float) -> str:
+def format_duration(duration: float) -> str:
     """As `seconds` reads it."""
     whole = (
         unit for unit in "dhms" if duration % _UNITS[unit] == 0 and duration < 1e6 * _UNITS[unit]
@@ -124,8 +124,8 @@ def default(value: str) -> Any:  # noqa: ANN401
 
 Reviewer = Literal["auto", "codex", "claude", "off"]
 Language = Literal["zh", "en"]
-Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(written)]
-Pause = Annotated[float, BeforeValidator(_seconds_or_zero), PlainSerializer(written)]
+Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(format_duration)]
+Pause = Annotated[float, BeforeValidator(_seconds_or_zero), PlainSerializer(format_duration)]
 FullPath = Annotated[Path, AfterValidator(_absolute)]
 Url = Annotated[str, AfterValidator(_url)]
 Parallel = Annotated[int, Field(ge=1, le=64)]

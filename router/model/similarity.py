@@ -8,10 +8,10 @@ from itertools import pairwise
 from router.model import grammar
 
 
-def pairs(text: str) -> frozenset[str]:
+def bigrams(text: str) -> frozenset[str]:
     return frozenset(map("".join, pairwise(re.sub(r"\W", "", grammar.fold(text)))))
 
 
-def likeness(one: frozenset[str], other: frozenset[str]) -> float:
+def score(one: frozenset[str], other: frozenset[str]) -> float:
     """From 0 to 1."""
     return 2 * len(one & other) / (len(one) + len(other)) if one and other else 0

@@ -31,7 +31,7 @@ class StatusBoard:
         app, next_look = self._app, NEVER
         async with app.store.transaction() as tx:
             lanes: defaultdict[int, list[Task]] = defaultdict(list)
-            for task in await tx.tasks.fronts(DEPTH):
+            for task in await tx.tasks.queue_heads(DEPTH):
                 lanes[task.lane].append(task)
             for tasks in lanes.values():
                 for ahead, task in enumerate(tasks):

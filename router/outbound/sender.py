@@ -14,7 +14,7 @@ from tenacity import (
 )
 
 from router.model.events import NoticeUndelivered
-from router.model.notices import ArchiveThread, OpenThread, Reopened, ThreadTrouble
+from router.model.notices import ArchiveThread, OpenThread, Reopened, ThreadProblem
 from router.model.records import OutboxMessage
 from router.model.surface import (
     AwayError,
@@ -26,7 +26,7 @@ from router.model.surface import (
 )
 from router.runtime.context import AppContext
 from router.store.database import Transaction
-from router.store.mail import Track
+from router.store.outbox import Track
 from router.store.signals import KeyedWorkerPool
 from router.store.table import DamagedRowError
 
@@ -101,14 +101,14 @@ class OutboxSender:
         app, place, unsure_after = self._app, letter.place, None
         if place in self._unsure:
             async with app.store.transaction() as tx:
-                unsure_after = int(await tx.mark(f"posted:{place}"))
+                unsure_after = int(await tx.marks.get(f"posted:{place}"))
         self._unsure.add(place)
         sent = await app.surface.send(letter, unsure_after)
         async with app.store.transaction() as tx:
             letter = await tx.outbox.update(
                 letter, parts_sent=letter.parts_sent + 1, message_id=sent.message_id
             )
-            await tx.raise_mark(f"posted:{place}", sent.message_id or 0)
+            await tx.marks.advance(f"posted:{place}", sent.message_id or 0)
             if sent.is_last:
                 await tx.outbox.close(letter)
         self._unsure.discard(place)
@@ -131,29 +131,29 @@ async def _on_refusal(tx: Transaction, letter: OutboxMessage, error: Exception) 
         await tx.outbox.update(letter, stale=False)
     elif isinstance(notice, OpenThread):
         await tx.outbox.close(letter)
-        await tx.outbox.add(place, ThreadTrouble("not_opened", place, notice.title, str(error)))
+        await tx.outbox.add(place, ThreadProblem("not_opened", place, notice.title, str(error)))
     elif isinstance(notice, ArchiveThread):
         await tx.outbox.close(letter)
     elif isinstance(error, ForbiddenError):  # a permission can be given back
         card = f"forbidden:{letter.id}"
         if lane and not await tx.outbox.by_edit_key(card):
             await tx.outbox.add(
-                lane.channel, ThreadTrouble("forbidden", place, lane.name), edit_key=card
+                lane.channel, ThreadProblem("forbidden", place, lane.name), edit_key=card
             )
         return True
     elif isinstance(error, GoneError) and thread and lane:
-        if not thread.gone and notice.wakes:
-            await tx.outbox.add(lane.channel, ThreadTrouble("deleted", place, lane.name))
+        if not thread.gone and notice.unarchives:
+            await tx.outbox.add(lane.channel, ThreadProblem("deleted", place, lane.name))
         await tx.threads.update(thread, gone=True)
         await tx.lanes.update(lane, place=None if lane.place == place else lane.place)
         await tx.outbox.redirect(place, lane.channel)
     else:
         await tx.outbox.close(replace(letter, message_id=None))
         await tx.events.add(NoticeUndelivered(str(error), notice.tag), lane)
-        if not isinstance(error, GoneError) and not isinstance(notice, ThreadTrouble):
+        if not isinstance(error, GoneError) and not isinstance(notice, ThreadProblem):
             detail = str(error) if isinstance(error, RejectedError) else repr(error)
             name = lane.name if lane else ""
-            await tx.outbox.add(place, ThreadTrouble("rejected", place, name, detail))
+            await tx.outbox.add(place, ThreadProblem("rejected", place, name, detail))
     return False
 
 

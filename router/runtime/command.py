@@ -75,7 +75,7 @@ def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[C
     """Each command that matches the whole message, with its argument."""
     text = message.text.removeprefix(message.mention)
     for command in commands:
-        if message.has_enclosures and not command.carries_files:
+        if message.has_files_or_forwards and not command.carries_files:
             continue
         for word in command.words:
             if (rest := grammar.after(word, text)) is None:
@@ -85,4 +85,4 @@ def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[C
             elif grammar.is_blank(rest):
                 yield command, ""
             elif command.takes == "text" and re.match(r"[\s/／]|[^\W\d_]", rest):
-                yield command, grammar.verbatim(rest)
+                yield command, grammar.strip_separator(rest)

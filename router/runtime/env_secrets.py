@@ -31,7 +31,7 @@ async def learn_at_start(app: AppContext) -> None:
     async with app.store.transaction() as tx:
         lanes = [await tx.lanes.get(binding.chat) for binding in await tx.bindings.all()]
         for project in {lane.project for lane in lanes}:
-            lanes += await tx.lanes.in_work(project)
+            lanes += await tx.lanes.active_iterations(project)
     for lane in lanes:
         if not app.link_of(lane.project):  # a worker's are read with its next request
             await learn_secrets(app, lane.project, lane.workspace)

@@ -53,7 +53,7 @@ async def run_on_schedule(app: AppContext, job: Job) -> None:
     while True:
         changed = rewound.subscribe()
         async with app.store.transaction() as tx:
-            due = job.after(await tx.mark(mark))
+            due = job.after(await tx.marks.get(mark))
         await rewound.wait(changed, due)
         if (began := app.clock.now()) < due:
             continue
@@ -62,7 +62,7 @@ async def run_on_schedule(app: AppContext, job: Job) -> None:
         except Exception:
             log.exception("job %s failed", job.name)
         async with app.store.transaction() as tx:
-            await tx.set_mark(mark, min(began, tx.now))
+            await tx.marks.set(mark, min(began, tx.now))
 
 
 async def run_forever(app: AppContext, work: Callable[[AppContext], Awaitable[None]]) -> None:

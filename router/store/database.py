@@ -14,11 +14,12 @@ from router.model.clock import SET_BACK, Clock
 from router.model.notices import Notice
 from router.store import schema
 from router.store.files import Renames, StagedFiles
-from router.store.mail import Inbox, Outbox
+from router.store.inbox import Inbox
 from router.store.notices import FileNotChanged
+from router.store.outbox import Outbox
 from router.store.recovery import damage, rewinding
-from router.store.recovery.witness import COMMITS, Witness
-from router.store.schema import explained
+from router.store.recovery.commit_counter import COMMITS, CommitCounter
+from router.store.schema import storage_errors
 from router.store.signals import ChangeSignal
 from router.store.table import DamagedRowError
 from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
@@ -26,10 +27,36 @@ from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Ta
 log = logging.getLogger(__name__)
 
 
+class Marks:
+    """Named numbers that outlast a restart, such as a cursor or the time of a job's last run."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+
+    async def get(self, name: str) -> float:
+        """Returns 0 for a mark that was never set."""
+        rows = await self._tx.execute("SELECT value FROM marks WHERE id = ?", name)
+        return rows[0]["value"] if rows else 0
+
+    async def set(self, name: str, value: float) -> None:
+        await self._tx.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
+
+    async def advance(self, name: str, value: float) -> None:
+        """Set the mark, unless that would lower it."""
+        if_higher = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
+        await self._tx.execute(f"INSERT INTO marks VALUES (?1, ?2) {if_higher}", name, value)
+
+    async def last_job_time(self) -> float:
+        """When a job last ran. Jobs run twice a minute, so this is about when the bot last ran."""
+        rows = await self._tx.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
+        return float(rows[0][0] or 0)
+
+
 class Transaction:
     def __init__(self, db: schema.Connection, now: float, folder: Path, read_only: bool) -> None:
         self._db = db
         self.now, self.is_read_only = now, read_only
+        self.marks = Marks(self)
         self.files = StagedFiles(folder)
         self.bindings, self.lanes, self.threads = Bindings(self), Lanes(self), Threads(self)
         self.tasks, self.questions, self.breakers = Tasks(self), Questions(self), Breakers(self)
@@ -38,30 +65,13 @@ class Transaction:
     async def execute(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         return await self._db.rows(sql, parameters)
 
-    async def mark(self, name: str) -> float:
-        """A stored number, such as a cursor or a job's last run. It starts at 0."""
-        rows = await self.execute("SELECT value FROM marks WHERE id = ?", name)
-        return rows[0]["value"] if rows else 0
-
-    async def raise_mark(self, name: str, value: float) -> None:
-        rise = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
-        await self.execute(f"INSERT INTO marks VALUES (?1, ?2) {rise}", name, value)
-
-    async def set_mark(self, name: str, value: float) -> None:
-        await self.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
-
-    async def last_job(self) -> float:
-        """Jobs run twice a minute, so this is about when the bot last ran."""
-        rows = await self.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
-        return float(rows[0][0] or 0)
-
     async def set_aside(self, damaged: DamagedRowError) -> None:
         await damage.set_aside(self, damaged)
 
     async def tell(self, notice: Notice, place: int | None = None) -> None:
         """The store's own news, which by default goes to the channel that was used last."""
         log.warning("%r", notice)
-        if place := place or await self.bindings.likeliest(""):
+        if place := place or await self.bindings.default_channel():
             await self.outbox.add(place, notice)
 
 
@@ -70,7 +80,7 @@ class Store:
         self._db, self._path, self._clock, self._is_read_only = db, path, clock, read_only
         self._folder = path.parent.resolve()
         self._lock = anyio.Lock()
-        self._witness: Witness | None = None
+        self._commit_counter: CommitCounter | None = None
         self._commits = 0
         self._last_time = 0.0
         self.changed = ChangeSignal(clock)
@@ -79,17 +89,22 @@ class Store:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, path: Path, clock: Clock, *, read_only: bool = False, witness: Witness | None = None
+        cls,
+        path: Path,
+        clock: Clock,
+        *,
+        read_only: bool = False,
+        commit_counter: CommitCounter | None = None,
     ) -> AsyncIterator[Store]:
-        """Commits are counted in the `witness` too."""
-        with explained(path):
+        """Commits are counted in the `commit_counter` too."""
+        with storage_errors(path):
             db = await schema.connect(path, read_only)
         try:
             store = cls(db, path, clock, read_only)
-            with explained(path):
+            with storage_errors(path):
                 await (schema.require_current if read_only else schema.migrate)(db, path)
                 if not read_only:
-                    await store._resume(witness)
+                    await store._resume(commit_counter)
             yield store
         finally:
             with anyio.CancelScope(shield=True):
@@ -103,7 +118,7 @@ class Store:
         because we are the only writer. What is written through `tx.files` is part of it.
         """
         async with self._lock:
-            with anyio.CancelScope(shield=True), explained(self._path):
+            with anyio.CancelScope(shield=True), storage_errors(self._path):
                 await self._follow_clock()
                 try:
                     async with self._committing() as tx:
@@ -124,8 +139,8 @@ class Store:
             tx.files.sync()
             for rename in tx.files.renames:
                 await Renames(tx).put(rename)
-            if (has_changed := self._db.total_changes != before) and self._witness:
-                await tx.set_mark(COMMITS, self._commits + 1)
+            if (has_changed := self._db.total_changes != before) and self._commit_counter:
+                await tx.marks.set(COMMITS, self._commits + 1)
             if self._db.in_transaction:
                 await self._db.commit()
         except BaseException:
@@ -133,15 +148,17 @@ class Store:
             tx.files.discard()
             raise
         if has_changed:
-            if self._witness:
+            if self._commit_counter:
                 self._commits += 1
-                self._witness.record(self._commits)
+                self._commit_counter.record(self._commits)
             self.changed.notify()
 
-    async def _resume(self, witness: Witness | None) -> None:
+    async def _resume(self, commit_counter: CommitCounter | None) -> None:
         async with self._committing() as tx:
-            self._last_time, self._witness = await tx.last_job(), witness
-            self._commits = max(int(await tx.mark(COMMITS)), witness.commits() if witness else 0)
+            self._last_time, self._commit_counter = await tx.marks.last_job_time(), commit_counter
+            self._commits = max(
+                int(await tx.marks.get(COMMITS)), commit_counter.commits() if commit_counter else 0
+            )
         await self._finish_renames()
 
     async def _follow_clock(self) -> None:

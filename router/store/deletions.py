@@ -106,7 +106,7 @@ class TypedAnswers(Table[TypedAnswer]):
         return TypedAnswer(entry.message_id, rows[0][0], rows[0][1], text) if rows else None
 
 
-class MessageEntries(Table[InboxMessage]):
+class MessageInbox(Table[InboxMessage]):
     name, record = "inbox", InboxMessage
 
     async def of(self, message: int) -> list[InboxMessage]:
@@ -163,14 +163,14 @@ class MessageEvents(Table[EventRecord]):
         clause = f"WHERE task IN ({', '.join('?' * len(tasks))}) AND kind = 'correction'"
         return await self._all(clause, *tasks)
 
-    async def erased_after(self, erasure: int) -> tuple[int, EventRecord | None] | None:
+    async def next_erasure(self, erasure: int) -> tuple[int, EventRecord | None] | None:
         """The next erasure's number and its event, which may since have been dropped."""
         sql = "SELECT id, event FROM erasures WHERE id > ? ORDER BY id LIMIT 1"
         rows = await self._tx.execute(sql, erasure)
         return (rows[0]["id"], await self.find(rows[0]["event"])) if rows else None
 
 
-class MessageLetters(Table[OutboxMessage]):
+class MessageOutbox(Table[OutboxMessage]):
     name, record = "outbox", OutboxMessage
 
     async def unsent(self) -> list[OutboxMessage]:

@@ -141,7 +141,7 @@ async def waiting_items(tx: Transaction) -> tuple[WaitingItem, ...]:
 
 async def overview(store: Store, max_iterations: int) -> WorkOverview:
     async with store.transaction() as tx:
-        counts = await tx.tasks.census()
+        counts = await tx.tasks.count_by_state()
         [(open_proposals,)] = await tx.execute(_OPEN_PROPOSALS)
         return WorkOverview(
             await waiting_items(tx),
@@ -173,7 +173,7 @@ async def queues(store: Store) -> list[LaneQueue]:
     async with store.transaction() as tx:
         return [
             LaneQueue(await tx.lanes.get(task.lane), task, await tx.tasks.count(task.lane))
-            for task in await tx.tasks.fronts()
+            for task in await tx.tasks.queue_heads()
         ]
 
 
@@ -210,4 +210,4 @@ async def _lanes(tx: Transaction, project: str, limit: int, skip: int) -> tuple[
 
 async def _summary(tx: Transaction, lane: Lane) -> LaneSummary:
     unfinished = await tx.tasks.unfinished(lane.id, 1)
-    return LaneSummary(lane, unfinished[0].state if unfinished else lane.standing)
+    return LaneSummary(lane, unfinished[0].state if unfinished else lane.display_state)

@@ -34,7 +34,7 @@ class StorageError(BaseException):
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def storage_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
@@ -106,13 +106,13 @@ async def _version(db: aiosqlite.Connection, path: Path) -> int:
 
 def copy(path: Path, target: Path) -> None:
     """A consistent copy, even while the bot writes. A cut-off one never bears the name."""
-    with explained(path), _reading(path) as source, atomic.replacing(target) as draft:
+    with storage_errors(path), _reading(path) as source, atomic.replacing(target) as draft:
         source.execute("VACUUM INTO ?", (str(draft),))
 
 
 def verify(path: Path) -> None:
     """Read every page."""
-    with explained(path), _reading(path) as db:
+    with storage_errors(path), _reading(path) as db:
         [verdict] = db.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":
         raise StorageError(f"{path}: {verdict}. {_DAMAGED}")

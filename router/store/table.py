@@ -105,8 +105,8 @@ class Table(Generic[R]):
 
     async def _new_id(self) -> int | None:
         """After a restore a mark counts the ids. None leaves the choice to SQLite."""
-        if number := int(await self._tx.mark(f"next_id:{self.name}")):
-            await self._tx.set_mark(f"next_id:{self.name}", number + 1)
+        if number := int(await self._tx.marks.get(f"next_id:{self.name}")):
+            await self._tx.marks.set(f"next_id:{self.name}", number + 1)
         return number or None
 
     async def _first(self, clause: str, *parameters: object) -> R | None:

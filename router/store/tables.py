@@ -37,7 +37,7 @@ class Bindings(Table[Binding]):
     async def all(self) -> list[Binding]:
         return await self._all("ORDER BY project")
 
-    async def likeliest(self, project: str) -> int | None:
+    async def default_channel(self, project: str = "") -> int | None:
         """The project's channel; failing that, the one that was used last."""
         used = "SELECT max(active_at) FROM lanes WHERE channel = bindings.id"
         found = await self._first("WHERE project = ?", project)
@@ -53,7 +53,7 @@ class Lanes(Table[Lane]):
         clause = "WHERE project = ? AND name != '' ORDER BY active_at DESC, id DESC"
         return await self._all(clause, project)
 
-    async def in_work(self, project: str) -> list[Lane]:
+    async def active_iterations(self, project: str) -> list[Lane]:
         """The iterations that are neither archived nor merged, the most recently active first."""
         among = "project = ? AND state = 'active' AND name != '' AND NOT merged"
         return await self._all(f"WHERE {among} ORDER BY active_at DESC, id DESC", project)
@@ -113,7 +113,7 @@ class Tasks(Table[Task]):
         clause = "WHERE lane = ? AND NOT json_extract(request, '$.is_slash_command')"
         return await self._first(clause, lane) is not None
 
-    async def fronts(self, depth: int = 1) -> list[Task]:
+    async def queue_heads(self, depth: int = 1) -> list[Task]:
         """The first `depth` unfinished tasks of every lane, each lane's in their turn."""
         ranked = (
             f"SELECT id, row_number() OVER (PARTITION BY lane ORDER BY {_IN_TURN}) AS position "
@@ -131,7 +131,7 @@ class Tasks(Table[Task]):
     async def with_status(self) -> list[Task]:
         return await self._all("WHERE has_status")
 
-    async def done_with_agents(self) -> list[int]:
+    async def finished_with_subagents(self) -> list[int]:
         sql = f"SELECT id FROM tasks WHERE agents != '[]' AND NOT {_UNFINISHED}"
         return [row["id"] for row in await self._tx.execute(sql)]
 
@@ -141,7 +141,7 @@ class Tasks(Table[Task]):
     async def for_message(self, place: int, message: int) -> Task | None:
         return await self._first("WHERE message = ? AND place = ? ORDER BY id DESC", message, place)
 
-    async def census(self) -> Counter[TaskState]:
+    async def count_by_state(self) -> Counter[TaskState]:
         sql = f"SELECT state, count(*) FROM tasks WHERE {_UNFINISHED} GROUP BY state"
         return Counter({TaskState(state): n for state, n in await self._tx.execute(sql)})
 
@@ -172,7 +172,7 @@ class Breakers(Table[Breaker]):
     async def of(self, provider: str) -> Breaker:
         return await self.find(provider) or Breaker(provider)
 
-    async def any_out(self) -> bool:
+    async def any_open(self) -> bool:
         return await self._first("WHERE retry_at > ?", self._tx.now) is not None
 
 
@@ -206,7 +206,7 @@ class Events(Table[EventRecord]):
         """The task's latest of these kinds."""
         return await self._first(f"WHERE task = ? AND {_among(kinds)} ORDER BY id DESC", task.id)
 
-    async def turn_came(self, task: Task) -> float:
+    async def ready_since(self, task: Task) -> float:
         """Since when a running task has waited for nothing in its own lane."""
         move = await self.about(task, events.TaskMoved)
         if move is None or not isinstance(move.event, events.TaskMoved):
@@ -264,7 +264,7 @@ class Events(Table[EventRecord]):
         the highest id, which SQLite would otherwise reuse.
         """
         # A trigger refuses to delete any event later than this mark.
-        await self._tx.raise_mark("observe:rolled", before)
+        await self._tx.marks.advance("observe:rolled", before)
         sql = """
             DELETE FROM events WHERE id IN (
                 SELECT id FROM events WHERE kind = ?1 AND at < ?2 AND +id <= ?3
@@ -275,7 +275,7 @@ class Events(Table[EventRecord]):
         """
         return len(await self._tx.execute(sql, kind.tag, before, up_to_id, limit))
 
-    async def dated_ahead(self, kind: Kind) -> list[EventRecord]:
+    async def in_future(self, kind: Kind) -> list[EventRecord]:
         """Those that were recorded while the clock was wrong."""
         return await self._all("WHERE kind = ? AND at > ?", kind.tag, self._tx.now)
 

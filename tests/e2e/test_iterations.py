@@ -10,7 +10,7 @@ from tests.rig import CLAUDE, Reply, text, tool_use, until
 from tests.rig.world import _alive as is_alive
 
 
-def name_in(receipt):
+def clean_name(receipt):
     return re.search(r"\*\*(\d{4}-\S+)\*\*", receipt.content)[1]
 
 
@@ -44,7 +44,7 @@ async def test_a_first_request_makes_an_iteration_and_follow_ups_share_its_sessi
     days.append(datetime.now(ZoneInfo("Pacific/Kiritimati")).date())
     await user.sees(thread, "写好了")
 
-    name, [worktree] = name_in(receipt), user.worktrees()
+    name, [worktree] = clean_name(receipt), user.worktrees()
     assert name in [f"{day}-denglu-rebuild" for day in days]
     assert all(
         part in receipt.content
@@ -128,7 +128,7 @@ async def test_project_chat_only_reads_and_hands_work_over_to_a_thread(user):
     request = user.discord.say(user.channel, "把首页改成蓝色")
     done = await user.sees(user.channel, "首页改好了")
     assert done.channel is request.thread and done.channel.name == "改首页"
-    assert "gai" in name_in(await user.sees(done.channel, "新迭代"))
+    assert "gai" in clean_name(await user.sees(done.channel, "新迭代"))
     in_thread = next(
         turn for turn in user.agent.turns if "mcp__chat_bridge__send_file" in turn.tools
     )
@@ -145,7 +145,7 @@ async def test_old_work_is_listed_and_taken_up_by_name(user):
     (old / "REQ.md").write_text("购物车")
     await user.start()
     first = user.thread("登录重构")
-    name = name_in(await user.say(first, "第一步", "新迭代"))
+    name = clean_name(await user.say(first, "第一步", "新迭代"))
     await user.sees(first, "echo: 第一步")
 
     listing = (await user.say(user.channel, "列出迭代", "2 个迭代")).content

@@ -68,7 +68,7 @@ class RecordingSurface:
     async def send(self, message, unsure_after):
         self.tries += 1
         self._raise_if_faulty(message.place)
-        if message.place in self.archived and not message.notice.wakes:
+        if message.place in self.archived and not message.notice.unarchives:
             return Sent(None, is_last=True)
         for post in self.posts[message.place] if unsure_after is not None else ():
             if post.outbox_id == message.id and post.id > unsure_after:

@@ -24,13 +24,13 @@ from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
 from router.api import (
+    CommitCounter,
     OutboxMessage,
     Router,
     StorageError,
     StorageFailed,
     Surface,
     SurfaceError,
-    Witness,
     events,
 )
 
@@ -47,7 +47,7 @@ async def run(config: Config, config_file: Path | None) -> None:
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, render, outer)
-            is_quick_restart = Witness(config.state_dir).is_fresh()
+            is_quick_restart = CommitCounter(config.state_dir).is_fresh()
             async with app.open_router(config, machine, surface, mask) as router:
                 await router.record_installation(catch_up.current_id())
                 catch_up_timeout = (

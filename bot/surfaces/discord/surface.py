@@ -54,7 +54,7 @@ class DiscordSurface:
         With `unsure_after`, an earlier attempt may have succeeded, so the history after that id is
         searched first.
         """
-        if not outgoing.notice.wakes and await self._is_archived(outgoing.place):
+        if not outgoing.notice.unarchives and await self._is_archived(outgoing.place):
             return Sent(None, is_last=True)
         rendered = self._render(outgoing.notice)
         parts = _parts(rendered.text)

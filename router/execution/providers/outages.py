@@ -18,14 +18,16 @@ from router.store.database import Transaction
 async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unavailable) -> None:
     """Park a task until its provider's next retry, or hold it if only the user can fix that."""
     state, fault = unavailable.breaker, unavailable.fault
-    is_new = state.failures > 0 and (state.id, fault.kind) not in task.told
-    reported = (*task.told, (state.id, fault.kind)) if is_new else task.told
+    is_new = state.failures > 0 and (state.id, fault.kind) not in task.reported_outages
+    reported = (*task.reported_outages, (state.id, fault.kind)) if is_new else task.reported_outages
     notice: Notice
     if fault.kind is OutageKind.ACCOUNT:
-        await tx.tasks.move(task, TaskState.HELD, told=reported)
+        await tx.tasks.move(task, TaskState.HELD, reported_outages=reported)
         notice = Held.of(fault, task.lane, state.id)
     else:
-        await tx.tasks.move(task, TaskState.PARKED, told=reported, wake_at=state.retry_at)
+        await tx.tasks.move(
+            task, TaskState.PARKED, reported_outages=reported, wake_at=state.retry_at
+        )
         notice = Parked(
             fault.kind, state.id, fault.message, fault.found_by, state.retry_at, task.lane
         )
@@ -72,7 +74,7 @@ async def record_success(tx: Transaction, name: str, *, made_progress: bool = Tr
         await tx.events.add(ProviderRecovered(name))
         for state in (TaskState.PARKED, TaskState.HELD):
             for task in await tx.tasks.in_state(state):
-                if name in dict(task.told):
+                if name in dict(task.reported_outages):
                     await tx.tasks.move(task, TaskState.QUEUED)
 
 

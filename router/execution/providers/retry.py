@@ -38,12 +38,12 @@ async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
         await try_now(tx, name)
     stuck = [
         task
-        for task in await tx.tasks.fronts()
+        for task in await tx.tasks.queue_heads()
         if task.state in (TaskState.PARKED, TaskState.HELD)
         and (task.lane == lane.id or (lane.is_chat and await _shares_project(tx, task, lane)))
     ]
     for task in stuck:  # forget the reported outages, so that a new failure is reported
-        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, told=())
+        await tx.tasks.move(task, TaskState.QUEUED, crashes=0, reported_outages=())
     return SimpleReply("retrying" if stuck or waiting else "nothing_to_retry")
 
 

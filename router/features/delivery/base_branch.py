@@ -59,7 +59,7 @@ async def _on_command(ctx: MessageContext) -> None:
     if not lane.workspace.branch:
         await ctx.reply(DeliveryNote("in_place"))
         return
-    names, typed = await branches(ctx.app, lane), grammar.name_in(ctx.argument)
+    names, typed = await branches(ctx.app, lane), grammar.clean_name(ctx.argument)
     if base := grammar.pick(typed, names):
         notice = await _change_base(ctx.app, lane, base, names)
     elif typed:

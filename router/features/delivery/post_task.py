@@ -57,8 +57,8 @@ async def _follow(app: AppContext, host: str) -> None:
     written: dict[str, str] = {}  # each project's block of STATE.md, as it was last written
     async with app.store.transaction() as tx:
         # A new host starts where this machine has got to.
-        cursor = int(await tx.mark(mark) or await tx.mark(CURSOR))
-        await tx.raise_mark(mark, cursor or BEFORE_FIRST_EVENT)
+        cursor = int(await tx.marks.get(mark) or await tx.marks.get(CURSOR))
+        await tx.marks.advance(mark, cursor or BEFORE_FIRST_EVENT)
 
     async def step() -> float:
         nonlocal cursor
@@ -80,7 +80,7 @@ async def _follow(app: AppContext, host: str) -> None:
             isinstance(event.event, events.RunEnded) for event in logged
         ):
             async with app.store.transaction() as tx:
-                await tx.raise_mark(mark, cursor)
+                await tx.marks.advance(mark, cursor)
         return NEVER
 
     await app.store.changed.follow(step)
@@ -143,7 +143,7 @@ async def remove_subagent_worktrees(app: AppContext) -> None:
 
     async def due() -> list[int]:
         async with app.store.transaction() as tx:
-            return await tx.tasks.done_with_agents()
+            return await tx.tasks.finished_with_subagents()
 
     async def work(task_id: int) -> None:
         async with app.store.transaction() as tx:

@@ -18,7 +18,7 @@ def state_block(lanes: Sequence[Lane]) -> str:
 
 def state_row(lane: Lane) -> str:
     workspace = lane.workspace
-    return _line(lane.name, lane.standing, workspace.branch or "(in place)", workspace.workdir)
+    return _line(lane.name, lane.display_state, workspace.branch or "(in place)", workspace.workdir)
 
 
 def task_file(task: Task, lane: Lane, outcome: EventRecord | None) -> str:

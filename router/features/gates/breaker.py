@@ -14,7 +14,7 @@ async def opens_at(tx: Transaction, change: Change) -> float:
     """The time from which the change may start."""
     if not change.automatic:
         return 0
-    return max((await Streaks(tx).of(change.target)).until, await tx.mark(_PAUSED))
+    return max((await Streaks(tx).of(change.target)).until, await tx.marks.get(_PAUSED))
 
 
 async def record_failure(tx: Transaction, change: Change) -> None:
@@ -23,7 +23,7 @@ async def record_failure(tx: Transaction, change: Change) -> None:
     until = tx.now + COOL_DOWN if failures >= 2 else 0
     await Streaks(tx).put(Streak(change.target, failures, until))
     if failures >= 3:
-        await tx.raise_mark(_PAUSED, tx.now + PAUSE)
+        await tx.marks.advance(_PAUSED, tx.now + PAUSE)
         await tx.outbox.add(
             change.place, Cooling("paused", change.target, tx.now + PAUSE), change.user
         )

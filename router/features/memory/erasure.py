@@ -24,7 +24,7 @@ async def serve(app: AppContext) -> None:
 
     async def step() -> float:
         async with app.store.transaction() as tx:
-            found = await MessageEvents(tx).erased_after(int(await tx.mark(CURSOR)))
+            found = await MessageEvents(tx).next_erasure(int(await tx.marks.get(CURSOR)))
         if found:
             number, event = found
             if event:
@@ -34,7 +34,7 @@ async def serve(app: AppContext) -> None:
                 for model in await MentalModels(tx).of(event.project) if event else ():
                     if event and event.id in cited(model.text):
                         await MentalModels(tx).update(model, text="", upto=0)
-                await tx.raise_mark(CURSOR, number)  # this write triggers the next step
+                await tx.marks.advance(CURSOR, number)  # this write triggers the next step
         return NEVER
 
     await app.store.changed.follow(step)
@@ -45,10 +45,10 @@ async def compact_index(app: AppContext) -> None:
 
     async def step() -> float:
         async with app.store.transaction() as tx:
-            if not await tx.mark(UNCOMPACTED):
+            if not await tx.marks.get(UNCOMPACTED):
                 return NEVER
             has_more = await SearchIndex(tx).compact(PAGES)
-            await tx.set_mark(UNCOMPACTED, has_more)  # this write triggers the next step
+            await tx.marks.set(UNCOMPACTED, has_more)  # this write triggers the next step
         if not has_more:
             async with app.store.transaction() as tx:
                 await Deletions(tx).empty_journal()

@@ -106,7 +106,7 @@ def suggest_edits(
             left.remove(entry)
             yield proposal("sink", [entry], project=project)
     for one, other in combinations(list(left), 2):
-        is_alike = similarity.likeness(similarity.pairs(one), similarity.pairs(other)) >= SIMILAR
+        is_alike = similarity.score(similarity.bigrams(one), similarity.bigrams(other)) >= SIMILAR
         if is_alike and one in left and other in left:
             left = [entry for entry in left if entry not in (one, other)]
             yield proposal("alike", [one, other], max(other, one, key=len))

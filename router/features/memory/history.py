@@ -51,11 +51,11 @@ async def index(app: AppContext) -> None:
     """Bring the index up to date, in short transactions so that other work can go on."""
     while True:
         async with app.store.transaction() as tx:
-            found_events = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, KINDS)
+            found_events = await tx.events.after(int(await tx.marks.get(CURSOR)), BATCH, KINDS)
             for event in filter(is_record, found_events):
                 await _add(app, tx, event)
             if found_events:
-                await tx.raise_mark(CURSOR, found_events[-1].id)
+                await tx.marks.advance(CURSOR, found_events[-1].id)
             elif not await _add_next_erased(app, tx):
                 return
 
@@ -68,13 +68,13 @@ async def _add(app: AppContext, tx: Transaction, event: EventRecord) -> None:
 
 async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
     """Index again what remains of the next erased record. False if there is none."""
-    if not (found := await MessageEvents(tx).erased_after(int(await tx.mark(ERASURES)))):
+    if not (found := await MessageEvents(tx).next_erasure(int(await tx.marks.get(ERASURES)))):
         return False
     number, event = found
     if event and is_record(event):
         await SearchIndex(tx).remove(event.id)  # it may have been indexed since
         await _add(app, tx, event)
-    await tx.raise_mark(ERASURES, number)
+    await tx.marks.advance(ERASURES, number)
     return True
 
 

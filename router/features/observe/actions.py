@@ -79,14 +79,14 @@ class NewIteration(_AdditiveAction):
             async with app.store.transaction() as tx:
                 if (posted := await tx.outbox.by_edit_key(edit_key)) is None:
                     raise HostError("The project's channel did not take the request.")
-                if posted.delivered and posted.message_id and not await tx.mark(edit_key):
+                if posted.delivered and posted.message_id and not await tx.marks.get(edit_key):
                     user = await proposals.approver(tx, proposal)
                     message = Incoming(
                         posted.message_id, posted.place, posted.place, user, text, tx.now
                     )
                     title = f"{proposal.name} {proposal.change['title']}"
                     await tx.outbox.add(posted.place, OpenThread(message, title))
-                    await tx.raise_mark(edit_key, 1)
+                    await tx.marks.advance(edit_key, 1)
                 return posted.delivered
 
         async with app.store.transaction() as tx:

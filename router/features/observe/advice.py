@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from router.api import Settings, Transaction, written
+from router.api import Settings, Transaction, format_duration
 from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
 from router.features.proposals.store import CatalogueText, Proposal
@@ -20,22 +20,22 @@ def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
     claude, lifetimes = settings.claude, settings.lifetimes
     match anomaly.why, anomaly.subject, anomaly.detail:
         case "sessions", _, "idle":
-            return "lifetimes.session_idle", written(2 * lifetimes.session_idle)
+            return "lifetimes.session_idle", format_duration(2 * lifetimes.session_idle)
         case "sessions", _, "max":
-            return "lifetimes.session_max", written(2 * lifetimes.session_max)
+            return "lifetimes.session_max", format_duration(2 * lifetimes.session_max)
         case "latency", _, "queue":
             return "claude.max_parallel", str(claude.max_parallel + 1)
         case "errors", "stalled", _:
-            return "claude.stall_after", written(2 * claude.stall_after)
+            return "claude.stall_after", format_duration(2 * claude.stall_after)
         case "errors", "overran", _:
-            return "claude.max_run", written(2 * claude.max_run)
+            return "claude.max_run", format_duration(2 * claude.max_run)
         case "errors", "down", _:
-            return "backoff.max", written(2 * settings.backoff.max)
+            return "backoff.max", format_duration(2 * settings.backoff.max)
         case ("errors", "busy", _) | ("quota", _, _):
             return "claude.max_parallel", str(claude.max_parallel - 1)
         case "cost", _, _ if lifetimes.session_max >= 2 * lifetimes.session_idle:
             # A long session's whole history is paid for again at every turn.
-            return "lifetimes.session_max", written(lifetimes.session_max / 2)
+            return "lifetimes.session_max", format_duration(lifetimes.session_max / 2)
     return None
 
 
@@ -48,7 +48,7 @@ class Adviser:
         self, settings: Settings, tx: Transaction, anomaly: Anomaly
     ) -> Proposal | None:
         """Propose a memory edit, a setting or a rule. If none fits, ask Claude to look into it."""
-        channel = await tx.bindings.likeliest(anomaly.project)
+        channel = await tx.bindings.default_channel(anomaly.project)
         project = (await tx.bindings.get(channel)).project if channel else ""
         if anomaly.indicator == "memory":
             found = await self._memory_edit(tx, anomaly, project)

@@ -38,7 +38,7 @@ def _report_job(
 
     async def run(app: AppContext) -> None:
         async with app.store.transaction() as tx:
-            has_run = await tx.mark(f"job:{name}")
+            has_run = await tx.marks.get(f"job:{name}")
         # A job that has never run is due at once, but no report was missed before then.
         if has_run:
             await post(app)

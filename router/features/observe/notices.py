@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
-from router.api import Listed, Notice
+from router.api import IterationRow, Notice
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Indicator, IndicatorName, IndicatorState, Unit
 from router.features.observe.store import Override
@@ -55,8 +55,8 @@ class Report(Notice, tag="Report"):
 
 class DailyOverview(Notice, tag="DailyOverview"):
     project: str
-    waiting: tuple[Listed, ...]  # for the user
-    active: tuple[Listed, ...]
+    waiting: tuple[IterationRow, ...]  # for the user
+    active: tuple[IterationRow, ...]
 
 
 class ProposalsWaiting(Notice, tag="ProposalsWaiting"):

@@ -8,7 +8,7 @@ from typing import Literal
 from router.api import (
     WEEK,
     AppContext,
-    Listed,
+    IterationRow,
     MessageContext,
     Transaction,
     channel_for_news,
@@ -97,11 +97,11 @@ async def _overview(
     for item in (item for item in items if item.project == project):
         state = "waiting" if item.why == "question" else item.why
         lane = await tx.lanes.get(item.lane)
-        waiting.append(Listed(item.name or project, state, item.since, lane.place))
-    for lane in await tx.lanes.in_work(project):
+        waiting.append(IterationRow(item.name or project, state, item.since, lane.place))
+    for lane in await tx.lanes.active_iterations(project):
         if all(item.lane != lane.id for item in items):
             doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
             doing += [await work.doing(tx, lane.id) for work in app.background_work]
             activity = next(filter(None, doing), "idle")
-            active.append(Listed(lane.name, activity, lane.active_at, lane.place))
+            active.append(IterationRow(lane.name, activity, lane.active_at, lane.place))
     return DailyOverview(project, tuple(waiting), tuple(active))

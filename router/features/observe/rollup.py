@@ -46,11 +46,11 @@ COUNTED = (
 async def count_new_events(app: AppContext) -> None:
     while True:
         async with app.store.transaction() as tx:
-            batch = await tx.events.after(int(await tx.mark(CURSOR)), BATCH, COUNTED)
+            batch = await tx.events.after(int(await tx.marks.get(CURSOR)), BATCH, COUNTED)
             if batch:
                 rows = [row for record in batch for row in metric_rows.from_event(record)]
                 await MetricRows(tx).add(rows)
-                await tx.raise_mark(CURSOR, batch[-1].id)
+                await tx.marks.advance(CURSOR, batch[-1].id)
         if len(batch) < BATCH:
             return
 
@@ -73,17 +73,17 @@ async def roll_up(app: AppContext) -> None:
         deleted = BATCH
         while deleted == BATCH:
             async with app.store.transaction() as tx:
-                counted_up_to = int(await tx.mark(CURSOR))
+                counted_up_to = int(await tx.marks.get(CURSOR))
                 deleted = await tx.events.delete_old(kind, before, counted_up_to, BATCH)
 
 
 async def _condense_a_day(app: AppContext) -> bool:
     """Condense the next day that ended at least 24 hours ago. Return False if there is none."""
     async with app.store.transaction() as tx:
-        first_times = await MetricRows(tx).first_times(await tx.mark(CONDENSED))
+        first_times = await MetricRows(tx).first_times(await tx.marks.get(CONDENSED))
         first = min(first_times.values(), default=tx.now)
         if (end := midnight(app.settings, first, 1)) > tx.now - DAY:
             return False
         await MetricRows(tx).condense(midnight(app.settings, first), end)
-        await tx.raise_mark(CONDENSED, end)
+        await tx.marks.advance(CONDENSED, end)
     return True

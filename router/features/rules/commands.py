@@ -68,7 +68,7 @@ async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notic
         return await _on_rule(tx, library, rule, rest)
     number = re.fullmatch(r"d([0-9]{1,9})", grammar.key(name))
     if not (number and (draft := await Drafts(tx).find(int(number[1]))) and draft.open):
-        return RuleNote("unknown", grammar.name_in(name))
+        return RuleNote("unknown", grammar.clean_name(name))
     verb = _verb(rest) or ""
     if choice := drafts.CHOICES.get("drop" if verb == "remove" else verb):
         return await drafts.decide(tx, library, draft, choice, ctx.message.place)

@@ -24,10 +24,12 @@ async def serve(root: Path, app: AppContext) -> None:
 
     async def step() -> float:
         async with app.store.transaction() as tx:
-            if erased := await MessageEvents(tx).erased_tasks(int(await tx.mark(CURSOR)), BATCH):
+            if erased := await MessageEvents(tx).erased_tasks(
+                int(await tx.marks.get(CURSOR)), BATCH
+            ):
                 corrections = await MessageEvents(tx).corrections([e.task or 0 for e in erased])
                 _rewrite(app, tx, root, [(iso_time(e.at), e.project) for e in corrections])
-                await tx.raise_mark(CURSOR, erased[-1].id)  # this write triggers the next step
+                await tx.marks.advance(CURSOR, erased[-1].id)  # this write triggers the next step
         return NEVER
 
     async with app.store.transaction() as tx:

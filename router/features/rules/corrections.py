@@ -96,8 +96,8 @@ def _lines_that_fit(texts: dict[str, str]) -> dict[str, str]:
 
 async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
     mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
-    if not await tx.mark(mark):
-        await tx.raise_mark(mark, 1)
+    if not await tx.marks.get(mark):
+        await tx.marks.advance(mark, 1)
         notice = RulesLeftOut(len(names), tuple(names[:MAX_NAMED]))
         await tx.outbox.add(lane.place or lane.channel, notice)
 
@@ -156,7 +156,7 @@ async def _draft_for(tx: Transaction, cited: str, rule: Rule, lane: Lane) -> Dra
     for draft in [*await Drafts(tx).waiting("claude"), *await Drafts(tx).waiting("scan")]:
         is_alike = (
             draft.rule.covers(lane.project)
-            and similarity.likeness(draft.rule.pairs, rule.pairs) >= SIMILAR
+            and similarity.score(draft.rule.pairs, rule.pairs) >= SIMILAR
         )
         if grammar.key(cited) == draft.name or (is_alike and not cited):
             return draft

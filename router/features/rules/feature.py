@@ -61,7 +61,7 @@ async def _expire(library: Library, app: AppContext) -> None:
             if rule.has_expired(tx.now):
                 file = library.retire(rule, EXPIRED, tx.files)
                 await tx.events.add(events.RuleExpired(file.name, rule.folder))
-        premature = [record.event for record in await tx.events.dated_ahead(events.RuleExpired)]
+        premature = [record.event for record in await tx.events.in_future(events.RuleExpired)]
         folders = {e.text: e.folder for e in premature if isinstance(e, events.RuleExpired)}
         for name, folder in folders.items():
             library.restore_unexpired(name, str(folder), tx.now, tx.files)

@@ -72,7 +72,7 @@ class Library:
             overlaps = old.covers(new.front_matter.project) or not new.front_matter.project
             overlaps = overlaps and not (old.front_matter.superseded or new.front_matter.superseded)
             same = not new.is_advisory and old.matcher == new.matcher
-            return overlaps and (same or similarity.likeness(old.pairs, new.pairs) >= SIMILAR)
+            return overlaps and (same or similarity.score(old.pairs, new.pairs) >= SIMILAR)
 
         return self.rules.get(new.front_matter.id) or next(
             filter(clashes, self.rules.values()), None

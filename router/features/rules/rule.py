@@ -152,7 +152,7 @@ class Rule:
     @cached_property
     def pairs(self) -> frozenset[str]:
         """The text's character pairs, for measuring how similar two rules are."""
-        return similarity.pairs(self.text)
+        return similarity.bigrams(self.text)
 
     def level_in(self, iteration: str = "") -> Level:
         """The level in effect, which is one higher in the iteration that it was raised for."""

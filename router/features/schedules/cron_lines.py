@@ -25,7 +25,7 @@ def split(argument: str) -> tuple[str, str] | None:
     if not (found and found[2].strip()):
         return None
     # In Discord a careful user writes `\*`, or the stars would run into italics.
-    return grammar.fold(found[1].replace("\\", "")), grammar.verbatim(found[2])
+    return grammar.fold(found[1].replace("\\", "")), grammar.strip_separator(found[2])
 
 
 def validate(line: str, now: float) -> ScheduleNote | None:

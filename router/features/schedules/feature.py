@@ -53,7 +53,7 @@ _SUBCOMMANDS = Subcommands(
 
 async def _on_command(ctx: MessageContext) -> None:
     subcommand = _SUBCOMMANDS.parse(ctx.argument)
-    if ctx.message.has_enclosures:
+    if ctx.message.has_files_or_forwards:
         await ctx.reply(ScheduleNote("files"))
     elif grammar.is_blank(ctx.argument) or subcommand == Subcommand("list"):
         await _list(ctx)

@@ -16,19 +16,19 @@ from pathlib import Path
 from relay import atomic
 from relay.masking import HIDDEN, LearningMask, Mask
 from router.store import schema
-from router.store.recovery.witness import COMMITS, Witness
+from router.store.recovery.commit_counter import COMMITS, CommitCounter
 
 FOLDERS = ("rules", "checklists", "memories", "reflections")
 CORRECTIONS = "errors.jsonl"
 RESTORED = "restored"  # a mark: the database is an older one, and its work is not yet set aside
 
 
-def make(database: Path, target: Path, secrets: Sequence[str]) -> None:
+def create(database: Path, target: Path, secrets: Sequence[str]) -> None:
     """Consistent even while the bot runs. A cut-off one never bears the name."""
     scratch = database.with_name(f".backup-{os.getpid()}.db")
     try:
         schema.copy(database, scratch)
-        with schema.explained(scratch), closing(sqlite3.connect(scratch)) as db, db:
+        with schema.storage_errors(scratch), closing(sqlite3.connect(scratch)) as db, db:
             db.execute("PRAGMA journal_mode = OFF")
             _mask_rows(db, LearningMask(secrets))
             if _has_table(db, "renames"):  # they are the live database's to finish
@@ -40,17 +40,17 @@ def make(database: Path, target: Path, secrets: Sequence[str]) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def recognise(database: Path) -> None:
+def detect_restore(database: Path) -> None:
     """Before the store opens: if it is an older copy, mark it so, and unpack any files in it."""
     if not database.exists():
         return
-    with schema.explained(database), closing(sqlite3.connect(database)) as db, db:
+    with schema.storage_errors(database), closing(sqlite3.connect(database)) as db, db:
         [(version,)] = db.execute("PRAGMA user_version")
         if not 0 < version <= len(schema.MIGRATIONS):
             return
         is_backup = _has_table(db, "backup_files")
         [(commits,)] = db.execute("SELECT ifnull(max(value), 0) FROM marks WHERE id = ?", [COMMITS])
-        if is_backup or commits < Witness(database.parent).commits():
+        if is_backup or commits < CommitCounter(database.parent).commits():
             db.execute("INSERT OR REPLACE INTO marks VALUES (?, 1)", [RESTORED])
         if is_backup:
             _unpack(db, database.parent, commits)
@@ -58,7 +58,7 @@ def recognise(database: Path) -> None:
 
 def _pack(db: sqlite3.Connection, folder: Path, mask: Mask) -> None:
     db.execute("CREATE TABLE backup_origin (state_id TEXT NOT NULL, begun TEXT NOT NULL)")
-    db.execute("INSERT INTO backup_origin VALUES (?, '[]')", [Witness(folder).state_id()])
+    db.execute("INSERT INTO backup_origin VALUES (?, '[]')", [CommitCounter(folder).state_id()])
     db.execute("CREATE TABLE backup_files (path BLOB PRIMARY KEY, data BLOB NOT NULL)")
     for path in _files(folder):
         name, data = os.fsencode(path.relative_to(folder)), path.read_bytes()
@@ -83,8 +83,9 @@ def _files(folder: Path) -> Iterator[Path]:
 def _unpack(db: sqlite3.Connection, folder: Path, commits: int) -> None:
     """No file is replaced. In a folder that has survived, a missing file was removed on purpose."""
     [(origin, begun)] = db.execute("SELECT state_id, begun FROM backup_origin")
-    witness = Witness(folder)  # its count is one behind after a crash, and further in an old copy
-    is_same = origin == witness.state_id() and witness.commits() + 1 >= commits
+    # The count is one behind after a crash, and further behind in an old copy.
+    counter = CommitCounter(folder)
+    is_same = origin == counter.state_id() and counter.commits() + 1 >= commits
     lost = [name for name in (*FOLDERS, CORRECTIONS) if not (is_same and (folder / name).exists())]
     # Stored first, so that after a crash a half-filled folder is not taken for one that survived.
     lost = sorted({*lost, *json.loads(begun)})

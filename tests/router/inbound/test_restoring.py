@@ -13,7 +13,7 @@ from relay.masking import MEMORY_FILE
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
 from router.features.gates.store import Changes
-from router.inbound.restoring import Restored, StaleButton, Traces
+from router.inbound.restoring import BotActivity, Restored, StaleButton
 from router.model.messages import Action, Press
 from router.model.notices import Answer
 from router.model.settings import Settings
@@ -35,12 +35,12 @@ class Home:
         self.host, self.channel, self.thread = self.bot.host, self.bot.channel, self.bot.thread()
 
     async def start(self):
-        backups.recognise(self.bot.database)
+        backups.detect_restore(self.bot.database)
         self.bot.features = features(Settings(**self.bot.settings))[1:]
         await self.bot.start()
 
     def back_up(self):
-        backups.make(self.bot.database, self.backup, [KEY])
+        backups.create(self.bot.database, self.backup, [KEY])
 
     async def restore(self, *, lose=None, down_for=0):
         await self.bot.stop()
@@ -133,7 +133,7 @@ async def test_an_earlier_button_does_nothing_and_no_number_is_given_out_again(h
 
 async def test_a_reaction_on_an_unknown_message_shows_that_the_database_is_older(home):
     seen, live = home.thread.message("done long ago", age=60), home.thread.message("just now")
-    await home.bot.router.check_history([seen, live], Traces(acknowledged=[seen]))
+    await home.bot.router.check_history([seen, live], BotActivity(acknowledged=[seen]))
     await home.bot.receive(seen, live)
     assert home.thread.last(Restored).messages == ("done long ago",)
     assert home.host.texts == ["just now"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from relay import runs
 from relay.local import Machine
 from router.model.messages import Quote
-from router.model.notices import Answer, Bound, IterationList, Overview, Receipt, Unknown
+from router.model.notices import Answer, BindingReceipt, Bound, IterationList, Overview, Unknown
 from router.model.surface import ForbiddenError, GoneError
 from tests.router.harness import DAY, ChatPlace, asking, kinds
 
@@ -44,7 +44,9 @@ async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(
     thread.title = "renamed"
     assert await thread.ask("two") == ["Answer"]
     first, second = host.runs
-    assert thread.last(Receipt) == Receipt("new", NAME, first.spec.cwd, f"iteration/{NAME}", "main")
+    assert thread.last(BindingReceipt) == BindingReceipt(
+        "new", NAME, first.spec.cwd, f"iteration/{NAME}", "main"
+    )
     assert (first.spec.session, second.spec.session) == (None, first.session)
     assert "the login is slow" in first.spec.prompt.context[0]
     assert second.spec.prompt.context == ()
@@ -56,7 +58,7 @@ async def test_any_title_gives_a_short_safe_unique_name_with_the_local_date(harn
     slugs = ["denglu-rebuild", "iteration", "same", "same-2", "same-3", "x" * 40]
     for title, slug in zip(titles, slugs, strict=True):
         await (thread := harness.thread(title)).say("go")
-        assert thread.last(Receipt).name == f"2026-08-29-{slug}"
+        assert thread.last(BindingReceipt).name == f"2026-08-29-{slug}"
 
 
 async def test_binding_adopts_old_work_which_can_then_be_listed_and_resumed(harness, host, thread):
@@ -112,7 +114,7 @@ async def test_an_iteration_whose_thread_went_to_another_gets_a_new_one(harness,
     await harness.thread("cart").say("two")
     await thread.say("继续2026-08-28-cart")
     message = await harness.channel.say("继续login")
-    assert harness.thread(place=message.id).last(Receipt).name == NAME
+    assert harness.thread(place=message.id).last(BindingReceipt).name == NAME
     await thread.say("status")
     assert thread.last(Overview).name == "2026-08-28-cart"
 
@@ -146,7 +148,7 @@ async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(har
     chat, work = (run.spec for run in host.runs)
     assert (chat.read_only, chat.cwd, work.read_only) == (True, "/projects/shop", False)
     assert (work.prompt.text, work.session) == ("fix it\nplease", None)
-    assert harness.thread(place=message.id).last(Receipt).name == "2026-08-28-fix-it"
+    assert harness.thread(place=message.id).last(BindingReceipt).name == "2026-08-28-fix-it"
 
 
 async def test_the_agent_opens_one_iteration_however_often_it_calls(harness, host):
@@ -184,7 +186,7 @@ async def test_a_real_worktree_goes_with_the_archive_and_comes_back(harness, thr
     await harness.restart()
     await harness.channel.say("bind project shop")
     await thread.say("one")
-    documents = f"{thread.last(Receipt).workdir}/features/{NAME}"
+    documents = f"{thread.last(BindingReceipt).workdir}/features/{NAME}"
     assert Path(documents).is_dir()
     await harness.skip(3 * DAY)
     assert not list(tmp_path.glob("data/*/worktrees/*"))

@@ -13,7 +13,7 @@ import discord
 from bot.surfaces.discord import reading
 from bot.surfaces.discord.rest import Rest, retry_while_away
 from bot.surfaces.discord.surface import SEEN_REACTION
-from router.api import ForbiddenError, GoneError, Incoming, Router, Traces
+from router.api import BotActivity, ForbiddenError, GoneError, Incoming, Router
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ async def catch_up(rest: Rest, router: Router, storage_failure_text: str) -> Non
     scope = await router.catch_up_scope(began, OVERLAP)
     since, bound = scope.since, scope.bound
     missed: list[Incoming] = []
-    newest, traces = 0, Traces()
+    newest, traces = 0, BotActivity()
     for place in await _places(rest, since, bound):
         waiting = scope.waiting.get(place.id, [])
         newest = max(newest, place.last_message_id or 0)

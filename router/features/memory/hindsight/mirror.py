@@ -49,8 +49,8 @@ class Mirror:
     async def bank(self, app: AppContext, project: str) -> str:
         """The id of the project's bank. It is unique to this database, as record ids are."""
         async with app.store.transaction() as tx:
-            if not (owner := int(await tx.mark(OWNER))):
-                await tx.raise_mark(OWNER, owner := 1 + secrets.randbits(32))
+            if not (owner := int(await tx.marks.get(OWNER))):
+                await tx.marks.advance(OWNER, owner := 1 + secrets.randbits(32))
         return f"hermes-{owner:x}-{search_terms.project_word(project)}"
 
     async def serve(self, app: AppContext) -> None:
@@ -77,7 +77,7 @@ class Mirror:
                 await self._pass_on_erasures(app)
                 async with app.store.transaction() as tx:
                     events = await tx.events.after(
-                        int(await tx.mark(self._cursor)), 1, history.KINDS
+                        int(await tx.marks.get(self._cursor)), 1, history.KINDS
                     )
                 if not events:
                     return
@@ -85,13 +85,15 @@ class Mirror:
                 if history.is_record(event) and event.project and event.text.strip():
                     await self._send(app, event)
                 async with app.store.transaction() as tx:
-                    await tx.raise_mark(self._cursor, event.id)
+                    await tx.marks.advance(self._cursor, event.id)
 
     async def _pass_on_erasures(self, app: AppContext) -> None:
         while True:
             async with app.store.transaction() as tx:
-                found = await MessageEvents(tx).erased_after(int(await tx.mark(self._erasures)))
-                sent = await tx.mark(self._cursor)
+                found = await MessageEvents(tx).next_erasure(
+                    int(await tx.marks.get(self._erasures))
+                )
+                sent = await tx.marks.get(self._cursor)
             if found is None:
                 return
             number, event = found
@@ -101,7 +103,7 @@ class Mirror:
                 if history.is_record(event) and event.id <= sent:
                     await self._send(app, event)  # what is left of it
             async with app.store.transaction() as tx:
-                await tx.raise_mark(self._erasures, number)
+                await tx.marks.advance(self._erasures, number)
 
     async def _forget(self, app: AppContext, event: EventRecord) -> None:
         """Delete the record's document and facts, and our mental models, which may quote it."""

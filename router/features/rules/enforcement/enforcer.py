@@ -58,8 +58,8 @@ class Enforcer:
             self.library.refresh()
             unreported = {}
             for file, detail in self.library.broken.items():
-                if not await tx.mark(mark := f"rules.broken:{file}:{detail}"):
-                    await tx.raise_mark(mark, 1)
+                if not await tx.marks.get(mark := f"rules.broken:{file}:{detail}"):
+                    await tx.marks.advance(mark, 1)
                     unreported[file] = detail
             if unreported:
                 await tx.outbox.add(task.place, RulesBroken.of(unreported))

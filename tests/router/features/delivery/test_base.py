@@ -3,7 +3,7 @@
 import pytest
 
 from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBase, Merged
-from router.model.notices import Bound, DiffShown, Held, Receipt
+from router.model.notices import BindingReceipt, Bound, DiffShown, Held
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
 from tests.router.harness import DAY
@@ -16,7 +16,7 @@ async def test_a_hot_fix_begun_on_the_laptops_branch_lands_on_main_without_its_w
     shop.sh(ON_LAPTOP)
     thread = await shop.open()
     await shop.work(thread, "touch fix")
-    assert thread.last(Receipt).base == "wip/laptop"
+    assert thread.last(BindingReceipt).base == "wip/laptop"
     for _ in range(2):
         await thread.say(typed)
         assert thread.last(BaseChanged) == BaseChanged("main", 1, "")
@@ -40,7 +40,7 @@ async def test_the_base_can_be_chosen_first_or_in_the_config(shop):
     shop.sh(f"git branch develop; {ON_LAPTOP}")
     thread = await shop.open(base="develop")
     await shop.work(thread, "test ! -e wip; touch a")
-    assert thread.last(Receipt).base == "develop"
+    assert thread.last(BindingReceipt).base == "develop"
 
     other = shop.harness.thread("other")
     assert await other.ask("!base wip/laptop") == ["Receipt.new", "BaseChanged"]
@@ -118,7 +118,10 @@ async def test_a_thread_that_is_opened_in_mid_rebase_lands_on_the_branch_being_r
     thread = await shop.open()
     await shop.work(thread, "touch fix")
     shop.sh("git rebase --continue 2> /dev/null")
-    assert thread.last(Receipt).base == "main" and await thread.ask("finish iteration") == MERGED
+    assert (
+        thread.last(BindingReceipt).base == "main"
+        and await thread.ask("finish iteration") == MERGED
+    )
 
 
 @pytest.mark.parametrize("name", ["shop", "store"])

@@ -3,24 +3,24 @@
 import shutil
 
 from router.features.delivery.notices import UnrecordedMerge
-from router.inbound.restoring import Restored, Traces
+from router.inbound.restoring import BotActivity, Restored
 from router.store.recovery import backups
 
 
 async def restore(harness, backup, *written_since):
     await harness.stop()
     shutil.copy(backup, harness.database)
-    backups.recognise(harness.database)
+    backups.detect_restore(harness.database)
     harness.clock.set(harness.clock.now() + 60)
     await harness.start()
-    await harness.router.check_history(written_since, Traces())
+    await harness.router.check_history(written_since, BotActivity())
     await harness.receive(*written_since)
 
 
 async def test_a_rollback_of_a_later_merge_is_not_replayed_on_an_earlier_one(shop, tmp_path):
     thread, harness = await shop.open(), shop.harness
     await shop.merge(thread, "touch a")
-    backups.make(harness.database, backup := tmp_path / "backup.db", ())
+    backups.create(harness.database, backup := tmp_path / "backup.db", ())
     await shop.merge(thread, "touch b")
     rollback = await thread.say("!rollback")
     head = shop.sh("git rev-parse main")
@@ -37,7 +37,7 @@ async def test_a_pending_finish_in_a_backup_merges_nothing(shop, tmp_path):
     harness.host.next_run()
     await thread.say("one more thing")
     await thread.say("finish iteration")
-    backups.make(harness.database, backup := tmp_path / "backup.db", ())
+    backups.create(harness.database, backup := tmp_path / "backup.db", ())
 
     await restore(harness, backup)
     assert thread.last(Restored).stopped == 1
@@ -48,7 +48,7 @@ async def test_a_pending_finish_in_a_backup_merges_nothing(shop, tmp_path):
 async def restored_before_second_merge(shop, backup, *, is_rolled_back):
     thread = await shop.open()
     await shop.merge(thread, "touch a")
-    backups.make(shop.harness.database, backup, ())
+    backups.create(shop.harness.database, backup, ())
     await shop.merge(thread, "touch b")
     await restore(
         shop.harness, backup, *([await thread.say("!rollback")] if is_rolled_back else [])

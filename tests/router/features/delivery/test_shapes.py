@@ -7,7 +7,7 @@ import pytest
 
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
-from router.model.notices import DiffShown, Overview, Receipt
+from router.model.notices import BindingReceipt, DiffShown, Overview
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import DAY
@@ -95,7 +95,7 @@ async def test_no_state_file_is_committed_to_a_repository_that_claude_makes(shop
     thread = await shop.open()
     await thread.say("the password is hunter2")
     await shop.work(thread, "git init -qb main; touch a")
-    assert not thread.last(Receipt).branch and shop.files() == ["a"]
+    assert not thread.last(BindingReceipt).branch and shop.files() == ["a"]
     card = shop.path / ".cc/tasks/1.md"
     assert "hunter2" in card.read_text() and card.stat().st_mode & 0o077 == 0
 

@@ -12,7 +12,7 @@ from router.features.observe.advice import Adviser, setting_for
 from router.features.observe.anomalies import Anomaly, AnomalyKind
 from router.features.observe.notices import OverrideList, ProposalRequested
 from router.features.proposals.store import Proposed
-from router.model.notices import Receipt
+from router.model.notices import BindingReceipt
 from router.model.settings import Settings
 from router.model.surface import ForbiddenError, RejectedError
 from tests.router.features.observe.harness import INTERVAL, rendered
@@ -141,7 +141,7 @@ async def test_a_request_goes_to_claude_as_shown_in_one_new_iteration_despite_a_
     observer.harness.surface.faults.clear()
     await observer.harness.restart()
     [post] = (post for post in observer.channel.posts if isinstance(post.notice, ProposalRequested))
-    assert "p0001" in observer.harness.thread(place=post.id).last(Receipt).name
+    assert "p0001" in observer.harness.thread(place=post.id).last(BindingReceipt).name
     assert observer.host.texts[1:] == [observer.proposal.change["text"]]
     assert observer.proposal.state == "applied"
 

@@ -14,7 +14,7 @@ COMMITS = "commits"  # the mark in which the database keeps the same count
 RECENT = 600  # seconds
 
 
-class Witness:
+class CommitCounter:
     def __init__(self, folder: Path) -> None:
         self._counter, self._id = folder / "commits", folder / "state_id"
 

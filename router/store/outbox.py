@@ -1,4 +1,4 @@
-"""The inbox and the outbox."""
+"""The outbox table."""
 
 from __future__ import annotations
 
@@ -7,89 +7,11 @@ from dataclasses import replace
 from typing import Literal
 
 from router.model.clock import HOUR
-from router.model.messages import Incoming
 from router.model.notices import Notice
-from router.model.records import InboxMessage, OutboxMessage, dump_notice
+from router.model.records import OutboxMessage, dump_notice
 from router.store.table import Table
 
 GENERATION = "generation"  # a mark
-
-
-class Inbox(Table[InboxMessage]):
-    name, record = "inbox", InboxMessage
-
-    async def add(
-        self,
-        message: Incoming,
-        *,
-        acknowledged: bool = False,
-        state: Literal["pending", "offered"] = "pending",
-    ) -> bool:
-        """Returns whether it is new. A message that is already here is not added again."""
-        if is_new := not await self.original(message.place, message.id):
-            ids = (message.place, message.channel, message.id)
-            await self.put(InboxMessage(*ids, message, state=state, acknowledged=acknowledged))
-        return is_new
-
-    async def original(self, place: int, message: int) -> InboxMessage | None:
-        return await self._first(
-            "WHERE place = ? AND message_id = ? AND kind = 'new'", place, message
-        )
-
-    async def due(self) -> list[int]:
-        """Each place's first entry. A thread's waits for its channel's, which may bind it."""
-        sql = """
-            WITH firsts AS (
-                SELECT min(id) AS id, place, channel FROM inbox
-                WHERE state = 'pending' GROUP BY place
-            )
-            SELECT id FROM firsts AS this WHERE NOT EXISTS (
-                SELECT 1 FROM firsts WHERE place = this.channel AND id < this.id
-            ) ORDER BY id
-        """
-        return [row["id"] for row in await self._tx.execute(sql)]
-
-    async def pending_behind(self, entry: InboxMessage) -> list[InboxMessage]:
-        """The new messages that wait for this one: in its place, and in a channel's threads."""
-        clause = "WHERE state = 'pending' AND kind = 'new' AND id >= ?1 AND ?2 IN (place, channel)"
-        return await self._all(f"{clause} ORDER BY id", entry.id, entry.place)
-
-    async def offered(self, place: int) -> list[InboxMessage]:
-        return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
-
-    async def is_deleted(self, entry: InboxMessage) -> bool:
-        """Whether its message's deletion is still to be handled."""
-        clause = "WHERE state = 'pending' AND place = ? AND message_id = ? AND kind = 'delete'"
-        return await self._first(clause, entry.place, entry.message_id) is not None
-
-    async def offer_pending(self) -> None:
-        pending = "state = 'pending' AND kind = 'new'"
-        await self._tx.execute(f"UPDATE inbox SET state = 'offered' WHERE {pending}")
-
-    async def offered_places(self) -> list[int]:
-        sql = "SELECT DISTINCT place FROM inbox WHERE state = 'offered'"
-        return [place for (place,) in await self._tx.execute(sql)]
-
-    async def first_id(self) -> int | None:
-        """Of the first message that was ever received."""
-        rows = await self._tx.execute("SELECT message_id FROM inbox ORDER BY id LIMIT 1")
-        return int(rows[0][0]) if rows else None
-
-    async def follows_offer(self, entry: InboxMessage) -> bool:
-        """Whether the entry just before this one in its place is on offer."""
-        clause = "WHERE place = ? AND message_id < ? AND kind = 'new' ORDER BY message_id DESC"
-        previous = await self._first(clause, entry.place, entry.message_id)
-        return previous is not None and previous.state == "offered"
-
-    async def not_yet_run(self) -> list[InboxMessage]:
-        """The messages that an edit or a deletion could still change."""
-        return await self._all(
-            "WHERE kind = 'new' AND (place, message_id) IN ("
-            "SELECT place, message FROM tasks "
-            "WHERE state IN ('queued', 'parked', 'held') AND NOT sent "
-            "UNION SELECT place, message_id FROM inbox WHERE state IN ('pending', 'offered'))"
-        )
-
 
 Track = Literal["send", "edit"]
 
@@ -100,7 +22,10 @@ class Outbox(Table[OutboxMessage]):
     async def add(
         self, place: int, notice: Notice, user: int | None = None, edit_key: str | None = None
     ) -> None:
-        pinged, generation = user if notice.pings else None, int(await self._tx.mark(GENERATION))
+        pinged, generation = (
+            user if notice.pings else None,
+            int(await self._tx.marks.get(GENERATION)),
+        )
         await self.put(
             OutboxMessage(place, notice, self._tx.now, pinged, edit_key, generation=generation)
         )
@@ -136,7 +61,7 @@ class Outbox(Table[OutboxMessage]):
         """Move what is undelivered to the back of another place's queue."""
         for letter in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
             await self.delete(letter.id)
-            if letter.notice.wakes and not letter.withheld:
+            if letter.notice.unarchives and not letter.withheld:
                 await self.add(to, letter.revised or letter.notice, letter.user, letter.edit_key)
 
     async def count(self) -> int:
@@ -153,14 +78,17 @@ class Outbox(Table[OutboxMessage]):
         An edit becomes a new message only where the card is too old to be edited again.
         """
         edit_key = await self.next("edit", place)
-        is_old = edit_key is not None and await self._tx.last_job() - edit_key.created > HOUR / 2
+        is_old = (
+            edit_key is not None
+            and await self._tx.marks.last_job_time() - edit_key.created > HOUR / 2
+        )
         return (await self.next("send", place) is not None) + is_old
 
     async def withhold(self) -> None:
         """Send nothing that is waiting. A card shows a state that is outdated, so it is dropped."""
         await self._tx.execute("UPDATE outbox SET stale = 0 WHERE stale")
         for letter in await self._all("WHERE NOT delivered"):
-            if letter.edit_key or not letter.notice.wakes:
+            if letter.edit_key or not letter.notice.unarchives:
                 await self.delete(letter.id)
             else:
                 await self.update(letter, withheld=True)

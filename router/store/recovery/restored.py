@@ -25,13 +25,13 @@ async def skip_lost_ids(tx: Transaction) -> None:
     """The next ids were given out already, in the time that this database has missed."""
     for table in _NUMBERED:
         [(last,)] = await tx.execute(f"SELECT ifnull(max(id), 0) FROM {table}")
-        floor = max(last + 1, await tx.mark(f"next_id:{table}"))
-        await tx.set_mark(f"next_id:{table}", floor + SKIPPED_IDS)
+        floor = max(last + 1, await tx.marks.get(f"next_id:{table}"))
+        await tx.marks.set(f"next_id:{table}", floor + SKIPPED_IDS)
 
 
 async def skip_lost_time(tx: Transaction) -> None:
     """In the time that this database has missed, jobs have run and lanes were not surely idle."""
-    lost = max(0, tx.now - await tx.last_job())
+    lost = max(0, tx.now - await tx.marks.last_job_time())
     await tx.execute(
         "UPDATE lanes SET active_at = min(active_at + ?1, ?2), "
         "session_used = min(session_used + ?1, ?2) WHERE state = 'active'",

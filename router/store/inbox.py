@@ -1,0 +1,85 @@
+"""The inbox table."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from router.model.messages import Incoming
+from router.model.records import InboxMessage
+from router.store.table import Table
+
+
+class Inbox(Table[InboxMessage]):
+    name, record = "inbox", InboxMessage
+
+    async def add(
+        self,
+        message: Incoming,
+        *,
+        acknowledged: bool = False,
+        state: Literal["pending", "offered"] = "pending",
+    ) -> bool:
+        """Returns whether it is new. A message that is already here is not added again."""
+        if is_new := not await self.original(message.place, message.id):
+            ids = (message.place, message.channel, message.id)
+            await self.put(InboxMessage(*ids, message, state=state, acknowledged=acknowledged))
+        return is_new
+
+    async def original(self, place: int, message: int) -> InboxMessage | None:
+        return await self._first(
+            "WHERE place = ? AND message_id = ? AND kind = 'new'", place, message
+        )
+
+    async def due(self) -> list[int]:
+        """Each place's first entry. A thread's waits for its channel's, which may bind it."""
+        sql = """
+            WITH firsts AS (
+                SELECT min(id) AS id, place, channel FROM inbox
+                WHERE state = 'pending' GROUP BY place
+            )
+            SELECT id FROM firsts AS this WHERE NOT EXISTS (
+                SELECT 1 FROM firsts WHERE place = this.channel AND id < this.id
+            ) ORDER BY id
+        """
+        return [row["id"] for row in await self._tx.execute(sql)]
+
+    async def pending_behind(self, entry: InboxMessage) -> list[InboxMessage]:
+        """The new messages that wait for this one: in its place, and in a channel's threads."""
+        clause = "WHERE state = 'pending' AND kind = 'new' AND id >= ?1 AND ?2 IN (place, channel)"
+        return await self._all(f"{clause} ORDER BY id", entry.id, entry.place)
+
+    async def offered(self, place: int) -> list[InboxMessage]:
+        return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
+
+    async def is_deleted(self, entry: InboxMessage) -> bool:
+        """Whether its message's deletion is still to be handled."""
+        clause = "WHERE state = 'pending' AND place = ? AND message_id = ? AND kind = 'delete'"
+        return await self._first(clause, entry.place, entry.message_id) is not None
+
+    async def offer_pending(self) -> None:
+        pending = "state = 'pending' AND kind = 'new'"
+        await self._tx.execute(f"UPDATE inbox SET state = 'offered' WHERE {pending}")
+
+    async def offered_places(self) -> list[int]:
+        sql = "SELECT DISTINCT place FROM inbox WHERE state = 'offered'"
+        return [place for (place,) in await self._tx.execute(sql)]
+
+    async def first_id(self) -> int | None:
+        """Of the first message that was ever received."""
+        rows = await self._tx.execute("SELECT message_id FROM inbox ORDER BY id LIMIT 1")
+        return int(rows[0][0]) if rows else None
+
+    async def follows_offer(self, entry: InboxMessage) -> bool:
+        """Whether the entry just before this one in its place is on offer."""
+        clause = "WHERE place = ? AND message_id < ? AND kind = 'new' ORDER BY message_id DESC"
+        previous = await self._first(clause, entry.place, entry.message_id)
+        return previous is not None and previous.state == "offered"
+
+    async def not_yet_run(self) -> list[InboxMessage]:
+        """The messages that an edit or a deletion could still change."""
+        return await self._all(
+            "WHERE kind = 'new' AND (place, message_id) IN ("
+            "SELECT place, message FROM tasks "
+            "WHERE state IN ('queued', 'parked', 'held') AND NOT sent "
+            "UNION SELECT place, message_id FROM inbox WHERE state IN ('pending', 'offered'))"
+        )
