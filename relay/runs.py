@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import uuid
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
@@ -11,8 +10,20 @@ from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
 
-Mode = Literal["manual", "acceptEdits", "auto", "plan", "bypassPermissions"]
 Auth = Literal["auto", "bearer", "api_key"]
+
+# Write this in a system prompt, and the agent puts in the name of its tool for asking the user.
+QUESTION_TOOL = "$QUESTION_TOOL"
+
+
+class Mode(StrEnum):
+    """How much the agent may do without asking. The values are what users write in the config."""
+
+    EDIT = "acceptEdits"  # change files in its directories
+    ASK = "manual"  # only read
+    PLAN = "plan"  # only read, until the user has approved a plan
+    AUTO = "auto"  # whatever the agent's own check finds safe
+    UNRESTRICTED = "bypassPermissions"
 
 
 @dataclass(frozen=True)
@@ -56,9 +67,10 @@ class RunSpec:
     session: str | None = None  # None starts a new one
     maybe_sent: bool = False  # an earlier run may have put this prompt in the session
     system: str = ""
-    mode: Mode = "acceptEdits"
+    mode: Mode = Mode.EDIT
     read_only: bool = False
-    allowed: tuple[str, ...] = ()  # permission rules, such as "Bash(npm test *)"
+    allowed_commands: tuple[str, ...] = ()  # run without asking; `*` matches any text
+    allowed: tuple[str, ...] = ()  # in the agent's own syntax: from the config, or `Approval.rules`
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
     bare: bool = False  # no tools, no project files and no session: `system` is all it is told
@@ -83,11 +95,6 @@ class SessionPoints:
 
 def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:32]
-
-
-def permission_rule(tool: str, content: str) -> str:
-    escaped = re.sub(r"([\\()])", r"\\\1", content)
-    return f"{tool}({escaped})" if content else tool
 
 
 # What a run may stop for

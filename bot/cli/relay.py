@@ -98,7 +98,8 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         session or None,
         system=ASKING,
         mode=claude.permission_mode,
-        allowed=(*ALWAYS_ALLOWED, *claude.allowed_tools),
+        allowed_commands=ALWAYS_ALLOWED,
+        allowed=claude.allowed_tools,
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
     )

@@ -80,8 +80,8 @@ def load(line: str) -> Any:  # noqa: ANN401
 def _plain(value: object) -> object:
     # Every class is named, because many of a run's events have the same fields, or none.
     match value:
-        case runs.OutageKind():
-            return {"OutageKind": value.value}
+        case runs.OutageKind() | runs.Mode():
+            return {type(value).__name__: value.value}
         case bytes():
             return {"bytes": base64.b64encode(value).decode()}
         case tuple() | list():
@@ -100,6 +100,8 @@ def _typed(plain: object) -> Any:  # noqa: ANN401
             return tuple(map(_typed, items))
         case {"OutageKind": name}:
             return runs.OutageKind(name)
+        case {"Mode": name}:
+            return runs.Mode(name)
         case {"bytes": text}:
             return base64.b64decode(text)
         case {"dict": pairs}:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from relay.runs import Approval, Clarification, Prompt
+from relay.runs import QUESTION_TOOL, Approval, Clarification, Prompt
 from router.model.events import QuestionAnswered, QuestionPut, RequestSent, ResultGiven
 from router.model.messages import Quote
 from router.model.notices import FileRefused
@@ -14,9 +14,9 @@ from router.model.records import EventRecord, Lane, Task, Verdict
 HANDOFF_KINDS = (RequestSent, QuestionPut, QuestionAnswered, ResultGiven)
 HANDOFF_ITEMS, HANDOFF_ITEM_LENGTH = 16, 1200
 
-ASKING = """\
+ASKING = f"""\
 When to ask: only at a real choice, a real ambiguity, or a contradiction. Otherwise decide, and \
-say what you decided. Ask with the AskUserQuestion tool, never in prose, and put all your \
+say what you decided. Ask with the {QUESTION_TOOL} tool, never in prose, and put all your \
 questions in one call. Give each option its impact in the description. Put the option that you \
 recommend first, and end its label with "(Recommended)" or "（推荐）". The answer may take a day: \
 it comes as the user's next message."""

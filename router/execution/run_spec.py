@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relay.runs import RunSpec, Tool, permission_rule
+from relay.runs import RunSpec, Tool
 from router.execution import approvals, prompts
 from router.execution.providers import selection
 from router.model.records import Lane, Task
@@ -19,7 +19,7 @@ from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
-ALWAYS_ALLOWED = ("Bash(git add *)", "Bash(git commit *)")
+ALWAYS_ALLOWED = ("git add *", "git commit *")
 _SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
@@ -75,7 +75,8 @@ async def build(
         system=prompts.system(lane, *sections, lane.handoff),
         mode=approvals.permission_mode(claude.permission_mode, task.planning),
         read_only=lane.is_chat,
-        allowed=allowed,
+        allowed_commands=commands,
+        allowed=(*claude.allowed_tools, *await tx.questions.always_allowed(lane.project)),
         extra_dirs=(lane.workspace.files,),
         tools=tuple(
             Tool(tool.name, tool.description, _schema(tool.arguments))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from enum import EnumType
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
@@ -48,8 +50,9 @@ def format_duration(duration: float) -> str:
 
 
 def one_of(choices: object) -> BeforeValidator:
-    """Accept a `Literal`'s values in any letter case or width."""
-    known = {choice.lower(): choice for choice in get_args(choices)}
+    """Accept the values of a `Literal` or an enum in any letter case or width."""
+    values: Iterable[str] = choices if isinstance(choices, EnumType) else get_args(choices)
+    known = {choice.lower(): choice for choice in values}
     return BeforeValidator(
         lambda text: known.get(unicodedata.normalize("NFKC", str(text)).strip().lower(), text)
     )
@@ -143,7 +146,7 @@ class Section(BaseModel):
 
 class ClaudeSettings(Section):
     command: str = Field(default="claude", min_length=1)
-    permission_mode: Annotated[Mode, one_of(Mode)] = "acceptEdits"
+    permission_mode: Annotated[Mode, one_of(Mode)] = Mode.EDIT
     allowed_tools: tuple[str, ...] = ()
     max_parallel: Parallel = 3
     probe_ttl: Duration = default("10m")

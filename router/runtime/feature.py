@@ -70,7 +70,7 @@ class Feature:
     workers: Sequence[Callable[[AppContext], Awaitable[None]]] = ()
     # Returns a section of the system prompt.
     instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
-    allowed: tuple[str, ...] = ()  # permission rules that its instructions rely on
+    allowed_commands: tuple[str, ...] = ()  # that its instructions rely on; `*` matches any text
     background_work: BackgroundWork | None = None
     # Makes a new guard for each run.
     guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = None

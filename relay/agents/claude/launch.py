@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from relay.agents.claude.wire import SERVER
-from relay.runs import Provider, RunSpec
+from relay.agents.claude.wire import SERVER, permission_rule
+from relay.runs import Mode, Provider, RunSpec
 
 READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
 
@@ -43,12 +43,13 @@ PROBE_ENV = {
 def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     if spec.bare:
         return probe_arguments(spec.provider, "Follow the instructions below.")
+    commands = [permission_rule("Bash", command) for command in spec.allowed_commands if command]
     permissions = {
-        "allow": [f"mcp__{SERVER}", *spec.allowed],
+        "allow": [f"mcp__{SERVER}", *commands, *spec.allowed],
         "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
     }
     argv = [*_STREAMING, *_model(spec.provider), "--permission-prompt-tool", "stdio"]
-    argv += ["--permission-mode", "manual" if spec.read_only else spec.mode]
+    argv += ["--permission-mode", Mode.ASK if spec.read_only else spec.mode]
     # Otherwise a resumed session keeps its first system prompt for ever.
     argv += ["--system-prompt-snapshot", "off"]
     # A subagent's worktree would start from the remote's default branch, without our commits.

@@ -26,6 +26,7 @@ from relay.runs import (
     Ended,
     Failed,
     HookDecision,
+    Mode,
     ModeChanged,
     ModelSpoke,
     Outcome,
@@ -133,7 +134,7 @@ class Turn:
         request = self._requests.pop(reply.id)
         match reply:
             case Allow(always=always):
-                mode = "acceptEdits" if self._spec.mode == "plan" else self._spec.mode
+                mode = Mode.EDIT if self._spec.mode == Mode.PLAN else self._spec.mode
                 body = wire.allowed(request, always, mode)
                 self.has_drifted |= bool(body["updatedPermissions"])
             case Refuse(reason=reason):

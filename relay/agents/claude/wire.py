@@ -13,6 +13,7 @@ from typing import Any
 
 from relay import masking
 from relay.runs import (
+    QUESTION_TOOL,
     Approval,
     Clarification,
     HookDecision,
@@ -25,7 +26,6 @@ from relay.runs import (
     ToolStarted,
     Usage,
     digest,
-    permission_rule,
 )
 
 Json = dict[str, Any]
@@ -71,7 +71,7 @@ def initialize(system: str) -> Json:
     request = {
         "subtype": "initialize",
         "hooks": hooks,
-        "appendSystemPrompt": system,
+        "appendSystemPrompt": system.replace(QUESTION_TOOL, ASK),
         "toolAliases": _OLD_TOOL_NAMES,
     }
     return {"type": "control_request", "request_id": "initialize", "request": request}
@@ -195,6 +195,12 @@ def approval(request: Json, cwd: str, plan_as_text: str) -> Approval:
         return Approval(tool, arguments["command"], cwd, rules, description=description)
     detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
     return Approval(tool, detail, cwd, rules, description=description)
+
+
+def permission_rule(tool: str, content: str) -> str:
+    """A rule in Claude Code's syntax, such as `Bash(npm test *)`."""
+    escaped = re.sub(r"([\\()])", r"\\\1", content)
+    return f"{tool}({escaped})" if content else tool
 
 
 def _suggested(request: Json) -> list[Json]:

@@ -23,6 +23,6 @@ DELIVERY = Feature(
     tools=[commands.DELIVER],
     workers=[worker.serve, post_task.follow_events, post_task.remove_subagent_worktrees],
     instructions=_contract,
-    allowed=("Bash(git merge worktree-agent-*)",),
+    allowed_commands=("git merge worktree-agent-*",),
     background_work=pending_actions.DeliveryWork(),
 )
