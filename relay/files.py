@@ -8,8 +8,9 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay.host import HostError, Workspace
+from relay.host import HostError
 from relay.secrets.env_files import is_env_file
+from relay.workspace import Workspace
 
 _CREDENTIALS = re.compile(
     r"""(.*/)?(

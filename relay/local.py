@@ -27,12 +27,12 @@ from relay.host import (
     Run,
     SubagentWork,
     TooLargeError,
-    Workspace,
 )
 from relay.processes import deploys
 from relay.processes.spawn import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
 from relay.secrets.env_files import EnvFiles
+from relay.workspace import Workspace
 from relay.worktrees import removal
 from relay.worktrees.workspaces import Workspaces
 

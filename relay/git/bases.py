@@ -7,7 +7,8 @@ from pathlib import Path
 
 from relay.git import checkouts, signing
 from relay.git.cli import Git
-from relay.host import BaseChange, HostError, Workspace
+from relay.host import BaseChange, HostError
+from relay.workspace import Workspace
 
 
 def revision(base: str) -> str:

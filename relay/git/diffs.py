@@ -12,7 +12,8 @@ import anyio
 
 from relay.git import bases, local_files
 from relay.git.cli import Git, git_dir, root_of
-from relay.host import Diff, Workspace
+from relay.host import Diff
+from relay.workspace import Workspace
 
 MAX_PATCH = 8 * 1024 * 1024  # bytes
 _FILE_HEADER = b"diff --git "

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from relay.git import bases, checkouts, local_files, signing, submodules, syntax
 from relay.git.cli import UNATTENDED, Git, printable, root_of
-from relay.host import HostError, Workspace
+from relay.host import HostError
 from relay.processes.spawn import Processes
 from relay.repo import BranchStatus, Conflict, Outline
+from relay.workspace import Workspace
 
 _REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from relay import atomic
 from relay.git.cli import Git, common_dir
-from relay.host import Workspace
 from relay.secrets.env_files import is_env_file
+from relay.workspace import Workspace
 
 INCLUDE_LIST = ".worktreeinclude"
 # Claude Code's personal files are meant for no commit, whether or not the user has ignored them.

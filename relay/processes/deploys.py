@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from relay.host import Completed, Workspace
+from relay.host import Completed
 from relay.processes.spawn import Processes
+from relay.workspace import Workspace
 
 # The shell writes the note, because the router may be dead by then. Above 128 it was cut off.
 _NOTING = "/bin/sh -c {command}; s=$?; [ $s -gt 128 ] || echo {key} $s > {file}; exit $s"

@@ -21,13 +21,13 @@ from relay.host import (
     LostError,
     Presence,
     TooLargeError,
-    Workspace,
 )
 from relay.remote import wire
 from relay.remote.transport import Sender, WrongSecretError
 from relay.remote.wire import Refusal, RpcCall, RpcRequest, RpcResponse
 from relay.repo import GitRepo
 from relay.runs import Ended, Reply, RunEvent, RunSpec
+from relay.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

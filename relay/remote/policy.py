@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from relay.host import Host, HostError, Workspace
+from relay.host import Host, HostError
 from relay.remote.wire import RpcCall
 from relay.repo import GitRepo
 from relay.runs import Provider, RunSpec
+from relay.workspace import Workspace
 
 SHORTEST_SECRET = 8
 

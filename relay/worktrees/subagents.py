@@ -10,7 +10,8 @@ from anyio.to_thread import run_sync
 
 from relay.git import bases, checkouts, local_files, signing, submodules
 from relay.git.cli import UNATTENDED, Git, git_dir
-from relay.host import SubagentWork, Workspace
+from relay.host import SubagentWork
+from relay.workspace import Workspace
 from relay.worktrees import inventory, removal
 from relay.worktrees.worktree import Worktree, registered
 

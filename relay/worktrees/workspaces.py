@@ -13,8 +13,9 @@ from anyio.to_thread import run_sync
 from relay.git import bases, checkouts, local_files, submodules
 from relay.git.cli import Git, common_dir, git_dir
 from relay.git.projects import existing
-from relay.host import BaseChange, Completed, HostError, SubagentWork, Workspace
+from relay.host import BaseChange, Completed, HostError, SubagentWork
 from relay.processes.spawn import Processes
+from relay.workspace import Workspace
 from relay.worktrees import inventory, removal, subagents
 from relay.worktrees.worktree import Worktree
 

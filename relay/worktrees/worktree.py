@@ -10,7 +10,7 @@ from typing import Literal
 
 from relay import atomic
 from relay.git.cli import common_dir, git_dir
-from relay.host import Workspace
+from relay.workspace import Workspace
 
 Mark = Literal["ready", "set-up", "archived"]
 

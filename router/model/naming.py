@@ -9,7 +9,8 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePosixPath
 
-from relay.host import ProjectInfo, Workspace
+from relay.host import ProjectInfo
+from relay.workspace import Workspace
 from router.model import grammar
 from router.model.records import Lane
 from router.model.settings import ProjectSettings

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import PlainSerializer, PlainValidator, ValidationError
 
-from relay.host import Workspace
 from relay.runs import Approval, Clarification, OutageKind, Prompt, ProviderDown, Todo, Usage
 from relay.stored_names import stored_as
+from relay.workspace import Workspace
 from router.model import events, notices, stored
 from router.model.messages import Incoming
 from router.model.notices import Notice

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 
-from relay.host import HostAwayError, HostError, Workspace
+from relay.host import HostAwayError, HostError
+from relay.workspace import Workspace
 from router.runtime.context import AppContext
 
 log = logging.getLogger(__name__)

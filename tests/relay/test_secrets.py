@@ -9,11 +9,12 @@ import tempfile
 import pytest
 
 from relay.agents.claude import wire
-from relay.host import HostError, Workspace
+from relay.host import HostError
 from relay.masking import LearningMask, Mask
 from relay.processes import spawn
 from relay.secrets import env_files, fingerprints
 from relay.secrets.env_files import EnvFiles
+from relay.workspace import Workspace
 
 
 def noise(length, seed=""):

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from relay.host import HostError, LostError, Workspace
+from relay.host import HostError, LostError
 from relay.local import Machine
 from relay.runs import Answered, HookDecision, PendingToolCall, Prompt, RunSpec
+from relay.workspace import Workspace
 from tests.agent import bash
 from tests.rig import CLAUDE, until
 

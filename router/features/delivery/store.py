@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from relay.host import Workspace
 from relay.stored_names import stored_as
+from relay.workspace import Workspace
 from router.api import IllegalMoveError, Table, Transaction
 from router.features.delivery.lifecycle import MOVES, DeliveryState
 

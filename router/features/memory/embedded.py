@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from relay import runs
-from relay.host import Workspace
+from relay.workspace import Workspace
 from router.api import (
     AppContext,
     EventRecord,

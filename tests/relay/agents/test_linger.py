@@ -10,7 +10,7 @@ import pytest
 
 from relay import runs
 from relay.agents.claude.linger import MOST_IDLE
-from relay.host import Workspace
+from relay.workspace import Workspace
 from tests.agent import ask, bash, ours
 from tests.rig import CLAUDE, until
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from relay import atomic
-from relay.host import HostError, SubagentWork, Workspace
+from relay.host import HostError, SubagentWork
+from relay.workspace import Workspace
 from relay.worktrees import removal
 from tests import projects
 from tests.projects import DEPENDENCIES, IGNORED_FILES, write

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from relay.host import HostError, TooLargeError, Workspace
+from relay.host import HostError, TooLargeError
+from relay.workspace import Workspace
 
 NAME = "2026-08-28-denglu"
 BRANCH = f"iteration/{NAME}"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from relay.host import Completed, Workspace
+from relay.host import Completed
 from relay.repo import Conflict
+from relay.workspace import Workspace
 from router.api import AppContext, Transaction, stored
 from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.landing.local_merge import LocalMerge

@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 
-from relay.host import Host, HostError, Workspace
+from relay.host import Host, HostError
 from relay.repo import GitRepo
+from relay.workspace import Workspace
 from router.features.gates.changes import Change
 
 log = logging.getLogger(__name__)

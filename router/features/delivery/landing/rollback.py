@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from relay.host import HostError, Workspace
+from relay.host import HostError
+from relay.workspace import Workspace
 from router.api import (
     AppContext,
     Command,

@@ -3,8 +3,8 @@
 import pytest
 
 from relay import runs
-from relay.host import Workspace
 from relay.repo import BranchStatus
+from relay.workspace import Workspace
 from router.features.delivery import closing_check
 from router.features.delivery.store import Scope
 from router.model.records import Lane

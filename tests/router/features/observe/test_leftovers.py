@@ -5,8 +5,8 @@ import shutil
 import signal
 from functools import partial
 
-from relay.host import Workspace
 from relay.local import LocalHost, Machine
+from relay.workspace import Workspace
 
 
 async def test_what_outlives_its_command_is_found_and_a_browser_even_without_the_mark(tmp_path):
