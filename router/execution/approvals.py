@@ -50,5 +50,5 @@ def reply(wanted: runs.ApprovalWanted, verdict: Verdict | None, prompt: runs.Pro
 def permission_mode(configured: runs.Mode, planning: bool | None) -> runs.Mode:
     """The mode of the next run: the configured one, unless plan mode has begun or ended."""
     if planning:
-        return "plan"
-    return "acceptEdits" if configured == "plan" and planning is False else configured
+        return runs.Mode.PLAN
+    return runs.Mode.EDIT if configured == runs.Mode.PLAN and planning is False else configured

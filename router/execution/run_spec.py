@@ -54,16 +54,10 @@ async def build(
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
         prompt = prompts.for_new_session(task)
-    allowed = (
+    commands = (
         *ALWAYS_ALLOWED,
-        *claude.allowed_tools,
-        *(
-            permission_rule("Bash", check)
-            for check in (project.load_check, project.smoke_check)
-            if check
-        ),
-        *(rule for feature in features for rule in feature.allowed),
-        *await tx.questions.always_allowed(lane.project),
+        *(check for check in (project.load_check, project.smoke_check) if check),
+        *(command for feature in features for command in feature.allowed_commands),
     )
     return RunSpec(
         cwd=lane.workspace.workdir,

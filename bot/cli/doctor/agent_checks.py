@@ -10,7 +10,7 @@ from bot import hosts
 from bot.cli import probe_errors
 from bot.cli.doctor.findings import DoctorContext, Finding
 from relay.host import Host, HostAwayError, HostError
-from relay.runs import CannotRun, Provider
+from relay.runs import CannotRun, Mode, Provider
 from router.features.delivery import review
 
 
@@ -18,7 +18,7 @@ async def claude_and_providers(ctx: DoctorContext) -> AsyncIterator[Finding]:
     settings = ctx.config.claude
     claude_failure = await ctx.host.probe_local(Provider())
     is_root = os.geteuid() == 0 and os.environ.get("IS_SANDBOX") != "1"
-    if not claude_failure and is_root and settings.permission_mode == "bypassPermissions":
+    if not claude_failure and is_root and settings.permission_mode == Mode.UNRESTRICTED:
         yield ctx.finding("claude", "fail", "root")
     else:
         yield ctx.probe_result("claude", claude_failure, "claude")

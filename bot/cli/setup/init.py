@@ -21,11 +21,11 @@ from bot.cli.setup.questions import InputEndedError, ask, choose, is_yes
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
+from relay import atomic
 from relay.runs import Mode
 from router.api import Language, Settings, SurfaceError
 
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
-MODES: tuple[Mode, ...] = ("acceptEdits", "manual", "plan", "auto", "bypassPermissions")
 _USUAL_ROOTS = r"(projects?|work(space)?s?|code|src|dev(eloper)?|repos|git(hub)?|项目|代码)"
 _CONFIG = """\
 # Keep this file private: it holds the bot's token. docs/configuration.md lists the other keys.
@@ -72,7 +72,7 @@ async def run_setup(file: Path, closing_key: str) -> bool:
         "users": [application.owner],
         "proxy": settings.proxy,
         "roots": _ask_roots(translate),
-        "mode": choose(translate, "init.mode", MODES),
+        "mode": choose(translate, "init.mode", tuple(Mode)),
     }
     model = ModelSetup(translate)
     try:
@@ -176,11 +176,9 @@ def _write(file: Path, text: str | None) -> None:
     file = file.resolve()
     try:
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-            if text is not None:
-                draft = Path(scratch, file.name)
-                draft.touch(mode=0o600)
-                draft.write_text(text, encoding="utf-8")
-                draft.replace(file)
+        if text is None:
+            tempfile.TemporaryFile(dir=file.parent).close()
+        else:
+            atomic.write(file, text.encode())
     except OSError as error:
         raise UserError(f"{file}: {error.strerror}. Name another file with --config.") from None
