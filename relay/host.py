@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, NoReturn, Protocol
 
+from relay.remote_methods import declarations, remote
 from relay.repo import GitRepo
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 from relay.workspace import Workspace
@@ -104,82 +105,112 @@ class Host(Protocol):
     @property
     def history(self) -> GitRepo: ...
 
+    @remote(repeatable=True, paths=())
     async def projects(self) -> dict[str, str]:
         """The directories directly under the project roots, by name."""
 
+    @remote(repeatable=True, paths=("project",))
     async def project_info(self, project: str) -> ProjectInfo: ...
 
+    @remote(repeatable=True, paths=("workspace",))
     async def open_workspace(self, workspace: Workspace) -> None:
         """Make whatever is missing of the branch, the worktree and the directories."""
 
+    @remote(repeatable=False, paths=("workspace",))
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
         """Run `command` unless it has already succeeded in this worktree."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def close_workspace(self, workspace: Workspace) -> None:
         """Remove what can be made again. The rest is kept, and is back when it is next opened."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def kept_bytes(self, workspace: Workspace) -> int:
         """The space that is taken by what was kept of the project's closed worktrees."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
         """Move the iteration's own commits, which follow `since` if that is given, to `base`."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def diff(self, workspace: Workspace) -> Diff | None:
         """Everything that differs from the base, committed or not. None outside git."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
         """Keep an attachment under a safe, distinct name, and return its path."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
         """Read a file that the agent wants to send out."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def remove_files(self, workspace: Workspace, paths: tuple[str, ...]) -> None:
         """Remove attachments, by the paths that `put_file` returned."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
         """Of the secrets in the checkout's and the worktree's env files. No value leaves."""
 
+    @remote(repeatable=True, paths=("workspace",), relative_paths=("folder",))
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
         """The files under `folder` that were written since then, each with a digest."""
 
+    @remote(repeatable=True, paths=("project",))
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
         """Our block in `.cc/STATE.md`, unless that is None, and these cards in `.cc/tasks/`."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
         """Remove a subagent's worktree. The iteration gets the ignored files of collected work."""
 
+    @remote(repeatable=False, paths=("cwd",))
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
         """A command from the config, with no model's key."""
 
+    @remote(repeatable=False, paths=("workspace", "cwd"))
     async def deploy(
         self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
     ) -> Completed:
         """As `shell`, but what it starts stays up, and its end is noted under `key`."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
         """How the deploy with this key ended, if it has."""
 
+    @remote(repeatable=True, paths=())
     async def reach(self, url: str) -> str:
         """Why a GET of it fails; empty if it succeeds."""
 
+    @remote(repeatable=True, paths=())
     async def leftovers(self) -> tuple[Leftover, ...]: ...
 
+    @remote(repeatable=True, paths=())
     async def claude_command(self) -> str:
         """What the user types in a terminal on this machine to start Claude Code."""
 
+    @remote(repeatable=True, paths=())
     async def disabled_plugins(self) -> tuple[str, ...]:
         """Claude Code's plugins that are installed but not enabled."""
 
+    @remote(repeatable=True, paths=())
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
         """Whether the CLI runs and is new enough, and the provider's health URL answers."""
 
+    @remote(repeatable=True, paths=("cwd",))
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
         """Make one tiny real request by the route that a run in `cwd` would take."""
 
+    @remote(repeatable=True, paths=())
     async def session_points(self, session: str, prompt_id: str) -> SessionPoints: ...
 
+    @remote(repeatable=False, paths=("spec",))
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         """Leaving before the run has ended kills it and all that it started."""
+
+
+# Built at import, so that a method without `@remote` fails at once.
+REMOTE_METHODS = declarations(Host, GitRepo)
 
 
 class KeptRun(Run, Protocol):

@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 
 from relay import files
+from relay.agents.base import Agent, require_capabilities
 from relay.agents.claude.cli import Claude
 from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
@@ -57,7 +58,7 @@ class LocalHost:
         self._processes = processes
         self._env_files = EnvFiles()
         self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
-        self._agents: dict[str, Claude | Codex] = {
+        self._agents: dict[str, Agent] = {
             "claude": self._claude,
             "codex": Codex(processes, machine.codex),
         }
@@ -73,51 +74,51 @@ class LocalHost:
                 yield host
             finally:
                 with anyio.CancelScope(shield=True):
-                    await host._claude.lingering.end(lambda _: True)
+                    await host._end_idle_processes()
 
     def withhold(self, secret: str) -> None:
         """No program that is started from now on inherits it."""
         self._processes.env = scrubbed(self._processes.env, [secret])
 
     async def projects(self) -> dict[str, str]:
-        with _shown():
+        with _as_host_error():
             return projects.list_projects(self._machine.project_roots)
 
     async def project_info(self, project: str) -> ProjectInfo:
-        with _shown():
+        with _as_host_error():
             return await projects.project_info(self._git, self._machine.data_dir, project)
 
     async def open_workspace(self, workspace: Workspace) -> None:
-        with _shown():
+        with _as_host_error():
             await self._workspaces.open(workspace)
 
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
-        with _shown():
+        with _as_host_error():
             return await self._workspaces.set_up(workspace, command)
 
     async def close_workspace(self, workspace: Workspace) -> None:
-        await self._claude.lingering.end(lambda idle: idle.cwd == workspace.workdir)
-        with _shown():
+        await self._end_idle_processes(workspace.workdir)
+        with _as_host_error():
             await self._workspaces.close(workspace)
 
     async def kept_bytes(self, workspace: Workspace) -> int:
-        with _shown():
+        with _as_host_error():
             return await anyio.to_thread.run_sync(removal.kept_bytes, Path(workspace.data))
 
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
-        with _shown():
+        with _as_host_error():
             return await self._workspaces.change_base(workspace, base, since)
 
     async def diff(self, workspace: Workspace) -> Diff | None:
-        with _shown():
+        with _as_host_error():
             return await diffs.diff(self._git, workspace)
 
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
-        with _shown():
+        with _as_host_error():
             return str(files.put(workspace, name, data))
 
     async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
-        with _shown():
+        with _as_host_error():
             file = files.confine(workspace, path, self._machine.private)
             in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
             if in_tree and await local_files.is_listed(self._git, workspace, file):
@@ -129,7 +130,7 @@ class LocalHost:
             return file.read_bytes()
 
     async def remove_files(self, workspace: Workspace, paths: tuple[str, ...]) -> None:
-        with _shown():
+        with _as_host_error():
             files.remove(workspace, paths)
 
     async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
@@ -137,29 +138,29 @@ class LocalHost:
         return await anyio.to_thread.run_sync(self._env_files.fingerprints, *roots)
 
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
-        with _shown():
+        with _as_host_error():
             return await anyio.to_thread.run_sync(files.written, workspace, folder, since)
 
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
-        with _shown():
+        with _as_host_error():
             await state_files.write(self._git, project, state, tasks)
 
     async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
-        with _shown():
+        with _as_host_error():
             return await self._workspaces.remove_subagent_worktree(workspace, agent)
 
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
-        with _shown():
+        with _as_host_error():
             return await self._processes.shell(command, cwd, seconds)
 
     async def deploy(
         self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
     ) -> Completed:
-        with _shown():
+        with _as_host_error():
             return await deploys.run(self._processes, workspace, key, cwd, command, seconds)
 
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
-        with _shown():
+        with _as_host_error():
             return deploys.ended(workspace, key)
 
     async def reach(self, url: str) -> str:
@@ -181,15 +182,21 @@ class LocalHost:
         return await self._agents[provider.agent].probe(provider, cwd)
 
     async def session_points(self, session: str, prompt_id: str) -> SessionPoints:
-        with _shown():
+        with _as_host_error():
             return await self._claude.session_points(session, prompt_id)
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
-        return self._agents[spec.provider.agent].run(spec)
+        agent = self._agents[spec.provider.agent]
+        require_capabilities(agent, spec)
+        return agent.run(spec)
+
+    async def _end_idle_processes(self, cwd: str | None = None) -> None:
+        for agent in self._agents.values():
+            await agent.end_idle_processes(cwd)
 
 
 @contextmanager
-def _shown() -> Iterator[None]:
+def _as_host_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from relay.remote_methods import remote
 from relay.workspace import Workspace
 
 
@@ -37,52 +38,68 @@ class Outline:
 class GitRepo(Protocol):
     """A `trial` is an open workspace with a `commit`. All that moves a ref can be repeated."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def branch_status(self, workspace: Workspace) -> BranchStatus: ...
 
+    @remote(repeatable=True, paths=("project",))
     async def changed(
         self, project: str, old: str, new: str, among: tuple[str, ...] = ()
     ) -> tuple[str, ...]:
         """The paths that differ, from the repository's top. `among` narrows them to patterns."""
 
+    @remote(repeatable=True, paths=("project",))
     async def patch(self, project: str, old: str, new: str) -> str: ...
 
+    @remote(repeatable=True, paths=("project",))
     async def read(self, project: str, commit: str, path: str) -> str:
         """`path` starts at the project's directory. Nothing, if there is no such file."""
 
+    @remote(repeatable=True, paths=("project",))
     async def outlines(
         self, project: str, commit: str, paths: tuple[str, ...], python: str
     ) -> dict[str, Outline]:
         """Of those that are regular files. `python` is the interpreter; empty is our own."""
 
+    @remote(repeatable=True, paths=("project",))
     async def tip(self, project: str, branch: str) -> str: ...
 
+    @remote(repeatable=True, paths=("project",))
     async def pin(self, project: str, ref: str, commit: str) -> None: ...
 
+    @remote(repeatable=True, paths=("project",))
     async def checkout_of(self, project: str, branch: str) -> str:
         """The top of the checkout that has this branch, if one has."""
 
+    @remote(repeatable=True, paths=("project",))
     async def merges(self, project: str, branch: str, subject: str) -> tuple[str, ...]:
         """The branch's merge commits that have this subject, the latest first."""
 
+    @remote(repeatable=True, paths=("project",))
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
         """The commits behind these tips that keep one of the merges undone, the latest first."""
 
+    @remote(repeatable=True, paths=("trial",))
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
         """One merge commit on the trial's, which also brings back any reverted `earlier` merge."""
 
+    @remote(repeatable=True, paths=("trial",))
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
         """The trial's commit with the merge undone. That is itself, if it is undone already."""
 
+    @remote(repeatable=True, paths=("project",))
     async def lacks_signature(self, project: str, commit: str) -> bool:
         """Whether the user signs commits, and this one could not be signed."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def share_submodule_commits(self, workspace: Workspace) -> None:
         """Put them in the checkout's own submodules, so that a merge can point at them."""
 
+    @remote(repeatable=True, paths=("project",))
     async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
         """False if the branch is no longer at `old`. Uncommitted work in the way is an error."""
 
+    @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
         """Bring a branch that has nothing of its own up to its base."""

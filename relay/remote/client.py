@@ -14,6 +14,7 @@ from typing import Any, NoReturn, cast
 import anyio
 
 from relay.host import (
+    REMOTE_METHODS,
     Host,
     HostAwayError,
     HostError,
@@ -210,7 +211,7 @@ class _Proxy:
 
         async def call(*positional: object, **named: object) -> object:
             _, *arguments = signature.bind(self, *positional, **named).arguments.items()
-            while method not in wire.ONCE_ONLY:
+            while REMOTE_METHODS[method].repeatable:
                 with suppress(LostError):
                     return await self._call(RpcCall(method, dict(arguments)))
             return await self._call(RpcCall(method, dict(arguments)))
@@ -223,6 +224,6 @@ class _Proxy:
             await job.begin(order)
             return await job.read()
         except (HostAwayError, anyio.get_cancelled_exc_class()):
-            if order.method in wire.ONCE_ONLY:  # the others are short
+            if not REMOTE_METHODS[order.method].repeatable:  # the others are short
                 await self._link.abandon(name)
             raise

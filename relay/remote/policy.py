@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from relay.host import Host, HostError
+from relay.host import REMOTE_METHODS, HostError
 from relay.remote.wire import RpcCall
-from relay.repo import GitRepo
 from relay.runs import Provider, RunSpec
 from relay.workspace import Workspace
 
@@ -26,7 +25,7 @@ class WorkerPolicy:
 
     def admit(self, order: RpcCall) -> RpcCall:
         """The order as this machine carries it out."""
-        if order.method.startswith("_") or order.method not in (*dir(Host), *dir(GitRepo)):
+        if order.method not in REMOTE_METHODS:
             raise HostError(f"This worker has no `{order.method}`. Upgrade it.")
         self.check(_paths(order))
         spec = order.arguments.get("spec")
@@ -50,11 +49,15 @@ class WorkerPolicy:
 
 
 def _paths(order: RpcCall) -> Iterator[str]:
-    for name, value in order.arguments.items():
+    """Every path in the arguments that the method has declared as paths."""
+    method = REMOTE_METHODS[order.method]
+    for name in method.relative_paths:
+        yield str(Path(order.arguments["workspace"].workdir, order.arguments[name]))
+    for name in method.paths:
+        value = order.arguments[name]
         if isinstance(value, Workspace):
-            folder = str(Path(value.workdir, order.arguments.get("folder", "")))
-            yield from (value.project, value.workdir, value.files, folder)
+            yield from (value.project, value.workdir, value.files)
         elif isinstance(value, RunSpec):
             yield from (value.cwd, *value.extra_dirs, *value.prompt.files)
-        elif name in ("project", "cwd"):
+        else:
             yield value

@@ -7,11 +7,10 @@ import json
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
-from relay import host, repo, runs
+from relay import host, repo, runs, workspace
 
 PIECE = 256 * 1024  # characters; Temporal refuses a payload of 2 MB
 OPENING = "opening"
-ONCE_ONLY = ("run", "shell", "deploy", "set_up")  # all else can safely be done again
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class RpcResponse:
 
 @dataclass(frozen=True)
 class RpcCall:
-    """A job's first line. `method` is the name of one of `Host`, or of `History`."""
+    """A job's first line. `method` is the name of one of `Host`, or of `GitRepo`."""
 
     method: str
     arguments: dict[str, Any]
@@ -59,7 +58,11 @@ class Refusal:
 
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (RpcCall, Refusal, *(k for m in (repo, host, runs) for k in vars(m).values()))
+    for kind in (
+        RpcCall,
+        Refusal,
+        *(k for m in (repo, host, runs, workspace) for k in vars(m).values()),
+    )
     if isinstance(kind, type) and is_dataclass(kind)
 }
 

@@ -14,7 +14,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from relay import runs
-from relay.host import Host, HostError, Run, TooLargeError
+from relay.host import REMOTE_METHODS, Host, HostError, Run, TooLargeError
 from relay.masking import Mask
 from relay.remote import wire
 from relay.remote.policy import WorkerPolicy
@@ -110,7 +110,7 @@ class Jobs:
         try:
             with job.scope:
                 order = self._grounds.admit(wire.load(line))
-                if order.method in wire.ONCE_ONLY:
+                if not REMOTE_METHODS[order.method].repeatable:
                     mark.touch()
                 self._say(job, await self._do(job, order))
         except (HostError, OSError) as error:

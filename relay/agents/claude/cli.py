@@ -15,6 +15,7 @@ import anyio
 
 from relay import masking
 from relay.agents.api_errors import probe_fault, shell_command
+from relay.agents.base import Capability
 from relay.agents.claude import bare_mode, launch, transcript, wire
 from relay.agents.claude.linger import WarmProcess, WarmProcessPool
 from relay.agents.claude.program import Program
@@ -45,12 +46,16 @@ GO_ON = (
 
 
 class Claude:
+    """Claude Code as an `Agent`."""
+
+    capabilities = frozenset(Capability)
+
     def __init__(
         self, processes: Processes, command: str, keys: Mapping[str, str], private: Sequence[Path]
     ) -> None:
         self._processes, self._keys, self._private = processes, keys, private
         self.program = Program(processes, command)
-        self.lingering = WarmProcessPool()
+        self._warm = WarmProcessPool()
 
     async def check(self, provider: Provider) -> CannotRun | ProviderDown | None:
         if fault := await self.program.check():
@@ -58,6 +63,9 @@ class Claude:
         if provider.api_key_env and not self._keys.get(provider.api_key_env):
             return CannotRun("no_key", provider.api_key_env)
         return None
+
+    async def end_idle_processes(self, cwd: str | None = None) -> None:
+        await self._warm.end(lambda idle: cwd in (None, idle.cwd))
 
     async def disabled_plugins(self) -> tuple[str, ...]:
         argv = [await self.program.path(), "plugin", "list", "--json"]
@@ -107,7 +115,7 @@ class Claude:
                 where = (self._processes.env, session, stream.said)
                 mark = await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
                 idle = WarmProcess(stream, stack.pop_all(), spec.cwd, basis, mark)
-                self.lingering.keep(idle, spec.linger)
+                self._warm.keep(idle, spec.linger)
             else:
                 await stream.finish()
 
@@ -116,7 +124,7 @@ class Claude:
         prompt, maybe_sent = spec.prompt, spec.maybe_sent
         may_reuse = not (maybe_sent or prompt.is_slash_command or spec.resume_at or spec.is_trial)
         if not spec.bare and (
-            idle := await self.lingering.take(spec.cwd, spec.session, may_reuse and basis)
+            idle := await self._warm.take(spec.cwd, spec.session, may_reuse and basis)
         ):
             stack.push_async_exit(idle.stack)
             if await idle.stream.wake(spec):

@@ -20,6 +20,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay import masking, runs
 from relay.agents.api_errors import classify, probe_fault, shell_command, with_login
+from relay.agents.base import Capability
 from relay.agents.codex import settings
 from relay.host import HostError, Run
 from relay.processes.spawn import Processes, tail
@@ -31,6 +32,10 @@ _TRY_AGAIN = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [
 
 
 class Codex:
+    """Codex as an `Agent`. It only reads and answers."""
+
+    capabilities = frozenset[Capability]()
+
     def __init__(self, processes: Processes, command: str) -> None:
         self._processes, self._command = processes, command
 
@@ -74,6 +79,9 @@ class Codex:
             ) as process:
                 login = shell_command([argv[0], "login"], env, "CODEX_HOME")
                 yield _Exec(process, stderr, spec, login)
+
+    async def end_idle_processes(self, cwd: str | None = None) -> None:
+        """Codex keeps no process after its run."""
 
     def _find(self) -> str | None:
         found = shutil.which(Path(self._command).expanduser(), path=self._processes.env.get("PATH"))
