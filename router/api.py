@@ -81,8 +81,7 @@ from router.store.read_only import bound_projects, check_database
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
 from router.store.recovery.commit_counter import CommitCounter
-from router.store.requirements import is_sqlite_usable, sqlite_version
-from router.store.schema import StorageError, storage_errors
+from router.store.schema import StorageError, is_sqlite_usable, sqlite_version, storage_errors
 from router.store.signals import NEVER, KeyedWorkerPool
 from router.store.table import Table
 from router.store.tables import DELETED

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,71 +10,35 @@ from pathlib import Path
 import anyio
 
 from router.model.clock import SET_BACK, Clock
-from router.model.notices import Notice
 from router.store import schema
 from router.store.files import Renames, StagedFiles
 from router.store.inbox import Inbox
-from router.store.notices import FileNotChanged
+from router.store.notices import FileNotChanged, report
 from router.store.outbox import Outbox
 from router.store.recovery import damage, rewinding
 from router.store.recovery.commit_counter import COMMITS, CommitCounter
 from router.store.schema import storage_errors
 from router.store.signals import ChangeSignal
-from router.store.table import DamagedRowError
+from router.store.table import DamagedRowError, SqlTransaction
 from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
 
 log = logging.getLogger(__name__)
 
 
-class Marks:
-    """Named numbers that outlast a restart, such as a cursor or the time of a job's last run."""
+class Transaction(SqlTransaction):
+    """A transaction with the core's tables. A feature opens a table of its own as `Drafts(tx)`."""
 
-    def __init__(self, tx: Transaction) -> None:
-        self._tx = tx
-
-    async def get(self, name: str) -> float:
-        """Returns 0 for a mark that was never set."""
-        rows = await self._tx.execute("SELECT value FROM marks WHERE id = ?", name)
-        return rows[0]["value"] if rows else 0
-
-    async def set(self, name: str, value: float) -> None:
-        await self._tx.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
-
-    async def advance(self, name: str, value: float) -> None:
-        """Set the mark, unless that would lower it."""
-        if_higher = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
-        await self._tx.execute(f"INSERT INTO marks VALUES (?1, ?2) {if_higher}", name, value)
-
-    async def last_job_time(self) -> float:
-        """When a job last ran. Jobs run twice a minute, so this is about when the bot last ran."""
-        rows = await self._tx.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
-        return float(rows[0][0] or 0)
-
-
-class Transaction:
     def __init__(self, db: schema.Connection, now: float, folder: Path, read_only: bool) -> None:
-        self._db = db
-        self.now, self.is_read_only = now, read_only
-        self.marks = Marks(self)
+        super().__init__(db, now, read_only)
         self.files = StagedFiles(folder)
         self.bindings, self.lanes, self.threads = Bindings(self), Lanes(self), Threads(self)
         self.tasks, self.questions, self.breakers = Tasks(self), Questions(self), Breakers(self)
         self.inbox, self.outbox, self.events = Inbox(self), Outbox(self), Events(self)
 
-    async def execute(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        return await self._db.rows(sql, parameters)
-
-    async def set_aside(self, damaged: DamagedRowError) -> None:
-        await damage.set_aside(self, damaged)
-
-    async def tell(self, notice: Notice, place: int | None = None) -> None:
-        """The store's own news, which by default goes to the channel that was used last."""
-        log.warning("%r", notice)
-        if place := place or await self.bindings.default_channel():
-            await self.outbox.add(place, notice)
-
 
 class Store:
+    """The open database. `changed` is notified after every commit that changed a row."""
+
     def __init__(self, db: schema.Connection, path: Path, clock: Clock, read_only: bool) -> None:
         self._db, self._path, self._clock, self._is_read_only = db, path, clock, read_only
         self._folder = path.parent.resolve()
@@ -125,7 +88,7 @@ class Store:
                         yield tx
                 except DamagedRowError as damaged:
                     async with self._committing() as repair:
-                        await repair.set_aside(damaged)
+                        await damage.set_aside(repair, damaged)
                     raise
                 if tx.files.renames:
                     await self._finish_renames()
@@ -136,6 +99,8 @@ class Store:
         before = self._db.total_changes
         try:
             yield tx
+            for damaged in tx.damaged_events.values():
+                await damage.set_aside(tx, damaged)
             tx.files.sync()
             for rename in tx.files.renames:
                 await Renames(tx).put(rename)
@@ -175,7 +140,7 @@ class Store:
             for rename in await Renames(tx).all():
                 try:
                     if not rename.apply(self._folder):
-                        await tx.tell(FileNotChanged("edited", rename.target, rename.source))
+                        await report(tx, FileNotChanged("edited", rename.target, rename.source))
                 except OSError as error:
-                    await tx.tell(FileNotChanged("failed", rename.target, str(error)))
+                    await report(tx, FileNotChanged("failed", rename.target, str(error)))
                 await Renames(tx).delete(rename.id)

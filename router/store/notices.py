@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Literal
 
 from router.model.notices import Notice
+from router.store.outbox import Outbox
+from router.store.table import SqlTransaction
+from router.store.tables import Bindings
+
+log = logging.getLogger(__name__)
 
 
 class FileNotChanged(Notice, tag="FileNotChanged"):
@@ -22,3 +28,10 @@ class RowSetAside(Notice, tag="RowSetAside"):
     table: str
     key: str
     pings = True
+
+
+async def report(tx: SqlTransaction, notice: Notice, place: int | None = None) -> None:
+    """Log the notice and post it, by default in the channel that was used last."""
+    log.warning("%r", notice)
+    if place := place or await Bindings(tx).default_channel():
+        await Outbox(tx).add(place, notice)

@@ -15,6 +15,12 @@ from relay import atomic
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("[0-9][0-9][0-9]_*.sql"))
 
+OLDEST_SQLITE = (3, 35)  # for RETURNING, and for ON CONFLICT with no target
+_FTS5_AND_JSON = (
+    "CREATE VIRTUAL TABLE trial USING fts5(words)",
+    "SELECT json_extract('[1]', '$[0]')",
+)
+
 _FULL = "Free some disk space, then start again. Nothing that was stored is lost."
 _DAMAGED = "The file is damaged. Move it aside, put a backup in its place, and start again."
 _LOCKED_OUT = "Check that you own the file and its directory, and that the disk is writable."
@@ -45,14 +51,36 @@ def storage_errors(path: Path) -> Iterator[None]:
         raise StorageError(f"{error.filename or path}: {error.strerror}. {_LOCKED_OUT}") from error
 
 
-class Connection(aiosqlite.Connection):
-    async def rows(self, sql: str, parameters: tuple[object, ...]) -> list[sqlite3.Row]:
-        """Only what may wait for the disk's lock or for a sync goes to the connection's thread.
+def sqlite_version() -> str:
+    return ".".join(map(str, sqlite3.sqlite_version_info))
 
-        The hop costs ten times what a look-up does, and every worker looks after every change.
+
+def is_sqlite_usable() -> bool:
+    """Whether Python's SQLite is new enough, and has FTS5 and JSON."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            for statement in _FTS5_AND_JSON:
+                db.execute(statement)
+        except sqlite3.OperationalError:
+            return False
+    return sqlite3.sqlite_version_info >= OLDEST_SQLITE
+
+
+class Connection(aiosqlite.Connection):
+    """An aiosqlite connection that can also run quick statements on the caller's thread."""
+
+    def __init__(self, direct: sqlite3.Connection) -> None:
+        super().__init__(lambda: direct, iter_chunk_size=64)
+        self._direct = direct
+
+    async def rows(self, sql: str, parameters: tuple[object, ...]) -> list[sqlite3.Row]:
+        """Run a statement, on aiosqlite's thread only if it may have to wait for the file's lock.
+
+        Changing threads costs ten times as much as a query, and every worker queries after every
+        commit. `Store`'s lock keeps the two threads from using the connection at once.
         """
         if self.in_transaction or sql.lstrip().startswith(("SELECT", "WITH")):
-            return self._conn.execute(sql, parameters).fetchall()
+            return self._direct.execute(sql, parameters).fetchall()
         return list(await self.execute_fetchall(sql, parameters))
 
 
@@ -60,15 +88,14 @@ async def connect(path: Path, read_only: bool) -> Connection:
     if not read_only:
         path.touch(mode=0o600)  # SQLite gives its side files the same mode
     uri = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
-    opening = partial(
-        sqlite3.connect,
+    direct = sqlite3.connect(
         uri,
         uri=True,
         detect_types=sqlite3.PARSE_DECLTYPES,
         check_same_thread=False,
         cached_statements=512,
     )
-    db = Connection(opening, iter_chunk_size=64)
+    db = Connection(direct)
     await db
     db.row_factory = sqlite3.Row
     # Or one damaged cell would fail every query that meets it.

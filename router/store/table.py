@@ -1,4 +1,4 @@
-"""Keeps a dataclass in a table whose columns are its fields."""
+"""`Table`, which stores a dataclass with a column for each field, and the transaction it uses."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from router.model import stored
+from router.store.schema import Connection
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
-
-    from router.store.database import Transaction
 
 R = TypeVar("R", bound="DataclassInstance")
 
@@ -27,6 +26,44 @@ class DamagedRowError(Exception):
     @property
     def text(self) -> str:
         return json.dumps(self.row, ensure_ascii=False, default=repr)
+
+
+class SqlTransaction:
+    """The part of a transaction that a table needs. `database.Transaction` adds the tables."""
+
+    def __init__(self, db: Connection, now: float, read_only: bool) -> None:
+        self._db = db
+        self.now, self.is_read_only = now, read_only
+        self.marks = Marks(self)
+        self.damaged_events: dict[int, DamagedRowError] = {}  # by id; set aside before the commit
+
+    async def execute(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        return await self._db.rows(sql, parameters)
+
+
+class Marks:
+    """Named numbers that outlast a restart, such as a cursor or the time of a job's last run."""
+
+    def __init__(self, tx: SqlTransaction) -> None:
+        self._tx = tx
+
+    async def get(self, name: str) -> float:
+        """Returns 0 for a mark that was never set."""
+        rows = await self._tx.execute("SELECT value FROM marks WHERE id = ?", name)
+        return rows[0]["value"] if rows else 0
+
+    async def set(self, name: str, value: float) -> None:
+        await self._tx.execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
+
+    async def advance(self, name: str, value: float) -> None:
+        """Set the mark, unless that would lower it."""
+        if_higher = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
+        await self._tx.execute(f"INSERT INTO marks VALUES (?1, ?2) {if_higher}", name, value)
+
+    async def last_job_time(self) -> float:
+        """When a job last ran. Jobs run twice a minute, so this is about when the bot last ran."""
+        rows = await self._tx.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
+        return float(rows[0][0] or 0)
 
 
 def _from_json(text: bytes) -> object:
@@ -46,7 +83,7 @@ class Table(Generic[R]):
     name: ClassVar[str]
     record: ClassVar[type[Any]]
 
-    def __init__(self, tx: Transaction) -> None:
+    def __init__(self, tx: SqlTransaction) -> None:
         self._tx = tx
 
     async def find(self, key: int | str) -> R | None:
@@ -95,7 +132,7 @@ class Table(Generic[R]):
                     continue
                 if self.name != "events":  # whose readers all do without one that is missing
                     raise damaged from None
-                await self._tx.set_aside(damaged)
+                self._tx.damaged_events[row["id"]] = damaged
         return records
 
     async def _is_skipped(self, damaged: DamagedRowError) -> bool:

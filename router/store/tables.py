@@ -94,7 +94,7 @@ class Tasks(Table[Task]):
             raise IllegalMoveError(f"task {task.id}: {task.state} -> {state}")
         if task.state is TaskState.RUNNING:
             changes["worked"] = task.worked + now - task.since
-        log = self._tx.events
+        log = Events(self._tx)
         accepted = await log.about(task, events.RequestAccepted) if state.finished else None
         total = now - accepted.at if accepted else None
         await log.add(events.TaskMoved(state, task.state, now - task.since, total), task)

@@ -111,6 +111,7 @@ class Delivery:
 
 class Deliveries(Table[Delivery]):
     name, record = "deliveries", Delivery
+    _tx: Transaction  # it uses the core's tables too
 
     async def of(self, lane: int) -> Delivery:
         """The lane's delivery, which is created if there is none."""

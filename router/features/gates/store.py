@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.api import IllegalMoveError, Table, events
+from router.api import IllegalMoveError, Table, Transaction, events
 from router.features.gates import health
 from router.features.gates.changes import ENDED, MOVES, Change, Gates, Stage
 
@@ -29,6 +29,7 @@ class Streaks(Table[Streak]):
 
 class Changes(Table[Change]):
     name, record = "changes", Change
+    _tx: Transaction  # it uses the core's tables too
 
     async def add(self, change: Change) -> Change:
         """Store a new change, and post its status message."""

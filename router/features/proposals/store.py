@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from router.api import Action, Notice, Table, events
+from router.api import Action, Notice, Table, Transaction, events
 from router.features.gates.changes import Finding
 
 ProposalState = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
@@ -38,6 +38,7 @@ class Proposal:
 
 class Proposals(Table[Proposal]):
     name, record = "proposals", Proposal
+    _tx: Transaction  # it uses the core's tables too
 
     async def post(self, proposal: Proposal, place: int) -> None:
         await self._tx.outbox.add(place, Proposed(proposal), edit_key=f"proposal:{proposal.id}")

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import sqlite3
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from router.store.notices import RowSetAside
-from router.store.table import DamagedRowError
-
-if TYPE_CHECKING:
-    from router.store.database import Transaction
+from router.store.notices import RowSetAside, report
+from router.store.table import DamagedRowError, SqlTransaction
 
 _STOP = "state = 'stopped', has_status = 0, agents = '[]'"
 # Other rows refer to these, so each is emptied or cut loose instead of being deleted.
@@ -36,7 +32,7 @@ _INSTEAD_OF_DELETING = {
 }
 
 
-async def set_aside(tx: Transaction, damaged: DamagedRowError) -> None:
+async def set_aside(tx: SqlTransaction, damaged: DamagedRowError) -> None:
     """A row that cannot be removed, such as an event, is skipped from now on."""
     table, row = damaged.table, damaged.row
     await tx.execute(
@@ -47,4 +43,4 @@ async def set_aside(tx: Transaction, damaged: DamagedRowError) -> None:
         with suppress(sqlite3.IntegrityError):
             await tx.execute(sql, row["id"])
     place = row.get("place")
-    await tx.tell(RowSetAside(table, str(row["id"])), place if isinstance(place, int) else None)
+    await report(tx, RowSetAside(table, str(row["id"])), place if isinstance(place, int) else None)

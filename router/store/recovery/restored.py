@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from router.store.database import Transaction
+from router.store.table import SqlTransaction
 
 SKIPPED_IDS = 1000
 # Their ids are typed by the user, or are part of a file's name.
@@ -21,7 +18,7 @@ _NUMBERED = (
 )
 
 
-async def skip_lost_ids(tx: Transaction) -> None:
+async def skip_lost_ids(tx: SqlTransaction) -> None:
     """The next ids were given out already, in the time that this database has missed."""
     for table in _NUMBERED:
         [(last,)] = await tx.execute(f"SELECT ifnull(max(id), 0) FROM {table}")
@@ -29,7 +26,7 @@ async def skip_lost_ids(tx: Transaction) -> None:
         await tx.marks.set(f"next_id:{table}", floor + SKIPPED_IDS)
 
 
-async def skip_lost_time(tx: Transaction) -> None:
+async def skip_lost_time(tx: SqlTransaction) -> None:
     """In the time that this database has missed, jobs have run and lanes were not surely idle."""
     lost = max(0, tx.now - await tx.marks.last_job_time())
     await tx.execute(
@@ -41,5 +38,5 @@ async def skip_lost_time(tx: Transaction) -> None:
     await tx.execute("UPDATE marks SET value = ? WHERE id LIKE 'job:%'", tx.now)
 
 
-async def lane_places(tx: Transaction) -> dict[int, int]:
+async def lane_places(tx: SqlTransaction) -> dict[int, int]:
     return dict(map(tuple, await tx.execute("SELECT id, ifnull(place, channel) FROM lanes")))

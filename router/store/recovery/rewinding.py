@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from router.store.database import Transaction
+from router.store.table import SqlTransaction
 
 # What has happened cannot lie ahead, and what waits for a retry is tried now.
 _NO_LATER_THAN_NOW = {
@@ -20,7 +17,7 @@ _NO_LATER_THAN_NOW = {
 _MARKS = "id LIKE 'job:%' OR id IN ('observe:condensed', 'observe:rolled')"
 
 
-async def rewind(tx: Transaction, by: float) -> None:
+async def rewind(tx: SqlTransaction, by: float) -> None:
     for table, columns in _NO_LATER_THAN_NOW.items():
         for column in columns:
             await tx.execute(f"UPDATE {table} SET {column} = ?1 WHERE {column} > ?1", tx.now)

@@ -71,7 +71,7 @@ async def test_advice_names_this_program_by_its_path_if_it_is_not_on_path(user):
     "code",
     [
         "import sqlite3; sqlite3.sqlite_version_info = (3, 34, 1)",
-        "import router.store.requirements as r; r._FTS5_AND_JSON = ['SELECT json_absent()']",
+        "import router.store.schema as r; r._FTS5_AND_JSON = ['SELECT json_absent()']",
     ],
 )
 async def test_an_sqlite_that_will_not_do_is_refused_at_start_and_by_doctor(user, code):
