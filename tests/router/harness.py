@@ -32,7 +32,7 @@ def asking(*questions, multi_select=False):
 
 
 def kinds(notices):
-    """Such as `["Receipt.new", "Answer"]`."""
+    """Such as `["BindingReceipt.new", "Answer"]`."""
     return [type(n).__name__ + (f".{n.why}" if hasattr(n, "why") else "") for n in notices]
 
 

@@ -53,10 +53,10 @@ async def test_tasks_share_one_probe_which_counts_for_ten_minutes(harness, host,
 
 async def test_quota_is_told_at_once_and_the_work_continues_by_itself(harness, host, thread):
     host.next_run(runs.ToolStarted("Edit"), runs.ToolFinished(""), QUOTA)
-    assert await thread.ask("one") == ["Receipt.new", "Parked.quota"]
+    assert await thread.ask("one") == ["BindingReceipt.new", "Parked.quota"]
     assert await thread.ask("status") == ["Overview"]
     assert thread.last(Parked).message == thread.last(Overview).outage == QUOTA.message
-    assert await (other := harness.thread("other")).ask("two") == ["Receipt.new", "Parked.quota"]
+    assert await (other := harness.thread("other")).ask("two") == ["BindingReceipt.new", "Parked.quota"]
     await harness.restart(crash=True)
     assert (len(host.probes), len(host.runs)) == (1, 1)
     await harness.wait(40)
@@ -73,7 +73,7 @@ async def test_hours_without_quota_cost_a_few_probes_no_run_and_one_notice(harne
     for _ in range(5 * 12):
         await harness.skip(5 * MINUTE)
     assert 25 <= len(host.probes) <= 36 and host.runs == []
-    assert [thread.unread() for thread in threads] == [["Receipt.new", "Parked.quota"]] * 2
+    assert [thread.unread() for thread in threads] == [["BindingReceipt.new", "Parked.quota"]] * 2
 
 
 async def test_a_failing_health_check_backs_off_with_no_model_call(harness, host, thread):
@@ -116,7 +116,7 @@ async def test_brief_errors_are_retried_quietly_and_do_not_add_up(harness, host,
         host.next_run(BUSY)
         await thread.say("go")
         await harness.wait(6)
-    assert thread.unread() == ["Receipt.new", "Answer", "Answer"]
+    assert thread.unread() == ["BindingReceipt.new", "Answer", "Answer"]
     host.outages["claude"] = BUSY
     await thread.say("go")
     await harness.wait(6)
@@ -125,7 +125,7 @@ async def test_brief_errors_are_retried_quietly_and_do_not_add_up(harness, host,
 
 async def test_an_account_error_holds_all_work_until_one_retry_succeeds(harness, host, thread):
     host.outages["claude"] = ACCOUNT
-    assert await thread.ask("one") == ["Receipt.new", "Held.account"]
+    assert await thread.ask("one") == ["BindingReceipt.new", "Held.account"]
     await harness.thread("other").say("two")
     await harness.skip(HOUR)
     assert len(host.probes) == 1
@@ -213,7 +213,7 @@ async def test_a_mistyped_model_holds_its_own_iteration_alone(harness, host, thr
     await thread.say("!model opsu")
     host.next_run(ACCOUNT)
     assert await thread.ask("one") == ["Held.account"]
-    assert await harness.thread("other").ask("two") == ["Receipt.new", "Answer"]
+    assert await harness.thread("other").ask("two") == ["BindingReceipt.new", "Answer"]
     assert await thread.ask("!model opus") == ["Switched", "Answer"]
     assert [run.spec.provider.model for run in host.runs] == ["opsu", "", "opus"]
 

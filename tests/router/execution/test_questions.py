@@ -18,7 +18,7 @@ PLAN = runs.Approval("ExitPlanMode", "1. Do it", "/work", is_plan=True)
 
 async def test_a_click_after_a_restart_resumes_the_session_once(harness, host, thread):
     host.next_run(asking("Which?"))
-    assert await thread.ask("go") == ["Receipt.new", "QuestionAsked"]
+    assert await thread.ask("go") == ["BindingReceipt.new", "QuestionAsked"]
     await harness.restart(crash=True, down_for=20 * HOUR)
     asked = thread.last(QuestionAsked)
     assert await thread.choose(asked, 1) is None
@@ -95,7 +95,7 @@ async def test_an_answer_waits_for_the_asking_process_to_leave(harness, host, th
 
 async def test_a_question_with_nothing_in_it_fails_and_frees_the_thread(host, thread):
     host.next_run(runs.Asked((), "Let me ask."))
-    assert await thread.ask("go") == ["Receipt.new", "TaskFailed.error"]
+    assert await thread.ask("go") == ["BindingReceipt.new", "TaskFailed.error"]
     assert await thread.ask("again") == ["Answer"]
 
 
@@ -113,7 +113,7 @@ async def test_a_question_follows_its_iteration_into_another_thread(harness, hos
     host.next_run(asking("Which?"))
     await thread.say("go")
     assert await (other := harness.thread("x")).ask("继续login") == [
-        "Receipt.resumed",
+        "BindingReceipt.resumed",
         "QuestionAsked",
     ]
     assert await other.ask("B") == ["Answer"]

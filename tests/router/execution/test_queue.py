@@ -47,7 +47,7 @@ async def test_one_session_never_has_two_processes(harness, host, thread):
     for count in (1, 2, 3):
         assert len(host.runs) == count
         await harness.continue_run(DONE)
-    assert second.unread() == ["Receipt.resumed", "Answer", "Answer"]
+    assert second.unread() == ["BindingReceipt.resumed", "Answer", "Answer"]
 
 
 async def test_a_message_that_comes_twice_runs_once(harness, host, thread):
@@ -135,7 +135,7 @@ async def test_a_message_changed_while_still_in_the_inbox_never_runs_as_it_was(
     await harness.router.receive(one, two, three)
     await harness.router.amend(thread.id, three.id, None)
     await thread.amend(two, "2")
-    assert (host.texts, thread.unread()) == (["one", "2"], ["Receipt.new", "Answer", "Answer"])
+    assert (host.texts, thread.unread()) == (["one", "2"], ["BindingReceipt.new", "Answer", "Answer"])
 
 
 async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(harness, host, thread):
@@ -155,7 +155,7 @@ async def test_a_full_queue_keeps_what_comes_next(harness, host, thread, monkeyp
     monkeypatch.setattr(requests, "MAX_QUEUE", 2)
     host.next_run()
     await harness.receive(*map(thread.message, "1234"))
-    assert thread.unread() == ["Receipt.new", "Backlog.full"]
+    assert thread.unread() == ["BindingReceipt.new", "Backlog.full"]
     await harness.continue_run(DONE)
     await thread.say("!backlog run")
     assert host.texts == list("1234")
@@ -163,7 +163,7 @@ async def test_a_full_queue_keeps_what_comes_next(harness, host, thread, monkeyp
 
 async def test_a_message_that_cannot_be_handled_is_kept_for_another_try(harness, host, thread):
     file = harness.attachment("a.png", AwayError("no network"))
-    assert await thread.ask("look", attachments=(file,)) == ["Receipt.new", "Backlog.failed"]
+    assert await thread.ask("look", attachments=(file,)) == ["BindingReceipt.new", "Backlog.failed"]
     harness.surface.files[file.id] = b"data"
     assert await thread.ask("!backlog run") == ["Answer"]
     assert host.runs[0].spec.prompt.files[0].endswith("/a.png")
@@ -176,7 +176,7 @@ async def test_what_is_not_passed_on_is_told_to_user_and_agent(harness, host, th
         harness.attachment("lost.png", GoneError()),
     )
     told = await thread.ask("", attachments=files)
-    assert told == ["Receipt.new", "FileRefused.too_large", "FileRefused.gone", "Answer"]
+    assert told == ["BindingReceipt.new", "FileRefused.too_large", "FileRefused.gone", "Answer"]
     assert await thread.ask("", unsupported="voice") == ["SimpleReply.voice"]
     assert await thread.ask(" ") == ["SimpleReply.empty"]
     assert host.texts == ["长\r\n" * 1000]
@@ -189,7 +189,7 @@ async def test_a_machine_that_needs_fixing_holds_the_task_until_a_retry(harness,
     host.machine.fault = HostError("No such directory")
     host.machine.setup_result = Completed(1, "npm ERR!")
     host.local_fault = runs.CannotRun("missing", "claude")
-    assert await thread.ask("one") == ["Receipt.new", "Held.workspace"]
+    assert await thread.ask("one") == ["BindingReceipt.new", "Held.workspace"]
     host.machine.fault = None
     assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.setup"]
     assert "npm ERR!" in thread.last(Held).detail
@@ -231,7 +231,7 @@ async def test_stop_does_not_wait_behind_a_first_request_that_is_stuck(harness, 
         await thread.say(text)
     del host.project_info
     await harness.wait(1)
-    assert thread.unread() == ["Stopped", "Receipt.new", "Switched"]
+    assert thread.unread() == ["Stopped", "BindingReceipt.new", "Switched"]
     assert thread.last(Stopped).count == 2 and not host.runs
     assert await thread.ask("three") == ["Answer"]
 

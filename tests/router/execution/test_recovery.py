@@ -10,7 +10,7 @@ STALLED = runs.Failed("stalled")
 async def test_a_stall_is_retried_once_in_its_session_and_then_reported(host, thread):
     host.next_run(STALLED)
     host.next_run(STALLED)
-    assert await thread.ask("go") == ["Receipt.new", "SimpleReply.stalled", "TaskFailed.stalled"]
+    assert await thread.ask("go") == ["BindingReceipt.new", "SimpleReply.stalled", "TaskFailed.stalled"]
     assert await thread.ask("go on") == ["Answer"]
     assert [run.spec.maybe_sent for run in host.runs] == [False, True, False]
     assert len({run.session for run in host.runs}) == 1
@@ -28,7 +28,7 @@ async def test_a_lost_session_gives_way_to_a_new_one_with_a_hand_off(harness, ho
 
 async def test_a_host_that_breaks_down_fails_one_task_only(host, thread, caplog):
     host.next_run(RuntimeError("a bug"))
-    assert await thread.ask("one") == ["Receipt.new", "TaskFailed.internal"]
+    assert await thread.ask("one") == ["BindingReceipt.new", "TaskFailed.internal"]
     assert await thread.ask("two") == ["Answer"]
     assert "a bug" in caplog.text
     caplog.clear()
@@ -64,4 +64,4 @@ async def test_only_three_crashes_in_a_row_with_no_progress_hold_a_task(harness,
 async def test_a_message_that_was_only_stored_runs_after_a_crash(harness, host, thread):
     await harness.router.receive(thread.message("one"))
     await harness.restart(crash=True)
-    assert (host.texts, thread.unread()) == (["one"], ["Receipt.new", "Answer"])
+    assert (host.texts, thread.unread()) == (["one"], ["BindingReceipt.new", "Answer"])

@@ -38,7 +38,7 @@ async def test_a_request_that_is_too_long_for_any_session_costs_none(host, threa
 
 async def test_an_image_that_the_agent_has_dropped_is_reported(host, thread):
     host.next_run(runs.Rejected("media", "an image could not be processed"))
-    assert await thread.ask("look") == ["Receipt.new", "LeftOut.media", "Answer"]
+    assert await thread.ask("look") == ["BindingReceipt.new", "LeftOut.media", "Answer"]
 
 
 async def test_a_quota_in_the_middle_of_the_search_is_waited_out(harness, host, thread):
@@ -71,7 +71,7 @@ async def test_a_long_quota_outage_asks_nothing(harness, host, thread):
     host.outages["claude"] = QUOTA
     await thread.say("one")
     await harness.wait(2 * HOUR)
-    assert thread.unread() == ["Receipt.new", "Parked.quota"]
+    assert thread.unread() == ["BindingReceipt.new", "Parked.quota"]
 
 
 async def test_a_refusal_that_may_pass_is_retried_before_the_user_is_asked(harness, host, thread):
@@ -81,7 +81,7 @@ async def test_a_refusal_that_may_pass_is_retried_before_the_user_is_asked(harne
     host.next_run(unverified)
     await thread.say("one")
     await harness.wait(5)
-    assert thread.unread() == ["Receipt.new", "Answer"]
+    assert thread.unread() == ["BindingReceipt.new", "Answer"]
 
     host.outages["claude"] = unverified
     await thread.say("two")

@@ -40,7 +40,7 @@ async def test_a_first_request_gets_a_receipt_and_follow_ups_share_its_session(
     harness, host, thread
 ):
     harness.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
-    assert await thread.ask("one") == ["Receipt.new", "Answer"]
+    assert await thread.ask("one") == ["BindingReceipt.new", "Answer"]
     thread.title = "renamed"
     assert await thread.ask("two") == ["Answer"]
     first, second = host.runs
@@ -77,7 +77,7 @@ async def test_binding_adopts_old_work_which_can_then_be_listed_and_resumed(harn
     ]
     for name in ("cart", "2025-13-40-旧 的"):
         message = await harness.channel.say(f"继续{name}")
-        assert harness.thread(place=message.id).unread() == ["Receipt.resumed"]
+        assert harness.thread(place=message.id).unread() == ["BindingReceipt.resumed"]
 
 
 async def test_resuming_in_the_channel_reopens_the_thread_by_any_of_its_names(harness, host):
@@ -85,27 +85,27 @@ async def test_resuming_in_the_channel_reopens_the_thread_by_any_of_its_names(ha
     thread.unread()
     for name in ("2026-08-28-login-co", "login-co", "Login & Co"):
         assert await harness.channel.ask(f"继续{name}") == ["Reopened"]
-        assert thread.unread() == ["Receipt.resumed"]
+        assert thread.unread() == ["BindingReceipt.resumed"]
     message = await harness.channel.say("resume login-co\r\n  stop\n")
     await harness.receive(message)
     assert host.texts == ["one", "  stop\n"]
     assert host.runs[1].spec.session == host.runs[0].session
     on_it = harness.thread("other", place=message.id)
-    assert await on_it.ask("three") == ["Receipt.new", "Answer"]
+    assert await on_it.ask("three") == ["BindingReceipt.new", "Answer"]
 
 
 async def test_resuming_makes_a_thread_where_the_old_one_is_gone(harness, host, thread):
     await thread.say("one")
     harness.surface.faults[thread.id] = GoneError()
     message = await harness.channel.say("继续login", quotes=(Quote("forward", "other", "a log"),))
-    assert harness.thread(place=message.id).unread() == ["Receipt.resumed", "Answer"]
+    assert harness.thread(place=message.id).unread() == ["BindingReceipt.resumed", "Answer"]
     assert "a log" in host.runs[1].spec.prompt.context[0]
 
 
 async def test_a_fresh_thread_takes_an_iteration_up_by_command_or_by_title(harness, host, thread):
     await thread.say("one")
-    assert await harness.thread("x").ask("继续login\ntwo") == ["Receipt.resumed", "Answer"]
-    assert await harness.thread(NAME).ask("three") == ["Receipt.resumed", "Answer"]
+    assert await harness.thread("x").ask("继续login\ntwo") == ["BindingReceipt.resumed", "Answer"]
+    assert await harness.thread(NAME).ask("three") == ["BindingReceipt.resumed", "Answer"]
     assert {run.session for run in host.runs} == {host.runs[0].session}
 
 
@@ -131,7 +131,7 @@ async def test_an_ambiguous_or_unknown_name_lists_candidates_and_runs_nothing(ha
 
 
 async def test_an_attached_session_is_used_but_not_swapped_under_a_run(harness, host, thread):
-    assert await thread.ask(f"resume:{SESSION}") == ["Receipt.new", "Attached"]
+    assert await thread.ask(f"resume:{SESSION}") == ["BindingReceipt.new", "Attached"]
     host.next_run()
     await thread.say("go")
     assert host.runs[0].spec.session == SESSION
@@ -171,7 +171,7 @@ async def test_a_thread_that_cannot_be_opened_is_told_and_nothing_runs(harness, 
     message = await harness.channel.say("fix it")
     harness.surface.faults[message.id] = ForbiddenError()
     await harness.channel.press(*harness.channel.last(Answer).actions)
-    assert harness.channel.unread() == ["Answer", "ThreadTrouble.not_opened"]
+    assert harness.channel.unread() == ["Answer", "ThreadProblem.not_opened"]
     assert len(host.runs) == 1
 
 

@@ -23,7 +23,7 @@ SPELLINGS = {
         *("Bind  Project Shop", "bind project `shop`", "绑定项目「shop」", "bind project <shop>."),
     ],
     "IterationList": ["列出迭代", "列出 疊代。", "LIST ITERATIONS", "listiterations"],
-    "Receipt.resumed": [
+    "BindingReceipt.resumed": [
         *(f"继续{NAME}", f"繼續 `{NAME}`。", f"继续<{NAME}>", f"继续【{NAME}】"),
         *(f"Resume {NAME.upper()}", "继续２０２６－０８－２８－ｌｏｇｉｎ"),
     ],
@@ -80,7 +80,7 @@ async def test_send_passes_on_all_that_follows_its_one_separator(host, thread):
 
 async def test_cc_runs_a_slash_command_even_as_the_first_message(harness, host, thread):
     harness.surface.starters[thread.id] = Quote("starter", "user", "the login is slow")
-    assert await thread.ask("!cc /init") == ["Receipt.new", "Answer"]
+    assert await thread.ask("!cc /init") == ["BindingReceipt.new", "Answer"]
     await thread.say("!cc compact keep the plan")
     await thread.say("!cc／cost")
     assert host.texts == ["/init", "/compact keep the plan", "/cost"]

@@ -80,7 +80,7 @@ async def test_letters_wait_out_an_outage_in_order_and_hold_up_no_other_thread(
 ):
     harness.surface.faults[thread.id] = AwayError()
     await harness.receive(*map(thread.message, "123"))
-    assert await harness.thread("other").ask("go") == ["Receipt.new", "Answer"]
+    assert await harness.thread("other").ask("go") == ["BindingReceipt.new", "Answer"]
     before = harness.surface.tries
     await harness.wait(5 * MINUTE)
     assert harness.surface.tries - before < 20 and len(host.runs) == 4
@@ -105,7 +105,7 @@ async def test_a_deleted_threads_letters_go_to_the_channel(harness, host, thread
     await harness.receive(*map(thread.message, "12"))
     harness.surface.faults[thread.id] = GoneError()
     await harness.continue_run(DONE)
-    assert harness.channel.unread() == ["ThreadTrouble.deleted", "Answer", "Answer"]
+    assert harness.channel.unread() == ["ThreadProblem.deleted", "Answer", "Answer"]
     await harness.skip(100 * HOUR)
     assert harness.channel.unread() == []
 
@@ -115,10 +115,10 @@ async def test_a_forbidden_threads_letters_are_kept_and_the_channel_is_told_once
     await thread.say("one")
     await harness.wait(MINUTE)
     await harness.restart()
-    assert harness.channel.unread() == ["ThreadTrouble.forbidden"]
+    assert harness.channel.unread() == ["ThreadProblem.forbidden"]
     harness.surface.faults.clear()
     await harness.wait(1)
-    assert thread.unread() == ["Receipt.new", "Answer"]
+    assert thread.unread() == ["BindingReceipt.new", "Answer"]
 
 
 async def test_a_letter_that_is_never_accepted_is_recorded_and_jams_nothing(harness, thread):

@@ -43,7 +43,7 @@ async def test_the_base_can_be_chosen_first_or_in_the_config(shop):
     assert thread.last(BindingReceipt).base == "develop"
 
     other = shop.harness.thread("other")
-    assert await other.ask("!base wip/laptop") == ["Receipt.new", "BaseChanged"]
+    assert await other.ask("!base wip/laptop") == ["BindingReceipt.new", "BaseChanged"]
     assert await shop.merge(other, "cp wip b") == MERGED and other.last(Merged).base == "wip/laptop"
     assert await other.ask("!base nonsense") == ["ChooseBase.unknown"]
     assert await other.ask("!base") == ["ChooseBase.asked"]

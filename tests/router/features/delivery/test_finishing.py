@@ -122,7 +122,7 @@ async def test_a_directory_without_git_is_neither_reviewed_nor_merged(shop):
     shop.sh("rm -rf .git")
     thread = await shop.open("codex")
     shop.turns.append(("touch login.py", deliver("T2"), runs.Answered("done")))
-    assert await thread.ask("do it") == ["Receipt.new", "Answer"]
+    assert await thread.ask("do it") == ["BindingReceipt.new", "Answer"]
     for command in ("!review", "finish iteration"):
         assert await thread.ask(command) == ["DeliveryNote.in_place"]
     assert await thread.ask("!diff") == ["SimpleReply.not_git"]
