@@ -28,7 +28,7 @@ def replacing(file: Path, mode: int = 0o600) -> Iterator[Path]:
 
 
 def draft_of(file: Path) -> Path:
-    """The name is fixed, so that the next write clears away a draft that a crash has left."""
+    """The temporary name for `file`. It is fixed, so the next write removes a leftover."""
     return file.with_name(f".{file.name[:60]}.partial")
 
 

@@ -27,7 +27,7 @@ _CREDENTIALS = re.compile(
 
 
 def put(workspace: Workspace, name: str, data: bytes) -> Path:
-    """Two files of one name stay apart, and storing one twice changes nothing."""
+    """Save an attachment and return its path, which depends on its name and its content."""
     safe = Path(re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFKC", name)))
     stem, suffix = safe.stem.strip("._-")[:50] or "file", safe.suffix[:10]
     path = Path(workspace.files, hashlib.sha256(data).hexdigest()[:8], stem + suffix)
@@ -53,7 +53,7 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
 
 
 def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
-    """Judged by the name that was asked for, and by that of the `file` which it leads to."""
+    """Whether a file looks like a key or password file, by either name or by its content."""
     root = Path(workspace.workdir).resolve()
     for one in (root / path, file):
         name = one.relative_to(root).as_posix() if one.is_relative_to(root) else one.name

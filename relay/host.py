@@ -1,4 +1,4 @@
-"""The one door to a machine: its projects, its files and its programs."""
+"""The interface to a machine, local or remote: its projects, its files and its programs."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ class Host(Protocol):
 
     @remote(repeatable=False, paths=("workspace",))
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
-        """Run `command` unless it has already succeeded in this worktree."""
+        """Run `command`, or return None if it has already succeeded in this worktree."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def close_workspace(self, workspace: Workspace) -> None:
@@ -150,7 +150,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
-        """Of the secrets in the checkout's and the worktree's env files. No value leaves."""
+        """Fingerprints of the secrets in the checkout's and the worktree's env files."""
 
     @remote(repeatable=True, paths=("workspace",), relative_paths=("folder",))
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
@@ -158,7 +158,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("project",))
     async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
-        """Our block in `.cc/STATE.md`, unless that is None, and these cards in `.cc/tasks/`."""
+        """Write our block in `.cc/STATE.md` (unless None), and a file per task in `.cc/tasks/`."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
@@ -166,7 +166,7 @@ class Host(Protocol):
 
     @remote(repeatable=False, paths=("cwd",))
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
-        """A command from the config, with no model's key."""
+        """Run a command from the config, without the model's keys in its environment."""
 
     @remote(repeatable=False, paths=("workspace", "cwd"))
     async def deploy(
@@ -180,7 +180,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=())
     async def reach(self, url: str) -> str:
-        """Why a GET of it fails; empty if it succeeds."""
+        """GET the URL. Return why that failed, or "" if it succeeded."""
 
     @remote(repeatable=True, paths=())
     async def leftovers(self) -> tuple[Leftover, ...]: ...
@@ -195,7 +195,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=())
     async def probe_local(self, provider: Provider) -> CannotRun | ProviderDown | None:
-        """Whether the CLI runs and is new enough, and the provider's health URL answers."""
+        """Check the agent's program and the provider's health URL. None means no fault."""
 
     @remote(repeatable=True, paths=("cwd",))
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
@@ -206,7 +206,7 @@ class Host(Protocol):
 
     @remote(repeatable=False, paths=("spec",))
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
-        """Leaving before the run has ended kills it and all that it started."""
+        """Start the agent. Leaving the block early kills it and all that it started."""
 
 
 # Built at import, so that a method without `@remote` fails at once.
@@ -220,7 +220,7 @@ class KeptRun(Run, Protocol):
 
 
 class Link(Protocol):
-    """The way to another machine, which is not always there."""
+    """The connection to a worker on another machine, which may be unreachable."""
 
     state: Presence
     status: LinkStatus  # as `state`, except that it tells a wrong secret from an absent worker
@@ -229,10 +229,10 @@ class Link(Protocol):
         """While the machine is away, its calls either wait or raise `HostAwayError`."""
 
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
-        """Tell its state, once that is known and whenever `status` changes."""
+        """Call `tell` with `state`, once that is known and whenever `status` changes."""
 
     async def keep(self, run: str, spec: RunSpec) -> KeptRun:
-        """Start a run, once at most under this id. Nothing about a kept run waits."""
+        """Start a run that outlives the router, at most once per id. It never waits for a host."""
 
     def rejoin(self, run: str, position: int) -> KeptRun: ...
 

@@ -14,13 +14,13 @@ from pydantic import BaseModel
 
 from relay import atomic
 from relay.secrets import fingerprints, token_shapes
+from relay.secrets.fingerprints import SHORTEST
 from relay.secrets.token_shapes import Span
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 HIDDEN = "[secret]"
-SHORTEST = 6  # bytes
 MEMORY_FILE = "fingerprints"
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 
@@ -95,7 +95,7 @@ class LearningMask(Mask):
         self._add(self._saved.union(*map(fingerprints.of, secrets)))
 
     def learn(self, lines: Iterable[str]) -> None:
-        """Take in fingerprints, and save them with those of the configured secrets."""
+        """Hide the secrets with these fingerprints from now on, and save the fingerprints."""
         self._add(lines)
         if self._file and len(self._lines) > len(self._saved):
             try:

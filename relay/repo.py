@@ -36,7 +36,7 @@ class Outline:
 
 
 class GitRepo(Protocol):
-    """A `trial` is an open workspace with a `commit`. All that moves a ref can be repeated."""
+    """A project's git operations, each safe to repeat. A `trial` is a throwaway worktree."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def branch_status(self, workspace: Workspace) -> BranchStatus: ...
@@ -52,13 +52,13 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("project",))
     async def read(self, project: str, commit: str, path: str) -> str:
-        """`path` starts at the project's directory. Nothing, if there is no such file."""
+        """A file's text at a commit, or "" if it is absent. `path` is relative to the project."""
 
     @remote(repeatable=True, paths=("project",))
     async def outlines(
         self, project: str, commit: str, paths: tuple[str, ...], python: str
     ) -> dict[str, Outline]:
-        """Of those that are regular files. `python` is the interpreter; empty is our own."""
+        """Measure the Python files among `paths`, with the interpreter `python` or our own."""
 
     @remote(repeatable=True, paths=("project",))
     async def tip(self, project: str, branch: str) -> str: ...
@@ -82,11 +82,11 @@ class GitRepo(Protocol):
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
-        """One merge commit on the trial's, which also brings back any reverted `earlier` merge."""
+        """Merge `head` into the trial as one commit, restoring any reverted `earlier` merge."""
 
     @remote(repeatable=True, paths=("trial",))
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
-        """The trial's commit with the merge undone. That is itself, if it is undone already."""
+        """Return a commit that undoes `merge`: the trial's own, if that already does."""
 
     @remote(repeatable=True, paths=("project",))
     async def lacks_signature(self, project: str, commit: str) -> bool:
@@ -94,11 +94,11 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def share_submodule_commits(self, workspace: Workspace) -> None:
-        """Put them in the checkout's own submodules, so that a merge can point at them."""
+        """Copy the worktree's submodule commits to the checkout, so a merge can use them."""
 
     @remote(repeatable=True, paths=("project",))
     async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
-        """False if the branch is no longer at `old`. Uncommitted work in the way is an error."""
+        """Fast-forward to `new`. False if no longer at `old`; local edits in the way raise."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:

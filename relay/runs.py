@@ -74,13 +74,13 @@ class RunSpec:
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()
     bare: bool = False  # no tools, no project files and no session: `system` is all it is told
-    guarded: bool = False  # every deed, and the turn's end, waits for a `HookDecision`
+    guarded: bool = False  # every tool call, and the turn's end, waits for a `HookDecision`
     plugin_dirs: tuple[str, ...] = ()
     schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
     stall_after: float = 180
     max_seconds: float = 4 * 3600
     linger: float = 0  # seconds for which its process may be kept for the session's next prompt
-    resume_at: str = ""  # go on in a copy of the session that ends with this entry
+    resume_at: str = ""  # continue in a copy of the session that ends with this entry
     is_trial: bool = False  # nothing is saved to the session
 
 
@@ -117,7 +117,7 @@ class Clarification:
 
 @dataclass(frozen=True)
 class Approval:
-    """A tool call, or a plan, that needs the user's leave."""
+    """A tool call, or a plan, that needs the user's permission."""
 
     tool: str
     detail: str  # the command, the plan or the arguments, whole
@@ -141,7 +141,7 @@ class OutageKind(StrEnum):
     UNKNOWN = "unknown"  # it refuses even a probe, and does not say why
 
 
-# What the user must see to, for an `ACCOUNT` trouble. Empty if the error does not say.
+# What the user must fix in an `ACCOUNT` outage. Empty if the error does not say.
 Fix = Literal["", "key", "login", "balance", "plan", "model", "account", "client"]
 
 
@@ -231,7 +231,7 @@ class Compacted:
 
 @dataclass(frozen=True)
 class ModelSpoke:
-    """The provider's first sign of life in this run."""
+    """The model has produced its first output in this run, so the provider works."""
 
 
 @dataclass(frozen=True)
@@ -292,7 +292,7 @@ class ModeChanged:
 
 @dataclass(frozen=True)
 class Steered:
-    """A `Steer` has joined the turn."""
+    """The agent has read a message that was sent in mid-turn with `Steer`."""
 
     prompt_id: str
 
@@ -333,7 +333,7 @@ class PendingToolCall:
 
 @dataclass(frozen=True)
 class TurnEnding:
-    """Reply with `HookDecision`. To deny is to make the agent go on."""
+    """Reply with `HookDecision`. To deny is to make the agent continue."""
 
     id: str
 

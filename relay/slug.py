@@ -72,7 +72,7 @@ def _romanize(text: str) -> str:
 
 
 def _syllables(run: str) -> list[str]:
-    """By the longest phrase at each place, as pypinyin reads it."""
+    """The pinyin of each character, taking the longest known phrase at each position."""
     found: list[str] = []
     while rest := run[len(found) :]:
         phrases = _entries("phrases_dict.json", rest[:2]) if rest[1:] else {}
@@ -86,7 +86,7 @@ def _syllables(run: str) -> list[str]:
 
 
 def _entries(file: str, start: str) -> dict[str, bytes]:
-    """Searched where it lies: importing pypinyin takes 0.4 s, and 57 MB that never come back."""
+    """The entries of a pypinyin data file by prefix. Importing it costs 0.4 s and 57 MB."""
     package, found, at = find_spec("pypinyin"), {}, -1
     assert package and package.origin
     with (

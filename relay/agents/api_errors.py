@@ -26,7 +26,7 @@ _BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean 
 def classify(
     status: int | None, words: str, resets_at: float | None = None, codes: Sequence[str] = ()
 ) -> ProviderDown | Rejected:
-    """`resets_at` and `codes` are what the agent's program reported beside the words."""
+    """Tell what an API error means. `resets_at` and `codes` come from the agent's program."""
     text = words[:MAX_SEARCHED]
     # It is also reported while paid extra usage carries the work on, so it explains only a 429.
     resets_at = (resets_at if status == 429 else None) or _stated_reset(text)
@@ -38,7 +38,7 @@ def classify(
 
 
 def with_login(outcome: Outcome, command: str) -> Outcome:
-    """Say how to log in. There is no `command` where a key is known to be in use."""
+    """Add the login command to a key or login error. With no `command`, blame the key."""
     if isinstance(outcome, ProviderDown) and outcome.fix in ("login", "key"):
         return replace(outcome, command=command) if command else replace(outcome, fix="key")
     return outcome
@@ -52,7 +52,7 @@ def shell_command(argv: Sequence[str], env: Mapping[str, str], home_variable: st
 
 
 def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | None:
-    """What it means that a probe ended so before the model had spoken."""
+    """The fault to report for a probe that ended with `outcome` before the model answered."""
     match outcome:
         case CannotRun():
             return outcome

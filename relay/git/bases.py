@@ -12,7 +12,7 @@ from relay.workspace import Workspace
 
 
 def revision(base: str) -> str:
-    """Spelt out, so that git takes no tag or remote branch of the same name for it."""
+    """The full ref of a base, so that git cannot pick a tag or remote branch of that name."""
     return base if re.fullmatch(r"[0-9a-f]{40,64}", base) else f"refs/heads/{base}"
 
 
@@ -48,14 +48,14 @@ async def start_to_move_from(git: Git, workspace: Workspace, base: str, since: s
 async def rebase(
     git: Git, workspace: Workspace, copy: Workspace, base: str, start: str
 ) -> BaseChange:
-    """It is done in `copy`, so that a conflict or a crash leaves the iteration as it was."""
+    """Rebase the iteration in `copy`, so that a conflict or a crash leaves it unchanged."""
     root = Path(workspace.root)
     if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}. Have Claude go back to it.")
-    how = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", revision(base), start)
+    options = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", revision(base), start)
     settings = ("-c", "core.hooksPath=/dev/null", "-c", "rebase.updateRefs=false")
     try:
-        await git(copy.root, *settings, "rebase", *how)
+        await git(copy.root, *settings, "rebase", *options)
     except HostError as error:
         await git.maybe(copy.root, *settings, "rebase", "--abort")
         return BaseChange(conflict=str(error), start=start)

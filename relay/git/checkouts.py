@@ -90,8 +90,11 @@ async def update_submodules(git: Git, root: Path, source: Path, old: str) -> Non
 
 
 async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
-    how = ("-r", "-z", "--name-status", "--no-renames", "--ignore-submodules")
-    fields, changed = await git.paths(root, "diff-tree", *how, old, new), await git.changed(root)
+    options = ("-r", "-z", "--name-status", "--no-renames", "--ignore-submodules")
+    fields, changed = (
+        await git.paths(root, "diff-tree", *options, old, new),
+        await git.changed(root),
+    )
     return [
         path
         for status, path in zip(fields[::2], fields[1::2], strict=True)
@@ -100,7 +103,7 @@ async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
 
 
 async def _undo(git: Git, root: Path, intent: _Move) -> None:
-    """A file that the user has edited since is left alone."""
+    """Restore the files of an interrupted move, except those that the user has edited since."""
     paths = set(intent.paths)
     if staged := paths & await git.changed(root):
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")

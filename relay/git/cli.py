@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from relay.host import HostError
@@ -26,7 +26,7 @@ class Git:
         names: Iterable[str] = (),
         seconds: float = TIME_LIMIT,
     ) -> str:
-        """`names` go to standard input, each ended by a NUL."""
+        """Run git and return its output. `names` go to standard input, each ended by a NUL."""
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
         done = await self._processes.capture(
@@ -38,7 +38,7 @@ class Git:
         return done.output.removesuffix("\n")
 
     async def maybe(self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None) -> str:
-        """The output, or nothing where git says no."""
+        """Run git and return its output, or "" if it fails."""
         try:
             return await self(cwd, *args, env=env)
         except HostError:
@@ -62,15 +62,15 @@ class Git:
 
     async def changed(self, root: Path) -> set[str]:
         """The tracked paths that differ from HEAD, in the index or on disk."""
-        how = ("-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
-        lines = await self.paths(root, "-c", "core.fsmonitor=false", "status", *how)
+        options = ("-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+        lines = await self.paths(root, "-c", "core.fsmonitor=false", "status", *options)
         return {line[3:] for line in lines}
 
     async def contains(self, cwd: str | Path, tip: str, commit: str) -> bool:
         return await self.maybe(cwd, "merge-base", tip, commit) == commit
 
     async def branch_tip(self, cwd: str | Path, branch: str) -> str:
-        """Nothing, if there is no such branch."""
+        """The branch's latest commit, or "" if there is no such branch."""
         return await self.maybe(cwd, "show-ref", "--verify", "--hash", f"refs/heads/{branch}")
 
     async def subdir(self, directory: Path) -> str | None:
@@ -85,7 +85,7 @@ class Git:
             return (await self(directory, "rev-parse", "--show-prefix")).removesuffix("/")
         return None
 
-    async def fence(self, directory: Path) -> dict[str, str]:
+    async def ceiling_env(self, directory: Path) -> dict[str, str]:
         """Variables that hide a repository further up from a directory that is no part of it.
 
         Otherwise `git add -A && git commit` there would commit the user's other work.
@@ -119,3 +119,17 @@ def common_dir(root: Path) -> Path:
 def printable(names: Iterable[str]) -> tuple[str, ...]:
     """File names that can be stored and shown, although they may not be UTF-8."""
     return tuple(os.fsencode(name).decode(errors="replace") for name in names)
+
+
+def registered(checkout: Path) -> Iterator[tuple[Path, Path]]:
+    """Each linked worktree's root, which may be gone, and git's record of it."""
+    for record in common_dir(checkout).glob("worktrees/*"):
+        if root := worktree_of(record):
+            yield root, record
+
+
+def worktree_of(record: Path) -> Path | None:
+    """The root of the worktree that git's `record` folder belongs to."""
+    if not (link := record / "gitdir").is_file():
+        return None
+    return (record / os.fsdecode(link.read_bytes()).strip()).resolve().parent

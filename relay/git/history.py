@@ -45,12 +45,14 @@ class LocalGitRepo:
             for pattern in among
             for magic in ("icase", "top,icase")
         )
-        how = ("-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
-        return printable(await self._git.paths(project, "diff", *how, old, new, "--", *patterns))
+        options = ("-z", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none")
+        return printable(
+            await self._git.paths(project, "diff", *options, old, new, "--", *patterns)
+        )
 
     async def patch(self, project: str, old: str, new: str) -> str:
-        how = ("--no-ext-diff", "--no-color", "--no-relative", "--stat", "--patch")
-        return await self._git(project, "diff", *how, old, new, "--")
+        options = ("--no-ext-diff", "--no-color", "--no-relative", "--stat", "--patch")
+        return await self._git(project, "diff", *options, old, new, "--")
 
     async def read(self, project: str, commit: str, path: str) -> str:
         return await self._git.maybe(project, "cat-file", "blob", f"{commit}:./{path}")
@@ -86,8 +88,8 @@ class LocalGitRepo:
         if not (tip := await self._git.branch_tip(project, branch)):
             return ()
         search = ("--merges", "--topo-order", "--fixed-strings", f"--grep={subject}")
-        how = ("-z", "--no-show-signature", "--format=%H %s")
-        lines = await self._git.paths(project, "log", *search, *how, tip, "--")
+        options = ("-z", "--no-show-signature", "--format=%H %s")
+        lines = await self._git.paths(project, "log", *search, *options, tip, "--")
         return tuple(line.split()[0] for line in lines if line.partition(" ")[2] == subject)
 
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
@@ -119,8 +121,8 @@ class LocalGitRepo:
             await git(workdir, "reset", "--quiet", "--hard", base)
             return Conflict(str(error), reverts)
         # One commit for it all, so that one revert undoes it all.
-        words = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
-        made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), words)
+        full_message = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
+        made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), full_message)
         await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
         await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
         return made
@@ -139,8 +141,8 @@ class LocalGitRepo:
         finally:
             await git(workdir, "reset", "--quiet", "--hard", trial.commit)
         subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
-        words = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
-        return await signing.commit(git, workdir, tree, (trial.commit,), words)
+        full_message = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
+        return await signing.commit(git, workdir, tree, (trial.commit,), full_message)
 
     async def lacks_signature(self, project: str, commit: str) -> bool:
         return await signing.lacks_signature(self._git, project, commit)
@@ -160,8 +162,8 @@ class LocalGitRepo:
             await checkouts.move(git, Path(checkout), new, checkouts.FAST_FORWARD, own)
         else:
             # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
-            ref, rehearsal = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
-            await git(own, "fetch", *rehearsal, ".", f"{new}:{ref}")
+            ref, dry_run = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
+            await git(own, "fetch", *dry_run, ".", f"{new}:{ref}")
             await git(own, "update-ref", ref, new, old)
         return True
 

@@ -29,7 +29,7 @@ def exclude_ours(checkout: Path) -> None:
 
 
 async def copy_into(git: Git, workspace: Workspace) -> None:
-    """Each copy is whole or absent, and replaces nothing."""
+    """Copy the checkout's untracked files that a worktree needs, replacing nothing."""
     _copy(workspace, await included(git, workspace))
     if workspace.iteration:
         wanted = await _notes_and_hooks(git, Path(workspace.checkout))
@@ -80,8 +80,8 @@ async def leaked(git: Git, workspace: Workspace, fork: str, head: str) -> set[st
     Every commit counts: one that deletes a secret leaves it in the history.
     """
     checkout, commits = Path(workspace.checkout), f"{fork}..{head}"
-    how = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "-c")
-    added = set(await git.paths(checkout, "log", *how, "--no-show-signature", commits, "--"))
+    options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "-c")
+    added = set(await git.paths(checkout, "log", *options, "--no-show-signature", commits, "--"))
     private = {name for name in await included(git, workspace) if (checkout / name).is_file()}
     # A list may also match a file that is meant to be committed, such as `.env.example`.
     suspects = await named_by_list(git, workspace, added)
@@ -125,7 +125,8 @@ async def _notes_and_hooks(git: Git, checkout: Path) -> list[str]:
     if hooks and not Path(hooks).is_absolute():  # git looks for those in each worktree
         folder = Path(os.path.normpath(checkout / hooks))
         wanted += [entry for entry in entries if entry.is_relative_to(folder)]
-        wanted += [folder] if any(map(folder.is_relative_to, entries)) else []
+        if any(map(folder.is_relative_to, entries)):
+            wanted.append(folder)
     return [str(file.relative_to(checkout)) for entry in wanted for file in _files(entry)]
 
 

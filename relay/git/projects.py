@@ -16,7 +16,7 @@ _LEFT_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_STAR
 
 
 def list_projects(roots: Sequence[Path]) -> dict[str, str]:
-    """Where two roots hold one name, the first wins. A link that leads out is no project."""
+    """Project folders by name. The first root wins, and links out of the roots are skipped."""
     inside = [root.resolve() for root in roots]
     return {
         entry.name: str(entry.resolve())

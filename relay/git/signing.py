@@ -1,4 +1,4 @@
-"""Signs the router's commits where the user signs theirs, if the key needs nobody at the desk."""
+"""Signs the router's commits where the user signs theirs, if the key needs no passphrase."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ async def sign_since(git: Git, cwd: str, base: str) -> None:
     """Sign the commits between `base` and a detached HEAD."""
     if await is_on(git, cwd):
         rebase = ("-c", "core.hooksPath=/dev/null", "-c", "rebase.updateRefs=false", "rebase")
-        how = ("--quiet", "--force-rebase", "--no-autosquash", "--gpg-sign", base)
+        options = ("--quiet", "--force-rebase", "--no-autosquash", "--gpg-sign", base)
         try:
-            await git(cwd, *rebase, *how, seconds=TIME_LIMIT)
+            await git(cwd, *rebase, *options, seconds=TIME_LIMIT)
         except HostError:
             await git(cwd, *rebase, "--abort")
 

@@ -26,8 +26,8 @@ async def write(git: Git, project: str, state: str | None, tasks: Mapping[int, s
         if not (ours / ".gitignore").exists():
             atomic.write(ours / ".gitignore", b"*\n")
     (folder / "tasks").chmod(0o700)
-    for task, card in tasks.items():
-        atomic.write(folder / f"tasks/{task}.md", card.encode())
+    for task, text in tasks.items():
+        atomic.write(folder / f"tasks/{task}.md", text.encode())
     if state is not None:
         is_tracked = root_of(folder) and await git.maybe(project, "ls-files", "--", ".cc/STATE.md")
         file = folder / ("STATE.local.md" if is_tracked else "STATE.md")

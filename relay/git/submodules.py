@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from relay.git.cli import Git, git_dir
+from relay.git.cli import Git, git_dir, registered
 from relay.host import HostError
-from relay.worktrees.worktree import registered
 
 GITLINK = "160000"
 _FROM_DISK = ("-c", "protocol.file.allow=always")
@@ -68,7 +67,7 @@ async def are_all_in(git: Git, root: Path, checkout: Path) -> bool:
 
 
 async def _source(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
-    """One that the user has chosen not to check out has no source."""
+    """The repository to clone a submodule from. None if the user has not checked it out."""
     if (checkout / path / ".git").exists():
         return checkout / path
     if path in await recorded(git, checkout):
@@ -77,7 +76,7 @@ async def _source(git: Git, checkout: Path, path: str, commit: str) -> Path | No
 
 
 async def _holder(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
-    """A submodule that an iteration has added is only in that iteration's worktree."""
+    """A checkout of the submodule that has `commit`, in any of the project's worktrees."""
     for root in (checkout, *(root for root, _ in registered(checkout))):
         if is_checked_out(root / path) and await git.contains(root / path, commit, commit):
             return root / path
@@ -96,9 +95,9 @@ async def _clone(git: Git, root: Path, path: str, name: str, source: Path) -> No
 
 
 def _update(name: str, path: str) -> tuple[str, ...]:
-    how = ("--quiet", "--checkout", "--force", "--no-recommend-shallow")
+    options = ("--quiet", "--checkout", "--force", "--no-recommend-shallow")
     active = ("-c", f"submodule.{name}.active=true")
-    return (*active, "submodule", "update", *how, "--", f":(literal){path}")
+    return (*active, "submodule", "update", *options, "--", f":(literal){path}")
 
 
 async def share_commits(git: Git, root: Path, checkout: Path) -> bool:

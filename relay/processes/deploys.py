@@ -29,5 +29,5 @@ def ended(workspace: Workspace, key: str) -> Completed | None:
 
 
 def _note(workspace: Workspace) -> Path:
-    """A project takes one change at a time, so one note is enough."""
+    """The file that records the last deploy. A project runs only one at a time."""
     return Path(workspace.data, "last-deploy")

@@ -29,40 +29,40 @@ def entry_for(pid: int) -> str:
 
 
 def end(entries: Iterable[str], mark: str) -> None:
-    """Ask, then force. Claude Code saves its transcript on SIGTERM, and not on SIGKILL."""
-    doomed = _family(_identified(entries), mark)
-    _signal(doomed, psutil.Process.terminate)
-    _wait(doomed, GRACE)
+    """Send SIGTERM, then SIGKILL. Claude Code saves its transcript only on the former."""
+    targets = _family(_identified(entries), mark)
+    _signal(targets, psutil.Process.terminate)
+    _wait(targets, GRACE)
     for _ in range(5):  # a process may fork between the listing and the kill
-        if not (doomed := _family(doomed, mark)):
+        if not (targets := _family(targets, mark)):
             return
-        _signal(doomed, psutil.Process.kill)
-        _wait(doomed, 0.2)
+        _signal(targets, psutil.Process.kill)
+        _wait(targets, 0.2)
 
 
 def reap(ledger: Path) -> None:
     """End everything that one instance started."""
-    # Its warden and its successor may both be here, and a file manager leaves files about.
+    # Its watchdog and its successor may both be here, and a file manager leaves files about.
     with suppress(FileNotFoundError, NotADirectoryError):
         end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
     shutil.rmtree(ledger, ignore_errors=True)
 
 
-def strays(mark: str, busy: Mapping[str, Path], ground: Path) -> dict[int, str]:
+def strays(mark: str, busy: Mapping[str, Path], data_dir: Path) -> dict[int, str]:
     """The names of what bears `mark`, apart from the `busy` marks, which come with a directory.
 
     Chromium writes its title over its environment, so a browser is also known by its name, and
-    by working in `ground`.
+    by working in `data_dir`.
     """
     found: dict[int, str] = {}
     for pid in psutil.pids():
         with suppress(*_UNREADABLE):
             process = psutil.Process(pid)
-            if borne := _mark_of(pid):
-                is_stray = borne.startswith(mark) and borne not in busy
+            if its_mark := _mark_of(pid):
+                is_stray = its_mark.startswith(mark) and its_mark not in busy
             elif is_stray := bool(BROWSER.search(process.name())):
                 is_within = Path(process.cwd()).is_relative_to
-                is_stray = is_within(ground) and not any(map(is_within, busy.values()))
+                is_stray = is_within(data_dir) and not any(map(is_within, busy.values()))
             family = [process, *process.children(recursive=True)] if is_stray else []
             found |= {member.pid: member.name() for member in family if _alive(member)}
     return found

@@ -24,9 +24,9 @@ from relay.processes import reaper
 
 MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
 
-# macOS has no parent-death signal, but every system closes a dead process's pipes. The warden
+# macOS has no parent-death signal, but every system closes a dead process's pipes. The watchdog
 # is a shell that waits for that, so it costs no interpreter until it is needed.
-_WARDEN = 'read -r _; exec "$0" -P -m relay.processes.reaper "$1"'
+_WATCHDOG = 'read -r _; exec "$0" -P -m relay.processes.reaper "$1"'
 
 # Set inside a Claude Code session or a git hook, and wrong for anything that we start.
 _INHERITED_BY_ACCIDENT = (
@@ -61,14 +61,14 @@ class Processes:
     @classmethod
     @asynccontextmanager
     async def open(cls, ledgers: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
-        """End what earlier instances left behind, and post a warden over this one."""
+        """End what earlier instances left behind, and post a watchdog over this one."""
         ledgers.mkdir(parents=True, exist_ok=True, mode=0o700)
         for left in list(ledgers.iterdir()):
             await anyio.to_thread.run_sync(reaper.reap, left)
         ledger = ledgers / uuid.uuid4().hex
         ledger.mkdir()
-        argv = ["/bin/sh", "-c", _WARDEN, sys.executable, str(ledger)]
-        warden = await anyio.open_process(
+        argv = ["/bin/sh", "-c", _WATCHDOG, sys.executable, str(ledger)]
+        watchdog = await anyio.open_process(
             argv, stdout=subprocess.DEVNULL, stderr=None, env={}, cwd="/", start_new_session=True
         )
         try:
@@ -77,8 +77,8 @@ class Processes:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(reaper.reap, ledger)
                 with suppress(ProcessLookupError):
-                    warden.kill()
-                await warden.aclose()
+                    watchdog.kill()
+                await watchdog.aclose()
 
     @asynccontextmanager
     async def spawn(
@@ -125,8 +125,8 @@ class Processes:
                 for entry in entries:
                     (self._ledger / entry).unlink(missing_ok=True)
 
-    async def leftovers(self, ground: Path) -> tuple[Leftover, ...]:
-        search = (f"{self._ledger.name}/", dict(self._busy), ground.resolve())
+    async def leftovers(self, data_dir: Path) -> tuple[Leftover, ...]:
+        search = (f"{self._ledger.name}/", dict(self._busy), data_dir.resolve())
         found = await anyio.to_thread.run_sync(reaper.strays, *search)
         return tuple(
             Leftover(pid, name, bool(reaper.BROWSER.search(name))) for pid, name in found.items()

@@ -60,7 +60,8 @@ class TemporalLink:
                 with suppress(HostAwayError):
                     await self._try(RpcRequest("", self._router))
             self._noticed = anyio.Event()
-            if told != (told := self.status):
+            if told != self.status:
+                told = self.status
                 await tell(self.state)
             if told == "here":
                 for job in list(self._abandoned):
@@ -86,38 +87,38 @@ class TemporalLink:
             await self.exchange(RpcRequest(job, "", close=True), wait=False)
             self._abandoned.discard(job)
 
-    async def exchange(self, parcel: RpcRequest, *, wait: bool) -> RpcResponse:
+    async def exchange(self, request: RpcRequest, *, wait: bool) -> RpcResponse:
         while wait or self.state != "away":
             with suppress(HostAwayError):
-                return await self._try(parcel)
+                return await self._try(request)
         if self.status == "wrong_secret":
             raise HostAwayError(f"The host {self.name} has another secret. {self._why}")
         raise HostAwayError(f"The host {self.name} does not answer: {self._why}")
 
-    async def _try(self, parcel: RpcRequest) -> RpcResponse:
-        parcel = replace(parcel, router=self._router, limit=parcel.wait + self.timeout)
+    async def _try(self, request: RpcRequest) -> RpcResponse:
+        request = replace(request, router=self._router, limit=request.wait + self.timeout)
         why = "timed out"
         if self.status == "wrong_secret":  # it answers at once, and only the user can fix it
             await anyio.sleep(self.timeout)
-        with anyio.move_on_after(parcel.limit):
+        with anyio.move_on_after(request.limit):
             while True:
                 try:
-                    receipt = await self._sender.send(parcel)
+                    response = await self._sender.send(request)
                 except WrongSecretError as error:
-                    self._note("wrong_secret", str(error))
+                    self._set_status("wrong_secret", str(error))
                     raise
                 except HostAwayError as error:
                     why = str(error)
                     await anyio.sleep(RETRY)
                 else:
                     self._heard_at = anyio.current_time()
-                    self._note("here")
-                    return receipt
-        if anyio.current_time() - self._heard_at >= self.timeout:  # else only this parcel is stuck
-            self._note("away", why)
+                    self._set_status("here")
+                    return response
+        if anyio.current_time() - self._heard_at >= self.timeout:  # else only this request is stuck
+            self._set_status("away", why)
         raise HostAwayError(why)
 
-    def _note(self, status: LinkStatus, why: str = "") -> None:
+    def _set_status(self, status: LinkStatus, why: str = "") -> None:
         self._why = why
         if self.status == status:
             return
@@ -132,7 +133,7 @@ class TemporalLink:
 
 
 class _JobClient:
-    """A conversation in lines with something that the worker does."""
+    """Exchanges lines of JSON with one job on the worker."""
 
     def __init__(
         self, link: TemporalLink, name: str, *, wait: bool, is_kept: bool = False, position: int = 0
@@ -142,9 +143,9 @@ class _JobClient:
         self.position = position
         self._unread = ""
 
-    async def begin(self, order: RpcCall) -> None:
-        order = replace(order, key_variables=self._link.key_variables)
-        self._unread = await self._write(wire.OPENING, order, read_from=0, wait=FIRST_WAIT)
+    async def begin(self, rpc: RpcCall) -> None:
+        rpc = replace(rpc, key_variables=self._link.key_variables)
+        self._unread = await self._write(wire.OPENING, rpc, read_from=0, wait=FIRST_WAIT)
 
     async def read(self) -> Any:  # noqa: ANN401
         while "\n" not in self._unread:
@@ -156,19 +157,19 @@ class _JobClient:
             raise (TooLargeError if value.is_too_large else HostError)(value.text)
         return value
 
-    async def _write(self, letter: str, value: object, **with_last: Any) -> str:  # noqa: ANN401
+    async def _write(self, line_id: str, value: object, **last_fields: Any) -> str:  # noqa: ANN401
         line = wire.dump(value)
         *starts, last = range(0, len(line), wire.PIECE)
         for at in starts:
-            await self._exchange(letter=letter, at=at, text=line[at : at + wire.PIECE])
-        return await self._exchange(letter=letter, at=last, text=line[last:], **with_last)
+            await self._exchange(line_id=line_id, at=at, text=line[at : at + wire.PIECE])
+        return await self._exchange(line_id=line_id, at=last, text=line[last:], **last_fields)
 
     async def _exchange(self, **parts: Any) -> str:  # noqa: ANN401
-        receipt = await self._link.exchange(replace(self._blank, **parts), wait=self._wait)
-        if receipt.is_lost:
+        response = await self._link.exchange(replace(self._blank, **parts), wait=self._wait)
+        if response.is_lost:
             name = self._link.name
             raise LostError(f"The worker on {name} was restarted, so the outcome is unknown.")
-        return receipt.text
+        return response.text
 
 
 class WorkerRun(_JobClient):
@@ -203,8 +204,8 @@ class _Proxy:
     async def close_workspace(self, workspace: Workspace) -> None:
         """It is called on the way out, where nothing may wait. A worktree that stays is no loss."""
         with suppress(HostAwayError):
-            hasty = _Proxy(self._link, Host, wait=False)
-            await hasty._call(RpcCall("close_workspace", {"workspace": workspace}))
+            no_wait = _Proxy(self._link, Host, wait=False)
+            await no_wait._call(RpcCall("close_workspace", {"workspace": workspace}))
 
     def __getattr__(self, method: str) -> Callable[..., Awaitable[object]]:
         signature = inspect.signature(getattr(self._protocol, method))
@@ -218,12 +219,12 @@ class _Proxy:
 
         return call
 
-    async def _call(self, order: RpcCall) -> object:
-        job = _JobClient(self._link, name := f"{order.method}-{uuid.uuid4()}", wait=self._wait)
+    async def _call(self, rpc: RpcCall) -> object:
+        job = _JobClient(self._link, name := f"{rpc.method}-{uuid.uuid4()}", wait=self._wait)
         try:
-            await job.begin(order)
+            await job.begin(rpc)
             return await job.read()
         except (HostAwayError, anyio.get_cancelled_exc_class()):
-            if not REMOTE_METHODS[order.method].repeatable:  # the others are short
+            if not REMOTE_METHODS[rpc.method].repeatable:  # the others are short
                 await self._link.abandon(name)
             raise

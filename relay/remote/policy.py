@@ -23,20 +23,20 @@ class WorkerPolicy:
     secrets: set[str] = field(default_factory=set)  # masked in all that goes back
     plugin_dirs: tuple[str, ...] = ()
 
-    def admit(self, order: RpcCall) -> RpcCall:
-        """The order as this machine carries it out."""
-        if order.method not in REMOTE_METHODS:
-            raise HostError(f"This worker has no `{order.method}`. Upgrade it.")
-        self.check(_paths(order))
-        spec = order.arguments.get("spec")
-        provider: Provider | None = spec.provider if spec else order.arguments.get("provider")
-        for variable in (*order.key_variables, provider.api_key_env if provider else ""):
+    def admit(self, rpc: RpcCall) -> RpcCall:
+        """Refuse an unknown method or an outside path, and return the call to carry out."""
+        if rpc.method not in REMOTE_METHODS:
+            raise HostError(f"This worker has no `{rpc.method}`. Upgrade it.")
+        self.check(_paths(rpc))
+        spec = rpc.arguments.get("spec")
+        provider: Provider | None = spec.provider if spec else rpc.arguments.get("provider")
+        for variable in (*rpc.key_variables, provider.api_key_env if provider else ""):
             if len(key := self.environ.get(variable, "").strip()) >= SHORTEST_SECRET:
                 self.secrets.add(key)
                 self.withhold(key)
         if spec and not spec.bare:  # the router's plugin directories are on another disk
-            return RpcCall(order.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
-        return order
+            return RpcCall(rpc.method, {"spec": replace(spec, plugin_dirs=self.plugin_dirs)})
+        return rpc
 
     def check(self, paths: Iterable[str]) -> None:
         inside = [root.resolve() for root in (*self.roots, *map(Path, self.named.values()))]
@@ -48,13 +48,13 @@ class WorkerPolicy:
                 )
 
 
-def _paths(order: RpcCall) -> Iterator[str]:
+def _paths(rpc: RpcCall) -> Iterator[str]:
     """Every path in the arguments that the method has declared as paths."""
-    method = REMOTE_METHODS[order.method]
+    method = REMOTE_METHODS[rpc.method]
     for name in method.relative_paths:
-        yield str(Path(order.arguments["workspace"].workdir, order.arguments[name]))
+        yield str(Path(rpc.arguments["workspace"].workdir, rpc.arguments[name]))
     for name in method.paths:
-        value = order.arguments[name]
+        value = rpc.arguments[name]
         if isinstance(value, Workspace):
             yield from (value.project, value.workdir, value.files)
         elif isinstance(value, RunSpec):

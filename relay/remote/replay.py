@@ -1,4 +1,4 @@
-"""Lets a worker accept each parcel once, with no state on disk and no clock but its own."""
+"""Lets a worker accept each request once, with no state on disk and no clock but its own."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class _Ticket:
 
 
 class ReplayGuard:
-    """A parcel must quote a ticket that this process issued lately, with a nonce that is new.
+    """A request must quote a ticket that this process issued lately, with a nonce that is new.
 
     Tickets are random and kept in memory alone, so a restart voids all that was sent before it.
     """

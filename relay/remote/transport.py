@@ -1,4 +1,4 @@
-"""All that Temporal is asked to do: carry a parcel to a worker, and its receipt back.
+"""All that Temporal is asked to do: carry a request to a worker, and its response back.
 
 No work is an activity. So no timeout or outage of Temporal's can end any, or start it again.
 """
@@ -71,7 +71,7 @@ _RUNTIME = Runtime(
 # A history from before the secret was changed cannot be replayed. Its workflow fails, once.
 @workflow.defn(name="hermes-job", failure_exception_types=[Exception])
 class Job:
-    """One for each job. It holds no state, so it may end: the next parcel starts it again."""
+    """One for each job. It holds no state, so it may end: the next request starts it again."""
 
     def __init__(self) -> None:
         self._carried = 0
@@ -89,27 +89,27 @@ class Job:
         return self._may_end and workflow.all_handlers_finished()
 
     @workflow.update
-    async def carry(self, parcel: RpcRequest | None) -> RpcResponse | None:
-        if parcel is None:  # a sender with another secret cannot read this receipt, and so knows
+    async def carry(self, request: RpcRequest | None) -> RpcResponse | None:
+        if request is None:  # a sender with another secret cannot read this response, and so knows
             if not workflow.unsafe.is_replaying():
                 log.warning("A message failed authentication, and is ignored. %s", MISMATCH_FIX)
             self._may_end = True
             return RpcResponse()
         self._carried += 1
-        self._may_end = not parcel.is_kept or workflow.info().is_continue_as_new_suggested()
-        receipt: RpcResponse | None = await workflow.execute_activity(
+        self._may_end = not request.is_kept or workflow.info().is_continue_as_new_suggested()
+        response: RpcResponse | None = await workflow.execute_activity(
             "exchange",
-            parcel,
+            request,
             result_type=RpcResponse | None,  # type: ignore[arg-type]
-            schedule_to_close_timeout=timedelta(seconds=parcel.limit),
+            schedule_to_close_timeout=timedelta(seconds=request.limit),
             retry_policy=RetryPolicy(maximum_attempts=1),
         )
-        self._may_end |= receipt is None or receipt.is_over
-        return receipt
+        self._may_end |= response is None or response.is_over
+        return response
 
 
 class Sender:
-    """The router's way to one host. It returns a receipt only for the parcel that it answers."""
+    """The router's way to one host. It returns a response only for the request that it answers."""
 
     def __init__(self, client: Client, codec: EncryptionCodec, host: str) -> None:
         self._client, self._codec, self.host = client, codec, host
@@ -120,31 +120,31 @@ class Sender:
         """Dials nothing yet."""
         return cls(await server.connect(host, lazy=True), server.codec(host), host)
 
-    async def send(self, parcel: RpcRequest) -> RpcResponse:
+    async def send(self, request: RpcRequest) -> RpcResponse:
         for _ in range(2):  # the first may only fetch a ticket
-            parcel = replace(parcel, ticket=self._ticket, nonce=secrets.token_hex(16))
-            if (receipt := await self._carry(parcel)) is None:
+            request = replace(request, ticket=self._ticket, nonce=secrets.token_hex(16))
+            if (response := await self._carry(request)) is None:
                 raise WrongSecretError(MISMATCH_FIX)
-            if receipt.answers != parcel.nonce:
+            if response.answers != request.nonce:
                 raise HostAwayError("the answer was to another message")
-            self._ticket = receipt.next_ticket
-            if not receipt.is_stale:
-                return receipt
+            self._ticket = response.next_ticket
+            if not response.is_stale:
+                return response
         raise HostAwayError("its ticket was refused: do two workers have this name?")
 
-    async def _carry(self, parcel: RpcRequest) -> RpcResponse | None:
-        limit = timedelta(seconds=parcel.limit)
+    async def _carry(self, request: RpcRequest) -> RpcResponse | None:
+        limit = timedelta(seconds=request.limit)
         start: WithStartWorkflowOperation[Job, None] = WithStartWorkflowOperation(
             Job.run,
-            id=self._codec.opaque_id(parcel.job),
+            id=self._codec.opaque_id(request.job),
             task_queue=_queue(self.host),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             # Or a call that was given up would be made whenever its worker came back.
-            execution_timeout=None if parcel.is_kept else 2 * limit,
+            execution_timeout=None if request.is_kept else 2 * limit,
         )
         try:
             return await self._client.execute_update_with_start_workflow(
-                Job.carry, parcel, start_workflow_operation=start, rpc_timeout=limit
+                Job.carry, request, start_workflow_operation=start, rpc_timeout=limit
             )
         except (TemporalError, RuntimeError) as error:  # the latter is a failure to connect
             if isinstance(error.__cause__, asyncio.CancelledError):  # the SDK makes an error of it
@@ -165,17 +165,17 @@ def _is_from_worker_without_codec(error: Exception) -> bool:
 async def serve(
     server: Server, host: str, exchange: Callable[[RpcRequest], Awaitable[RpcResponse]]
 ) -> NoReturn:
-    """Take this host's parcels for ever, whatever becomes of the server."""
+    """Take this host's requests for ever, whatever becomes of the server."""
     guard = ReplayGuard()
 
     # The checks are here, since whoever has the server can start an activity with no workflow.
     @activity.defn(name="exchange")
-    async def deliver(parcel: RpcRequest | None) -> RpcResponse:
-        if parcel is None:
+    async def deliver(request: RpcRequest | None) -> RpcResponse:
+        if request is None:
             return RpcResponse()
-        is_fresh = guard.accept(parcel.ticket, parcel.nonce)
-        receipt = await exchange(parcel) if is_fresh else RpcResponse(is_stale=True)
-        return replace(receipt, answers=parcel.nonce, next_ticket=guard.ticket())
+        is_fresh = guard.accept(request.ticket, request.nonce)
+        response = await exchange(request) if is_fresh else RpcResponse(is_stale=True)
+        return replace(response, answers=request.nonce, next_ticket=guard.ticket())
 
     told = ""
     while True:
@@ -186,12 +186,13 @@ async def serve(
                 workflows=[Job],
                 activities=[deliver],
                 workflow_runner=UnsandboxedWorkflowRunner(),
-                # For this long, a restarted worker's parcels are still offered to the dead one.
+                # For this long, a restarted worker's requests are still offered to the dead one.
                 sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
             )
             await _poll(worker)
         except (TemporalError, RuntimeError) as error:
-            if told != (told := str(error)):
+            if told != str(error):
+                told = str(error)
                 log.warning("Temporal at %s is tried until it answers: %s", server.address, error)
         await anyio.sleep(PAUSE)
 

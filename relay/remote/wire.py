@@ -20,14 +20,14 @@ class RpcRequest:
     job: str  # empty for a greeting
     router: str  # which start of which router
     is_kept: bool = False  # the job is a run that outlives its router
-    letter: str = ""  # names the line that `text` is a piece of: `OPENING`, or a reply's id
+    line_id: str = ""  # names the line that `text` is a piece of: `OPENING`, or a reply's id
     at: int = 0
     text: str = ""
     read_from: int | None = None
     close: bool = False
     wait: float = 0  # seconds for which the worker may wait for something to say
     limit: float = 0  # seconds after which the exchange is given up
-    ticket: str = ""  # from the worker's latest receipt
+    ticket: str = ""  # from the worker's latest response
     nonce: str = ""  # new each time that it is sent
 
 
@@ -36,7 +36,7 @@ class RpcResponse:
     text: str = ""  # the next piece of the job's output
     is_lost: bool = False
     is_over: bool = False  # nothing more will come
-    answers: str = ""  # the parcel's nonce
+    answers: str = ""  # the request's nonce
     next_ticket: str = ""
     is_stale: bool = False  # nothing was done: send it again with `next_ticket`
 
@@ -76,8 +76,8 @@ def load(line: str) -> Any:  # noqa: ANN401
     try:
         return _typed(json.loads(line))
     except (KeyError, TypeError) as error:
-        mend = "Install the same release on the router and the worker."
-        raise host.HostError(f"A message could not be read: {error}. {mend}") from None
+        fix = "Install the same release on the router and the worker."
+        raise host.HostError(f"A message could not be read: {error}. {fix}") from None
 
 
 def _plain(value: object) -> object:

@@ -31,29 +31,29 @@ class _Job:
     router: str
     is_kept: bool
     expires: float
-    letters: defaultdict[str, str] = field(default_factory=lambda: defaultdict(str))
-    taken: set[str] = field(default_factory=set)  # letters that were whole
+    partial_lines: defaultdict[str, str] = field(default_factory=lambda: defaultdict(str))
+    taken: set[str] = field(default_factory=set)  # the ids of the lines that have arrived whole
     output: bytearray = field(default_factory=bytearray)
-    news: anyio.Event = field(default_factory=anyio.Event)
+    changed: anyio.Event = field(default_factory=anyio.Event)
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     gone: anyio.Event = field(default_factory=anyio.Event)
     run: Run | None = None
     open: dict[str, anyio.Event] = field(default_factory=dict)  # the request that awaits a reply
 
     @property
-    def is_at_work(self) -> bool:
+    def is_running(self) -> bool:
         return wire.OPENING in self.taken and not self.gone.is_set()
 
     def wake(self) -> None:
-        news, self.news = self.news, anyio.Event()
-        news.set()
+        changed, self.changed = self.changed, anyio.Event()
+        changed.set()
 
 
 class Jobs:
-    """`marks` remembers, past a restart, the jobs that must not be begun again."""
+    """Runs a router's calls. Files in `marks` record the jobs that must never start again."""
 
-    def __init__(self, host: Host, grounds: WorkerPolicy, marks: Path, tasks: TaskGroup) -> None:
-        self._host, self._grounds, self._marks, self._tasks = host, grounds, marks, tasks
+    def __init__(self, host: Host, policy: WorkerPolicy, marks: Path, tasks: TaskGroup) -> None:
+        self._host, self._policy, self._marks, self._tasks = host, policy, marks, tasks
         self._jobs: dict[str, _Job] = {}
         self._routers: set[str] = {""}
         self._writers: dict[Path, _Job] = {}  # by worktree
@@ -62,42 +62,42 @@ class Jobs:
             if mark.stat().st_mtime < time.time() - KEEP_RUNS:
                 mark.unlink()
 
-    async def exchange(self, parcel: RpcRequest) -> RpcResponse:
-        self._tidy(parcel.router)
-        if not parcel.job:
+    async def exchange(self, request: RpcRequest) -> RpcResponse:
+        self._drop_stale_jobs(request.router)
+        if not request.job:
             return RpcResponse(is_over=True)
-        job, mark = self._jobs.get(parcel.job), self._marks / runs.digest(parcel.job)
-        if job is None and parcel.letter == wire.OPENING and not (parcel.at or mark.exists()):
-            job = _Job(parcel.router, parcel.is_kept, time.time() + KEEP_CALLS)
-            self._jobs[parcel.job] = job
-        if job and parcel.close:
+        job, mark = self._jobs.get(request.job), self._marks / runs.digest(request.job)
+        if job is None and request.line_id == wire.OPENING and not (request.at or mark.exists()):
+            job = _Job(request.router, request.is_kept, time.time() + KEEP_CALLS)
+            self._jobs[request.job] = job
+        if job and request.close:
             await _end(job)
-        if job is None or parcel.close or not (parcel.letter or job.taken):
+        if job is None or request.close or not (request.line_id or job.taken):
             mark.touch()  # its opening may yet arrive
-            self._jobs.pop(parcel.job, None)
+            self._jobs.pop(request.job, None)
             return RpcResponse(is_lost=True, is_over=True)
-        if line := _whole(job, parcel):
-            await self._take(job, line, mark if parcel.letter == wire.OPENING else None)
-        return RpcResponse() if parcel.read_from is None else await _read(job, parcel)
+        if line := _completed_line(job, request):
+            await self._handle_line(job, line, mark if request.line_id == wire.OPENING else None)
+        return RpcResponse() if request.read_from is None else await _read(job, request)
 
-    def _tidy(self, router: str) -> None:
-        """A router that has started again wants nothing from before but its kept runs."""
+    def _drop_stale_jobs(self, router: str) -> None:
+        """Forget expired jobs. When a router restarts, cancel its jobs except the kept runs."""
         is_new = router not in self._routers
         self._routers.add(router)
         for name, job in list(self._jobs.items()):
             if is_new and job.router and not job.is_kept:
                 job.scope.cancel()
-            if job.expires < time.time() and not job.is_at_work:
+            if job.expires < time.time() and not job.is_running:
                 del self._jobs[name]
 
-    async def _take(self, job: _Job, line: str, mark: Path | None) -> None:
+    async def _handle_line(self, job: _Job, line: str, mark: Path | None) -> None:
         if mark:
             self._tasks.start_soon(self._work, job, line, mark)
             return
         reply: runs.Reply = wire.load(line)
         if isinstance(reply, runs.Steer):
             with suppress(HostError):  # it then has a run of its own, which gives the reason
-                self._grounds.check(reply.prompt.files)
+                self._policy.check(reply.prompt.files)
                 if job.run:
                     await job.run.send(reply)
         elif job.run and (replied := job.open.pop(reply.id, None)):  # else it is a repeat
@@ -109,36 +109,36 @@ class Jobs:
     async def _work(self, job: _Job, line: str, mark: Path) -> None:
         try:
             with job.scope:
-                order = self._grounds.admit(wire.load(line))
-                if not REMOTE_METHODS[order.method].repeatable:
+                rpc = self._policy.admit(wire.load(line))
+                if not REMOTE_METHODS[rpc.method].repeatable:
                     mark.touch()
-                self._say(job, await self._do(job, order))
+                self._emit(job, await self._execute(job, rpc))
         except (HostError, OSError) as error:
-            self._say(job, Refusal(str(error), isinstance(error, TooLargeError)))
+            self._emit(job, Refusal(str(error), isinstance(error, TooLargeError)))
         except Exception as error:
             log.exception("a job broke down")
-            self._say(job, Refusal(repr(error)))
+            self._emit(job, Refusal(repr(error)))
         finally:
             job.expires = time.time() + (KEEP_RUNS if job.is_kept else KEEP_CALLS)
             job.gone.set()
             job.wake()
 
-    async def _do(self, job: _Job, order: RpcCall) -> object:
-        if order.method == "run":
-            return await self._follow(job, order.arguments["spec"])
-        if order.method == "projects":
-            return await self._host.projects() | self._grounds.named
-        owner = self._host if hasattr(Host, order.method) else self._host.history
-        return await getattr(owner, order.method)(**order.arguments)
+    async def _execute(self, job: _Job, rpc: RpcCall) -> object:
+        if rpc.method == "run":
+            return await self._follow(job, rpc.arguments["spec"])
+        if rpc.method == "projects":
+            return await self._host.projects() | self._policy.named
+        owner = self._host if hasattr(Host, rpc.method) else self._host.history
+        return await getattr(owner, rpc.method)(**rpc.arguments)
 
     async def _follow(self, job: _Job, spec: runs.RunSpec) -> runs.Ended:
-        """Its end is told only when its process has gone."""
+        """Run the agent and emit its events. Return `Ended` only after its process has exited."""
         async with self._worktree(job, spec), self._host.run(spec) as job.run:
             async for event in job.run:
                 if isinstance(event, runs.Ended):
                     job.run, ended = None, event
                     continue
-                self._say(job, event)
+                self._emit(job, event)
                 if isinstance(event, _REQUESTS):  # while nobody reads, a run does not stall
                     job.open[event.id] = replied = anyio.Event()
                     await replied.wait()
@@ -146,10 +146,10 @@ class Jobs:
 
     @asynccontextmanager
     async def _worktree(self, job: _Job, spec: runs.RunSpec) -> AsyncIterator[None]:
-        """A router starts one run at a time in a worktree, so it has given up an earlier one."""
+        """Hold the worktree for this run, ending an earlier one that the router has given up."""
         path = Path(spec.cwd).resolve()
         if not (spec.read_only or spec.bare):
-            while (earlier := self._writers.get(path)) and earlier.is_at_work:
+            while (earlier := self._writers.get(path)) and earlier.is_running:
                 await _end(earlier)
             self._writers[path] = job
         try:
@@ -159,28 +159,28 @@ class Jobs:
             if self._writers.get(path) is job:
                 del self._writers[path]
 
-    def _say(self, job: _Job, value: object) -> None:
-        job.output += wire.dump(Mask(self._grounds.secrets)(value)).encode()
+    def _emit(self, job: _Job, value: object) -> None:
+        job.output += wire.dump(Mask(self._policy.secrets)(value)).encode()
         job.wake()
 
 
-def _whole(job: _Job, parcel: RpcRequest) -> str:
+def _completed_line(job: _Job, request: RpcRequest) -> str:
     """The line that this piece completes, the first time that it does."""
-    if not parcel.letter or parcel.letter in job.taken:
+    if not request.line_id or request.line_id in job.taken:
         return ""
-    if parcel.at == len(job.letters[parcel.letter]):
-        job.letters[parcel.letter] += parcel.text
-    if not job.letters[parcel.letter].endswith("\n"):
+    if request.at == len(job.partial_lines[request.line_id]):
+        job.partial_lines[request.line_id] += request.text
+    if not job.partial_lines[request.line_id].endswith("\n"):
         return ""
-    job.taken.add(parcel.letter)
-    return job.letters.pop(parcel.letter)
+    job.taken.add(request.line_id)
+    return job.partial_lines.pop(request.line_id)
 
 
-async def _read(job: _Job, parcel: RpcRequest) -> RpcResponse:
-    start = parcel.read_from or 0
+async def _read(job: _Job, request: RpcRequest) -> RpcResponse:
+    start = request.read_from or 0
     if start >= len(job.output) and not job.gone.is_set():
-        with anyio.move_on_after(parcel.wait):
-            await job.news.wait()
+        with anyio.move_on_after(request.wait):
+            await job.changed.wait()
     text = job.output[start : start + wire.PIECE].decode()
     is_over = job.gone.is_set() and start + len(text) >= len(job.output)
     if is_over and not job.is_kept:
@@ -190,5 +190,5 @@ async def _read(job: _Job, parcel: RpcRequest) -> RpcResponse:
 
 async def _end(job: _Job) -> None:
     job.scope.cancel()
-    if job.is_at_work:
+    if job.is_running:
         await job.gone.wait()

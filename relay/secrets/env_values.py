@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from relay.masking import SHORTEST
+from relay.secrets.fingerprints import SHORTEST
 from relay.secrets.token_shapes import random_runs
 
 LONGEST = 8192  # characters of one secret

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from relay.secrets.token_shapes import Span, random_runs
 
+SHORTEST = 6  # bytes; nothing shorter counts as a secret
 HEAD = 3  # bytes that are kept as they are, to know where to look
 PIECE = 12  # bytes at either end of a random run, by which a clipped secret is still known
 _FORM = re.compile(r"(whole|piece) ([0-9a-f]{6}) (\d{1,5}) ([0-9a-f]{32})")

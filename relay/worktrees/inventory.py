@@ -98,8 +98,8 @@ async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set
         return set()
     with tempfile.TemporaryDirectory() as scratch:
         with suppress(HostError):  # what it cannot check out again is kept
-            how = (f"--prefix={scratch}/", "-z", "--stdin")
-            await git(repository, "checkout-index", *how, names=filtered)
+            options = (f"--prefix={scratch}/", "-z", "--stdin")
+            await git(repository, "checkout-index", *options, names=filtered)
         same, _, _ = filecmp.cmpfiles(repository, scratch, filtered, shallow=False)
     return filtered - set(same)
 
@@ -115,7 +115,8 @@ def _add_untracked(
             if is_folder and not os.access(entry, os.R_OK | os.W_OK | os.X_OK):
                 found.is_restorable = False  # such as Docker leaves: it cannot even be moved
             elif name in tracked:
-                folders += [entry] if is_folder else []
+                if is_folder:
+                    folders.append(entry)
             elif is_folder and (entry / ".git").exists():
                 continue  # a nested repository
             elif entry.name in known or (is_folder and _is_venv_or_cache(entry)):

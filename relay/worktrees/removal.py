@@ -117,7 +117,7 @@ def restore(tree: Worktree, *, overwrite: bool) -> None:
 
 
 def discard(path: Path, tree: Worktree) -> None:
-    """It is renamed first, so that half of it is never found under its name."""
+    """Delete a path. It is renamed first, so that it is never found half deleted."""
     trash = tree.beside("trash")
     trash.mkdir(exist_ok=True)
     path.rename(trash / uuid.uuid4().hex)

@@ -9,11 +9,11 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from relay.git import bases, checkouts, local_files, signing, submodules
-from relay.git.cli import UNATTENDED, Git, git_dir
+from relay.git.cli import UNATTENDED, Git, git_dir, registered
 from relay.host import SubagentWork
 from relay.workspace import Workspace
 from relay.worktrees import inventory, removal
-from relay.worktrees.worktree import Worktree, registered
+from relay.worktrees.worktree import Worktree
 
 
 async def clear(git: Git, workspace: Workspace, agent: str) -> SubagentWork:
@@ -35,7 +35,7 @@ async def clear(git: Git, workspace: Workspace, agent: str) -> SubagentWork:
 
 
 async def _remove(git: Git, workspace: Workspace, tree: Worktree, branch: str) -> bool:
-    """False if it holds commits that no other repository can take."""
+    """Commit its work and remove it. False if it left its branch or has unshareable commits."""
     if await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD") != bases.revision(branch):
         return False
     (git_dir(tree.root) / "index.lock").unlink(missing_ok=True)  # its run has ended
@@ -74,7 +74,7 @@ async def _hand_over(git: Git, workspace: Workspace, kept: Path) -> None:
 
 async def _move_ignored(git: Git, kept: Path, root: Path, folder: Path) -> None:
     """A file that is not ignored there would be committed, and so stays where it is."""
-    entries = {str(e.relative_to(kept)) + "/" * e.is_dir(): e for e in folder.iterdir()}
+    entries = {str(e.relative_to(kept)) + ("/" if e.is_dir() else ""): e for e in folder.iterdir()}
     ignored = await git.ignored(root, entries)
     for name, entry in entries.items():
         if name in ignored:

@@ -162,7 +162,7 @@ class Workspaces:
         await run_sync(removal.set_aside, tree, tree.kept)
 
     async def _archive(self, workspace: Workspace, tree: Worktree) -> None:
-        """One with uncommitted work, or that could not be made again as it is, stays in place."""
+        """Remove an iteration's worktree, or only its caches if it could not be made again."""
         git = self._git
         await checkouts.recover(git, tree.root)
         found = await inventory.take(git, tree.root)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from relay import atomic
-from relay.git.cli import common_dir, git_dir
+from relay.git.cli import git_dir, registered, worktree_of
 from relay.workspace import Workspace
 
 Mark = Literal["ready", "set-up", "archived"]
@@ -29,7 +27,9 @@ class Worktree:
     @property
     def is_linked(self) -> bool:
         """Whether it and a repository know of each other."""
-        return (self.root / ".git").is_file() and _owner(git_dir(self.root)) == self.root.resolve()
+        return (self.root / ".git").is_file() and worktree_of(
+            git_dir(self.root)
+        ) == self.root.resolve()
 
     def record(self) -> Path | None:
         """Git's own directory for it, which outlasts the worktree."""
@@ -49,16 +49,3 @@ class Worktree:
     def beside(self, suffix: str) -> Path:
         """A hidden name on the same file system, so that a rename to it is atomic."""
         return self.root.with_name(f".{self.root.name}.{suffix}")
-
-
-def registered(checkout: Path) -> Iterator[tuple[Path, Path]]:
-    """Each linked worktree's root, which may be gone, and git's record of it."""
-    for record in common_dir(checkout).glob("worktrees/*"):
-        if root := _owner(record):
-            yield root, record
-
-
-def _owner(record: Path) -> Path | None:
-    if not (link := record / "gitdir").is_file():
-        return None
-    return (record / os.fsdecode(link.read_bytes()).strip()).resolve().parent

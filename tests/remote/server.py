@@ -58,20 +58,20 @@ class Temporal:
         return await Client.connect(self.address)
 
     async def recorded(self, name):
-        """The parcels and the receipts that the server holds for a host, as it holds them."""
-        parcels, receipts = [], []
+        """The requests and the responses that the server holds for a host, as it holds them."""
+        requests, responses = [], []
         found = (await self.client()).list_workflows(f"TaskQueue = 'hermes-{name}'")
         async for history in found.map_histories():
             for event in history.events:
-                parcels += event.activity_task_scheduled_event_attributes.input.payloads
-                receipts += event.activity_task_completed_event_attributes.result.payloads
-        return parcels, receipts
+                requests += event.activity_task_scheduled_event_attributes.input.payloads
+                responses += event.activity_task_completed_event_attributes.result.payloads
+        return requests, responses
 
     async def decrypted(self, name):
         from relay.remote.transport import Server
 
-        parcels, receipts = await self.recorded(name)
-        payloads = await Server(self.address, SECRET).codec(name).decode(parcels + receipts)
+        requests, responses = await self.recorded(name)
+        payloads = await Server(self.address, SECRET).codec(name).decode(requests + responses)
         return "\n".join(payload.data.decode() for payload in payloads)
 
     @asynccontextmanager
@@ -82,10 +82,10 @@ class Temporal:
 
         async def serve():
             async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
-                grounds = WorkerPolicy(
+                policy = WorkerPolicy(
                     roots or (machine.data_dir.parent,), machine.environ, host.withhold
                 )
-                jobs = Jobs(host, grounds, machine.ledgers.with_name("marks"), tasks)
+                jobs = Jobs(host, policy, machine.ledgers.with_name("marks"), tasks)
                 opened.set()
                 await transport.serve(transport.Server(self.address, SECRET), name, jobs.exchange)
 

@@ -36,7 +36,7 @@ def converter(host, secret=SECRET):
 
 
 async def send_as_is(temporal, name, payload):
-    """Hand a payload to the worker, and return its receipt."""
+    """Hand a payload to the worker, and return its response."""
     from temporalio.common import RawValue
 
     handle = await (await temporal.client()).start_workflow(
@@ -55,29 +55,29 @@ async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
     from temporalio.client import WorkflowUpdateFailedError
     from temporalio.converter import DataConverter
 
-    async def send(parcel, through=None):
-        [payload] = await (through or converter(name)).encode([parcel])
+    async def send(request, through=None):
+        [payload] = await (through or converter(name)).encode([request])
         return await send_as_is(temporal, name, payload)
 
     greeting = RpcRequest("", "", limit=30)
     order = RpcCall("survey", {"project": str(user.project)})
     async with worker():
         ticket = (await send(greeting)).next_ticket
-        parcel = RpcRequest("job", "", letter=wire.OPENING, text=wire.dump(order), read_from=0)
-        parcel = replace(parcel, wait=20, limit=30, ticket=ticket, nonce="n")
+        request = RpcRequest("job", "", line_id=wire.OPENING, text=wire.dump(order), read_from=0)
+        request = replace(request, wait=20, limit=30, ticket=ticket, nonce="n")
         for other in (DataConverter.default, converter(name, "x" * 16), converter("other-host")):
-            assert await send(parcel, other) == RpcResponse()
-        [altered] = await converter(name).encode([parcel])
+            assert await send(request, other) == RpcResponse()
+        [altered] = await converter(name).encode([request])
         altered.data = altered.data[:-1] + bytes([altered.data[-1] ^ 1])
         assert await send_as_is(temporal, name, altered) == RpcResponse()
 
-        receipt = await send(parcel)
-        assert "main" in receipt.text  # so none of those used the nonce
-        assert (again := await send(parcel)).is_stale and not again.text
+        response = await send(request)
+        assert "main" in response.text  # so none of those used the nonce
+        assert (again := await send(request)).is_stale and not again.text
         with pytest.raises(WorkflowUpdateFailedError):
-            await send(receipt)
+            await send(response)
     async with worker():
-        assert (again := await send(parcel)).is_stale and not again.text
+        assert (again := await send(request)).is_stale and not again.text
 
 
 @pytest.mark.parametrize("answer", ["unencrypted", "replayed", "reflected"])
@@ -89,11 +89,14 @@ async def test_a_router_accepts_no_receipt_but_the_one_to_its_parcel(name, answe
     class FakeClient:
         """Answers with what a server could put in its place."""
 
-        async def execute_update_with_start_workflow(self, _update, parcel, **_):
+        async def execute_update_with_start_workflow(self, _update, request, **_):
             sent = {
-                "unencrypted": (DataConverter.default, RpcResponse("forged", answers=parcel.nonce)),
+                "unencrypted": (
+                    DataConverter.default,
+                    RpcResponse("forged", answers=request.nonce),
+                ),
                 "replayed": (converter(name), RpcResponse("old", answers="an earlier nonce")),
-                "reflected": (converter(name), parcel),
+                "reflected": (converter(name), request),
             }
             through, value = sent[answer]
             return (
@@ -141,7 +144,7 @@ async def test_a_wrong_secret_is_named_everywhere_and_the_work_waits_for_the_rig
     assert "主机 home：`temporal.secret`" in (await user.shell("status")).stdout
     report = json.loads((await user.shell("doctor", "--json")).stdout)
     [found] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
-    assert found["state"] == "fail" and "temporal.secret" in found["mend"]
+    assert found["state"] == "fail" and "temporal.secret" in found["fix"]
     for log in (user.log(), home.process.log.read_text()):
         assert "temporal.secret" in log and SECRET not in log
 

@@ -61,7 +61,7 @@ async def test_a_call_waits_for_its_worker_and_a_command_is_never_run_again(work
 
 
 async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(worker, link, user):
-    async def until_deed(run):
+    async def until_tool_call(run):
         return await anext(event async for event in run if isinstance(event, PendingToolCall))
 
     user.agent.on("work", bash("echo ran >> log"), "done")
@@ -69,8 +69,8 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
     async with worker():
         await link.host(wait=True).projects()
         first = await link.keep("first", spec)
-        deed = await until_deed(first)
-        assert await until_deed(await link.keep("first", spec)) == deed
+        call = await until_tool_call(first)
+        assert await until_tool_call(await link.keep("first", spec)) == call
         assert len(user.agent.turns) == 1
 
         events = []
@@ -81,9 +81,9 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
             for _ in range(2 * hasattr(event, "id")):
                 await second.send(HookDecision(event.id))
         assert events[-1].outcome == Answered("done")
-        await first.send(HookDecision(deed.id))
+        await first.send(HookDecision(call.id))
         with pytest.raises(LostError):
-            await until_deed(link.rejoin("first", first.position))
+            await until_tool_call(link.rejoin("first", first.position))
         await link.release("third")
         with pytest.raises(LostError):
             await link.keep("third", spec)

@@ -1,4 +1,4 @@
-"""Which parcels a worker accepts."""
+"""Which requests a worker accepts."""
 
 from relay.remote.replay import TICKET_SECONDS, ReplayGuard
 

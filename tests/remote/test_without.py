@@ -29,7 +29,7 @@ def test_the_default_never_imports_temporal(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "mend"),
+    ("text", "fix"),
     [
         (PINNED, "temporal.address: add it"),
         (PINNED + SERVER, "temporal.secret: add a passphrase of 16"),
@@ -39,8 +39,8 @@ def test_the_default_never_imports_temporal(tmp_path):
         ('[projects.shop]\nhost = "my pc"', "projects.shop.host: write a name"),
     ],
 )
-def test_a_host_that_could_not_be_reached_is_refused_at_start(tmp_path, text, mend):
-    with pytest.raises(UserError, match=mend):
+def test_a_host_that_could_not_be_reached_is_refused_at_start(tmp_path, text, fix):
+    with pytest.raises(UserError, match=fix):
         load(tmp_path, text)
 
 

@@ -19,12 +19,12 @@ _USUAL_TOOLS = {"AskUserQuestion", "ExitPlanMode", "Skill", "Task", "WebFetch", 
 
 
 def is_possible(message: Json) -> bool:
-    """All that can be told of a process that was given no tools, as a probe is."""
+    """Whether an init event lacks the usual fields: the only sign in a run with no tools."""
     is_init = message.get("subtype") == "init" and "tools" in message
     return is_init and _USUAL_FIELDS.isdisjoint(message)
 
 
 def is_on(message: Json) -> bool:
-    """Settings can remove any one of the usual fields and tools; bare mode removes them all."""
+    """Whether an init event lacks all the usual fields and tools, as only bare mode does."""
     tools = message["tools"] if is_possible(message) else []
     return bool(tools) and _USUAL_TOOLS.isdisjoint(tools)

@@ -39,7 +39,7 @@ PROBE_LIMIT = 60
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (
-    "Your last run was interrupted, and the user has seen no answer. Go on with the same request "
+    "Your last run was interrupted, and the user has seen no answer. Continue the same request "
     "from where you were. Do not repeat tool calls that finished. The outcome of a call that was "
     "cut off is unknown: look at its effects before you decide whether to run it again."
 )
@@ -107,24 +107,24 @@ class Claude:
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
-        basis = self._basis(spec, await self.program.path())
+        launch_key = self._launch_key(spec, await self.program.path())
         async with AsyncExitStack() as stack:
-            stream = await self._enter(spec, basis, stack)
+            stream = await self._enter(spec, launch_key, stack)
             yield stream
-            if spec.linger and (session := stream.resting_session):
-                where = (self._processes.env, session, stream.said)
+            if spec.linger and (session := stream.reusable_session):
+                where = (self._processes.env, session, stream.message_ids)
                 mark = await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
-                idle = WarmProcess(stream, stack.pop_all(), spec.cwd, basis, mark)
+                idle = WarmProcess(stream, stack.pop_all(), spec.cwd, launch_key, mark)
                 self._warm.keep(idle, spec.linger)
             else:
                 await stream.finish()
 
-    async def _enter(self, spec: RunSpec, basis: object, stack: AsyncExitStack) -> Stream:
-        """A process that has the prompt: the session's kept one if that will do, or a new one."""
+    async def _enter(self, spec: RunSpec, launch_key: object, stack: AsyncExitStack) -> Stream:
+        """Send the prompt to the session's idle process if that is reusable, or to a new one."""
         prompt, maybe_sent = spec.prompt, spec.maybe_sent
         may_reuse = not (maybe_sent or prompt.is_slash_command or spec.resume_at or spec.is_trial)
         if not spec.bare and (
-            idle := await self._warm.take(spec.cwd, spec.session, may_reuse and basis)
+            idle := await self._warm.take(spec.cwd, spec.session, may_reuse and launch_key)
         ):
             stack.push_async_exit(idle.stack)
             if await idle.stream.wake(spec):
@@ -141,8 +141,8 @@ class Claude:
         await stream.write(wire.user_message(prompt))
         return stream
 
-    def _basis(self, spec: RunSpec, program: str) -> object:
-        """All that a process is given, or reads, only when it starts."""
+    def _launch_key(self, spec: RunSpec, program: str) -> object:
+        """All that a process gets only at its start. It is reusable while this stays equal."""
         files = (
             Path(program),
             transcript.home(self._processes.env) / "CLAUDE.md",
@@ -161,7 +161,7 @@ class Claude:
         argv = [await self.program.path(), *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
-        env |= await Git(self._processes).fence(Path(spec.cwd))
+        env |= await Git(self._processes).ceiling_env(Path(spec.cwd))
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:
@@ -169,7 +169,7 @@ class Claude:
 
 
 def _login_command(program: str, env: Mapping[str, str]) -> str:
-    """Empty where a key in the environment outranks any login."""
+    """The shell command that logs in, or "" if a key in the environment overrides a login."""
     if any(map(env.get, _KEYS)):
         return ""
     return shell_command([program, "auth", "login"], env, "CLAUDE_CONFIG_DIR")

@@ -1,4 +1,4 @@
-"""Carries turns over a living process's pipes, and notices when it hangs."""
+"""Reads and writes a Claude Code process's pipes, and notices when it hangs."""
 
 from __future__ import annotations
 
@@ -42,15 +42,15 @@ class Stream:
         self._unread: Json | None = None
 
     @property
-    def resting_session(self) -> str | None:
+    def reusable_session(self) -> str | None:
         """The session, if the process could take its next prompt as a new process would."""
         turn = self._turn
         is_fit = self._has_answered and not (turn.has_drifted or turn.has_unread_steer)
         return turn.session if is_fit and self._process.returncode is None else None
 
     @property
-    def said(self) -> set[str]:
-        return self._turn.said
+    def message_ids(self) -> set[str]:
+        return self._turn.message_ids
 
     async def wake(self, spec: RunSpec) -> bool:
         """Begin another turn. Returns whether the process has confirmed the prompt."""
@@ -115,20 +115,20 @@ class Stream:
             return unread
         turn = self._turn
         left = self._deadline - anyio.current_time()
-        patience = left if turn.running else self._spec.stall_after
+        timeout = left if turn.running else self._spec.stall_after
         if turn.blank_result:
-            patience = AFTER_BLANK_RESULT
+            timeout = AFTER_BLANK_RESULT
         elif turn.session is None:
-            patience = max(patience, START_LIMIT)
-        with anyio.move_on_after(min(patience, left)):
+            timeout = max(timeout, START_LIMIT)
+        with anyio.move_on_after(min(timeout, left)):
             try:
                 return await self._next_message()
             except (anyio.IncompleteRead, anyio.DelimiterNotFound):
                 return await self._died()
         if turn.blank_result:
             self._at_rest = True
-            return Answered(turn.last_words)
-        return Failed("overran" if left <= patience else "stalled")
+            return Answered(turn.latest_text)
+        return Failed("overran" if left <= timeout else "stalled")
 
     async def _next_message(self) -> Json:
         while True:
@@ -143,7 +143,7 @@ class Stream:
             await self._process.wait()
         code = self._process.returncode
         if self._turn.blank_result:
-            return Answered(self._turn.last_words)
+            return Answered(self._turn.latest_text)
         why = f"{tail(self._stderr, 1000)}\n(exit status {code})".strip()
         if self._turn.session is None and code is not None and code > 0:
             return CannotRun("refused", why)

@@ -30,7 +30,7 @@ class Texts:
         self._is_reply = True
 
     def add(self, block: str, message_id: str) -> Iterator[Wrote]:
-        """A text that grows is reported again whole, and so replaces its beginning."""
+        """Take a block of text. A passage that grows is reported again in full."""
         if message_id != self._message_id:  # if the last one is unsorted, it was cut short
             yield from self._keep()
             self._message_id, self._is_open = message_id, False

@@ -75,7 +75,7 @@ def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:
 
 
 def _is_reply(entry: Mapping[str, Any]) -> bool:
-    """The CLI also writes errors, and words of its own, in the model's name."""
+    """Whether the main model wrote this entry. The CLI also writes some in its name."""
     is_main = entry.get("type") == "assistant" and not entry.get("isSidechain")
     return is_main and entry["message"].get("model") != "<synthetic>"
 

@@ -64,13 +64,15 @@ class Turn:
         self.usage = Usage()
         self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
         self.blank_result = False  # the real one may follow
-        self.said = {spec.prompt.id}  # the ids of the messages that it has added to the session
+        self.message_ids = {
+            spec.prompt.id
+        }  # the ids of the messages that it has added to the session
         # Whether the process may now behave otherwise than a new one with its arguments would.
         self.has_drifted = spec.prompt.is_slash_command
         self._spoke = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
-        self._parts: dict[str, Todo] = {}
+        self._subagents: dict[str, Todo] = {}
         self._steers: dict[str, Prompt] = {}
         self._questions: list[Clarification] = []
         self._texts = Texts()
@@ -80,7 +82,7 @@ class Turn:
     def read(self, message: Json) -> Iterator[RunEvent | Json]:
         """Yield events for the caller, and messages to write back. Unknown kinds are skipped."""
         if message.get("type") in ("user", "assistant"):
-            self.said.add(message.get("uuid", ""))
+            self.message_ids.add(message.get("uuid", ""))
         match message:
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 yield from self._before_request(request)
@@ -92,12 +94,12 @@ class Turn:
                 if session != self.session:
                     self.session = session
                     yield Started(session, tuple(p["name"] for p in message.get("plugins", [])))
-                    yield wire.handed(self._spec.prompt)
+                    yield wire.prompt_taken(self._spec.prompt)
                 yield from self._servers.read(message.get("mcp_servers", []))
             case {"type": "system", "subtype": "compact_boundary"}:
                 yield Compacted()
             case {"type": "system", "subtype": "task_started" | "task_notification"}:
-                yield from self._on_part(message)
+                yield from self._on_subagent(message)
             case {"type": "system", "subtype": "status", "permissionMode": mode}:
                 self.has_drifted = True
                 yield ModeChanged(mode == "plan")
@@ -109,15 +111,15 @@ class Turn:
                 if fault := self._failures.read(message):
                     yield Ended(fault, self.usage)
             case {"type": "stream_event"}:
-                yield from self._on_sign_of_life()
+                yield from self._on_model_output()
             case {"type": "assistant", "message": {"content": [*blocks]}}:
-                yield from self._on_sign_of_life()
+                yield from self._on_model_output()
                 yield from self._on_assistant(blocks, message)
             case {"type": "user", "message": {"content": [*blocks]}}:
                 yield from self._on_tool_results(blocks)
             case {"type": "command_lifecycle", "state": "started", "command_uuid": prompt_id}:
                 if prompt_id in self._steers:
-                    yield wire.handed(self._steers.pop(prompt_id))
+                    yield wire.prompt_taken(self._steers.pop(prompt_id))
                     self._texts.expect_reply()
                     yield Steered(prompt_id)
             case {"type": "result"}:
@@ -140,7 +142,7 @@ class Turn:
             case Refuse(reason=reason):
                 body = wire.denied(reason)
             case HookDecision():
-                body = wire.ruled(request, reply)
+                body = wire.hook_response(request, reply)
             case Postpone():
                 self._postponed = True
                 body = wire.denied(POSTPONED)
@@ -152,12 +154,12 @@ class Turn:
         return wire.response(reply.id, body)
 
     @property
-    def last_words(self) -> str:
+    def latest_text(self) -> str:
         return self._texts.latest
 
     @property
     def has_unread_steer(self) -> bool:
-        """If so, the CLI would make a new turn of it that nobody follows."""
+        """Whether a mid-turn message is unread. The CLI would start an unwatched turn for it."""
         return bool(self._steers)
 
     @property
@@ -201,10 +203,10 @@ class Turn:
                 self._requests[request_id] = request
                 return ToolCalled(request_id, call["name"], json.dumps(call.get("arguments", {})))
             case {"subtype": "mcp_message", "message": call}:
-                body = wire.mcp_response(call, wire.mcp_housekeeping(call, self._spec.tools))
+                body = wire.mcp_response(call, wire.mcp_result(call, self._spec.tools))
         return wire.response(request_id, body)
 
-    def _on_sign_of_life(self) -> Iterator[RunEvent]:
+    def _on_model_output(self) -> Iterator[RunEvent]:
         if not self._spoke:
             self._spoke = True
             yield ModelSpoke()
@@ -226,20 +228,20 @@ class Turn:
                     self.running[call_id] = started.summary
                     yield started
 
-    def _on_part(self, message: Json) -> Iterator[RunEvent]:
+    def _on_subagent(self, message: Json) -> Iterator[RunEvent]:
         match message:
             case {"status": "failed", "summary": str(why)} if why.startswith(SUBAGENT_STALLED):
                 yield Ended(Failed("stalled"), self.usage)
                 return
             case {"task_type": "local_agent", "task_id": agent, "description": text}:
-                self._parts[agent] = Todo(str(text), "in_progress")
+                self._subagents[agent] = Todo(str(text), "in_progress")
                 yield SubagentStarted(agent)
-            case {"task_id": agent, "status": status} if agent in self._parts:
+            case {"task_id": agent, "status": status} if agent in self._subagents:
                 state = "completed" if status == "completed" else "failed"
-                self._parts[agent] = Todo(self._parts[agent].text, state)
+                self._subagents[agent] = Todo(self._subagents[agent].text, state)
             case _:  # a long shell command is a task too
                 return
-        yield SubagentsChanged(tuple(self._parts.values()))
+        yield SubagentsChanged(tuple(self._subagents.values()))
 
     def _on_tool_results(self, blocks: list[Json]) -> Iterator[RunEvent]:
         for block in blocks:
@@ -259,7 +261,7 @@ class Turn:
         if self._postponed:
             return Postponed()
         if self._asked:
-            return Asked(tuple(self._questions), self.last_words)
+            return Asked(tuple(self._questions), self.latest_text)
         if not result.get("is_error"):  # `subtype` says "success" even for an API error
             return Answered(text) if text.strip() else None
         return self._failures.outcome(result)

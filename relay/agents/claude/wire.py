@@ -57,7 +57,7 @@ _IMAGES = {
 }
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _WRITTEN = ("content", "new_string", "new_source")
-_TELLING = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
+_SUMMARY_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
 
 
 def initialize(system: str) -> Json:
@@ -90,7 +90,7 @@ def user_message(prompt: Prompt) -> Json:
     }
 
 
-def handed(prompt: Prompt) -> PromptTaken:
+def prompt_taken(prompt: Prompt) -> PromptTaken:
     content = user_message(replace(prompt, files=()))["message"]["content"]
     first = content if isinstance(content, str) else "".join(b["text"] for b in content[:1])
     return PromptTaken(prompt.id, digest(first))
@@ -118,7 +118,7 @@ def blocked(reason: str) -> Json:
     return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
-def ruled(request: Json, decision: HookDecision) -> Json:
+def hook_response(request: Json, decision: HookDecision) -> Json:
     if request["callback_id"] == AT_END:
         return {"decision": "block", "reason": decision.deny} if decision.deny else {}
     reminder = {"hookEventName": "PreToolUse", "additionalContext": decision.remind}
@@ -161,7 +161,7 @@ def mcp_response(call: Json, result: Json) -> Json:
     return {"mcp_response": {"jsonrpc": "2.0", "id": call.get("id"), "result": result}}
 
 
-def mcp_housekeeping(call: Json, tools: Sequence[Tool]) -> Json:
+def mcp_result(call: Json, tools: Sequence[Tool]) -> Json:
     """The result of any MCP method but a tool call."""
     match call:
         case {"method": "initialize", "params": {"protocolVersion": version}}:
@@ -213,7 +213,7 @@ def _suggested(request: Json) -> list[Json]:
 
 
 def clarifications(arguments: Json) -> list[Clarification]:
-    """Nothing for a malformed call: the CLI has told the model what is wrong with it."""
+    """The questions in a call, or none if it is malformed: the CLI tells the model so."""
     try:
         return [
             Clarification(
@@ -234,7 +234,7 @@ def clarifications(arguments: Json) -> list[Clarification]:
 
 
 def tool_started(name: str, arguments: Json) -> ToolStarted:
-    subject = next((arguments[key] for key in _TELLING if arguments.get(key)), "")
+    subject = next((arguments[key] for key in _SUMMARY_KEYS if arguments.get(key)), "")
     tool = name.removeprefix(f"mcp__{SERVER}__")
     summary = masking.head(" ".join(f"{tool} {subject}".split()), 300)
     match name, arguments:

@@ -27,7 +27,7 @@ from relay.processes.spawn import Processes, tail
 
 PROBE_LIMIT = 60
 MAX_LINE = 64 * 1024 * 1024
-_CLAUDES = ("ANTHROPIC_", "CLAUDE_")
+_CLAUDE_VARIABLES = ("ANTHROPIC_", "CLAUDE_")
 _TRY_AGAIN = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.I)
 
 
@@ -68,8 +68,9 @@ class Codex:
         argv.append("--ignore-rules")  # a command that a rule allows would run outside the sandbox
         argv += ["--ephemeral", "--skip-git-repo-check"]
         argv += [f"--config={s}" for s in settings.overrides(spec.cwd, self._processes.env)]
-        argv += [f"--model={spec.provider.model}"] if spec.provider.model else []
-        env = {k: v for k, v in self._processes.env.items() if not k.startswith(_CLAUDES)}
+        if spec.provider.model:
+            argv.append(f"--model={spec.provider.model}")
+        env = {k: v for k, v in self._processes.env.items() if not k.startswith(_CLAUDE_VARIABLES)}
         with tempfile.TemporaryFile() as stderr, tempfile.NamedTemporaryFile("w") as schema:
             if spec.schema:
                 print(spec.schema, file=schema, flush=True)
@@ -78,7 +79,7 @@ class Codex:
                 [*argv, "-"], spec.cwd, env, subprocess.PIPE, stderr
             ) as process:
                 login = shell_command([argv[0], "login"], env, "CODEX_HOME")
-                yield _Exec(process, stderr, spec, login)
+                yield _CodexRun(process, stderr, spec, login)
 
     async def end_idle_processes(self, cwd: str | None = None) -> None:
         """Codex keeps no process after its run."""
@@ -88,10 +89,10 @@ class Codex:
         return found and str(Path(found).absolute())
 
 
-class _Exec:
+class _CodexRun:
     def __init__(self, process: Process, stderr: IO[bytes], spec: runs.RunSpec, login: str) -> None:
         self._process, self._stderr, self._spec, self._login = process, stderr, spec, login
-        self._said: str | None = None
+        self._answer: str | None = None
 
     async def __aiter__(self) -> AsyncIterator[runs.RunEvent]:
         stdin, stdout, spec = self._process.stdin, self._process.stdout, self._spec
@@ -121,14 +122,14 @@ class _Exec:
             return None
         match message:
             case {"type": "item.completed", "item": {"type": kind} as item} if kind != "error":
-                is_first = self._said is None
-                self._said = item["text"] if kind == "agent_message" else self._said or ""
+                is_first = self._answer is None
+                self._answer = item["text"] if kind == "agent_message" else self._answer or ""
                 return runs.ModelSpoke() if is_first else None
             case {"type": "turn.completed", "usage": used}:
                 read, written = used.get("input_tokens", 0), used.get("output_tokens", 0)
                 cached = used.get("cached_input_tokens", 0)
                 usage = runs.Usage(read + written, 0, read - cached, written, cached)
-                return runs.Ended(runs.Answered(self._said or ""), usage)
+                return runs.Ended(runs.Answered(self._answer or ""), usage)
             case {"type": "turn.failed", "error": {"message": words}}:
                 return runs.Ended(with_login(_classified(words), self._login))
             case {"type": "error", "message": words} if words.startswith("Reconnecting"):

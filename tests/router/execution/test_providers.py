@@ -56,7 +56,10 @@ async def test_quota_is_told_at_once_and_the_work_continues_by_itself(harness, h
     assert await thread.ask("one") == ["BindingReceipt.new", "Parked.quota"]
     assert await thread.ask("status") == ["Overview"]
     assert thread.last(Parked).message == thread.last(Overview).outage == QUOTA.message
-    assert await (other := harness.thread("other")).ask("two") == ["BindingReceipt.new", "Parked.quota"]
+    assert await (other := harness.thread("other")).ask("two") == [
+        "BindingReceipt.new",
+        "Parked.quota",
+    ]
     await harness.restart(crash=True)
     assert (len(host.probes), len(host.runs)) == (1, 1)
     await harness.wait(40)

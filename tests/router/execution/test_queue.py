@@ -135,7 +135,10 @@ async def test_a_message_changed_while_still_in_the_inbox_never_runs_as_it_was(
     await harness.router.receive(one, two, three)
     await harness.router.amend(thread.id, three.id, None)
     await thread.amend(two, "2")
-    assert (host.texts, thread.unread()) == (["one", "2"], ["BindingReceipt.new", "Answer", "Answer"])
+    assert (host.texts, thread.unread()) == (
+        ["one", "2"],
+        ["BindingReceipt.new", "Answer", "Answer"],
+    )
 
 
 async def test_an_old_backlog_is_offered_once_and_run_or_dropped_on_request(harness, host, thread):

@@ -10,7 +10,11 @@ STALLED = runs.Failed("stalled")
 async def test_a_stall_is_retried_once_in_its_session_and_then_reported(host, thread):
     host.next_run(STALLED)
     host.next_run(STALLED)
-    assert await thread.ask("go") == ["BindingReceipt.new", "SimpleReply.stalled", "TaskFailed.stalled"]
+    assert await thread.ask("go") == [
+        "BindingReceipt.new",
+        "SimpleReply.stalled",
+        "TaskFailed.stalled",
+    ]
     assert await thread.ask("go on") == ["Answer"]
     assert [run.spec.maybe_sent for run in host.runs] == [False, True, False]
     assert len({run.session for run in host.runs}) == 1

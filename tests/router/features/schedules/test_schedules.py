@@ -25,7 +25,10 @@ async def _with_schedules(harness):
 async def test_the_text_goes_verbatim_at_the_local_time_as_the_users_own(harness, host, thread):
     await harness.restart(timezone="Asia/Shanghai")
     text = ' 写“周报”，ＡＢＣ  "as is"\n  停止 '
-    assert await thread.ask(f'!schedule "0 9 * * 1" {text}') == ["BindingReceipt.new", "Scheduled.added"]
+    assert await thread.ask(f'!schedule "0 9 * * 1" {text}') == [
+        "BindingReceipt.new",
+        "Scheduled.added",
+    ]
     monday = datetime(2026, 8, 31, 1, tzinfo=UTC).timestamp()
     assert thread.last(Scheduled).next_at == monday
 
