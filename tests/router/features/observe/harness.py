@@ -38,7 +38,7 @@ class ObserveHarness:
         self.harness, self.root = RouterHarness(root), root
         self.host, self.channel = self.harness.host, self.harness.channel
         self.machine = self.host.machine = ProbedMachine()
-        self.host.unscripted = lambda spec: [wire.handed(spec.prompt), runs.Answered("done")]
+        self.host.unscripted = lambda spec: [wire.prompt_taken(spec.prompt), runs.Answered("done")]
 
     async def open(self, observe=(), **settings):
         """Start the router and return a thread. The daily and weekly reports default to off."""

@@ -88,7 +88,7 @@ async def test_an_edit_a_withdrawal_and_a_steer_are_no_breach_of_delegation(obse
     await thread.say("!steer and this")
     [steer] = observer.host.runs[0].replies
     await observer.harness.continue_run(
-        wire.handed(steer.prompt), runs.Steered(steer.prompt.id), DONE
+        wire.prompt_taken(steer.prompt), runs.Steered(steer.prompt.id), DONE
     )
     indicator = await observer.read("delegation")
     assert (indicator.value, indicator.parts) == (100, (("intact", 2),))
@@ -99,7 +99,10 @@ async def test_requests_that_are_changed_or_lost_on_two_days_in_a_row_are_an_ano
     await thread.say("work")
     await observer.run(thread, runs.Failed("error", "it died as it started"))
     assert await observer.check() + await observer.check(DAY) == []
-    observer.host.unscripted = lambda spec: [wire.handed(replace(spec.prompt, text="else")), DONE]
+    observer.host.unscripted = lambda spec: [
+        wire.prompt_taken(replace(spec.prompt, text="else")),
+        DONE,
+    ]
     await thread.say("work")
     assert await observer.check() == ["delegation"]
     assert (await observer.read("delegation")).trend[-2:] == (50, 0)
@@ -176,7 +179,7 @@ async def test_errors_trip_by_class_once_an_episode_even_across_a_restart(observ
 
     async def fail(*causes):
         for cause in causes:
-            await observer.run(thread, wire.handed(runs.Prompt("work")), runs.Failed(cause))
+            await observer.run(thread, wire.prompt_taken(runs.Prompt("work")), runs.Failed(cause))
         return await observer.check()
 
     assert await fail("error", "error", "overran", "overran") == []
