@@ -58,8 +58,8 @@ async def on_promote(app: AppContext, press: Press) -> Notice | None:
 
 
 async def _promote(app: AppContext, tx: Transaction, task: Task, title: str) -> None:
-    entry = await tx.inbox.original(task.place, task.message)
-    assert entry and entry.message
+    received = await tx.inbox.original(task.place, task.message)
+    assert received and received.message
     # The iteration has a session of its own, which has not heard what was said in the chat.
     said = await tx.events.for_model(task.lane, (RequestSent, QuestionAnswered, ResultGiven), 6)
     recap = "\n\n".join(
@@ -67,10 +67,10 @@ async def _promote(app: AppContext, tx: Transaction, task: Task, title: str) -> 
         for event in said
         if not (event.task == task.id and isinstance(event.event, RequestSent))
     )
-    quotes = (*entry.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
+    quotes = (*received.message.quotes, *([Quote("chat", "bot", recap)] if recap else []))
     await tx.tasks.update(task, promoted=True)
     title = " ".join(app.mask(title).split())[:80] or "iteration"
-    await tx.outbox.add(task.place, OpenThread(replace(entry.message, quotes=quotes), title))
+    await tx.outbox.add(task.place, OpenThread(replace(received.message, quotes=quotes), title))
 
 
 async def _send_file(app: AppContext, lane: Lane, task: Task, file: OutgoingFile) -> str:

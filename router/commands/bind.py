@@ -26,7 +26,7 @@ async def suggest(app: AppContext, _channel: int) -> list[str]:
 
 
 async def means_bind(ctx: MessageContext) -> bool:
-    """`绑定项目 shpo` is a slip, but `绑定项目的逻辑有bug` is a request."""
+    """Whether it is the command: `绑定项目 shpo` is, but `绑定项目的逻辑有bug` is a request."""
     name = grammar.clean_name(ctx.argument)
     set_apart = ctx.argument[:1].isspace() or name.isascii()
     if ctx.message.origin == "slash" or (set_apart and not re.search(r"\s", name)):
@@ -45,17 +45,17 @@ async def bind(ctx: MessageContext) -> None:
     if not (path := projects[name] or (await host.projects()).get(name)):
         where = app.settings.project(name).host
         raise HostError(f"{where} has no {name}. Check `project_roots` in its worker's config.")
-    survey = await host.project_info(path)
-    moved = await relocation.stranded(ctx, host, name, path, survey)
+    info = await host.project_info(path)
+    moved = await relocation.stranded(ctx, host, name, path, info)
     async with ctx.mark_handled() as tx:
         for lane in moved:
-            await relocation.repoint(tx, lane, name, path, survey)
+            await relocation.repoint(tx, lane, name, path, info)
         if not (ctx.binding and (ctx.binding.project, ctx.binding.path) == (name, path)):
-            chat = Lane(name, channel, channel, naming.chat_workspace(path, survey), tx.now)
+            chat = Lane(name, channel, channel, naming.chat_workspace(path, info), tx.now)
             await tx.bindings.put(Binding(channel, name, path, (await tx.lanes.put(chat)).id))
-        adopted = sorted(set(survey.adoptable) - await tx.lanes.names(name))
+        adopted = sorted(set(info.adoptable) - await tx.lanes.names(name))
         for old in adopted:
-            workspace = naming.workspace(path, survey, old, app.settings.project(name))
+            workspace = naming.workspace(path, info, old, app.settings.project(name))
             began = min(_date_of(old, app) or tx.now, tx.now)
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
         await tx.events.add(ProjectBound(path, name, str(channel)))

@@ -12,7 +12,7 @@ from router.store.database import Transaction
 
 
 async def stranded(
-    ctx: MessageContext, host: Host, name: str, path: str, survey: ProjectInfo
+    ctx: MessageContext, host: Host, name: str, path: str, info: ProjectInfo
 ) -> list[Lane]:
     """The iterations whose directory is gone, and that belong to the one being bound.
 
@@ -25,18 +25,18 @@ async def stranded(
                 lane
                 for lane in await tx.lanes.iterations(ctx.binding.project)
                 if lane.name not in taken
-                and (lane.workspace.branch in survey.branches or lane.name in survey.adoptable)
+                and (lane.workspace.branch in info.branches or lane.name in info.adoptable)
             ]
     elsewhere = {lane.workspace.project for lane in lanes} - {path}
     gone = {directory for directory in elsewhere if await _is_gone(host, directory)}
     return [lane for lane in lanes if lane.workspace.project in gone]
 
 
-async def repoint(tx: Transaction, lane: Lane, name: str, path: str, survey: ProjectInfo) -> None:
-    """Its worktree stays where it is, and the host links it to the repository again."""
+async def repoint(tx: Transaction, lane: Lane, name: str, path: str, info: ProjectInfo) -> None:
+    """Update the lane's paths. Its worktree stays, and the host links it to the repository."""
     old = lane.workspace
-    workdir = str(PurePosixPath(old.root, survey.subdir)) if old.branch else path
-    workspace = replace(old, project=path, workdir=workdir, subdir=survey.subdir)
+    workdir = str(PurePosixPath(old.root, info.subdir)) if old.branch else path
+    workspace = replace(old, project=path, workdir=workdir, subdir=info.subdir)
     await tx.lanes.update(lane, project=name, workspace=workspace)
     for task in await tx.tasks.unfinished(lane.id, 1):
         if task.state is TaskState.HELD:

@@ -1,4 +1,4 @@
-"""Lists old work and takes it up again: an iteration by its name, or a session by its id."""
+"""Lists iterations, and resumes an iteration by its name or a session by its id."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ async def suggest(app: AppContext, channel: int) -> list[str]:
 
 
 async def means_resume(ctx: MessageContext) -> bool:
-    """`继续` is also an everyday word, above all inside an iteration."""
+    """Whether it is the command. `继续` is also an everyday word, above all in an iteration."""
     if not (ctx.binding or ctx.found_lane):
         return False
     name = grammar.fold(grammar.clean_name(grammar.first_line(ctx.argument)[0]))
@@ -66,16 +66,16 @@ async def resume(ctx: MessageContext) -> None:
         case [lane] if not message.in_thread:
             # The same command, made unambiguous, is handled again inside the thread.
             text = f"resume {lane.name}\n{request}"
-            errand = OpenThread(replace(message, text=text, mention=""), lane.name, lane.place)
-            await ctx.reply(errand)
+            open_thread = OpenThread(replace(message, text=text, mention=""), lane.name, lane.place)
+            await ctx.reply(open_thread)
         case [lane]:
-            await _take_up(ctx, lane, request if has_request else None)
+            await _resume_here(ctx, lane, request if has_request else None)
         case several:
             names = tuple(lane.name for lane in several)
             await ctx.reply(Unknown("ambiguous", name, names, has_request))
 
 
-async def _take_up(ctx: MessageContext, lane: Lane, request: str | None) -> None:
+async def _resume_here(ctx: MessageContext, lane: Lane, request: str | None) -> None:
     await iterations.open_workspace(ctx, lane)
     transaction = ctx.mark_handled() if request is None else ctx.app.store.transaction()
     async with transaction as tx:
@@ -91,7 +91,7 @@ async def _candidates(ctx: MessageContext) -> list[Lane]:
 
 
 async def means_attach(ctx: MessageContext) -> bool:
-    """Also for an id that was cut short, whose sender should hear so."""
+    """Whether the argument looks like a session id, even a truncated one."""
     return bool(re.fullmatch(r"[0-9a-f]{6}[0-9a-z-]*|", _session_in(ctx)))
 
 

@@ -1,4 +1,4 @@
-"""The commands that show how things stand, and those that choose a lane's provider and model."""
+"""The commands `help`, `status`, `!diff`, `!model` and `!provider`."""
 
 from __future__ import annotations
 
@@ -103,7 +103,9 @@ async def diff(ctx: MessageContext) -> None:
 
 async def choose_model(ctx: MessageContext) -> None:
     model = grammar.clean_name(ctx.argument)
-    model += "]" * (model.count("[") - model.count("]"))  # the end of `opus[1m]` is no wrapping
+    model += "]" * (
+        model.count("[") - model.count("]")
+    )  # the end of `opus[1m]` was stripped as a bracket
     if not model:
         await _switch(ctx)
     elif grammar.key(model) in _DEFAULT:
@@ -129,7 +131,7 @@ async def choose_provider(ctx: MessageContext) -> None:
 
 
 async def _switch(ctx: MessageContext, lane: Lane | None = None, **choice: str) -> None:
-    if not (choice or ctx.found_lane):  # a mere look makes no iteration
+    if not (choice or ctx.found_lane):  # only showing the choice creates no iteration
         await ctx.reply(SimpleReply("no_iteration"))
         return
     lane, settings = lane or await iterations.enter_lane(ctx), ctx.app.settings

@@ -49,7 +49,7 @@ async def compose(
 
 
 async def _starter(app: AppContext, lane: Lane, message: Incoming) -> tuple[Quote, ...]:
-    """An iteration's first request has the message that its thread was opened on."""
+    """The message that the thread was opened on, for an iteration's first request only."""
     if lane.is_chat or message.origin != "typed":
         return ()
     async with app.store.transaction() as tx:

@@ -1,4 +1,4 @@
-"""Messages that are kept but not handled until the user says so: too old, or in trouble."""
+"""Keeps a message until the user runs or drops it: it is old, it failed, or the queue is full."""
 
 from __future__ import annotations
 
@@ -45,9 +45,9 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
 
 
 async def _decide(tx: Transaction, place: int, *, run: bool) -> Notice | None:
-    entries = await tx.inbox.offered(place)
-    for entry in entries:
-        await tx.inbox.update(entry, state="pending" if run else "handled", confirmed=True)
-    if not entries:
+    received_rows = await tx.inbox.offered(place)
+    for received in received_rows:
+        await tx.inbox.update(received, state="pending" if run else "handled", confirmed=True)
+    if not received_rows:
         return SimpleReply("no_backlog")
     return None if run else SimpleReply("backlog_dropped")

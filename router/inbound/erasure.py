@@ -39,9 +39,9 @@ SHORTEST_ECHO = 8  # bytes; a shorter text in a result, such as "ok", need not b
 
 @dataclass(frozen=True)
 class _Traces:
-    """Where one message went."""
+    """The records that hold one message's text."""
 
-    entries: Sequence[InboxMessage]
+    received_rows: Sequence[InboxMessage]
     requests: Sequence[Task]
     answer: TypedAnswer | None
     answered: Task | None
@@ -69,20 +69,24 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
     for task in traces.tasks:
         for text in traces.echoes:
             await Deletions(tx).replace_in_reviews(task.lane, text)
-        await tx.events.add(RequestErased(), task)  # so that its card is written again
+        await tx.events.add(RequestErased(), task)  # so that its state file is written again
     await _erase_quotes(tx, message, traces.texts, changed)
     await _erase_unsent(app, tx, message, traces)
-    for entry in traces.entries:
-        if entry.message and "reflect" in entry.message.text[:40].lower() and not traces.tasks:
-            await Deletions(tx).erase_inquiry(entry.place, entry.message.text.strip())
+    for received in traces.received_rows:
+        if (
+            received.message
+            and "reflect" in received.message.text[:40].lower()
+            and not traces.tasks
+        ):
+            await Deletions(tx).erase_inquiry(received.place, received.message.text.strip())
 
 
 async def _trace(tx: Transaction, message: int) -> _Traces:
-    entries, requests = await MessageInbox(tx).of(message), await MessageTasks(tx).of(message)
-    texts = [entry.message.text.strip() for entry in entries if entry.message]
+    received_rows, requests = await MessageInbox(tx).of(message), await MessageTasks(tx).of(message)
+    texts = [received.message.text.strip() for received in received_rows if received.message]
     answer = await TypedAnswers(tx).find(message)
-    if any(texts[:1]) and not (answer or requests):
-        answer = await TypedAnswers(tx).guess(entries[0], texts[0])
+    if texts and texts[0] and not (answer or requests):
+        answer = await TypedAnswers(tx).guess(received_rows[0], texts[0])
         answer = answer and await TypedAnswers(tx).put(answer)
     answered = (
         await tx.tasks.find((await tx.events.get(answer.event)).task or 0) if answer else None
@@ -91,7 +95,9 @@ async def _trace(tx: Transaction, message: int) -> _Traces:
         texts.append(task.request.text.strip())
         texts += filter(None, map(prompts.request_if_deleted, task.request.context))
     versions = {*texts, answer.text if answer else ""} - {"", DELETED}
-    return _Traces(entries, requests, answer, answered, sorted(versions, key=len, reverse=True))
+    return _Traces(
+        received_rows, requests, answer, answered, sorted(versions, key=len, reverse=True)
+    )
 
 
 async def _erase_events(
@@ -120,7 +126,7 @@ async def _erase_events(
 
 
 async def _erase_request(tx: Transaction, task: Task) -> None:
-    """Its context and files stay until the end. A run that is cut off may need all of it again."""
+    """Replace the text. A copy stays in the context, in case the run has to be repeated."""
     request = task.request
     if request.text != DELETED:
         context = (prompts.deleted_request(request.text), *request.context)
@@ -129,12 +135,13 @@ async def _erase_request(tx: Transaction, task: Task) -> None:
 
 
 async def _erase_title(app: AppContext, tx: Transaction, task: Task, traces: _Traces) -> None:
-    """Only a title that was cut from the message, not one that the user gave a thread."""
+    """Erase the iteration's title if it came from the message, and not from the user."""
     lane = await tx.lanes.get(task.lane)
     made_here = any(
-        entry.place == task.place and (entry.message.origin == "carried" or not entry.message.title)
-        for entry in traces.entries
-        if entry.message
+        received.place == task.place
+        and (received.message.origin == "carried" or not received.message.title)
+        for received in traces.received_rows
+        if received.message
     )
     openings = (" ".join(app.mask(text).split()) for text in traces.texts)
     title = " ".join(lane.title.split())
@@ -150,7 +157,7 @@ async def _erase_quotes(
     texts: Sequence[str],
     changed: Sequence[tuple[EventRecord, EventRecord]],
 ) -> None:
-    """In later messages that reply to it, and in recaps of the chat."""
+    """Erase the text from later messages that quote it, and from recaps of the chat."""
     recaps = [(prompts.recap_item(before), prompts.recap_item(after)) for before, after in changed]
 
     def without(quoted: str) -> str:
@@ -161,11 +168,11 @@ async def _erase_quotes(
     def cleaned(prompt: Prompt) -> Prompt:
         return replace(prompt, context=tuple(prompts.requoted(c, without) for c in prompt.context))
 
-    for entry in await MessageInbox(tx).quoting_after(message):
-        assert entry.message
-        quotes = tuple(replace(q, text=without(q.text)) for q in entry.message.quotes)
-        if quotes != entry.message.quotes:
-            await tx.inbox.update(entry, message=replace(entry.message, quotes=quotes))
+    for received in await MessageInbox(tx).quoting_after(message):
+        assert received.message
+        quotes = tuple(replace(q, text=without(q.text)) for q in received.message.quotes)
+        if quotes != received.message.quotes:
+            await tx.inbox.update(received, message=replace(received.message, quotes=quotes))
     for task in await MessageTasks(tx).with_context_after(message):
         request, reply = cleaned(task.request), task.reply and cleaned(task.reply)
         if (request, reply) != (task.request, task.reply):
@@ -173,19 +180,21 @@ async def _erase_quotes(
 
 
 async def _erase_unsent(app: AppContext, tx: Transaction, message: int, traces: _Traces) -> None:
-    """Nothing more is done or offered on the message's account."""
+    """Cancel what is still pending for the message, and erase it from unsent notices."""
     texts = (*traces.texts, *app.mask(traces.texts))
-    places = {entry.place for entry in traces.entries}
-    for letter in await MessageOutbox(tx).unsent():
-        match letter.notice:
+    places = {received.place for received in traces.received_rows}
+    for outgoing in await MessageOutbox(tx).unsent():
+        match outgoing.notice:
             case OpenThread(carried) if carried.id == message:
-                await tx.outbox.delete(letter.id)
-            case Backlog("old", opening) if letter.place in places and opening.strip():
+                await tx.outbox.delete(outgoing.id)
+            case Backlog("old", opening) if outgoing.place in places and opening.strip():
                 if any(text.startswith(opening.strip()) for text in texts):
-                    await tx.outbox.update(letter, notice=replace(letter.notice, detail=DELETED))
-    for entry in traces.entries:
-        if entry.kind == "new" and entry.state != "handled":
-            await tx.inbox.update(entry, state="handled")
+                    await tx.outbox.update(
+                        outgoing, notice=replace(outgoing.notice, detail=DELETED)
+                    )
+    for received in traces.received_rows:
+        if received.kind == "new" and received.state != "handled":
+            await tx.inbox.update(received, state="handled")
 
 
 async def serve(app: AppContext) -> None:
@@ -208,7 +217,7 @@ async def serve(app: AppContext) -> None:
 
 
 async def _remove_attachments(app: AppContext, message: int) -> None:
-    """A file that another message attached too has the same path, and stays."""
+    """Delete the message's files, except any that another message attached too."""
     found: list[tuple[Lane, tuple[str, ...]]] = []
     async with app.store.transaction() as tx:
         traces = await _trace(tx, message)
@@ -227,7 +236,7 @@ async def _remove_attachments(app: AppContext, message: int) -> None:
 
 
 def own_files(prompt: Prompt) -> tuple[str, ...]:
-    """Those that were attached to the message itself, not to one that it quotes."""
+    """The files attached to the message itself, not to one that it quotes."""
     return tuple(path for path in prompt.files if prompts.attached(path, True) in prompt.context)
 
 
@@ -239,6 +248,6 @@ async def _drop_last_copies(tx: Transaction, message: int) -> None:
         await tx.tasks.update(task, reply=None, tool="", narration="", todos=(), parts=())
     if traces.answer:
         await TypedAnswers(tx).update(traces.answer, text="", files=())
-    for entry in traces.entries:  # the ids stay, so that catching up cannot bring it back
-        await tx.inbox.update(entry, message=None, state="handled")
+    for received in traces.received_rows:  # the ids stay, so that catching up cannot bring it back
+        await tx.inbox.update(received, message=None, state="handled")
     await Deletions(tx).put(Deletion(message, open=False))

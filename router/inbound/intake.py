@@ -1,4 +1,4 @@
-"""Works through the inbox: each place in order, and places side by side."""
+"""Handles the inbox's messages: in order within a place, and places concurrently."""
 
 from __future__ import annotations
 
@@ -37,33 +37,33 @@ class Intake:
         async with self._app.store.transaction() as tx:
             return await tx.inbox.due()
 
-    async def _work(self, entry_id: int) -> None:
-        with self._stops.cancellable(entry_id):
-            await self._handle(entry_id)
+    async def _work(self, inbox_id: int) -> None:
+        with self._stops.cancellable(inbox_id):
+            await self._handle(inbox_id)
 
-    async def _handle(self, entry_id: int) -> None:
+    async def _handle(self, inbox_id: int) -> None:
         async with self._app.store.transaction() as tx:
-            entry = await tx.inbox.get(entry_id)
-            if entry.state != "pending":
+            received = await tx.inbox.get(inbox_id)
+            if received.state != "pending":
                 return
-            if entry.message is None:
-                await tx.inbox.update(entry, state="handled")
+            if received.message is None:
+                await tx.inbox.update(received, state="handled")
                 return
-            binding = await tx.bindings.find(entry.channel)
-            thread = await tx.threads.find(entry.place)
-            chat = binding.chat if binding and not entry.message.in_thread else None
+            binding = await tx.bindings.find(received.channel)
+            thread = await tx.threads.find(received.place)
+            chat = binding.chat if binding and not received.message.in_thread else None
             lane_id = thread.lane if thread else chat
             lane = await tx.lanes.get(lane_id) if lane_id else None
-        ctx = MessageContext(self._app, self._commands, entry, entry.message, binding, lane)
+        ctx = MessageContext(self._app, self._commands, received, received.message, binding, lane)
         try:
-            await (self._route(ctx) if entry.kind == "new" else self._amend(ctx))
+            await (self._route(ctx) if received.kind == "new" else self._amend(ctx))
         except DamagedRowError:
             raise  # it has been set aside, and the message is handled again
         except (HostError, SurfaceError) as error:
-            log.warning("message %s could not be handled: %s", entry.message_id, error)
+            log.warning("message %s could not be handled: %s", received.message_id, error)
             await backlog.offer(ctx, "failed", str(error))
         except Exception as error:
-            log.exception("message %s could not be handled", entry.message_id)
+            log.exception("message %s could not be handled", received.message_id)
             await backlog.offer(ctx, "failed", repr(error))
 
     async def _route(self, ctx: MessageContext) -> None:
@@ -100,7 +100,7 @@ class Intake:
             text = grammar.first_line(ctx.argument)[1] if command.takes == "name" else ctx.argument
         await requests.amend(ctx, text)
 
-    async def _ignore(self, entry: InboxMessage) -> None:
+    async def _ignore(self, received: InboxMessage) -> None:
         # The id stays, so that catching up cannot bring it back after the channel is bound.
         async with self._app.store.transaction() as tx:
-            await tx.inbox.update(entry, state="handled", message=None)
+            await tx.inbox.update(received, state="handled", message=None)

@@ -1,4 +1,4 @@
-"""Gives a thread its iteration, new or old."""
+"""Finds or creates a thread's iteration."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ async def greet(tx: Transaction, lane: Lane, thread: int) -> None:
 
 
 async def _title(ctx: MessageContext, binding: Binding) -> str:
-    """With no secret in it, since the name, the branch and the directory are made from it."""
+    """The iteration's title, with secrets masked: its name and branch are made from it."""
     app, message = ctx.app, ctx.message
     async with app.store.transaction() as tx:
         chat = await tx.lanes.get(binding.chat)
@@ -88,12 +88,12 @@ async def _adopt_or_create(ctx: MessageContext) -> Lane:
             await tx.threads.put(Thread(message.place, lane.id))
             return lane
     slug = await slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
-    survey = await app.host_of(binding.project).project_info(binding.path)
+    info = await app.host_of(binding.project).project_info(binding.path)
     async with app.store.transaction() as tx:
-        taken = {*await tx.lanes.names(binding.project), *survey.taken, *survey.adoptable}
+        taken = {*await tx.lanes.names(binding.project), *info.taken, *info.adoptable}
         name = naming.unique(app.settings.local(tx.now).date(), slug, taken)
         project = app.settings.project(binding.project)
-        workspace = naming.workspace(binding.path, survey, name, project)
+        workspace = naming.workspace(binding.path, info, name, project)
         lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
         lane = await tx.lanes.put(lane)
         await tx.threads.put(Thread(message.place, lane.id))

@@ -26,7 +26,7 @@ Intent = Literal["plain", "send", "steer", "cc"]
 async def is_surely_one(
     app: AppContext, commands: Sequence[Command], tx: Transaction, message: Incoming
 ) -> bool:
-    """Whether it will be accepted, whatever the messages before it turn out to do."""
+    """Whether the message will become a request, whatever the ones before it do."""
     return (
         bool(message.text.strip())
         and not backlog.is_old(app, message)
@@ -36,6 +36,7 @@ async def is_surely_one(
 
 
 async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> None:
+    """Queue `text` as a task, or use it to answer the lane's open question."""
     app, message = ctx.app, ctx.message
     if not (text.strip() or message.attachments or message.quotes):
         await ctx.reply(
@@ -76,7 +77,7 @@ async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> No
 
 
 async def _note_answer(tx: Transaction, to: Question, words: Prompt, message: Incoming) -> None:
-    """So that it can be found if the user deletes the message."""
+    """Record which message gave the answer, so that deleting the message can erase it."""
     [event] = await tx.events.latest(to.lane, [QuestionAnswered], 1)
     answer = TypedAnswer(message.id, event.id, to.id, words.text.strip(), erasure.own_files(words))
     await TypedAnswers(tx).put(answer)
@@ -96,7 +97,7 @@ async def slash_command(ctx: MessageContext) -> None:
 
 def _slashed(text: str) -> str:
     bare = text.lstrip().lstrip("/／")
-    return bare and f"/{bare}"
+    return f"/{bare}" if bare else ""
 
 
 async def amend(ctx: MessageContext, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Goes on from a database that is older than what has happened, and does nothing a second time.
+"""Resumes from a restored, older database without doing any work twice.
 
 Whatever it holds as unfinished may have been done since, and whatever was written since may have
 been handled. Both are offered to the user.
@@ -47,12 +47,12 @@ class Restored(Notice, tag="Restored"):
 
 
 class StaleButton(Notice, tag="StaleButton"):
-    """It was posted from another database, in which its number meant something else."""
+    """The button was posted before a restore, when its id meant something else."""
 
 
 @dataclass
 class BotActivity:
-    """What the bot itself has left in the history that a catch-up reads."""
+    """The bot's own posts and reactions, as found in the chat's history."""
 
     posts: dict[int, dict[int, str]] = field(default_factory=dict)  # texts, by place and id
     acknowledged: list[Incoming] = field(default_factory=list)
@@ -64,14 +64,14 @@ class BotActivity:
 
 
 async def is_older_than(tx: Transaction, traces: BotActivity) -> bool:
-    """Whether the bot has done what this database knows nothing of, and no crash explains."""
+    """Whether the history shows activity that the database lacks and no crash explains."""
     for message in traces.acknowledged:  # a message is stored before it is acknowledged
         if not await tx.inbox.original(message.place, message.id):
             return True
     for place, posts in traces.posts.items():
-        last, cards = await tx.marks.get(f"posted:{place}"), await tx.outbox.message_ids(place)
+        last, editable = await tx.marks.get(f"posted:{place}"), await tx.outbox.message_ids(place)
         last = max(last, place)  # the message that opens a forum's post has the post's id
-        known = {text for post, text in posts.items() if post <= last or post in cards}
+        known = {text for post, text in posts.items() if post <= last or post in editable}
         # By their texts, because a try that seemed to fail may have left a second copy.
         if len(set(posts.values()) - known) > await tx.outbox.in_flight(place):
             return True
@@ -79,7 +79,7 @@ async def is_older_than(tx: Transaction, traces: BotActivity) -> bool:
 
 
 async def renew_buttons(tx: Transaction) -> None:
-    """Every button that has been posted so far does nothing from now on."""
+    """Invalidate every button that has been posted so far."""
     await tx.marks.set(GENERATION, 1 + secrets.randbits(32))
 
 
@@ -93,12 +93,14 @@ async def recover(
         log.warning("The database is an older copy. Its unfinished work is offered, not run.")
         stopped = await _set_aside(app, features, tx)
         places = {*stopped, *await tx.inbox.offered_places(), *await tx.outbox.withheld()}
-    places |= await _keep(features, tx, missed)
+    places |= await _offer_missed(features, tx, missed)
     if is_news and not places and (place := await tx.bindings.default_channel()):
         places = {place}
     unsent = await tx.outbox.withheld()
     for place in sorted(places):
-        offered = [entry.message for entry in await tx.inbox.offered(place) if entry.message]
+        offered = [
+            received.message for received in await tx.inbox.offered(place) if received.message
+        ]
         texts = tuple(m.text or " ".join(f.name for f in m.attachments) for m in offered[:LISTED])
         notice = Restored(place, texts, len(offered) - len(texts), stopped[place], unsent[place])
         await tx.outbox.add(place, notice, offered[-1].user if offered else None)
@@ -110,7 +112,7 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
 
 
 async def _set_aside(app: AppContext, features: Sequence[Feature], tx: Transaction) -> Counter[int]:
-    """Returns how much was stopped in each place, apart from the requests that are on offer."""
+    """Stop all unfinished work. Returns, by place, how much has no message to offer again."""
     await tx.inbox.offer_pending()
     stopped = await _stop_tasks(tx)
     for feature in features:
@@ -125,7 +127,7 @@ async def _set_aside(app: AppContext, features: Sequence[Feature], tx: Transacti
     await renew_buttons(tx)
     await tx.marks.set(RESTORED, 0)
     await tx.marks.set(UNREAD, 1)
-    return +stopped
+    return +stopped  # unary plus drops the places with a count of zero
 
 
 async def _stop_tasks(tx: Transaction) -> Counter[int]:
@@ -135,18 +137,18 @@ async def _stop_tasks(tx: Transaction) -> Counter[int]:
             # Nothing follows its end, such as posting its files: it may have had another one.
             await tx.tasks.update(task, began=None, has_status=False, agents=())
             await tasks.stop(tx, task)
-            entry = await tx.inbox.original(task.place, task.message)
-            if not (entry and entry.message):
+            received = await tx.inbox.original(task.place, task.message)
+            if not (received and received.message):
                 stopped[task.place] += 1
-            elif not await tx.inbox.is_deleted(entry):
-                await tx.inbox.update(entry, state="offered")
+            elif not await tx.inbox.is_deleted(received):
+                await tx.inbox.update(received, state="offered")
     return stopped
 
 
-async def _keep(
+async def _offer_missed(
     features: Sequence[Feature], tx: Transaction, missed: Sequence[Incoming]
 ) -> set[int]:
-    """Put on offer those that the bot would have acted on, and return their places."""
+    """Offer the missed messages that the bot would have handled, and return their places."""
     anywhere = [c for feature in features for c in feature.commands if c.needs == "nothing"]
     channels = {binding.id for binding in await tx.bindings.all()}
     channels |= {message.channel for message in missed if any(readings(anywhere, message))}

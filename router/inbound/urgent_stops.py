@@ -1,4 +1,4 @@
-"""Lets `stop` pass a message that is slow to handle, such as one whose host is away."""
+"""Lets `stop` overtake a message that is slow to handle, such as one whose host is away."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
-PATIENCE = 1  # seconds for which a message keeps its turn
+OVERTAKE_AFTER = 1  # seconds before `stop` may overtake a message
 
 
 class UrgentStops:
@@ -26,12 +26,12 @@ class UrgentStops:
         self._slow_at: dict[int, float] = {}
 
     @contextmanager
-    def cancellable(self, entry_id: int) -> Iterator[None]:
-        with anyio.CancelScope() as self._scopes[entry_id]:
+    def cancellable(self, inbox_id: int) -> Iterator[None]:
+        with anyio.CancelScope() as self._scopes[inbox_id]:
             try:
                 yield
             finally:
-                del self._scopes[entry_id]
+                del self._scopes[inbox_id]
 
     async def serve(self) -> None:
         await self._app.store.changed.follow(self._step)
@@ -39,7 +39,7 @@ class UrgentStops:
     async def _step(self) -> float:
         async with self._app.store.transaction() as tx:
             due = await tx.inbox.due()
-            self._slow_at = {n: self._slow_at.get(n, tx.now + PATIENCE) for n in due}
+            self._slow_at = {n: self._slow_at.get(n, tx.now + OVERTAKE_AFTER) for n in due}
             for slow in (n for n, when in self._slow_at.items() if when <= tx.now):
                 waiting = await tx.inbox.pending_behind(await tx.inbox.get(slow))
                 if stop := next((e for e in waiting if e.id != slow and self._is_stop(e)), None):
@@ -48,10 +48,10 @@ class UrgentStops:
         return min((when for when in self._slow_at.values() if when > tx.now), default=NEVER)
 
     async def _stop(self, tx: Transaction, stop: InboxMessage, earlier: list[InboxMessage]) -> None:
-        withdrawn = [entry for entry in earlier if self._asks_for_work(entry)]
-        for entry in (*withdrawn, stop):
-            await tx.inbox.update(entry, state="handled")
-            if scope := self._scopes.get(entry.id):
+        withdrawn = [received for received in earlier if self._asks_for_work(received)]
+        for received in (*withdrawn, stop):
+            await tx.inbox.update(received, state="handled")
+            if scope := self._scopes.get(received.id):
                 scope.cancel()
         thread, binding = await tx.threads.find(stop.place), await tx.bindings.find(stop.place)
         if lane := (thread and thread.lane) or (binding and binding.chat):
@@ -60,14 +60,14 @@ class UrgentStops:
             notice = Stopped(len(withdrawn)) if withdrawn else SimpleReply("nothing_to_stop")
         await tx.outbox.add(stop.place, notice)
 
-    def _is_stop(self, entry: InboxMessage) -> bool:
-        command, message = self._command(entry), entry.message
+    def _is_stop(self, received: InboxMessage) -> bool:
+        command, message = self._command(received), received.message
         is_recent = message and not backlog.is_old(self._app, message)
         return bool(command and command.name == "stop" and is_recent)
 
-    def _asks_for_work(self, entry: InboxMessage) -> bool:
-        """A command that does not, such as `!remember`, keeps its turn."""
-        command = self._command(entry)
+    def _asks_for_work(self, received: InboxMessage) -> bool:
+        """Whether `stop` withdraws the message. A command such as `!remember` stays."""
+        command = self._command(received)
         return (
             not command
             or command.carries_files
@@ -75,7 +75,7 @@ class UrgentStops:
             or (command.name == "cc")
         )
 
-    def _command(self, entry: InboxMessage) -> Command | None:
-        """Words that only may be a command, such as `resume …`, count as a request."""
-        found = readings(self._commands, entry.message) if entry.message else ()
+    def _command(self, received: InboxMessage) -> Command | None:
+        """The message's command. An ambiguous one, such as `resume …`, counts as none."""
+        found = readings(self._commands, received.message) if received.message else ()
         return next((c for c, _ in found if c.name == "bind" or not c.claims), None)

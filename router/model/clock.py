@@ -1,4 +1,4 @@
-"""The time, which tests replace."""
+"""The clock, as a protocol so that tests can replace it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads typed commands forgivingly. Only a copy is ever folded: a request stays as it was sent."""
+"""Matches typed commands and names leniently. A request's own text is never changed."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ _WRAPPING = " `'\"“”‘’<>《》〈〉「」『』【】[]()*"
 
 
 def fold(text: str) -> str:
-    """Without differences of width, case, script or spacing."""
+    """Normalise width, case, traditional characters and spacing, for comparison."""
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_SIMPLIFIED)
     return " ".join(plain.split())
 
 
 def is_blank(text: str) -> bool:
-    """Nothing, or nothing but the end of a sentence."""
+    """Whether the text is empty, or only a full stop or an exclamation mark."""
     return fold(text) in ("", "。", ".", "!")
 
 
@@ -43,28 +43,30 @@ def strip_separator(rest: str) -> str:
 
 
 def first_line(rest: str) -> tuple[str, str]:
+    """Split into the first line and the rest. A blank rest comes back empty."""
     line, _, later = rest.partition("\n")
     return line, later if later.strip() else ""
 
 
 def clean_name(text: str) -> str:
-    """A name as it was meant, without what was typed or pasted round it."""
+    """Strip the quotes, brackets and punctuation that were typed around a name."""
     plain = unicodedata.normalize("NFKC", text).translate(dict.fromkeys(map(ord, _INVISIBLE)))
     return plain.strip().lstrip(":").rstrip("。.").strip(_WRAPPING)
 
 
 def key(text: str) -> str:
-    """Equal for two spellings of one name."""
+    """A comparison key that is equal for two spellings of one name."""
     return fold(clean_name(text)).replace(" ", "")
 
 
 def pick(text: str, names: Iterable[str]) -> str | None:
-    """The name that `text` spells, the exact one before any other."""
+    """The one of `names` that `text` spells, preferring an exact match."""
     matching = [name for name in names if key(name) == key(text)]
     return min(matching, key=lambda name: name != clean_name(text), default=None)
 
 
 def nearest(text: str, names: Iterable[str]) -> tuple[str, ...]:
+    """The five names that are most like `text`."""
     wanted = key(text)[:100]
     ranked = sorted(names, key=lambda n: -difflib.SequenceMatcher(None, wanted, key(n)).ratio())
     return tuple(ranked[:5])

@@ -18,7 +18,7 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Quote:
-    """Another message that the user has pointed at."""
+    """Another message that this one refers to, such as by a reply or a forward."""
 
     how: Literal["reply", "forward", "starter", "chat"]
     author: Literal["user", "bot", "other"]
@@ -54,7 +54,7 @@ class Incoming:
 
 @dataclass(frozen=True)
 class Action:
-    """What a control does. It holds all that is needed to do it after a restart."""
+    """What a button does. It holds all that is needed to do it after a restart."""
 
     verb: str
     ref: int
@@ -68,4 +68,4 @@ class Press:
     user: int
     choices: tuple[int, ...] = ()  # the options picked
     text: str = ""  # what was written in a form
-    generation: int | None = None  # its letter's, on a surface whose controls outlive the process
+    generation: int | None = None  # of the message that has the button; see `OutboxMessage`

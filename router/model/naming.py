@@ -16,31 +16,35 @@ from router.model.records import Lane
 from router.model.settings import ProjectSettings
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d-")
+DATE_LENGTH = len("2026-01-01-")
 FULL_NAME = re.compile(rf"{DATE.pattern}[a-z0-9_-]+")
 
 
 def unique(day: date, slug: str, taken: Collection[str]) -> str:
+    """A dated name that is not in `taken`, numbered if need be."""
     suffixes = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
     return next(name for suffix in suffixes if (name := f"{day}-{slug}{suffix}") not in taken)
 
 
-def workspace(path: str, survey: ProjectInfo, name: str, project: ProjectSettings) -> Workspace:
+def workspace(path: str, info: ProjectInfo, name: str, project: ProjectSettings) -> Workspace:
     safe = re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
-    in_place = Workspace(path, path, f"{survey.data}/files/{safe}", name, subdir=survey.subdir)
-    if not (project.worktree and survey.base):
+    in_place = Workspace(path, path, f"{info.data}/files/{safe}", name, subdir=info.subdir)
+    if not (project.worktree and info.base):
         return in_place
-    workdir = str(PurePosixPath(survey.data, "worktrees", safe, survey.subdir))
-    base = project.base or survey.base
+    workdir = str(PurePosixPath(info.data, "worktrees", safe, info.subdir))
+    base = project.base or info.base
     return replace(in_place, workdir=workdir, branch=f"iteration/{safe}", base=base)
 
 
-def chat_workspace(path: str, survey: ProjectInfo) -> Workspace:
-    return Workspace(path, path, f"{survey.data}/files/chat", subdir=survey.subdir)
+def chat_workspace(path: str, info: ProjectInfo) -> Workspace:
+    return Workspace(path, path, f"{info.data}/files/chat", subdir=info.subdir)
 
 
 def matching(text: str, lanes: Sequence[Lane]) -> list[Lane]:
     """The iteration with this full name; failing that, all with this undated name or title."""
     wanted = grammar.key(text)
     exact = [lane for lane in lanes if grammar.key(lane.name) == wanted]
-    loose = (lane for lane in lanes if wanted in map(grammar.key, (lane.name[11:], lane.title)))
+    loose = (
+        lane for lane in lanes if wanted in map(grammar.key, (lane.name[DATE_LENGTH:], lane.title))
+    )
     return exact or (list(loose) if wanted else [])

@@ -72,6 +72,8 @@ class Help(Notice, tag="Help"):
 
 
 class Misused(Notice, tag="Misused"):
+    """A command was typed wrongly; shows its usage."""
+
     command: str
 
 
@@ -93,7 +95,7 @@ class Unknown(Notice, tag="Unknown"):
 
 
 class BindingReceipt(Notice, tag="Receipt"):
-    """The binding receipt."""
+    """Tells a thread which iteration, directory and branch it works in."""
 
     why: Literal["new", "resumed"]
     name: str
@@ -316,7 +318,7 @@ class Progress(Notice, tag="Progress"):
 
 
 class Summary(Notice, tag="Summary"):
-    """What the status message ends as."""
+    """The final form of a task's status message."""
 
     state: str
     seconds: float
@@ -403,7 +405,7 @@ class StorageFailed(Notice, tag="StorageFailed"):
     detail: str
 
 
-# Not words, but errands that must keep their place in the outbox's order
+# Actions on threads, which are notices so that they keep their place in the outbox's order
 
 
 class OpenThread(Notice, tag="OpenThread"):

@@ -1,4 +1,4 @@
-"""The things that the router remembers, one class to a table."""
+"""The records that the core stores, one class for each table."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class TaskState(StrEnum):
     RUNNING = "running"
     WAITING = "waiting"  # for an answer
     PARKED = "parked"  # until a provider is back
-    HELD = "held"  # until the user mends something
+    HELD = "held"  # until the user fixes something
     DONE = "done"
     FAILED = "failed"
     STOPPED = "stopped"
@@ -69,7 +69,7 @@ class Rejection:
 
 @dataclass(frozen=True)
 class SessionCut:
-    """A session's next run goes on from this entry, and without what follows it."""
+    """Makes a session's next run continue from entry `at`, dropping what follows it."""
 
     session: str
     at: str
@@ -121,6 +121,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Binding:
+    """Ties a channel to a project."""
+
     id: int  # the channel
     project: str
     path: str
@@ -187,14 +189,16 @@ class Question:
 
 @dataclass(frozen=True)
 class Breaker:
+    """A provider's circuit breaker."""
+
     id: str  # the provider's name
     fault: ProviderDown | None = None  # None while it is closed
     blips: int = 0  # short, quiet retries so far
     failures: int = 0  # these two are kept until a run gets somewhere
     retry_at: float = 0
     good_at: float | None = None  # the last probe or run that went well, with no error since
-    began: float | None = None  # the outage
-    has_asked: bool = False  # the user, whether a long one is theirs to fix
+    began: float | None = None  # when the outage began
+    has_asked: bool = False  # whether the user was asked to check a long outage
 
     @property
     def needs_user(self) -> bool:
@@ -208,7 +212,7 @@ class InboxMessage:
     place: int
     channel: int
     message_id: int
-    message: Incoming | None  # None once it proves to be none of our business
+    message: Incoming | None  # None once it is ignored or erased
     kind: Literal["new", "edit", "delete"] = "new"
     state: Literal["pending", "offered", "handled"] = "pending"
     confirmed: bool = False  # the user has said to handle it, however old it is
@@ -229,7 +233,7 @@ StoredNotice = Annotated[Notice, PlainValidator(_load_notice), PlainSerializer(d
 
 @dataclass(frozen=True)
 class OutboxMessage:
-    """A notice on its way. One with a `card` can be revised after it is delivered."""
+    """A notice to send. One with an `edit_key` can be revised after it is delivered."""
 
     place: int
     notice: StoredNotice

@@ -28,6 +28,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def seconds(text: object) -> float:
+    """Parse a duration such as "90m"."""
     folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])", folded)
     if not match or not float(match[1]):
@@ -41,7 +42,7 @@ def _seconds_or_zero(text: object) -> float:
 
 
 def format_duration(duration: float) -> str:
-    """As `seconds` reads it."""
+    """Write a duration as the config does, such as "90m". `seconds` reads it back."""
     whole = (
         unit for unit in "dhms" if duration % _UNITS[unit] == 0 and duration < 1e6 * _UNITS[unit]
     )

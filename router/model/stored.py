@@ -18,7 +18,7 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def dump(value: object, only: set[str] | None = None) -> dict[str, Any]:
-    """`only` names fields as the code does."""
+    """Convert to JSON values under stored names. `only` selects fields by Python name."""
     kind: type = type(value)
     fields: dict[str, Any] = _adapter(kind).dump_python(
         value, mode="json", by_alias=True, include=only

@@ -15,7 +15,7 @@ class SurfaceError(Exception):
 
 
 class AwayError(SurfaceError):
-    """It may work later, and it may have worked this time."""
+    """The surface is unreachable. Retry later; the call may have taken effect."""
 
 
 class GoneError(SurfaceError):
@@ -31,7 +31,7 @@ class ForumError(SurfaceError):
 
 
 class RejectedError(SurfaceError):
-    """This particular thing will never be accepted."""
+    """The surface refuses this content, and a retry will not help."""
 
 
 @dataclass(frozen=True)
@@ -43,23 +43,23 @@ class Sent:
 class Surface(Protocol):
     max_file: int  # bytes
 
-    async def send(self, letter: OutboxMessage, unsure_after: int | None) -> Sent:
-        """Post the letter's next part.
+    async def send(self, outgoing: OutboxMessage, unsure_after: int | None) -> Sent:
+        """Post the message's next part.
 
-        With `unsure_after`, an earlier try may have landed, and if so it has a higher id than that.
+        With `unsure_after`, an earlier try may have been posted, with a higher id than that.
         """
 
-    async def edit(self, letter: OutboxMessage) -> int:
-        """Show the letter's revised notice, and return the id of the message that now shows it."""
+    async def edit(self, outgoing: OutboxMessage) -> int:
+        """Show the message's revised notice, and return the id of the message that now shows it."""
 
     async def audience(self) -> Collection[int]:
-        """The users who are heard. It waits until that is known."""
+        """The ids of the allowed users. It waits until they are known."""
 
     async def acknowledge(self, message: Incoming) -> None:
-        """A sign of life. It is not worth a retry, so it neither fails nor waits."""
+        """Show that the message arrived. It never fails, waits or retries."""
 
     async def open_thread(self, on: Incoming, title: str, existing: int | None) -> int:
-        """`existing` if that thread is still there, else the one on this message."""
+        """Return `existing` if that thread is still there, else open one on the message."""
 
     async def notice_thread(self, forum: int) -> int:
         """The thread that takes a forum's own notices. It is opened if there is none."""

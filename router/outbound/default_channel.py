@@ -1,4 +1,4 @@
-"""Where news goes that no request led to."""
+"""Chooses the channel for a notice that answers no request."""
 
 from __future__ import annotations
 

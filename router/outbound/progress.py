@@ -1,4 +1,4 @@
-"""Keeps each slow task's status message true.
+"""Keeps each slow task's status message up to date.
 
 It is drawn from the store alone, so however a run ends, even in a crash, no "running" is left.
 """
@@ -39,7 +39,7 @@ class StatusBoard:
             showing = await tx.tasks.with_status()
         for task in showing:
             if task.state.finished:
-                await self._sum_up(task)
+                await self._show_summary(task)
         if showing:
             await app.clock.sleep_until(tx.now + min(MAX_PAUSE, app.settings.status_after))
         return next_look
@@ -60,15 +60,15 @@ class StatusBoard:
             task.narration,
         )
         if task.has_status:
-            await tx.outbox.revise(_card(task), notice)
+            await tx.outbox.revise(_edit_key(task), notice)
         elif task.state in (TaskState.QUEUED, TaskState.RUNNING):
             if (due := task.since + self._app.settings.status_after) > tx.now:
                 return due
-            await tx.outbox.add(task.place, notice, edit_key=_card(task))
+            await tx.outbox.add(task.place, notice, edit_key=_edit_key(task))
             await tx.tasks.update(task, has_status=True)
         return NEVER
 
-    async def _sum_up(self, task: Task) -> None:
+    async def _show_summary(self, task: Task) -> None:
         async with self._app.store.transaction() as tx:
             lane = await tx.lanes.get(task.lane)
         files = None
@@ -76,12 +76,14 @@ class StatusBoard:
             try:
                 diff = await self._app.host_of(lane.project, wait=False).diff(lane.workspace)
                 files = diff.files if diff else None
-            except Exception as error:  # noqa: BLE001  # or every start would fall over it again
+            except Exception as error:  # noqa: BLE001  # or every restart would fail here
                 log.warning("the changes of %s were not counted: %r", lane.name, error)
         async with self._app.store.transaction() as tx:
-            await tx.outbox.revise(_card(task), Summary(task.state, task.worked, files, task.usage))
+            await tx.outbox.revise(
+                _edit_key(task), Summary(task.state, task.worked, files, task.usage)
+            )
             await tx.tasks.update(task, has_status=False)
 
 
-def _card(task: Task) -> str:
+def _edit_key(task: Task) -> str:
     return f"status:{task.id}"

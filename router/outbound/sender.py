@@ -1,4 +1,4 @@
-"""Delivers notices: each place in order, places side by side, and edits on a track of their own."""
+"""Sends and edits the outbox's messages: in order within a place, and places concurrently."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class OutboxSender:
     def __init__(self, app: AppContext) -> None:
         self._app = app
-        self._unsure: set[int] = set()  # places whose next part may have landed already
+        self._unsure: set[int] = set()  # places whose next part may have been posted already
 
     async def serve(self) -> None:
         self._unsure = {place for track, place in await self._due() if track == "send"}
@@ -57,88 +57,91 @@ class OutboxSender:
 
     async def _deliver_next(self, track: Track, place: int) -> None:
         async with self._app.store.transaction() as tx:
-            letter = await tx.outbox.next(track, place)
-        if letter is None:
+            outgoing = await tx.outbox.next(track, place)
+        if outgoing is None:
             return
         try:
-            await (self._send(letter) if track == "send" else self._edit(letter))
+            await (self._send(outgoing) if track == "send" else self._edit(outgoing))
         except (AwayError, DamagedRowError):
             raise
         except Exception as error:
             log.warning(
-                "letter %s: %r", letter.id, error, exc_info=not isinstance(error, SurfaceError)
+                "outbox message %s: %r",
+                outgoing.id,
+                error,
+                exc_info=not isinstance(error, SurfaceError),
             )
             async with self._app.store.transaction() as tx:
-                is_kept = await _on_refusal(tx, letter, error)
+                is_kept = await _on_refusal(tx, outgoing, error)
             if is_kept:
                 raise
 
-    async def _send(self, letter: OutboxMessage) -> None:
-        app, place = self._app, letter.place
-        match letter.notice:
+    async def _send(self, outgoing: OutboxMessage) -> None:
+        app, place = self._app, outgoing.place
+        match outgoing.notice:
             case OpenThread(message, title, existing):
                 thread = await app.surface.open_thread(message, title, existing)
                 async with app.store.transaction() as tx:
                     moved = replace(message, place=thread, title=title, sent_at=tx.now)
                     await tx.inbox.add(replace(moved, origin="carried"))
-                    await tx.outbox.close(letter)
+                    await tx.outbox.close(outgoing)
                     if thread == existing:
                         await tx.outbox.add(place, Reopened(thread))
             case ArchiveThread():
                 await app.surface.archive(place)
                 async with app.store.transaction() as tx:
-                    await tx.outbox.close(letter)
+                    await tx.outbox.close(outgoing)
             case _:
                 try:
-                    await self._post(letter)
+                    await self._post(outgoing)
                 except ForumError:
                     thread = await app.surface.notice_thread(place)
                     async with app.store.transaction() as tx:
                         await tx.outbox.redirect(place, thread)
                     self._unsure.discard(place)
 
-    async def _post(self, letter: OutboxMessage) -> None:
-        app, place, unsure_after = self._app, letter.place, None
+    async def _post(self, outgoing: OutboxMessage) -> None:
+        app, place, unsure_after = self._app, outgoing.place, None
         if place in self._unsure:
             async with app.store.transaction() as tx:
                 unsure_after = int(await tx.marks.get(f"posted:{place}"))
         self._unsure.add(place)
-        sent = await app.surface.send(letter, unsure_after)
+        sent = await app.surface.send(outgoing, unsure_after)
         async with app.store.transaction() as tx:
-            letter = await tx.outbox.update(
-                letter, parts_sent=letter.parts_sent + 1, message_id=sent.message_id
+            outgoing = await tx.outbox.update(
+                outgoing, parts_sent=outgoing.parts_sent + 1, message_id=sent.message_id
             )
             await tx.marks.advance(f"posted:{place}", sent.message_id or 0)
             if sent.is_last:
-                await tx.outbox.close(letter)
+                await tx.outbox.close(outgoing)
         self._unsure.discard(place)
 
-    async def _edit(self, letter: OutboxMessage) -> None:
-        message_id = await self._app.surface.edit(letter)
+    async def _edit(self, outgoing: OutboxMessage) -> None:
+        message_id = await self._app.surface.edit(outgoing)
         async with self._app.store.transaction() as tx:
-            latest = await tx.outbox.get(letter.id)
+            latest = await tx.outbox.get(outgoing.id)
             await tx.outbox.update(
-                latest, message_id=message_id, stale=latest.revised != letter.revised
+                latest, message_id=message_id, stale=latest.revised != outgoing.revised
             )
 
 
-async def _on_refusal(tx: Transaction, letter: OutboxMessage, error: Exception) -> bool:
-    """Tell whoever can still be told. Returns whether to keep trying with this letter."""
-    place, notice = letter.place, letter.notice
+async def _on_refusal(tx: Transaction, outgoing: OutboxMessage, error: Exception) -> bool:
+    """Handle a failed delivery, and tell the user if possible. Returns whether to retry."""
+    place, notice = outgoing.place, outgoing.notice
     thread = await tx.threads.find(place)
     lane = await tx.lanes.get(thread.lane) if thread else None
-    if letter.delivered:  # only an edit
-        await tx.outbox.update(letter, stale=False)
+    if outgoing.delivered:  # only an edit
+        await tx.outbox.update(outgoing, stale=False)
     elif isinstance(notice, OpenThread):
-        await tx.outbox.close(letter)
+        await tx.outbox.close(outgoing)
         await tx.outbox.add(place, ThreadProblem("not_opened", place, notice.title, str(error)))
     elif isinstance(notice, ArchiveThread):
-        await tx.outbox.close(letter)
+        await tx.outbox.close(outgoing)
     elif isinstance(error, ForbiddenError):  # a permission can be given back
-        card = f"forbidden:{letter.id}"
-        if lane and not await tx.outbox.by_edit_key(card):
+        edit_key = f"forbidden:{outgoing.id}"
+        if lane and not await tx.outbox.by_edit_key(edit_key):
             await tx.outbox.add(
-                lane.channel, ThreadProblem("forbidden", place, lane.name), edit_key=card
+                lane.channel, ThreadProblem("forbidden", place, lane.name), edit_key=edit_key
             )
         return True
     elif isinstance(error, GoneError) and thread and lane:
@@ -148,7 +151,7 @@ async def _on_refusal(tx: Transaction, letter: OutboxMessage, error: Exception) 
         await tx.lanes.update(lane, place=None if lane.place == place else lane.place)
         await tx.outbox.redirect(place, lane.channel)
     else:
-        await tx.outbox.close(replace(letter, message_id=None))
+        await tx.outbox.close(replace(outgoing, message_id=None))
         await tx.events.add(NoticeUndelivered(str(error), notice.tag), lane)
         if not isinstance(error, GoneError) and not isinstance(notice, ThreadProblem):
             detail = str(error) if isinstance(error, RejectedError) else repr(error)

@@ -16,4 +16,5 @@ class Closings(Table[Closing]):
     name, record = "closings", Closing
 
     async def lanes(self) -> list[int]:
+        """The ids of the lanes that are still to be closed."""
         return [closing.id for closing in await self._all("ORDER BY id")]

@@ -1,4 +1,4 @@
-"""One connection, and transactions on it, one at a time."""
+"""`Store`, which opens the database and runs one transaction at a time, and `Transaction`."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Store:
         self._commits = 0
         self._last_time = 0.0
         self.changed = ChangeSignal(clock)
-        self.rewound = ChangeSignal(clock)  # rings when the clock has been set back
+        self.rewound = ChangeSignal(clock)  # notified when the clock has been set back
 
     @classmethod
     @asynccontextmanager
@@ -59,7 +59,7 @@ class Store:
         read_only: bool = False,
         commit_counter: CommitCounter | None = None,
     ) -> AsyncIterator[Store]:
-        """Commits are counted in the `commit_counter` too."""
+        """Open the database, and migrate it unless `read_only`."""
         with storage_errors(path):
             db = await schema.connect(path, read_only)
         try:
@@ -95,6 +95,7 @@ class Store:
 
     @asynccontextmanager
     async def _committing(self) -> AsyncIterator[Transaction]:
+        """Commit if the block ends normally, else roll back. The caller has exclusive use."""
         tx = Transaction(self._db, self._clock.now(), self._folder, self._is_read_only)
         before = self._db.total_changes
         try:
@@ -119,14 +120,17 @@ class Store:
             self.changed.notify()
 
     async def _resume(self, commit_counter: CommitCounter | None) -> None:
+        """Load the stored time and commit count, and finish any renames that a crash left."""
         async with self._committing() as tx:
-            self._last_time, self._commit_counter = await tx.marks.last_job_time(), commit_counter
+            self._last_time = await tx.marks.last_job_time()
+            self._commit_counter = commit_counter
             self._commits = max(
                 int(await tx.marks.get(COMMITS)), commit_counter.commits() if commit_counter else 0
             )
         await self._finish_renames()
 
     async def _follow_clock(self) -> None:
+        """If the system clock was set back, move the stored times back with it."""
         step_back = self._last_time - (now := self._clock.now())
         self._last_time = now
         if step_back > SET_BACK and not self._is_read_only:

@@ -30,7 +30,7 @@ class Deletions(Table[Deletion]):
     name, record = "deletions", Deletion
 
     async def ready(self) -> list[int]:
-        """The open ones that neither the inbox nor a task is still working on."""
+        """The deleted messages still to be erased that no handler or task is using."""
         sql = f"""
             SELECT id FROM deletions AS d WHERE open
             AND NOT EXISTS (SELECT 1 FROM inbox WHERE message_id = d.id AND +state = 'pending')
@@ -46,11 +46,11 @@ class Deletions(Table[Deletion]):
         await self._tx.execute("PRAGMA secure_delete = ON")
 
     async def empty_journal(self) -> None:
-        """The write-ahead log holds older versions of rows. Call it before any write."""
+        """Empty the write-ahead log, which holds old rows. Call it before any write."""
         await self._tx.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def replace_in_reviews(self, lane: int, text: str) -> None:
-        """Where a reviewer, or Claude's summary of its work, has quoted `text`."""
+        """Replace `text` where a review or Claude's summary of its work quotes it."""
         escaped = "substr(json_quote(?1), 2, length(json_quote(?1)) - 2)"
 
         def within(column: str, path: str) -> str:
@@ -77,7 +77,7 @@ class Deletions(Table[Deletion]):
             await self._tx.execute(sql, text, DELETED, lane)
 
     async def erase_inquiry(self, place: int, text: str) -> None:
-        """The question of a `!reflect` whose whole message was `text`."""
+        """Erase the stored question of a `!reflect` whose whole message was `text`."""
         sql = (
             "UPDATE inquiries SET question = ?3, open = 0 WHERE place = ?1 AND model IS NULL "
             "AND question != '' AND substr(?2, -length(question)) = question"
@@ -88,8 +88,8 @@ class Deletions(Table[Deletion]):
 class TypedAnswers(Table[TypedAnswer]):
     name, record = "typed_answers", TypedAnswer
 
-    async def guess(self, entry: InboxMessage, text: str) -> TypedAnswer | None:
-        """For an answer from before this table: the first since then that has the same words."""
+    async def guess(self, received: InboxMessage, text: str) -> TypedAnswer | None:
+        """Find an answer that predates this table: the next answer event with this text."""
         sql = """
             SELECT events.id, (
                 SELECT ifnull(max(q.id), 0) FROM questions AS q, json_each(q.answers)
@@ -101,16 +101,16 @@ class TypedAnswers(Table[TypedAnswer]):
             AND (instr(text, '→ ' || ?3) OR text = 'refuse ' || ?3)
             AND id NOT IN (SELECT event FROM typed_answers) ORDER BY id LIMIT 1
         """
-        sent_at = entry.message.sent_at if entry.message else self._tx.now
-        rows = await self._tx.execute(sql, entry.place, sent_at, text)
-        return TypedAnswer(entry.message_id, rows[0][0], rows[0][1], text) if rows else None
+        sent_at = received.message.sent_at if received.message else self._tx.now
+        rows = await self._tx.execute(sql, received.place, sent_at, text)
+        return TypedAnswer(received.message_id, rows[0][0], rows[0][1], text) if rows else None
 
 
 class MessageInbox(Table[InboxMessage]):
     name, record = "inbox", InboxMessage
 
     async def of(self, message: int) -> list[InboxMessage]:
-        """As it came, each edit, and its copy in a thread."""
+        """The message's rows: the original, each edit, and its copy in a thread."""
         return await self._all("WHERE message_id = ? ORDER BY id", message)
 
     async def quoting_after(self, message: int) -> list[InboxMessage]:
@@ -130,7 +130,7 @@ class MessageTasks(Table[Task]):
     name, record = "tasks", Task
 
     async def of(self, message: int) -> list[Task]:
-        """There are two if it was carried from the channel into a thread."""
+        """The message's tasks. There are two if it was moved from a channel to a thread."""
         return await self._all("WHERE message = ?", message)
 
     async def with_context_after(self, message: int) -> list[Task]:
@@ -147,7 +147,7 @@ class MessageEvents(Table[EventRecord]):
     name, record = "events", EventRecord
 
     async def of_task(self, task: Task) -> list[EventRecord]:
-        """Its own, and what its iteration has since recorded about no one task."""
+        """The task's events that have text, and its lane's later ones that have no task."""
         clause = """
             WHERE text != '' AND lane = ?1 AND (task = ?2 OR task IS NULL AND (
                 kind = 'iteration' OR id > (SELECT min(id) FROM events WHERE task = ?2)
@@ -156,7 +156,7 @@ class MessageEvents(Table[EventRecord]):
         return await self._all(clause, task.lane, task.id)
 
     async def erased_tasks(self, after: int, limit: int) -> list[EventRecord]:
-        """The events that say that a task has lost a message."""
+        """The `RequestErased` events whose id is above `after`, oldest first."""
         return await self._all("WHERE kind = 'erased' AND id > ? ORDER BY id LIMIT ?", after, limit)
 
     async def corrections(self, tasks: list[int]) -> list[EventRecord]:
@@ -177,6 +177,6 @@ class MessageOutbox(Table[OutboxMessage]):
         return await self._all("WHERE NOT delivered")
 
     async def forget_answers(self, question: Question) -> None:
-        """A question that was shown again holds the answers that it had by then."""
+        """Drop the earlier answers from the stored notices of a question shown again."""
         sql = "UPDATE outbox SET notice = revised WHERE card LIKE ? AND revised IS NOT NULL"
         await self._tx.execute(sql, f"question:{question.id}:%")

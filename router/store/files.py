@@ -17,10 +17,10 @@ from router.store.table import Table
 
 
 class Files:
-    """Makes each change at once, for a caller that has no transaction."""
+    """Writes and moves files immediately, for a caller that has no transaction."""
 
     def current(self, path: Path) -> Path:
-        """Where to read what `path` holds, with the changes so far."""
+        """The file to read for the content of `path`, including uncommitted changes."""
         return path
 
     def write(self, path: Path, data: bytes) -> None:
@@ -35,7 +35,7 @@ class Files:
         return os.path.lexists(path)
 
     def read(self, path: Path) -> bytes:
-        """A missing file is empty."""
+        """The file's content, which is empty if the file is missing."""
         return self.current(path).read_bytes() if self.current(path).exists() else b""
 
 
@@ -47,7 +47,7 @@ class Rename:
     id: int = 0
 
     def apply(self, root: Path) -> bool:
-        """False if the target has been edited since. Once done, it does nothing more."""
+        """Rename, unless already done. Returns False if the target has been edited."""
         source, target = root / self.source, root / self.target
         if not os.path.lexists(source):
             return True
@@ -94,7 +94,7 @@ class StagedFiles(Files):
         self._targets.add(target)
 
     def sync(self) -> None:
-        """A draft that a power cut lost would be taken for one that is already in place."""
+        """Flush the drafts' folders: a draft lost in a power cut would look renamed."""
         for folder in {draft.parent for draft in self._drafts.values()}:
             _sync(folder)
 

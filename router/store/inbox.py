@@ -1,4 +1,4 @@
-"""The inbox table."""
+"""The inbox table: every message received, and whether it has been handled."""
 
 from __future__ import annotations
 
@@ -26,12 +26,14 @@ class Inbox(Table[InboxMessage]):
         return is_new
 
     async def original(self, place: int, message: int) -> InboxMessage | None:
+        """The row of the message as it first arrived, before any edit."""
         return await self._first(
             "WHERE place = ? AND message_id = ? AND kind = 'new'", place, message
         )
 
     async def due(self) -> list[int]:
-        """Each place's first entry. A thread's waits for its channel's, which may bind it."""
+        """Each place's first pending row. A thread waits for its channel's older one."""
+        # The channel's message may be the one that binds it to a project.
         sql = """
             WITH firsts AS (
                 SELECT min(id) AS id, place, channel FROM inbox
@@ -43,18 +45,19 @@ class Inbox(Table[InboxMessage]):
         """
         return [row["id"] for row in await self._tx.execute(sql)]
 
-    async def pending_behind(self, entry: InboxMessage) -> list[InboxMessage]:
+    async def pending_behind(self, received: InboxMessage) -> list[InboxMessage]:
         """The new messages that wait for this one: in its place, and in a channel's threads."""
         clause = "WHERE state = 'pending' AND kind = 'new' AND id >= ?1 AND ?2 IN (place, channel)"
-        return await self._all(f"{clause} ORDER BY id", entry.id, entry.place)
+        return await self._all(f"{clause} ORDER BY id", received.id, received.place)
 
     async def offered(self, place: int) -> list[InboxMessage]:
+        """The messages that wait for the user to choose whether to run or drop them."""
         return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)
 
-    async def is_deleted(self, entry: InboxMessage) -> bool:
+    async def is_deleted(self, received: InboxMessage) -> bool:
         """Whether its message's deletion is still to be handled."""
         clause = "WHERE state = 'pending' AND place = ? AND message_id = ? AND kind = 'delete'"
-        return await self._first(clause, entry.place, entry.message_id) is not None
+        return await self._first(clause, received.place, received.message_id) is not None
 
     async def offer_pending(self) -> None:
         pending = "state = 'pending' AND kind = 'new'"
@@ -65,14 +68,14 @@ class Inbox(Table[InboxMessage]):
         return [place for (place,) in await self._tx.execute(sql)]
 
     async def first_id(self) -> int | None:
-        """Of the first message that was ever received."""
+        """The id of the first message that was ever received."""
         rows = await self._tx.execute("SELECT message_id FROM inbox ORDER BY id LIMIT 1")
         return int(rows[0][0]) if rows else None
 
-    async def follows_offer(self, entry: InboxMessage) -> bool:
-        """Whether the entry just before this one in its place is on offer."""
+    async def follows_offer(self, received: InboxMessage) -> bool:
+        """Whether the previous message in this place awaits the user's run or drop."""
         clause = "WHERE place = ? AND message_id < ? AND kind = 'new' ORDER BY message_id DESC"
-        previous = await self._first(clause, entry.place, entry.message_id)
+        previous = await self._first(clause, received.place, received.message_id)
         return previous is not None and previous.state == "offered"
 
     async def not_yet_run(self) -> list[InboxMessage]:

@@ -1,4 +1,4 @@
-"""What the store itself has to tell the user."""
+"""The notices that the store itself sends to the user."""
 
 from __future__ import annotations
 

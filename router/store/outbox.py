@@ -1,4 +1,4 @@
-"""The outbox table."""
+"""The outbox table: notices waiting to be sent, and sent ones that can still be edited."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from router.model.notices import Notice
 from router.model.records import OutboxMessage, dump_notice
 from router.store.table import Table
 
-GENERATION = "generation"  # a mark
+GENERATION = "generation"  # the mark that changes with each restore
 
 Track = Literal["send", "edit"]
 
@@ -22,16 +22,15 @@ class Outbox(Table[OutboxMessage]):
     async def add(
         self, place: int, notice: Notice, user: int | None = None, edit_key: str | None = None
     ) -> None:
-        pinged, generation = (
-            user if notice.pings else None,
-            int(await self._tx.marks.get(GENERATION)),
-        )
+        """Queue a notice, pinging `user` if it pings. An `edit_key` lets `revise` find it."""
+        pinged = user if notice.pings else None
+        generation = int(await self._tx.marks.get(GENERATION))
         await self.put(
             OutboxMessage(place, notice, self._tx.now, pinged, edit_key, generation=generation)
         )
 
     async def revise(self, edit_key: str, notice: Notice) -> None:
-        """However many revisions come before the next edit, only the last is shown."""
+        """Queue an edit of a message. Of several waiting revisions, only the last is shown."""
         differs = "ifnull(revised, notice) != ?1"
         sql = f"UPDATE outbox SET revised = ?1, stale = 1 WHERE card = ?2 AND {differs}"
         await self._tx.execute(sql, dump_notice(notice), edit_key)
@@ -50,19 +49,21 @@ class Outbox(Table[OutboxMessage]):
         waiting = "NOT delivered AND NOT withheld" if track == "send" else "delivered AND stale"
         return await self._first(f"WHERE place = ? AND {waiting} ORDER BY id", place)
 
-    async def close(self, letter: OutboxMessage) -> None:
-        """Only a card is of any use once it is delivered."""
-        if letter.edit_key and letter.message_id:
-            await self.update(letter, delivered=True)
+    async def close(self, outgoing: OutboxMessage) -> None:
+        """Finish with a delivered message. Its row is kept only if it can be edited."""
+        if outgoing.edit_key and outgoing.message_id:
+            await self.update(outgoing, delivered=True)
         else:
-            await self.delete(letter.id)
+            await self.delete(outgoing.id)
 
     async def redirect(self, place: int, to: int) -> None:
         """Move what is undelivered to the back of another place's queue."""
-        for letter in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
-            await self.delete(letter.id)
-            if letter.notice.unarchives and not letter.withheld:
-                await self.add(to, letter.revised or letter.notice, letter.user, letter.edit_key)
+        for outgoing in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
+            await self.delete(outgoing.id)
+            if outgoing.notice.unarchives and not outgoing.withheld:
+                await self.add(
+                    to, outgoing.revised or outgoing.notice, outgoing.user, outgoing.edit_key
+                )
 
     async def count(self) -> int:
         sql = "SELECT count(*) FROM outbox WHERE NOT delivered AND NOT withheld"
@@ -73,37 +74,34 @@ class Outbox(Table[OutboxMessage]):
         return {message for (message,) in await self._tx.execute(sql, place)}
 
     async def in_flight(self, place: int) -> int:
-        """How many messages may have landed there unrecorded: at most one for each track.
+        """How many messages may have been posted there unrecorded: at most one for each track.
 
-        An edit becomes a new message only where the card is too old to be edited again.
+        An edit becomes a new message only where the original is too old to be edited again.
         """
-        edit_key = await self.next("edit", place)
-        is_old = (
-            edit_key is not None
-            and await self._tx.marks.last_job_time() - edit_key.created > HOUR / 2
-        )
+        edit = await self.next("edit", place)
+        is_old = edit is not None and await self._tx.marks.last_job_time() - edit.created > HOUR / 2
         return (await self.next("send", place) is not None) + is_old
 
     async def withhold(self) -> None:
-        """Send nothing that is waiting. A card shows a state that is outdated, so it is dropped."""
+        """After a restore, hold back unsent messages. Editable ones are outdated: drop them."""
         await self._tx.execute("UPDATE outbox SET stale = 0 WHERE stale")
-        for letter in await self._all("WHERE NOT delivered"):
-            if letter.edit_key or not letter.notice.unarchives:
-                await self.delete(letter.id)
+        for outgoing in await self._all("WHERE NOT delivered"):
+            if outgoing.edit_key or not outgoing.notice.unarchives:
+                await self.delete(outgoing.id)
             else:
-                await self.update(letter, withheld=True)
+                await self.update(outgoing, withheld=True)
 
     async def withheld(self) -> Counter[int]:
-        """By place."""
+        """How many messages are held back in each place."""
         sql = "SELECT place FROM outbox WHERE NOT delivered AND withheld"
         return Counter(place for (place,) in await self._tx.execute(sql))
 
     async def release(self, place: int) -> bool:
-        """Returns whether there was anything to send."""
-        letters = await self._all(
+        """Queue the place's held-back messages again. Returns whether there were any."""
+        withheld = await self._all(
             "WHERE place = ? AND NOT delivered AND withheld ORDER BY id", place
         )
-        for letter in letters:  # each goes to the back, so as not to overtake one in flight
-            await self.delete(letter.id)
-            await self.put(replace(letter, id=0, withheld=False, parts_sent=0))
-        return bool(letters)
+        for outgoing in withheld:  # each goes to the back, so as not to overtake one in flight
+            await self.delete(outgoing.id)
+            await self.put(replace(outgoing, id=0, withheld=False, parts_sent=0))
+        return bool(withheld)

@@ -1,4 +1,4 @@
-"""The runs that other machines keep for us, and how far each has been followed."""
+"""The runs in progress on other machines, and how many of their events have been handled."""
 
 from __future__ import annotations
 
@@ -16,12 +16,10 @@ class RemoteRun:
     session: str | None  # the one that it resumed
     model: str
     position: int = 0  # the events before this have had their effect
-    pending_reply: Annotated[tuple[str, dict[str, Any]] | None, stored_as("owed")] = (
-        None  # the latest reply, which may not have arrived
-    )
-    is_released: Annotated[bool, stored_as("cut")] = (
-        False  # the run no longer matters, and its machine is still to be told
-    )
+    # The latest reply, which may not have arrived.
+    pending_reply: Annotated[tuple[str, dict[str, Any]] | None, stored_as("owed")] = None
+    # The run is no longer needed, and its machine is still to be told.
+    is_released: Annotated[bool, stored_as("cut")] = False
 
 
 class RemoteRuns(Table[RemoteRun]):
@@ -31,5 +29,5 @@ class RemoteRuns(Table[RemoteRun]):
         return await self._all("")
 
     async def live(self) -> dict[int, RemoteRun]:
-        """By task."""
+        """The runs that have not been released, by task id."""
         return {remote_run.task: remote_run for remote_run in await self._all("WHERE NOT cut")}

@@ -24,7 +24,7 @@ _FTS5_AND_JSON = (
 _FULL = "Free some disk space, then start again. Nothing that was stored is lost."
 _DAMAGED = "The file is damaged. Move it aside, put a backup in its place, and start again."
 _LOCKED_OUT = "Check that you own the file and its directory, and that the disk is writable."
-_MENDS = {
+_FIXES = {
     sqlite3.SQLITE_FULL: _FULL,
     sqlite3.SQLITE_IOERR: f"The disk may be full or failing. {_FULL}",
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
@@ -36,16 +36,17 @@ _MENDS = {
 
 
 class StorageError(BaseException):
-    """Nothing can be promised without the store, so no task's boundary may catch this."""
+    """The database cannot be used. It is no `Exception`, so no task's handler catches it."""
 
 
 @contextmanager
 def storage_errors(path: Path) -> Iterator[None]:
+    """Turn a disk or SQLite failure into a `StorageError` that says how to fix it."""
     try:
         yield
     except sqlite3.Error as error:
-        if mend := _MENDS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
-            raise StorageError(f"{path}: {error}. {mend}") from error
+        if fix := _FIXES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF):
+            raise StorageError(f"{path}: {error}. {fix}") from error
         raise
     except OSError as error:
         raise StorageError(f"{error.filename or path}: {error.strerror}. {_LOCKED_OUT}") from error
@@ -98,12 +99,13 @@ async def connect(path: Path, read_only: bool) -> Connection:
     db = Connection(direct)
     await db
     db.row_factory = sqlite3.Row
-    # Or one damaged cell would fail every query that meets it.
+    # Otherwise one damaged cell would fail every query that meets it.
     db.text_factory = partial(str, encoding="utf-8", errors="replace")
     return db
 
 
 async def migrate(db: aiosqlite.Connection, path: Path) -> None:
+    """Back the database up, then apply each missing migration in its own transaction."""
     version = await _version(db, path)
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         await db.execute_fetchall(f"PRAGMA {pragma}")
@@ -132,13 +134,13 @@ async def _version(db: aiosqlite.Connection, path: Path) -> int:
 
 
 def copy(path: Path, target: Path) -> None:
-    """A consistent copy, even while the bot writes. A cut-off one never bears the name."""
+    """Make a consistent copy, even while the bot writes. `target` appears only when complete."""
     with storage_errors(path), _reading(path) as source, atomic.replacing(target) as draft:
         source.execute("VACUUM INTO ?", (str(draft),))
 
 
 def verify(path: Path) -> None:
-    """Read every page."""
+    """Read every page, and raise `StorageError` if one is damaged."""
     with storage_errors(path), _reading(path) as db:
         [verdict] = db.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":

@@ -15,6 +15,8 @@ NEVER = math.inf
 
 
 class ChangeSignal:
+    """Wakes every waiting worker when `notify` is called."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._next = anyio.Event()
@@ -24,16 +26,17 @@ class ChangeSignal:
         changed.set()
 
     def subscribe(self) -> anyio.Event:
-        """Call this before looking, so that a ring during the look is not missed."""
+        """The event that the next `notify` sets. Get it before reading, to miss no change."""
         return self._next
 
     async def follow(self, step: Callable[[], Awaitable[float]]) -> NoReturn:
-        """Call `step` now, after every ring, and at the time that it returns."""
+        """Call `step` now, after every change, and at the time that it returns."""
         while True:
             changed = self.subscribe()
             await self.wait(changed, await step())
 
     async def until(self, holds: Callable[[], Awaitable[bool]], deadline: float) -> None:
+        """Wait until `holds` returns true, or until the deadline."""
         while self._clock.now() < deadline:
             changed = self.subscribe()
             if await holds():
@@ -41,7 +44,7 @@ class ChangeSignal:
             await self.wait(changed, deadline)
 
     async def unless(self, holds: Callable[[], Awaitable[bool]], work: Awaitable[None]) -> None:
-        """Do the work, but cancel it as soon as `holds` does."""
+        """Run `work`, and cancel it as soon as `holds` returns true."""
 
         async def watch() -> None:
             await self.until(holds, NEVER)
@@ -82,17 +85,17 @@ class KeyedWorkerPool(Generic[K]):
         self._busy: set[K] = set()
 
     async def serve(self) -> None:
-        async def hire() -> float:
+        async def start_due() -> float:
             for key in await self._due():
                 if key not in self._busy:
                     self._busy.add(key)
-                    crew.start_soon(self._shift, key)
+                    workers.start_soon(self._run, key)
             return NEVER
 
-        async with anyio.create_task_group() as crew:
-            await self._signal.follow(hire)
+        async with anyio.create_task_group() as workers:
+            await self._signal.follow(start_due)
 
-    async def _shift(self, key: K) -> None:
+    async def _run(self, key: K) -> None:
         await self._work(key)
         self._busy.remove(key)
         self._signal.notify()

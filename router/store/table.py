@@ -130,18 +130,18 @@ class Table(Generic[R]):
                 damaged = DamagedRowError(self.name, row, str(error))
                 if await self._is_skipped(damaged):
                     continue
-                if self.name != "events":  # whose readers all do without one that is missing
+                if self.name != "events":  # every reader of events copes with a missing one
                     raise damaged from None
                 self._tx.damaged_events[row["id"]] = damaged
         return records
 
     async def _is_skipped(self, damaged: DamagedRowError) -> bool:
-        """Whether it is a row that was set aside and could not be removed, or never can be."""
+        """Whether to skip a damaged row: it was set aside before, or we cannot write."""
         sql = "SELECT 1 FROM damaged_rows WHERE source = ? AND row = ?"
         return self._tx.is_read_only or bool(await self._tx.execute(sql, self.name, damaged.text))
 
     async def _new_id(self) -> int | None:
-        """After a restore a mark counts the ids. None leaves the choice to SQLite."""
+        """The next id from a mark, which is set by a restore. None lets SQLite choose."""
         if number := int(await self._tx.marks.get(f"next_id:{self.name}")):
             await self._tx.marks.set(f"next_id:{self.name}", number + 1)
         return number or None

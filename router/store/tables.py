@@ -1,4 +1,4 @@
-"""The tables that say what is being worked on."""
+"""The core's tables: bindings, lanes, threads, tasks, questions, breakers and events."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ Kind = type[events.Event]
 
 _UNFINISHED = f"state IN {tuple(state.value for state in TaskState if not state.finished)}"
 # A task that has begun keeps its turn. A steer that missed its run goes next.
-_IN_TURN = "began IS NULL, NOT steer, id"
+_RUN_ORDER = "began IS NULL, NOT steer, id"
 
 
 class Bindings(Table[Binding]):
@@ -49,7 +49,7 @@ class Lanes(Table[Lane]):
     name, record = "lanes", Lane
 
     async def iterations(self, project: str) -> list[Lane]:
-        """The most recently active first."""
+        """The project's iterations, the most recently active first."""
         clause = "WHERE project = ? AND name != '' ORDER BY active_at DESC, id DESC"
         return await self._all(clause, project)
 
@@ -74,6 +74,7 @@ class Lanes(Table[Lane]):
         return await self._all(clause, used_by, begun_by)
 
     async def touch(self, lane: Lane, **changes: object) -> Lane:
+        """Mark the lane as active now, which unarchives it, and apply `changes`."""
         return await self.update(lane, active_at=self._tx.now, state="active", **changes)
 
 
@@ -101,7 +102,7 @@ class Tasks(Table[Task]):
         return await self.update(task, state=state, since=now, **changes)
 
     async def unfinished(self, lane: int, limit: int = -1) -> list[Task]:
-        clause = f"WHERE lane = ? AND {_UNFINISHED} ORDER BY {_IN_TURN} LIMIT ?"
+        clause = f"WHERE lane = ? AND {_UNFINISHED} ORDER BY {_RUN_ORDER} LIMIT ?"
         return await self._all(clause, lane, limit)
 
     async def count(self, lane: int) -> int:
@@ -109,17 +110,19 @@ class Tasks(Table[Task]):
         return int((await self._tx.execute(sql, lane))[0][0])
 
     async def has_request(self, lane: int) -> bool:
-        """A slash command does not count: it can carry no context."""
+        """Whether the lane has had a request, slash commands aside: they carry no context."""
         clause = "WHERE lane = ? AND NOT json_extract(request, '$.is_slash_command')"
         return await self._first(clause, lane) is not None
 
     async def queue_heads(self, depth: int = 1) -> list[Task]:
-        """The first `depth` unfinished tasks of every lane, each lane's in their turn."""
+        """The first `depth` unfinished tasks of every lane, in the order they will run."""
         ranked = (
-            f"SELECT id, row_number() OVER (PARTITION BY lane ORDER BY {_IN_TURN}) AS position "
+            f"SELECT id, row_number() OVER (PARTITION BY lane ORDER BY {_RUN_ORDER}) AS position "
             f"FROM tasks WHERE {_UNFINISHED}"
         )
-        clause = f"WHERE id IN (SELECT id FROM ({ranked}) WHERE position <= ?) ORDER BY {_IN_TURN}"
+        clause = (
+            f"WHERE id IN (SELECT id FROM ({ranked}) WHERE position <= ?) ORDER BY {_RUN_ORDER}"
+        )
         return await self._all(clause, depth)
 
     async def in_state(self, state: TaskState) -> list[Task]:
@@ -150,7 +153,7 @@ class Questions(Table[Question]):
     name, record = "questions", Question
 
     async def add(self, question: Question) -> Question:
-        """Numbered by the time, so that after a backup is restored no old button fits a new one."""
+        """Store it with a time-based id, so that no old button matches it after a restore."""
         [(last,)] = await self._tx.execute("SELECT ifnull(max(id), 0) FROM questions")
         return await self.put(replace(question, id=max(last + 1, int(self._tx.now * 1000))))
 
@@ -173,6 +176,7 @@ class Breakers(Table[Breaker]):
         return await self.find(provider) or Breaker(provider)
 
     async def any_open(self) -> bool:
+        """Whether any provider is waiting to be retried."""
         return await self._first("WHERE retry_at > ?", self._tx.now) is not None
 
 
@@ -203,11 +207,11 @@ class Events(Table[EventRecord]):
                     await self.add(events.RequestHandedOver(digest, due), task)
 
     async def about(self, task: Task, *kinds: Kind) -> EventRecord | None:
-        """The task's latest of these kinds."""
+        """The task's latest event of these kinds."""
         return await self._first(f"WHERE task = ? AND {_among(kinds)} ORDER BY id DESC", task.id)
 
     async def ready_since(self, task: Task) -> float:
-        """Since when a running task has waited for nothing in its own lane."""
+        """When the running task stopped waiting for earlier tasks in its lane."""
         move = await self.about(task, events.TaskMoved)
         if move is None or not isinstance(move.event, events.TaskMoved):
             return task.since
@@ -248,7 +252,7 @@ class Events(Table[EventRecord]):
         return await self._first("WHERE kind = ? ORDER BY id DESC", kind.tag)
 
     async def host_status(self, name: str) -> str:
-        """Empty if none has been recorded."""
+        """The host's last recorded status, or an empty string."""
         clause = "WHERE kind = ? AND json_extract(data, '$.name') = ? ORDER BY id DESC"
         found = await self._first(clause, events.HostChanged.tag, name)
         return found.text if found else ""
@@ -276,7 +280,7 @@ class Events(Table[EventRecord]):
         return len(await self._tx.execute(sql, kind.tag, before, up_to_id, limit))
 
     async def in_future(self, kind: Kind) -> list[EventRecord]:
-        """Those that were recorded while the clock was wrong."""
+        """The events dated later than now, which were recorded while the clock was wrong."""
         return await self._all("WHERE kind = ? AND at > ?", kind.tag, self._tx.now)
 
 

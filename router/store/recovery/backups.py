@@ -1,4 +1,4 @@
-"""Makes a backup, and recognises one, or any other older copy, that stands in the database's place.
+"""Creates a backup, and detects that the database was replaced by one or by another older copy.
 
 A backup is a copy of the database with two more tables, for the user's files and their origin.
 """
@@ -24,7 +24,7 @@ RESTORED = "restored"  # a mark: the database is an older one, and its work is n
 
 
 def create(database: Path, target: Path, secrets: Sequence[str]) -> None:
-    """Consistent even while the bot runs. A cut-off one never bears the name."""
+    """Write a backup with secrets masked, even while the bot runs. It appears only when whole."""
     scratch = database.with_name(f".backup-{os.getpid()}.db")
     try:
         schema.copy(database, scratch)
@@ -68,7 +68,7 @@ def _pack(db: sqlite3.Connection, folder: Path, mask: Mask) -> None:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """Not the generated index, nor git's or an editor's folder, which may hold credentials."""
+    """The files to back up, without the index or hidden folders, which may hold credentials."""
     for pattern in ("*", "*/*"):
         for path in (found for name in FOLDERS for found in (folder / name).glob(pattern)):
             is_hidden = any(
@@ -81,7 +81,7 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _unpack(db: sqlite3.Connection, folder: Path, commits: int) -> None:
-    """No file is replaced. In a folder that has survived, a missing file was removed on purpose."""
+    """Restore the files of lost folders. In a surviving one, a missing file was deleted."""
     [(origin, begun)] = db.execute("SELECT state_id, begun FROM backup_origin")
     # The count is one behind after a crash, and further behind in an old copy.
     counter = CommitCounter(folder)
@@ -134,7 +134,7 @@ def _mask_rows(db: sqlite3.Connection, mask: Mask) -> None:
 
 
 def _empty_index(db: sqlite3.Connection) -> None:
-    """It holds the words that were masked or deleted. It is built again from the events."""
+    """Empty the search index, which holds masked and deleted words. The events rebuild it."""
     for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE name = 'records'").fetchall():
         db.execute("DROP TABLE records")
         db.execute(sql)

@@ -1,4 +1,4 @@
-"""Two small files beside the database, which outlive it and so can show that it was replaced."""
+"""Counts commits in a file beside the database, so that an older copy of it can be detected."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class CommitCounter:
         self._counter, self._id = folder / "commits", folder / "state_id"
 
     def state_id(self) -> str:
-        """Random, and the same for as long as this state directory lasts."""
+        """A random id of this state directory, created on first use."""
         if not self._id.exists():
             atomic.write(self._id, secrets.token_hex(16).encode())
         return self._id.read_text(encoding="ascii", errors="replace")
@@ -28,7 +28,7 @@ class CommitCounter:
         return self._read()[0]
 
     def record(self, commits: int) -> None:
-        """After the commit, so that a crash or a full disk can leave it behind, but never ahead."""
+        """Write the count. Call it after the commit, so that it can lag but never lead."""
         with suppress(OSError):
             descriptor = os.open(self._counter, os.O_WRONLY | os.O_CREAT, 0o600)
             try:

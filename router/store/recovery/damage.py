@@ -9,7 +9,7 @@ from router.store.notices import RowSetAside, report
 from router.store.table import DamagedRowError, SqlTransaction
 
 _STOP = "state = 'stopped', has_status = 0, agents = '[]'"
-# Other rows refer to these, so each is emptied or cut loose instead of being deleted.
+# Other rows refer to these, so each is emptied or detached instead of being deleted.
 _INSTEAD_OF_DELETING = {
     "inbox": (  # its id stays, so that catching up does not bring the message back
         "UPDATE inbox SET message = NULL, state = 'handled' WHERE id = ?",
@@ -33,7 +33,7 @@ _INSTEAD_OF_DELETING = {
 
 
 async def set_aside(tx: SqlTransaction, damaged: DamagedRowError) -> None:
-    """A row that cannot be removed, such as an event, is skipped from now on."""
+    """Move the row to `damaged_rows` and tell the user. If it must stay, it is skipped."""
     table, row = damaged.table, damaged.row
     await tx.execute(
         "INSERT INTO damaged_rows VALUES (?, ?, ?, ?, ?)",

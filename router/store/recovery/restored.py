@@ -1,4 +1,4 @@
-"""The SQL for going on from an older database."""
+"""The SQL that adjusts a database after it was restored from an older copy."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _NUMBERED = (
 
 
 async def skip_lost_ids(tx: SqlTransaction) -> None:
-    """The next ids were given out already, in the time that this database has missed."""
+    """Skip ahead, because the next ids may have been used after the copy was made."""
     for table in _NUMBERED:
         [(last,)] = await tx.execute(f"SELECT ifnull(max(id), 0) FROM {table}")
         floor = max(last + 1, await tx.marks.get(f"next_id:{table}"))
@@ -27,7 +27,7 @@ async def skip_lost_ids(tx: SqlTransaction) -> None:
 
 
 async def skip_lost_time(tx: SqlTransaction) -> None:
-    """In the time that this database has missed, jobs have run and lanes were not surely idle."""
+    """Skip the time since the copy, so that no job repeats and no lane seems idle."""
     lost = max(0, tx.now - await tx.marks.last_job_time())
     await tx.execute(
         "UPDATE lanes SET active_at = min(active_at + ?1, ?2), "

@@ -1,4 +1,4 @@
-"""Brings stored times back when the clock is set back, so that nothing waits for a false date."""
+"""Moves stored times back when the clock is set back, so that nothing waits for a wrong date."""
 
 from __future__ import annotations
 
