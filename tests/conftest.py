@@ -15,6 +15,11 @@ class MeasuredWorld(World):
         return super().env(extra) | MEASURING
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a child process."""
+    return min(os.cpu_count() + 1, 12)
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_of_this_machine(monkeypatch):
     for name in list(os.environ):

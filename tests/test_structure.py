@@ -83,7 +83,7 @@ def test_every_export_of_the_api_is_used():
 
 
 def test_the_bot_opens_no_transaction():
-    assert matches(r"\.transaction\(|\btx\.\w+", "bot") == []
+    assert matches(r"\.transaction\(|\.execute\(", "bot") == []
 
 
 def test_no_feature_writes_a_table_of_the_core():

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
 from bot.render.messages import RenderedMessage, controls, filled, lay_out
-from router.features.proposals.store import Proposal, ProposalEnded, ProposalList, Proposed
+from router.features.proposals.notices import ProposalEnded, ProposalList, Proposed
+from router.features.proposals.proposal import Proposal
 
 
 @lay_out.register

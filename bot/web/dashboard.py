@@ -13,7 +13,7 @@ from router.api import (
 )
 from router.features.observe import reports
 from router.features.observe.indicators import Indicator
-from router.features.proposals.store import Proposal
+from router.features.proposals.proposal import Proposal
 
 LATEST_ITERATIONS = 10
 

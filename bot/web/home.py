@@ -12,7 +12,7 @@ from bot.web.dashboard import Dashboard, ProviderStatus
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
 from router.api import ProjectSummary, WaitingItem, queries
-from router.features.proposals.store import Proposal
+from router.features.proposals.proposal import Proposal
 
 WAITING_SHOWN = 30
 

@@ -23,7 +23,7 @@ from router.features.memory import history
 from router.features.memory.backend import Weekly
 from router.features.memory.governor import suggest_edits
 from router.features.memory.notices import HistoryRecord, Reflected
-from router.features.proposals.store import ProposalList, Proposed
+from router.features.proposals.notices import ProposalList, Proposed
 from router.features.rules.notices import RuleList, RuleView
 from router.model import notices
 from router.model.settings import Settings

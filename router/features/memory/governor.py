@@ -19,7 +19,7 @@ from router.features.memory.notices import Governed
 from router.features.memory.service import contents_of
 from router.features.memory.store import FileName
 from router.features.proposals import api as proposals
-from router.features.proposals.store import CatalogueText, Proposal
+from router.features.proposals.proposal import CatalogueText, Proposal
 
 SCHEDULE = "0 21 * * 0"
 SIMILAR = 0.6

@@ -11,7 +11,7 @@ from router.features.gates.changes import Check, Finding
 from router.features.observe import anomalies, rollup
 from router.features.observe.notices import ProposalRequested
 from router.features.proposals import api as proposals
-from router.features.proposals.store import Proposal
+from router.features.proposals.proposal import Proposal
 
 
 async def measure_target(app: AppContext, proposal: Proposal) -> float | None:

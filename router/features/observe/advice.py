@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from router.api import Settings, Transaction, format_duration
 from router.features.observe import overrides
 from router.features.observe.anomalies import Anomaly
-from router.features.proposals.store import CatalogueText, Proposal
+from router.features.proposals.proposal import CatalogueText, Proposal
 
 ProposedChange = tuple[str, dict[str, str]]  # the name of a proposal action, and its arguments
 # Matches a shell command that leaves a process in the background.

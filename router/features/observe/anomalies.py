@@ -14,7 +14,7 @@ from router.features.observe import indicators
 from router.features.observe.indicators import IndicatorName
 from router.features.observe.metric_rows import MetricRow
 from router.features.observe.snapshot import MetricsSnapshot
-from router.features.proposals.store import CatalogueText
+from router.features.proposals.proposal import CatalogueText
 
 VIOLATIONS = ("secret", "project", "malformed", "no_reason")  # the other refusals break no rule
 MIN_REVIEWS = 3

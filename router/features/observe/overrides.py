@@ -24,7 +24,7 @@ from router.features.gates.changes import Check, Finding
 from router.features.observe.notices import OverrideEnded, OverrideList
 from router.features.observe.store import Override, Overrides
 from router.features.proposals import api as proposals
-from router.features.proposals.store import Proposal
+from router.features.proposals.proposal import Proposal
 
 
 def value_of(settings: Settings, key: str) -> str:

@@ -21,7 +21,7 @@ from router.features.observe.notices import DailyOverview, ProposalsWaiting, Rep
 from router.features.observe.snapshot import MetricsSnapshot
 from router.features.observe.store import Episodes, Overrides
 from router.features.proposals import api as proposals
-from router.features.proposals.store import Proposal
+from router.features.proposals.proposal import Proposal
 
 
 async def on_command(ctx: MessageContext) -> None:

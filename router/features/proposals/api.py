@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from router.api import DAY, Transaction, events
 from router.features.gates import api as gates
-from router.features.proposals.store import Proposal, Proposals
+from router.features.proposals.proposal import Proposal
+from router.features.proposals.store import Proposals
 
 KIND = "proposal"  # of an approved proposal's change
 QUIET_FOR = 30 * DAY  # after a proposal has ended, before the same one is made again

@@ -18,11 +18,8 @@ from router.api import (
 from router.features.gates import api as gates
 from router.features.gates.changes import IN_FORCE, Change
 from router.features.proposals.api import KIND, LISTED
-from router.features.proposals.store import (
-    ProposalList,
-    ProposalNote,
-    Proposals,
-)
+from router.features.proposals.notices import ProposalList, ProposalNote
+from router.features.proposals.store import Proposals
 
 TARGET = "(proposals)"  # one target for all, so that the gates take them one at a time
 _SUBCOMMANDS = Subcommands(

@@ -9,12 +9,9 @@ from typing import Protocol
 from relay.host import HostError
 from router.api import AppContext, Transaction, stored
 from router.features.gates.changes import Change, Check, Finding, Stage
-from router.features.proposals.store import (
-    Proposal,
-    ProposalEnded,
-    Proposals,
-    ProposalState,
-)
+from router.features.proposals.notices import ProposalEnded
+from router.features.proposals.proposal import Proposal, ProposalState
+from router.features.proposals.store import Proposals
 
 MAX_WORSENING = 1.2  # a sample fails if its metric is over this many times the baseline
 

@@ -1,39 +1,10 @@
-"""A proposal, its table and its notices."""
+"""The table of proposals."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Literal
-
-from router.api import Action, Notice, Table, Transaction, events
-from router.features.gates.changes import Finding
-
-ProposalState = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
-
-
-@dataclass(frozen=True)
-class CatalogueText:
-    """A text to be shown in the user's language: its catalogue key, and its fields."""
-
-    key: str
-    fields: dict[str, str | float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    point: str  # the observation point that found the problem
-    target: str  # what the problem concerns; each point and target has one open proposal at most
-    evidence: CatalogueText
-    remedy: str  # the kind of change, and its key under `remedy` in the catalogue
-    change: dict[str, str]  # the remedy's parameters
-    state: ProposalState = "open"
-    since: float = 0
-    baseline: float | None = None  # its metric, just before it was applied
-    id: int = 0
-
-    @property
-    def name(self) -> str:
-        return f"P{self.id:04}"
+from router.api import Table, Transaction, events
+from router.features.proposals.notices import Proposed
+from router.features.proposals.proposal import Proposal, ProposalState
 
 
 class Proposals(Table[Proposal]):
@@ -62,27 +33,3 @@ class Proposals(Table[Proposal]):
         """The open ones first."""
         order = "state NOT IN ('open', 'applying'), id DESC"
         return await self._all(f"ORDER BY {order} LIMIT ?", limit)
-
-
-class Proposed(Notice, tag="Proposed"):
-    proposal: Proposal
-
-    @property
-    def actions(self) -> tuple[Action, ...]:
-        verbs = ("approve", "reject") if self.proposal.state == "open" else ()
-        return tuple(Action(verb, self.proposal.id) for verb in verbs)
-
-
-class ProposalList(Notice, tag="ProposalList"):
-    proposals: tuple[Proposal, ...]
-
-
-class ProposalEnded(Notice, tag="ProposalEnded"):
-    why: Literal["applied", "failed", "undone", "stuck"]
-    name: str
-    findings: tuple[Finding, ...]
-    pings = True
-
-
-class ProposalNote(Notice, tag="ProposalNote"):
-    why: Literal["none", "unknown", "not_open", "rejected"]

@@ -13,7 +13,7 @@ from bot.web.access import AccessKey
 from relay import runs
 from relay.masking import Mask
 from router.features.proposals.api import propose
-from router.features.proposals.store import CatalogueText, Proposal
+from router.features.proposals.proposal import CatalogueText, Proposal
 from router.model.events import GatewayChanged
 from tests.rig.loopback import serve
 from tests.router.harness import HOUR, QUOTA

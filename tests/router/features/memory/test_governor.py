@@ -1,7 +1,7 @@
 """The weekly clean-up of memory, and the proposals that come of it."""
 
 from router.features.memory.notices import Governed
-from router.features.proposals.store import ProposalEnded, Proposed
+from router.features.proposals.notices import ProposalEnded, Proposed
 from tests.router.features.memory.memory_harness import SUNDAY_NIGHT
 from tests.router.harness import DAY
 

@@ -9,7 +9,7 @@ from relay.host import Completed, HostError
 from relay.masking import Mask
 from router.features.observe import reports
 from router.features.observe.notices import Alert
-from router.features.proposals.store import Proposed
+from router.features.proposals.notices import Proposed
 from router.model.settings import Settings
 from tests.router.fakes import FakeMachine
 from tests.router.harness import MINUTE, RouterHarness

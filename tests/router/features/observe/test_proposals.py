@@ -11,7 +11,7 @@ from router.features.observe import overrides
 from router.features.observe.advice import Adviser, setting_for
 from router.features.observe.anomalies import Anomaly, AnomalyKind
 from router.features.observe.notices import OverrideList, ProposalRequested
-from router.features.proposals.store import Proposed
+from router.features.proposals.notices import Proposed
 from router.model.notices import BindingReceipt
 from router.model.settings import Settings
 from router.model.surface import ForbiddenError, RejectedError
