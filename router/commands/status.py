@@ -103,9 +103,8 @@ async def diff(ctx: MessageContext) -> None:
 
 async def choose_model(ctx: MessageContext) -> None:
     model = grammar.clean_name(ctx.argument)
-    model += "]" * (
-        model.count("[") - model.count("]")
-    )  # the end of `opus[1m]` was stripped as a bracket
+    # Put back the end of `opus[1m]`, which was stripped as a bracket.
+    model += "]" * (model.count("[") - model.count("]"))
     if not model:
         await _switch(ctx)
     elif grammar.key(model) in _DEFAULT:

@@ -135,16 +135,16 @@ async def test_an_attached_session_is_used_but_not_swapped_under_a_run(harness, 
     host.next_run()
     await thread.say("go")
     assert host.runs[0].spec.session == SESSION
-    assert await thread.ask(f"resume:{SESSION[:-1]}f") == ["Brief.busy"]
+    assert await thread.ask(f"resume:{SESSION[:-1]}f") == ["SimpleReply.busy"]
 
 
 async def test_project_chat_is_read_only_until_its_button_opens_an_iteration(harness, host):
     channel = harness.channel
     message = await channel.say("fix it\nplease")
-    assert await channel.ask("!diff") == ["Brief.thread_only"]
+    assert await channel.ask("!diff") == ["SimpleReply.thread_only"]
     [promote] = channel.last(Answer).actions
     assert await channel.press(promote) is None
-    assert kinds([await channel.press(promote)]) == ["Brief.too_late"]
+    assert kinds([await channel.press(promote)]) == ["SimpleReply.too_late"]
     chat, work = (run.spec for run in host.runs)
     assert (chat.read_only, chat.cwd, work.read_only) == (True, "/projects/shop", False)
     assert (work.prompt.text, work.session) == ("fix it\nplease", None)

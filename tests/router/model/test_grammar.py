@@ -28,12 +28,12 @@ SPELLINGS = {
         *(f"Resume {NAME.upper()}", "继续２０２６－０８－２８－ｌｏｇｉｎ"),
     ],
     "Attached": [f"resume:{SESSION}", f"RESUME： `{SESSION.upper()}`"],
-    "Brief.bad_session_id": [f"resume:{SESSION[:13]}"],
+    "SimpleReply.bad_session_id": [f"resume:{SESSION[:13]}"],
     "Overview": ["状态", "狀態。", " Status \n", "ｓｔａｔｕｓ", "\u200b状态"],
-    "Brief.nothing_to_stop": ["停止", "停止。", "STOP", "stop."],
-    "Brief.new_session": ["新会话", "新會話", "New Session"],
+    "SimpleReply.nothing_to_stop": ["停止", "停止。", "STOP", "stop."],
+    "SimpleReply.new_session": ["新会话", "新會話", "New Session"],
     "Help.bound": ["帮助", "幫助", "help", "！help"],
-    "Changes": ["!diff", "！ＤＩＦＦ"],
+    "DiffShown": ["!diff", "！ＤＩＦＦ"],
     "Misused": ["!send", "!steer ", "!cc", "!cc /", "!backlog maybe"],
 }
 REQUESTS = [
