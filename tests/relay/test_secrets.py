@@ -185,10 +185,10 @@ async def test_a_private_file_is_not_given_out_even_through_a_link(site, tmp_pat
             await site.host.get_file(workspace, path, 10_000)
 
 
-async def test_a_template_a_screenshot_and_a_report_are_given_out(site, tmp_path):
-    workspace = Workspace(str(tmp_path), str(tmp_path), str(tmp_path / "files"))
+async def test_a_template_a_screenshot_and_a_report_are_given_out(site):
+    workspace = Workspace(str(site.project), str(site.project), str(site.project / "files"))
     for name in (".env.example", "shot.png", "id_rsa.pub", "secrets.md", "talk.key", "cert.pem"):
-        (tmp_path / name).write_bytes(b"PK")
+        (site.project / name).write_bytes(b"PK")
         assert await site.host.get_file(workspace, name, 10) == b"PK"
 
 

@@ -19,7 +19,8 @@ ALLOWED = ["Bash(sh *)", "Bash(touch *)", "Bash(cp *)"]
 SCRIPTS = {
     "wait.sh": "touch waiting; until test -e go; do sleep 0.1; done; rm waiting go",
     "hang.sh": "echo $$ > ../pid; exec sleep 600",
-    "leak.sh": 'echo "key=$MODEL_KEY" > ../key; cp ../key out.txt; cat "$1" >> out.txt',
+    # The variable is withheld from the agent, so the key is found only in the file.
+    "leak.sh": 'echo "key=$MODEL_KEY$(cat ~/key)" > ../key; cp ../key out.txt; cat "$1" >> out.txt',
 }
 
 
@@ -30,6 +31,7 @@ def attached(request):
 async def main_job(user, fleet, worker):
     for name, script in SCRIPTS.items():
         (worker.project / name).write_text(script)
+    (worker.home / "key").write_text(worker.key)
     (worker.project / ".gitignore").write_text("out.txt\n")
     user.commit("Add scripts", cwd=worker.project)
     await worker.bind()
