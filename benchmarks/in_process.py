@@ -17,7 +17,7 @@ class _BlankMachine(FakeMachine):
     async def get_file(self, _, path, limit):
         raise HostError(path)
 
-    async def write_cards(self, *_):
+    async def write_state_files(self, *_):
         pass
 
 

@@ -103,7 +103,7 @@ class Host(Protocol):
     """Arguments and results are serialisable, so that a host may be another machine."""
 
     @property
-    def history(self) -> GitRepo: ...
+    def repo(self) -> GitRepo: ...
 
     @remote(repeatable=True, paths=())
     async def projects(self) -> dict[str, str]:
@@ -157,7 +157,9 @@ class Host(Protocol):
         """The files under `folder` that were written since then, each with a digest."""
 
     @remote(repeatable=True, paths=("project",))
-    async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
+    async def write_state_files(
+        self, project: str, state: str | None, tasks: dict[int, str]
+    ) -> None:
         """Write our block in `.cc/STATE.md` (unless None), and a file per task in `.cc/tasks/`."""
 
     @remote(repeatable=True, paths=("workspace",))
@@ -231,7 +233,7 @@ class Link(Protocol):
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
         """Call `tell` with `state`, once that is known and whenever `status` changes."""
 
-    async def keep(self, run: str, spec: RunSpec) -> KeptRun:
+    async def start_durable_run(self, run: str, spec: RunSpec) -> KeptRun:
         """Start a run that outlives the router, at most once per id. It never waits for a host."""
 
     def rejoin(self, run: str, position: int) -> KeptRun: ...

@@ -62,7 +62,7 @@ class LocalHost:
             "claude": self._claude,
             "codex": Codex(processes, machine.codex),
         }
-        self.history = LocalGitRepo(processes)
+        self.repo = LocalGitRepo(processes)
 
     @classmethod
     @asynccontextmanager
@@ -141,7 +141,9 @@ class LocalHost:
         with _as_host_error():
             return await anyio.to_thread.run_sync(files.written, workspace, folder, since)
 
-    async def write_cards(self, project: str, state: str | None, tasks: dict[int, str]) -> None:
+    async def write_state_files(
+        self, project: str, state: str | None, tasks: dict[int, str]
+    ) -> None:
         with _as_host_error():
             await state_files.write(self._git, project, state, tasks)
 

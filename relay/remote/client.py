@@ -69,7 +69,7 @@ class TemporalLink:
                 with anyio.move_on_after(GREET_EVERY * self.timeout):
                     await self._noticed.wait()
 
-    async def keep(self, run: str, spec: RunSpec) -> WorkerRun:
+    async def start_durable_run(self, run: str, spec: RunSpec) -> WorkerRun:
         job = WorkerRun(self, run, wait=False, is_kept=True)
         await job.begin(RpcCall("run", {"spec": spec}))
         return job
@@ -189,7 +189,7 @@ class _Proxy:
         self._link, self._protocol, self._wait = link, protocol, wait
 
     @property
-    def history(self) -> _Proxy:
+    def repo(self) -> _Proxy:
         return _Proxy(self._link, GitRepo, self._wait)
 
     @asynccontextmanager

@@ -128,7 +128,7 @@ class Jobs:
             return await self._follow(job, rpc.arguments["spec"])
         if rpc.method == "projects":
             return await self._host.projects() | self._policy.named
-        owner = self._host if hasattr(Host, rpc.method) else self._host.history
+        owner = self._host if hasattr(Host, rpc.method) else self._host.repo
         return await getattr(owner, rpc.method)(**rpc.arguments)
 
     async def _follow(self, job: _Job, spec: runs.RunSpec) -> runs.Ended:

@@ -136,7 +136,7 @@ class Runner:
         host = self._app.host_of(project, wait=False)
         await host.open_workspace(workspace)
         if self.lane.merged:
-            await host.history.catch_up(workspace)
+            await host.repo.catch_up(workspace)
         setup = self._app.settings.project(project).setup
         done = await host.set_up(workspace, setup) if setup else None
         await env_secrets.learn_secrets(self._app, project, workspace, wait=False)

@@ -22,11 +22,11 @@ async def offer(ctx: MessageContext, why: Literal["old", "failed", "full"], deta
     place = ctx.message.place
     async with ctx.app.store.transaction() as tx:
         # One offer stands for a whole backlog, unless the user has written since it was made.
-        covered = why != "failed" and await tx.inbox.follows_offer(ctx.entry)
+        covered = why != "failed" and await tx.inbox.follows_offer(ctx.inbox_message)
         if not covered:
             await tx.outbox.add(place, Backlog(why, detail, place), ctx.message.user)
-        if (await tx.inbox.get(ctx.entry.id)).state == "pending":
-            await tx.inbox.update(ctx.entry, state="offered")
+        if (await tx.inbox.get(ctx.inbox_message.id)).state == "pending":
+            await tx.inbox.update(ctx.inbox_message, state="offered")
 
 
 async def on_command(ctx: MessageContext) -> None:

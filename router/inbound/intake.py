@@ -15,7 +15,7 @@ from router.model import grammar
 from router.model.notices import SimpleReply
 from router.model.records import InboxMessage
 from router.model.surface import SurfaceError
-from router.runtime.command import Command, MessageContext, readings
+from router.runtime.command import Command, MessageContext, matching_commands
 from router.runtime.context import AppContext
 from router.store.signals import KeyedWorkerPool
 from router.store.table import DamagedRowError
@@ -70,8 +70,8 @@ class Intake:
         command, ctx = await self._read(ctx)
         lane = ctx.found_lane
         if not (ctx.binding or lane) and (command is None or command.needs != "nothing"):
-            await self._ignore(ctx.entry)
-        elif backlog.is_old(self._app, ctx.message) and not ctx.entry.confirmed:
+            await self._ignore(ctx.inbox_message)
+        elif backlog.is_old(self._app, ctx.message) and not ctx.inbox_message.confirmed:
             await backlog.offer(ctx, "old", self._app.mask(ctx.message.text)[:200])
         elif command is None:
             await requests.accept(ctx, ctx.message.text)
@@ -86,7 +86,7 @@ class Intake:
             await command.handle(ctx)
 
     async def _read(self, ctx: MessageContext) -> tuple[Command | None, MessageContext]:
-        for command, argument in readings(self._commands, ctx.message):
+        for command, argument in matching_commands(self._commands, ctx.message):
             reading = replace(ctx, argument=argument)
             if command.claims is None or await command.claims(reading):
                 return command, reading

@@ -13,7 +13,7 @@ from router.model.events import QuestionAnswered, RequestEdited
 from router.model.messages import Incoming
 from router.model.notices import Misused, SimpleReply
 from router.model.records import Origin, Question, Task
-from router.runtime.command import Command, MessageContext, readings
+from router.runtime.command import Command, MessageContext, matching_commands
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.deletions import MessageTasks, TypedAnswer, TypedAnswers
@@ -30,7 +30,7 @@ async def is_surely_one(
     return (
         bool(message.text.strip())
         and not backlog.is_old(app, message)
-        and not any(readings(commands, message))
+        and not any(matching_commands(commands, message))
         and await tx.bindings.find(message.channel) is not None
     )
 
@@ -43,7 +43,7 @@ async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> No
             SimpleReply(message.unsupported or "empty") if intent == "plain" else Misused(intent)
         )
         return
-    if not ctx.entry.acknowledged:
+    if not ctx.inbox_message.acknowledged:
         await app.surface.acknowledge(message)
     lane = await iterations.enter_lane(ctx)
     prompt, refusals = await attachments.compose(app, lane, message, text)
@@ -102,7 +102,7 @@ def _slashed(text: str) -> str:
 
 async def amend(ctx: MessageContext, text: str) -> None:
     """Follow an edit or a deletion. Neither affects a run that has already seen the request."""
-    if ctx.entry.kind == "delete":
+    if ctx.inbox_message.kind == "delete":
         await _withdraw_and_erase(ctx)
         return
     message, context = ctx.message, None

@@ -16,7 +16,7 @@ from router.execution import tasks
 from router.model.messages import Action, Incoming, Press
 from router.model.notices import Notice, SimpleReply
 from router.model.records import TaskState
-from router.runtime.command import readings
+from router.runtime.command import matching_commands
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
@@ -151,7 +151,7 @@ async def _offer_missed(
     """Offer the missed messages that the bot would have handled, and return their places."""
     anywhere = [c for feature in features for c in feature.commands if c.needs == "nothing"]
     channels = {binding.id for binding in await tx.bindings.all()}
-    channels |= {message.channel for message in missed if any(readings(anywhere, message))}
+    channels |= {message.channel for message in missed if any(matching_commands(anywhere, message))}
     places = set()
     for message in missed:
         if message.channel in channels and await tx.inbox.add(message, state="offered"):

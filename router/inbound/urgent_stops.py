@@ -11,7 +11,7 @@ from router.execution import tasks
 from router.inbound import backlog
 from router.model.notices import SimpleReply, Stopped
 from router.model.records import InboxMessage
-from router.runtime.command import Command, readings
+from router.runtime.command import Command, matching_commands
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.signals import NEVER
@@ -77,5 +77,5 @@ class UrgentStops:
 
     def _command(self, received: InboxMessage) -> Command | None:
         """The message's command. An ambiguous one, such as `resume …`, counts as none."""
-        found = readings(self._commands, received.message) if received.message else ()
+        found = matching_commands(self._commands, received.message) if received.message else ()
         return next((c for c, _ in found if c.name == "bind" or not c.claims), None)

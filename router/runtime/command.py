@@ -22,7 +22,7 @@ class MessageContext:
 
     app: AppContext
     commands: Sequence[Command]  # of every feature
-    entry: InboxMessage
+    inbox_message: InboxMessage
     message: Incoming
     binding: Binding | None  # of the channel
     found_lane: Lane | None  # the thread's iteration, or the channel's chat
@@ -45,7 +45,7 @@ class MessageContext:
     async def mark_handled(self) -> AsyncIterator[Transaction]:
         """A transaction for the message's effects, which also marks it as handled."""
         async with self.app.store.transaction() as tx:
-            await tx.inbox.update(self.entry, state="handled")
+            await tx.inbox.update(self.inbox_message, state="handled")
             yield tx
 
     async def reply(self, notice: Notice) -> None:
@@ -71,7 +71,9 @@ class Command:
     suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None
 
 
-def readings(commands: Iterable[Command], message: Incoming) -> Iterator[tuple[Command, str]]:
+def matching_commands(
+    commands: Iterable[Command], message: Incoming
+) -> Iterator[tuple[Command, str]]:
     """Each command that matches the whole message, with its argument."""
     text = message.text.removeprefix(message.mention)
     for command in commands:

@@ -38,7 +38,7 @@ async def test_a_worker_serves_only_its_own_paths(worker, link, user):
             host.shell(f"{project}/out", "touch made", 60),
             host.put_file(replace(inside, files=home), "made", b""),
             host.list_files(inside, "../../home", 0),
-            host.history.tip(home, "main"),
+            host.repo.tip(home, "main"),
         ):
             with pytest.raises(HostError, match="outside this worker's projects"):
                 await call
@@ -68,14 +68,14 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
     spec = RunSpec(str(user.project), Prompt("work"), guarded=True, allowed=("Bash",))
     async with worker():
         await link.host(wait=True).projects()
-        first = await link.keep("first", spec)
+        first = await link.start_durable_run("first", spec)
         call = await until_tool_call(first)
-        assert await until_tool_call(await link.keep("first", spec)) == call
+        assert await until_tool_call(await link.start_durable_run("first", spec)) == call
         assert len(user.agent.turns) == 1
 
         events = []
         async for event in (
-            second := await link.keep("second", replace(spec, prompt=Prompt("work")))
+            second := await link.start_durable_run("second", replace(spec, prompt=Prompt("work")))
         ):
             events.append(event)
             for _ in range(2 * hasattr(event, "id")):
@@ -86,5 +86,5 @@ async def test_a_kept_run_starts_once_and_gives_way_to_the_next_in_its_worktree(
             await until_tool_call(link.rejoin("first", first.position))
         await link.release("third")
         with pytest.raises(LostError):
-            await link.keep("third", spec)
+            await link.start_durable_run("third", spec)
     assert (user.project / "log").read_text() == "ran\n"

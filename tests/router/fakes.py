@@ -228,8 +228,8 @@ class ScriptedHost:
         return self._track(getattr(self.machine, name))
 
     @property
-    def history(self):
-        return _Tracked(self.machine.history, self._track)
+    def repo(self):
+        return _Tracked(self.machine.repo, self._track)
 
     def next_run(self, *steps):
         """With no outcome among the steps, the run stays open."""

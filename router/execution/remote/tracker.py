@@ -43,7 +43,7 @@ class RemoteRunTracker:
     @asynccontextmanager
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
         if self._link and self._remote_run:
-            self._run = await self._link.keep(self._remote_run.id, spec)
+            self._run = await self._link.start_durable_run(self._remote_run.id, spec)
             yield self._run
         else:
             async with self._app.host.run(spec) as run:

@@ -41,8 +41,8 @@ async def check(host: Host, lane: Lane, scope: Scope, status: BranchStatus) -> t
     if scope.tier == "T1":
         return tuple(findings)
     for path in (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING_DOCUMENTS):
-        new = await host.history.read(workspace.project, status.head, path)
-        old = await host.history.read(workspace.project, scope.origin or status.fork, path)
+        new = await host.repo.read(workspace.project, status.head, path)
+        old = await host.repo.read(workspace.project, scope.origin or status.fork, path)
         if not new.strip("\ufeff \t\r\n"):
             findings.append(Finding("no_document", path))
         elif path in LIVING_DOCUMENTS and new == old:

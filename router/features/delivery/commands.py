@@ -49,7 +49,7 @@ async def _deliver(app: AppContext, lane: Lane, task: Task, delivered: Delivered
         if delivered.tier != "T1":
             await _request_review(tx, delivery, task)
     # Checked here too, because a fix within the same turn costs least.
-    status = await app.host_of(lane.project).history.branch_status(lane.workspace)
+    status = await app.host_of(lane.project).repo.branch_status(lane.workspace)
     if findings := await closing_check.check(
         app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), status
     ):

@@ -115,7 +115,7 @@ async def _catch_up(
         texts = {
             t.id: state_files.task_file(*app.mask((t, lane, outcomes[t.id]))) for t, lane in pairs
         }
-        await app.host_of(project).write_cards(
+        await app.host_of(project).write_state_files(
             (pairs[0][1] if pairs else lanes[0]).workspace.project, state, texts
         )
         written[project] = state or written.get(project, "")

@@ -81,7 +81,7 @@ async def run(
     host, (origin, head) = app.host_of(lane.project), commits
     schema = json.dumps(Verdict.model_json_schema())
     prompt = await _build_prompt(
-        app, lane, scope, await host.history.patch(lane.workspace.project, origin, head)
+        app, lane, scope, await host.repo.patch(lane.workspace.project, origin, head)
     )
     worktree = lane.workspace.at(head, f"review-{lane.id}")
     spec = runs.RunSpec(

@@ -66,14 +66,14 @@ async def _check_and_review(attempt: Attempt) -> None:
     await host.open_workspace(lane.workspace)
     if attempt.is_finishing and await _ask_if_base_is_gone(attempt):
         return
-    await host.history.share_submodule_commits(lane.workspace)
-    status = await host.history.branch_status(lane.workspace)
+    await host.repo.share_submodule_commits(lane.workspace)
+    status = await host.repo.branch_status(lane.workspace)
     project, head = lane.workspace.project, status.head
     origin = delivery.scope.origin or status.fork
-    earlier = await merge_commits.with_unrecorded(host.history, lane.workspace, recorded)
+    earlier = await merge_commits.with_unrecorded(host.repo, lane.workspace, recorded)
     has_work = bool(
-        await host.history.changed(project, origin, head)
-        or await host.history.reverts(project, earlier, lane.workspace.base, head)
+        await host.repo.changed(project, origin, head)
+        or await host.repo.reverts(project, earlier, lane.workspace.base, head)
     )
     may_have_work = has_work or status.uncommitted or not status.on_branch
     findings = (

@@ -27,7 +27,7 @@ class MergeHandler:
         self._app, self._change = app, change
         self._merge: Merge = stored.load(Merge, change.data)
         self._host = app.host_of(change.target)
-        self._history = self._host.history
+        self._repo = self._host.repo
         self._settings = app.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
         self._worktree = merge_commits.worktree(self._merge.workspace, change, change.rollback)
@@ -35,28 +35,26 @@ class MergeHandler:
         self.window = self._settings.observe_for
 
     async def snapshot(self) -> str:
-        tip = await self._history.tip(self._path, self._base)
-        await self._history.pin(self._path, reports.rollback_ref(self._change), tip)
+        tip = await self._repo.tip(self._path, self._base)
+        await self._repo.pin(self._path, reports.rollback_ref(self._change), tip)
         return tip
 
     async def load(self) -> tuple[str, Check]:
         assert self._change.lane
         async with self._app.store.transaction() as tx:
             recorded = await gates.of_lane(tx, self._change.lane)
-        earlier = await merge_commits.with_unrecorded(
-            self._history, self._merge.workspace, recorded
-        )
+        earlier = await merge_commits.with_unrecorded(self._repo, self._merge.workspace, recorded)
         await self._host.open_workspace(self._worktree)
         message = (
             f"{merge_commits.title(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
         )
-        merged = await self._history.merge(self._worktree, self._merge.head, message, earlier)
+        merged = await self._repo.merge(self._worktree, self._merge.head, message, earlier)
         if isinstance(merged, Conflict):
             undo = "".join(f"then `git revert {commit}`, " for commit in merged.reverts)
             advice = _CONFLICT.format(base=self._base, reverts=undo)
             return "", Check("failed", Finding("conflict", merged.output, advice))
         check = await self._check_merge(merged)
-        if await self._history.lacks_signature(self._path, merged):
+        if await self._repo.lacks_signature(self._path, merged):
             check = replace(check, warnings=(Finding("unsigned"), *check.warnings))
         return merged, check
 
@@ -65,10 +63,10 @@ class MergeHandler:
         settings, old = self._settings, self._change.rollback
         # Before any of the branch's code runs: protected files decide what the checks do.
         if settings.protected_paths and not self._merge.protected_confirmed:
-            touched = await self._history.changed(self._path, old, merged, settings.protected_paths)
+            touched = await self._repo.changed(self._path, old, merged, settings.protected_paths)
             if touched:
                 return Check("unconfirmed", Finding("protected", "\n".join(touched)))
-        python = await python_checks.check(self._history, self._path, old, merged, settings)
+        python = await python_checks.check(self._repo, self._path, old, merged, settings)
         if python.finding and python.finding.why == "syntax" and self._merge.syntax_confirmed:
             python = Check("unverified")
         if python.stops:
@@ -98,7 +96,7 @@ class MergeHandler:
             return _as_check(command, done)
         if not (cwd := await self._base_directory()):
             # The user's directory is on another branch, whose code must not be what is deployed.
-            tip = await self._history.tip(self._path, self._base)
+            tip = await self._repo.tip(self._path, self._base)
             worktree = replace(workspace.at(tip, "deployed"), is_lasting=True)
             await self._host.open_workspace(worktree)
             if (setup := await self._set_up(worktree)).stops:
@@ -122,7 +120,7 @@ class MergeHandler:
 
     async def _base_directory(self) -> str:
         """The project's directory in the checkout that is on the base. Empty if none is."""
-        root = await self._history.checkout_of(self._path, self._base)
+        root = await self._repo.checkout_of(self._path, self._base)
         return root and str(PurePosixPath(root, self._merge.workspace.subdir))
 
     async def _set_up(self, workspace: Workspace) -> Check:

@@ -21,19 +21,19 @@ class LocalMerge:
         return await self._advance(self._change.rollback, self._change.candidate)
 
     async def revert(self) -> Finding | None:
-        history, project = self._host.history, self._workspace.project
-        tip = await history.tip(project, self._workspace.base)
+        repo, project = self._host.repo, self._workspace.project
+        tip = await repo.tip(project, self._workspace.base)
         worktree = merge_commits.worktree(self._workspace, self._change, tip)
         await self._host.open_workspace(worktree)
         try:
-            reverted = await history.revert(worktree, self._change.candidate)
+            reverted = await repo.revert(worktree, self._change.candidate)
             if isinstance(reverted, Conflict):
                 return Finding("conflict", reverted.output)
             if not await self._advance(tip, reverted):
                 return Finding("moved")
         finally:
             await merge_commits.remove_worktree(self._host, worktree)
-        if reverted != tip and await history.lacks_signature(project, reverted):
+        if reverted != tip and await repo.lacks_signature(project, reverted):
             async with self._app.store.transaction() as tx:
                 await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
         return None
@@ -41,4 +41,4 @@ class LocalMerge:
     async def _advance(self, old: str, new: str) -> bool:
         """Move the base from one commit to another. False if it is no longer at `old`."""
         workspace = self._workspace
-        return await self._host.history.advance(workspace.project, workspace.base, old, new)
+        return await self._host.repo.advance(workspace.project, workspace.base, old, new)

@@ -18,17 +18,17 @@ def title(iteration: str) -> str:
     return f"Merge iteration {iteration}"
 
 
-async def on_base(history: GitRepo, workspace: Workspace) -> tuple[str, ...]:
+async def on_base(repo: GitRepo, workspace: Workspace) -> tuple[str, ...]:
     """The iteration's merges on its base, latest first. A restored database may lack some."""
-    return await history.merges(workspace.project, workspace.base, title(workspace.iteration))
+    return await repo.merges(workspace.project, workspace.base, title(workspace.iteration))
 
 
 async def with_unrecorded(
-    history: GitRepo, workspace: Workspace, recorded: Sequence[Change]
+    repo: GitRepo, workspace: Workspace, recorded: Sequence[Change]
 ) -> tuple[str, ...]:
     """The merge commits of the recorded changes, then any others that the base has."""
     commits = [change.candidate for change in recorded if change.candidate]
-    commits += await on_base(history, workspace)
+    commits += await on_base(repo, workspace)
     return tuple(dict.fromkeys(commits))
 
 

@@ -15,11 +15,11 @@ _NO_FILE = Outline(0, {})
 
 
 async def check(
-    history: GitRepo, project: str, old: str, new: str, settings: ProjectSettings
+    repo: GitRepo, project: str, old: str, new: str, settings: ProjectSettings
 ) -> Check:
-    paths = await history.changed(project, old, new, ("*.py",))
-    before = await history.outlines(project, old, paths, settings.python)
-    after = await history.outlines(project, new, paths, settings.python)
+    paths = await repo.changed(project, old, new, ("*.py",))
+    before = await repo.outlines(project, old, paths, settings.python)
+    after = await repo.outlines(project, new, paths, settings.python)
     # A file that never parsed, such as a template, was not broken by this merge.
     broken = [o.error for p, o in after.items() if o.error and not before.get(p, _NO_FILE).error]
     if broken:

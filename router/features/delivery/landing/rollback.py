@@ -69,16 +69,16 @@ async def _find_unrecorded(
     """What to ask, if the base has a merge that the database lacks, after the one to undo."""
     if not lane.workspace.branch or _busy_notice(changes):
         return None
-    history, workspace = app.host_of(lane.project, wait=wait).history, _workspace(lane, changes)
-    found, latest = await merge_commits.on_base(history, workspace), _latest_in_force(changes)
+    repo, workspace = app.host_of(lane.project, wait=wait).repo, _workspace(lane, changes)
+    found, latest = await merge_commits.on_base(repo, workspace), _latest_in_force(changes)
     later = takewhile(lambda merge: not (latest and merge == latest.candidate), found)
     recorded = {change.candidate for change in changes}
     unrecorded = next((merge for merge in later if merge not in recorded), "")
     if not unrecorded:
         return None
-    tip = await history.tip(workspace.project, workspace.base)
+    tip = await repo.tip(workspace.project, workspace.base)
     for merge in found:
-        if not await history.reverts(workspace.project, (merge,), tip):
+        if not await repo.reverts(workspace.project, (merge,), tip):
             return UnrecordedMerge(
                 "in_force" if merge == unrecorded else "other",
                 lane.id,

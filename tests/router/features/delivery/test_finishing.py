@@ -78,7 +78,7 @@ class Documents:
     """A history in which every document has one text before, and another after."""
 
     def __init__(self, old, new):
-        self.history, self._texts = self, {"old": old, "new": new}
+        self.repo, self._texts = self, {"old": old, "new": new}
 
     async def read(self, project, commit, path):
         return self._texts[commit]
