@@ -33,7 +33,7 @@ INSTALLED, CURSOR, UNCHECKED = "installed", "cursor", "history_unchecked"
 
 @dataclass(frozen=True)
 class CatchUpScope:
-    """What a surface has to read from its history after it has been offline."""
+    """Which messages a surface must fetch, or check for changes, after it has been offline."""
 
     since: int  # messages with a greater id may have been missed
     bound: set[int]  # the channels that are bound to a project

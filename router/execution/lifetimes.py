@@ -66,7 +66,7 @@ async def set_merged(tx: Transaction, lane: Lane, *, merged: bool) -> None:
 
 
 async def set_base(tx: Transaction, lane: Lane, base: str, *, merged: bool) -> Lane:
-    """Record an iteration's new base branch, and retry a task that the old one may have held."""
+    """Record the new base branch and whether it has all the work. Requeue a held first task."""
     lane = await tx.lanes.touch(lane, workspace=replace(lane.workspace, base=base), merged=merged)
     for task in await tx.tasks.unfinished(lane.id, 1):
         if task.state is TaskState.HELD:

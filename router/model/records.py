@@ -207,7 +207,7 @@ class Breaker:
 
 @dataclass(frozen=True)
 class InboxMessage:
-    """A message in the inbox, or a change to one."""
+    """A row of the inbox: a new message, or the edit or deletion of an earlier one."""
 
     place: int
     channel: int

@@ -135,7 +135,7 @@ async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
 
 
 async def waiting_items(tx: Transaction) -> tuple[WaitingItem, ...]:
-    """Everything that waits for the user, oldest first."""
+    """Questions, held tasks, halted deliveries, backlogs and paused schedules, oldest first."""
     return tuple(WaitingItem(*row) for row in await tx.execute(_WAITING))
 
 

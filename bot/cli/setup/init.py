@@ -158,7 +158,11 @@ def _ask_roots(translate: Catalogue) -> list[str]:
 
 
 def likely_roots(home: Path, here: Path) -> list[Path]:
-    """Common project folders that hold a repository. Never home: all in it would be projects."""
+    """Folders to suggest as project roots: those that hold a repository, or else `~/projects`.
+
+    It tries the usual names in `home`, and the parent of the repository `here`. It never suggests
+    `home` itself, because every folder in it would become a project.
+    """
     usual = [path for path in sorted(home.glob("*")) if re.fullmatch(_USUAL_ROOTS, path.name, re.I)]
     if (here / ".git").exists() and here.parent.is_relative_to(home) and here.parent != home:
         usual.append(here.parent)

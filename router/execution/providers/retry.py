@@ -29,7 +29,10 @@ async def try_now(tx: Transaction, name: str) -> None:
 
 
 async def _retry(app: AppContext, tx: Transaction, lane: Lane) -> Notice:
-    """Retry the lane's parked, held and waiting work; in a project's chat, the project's."""
+    """End the providers' backoff for the lane's tasks and side runs, and requeue stuck tasks.
+
+    A stuck task is parked or held. In a project's chat, those of the whole project are requeued.
+    """
     waiting = app.side_runs.waiting_in(lane.id)
     for name in (
         *selection.candidate_providers(app.settings, lane),

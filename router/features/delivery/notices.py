@@ -150,7 +150,7 @@ class ChooseBase(Notice, tag="ChooseBase"):
 
 
 def button_index(name: str) -> int:
-    """A number for a branch or commit. A button holds only numbers, and a position could shift."""
+    """A checksum of a branch's or commit's name, because a button can hold only numbers."""
     return zlib.crc32(name.encode())
 
 

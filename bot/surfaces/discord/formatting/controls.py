@@ -55,7 +55,10 @@ def form(action: Action, title: str, generation: int) -> ui.Modal:
 
 
 def parse(custom_id: str) -> tuple[Action, str, int] | None:
-    """An id's action, detail (an option's number, `FORM` or empty) and generation."""
+    """Split a control's id into its action, detail and database generation. None if not ours.
+
+    The detail is an option's number, `FORM` or empty.
+    """
     if found := _ID.fullmatch(custom_id):
         action = Action(found["verb"], int(found["ref"]), int(found["index"]))
         return action, found["detail"], int(found["generation"] or 0)
