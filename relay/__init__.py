@@ -1,1 +1,1 @@
-"""Programs on a machine: Claude Code, probes, git worktrees and commands."""
+"""Runs programs on a machine: Claude Code, provider probes, git and shell commands."""

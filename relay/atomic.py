@@ -1,4 +1,4 @@
-"""Writes a file so that a crash leaves either the old one or the new one, never a part."""
+"""Writes files atomically: a crash leaves the old file or the new one, never a partial one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(file: Path, mode: int = 0o600) -> Iterator[Path]:
-    """Yield an empty draft, which takes the name of `file` once the block has filled it.
+    """Yield an empty temporary file, which replaces `file` when the block succeeds.
 
     A link at that name is replaced, not followed.
     """
@@ -38,6 +38,6 @@ def write(file: Path, data: bytes, mode: int = 0o600) -> None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """The copy has the mode and the times of the source."""
+    """Copy a file atomically, keeping its mode and timestamps."""
     with replacing(target) as draft:
         shutil.copy2(source, draft)

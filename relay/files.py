@@ -1,4 +1,4 @@
-"""Files that cross between the chat and a machine."""
+"""Saves chat attachments, and checks the files that the agent wants to send to the chat."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def put(workspace: Workspace, name: str, data: bytes) -> Path:
 
 
 def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
-    """The regular file that `path` leads to, provided that it is the iteration's own."""
+    """Resolve `path` to a regular file. Raise if it is private or outside the workspace."""
     try:
         file = Path(workspace.workdir, path).resolve()
     except (RuntimeError, ValueError) as error:  # a loop of links, or a NUL
@@ -53,7 +53,7 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
 
 
 def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
-    """Whether a file looks like a key or password file, by either name or by its content."""
+    """Whether a file looks like credentials, by its given name, resolved name or content."""
     root = Path(workspace.workdir).resolve()
     for one in (root / path, file):
         name = one.relative_to(root).as_posix() if one.is_relative_to(root) else one.name
@@ -70,7 +70,7 @@ def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
 
 
 def remove(workspace: Workspace, paths: Sequence[str]) -> None:
-    """Undo `put`. A path that `put` cannot have returned is left alone."""
+    """Delete attachments that `put` saved. Any other path is left alone."""
     for path in map(Path, paths):
         if path.parent.resolve().parent == Path(workspace.files).resolve():
             path.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ LinkStatus = Presence | Literal["wrong_secret"]
 
 
 class HostError(Exception):
-    """The machine refused or failed. The text is fit to show."""
+    """An operation on the machine failed or was refused. The message can be shown to the user."""
 
 
 class TooLargeError(HostError):
@@ -25,16 +25,16 @@ class TooLargeError(HostError):
 
 
 class HostAwayError(HostError):
-    """Another machine does not answer. What it was asked to do may be going on."""
+    """A remote machine does not answer. The requested operation may still be running."""
 
 
 class LostError(HostError):
-    """Another machine was restarted under a run or a command, and has ended it."""
+    """A remote machine restarted during a run or a command, which ended it."""
 
 
 @dataclass(frozen=True)
 class ProjectInfo:
-    """A project's directory as it stands."""
+    """The current state of a project's directory."""
 
     data: str  # where this project's worktrees and attachments go
     base: str  # the checked-out branch or commit; empty with no repository or no commit
@@ -49,22 +49,22 @@ class Diff:
     files: int
     stat: str
     patch: str
-    files_cut: int = 0  # whose part of the patch is cut short
+    files_cut: int = 0  # how many files are truncated in `patch`
 
 
 @dataclass(frozen=True)
 class BaseChange:
-    """What came of putting an iteration on another base."""
+    """The result of moving an iteration to another base branch."""
 
-    commits: int = 0  # that it would now bring to the base
+    commits: int = 0  # how many commits it would now merge into the base
     kept: str = ""  # where its old files are, if its branch had to be started again
-    conflict: str = ""  # git's words, if its commits do not apply there and so nothing changed
-    start: str = ""  # with a conflict: the commit that its own follow
+    conflict: str = ""  # git's error, if the rebase conflicted and so nothing changed
+    start: str = ""  # with a conflict: the commit just before the iteration's own commits
 
 
 @dataclass(frozen=True)
 class SubagentWork:
-    """Where a subagent's work is kept, if the iteration has not got it."""
+    """Where a subagent's work is kept, if it was not merged into the iteration."""
 
     branch: str = ""
     folder: str = ""
@@ -92,7 +92,7 @@ class Leftover:
 
 
 class Run(Protocol):
-    """A two-way stream. The agent waits while nobody reads, and that wait is never a stall."""
+    """A running agent's events and replies. Time spent waiting for a reader is not a stall."""
 
     def __aiter__(self) -> AsyncIterator[RunEvent]: ...
 
@@ -114,7 +114,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def open_workspace(self, workspace: Workspace) -> None:
-        """Make whatever is missing of the branch, the worktree and the directories."""
+        """Create the branch, the worktree and the directories, where they are missing."""
 
     @remote(repeatable=False, paths=("workspace",))
     async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
@@ -122,15 +122,15 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def close_workspace(self, workspace: Workspace) -> None:
-        """Remove what can be made again. The rest is kept, and is back when it is next opened."""
+        """Delete the files that can be recreated. The rest are restored on the next open."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def kept_bytes(self, workspace: Workspace) -> int:
-        """The space that is taken by what was kept of the project's closed worktrees."""
+        """The disk space used by files kept from the project's closed worktrees."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
-        """Move the iteration's own commits, which follow `since` if that is given, to `base`."""
+        """Rebase the iteration's own commits (those after `since`, if given) onto `base`."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def diff(self, workspace: Workspace) -> Diff | None:
@@ -154,7 +154,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("workspace",), relative_paths=("folder",))
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
-        """The files under `folder` that were written since then, each with a digest."""
+        """The SHA-256 of each file under `folder` modified at or after `since`, by path."""
 
     @remote(repeatable=True, paths=("project",))
     async def write_state_files(
@@ -164,7 +164,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
-        """Remove a subagent's worktree. The iteration gets the ignored files of collected work."""
+        """Remove a subagent's worktree. If merged, its ignored files move to the iteration."""
 
     @remote(repeatable=False, paths=("cwd",))
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
@@ -174,7 +174,7 @@ class Host(Protocol):
     async def deploy(
         self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
     ) -> Completed:
-        """As `shell`, but what it starts stays up, and its end is noted under `key`."""
+        """Like `shell`, but leave its processes running, and save its result under `key`."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
@@ -201,7 +201,7 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=("cwd",))
     async def probe_provider(self, provider: Provider, cwd: str) -> CannotRun | ProviderDown | None:
-        """Make one tiny real request by the route that a run in `cwd` would take."""
+        """Send the provider one tiny real request, configured as a run in `cwd` would be."""
 
     @remote(repeatable=True, paths=())
     async def session_points(self, session: str, prompt_id: str) -> SessionPoints: ...
@@ -216,9 +216,9 @@ REMOTE_METHODS = declarations(Host, GitRepo)
 
 
 class KeptRun(Run, Protocol):
-    """A run that goes on while nobody follows it. A reply that is sent again is ignored."""
+    """A remote run that continues while the router is disconnected. Resent replies are ignored."""
 
-    position: int  # just past the latest event that it has given
+    position: int  # the stream position just after the last event yielded
 
 
 class Link(Protocol):
@@ -228,7 +228,7 @@ class Link(Protocol):
     status: LinkStatus  # as `state`, except that it tells a wrong secret from an absent worker
 
     def host(self, *, wait: bool) -> Host:
-        """While the machine is away, its calls either wait or raise `HostAwayError`."""
+        """The remote host. While it is unreachable, calls wait or raise `HostAwayError`."""
 
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
         """Call `tell` with `state`, once that is known and whenever `status` changes."""
@@ -239,4 +239,4 @@ class Link(Protocol):
     def rejoin(self, run: str, position: int) -> KeptRun: ...
 
     async def release(self, run: str) -> None:
-        """End it if it has not ended, and forget it."""
+        """Stop the run if it is still going, and have the worker forget it."""

@@ -1,4 +1,4 @@
-"""The host that is this machine."""
+"""The `Host` implementation for this machine."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ from relay.worktrees.workspaces import Workspaces
 
 @dataclass(frozen=True)
 class Machine:
-    ledgers: Path  # where running processes are noted; one instance's alone at a time
+    ledgers: Path  # where running processes are recorded; used by one instance at a time
     data_dir: Path
     environ: Mapping[str, str]
     claude: str = "claude"
@@ -77,7 +77,7 @@ class LocalHost:
                     await host._end_idle_processes()
 
     def withhold(self, secret: str) -> None:
-        """No program that is started from now on inherits it."""
+        """Remove `secret` from the environment of every program started from now on."""
         self._processes.env = scrubbed(self._processes.env, [secret])
 
     async def projects(self) -> dict[str, str]:

@@ -26,25 +26,25 @@ _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 
 
 def head(text: str, limit: int) -> str:
-    """The start of `text`, less a word that the limit splits: half a secret cannot be masked."""
+    """The first `limit` characters, without a split word: half a secret cannot be masked."""
     if len(text) <= limit:
         return text
     return text[: limit + 1].rstrip(_WORD_CHARACTERS)[:limit].rstrip()
 
 
 def tail(text: str, limit: int) -> str:
-    """The end of `text`, cut as `head` cuts."""
+    """The last `limit` characters, without a split word."""
     return head(text[::-1], limit)[::-1]
 
 
 class Mask:
-    """Hides the given values and nothing else, so it suits data that is still to be acted on."""
+    """Hides only the given secrets, so it is safe for data that a program will still use."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = {secret.encode(errors="replace") for secret in secrets if secret}
 
     def __call__(self, value: T) -> T:
-        """Text or bytes, or all the text inside a record."""
+        """Return `value` with secrets hidden: text, bytes, or a container or record of them."""
         result: Any = value
         if isinstance(value, tuple | list):
             result = type(value)(map(self, value))
@@ -78,9 +78,9 @@ class Mask:
 
 
 class LearningMask(Mask):
-    """For what people read: it also hides well-known tokens, and every secret that it has learnt.
+    """A mask for text that people read: it also hides known token formats and learnt secrets.
 
-    With a `state_dir`, it knows what earlier processes learnt there.
+    With a `state_dir`, the fingerprints of learnt secrets are kept across restarts.
     """
 
     def __init__(self, secrets: Iterable[str] = (), state_dir: Path | None = None) -> None:

@@ -17,7 +17,7 @@ def is_substantial(text: str) -> bool:
 
 
 def joined(passages: Sequence[str], shown: Sequence[str] = ()) -> str:
-    """The passages in order, less what repeats another or what the user was `shown` before."""
+    """Join the passages in order, dropping repeats and text that was already `shown`."""
     kept: list[str] = []
     for passage in (_without(shown, passage) for passage in passages):
         if passage.strip() and not any(repeats(earlier, passage) for earlier in kept):
@@ -27,7 +27,7 @@ def joined(passages: Sequence[str], shown: Sequence[str] = ()) -> str:
 
 
 def repeats(whole: str, part: str) -> bool:
-    """A short text must be a whole line of the other: "Done" is no repeat of "Not Done"."""
+    """Whether `whole` contains `part`. Short text must match a whole line ("Done", "Not Done")."""
     if is_substantial(part):
         return _spaced(part) in _spaced(whole)
     return part.strip() in (line.strip() for line in whole.splitlines())

@@ -1,4 +1,4 @@
-"""The part of a host that reads a project's commits, and makes and undoes merges."""
+"""The interface to a project's git repository: reading commits, merging and reverting."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from relay.workspace import Workspace
 
 @dataclass(frozen=True)
 class BranchStatus:
-    """Where an iteration's branch is."""
+    """The state of an iteration's branch and worktree."""
 
     head: str
     fork: str  # the last commit that it shares with its base
@@ -28,7 +28,7 @@ class Conflict:
 
 @dataclass(frozen=True)
 class Outline:
-    """A Python file, measured in lines."""
+    """The line counts of a Python file and its classes, and its syntax error if it has one."""
 
     lines: int
     classes: dict[str, int]
@@ -45,7 +45,7 @@ class GitRepo(Protocol):
     async def changed(
         self, project: str, old: str, new: str, among: tuple[str, ...] = ()
     ) -> tuple[str, ...]:
-        """The paths that differ, from the repository's top. `among` narrows them to patterns."""
+        """The changed paths, from the repository root. `among` filters them by pattern."""
 
     @remote(repeatable=True, paths=("project",))
     async def patch(self, project: str, old: str, new: str) -> str: ...
@@ -76,7 +76,7 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("project",))
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
-        """The commits behind these tips that keep one of the merges undone, the latest first."""
+        """The reverts of `merges` that are still in effect at `tips`, the latest first."""
 
     @remote(repeatable=True, paths=("trial",))
     async def merge(
@@ -86,7 +86,7 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("trial",))
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
-        """Return a commit that undoes `merge`: the trial's own, if that already does."""
+        """Return a commit that reverts `merge`, or `trial.commit` if it is already reverted."""
 
     @remote(repeatable=True, paths=("project",))
     async def lacks_signature(self, project: str, commit: str) -> bool:
@@ -102,4 +102,4 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
-        """Bring a branch that has nothing of its own up to its base."""
+        """Fast-forward the iteration's branch to its base, if it has no commits of its own."""

@@ -1,4 +1,4 @@
-"""A run as plain data: what starts it, what comes out of it, and what may be said back."""
+"""The data types of an agent run: its specification, events, outcomes and replies."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Provider:
     api_key_env: str = ""  # the variable's name: the key itself never leaves its machine
     model: str = ""
     health_url: str = ""
-    agent: Literal["claude", "codex"] = "claude"  # the program that speaks to it
+    agent: Literal["claude", "codex"] = "claude"  # the agent program that calls this provider
     auth: Auth = "auto"  # how the key is sent
 
 
@@ -76,17 +76,17 @@ class RunSpec:
     bare: bool = False  # no tools, no project files and no session: `system` is all it is told
     guarded: bool = False  # every tool call, and the turn's end, waits for a `HookDecision`
     plugin_dirs: tuple[str, ...] = ()
-    schema: str = ""  # a JSON Schema for the answer, where the agent can be held to one
+    schema: str = ""  # a JSON Schema for the answer, if the agent can enforce one
     stall_after: float = 180
     max_seconds: float = 4 * 3600
-    linger: float = 0  # seconds for which its process may be kept for the session's next prompt
+    linger: float = 0  # seconds to keep the process alive for the session's next prompt
     resume_at: str = ""  # continue in a copy of the session that ends with this entry
     is_trial: bool = False  # nothing is saved to the session
 
 
 @dataclass(frozen=True)
 class SessionPoints:
-    """The entries of a session round one prompt, as `RunSpec.resume_at` names them."""
+    """The ids of the session entries around one prompt, for use as `RunSpec.resume_at`."""
 
     before: str = ""  # the last one before the prompt; empty if the prompt was never saved
     last_reply: str = ""  # the model's latest since the prompt, if it has made one
@@ -97,7 +97,7 @@ def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-# What a run may stop for
+# Questions and approvals that pause a run
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Approval:
     cwd: str
     rules: tuple[str, ...] = ()  # what "always" would allow
     is_plan: bool = False
-    description: str = ""  # the model words it anew each time, so a grant ignores it
+    description: str = ""  # varies between identical calls, so `covers` ignores it
 
     def covers(self, other: Approval) -> bool:
         return (self.tool, self.detail, self.cwd) == (other.tool, other.detail, other.cwd)
@@ -168,9 +168,9 @@ class ProviderDown:
     found_by: Literal["health", "probe", "run"] = "run"
     resets_at: float | None = None
     fix: Fix = ""
-    command: str = ""  # that makes the fix, on the machine that ran the agent
+    command: str = ""  # a command that fixes it, to run on the agent's machine
     is_explained: bool = True  # false where nothing but the status was recognised
-    may_pass: bool = False  # it needs the user only if it outlasts a few retries
+    may_pass: bool = False  # may be temporary: ask the user only if a few retries fail
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class CannotRun:
 
     cause: Literal["missing", "too_old", "no_key", "refused", "bare", "workspace", "setup"]
     detail: str
-    command: str = ""  # that makes the fix, on this machine
+    command: str = ""  # a command that fixes it, to run on this machine
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ class Started:
 
 @dataclass(frozen=True)
 class PromptTaken:
-    """The agent has taken a prompt in."""
+    """The agent has received a prompt."""
 
     prompt_id: str
     digest: str  # of the first block of the message, as it went over the wire
@@ -226,7 +226,7 @@ class PromptTaken:
 
 @dataclass(frozen=True)
 class Compacted:
-    """The agent has replaced its session's past with a summary."""
+    """The agent has replaced the session's history with a summary."""
 
 
 @dataclass(frozen=True)
@@ -243,7 +243,7 @@ class Wrote:
 
 @dataclass(frozen=True)
 class Narrated:
-    """One short line between tool calls."""
+    """A short progress line that the agent wrote between tool calls."""
 
     line: str
 
@@ -333,7 +333,7 @@ class PendingToolCall:
 
 @dataclass(frozen=True)
 class TurnEnding:
-    """Reply with `HookDecision`. To deny is to make the agent continue."""
+    """The agent is about to end its turn. Reply with `HookDecision`; a denial continues it."""
 
     id: str
 
@@ -377,7 +377,7 @@ RunUpdate = (
 RunEvent = RunUpdate | ApprovalWanted | ToolCalled | PendingToolCall | TurnEnding | Ended
 
 
-# What goes in
+# Replies that are sent to a run
 
 
 @dataclass(frozen=True)
@@ -409,7 +409,7 @@ class ToolResult:
 @dataclass(frozen=True)
 class HookDecision:
     id: str
-    deny: str = ""  # why; empty lets it pass
+    deny: str = ""  # the reason for denying; empty allows it
     remind: str = ""  # what the model is told once the call has run
 
 

@@ -34,7 +34,7 @@ _READINGS = {
     }.items()
     for word in words.split()
 }
-# pypinyin does not find words, so these anchor the pairing of the syllables round them.
+# pypinyin does not split words. These are kept whole, and other syllables are joined in pairs.
 _WORDS = """
     登录 登錄 登入 注册 註冊 用户 用戶 权限 權限 密码 密碼 支付 订单 訂單 回调 回調 修复 修復
     优化 優化 测试 測試 部署 发布 發布 升级 迁移 添加 新增 删除 更新 实现 支持 搜索 上传 下载
@@ -48,7 +48,7 @@ _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 
 
 async def slugify(title: str) -> str:
-    """At most 40 of a-z, 0-9 and inner hyphens. Neither dated nor unique."""
+    """A slug of at most 40 characters (a-z, 0-9, inner hyphens). It has no date, and may repeat."""
     text = unicodedata.normalize("NFKC", title[:_MOST_READ])
     if not text.isascii():
         text = _romanize(text)
@@ -86,7 +86,7 @@ def _syllables(run: str) -> list[str]:
 
 
 def _entries(file: str, start: str) -> dict[str, bytes]:
-    """The entries of a pypinyin data file by prefix. Importing it costs 0.4 s and 57 MB."""
+    """Read a pypinyin data file's entries by prefix. Importing pypinyin costs 0.4 s and 57 MB."""
     package, found, at = find_spec("pypinyin"), {}, -1
     assert package and package.origin
     with (

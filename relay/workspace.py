@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 @dataclass(frozen=True)
 class Workspace:
-    """Where a lane's runs work. With no `branch`, that is the project's own directory."""
+    """Where a thread's or channel's runs work. With no `branch`, it is the project directory."""
 
     project: str
     workdir: str
@@ -18,7 +18,7 @@ class Workspace:
     base: str = ""
     commit: str = ""  # set for a throwaway worktree, which is made anew each time it is opened
     subdir: str = ""  # the project's path inside its repository, as for a package in a monorepo
-    is_lasting: bool = False  # a throwaway worktree whose untracked files come back in the next
+    is_lasting: bool = False  # keep a throwaway worktree's untracked files for the next one
 
     @property
     def checkout(self) -> str:

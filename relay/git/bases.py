@@ -1,4 +1,4 @@
-"""Where an iteration's branch left its base, and how it moves to another."""
+"""Finds where an iteration's branch forked from its base, and rebases it onto another base."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ async def require(git: Git, workspace: Workspace) -> None:
 
 
 async def fork_point(git: Git, workspace: Workspace, head: str) -> str:
-    """The last commit that `head` shares with the base. If that is gone, where it began."""
+    """The merge base of `head` and the base, or the branch's start if the base is gone."""
     project = workspace.project
     if fork := await git.maybe(project, "merge-base", revision(workspace.base), head):
         return fork
@@ -33,13 +33,13 @@ async def fork_point(git: Git, workspace: Workspace, head: str) -> str:
 
 
 async def start_to_move_from(git: Git, workspace: Workspace, base: str, since: str) -> str:
-    """The commit that the iteration's own follow, if that would bring others' work to `base`."""
+    """The commit before the iteration's own, or "" if moving to `base` needs no rebase."""
     project = workspace.project
     head = await git.branch_tip(project, workspace.branch)
     if not (since and await git.contains(project, head, since)):
         try:
             since = await fork_point(git, workspace, head)
-        except HostError:  # nothing says which commits are its own, so all of them stay
+        except HostError:  # the iteration's own commits cannot be identified, so keep them all
             return ""
     is_on_base = await git.contains(project, revision(base), since)
     return "" if is_on_base and since != head else since

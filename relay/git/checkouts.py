@@ -33,7 +33,7 @@ _INTENT = "hermes-move"
 class _Move:
     old: str
     new: str
-    paths: list[str]  # those that it changes, less any that held uncommitted work
+    paths: list[str]  # the paths that the move changes, except those with uncommitted work
     source: str  # a checkout whose submodules have the commits that `new` records
 
 
@@ -42,19 +42,19 @@ async def move(git: Git, root: Path, new: str, command: tuple[str, ...], source:
     await recover(git, root)
     old = await git(root, "rev-parse", "HEAD")
     intent = _Move(old, new, await _clean_paths(git, root, old, new), str(source))
-    with anyio.CancelScope(shield=True):  # a shutdown waits for it
+    with anyio.CancelScope(shield=True):  # a shutdown waits for the move to finish
         atomic.write(git_dir(root) / _INTENT, json.dumps(asdict(intent)).encode())
         try:
             await git(root, *command, new)
         except HostError:
-            if await git(root, "rev-parse", "HEAD") != new:  # else only a hook has failed
+            if await git(root, "rev-parse", "HEAD") != new:  # if HEAD moved, only a hook failed
                 raise
         finally:
             await recover(git, root)
 
 
 async def recover(git: Git, root: Path) -> None:
-    """Complete or undo the move that is recorded, if one is."""
+    """Complete or undo an interrupted move, if one is recorded."""
     file = git_dir(root) / _INTENT
     if not file.exists():
         return
@@ -69,13 +69,13 @@ async def recover(git: Git, root: Path) -> None:
 
 
 async def update_submodules(git: Git, root: Path, source: Path, old: str) -> None:
-    """Move each submodule that is as `old` had it, or merely behind, to the recorded commit.
+    """Update each submodule to its recorded commit, if it is behind or still as in `old`.
 
-    Otherwise the next `git add -A` would take the submodule back. A new one is checked out.
+    Otherwise the next `git add -A` would revert the submodule. New submodules are checked out.
     """
     for path, wanted in (await submodules.recorded(git, root)).items():
         was = await git.maybe(root, "rev-parse", f"{old}:{path}")
-        with suppress(HostError):  # work in its way, or no such commit: `git status` shows it
+        with suppress(HostError):  # local edits, or a missing commit: `git status` shows it
             if not submodules.is_checked_out(root / path):
                 if not was:
                     await submodules.populate_new(git, source, root, path, wanted)
@@ -122,7 +122,7 @@ async def _undo(git: Git, root: Path, intent: _Move) -> None:
 
 
 async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) -> set[str]:
-    """Those of the files that hold what the commit has, or only the beginning of it."""
+    """The paths whose content matches `commit`, in full or as a partly written file."""
     if not paths:
         return set()
     with tempfile.TemporaryDirectory() as scratch:
@@ -133,14 +133,14 @@ async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) ->
         written = known - differing
         for path in differing:
             await git.maybe(root, "checkout-index", f"--prefix={copies}/", "--", path, env=env)
-            part, whole = root / path, copies / path
-            if not part.is_symlink() and _begins(whole, part.read_bytes()):
+            on_disk, whole = root / path, copies / path
+            if not on_disk.is_symlink() and _begins(whole, on_disk.read_bytes()):
                 written.add(path)
         return written
 
 
 async def _remove_stale_locks(git: Git, root: Path, since: float) -> None:
-    """Git leaves its lock files when it is killed outright, as by a power cut."""
+    """Delete the lock files that git left if it was killed mid-move, as by a power cut."""
     locks = [git_dir(root) / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
     if branch := await git.maybe(root, "symbolic-ref", "--quiet", "HEAD"):
         locks.append(common_dir(root) / f"{branch}.lock")
@@ -158,7 +158,7 @@ def _begins(file: Path, start: bytes) -> bool:
 
 
 def _is_file(root: Path, name: str) -> bool:
-    """As git sees it: what lies behind a link to a folder is not in the checkout."""
+    """Whether git sees a file or symlink here. Paths under a symlinked folder do not count."""
     if any((root / parent).is_symlink() for parent in Path(name).parents[:-1]):
         return False
     path = root / name

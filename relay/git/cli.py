@@ -1,4 +1,4 @@
-"""Runs git, and turns its failures into errors fit to show."""
+"""Runs git, and turns its failures into errors that can be shown to the user."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from relay.host import HostError
 from relay.processes.spawn import Processes
 
 TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
-# A branch may bring hooks of its own, and nobody is there to unlock a signing key.
+# No hooks or signing: a branch may add its own hooks, and nobody is there to unlock a key.
 UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
 
 
@@ -47,16 +47,16 @@ class Git:
     async def paths(
         self, cwd: str | Path, *args: str, env: Mapping[str, str] | None = None
     ) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Run a git command that has `-z`, and return its output split at the NULs."""
         return [path for path in (await self(cwd, *args, env=env)).split("\0") if path]
 
     async def ignored(self, cwd: str | Path, names: Iterable[str]) -> set[str]:
         """Those of `names` that the ignore rules match, whether or not they exist."""
-        if not (asked := [f"./{name}" for name in names]):  # the prefix makes a colon plain
+        if not (asked := [f"./{name}" for name in names]):  # so a leading ":" is not pathspec magic
             return set()
         try:
             found = await self(cwd, "check-ignore", "-z", "--stdin", "--no-index", names=asked)
-        except HostError:  # also its way of saying "none"
+        except HostError:  # git also exits non-zero when nothing matches
             return set()
         return {name.removeprefix("./") for name in found.split("\0") if name}
 
@@ -86,7 +86,7 @@ class Git:
         return None
 
     async def ceiling_env(self, directory: Path) -> dict[str, str]:
-        """Variables that hide a repository further up from a directory that is no part of it.
+        """Environment variables that hide an enclosing repository that does not track `directory`.
 
         Otherwise `git add -A && git commit` there would commit the user's other work.
         """
@@ -117,19 +117,19 @@ def common_dir(root: Path) -> Path:
 
 
 def printable(names: Iterable[str]) -> tuple[str, ...]:
-    """File names that can be stored and shown, although they may not be UTF-8."""
+    """The file names with invalid UTF-8 replaced, so that they can be stored and shown."""
     return tuple(os.fsencode(name).decode(errors="replace") for name in names)
 
 
 def registered(checkout: Path) -> Iterator[tuple[Path, Path]]:
-    """Each linked worktree's root, which may be gone, and git's record of it."""
+    """Yield each linked worktree's root (which may be gone) and its `.git/worktrees/` folder."""
     for record in common_dir(checkout).glob("worktrees/*"):
         if root := worktree_of(record):
             yield root, record
 
 
 def worktree_of(record: Path) -> Path | None:
-    """The root of the worktree that git's `record` folder belongs to."""
+    """The root of the worktree that `record`, a folder in `.git/worktrees/`, belongs to."""
     if not (link := record / "gitdir").is_file():
         return None
     return (record / os.fsdecode(link.read_bytes()).strip()).resolve().parent

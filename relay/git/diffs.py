@@ -1,4 +1,4 @@
-"""All that an iteration has changed, committed or not, at a size that can be posted."""
+"""Builds the diff of an iteration's changes, committed or not, cut to a size that can be posted."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ async def diff(git: Git, workspace: Workspace) -> Diff | None:
     if not (head and (root := root_of(workdir))):
         return None
     start = await bases.fork_point(git, workspace, head) if workspace.branch else head
-    # In the user's own directory, the rest of a monorepo is none of this iteration's.
+    # In the user's own directory, leave out changes to the rest of a monorepo.
     scope = ":/" if workspace.branch else "."
     with tempfile.TemporaryDirectory() as scratch:
         # A copy of the index lets new files show without staging anything of the user's.
@@ -46,24 +46,24 @@ async def diff(git: Git, workspace: Workspace) -> Diff | None:
 
 
 def _shortened(patch: Path) -> tuple[str, int]:
-    """The patch, and how many files are cut short. The largest are, so that each is in it."""
+    """The patch cut to `MAX_PATCH`, and how many files were cut. Only the largest are cut."""
     sizes = list(_sizes(patch))
-    share, parts = _fair_share(sizes), []
+    share, sections = _fair_share(sizes), []
     with patch.open("rb") as data:
         for start, size in zip(itertools.accumulate(sizes, initial=0), sizes, strict=False):
             data.seek(start)
-            part = data.readline()
-            part += data.read(max(0, min(size, share) - len(part)))
-            if len(part) < size:
-                part = part[: part.rindex(b"\n") + 1]
-                part += b"[cut: %d more bytes of this file's changes]\n" % (size - len(part))
-            parts.append(part)
-    text = b"".join(parts).decode(errors="replace").removesuffix("\n")
+            section = data.readline()
+            section += data.read(max(0, min(size, share) - len(section)))
+            if len(section) < size:
+                section = section[: section.rindex(b"\n") + 1]
+                section += b"[cut: %d more bytes of this file's changes]\n" % (size - len(section))
+            sections.append(section)
+    text = b"".join(sections).decode(errors="replace").removesuffix("\n")
     return text, sum(size > share for size in sizes)
 
 
 def _sizes(patch: Path) -> Iterator[int]:
-    """The length of each file's part."""
+    """Yield the size in bytes of each file's section of the patch."""
     size = 0
     with patch.open("rb") as lines:
         for line in lines:
@@ -76,7 +76,7 @@ def _sizes(patch: Path) -> Iterator[int]:
 
 
 def _fair_share(sizes: list[int]) -> int:
-    """The most that one file may take, such that all together fit."""
+    """The largest per-file size limit that keeps the whole patch within `MAX_PATCH`."""
     room = MAX_PATCH
     for index, size in enumerate(sorted(sizes)):
         if size > (share := room // (len(sizes) - index)):

@@ -1,4 +1,4 @@
-"""A project's history on this machine. Nothing here pushes, resets or touches uncommitted work."""
+"""The local `GitRepo`. Nothing here pushes, resets or touches the user's uncommitted work."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from relay.processes.spawn import Processes
 from relay.repo import BranchStatus, Conflict, Outline
 from relay.workspace import Workspace
 
-_REVERTS = "This reverts commit "  # git's own words, so that a revert by hand counts too
+_REVERTS = "This reverts commit "  # git's own wording, so that manual reverts are found too
 
 
 class LocalGitRepo:
@@ -24,7 +24,7 @@ class LocalGitRepo:
         head = await self.tip(workspace.project, workspace.branch)
         current = await git.maybe(root, "symbolic-ref", "--quiet", "HEAD")
         lines = await git.paths(root, "status", "-z", "--no-renames", "--untracked-files=all")
-        # An included file is a private copy, which git may not have been told to ignore.
+        # Files from `.worktreeinclude` are private copies, which git may not be set to ignore.
         untracked = [line[3:] for line in lines if line.startswith("??")]
         copies = await local_files.named_by_list(git, workspace, untracked)
         fork = await bases.fork_point(git, workspace, head)
@@ -120,7 +120,7 @@ class LocalGitRepo:
                 raise
             await git(workdir, "reset", "--quiet", "--hard", base)
             return Conflict(str(error), reverts)
-        # One commit for it all, so that one revert undoes it all.
+        # Make a single commit, so that a single revert undoes the whole merge.
         full_message = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
         made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), full_message)
         await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
@@ -169,7 +169,7 @@ class LocalGitRepo:
 
     async def catch_up(self, workspace: Workspace) -> None:
         root, checkout = Path(workspace.root), Path(workspace.checkout)
-        with suppress(HostError):  # it has work of its own after all, or its base is gone
+        with suppress(HostError):  # the branch has its own work, or its base is gone
             tip = await self.tip(workspace.project, workspace.base)
             await checkouts.move(self._git, root, tip, checkouts.FAST_FORWARD, checkout)
 

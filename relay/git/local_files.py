@@ -1,4 +1,4 @@
-"""The files that a checkout has and git does not: which a worktree gets, and none may commit."""
+"""Copies a checkout's untracked files to worktrees, and finds private ones in commits."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 
 INCLUDE_LIST = ".worktreeinclude"
-# Claude Code's personal files are meant for no commit, whether or not the user has ignored them.
+# Claude Code's personal files must never be committed, even if the user has not ignored them.
 _EXCLUDED = ("/.cc/", "/.claude/worktrees/", "CLAUDE.local.md", "**/.claude/settings.local.json")
 _NOTES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
-_MOST_COMPARED, _LARGEST_COMPARED = 200, 1024 * 1024  # private files, by content
+_MOST_COMPARED, _LARGEST_COMPARED = 200, 1024 * 1024  # limits on comparing files' contents
 
 
 def exclude_ours(checkout: Path) -> None:
@@ -32,9 +32,9 @@ async def copy_into(git: Git, workspace: Workspace) -> None:
     """Copy the checkout's untracked files that a worktree needs, replacing nothing."""
     _copy(workspace, await included(git, workspace))
     if workspace.iteration:
-        wanted = await _notes_and_hooks(git, Path(workspace.checkout))
+        wanted = await _agent_files_and_hooks(git, Path(workspace.checkout))
         _copy(workspace, [name for name in wanted if name.endswith("/.gitignore")])
-        # One that only the checkout's uncommitted rules ignore would be committed from here.
+        # Copy only what the worktree ignores too: anything else would get committed there.
         _copy(workspace, await git.ignored(workspace.root, wanted))
         _copy(workspace, await _adopted_documents(git, workspace))
 
@@ -42,11 +42,11 @@ async def copy_into(git: Git, workspace: Workspace) -> None:
 async def copied(git: Git, workspace: Workspace) -> list[str]:
     """The files that every worktree of this project gets from the checkout."""
     checkout = Path(workspace.checkout)
-    return [*await included(git, workspace), *await _notes_and_hooks(git, checkout)]
+    return [*await included(git, workspace), *await _agent_files_and_hooks(git, checkout)]
 
 
 async def included(git: Git, workspace: Workspace) -> list[str]:
-    """The checkout's untracked files that an include list names, from the repository's top."""
+    """The untracked files that `.worktreeinclude` matches, relative to the repository root."""
     if not _include_lists(workspace):
         return []
     wanted = ("--others", "--ignored", f"--exclude-per-directory={INCLUDE_LIST}")
@@ -54,7 +54,7 @@ async def included(git: Git, workspace: Workspace) -> list[str]:
 
 
 async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) -> set[str]:
-    """Those of `names` that an include list matches in any letter case, wherever they exist."""
+    """The `names` that `.worktreeinclude` matches, ignoring case. They need not exist."""
     if not (names and (lists := _include_lists(workspace))):
         return set()
     with tempfile.TemporaryDirectory() as blank:
@@ -69,7 +69,7 @@ async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) 
 
 
 async def is_listed(git: Git, workspace: Workspace, file: Path) -> bool:
-    """Whether an include list names this file of the worktree's."""
+    """Whether `.worktreeinclude` matches this file in the worktree."""
     name = str(file.relative_to(Path(workspace.root).resolve()))
     return bool(await named_by_list(git, workspace, [name]))
 
@@ -110,13 +110,13 @@ async def _renamed_copies(git: Git, checkout: Path, commits: str, names: set[str
 
 
 async def _ignored(git: Git, checkout: Path) -> list[str]:
-    """A folder that is ignored whole is named, and not looked into."""
+    """The checkout's ignored paths. A fully ignored folder is listed without its contents."""
     wanted = ("--others", "--ignored", "--exclude-standard", "--directory")
     return await git.paths(checkout, "ls-files", "-z", *wanted)
 
 
-async def _notes_and_hooks(git: Git, checkout: Path) -> list[str]:
-    """The ignored files that instruct Claude Code, or that git runs, as husky's do."""
+async def _agent_files_and_hooks(git: Git, checkout: Path) -> list[str]:
+    """The ignored files that are Claude Code's instructions or settings, or git hooks (husky)."""
     entries = [checkout / name for name in await _ignored(git, checkout)]
     if not entries:
         return []
@@ -143,15 +143,15 @@ def _files(entry: Path) -> Iterator[Path]:
         yield entry
     elif entry.is_dir() and entry.parts[-2:] != (".claude", "worktrees"):
         for inner in entry.iterdir():
-            if inner.name not in (".git", "node_modules") and not _leads_up(inner):
+            if inner.name not in (".git", "node_modules") and not _links_to_ancestor(inner):
                 yield from _files(inner)
 
 
-def _leads_up(link: Path) -> bool:
+def _links_to_ancestor(link: Path) -> bool:
     return link.is_symlink() and link.parent.resolve().is_relative_to(os.path.realpath(link))
 
 
 def _include_lists(workspace: Workspace) -> set[Path]:
-    """A package in a monorepo may have one of its own."""
+    """The `.worktreeinclude` files of the repository and, in a monorepo, of the package."""
     files = (Path(folder, INCLUDE_LIST) for folder in (workspace.checkout, workspace.project))
     return {file for file in files if file.is_file()}

@@ -1,4 +1,4 @@
-"""Finds projects, and what each one's directory holds. It changes nothing."""
+"""Lists projects and reads their branches and feature folders. It changes nothing."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from relay.git.cli import Git, git_dir, root_of
 from relay.host import HostError, ProjectInfo
 
 _DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
-# While one of these lasts HEAD is detached, and the file names the branch that it left.
+# During a rebase or bisect HEAD is detached, and one of these files names the original branch.
 _LEFT_BRANCH = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 
 

@@ -1,4 +1,4 @@
-"""The router's own notes under `.cc/` in the user's checkout, where git does not see them."""
+"""Writes the router's state and task files under `.cc/` in the user's checkout, ignored by git."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ async def write(git: Git, project: str, state: str | None, tasks: Mapping[int, s
         exclude_ours(Path(project))
     for ours in (folder, folder / "tasks"):
         ours.mkdir(exist_ok=True)
-        # Unlike a rule in `.git`, this holds in a repository that is made later, or further up.
+        # Unlike `.git/info/exclude`, this also works for a later or an enclosing repository.
         if not (ours / ".gitignore").exists():
             atomic.write(ours / ".gitignore", b"*\n")
     (folder / "tasks").chmod(0o700)
@@ -31,7 +31,7 @@ async def write(git: Git, project: str, state: str | None, tasks: Mapping[int, s
     if state is not None:
         is_tracked = root_of(folder) and await git.maybe(project, "ls-files", "--", ".cc/STATE.md")
         file = folder / ("STATE.local.md" if is_tracked else "STATE.md")
-        # In bytes, so that the user's part stays as it is in any encoding and with any line ends.
+        # Work in bytes, to preserve the encoding and line endings of the user's own text.
         before = file.read_bytes() if file.exists() else b""
         block = f"{BEGIN}\n{state}\n{END}".encode()
         after, found = _BLOCK.subn(lambda _: block, before, 1)

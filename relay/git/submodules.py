@@ -1,7 +1,7 @@
 """Gives a worktree the submodules that the user's checkout has, and shares their commits.
 
-Git clones a submodule again for each worktree, into its record of that worktree. A commit that is
-made there is in no other repository, and would go when the worktree does.
+Git clones a submodule separately for each worktree, under `.git/worktrees/`. A commit that is
+made there is in no other repository, and would be lost when the worktree is removed.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ async def populated(git: Git, root: Path) -> AsyncIterator[Path]:
 
 
 async def populate(git: Git, checkout: Path, root: Path) -> None:
-    """Clone from the checkout's own submodules: that needs no network, and finds unpushed work."""
+    """Clone submodules from the user's checkout: that works offline and finds unpushed work."""
     commits = await recorded(git, root)
     for path, name in (await _names(git, root)).items() if commits else ():
         if path not in commits or not (source := await _source(git, checkout, path, commits[path])):
@@ -56,7 +56,7 @@ async def populate_new(git: Git, checkout: Path, root: Path, path: str, commit: 
 
 
 def is_checked_out(folder: Path) -> bool:
-    """Git writes the index last, so a clone that was cut off has none."""
+    """Whether the clone finished. Git writes the index last, so an interrupted clone has none."""
     return (git_dir(folder) / "index").exists()
 
 
@@ -87,7 +87,7 @@ async def _clone(git: Git, root: Path, path: str, name: str, source: Path) -> No
     try:
         await git(root, *_FROM_DISK, "-c", f"submodule.{name}.url={source}", *_update(name, path))
     except HostError:
-        if not (root / path / ".git").exists():  # else the user has only not fetched that commit
+        if not (root / path / ".git").exists():  # else it cloned, but lacks that commit
             raise
     origin = await git.maybe(source, "config", "remote.origin.url")
     if origin and (root / path / ".git").exists():
@@ -101,7 +101,7 @@ def _update(name: str, path: str) -> tuple[str, ...]:
 
 
 async def share_commits(git: Git, root: Path, checkout: Path) -> bool:
-    """Copy the submodules' commits to another checkout's. False if some have nowhere to go."""
+    """Copy submodule commits to `checkout`. False if it lacks a submodule that has new ones."""
     has_all = True
     async for path in populated(git, root):
         source, target = root / path, checkout / path
@@ -109,13 +109,13 @@ async def share_commits(git: Git, root: Path, checkout: Path) -> bool:
         if (target / ".git").exists():
             tips = await git(source, "merge-base", "--independent", "HEAD", *local.split())
             await fetch(git, source, target, tips.split())
-        elif local and (source / ".git").is_file():  # with a directory there, it is kept whole
+        elif local and (source / ".git").is_file():  # a `.git` directory is kept anyway
             has_all = False
     return has_all
 
 
 async def fetch(git: Git, source: Path, target: Path, commits: Sequence[str]) -> None:
-    """Each commit that no ref of the target holds gets one, so that git never prunes it."""
+    """Fetch the commits that no ref in `target` contains, each under a ref so it is not pruned."""
     holder = ("for-each-ref", "--count=1", "--contains")
     if new := [commit for commit in commits if not await git.maybe(target, *holder, commit)]:
         quietly = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-prune")

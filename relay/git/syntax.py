@@ -37,7 +37,7 @@ async def outlines(
 
 
 async def _is_newer(processes: Processes, project: str, commit: str, path: str) -> bool:
-    """Whether a Python newer than ours would accept the file. Ruff's parser knows them all."""
+    """Whether a newer Python would accept the file. Ruff's parser knows the newer syntax."""
     source = await Git(processes)(project, "cat-file", "blob", f"{commit}:{path}")
     argv = [sys.executable, *_RUFF]
     return (await processes.capture(argv, project, TIME_LIMIT, stdin=source.encode())).code == 0

@@ -1,4 +1,4 @@
-"""Finds what in a worktree can be made again. Whatever it does not name must be kept."""
+"""Lists the files in a worktree that can be recreated. Anything not listed must be kept."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _DEPENDENCIES_AND_CACHES = frozenset(
     }
 )
 _CACHE_FILES = frozenset({".DS_Store", ".eslintcache", "tsconfig.tsbuildinfo"})
-# Only in a worktree where nothing but the project's checks has run is their origin known.
+# Safe to delete only in a worktree where nothing but the project's checks has run.
 _CHECK_OUTPUT = frozenset({"dist", "build", "target", "coverage", "htmlcov", ".coverage"})
 _VENV = frozenset(
     {"pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man"}
@@ -38,7 +38,7 @@ _IN_PROGRESS = (
 
 @dataclass
 class Inventory:
-    """Paths are relative to the worktree's root."""
+    """The files that are safe to delete, relative to the worktree's root."""
 
     committed: list[str] = field(default_factory=list)  # files that git can check out again
     rebuildable: list[str] = field(default_factory=list)  # dependencies and caches
@@ -48,11 +48,11 @@ class Inventory:
 
 async def take(git: Git, root: Path, *, only_checks_ran: bool = False) -> Inventory:
     found, tracked = Inventory(), set[str]()
-    # One whose repository is inside it, and not in git's record, is kept whole.
+    # Skip a submodule that has its own `.git` directory: it is kept whole.
     linked = [p async for p in submodules.populated(git, root) if (root / p / ".git").is_file()]
     for path in (Path(), *linked):
         tracked |= await _add_tracked(git, root, path, found)
-    for path in linked:  # its own branches and stashes would come back without their names
+    for path in linked:  # a submodule's local branch and stash names would be lost
         if await git(
             root / path, "rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags"
         ):
@@ -65,7 +65,7 @@ async def take(git: Git, root: Path, *, only_checks_ran: bool = False) -> Invent
 
 
 async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> set[str]:
-    """Look at one repository. Returns its tracked files, and the folders that hold them."""
+    """Add one repository's unchanged files to `found`. Return all tracked files and folders."""
     repository = root / path
     changed, files = await git.changed(repository), set()
     for line in await git.paths(repository, "ls-files", "-z", "--stage", "-v"):
@@ -86,7 +86,7 @@ async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> se
 
 
 async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set[str]:
-    """A clean filter may keep part of a file out of git, such as a notebook's output."""
+    """The files with content that a clean filter keeps out of git, such as notebook output."""
     attributes = await git(repository, "check-attr", "-z", "--stdin", "filter", names=files)
     fields = attributes.split("\0")
     filtered = {
@@ -97,7 +97,7 @@ async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set
     if not filtered:
         return set()
     with tempfile.TemporaryDirectory() as scratch:
-        with suppress(HostError):  # what it cannot check out again is kept
+        with suppress(HostError):  # a file that cannot be checked out again is kept
             options = (f"--prefix={scratch}/", "-z", "--stdin")
             await git(repository, "checkout-index", *options, names=filtered)
         same, _, _ = filecmp.cmpfiles(repository, scratch, filtered, shallow=False)
@@ -113,7 +113,7 @@ def _add_untracked(
             name = str(entry.relative_to(root))
             is_folder = entry.is_dir() and not entry.is_symlink()
             if is_folder and not os.access(entry, os.R_OK | os.W_OK | os.X_OK):
-                found.is_restorable = False  # such as Docker leaves: it cannot even be moved
+                found.is_restorable = False  # no access (Docker does this), so cannot be moved
             elif name in tracked:
                 if is_folder:
                     folders.append(entry)

@@ -1,4 +1,4 @@
-"""The one place that removes a worktree. It deletes only what it is told can be made again.
+"""The only module that removes worktrees. It deletes only files listed as safe to recreate.
 
 A removal records its plan, and then renames the worktree out of the way. So a crash leaves either
 the whole worktree or a removal that `finish` completes.
@@ -35,9 +35,9 @@ class _Plan:
 
 
 async def remove(tree: Worktree, found: Inventory, copies: Iterable[str]) -> None:
-    """Delete what was found, and any of the `copies` that equal the checkout's. Keep the rest.
+    """Delete the files in `found`, and `copies` that equal the checkout's. Keep the rest.
 
-    The caller has shared the submodules' commits, since their repositories go too.
+    The caller must first copy out the submodules' commits: their repositories are deleted too.
     """
 
     def begin() -> None:
@@ -51,7 +51,7 @@ async def remove(tree: Worktree, found: Inventory, copies: Iterable[str]) -> Non
 
 
 def finish(tree: Worktree) -> None:
-    """Complete a removal that was cut off, and have git forget a worktree that is gone."""
+    """Complete an interrupted removal, and unregister a worktree that no longer exists."""
     record, leaving = tree.record(), tree.beside("removing")
     plan = _plan_in(record)
     if leaving.exists():
@@ -72,7 +72,7 @@ def finish(tree: Worktree) -> None:
 
 
 def trim(tree: Worktree, found: Inventory) -> None:
-    """Leave the worktree where it is, less what its `setup` makes again, and note its size."""
+    """Delete only the worktree's dependencies and caches, and record its remaining size."""
     if found.rebuildable:
         tree.mark("set-up").unlink(missing_ok=True)
     for name in found.rebuildable:
@@ -88,13 +88,13 @@ def kept_bytes(data: Path) -> int:
 
 
 def kept_in(data_dir: Path) -> dict[Path, int]:
-    """The same for every project that has any."""
+    """`kept_bytes` for each project's data folder, leaving out those with none."""
     sizes = {folder: kept_bytes(folder) for folder in sorted(data_dir.glob("*/"))}
     return {folder: size for folder, size in sizes.items() if size}
 
 
 def remove_unfinished(tree: Worktree) -> None:
-    """Remove a worktree whose making was cut off, and in which therefore nobody has worked."""
+    """Remove a worktree whose creation was interrupted, so that it holds nobody's work."""
     if tree.root.exists():
         discard(tree.root, tree)
     if record := tree.record():
@@ -102,14 +102,14 @@ def remove_unfinished(tree: Worktree) -> None:
 
 
 def set_aside(tree: Worktree, target: Path) -> None:
-    """Keep all of a directory that no repository knows: nothing in it is known to be a copy."""
+    """Move a worktree that git no longer knows to `target`, whole: any file may be unique."""
     if (tree.root / ".git").is_file():
         (tree.root / ".git").unlink()
     move(tree.root, target, overwrite=True)
 
 
 def restore(tree: Worktree, *, overwrite: bool) -> None:
-    """Move what was kept into a new checkout. What cannot go there stays, under another name."""
+    """Move kept files into the new worktree. Any that conflict stay in a renamed folder."""
     if tree.kept.exists():
         move(tree.kept, tree.root, overwrite=overwrite)
     if tree.kept.exists():
@@ -125,7 +125,7 @@ def discard(path: Path, tree: Worktree) -> None:
 
 
 def move(source: Path, target: Path, *, overwrite: bool) -> None:
-    """Merge `source` into `target`, leaving behind what has no place there. It can be repeated."""
+    """Merge `source` into `target`, leaving conflicting files in `source`. Safe to repeat."""
     if _is_folder(source) and _is_folder(target):
         for entry in list(source.iterdir()):
             move(entry, target / entry.name, overwrite=overwrite)
@@ -136,7 +136,7 @@ def move(source: Path, target: Path, *, overwrite: bool) -> None:
         _rename(source, target)
     elif _is_folder(source) or _is_folder(target):
         return
-    elif source.name == ".git" or is_copy(source, target):  # the newer link to git is the true one
+    elif source.name == ".git" or is_copy(source, target):  # the target's `.git` link is newer
         source.unlink()
     elif overwrite:
         _rename(source, target)
@@ -187,7 +187,7 @@ def _rename(source: Path, target: Path) -> None:
 
 
 def _delete(root: Path, name: str, tree: Worktree) -> None:
-    """The folders that this leaves empty go too. What cannot be deleted is kept."""
+    """Delete a path and any folders that it leaves empty. What cannot be deleted is kept."""
     path = root / name
     with suppress(OSError):
         if _is_folder(path):
@@ -199,7 +199,7 @@ def _delete(root: Path, name: str, tree: Worktree) -> None:
 
 
 def _forget(record: Path) -> None:
-    """`git worktree prune` would also forget the user's worktrees that are on an absent disk."""
+    """Unregister one worktree. `git worktree prune` would also drop those on unmounted disks."""
     (record / "gitdir").unlink()
     shutil.rmtree(record, ignore_errors=True)
 
@@ -213,7 +213,7 @@ def _is_folder(path: Path) -> bool:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """All but the folders that can be read. One that cannot may hold anything."""
+    """Yield every file under `folder`, and every unreadable folder, since it may hold files."""
     try:
         entries = list(folder.iterdir())
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Clears away the worktrees that Claude Code's subagents leave, and keeps all of their work."""
+"""Removes the worktrees that Claude Code's subagents leave, and keeps all of their work."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ async def _commit_the_rest(git: Git, workspace: Workspace, root: Path) -> None:
 
 
 async def _hand_over(git: Git, workspace: Workspace, kept: Path) -> None:
-    """Give the iteration what a merge does not bring: submodules' commits, and ignored files."""
+    """Give the iteration what a merge leaves out: submodule commits and ignored files."""
     root = Path(workspace.root)
     if not root.is_dir():
         return
@@ -73,7 +73,7 @@ async def _hand_over(git: Git, workspace: Workspace, kept: Path) -> None:
 
 
 async def _move_ignored(git: Git, kept: Path, root: Path, folder: Path) -> None:
-    """A file that is not ignored there would be committed, and so stays where it is."""
+    """Move the kept files that `root` ignores into it. Others stay, or they would be committed."""
     entries = {str(e.relative_to(kept)) + ("/" if e.is_dir() else ""): e for e in folder.iterdir()}
     ignored = await git.ignored(root, entries)
     for name, entry in entries.items():

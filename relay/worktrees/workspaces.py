@@ -1,4 +1,4 @@
-"""Makes and removes worktrees. Every step can be cut off and repeated, and none deletes work."""
+"""Creates and removes worktrees. Any step can be interrupted and repeated, and none loses work."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Workspaces:
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
         self._git = Git(processes)
-        # By repository: git's own lock files make the second of two worktree commands fail.
+        # One lock per repository: git's lock files make concurrent worktree commands fail.
         self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def open(self, workspace: Workspace) -> None:
@@ -105,7 +105,7 @@ class Workspaces:
         tree.mark("ready").touch()
 
     async def _recover(self, tree: Worktree) -> None:
-        """Deal with what a crash, or a move of the project, has left."""
+        """Repair the worktree after a crash, or after the project's directory has moved."""
         if not existing(str(tree.checkout)).joinpath(".git").exists():
             raise HostError(f"{tree.checkout} is no longer a git repository.")
         if not tree.is_linked and tree.root.exists() and (record := tree.record()):
@@ -144,7 +144,7 @@ class Workspaces:
         except HostError:
             if branch and not await git.branch_tip(tree.checkout, branch):
                 await bases.require(git, workspace)
-            # A failed post-checkout hook is no failed checkout, here as in the user's own.
+            # If only the post-checkout hook failed, the checkout is complete and usable.
             if not (tree.is_linked and (git_dir(tree.root) / "index").exists()):
                 raise
         if workspace.iteration:
@@ -153,7 +153,7 @@ class Workspaces:
         tree.beside("adding").unlink()
 
     async def _keep_unknown(self, workspace: Workspace, tree: Worktree) -> None:
-        """The files of a worktree that git has forgotten are laid over the new one."""
+        """Save the files of a worktree that git no longer knows, to restore into the new one."""
         if not await self._git.branch_tip(tree.checkout, workspace.branch):
             raise HostError(
                 f"{workspace.project} no longer has the branch {workspace.branch}.\n"
@@ -162,7 +162,7 @@ class Workspaces:
         await run_sync(removal.set_aside, tree, tree.kept)
 
     async def _archive(self, workspace: Workspace, tree: Worktree) -> None:
-        """Remove an iteration's worktree, or only its caches if it could not be made again."""
+        """Remove an iteration's worktree, or only its caches if it could not be recreated."""
         git = self._git
         await checkouts.recover(git, tree.root)
         found = await inventory.take(git, tree.root)
@@ -187,7 +187,7 @@ class Workspaces:
 
 
 async def _widen_sparse_checkout(git: Git, workspace: Workspace) -> None:
-    """Otherwise `git add` would refuse the iteration's documents."""
+    """Add the iteration's documents folder to a sparse checkout, so `git add` accepts it."""
     if await git.maybe(workspace.root, "config", "--type=bool", "core.sparseCheckout") == "true":
         documents = Path(workspace.subdir, "features", workspace.iteration)
         await git.maybe(workspace.root, "sparse-checkout", "add", str(documents))

@@ -1,4 +1,4 @@
-"""The paths of one worktree, and the marks that say how far it has been prepared."""
+"""The paths of one worktree, and the marker files that record how far it has been prepared."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ Mark = Literal["ready", "set-up", "archived"]
 
 @dataclass(frozen=True)
 class Worktree:
-    checkout: Path  # the top of the user's own
+    checkout: Path  # the root of the user's own checkout
     root: Path
-    kept: Path  # where its files that exist nowhere else go when it is removed
+    kept: Path  # where files that exist nowhere else are moved when the worktree is removed
 
     @classmethod
     def of(cls, workspace: Workspace) -> Worktree:
@@ -26,13 +26,13 @@ class Worktree:
 
     @property
     def is_linked(self) -> bool:
-        """Whether it and a repository know of each other."""
+        """Whether the worktree's `.git` file and the repository point at each other."""
         return (self.root / ".git").is_file() and worktree_of(
             git_dir(self.root)
         ) == self.root.resolve()
 
     def record(self) -> Path | None:
-        """Git's own directory for it, which outlasts the worktree."""
+        """The worktree's folder in `.git/worktrees/`, which remains if the worktree is deleted."""
         wanted = self.root.resolve()
         return next((record for root, record in registered(self.checkout) if root == wanted), None)
 
@@ -40,12 +40,12 @@ class Worktree:
         atomic.write(self.root / ".git", b"gitdir: %s\n" % bytes(record), 0o644)
 
     def mark(self, name: Mark) -> Path:
-        """A file in git's record of the worktree, so that it goes when the worktree does."""
+        """The path of a marker file. It is in git's folder, so is removed with the worktree."""
         return git_dir(self.root) / f"hermes-{name}"
 
     def has(self, name: Mark) -> bool:
         return self.is_linked and self.mark(name).exists()
 
     def beside(self, suffix: str) -> Path:
-        """A hidden name on the same file system, so that a rename to it is atomic."""
+        """A hidden sibling path. It is on the same file system, so a rename to it is atomic."""
         return self.root.with_name(f".{self.root.name}.{suffix}")
