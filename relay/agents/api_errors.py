@@ -1,4 +1,4 @@
-"""Tells what an API error means. The status alone cannot: a quota comes as 403 and as 429."""
+"""Classifies API errors. The status is not enough: a quota error can be a 403 or a 429."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from datetime import datetime, timedelta, timezone
 from relay.agents import error_table as table
 from relay.runs import CannotRun, Failed, OutageKind, Outcome, ProviderDown, Rejected
 
-MAX_SEARCHED = 4000  # characters of an error's words
+MAX_SEARCHED = 4000  # characters of an error message
 
-# GLM writes "[1309][its words][an id]", and some bodies arrive as whole JSON.
+# GLM writes "[1309][message][id]", and some bodies arrive as whole JSON.
 _CODE = re.compile(r"""\[(\d{4})\]\[|["'](?:code|type)["']\s*:\s*["']?(\w+)""")
 _RESET = re.compile(r"reset|until|try again|regain access|refreshe|重置|恢复|后可继续", re.I)
 _STAMP = re.compile(
@@ -26,9 +26,9 @@ _BEIJING = timezone(timedelta(hours=8))  # the providers that name no zone mean 
 def classify(
     status: int | None, words: str, resets_at: float | None = None, codes: Sequence[str] = ()
 ) -> ProviderDown | Rejected:
-    """Tell what an API error means. `resets_at` and `codes` come from the agent's program."""
+    """Classify an API error. `resets_at` and `codes` come from the agent's program."""
     text = words[:MAX_SEARCHED]
-    # It is also reported while paid extra usage carries the work on, so it explains only a 429.
+    # A reset time is also reported while paid extra usage is in use, so trust it only on a 429.
     resets_at = (resets_at if status == 429 else None) or _stated_reset(text)
     codes = (*codes, *(number or name for number, name in _CODE.findall(text)))
     meaning = next(_meanings(status, text, codes, has_reset=resets_at is not None))
@@ -45,7 +45,7 @@ def with_login(outcome: Outcome, command: str) -> Outcome:
 
 
 def shell_command(argv: Sequence[str], env: Mapping[str, str], home_variable: str) -> str:
-    """A line for the user's shell that reaches the same settings folder as our runs do."""
+    """Return `argv` as a shell command that uses the same settings folder as our runs."""
     home = env.get(home_variable)
     prefix = f"{home_variable}={shlex.quote(home)} " if home else ""
     return prefix + shlex.join(argv)
@@ -58,11 +58,11 @@ def probe_fault(outcome: Outcome, limit: float) -> CannotRun | ProviderDown | No
             return outcome
         case ProviderDown():
             return replace(outcome, found_by="probe")
-        case Rejected(message=words):  # even "ping" is a bad request
-            return ProviderDown(OutageKind.UNKNOWN, words, "probe", is_explained=False)
-        case Failed(detail=words):
-            words = words or f"no answer in {limit:g} s"
-            return ProviderDown(OutageKind.DOWN, words, "probe", is_explained=False)
+        case Rejected(message=text):  # even "ping" is a bad request
+            return ProviderDown(OutageKind.UNKNOWN, text, "probe", is_explained=False)
+        case Failed(detail=text):
+            text = text or f"no answer in {limit:g} s"
+            return ProviderDown(OutageKind.DOWN, text, "probe", is_explained=False)
     return None
 
 
@@ -75,7 +75,7 @@ def _meanings(
     if has_reset:
         yield table.QUOTA
     searched = "\n".join((text, *codes))
-    yield from (meaning for words, meaning in table.WORDING if re.search(words, searched, re.I))
+    yield from (meaning for regex, meaning in table.WORDING if re.search(regex, searched, re.I))
     if status in table.STATUSES:
         yield table.STATUSES[status]
     yield table.BAD_REQUEST if status and 400 <= status < 500 else table.DOWN

@@ -34,7 +34,7 @@ class Agent(Protocol):
         """Start one turn, whose last event is `Ended`. Leaving before that kills it."""
 
     async def end_idle_processes(self, cwd: str | None = None) -> None:
-        """End the processes that were kept for a next prompt: those in `cwd`, or all."""
+        """End the processes that were kept for a follow-up prompt: those in `cwd`, or all."""
 
 
 def require_capabilities(agent: Agent, spec: RunSpec) -> None:

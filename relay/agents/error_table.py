@@ -1,4 +1,4 @@
-"""What each known error means. `api_errors` reads these tables in the order they stand in.
+"""What each known error means. `api_errors` checks these tables from top to bottom.
 
 To add an error, add one line here, and its text to tests/relay/provider_errors.toml.
 """
@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from relay.runs import OutageKind, ProviderDown, Rejected
 
-Meaning = ProviderDown | Rejected  # its words are filled in from the error
+Meaning = ProviderDown | Rejected  # its message is filled in from the error
 
-# These end by themselves.
+# These clear up without the user's help.
 QUOTA = ProviderDown(OutageKind.QUOTA, "")
 BUSY = ProviderDown(OutageKind.BUSY, "")
 THROTTLED = ProviderDown(OutageKind.BUSY, "", is_explained=False)
@@ -86,9 +86,9 @@ PROVIDER_CODES: dict[str, Meaning] = {
     "unsupported_country_region_territory": CLIENT,
 }
 
-# Searched for in the error's words and codes, in any letter case. The first match wins.
+# Searched for in the error's message and codes, ignoring case. The first match wins.
 WORDING: tuple[tuple[str, Meaning], ...] = (
-    # These hold the words of a later row, and mean something else.
+    # These come first: they would also match a later row, but mean something else.
     (r"not your usage limit", BUSY),
     (r"tool use concurrency", CONVERSATION),
     (r"fair us(e|age) policy|公平使用", LOCKED),
@@ -113,7 +113,7 @@ WORDING: tuple[tuple[str, Meaning], ...] = (
     (r"账[户号].{0,12}(锁定|封禁|冻结|违规|异常|非活动|不存在)", LOCKED),
     (r"only available for coding agents|only authorized for use with", CLIENT),
     (r"request not allowed|unsupported countr|(country|region).{0,30}not supported", CLIENT),
-    # The conversation. It stands before the model, which these often name.
+    # The conversation. Checked before the model errors, because these often name the model.
     (r"(prompt|input|conversation|token length) (is )?too (long|large)|prompt ?超长", TOO_LONG),
     (r"context (window|length|limit)|model token limit|exceeds max length", TOO_LONG),
     (r"message size \d+ exceeds|request (entity )?too large", TOO_LONG),

@@ -1,4 +1,4 @@
-"""Asks a URL, such as a provider's health URL, whether it is there."""
+"""Checks whether a URL, such as a provider's health URL, responds."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Finds and ends the processes that we started, by pid and start time or by an inherited mark.
+"""Finds and ends the processes that we started, by pid and start time or by the `MARK` variable.
 
-Run as a program, it clears up after the instance whose ledger it is given.
+Run as a program, it ends the processes listed in a ledger: a directory with one file for each.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def entry_for(pid: int) -> str:
 
 
 def end(entries: Iterable[str], mark: str) -> None:
-    """Send SIGTERM, then SIGKILL. Claude Code saves its transcript only on the former."""
+    """Send SIGTERM, then SIGKILL. Claude Code saves its transcript only on SIGTERM."""
     targets = _family(_identified(entries), mark)
     _signal(targets, psutil.Process.terminate)
     _wait(targets, GRACE)
@@ -42,14 +42,14 @@ def end(entries: Iterable[str], mark: str) -> None:
 
 def reap(ledger: Path) -> None:
     """End everything that one instance started."""
-    # Its watchdog and its successor may both be here, and a file manager leaves files about.
+    # The watchdog and the next instance may both run this, and a file manager may add files.
     with suppress(FileNotFoundError, NotADirectoryError):
         end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
     shutil.rmtree(ledger, ignore_errors=True)
 
 
 def strays(mark: str, busy: Mapping[str, Path], data_dir: Path) -> dict[int, str]:
-    """The names of what bears `mark`, apart from the `busy` marks, which come with a directory.
+    """Return names by pid of processes with `mark`, except those in `busy` (mark to directory).
 
     Chromium writes its title over its environment, so a browser is also known by its name, and
     by working in `data_dir`.
@@ -69,7 +69,7 @@ def strays(mark: str, busy: Mapping[str, Path], data_dir: Path) -> dict[int, str
 
 
 def is_working_in(program: str, directory: Path) -> bool:
-    """Whether anyone's process of that name has its working directory there."""
+    """Whether any process named `program` has `directory` as its working directory."""
     for process in psutil.process_iter():
         with suppress(*_UNREADABLE):
             cwd = process.cwd() if process.name() == program else ""
@@ -96,7 +96,7 @@ def _identified(entries: Iterable[str]) -> list[psutil.Process]:
 
 
 def _family(roots: list[psutil.Process], mark: str) -> list[psutil.Process]:
-    """The living among `roots`, the bearers of `mark`, and their descendants. Roots come first."""
+    """Return the live `roots`, then live processes with `mark`, and the descendants of both."""
     family = list(roots)
     for pid in psutil.pids():
         with suppress(*_UNREADABLE):
@@ -110,7 +110,7 @@ def _family(roots: list[psutil.Process], mark: str) -> list[psutil.Process]:
 
 
 def _in_sessions_of(leaders: set[int]) -> list[psutil.Process]:
-    """An orphan stays in its session, so it is found even if its mark cannot be read."""
+    """Return the processes in these sessions. This finds orphans whose mark cannot be read."""
     found = []
     for pid in psutil.pids() if leaders else ():
         with suppress(*_UNREADABLE):

@@ -56,12 +56,12 @@ class Processes:
         self.env = env
         self._ledger = ledger
         self._numbers = itertools.count()
-        self._busy: dict[str, Path] = {}  # where each open `spawn` works, by its mark
+        self._busy: dict[str, Path] = {}  # each open `spawn`'s directory, by its mark
 
     @classmethod
     @asynccontextmanager
     async def open(cls, ledgers: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
-        """End what earlier instances left behind, and post a watchdog over this one."""
+        """End processes left by earlier instances, and start a watchdog for this one."""
         ledgers.mkdir(parents=True, exist_ok=True, mode=0o700)
         for left in list(ledgers.iterdir()):
             await anyio.to_thread.run_sync(reaper.reap, left)
@@ -91,7 +91,7 @@ class Processes:
         *,
         lasting: bool = False,
     ) -> AsyncIterator[Process]:
-        """Leaving the block ends the process and all its descendants, unless it has exited by
+        """Start a process. Leaving the block ends it and its descendants, unless it has exited by
         itself: a server that it left running on purpose then lasts as long as we do."""
         mark = f"{self._ledger.name}/{next(self._numbers)}/"
         if lasting:  # found by the reaper only through its pid, for as long as it runs
@@ -111,7 +111,7 @@ class Processes:
         entries = []
         self._busy[mark] = Path(cwd).resolve()
         try:
-            with suppress(psutil.Error, OSError):  # gone already, or no disk: the mark remains
+            with suppress(psutil.Error, OSError):  # if it exited or the disk is full, use the mark
                 entries.append(reaper.entry_for(process.pid))
                 (self._ledger / entries[0]).touch()
             yield process
@@ -158,7 +158,7 @@ class Processes:
     async def shell(
         self, command: str, cwd: str, seconds: float, *, lasting: bool = False
     ) -> Completed:
-        """A project's command, which may run code that the agent wrote. The output is its end."""
+        """Run a project command and keep its output's end. No model keys: it may run agent code."""
         env = {name: value for name, value in self.env.items() if not _MODEL_KEYS.match(name)}
         with tempfile.TemporaryFile() as out:
             argv = ["/bin/sh", "-c", command]

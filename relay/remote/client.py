@@ -1,4 +1,4 @@
-"""The router's end: a worker as a `Host`, and the runs that it keeps."""
+"""The router's side: presents a remote worker as a `Host`, and follows the runs on it."""
 
 from __future__ import annotations
 
@@ -34,18 +34,18 @@ log = logging.getLogger(__name__)
 
 RETRY = 0.25  # seconds
 FIRST_WAIT = 1.0  # most calls are answered in the exchange that makes them
-GREET_EVERY = 4  # timeouts
+GREET_EVERY = 4  # timeouts between heartbeats
 
 
 class TemporalLink:
-    """A `Link`. A worker that says nothing for `timeout` seconds is away."""
+    """A `Link` over Temporal. A worker that does not respond for `timeout` seconds is away."""
 
     def __init__(self, sender: Sender, timeout: float, key_variables: tuple[str, ...] = ()) -> None:
         self._sender, self.name, self.timeout = sender, sender.host, timeout
         self.key_variables = key_variables
         self.state: Presence = "unknown"
         self.status: LinkStatus = "unknown"
-        self._router = ""  # only one that watches has a name: `doctor` takes over from nobody
+        self._router = ""  # set only by `watch`, so that `doctor` cancels no router's jobs
         self._heard_at, self._why = -math.inf, ""
         self._noticed = anyio.Event()
         self._abandoned: set[str] = set()
@@ -54,16 +54,16 @@ class TemporalLink:
         return cast(Host, _Proxy(self, Host, wait))
 
     async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
-        self._router, told = uuid.uuid4().hex, "unknown"
+        self._router, reported = uuid.uuid4().hex, "unknown"
         while True:
-            if told == self.status:
+            if reported == self.status:
                 with suppress(HostAwayError):
                     await self._try(RpcRequest("", self._router))
             self._noticed = anyio.Event()
-            if told != self.status:
-                told = self.status
+            if reported != self.status:
+                reported = self.status
                 await tell(self.state)
-            if told == "here":
+            if reported == "here":
                 for job in list(self._abandoned):
                     await self.abandon(job)
                 with anyio.move_on_after(GREET_EVERY * self.timeout):
@@ -183,7 +183,7 @@ class WorkerRun(_JobClient):
 
 
 class _Proxy:
-    """Has every method of a protocol, so that one which is added there needs no code here."""
+    """Forwards each method of a protocol to the worker, so a new method needs no code here."""
 
     def __init__(self, link: TemporalLink, protocol: type, wait: bool) -> None:
         self._link, self._protocol, self._wait = link, protocol, wait
@@ -202,7 +202,7 @@ class _Proxy:
             await self._link.abandon(name)
 
     async def close_workspace(self, workspace: Workspace) -> None:
-        """It is called on the way out, where nothing may wait. A worktree that stays is no loss."""
+        """Close it, or skip it if the worker is away: cleanup must not wait, and loses nothing."""
         with suppress(HostAwayError):
             no_wait = _Proxy(self._link, Host, wait=False)
             await no_wait._call(RpcCall("close_workspace", {"workspace": workspace}))

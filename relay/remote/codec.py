@@ -44,7 +44,7 @@ class EncryptionCodec(PayloadCodec):
         )
 
     def opaque_id(self, name: str) -> str:
-        """For a workflow's id, which no codec covers."""
+        """Return a keyed hash of `name` to use as a workflow id, since ids are not encrypted."""
         return hmac.digest(self._id_key, name.encode(), "sha256")[:16].hex()
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
@@ -67,6 +67,6 @@ class EncryptionCodec(PayloadCodec):
 
 @cache
 def _stretch(secret: str, namespace: str) -> bytes:
-    """Makes each guess at the passphrase cost 32 MB. Both ends must find the salt unaided."""
+    """Derive the key with scrypt (32 MB per guess). The salt is one that both ends know."""
     scrypt = Scrypt(f"hermes-router {namespace}".encode(), length=32, n=2**15, r=8, p=3)
     return scrypt.derive(unicodedata.normalize("NFKC", secret).strip().encode())

@@ -1,4 +1,4 @@
-"""What a worker lets a router ask of it, and what it keeps to itself."""
+"""Limits the methods and paths that a router may use on a worker, and hides the worker's keys."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ class WorkerPolicy:
     roots: tuple[Path, ...]  # the project roots, and the data directory
     environ: Mapping[str, str]
     withhold: Callable[[str], None]  # keeps a key from every program that is started afterwards
-    named: dict[str, str] = field(default_factory=dict)  # projects that lie elsewhere
-    secrets: set[str] = field(default_factory=set)  # masked in all that goes back
+    named: dict[str, str] = field(default_factory=dict)  # projects outside the roots
+    secrets: set[str] = field(default_factory=set)  # masked in every response
     plugin_dirs: tuple[str, ...] = ()
 
     def admit(self, rpc: RpcCall) -> RpcCall:

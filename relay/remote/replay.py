@@ -17,9 +17,9 @@ class _Ticket:
 
 
 class ReplayGuard:
-    """A request must quote a ticket that this process issued lately, with a nonce that is new.
+    """Accepts a request only with a ticket that this process issued recently and a new nonce.
 
-    Tickets are random and kept in memory alone, so a restart voids all that was sent before it.
+    Tickets are random and kept only in memory, so a restart invalidates all earlier requests.
     """
 
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:

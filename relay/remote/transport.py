@@ -1,6 +1,6 @@
-"""All that Temporal is asked to do: carry a request to a worker, and its response back.
+"""Carries requests to a worker, and its responses back, through Temporal.
 
-No work is an activity. So no timeout or outage of Temporal's can end any, or start it again.
+Jobs run outside activities, so a Temporal timeout or outage cannot end or restart one.
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ class Server:
         )
 
 
-# By default the SDK prints every failed poll, in colour, past our log and its masking.
+# By default the SDK prints every failed poll, in colour, bypassing our log and its masking.
 _RUNTIME = Runtime(
     telemetry=TelemetryConfig(logging=LoggingConfig("ERROR", LogForwardingConfig(log)))
 )
@@ -71,7 +71,7 @@ _RUNTIME = Runtime(
 # A history from before the secret was changed cannot be replayed. Its workflow fails, once.
 @workflow.defn(name="hermes-job", failure_exception_types=[Exception])
 class Job:
-    """One for each job. It holds no state, so it may end: the next request starts it again."""
+    """One job's workflow. It holds no state, so it may end: the next request starts it again."""
 
     def __init__(self) -> None:
         self._carried = 0
@@ -90,7 +90,7 @@ class Job:
 
     @workflow.update
     async def carry(self, request: RpcRequest | None) -> RpcResponse | None:
-        if request is None:  # a sender with another secret cannot read this response, and so knows
+        if request is None:  # wrong secret: the sender finds out by failing to decrypt the response
             if not workflow.unsafe.is_replaying():
                 log.warning("A message failed authentication, and is ignored. %s", MISMATCH_FIX)
             self._may_end = True
@@ -109,7 +109,7 @@ class Job:
 
 
 class Sender:
-    """The router's way to one host. It returns a response only for the request that it answers."""
+    """Sends requests to one host, and checks that each response matches its request."""
 
     def __init__(self, client: Client, codec: EncryptionCodec, host: str) -> None:
         self._client, self._codec, self.host = client, codec, host
@@ -117,7 +117,7 @@ class Sender:
 
     @classmethod
     async def open(cls, server: Server, host: str) -> Sender:
-        """Dials nothing yet."""
+        """Create a sender. It connects on first use."""
         return cls(await server.connect(host, lazy=True), server.codec(host), host)
 
     async def send(self, request: RpcRequest) -> RpcResponse:
@@ -139,7 +139,7 @@ class Sender:
             id=self._codec.opaque_id(request.job),
             task_queue=_queue(self.host),
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            # Or a call that was given up would be made whenever its worker came back.
+            # Otherwise an abandoned call would run whenever its worker came back.
             execution_timeout=None if request.is_kept else 2 * limit,
         )
         try:
@@ -165,7 +165,7 @@ def _is_from_worker_without_codec(error: Exception) -> bool:
 async def serve(
     server: Server, host: str, exchange: Callable[[RpcRequest], Awaitable[RpcResponse]]
 ) -> NoReturn:
-    """Take this host's requests for ever, whatever becomes of the server."""
+    """Serve this host's requests for ever, reconnecting when the server fails."""
     guard = ReplayGuard()
 
     # The checks are here, since whoever has the server can start an activity with no workflow.
@@ -177,7 +177,7 @@ async def serve(
         response = await exchange(request) if is_fresh else RpcResponse(is_stale=True)
         return replace(response, answers=request.nonce, next_ticket=guard.ticket())
 
-    told = ""
+    last_error = ""
     while True:
         try:
             worker = Worker(
@@ -191,14 +191,14 @@ async def serve(
             )
             await _poll(worker)
         except (TemporalError, RuntimeError) as error:
-            if told != str(error):
-                told = str(error)
+            if last_error != str(error):
+                last_error = str(error)
                 log.warning("Temporal at %s is tried until it answers: %s", server.address, error)
         await anyio.sleep(PAUSE)
 
 
 async def _poll(worker: Worker) -> None:
-    # A task of asyncio's own: anyio would cancel each step of the worker's shutdown too.
+    # A plain asyncio task: anyio would cancel each step of the worker's shutdown too.
     polling = asyncio.create_task(worker.run())
     try:
         await asyncio.shield(polling)

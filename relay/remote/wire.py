@@ -1,4 +1,4 @@
-"""What crosses between a router and a worker: values as lines of text, and lines in pieces."""
+"""The messages between router and worker: values as lines of JSON, sent in pieces."""
 
 from __future__ import annotations
 
@@ -15,17 +15,17 @@ OPENING = "opening"
 
 @dataclass(frozen=True)
 class RpcRequest:
-    """One exchange about one job. Receiving it twice changes nothing."""
+    """One request about one job. Receiving it twice changes nothing."""
 
-    job: str  # empty for a greeting
-    router: str  # which start of which router
+    job: str  # empty for a heartbeat
+    router: str  # the router's id, new each time it starts
     is_kept: bool = False  # the job is a run that outlives its router
     line_id: str = ""  # names the line that `text` is a piece of: `OPENING`, or a reply's id
     at: int = 0
     text: str = ""
     read_from: int | None = None
     close: bool = False
-    wait: float = 0  # seconds for which the worker may wait for something to say
+    wait: float = 0  # seconds that the worker may wait for output
     limit: float = 0  # seconds after which the exchange is given up
     ticket: str = ""  # from the worker's latest response
     nonce: str = ""  # new each time that it is sent
@@ -43,7 +43,7 @@ class RpcResponse:
 
 @dataclass(frozen=True)
 class RpcCall:
-    """A job's first line. `method` is the name of one of `Host`, or of `GitRepo`."""
+    """A job's first line. `method` names a method of `Host` or `GitRepo`."""
 
     method: str
     arguments: dict[str, Any]
@@ -68,7 +68,7 @@ _KINDS: dict[str, Any] = {
 
 
 def dump(value: object) -> str:
-    """One line of ASCII, which can be cut anywhere."""
+    """Serialise `value` as one line of ASCII JSON, which can be split anywhere."""
     return json.dumps(_plain(value)) + "\n"
 
 

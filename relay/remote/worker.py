@@ -1,4 +1,4 @@
-"""The worker's end: it does each job in a task of its own, and keeps its output until read."""
+"""The worker's side: runs each job in its own task, and keeps its output until it is read."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from relay.remote.wire import Refusal, RpcCall, RpcRequest, RpcResponse
 
 log = logging.getLogger(__name__)
 
-KEEP_RUNS, KEEP_CALLS, KEEP_READ = 7 * 86400, 86400, 120  # seconds after the last sign of life
+KEEP_RUNS, KEEP_CALLS, KEEP_READ = 7 * 86400, 86400, 120  # seconds after the last activity
 _REQUESTS = (runs.ApprovalWanted, runs.ToolCalled, runs.PendingToolCall, runs.TurnEnding)
 
 
@@ -73,7 +73,7 @@ class Jobs:
         if job and request.close:
             await _end(job)
         if job is None or request.close or not (request.line_id or job.taken):
-            mark.touch()  # its opening may yet arrive
+            mark.touch()  # its first line may still arrive, and must not start it
             self._jobs.pop(request.job, None)
             return RpcResponse(is_lost=True, is_over=True)
         if line := _completed_line(job, request):
@@ -96,7 +96,7 @@ class Jobs:
             return
         reply: runs.Reply = wire.load(line)
         if isinstance(reply, runs.Steer):
-            with suppress(HostError):  # it then has a run of its own, which gives the reason
+            with suppress(HostError):  # a refused message gets its own run, which reports why
                 self._policy.check(reply.prompt.files)
                 if job.run:
                     await job.run.send(reply)
@@ -139,7 +139,7 @@ class Jobs:
                     job.run, ended = None, event
                     continue
                 self._emit(job, event)
-                if isinstance(event, _REQUESTS):  # while nobody reads, a run does not stall
+                if isinstance(event, _REQUESTS):  # waiting for a reply must not count as a stall
                     job.open[event.id] = replied = anyio.Event()
                     await replied.wait()
         return ended
@@ -165,7 +165,7 @@ class Jobs:
 
 
 def _completed_line(job: _Job, request: RpcRequest) -> str:
-    """The line that this piece completes, the first time that it does."""
+    """Store this piece. Return its line if that has just become complete, else an empty string."""
     if not request.line_id or request.line_id in job.taken:
         return ""
     if request.at == len(job.partial_lines[request.line_id]):

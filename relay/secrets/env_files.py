@@ -1,4 +1,4 @@
-"""Finds a project's env files, and keeps up with them at the cost of a `stat` for each folder."""
+"""Finds a project's env files. Results are cached, so a rescan costs one `stat` per folder."""
 
 from __future__ import annotations
 
@@ -31,19 +31,19 @@ _NOT_THE_PROJECTS = frozenset(
 
 
 def is_env_file(name: str) -> bool:
-    """A template such as `.env.example` is not one, and nor is code such as `vite.env.ts`."""
+    """Whether this names an env file, not a template (`.env.example`) or code (`vite.env.ts`)."""
     name = name.lower()
     return bool(_ENV_FILE.fullmatch(name)) and not (_TEMPLATE.search(name) or _SOURCE.search(name))
 
 
 class EnvFiles:
-    """git is not asked what it ignores: a key is no less secret in a file that was committed."""
+    """Scans env files, whether git ignores them or not: a committed key is still a secret."""
 
     def __init__(self) -> None:
         self._listings, self._contents = _Cache(_list_folder), _Cache(_read_file)
 
     def fingerprints(self, *roots: str) -> tuple[str, ...]:
-        """Of the secrets in every env file under these directories."""
+        """Return the fingerprints of the secrets in every env file under these directories."""
         found: set[str] = set()
         for root in set(roots):
             for file in self._files(root):
@@ -67,7 +67,7 @@ class EnvFiles:
 
 
 class _Cache(Generic[T]):
-    """What `read` makes of a path, until the path changes."""
+    """Caches the result of `read` for each path until that path changes."""
 
     def __init__(self, read: Callable[[str], T]) -> None:
         self._read = read
@@ -94,7 +94,7 @@ def _up_to_repository(root: Path) -> list[Path]:
 
 
 def _list_folder(path: str) -> tuple[list[str], list[str]]:
-    """Its subfolders and its env files."""
+    """Return the folder's subfolders and env files."""
     folders, files = [], []
     with os.scandir(path) as entries:
         for entry in entries:

@@ -19,7 +19,7 @@ _ASSIGNMENT = re.compile(
     ;? (?:[ \t]{1,80}\#[^\n]*+|[ \t]{0,80})$""",
     re.M | re.X | re.S,
 )
-_KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{40,}+={0,2}$", re.M)  # of a key that has no quotes
+_KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{40,}+={0,2}$", re.M)  # a line of an unquoted key
 _SECRET_NAME = re.compile(
     r"(SECRET|TOKEN|PASS(WORD|WD|PHRASE|CODE)|(^|_)(PASS|PWD?|SK|AUTH|SALT|PEPPER)|CREDENTIALS?"
     r"|MNEMONIC|(API|ACCESS|APP|SECRET|PRIVATE|MASTER|SIGNING|ENCRYPTION)_?KEY)"
@@ -44,7 +44,7 @@ _HASH = re.compile(r"(sha256:)?([0-9a-f]{40}|[0-9a-f]{64})")
 
 
 def secrets_in(text: str) -> set[str]:
-    """`text` has `\\n` for its line ends."""
+    """Return the secrets in an env file's text, whose lines must end in `\\n`."""
     pairs = [(found[1], found[found.lastindex or 0]) for found in _ASSIGNMENT.finditer(text)]
     secrets = {secret for name, value in pairs for secret in _secrets(name, value.strip())}
     secrets.update(_KEY_LINE.findall(text))
@@ -72,7 +72,7 @@ def _secrets(name: str, value: str) -> Iterator[str]:
 
 
 def _inside_address(name: str, address: str) -> Iterator[str]:
-    """Of a URL or a connection string, only the secret parts: the host is ordinary text."""
+    """Yield the secret parts of a URL or connection string. The host is not one."""
     for user, password in _USER_INFO.findall(address):
         if _is_secret("PASSWORD", password) and password != user:
             yield from (password, unquote(password))

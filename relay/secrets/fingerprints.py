@@ -1,4 +1,4 @@
-"""Recognises a secret in a text without keeping the secret, so that it can be sent and stored."""
+"""Fingerprints of secrets: they find a secret in text, and can be sent and stored in its place."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from relay.secrets.token_shapes import Span, random_runs
 
 SHORTEST = 6  # bytes; nothing shorter counts as a secret
 HEAD = 3  # bytes that are kept as they are, to know where to look
-PIECE = 12  # bytes at either end of a random run, by which a clipped secret is still known
+PIECE = 12  # bytes at each end of a random run, used to recognise a truncated secret
 _FORM = re.compile(r"(whole|piece) ([0-9a-f]{6}) (\d{1,5}) ([0-9a-f]{32})")
 _REST_OF_RUN = re.compile(rb"[A-Za-z0-9]{0,200}")
 
 
 def of(secret: str) -> set[str]:
-    """One line of text for the whole secret, as it is and as JSON or a URL writes it, and
-    one for each of its pieces."""
+    """Return the fingerprints of a secret: of the whole (plain, JSON-escaped and URL-encoded), and
+    of both ends of each random run in it."""
     data = secret.encode(errors="replace")
     forms = (data, json.dumps(secret)[1:-1].encode(), quote(data, safe="").encode())
     pieces = (end for run in random_runs(data) for end in (run[:PIECE], run[-PIECE:]))
@@ -29,7 +29,7 @@ def of(secret: str) -> set[str]:
 
 class Fingerprints:
     def __init__(self) -> None:
-        # By head, then by length and whether it is a piece: the digests.
+        # Digests, keyed by the first bytes, then by length and whether it is a piece.
         self._known: defaultdict[bytes, defaultdict[tuple[int, bool], set[str]]]
         self._known = defaultdict(lambda: defaultdict(set))
 
@@ -39,7 +39,7 @@ class Fingerprints:
             self._known[bytes.fromhex(head)][int(length), kind == "piece"].add(digest)
 
     def find(self, data: bytes) -> Iterator[Span]:
-        """A piece takes the letters and digits on both sides with it."""
+        """Yield the spans of known secrets. A partial match extends over adjacent alphanumerics."""
         for head, sizes in list(self._known.items()):
             start = -1
             while (start := data.find(head, start + 1)) >= 0:

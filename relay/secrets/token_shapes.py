@@ -62,7 +62,7 @@ _EACH = [(re2.compile(one.encode(), _OPTIONS), one in _CERTAIN) for one in _CERT
 
 
 def find(data: bytes) -> Iterator[Span]:
-    """Where the tokens are. The spans may overlap, and are in no order."""
+    """Yield the spans of tokens in `data`. They may overlap, and are not sorted."""
     if not _ANY.search(data):
         return
     for pattern, is_certain in _EACH:
@@ -74,7 +74,7 @@ def find(data: bytes) -> Iterator[Span]:
 
 
 def random_runs(data: bytes) -> list[bytes]:
-    """The long runs of letters and digits that do not read as words, as `getUserAccount2` does."""
+    """Return long alphanumeric runs that look random, unlike a name such as `getUserAccount2`."""
     return [run for run in _RUN.findall(data) if _looks_random(run)]
 
 

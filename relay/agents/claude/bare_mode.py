@@ -11,7 +11,7 @@ from relay.agents.claude.wire import Json
 from relay.runs import CannotRun, Prompt
 
 FAULT = CannotRun("bare", "--bare")
-# Claude Code answers this by itself, so it brings an init event and costs no request.
+# Claude Code answers this locally, so it produces an init event without a model request.
 CHECK = Prompt("/cost", is_slash_command=True)
 
 _USUAL_FIELDS = {"memory_paths", "messaging_socket_path"}

@@ -88,7 +88,7 @@ class Claude:
             await stream.write(wire.user_message(spec.prompt))
             async for event in stream:
                 match event:
-                    case ModelSpoke():  # enough: the rest would only run into the token cap
+                    case ModelSpoke():  # the probe passed; more would only hit the token cap
                         break
                     case Ended(outcome):
                         fault = probe_fault(outcome, PROBE_LIMIT)
@@ -96,7 +96,7 @@ class Claude:
         return bare_mode.FAULT if stream.may_be_bare and await self._is_bare(spec) else fault
 
     async def _is_bare(self, probe: RunSpec) -> bool:
-        """Start it with its tools, and read no further than the init event."""
+        """Whether Claude Code is in bare mode. Starts it with tools and reads the init event."""
         spec = replace(probe, prompt=bare_mode.CHECK)
         async with self._start(spec, launch.BARE_CHECK_ARGUMENTS, launch.PROBE_ENV) as stream:
             await stream.write(wire.user_message(spec.prompt))
@@ -142,7 +142,7 @@ class Claude:
         return stream
 
     def _launch_key(self, spec: RunSpec, program: str) -> object:
-        """All that a process gets only at its start. It is reusable while this stays equal."""
+        """Return everything fixed at process start. A process is reusable while this is equal."""
         files = (
             Path(program),
             transcript.home(self._processes.env) / "CLAUDE.md",

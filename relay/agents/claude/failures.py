@@ -17,10 +17,10 @@ class Failures:
         self._resets_at: float | None = None
 
     def read(self, message: Json) -> Outcome | None:
-        """Note a retry, a rate limit or an API error. An outcome ends the turn at once."""
+        """Record a retry, rate limit or API error. Return an outcome if the turn must end now."""
         match message:
             case {"subtype": "api_retry", "retry_delay_ms": delay} if delay > LONGEST_RETRY_MS:
-                # The event has no words; the next probe gets them.
+                # The event has no error message; the next probe gets one.
                 why = f"HTTP {message.get('error_status')}, retry in {delay / 1000:.0f} s"
                 return ProviderDown(OutageKind.BUSY, why, is_explained=False)
             case {"rate_limit_info": {"status": "rejected"} as info}:
@@ -30,7 +30,7 @@ class Failures:
         return None
 
     def outcome(self, result: Json) -> Outcome:
-        """What a result with `is_error` means."""
+        """Return the outcome for a result that has `is_error` set."""
         text = str(result.get("result") or "\n".join(result.get("errors") or []))
         if "No conversation found" in text:
             return SessionLost(text)
@@ -50,5 +50,5 @@ class Failures:
             codes.append("no_credential")  # it sent nothing, because it has no login that works
         if status is None and error.get("error") == "invalid_request":
             status = 400
-        words = (error.get("api_error_params") or {}).get("server_message") or text
-        return classify(status, words, self._resets_at, [str(code) for code in codes if code])
+        detail = (error.get("api_error_params") or {}).get("server_message") or text
+        return classify(status, detail, self._resets_at, [str(code) for code in codes if code])

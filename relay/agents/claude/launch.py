@@ -13,7 +13,7 @@ from relay.runs import Mode, Provider, RunSpec
 
 READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
 
-# Work that would outlive the run's process, and so vanish, or would move it out of its worktree.
+# Disabled tools: their work would be lost when the process exits, or would leave the worktree.
 _SWITCHED_OFF = (
     "Monitor",
     "ScheduleWakeup",
@@ -63,7 +63,7 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     if spec.session:
         argv.append(f"--resume={spec.session}")
     if spec.session and spec.resume_at:
-        # In the same session, the next resume would bring a cut-off tool's result back.
+        # Fork, or the next resume would bring back the result of an interrupted tool call.
         argv += [f"--resume-session-at={spec.resume_at}", "--fork-session"]
     if spec.is_trial:
         argv.append("--no-session-persistence")
@@ -71,7 +71,7 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
 
 
 def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:
-    """No tools, hooks or project files, yet the same login and settings as a run."""
+    """Arguments for a probe: no tools, hooks or project files, but a run's login and settings."""
     small = ("--safe-mode", "--tools", "", "--system-prompt", system, "--no-session-persistence")
     return [*_STREAMING, *_model(provider), *small]
 
@@ -79,7 +79,7 @@ def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:
 def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[str, str]:
     env = {
         **base,
-        # Two quick tries ride out a blip without losing the turn. Longer waits are the router's.
+        # Two quick retries get the turn past a brief failure. The router handles longer waits.
         "CLAUDE_CODE_MAX_RETRIES": "2",
         "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
         "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -90,7 +90,7 @@ def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[s
     env.pop("CLAUDE_CODE_RETRY_WATCHDOG", None)
     if provider.base_url or key:
         env = {name: value for name, value in env.items() if not _ROUTING.match(name)}
-        # Without this, settings.json outranks the environment and one key goes to another's URL.
+        # Without this, settings.json overrides the environment and a key can go to the wrong URL.
         env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"] = "1"
         env["ANTHROPIC_BASE_URL"] = provider.base_url or "https://api.anthropic.com"
         env |= dict.fromkeys(_key_variables(provider), key or "none")  # a gateway may want none
@@ -100,12 +100,12 @@ def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[s
 
 
 def run_environment(spec: RunSpec) -> dict[str, str]:
-    # A subagent's words are not streamed to us, so only the CLI can tell slow from silent.
+    # A subagent's output is not streamed to us, so only the CLI can detect that it has stalled.
     return {"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(round(spec.stall_after * 1000))}
 
 
 def _key_variables(provider: Provider) -> tuple[str, ...]:
-    """A gateway reads the header that it knows, but Anthropic takes a bearer token for a login."""
+    """Variables for the key. A gateway gets both; Anthropic takes a bearer token for a login."""
     api_key, bearer = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
     is_anthropic = urlsplit(provider.base_url).hostname in (None, "api.anthropic.com")
     if provider.auth == "auto":

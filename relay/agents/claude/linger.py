@@ -20,14 +20,14 @@ class WarmProcess:
     stream: Stream
     stack: AsyncExitStack  # closing it ends the process
     cwd: str
-    launch_key: object  # all that its launch depended on
+    launch_key: object  # everything that was fixed when it started
     mark: Bookmark
     released: anyio.Event = field(default_factory=anyio.Event)
 
 
 class WarmProcessPool:
     def __init__(self) -> None:
-        # Plain tasks: a task group would wrap every error of the host's user in a group.
+        # Plain tasks: a task group would wrap the caller's errors in an ExceptionGroup.
         self._expiry_tasks: dict[WarmProcess, asyncio.Task[None]] = {}
 
     def keep(self, idle: WarmProcess, seconds: float) -> None:

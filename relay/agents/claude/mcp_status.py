@@ -23,7 +23,7 @@ class McpStatus:
             yield McpServersChecked(failed, connected)
 
     def ask_again(self) -> Iterator[Json]:
-        """The CLI does not wait for a slow server, and does not say when that one fails."""
+        """Request the status again if a server was pending: the CLI reports no late failure."""
         if self._has_pending:
             self._has_pending = False
             request = {"subtype": "mcp_status"}

@@ -1,4 +1,4 @@
-"""Chooses the `claude` program: the user's own if it will do, else the bundled one."""
+"""Chooses the `claude` program: the user's own if it is usable, else the bundled one."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Program:
         self._faults: dict[tuple[str, float], CannotRun | None] = {}  # by path and modified time
 
     async def check(self) -> CannotRun | None:
-        """Why no program can be used, with the command that fixes it."""
+        """Return why no program can be used, with the command that fixes it, or None."""
         chosen = await self._choose()
         return chosen if isinstance(chosen, CannotRun) else None
 
@@ -81,7 +81,7 @@ class Program:
 
 
 def _install_command() -> str:
-    """Puts the bundled program into our own environment. One that uv has made has no pip."""
+    """The command that installs the bundled program here. A uv environment has no pip."""
     pip = [sys.executable, "-m", "pip", "install"]
     uv = ["uv", "pip", "install", "--python", sys.executable]
     return shlex.join([*(pip if find_spec("pip") else uv), "--upgrade", "claude-agent-sdk"])

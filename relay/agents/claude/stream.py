@@ -19,10 +19,10 @@ from relay.processes.spawn import tail
 from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
 
 MAX_LINE = 256 * 1024 * 1024
-AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result behind an empty one
+AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result after an empty one
 EXIT_GRACE = 2.0
-WAKE_LIMIT = 5.0  # for a kept process to confirm a prompt
-START_LIMIT = 60.0  # starting up is not waiting for the model, so a short stall limit spares it
+WAKE_LIMIT = 5.0  # seconds for an idle process to confirm a prompt
+START_LIMIT = 60.0  # seconds allowed for startup, even if the stall limit is shorter
 
 
 class Stream:
@@ -43,7 +43,7 @@ class Stream:
 
     @property
     def reusable_session(self) -> str | None:
-        """The session, if the process could take its next prompt as a new process would."""
+        """The session id if the process can be reused for the next prompt, else None."""
         turn = self._turn
         is_fit = self._has_answered and not (turn.has_drifted or turn.has_unread_steer)
         return turn.session if is_fit and self._process.returncode is None else None
@@ -60,7 +60,7 @@ class Stream:
             suppress(anyio.IncompleteRead, anyio.DelimiterNotFound),
             anyio.move_on_after(WAKE_LIMIT),
         ):
-            while self._unread is None:  # all before that is the last turn's
+            while self._unread is None:  # earlier messages belong to the previous turn
                 message = await self._next_message()
                 if (
                     message.get("command_uuid") == spec.prompt.id
@@ -93,8 +93,8 @@ class Stream:
         await self.write(self._turn.write(reply))
 
     async def write(self, message: Json) -> None:
-        # A process that has died is reported by the reading side, with its last words.
-        # So is one that does not read: asyncio has buffered the whole line before it waits.
+        # Errors are ignored: the reading side reports a dead process, with its stderr.
+        # It also reports one that does not read: asyncio buffers the whole line before it waits.
         line = json.dumps(message).encode() + b"\n"
         with (
             suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError),
@@ -103,7 +103,7 @@ class Stream:
             await self._stdin.send(line)
 
     async def finish(self) -> None:
-        """Let a process whose turn is over save its session and leave by itself."""
+        """Let a process whose turn is over save its session and exit by itself."""
         if self._at_rest and not self._turn.has_unread_steer:
             with anyio.move_on_after(EXIT_GRACE):
                 await self._stdin.aclose()
@@ -134,7 +134,7 @@ class Stream:
         while True:
             await anyio.lowlevel.checkpoint_if_cancelled()
             line = await self._lines.receive_until(b"\n", MAX_LINE)
-            with suppress(ValueError):  # a wrapper script's chatter
+            with suppress(ValueError):  # skip non-JSON output, such as a wrapper script's
                 if isinstance(message := _parsed(line), dict):
                     return message
 
@@ -152,6 +152,6 @@ class Stream:
 
 def _parsed(line: bytes) -> object:
     message = json.loads(line.decode(errors="replace"))
-    if rb"\ud" in line:  # JavaScript cuts strings in mid-emoji, and half of one cannot be stored
+    if rb"\ud" in line:  # JavaScript can cut an emoji in half, and a half cannot be stored
         return json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
     return message

@@ -13,24 +13,24 @@ _POINTS_BACK = re.compile(r"\babove\b|[如见見同以]上|上[面述文方]", r
 
 class Texts:
     def __init__(self) -> None:
-        self.latest = ""  # the blocks that no tool call divides
+        self.latest = ""  # the latest text blocks, joined, with no tool call between them
         self._is_open = False  # whether the next block continues `latest`
-        self._is_unsorted = False  # only what follows a short line shows which kind it is
+        self._is_unsorted = False  # `latest` is not yet known to be narration or answer
         self._message_id = ""
         self._is_reply = False
         self._narration = self._passage = ""  # the last of each kind
 
     @property
     def plan(self) -> str:
-        """What stands for a plan that was written as text."""
+        """The text to use as the plan when the agent wrote it as ordinary text."""
         return joined((self._passage, self.latest))
 
     def expect_reply(self) -> None:
-        """The user has written in mid-turn, so even one line may be the answer to them."""
+        """Treat the next text as an answer, however short: the user sent a message mid-turn."""
         self._is_reply = True
 
     def add(self, block: str, message_id: str) -> Iterator[Wrote]:
-        """Take a block of text. A passage that grows is reported again in full."""
+        """Add a block of text. A passage that grows is reported again in full."""
         if message_id != self._message_id:  # if the last one is unsorted, it was cut short
             yield from self._keep()
             self._message_id, self._is_open = message_id, False
@@ -46,7 +46,7 @@ class Texts:
         self._is_open = self._is_unsorted = False
 
     def at_end(self) -> Iterator[Wrote]:
-        """The agent means to stop. If a hook sends it back, the CLI's result leaves this out."""
+        """Yield unreported answer text. If a Stop hook resumes the agent, the result omits it."""
         points_back = self._is_unsorted and _POINTS_BACK.search(self.latest)
         if points_back and self._narration and not self._passage:
             yield Wrote(self._narration)

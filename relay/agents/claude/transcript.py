@@ -1,7 +1,7 @@
-"""Finds out whether a prompt already stands in a session, and whether another has gone on with it.
+"""Reads a session's transcript: whether it has a prompt, and whether another process added to it.
 
 Claude Code does not drop a message that is sent twice, and its echo proves nothing, so after an
-interruption its transcript is the only witness. That is an internal format, read nowhere else.
+interruption only the transcript can tell. That is an internal format, read nowhere else.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from relay.runs import SessionPoints
 
 @dataclass(frozen=True)
 class Bookmark:
-    """Where a session stood when a turn ended. That turn's last lines may be written later."""
+    """The transcript's position when a turn ended. That turn's last lines may be written later."""
 
     env: Mapping[str, str]
     session: str
@@ -75,7 +75,7 @@ def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:
 
 
 def _is_reply(entry: Mapping[str, Any]) -> bool:
-    """Whether the main model wrote this entry. The CLI also writes some in its name."""
+    """Whether the main model wrote this entry. The CLI also writes synthetic ones."""
     is_main = entry.get("type") == "assistant" and not entry.get("isSidechain")
     return is_main and entry["message"].get("model") != "<synthetic>"
 

@@ -64,10 +64,8 @@ class Turn:
         self.usage = Usage()
         self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
         self.blank_result = False  # the real one may follow
-        self.message_ids = {
-            spec.prompt.id
-        }  # the ids of the messages that it has added to the session
-        # Whether the process may now behave otherwise than a new one with its arguments would.
+        self.message_ids = {spec.prompt.id}  # of the messages this turn added to the session
+        # Whether the process may now behave differently from a new one with the same arguments.
         self.has_drifted = spec.prompt.is_slash_command
         self._spoke = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}

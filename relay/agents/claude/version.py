@@ -14,7 +14,7 @@ OLDEST = (2, 1, 358)
 
 
 def parse(output: str) -> tuple[int, ...]:
-    """Empty if the output holds no version."""
+    """Return the version in `output`, or an empty tuple if there is none."""
     found = re.search(r"(\d+)\.(\d+)\.(\d+)", output)
     return tuple(map(int, found.groups())) if found else ()
 

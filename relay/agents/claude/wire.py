@@ -1,4 +1,4 @@
-"""The shapes of Claude Code's stream-json messages, both ways."""
+"""Builds and parses Claude Code's stream-json messages."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from relay.runs import (
 Json = dict[str, Any]
 
 # The MCP server that our tools appear under. Providers have billed requests differently by the
-# product names in them, so this is not ours.
+# product names in them, so this avoids our product's name.
 SERVER = "chat_bridge"
 # A model repeats the names that it finds in its session, which may be from an earlier release.
 _OLD_TOOL_NAMES = {

@@ -59,7 +59,7 @@ class Codex:
             async for event in run:
                 if isinstance(event, runs.Ended):
                     return probe_fault(event.outcome, PROBE_LIMIT)
-                break  # the model has spoken
+                break  # the model has responded
         return None
 
     @asynccontextmanager
@@ -111,7 +111,7 @@ class _CodexRun:
                 yield event
 
     async def send(self, reply: runs.Reply) -> None:
-        """It asks nothing, and cannot be steered."""
+        """Do nothing: Codex asks no questions and takes no mid-turn messages."""
 
     async def _next(self, lines: BufferedByteReceiveStream) -> runs.RunEvent | None:
         try:
@@ -130,31 +130,31 @@ class _CodexRun:
                 cached = used.get("cached_input_tokens", 0)
                 usage = runs.Usage(read + written, 0, read - cached, written, cached)
                 return runs.Ended(runs.Answered(self._answer or ""), usage)
-            case {"type": "turn.failed", "error": {"message": words}}:
-                return runs.Ended(with_login(_classified(words), self._login))
-            case {"type": "error", "message": words} if words.startswith("Reconnecting"):
-                # It would ask five more times, although these are not cured by asking.
-                fault = _classified(words.partition("(")[2].removesuffix(")"))
+            case {"type": "turn.failed", "error": {"message": error_text}}:
+                return runs.Ended(with_login(_classified(error_text), self._login))
+            case {"type": "error", "message": error_text} if error_text.startswith("Reconnecting"):
+                # Codex would retry five more times, which cannot fix a quota or account error.
+                fault = _classified(error_text.partition("(")[2].removesuffix(")"))
                 if isinstance(fault, runs.ProviderDown) and fault.kind in ("quota", "account"):
                     return runs.Ended(with_login(fault, self._login))
         return None
 
 
-def _classified(words: str) -> runs.Outcome:
-    words = re.sub(r", url: \S+", "", words)  # it may hold a key
-    stated = re.search(r"status:? (\d{3})\b", words)
+def _classified(error_text: str) -> runs.Outcome:
+    error_text = re.sub(r", url: \S+", "", error_text)  # it may hold a key
+    stated = re.search(r"status:? (\d{3})\b", error_text)
     status = int(stated[1]) if stated else None
-    if words.startswith("{"):  # Codex passes on the body of a 400 as it is
+    if error_text.startswith("{"):  # Codex passes on the body of a 400 as it is
         status = 400
-    fault = classify(status, words)
+    fault = classify(status, error_text)
     if isinstance(fault, runs.ProviderDown) and fault.kind is runs.OutageKind.QUOTA:
-        return replace(fault, resets_at=fault.resets_at or _local_reset(words))
+        return replace(fault, resets_at=fault.resets_at or _local_reset(error_text))
     return fault
 
 
-def _local_reset(words: str) -> float | None:
-    """Codex gives this machine's time without its seconds, and no date if that is today."""
-    if not (stated := _TRY_AGAIN.search(words)):
+def _local_reset(error_text: str) -> float | None:
+    """Parse the quota reset time. Codex gives local time, no seconds, and no date if today."""
+    if not (stated := _TRY_AGAIN.search(error_text)):
         return None
     today = datetime.now().astimezone()
     day = f"{stated[1]} {stated[2]}" if stated[1] else f"{today:%b %d %Y}"

@@ -1,4 +1,4 @@
-"""The settings that keep Codex to reading. Its sandbox binds only the model's own commands."""
+"""The settings that make Codex read-only. Its sandbox covers only the model's own commands."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from relay.host import HostError
 
 _SYSTEM_CONFIG = Path("/etc/codex/config.toml")
 _ALWAYS = (
-    "features.unbounded_connection_retries=false",  # or a refused connection never ends
+    "features.unbounded_connection_retries=false",  # or it retries a refused connection for ever
     'shell_environment_policy.inherit="core"',  # its commands do not see its key
     'web_search="disabled"',
-    "project_doc_max_bytes=0",  # the AGENTS.md of the branch under review gives it no orders
-    "skills.include_instructions=false",  # nor do that branch's skills
+    "project_doc_max_bytes=0",  # ignore the AGENTS.md of the branch under review
+    "skills.include_instructions=false",  # and that branch's skills
     "notify=[]",
 )
 # Each starts a program or acts outside the sandbox. Codex ignores a name that it does not know.
@@ -34,7 +34,7 @@ _FEATURES_OFF = (
 
 
 def overrides(cwd: str, env: Mapping[str, str]) -> list[str]:
-    """Values for `--config`. They go on top of the user's config, whose login and provider stay."""
+    """Return `--config` values that override the user's config but keep its login and provider."""
     folder = Path(cwd).resolve()
     return [
         *_ALWAYS,
