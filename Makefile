@@ -23,7 +23,7 @@ test: $(VENV)/.has-test
 	"$(BIN)/pytest" -n auto
 
 test-install: $(VENV)/.has-test
-	"$(BIN)/pytest" -n auto -m install
+	"$(BIN)/pytest" -n auto -m install tests/test_install.py
 
 test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
 	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/features/memory
@@ -32,7 +32,7 @@ test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 	"$(BIN)/pytest" -m browser
 
 test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
-	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal tests/remote tests/relay
+	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal $(or $(ONLY),tests/remote tests/relay)
 
 coverage: $(VENV)/.has-test
 	"$(BIN)/coverage" erase
