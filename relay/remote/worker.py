@@ -27,7 +27,7 @@ _REQUESTS = (runs.ApprovalWanted, runs.ToolCalled, runs.PendingToolCall, runs.Tu
 
 
 @dataclass(eq=False)
-class _Job:
+class _RunningJob:
     router: str
     is_kept: bool
     expires: float
@@ -54,9 +54,9 @@ class Jobs:
 
     def __init__(self, host: Host, policy: WorkerPolicy, marks: Path, tasks: TaskGroup) -> None:
         self._host, self._policy, self._marks, self._tasks = host, policy, marks, tasks
-        self._jobs: dict[str, _Job] = {}
+        self._jobs: dict[str, _RunningJob] = {}
         self._routers: set[str] = {""}
-        self._writers: dict[Path, _Job] = {}  # by worktree
+        self._writers: dict[Path, _RunningJob] = {}  # by worktree
         marks.mkdir(parents=True, exist_ok=True, mode=0o700)
         for mark in marks.iterdir():
             if mark.stat().st_mtime < time.time() - KEEP_RUNS:
@@ -68,7 +68,7 @@ class Jobs:
             return RpcResponse(is_over=True)
         job, mark = self._jobs.get(request.job), self._marks / runs.digest(request.job)
         if job is None and request.line_id == wire.OPENING and not (request.at or mark.exists()):
-            job = _Job(request.router, request.is_kept, time.time() + KEEP_CALLS)
+            job = _RunningJob(request.router, request.is_kept, time.time() + KEEP_CALLS)
             self._jobs[request.job] = job
         if job and request.close:
             await _end(job)
@@ -90,7 +90,7 @@ class Jobs:
             if job.expires < time.time() and not job.is_running:
                 del self._jobs[name]
 
-    async def _handle_line(self, job: _Job, line: str, mark: Path | None) -> None:
+    async def _handle_line(self, job: _RunningJob, line: str, mark: Path | None) -> None:
         if mark:
             self._tasks.start_soon(self._work, job, line, mark)
             return
@@ -106,7 +106,7 @@ class Jobs:
             finally:
                 replied.set()
 
-    async def _work(self, job: _Job, line: str, mark: Path) -> None:
+    async def _work(self, job: _RunningJob, line: str, mark: Path) -> None:
         try:
             with job.scope:
                 rpc = self._policy.admit(wire.load(line))
@@ -123,7 +123,7 @@ class Jobs:
             job.gone.set()
             job.wake()
 
-    async def _execute(self, job: _Job, rpc: RpcCall) -> object:
+    async def _execute(self, job: _RunningJob, rpc: RpcCall) -> object:
         if rpc.method == "run":
             return await self._follow(job, rpc.arguments["spec"])
         if rpc.method == "projects":
@@ -131,7 +131,7 @@ class Jobs:
         owner = self._host if hasattr(Host, rpc.method) else self._host.repo
         return await getattr(owner, rpc.method)(**rpc.arguments)
 
-    async def _follow(self, job: _Job, spec: runs.RunSpec) -> runs.Ended:
+    async def _follow(self, job: _RunningJob, spec: runs.RunSpec) -> runs.Ended:
         """Run the agent and emit its events. Return `Ended` only after its process has exited."""
         async with self._worktree(job, spec), self._host.run(spec) as job.run:
             async for event in job.run:
@@ -145,7 +145,7 @@ class Jobs:
         return ended
 
     @asynccontextmanager
-    async def _worktree(self, job: _Job, spec: runs.RunSpec) -> AsyncIterator[None]:
+    async def _worktree(self, job: _RunningJob, spec: runs.RunSpec) -> AsyncIterator[None]:
         """Hold the worktree for this run, ending an earlier one that the router has given up."""
         path = Path(spec.cwd).resolve()
         if not (spec.read_only or spec.bare):
@@ -159,12 +159,12 @@ class Jobs:
             if self._writers.get(path) is job:
                 del self._writers[path]
 
-    def _emit(self, job: _Job, value: object) -> None:
+    def _emit(self, job: _RunningJob, value: object) -> None:
         job.output += wire.dump(Mask(self._policy.secrets)(value)).encode()
         job.wake()
 
 
-def _completed_line(job: _Job, request: RpcRequest) -> str:
+def _completed_line(job: _RunningJob, request: RpcRequest) -> str:
     """Store this piece. Return its line if that has just become complete, else an empty string."""
     if not request.line_id or request.line_id in job.taken:
         return ""
@@ -176,7 +176,7 @@ def _completed_line(job: _Job, request: RpcRequest) -> str:
     return job.partial_lines.pop(request.line_id)
 
 
-async def _read(job: _Job, request: RpcRequest) -> RpcResponse:
+async def _read(job: _RunningJob, request: RpcRequest) -> RpcResponse:
     start = request.read_from or 0
     if start >= len(job.output) and not job.gone.is_set():
         with anyio.move_on_after(request.wait):
@@ -188,7 +188,7 @@ async def _read(job: _Job, request: RpcRequest) -> RpcResponse:
     return RpcResponse(text, is_lost=is_over and not text, is_over=is_over)
 
 
-async def _end(job: _Job) -> None:
+async def _end(job: _RunningJob) -> None:
     job.scope.cancel()
     if job.is_running:
         await job.gone.wait()
