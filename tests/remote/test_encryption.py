@@ -60,7 +60,7 @@ async def test_a_worker_obeys_only_what_is_encrypted_for_it_and_only_once(
         return await send_as_is(temporal, name, payload)
 
     greeting = RpcRequest("", "", limit=30)
-    order = RpcCall("survey", {"project": str(user.project)})
+    order = RpcCall("project_info", {"project": str(user.project)})
     async with worker():
         ticket = (await send(greeting)).next_ticket
         request = RpcRequest("job", "", line_id=wire.OPENING, text=wire.dump(order), read_from=0)
@@ -144,7 +144,7 @@ async def test_a_wrong_secret_is_named_everywhere_and_the_work_waits_for_the_rig
     assert "主机 home：`temporal.secret`" in (await user.shell("status")).stdout
     report = json.loads((await user.shell("doctor", "--json")).stdout)
     [found] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
-    assert found["state"] == "fail" and "temporal.secret" in found["fix"]
+    assert found["state"] == "fail" and "temporal.secret" in found["mend"]
     for log in (user.log(), home.process.log.read_text()):
         assert "temporal.secret" in log and SECRET not in log
 

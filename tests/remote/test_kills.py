@@ -96,7 +96,7 @@ async def test_a_killed_worker_takes_its_agent_along_and_its_work_waits_for_it(u
     await user.say(rented.thread(), "elsewhere")
     report = json.loads((await user.shell("doctor", "--json")).stdout)
     [away] = [finding for finding in report["findings"] if finding["check"] == "host.home"]
-    assert away["state"] == "fail" and "worker --name home" in away["fix"]
+    assert away["state"] == "fail" and "worker --name home" in away["mend"]
 
     home.process.launch()
     told = await user.sees(thread, "worker 重启")
