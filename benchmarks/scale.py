@@ -70,11 +70,11 @@ async def fill(harness, projects):
     print("{:,} projects, {:,} iterations and chats, {:,} tasks, {:,} events".format(*sizes))
 
 
-def job(name):
+def periodic(name):
     async def run(harness):
         app = harness.router.app
         await next(
-            j for feature in harness.router.features for j in feature.jobs if j.name == name
+            j for feature in harness.router.features for j in feature.periodic if j.name == name
         ).run(app)
         await harness.until_idle()
 
@@ -84,10 +84,10 @@ def job(name):
 WORK = {
     "Routing a message, to its answer": lambda harness: harness.conversation.say("go on"),
     "`列出迭代`": lambda harness: harness.channel.say("列出迭代"),
-    "Sweep: lifetimes": job("lifetimes"),
-    "Sweep: the observer's round": job("observe.round"),
-    "Sweep: the roll-up": job("observe.roll_up"),
-    "Sweep: the daily overview": job("observe.daily"),
+    "Sweep: lifetimes": periodic("lifetimes"),
+    "Sweep: the observer's round": periodic("observe.round"),
+    "Sweep: the roll-up": periodic("observe.roll_up"),
+    "Sweep: the daily overview": periodic("observe.daily"),
     "Workbench: front page": lambda harness: harness.site.text("/"),
     "Workbench: all iterations": lambda harness: harness.site.text("/iterations"),
     "Workbench: one iteration": lambda harness: harness.site.text("/iterations/1500"),

@@ -70,7 +70,7 @@ from router.runtime.context import AppContext
 from router.runtime.env_secrets import learn_secrets
 from router.runtime.feature import AgentTool, Button, Feature, GuardResult, ToolError
 from router.runtime.log_context import subject
-from router.runtime.scheduler import Job, cron, retry_on_damaged_row
+from router.runtime.scheduler import Periodic, cron, retry_on_damaged_row
 from router.runtime.subcommands import Subcommand, Subcommands
 from router.store import queries, schema
 from router.store.database import Store, Transaction
@@ -123,7 +123,6 @@ __all__ = [
     "IllegalMoveError",
     "Incoming",
     "IterationRow",
-    "Job",
     "KeyedWorkerPool",
     "Lane",
     "LaneSummary",
@@ -137,6 +136,7 @@ __all__ = [
     "OpenThread",
     "Origin",
     "OutboxMessage",
+    "Periodic",
     "Press",
     "ProjectSettings",
     "ProjectSummary",

@@ -49,15 +49,15 @@ class Router:
         self._is_serving = self._is_checked = False
 
     async def serve(self) -> None:
-        """Run the core's workers, and the features' jobs and workers, until cancelled."""
+        """Run the core's workers, and the features' periodic work and workers, until cancelled."""
         self._is_serving = True
         await retry_on_damaged_row(self._prepare)
         async with anyio.create_task_group() as workers:
             for serve in self._core_workers():
                 workers.start_soon(retry_on_damaged_row, serve)
             for feature in self.features:
-                for job in feature.jobs:
-                    workers.start_soon(run_on_schedule, self.app, job)
+                for periodic in feature.periodic:
+                    workers.start_soon(run_on_schedule, self.app, periodic)
                 for work in feature.workers:
                     workers.start_soon(run_forever, self.app, work)
 

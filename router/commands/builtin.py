@@ -1,4 +1,4 @@
-"""The core's own commands, buttons, tools and jobs, in one table."""
+"""The core's own commands, buttons, tools and periodic work, in one table."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def builtin(settings: Settings) -> Feature:
         COMMANDS,
         BUTTONS,
         tools,
-        [lifetimes.job(settings.lifetimes)],
+        [lifetimes.periodic_sweep(settings.lifetimes)],
         prepare=env_secrets.learn_at_start,
         workers=[erasure.serve],
     )

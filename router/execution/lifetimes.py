@@ -13,17 +13,17 @@ from router.model.records import Lane, Task, TaskState
 from router.model.settings import Lifetimes, Settings
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
-from router.runtime.scheduler import Job
+from router.runtime.scheduler import Periodic
 from router.store.closings import Closing, Closings
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
 
-def job(lifetimes: Lifetimes) -> Job:
-    """The job that runs `sweep`, often enough for the shortest of the lifetimes."""
+def periodic_sweep(lifetimes: Lifetimes) -> Periodic:
+    """Runs `sweep` often enough for the shortest of the lifetimes."""
     shortest = min(lifetimes.session_idle, lifetimes.session_max, lifetimes.thread_idle)
-    return Job("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
+    return Periodic("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
 
 
 async def sweep(app: AppContext) -> None:

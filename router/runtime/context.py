@@ -27,7 +27,7 @@ class BackgroundWork(Protocol):
 
 @dataclass
 class AppContext:
-    """Passed to every command, job and worker. It does not list the features: `Router` does."""
+    """Passed to every command, tool and worker. It does not list the features: `Router` does."""
 
     settings: Settings  # as in force: an approved proposal may change them
     store: Store

@@ -14,7 +14,7 @@ from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
 from router.runtime.context import AppContext, BackgroundWork
-from router.runtime.scheduler import Job
+from router.runtime.scheduler import Periodic
 from router.store.database import Transaction
 
 A = TypeVar("A", bound=BaseModel)
@@ -62,7 +62,7 @@ class Feature:
     commands: Sequence[Command] = ()
     buttons: Mapping[str, Button] = field(default_factory=dict)  # by their actions' verbs
     tools: Sequence[AgentTool[Any]] = ()
-    jobs: Sequence[Job] = ()
+    periodic: Sequence[Periodic] = ()
     prepare: Callable[[AppContext], Awaitable[None]] | None = None  # before any work begins
     # After a backup is restored: cancels its unfinished work, and returns each item's place.
     after_restore: Callable[[AppContext, Transaction], Awaitable[Sequence[int]]] | None = None

@@ -1,4 +1,4 @@
-"""Runs features' periodic jobs and workers. A job that was missed runs once, at start."""
+"""Runs features' periodic work and workers. Work that was missed runs once, at start."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ RESTART_AFTER = 60  # seconds
 
 
 @dataclass(frozen=True)
-class Job:
+class Periodic:
     """Periodic work. The time of its last run is stored under its name."""
 
     name: str
@@ -47,20 +47,20 @@ async def retry_on_damaged_row(work: Callable[[], Awaitable[None]]) -> None:
             log.warning("starting again after %r", damaged.exceptions[0])
 
 
-async def run_on_schedule(app: AppContext, job: Job) -> None:
-    """Run a job each time that it is due. A failure is logged, and counts as a run."""
-    mark, rewound = f"job:{job.name}", app.store.rewound
+async def run_on_schedule(app: AppContext, periodic: Periodic) -> None:
+    """Run the work each time that it is due. A failure is logged, and counts as a run."""
+    mark, rewound = f"job:{periodic.name}", app.store.rewound
     while True:
         changed = rewound.subscribe()
         async with app.store.transaction() as tx:
-            due = job.after(await tx.marks.get(mark))
+            due = periodic.after(await tx.marks.get(mark))
         await rewound.wait(changed, due)
         if (began := app.clock.now()) < due:
             continue
         try:
-            await retry_on_damaged_row(partial(job.run, app))
+            await retry_on_damaged_row(partial(periodic.run, app))
         except Exception:
-            log.exception("job %s failed", job.name)
+            log.exception("periodic work %s failed", periodic.name)
         async with app.store.transaction() as tx:
             await tx.marks.set(mark, min(began, tx.now))
 

@@ -122,7 +122,7 @@ class Store:
     async def _resume(self, commit_counter: CommitCounter | None) -> None:
         """Load the stored time and commit count, and finish any renames that a crash left."""
         async with self._committing() as tx:
-            self._last_time = await tx.marks.last_job_time()
+            self._last_time = await tx.marks.last_periodic_run()
             self._commit_counter = commit_counter
             self._commits = max(
                 int(await tx.marks.get(COMMITS)), commit_counter.commits() if commit_counter else 0

@@ -79,7 +79,9 @@ class Outbox(Table[OutboxMessage]):
         An edit becomes a new message only where the original is too old to be edited again.
         """
         edit = await self.next("edit", place)
-        is_old = edit is not None and await self._tx.marks.last_job_time() - edit.created > HOUR / 2
+        is_old = (
+            edit is not None and await self._tx.marks.last_periodic_run() - edit.created > HOUR / 2
+        )
         return (await self.next("send", place) is not None) + is_old
 
     async def withhold(self) -> None:

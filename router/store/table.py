@@ -42,7 +42,7 @@ class SqlTransaction:
 
 
 class Marks:
-    """Named numbers that outlast a restart, such as a cursor or the time of a job's last run."""
+    """Named numbers that outlast a restart, such as a cursor or when periodic work last ran."""
 
     def __init__(self, tx: SqlTransaction) -> None:
         self._tx = tx
@@ -60,8 +60,8 @@ class Marks:
         if_higher = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
         await self._tx.execute(f"INSERT INTO marks VALUES (?1, ?2) {if_higher}", name, value)
 
-    async def last_job_time(self) -> float:
-        """When a job last ran. Jobs run twice a minute, so this is about when the bot last ran."""
+    async def last_periodic_run(self) -> float:
+        """When periodic work last ran, which is within a minute of when the bot last ran."""
         rows = await self._tx.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")
         return float(rows[0][0] or 0)
 

@@ -1,4 +1,4 @@
-"""Registers the memory feature's commands, tools, jobs and workers."""
+"""Registers the memory feature's commands, tools, periodic work and workers."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from router.api import AgentTool, Command, Feature, Job, MemorySettings, Settings, cron
+from router.api import AgentTool, Command, Feature, MemorySettings, Periodic, Settings, cron
 from router.features.memory import commands, erasure, governor, history
 from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
@@ -58,13 +58,13 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
                 history.on_call,
             ),
         ],
-        jobs=[
-            Job(
+        periodic=[
+            Periodic(
                 "memory.governor",
                 partial(cron, settings, governor.SCHEDULE),
                 partial(governor.govern, memory_files),
             ),
-            Job("memory.index", lambda last: last + INDEX_EVERY, history.index),
+            Periodic("memory.index", lambda last: last + INDEX_EVERY, history.index),
         ],
         workers=workers,
         instructions=service.instructions,

@@ -1,11 +1,11 @@
-"""The observer's commands and jobs."""
+"""The observer's commands and periodic work."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from router.api import DAY, AppContext, Command, Feature, Job, Settings, cron
+from router.api import DAY, AppContext, Command, Feature, Periodic, Settings, cron
 from router.features.observe import overrides, reports, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.monitor import Monitor
@@ -13,34 +13,38 @@ from router.features.observe.monitor import Monitor
 
 def feature(settings: Settings, adviser: Adviser) -> Feature:
     observe = settings.observe
-    jobs = [
-        Job("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
-        Job("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
+    periodic = [
+        Periodic("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
+        Periodic("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
     ]
     if observe.daily:
-        jobs.append(_report_job(settings, "observe.daily", observe.daily, reports.post_daily))
+        periodic.append(
+            _periodic_report(settings, "observe.daily", observe.daily, reports.post_daily)
+        )
     if observe.weekly:
-        jobs.append(_report_job(settings, "observe.weekly", observe.weekly, reports.post_weekly))
+        periodic.append(
+            _periodic_report(settings, "observe.weekly", observe.weekly, reports.post_weekly)
+        )
     return Feature(
         commands=[
             Command("report", ("!report",), reports.on_command, needs="nothing"),
             Command("overrides", ("!overrides",), overrides.on_command, "text", "nothing"),
         ],
         prepare=overrides.restore,
-        jobs=jobs,
+        periodic=periodic,
     )
 
 
-def _report_job(
+def _periodic_report(
     settings: Settings, name: str, line: str, post: Callable[[AppContext], Awaitable[None]]
-) -> Job:
-    """A job that calls `post` at the times in the crontab `line`."""
+) -> Periodic:
+    """Periodic work that calls `post` at the times in the crontab `line`."""
 
     async def run(app: AppContext) -> None:
         async with app.store.transaction() as tx:
             has_run = await tx.marks.get(f"job:{name}")
-        # A job that has never run is due at once, but no report was missed before then.
+        # Work that has never run is due at once, but no report was missed before then.
         if has_run:
             await post(app)
 
-    return Job(name, partial(cron, settings, line), run)
+    return Periodic(name, partial(cron, settings, line), run)

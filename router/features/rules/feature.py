@@ -1,10 +1,10 @@
-"""Registers the rules feature's commands, buttons, tool, jobs and guard."""
+"""Registers the rules feature's commands, buttons, tool, periodic work and guard."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from router.api import DAY, AgentTool, AppContext, Command, Feature, Job, events
+from router.api import DAY, AgentTool, AppContext, Command, Feature, Periodic, events
 from router.features.rules import commands, correction_log, corrections
 from router.features.rules.buttons import buttons
 from router.features.rules.enforcement.enforcer import Enforcer
@@ -42,9 +42,9 @@ def feature(library: Library) -> Feature:
                 partial(corrections.propose, library),
             )
         ],
-        jobs=[
-            Job("rules.expire", lambda last: last + 3600, partial(_expire, library)),
-            Job("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
+        periodic=[
+            Periodic("rules.expire", lambda last: last + 3600, partial(_expire, library)),
+            Periodic("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
         ],
         workers=[partial(correction_log.serve, library.root)],
         instructions=partial(corrections.instructions, library),

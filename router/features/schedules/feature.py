@@ -1,4 +1,4 @@
-"""The `!schedule` command, and the job that sends each schedule's request when it is due."""
+"""The `!schedule` command, and the sending of each schedule's request when it is due."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from router.api import (
     AppContext,
     Command,
     Feature,
-    Job,
     Lane,
     MessageContext,
     Misused,
     Notice,
     Origin,
+    Periodic,
     Settings,
     Subcommand,
     Subcommands,
@@ -208,6 +208,6 @@ SCHEDULES = Feature(
             carries_files=True,
         )
     ],
-    jobs=[Job("schedules", lambda last: last // 60 * 60 + 60, _send_due)],
+    periodic=[Periodic("schedules", lambda last: last // 60 * 60 + 60, _send_due)],
     after_restore=_skip_due_runs,
 )

@@ -27,8 +27,8 @@ async def skip_lost_ids(tx: SqlTransaction) -> None:
 
 
 async def skip_lost_time(tx: SqlTransaction) -> None:
-    """Skip the time since the copy, so that no job repeats and no lane seems idle."""
-    lost = max(0, tx.now - await tx.marks.last_job_time())
+    """Skip the time since the copy, so that nothing repeats and no lane seems idle."""
+    lost = max(0, tx.now - await tx.marks.last_periodic_run())
     await tx.execute(
         "UPDATE lanes SET active_at = min(active_at + ?1, ?2), "
         "session_used = min(session_used + ?1, ?2) WHERE state = 'active'",
