@@ -18,7 +18,8 @@ from router.features.memory.governor import MemoryEdit
 from router.features.observe import feature as observe
 from router.features.observe.actions import NewIteration, NewRule, measure_target
 from router.features.observe.advice import Adviser
-from router.features.observe.overrides import SettingChange
+from router.features.observe.setting_change import SettingChange
+from router.features.proposals import api as proposals
 from router.features.proposals.commands import PROPOSALS
 from router.features.proposals.handler import ActionRegistry, ProposalAction, ProposalHandler
 from router.features.rules import feature as rules
@@ -59,4 +60,6 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     registry = ActionRegistry(actions, measure_target if enabled.observe else None)
     proposal_handler = partial(ProposalHandler, registry)
     gates = pipeline.feature({"merge": MergeHandler, "proposal": proposal_handler})
-    return [builtin(settings), gates, *optional]
+    # An override outlasts the observer's switch, so its proposal must always be able to lapse.
+    lapsing = Feature(override_ended=proposals.lapse)
+    return [builtin(settings), gates, lapsing, *optional]

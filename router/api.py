@@ -4,6 +4,10 @@ from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.builtin import builtin
 from router.commands.resume import SESSION_ID
+from router.configuration import keys, overrides
+from router.configuration import notices as setting_notices
+from router.configuration.keys import SettingError
+from router.configuration.store import Override
 from router.execution import approvals
 from router.execution.lifetimes import activate_lane, set_base, set_merged
 from router.execution.prompts import ASKING
@@ -136,6 +140,7 @@ __all__ = [
     "OpenThread",
     "Origin",
     "OutboxMessage",
+    "Override",
     "Periodic",
     "Press",
     "ProjectSettings",
@@ -146,6 +151,7 @@ __all__ = [
     "Router",
     "Section",
     "Sent",
+    "SettingError",
     "Settings",
     "SideRunner",
     "SimpleReply",
@@ -181,10 +187,12 @@ __all__ = [
     "grammar",
     "host_name",
     "is_sqlite_usable",
+    "keys",
     "known_projects",
     "learn_secrets",
     "notices",
     "one_of",
+    "overrides",
     "post_file",
     "provider_route",
     "queries",
@@ -193,6 +201,7 @@ __all__ = [
     "seconds",
     "set_base",
     "set_merged",
+    "setting_notices",
     "similarity",
     "sqlite_version",
     "storage_errors",

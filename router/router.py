@@ -8,6 +8,7 @@ from typing import Literal
 
 import anyio
 
+from router.configuration import overrides
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
 from router.inbound import requests, restoring
@@ -45,6 +46,7 @@ class Router:
         self.app, self.features = app, features
         self.commands = [command for feature in features for command in feature.commands]
         app.background_work = [f.background_work for f in features if f.background_work]
+        app.override_listeners = [f.override_ended for f in features if f.override_ended]
         self._started = app.clock.now()
         self._is_serving = self._is_checked = False
 
@@ -65,6 +67,7 @@ class Router:
         async with self.app.store.transaction() as tx:
             if await tx.marks.get(RESTORED):
                 await restoring.recover(self.app, self.features, tx)
+            await overrides.apply(self.app, tx)
         for prepare in filter(None, (feature.prepare for feature in self.features)):
             await prepare(self.app)
 

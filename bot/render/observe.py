@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bot.render.catalogue import Catalogue
+from bot.render.configuration import override_rows
 from bot.render.messages import RenderedMessage, filled, lay_out
 from router.api import IterationRow
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Unit
-from router.features.observe.store import Override
 
 BARS, GAP = "▁▂▃▄▅▆▇", "·"
 PARTS_SHOWN, ROWS_SHOWN = 4, 15
@@ -36,7 +36,7 @@ def _report(notice: notices.Report, translate: Catalogue) -> RenderedMessage:
         translate,
         rows=rows,
         anomalies=found,
-        overrides=_overrides(notice.overrides, translate),
+        overrides=override_rows(notice.overrides, translate),
     )
     return RenderedMessage(text, translate("observe.legend"))
 
@@ -51,14 +51,6 @@ def _daily(notice: notices.DailyOverview, translate: Catalogue) -> RenderedMessa
     hidden = sum(len(rows[ROWS_SHOWN:]) for rows in (notice.waiting, notice.active))
     waiting, active = listed(notice.waiting, "👉"), listed(notice.active, "-")
     return RenderedMessage(filled(notice, translate, waiting=waiting, active=active, hidden=hidden))
-
-
-@lay_out.register
-def _override_list(notice: notices.OverrideList, translate: Catalogue) -> RenderedMessage:
-    rows = _overrides(notice.overrides, translate)
-    return RenderedMessage(
-        filled(notice, translate, rows=rows) if rows else translate("observe.no_overrides")
-    )
 
 
 def _row(row: notices.ReportRow, translate: Catalogue) -> str:
@@ -104,9 +96,3 @@ def format_value(value: float | None, unit: Unit, translate: Catalogue) -> str:
 
 def _evidence(anomaly: Anomaly, translate: Catalogue) -> str:
     return translate(anomaly.evidence.key, **anomaly.evidence.fields)
-
-
-def _overrides(overrides: Iterable[Override], translate: Catalogue) -> str:
-    return "\n".join(
-        translate("observe.override", **vars(one), name=f"P{one.proposal:04}") for one in overrides
-    )

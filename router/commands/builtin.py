@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
+from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
 from router.execution.providers import retry
 from router.inbound import backlog, erasure, requests, restoring
@@ -54,6 +55,7 @@ COMMANDS = (
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
+    Command("overrides", ("!overrides",), configuration.on_overrides, "text", "nothing"),
 )
 
 BUTTONS: dict[str, Button] = {

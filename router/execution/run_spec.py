@@ -67,7 +67,7 @@ async def build(
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,
         system=prompts.system(lane, *sections, lane.handoff),
-        mode=approvals.permission_mode(claude.permission_mode, task.planning),
+        mode=approvals.permission_mode(app.settings.permission_mode(lane.project), task.planning),
         read_only=lane.is_chat,
         allowed_commands=commands,
         allowed=(*claude.allowed_tools, *await tx.questions.always_allowed(lane.project)),

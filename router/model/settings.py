@@ -197,7 +197,9 @@ class ProjectSettings(Section):
     providers: tuple[str, ...] = ()
     worktree: bool = True
     base: Annotated[str, AfterValidator(_branch)] = ""
+    permission_mode: Annotated[Mode, one_of(Mode)] | None = None  # None follows [claude]
     setup: str = ""
+    dev: str = ""
     contract: Annotated[FullPath, AfterValidator(_file)] | None = None
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
     load_check: str = ""
@@ -312,6 +314,11 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        self.check_consistency()
+        return self
+
+    def check_consistency(self) -> None:
+        """Raise `ValueError` if one section contradicts another."""
         if len(self.every_provider) < len(self.providers):
             raise ValueError("providers: give each provider a name of its own")
         for name, project in self.projects.items():
@@ -320,7 +327,6 @@ class Settings(Section):
                 raise ValueError(f"projects.{name}.providers: choose among {known}")
         if self.data_dir.is_relative_to(self.state_dir):
             raise ValueError("data_dir: move it out of state_dir, which the agent may not touch")
-        return self
 
     @property
     def every_provider(self) -> dict[str, ProviderSettings]:
@@ -333,6 +339,9 @@ class Settings(Section):
 
     def project(self, name: str) -> ProjectSettings:
         return self.projects.get(name) or _UNCONFIGURED
+
+    def permission_mode(self, project: str) -> Mode:
+        return self.project(project).permission_mode or self.claude.permission_mode
 
     def local(self, when: float) -> datetime:
         zone = ZoneInfo(self.timezone) if self.timezone else None

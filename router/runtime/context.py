@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,6 +13,9 @@ from router.model.settings import Settings
 from router.model.surface import Surface
 from router.runtime.state import ProbeTracker, SideRunRegistry, WorktreeLocks
 from router.store.database import Store, Transaction
+
+# Called with a proposal's id when the override that it made is dropped or superseded.
+OverrideListener = Callable[[Transaction, int], Awaitable[None]]
 
 
 class BackgroundWork(Protocol):
@@ -29,7 +32,7 @@ class BackgroundWork(Protocol):
 class AppContext:
     """Passed to every command, tool and worker. It does not list the features: `Router` does."""
 
-    settings: Settings  # as in force: an approved proposal may change them
+    settings: Settings  # as in force, with overrides; read them at each use
     store: Store
     host: Host  # this machine
     surface: Surface
@@ -40,7 +43,8 @@ class AppContext:
     probes: ProbeTracker = field(default_factory=ProbeTracker)
     side_runs: SideRunRegistry = field(default_factory=SideRunRegistry)
     background_work: Sequence[BackgroundWork] = ()  # set by `Router`, from its features
-    configured: Settings = field(init=False)  # as the user wrote them
+    override_listeners: Sequence[OverrideListener] = ()  # likewise
+    configured: Settings = field(init=False)  # as in the config file
 
     def __post_init__(self) -> None:
         self.configured = self.settings

@@ -13,7 +13,7 @@ from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
-from router.runtime.context import AppContext, BackgroundWork
+from router.runtime.context import AppContext, BackgroundWork, OverrideListener
 from router.runtime.scheduler import Periodic
 from router.store.database import Transaction
 
@@ -72,5 +72,6 @@ class Feature:
     instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
     allowed_commands: tuple[str, ...] = ()  # that its instructions rely on; `*` matches any text
     background_work: BackgroundWork | None = None
+    override_ended: OverrideListener | None = None
     # Makes a new guard for each run.
     guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = None

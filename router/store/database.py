@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class Transaction(SqlTransaction):
     def __init__(self, db: schema.Connection, now: float, folder: Path, read_only: bool) -> None:
         super().__init__(db, now, read_only)
         self.files = StagedFiles(folder)
+        self.on_rollback: list[Callable[[], None]] = []  # each undoes a change made in memory
         self.bindings, self.lanes, self.threads = Bindings(self), Lanes(self), Threads(self)
         self.tasks, self.questions, self.breakers = Tasks(self), Questions(self), Breakers(self)
         self.inbox, self.outbox, self.events = Inbox(self), Outbox(self), Events(self)
@@ -110,6 +111,8 @@ class Store:
             if self._db.in_transaction:
                 await self._db.commit()
         except BaseException:
+            for undo in reversed(tx.on_rollback):
+                undo()
             await self._db.rollback()
             tx.files.discard()
             raise

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from router.api import Settings, Transaction, format_duration
-from router.features.observe import overrides
+from router.api import Settings, Transaction, format_duration, keys
 from router.features.observe.anomalies import Anomaly
+from router.features.observe.setting_change import is_valid
 from router.features.proposals.proposal import CatalogueText, Proposal
 
 ProposedChange = tuple[str, dict[str, str]]  # the name of a proposal action, and its arguments
@@ -66,12 +66,10 @@ class Adviser:
         return "memory", {"book": anomaly.subject, "old": longest, "new": "", "project": project}
 
     def _setting(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
-        if not (
-            (found := setting_for(settings, anomaly)) and overrides.with_value(settings, *found)
-        ):
+        if not ((found := setting_for(settings, anomaly)) and is_valid(settings, *found)):
             return None
         key, value = found
-        return "setting", {"key": key, "old": overrides.value_of(settings, key), "new": value}
+        return "setting", {"key": key, "old": keys.value_of(settings, key), "new": value}
 
     def _rule(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
         if not (settings.features.rules and anomaly.indicator == "processes"):

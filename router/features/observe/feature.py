@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from router.api import DAY, AppContext, Command, Feature, Periodic, Settings, cron
-from router.features.observe import overrides, reports, rollup
+from router.features.observe import reports, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.monitor import Monitor
 
@@ -28,9 +28,7 @@ def feature(settings: Settings, adviser: Adviser) -> Feature:
     return Feature(
         commands=[
             Command("report", ("!report",), reports.on_command, needs="nothing"),
-            Command("overrides", ("!overrides",), overrides.on_command, "text", "nothing"),
         ],
-        prepare=overrides.restore,
         periodic=periodic,
     )
 

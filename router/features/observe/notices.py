@@ -1,4 +1,4 @@
-"""The observer's notices: alerts, reports and the state of overrides."""
+"""The observer's notices: alerts and reports."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
-from router.api import IterationRow, Notice
+from router.api import IterationRow, Notice, Override
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Indicator, IndicatorName, IndicatorState, Unit
-from router.features.observe.store import Override
 
 
 class Alert(Notice, tag="Alert"):
@@ -61,16 +60,6 @@ class DailyOverview(Notice, tag="DailyOverview"):
 
 class ProposalsWaiting(Notice, tag="ProposalsWaiting"):
     names: tuple[str, ...]
-
-
-class OverrideList(Notice, tag="OverrideList"):
-    overrides: tuple[Override, ...]
-
-
-class OverrideEnded(Notice, tag="OverrideEnded"):
-    why: Literal["edited", "dropped"]
-    key: str
-    value: str  # the one that is in force now
 
 
 class ProposalRequested(Notice, tag="Commissioned"):

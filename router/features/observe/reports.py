@@ -12,6 +12,7 @@ from router.api import (
     MessageContext,
     Transaction,
     channel_for_news,
+    overrides,
     queries,
 )
 from router.features.observe import anomalies, rollup
@@ -19,7 +20,7 @@ from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import DEFINITIONS, Indicator, IndicatorName, IndicatorState
 from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, ReportRow
 from router.features.observe.snapshot import MetricsSnapshot
-from router.features.observe.store import Episodes, Overrides
+from router.features.observe.store import Episodes
 from router.features.proposals import api as proposals
 from router.features.proposals.proposal import Proposal
 
@@ -39,11 +40,11 @@ async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
     snapshot = await rollup.take_snapshot(app)
     async with app.store.transaction() as tx:
         past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
-        overrides = tuple(await Overrides(tx).all())
+        changed = await overrides.current(tx)
     # A memory file that was full earlier in the week needs no warning once it has room.
     earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
     found = tuple({a.target: a for a in (*earlier, *anomalies.find(snapshot))}.values())
-    return Report(why, tuple(map(ReportRow.of, _indicators(snapshot, found))), found, overrides)
+    return Report(why, tuple(map(ReportRow.of, _indicators(snapshot, found))), found, changed)
 
 
 async def recent_proposals(app: AppContext) -> tuple[Proposal, ...]:

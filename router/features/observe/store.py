@@ -1,4 +1,4 @@
-"""The observer's tables: metric rows, episodes of anomalies, and setting overrides."""
+"""The observer's tables: metric rows, and episodes of anomalies."""
 
 from __future__ import annotations
 
@@ -81,20 +81,3 @@ class Episodes(Table[Episode]):
     async def since(self, when: float) -> list[Episode]:
         """Those that are open, or were last seen at or after `when`."""
         return await self._all("WHERE seen >= ? OR open ORDER BY id", when)
-
-
-@dataclass(frozen=True)
-class Override:
-    """A setting's value from an approved proposal, which takes the place of the config's."""
-
-    id: str  # the key, such as `claude.max_parallel`
-    value: str
-    configured: str  # what the config said when the user approved
-    proposal: int
-
-
-class Overrides(Table[Override]):
-    name, record = "overrides", Override
-
-    async def all(self) -> list[Override]:
-        return await self._all("ORDER BY id")

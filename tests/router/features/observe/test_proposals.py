@@ -7,10 +7,11 @@ import pytest
 from bot.render.catalogue import Catalogue
 from relay import runs
 from relay.host import Leftover
-from router.features.observe import overrides
+from router.configuration import keys
+from router.configuration.notices import OverrideList
 from router.features.observe.advice import Adviser, setting_for
 from router.features.observe.anomalies import Anomaly, AnomalyKind
-from router.features.observe.notices import OverrideList, ProposalRequested
+from router.features.observe.notices import ProposalRequested
 from router.features.proposals.notices import Proposed
 from router.model.notices import BindingReceipt
 from router.model.settings import Settings
@@ -189,7 +190,5 @@ def test_a_limit_that_keeps_being_met_is_proposed_higher(why, subject, detail, k
         return getattr(getattr(settings, section), name)
 
     before = Settings()
-    after = overrides.with_value(
-        before, *setting_for(before, Anomaly(why, 2, 1, subject, "", detail))
-    )
+    after = keys.with_value(before, *setting_for(before, Anomaly(why, 2, 1, subject, "", detail)))
     assert value(after) > value(before)
