@@ -14,7 +14,6 @@ import anyio
 
 from bot import certificates, invocation
 from bot.errors import UserError, first_of
-from router.api import StorageError
 
 
 def parser() -> argparse.ArgumentParser:
@@ -59,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     certificates.ensure()
     gc.disable()  # imports create no garbage, so collecting would only slow the start
+    from router.api import StorageError  # not at the top, so that `--help` is quick
+
     module = importlib.import_module(arguments.module)
     gc.freeze()
     gc.enable()

@@ -5,22 +5,18 @@ An event is stored under its tag. Its `text` has a column of its own, and its ot
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, dataclass_transform
+from typing import Annotated, Literal, dataclass_transform
 
 from relay.stored_names import stored_as
+from router.model.stored import Tagged
 
 BY_TAG: dict[str, type[Event]] = {}
 
 
 @dataclass_transform(frozen_default=True)
-class Event:
-    tag: ClassVar[str]
-
+class Event(Tagged):
     def __init_subclass__(cls, *, tag: str) -> None:
-        assert tag not in BY_TAG
-        cls.tag = tag
-        BY_TAG[tag] = dataclass(frozen=True)(cls)
+        cls._register(tag, BY_TAG)
 
 
 class UnknownEvent(Event, tag="unknown"):

@@ -13,20 +13,18 @@ from relay.host import LinkStatus
 from relay.runs import Approval, Clarification, Fix, OutageKind, ProviderDown, Todo, Usage
 from relay.stored_names import stored_as
 from router.model.messages import Action, Incoming
+from router.model.stored import Tagged
 
 BY_TAG: dict[str, type[Notice]] = {}
 
 
 @dataclass_transform(frozen_default=True)
-class Notice:
-    tag: ClassVar[str]
+class Notice(Tagged):
     pings: ClassVar[bool] = False  # only a question, a result or a failure does
     unarchives: ClassVar[bool] = True  # whether it is worth bringing an archived thread back for
 
     def __init_subclass__(cls, *, tag: str) -> None:
-        assert tag not in BY_TAG
-        cls.tag = tag
-        BY_TAG[tag] = dataclass(frozen=True)(cls)
+        cls._register(tag, BY_TAG)
 
     @property
     def actions(self) -> tuple[Action, ...]:
