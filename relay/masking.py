@@ -23,13 +23,17 @@ T = TypeVar("T")
 HIDDEN = "[secret]"
 MEMORY_FILE = "fingerprints"
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+_ITEM_CHARACTERS = _WORD_CHARACTERS.replace(",", "").replace('"', "")
 
 
 def head(text: str, limit: int) -> str:
     """The first `limit` characters, without a split word: half a secret cannot be masked."""
     if len(text) <= limit:
         return text
-    return text[: limit + 1].rstrip(_WORD_CHARACTERS)[:limit].rstrip()
+    start = text[: limit + 1]
+    # Text with no spaces, such as compact JSON, is cut between its items instead.
+    whole = start.rstrip(_WORD_CHARACTERS) or start.rstrip(_ITEM_CHARACTERS)
+    return whole[:limit].rstrip()
 
 
 def tail(text: str, limit: int) -> str:

@@ -8,6 +8,7 @@ import tempfile
 
 import pytest
 
+from relay import masking
 from relay.agents.claude import wire
 from relay.host import HostError
 from relay.masking import LearningMask, Mask
@@ -203,3 +204,9 @@ def test_a_text_that_is_cut_before_it_is_masked_keeps_no_part_of_a_secret(room):
     for text in Mask([secret])(tuple(cut)):
         assert not re.search("Zq|d3", text)
     assert cut[0].startswith("Bash curl xxx")
+
+
+def test_compact_json_is_cut_between_its_items():
+    text = '{"error":"bad_key","key":"Zq7-Kp2_Wm9","status":401}'
+    assert masking.head(text, 30) == '{"error":"bad_key","key":"'
+    assert masking.tail(text, 20) == '","status":401}'
