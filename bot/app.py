@@ -41,6 +41,7 @@ def machine(config: Config, config_file: Path | None, process_dir: Path) -> Mach
         private=(config.state_dir, *([config_file] if config_file else [])),
         secrets=config.withheld,
         codex=config.review.command,
+        project_paths=tuple(project.path for project in config.projects.values() if project.path),
     )
 
 

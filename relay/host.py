@@ -91,6 +91,15 @@ class Leftover:
     is_browser: bool
 
 
+@dataclass(frozen=True)
+class SandboxStatus:
+    """Whether commands can be confined on a machine."""
+
+    works: bool
+    reason: str = ""  # why not, in the words of the program that failed
+    command: str = ""  # installs what is missing, if that is the reason
+
+
 class Run(Protocol):
     """A running agent's events and replies. Time spent waiting for a reader is not a stall."""
 
@@ -186,6 +195,10 @@ class Host(Protocol):
 
     @remote(repeatable=True, paths=())
     async def leftovers(self) -> tuple[Leftover, ...]: ...
+
+    @remote(repeatable=True, paths=())
+    async def sandbox_status(self, retry: bool = False) -> SandboxStatus:
+        """Whether a sandbox starts here. It is tried once, and after a failure again on `retry`."""
 
     @remote(repeatable=True, paths=())
     async def claude_command(self) -> str:

@@ -26,12 +26,15 @@ from relay.host import (
     Leftover,
     ProjectInfo,
     Run,
+    SandboxStatus,
     SubagentWork,
     TooLargeError,
 )
 from relay.processes import deploys
 from relay.processes.spawn import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
+from relay.sandbox.limits import FileLimits, file_limits
+from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
 from relay.workspace import Workspace
 from relay.worktrees import removal
@@ -48,6 +51,7 @@ class Machine:
     private: tuple[Path, ...] = ()  # denied to the agent's file tools
     secrets: tuple[str, ...] = ()  # values that no child inherits
     codex: str = "codex"
+    project_paths: tuple[Path, ...] = ()  # projects that the config names by their path
 
 
 class LocalHost:
@@ -57,6 +61,7 @@ class LocalHost:
         self._git = Git(processes)
         self._processes = processes
         self._env_files = EnvFiles()
+        self._sandbox = SandboxSupport(processes)
         self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
         self._agents: dict[str, Agent] = {
             "claude": self._claude,
@@ -79,6 +84,12 @@ class LocalHost:
     def withhold(self, secret: str) -> None:
         """Remove `secret` from the environment of every program started from now on."""
         self._processes.env = scrubbed(self._processes.env, [secret])
+
+    def file_limits(self, workspace: Workspace) -> FileLimits:
+        """What a confined command in this workspace may read and write."""
+        machine = self._machine
+        projects = (*machine.project_roots, *machine.project_paths, machine.data_dir)
+        return file_limits(workspace, machine.environ, private=machine.private, projects=projects)
 
     async def projects(self) -> dict[str, str]:
         with _as_host_error():
@@ -170,6 +181,9 @@ class LocalHost:
 
     async def leftovers(self) -> tuple[Leftover, ...]:
         return await self._processes.leftovers(self._machine.data_dir)
+
+    async def sandbox_status(self, retry: bool = False) -> SandboxStatus:
+        return await self._sandbox.status(retry=retry)
 
     async def claude_command(self) -> str:
         return await self._claude.program.command()

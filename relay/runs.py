@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
+from relay.workspace import Workspace
 
 Auth = Literal["auto", "bearer", "api_key"]
 
@@ -60,6 +61,14 @@ class Tool:
 
 
 @dataclass(frozen=True)
+class Sandbox:
+    """Confines a run's commands to a worktree, where they then need no approval."""
+
+    workspace: Workspace
+    allowed_hosts: tuple[str, ...] = ()  # that commands may reach without asking
+
+
+@dataclass(frozen=True)
 class RunSpec:
     cwd: str
     prompt: Prompt
@@ -82,6 +91,7 @@ class RunSpec:
     linger: float = 0  # seconds to keep the process alive for the session's next prompt
     resume_at: str = ""  # continue in a copy of the session that ends with this entry
     is_trial: bool = False  # nothing is saved to the session
+    sandbox: Sandbox | None = None
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,13 @@
 import os
+import shutil
 import signal
+import subprocess
+import sys
+from functools import cache
 
 import pytest
 
+from relay.sandbox.support import LINUX_TRIAL, MACOS_TRIAL
 from tests.rig import World
 from tests.user import UserSetup
 
@@ -18,6 +23,22 @@ class MeasuredWorld(World):
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since many tests wait for a child process."""
     return min(os.cpu_count() + 1, 12)
+
+
+@cache
+def why_no_sandbox():
+    """Why no sandbox starts on the PATH that the tests' children get, or "" if one does."""
+    path, is_macos = "/usr/local/bin:/usr/bin:/bin", sys.platform == "darwin"
+    if not (is_macos or all(shutil.which(name, path=path) for name in ("bwrap", "socat"))):
+        return "bubblewrap and socat are not installed"
+    trial = MACOS_TRIAL if is_macos else LINUX_TRIAL
+    done = subprocess.run(trial, env={"PATH": path}, capture_output=True, text=True, check=False)
+    return f"{trial[0]} does not work here: {done.stderr.strip()}" if done.returncode else ""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sandbox") and (why := why_no_sandbox()):
+        pytest.skip(f"needs a sandbox: {why}")
 
 
 @pytest.fixture(autouse=True)

@@ -56,8 +56,14 @@ def _paths(rpc: RpcCall) -> Iterator[str]:
     for name in method.paths:
         value = rpc.arguments[name]
         if isinstance(value, Workspace):
-            yield from (value.project, value.workdir, value.files)
+            yield from _workspace_paths(value)
         elif isinstance(value, RunSpec):
             yield from (value.cwd, *value.extra_dirs, *value.prompt.files)
+            if sandbox := value.sandbox:
+                yield from _workspace_paths(sandbox.workspace)
         else:
             yield value
+
+
+def _workspace_paths(workspace: Workspace) -> tuple[str, ...]:
+    return workspace.project, workspace.workdir, workspace.files

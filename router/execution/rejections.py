@@ -49,7 +49,7 @@ async def investigate(
     sections = await run_spec.instructions(app, features, lane)
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane.id)
-        spec = await run_spec.build(app, features, tx, lane, task, sections)
+        spec = await run_spec.build(app, features, tx, lane, task, sections, sandboxed=False)
         handoff = await run_spec.handoff(tx, lane, task)
     has_own_model = outcomes.uses_own_model(lane, spec)
     if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):

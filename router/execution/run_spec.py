@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from relay.runs import RunSpec, Tool
+from relay.runs import RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
 from router.execution.providers import selection
 from router.model.records import Lane, Task
@@ -46,6 +46,8 @@ async def build(
     lane: Lane,
     task: Task,
     sections: list[str],
+    *,
+    sandboxed: bool,
 ) -> RunSpec:
     """The spec of the task's next run. `sections` comes from `instructions`."""
     project = app.settings.project(lane.project)
@@ -81,6 +83,7 @@ async def build(
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
         linger=claude.linger,
+        sandbox=Sandbox(lane.workspace) if sandboxed else None,
     )
 
 

@@ -21,6 +21,7 @@ from router.execution import (
     questions,
     rejections,
     run_spec,
+    sandbox,
 )
 from router.execution.guards import Guards
 from router.execution.providers import outages, probes
@@ -148,10 +149,13 @@ class Runner:
     async def _build_spec(self) -> runs.RunSpec:
         app = self._app
         instructions = await run_spec.instructions(app, self._features, self.lane)
+        sandboxed = await sandbox.is_sandboxed(app, self.lane)
         async with self._with_task() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
             await outages.announce(app.settings, tx, lane, task)
-            spec = await run_spec.build(app, self._features, tx, lane, task, instructions)
+            spec = await run_spec.build(
+                app, self._features, tx, lane, task, instructions, sandboxed=sandboxed
+            )
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
                 sent = RequestSent(task.request.text, "router" if is_ours else "user")

@@ -127,6 +127,7 @@ def default(value: str) -> Any:  # noqa: ANN401
 
 
 Reviewer = Literal["auto", "codex", "claude", "off"]
+SandboxMode = Literal["auto", "on", "off"]
 Language = Literal["zh", "en"]
 Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(format_duration)]
 Pause = Annotated[float, BeforeValidator(_seconds_or_zero), PlainSerializer(format_duration)]
@@ -148,6 +149,7 @@ class Section(BaseModel):
 class ClaudeSettings(Section):
     command: str = Field(default="claude", min_length=1)
     permission_mode: Annotated[Mode, one_of(Mode)] = Mode.EDIT
+    sandbox: Annotated[SandboxMode, one_of(SandboxMode)] = "auto"
     allowed_tools: tuple[str, ...] = ()
     max_parallel: Parallel = 3
     probe_ttl: Duration = default("10m")

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from relay import runs
-from relay.host import Diff, ProjectInfo
+from relay.host import Diff, ProjectInfo, SandboxStatus
 from router.model.notices import Notice
 from router.model.surface import AwayError, GoneError, Sent
 
 USER = 7
+SANDBOX_WORKS = SandboxStatus(works=True)
+NO_SANDBOX = SandboxStatus(False, "bwrap: command not found", "sudo apt-get install bubblewrap")
 
 
 class FakeClock:
@@ -222,6 +224,7 @@ class ScriptedHost:
         self.unscripted = lambda spec: [runs.Answered(f"re: {spec.prompt.text}")]
         self.outages = {}  # by provider: what its probes and runs meet
         self.local_fault = None
+        self.sandbox = SANDBOX_WORKS  # or NO_SANDBOX
         self.runs, self.probes, self.local_probes = [], [], 0
 
     def __getattr__(self, name):
@@ -248,6 +251,9 @@ class ScriptedHost:
 
     async def session_points(self, session, prompt_id):
         return runs.SessionPoints(before=f"before {prompt_id}")
+
+    async def sandbox_status(self, retry=False):
+        return self.sandbox
 
     async def probe_local(self, provider):
         self.local_probes += 1
