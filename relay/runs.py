@@ -66,6 +66,7 @@ class Sandbox:
 
     workspace: Workspace
     allowed_hosts: tuple[str, ...] = ()  # that commands may reach without asking
+    services: tuple[str, ...] = ()  # the same for single ports, each as `host:port`
 
 
 @dataclass(frozen=True)
@@ -125,18 +126,26 @@ class Clarification:
     multi_select: bool = False
 
 
+# An escape is a command that leaves the sandbox. A service is one port of one host.
+ApprovalKind = Literal["tool", "command", "escape", "host", "service"]
+
+
 @dataclass(frozen=True)
 class Approval:
     """A tool call, or a plan, that needs the user's permission."""
 
     tool: str
-    detail: str  # the command, the plan or the arguments, whole
+    detail: str  # the command, the plan, the host or the arguments, whole
     cwd: str
     rules: tuple[str, ...] = ()  # what "always" would allow
     is_plan: bool = False
     description: str = ""  # varies between identical calls, so `covers` ignores it
+    kind: ApprovalKind = "tool"
+    command: str = ""  # the one that wants a host, if that is known
 
     def covers(self, other: Approval) -> bool:
+        if (self.kind == "escape") != (other.kind == "escape"):
+            return False
         return (self.tool, self.detail, self.cwd) == (other.tool, other.detail, other.cwd)
 
 
@@ -428,4 +437,11 @@ class Steer:
     prompt: Prompt
 
 
-Reply = Allow | Refuse | Postpone | ToolResult | HookDecision | Steer
+@dataclass(frozen=True)
+class OpenServices:
+    """Let the run's later commands reach these too. See `Sandbox.services`."""
+
+    services: tuple[str, ...]
+
+
+Reply = Allow | Refuse | Postpone | ToolResult | HookDecision | Steer | OpenServices

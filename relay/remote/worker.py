@@ -100,6 +100,9 @@ class Jobs:
                 self._policy.check(reply.prompt.files)
                 if job.run:
                     await job.run.send(reply)
+        elif isinstance(reply, runs.OpenServices):
+            if job.run:
+                await job.run.send(reply)
         elif job.run and (replied := job.open.pop(reply.id, None)):  # else it is a repeat
             try:
                 await job.run.send(reply)

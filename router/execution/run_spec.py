@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from relay.runs import RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
+from router.execution.permissions import services
 from router.execution.providers import selection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
@@ -61,6 +62,7 @@ async def build(
         *(check for check in (project.load_check, project.smoke_check) if check),
         *(command for feature in features for command in feature.allowed_commands),
     )
+    ports = await services.of_features(app, features, tx, lane)
     return RunSpec(
         cwd=lane.workspace.workdir,
         prompt=prompt,
@@ -83,7 +85,7 @@ async def build(
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
         linger=claude.linger,
-        sandbox=Sandbox(lane.workspace) if sandboxed else None,
+        sandbox=Sandbox(lane.workspace, services=ports) if sandboxed else None,
     )
 
 

@@ -24,6 +24,7 @@ from router.execution import (
     sandbox,
 )
 from router.execution.guards import Guards
+from router.execution.permissions.services import LateServices
 from router.execution.providers import outages, probes
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
@@ -55,6 +56,7 @@ class Runner:
         self.scope = anyio.CancelScope()
         self._guards = Guards(app, features, lane, task)
         self._remote = RemoteRunTracker(app, lane)
+        self._late_services = LateServices(app, features, lane)
         self._live: Run | None = None
         self._awaits_approval = False  # an approval is open, and the process is kept for it
         self._steers: dict[str, int] = {}  # task ids by prompt id
@@ -177,9 +179,12 @@ class Runner:
                     runs.ToolResult(event.id, INTERRUPTED_CALL, is_error=True)
                 )
                 result = await self._call_tool(event)
+                await self._late_services.send(run, spec)
                 await run.send(await self._remote.set_pending_reply(result))
             case runs.PendingToolCall() | runs.TurnEnding():
                 decision = await self._guards.decide(event)
+                if isinstance(event, runs.PendingToolCall) and event.is_shell:
+                    await self._late_services.send(run, spec)
                 await run.send(await self._remote.set_pending_reply(decision))
             case runs.Ended():
                 self._live = None

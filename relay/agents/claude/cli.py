@@ -18,6 +18,7 @@ from relay.agents.api_errors import probe_fault, shell_command
 from relay.agents.base import Capability
 from relay.agents.claude import bare_mode, launch, transcript, wire
 from relay.agents.claude.linger import WarmProcess, WarmProcessPool
+from relay.agents.claude.network import access
 from relay.agents.claude.program import Program
 from relay.agents.claude.stream import Stream
 from relay.git.cli import Git
@@ -161,6 +162,7 @@ class Claude:
         argv = [await self.program.path(), *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
+        env |= access.environment(spec, env)
         env |= await Git(self._processes).ceiling_env(Path(spec.cwd))
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)

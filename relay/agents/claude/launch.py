@@ -55,7 +55,7 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     # A subagent's worktree would start from the remote's default branch, without our commits.
     settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
-    if spec.tools:
+    if spec.tools or spec.sandbox:
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
         argv += ["--mcp-config", json.dumps({"mcpServers": {SERVER: server}})]
     if spec.read_only:

@@ -90,7 +90,8 @@ class Stream:
         yield Ended(message, self._turn.usage)
 
     async def send(self, reply: Reply) -> None:
-        await self.write(self._turn.write(reply))
+        for message in self._turn.write(reply):
+            await self.write(message)
 
     async def write(self, message: Json) -> None:
         # Errors are ignored: the reading side reports a dead process, with its stderr.

@@ -14,11 +14,13 @@ from typing import assert_never
 from relay.agents.claude import mcp_status, wire
 from relay.agents.claude.failures import Failures
 from relay.agents.claude.launch import READ_ONLY_TOOLS
+from relay.agents.claude.network import access
 from relay.agents.claude.texts import Texts
 from relay.agents.claude.wire import Json
 from relay.runs import (
     Allow,
     Answered,
+    Approval,
     ApprovalWanted,
     Asked,
     Clarification,
@@ -29,6 +31,7 @@ from relay.runs import (
     Mode,
     ModeChanged,
     ModelSpoke,
+    OpenServices,
     Outcome,
     Postpone,
     Postponed,
@@ -54,6 +57,7 @@ ASKED = "Every question in this message is now with the user. Their next message
 POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
 PAUSING = "NOT RUN: the turn is pausing for the user. Call it again afterwards if it is needed."
 READ_ONLY = "This conversation is read-only."
+NO_SUCH_HOST = "Only a single host on the internet can be allowed this way."
 SUBAGENT_STALLED = "Agent stalled"
 
 
@@ -70,6 +74,9 @@ class Turn:
         self._spoke = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
+        self._commands: dict[str, str] = {}  # the shell commands under way, by call
+        self._approvals: dict[str, Approval] = {}  # by request
+        self._network = access.NetworkAccess(spec)
         self._subagents: dict[str, Todo] = {}
         self._steers: dict[str, Prompt] = {}
         self._questions: list[Clarification] = []
@@ -127,29 +134,47 @@ class Turn:
                 else:
                     self.blank_result = True
 
-    def write(self, reply: Reply) -> Json:
-        if isinstance(reply, Steer):
-            self._steers[reply.prompt.id] = reply.prompt
-            return wire.user_message(reply.prompt)
-        request = self._requests.pop(reply.id)
+    def write(self, reply: Reply) -> Iterator[Json]:
+        """Yield the messages that carry a reply."""
         match reply:
-            case Allow(always=always):
-                mode = Mode.EDIT if self._spec.mode == Mode.PLAN else self._spec.mode
-                body = wire.allowed(request, always, mode)
-                self.has_drifted |= bool(body["updatedPermissions"])
-            case Refuse(reason=reason):
-                body = wire.denied(reason)
-            case HookDecision():
-                body = wire.hook_response(request, reply)
-            case Postpone():
-                self._postponed = True
-                body = wire.denied(POSTPONED)
-            case ToolResult(text=text, is_error=is_error):
-                result = {"content": [{"type": "text", "text": text}], "isError": is_error}
-                body = wire.mcp_response(request["message"], result)
+            case Steer(prompt):
+                self._steers[prompt.id] = prompt
+                yield wire.user_message(prompt)
+            case OpenServices() if self._spec.sandbox is None:
+                pass  # its commands have the machine's network
+            case OpenServices(services):
+                self.has_drifted = True  # a process cannot be made to close them again
+                yield self._network.open(services)
+            case Allow() | Refuse() | Postpone():
+                approval = self._approvals.pop(reply.id)
+                if approval.kind == "service" and isinstance(reply, Allow):
+                    yield from self.write(OpenServices((approval.detail,)))
+                yield wire.response(reply.id, self._verdict(approval, reply))
+            case HookDecision(request_id):
+                body = wire.hook_response(self._requests.pop(request_id), reply)
+                yield wire.response(request_id, body)
+            case ToolResult(request_id, text, is_error):
+                body = wire.tool_result(self._requests.pop(request_id), text, is_error)
+                yield wire.response(request_id, body)
             case _:
                 assert_never(reply)
-        return wire.response(reply.id, body)
+
+    def _verdict(self, approval: Approval, reply: Allow | Refuse | Postpone) -> Json:
+        request = self._requests.pop(reply.id)
+        self._postponed |= isinstance(reply, Postpone)
+        refusal = reply.reason if isinstance(reply, Refuse) else POSTPONED
+        if approval.kind == "service":
+            is_allowed = isinstance(reply, Allow)
+            return access.service_result(request, approval.detail, None if is_allowed else refusal)
+        if approval.kind == "host":
+            self._network.note(approval.detail, reply)
+        if not isinstance(reply, Allow):
+            return wire.denied(refusal)
+        mode = Mode.EDIT if self._spec.mode == Mode.PLAN else self._spec.mode
+        body = wire.allowed(request, reply.always, mode)
+        # An allowed host stays open for as long as the process lives.
+        self.has_drifted |= bool(body["updatedPermissions"]) or approval.kind == "host"
+        return body
 
     @property
     def latest_text(self) -> str:
@@ -165,6 +190,8 @@ class Turn:
         return self._asked or self._postponed
 
     def _before_request(self, request: Json) -> Iterator[RunEvent | Json]:
+        if request.get("callback_id") == wire.BEFORE_TOOL:
+            yield from self._network.before_tool()
         if request.get("callback_id") in (wire.AFTER_BATCH, wire.AT_END):
             yield from self._servers.ask_again()
         if request.get("callback_id") == wire.AT_END:
@@ -175,6 +202,8 @@ class Turn:
         match request:
             case {"callback_id": wire.BEFORE_TOOL, "input": call}:
                 self._cwds[call["tool_use_id"]] = call["cwd"]
+                if call["tool_name"] == "Bash":
+                    self._commands[call["tool_use_id"]] = str(call["tool_input"].get("command"))
                 if self._spec.read_only and not _only_reads(call["tool_name"]):
                     body = wire.blocked(READ_ONLY)
                 elif self._spec.guarded:
@@ -185,6 +214,8 @@ class Turn:
                 return TurnEnding(request_id)
             case {"callback_id": wire.AFTER_BATCH} if self._pausing:
                 body = {"continue": False}
+            case {"callback_id": wire.AFTER_BATCH}:
+                body = self._network.after_batch()
             case {"subtype": "can_use_tool"} if self._postponed:
                 body = wire.denied(PAUSING)
             case {"subtype": "can_use_tool", "tool_name": wire.ASK, "input": arguments}:
@@ -193,16 +224,34 @@ class Turn:
                 body = wire.denied(ASKED)
             case {"subtype": "can_use_tool"} if self._asked:
                 body = wire.denied(PAUSING)
+            case {"subtype": "can_use_tool", "tool_name": access.HOST_REQUEST}:
+                if host := self._network.host_approval(request, self._commands.values()):
+                    return self._want(request_id, request, host)
+                body = wire.denied(NO_SUCH_HOST)
             case {"subtype": "can_use_tool"}:
-                self._requests[request_id] = request
                 cwd = self._cwds.get(request.get("tool_use_id", ""), self._spec.cwd)
-                return ApprovalWanted(request_id, wire.approval(request, cwd, self._texts.plan))
+                approval = wire.approval(request, cwd, self._texts.plan, bool(self._spec.sandbox))
+                return self._want(request_id, request, approval)
             case {"subtype": "mcp_message", "message": {"method": "tools/call", "params": call}}:
-                self._requests[request_id] = request
-                return ToolCalled(request_id, call["name"], json.dumps(call.get("arguments", {})))
+                return self._on_own_tool(request_id, request, call)
             case {"subtype": "mcp_message", "message": call}:
-                body = wire.mcp_response(call, wire.mcp_result(call, self._spec.tools))
+                tools = (*self._spec.tools, *self._network.tools)
+                body = wire.mcp_response(call, wire.mcp_result(call, tools))
         return wire.response(request_id, body)
+
+    def _on_own_tool(self, request_id: str, request: Json, call: Json) -> RunEvent | Json:
+        arguments = call.get("arguments", {})
+        if call["name"] not in (tool.name for tool in self._network.tools):
+            self._requests[request_id] = request
+            return ToolCalled(request_id, call["name"], json.dumps(arguments))
+        if not self._pausing and (service := self._network.service_approval(arguments)):
+            return self._want(request_id, request, service)
+        error = PAUSING if self._pausing else access.BAD_SERVICE
+        return wire.response(request_id, wire.tool_result(request, error, is_error=True))
+
+    def _want(self, request_id: str, request: Json, approval: Approval) -> ApprovalWanted:
+        self._requests[request_id], self._approvals[request_id] = request, approval
+        return ApprovalWanted(request_id, approval)
 
     def _on_model_output(self) -> Iterator[RunEvent]:
         if not self._spoke:
@@ -246,6 +295,7 @@ class Turn:
             if (call_id := block.get("tool_use_id")) is None:
                 continue
             self._cwds.pop(call_id, None)
+            self._commands.pop(call_id, None)
             if self.running.pop(call_id, None):
                 yield ToolFinished(next(reversed(self.running.values()), ""))
             elif not self._asked:  # the CLI rejected a question's shape

@@ -161,6 +161,11 @@ def mcp_response(call: Json, result: Json) -> Json:
     return {"mcp_response": {"jsonrpc": "2.0", "id": call.get("id"), "result": result}}
 
 
+def tool_result(request: Json, text: str, is_error: bool) -> Json:
+    result = {"content": [{"type": "text", "text": text}], "isError": is_error}
+    return mcp_response(request["message"], result)
+
+
 def mcp_result(call: Json, tools: Sequence[Tool]) -> Json:
     """The result of any MCP method but a tool call."""
     match call:
@@ -181,7 +186,7 @@ def mcp_result(call: Json, tools: Sequence[Tool]) -> Json:
     return {}
 
 
-def approval(request: Json, cwd: str, plan_as_text: str) -> Approval:
+def approval(request: Json, cwd: str, plan_as_text: str, sandboxed: bool) -> Approval:
     tool, arguments = request["tool_name"], dict(request["input"])
     if tool == EXIT_PLAN:
         plan = str(arguments.get("plan") or "")
@@ -190,11 +195,15 @@ def approval(request: Json, cwd: str, plan_as_text: str) -> Approval:
         permission_rule(rule["toolName"], rule.get("ruleContent", ""))
         for rule in _suggested(request)
     )
-    description = str(arguments.pop("description", "")) if tool == "Bash" else ""
-    if tool == "Bash" and not arguments.get("dangerouslyDisableSandbox"):
-        return Approval(tool, arguments["command"], cwd, rules, description=description)
-    detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
-    return Approval(tool, detail, cwd, rules, description=description)
+    if tool != "Bash":
+        detail = json.dumps(arguments, ensure_ascii=False, indent=1, sort_keys=True)
+        return Approval(tool, detail, cwd, rules)
+    description, why = str(arguments.get("description", "")), request.get("decision_reason_type")
+    call = Approval(tool, arguments["command"], cwd, rules, description=description)
+    if why == "sandboxOverride" or (sandboxed and arguments.get("dangerouslyDisableSandbox")):
+        return replace(call, kind="escape", rules=())
+    # What the user's own rule or hook wants asked is asked every time, whatever is granted.
+    return call if why in ("rule", "hook") else replace(call, kind="command")
 
 
 def permission_rule(tool: str, content: str) -> str:

@@ -1,0 +1,1 @@
+"""The hosts and local services that sandboxed commands may reach."""

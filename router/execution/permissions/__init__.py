@@ -1,0 +1,1 @@
+"""What the user has allowed beyond one call: hosts, services and commands."""
