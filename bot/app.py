@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -15,12 +16,14 @@ from bot import hosts, requirements
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
+from bot.reloading.watcher import ConfigWatcher
+from bot.render.renderer import Renderer
 from relay.local import LocalHost, Machine
-from relay.masking import LearningMask
 from router.api import (
     HOSTS,
     AppContext,
     CommitCounter,
+    Notice,
     Router,
     Store,
     Surface,
@@ -66,19 +69,47 @@ def claim(state_dir: Path) -> Iterator[None]:
 
 
 @asynccontextmanager
+async def open_host(watcher: ConfigWatcher, process_dir: Path) -> AsyncIterator[LocalHost]:
+    """Open the local host, which then follows the config."""
+
+    def current() -> Machine:
+        configured = machine(watcher.running, watcher.file, process_dir)
+        return replace(configured, secrets=watcher.withheld)
+
+    async with LocalHost.open(current()) as host:
+        watcher.listeners.append(lambda _config, _notice: host.reconfigure(current()))
+        yield host
+
+
+@asynccontextmanager
 async def open_router(
-    config: Config, machine: Machine, surface: Surface, mask: LearningMask
+    watcher: ConfigWatcher,
+    surface: Surface,
+    render: Renderer,
+    adapt: Callable[[Config], Config] = lambda config: config,
 ) -> AsyncIterator[Router]:
-    """Open the database and the local host. The caller must hold `claim(state_dir)`."""
+    """Open the database and the local host. The caller must hold `claim(state_dir)`.
+
+    The router follows the config while `watcher.serve` runs, and gets it through `adapt`.
+    """
+    config, mask = adapt(watcher.running), watcher.mask
     await requirements.check(config)
     clock, links = SystemClock(), await hosts.links(config)
     backups.detect_restore(config.database)
     async with (
         Store.open(config.database, clock, commit_counter=CommitCounter(config.state_dir)) as store,
-        LocalHost.open(machine) as host,
+        open_host(watcher, config.state_dir / "processes") as host,
     ):
         enabled = [*features(config, mask), *([HOSTS] if links else [])]
-        yield Router(AppContext(config, store, host, surface, clock, links, mask), enabled)
+        router = Router(AppContext(config, store, host, surface, clock, links, mask), enabled)
+
+        async def reconfigure(edited: Config, notice: Notice | None) -> None:
+            render.translate.settings = edited
+            hosts.reconfigure(links, edited)
+            await router.reconfigure(adapt(edited), notice)
+
+        watcher.listeners.append(reconfigure)
+        yield router
 
 
 async def stop_on_signal(scope: anyio.CancelScope) -> None:

@@ -30,10 +30,12 @@ from pydantic_settings import (
 
 from bot import key_file
 from bot.errors import UserError
+from bot.toml_lines import line_of
 from router.api import Duration, Section, Settings, default
 
 PREFIX = "HERMES_ROUTER_"
 MAX_FILE = 1024 * 1024
+MOST_ERRORS = 20
 SHORTEST_SECRET = 8  # a shorter value would be found in ordinary words
 SHORTEST_PASSPHRASE = 16
 MISSING_SECRET = (
@@ -187,12 +189,13 @@ def locate(given: str | None) -> Path | None:
 
 def load(path: Path | None) -> Config:
     """Read the config, or the defaults if there is no file. Adds stored keys to `os.environ`."""
-    config = _validated(path)
+    config = validated(path)
     key_file.load(config.state_dir, config.key_variables)
     return config
 
 
-def _validated(path: Path | None) -> Config:
+def validated(path: Path | None) -> Config:
+    """Read the config, and change nothing. Raises `UserError`."""
     for name in (name for name in os.environ if not name.startswith(key_file.PREFIX)):
         key = name.lower().removeprefix(PREFIX.lower()).partition("__")[0]
         if name.upper().startswith(PREFIX) and key not in (*Config.model_fields, "config"):
@@ -200,7 +203,7 @@ def _validated(path: Path | None) -> Config:
                 f"{name} is not a setting. Two underscores follow a section's name, "
                 f"as in {PREFIX}DISCORD__TOKEN."
             )
-    written = _read(path) if path else {}
+    text, written = _read(path) if path else ("", {})
     try:
         # pydantic-settings would take a key such as `_env_file` for an option of its own.
         return Config(**{re.sub("^_", " _", key): value for key, value in written.items()})
@@ -209,28 +212,31 @@ def _validated(path: Path | None) -> Config:
     except RuntimeError:  # pathlib's, on `~projects`
         raise UserError(f'{path or "config"}: start a path in your home with "~/".') from None
     except ValidationError as error:
-        raise UserError("\n".join(_explain(path, detail) for detail in error.errors())) from None
+        problems = (_explain(path, text, detail) for detail in error.errors()[:MOST_ERRORS])
+        raise UserError("\n".join(problems)) from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         if path.stat().st_size > MAX_FILE:
             raise UserError(f"{path} is over {MAX_FILE // 1024} KB. Is it the right file?")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return text, tomllib.loads(text)
     except OSError as error:
         fix = "Check the path, or write a config with `hermes-router init`."
         raise UserError(f"{path}: {error.strerror}. {fix}") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        cause = str(error).replace("end of document", f"line {len(text.splitlines())}, the last")
         raise UserError(
-            f"{path}: {error}. Write TOML with plain ASCII quotes, brackets and spaces. "
+            f"{path}: {cause}. Write TOML with plain ASCII quotes, brackets and spaces. "
             'Put text in quotes, and Chinese names too, as in [projects."商店"].'
         ) from None
 
 
-def _explain(path: Path | None, error: ErrorDetails) -> str:
-    """One line for a validation error: its source, its key and the fix."""
+def _explain(path: Path | None, text: str, error: ErrorDetails) -> str:
+    """One line for a validation error: its source, its key, the fix and the line."""
     where = error["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in where)[1:]
     fix = error["msg"].removeprefix("Value error, ").replace("Input should be", "write")
@@ -246,7 +252,9 @@ def _explain(path: Path | None, error: ErrorDetails) -> str:
         fix = "write a user's numeric id (Discord: Developer Mode, then Copy User ID)"
     variable = PREFIX + "__".join(part.upper() for part in where if isinstance(part, str))
     source = variable if os.environ.get(variable) else path or "config"
-    return ": ".join(filter(None, (str(source), key, fix)))
+    # An error between sections has no location, but begins with its key.
+    line = source == path and line_of(text, where or fix.partition(":")[0].split("."))
+    return ": ".join(filter(None, (str(source), key, fix))) + (f" (line {line})" if line else "")
 
 
 def _suggest_key(where: Sequence[int | str]) -> str:

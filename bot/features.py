@@ -43,11 +43,11 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             raise UserError(str(error)) from None
         actions["memory"] = MemoryEdit(memory_files)
     if enabled.observe:
-        translate = Catalogue(settings)
         adviser = Adviser(
-            lambda text: translate(text.key, **text.fields), partial(memory_entries, memory_files)
+            lambda current, text: Catalogue(current)(text.key, **text.fields),
+            partial(memory_entries, memory_files),
         )
-        optional.append(observe.feature(settings, adviser))
+        optional.append(observe.feature(adviser))
         optional.append(SCHEDULES)  # it has no switch of its own in the config
         actions |= {
             "setting": SettingChange(),
@@ -62,4 +62,4 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     gates = pipeline.feature({"merge": MergeHandler, "proposal": proposal_handler})
     # An override outlasts the observer's switch, so its proposal must always be able to lapse.
     lapsing = Feature(override_ended=proposals.lapse)
-    return [builtin(settings), gates, lapsing, *optional]
+    return [builtin(), gates, lapsing, *optional]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from bot.config import Config
 from bot.errors import UserError
 from relay.host import Link
 
 if TYPE_CHECKING:
+    from relay.remote.client import TemporalLink
     from relay.remote.transport import Server
 
 
@@ -26,6 +28,16 @@ def server(config: Config) -> Server:
     return Server(given.address, given.secret, given.namespace, given.tls, given.api_key)
 
 
+def key_variables(config: Config) -> tuple[str, ...]:
+    """The variables that a worker must keep from its children."""
+    return tuple(provider.api_key_env for provider in config.providers if provider.api_key_env)
+
+
+def reconfigure(links: Mapping[str, Link], config: Config) -> None:
+    for link in links.values():
+        cast("TemporalLink", link).key_variables = key_variables(config)
+
+
 async def links(config: Config) -> dict[str, Link]:
     """A link for each host. None connects yet, so a server that is down blocks no local project."""
     if not config.hosts:
@@ -34,8 +46,7 @@ async def links(config: Config) -> dict[str, Link]:
     from relay.remote.client import TemporalLink
     from relay.remote.transport import Sender
 
-    keys = tuple(provider.api_key_env for provider in config.providers if provider.api_key_env)
     return {
-        name: TemporalLink(await Sender.open(temporal, name), timeout, keys)
+        name: TemporalLink(await Sender.open(temporal, name), timeout, key_variables(config))
         for name in config.hosts
     }

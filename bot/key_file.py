@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from bot.errors import UserError
@@ -25,18 +25,38 @@ def file_in(state_dir: Path) -> Path:
 
 def names(state_dir: Path) -> set[str]:
     """The variables that the file sets."""
-    return set(_assignments(state_dir))
+    return set(assignments(state_dir))
 
 
 def load(state_dir: Path, wanted: Collection[str]) -> None:
     """Put `init`'s keys and the `wanted` ones into the environment, unless it has its own."""
-    for name, text in _assignments(state_dir).items():
-        if (name in wanted or name.startswith(PREFIX)) and not os.environ.get(name):
+    reload(state_dir, wanted, {})
+
+
+def reload(state_dir: Path, wanted: Collection[str], before: Mapping[str, str]) -> list[str]:
+    """As `load`, and also replace the keys that came from the file when it held `before`.
+
+    Returns the names of the variables that were set. On `UserError`, none was.
+    """
+    keys = {}
+    for name, text in assignments(state_dir).items():
+        if name in wanted or name.startswith(PREFIX):
+            current = os.environ.get(name, "")
             try:
-                os.environ[name] = " ".join(shlex.split(text, comments=True))
+                is_ours = not current or (
+                    text != before.get(name, text) and current == _value(before[name])
+                )
+                if is_ours and _value(text) != current:
+                    keys[name] = _value(text)
             except ValueError as error:
                 where = f"{file_in(state_dir)}: {name}"
                 raise UserError(f"{where}: {error}. Write the line as NAME='value'.") from None
+    os.environ.update(keys)
+    return list(keys)
+
+
+def _value(text: str) -> str:
+    return " ".join(shlex.split(text, comments=True))
 
 
 def store(state_dir: Path, name: str, key: str) -> None:
@@ -51,7 +71,8 @@ def store(state_dir: Path, name: str, key: str) -> None:
     atomic.write(file_in(state_dir).resolve(), text.encode(errors="surrogateescape"))
 
 
-def _assignments(state_dir: Path) -> dict[str, str]:
+def assignments(state_dir: Path) -> dict[str, str]:
+    """What follows the `=` of each variable."""
     try:
         lines = _lines(state_dir)
     except OSError:  # whatever uses the state directory reports that, with the fix

@@ -63,10 +63,8 @@ class LocalHost:
         self._env_files = EnvFiles()
         self._sandbox = SandboxSupport(processes)
         self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
-        self._agents: dict[str, Agent] = {
-            "claude": self._claude,
-            "codex": Codex(processes, machine.codex),
-        }
+        self._codex = Codex(processes, machine.codex)
+        self._agents: dict[str, Agent] = {"claude": self._claude, "codex": self._codex}
         self.repo = LocalGitRepo(processes)
 
     @classmethod
@@ -80,6 +78,14 @@ class LocalHost:
             finally:
                 with anyio.CancelScope(shield=True):
                     await host._end_idle_processes()
+
+    async def reconfigure(self, machine: Machine) -> None:
+        """Use these programs, projects and secrets from now on. What is running continues."""
+        before, self._machine = self._machine, machine
+        self._claude.program.configured, self._codex.command = machine.claude, machine.codex
+        self._processes.env = scrubbed(self._processes.env, machine.secrets)
+        if machine != before:  # a warm process has the old environment and limits
+            await self._end_idle_processes()
 
     def withhold(self, secret: str) -> None:
         """Remove `secret` from the environment of every program started from now on."""

@@ -47,6 +47,10 @@ class Mask:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = {secret.encode(errors="replace") for secret in secrets if secret}
 
+    def add(self, secrets: Iterable[str]) -> None:
+        """Hide these too from now on."""
+        self._secrets = self._secrets | Mask(secrets)._secrets
+
     def __call__(self, value: T) -> T:
         """Return `value` with secrets hidden: text, bytes, or a container or record of them."""
         result: Any = value
@@ -97,6 +101,10 @@ class LearningMask(Mask):
                 self._saved = set(self._file.read_text("ascii", "replace").splitlines())
         self._lines: set[str] = set()
         self._add(self._saved.union(*map(fingerprints.of, secrets)))
+
+    def add(self, secrets: Iterable[str]) -> None:
+        super().add(secrets := tuple(secrets))
+        self.learn(line for secret in secrets for line in fingerprints.of(secret))
 
     def learn(self, lines: Iterable[str]) -> None:
         """Hide the secrets with these fingerprints from now on, and save the fingerprints."""

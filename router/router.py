@@ -8,7 +8,8 @@ from typing import Literal
 
 import anyio
 
-from router.configuration import overrides
+from router.configuration import overrides, reloading
+from router.configuration.commands import without_secret
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
 from router.inbound import requests, restoring
@@ -19,6 +20,7 @@ from router.model.clock import DAY
 from router.model.messages import Incoming, Press
 from router.model.notices import Notice, SimpleReply
 from router.model.records import InboxMessage, TaskState
+from router.model.settings import Settings
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
@@ -103,6 +105,7 @@ class Router:
             if await tx.marks.get(RESTORED) or await tx.marks.get(restoring.UNREAD):
                 newest = proof.newest
                 lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
+                lost = [without_secret(message, self.app.mask) for message in lost]
                 await restoring.recover(self.app, self.features, tx, lost)
                 await tx.marks.set(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
@@ -117,7 +120,7 @@ class Router:
         """
         fresh = []
         async with self.app.store.transaction() as tx:
-            for message in messages:
+            for message in (without_secret(one, self.app.mask) for one in messages):
                 is_request = await requests.is_surely_one(self.app, self.commands, tx, message)
                 if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
@@ -137,7 +140,7 @@ class Router:
             if text is None:
                 await tx.inbox.update(original, state="handled")
             else:
-                message = replace(message, text=text)
+                message = without_secret(replace(message, text=text), self.app.mask)
                 await tx.inbox.update(original, message=message)
             kind: Literal["edit", "delete"] = "delete" if text is None else "edit"
             await tx.inbox.put(InboxMessage(place, message.channel, message_id, message, kind))
@@ -154,6 +157,10 @@ class Router:
             if button := feature.buttons.get(press.action.verb):
                 return await button(self.app, press)
         return SimpleReply("too_late")
+
+    async def reconfigure(self, configured: Settings, notice: Notice | None = None) -> None:
+        """Put the settings of an edited config file in force, and post `notice`."""
+        await reloading.reconfigure(self.app, configured, notice)
 
     async def record_installation(self, current_id: int) -> None:
         """On the first start, record that messages up to `current_id` must never be run."""

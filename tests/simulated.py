@@ -4,11 +4,13 @@ import time
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import anyio
 import simcord
 
 from bot import app, config
+from bot.reloading.watcher import ConfigWatcher
 from bot.render.catalogue import Catalogue
 from bot.render.renderer import Renderer
 from bot.surfaces.discord.bot import Listener
@@ -29,12 +31,13 @@ async def simulated(user, **settings):
     )
     loaded = config.load(user.config_file)
     machine = app.machine(loaded, None, loaded.state_dir / "processes")
+    local = replace(machine, environ=user.world.env())
     rest, render = Rest(30), Renderer(Catalogue(loaded, MARKUP), LearningMask())
-    with app.claim(loaded.state_dir):
+    watcher = ConfigWatcher(None, loaded, render.mask)
+    with app.claim(loaded.state_dir), patch.object(app, "machine", return_value=local):
         async with anyio.create_task_group() as tasks:
             surface = DiscordSurface(rest, render, tasks)
-            local = replace(machine, environ=user.world.env())
-            async with app.open_router(loaded, local, surface, render.mask) as router:
+            async with app.open_router(watcher, surface, render) as router:
                 queue = EventQueue(rest, router, render(StorageFailed("")).text)
                 interactions = Interactions(rest, router, queue, render)
                 client = Listener(loaded.discord, router, queue, interactions, tasks)
@@ -45,7 +48,8 @@ async def simulated(user, **settings):
                     guild = env.create_guild()
                     channel = guild.create_text_channel("shop")
                     member = guild.add_member(env.create_user("you"))
-                    rest.use(client, (member.id,))
+                    rest.allowed_users = (member.id,)
+                    rest.use(client)
                     await env.advance_time(time.time() - env.now().timestamp())
                     work.start_soon(router.serve)
                     work.start_soon(queue.serve)

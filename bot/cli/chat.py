@@ -13,6 +13,7 @@ from pathlib import Path
 import anyio
 
 from bot import app, config, logs
+from bot.reloading.watcher import ConfigWatcher
 from bot.render.renderer import Renderer
 from bot.surfaces.terminal import Terminal, TerminalCatalogue
 from relay.masking import LearningMask
@@ -25,33 +26,39 @@ LONGEST_LINE = 4095  # bytes; a Linux terminal silently drops the rest of a line
 async def main(arguments: Namespace) -> int:
     file, here = config.locate(arguments.config), Path.cwd().resolve()
     base = config.load(file)
-    name, settings = _for_directory(base, here)
+    name = _project_name(base, here)
+    adapt = partial(_for_directory, name, here)
+    settings = adapt(base)
     mask = LearningMask(settings.secrets, settings.state_dir)
     render = Renderer(TerminalCatalogue(settings), mask)
     terminal = Terminal(render, settings.data_dir / "downloads", partial(print, flush=True))
-    machine = app.machine(base, file, settings.state_dir / "processes")
+    watcher = ConfigWatcher(file, base, mask)
     with app.claim(settings.state_dir):
         logs.start(settings.state_dir, mask, echo=False)
         async with (
-            app.open_router(settings, machine, terminal, mask) as router,
+            app.open_router(watcher, terminal, render, adapt) as router,
             anyio.create_task_group() as tasks,
         ):
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
             await terminal.start(router, name)
             tasks.start_soon(router.serve)
+            tasks.start_soon(watcher.serve)
             await _read_input(router, terminal)
             tasks.cancel_scope.cancel()
     return 0
 
 
-def _for_directory(base: config.Config, here: Path) -> tuple[str, config.Config]:
-    """The project name and config for `here`. It has its own state, to run beside the bot."""
+def _project_name(base: config.Config, here: Path) -> str:
     named = (name for name, p in base.projects.items() if p.path and p.path.resolve() == here)
-    name = next(named, here.name or "root")
+    return next(named, here.name or "root")
+
+
+def _for_directory(name: str, here: Path, base: config.Config) -> config.Config:
+    """The config for `here`. It has its own state, to run beside the bot."""
     project = base.project(name).model_copy(update={"path": here})
     digest = hashlib.sha256(bytes(here)).hexdigest()[:12]
     changes = {"state_dir": base.state_dir / "chats" / digest, "projects": {name: project}}
-    return name, base.model_copy(update=changes)
+    return base.model_copy(update=changes)
 
 
 async def _read_input(router: Router, terminal: Terminal) -> None:

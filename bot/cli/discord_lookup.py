@@ -95,5 +95,5 @@ async def _logged_in(settings: DiscordSettings) -> AsyncIterator[tuple[discord.C
             raise UntrustedCertificateError(type(error).__name__) from None
         except NETWORK_ERRORS as error:  # their texts may hold the proxy's password
             raise AwayError(type(error).__name__) from None
-        rest.use(client, ())
+        rest.use(client)
         yield client, rest

@@ -10,7 +10,7 @@ import anyio
 
 from bot import app, config, hosts, logs
 from bot.errors import UserError
-from relay.local import LocalHost
+from bot.reloading.watcher import ConfigWatcher
 from relay.masking import LearningMask
 from relay.remote.policy import WorkerPolicy
 from relay.remote.worker import Jobs
@@ -37,22 +37,24 @@ async def main(arguments: Namespace) -> int:
         settings.state_dir / "worker"
     )  # so that a router on this machine can share the config
     with app.claim(worker_dir):
-        logs.start(worker_dir, LearningMask(settings.secrets, settings.state_dir), echo=True)
-        machine = app.machine(settings, file, worker_dir / "ledgers")
-        async with LocalHost.open(machine) as host, anyio.create_task_group() as tasks:
+        watcher = ConfigWatcher(file, settings, LearningMask(settings.secrets, settings.state_dir))
+        logs.start(worker_dir, watcher.mask, echo=True)
+        async with (
+            app.open_host(watcher, worker_dir / "ledgers") as host,
+            anyio.create_task_group() as tasks,
+        ):
             tasks.start_soon(app.stop_on_signal, tasks.cancel_scope)
-            policy = WorkerPolicy(
-                (*settings.project_roots, settings.data_dir),
-                os.environ,
-                host.withhold,
-                {
-                    key: str(project.path)
-                    for key, project in settings.projects.items()
-                    if project.path
-                },
-                set(settings.secrets),
-                tuple(map(str, settings.claude.plugin_dirs)),
-            )
+            policy = WorkerPolicy((), os.environ, host.withhold)
+            await _configure(policy, settings)
+            watcher.listeners.append(lambda edited, _notice: _configure(policy, edited))
+            tasks.start_soon(watcher.serve)
             log.info("serving as %s through %s", name, server.address)
             await serve(server, name, Jobs(host, policy, worker_dir / "begun", tasks).exchange)
     return 0
+
+
+async def _configure(policy: WorkerPolicy, settings: config.Config) -> None:
+    policy.roots = (*settings.project_roots, settings.data_dir)
+    policy.named = {name: str(p.path) for name, p in settings.projects.items() if p.path}
+    policy.secrets.update(settings.secrets)
+    policy.plugin_dirs = tuple(map(str, settings.claude.plugin_dirs))

@@ -50,7 +50,7 @@ class Catalogue(Formatter):
     """Call it with a template's key and fields to get the text, in the user's language."""
 
     def __init__(self, settings: Settings, markup: Markup | None = None) -> None:
-        self._templates = templates(settings.language)
+        self.settings = settings  # replaced when the config is edited
         markup = markup or Markup()
         self._formats: dict[str, Callable[[Any], str]] = {
             "": lambda value: markup.literal(str(value)),
@@ -61,9 +61,9 @@ class Catalogue(Formatter):
             "line": lambda text: markup.literal(markdown.clip(" ".join(text.split()), 80)),
             "list": lambda names: "\n".join(f"- {markdown.code(name)}" for name in names),
             "link": markup.link,
-            "when": lambda when: f"{settings.local(when):%m-%d %H:%M}",
-            "exactly": lambda when: f"{settings.local(when):%m-%d %H:%M:%S}",
-            "ago": markup.ago or (lambda when: f"{settings.local(when):%m-%d %H:%M}"),
+            "when": lambda when: f"{self.settings.local(when):%m-%d %H:%M}",
+            "exactly": lambda when: f"{self.settings.local(when):%m-%d %H:%M:%S}",
+            "ago": markup.ago or (lambda when: f"{self.settings.local(when):%m-%d %H:%M}"),
             "span": self._duration,
             "size": _size,
             "parts": lambda text: markup.literal(
@@ -71,6 +71,10 @@ class Catalogue(Formatter):
             ),
             "word": lambda key: self(f"word.{key}"),
         }
+
+    @property
+    def _templates(self) -> dict[str, str]:
+        return templates(self.settings.language)
 
     def __call__(self, key: str, /, **fields: object) -> str:
         lines = (

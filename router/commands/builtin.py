@@ -7,10 +7,10 @@ from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
 from router.execution.providers import retry
 from router.inbound import backlog, erasure, requests, restoring
-from router.model.settings import Settings
 from router.runtime import env_secrets
 from router.runtime.command import Command
 from router.runtime.feature import Button, Feature
+from router.runtime.scheduler import Periodic
 
 COMMANDS = (
     Command(
@@ -55,7 +55,7 @@ COMMANDS = (
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
-    Command("overrides", ("!overrides",), configuration.on_overrides, "text", "nothing"),
+    *configuration.COMMANDS,
 )
 
 BUTTONS: dict[str, Button] = {
@@ -73,13 +73,13 @@ BUTTONS: dict[str, Button] = {
 }
 
 
-def builtin(settings: Settings) -> Feature:
+def builtin() -> Feature:
     tools = (agent_tools.START_ITERATION, agent_tools.SEND_FILE)
     return Feature(
         COMMANDS,
         BUTTONS,
         tools,
-        [lifetimes.periodic_sweep(settings.lifetimes)],
+        [Periodic("lifetimes", lifetimes.next_sweep, lifetimes.sweep)],
         prepare=env_secrets.learn_at_start,
         workers=[erasure.serve],
     )

@@ -6,6 +6,7 @@ A key is `SECTION.KEY`, or `projects.NAME.KEY`, in which the name may have dots 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import get_origin
 
 from pydantic import ValidationError
@@ -25,6 +26,15 @@ def project_in(key: str) -> str:
     """The project that a key belongs to, or an empty string."""
     section, _, rest = key.partition(".")
     return rest.rpartition(".")[0] if section == "projects" else ""
+
+
+def outside_projects(section: Section, prefix: str = "") -> Iterator[str]:
+    """Every key of the bot as a whole."""
+    for name, value in section:
+        if isinstance(value, Section):
+            yield from outside_projects(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name
 
 
 def is_list(kind: type[Section], name: str) -> bool:
@@ -68,6 +78,8 @@ def with_value(settings: Settings, key: str, text: str) -> Settings:
     except ValidationError as error:
         fix = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise SettingError(fix.replace("Input should be", "write")) from None
+    except RuntimeError:  # pathlib's, on `~projects`
+        raise SettingError('start a path in your home with "~/"') from None
     except ValueError as error:
         raise SettingError(str(error).removeprefix(f"{key}: ")) from None
     return changed

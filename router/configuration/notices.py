@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Literal
 
 from router.configuration.store import Override
@@ -17,3 +18,49 @@ class OverrideEnded(Notice, tag="OverrideEnded"):
     key: str
     value: str  # the config's, which applies again
     cause: str = ""  # why it is invalid
+
+
+@dataclass(frozen=True)
+class SettingRow:
+    key: str
+    value: str
+    source: Literal["default", "file", "chat"]
+
+
+class SettingList(Notice, tag="SettingList"):
+    project: str
+    rows: tuple[SettingRow, ...]
+
+
+class SettingShown(Notice, tag="SettingShown"):
+    why: Literal["shown", "changed", "changed_for_new", "reset", "not_set"]
+    project: str
+    row: SettingRow
+
+
+class SettingRefused(Notice, tag="SettingRefused"):
+    why: Literal[
+        "secret",
+        "bypass",
+        "file_only",
+        "replayed",
+        "unknown",
+        "boolean",
+        "duration",
+        "choice",
+        "invalid",
+    ]
+    key: str = ""
+    hint: str = ""  # the nearest key, the values to choose from, or what is wrong
+
+
+class ConfigReloaded(Notice, tag="ConfigReloaded"):
+    """It names keys and never values, which may be secrets."""
+
+    why: Literal["changed", "unchanged"]
+    applied: tuple[str, ...] = ()
+    need_restart: tuple[str, ...] = ()
+
+
+class ConfigBroken(Notice, tag="ConfigBroken"):
+    cause: str

@@ -93,10 +93,13 @@ async def apply(app: AppContext, tx: Transaction) -> None:
 def _validated(app: AppContext, key: str, text: str) -> Override:
     if len(text) > LONGEST_VALUE:
         raise SettingError(f"write {LONGEST_VALUE} characters at most")
+    if "\0" in text:
+        raise SettingError("remove the NUL character")
     if app.mask(text) != text:
         raise SettingError("keep the secret in an environment variable or an env file")
     text = keys.value_of(keys.with_value(app.settings, key, text), key)
-    if key.endswith(".permission_mode") and text == Mode.UNRESTRICTED:
+    # An empty mode would follow `claude.permission_mode`, which may be the unrestricted one.
+    if key.endswith(".permission_mode") and text in ("", Mode.UNRESTRICTED):
         raise SettingError("only the config file can turn permissions off")
     return _over_file(app, key, text)
 

@@ -13,17 +13,16 @@ from router.model.records import Lane, Task, TaskState
 from router.model.settings import Lifetimes, Settings
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
-from router.runtime.scheduler import Periodic
 from router.store.closings import Closing, Closings
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
 
-def periodic_sweep(lifetimes: Lifetimes) -> Periodic:
-    """Runs `sweep` often enough for the shortest of the lifetimes."""
-    shortest = min(lifetimes.session_idle, lifetimes.session_max, lifetimes.thread_idle)
-    return Periodic("lifetimes", lambda last: last + min(shortest / 20, 30), sweep)
+def next_sweep(settings: Settings, last: float) -> float:
+    """When `sweep` is due: often enough for the shortest of the lifetimes."""
+    limits = settings.lifetimes
+    return last + min(min(limits.session_idle, limits.session_max, limits.thread_idle) / 20, 30)
 
 
 async def sweep(app: AppContext) -> None:

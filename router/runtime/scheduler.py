@@ -23,7 +23,7 @@ class Periodic:
     """Periodic work. The time of its last run is stored under its name."""
 
     name: str
-    after: Callable[[float], float]  # given the last run's time (0 if none), the next one's
+    after: Callable[[Settings, float], float]  # from the last run's time (0 if none), the next
     run: Callable[[AppContext], Awaitable[None]]
 
 
@@ -49,12 +49,12 @@ async def retry_on_damaged_row(work: Callable[[], Awaitable[None]]) -> None:
 
 async def run_on_schedule(app: AppContext, periodic: Periodic) -> None:
     """Run the work each time that it is due. A failure is logged, and counts as a run."""
-    mark, rewound = f"job:{periodic.name}", app.store.rewound
+    mark, rescheduled = f"job:{periodic.name}", app.store.rescheduled
     while True:
-        changed = rewound.subscribe()
+        changed = rescheduled.subscribe()
         async with app.store.transaction() as tx:
-            due = periodic.after(await tx.marks.get(mark))
-        await rewound.wait(changed, due)
+            due = periodic.after(app.settings, await tx.marks.get(mark))
+        await rescheduled.wait(changed, due)
         if (began := app.clock.now()) < due:
             continue
         try:

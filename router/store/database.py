@@ -48,7 +48,7 @@ class Store:
         self._commits = 0
         self._last_time = 0.0
         self.changed = ChangeSignal(clock)
-        self.rewound = ChangeSignal(clock)  # notified when the clock has been set back
+        self.rescheduled = ChangeSignal(clock)  # the clock was set back, or the config was edited
 
     @classmethod
     @asynccontextmanager
@@ -140,7 +140,7 @@ class Store:
             log.warning("The clock has gone back by %.0f s. Stored times follow it.", step_back)
             async with self._committing() as tx:
                 await rewinding.rewind(tx, step_back)
-            self.rewound.notify()
+            self.rescheduled.notify()
 
     async def _finish_renames(self) -> None:
         async with self._committing() as tx:

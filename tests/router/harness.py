@@ -187,7 +187,7 @@ class RouterHarness:
             stack.enter_context(
                 patch.object(iterations, "slugify", self._track(iterations.slugify))
             )
-            features = [builtin(settings), *self.features]
+            features = [builtin(), *self.features]
             app = AppContext(settings, self.store, self.host, self.surface, self.clock)
             self.router = Router(app, features)
             with anyio.CancelScope() as self._scope:

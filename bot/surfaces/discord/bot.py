@@ -14,6 +14,8 @@ from anyio.abc import TaskGroup
 from bot import app, logs
 from bot.config import Config, DiscordSettings
 from bot.errors import first_of
+from bot.reloading.watcher import ConfigWatcher
+from bot.reloading.workbench import WorkbenchTask
 from bot.render.catalogue import Catalogue
 from bot.render.renderer import Renderer
 from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
@@ -25,6 +27,7 @@ from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
 from router.api import (
     CommitCounter,
+    Notice,
     OutboxMessage,
     Router,
     StorageError,
@@ -42,38 +45,44 @@ async def run(config: Config, config_file: Path | None) -> None:
     settings, mask = config.discord, LearningMask(config.secrets, config.state_dir)
     with app.claim(config.state_dir):
         logs.start(config.state_dir, mask, echo=True)
-        machine = app.machine(config, config_file, config.state_dir / "processes")
-        rest, render = Rest(settings.timeout), Renderer(Catalogue(config, MARKUP), mask)
+        rest = Rest(settings.timeout, settings.allowed_users)
+        render = Renderer(Catalogue(config, MARKUP), mask)
+        watcher = ConfigWatcher(config_file, config, mask)
+
+        async def allow_users(edited: Config, _: Notice | None) -> None:
+            rest.allowed_users = edited.discord.allowed_users
+
+        watcher.listeners.append(allow_users)  # before the chat is told
         async with anyio.create_task_group() as outer:
             outer.start_soon(app.stop_on_signal, outer.cancel_scope)
             surface = DiscordSurface(rest, render, outer)
             is_quick_restart = CommitCounter(config.state_dir).is_fresh()
-            async with app.open_router(config, machine, surface, mask) as router:
+            async with app.open_router(watcher, surface, render) as router:
                 await router.record_installation(catch_up.current_id())
                 catch_up_timeout = (
                     math.inf if await router.needs_history(is_quick_restart) else DISCORD_WAIT
                 )
-                if config.features.observe and config.web.port:
-                    from bot.web import server  # imported late, to cost nothing when off
-
-                    await outer.start(server.serve, router.app, mask)
-                await _serve(settings, rest, router, render, outer, catch_up_timeout)
+                workbench = WorkbenchTask(router.app, outer)
+                await workbench.follow()
+                watcher.listeners.append(lambda _config, _notice: workbench.follow())
+                await _serve(watcher, rest, router, render, outer, catch_up_timeout)
 
 
 async def _serve(
-    settings: DiscordSettings,
+    watcher: ConfigWatcher,
     rest: Rest,
     router: Router,
     render: Renderer,
     outer: TaskGroup,
     catch_up_timeout: float,
 ) -> None:
+    settings = watcher.running.discord
     queue = EventQueue(rest, router, render(StorageFailed("")).text)
     interactions = Interactions(rest, router, queue, render)
 
     async def keep_logged_in() -> None:
         async with logged_in(settings) as client:
-            rest.use(client, settings.allowed_users)
+            rest.use(client)
             await anyio.sleep_forever()
 
     async def work() -> None:
@@ -89,6 +98,7 @@ async def _serve(
     try:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(work)
+            tasks.start_soon(watcher.serve)
             await rest.ready()
             tasks.start_soon(queue.serve)
             tasks.start_soon(interactions.register)

@@ -41,18 +41,23 @@ def client_options(settings: DiscordSettings) -> dict[str, Any]:
 class Rest:
     """Has a client of its own, so that posting still works while the gateway is down."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, allowed_users: tuple[int, ...] = ()) -> None:
         self._timeout = timeout
+        self.allowed_users = allowed_users  # as in the config; replaced when that is edited
         self._logged_in = anyio.Event()
 
-    def use(self, client: discord.Client, allowed_users: tuple[int, ...]) -> None:
-        """Use a logged-in client. With no allowed users, only the bot's owner is allowed."""
+    @property
+    def allowed(self) -> frozenset[int]:
+        """Whom the bot hears. With no allowed users in the config, that is only its owner."""
+        return frozenset(self.allowed_users or [self._owner])
+
+    def use(self, client: discord.Client) -> None:
+        """Use a logged-in client."""
         application = client.application
         assert client.user and application
         team = application.team
-        owner = team.owner_id if team and team.owner_id else application.owner.id
+        self._owner: int = team.owner_id if team and team.owner_id else application.owner.id
         self._client, self.me = client, client.user.id
-        self.allowed = frozenset(allowed_users or [owner])
         self._logged_in.set()
 
     async def ready(self) -> None:

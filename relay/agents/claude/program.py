@@ -20,7 +20,7 @@ VERSION_LIMIT = 60
 
 class Program:
     def __init__(self, processes: Processes, configured: str) -> None:
-        self._processes, self._configured = processes, configured
+        self._processes, self.configured = processes, configured
         self._faults: dict[tuple[str, float], CannotRun | None] = {}  # by path and modified time
 
     async def check(self) -> CannotRun | None:
@@ -32,7 +32,7 @@ class Program:
         candidates = self._candidates()
         if len(candidates) > 1 and isinstance(chosen := await self._choose(), str):
             return chosen
-        return next(iter(candidates), self._configured)
+        return next(iter(candidates), self.configured)
 
     async def command(self) -> str:
         """What the user types in a terminal on this machine to start it."""
@@ -47,8 +47,8 @@ class Program:
                 return path
             faults.append(fault)
         self._faults.clear()  # a wrapper script stays the same when the program is upgraded
-        install = _install_command() if self._configured == DEFAULT else ""
-        return faults[0] if faults else CannotRun("missing", self._configured, install)
+        install = _install_command() if self.configured == DEFAULT else ""
+        return faults[0] if faults else CannotRun("missing", self.configured, install)
 
     async def _try(self, path: str) -> CannotRun | None:
         try:
@@ -62,13 +62,13 @@ class Program:
         if found >= version.OLDEST:
             return None
         # `claude update` does nothing for one that Homebrew or apt has installed.
-        fix = _install_command() if self._configured == DEFAULT else f"{self._typed(path)} update"
+        fix = _install_command() if self.configured == DEFAULT else f"{self._typed(path)} update"
         detail = f"{version.dotted(found)} < {version.dotted(version.OLDEST)}"
         return CannotRun("too_old", detail, fix)
 
     def _candidates(self) -> list[str]:
-        found = [self._which(self._configured)]
-        if self._configured == DEFAULT and (sdk := find_spec("claude_agent_sdk")) and sdk.origin:
+        found = [self._which(self.configured)]
+        if self.configured == DEFAULT and (sdk := find_spec("claude_agent_sdk")) and sdk.origin:
             found.append(self._which(str(Path(sdk.origin).parent / "_bundled/claude")))
         return list(dict.fromkeys(filter(None, found)))
 

@@ -37,11 +37,11 @@ class Codex:
     capabilities = frozenset[Capability]()
 
     def __init__(self, processes: Processes, command: str) -> None:
-        self._processes, self._command = processes, command
+        self._processes, self.command = processes, command
 
     async def check(self, provider: runs.Provider) -> runs.CannotRun | None:
         if (program := self._find()) is None:
-            return runs.CannotRun("missing", self._command)
+            return runs.CannotRun("missing", self.command)
         try:
             settings.overrides("/", self._processes.env)
             done = await self._processes.capture([program, "--version"], "/", PROBE_LIMIT)
@@ -64,7 +64,7 @@ class Codex:
 
     @asynccontextmanager
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
-        argv = [self._find() or self._command, "exec", "--json", "--sandbox", "read-only"]
+        argv = [self._find() or self.command, "exec", "--json", "--sandbox", "read-only"]
         argv.append("--ignore-rules")  # a command that a rule allows would run outside the sandbox
         argv += ["--ephemeral", "--skip-git-repo-check"]
         argv += [f"--config={s}" for s in settings.overrides(spec.cwd, self._processes.env)]
@@ -85,7 +85,7 @@ class Codex:
         """Codex keeps no process after its run."""
 
     def _find(self) -> str | None:
-        found = shutil.which(Path(self._command).expanduser(), path=self._processes.env.get("PATH"))
+        found = shutil.which(Path(self.command).expanduser(), path=self._processes.env.get("PATH"))
         return found and str(Path(found).absolute())
 
 

@@ -61,10 +61,10 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         periodic=[
             Periodic(
                 "memory.governor",
-                partial(cron, settings, governor.SCHEDULE),
+                lambda current, last: cron(current, governor.SCHEDULE, last),
                 partial(governor.govern, memory_files),
             ),
-            Periodic("memory.index", lambda last: last + INDEX_EVERY, history.index),
+            Periodic("memory.index", lambda _, last: last + INDEX_EVERY, history.index),
         ],
         workers=workers,
         instructions=service.instructions,

@@ -41,7 +41,7 @@ def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
 
 @dataclass(frozen=True)
 class Adviser:
-    translate: Callable[[CatalogueText], str]  # in the user's language
+    translate: Callable[[Settings, CatalogueText], str]  # in the user's language
     memory_entries: Callable[[Transaction, str], Awaitable[list[str]]]  # by the file's name
 
     async def advise(
@@ -54,7 +54,7 @@ class Adviser:
             found = await self._memory_edit(tx, anomaly, project)
         else:
             found = self._setting(settings, anomaly) or self._rule(settings, anomaly)
-            found = found or self._request(anomaly, project)
+            found = found or self._request(settings, anomaly, project)
         return found and Proposal(anomaly.indicator, anomaly.target, anomaly.evidence, *found)
 
     async def _memory_edit(
@@ -75,12 +75,13 @@ class Adviser:
         if not (settings.features.rules and anomaly.indicator == "processes"):
             return None
         return "rule", {
-            "text": self.translate(CatalogueText("advice.rule.processes")),
+            "text": self.translate(settings, CatalogueText("advice.rule.processes")),
             "match": _DETACHING,
         }
 
-    def _request(self, anomaly: Anomaly, project: str) -> ProposedChange | None:
+    def _request(self, settings: Settings, anomaly: Anomaly, project: str) -> ProposedChange | None:
         parts = (anomaly.evidence, CatalogueText(f"advice.request.{anomaly.indicator}"))
-        title = self.translate(CatalogueText(f"point.{anomaly.indicator}"))
-        change = {"project": project, "title": title, "text": "\n".join(map(self.translate, parts))}
+        title = self.translate(settings, CatalogueText(f"point.{anomaly.indicator}"))
+        text = "\n".join(self.translate(settings, part) for part in parts)
+        change = {"project": project, "title": title, "text": text}
         return ("request", change) if project else None

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 
-from router.api import DAY, AppContext, Command, Feature, Periodic, Settings, cron
+from router.api import DAY, NEVER, AppContext, Command, Feature, Periodic, Settings, cron, keys
 from router.features.observe import reports, rollup
 from router.features.observe.advice import Adviser
 from router.features.observe.monitor import Monitor
 
 
-def feature(settings: Settings, adviser: Adviser) -> Feature:
-    observe = settings.observe
+def feature(adviser: Adviser) -> Feature:
     periodic = [
-        Periodic("observe.round", lambda last: last + observe.every, Monitor(adviser).check),
-        Periodic("observe.roll_up", lambda last: last + DAY, rollup.roll_up),
+        Periodic(
+            "observe.round",
+            lambda settings, last: last + settings.observe.every,
+            Monitor(adviser).check,
+        ),
+        Periodic("observe.roll_up", lambda _, last: last + DAY, rollup.roll_up),
+        _periodic_report("observe.daily", reports.post_daily),
+        _periodic_report("observe.weekly", reports.post_weekly),
     ]
-    if observe.daily:
-        periodic.append(
-            _periodic_report(settings, "observe.daily", observe.daily, reports.post_daily)
-        )
-    if observe.weekly:
-        periodic.append(
-            _periodic_report(settings, "observe.weekly", observe.weekly, reports.post_weekly)
-        )
     return Feature(
         commands=[
             Command("report", ("!report",), reports.on_command, needs="nothing"),
@@ -33,10 +29,12 @@ def feature(settings: Settings, adviser: Adviser) -> Feature:
     )
 
 
-def _periodic_report(
-    settings: Settings, name: str, line: str, post: Callable[[AppContext], Awaitable[None]]
-) -> Periodic:
-    """Periodic work that calls `post` at the times in the crontab `line`."""
+def _periodic_report(name: str, post: Callable[[AppContext], Awaitable[None]]) -> Periodic:
+    """Periodic work that calls `post` at the times in the setting `name`, a crontab line."""
+
+    def after(settings: Settings, last: float) -> float:
+        line = keys.value_of(settings, name)
+        return cron(settings, line, last) if line else NEVER
 
     async def run(app: AppContext) -> None:
         async with app.store.transaction() as tx:
@@ -45,4 +43,4 @@ def _periodic_report(
         if has_run:
             await post(app)
 
-    return Periodic(name, partial(cron, settings, line), run)
+    return Periodic(name, after, run)

@@ -43,8 +43,10 @@ def feature(library: Library) -> Feature:
             )
         ],
         periodic=[
-            Periodic("rules.expire", lambda last: last + 3600, partial(_expire, library)),
-            Periodic("rules.scan", lambda last: last + 7 * DAY, partial(scanning.weekly, library)),
+            Periodic("rules.expire", lambda _, last: last + 3600, partial(_expire, library)),
+            Periodic(
+                "rules.scan", lambda _, last: last + 7 * DAY, partial(scanning.weekly, library)
+            ),
         ],
         workers=[partial(correction_log.serve, library.root)],
         instructions=partial(corrections.instructions, library),

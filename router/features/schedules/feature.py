@@ -208,6 +208,6 @@ SCHEDULES = Feature(
             carries_files=True,
         )
     ],
-    periodic=[Periodic("schedules", lambda last: last // 60 * 60 + 60, _send_due)],
+    periodic=[Periodic("schedules", lambda _, last: last // 60 * 60 + 60, _send_due)],
     after_restore=_skip_due_runs,
 )

@@ -165,7 +165,7 @@ async def test_every_anomaly_has_a_change_even_where_no_setting_or_rule_can_help
     cramped = {"claude": {"max_parallel": 1}, "lifetimes": {"session_max": "1d"}}
     await observer.open(**{} if has_room else cramped | {"features": {"rules": False}})
     say = Catalogue(observer.settings)
-    adviser = Adviser(lambda said: say(said.key, **said.fields), entries)
+    adviser = Adviser(lambda _, said: say(said.key, **said.fields), entries)
     async with observer.harness.store.transaction() as tx:
         found = [Anomaly(why, 2, 1, "s", "shop", "d") for why in get_args(AnomalyKind)]
         proposals = [await adviser.advise(observer.settings, tx, one) for one in found]

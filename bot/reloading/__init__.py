@@ -1,0 +1,1 @@
+"""Follows edits of the config file, so that they take effect without a restart."""
