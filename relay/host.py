@@ -126,8 +126,14 @@ class Host(Protocol):
         """Create the branch, the worktree and the directories, where they are missing."""
 
     @remote(repeatable=False, paths=("workspace",))
-    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
-        """Run `command`, or return None if it has already succeeded in this worktree."""
+    async def set_up(self, workspace: Workspace, command: str, confined: bool) -> Completed | None:
+        """As `run_in_worktree`, but return None if it has already succeeded in this worktree."""
+
+    @remote(repeatable=False, paths=("workspace",))
+    async def run_in_worktree(
+        self, workspace: Workspace, command: str, seconds: float, confined: bool
+    ) -> Completed:
+        """Run a command of the project. `confined` gives it the sandbox's file limits."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def close_workspace(self, workspace: Workspace) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -38,7 +39,7 @@ from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
 from relay.workspace import Workspace
 from relay.worktrees import removal
-from relay.worktrees.workspaces import Workspaces
+from relay.worktrees.workspaces import SETUP_LIMIT, Workspaces
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,17 @@ class LocalHost:
         with _as_host_error():
             await self._workspaces.open(workspace)
 
-    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
+    async def set_up(self, workspace: Workspace, command: str, confined: bool) -> Completed | None:
+        run = partial(self.run_in_worktree, workspace, command, SETUP_LIMIT, confined)
         with _as_host_error():
-            return await self._workspaces.set_up(workspace, command)
+            return await self._workspaces.set_up(workspace, run)
+
+    async def run_in_worktree(
+        self, workspace: Workspace, command: str, seconds: float, confined: bool
+    ) -> Completed:
+        with _as_host_error():
+            limits = self.file_limits(workspace) if confined else None
+            return await self._processes.shell(command, workspace.workdir, seconds, limits)
 
     async def close_workspace(self, workspace: Workspace) -> None:
         await self._end_idle_processes(workspace.workdir)

@@ -9,6 +9,7 @@ from router.configuration import notices as setting_notices
 from router.configuration.keys import SettingError
 from router.configuration.store import Override
 from router.execution import approvals
+from router.execution.confinement.consent import Confinement, ask_confinement, confinement_of
 from router.execution.lifetimes import activate_lane, set_base, set_merged
 from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
@@ -114,6 +115,7 @@ __all__ = [
     "Clock",
     "Command",
     "CommitCounter",
+    "Confinement",
     "Deletions",
     "Duration",
     "EventRecord",
@@ -171,12 +173,14 @@ __all__ = [
     "WaitingItem",
     "activate_lane",
     "approvals",
+    "ask_confinement",
     "backups",
     "bound_projects",
     "builtin",
     "candidate_providers",
     "channel_for_news",
     "check_database",
+    "confinement_of",
     "cron",
     "default",
     "enqueue",

@@ -21,6 +21,7 @@ from anyio.abc import Process
 from relay import masking
 from relay.host import Completed, HostError, Leftover
 from relay.processes import reaper
+from relay.sandbox import commands
 
 MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
 
@@ -155,16 +156,35 @@ class Processes:
             output = out.read(MAX_OUTPUT).decode(errors="replace")
             return Completed(code, output if code == 0 else output + tail(err))
 
-    async def shell(
-        self, command: str, cwd: str, seconds: float, *, lasting: bool = False
-    ) -> Completed:
-        """Run a project command and keep its output's end. No model keys: it may run agent code."""
+    def shell_launch(
+        self, command: str, cwd: str, limits: commands.Limits | None = None
+    ) -> tuple[list[str], dict[str, str]]:
+        """The arguments and environment to `spawn` a project command with, confined by `limits`.
+
+        Even an unconfined one gets no model keys, since it may run the agent's code.
+        """
+        argv = ["/bin/sh", "-c", command]
         env = {name: value for name, value in self.env.items() if not _MODEL_KEYS.match(name)}
+        if limits is None:
+            return argv, env
+        env = limits.environment(env)
+        return commands.wrap(argv, cwd, commands.rules_for(limits), env), env
+
+    async def shell(
+        self,
+        command: str,
+        cwd: str,
+        seconds: float,
+        limits: commands.Limits | None = None,
+        *,
+        lasting: bool = False,
+    ) -> Completed:
+        """Run a project command, and keep the end of its output."""
+        argv, env = self.shell_launch(command, cwd, limits)
         with tempfile.TemporaryFile() as out:
-            argv = ["/bin/sh", "-c", command]
             async with self.spawn(argv, cwd, env, out, out, lasting=lasting) as process:
                 code = await _exit_status(process, seconds)
-            return Completed(code, tail(out))
+            return Completed(code, commands.explained(tail(out)) if limits and code else tail(out))
 
 
 async def _exit_status(process: Process, seconds: float, stdin: bytes = b"") -> int | None:

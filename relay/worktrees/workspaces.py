@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -42,11 +43,13 @@ class Workspaces:
             documents = Path(workspace.workdir, "features", workspace.iteration)
             documents.mkdir(parents=True, exist_ok=True)
 
-    async def set_up(self, workspace: Workspace, command: str) -> Completed | None:
+    async def set_up(
+        self, workspace: Workspace, run: Callable[[], Awaitable[Completed]]
+    ) -> Completed | None:
         tree = Worktree.of(workspace)
         if workspace.workdir == workspace.project or tree.has("set-up"):
             return None
-        done = await self._processes.shell(command, workspace.workdir, SETUP_LIMIT)
+        done = await run()
         if done.code == 0:
             tree.mark("set-up").touch()
         return done

@@ -5,6 +5,7 @@ from __future__ import annotations
 from router.commands import agent_tools, bind, resume, status, stop
 from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
+from router.execution.confinement import consent
 from router.execution.providers import retry
 from router.inbound import backlog, erasure, requests, restoring
 from router.runtime import env_secrets
@@ -54,6 +55,7 @@ COMMANDS = (
     Command("model", ("!model",), status.choose_model, "text", "project"),
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
+    Command("unconfined", ("!unconfined",), consent.on_command, "text", "iteration"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
     *configuration.COMMANDS,
 )
@@ -63,6 +65,8 @@ BUTTONS: dict[str, Button] = {
     "allow": questions.on_verdict,
     "always": questions.on_verdict,
     "refuse": questions.on_verdict,
+    "run_unconfined": consent.on_press,
+    "skip_unconfined": consent.on_press,
     "promote": agent_tools.on_promote,
     "stop": stop.on_stop,
     "withdraw": stop.on_withdraw,

@@ -11,7 +11,7 @@ import anyio
 from pydantic import ValidationError
 
 from relay import runs
-from relay.host import HostAwayError, HostError, LostError, Run
+from relay.host import Completed, HostAwayError, HostError, LostError, Run
 from router.execution import (
     answers,
     approvals,
@@ -23,6 +23,7 @@ from router.execution import (
     run_spec,
     sandbox,
 )
+from router.execution.confinement import consent
 from router.execution.guards import Guards
 from router.execution.permissions.services import LateServices
 from router.execution.providers import outages, probes
@@ -141,12 +142,23 @@ class Runner:
         if self.lane.merged:
             await host.repo.catch_up(workspace)
         setup = self._app.settings.project(project).setup
-        done = await host.set_up(workspace, setup) if setup else None
+        done = await self._set_up(setup) if setup and workspace.branch else None
         await env_secrets.learn_secrets(self._app, project, workspace, wait=False)
         if done and done.code != 0:
             return runs.CannotRun("setup", done.transcript(setup))
         route = self._app.settings.every_provider[self.provider].route
         return await probes.verify(self._app, project, route, workspace.workdir, wait=False)
+
+    async def _set_up(self, command: str) -> Completed | None:
+        """Run `setup`, unless it needs the user's consent and has none within `approval_hold`."""
+        app, lane = self._app, self.lane
+        async with self._with_task() as (tx, task):
+            until = tx.now + app.settings.claude.approval_hold
+        how = await consent.ask_confinement(
+            app, lane, task.place, task.user, until=until, wait=False
+        )
+        host = app.host_of(lane.project, wait=False)
+        return await host.set_up(lane.workspace, command, how.is_confined) if how.may_run else None
 
     async def _build_spec(self) -> runs.RunSpec:
         app = self._app

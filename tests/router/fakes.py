@@ -182,7 +182,7 @@ class FakeMachine:
             raise self.fault
         self.worktrees.add(workspace.workdir)
 
-    async def set_up(self, workspace, command):
+    async def set_up(self, workspace, command, confined):
         return self.setup_result
 
     async def close_workspace(self, workspace):

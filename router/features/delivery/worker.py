@@ -6,7 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from relay.runs import ProviderDown
-from router.api import AppContext, Breaker, KeyedWorkerPool, Transaction, events, stored
+from router.api import (
+    AppContext,
+    Breaker,
+    KeyedWorkerPool,
+    Transaction,
+    ask_confinement,
+    events,
+    stored,
+)
 from router.features.delivery import base_branch, closing_check, pending_actions, review
 from router.features.delivery.attempt import Attempt, SupersededError
 from router.features.delivery.landing import merge_commits
@@ -92,6 +100,7 @@ async def _check_and_review(attempt: Attempt) -> None:
             await attempt.send_back(tx, "closing", blocker, *findings)
     elif has_work:
         result = await _review_if_due(attempt, origin, head)
+        await _ask_if_checks_are_unconfined(attempt, result)
         async with attempt.completing() as tx:
             await _act_on_review(attempt, tx, result, origin, head)
     else:
@@ -112,6 +121,17 @@ async def _ask_if_base_is_gone(attempt: Attempt) -> bool:
         offered = base_branch.suggestions(lane, names)
         await attempt.tell(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
     return True
+
+
+async def _ask_if_checks_are_unconfined(attempt: Attempt, result: _ReviewResult) -> None:
+    """Wait for the user's consent before the merge is queued, so that it holds up no other."""
+    app, lane, delivery = attempt.app, attempt.lane, attempt.delivery
+    project = app.settings.project(lane.project)
+    will_merge = attempt.is_finishing and (
+        result is None or (isinstance(result, Review) and result.passed)
+    )
+    if will_merge and (project.load_check or project.smoke_check or project.setup):
+        await ask_confinement(app, lane, delivery.place, delivery.user)
 
 
 async def _review_if_due(attempt: Attempt, origin: str, head: str) -> _ReviewResult:

@@ -94,7 +94,7 @@ async def test_what_exists_nowhere_else_is_kept_and_back_and_the_rest_is_gone(
     ],
 )
 async def test_a_worktree_with_hidden_work_stays_less_its_dependencies(site, workspace, tree, hide):
-    await site.host.set_up(workspace, "true")
+    await site.host.set_up(workspace, "true", confined=False)
     write(tree, DEPENDENCIES)
     look = "git ls-files -sv; cat README.md; cd vendor/lib; cat lib.py; git stash list"
     how = {"cwd": tree, "env": site.world.env(), "shell": True}
@@ -106,7 +106,7 @@ async def test_a_worktree_with_hidden_work_stays_less_its_dependencies(site, wor
     assert await site.host.kept_bytes(workspace) == removal.size(tree)
 
     await site.host.open_workspace(workspace)
-    assert (await site.host.set_up(workspace, "echo again")).output == "again"
+    assert (await site.host.set_up(workspace, "echo again", confined=False)).output == "again"
     assert await site.host.kept_bytes(workspace) == 0
 
 

@@ -120,13 +120,13 @@ async def test_a_project_that_is_gone_or_a_branch_in_use_is_named(site, workspac
 
 
 async def test_setup_runs_until_it_succeeds_and_again_in_a_new_worktree(site, workspace, tree):
-    failed = await site.host.set_up(workspace, "echo out; echo why >&2; exit 3")
+    failed = await site.host.set_up(workspace, "echo out; echo why >&2; exit 3", confined=False)
     assert (failed.code, failed.output) == (3, "out\nwhy")
-    assert (await site.host.set_up(workspace, "cat .env")).output == "KEY=hunter2"
-    assert await site.host.set_up(workspace, "cat .env") is None
+    assert (await site.host.set_up(workspace, "cat .env", confined=False)).output == "KEY=hunter2"
+    assert await site.host.set_up(workspace, "cat .env", confined=False) is None
     await site.host.close_workspace(workspace)
     await site.host.open_workspace(workspace)
-    assert (await site.host.set_up(workspace, "true")).code == 0
+    assert (await site.host.set_up(workspace, "true", confined=False)).code == 0
 
 
 async def test_a_clean_worktree_is_removed_and_its_branch_kept(site, workspace, tree):

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from relay.host import Completed
 from relay.repo import Conflict
 from relay.workspace import Workspace
-from router.api import AppContext, Transaction, stored
+from router.api import AppContext, Confinement, Transaction, confinement_of, stored
 from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.landing.local_merge import LocalMerge
 from router.features.delivery.landing.protocol import Landing
@@ -71,14 +71,12 @@ class MergeHandler:
             python = Check("unverified")
         if python.stops:
             return python
-        if (setup := await self._set_up(self._worktree)).stops:
+        if (setup := await self._set_up(self._worktree, await self._confinement())).stops:
             return setup
-        return replace(
-            await self._run(settings.load_check, self._worktree.workdir), warnings=python.warnings
-        )
+        return replace(await self._run(settings.load_check), warnings=python.warnings)
 
     async def smoke(self) -> Check:
-        return await self._run(self._settings.smoke_check, self._worktree.workdir)
+        return await self._run(self._settings.smoke_check)
 
     async def clean_up(self) -> None:
         if self._worktree.commit:
@@ -99,7 +97,8 @@ class MergeHandler:
             tip = await self._repo.tip(self._path, self._base)
             worktree = replace(workspace.at(tip, "deployed"), is_lasting=True)
             await self._host.open_workspace(worktree)
-            if (setup := await self._set_up(worktree)).stops:
+            # This is merged code, which is trusted as `deploy` itself is.
+            if (setup := await self._set_up(worktree, Confinement.UNCONFINED)).stops:
                 return setup
             cwd = worktree.workdir
         done = await self._host.deploy(workspace, key, cwd, command, self._settings.check_timeout)
@@ -123,17 +122,26 @@ class MergeHandler:
         root = await self._repo.checkout_of(self._path, self._base)
         return root and str(PurePosixPath(root, self._merge.workspace.subdir))
 
-    async def _set_up(self, workspace: Workspace) -> Check:
-        command = self._settings.setup
-        done = await self._host.set_up(workspace, command) if command else None
+    async def _confinement(self) -> Confinement:
+        assert self._change.lane
+        async with self._app.store.transaction() as tx:
+            lane = await tx.lanes.get(self._change.lane)
+        return await confinement_of(self._app, lane)
+
+    async def _set_up(self, workspace: Workspace, how: Confinement) -> Check:
+        if not ((command := self._settings.setup) and how.may_run):
+            return Check("unverified")
+        done = await self._host.set_up(workspace, command, how.is_confined)
         return _as_check(command, done) if done else Check("unverified")
 
-    async def _run(self, command: str, cwd: str) -> Check:
+    async def _run(self, command: str) -> Check:
         if not command:
             return Check("unverified")
-        return _as_check(
-            command, await self._host.shell(cwd, command, self._settings.check_timeout)
-        )
+        if not (how := await self._confinement()).may_run:
+            return Check("unverified", Finding("not_run", command))
+        limit = self._settings.check_timeout
+        done = await self._host.run_in_worktree(self._worktree, command, limit, how.is_confined)
+        return _as_check(command, done)
 
 
 def _as_check(command: str, done: Completed) -> Check:

@@ -50,6 +50,8 @@ class ShopProject:
         harness = self.harness
         harness.settings |= {"projects": {"shop": project}, "review": {"reviewer": reviewer}}
         harness.settings |= settings or {}
+        # Most tests' checks leave their traces outside the worktree, and need no bubblewrap.
+        harness.settings["claude"] = {"sandbox": "off"} | harness.settings.get("claude", {})
         harness.features = features(Settings.model_validate(harness.settings))[1:]
         await harness.start()
         await harness.channel.say("bind project shop")
