@@ -29,7 +29,7 @@ test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
 	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/features/memory
 
 test-browser: $(VENV)/.has-test $(VENV)/.has-browser
-	"$(BIN)/pytest" -m browser
+	"$(BIN)/pytest" -n auto -m browser
 
 test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
 	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal $(or $(ONLY),tests/remote tests/relay)
