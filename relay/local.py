@@ -63,7 +63,9 @@ class LocalHost:
         self._processes = processes
         self._env_files = EnvFiles()
         self._sandbox = SandboxSupport(processes)
-        self._claude = Claude(processes, machine.claude, machine.environ, machine.private)
+        self._claude = Claude(
+            processes, machine.claude, machine.environ, machine.private, self.file_limits
+        )
         self._codex = Codex(processes, machine.codex)
         self._agents: dict[str, Agent] = {"claude": self._claude, "codex": self._codex}
         self.repo = LocalGitRepo(processes)

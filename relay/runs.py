@@ -196,7 +196,9 @@ class ProviderDown:
 class CannotRun:
     """Something on this machine needs the user before any run can start."""
 
-    cause: Literal["missing", "too_old", "no_key", "refused", "bare", "workspace", "setup"]
+    cause: Literal[
+        "missing", "too_old", "no_key", "refused", "bare", "workspace", "setup", "sandbox"
+    ]
     detail: str
     command: str = ""  # a command that fixes it, to run on this machine
 

@@ -39,7 +39,7 @@ class UserSetup:
             "project_roots": [world.work],
             "status_after": "1h",  # so that a slow machine posts what a quick one does
             "discord": {"token": self.discord.token},
-            "claude": {"command": CLAUDE},
+            "claude": {"command": CLAUDE, "sandbox": "off"},  # a sandboxed turn costs 1.6x the CPU
             "web": {"port": 0},
             "review": {"command": world.root / "no-codex"},  # never this machine's own
         }

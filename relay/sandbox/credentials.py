@@ -67,7 +67,9 @@ def is_secret(name: str, value: str) -> bool:
     """Whether a variable holds a secret or leads to one, by its name or by its value."""
     if _NEEDED_NAME.fullmatch(name.upper()):
         return False
-    return bool(_SECRET_NAME.search(name.upper()) or secrets_in(f"{name}={value}\n"))
+    if _SECRET_NAME.search(name.upper()):
+        return True
+    return not value.startswith("/") and bool(secrets_in(f"{name}={value}\n"))
 
 
 def _paths(environ: Mapping[str, str], variable: str) -> list[Path]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from relay.git.cli import common_dir, git_dir
 from relay.sandbox import caches, credentials
 from relay.workspace import Workspace
 
+_OUR_PACKAGE = Path(__file__).resolve().parents[1]
 # In a git directory: what names programs for git to run, or redirects it to another directory.
 _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "commondir", "gitdir")
 # In the shared git directory: what any worktree writes when it commits, fetches or cleans up.
@@ -30,6 +32,7 @@ class FileLimits:
     read_only: tuple[Path, ...]  # exceptions inside a writable or a hidden path
     hidden: tuple[Path, ...]
     variables: Mapping[str, str]  # point package managers at the project's own caches
+    home: Path = Path()
 
     is_secret = staticmethod(credentials.is_secret)
 
@@ -43,6 +46,10 @@ class FileLimits:
 
     def can_write(self, path: Path) -> bool:
         return self._deciding(path) in self.writable
+
+    def hides_part_of(self, directory: Path) -> bool:
+        real = _real(directory)
+        return any(path.is_relative_to(real) for path in self.hidden)
 
     def _deciding(self, path: Path) -> Path | None:
         listed, real = {*self.writable, *self.read_only, *self.hidden}, _real(path)
@@ -64,17 +71,20 @@ def file_limits(
     root, checkout = Path(workspace.root), Path(workspace.checkout)
     home = Path(environ.get("HOME") or Path.home())
     cache, shared = Path(workspace.data, "caches"), common_dir(checkout)
-    variables = caches.prepare(cache, home, environ)
-    own = (checkout, shared, Path(workspace.files))
-    secret = _existing((*private, *credentials.stores(home, environ)))
+    copies = Path(workspace.data, "sandbox")
+    packages = caches.prepare(cache, copies, home, environ)
+    secret = _existing((*private, *credentials.stores(home, environ), *packages.with_tokens))
     others = _existing(found for folder in projects for found in _without_home(folder, home))
     writable = _existing((root, shared, cache))
+    tools = (tool for tool in _tools(environ) if any(map(tool.is_relative_to, others)))
+    own = (checkout, Path(workspace.files), copies, *tools)
     read_only = _existing((*own, *_git_read_only(root, shared)))
     return FileLimits(
         writable,
         tuple(path for path in read_only if path not in writable),
         tuple(path for path in (*secret, *others) if path not in (*writable, *read_only)),
-        variables,
+        packages.variables,
+        home,
     )
 
 
@@ -82,11 +92,36 @@ def _git_read_only(root: Path, shared: Path) -> Iterator[Path]:
     """Git's settings, and the state of every checkout but this worktree."""
     own = git_dir(root)
     yield root / ".git"
-    yield from (own / name for name in _GIT_SETTINGS)
+    for directory in (own, *_submodule_directories(own / "modules")):
+        yield from (directory / name for name in _GIT_SETTINGS)
     for entry in shared.glob("*"):
         if entry.name not in (*_GIT_SHARED, *_GIT_SHARED_FILES) and entry.suffix != ".lock":
             yield entry
     yield from (record for record in shared.glob("worktrees/*") if _real(record) != own)
+
+
+def _submodule_directories(folder: Path) -> Iterator[Path]:
+    """The git directories under a `modules` folder. A submodule's name may have slashes."""
+    for entry in folder.glob("*/"):
+        if entry.is_symlink():
+            continue
+        is_git_directory = (entry / "HEAD").is_file()
+        if is_git_directory:
+            yield entry
+        yield from _submodule_directories(entry / "modules" if is_git_directory else entry)
+
+
+def _tools(environ: Mapping[str, str]) -> Iterator[Path]:
+    """The installed programs, which may be kept among the projects: ours, and those on PATH."""
+    yield from (_real(Path(sys.prefix)), _real(Path(sys.base_prefix)), _OUR_PACKAGE)
+    for entry in environ.get("PATH", "").split(os.pathsep):
+        if (folder := Path(entry)).is_absolute():
+            is_installation = folder.name == "bin" and not os.access(folder / "../.git", os.F_OK)
+            yield _real(folder.parent if is_installation and _has_lib(folder.parent) else folder)
+
+
+def _has_lib(folder: Path) -> bool:
+    return os.access(folder / "lib", os.F_OK)
 
 
 def _without_home(folder: Path, home: Path) -> Iterable[Path]:

@@ -242,6 +242,7 @@ class Held(Notice, tag="Held"):
         "bare",
         "workspace",
         "setup",
+        "sandbox",
         "crashes",
     ]
     detail: str

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,8 @@ from relay.agents.claude import bare_mode, launch, transcript, wire
 from relay.agents.claude.linger import WarmProcess, WarmProcessPool
 from relay.agents.claude.network import access
 from relay.agents.claude.program import Program
+from relay.agents.claude.sandbox import settings as sandbox_settings
+from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.agents.claude.stream import Stream
 from relay.git.cli import Git
 from relay.host import HostError, Run
@@ -35,6 +37,8 @@ from relay.runs import (
     SessionPoints,
     Started,
 )
+from relay.sandbox.limits import FileLimits
+from relay.workspace import Workspace
 
 PROBE_LIMIT = 60
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
@@ -52,9 +56,15 @@ class Claude:
     capabilities = frozenset(Capability)
 
     def __init__(
-        self, processes: Processes, command: str, keys: Mapping[str, str], private: Sequence[Path]
+        self,
+        processes: Processes,
+        command: str,
+        keys: Mapping[str, str],
+        private: Sequence[Path],
+        file_limits: Callable[[Workspace], FileLimits],
     ) -> None:
         self._processes, self._keys, self._private = processes, keys, private
+        self._file_limits = file_limits
         self.program = Program(processes, command)
         self._warm = WarmProcessPool()
 
@@ -108,9 +118,10 @@ class Claude:
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
-        launch_key = self._launch_key(spec, await self.program.path())
+        sandbox = await anyio.to_thread.run_sync(self._prepare_sandbox, spec)
+        launch_key = self._launch_key(spec, await self.program.path()), sandbox
         async with AsyncExitStack() as stack:
-            stream = await self._enter(spec, launch_key, stack)
+            stream = await self._enter(spec, sandbox, launch_key, stack)
             yield stream
             if spec.linger and (session := stream.reusable_session):
                 where = (self._processes.env, session, stream.message_ids)
@@ -120,7 +131,22 @@ class Claude:
             else:
                 await stream.finish()
 
-    async def _enter(self, spec: RunSpec, launch_key: object, stack: AsyncExitStack) -> Stream:
+    def _prepare_sandbox(self, spec: RunSpec) -> SandboxLaunch | None:
+        if spec.sandbox is None:
+            return None
+        try:
+            limits = self._file_limits(spec.sandbox.workspace)
+            return sandbox_settings.prepare(spec.sandbox, limits, self._processes.env)
+        except OSError as error:
+            raise HostError(str(error)) from error
+
+    async def _enter(
+        self,
+        spec: RunSpec,
+        sandbox: SandboxLaunch | None,
+        launch_key: object,
+        stack: AsyncExitStack,
+    ) -> Stream:
         """Send the prompt to the session's idle process if that is reusable, or to a new one."""
         prompt, maybe_sent = spec.prompt, spec.maybe_sent
         may_reuse = not (maybe_sent or prompt.is_slash_command or spec.resume_at or spec.is_trial)
@@ -136,8 +162,9 @@ class Claude:
             lookup = (self._processes.env, spec.session, prompt.id)
             if await anyio.to_thread.run_sync(transcript.holds, *lookup):
                 prompt = Prompt(GO_ON)
-        arguments, env = launch.run_arguments(spec, self._private), launch.run_environment(spec)
-        stream = await stack.enter_async_context(self._start(spec, arguments, env))
+        arguments = launch.run_arguments(spec, self._private, sandbox)
+        env, limits = launch.run_environment(spec, sandbox), sandbox.limits if sandbox else None
+        stream = await stack.enter_async_context(self._start(spec, arguments, env, limits))
         await stream.write(wire.initialize(spec.system))
         await stream.write(wire.user_message(prompt))
         return stream
@@ -157,7 +184,11 @@ class Claude:
 
     @asynccontextmanager
     async def _start(
-        self, spec: RunSpec, arguments: list[str], extra_env: Mapping[str, str]
+        self,
+        spec: RunSpec,
+        arguments: list[str],
+        extra_env: Mapping[str, str],
+        limits: FileLimits | None = None,
     ) -> AsyncIterator[Stream]:
         argv = [await self.program.path(), *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
@@ -167,7 +198,7 @@ class Claude:
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:
-                yield Stream(process, stderr, spec, _login_command(argv[0], env))
+                yield Stream(process, stderr, spec, _login_command(argv[0], env), limits)
 
 
 def _login_command(program: str, env: Mapping[str, str]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from relay.agents.api_errors import classify
+from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.wire import Json
 from relay.runs import Failed, OutageKind, Outcome, ProviderDown, SessionLost
 
@@ -34,6 +35,8 @@ class Failures:
         text = str(result.get("result") or "\n".join(result.get("errors") or []))
         if "No conversation found" in text:
             return SessionLost(text)
+        if fault := start_failure(text):
+            return fault
         error, status = self._api_error, result.get("api_error_status")
         is_too_long = result.get("terminal_reason") == "prompt_too_long"
         if not (error or is_too_long) or error.get("error") == "max_output_tokens":

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.agents.claude.wire import SERVER, permission_rule
 from relay.runs import Mode, Provider, RunSpec
 
@@ -40,7 +41,9 @@ PROBE_ENV = {
 }
 
 
-def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
+def run_arguments(
+    spec: RunSpec, private: Sequence[Path], sandbox: SandboxLaunch | None = None
+) -> list[str]:
     if spec.bare:
         return probe_arguments(spec.provider, "Follow the instructions below.")
     commands = [permission_rule("Bash", command) for command in spec.allowed_commands if command]
@@ -54,6 +57,9 @@ def run_arguments(spec: RunSpec, private: Sequence[Path]) -> list[str]:
     argv += ["--system-prompt-snapshot", "off"]
     # A subagent's worktree would start from the remote's default branch, without our commits.
     settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    if sandbox:
+        settings["sandbox"] = sandbox.settings
+        argv += sandbox.arguments
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
     if spec.tools or spec.sandbox:
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
@@ -99,9 +105,10 @@ def environment(base: Mapping[str, str], provider: Provider, key: str) -> dict[s
     return env
 
 
-def run_environment(spec: RunSpec) -> dict[str, str]:
+def run_environment(spec: RunSpec, sandbox: SandboxLaunch | None) -> dict[str, str]:
     # A subagent's output is not streamed to us, so only the CLI can detect that it has stalled.
-    return {"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(round(spec.stall_after * 1000))}
+    env = {"CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(round(spec.stall_after * 1000))}
+    return {**env, **sandbox.env} if sandbox else env
 
 
 def _key_variables(provider: Provider) -> tuple[str, ...]:

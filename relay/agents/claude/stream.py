@@ -13,10 +13,12 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay.agents.api_errors import with_login
 from relay.agents.claude import bare_mode
+from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
 from relay.agents.claude.wire import Json, user_message
 from relay.processes.spawn import tail
 from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
+from relay.sandbox.limits import FileLimits
 
 MAX_LINE = 256 * 1024 * 1024
 AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result after an empty one
@@ -28,15 +30,23 @@ START_LIMIT = 60.0  # seconds allowed for startup, even if the stall limit is sh
 class Stream:
     """A `Run`. It reads only when asked for the next event, so it needs no task of its own."""
 
-    def __init__(self, process: Process, stderr: IO[bytes], spec: RunSpec, login: str) -> None:
+    def __init__(
+        self,
+        process: Process,
+        stderr: IO[bytes],
+        spec: RunSpec,
+        login: str,
+        limits: FileLimits | None,
+    ) -> None:
         assert process.stdin and process.stdout
         self._process, self._stderr, self._login = process, stderr, login
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
+        self._limits = limits
         self.may_be_bare = False
         self._begin(spec)
 
     def _begin(self, spec: RunSpec) -> None:
-        self._spec, self._turn = spec, Turn(spec)
+        self._spec, self._turn = spec, Turn(spec, self._limits)
         self._deadline = anyio.current_time() + spec.max_seconds
         self._at_rest = self._has_answered = False
         self._unread: Json | None = None
@@ -147,7 +157,7 @@ class Stream:
             return Answered(self._turn.latest_text)
         why = f"{tail(self._stderr, 1000)}\n(exit status {code})".strip()
         if self._turn.session is None and code is not None and code > 0:
-            return CannotRun("refused", why)
+            return start_failure(why) or CannotRun("refused", why)
         return Failed("error", why)
 
 

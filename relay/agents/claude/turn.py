@@ -15,6 +15,7 @@ from relay.agents.claude import mcp_status, wire
 from relay.agents.claude.failures import Failures
 from relay.agents.claude.launch import READ_ONLY_TOOLS
 from relay.agents.claude.network import access
+from relay.agents.claude.sandbox import calls
 from relay.agents.claude.texts import Texts
 from relay.agents.claude.wire import Json
 from relay.runs import (
@@ -52,6 +53,7 @@ from relay.runs import (
     TurnEnding,
     Usage,
 )
+from relay.sandbox.limits import FileLimits
 
 ASKED = "Every question in this message is now with the user. Their next message is the answer."
 POSTPONED = "NOT RUN: this waits for the user's approval. Their next message will say."
@@ -62,7 +64,7 @@ SUBAGENT_STALLED = "Agent stalled"
 
 
 class Turn:
-    def __init__(self, spec: RunSpec) -> None:
+    def __init__(self, spec: RunSpec, limits: FileLimits | None = None) -> None:
         self._spec = spec
         self.session: str | None = None
         self.usage = Usage()
@@ -77,6 +79,7 @@ class Turn:
         self._commands: dict[str, str] = {}  # the shell commands under way, by call
         self._approvals: dict[str, Approval] = {}  # by request
         self._network = access.NetworkAccess(spec)
+        self._sandbox = calls.SandboxedCalls(limits)
         self._subagents: dict[str, Todo] = {}
         self._steers: dict[str, Prompt] = {}
         self._questions: list[Clarification] = []
@@ -91,9 +94,15 @@ class Turn:
         match message:
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 yield from self._before_request(request)
-                yield self._on_request(request_id, request)
+                yield self._sandbox.check(request_id, request) or self._on_request(
+                    request_id, request
+                )
+            case {"response": {"request_id": str(key)} as reply} if key.startswith(calls.CHECK):
+                yield self._on_sandbox_checked(reply)
             case {"response": {"request_id": mcp_status.REQUEST_ID, "response": status}}:
                 yield from self._servers.read(status.get("mcpServers", []))
+            case {"subtype": "init"} if self._spec.sandbox and not message.get("sandbox_enabled"):
+                yield Ended(calls.NOT_STARTED)
             case {"type": "system", "subtype": "init", "session_id": session}:
                 self.blank_result = False
                 if session != self.session:
@@ -206,6 +215,8 @@ class Turn:
                     self._commands[call["tool_use_id"]] = str(call["tool_input"].get("command"))
                 if self._spec.read_only and not _only_reads(call["tool_name"]):
                     body = wire.blocked(READ_ONLY)
+                elif refusal := self._sandbox.refusal(call):
+                    body = wire.blocked(refusal)
                 elif self._spec.guarded:
                     self._requests[request_id] = request
                     return wire.pending_call(request_id, call)
@@ -238,6 +249,12 @@ class Turn:
                 tools = (*self._spec.tools, *self._network.tools)
                 body = wire.mcp_response(call, wire.mcp_result(call, tools))
         return wire.response(request_id, body)
+
+    def _on_sandbox_checked(self, reply: Json) -> RunEvent | Json:
+        request_id, request, is_confined = self._sandbox.checked(reply)
+        if is_confined and not self._pausing:
+            return wire.response(request_id, calls.allowed(request))
+        return self._on_request(request_id, request)
 
     def _on_own_tool(self, request_id: str, request: Json, call: Json) -> RunEvent | Json:
         arguments = call.get("arguments", {})

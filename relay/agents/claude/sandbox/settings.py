@@ -1,0 +1,110 @@
+"""Turns a workspace's file limits into Claude Code's sandbox settings.
+
+No setting here lets a command run unasked: `calls.py` does that, once the sandbox is confirmed.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from relay import atomic
+from relay.agents.claude import transcript
+from relay.agents.claude.wire import Json
+from relay.runs import Sandbox
+from relay.sandbox.limits import FileLimits
+from relay.workspace import Workspace
+
+# Denied even if they are not set yet: a provider or a login helper may set them later.
+_ALWAYS_SECRET = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+)
+
+
+@dataclass(frozen=True)
+class SandboxLaunch:
+    """What a sandboxed process is started with."""
+
+    limits: FileLimits
+    settings: Json
+    arguments: tuple[str, ...]
+    env: Mapping[str, str]
+
+
+def prepare(sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str]) -> SandboxLaunch:
+    """Work out the launch, and write the file that it needs. `env` is what the process inherits."""
+    workspace = sandbox.workspace
+    own = (path for path in _own_session_files(workspace, env) if not limits.can_read(path))
+    limits = replace(limits, read_only=(*limits.read_only, *own))
+    variables = [*env.items(), *_variables_in(transcript.home(env) / "settings.json")]
+    secrets = {name for name, value in variables if limits.is_secret(name, value)}
+    settings = {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "autoAllowBashIfSandboxed": False,
+        "filesystem": _filesystem(limits),
+        "network": {"allowedDomains": list(sandbox.allowed_hosts)},
+        "credentials": {
+            "envVars": [{"name": n, "mode": "deny"} for n in sorted({*secrets, *_ALWAYS_SECRET})]
+        },
+    }
+    # A package in a monorepo shares its lock file and its tools with the whole worktree.
+    arguments = (f"--add-dir={workspace.root}",) if workspace.subdir else ()
+    env_file = _write_env_file(workspace, limits.variables, env.get("CLAUDE_ENV_FILE", ""))
+    return SandboxLaunch(limits, settings, arguments, {"CLAUDE_ENV_FILE": str(env_file)})
+
+
+def _filesystem(limits: FileLimits) -> Json:
+    def names(paths: Iterable[Path]) -> list[str]:
+        return [str(path) for path in paths]
+
+    # Claude Code lets a denied write override every allowed one below it, so list no others.
+    denied = (path for path in limits.read_only if limits.can_write(path.parent))
+    return {
+        "disabled": False,
+        "allowWrite": names(limits.writable),
+        "denyWrite": names(denied),
+        "denyRead": names(limits.hidden),
+        "allowRead": names(path for path in limits.read_only if not limits.can_read(path.parent)),
+    }
+
+
+def _own_session_files(workspace: Workspace, env: Mapping[str, str]) -> Iterator[Path]:
+    """Where Claude Code saves this worktree's long tool results, and the project's memory."""
+    projects = (transcript.home(env) / "projects").resolve()
+    yield projects / _folder_name(workspace.workdir)
+    yield projects / _folder_name(workspace.checkout) / "memory"
+
+
+def _folder_name(directory: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9]", "-", str(Path(directory).resolve()))
+
+
+def _variables_in(settings_file: Path) -> list[tuple[str, str]]:
+    """The `env` of a settings file, which Claude Code adds to every command's environment."""
+    try:
+        variables = json.loads(settings_file.read_bytes())["env"]
+        return [(name, str(value)) for name, value in variables.items()]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return []
+
+
+def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_file: str) -> Path:
+    """Write the script that Claude Code runs before each command.
+
+    The process's own environment would also reach the user's hooks and MCP servers. Those are not
+    confined, so they must not run code from caches that a command can write.
+    """
+    lines = [f". {shlex.quote(users_file)}"] if users_file else []
+    lines += (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+    file = Path(workspace.data, "sandbox", "environment.sh")
+    atomic.write(file, "\n".join((*lines, "")).encode(errors="surrogateescape"))
+    return file
