@@ -180,7 +180,8 @@ class Claude:
         given = replace(given, resume_at="")
         # A directory that was removed and made again has another inode.
         place = (found := _stat(Path(spec.cwd))) and found.st_ino
-        return given, place, [found and found.st_mtime_ns for found in map(_stat, files)]
+        env = self._processes.env, self._keys.get(spec.provider.api_key_env)
+        return given, place, env, [found and found.st_mtime_ns for found in map(_stat, files)]
 
     @asynccontextmanager
     async def _start(

@@ -1,5 +1,10 @@
 """`!config`, and how what it sets gets on with the config file."""
 
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from relay import runs
@@ -16,7 +21,7 @@ from router.configuration.notices import (
 from router.configuration.parsing import holds_secret, parse, value_for
 from router.model.messages import Action, Quote
 from router.model.settings import ProjectSettings, Settings
-from tests.router.harness import DAY, kinds
+from tests.router.harness import DAY, HOUR, RouterHarness, kinds
 
 FILE_ONLY = {"path", "host", "contract"}
 SECRET = "x7Kq2mZp9Lw4Rt8v"
@@ -206,3 +211,19 @@ async def test_an_edited_file_moves_periodic_work_at_once(harness, thread):
     await edit_file(harness, lifetimes={"thread_idle": "2s"})
     await harness.wait(3)
     assert thread.id in harness.surface.archived
+
+
+async def test_an_override_that_the_release_stored_still_applies(tmp_path):
+    harness = RouterHarness(tmp_path)
+    released = (Path(__file__).parents[2] / "released/state/router.sql").read_text()
+    schema_only = re.sub(r"(?ms)^INSERT INTO (?!records_).*?\);$", "", released)
+    with closing(sqlite3.connect(harness.database)) as db:
+        db.executescript(
+            f"BEGIN; {schema_only}"
+            "INSERT INTO proposals VALUES (1, 'errors', 'overran', 'setting', 'applied', 0, NULL, "
+            """'{"key": "anomaly.errors", "fields": {}}', '{}');"""
+            "INSERT INTO overrides VALUES ('claude.max_run', '8h', '4h', 1); COMMIT;"
+        )
+    await harness.start()
+    assert harness.router.app.settings.claude.max_run == 8 * HOUR
+    await harness.stop()
