@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, NoReturn, Protocol
 
+from relay.manifests.proposal import SuggestedSettings
 from relay.remote_methods import declarations, remote
 from relay.repo import GitRepo
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
@@ -121,13 +122,24 @@ class Host(Protocol):
     @remote(repeatable=True, paths=("project",))
     async def project_info(self, project: str) -> ProjectInfo: ...
 
+    @remote(repeatable=True, paths=("project",))
+    async def suggest_settings(self, project: str, base: str) -> SuggestedSettings:
+        """What the manifests on `base`, or else at HEAD, suggest. Nothing of theirs is run."""
+
     @remote(repeatable=True, paths=("workspace",))
-    async def open_workspace(self, workspace: Workspace) -> None:
-        """Create the branch, the worktree and the directories, where they are missing."""
+    async def open_workspace(
+        self, workspace: Workspace, env_files: tuple[str, ...] | None = None
+    ) -> None:
+        """Create the branch, the worktree and the directories, where they are missing.
+
+        The worktree gets copies of `env_files`, or of those that the project was last given.
+        """
 
     @remote(repeatable=False, paths=("workspace",))
-    async def set_up(self, workspace: Workspace, command: str, confined: bool) -> Completed | None:
-        """As `run_in_worktree`, but return None if it has already succeeded in this worktree."""
+    async def set_up(
+        self, workspace: Workspace, command: str, confined: bool, again: bool = False
+    ) -> Completed | None:
+        """As `run_in_worktree`, but None if it has already succeeded here, unless `again`."""
 
     @remote(repeatable=False, paths=("workspace",))
     async def run_in_worktree(

@@ -31,6 +31,8 @@ from relay.host import (
     SubagentWork,
     TooLargeError,
 )
+from relay.manifests import reading
+from relay.manifests.proposal import SuggestedSettings
 from relay.processes import deploys
 from relay.processes.spawn import Processes, scrubbed
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
@@ -39,7 +41,8 @@ from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
 from relay.workspace import Workspace
 from relay.worktrees import removal
-from relay.worktrees.workspaces import SETUP_LIMIT, Workspaces
+from relay.worktrees.setup import SETUP_LIMIT, Setups
+from relay.worktrees.workspaces import Workspaces
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class LocalHost:
         self._machine = machine
         self._workspaces = Workspaces(processes)
         self._git = Git(processes)
+        self._setups = Setups(self._git)
         self._processes = processes
         self._env_files = EnvFiles()
         self._sandbox = SandboxSupport(processes)
@@ -108,14 +112,22 @@ class LocalHost:
         with _as_host_error():
             return await projects.project_info(self._git, self._machine.data_dir, project)
 
-    async def open_workspace(self, workspace: Workspace) -> None:
+    async def suggest_settings(self, project: str, base: str) -> SuggestedSettings:
         with _as_host_error():
-            await self._workspaces.open(workspace)
+            return await reading.suggest(self._processes, project, base)
 
-    async def set_up(self, workspace: Workspace, command: str, confined: bool) -> Completed | None:
+    async def open_workspace(
+        self, workspace: Workspace, env_files: tuple[str, ...] | None = None
+    ) -> None:
+        with _as_host_error():
+            await self._workspaces.open(workspace, env_files)
+
+    async def set_up(
+        self, workspace: Workspace, command: str, confined: bool, again: bool = False
+    ) -> Completed | None:
         run = partial(self.run_in_worktree, workspace, command, SETUP_LIMIT, confined)
         with _as_host_error():
-            return await self._workspaces.set_up(workspace, run)
+            return await self._setups.run_once(workspace, command, run, again=again)
 
     async def run_in_worktree(
         self, workspace: Workspace, command: str, seconds: float, confined: bool
@@ -150,7 +162,9 @@ class LocalHost:
             file = files.confine(workspace, path, self._machine.private)
             in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
             if in_tree and await local_files.is_listed(self._git, workspace, file):
-                raise HostError(f"{path} is named in {INCLUDE_LIST}, so it may hold secrets.")
+                raise HostError(
+                    f"{path} is named in {INCLUDE_LIST} or `env_files`, so it may hold secrets."
+                )
             if files.holds_credentials(workspace, path, file):
                 raise HostError(f"{path} is private: such a file holds keys or passwords.")
             if file.stat().st_size > limit:

@@ -432,6 +432,7 @@ class HookDecision:
     id: str
     deny: str = ""  # the reason for denying; empty allows it
     remind: str = ""  # what the model is told once the call has run
+    pauses: bool = False  # with a denied call: end the run, as `Postpone` does
 
 
 @dataclass(frozen=True)

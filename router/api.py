@@ -3,6 +3,8 @@
 from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.builtin import builtin
+from router.commands.ready.notices import NothingToOffer, SettingsOffered
+from router.commands.ready.offers import offer_settings
 from router.commands.resume import SESSION_ID
 from router.configuration import keys, overrides
 from router.configuration import notices as setting_notices
@@ -138,6 +140,7 @@ __all__ = [
     "MessageContext",
     "MessageEvents",
     "Misused",
+    "NothingToOffer",
     "Notice",
     "OpenThread",
     "Origin",
@@ -155,6 +158,7 @@ __all__ = [
     "Sent",
     "SettingError",
     "Settings",
+    "SettingsOffered",
     "SideRunner",
     "SimpleReply",
     "StorageError",
@@ -195,6 +199,7 @@ __all__ = [
     "known_projects",
     "learn_secrets",
     "notices",
+    "offer_settings",
     "one_of",
     "overrides",
     "post_file",

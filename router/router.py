@@ -12,6 +12,7 @@ from router.configuration import overrides, reloading
 from router.configuration.commands import without_secret
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
+from router.execution.setup.background import SetupWork
 from router.inbound import requests, restoring
 from router.inbound.intake import Intake
 from router.inbound.restoring import BotActivity, StaleButton
@@ -48,6 +49,7 @@ class Router:
         self.app, self.features = app, features
         self.commands = [command for feature in features for command in feature.commands]
         app.background_work = [f.background_work for f in features if f.background_work]
+        app.background_work.append(SetupWork(app))
         app.override_listeners = [f.override_ended for f in features if f.override_ended]
         self._started = app.clock.now()
         self._is_serving = self._is_checked = False

@@ -91,6 +91,7 @@ def _progress(notice: notices.Progress, translate: Catalogue) -> RenderedMessage
         f"Progress.{notice.state}",
         began=notice.began,
         narration=notice.narration,
+        setup=markdown.clip(notice.setup, 120),
         tool=markdown.clip(notice.tool, 120),
         todos=_checklist(notice.todos, translate),
         parts=translate("Progress.parts", parts=_checklist(notice.parts, translate))

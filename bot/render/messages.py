@@ -12,6 +12,7 @@ from router.api import Action, Notice
 Tone = Literal["plain", "main", "danger"]
 _TONES: dict[str, Tone] = {
     "allow": "main",
+    "accept_settings": "main",
     "retry": "main",
     "mend": "main",
     "refuse": "danger",

@@ -11,6 +11,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     memory,
     observe,
     proposals,
+    ready,
     recovery,
     rules,
     schedules,

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from relay import atomic
+from relay.git import env_copies
 from relay.git.cli import Git, common_dir
 from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
@@ -21,16 +22,21 @@ _MOST_COMPARED, _LARGEST_COMPARED = 200, 1024 * 1024  # limits on comparing file
 
 
 def exclude_ours(checkout: Path) -> None:
+    exclude(checkout, _EXCLUDED)
+
+
+def exclude(checkout: Path, patterns: Collection[str]) -> None:
+    """Have git ignore these in every worktree, with no change to a tracked file."""
     file = (common_dir(checkout) / "info/exclude").resolve()
     before = file.read_bytes() if file.exists() else b""
-    if missing := [line for line in map(str.encode, _EXCLUDED) if line not in before.splitlines()]:
+    if missing := [line for line in map(str.encode, patterns) if line not in before.splitlines()]:
         file.parent.mkdir(exist_ok=True)
         atomic.write(file, b"\n".join([before, *missing, b""]), 0o644)
 
 
 async def copy_into(git: Git, workspace: Workspace) -> None:
     """Copy the checkout's untracked files that a worktree needs, replacing nothing."""
-    _copy(workspace, await included(git, workspace))
+    _copy(workspace, await _listed(git, workspace))
     if workspace.iteration:
         wanted = await _agent_files_and_hooks(git, Path(workspace.checkout))
         _copy(workspace, [name for name in wanted if name.endswith("/.gitignore")])
@@ -46,6 +52,12 @@ async def copied(git: Git, workspace: Workspace) -> list[str]:
 
 
 async def included(git: Git, workspace: Workspace) -> list[str]:
+    """The private files that worktrees get: those of `.worktreeinclude` and of `env_files`."""
+    env_files = await git.ignored(workspace.checkout, env_copies.recorded(workspace))
+    return sorted({*await _listed(git, workspace), *env_files})
+
+
+async def _listed(git: Git, workspace: Workspace) -> list[str]:
     """The untracked files that `.worktreeinclude` matches, relative to the repository root."""
     if not _include_lists(workspace):
         return []
@@ -54,9 +66,11 @@ async def included(git: Git, workspace: Workspace) -> list[str]:
 
 
 async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) -> set[str]:
-    """The `names` that `.worktreeinclude` matches, ignoring case. They need not exist."""
+    """The `names` that `.worktreeinclude` or `env_files` has, in any case. They need not exist."""
+    env_files = {name.casefold() for name in env_copies.recorded(workspace)}
+    named = {name for name in names if name.casefold() in env_files}
     if not (names and (lists := _include_lists(workspace))):
-        return set()
+        return named
     with tempfile.TemporaryDirectory() as blank:
         await git(blank, "init", "--quiet", "--template=")
         await git(blank, "config", "core.ignoreCase", "true")
@@ -65,11 +79,11 @@ async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) 
             rules = Path(blank, file.relative_to(workspace.checkout)).with_name(".gitignore")
             rules.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, rules)
-        return await git.ignored(blank, names)
+        return named | await git.ignored(blank, names)
 
 
 async def is_listed(git: Git, workspace: Workspace, file: Path) -> bool:
-    """Whether `.worktreeinclude` matches this file in the worktree."""
+    """Whether `.worktreeinclude` or `env_files` names this file in the worktree."""
     name = str(file.relative_to(Path(workspace.root).resolve()))
     return bool(await named_by_list(git, workspace, [name]))
 

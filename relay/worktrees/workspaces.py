@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,16 +10,14 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
-from relay.git import bases, checkouts, local_files, submodules
+from relay.git import bases, checkouts, env_copies, local_files, submodules
 from relay.git.cli import Git, common_dir, git_dir
 from relay.git.projects import existing
-from relay.host import BaseChange, Completed, HostError, SubagentWork
+from relay.host import BaseChange, HostError, SubagentWork
 from relay.processes.spawn import Processes
 from relay.workspace import Workspace
 from relay.worktrees import inventory, removal, subagents
 from relay.worktrees.worktree import Worktree
-
-SETUP_LIMIT = 30 * 60
 
 
 class Workspaces:
@@ -30,29 +27,21 @@ class Workspaces:
         # One lock per repository: git's lock files make concurrent worktree commands fail.
         self._locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
-    async def open(self, workspace: Workspace) -> None:
+    async def open(self, workspace: Workspace, env_files: tuple[str, ...] | None = None) -> None:
         existing(workspace.project)
         Path(workspace.files).mkdir(parents=True, exist_ok=True, mode=0o700)
+        if env_files is not None:
+            env_copies.record(workspace, env_files)
         if workspace.commit:
             await self.close(workspace)
         if workspace.branch or workspace.commit:
             async with self._locks[workspace.checkout]:
                 await self._open_worktree(workspace, Worktree.of(workspace))
             Path(workspace.workdir).mkdir(parents=True, exist_ok=True)
+            await env_copies.copy_missing(self._git, workspace)
         if workspace.iteration:
             documents = Path(workspace.workdir, "features", workspace.iteration)
             documents.mkdir(parents=True, exist_ok=True)
-
-    async def set_up(
-        self, workspace: Workspace, run: Callable[[], Awaitable[Completed]]
-    ) -> Completed | None:
-        tree = Worktree.of(workspace)
-        if workspace.workdir == workspace.project or tree.has("set-up"):
-            return None
-        done = await run()
-        if done.code == 0:
-            tree.mark("set-up").touch()
-        return done
 
     async def close(self, workspace: Workspace) -> None:
         if not (workspace.branch or workspace.commit):

@@ -7,6 +7,8 @@ from datetime import datetime
 
 from relay.host import HostError
 from router.commands import relocation
+from router.commands.ready import offers
+from router.commands.ready.store import SettingsOffer
 from router.model import grammar, naming
 from router.model.events import ProjectBound
 from router.model.notices import Bound, Unknown
@@ -47,6 +49,7 @@ async def bind(ctx: MessageContext) -> None:
         raise HostError(f"{where} has no {name}. Check `project_roots` in its worker's config.")
     info = await host.project_info(path)
     moved = await relocation.stranded(ctx, host, name, path, info)
+    suggested = await offers.suggest(app, name, path)
     async with ctx.mark_handled() as tx:
         for lane in moved:
             await relocation.repoint(tx, lane, name, path, info)
@@ -60,6 +63,7 @@ async def bind(ctx: MessageContext) -> None:
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
         await tx.events.add(ProjectBound(path, name, str(channel)))
         await tx.outbox.add(ctx.message.place, Bound(name, path, len(adopted), len(moved)))
+        await offers.show(tx, SettingsOffer(name, path, ctx.message.place), suggested)
 
 
 def _date_of(name: str, app: AppContext) -> float | None:

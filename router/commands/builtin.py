@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
+from router.commands.ready import command as setup_command
+from router.commands.ready import offers
 from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
 from router.execution.confinement import consent
 from router.execution.providers import retry
+from router.execution.setup import background, recovery
 from router.inbound import backlog, erasure, requests, restoring
 from router.runtime import env_secrets
 from router.runtime.command import Command
@@ -56,6 +59,7 @@ COMMANDS = (
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
     Command("unconfined", ("!unconfined",), consent.on_command, "text", "iteration"),
+    Command("setup", ("!setup",), setup_command.on_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
     *configuration.COMMANDS,
 )
@@ -71,6 +75,9 @@ BUTTONS: dict[str, Button] = {
     "stop": stop.on_stop,
     "withdraw": stop.on_withdraw,
     "retry": retry.on_button,
+    "accept_settings": offers.on_press,
+    "retry_setup": recovery.on_press,
+    "skip_setup": recovery.on_press,
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
     "send_withheld": restoring.on_press,
@@ -85,5 +92,5 @@ def builtin() -> Feature:
         tools,
         [Periodic("lifetimes", lifetimes.next_sweep, lifetimes.sweep)],
         prepare=env_secrets.learn_at_start,
-        workers=[erasure.serve],
+        workers=[offers.serve, background.serve, erasure.serve],
     )

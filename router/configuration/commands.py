@@ -29,7 +29,7 @@ from router.store.database import Transaction
 # What `!config` may change. The other keys choose which machine and which of its files are used.
 CHANGEABLE = (
     *("permission_mode", "providers", "reviewer", "worktree", "base", "python"),
-    *("setup", "dev", "load_check", "smoke_check", "deploy", "health_check"),
+    *("setup", "dev", "env_files", "load_check", "smoke_check", "deploy", "health_check"),
     *("observe_for", "check_timeout", "protected_paths", "enforce_limits"),
 )
 _FOR_NEW_ITERATIONS = ("worktree", "base")

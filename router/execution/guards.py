@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from relay.runs import HookDecision, PendingToolCall, TurnEnding
+from router.execution.setup.waiting import SetupGate
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature, Guard
@@ -19,13 +21,23 @@ CHECK_FAILED = (
 
 class Guards:
     def __init__(
-        self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task
+        self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task, setup: SetupGate
     ) -> None:
+        self._setup = setup
         self._factories = [feature.guard for feature in features if feature.guard]
         self._arguments = (app, lane, task)
         self._guards: list[Guard] | None = None
 
     async def decide(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
+        """Let a call wait for `setup`, and then ask the guards, so that they see it as it runs."""
+        if isinstance(asked, TurnEnding):
+            return await self._ask_guards(asked)
+        if (setup := await self._setup.admit(asked)).deny:
+            return setup
+        decision = await self._ask_guards(asked)
+        return replace(decision, remind="\n".join(filter(None, (setup.remind, decision.remind))))
+
+    async def _ask_guards(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
         """Combine the guards' results. An error blocks a call, but never the end of a turn."""
         try:
             if self._guards is None:

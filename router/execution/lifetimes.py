@@ -140,6 +140,7 @@ async def _close_worktree(app: AppContext, lane_id: int) -> None:
             return
         try:
             if not in_use:
+                await app.setups.end(lane_id)
                 await app.host_of(lane.project, wait=False).close_workspace(lane.workspace)
         except HostError as error:
             log.warning("the worktree of %s stays: %s", lane.name, error)

@@ -13,6 +13,7 @@ from relay.runs import RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
 from router.execution.permissions import services
 from router.execution.providers import selection
+from router.execution.setup import waiting
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, Feature
@@ -31,7 +32,7 @@ def tools_for(features: Sequence[Feature], lane: Lane) -> dict[str, AgentTool[An
 
 async def instructions(app: AppContext, features: Sequence[Feature], lane: Lane) -> list[str]:
     """The features' sections of the system prompt. One that raises is logged and left out."""
-    sections = []
+    sections = [waiting.instructions(app.settings, lane)]
     for section in filter(None, (feature.instructions for feature in features)):
         try:
             sections.append(await section(app, lane))
@@ -80,7 +81,7 @@ async def build(
             Tool(tool.name, tool.description, _schema(tool.arguments))
             for tool in tools_for(features, lane).values()
         ),
-        guarded=any(feature.guard for feature in features),
+        guarded=any(feature.guard for feature in features) or bool(project.setup),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

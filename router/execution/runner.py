@@ -11,7 +11,7 @@ import anyio
 from pydantic import ValidationError
 
 from relay import runs
-from relay.host import Completed, HostAwayError, HostError, LostError, Run
+from relay.host import HostAwayError, HostError, LostError, Run
 from router.execution import (
     answers,
     approvals,
@@ -23,12 +23,12 @@ from router.execution import (
     run_spec,
     sandbox,
 )
-from router.execution.confinement import consent
 from router.execution.guards import Guards
 from router.execution.permissions.services import LateServices
 from router.execution.providers import outages, probes
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
+from router.execution.setup.waiting import SetupGate
 from router.model.events import FirstOutput, RequestSent, SessionCompacted
 from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFailed
 from router.model.records import Lane, Origin, Task, TaskState
@@ -55,7 +55,8 @@ class Runner:
         self._app, self._features = app, features
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
-        self._guards = Guards(app, features, lane, task)
+        self._setup = SetupGate(app, lane, task)
+        self._guards = Guards(app, features, lane, task, self._setup)
         self._remote = RemoteRunTracker(app, lane)
         self._late_services = LateServices(app, features, lane)
         self._live: Run | None = None
@@ -135,30 +136,16 @@ class Runner:
             await self._handle(event, run, spec)
 
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
-        """Set up the worktree and probe the provider. Returns what prevents a run, if anything."""
+        """Open the worktree, start `setup` and probe the provider. Returns what prevents a run."""
         project, workspace = self.lane.project, self.lane.workspace
         host = self._app.host_of(project, wait=False)
-        await host.open_workspace(workspace)
+        await host.open_workspace(workspace, self._app.settings.project(project).env_files)
         if self.lane.merged:
             await host.repo.catch_up(workspace)
-        setup = self._app.settings.project(project).setup
-        done = await self._set_up(setup) if setup and workspace.branch else None
         await env_secrets.learn_secrets(self._app, project, workspace, wait=False)
-        if done and done.code != 0:
-            return runs.CannotRun("setup", done.transcript(setup))
+        await self._setup.begin()
         route = self._app.settings.every_provider[self.provider].route
         return await probes.verify(self._app, project, route, workspace.workdir, wait=False)
-
-    async def _set_up(self, command: str) -> Completed | None:
-        """Run `setup`, unless it needs the user's consent and has none within `approval_hold`."""
-        app, lane = self._app, self.lane
-        async with self._with_task() as (tx, task):
-            until = tx.now + app.settings.claude.approval_hold
-        how = await consent.ask_confinement(
-            app, lane, task.place, task.user, until=until, wait=False
-        )
-        host = app.host_of(lane.project, wait=False)
-        return await host.set_up(lane.workspace, command, how.is_confined) if how.may_run else None
 
     async def _build_spec(self) -> runs.RunSpec:
         app = self._app

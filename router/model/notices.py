@@ -261,7 +261,8 @@ class Held(Notice, tag="Held"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (Action("retry", self.lane),)
+        verbs = ("retry", "skip_setup") if self.why == "setup" else ("retry",)
+        return tuple(Action(verb, self.lane) for verb in verbs)
 
 
 class FailedOver(Notice, tag="FailedOver"):
@@ -310,6 +311,7 @@ class Progress(Notice, tag="Progress"):
     todos: tuple[Todo, ...] = ()
     parts: tuple[Todo, ...] = ()
     narration: str = ""
+    setup: str = ""  # the command that the tool call is waiting for
 
     @property
     def actions(self) -> tuple[Action, ...]:

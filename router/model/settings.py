@@ -23,6 +23,7 @@ from pydantic import (
 )
 
 from relay.runs import Auth, Mode, Provider
+from relay.secrets.env_files import is_env_file
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -100,6 +101,15 @@ def _branch(name: str) -> str:
     if re.search(r"^[-/]|[\s~^:?*\[\\]|\.\.|@\{", name):
         raise ValueError('write the name of a local branch, such as "main"')
     return name
+
+
+def _env_file(path: str) -> str:
+    if path.startswith(("/", "~")) or not (path.isprintable() and is_env_file(Path(path).name)):
+        raise ValueError(
+            'write the path of an env file from the project, such as ".env" or "api/.env.local". '
+            "Other files go in .worktreeinclude"
+        )
+    return path
 
 
 def _crontab(line: str) -> str:
@@ -202,6 +212,9 @@ class ProjectSettings(Section):
     permission_mode: Annotated[Mode, one_of(Mode)] | None = None  # None follows [claude]
     setup: str = ""
     dev: str = ""
+    env_files: tuple[Annotated[str, AfterValidator(_env_file)], ...] = Field(
+        default=(), max_length=50
+    )
     contract: Annotated[FullPath, AfterValidator(_file)] | None = None
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
     load_check: str = ""

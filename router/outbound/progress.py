@@ -58,6 +58,7 @@ class StatusBoard:
             task.todos,
             task.parts,
             task.narration,
+            self._app.setups.awaited(task.lane),
         )
         if task.has_status:
             await tx.outbox.revise(_edit_key(task), notice)

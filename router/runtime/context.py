@@ -11,6 +11,7 @@ from relay.masking import LearningMask
 from router.model.clock import Clock
 from router.model.settings import Settings
 from router.model.surface import Surface
+from router.runtime.setups import SetupRegistry
 from router.runtime.state import ProbeTracker, SideRunRegistry, WorktreeLocks
 from router.store.database import Store, Transaction
 
@@ -40,6 +41,7 @@ class AppContext:
     links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
     mask: LearningMask = field(default_factory=LearningMask)  # shared with the surface and the log
     worktrees: WorktreeLocks = field(default_factory=WorktreeLocks)
+    setups: SetupRegistry = field(default_factory=SetupRegistry)
     probes: ProbeTracker = field(default_factory=ProbeTracker)
     side_runs: SideRunRegistry = field(default_factory=SideRunRegistry)
     background_work: Sequence[BackgroundWork] = ()  # set by `Router`, from its features

@@ -139,7 +139,7 @@ async def test_a_new_worktree_gets_its_included_files_and_is_set_up_first(user):
     user.commit("Keep .env out")
     (user.project / ".env").write_text("PORT=1\n")
     user.add_project("blog")
-    user.agent.on("看看", tool_use("Read", file_path="ready"), lambda r: r.tool_results[0])
+    user.agent.on("看看", bash("cat ready"), lambda r: r.tool_results[0])
     await user.start(projects={"shop": {"setup": "cp .env ready"}, "blog": {"worktree": False}})
     await user.say(user.thread(), "看看", "PORT=1")
 

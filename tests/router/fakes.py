@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from relay import runs
 from relay.host import Diff, ProjectInfo, SandboxStatus
+from relay.manifests.proposal import SuggestedSettings
 from router.model.notices import Notice
 from router.model.surface import AwayError, GoneError, Sent
 
@@ -149,7 +150,8 @@ class ScriptedRun:
             yield step
             if is_last:
                 return
-            if self.replies and isinstance(self.replies[-1], runs.Postpone):
+            last = self.replies[-1] if self.replies else None
+            if isinstance(last, runs.Postpone) or getattr(last, "pauses", False):
                 yield runs.Ended(runs.Postponed())
                 return
 
@@ -167,6 +169,7 @@ class FakeMachine:
         self.worktrees = set()
         self.fault = None  # what opening a workspace raises
         self.setup_result = None
+        self.suggested = SuggestedSettings()
 
     async def leftovers(self):
         return ()
@@ -177,12 +180,15 @@ class FakeMachine:
     async def project_info(self, project):
         return ProjectInfo(f"/data{project}", self.base, self.adoptable, ())
 
-    async def open_workspace(self, workspace):
+    async def suggest_settings(self, project, base):
+        return self.suggested
+
+    async def open_workspace(self, workspace, env_files=None):
         if self.fault:
             raise self.fault
         self.worktrees.add(workspace.workdir)
 
-    async def set_up(self, workspace, command, confined):
+    async def set_up(self, workspace, command, confined, again=False):
         return self.setup_result
 
     async def close_workspace(self, workspace):

@@ -160,6 +160,7 @@ class Turn:
                     yield from self.write(OpenServices((approval.detail,)))
                 yield wire.response(reply.id, self._verdict(approval, reply))
             case HookDecision(request_id):
+                self._postponed |= reply.pauses
                 body = wire.hook_response(self._requests.pop(request_id), reply)
                 yield wire.response(request_id, body)
             case ToolResult(request_id, text, is_error):

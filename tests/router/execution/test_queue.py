@@ -3,7 +3,7 @@
 import asyncio
 
 from relay import runs
-from relay.host import Completed, HostError
+from relay.host import HostError
 from router.inbound import requests
 from router.model.notices import Backlog, Held, Overview, QueueList, Stopped
 from router.model.surface import AwayError, GoneError
@@ -188,15 +188,10 @@ async def test_what_is_not_passed_on_is_told_to_user_and_agent(harness, host, th
 
 
 async def test_a_machine_that_needs_fixing_holds_the_task_until_a_retry(harness, host, thread):
-    await harness.restart(projects={"shop": {"setup": "npm ci"}})
     host.machine.fault = HostError("No such directory")
-    host.machine.setup_result = Completed(1, "npm ERR!")
     host.local_fault = runs.CannotRun("missing", "claude")
     assert await thread.ask("one") == ["BindingReceipt.new", "Held.workspace"]
     host.machine.fault = None
-    assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.setup"]
-    assert "npm ERR!" in thread.last(Held).detail
-    host.machine.setup_result = None
     assert await thread.ask("!retry") == ["SimpleReply.retrying", "Held.missing"]
     host.local_fault = None
     await harness.skip(DAY)
@@ -218,7 +213,7 @@ async def test_a_parked_task_that_is_stopped_never_runs(harness, host, thread):
 async def test_a_request_is_acknowledged_once_though_its_turn_has_not_come(harness, host, thread):
     seen_by_then = []
 
-    async def open_workspace(workspace):
+    async def open_workspace(workspace, env_files=None):
         seen_by_then.append(list(harness.surface.acknowledged))
 
     host.machine.open_workspace = open_workspace

@@ -44,7 +44,7 @@ class MergeHandler:
         async with self._app.store.transaction() as tx:
             recorded = await gates.of_lane(tx, self._change.lane)
         earlier = await merge_commits.with_unrecorded(self._repo, self._merge.workspace, recorded)
-        await self._host.open_workspace(self._worktree)
+        await self._host.open_workspace(self._worktree, self._settings.env_files)
         message = (
             f"{merge_commits.title(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
         )
@@ -96,7 +96,7 @@ class MergeHandler:
             # The user's directory is on another branch, whose code must not be what is deployed.
             tip = await self._repo.tip(self._path, self._base)
             worktree = replace(workspace.at(tip, "deployed"), is_lasting=True)
-            await self._host.open_workspace(worktree)
+            await self._host.open_workspace(worktree, self._settings.env_files)
             # This is merged code, which is trusted as `deploy` itself is.
             if (setup := await self._set_up(worktree, Confinement.UNCONFINED)).stops:
                 return setup

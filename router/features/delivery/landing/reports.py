@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from router.api import Lane, ProjectSettings, Transaction, events, set_merged
+from router.api import Lane, ProjectSettings, Transaction, events, offer_settings, set_merged
 from router.features.delivery import pending_actions
 from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
@@ -39,6 +39,8 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             )
             notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], observe_for)
             await tx.outbox.add(change.place, notice, change.user)
+            if not (settings.load_check and settings.smoke_check):  # so a gate was unverified
+                await offer_settings(tx, lane, change.place)
         case Stage.UNDOING:
             await pending_actions.cancel_merge(tx, lane.id)
         case Stage.REDEPLOYING:

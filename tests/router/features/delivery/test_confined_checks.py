@@ -2,6 +2,7 @@
 
 import pytest
 
+from relay.runs import Answered, PendingToolCall
 from router.execution.confinement.notices import UnconfinedAsked
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
@@ -70,6 +71,9 @@ async def test_a_request_goes_on_without_its_set_up_while_the_card_is_unanswered
     shop.harness.host.sandbox = NO_SANDBOX
     thread = await shop.open(settings=AUTO, setup=script(shop, "setup"))
 
+    shop.harness.host.next_run(
+        PendingToolCall("1", "Bash", "ls", "ls", is_shell=True), Answered("ok")
+    )
     assert CARD in await thread.ask("hello")
     await shop.harness.wait(5 * MINUTE)
 

@@ -1,0 +1,1 @@
+"""Runs a project's `setup` beside the agent, whose commands and edits wait for it."""
