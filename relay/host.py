@@ -9,7 +9,7 @@ from typing import Literal, NoReturn, Protocol
 
 from relay.manifests.proposal import SuggestedSettings
 from relay.remote_methods import declarations, remote
-from relay.repo import GitRepo
+from relay.repo import GitRepo, MovedRef, PutBack
 from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
 from relay.workspace import Workspace
 
@@ -158,6 +158,28 @@ class Host(Protocol):
     @remote(repeatable=True, paths=("workspace",))
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
         """Rebase the iteration's own commits (those after `since`, if given) onto `base`."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def protected_in_base(self, workspace: Workspace) -> tuple[str, ...]:
+        """The files that merging the base in would change, and sandboxed commands cannot write."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def merge_base_in(
+        self, workspace: Workspace, options: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        """Merge the base into the worktree with these `-X` options. Return the conflicts."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def moved_refs(self, workspace: Workspace) -> tuple[MovedRef, ...]:
+        """What the project's sandboxed runs have done to refs that are not theirs, oldest first."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def put_back_refs(self, workspace: Workspace, report: int) -> tuple[PutBack, ...]:
+        """Undo the moves of one report, except where the ref has changed again."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def keep_refs(self, workspace: Workspace, report: int) -> tuple[MovedRef, ...]:
+        """Accept the open moves of one report, and return them."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def diff(self, workspace: Workspace) -> Diff | None:

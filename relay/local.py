@@ -35,12 +35,15 @@ from relay.manifests import reading
 from relay.manifests.proposal import SuggestedSettings
 from relay.processes import deploys
 from relay.processes.spawn import Processes, scrubbed
+from relay.repo import MovedRef, PutBack
+from relay.run_git.files import RunGitFiles
+from relay.run_git.watch import RunGitWatch
 from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
 from relay.sandbox.limits import FileLimits, file_limits
 from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
 from relay.workspace import Workspace
-from relay.worktrees import removal
+from relay.worktrees import merging, removal
 from relay.worktrees.setup import SETUP_LIMIT, Setups
 from relay.worktrees.workspaces import Workspaces
 
@@ -73,6 +76,7 @@ class LocalHost:
         self._codex = Codex(processes, machine.codex)
         self._agents: dict[str, Agent] = {"claude": self._claude, "codex": self._codex}
         self.repo = LocalGitRepo(processes)
+        self._run_git = RunGitWatch(processes, machine.data_dir)
 
     @classmethod
     @asynccontextmanager
@@ -80,6 +84,7 @@ class LocalHost:
         env = scrubbed(machine.environ, machine.secrets)
         async with Processes.open(machine.ledgers, env) as processes:
             host = cls(machine, processes)
+            await host._run_git.recover()
             try:
                 yield host
             finally:
@@ -102,7 +107,8 @@ class LocalHost:
         """What a confined command in this workspace may read and write."""
         machine = self._machine
         projects = (*machine.project_roots, *machine.project_paths, machine.data_dir)
-        return file_limits(workspace, machine.environ, private=machine.private, projects=projects)
+        limits = file_limits(workspace, machine.environ, private=machine.private, projects=projects)
+        return RunGitFiles.of(workspace).added_to(limits) if workspace.branch else limits
 
     async def projects(self) -> dict[str, str]:
         with _as_host_error():
@@ -139,6 +145,8 @@ class LocalHost:
     async def close_workspace(self, workspace: Workspace) -> None:
         await self._end_idle_processes(workspace.workdir)
         with _as_host_error():
+            if workspace.branch:
+                await anyio.to_thread.run_sync(self._run_git.forget, workspace)
             await self._workspaces.close(workspace)
 
     async def kept_bytes(self, workspace: Workspace) -> int:
@@ -148,6 +156,28 @@ class LocalHost:
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
         with _as_host_error():
             return await self._workspaces.change_base(workspace, base, since)
+
+    async def protected_in_base(self, workspace: Workspace) -> tuple[str, ...]:
+        with _as_host_error():
+            return await merging.protected_in_base(self._git, workspace)
+
+    async def merge_base_in(
+        self, workspace: Workspace, options: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        with _as_host_error():
+            return await self._workspaces.merge_base_in(workspace, options)
+
+    async def moved_refs(self, workspace: Workspace) -> tuple[MovedRef, ...]:
+        with _as_host_error():
+            return self._run_git.moved(workspace)
+
+    async def put_back_refs(self, workspace: Workspace, report: int) -> tuple[PutBack, ...]:
+        with _as_host_error():
+            return await self._run_git.put_back(workspace, report)
+
+    async def keep_refs(self, workspace: Workspace, report: int) -> tuple[MovedRef, ...]:
+        with _as_host_error():
+            return await self._run_git.keep(workspace, report)
 
     async def diff(self, workspace: Workspace) -> Diff | None:
         with _as_host_error():
@@ -235,7 +265,8 @@ class LocalHost:
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         agent = self._agents[spec.provider.agent]
         require_capabilities(agent, spec)
-        return agent.run(spec)
+        run = agent.run(spec)
+        return self._run_git.around(spec.sandbox.workspace, run) if spec.sandbox else run
 
     async def _end_idle_processes(self, cwd: str | None = None) -> None:
         for agent in self._agents.values():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from relay.remote_methods import remote
 from relay.workspace import Workspace
@@ -33,6 +33,29 @@ class Outline:
     lines: int
     classes: dict[str, int]
     error: str = ""
+
+
+@dataclass(frozen=True)
+class MovedRef:
+    """A ref that a run moved or deleted, or an entry that it dropped from or left on the stash."""
+
+    iteration: str  # the name of its worktree
+    ref: str
+    old: str  # empty for an entry that was left on the stash
+    new: str  # empty if it was deleted or dropped
+    label: str = ""  # a stash entry's message
+    above: tuple[str, ...] = ()  # the entries that were above it
+    report: int = 0  # shared by those found together; it grows within a project
+    state: Literal["open", "undone", "kept"] = "open"
+
+
+@dataclass(frozen=True)
+class PutBack:
+    """The result of undoing a `MovedRef`."""
+
+    move: MovedRef
+    result: Literal["done", "already", "changed", "pruned"]
+    now: str = ""  # if changed: the commit that the ref is at, and its subject; "" if it is gone
 
 
 class GitRepo(Protocol):

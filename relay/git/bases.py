@@ -53,7 +53,7 @@ async def rebase(
     if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}. Have Claude go back to it.")
     options = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", revision(base), start)
-    settings = ("-c", "core.hooksPath=/dev/null", "-c", "rebase.updateRefs=false")
+    settings = ("-c", "rebase.updateRefs=false")
     try:
         await git(copy.root, *settings, "rebase", *options)
     except HostError as error:

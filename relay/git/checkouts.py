@@ -10,7 +10,7 @@ import json
 import os
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -35,6 +35,16 @@ class _Move:
     new: str
     paths: list[str]  # the paths that the move changes, except those with uncommitted work
     source: str  # a checkout whose submodules have the commits that `new` records
+    is_merge: bool = False  # HEAD stays, and the move is complete once there is a MERGE_HEAD
+
+
+@dataclass(frozen=True)
+class PendingMerge:
+    """A merge that has conflicts."""
+
+    commit: str
+    message: str
+    unmerged: list[str]  # as `git ls-files --unmerged` lists them
 
 
 async def move(git: Git, root: Path, new: str, command: tuple[str, ...], source: Path) -> None:
@@ -53,6 +63,30 @@ async def move(git: Git, root: Path, new: str, command: tuple[str, ...], source:
             await recover(git, root)
 
 
+async def start_merge(git: Git, root: Path, new: str, merge: PendingMerge, source: Path) -> None:
+    """Give `root` the files of `new`, and the state that `git merge` leaves after a conflict."""
+    await recover(git, root)
+    old = await git(root, "rev-parse", "HEAD")
+    intent = _Move(old, new, await _clean_paths(git, root, old, new), str(source), is_merge=True)
+    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
+    conflicts = {entry.partition("\t")[2] for entry in merge.unmerged}
+    touched = set(await git.paths(root, "diff-tree", *options, old, new))
+    if in_the_way := (touched - set(intent.paths)) | (conflicts & await git.changed(root)):
+        raise HostError(f"Uncommitted work is in the way: {', '.join(sorted(in_the_way)[:20])}")
+    cleared = [f"0 {'0' * len(old)}\t{path}" for path in conflicts]
+    with anyio.CancelScope(shield=True):
+        intent = replace(intent, paths=[*{*intent.paths, *conflicts}])
+        atomic.write(git_dir(root) / _INTENT, json.dumps(asdict(intent)).encode())
+        try:
+            await git.maybe(root, "update-index", "-q", "--refresh")
+            await git(root, "read-tree", "-m", "-u", old, new)
+            await git(root, "update-index", "-z", "--index-info", names=cleared + merge.unmerged)
+            atomic.write(git_dir(root) / "MERGE_MSG", f"{merge.message}\n".encode(), 0o644)
+            atomic.write(git_dir(root) / "MERGE_HEAD", f"{merge.commit}\n".encode(), 0o644)
+        finally:
+            await recover(git, root)
+
+
 async def recover(git: Git, root: Path) -> None:
     """Complete or undo an interrupted move, if one is recorded."""
     file = git_dir(root) / _INTENT
@@ -61,7 +95,8 @@ async def recover(git: Git, root: Path) -> None:
     intent = _Move(**json.loads(file.read_bytes()))
     await _remove_stale_locks(git, root, since=file.stat().st_mtime)
     head = await git(root, "rev-parse", "HEAD")
-    if head == intent.new or (head != intent.old and await git.contains(root, head, intent.new)):
+    is_done = head == intent.new or (intent.is_merge and (git_dir(root) / "MERGE_HEAD").exists())
+    if is_done or (head != intent.old and await git.contains(root, head, intent.new)):
         await update_submodules(git, root, Path(intent.source), intent.old)
     else:
         await _undo(git, root, intent)

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from relay.git import untrusted
+from relay.git.untrusted import ConfigEntry
 from relay.host import HostError
 from relay.processes.spawn import Processes
 
 TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
-# No hooks or signing: a branch may add its own hooks, and nobody is there to unlock a key.
-UNATTENDED = ("-c", "core.hooksPath=/dev/null", "-c", "commit.gpgSign=false")
+UNATTENDED = ("-c", "commit.gpgSign=false")  # nobody is there to unlock a key
+# The commands that may start another git inside a submodule.
+_ENTERING = ("add", "checkout", "commit", "diff", "merge", "rebase", "reset", "revert", "status")
+_LIST_CONFIG = ("config", "--list", "-z", "--show-scope")
+_DATA_FOLDER = re.compile(r".*-[0-9a-f]{6}")
 
 
 class Git:
+    """In a worktree that an agent can edit, it runs no hook, and no program from that worktree."""
+
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
+        self._configs: dict[Path, tuple[object, list[ConfigEntry]]] = {}  # by shared directory
 
     async def __call__(
         self,
@@ -25,15 +34,19 @@ class Git:
         env: Mapping[str, str] | None = None,
         names: Iterable[str] = (),
         seconds: float = TIME_LIMIT,
+        settings: Mapping[str, str] | None = None,
     ) -> str:
         """Run git and return its output. `names` go to standard input, each ended by a NUL."""
+        verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+        env = {**(env or {}), **with_config(self._processes.env, settings or {})}
+        if top := agent_worktree(Path(cwd)):
+            env |= await self._confining(top, Path(cwd), verb, env)
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
         done = await self._processes.capture(
             argv, cwd, seconds, env, stdin=stdin, exact="-z" in args
         )
         if done.code != 0:
-            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
             raise HostError(f"git {verb}: {done.output.strip() or 'timed out'}")
         return done.output.removesuffix("\n")
 
@@ -94,6 +107,115 @@ class Git:
         if root and (root / ".git").is_dir() and await self.subdir(directory) is None:
             return {"GIT_CEILING_DIRECTORIES": str(directory.parent)}
         return {}
+
+    async def settings_for_worktree(self, checkout: Path) -> dict[str, str]:
+        """The settings for a command in `checkout` that fills a new worktree."""
+        return untrusted.overrides(await self._config(checkout), checkout)
+
+    async def _confining(
+        self, top: Path, cwd: Path, verb: str, env: Mapping[str, str]
+    ) -> dict[str, str]:
+        """The variables for a command in the agent's worktree `top`, or in a repository in it."""
+        root = root_of(cwd)
+        if not (root and root.is_relative_to(top)):
+            return {}
+        if not is_intact(top) or not any(map(git_dir(root).is_relative_to, _homes(top))):
+            raise HostError(f"{root / '.git'} does not lead to this worktree's repository.")
+        entries = await self._config(top)
+        named = (entry.value for entry in entries if entry.key == "core.worktree")
+        checkout = common_dir(top) / next(named, "..")
+        entries = [*entries, *(await self._own_config(root) if root != top else ())]
+        has_moved = any(entry.is_editable and entry.key == "core.worktree" for entry in entries)
+        if verb in _ENTERING:
+            entries += await self._nested_configs(root, env)
+        elif verb == "submodule":  # it uses a repository that it finds there
+            for head in git_dir(root).glob("modules/**/HEAD"):
+                entries += await self._own_config(head.parent)
+        settings = untrusted.overrides(entries, checkout) | untrusted.NO_HOOKS
+        variables = with_config({**self._processes.env, **env}, settings)
+        if untrusted.forbids_transports(entries):
+            variables["GIT_ALLOW_PROTOCOL"] = "none"
+        return variables | ({"GIT_WORK_TREE": str(root)} if has_moved else {})
+
+    async def _config(self, root: Path) -> list[ConfigEntry]:
+        """A checkout's settings. They are read again only when one of their files has changed."""
+        env, shared = self._processes.env, common_dir(root).resolve()
+        home = Path(env.get("HOME", "/"))
+        files = (
+            *(shared / "config", git_dir(root) / "config.worktree", Path("/etc/gitconfig")),
+            Path(env.get("GIT_CONFIG_GLOBAL") or home / ".gitconfig"),
+            Path(env.get("XDG_CONFIG_HOME") or home / ".config", "git/config"),
+        )
+        texts = [file.read_bytes() if file.is_file() else b"" for file in files]
+        known, entries = self._configs.get(shared, (None, []))
+        if known != texts or any(entry.key.startswith("include") for entry in entries):
+            entries = list(untrusted.parse(await self._read(root, *_LIST_CONFIG), ["worktree"]))
+            self._configs[shared] = (texts, entries)
+        return entries
+
+    async def _own_config(self, repository: Path) -> list[ConfigEntry]:
+        listing = await self._read(repository, *_LIST_CONFIG)
+        return [e for e in untrusted.parse(listing, ["local", "worktree"]) if e.is_editable]
+
+    async def _nested_configs(self, root: Path, env: Mapping[str, str]) -> list[ConfigEntry]:
+        """The settings of every repository that the index links to, at any depth."""
+        if not _may_have_links(Path(env.get("GIT_INDEX_FILE") or git_dir(root) / "index")):
+            return []
+        listing = await self._read(root, "ls-files", "-z", "--stage", env=env)
+        lines = (line for line in listing.split("\0") if line.startswith("160000"))
+        found = []
+        for nested in {root / line.partition("\t")[2] for line in lines}:
+            if (nested / ".git").exists() and not nested.is_symlink():
+                found += await self._own_config(nested) + await self._nested_configs(nested, {})
+        return found
+
+    async def _read(self, cwd: Path, *args: str, env: Mapping[str, str] | None = None) -> str:
+        """Run a command that starts no other program. A failure gives ""."""
+        argv = ["git", "-c", "core.fsmonitor=false", *args]
+        variables = {**(env or {}), "GIT_ALLOW_PROTOCOL": "none"}
+        done = await self._processes.capture(argv, cwd, TIME_LIMIT, variables, exact=True)
+        return done.output if done.code == 0 else ""
+
+
+def with_config(inherited: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    """The variables that give git these settings, after any that `inherited` gives it."""
+    count = inherited.get("GIT_CONFIG_COUNT", "")
+    variables = {}
+    for n, (key, value) in enumerate(settings.items(), int(count) if count.isdigit() else 0):
+        variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+        variables["GIT_CONFIG_COUNT"] = str(n + 1)
+    return variables
+
+
+def agent_worktree(directory: Path) -> Path | None:
+    """The root of the iteration's, trial's or subagent's worktree that holds `directory`."""
+    for top in (directory, *directory.parents):
+        kind, owner = top.parent.name, top.parent.parent
+        is_ours = kind in ("worktrees", "trials") and _DATA_FOLDER.fullmatch(owner.name)
+        if (is_ours and (owner / "files").is_dir()) or top.match(".claude/worktrees/agent-*"):
+            return top
+    return None
+
+
+def is_intact(root: Path) -> bool:
+    """Whether a worktree's `.git` file and `commondir` are as git made them."""
+    own = git_dir(root)
+    return (
+        (root / ".git").is_file()
+        and not own.is_relative_to(root.resolve())
+        and own.parent == common_dir(root) / "worktrees"
+    )
+
+
+def _homes(top: Path) -> tuple[Path, ...]:
+    """Where the repositories in a worktree may keep their files."""
+    return top, top.resolve(), git_dir(top)
+
+
+def _may_have_links(index: Path) -> bool:
+    """False if the index surely has no submodule. It saves starting git to find out."""
+    data = index.read_bytes() if index.is_file() else b""
+    return (0o160000).to_bytes(4) in data or any(index.parent.glob("sharedindex.*"))
 
 
 def root_of(directory: Path) -> Path | None:

@@ -13,6 +13,7 @@ import anyio
 from relay.git import bases, local_files
 from relay.git.cli import Git, git_dir, root_of
 from relay.host import Diff
+from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
 MAX_PATCH = 8 * 1024 * 1024  # bytes
@@ -38,6 +39,7 @@ async def diff(git: Git, workspace: Workspace) -> Diff | None:
         what = ("diff", "--no-ext-diff", "--no-color", "--no-relative", start)
         names = await git.paths(workdir, *what, "-z", "--name-only", "--", scope, env=env)
         private = await local_files.named_by_list(git, workspace, names)
+        private |= {name for name in names if placeholders.is_placeholder(root / name)}
         paths = ("--", scope, *(f":(top,exclude,literal){name}" for name in private))
         stat = await git(workdir, *what, "--stat=48", *paths, env=env)
         await git(workdir, *what, f"--output={patch}", "--submodule=short", *paths, env=env)

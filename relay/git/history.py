@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from relay.git import bases, checkouts, local_files, signing, submodules, syntax
+from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.host import HostError
 from relay.processes.spawn import Processes
 from relay.repo import BranchStatus, Conflict, Outline
+from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
 _REVERTS = "This reverts commit "  # git's own wording, so that manual reverts are found too
@@ -27,12 +28,13 @@ class LocalGitRepo:
         # Files from `.worktreeinclude` are private copies, which git may not be set to ignore.
         untracked = [line[3:] for line in lines if line.startswith("??")]
         copies = await local_files.named_by_list(git, workspace, untracked)
+        changed = placeholders.without(Path(root), (line[3:] for line in lines))
         fork = await bases.fork_point(git, workspace, head)
         return BranchStatus(
             head,
             fork,
             current == f"refs/heads/{workspace.branch}",
-            printable(line[3:] for line in lines if line[3:] not in copies),
+            printable(name for name in changed if name not in copies),
             printable(sorted(await local_files.leaked(git, workspace, fork, head))),
         )
 
@@ -158,13 +160,15 @@ class LocalGitRepo:
         tip = await self.tip(project, branch)
         if (is_done := await git.contains(project, tip, new)) or tip != old:
             return is_done
+        hooked = (Path(checkout or own), hooks.MERGE, old, new)
+        safe = () if await hooks.are_unchanged(git, *hooked, is_merged=True) else hooks.OFF
         if checkout:
-            await checkouts.move(git, Path(checkout), new, checkouts.FAST_FORWARD, own)
+            await checkouts.move(git, Path(checkout), new, (*safe, *checkouts.FAST_FORWARD), own)
         else:
             # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
             ref, dry_run = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
             await git(own, "fetch", *dry_run, ".", f"{new}:{ref}")
-            await git(own, "update-ref", ref, new, old)
+            await git(own, *safe, "update-ref", ref, new, old)
         return True
 
     async def catch_up(self, workspace: Workspace) -> None:

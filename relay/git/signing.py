@@ -22,7 +22,7 @@ async def commit(git: Git, cwd: str, tree: str, parents: tuple[str, ...], messag
 async def sign_since(git: Git, cwd: str, base: str) -> None:
     """Sign the commits between `base` and a detached HEAD."""
     if await is_on(git, cwd):
-        rebase = ("-c", "core.hooksPath=/dev/null", "-c", "rebase.updateRefs=false", "rebase")
+        rebase = ("-c", "rebase.updateRefs=false", "rebase")
         options = ("--quiet", "--force-rebase", "--no-autosquash", "--gpg-sign", base)
         try:
             await git(cwd, *rebase, *options, seconds=TIME_LIMIT)

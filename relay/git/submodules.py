@@ -6,11 +6,13 @@ made there is in no other repository, and would be lost when the worktree is rem
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from relay.git.cli import Git, git_dir, registered
+from relay.git.cli import Git, common_dir, git_dir, registered
 from relay.host import HostError
+from relay.sandbox import placeholders
 
 GITLINK = "160000"
 _FROM_DISK = ("-c", "protocol.file.allow=always")
@@ -49,10 +51,26 @@ async def populate_new(git: Git, checkout: Path, root: Path, path: str, commit: 
     """Check out a submodule that a merge has just brought, if this machine has it."""
     name = (await _names(git, root)).get(path)
     if name and (source := await _holder(git, checkout, path, commit)):
-        await git(root, "submodule", "--quiet", "init", "--", f":(literal){path}")
+        await _register(git, root, path, name, source)
         await _clone(git, root, path, name, source)
         await git(root / path, "update-ref", f"refs/hermes/kept/{commit}", commit)
         await populate(git, source, root / path)
+
+
+async def _register(git: Git, root: Path, path: str, name: str, source: Path) -> None:
+    """Do `git submodule init`, also while a sandboxed command keeps the config locked."""
+    shared = common_dir(root)
+    if not placeholders.is_placeholder(shared / placeholders.CONFIG_LOCK):
+        await git(root, "submodule", "--quiet", "init", "--", f":(literal){path}")
+    elif not await git.maybe(root, "config", f"submodule.{name}.url"):
+        url = await git(source, "config", "remote.origin.url")
+        with tempfile.TemporaryDirectory() as scratch:
+            section = Path(scratch, "config")
+            for key, value in (("active", "true"), ("url", url)):
+                await git(scratch, "config", f"--file={section}", f"submodule.{name}.{key}", value)
+            # Appended in place: a new file would no longer be read-only inside the sandbox.
+            with (shared / "config").open("ab") as config:
+                config.write(b"\n" + section.read_bytes())
 
 
 def is_checked_out(folder: Path) -> bool:

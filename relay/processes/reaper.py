@@ -78,6 +78,16 @@ def is_working_in(program: str, directory: Path) -> bool:
     return False
 
 
+def arguments_of(program: str) -> set[str]:
+    """Every argument of the running processes named `program`."""
+    found: set[str] = set()
+    for process in psutil.process_iter():
+        with suppress(*_UNREADABLE):
+            if process.name() == program:
+                found.update(process.cmdline())
+    return found
+
+
 def _mark_of(pid: int) -> str:
     with suppress(*_UNREADABLE):
         return psutil.Process(pid).environ().get(MARK, "")

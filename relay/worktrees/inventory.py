@@ -15,6 +15,7 @@ import anyio
 from relay.git import submodules
 from relay.git.cli import Git, git_dir
 from relay.host import HostError
+from relay.sandbox import placeholders
 
 _DEPENDENCIES_AND_CACHES = frozenset(
     {
@@ -119,7 +120,11 @@ def _add_untracked(
                     folders.append(entry)
             elif is_folder and (entry / ".git").exists():
                 continue  # a nested repository
-            elif entry.name in known or (is_folder and _is_venv_or_cache(entry)):
+            elif (
+                entry.name in known
+                or placeholders.is_placeholder(entry)
+                or (is_folder and _is_venv_or_cache(entry))
+            ):
                 found.rebuildable.append(name)
             elif is_folder:
                 folders.append(entry)

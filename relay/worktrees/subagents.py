@@ -11,6 +11,7 @@ from anyio.to_thread import run_sync
 from relay.git import bases, checkouts, local_files, signing, submodules
 from relay.git.cli import UNATTENDED, Git, git_dir, registered
 from relay.host import SubagentWork
+from relay.sandbox import placeholders
 from relay.workspace import Workspace
 from relay.worktrees import inventory, removal
 from relay.worktrees.worktree import Worktree
@@ -49,6 +50,7 @@ async def _remove(git: Git, workspace: Workspace, tree: Worktree, branch: str) -
 
 async def _commit_the_rest(git: Git, workspace: Workspace, root: Path) -> None:
     new = await git.paths(root, "ls-files", "-z", "--others", "--exclude-standard")
+    new = placeholders.without(root, new)
     private = await local_files.named_by_list(git, workspace, new)
     # A name that ends in a slash is a nested repository, which is kept as it is.
     if wanted := [name for name in new if name not in private and not name.endswith("/")]:

@@ -10,13 +10,15 @@ from pathlib import Path
 import anyio
 from anyio.to_thread import run_sync
 
-from relay.git import bases, checkouts, env_copies, local_files, submodules
-from relay.git.cli import Git, common_dir, git_dir
+from relay.git import bases, checkouts, env_copies, hooks, local_files, submodules
+from relay.git.cli import Git, common_dir, git_dir, printable
 from relay.git.projects import existing
+from relay.git.untrusted import NO_HOOKS
 from relay.host import BaseChange, HostError, SubagentWork
 from relay.processes.spawn import Processes
+from relay.sandbox import placeholders
 from relay.workspace import Workspace
-from relay.worktrees import inventory, removal, subagents
+from relay.worktrees import inventory, merging, removal, subagents
 from relay.worktrees.worktree import Worktree
 
 
@@ -81,6 +83,23 @@ class Workspaces:
             with anyio.CancelScope(shield=True):
                 await self.close(copy)
 
+    async def merge_base_in(
+        self, workspace: Workspace, options: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        head = await merging.begin(self._git, workspace)
+        base = await self._git(workspace.root, "rev-parse", bases.revision(workspace.base))
+        if await self._git.contains(workspace.root, head, base):
+            return ()
+        copy = workspace.at(head, f"into-{Path(workspace.root).name}")
+        try:
+            await self.open(copy)
+            return printable(await merging.merge(self._git, workspace, copy, base, options))
+        finally:
+            with anyio.CancelScope(shield=True):
+                if Worktree.of(copy).is_linked:  # or the merged files would be kept as its own
+                    await self._git.maybe(copy.root, "reset", "--quiet", "--hard")
+                await self.close(copy)
+
     async def _open_worktree(self, workspace: Workspace, tree: Worktree) -> None:
         if not tree.has("ready"):
             await self._recover(tree)
@@ -132,7 +151,8 @@ class Workspaces:
         tree.root.parent.mkdir(parents=True, exist_ok=True)
         tree.beside("adding").touch()
         try:
-            await git(tree.checkout, "worktree", "add", "--quiet", *what)
+            settings = await _settings_for_adding(git, workspace)
+            await git(tree.checkout, "worktree", "add", "--quiet", *what, settings=settings)
         except HostError:
             if branch and not await git.branch_tip(tree.checkout, branch):
                 await bases.require(git, workspace)
@@ -165,7 +185,7 @@ class Workspaces:
             and found.is_restorable
             and head == f"refs/heads/{workspace.branch}"
             and not (git_dir(tree.root) / "locked").exists()
-            and not await git(tree.root, "ls-files", "--others", "--exclude-standard")
+            and not await _untracked(git, tree.root)
         ):
             await removal.remove(tree, found, await local_files.copied(git, workspace))
         else:
@@ -176,6 +196,30 @@ class Workspaces:
         found = await inventory.take(git, tree.root, only_checks_ran=not workspace.is_lasting)
         await submodules.share_commits(git, tree.root, tree.checkout)
         await removal.remove(tree, found, await local_files.included(git, workspace))
+
+
+async def _settings_for_adding(git: Git, workspace: Workspace) -> dict[str, str]:
+    """Git's settings for making the worktree: with the user's hooks, unless they were changed."""
+    checkout = Path(workspace.checkout)
+    settings = await git.settings_for_worktree(checkout)
+    if await hooks.exist(git, checkout, hooks.CHECKOUT) and (
+        commit := workspace.commit or await git.branch_tip(checkout, workspace.branch)
+    ):
+        # Where the commit's history leaves the user's own branches.
+        ours = ("--exclude=iteration/*", "--exclude=worktree-agent-*", "--branches")
+        listed = await git(checkout, "rev-list", "--boundary", commit, "--not", *ours, "--")
+        starts = [line[1:] for line in listed.split() if line[0] == "-"]
+        change = (hooks.CHECKOUT, starts[0] if starts else commit, commit)
+        if (listed and not starts) or not await hooks.are_unchanged(
+            git, checkout, *change, is_merged=False
+        ):
+            settings |= NO_HOOKS
+    return settings
+
+
+async def _untracked(git: Git, root: Path) -> list[str]:
+    names = await git.paths(root, "ls-files", "-z", "--others", "--exclude-standard")
+    return placeholders.without(root, names)
 
 
 async def _widen_sparse_checkout(git: Git, workspace: Workspace) -> None:

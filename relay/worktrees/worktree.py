@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay import atomic
-from relay.git.cli import git_dir, registered, worktree_of
+from relay.git.cli import common_dir, git_dir, is_intact, registered, worktree_of
 from relay.workspace import Workspace
 
 Mark = Literal["ready", "set-up", "archived"]
@@ -27,9 +27,14 @@ class Worktree:
     @property
     def is_linked(self) -> bool:
         """Whether the worktree's `.git` file and the repository point at each other."""
-        return (self.root / ".git").is_file() and worktree_of(
-            git_dir(self.root)
-        ) == self.root.resolve()
+        if (
+            not is_intact(self.root)
+            or worktree_of(own := git_dir(self.root)) != self.root.resolve()
+        ):
+            return False
+        # Else a copy of the record has been made elsewhere, where its settings can be edited.
+        is_in_project = own.parent.parent == common_dir(self.checkout).resolve()
+        return is_in_project or self.record() is None
 
     def record(self) -> Path | None:
         """The worktree's folder in `.git/worktrees/`, which remains if the worktree is deleted."""
@@ -38,6 +43,7 @@ class Worktree:
 
     def link_to(self, record: Path) -> None:
         atomic.write(self.root / ".git", b"gitdir: %s\n" % bytes(record), 0o644)
+        atomic.write(record / "commondir", b"../..\n", 0o644)
 
     def mark(self, name: Mark) -> Path:
         """The path of a marker file. It is in git's folder, so is removed with the worktree."""

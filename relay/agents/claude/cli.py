@@ -26,6 +26,7 @@ from relay.agents.claude.stream import Stream
 from relay.git.cli import Git
 from relay.host import HostError, Run
 from relay.processes.spawn import Processes
+from relay.run_git.files import git_environment
 from relay.runs import (
     CannotRun,
     Ended,
@@ -194,7 +195,7 @@ class Claude:
         argv = [await self.program.path(), *arguments]
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
-        env |= access.environment(spec, env)
+        env |= access.environment(spec, env) | git_environment(spec, env)
         env |= await Git(self._processes).ceiling_env(Path(spec.cwd))
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
