@@ -137,11 +137,16 @@ class Approval:
     tool: str
     detail: str  # the command, the plan, the host or the arguments, whole
     cwd: str
-    rules: tuple[str, ...] = ()  # what "always" would allow
+    rules: tuple[str, ...] = ()  # what "always" would allow, for a tool
     is_plan: bool = False
     description: str = ""  # varies between identical calls, so `covers` ignores it
     kind: ApprovalKind = "tool"
     command: str = ""  # the one that wants a host, if that is known
+    prefixes: tuple[str, ...] = ()  # what "always" would allow, for a command or an escape
+
+    @property
+    def is_for_network(self) -> bool:
+        return self.kind in ("host", "service")
 
     def covers(self, other: Approval) -> bool:
         if (self.kind == "escape") != (other.kind == "escape"):

@@ -13,6 +13,7 @@ from router.configuration.store import Override
 from router.execution import approvals
 from router.execution.confinement.consent import Confinement, ask_confinement, confinement_of
 from router.execution.lifetimes import activate_lane, set_base, set_merged
+from router.execution.permissions import notices as grant_notices
 from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
 from router.execution.remote.hosts import HOSTS
@@ -69,7 +70,7 @@ from router.model.surface import (
     Surface,
     SurfaceError,
 )
-from router.model.verdicts import verdict_in
+from router.model.verdicts import offered_verdicts, verdict_in
 from router.outbound.default_channel import channel_for_news
 from router.router import Router
 from router.runtime.command import Command, MessageContext
@@ -193,6 +194,7 @@ __all__ = [
     "forget_subagents",
     "format_duration",
     "grammar",
+    "grant_notices",
     "host_name",
     "is_sqlite_usable",
     "keys",
@@ -200,6 +202,7 @@ __all__ = [
     "learn_secrets",
     "notices",
     "offer_settings",
+    "offered_verdicts",
     "one_of",
     "overrides",
     "post_file",

@@ -63,26 +63,6 @@ def _question(notice: notices.QuestionAsked, translate: Catalogue) -> RenderedMe
 
 
 @lay_out.register
-def _approval(notice: notices.ApprovalAsked, translate: Catalogue) -> RenderedMessage:
-    asked = notice.approval
-    if asked.is_plan:
-        plan = markdown.readable_tables(asked.detail) or translate("ApprovalAsked.no_plan")
-        text = translate("ApprovalAsked.plan", plan=plan)
-    else:
-        rules = " ".join(map(markdown.code, asked.rules))
-        text = translate(
-            "ApprovalAsked.tool",
-            tool=asked.tool,
-            description=markdown.clip(" ".join(asked.description.split()), 300),
-            detail=_block_unless_empty(asked.detail),
-            rules=rules,
-        )
-    if notice.verdict is None:
-        return RenderedMessage(text, translate("ApprovalAsked.hint"), controls(notice, translate))
-    return RenderedMessage(text, translate(f"closed.{notice.verdict or 'cancelled'}"))
-
-
-@lay_out.register
 def _progress(notice: notices.Progress, translate: Catalogue) -> RenderedMessage:
     if notice.ahead:
         text = translate("Progress.behind", ahead=notice.ahead, blocked_by=notice.blocked_by)

@@ -8,6 +8,7 @@ from router.commands.ready import offers
 from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
 from router.execution.confinement import consent
+from router.execution.permissions import command as grant_command
 from router.execution.providers import retry
 from router.execution.setup import background, recovery
 from router.inbound import backlog, erasure, requests, restoring
@@ -60,6 +61,7 @@ COMMANDS = (
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
     Command("unconfined", ("!unconfined",), consent.on_command, "text", "iteration"),
     Command("setup", ("!setup",), setup_command.on_command, "text", "project"),
+    Command("grants", ("!grants",), grant_command.on_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
     *configuration.COMMANDS,
 )
@@ -68,7 +70,10 @@ BUTTONS: dict[str, Button] = {
     "choose": questions.on_choice,
     "allow": questions.on_verdict,
     "always": questions.on_verdict,
+    "everywhere": questions.on_verdict,
+    "all_commands": questions.on_verdict,
     "refuse": questions.on_verdict,
+    "revoke_grant": grant_command.on_press,
     "run_unconfined": consent.on_press,
     "skip_unconfined": consent.on_press,
     "promote": agent_tools.on_promote,

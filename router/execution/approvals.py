@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from relay import runs
 from router.execution import prompts
-from router.model.records import Verdict
+from router.model.verdicts import Verdict, offered_verdicts
 
 
 @dataclass(frozen=True)
@@ -18,21 +18,19 @@ class ApprovalDecision:
     prompt: runs.Prompt  # the user's words, with a note that tells the model the verdict
     planning: bool | None  # whether to be in plan mode; None leaves the mode as configured
     grant: runs.Approval | None = None  # the call that may now run once without asking
-    rules: tuple[str, ...] = ()  # the permission rules to remember
 
 
 def decide(
     approval: runs.Approval, verdict: Verdict, answer: runs.Prompt, planning: bool | None
 ) -> ApprovalDecision:
     """Apply a verdict. `answer` is what the user wrote, and `planning` is the mode until now."""
-    if verdict == "always" and not approval.rules:
+    if verdict not in offered_verdicts(approval):
         verdict = "allow"
     prompt = replace(answer, context=(prompts.verdict_note(approval, verdict), *answer.context))
-    rules = approval.rules if verdict == "always" else ()
     if approval.is_plan:
-        return ApprovalDecision(verdict, prompt, planning=verdict == "refuse", rules=rules)
-    grant = None if verdict == "refuse" else approval
-    return ApprovalDecision(verdict, prompt, planning, grant, rules)
+        return ApprovalDecision(verdict, prompt, planning=verdict == "refuse")
+    grant = None if verdict == "refuse" or approval.is_for_network else approval
+    return ApprovalDecision(verdict, prompt, planning, grant)
 
 
 def use_grant(grant: runs.Approval | None, wanted: runs.ApprovalWanted) -> runs.Allow | None:
@@ -44,7 +42,8 @@ def reply(wanted: runs.ApprovalWanted, verdict: Verdict | None, prompt: runs.Pro
     """The reply to a process that is still waiting for the verdict."""
     if verdict == "refuse":
         return runs.Refuse(wanted.id, "\n\n".join(filter(None, (prompt.text, *prompt.context))))
-    return runs.Allow(wanted.id, always=verdict == "always")
+    # The agent matches a tool's rules itself. Every other grant is matched by the router.
+    return runs.Allow(wanted.id, always=verdict == "always" and bool(wanted.approval.rules))
 
 
 def permission_mode(configured: runs.Mode, planning: bool | None) -> runs.Mode:

@@ -9,7 +9,8 @@ from relay.runs import QUESTION_TOOL, Approval, Clarification, Prompt
 from router.model.events import QuestionAnswered, QuestionPut, RequestSent, ResultGiven
 from router.model.messages import Quote
 from router.model.notices import FileRefused
-from router.model.records import EventRecord, Lane, Task, Verdict
+from router.model.records import EventRecord, Lane, Task
+from router.model.verdicts import Verdict
 
 HANDOFF_KINDS = (RequestSent, QuestionPut, QuestionAnswered, ResultGiven)
 HANDOFF_ITEMS, HANDOFF_ITEM_LENGTH = 16, 1200
@@ -176,7 +177,12 @@ def verdict_note(approval: Approval, verdict: Verdict) -> str:
         if verdict == "refuse":
             return "The user did not approve the plan. Stay in plan mode."
         return "The user approved the plan, and plan mode has ended. Carry out the plan."
-    call = f"this {approval.tool} call, in {approval.cwd}:\n{approval.detail}"
+    if approval.is_for_network:
+        if verdict == "refuse":
+            return f"The user refused access to {approval.detail}. Do not work around that."
+        return f"The user allowed access to {approval.detail}. Repeat the call that needed it."
+    where = " outside the sandbox" if approval.kind == "escape" else ""
+    call = f"this {approval.tool} call{where}, in {approval.cwd}:\n{approval.detail}"
     if verdict == "refuse":
         return f"It was not run, and must not be worked around: the user refused {call}"
     return f"It has not run yet, so make it again now, exactly as it was: the user approved {call}"

@@ -7,11 +7,13 @@ from dataclasses import replace
 from relay.runs import Approval, Asked, Prompt
 from router.execution import approvals, prompts
 from router.execution.answers import lead_for_question, post_before_plan, post_so_far
+from router.execution.permissions import grants
+from router.execution.permissions.store import Grants, for_task
 from router.model.events import QuestionAnswered, QuestionPut
 from router.model.messages import Incoming, Press
 from router.model.notices import ApprovalAsked, Notice, QuestionAsked, SimpleReply
-from router.model.records import Lane, Question, Task, TaskState, Verdict
-from router.model.verdicts import verdict_in
+from router.model.records import Lane, Question, Task, TaskState
+from router.model.verdicts import Verdict, offered_verdicts, verdict_in
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 
@@ -115,14 +117,16 @@ async def on_choice(app: AppContext, press: Press) -> Notice | None:
 
 
 async def on_verdict(app: AppContext, press: Press) -> Notice | None:
-    """Handle the allow, always and refuse buttons of an approval."""
-    verdicts: dict[str, Verdict] = {"allow": "allow", "always": "always", "refuse": "refuse"}
+    """Handle a button of an approval."""
     async with app.store.transaction() as tx:
         question = await tx.questions.find(press.action.ref)
         if question is None or not (question.open and question.approval):
             return _too_late(question)
-        await _decide(tx, question, verdicts[press.action.verb], Prompt(""))
-    return None
+        for verdict in offered_verdicts(question.approval):
+            if verdict == press.action.verb:
+                await _decide(tx, question, verdict, Prompt(""))
+                return None
+    return SimpleReply("too_late")
 
 
 def _too_late(question: Question | None) -> Notice:
@@ -132,12 +136,25 @@ def _too_late(question: Question | None) -> Notice:
 
 async def _decide(tx: Transaction, question: Question, verdict: Verdict, prompt: Prompt) -> None:
     assert question.approval
-    task = await tx.tasks.get(question.task)
+    task, lane = await tx.tasks.get(question.task), await tx.lanes.get(question.lane)
+    given = grants.given_by(question.approval, verdict, lane.project, lane.session or "")
+    if verdict != "refuse" and not given:  # so that the card claims no more than was granted
+        verdict = "allow"
     decision = approvals.decide(question.approval, verdict, prompt, task.planning)
-    if decision.rules:
-        await tx.questions.allow_always((await tx.lanes.get(question.lane)).project, decision.rules)
     await tx.tasks.update(task, planning=decision.planning, grant=decision.grant)
     await _close(tx, await tx.questions.update(question, verdict=decision.verdict), decision.prompt)
+    for grant in given:
+        await Grants(tx).add(grant)
+    if given:
+        await _allow_covered(tx)
+
+
+async def _allow_covered(tx: Transaction) -> None:
+    """Answer the open approvals of other lanes that a new grant covers."""
+    for question in await tx.questions.all_open():
+        granted = await for_task(tx, await tx.tasks.get(question.task))
+        if question.approval and grants.cover(granted, question.approval):
+            await _decide(tx, question, "allow", Prompt(""))
 
 
 async def _close(tx: Transaction, question: Question, reply: Prompt) -> None:

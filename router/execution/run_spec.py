@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from relay.runs import RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
-from router.execution.permissions import services
+from router.execution.permissions import grants, services
+from router.execution.permissions.store import for_task
 from router.execution.providers import selection
 from router.execution.setup import waiting
 from router.model.records import Lane, Task
@@ -63,7 +64,13 @@ async def build(
         *(check for check in (project.load_check, project.smoke_check) if check),
         *(command for feature in features for command in feature.allowed_commands),
     )
-    ports = await services.of_features(app, features, tx, lane)
+    granted = await for_task(tx, task)
+    rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
+    ports = (
+        *grants.values(granted, "service"),
+        *await services.of_features(app, features, tx, lane),
+    )
+    sandbox = Sandbox(lane.workspace, grants.values(granted, "host"), ports) if sandboxed else None
     return RunSpec(
         cwd=lane.workspace.workdir,
         prompt=prompt,
@@ -75,7 +82,7 @@ async def build(
         mode=approvals.permission_mode(app.settings.permission_mode(lane.project), task.planning),
         read_only=lane.is_chat,
         allowed_commands=commands,
-        allowed=(*claude.allowed_tools, *await tx.questions.always_allowed(lane.project)),
+        allowed=grants.without_local_domains(rules) if sandboxed else rules,
         extra_dirs=(lane.workspace.files,),
         tools=tuple(
             Tool(tool.name, tool.description, _schema(tool.arguments))
@@ -86,7 +93,7 @@ async def build(
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,
         linger=claude.linger,
-        sandbox=Sandbox(lane.workspace, services=ports) if sandboxed else None,
+        sandbox=sandbox,
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import assert_never
 
 import anyio
@@ -24,7 +25,9 @@ from router.execution import (
     sandbox,
 )
 from router.execution.guards import Guards
+from router.execution.permissions import grants
 from router.execution.permissions.services import LateServices
+from router.execution.permissions.store import for_task
 from router.execution.providers import outages, probes
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
@@ -250,15 +253,21 @@ class Runner:
                 assert_never(event)
 
     async def _approve(self, wanted: runs.ApprovalWanted) -> runs.Reply:
-        """Ask the user, and keep the process alive for `approval_hold`.
+        """Unless a grant covers it, ask the user, and keep the process alive for `approval_hold`.
 
         If the answer takes longer, the run ends, and the answer resumes the session later.
         """
         app = self._app
+        wanted = replace(wanted, approval=grants.with_offer(wanted.approval, self.lane.workspace))
         async with self._with_task() as (tx, before):
             if allow := approvals.use_grant(before.grant, wanted):
                 # Drop the grant first, so that the call runs at most once.
                 await tx.tasks.update(before, grant=None)
+            elif grants.cover(
+                await for_task(tx, before), wanted.approval, app.settings.claude.allowed_tools
+            ):
+                allow = runs.Allow(wanted.id)
+            if allow:
                 await self._remote.advance(tx, allow)
                 return allow
             question = await questions.ask(tx, before, wanted.approval)

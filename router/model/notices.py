@@ -14,6 +14,7 @@ from relay.runs import Approval, Clarification, Fix, OutageKind, ProviderDown, T
 from relay.stored_names import stored_as
 from router.model.messages import Action, Incoming
 from router.model.stored import Tagged
+from router.model.verdicts import offered_verdicts
 
 BY_TAG: dict[str, type[Notice]] = {}
 
@@ -184,7 +185,7 @@ class ApprovalAsked(Notice, tag="ApprovalAsked"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        verbs = ("allow", "always", "refuse") if self.approval.rules else ("allow", "refuse")
+        verbs = offered_verdicts(self.approval)
         return tuple(Action(verb, self.question) for verb in verbs if self.verdict is None)
 
 

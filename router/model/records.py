@@ -15,6 +15,7 @@ from relay.workspace import Workspace
 from router.model import events, notices, stored
 from router.model.messages import Incoming
 from router.model.notices import Notice
+from router.model.verdicts import Verdict
 
 
 class TaskState(StrEnum):
@@ -168,9 +169,6 @@ class Thread:
     lane: int
     greeted: bool = False  # has its binding receipt
     gone: bool = False
-
-
-Verdict = Literal["allow", "always", "refuse"]
 
 
 @dataclass(frozen=True)

@@ -160,13 +160,11 @@ class Questions(Table[Question]):
     async def open_in(self, lane: int) -> Question | None:
         return await self._first("WHERE lane = ? AND open", lane)
 
-    async def allow_always(self, project: str, rules: tuple[str, ...]) -> None:
-        for rule in rules:
-            await self._tx.execute("INSERT OR IGNORE INTO allowances VALUES (?, ?)", project, rule)
+    async def all_open(self) -> list[Question]:
+        return await self._all("WHERE open")
 
-    async def always_allowed(self, project: str) -> list[str]:
-        sql = "SELECT rule FROM allowances WHERE project = ?"
-        return [row["rule"] for row in await self._tx.execute(sql, project)]
+    async def allowed_once(self, task: Task) -> list[Question]:
+        return await self._all("WHERE task = ? AND verdict = 'allow'", task.id)
 
 
 class Breakers(Table[Breaker]):

@@ -27,6 +27,7 @@ from router.features.proposals.notices import ProposalList, Proposed
 from router.features.rules.notices import RuleList, RuleView
 from router.model import notices
 from router.model.settings import Settings
+from router.model.verdicts import Verdict
 
 LANGUAGES = ("zh", "en")
 COMMANDS = [command for feature in features(Settings()) for command in feature.commands]
@@ -47,7 +48,7 @@ SPECIAL = {
     (notices.QueueRow, "state"): STATES,
     (notices.Overview, "state"): STATES,
     "blocked_by": STATES,
-    (notices.ApprovalAsked, "verdict"): st.sampled_from([None, "", "allow", "always", "refuse"]),
+    (notices.ApprovalAsked, "verdict"): st.sampled_from([None, "", *typing.get_args(Verdict)]),
     (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
     "verbs": st.just(("mend", "confirm")),
     (Finding, "why"): st.sampled_from(FINDINGS),

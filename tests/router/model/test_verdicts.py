@@ -30,3 +30,17 @@ def test_a_reply_that_says_more_or_asks_is_a_refusal(text):
 @pytest.mark.parametrize("text", ["总是允许", "總是允許吧", "Always allow!", "yes, always"])
 def test_always_is_read_as_forgivingly(text):
     assert verdict_in(text) == "always"
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        *((text, "allow") for text in ("Once", "僅這次")),
+        *((text, "always") for text in ("For this project", "本项目")),
+        *((text, "everywhere") for text in ("For all projects", "好，所有項目")),
+        *((text, "all_commands") for text in ("Allow all commands", "允许所有命令。")),
+        *((text, "refuse") for text in ("not for all projects", "不允许所有命令", "所有项目？")),
+    ],
+)
+def test_a_buttons_label_can_be_typed(text, verdict):
+    assert verdict_in(text) == verdict

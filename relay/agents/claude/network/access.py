@@ -59,11 +59,12 @@ class NetworkAccess:
         self._services = list(spec.sandbox.services if spec.sandbox else ())
         self._is_applied = not self._services
         self._notes: dict[str, str] = {}  # by host
+        self._refused: set[str] = set()  # in this batch of calls, whose retries must not ask again
 
     def host_approval(self, request: Json, commands: Iterable[str]) -> Approval | None:
         """What to ask the user, or None to deny it. `commands` are those that are running."""
         host = addresses.host(str(request["input"].get("host")))
-        if host is None:
+        if host is None or host in self._refused:
             return None
         if addresses.is_local(host):
             self._notes[host] = _LOCAL.format(host=host, tool=SERVICE_TOOL.name)
@@ -89,10 +90,12 @@ class NetworkAccess:
             self._notes[host] = _ALLOWED.format(host=host)
         elif isinstance(reply, Refuse):
             self._notes[host] = reply.reason
+            self._refused.add(host)
 
     def after_batch(self) -> Json:
         """The hook's reply that gives the model the notes."""
         text, self._notes = "\n\n".join(self._notes.values()), {}
+        self._refused.clear()
         context = {"hookEventName": "PostToolBatch", "additionalContext": text}
         return {"hookSpecificOutput": context} if text else {}
 
