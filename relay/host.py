@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, NoReturn, Protocol
 
+from relay.job_data import JobStatus, PageView, Screenshot
 from relay.manifests.proposal import SuggestedSettings
 from relay.remote_methods import declarations, remote
 from relay.repo import GitRepo, MovedRef, PutBack
@@ -228,6 +229,31 @@ class Host(Protocol):
     @remote(repeatable=True, paths=("workspace",))
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
         """How the deploy with this key ended, if it has."""
+
+    @remote(repeatable=False, paths=("workspace",))
+    async def start_job(self, workspace: Workspace, job: int, command: str, confined: bool) -> int:
+        """Start a command that runs until it is stopped, and return its `$PORT`."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def job_status(
+        self, workspace: Workspace, job: int, seconds: float, until_listening: bool
+    ) -> JobStatus:
+        """Wait up to `seconds` for the job to end, or to listen. One never asked about is ended."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def job_log(self, workspace: Workspace, job: int, characters: int) -> str:
+        """The end of the job's output."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def stop_job(self, workspace: Workspace, job: int) -> None:
+        """End the job and every process that it started."""
+
+    @remote(repeatable=True, paths=())
+    async def has_browser(self) -> bool: ...
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def screenshot(self, workspace: Workspace, view: PageView) -> Screenshot:
+        """Open a page in a browser that can reach only this workspace's jobs."""
 
     @remote(repeatable=True, paths=())
     async def reach(self, url: str) -> str:

@@ -31,6 +31,9 @@ from relay.host import (
     SubagentWork,
     TooLargeError,
 )
+from relay.job_data import JobStatus, PageView, Screenshot
+from relay.jobs import logs, screenshots
+from relay.jobs.supervisor import Supervisor
 from relay.manifests import reading
 from relay.manifests.proposal import SuggestedSettings
 from relay.processes import deploys
@@ -69,6 +72,7 @@ class LocalHost:
         self._setups = Setups(self._git)
         self._processes = processes
         self._env_files = EnvFiles()
+        self._jobs = Supervisor(processes)
         self._sandbox = SandboxSupport(processes)
         self._claude = Claude(
             processes, machine.claude, machine.environ, machine.private, self.file_limits
@@ -89,6 +93,7 @@ class LocalHost:
                 yield host
             finally:
                 with anyio.CancelScope(shield=True):
+                    await host._jobs.stop_all()
                     await host._end_idle_processes()
 
     async def reconfigure(self, machine: Machine) -> None:
@@ -143,6 +148,7 @@ class LocalHost:
             return await self._processes.shell(command, workspace.workdir, seconds, limits)
 
     async def close_workspace(self, workspace: Workspace) -> None:
+        await self._jobs.stop_all(workspace.workdir)
         await self._end_idle_processes(workspace.workdir)
         with _as_host_error():
             if workspace.branch:
@@ -236,6 +242,31 @@ class LocalHost:
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
         with _as_host_error():
             return deploys.ended(workspace, key)
+
+    async def start_job(self, workspace: Workspace, job: int, command: str, confined: bool) -> int:
+        with _as_host_error():
+            limits = self.file_limits(workspace) if confined else None
+            return await self._jobs.start(workspace, job, command, limits)
+
+    async def job_status(
+        self, workspace: Workspace, job: int, seconds: float, until_listening: bool
+    ) -> JobStatus:
+        return await self._jobs.status(workspace, job, seconds, until_listening)
+
+    async def job_log(self, workspace: Workspace, job: int, characters: int) -> str:
+        with _as_host_error():
+            return logs.tail(logs.path_of(workspace, job), characters)
+
+    async def stop_job(self, workspace: Workspace, job: int) -> None:
+        await self._jobs.stop(workspace, job)
+
+    async def has_browser(self) -> bool:
+        return screenshots.is_available(self._processes.env)
+
+    async def screenshot(self, workspace: Workspace, view: PageView) -> Screenshot:
+        addresses = await self._jobs.addresses(workspace.workdir)
+        with _as_host_error():
+            return await screenshots.take(self._processes, view, addresses)
 
     async def reach(self, url: str) -> str:
         return await reach(url)

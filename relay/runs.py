@@ -15,6 +15,7 @@ Auth = Literal["auto", "bearer", "api_key"]
 
 # Write this in a system prompt, and the agent puts in the name of its tool for asking the user.
 QUESTION_TOOL = "$QUESTION_TOOL"
+JOB_TOOL = "start_job"  # the one tool of ours that may ask for an approval
 
 
 class Mode(StrEnum):
@@ -127,7 +128,7 @@ class Clarification:
 
 
 # An escape is a command that leaves the sandbox. A service is one port of one host.
-ApprovalKind = Literal["tool", "command", "escape", "host", "service"]
+ApprovalKind = Literal["tool", "command", "escape", "host", "service", "job", "unconfined_job"]
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ class Approval:
         return self.kind in ("host", "service")
 
     def covers(self, other: Approval) -> bool:
-        if (self.kind == "escape") != (other.kind == "escape"):
+        if self.kind != other.kind and {self.kind, other.kind} & {"escape", "unconfined_job"}:
             return False
         return (self.tool, self.detail, self.cwd) == (other.tool, other.detail, other.cwd)
 
@@ -333,7 +334,7 @@ class ApprovalWanted:
 
 @dataclass(frozen=True)
 class ToolCalled:
-    """Reply with `ToolResult`."""
+    """Reply with `ToolResult`, or with `Refuse` or `Postpone` if it needed an approval."""
 
     id: str
     name: str
@@ -430,6 +431,7 @@ class ToolResult:
     id: str
     text: str
     is_error: bool = False
+    image: str = ""  # a PNG or a JPEG, in base64
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
 from router.execution.remote.hosts import HOSTS
 from router.execution.run_spec import ALWAYS_ALLOWED
+from router.execution.setup.background import wait_for_setup
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
@@ -76,7 +77,15 @@ from router.router import Router
 from router.runtime.command import Command, MessageContext
 from router.runtime.context import AppContext
 from router.runtime.env_secrets import learn_secrets
-from router.runtime.feature import AgentTool, Button, Feature, GuardResult, ToolError
+from router.runtime.feature import (
+    AgentTool,
+    Button,
+    Feature,
+    GuardResult,
+    ToolCommand,
+    ToolError,
+    ToolImage,
+)
 from router.runtime.log_context import subject
 from router.runtime.scheduler import Periodic, cron, retry_on_damaged_row
 from router.runtime.subcommands import Subcommand, Subcommands
@@ -173,7 +182,9 @@ __all__ = [
     "Table",
     "Task",
     "TaskState",
+    "ToolCommand",
     "ToolError",
+    "ToolImage",
     "Transaction",
     "WaitingItem",
     "activate_lane",
@@ -220,4 +231,5 @@ __all__ = [
     "stored",
     "subject",
     "verdict_in",
+    "wait_for_setup",
 ]

@@ -48,6 +48,7 @@ class Router:
     def __init__(self, app: AppContext, features: Sequence[Feature]) -> None:
         self.app, self.features = app, features
         self.commands = [command for feature in features for command in feature.commands]
+        app.status_sections = [f.status for f in features if f.status]
         app.background_work = [f.background_work for f in features if f.background_work]
         app.background_work.append(SetupWork(app))
         app.override_listeners = [f.override_ended for f in features if f.override_ended]

@@ -88,6 +88,15 @@ def arguments_of(program: str) -> set[str]:
     return found
 
 
+def family_of(pid: int) -> list[psutil.Process]:
+    """The processes in the session that `pid` leads, and their descendants."""
+    family = _in_sessions_of({pid})
+    for process in list(family):
+        with suppress(psutil.Error):
+            family += process.children(recursive=True)
+    return list(dict.fromkeys(family))
+
+
 def _mark_of(pid: int) -> str:
     with suppress(*_UNREADABLE):
         return psutil.Process(pid).environ().get(MARK, "")

@@ -91,9 +91,11 @@ class Processes:
         stderr: IO[bytes],
         *,
         lasting: bool = False,
+        leaves_nothing: bool = False,
     ) -> AsyncIterator[Process]:
         """Start a process. Leaving the block ends it and its descendants, unless it has exited by
-        itself: a server that it left running on purpose then lasts as long as we do."""
+        itself: a server that it left running on purpose then lasts as long as we do. With
+        `leaves_nothing`, that is ended too."""
         mark = f"{self._ledger.name}/{next(self._numbers)}/"
         if lasting:  # found by the reaper only through its pid, for as long as it runs
             mark = f"lasting/{mark}"
@@ -118,7 +120,8 @@ class Processes:
             yield process
         finally:
             with anyio.CancelScope(shield=True):
-                if process.returncode not in range(129):  # alive, or ended by a signal
+                has_exited = process.returncode in range(129)  # and not by a signal
+                if leaves_nothing or not has_exited:
                     await anyio.to_thread.run_sync(reaper.end, entries, mark)
                 with anyio.move_on_after(reaper.GRACE):
                     await process.aclose()

@@ -76,6 +76,9 @@ async def status(ctx: MessageContext) -> None:
             claude=claude,
         )
         await tx.outbox.add(ctx.message.place, overview)
+        for section in ctx.app.status_sections:
+            if notice := await section(tx, lane.id):
+                await tx.outbox.add(ctx.message.place, notice)
 
 
 async def _from_host(ctx: MessageContext) -> tuple[int, str]:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import assert_never
 
 import anyio
-from pydantic import ValidationError
 
 from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
@@ -37,7 +36,8 @@ from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFaile
 from router.model.records import Lane, Origin, Task, TaskState
 from router.runtime import env_secrets, log_context
 from router.runtime.context import AppContext
-from router.runtime.feature import Feature, ToolError
+from router.runtime.feature import Feature
+from router.runtime.tool_calls import ToolCall
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -292,15 +292,8 @@ class Runner:
     async def _call_tool(self, call: runs.ToolCalled) -> runs.Reply:
         async with self._with_task() as (tx, task):
             lane = await tx.lanes.get(task.lane)
-        try:
-            tool = run_spec.tools_for(self._features, lane)[call.name]
-            arguments = tool.arguments.model_validate_json(call.arguments)
-            return runs.ToolResult(call.id, await tool.call(self._app, lane, task, arguments))
-        except (ToolError, HostError, ValidationError) as error:
-            return runs.ToolResult(call.id, str(error), is_error=True)
-        except Exception:
-            log.exception("tool %s failed", call.name)
-            return runs.ToolResult(call.id, "The router could not do that.", is_error=True)
+        tool_call = ToolCall(self._app, lane, task, call, self._guards.decide, self._approve)
+        return await tool_call.reply(run_spec.tools_for(self._features, lane))
 
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)

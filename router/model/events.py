@@ -203,6 +203,10 @@ class WorkMerged(Event, tag="merged"):
     commit: str
 
 
+class FinishedWithoutMerge(Event, tag="finished_without_merge"):
+    """The user finished an iteration that had nothing to merge."""
+
+
 class WorkRolledBack(Event, tag="rollback"):
     text: str
     why: str

@@ -9,6 +9,7 @@ from typing import Protocol
 from relay.host import Host, Link
 from relay.masking import LearningMask
 from router.model.clock import Clock
+from router.model.notices import Notice
 from router.model.settings import Settings
 from router.model.surface import Surface
 from router.runtime.setups import SetupRegistry
@@ -17,6 +18,8 @@ from router.store.database import Store, Transaction
 
 # Called with a proposal's id when the override that it made is dropped or superseded.
 OverrideListener = Callable[[Transaction, int], Awaitable[None]]
+# Returns what `status` adds about a lane, if anything.
+StatusSection = Callable[[Transaction, int], Awaitable[Notice | None]]
 
 
 class BackgroundWork(Protocol):
@@ -46,6 +49,7 @@ class AppContext:
     side_runs: SideRunRegistry = field(default_factory=SideRunRegistry)
     background_work: Sequence[BackgroundWork] = ()  # set by `Router`, from its features
     override_listeners: Sequence[OverrideListener] = ()  # likewise
+    status_sections: Sequence[StatusSection] = ()  # likewise
     configured: Settings = field(init=False)  # as in the config file
 
     def __post_init__(self) -> None:

@@ -8,12 +8,12 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from relay.runs import PendingToolCall
+from relay.runs import Approval, PendingToolCall
 from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
-from router.runtime.context import AppContext, BackgroundWork, OverrideListener
+from router.runtime.context import AppContext, BackgroundWork, OverrideListener, StatusSection
 from router.runtime.scheduler import Periodic
 from router.store.database import Transaction
 
@@ -28,13 +28,30 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True)
+class ToolImage:
+    """A tool's result that has a picture."""
+
+    text: str
+    base64: str  # of a PNG or a JPEG
+
+
+@dataclass(frozen=True)
+class ToolCommand:
+    """A tool's wish to run a shell command. `run` is called once the guards and the user agree."""
+
+    command: str
+    approval: Approval | None  # None if it needs none
+    run: Callable[[], Awaitable[str]]
+
+
+@dataclass(frozen=True)
 class AgentTool(Generic[A]):
-    """A tool that the router offers to the agent. `call` returns the text that the agent gets."""
+    """A tool that the router offers to the agent. `call` returns what the agent gets."""
 
     name: str
     description: str
     arguments: type[A]
-    call: Callable[[AppContext, Lane, Task, A], Awaitable[str]]
+    call: Callable[[AppContext, Lane, Task, A], Awaitable[str | ToolImage | ToolCommand]]
     offered: Callable[[Lane], bool] = lambda _: True
 
 
@@ -75,6 +92,7 @@ class Feature:
     # localhost. It is asked again during a turn, so a port that is added then works at once.
     local_ports: Callable[[AppContext, Transaction, Lane], Awaitable[Sequence[int]]] | None = None
     background_work: BackgroundWork | None = None
+    status: StatusSection | None = None
     override_ended: OverrideListener | None = None
     # Makes a new guard for each run.
     guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = None

@@ -194,6 +194,9 @@ class FakeMachine:
     async def close_workspace(self, workspace):
         self.worktrees.discard(workspace.workdir)
 
+    async def has_browser(self):
+        return False
+
     async def claude_command(self):
         return "claude"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 
-from bot.cli.doctor import agent_checks, discord_checks, local_checks
+from bot.cli.doctor import agent_checks, browser_check, discord_checks, local_checks
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from relay.host import HostError
@@ -22,6 +22,7 @@ CHECKS: tuple[Check, ...] = (
     agent_checks.claude_and_providers,
     agent_checks.other_hosts,
     agent_checks.reviewer,
+    browser_check.browser,
     local_checks.rules,
     local_checks.disk,
     local_checks.kept_files,

@@ -19,6 +19,7 @@ from relay.agents.claude.sandbox import calls
 from relay.agents.claude.texts import Texts
 from relay.agents.claude.wire import Json
 from relay.runs import (
+    JOB_TOOL,
     Allow,
     Answered,
     Approval,
@@ -154,6 +155,8 @@ class Turn:
             case OpenServices(services):
                 self.has_drifted = True  # a process cannot be made to close them again
                 yield self._network.open(services)
+            case Allow() | Refuse() | Postpone() if reply.id not in self._approvals:
+                yield from self.write(self._without_result(reply))
             case Allow() | Refuse() | Postpone():
                 approval = self._approvals.pop(reply.id)
                 if approval.kind == "service" and isinstance(reply, Allow):
@@ -163,11 +166,17 @@ class Turn:
                 self._postponed |= reply.pauses
                 body = wire.hook_response(self._requests.pop(request_id), reply)
                 yield wire.response(request_id, body)
-            case ToolResult(request_id, text, is_error):
-                body = wire.tool_result(self._requests.pop(request_id), text, is_error)
+            case ToolResult(request_id, text, is_error, image):
+                body = wire.tool_result(self._requests.pop(request_id), text, is_error, image)
                 yield wire.response(request_id, body)
             case _:
                 assert_never(reply)
+
+    def _without_result(self, reply: Allow | Refuse | Postpone) -> ToolResult:
+        """End a call of our own tool. `Allow` comes only if the router restarted just after it."""
+        self._postponed |= isinstance(reply, Postpone)
+        why = POSTPONED if isinstance(reply, Postpone) else "It was interrupted. Call it again."
+        return ToolResult(reply.id, reply.reason if isinstance(reply, Refuse) else why, True)
 
     def _verdict(self, approval: Approval, reply: Allow | Refuse | Postpone) -> Json:
         request = self._requests.pop(reply.id)
@@ -259,7 +268,8 @@ class Turn:
 
     def _on_own_tool(self, request_id: str, request: Json, call: Json) -> RunEvent | Json:
         arguments = call.get("arguments", {})
-        if call["name"] not in (tool.name for tool in self._network.tools):
+        is_held_back = self._pausing and call["name"] == JOB_TOOL
+        if not is_held_back and call["name"] not in (tool.name for tool in self._network.tools):
             self._requests[request_id] = request
             return ToolCalled(request_id, call["name"], json.dumps(arguments))
         if not self._pausing and (service := self._network.service_approval(arguments)):

@@ -161,9 +161,12 @@ def mcp_response(call: Json, result: Json) -> Json:
     return {"mcp_response": {"jsonrpc": "2.0", "id": call.get("id"), "result": result}}
 
 
-def tool_result(request: Json, text: str, is_error: bool) -> Json:
-    result = {"content": [{"type": "text", "text": text}], "isError": is_error}
-    return mcp_response(request["message"], result)
+def tool_result(request: Json, text: str, is_error: bool, image: str = "") -> Json:
+    content = [{"type": "text", "text": text}]
+    if image:
+        kind = "image/jpeg" if image.startswith("/9j/") else "image/png"
+        content.append({"type": "image", "data": image, "mimeType": kind})
+    return mcp_response(request["message"], {"content": content, "isError": is_error})
 
 
 def mcp_result(call: Json, tools: Sequence[Tool]) -> Json:

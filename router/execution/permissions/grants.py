@@ -52,7 +52,7 @@ def given_by(approval: Approval, verdict: Verdict, project: str, session: str) -
             return [Grant("prefix", prefix, project) for prefix in approval.prefixes]
         case "command":
             return [Grant("exact", approval.detail, project)]
-        case "tool":
+        case "tool" | "job" | "unconfined_job":
             return [Grant("rule", rule, project) for rule in approval.rules]
 
 
@@ -70,6 +70,8 @@ def cover(grants: Sequence[Grant], approval: Approval, rules: Sequence[str] = ()
             granted = (*values(grants, "prefix"), *(rule[1] for rule in found if rule))
             return prefixes.are_granted(approval.prefixes, granted)
         case "tool":  # the agent has the rules, and has found that none applies
+            return False
+        case "job" | "unconfined_job":
             return False
 
 

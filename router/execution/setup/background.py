@@ -45,6 +45,17 @@ def start(app: AppContext, lane: Lane, place: int, user: int) -> SetupRun:
     return run
 
 
+async def wait_for_setup(app: AppContext, lane: Lane, place: int, user: int) -> str:
+    """Set the worktree up, outside a turn. Returns the failure, or an empty string."""
+    command = command_of(app.settings, lane)
+    async with app.store.transaction() as tx:
+        if not command or await is_skipped(tx, lane, command):
+            return ""
+    run = start(app, lane, place, user)
+    await run.ended.wait()
+    return run.failure
+
+
 async def serve(app: AppContext) -> None:
     async with anyio.create_task_group() as runs:
         while True:

@@ -74,6 +74,7 @@ async def _finish(ctx: MessageContext) -> None:
         if ctx.lane.workspace.branch:
             await _reply(tx, ctx, await _request_finish(tx, await _delivery_for(tx, ctx)))
         else:
+            await tx.events.add(events.FinishedWithoutMerge(), ctx.lane)
             await _reply(tx, ctx, DeliveryNote("in_place"))
 
 

@@ -107,6 +107,7 @@ async def _check_and_review(attempt: Attempt) -> None:
         async with attempt.completing() as tx:
             if attempt.is_finishing:
                 note = DeliveryNote("already_merged" if lane.merged else "nothing_to_merge")
+                await tx.events.add(events.FinishedWithoutMerge(), lane)
                 await attempt.tell(tx, note)
             elif delivery.asked:
                 await attempt.tell(tx, DeliveryNote("nothing_to_review"))

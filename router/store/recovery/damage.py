@@ -26,6 +26,7 @@ _INSTEAD_OF_DELETING = {
         "DELETE FROM tethers WHERE task IN (SELECT id FROM tasks WHERE lane = ?)",
         "DELETE FROM changes WHERE lane = ?",
         "DELETE FROM schedules WHERE lane = ?",
+        "DELETE FROM jobs WHERE lane = ?",
         "DELETE FROM threads WHERE lane = ?",
         "DELETE FROM bindings WHERE chat = ?",
     ),

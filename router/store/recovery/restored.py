@@ -15,6 +15,7 @@ _NUMBERED = (
     "directives",
     "mental_models",
     "schedules",
+    "jobs",
     "grants",
 )
 
