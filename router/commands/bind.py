@@ -63,7 +63,7 @@ async def bind(ctx: MessageContext) -> None:
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
         await tx.events.add(ProjectBound(path, name, str(channel)))
         await tx.outbox.add(ctx.message.place, Bound(name, path, len(adopted), len(moved)))
-        await offers.show(tx, SettingsOffer(name, path, ctx.message.place), suggested)
+        await offers.show_at_binding(tx, SettingsOffer(name, path, ctx.message.place), suggested)
 
 
 def _date_of(name: str, app: AppContext) -> float | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from relay.host import HostError
 from relay.manifests.proposal import SuggestedSettings, makes_venv
-from router.commands.ready.notices import OfferNote, SettingsOffered
+from router.commands.ready.notices import NothingToOffer, OfferNote, SettingsOffered
 from router.commands.ready.store import SettingsOffer, SettingsOffers
 from router.configuration import overrides
 from router.configuration.keys import SettingError
@@ -62,6 +62,15 @@ async def show(tx: Transaction, offer: SettingsOffer, suggested: SuggestedSettin
     if suggested.values:
         card = SettingsOffered(offer.id, offer.project, suggested)
         await tx.outbox.add(offer.place, card, edit_key=_edit_key(offer))
+
+
+async def show_at_binding(
+    tx: Transaction, offer: SettingsOffer, suggested: SuggestedSettings
+) -> None:
+    """Post the card, or else say what has kept the router from proposing anything."""
+    await show(tx, offer, suggested)
+    if not suggested.values and (suggested.missing or suggested.unreadable):
+        await tx.outbox.add(offer.place, NothingToOffer(suggested.missing, suggested.unreadable))
 
 
 async def offer_settings(tx: Transaction, lane: Lane, place: int) -> None:
