@@ -16,11 +16,10 @@ from relay.workspace import Workspace
 
 
 async def protected_in_base(git: Git, workspace: Workspace) -> tuple[str, ...]:
+    options = ("-z", "--name-only", "--no-renames")
     since_fork = f"HEAD...{bases.revision(workspace.base)}"
-    changed = await git.paths(
-        workspace.root, "diff", "-z", "--name-only", "--no-renames", since_fork
-    )
-    return printable(filter(placeholders.is_protected, changed))
+    changed = await git.maybe(workspace.root, "diff", *options, since_fork, "--")
+    return printable(filter(placeholders.is_protected, changed.split("\0")))
 
 
 async def begin(git: Git, workspace: Workspace) -> str:
