@@ -12,6 +12,7 @@ from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
 from router.features.delivery.landing.handler import MergeHandler
 from router.features.gates import pipeline
+from router.features.git_guard.feature import GIT_GUARD
 from router.features.jobs import feature as jobs
 from router.features.memory import feature as memory
 from router.features.memory.files import MemoryFiles
@@ -63,4 +64,5 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     gates = pipeline.feature({"merge": MergeHandler, "proposal": proposal_handler})
     # An override outlasts the observer's switch, so its proposal must always be able to lapse.
     lapsing = Feature(override_ended=proposals.lapse)
-    return [builtin(), gates, lapsing, jobs.feature(), *optional]
+    # The git guard is last, so that it makes no merge that a rule forbids.
+    return [builtin(), gates, lapsing, jobs.feature(), *optional, GIT_GUARD]

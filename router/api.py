@@ -19,6 +19,7 @@ from router.execution.providers.selection import candidate_providers, provider_r
 from router.execution.remote.hosts import HOSTS
 from router.execution.run_spec import ALWAYS_ALLOWED
 from router.execution.setup.background import wait_for_setup
+from router.execution.sandbox import is_sandboxed
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
@@ -207,6 +208,7 @@ __all__ = [
     "grammar",
     "grant_notices",
     "host_name",
+    "is_sandboxed",
     "is_sqlite_usable",
     "keys",
     "known_projects",

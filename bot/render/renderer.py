@@ -8,6 +8,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     approvals,
     configuration,
     delivery,
+    git_guard,
     jobs,
     layouts,
     memory,

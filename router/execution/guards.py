@@ -43,7 +43,11 @@ class Guards:
             if self._guards is None:
                 self._guards = [await make(*self._arguments) for make in self._factories]
             if isinstance(asked, PendingToolCall):
-                results = [await guard.before_call(asked) for guard in self._guards]
+                results = []
+                for guard in self._guards:
+                    results.append(await guard.before_call(asked))
+                    if results[-1].deny:  # a later guard may act on the call's behalf
+                        break
             else:
                 results = [await guard.at_end() for guard in self._guards]
         except Exception:

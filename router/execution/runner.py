@@ -84,6 +84,12 @@ class Runner:
                     task = await tx.tasks.get(self.task_id)
                     if task.state is TaskState.RUNNING:
                         await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
+        await self._after_call()  # a call that was cut off has had its effects too
+
+    async def _after_call(self) -> None:
+        for feature in self._features:
+            if feature.after_call:
+                await feature.after_call(self._app, self.lane)
 
     async def steer(self, task_id: int) -> None:
         """Send a queued task into the running turn. It stays queued until the agent reads it."""
@@ -173,6 +179,8 @@ class Runner:
             await env_secrets.learn_secrets(
                 self._app, self.lane.project, self.lane.workspace, wait=False
             )
+        if isinstance(event, runs.ToolFinished):
+            await self._after_call()
         match event:
             case runs.ApprovalWanted():
                 await run.send(await self._approve(event))

@@ -94,5 +94,7 @@ class Feature:
     background_work: BackgroundWork | None = None
     status: StatusSection | None = None
     override_ended: OverrideListener | None = None
+    # Called after each tool call of a run, and once more when the run is over. It must not raise.
+    after_call: Callable[[AppContext, Lane], Awaitable[None]] | None = None
     # Makes a new guard for each run.
     guard: Callable[[AppContext, Lane, Task], Awaitable[Guard]] | None = None

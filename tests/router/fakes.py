@@ -200,6 +200,9 @@ class FakeMachine:
     async def claude_command(self):
         return "claude"
 
+    async def moved_refs(self, workspace):
+        return ()
+
     async def kept_bytes(self, workspace):
         return 0
 
