@@ -41,17 +41,12 @@ def _approval(notice: notices.ApprovalAsked, translate: Catalogue) -> RenderedMe
 def _choices(asked: Approval, translate: Catalogue) -> list[str]:
     """What each lasting verdict that the card offers would cover."""
     covered = " ".join(map(markdown.code, asked.prefixes or asked.rules))
-    always = "exact" if asked.kind == "command" and not asked.prefixes else asked.kind
-    keys = {
-        "always": "network" if asked.is_for_network else always,
-        "everywhere": "everywhere",
-        "all_commands": "all_commands",
-    }
-    return [
-        translate(f"covers.{keys[verdict]}", covered=covered)
-        for verdict in offered_verdicts(asked)
-        if verdict in keys
-    ]
+    keys: list[str] = [asked.kind] if "always" in offered_verdicts(asked) else []
+    if asked.is_for_network:
+        keys = ["network"]
+    elif asked.kind == "command":
+        keys = ["command" if asked.prefixes else "exact", "all_commands"]
+    return [translate(f"covers.{key}", covered=covered) for key in keys]
 
 
 def _with_scope_label(button: Control, translate: Catalogue) -> Control:

@@ -17,6 +17,8 @@ from router.execution.permissions.shell import SimpleCommand
 _FILTERS = ("head", "tail", "grep", "egrep", "wc", "cut", "tr", "cat", "echo", "true", "pwd")
 # These can write a file, so they count only with these options alone.
 _SORTERS, _SORTING_OPTION = ("sort", "uniq"), re.compile(r"-[cdfhinruV]+")
+# Outside the sandbox, these would show any file that it hides.
+_READERS = (*_FILTERS, *_SORTERS, "rg", "diff", "jq", "yq", "base64", "xxd", "od", "strings")
 # Options that name another program to run, or a place to overwrite.
 _RISKY_OPTION = re.compile(
     r"--?(exec|toolexec|vettool|eval|pre|shell|script-shell|node-options|upload-pack|receive-pack"
@@ -56,11 +58,11 @@ def for_command(command: str, directories: Collection[str]) -> tuple[str, ...]:
 
 
 def for_escape(command: str) -> tuple[str, ...]:
-    """The one prefix of a single command whose program is no script, interpreter or wrapper."""
+    """The one prefix of a single command whose program is no script, wrapper or file reader."""
     match shell.parse(command):
         case [simple] if all(map(_PLAIN_VARIABLE.fullmatch, simple.variables)):
             prefix = _prefix(simple.words, may_run_scripts=False)
-            return (prefix,) if prefix else ()
+            return (prefix,) if prefix and simple.words[0].lower() not in _READERS else ()
     return ()
 
 

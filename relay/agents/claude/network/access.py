@@ -7,7 +7,9 @@ allowed that way: the agent asks for one port with `SERVICE_TOOL`, and `forward.
 from __future__ import annotations
 
 import json
+import sys
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -37,6 +39,7 @@ BAD_SERVICE = "Give a port from 1 to 65535, and one host name or address with no
 _LOCAL = "{host} is allowed only one port at a time. To ask for one, call `{tool}`."
 _ALLOWED = "The user allowed {host}. If a command failed while it waited, run it again."
 _FIRST_UNPRIVILEGED_PORT, _PRIVILEGED_PORT_SHIFT = 1024, 10000
+_PORTS_FOR_OTHER_HOSTS = range(20000, 30000)
 
 
 def environment(spec: RunSpec, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -121,6 +124,8 @@ class NetworkAccess:
 def service_result(request: Json, service: str, refusal: str | None) -> Json:
     """The reply to a call of `SERVICE_TOOL`."""
     opened = f"Commands now reach {service} at 127.0.0.1:{_listening_port(service)}."
+    if sys.platform == "darwin":  # see forward.sh
+        opened = f"Commands now reach {service}, but only through the proxy in $HTTP_PROXY."
     return wire.tool_result(request, refusal or opened, is_error=refusal is not None)
 
 
@@ -131,5 +136,9 @@ def _spellings(service: str) -> list[str]:
 
 
 def _listening_port(service: str) -> int:
-    port = int(service.rpartition(":")[2])
+    host, _, number = service.rpartition(":")
+    if host != addresses.LOCALHOST:
+        # Never its own port: tests that are meant for a local database would reach this one.
+        return _PORTS_FOR_OTHER_HOSTS[zlib.crc32(service.encode()) % len(_PORTS_FOR_OTHER_HOSTS)]
+    port = int(number)
     return port if port >= _FIRST_UNPRIVILEGED_PORT else port + _PRIVILEGED_PORT_SHIFT

@@ -1,11 +1,18 @@
 """The cards for commands, hosts, services and escapes, and the grants that they make."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from relay import runs
+from router.execution.permissions.grants import Grant
 from router.execution.permissions.notices import GrantList
 from router.model.messages import Action
 from router.model.notices import ApprovalAsked
+from router.runtime.feature import Feature
+from router.store import schema
 from tests.router.harness import HOUR
 
 DONE, ALLOWED = runs.Answered("done"), runs.Allow("call")
@@ -148,3 +155,38 @@ async def test_another_projects_grant_cannot_be_taken_back_by_number(harness, th
     await grant(harness, thread, MIRROR, "always")
     await harness.channel.say("bind project blog")
     assert await harness.channel.ask("!grants remove 1") == ["GrantUnknown"]
+
+
+async def test_a_features_port_is_opened_before_the_next_command(harness, host, thread):
+    async def local_ports(app, tx, lane):
+        return ports
+
+    ports = [3000]
+    harness.features = [Feature(local_ports=local_ports)]
+    await harness.restart()
+    host.next_run()
+    await thread.say("go")
+    ports.append(3001)
+    command = runs.PendingToolCall("call", "Bash", "curl", "curl", is_shell=True)
+    await harness.continue_run(command, command)
+    [run], passed = host.runs, runs.HookDecision("call")
+    assert run.spec.sandbox.services == ("localhost:3000",)
+    assert run.replies == [runs.OpenServices(("localhost:3001",)), passed, passed]
+
+
+async def test_a_rule_to_fetch_from_this_machine_does_not_open_the_sandbox(harness, host, thread):
+    rules = ["WebFetch(domain:localhost)", "WebFetch(domain:docs.test)"]
+    await harness.restart(claude={"allowed_tools": rules})
+    await thread.say("go")
+    assert host.runs[0].spec.allowed == ("WebFetch(domain:docs.test)",)
+
+
+def test_the_rules_that_an_earlier_release_kept_become_grants():
+    [migration] = (Path(schema.__file__).parent / "migrations").glob("*_grants.sql")
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(migration.with_name("001_core.sql").read_text())
+        db.execute("INSERT INTO allowances VALUES ('shop', 'Bash(npm test *)')")
+        db.executescript(migration.read_text())
+        assert [Grant(*row[1:]) for row in db.execute("SELECT * FROM grants")] == [
+            Grant("rule", "Bash(npm test *)", "shop")
+        ]

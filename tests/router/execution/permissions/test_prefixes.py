@@ -66,6 +66,7 @@ def test_a_command_whose_arguments_decide_what_it_does_has_no_prefix(command):
     [
         ("docker compose up -d db 2>&1", "docker compose up"),
         ("CI=1 gh pr view 3", "gh pr view"),
+        ("cat /etc/hosts", None),
         *((c, None) for c in ("docker ps; id", "docker ps | cat", "docker run a", "./build.sh")),
         *((c, None) for c in ("bash a.sh", "npx a", "DOCKER_HOST=a docker ps", "env docker ps")),
     ],
