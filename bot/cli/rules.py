@@ -11,7 +11,7 @@ from pathlib import Path
 from bot import config
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
-from bot.render.rules import described
+from bot.render.features.rules import described
 from router.api import grammar, storage_errors
 from router.features.rules.importing import canon, offline
 from router.features.rules.notices import RuleView

@@ -7,19 +7,21 @@ from dataclasses import dataclass, replace
 from bot.render import (  # noqa: F401  (they register their layouts)
     approvals,
     configuration,
+    layouts,
+    ready,
+    recovery,
+)
+from bot.render.catalogue import Catalogue
+from bot.render.features import (  # noqa: F401  (so do these)
     delivery,
     git_guard,
     jobs,
-    layouts,
     memory,
     observe,
     proposals,
-    ready,
-    recovery,
     rules,
     schedules,
 )
-from bot.render.catalogue import Catalogue
 from bot.render.messages import RenderedMessage, lay_out
 from relay.masking import Mask
 from router.api import FileSent, Notice

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bot.render import markdown
-from bot.render.proposals import evidence
+from bot.render.features.proposals import evidence
 from bot.web import iterations, trends
 from bot.web.dashboard import Dashboard, ProviderStatus
 from bot.web.markup import Child, Html, tag

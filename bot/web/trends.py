@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from bot.render import markdown
-from bot.render.observe import PARTS_SHOWN, format_value
+from bot.render.features.observe import PARTS_SHOWN, format_value
 from bot.web.markup import Html, tag
 from bot.web.view import View, badge, facts, tone
 from router.features.observe.indicators import Indicator, Unit

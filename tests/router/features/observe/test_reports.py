@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.render.observe import sparkline
+from bot.render.features.observe import sparkline
 from relay import runs
 from router.execution.prompts import HANDOFF_KINDS
 from router.features.memory.history import KINDS

@@ -1,0 +1,1 @@
+"""The layouts of the notices of each feature in `router/features/`."""
