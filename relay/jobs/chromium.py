@@ -47,5 +47,5 @@ def find(environ: Mapping[str, str]) -> str | None:
         for pattern in _PLAYWRIGHT_PROGRAMS
         for program in sorted(cache.glob(pattern), reverse=True)
     )
-    candidates = (*filter(None, on_path), *applications, *installed)
+    candidates: tuple[str | Path, ...] = (*filter(None, on_path), *applications, *installed)
     return next((str(program) for program in candidates if os.access(program, os.X_OK)), None)

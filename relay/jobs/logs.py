@@ -48,7 +48,9 @@ def tail(file: Path, characters: int) -> str:
     """The end of a log, without colours or other terminal codes. Empty if the log is gone."""
     if not file.exists():
         return ""
-    text = _TERMINAL_CODES.sub("", file.read_text(encoding="utf-8", errors="replace"))
+    lines = _TERMINAL_CODES.sub("", file.read_bytes().decode(errors="replace")).split("\n")
+    # A progress bar rewrites its line after a carriage return. Only its last state is kept.
+    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
     return masking.tail(text, characters).strip()
 
 

@@ -39,7 +39,6 @@ async def test_claude_fetches_from_its_server_and_hears_of_a_late_approved_jobs_
     await user.sees(thread, "机器人退出时")
     assert not user.bot.orphans()
     await user.say(thread, "!jobs 启动 1", "**3** 已启动")
-    print(user.transcript())
 
 
 @pytest.mark.browser

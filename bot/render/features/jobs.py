@@ -41,7 +41,8 @@ def _row(row: JobRow, translate: Catalogue) -> str:
     if row.ending in ("exited", "not_started"):
         kind = row.ending
     line = markdown.clip(" ".join(row.line.split()), 80)
-    return translate(f"job.{kind}", **vars(row) | {"line": line})
+    text = translate(f"job.{kind}", **vars(row) | {"line": line})
+    return f"{text} · {markdown.code(row.iteration)}" if row.iteration else text
 
 
 def _last_lines(text: str) -> str:

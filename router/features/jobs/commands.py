@@ -21,9 +21,10 @@ from router.features.jobs import control, notices
 from router.features.jobs.notices import JobList, JobLog, JobNote, JobRow
 from router.features.jobs.store import Job, Jobs
 
-LISTED = 6
+LISTED = control.MOST_IN_ALL
 LOG_SHOWN = 200_000  # characters
 
+_CHANGES = ("stop", "start")
 _SUBCOMMANDS = Subcommands(
     alone=("", "list", "log", "stop", "start"),
     with_number=("log", "stop", "start"),
@@ -42,8 +43,9 @@ _SUBCOMMANDS = Subcommands(
 
 
 async def running_jobs(tx: Transaction, lane: int) -> Notice | None:
-    live = await Jobs(tx).live_in(lane)
-    return JobList(tuple(map(_row, live))) if live else None
+    seen_from = await tx.lanes.get(lane)
+    live = [job for job in await Jobs(tx).latest_in(seen_from, LISTED) if job.is_live]
+    return await _list(tx, seen_from, live) if live else None
 
 
 class JobWork:
@@ -63,46 +65,58 @@ class JobWork:
 
 
 async def _on_command(ctx: MessageContext) -> None:
-    if (subcommand := _SUBCOMMANDS.parse(ctx.argument)) is None:
+    subcommand = _SUBCOMMANDS.parse(ctx.argument)
+    # In a channel, the latest job may be of any iteration, so it is not changed without a number.
+    if subcommand is None or (
+        ctx.lane.is_chat and subcommand.verb in _CHANGES and not subcommand.operand
+    ):
         await ctx.reply(Misused("jobs"))
         return
     async with ctx.app.store.transaction() as tx:
-        latest = await Jobs(tx).latest_in(ctx.lane.id, LISTED)
-        job = next(iter(latest), None)
+        latest = await Jobs(tx).latest_in(ctx.lane, LISTED)
+        listing, job = await _list(tx, ctx.lane, latest), next(iter(latest), None)
         if subcommand.operand:
-            job = await Jobs(tx).find_in(ctx.lane.id, subcommand.number)
+            job = await Jobs(tx).find_in(ctx.lane, subcommand.number)
     if job is None:
         await ctx.reply(JobNote("unknown", subcommand.number) if latest else JobNote("none"))
-    elif subcommand.verb in ("", "list"):
-        await ctx.reply(JobList(tuple(map(_row, latest))))
     elif subcommand.verb == "log":
-        await ctx.reply(await _log(ctx.app, ctx.lane, job))
-    else:
+        await ctx.reply(await _log(ctx.app, job))
+    elif subcommand.verb in _CHANGES:
+        place, user = ctx.message.place, ctx.message.user
         async with ctx.mark_handled() as tx:
-            if subcommand.verb == "stop":
-                refusal = await _stop(tx, job.id)
-            else:
-                refusal = await _start_again(ctx.app, tx, job, ctx.message.user)
-            if refusal:
-                await tx.outbox.add(ctx.message.place, refusal)
+            if note := await _change(ctx.app, tx, job.id, subcommand.verb, place, user):
+                await tx.outbox.add(place, note)
+    else:
+        await ctx.reply(listing)
 
 
 async def _on_press(app: AppContext, press: Press) -> Notice | None:
     async with app.store.transaction() as tx:
         if (job := await Jobs(tx).find(press.action.ref)) is None:
             return SimpleReply("too_late")
-        if press.action.verb == notices.STOP:
-            return await _stop(tx, job.id)
-        if press.action.verb == notices.START:
-            return await _start_again(app, tx, job, press.user)
-        lane = await tx.lanes.get(job.lane)
-    log = await _log(app, lane, job)
+        if press.action.verb != notices.LOG:
+            verb = "stop" if press.action.verb == notices.STOP else "start"
+            return await _change(app, tx, job.id, verb, press.place, press.user)
+    log = await _log(app, job)
     async with app.store.transaction() as tx:
         await tx.outbox.add(press.place, log)
     return None
 
 
-async def _log(app: AppContext, lane: Lane, job: Job) -> JobLog:
+async def _change(
+    app: AppContext, tx: Transaction, number: int, verb: str, place: int, user: int
+) -> JobNote | None:
+    """Stop or restart a job. Its thread is told the result, so another place gets a note."""
+    job = await Jobs(tx).get(number)
+    if refusal := await (_stop(tx, job) if verb == "stop" else _start_again(app, tx, job, user)):
+        return refusal
+    is_here = place == control.place_of(await tx.lanes.get(job.lane))
+    return None if is_here else JobNote("stopping" if verb == "stop" else "restarting", number)
+
+
+async def _log(app: AppContext, job: Job) -> JobLog:
+    async with app.store.transaction() as tx:
+        lane = await tx.lanes.get(job.lane)
     try:
         text = await control.read_log(app, lane, job, LOG_SHOWN)
     except HostError as error:
@@ -110,9 +124,9 @@ async def _log(app: AppContext, lane: Lane, job: Job) -> JobLog:
     return JobLog(job.id, job.command, text)
 
 
-async def _stop(tx: Transaction, number: int) -> JobNote | None:
-    if not (job := await Jobs(tx).get(number)).is_live:
-        return JobNote("not_running", number)
+async def _stop(tx: Transaction, job: Job) -> JobNote | None:
+    if not job.is_live:
+        return JobNote("not_running", job.id)
     await control.stop(tx, job, "by_user")
     return None
 
@@ -123,18 +137,24 @@ async def _start_again(app: AppContext, tx: Transaction, job: Job, user: int) ->
     command = app.settings.project(lane.project).dev.strip() if job.is_dev else job.command
     if not command:
         return JobNote("no_dev")
-    started = await control.start(
-        tx, Job(lane.id, user, command, job.is_dev, True, job.needs_no_sandbox)
+    again = Job(
+        lane.id, user, command, job.is_dev, is_approved=True, needs_no_sandbox=job.needs_no_sandbox
     )
+    started = await control.start(tx, again)
     if isinstance(started, JobNote):
         return started
     await activate_lane(app.settings, tx, lane)
     return None
 
 
-def _row(job: Job) -> JobRow:
-    return JobRow(job.id, job.command, job.began, job.first_port, job.ending, job.code or 0)
+async def _list(tx: Transaction, seen_from: Lane, jobs: list[Job]) -> JobList:
+    rows = []
+    for job in jobs:
+        name = (await tx.lanes.get(job.lane)).name if seen_from.is_chat else ""
+        port, code = job.first_port, job.code or 0
+        rows.append(JobRow(job.id, job.command, job.began, port, job.ending, code, name))
+    return JobList(tuple(rows))
 
 
-COMMAND = Command("jobs", ("!jobs", "!job"), _on_command, "text", "iteration")
+COMMAND = Command("jobs", ("!jobs", "!job"), _on_command, takes="text")
 BUTTONS: dict[str, Button] = dict.fromkeys((notices.LOG, notices.STOP, notices.START), _on_press)

@@ -56,6 +56,7 @@ class JobRow:
     port: int  # 0 unless it is a server
     ending: Ending | None  # None while it runs
     code: int
+    iteration: str = ""  # only in a channel's list
 
 
 class JobList(Notice, tag="JobList"):
@@ -82,6 +83,8 @@ class JobNote(Notice, tag="JobNote"):
         "unknown",
         "not_running",
         "running",
+        "stopping",
+        "restarting",
         "full_here",
         "full_everywhere",
         "no_dev",

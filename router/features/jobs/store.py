@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.api import Table
+from router.api import Lane, Table
 
 JobState = Literal["starting", "running", "stopping", "ended"]
 Ending = Literal[
@@ -19,6 +19,9 @@ Ending = Literal[
     "closed",
     "shutdown",
 ]
+
+# An iteration sees its own jobs, and a channel all of its project's.
+_SEEN_FROM = "lane IN (SELECT id FROM lanes WHERE id = ?1 OR project = ?2)"
 
 
 @dataclass(frozen=True)
@@ -61,14 +64,13 @@ class Jobs(Table[Job]):
     async def live_in(self, lane: int) -> list[Job]:
         return [job for job in await self.unended() if job.lane == lane and job.is_live]
 
-    async def find_in(self, lane: int, number: int) -> Job | None:
-        return await self._first("WHERE lane = ? AND id = ?", lane, number)
+    async def find_in(self, lane: Lane, number: int) -> Job | None:
+        return await self._first(f"WHERE {_SEEN_FROM} AND id = ?3", *_scope(lane), number)
 
-    async def latest_in(self, lane: int, limit: int) -> list[Job]:
+    async def latest_in(self, lane: Lane, limit: int) -> list[Job]:
         """The newest first, with those that have ended after the others."""
-        return await self._all(
-            "WHERE lane = ? ORDER BY state = 'ended', id DESC LIMIT ?", lane, limit
-        )
+        clause = f"WHERE {_SEEN_FROM} ORDER BY state = 'ended', id DESC LIMIT ?3"
+        return await self._all(clause, *_scope(lane), limit)
 
     async def news(self) -> list[Job]:
         return await self._all("WHERE is_news ORDER BY id")
@@ -78,3 +80,7 @@ class Jobs(Table[Job]):
         sql = """SELECT count(DISTINCT reported_in) FROM jobs WHERE lane = ?1 AND reported_in > (
             SELECT ifnull(max(id), 0) FROM tasks WHERE lane = ?1 AND origin != 'router')"""
         return int((await self._tx.execute(sql, lane))[0][0])
+
+
+def _scope(lane: Lane) -> tuple[int, str | None]:
+    return lane.id, lane.project if lane.is_chat else None

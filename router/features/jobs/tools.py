@@ -88,7 +88,7 @@ async def _instead_of_starting(app: AppContext, lane: Lane, obstacle: JobNote) -
     if obstacle.why == "full_everywhere":
         raise ToolError(
             f"Not started: all iterations together can run {obstacle.number} jobs at once. "
-            "Stop one of yours, or ask the user to stop one with `!jobs` in another thread."
+            "Stop one of yours, or ask the user to stop one with `!jobs`."
         )
     async with app.store.transaction() as tx:
         live = ", ".join(f"{job.id} (`{job.command}`)" for job in await Jobs(tx).live_in(lane.id))
@@ -112,8 +112,8 @@ async def _stop_job(app: AppContext, lane: Lane, _task: Task, which: JobNumber) 
 async def find(app: AppContext, lane: Lane, number: int) -> Job:
     """This iteration's job with this number. For 0, its latest: one that is running, if any is."""
     async with app.store.transaction() as tx:
-        latest = await Jobs(tx).latest_in(lane.id, 5)
-        job = await Jobs(tx).find_in(lane.id, number) if number else next(iter(latest), None)
+        latest = await Jobs(tx).latest_in(lane, 5)
+        job = await Jobs(tx).find_in(lane, number) if number else next(iter(latest), None)
     if job is None:
         known = ", ".join(f"{one.id} (`{one.command}`)" for one in latest) or "none"
         raise ToolError(f"There is no such job. This iteration's latest jobs: {known}.")

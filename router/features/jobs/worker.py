@@ -60,15 +60,16 @@ async def _follow(app: AppContext, number: int) -> None:
             job = await Jobs(tx).get(number)
             return not job.is_live or bool(await control.iteration_ending(tx, job))
 
-    async def run() -> None:
-        nonlocal job
-        job = await _run(app, lane, job)
-
     async with app.store.transaction() as tx:
         job = await Jobs(tx).get(number)
         lane = await tx.lanes.get(job.lane)
     if job.state == "ended":
         return
+
+    async def run() -> None:
+        nonlocal job
+        job = await _run(app, lane, job)
+
     if not await must_stop():
         await app.store.changed.unless(must_stop, run())
     with suppress(HostError):  # a worker that is offline ends the job when its lease runs out

@@ -64,6 +64,12 @@ async def test_a_log_keeps_only_its_end(site, workspace):
     assert logs.path_of(workspace, 1).stat().st_size <= logs.MAX_LOG
 
 
+def test_a_progress_bar_shows_only_its_last_state(tmp_path):
+    (log := tmp_path / "1.log").write_bytes(b"start\r\n10%\r50%\r100%\r\ndone\xff")
+
+    assert logs.tail(log, 100) == "start\n100%\ndone\ufffd"
+
+
 def test_the_oldest_logs_are_deleted_unless_their_jobs_are_running(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "LOGS_KEPT", 2)
     for number in range(8, 13):

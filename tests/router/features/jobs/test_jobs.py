@@ -12,6 +12,7 @@ from relay.host import Completed, HostError
 from relay.job_data import JobStatus, Screenshot
 from router.api import Feature, FileSent, GuardResult, events
 from router.execution.confinement.notices import UnconfinedAsked
+from router.features.delivery.feature import DELIVERY
 from router.features.jobs.feature import feature
 from router.features.jobs.notices import JobEnded, JobList, JobLog, JobStarted, JobStopped
 from router.model.notices import ApprovalAsked
@@ -295,6 +296,18 @@ async def test_every_button_has_a_typed_form(site):
         assert await site.thread.ask(text) == [said], text
 
 
+async def test_a_channel_lists_and_stops_the_jobs_of_all_its_iterations(site):
+    channel = site.harness.channel
+    await site.call("start_job")
+    await site.call("start_job", site.harness.thread("cart"))
+
+    assert await channel.ask("status") == ["Overview", "JobList"]
+    assert [row.iteration[11:] for row in channel.last(JobList).rows] == ["cart", "login"]
+    assert await channel.ask("!jobs stop") == ["Misused"]
+    assert await channel.ask("!jobs stop 1") == ["JobNote.stopping"]
+    assert site.running == [2] and site.thread.last(JobStopped).number == 1
+
+
 async def test_an_iteration_cannot_touch_the_jobs_of_another(site):
     await site.call("start_job")
     other = site.harness.thread("other")
@@ -315,7 +328,18 @@ async def test_the_agent_or_stop_ends_a_job_without_a_further_turn(site):
     assert site.running == [] and len(site.host.runs) == 3
 
 
-async def test_finishing_the_iteration_ends_its_jobs_but_not_later_ones(site):
+async def test_finishing_with_nothing_to_merge_ends_a_job(site):
+    site.host.machine.base = ""
+    site.harness.features.append(Feature(commands=DELIVERY.commands))
+    await site.configure()
+    await site.call("start_job")
+
+    await site.thread.say("finish iteration")
+
+    assert site.thread.last(JobStopped).why == "finished" and site.running == []
+
+
+async def test_a_merge_ends_the_iterations_jobs_but_not_later_ones(site):
     await site.call("start_job")
     async with site.harness.store.transaction() as tx:
         [(lane,)] = await tx.execute("SELECT lane FROM jobs")
@@ -396,6 +420,7 @@ async def test_a_screenshot_goes_to_the_agent_with_the_errors_and_to_the_user(si
     ]
     assert "| x is not defined" in reply.text
     assert reply.image == site.thread.last(FileSent).base64 == "iVBORw=="
+    assert site.thread.last(FileSent).name == "login-desktop.png"
 
 
 @pytest.mark.parametrize("browser", [True, False])
