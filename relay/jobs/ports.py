@@ -36,5 +36,11 @@ def listening(pid: int) -> dict[int, str]:
                 if connection.status == psutil.CONN_LISTEN and connection.laddr:
                     ip, port = connection.laddr
                     if ip in _LOOPBACK:
-                        found[port] = _LOOPBACK[ip]
+                        found[port] = _loopback_for(ip)
     return found
+
+
+def _loopback_for(ip: str) -> str:
+    """Node binds `::` by default, even in a container that has no `::1`. It then takes IPv4."""
+    own = (one.address for interface in psutil.net_if_addrs().values() for one in interface)
+    return "127.0.0.1" if ip == "::" and "::1" not in own else _LOOPBACK[ip]

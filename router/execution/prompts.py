@@ -27,7 +27,7 @@ _CHAT_STYLE = f"""\
 The user writes from a chat, often on a phone. They get what you write, but no tool call or tool \
 result. One short line between tool calls shows only as a temporary status. Anything longer comes \
 with your final message, so do not repeat it. Answer in their language, result first, and keep it \
-short. Nothing keeps running in the background after your turn.
+short. No command keeps running in the background after your turn.
 
 {ASKING}"""
 

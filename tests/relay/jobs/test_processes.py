@@ -1,13 +1,14 @@
 """A job's real process: its port, its log, its limits and its end."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import aiohttp
 import psutil
 import pytest
 
 from relay.job_data import JobStatus
-from relay.jobs import logs, supervisor
+from relay.jobs import logs, ports, supervisor
 
 SERVER = "python3 -m http.server $PORT --bind 127.0.0.1"
 EITHER_WAY = pytest.mark.parametrize(
@@ -62,6 +63,16 @@ async def test_a_log_keeps_only_its_end(site, workspace):
 
     assert code == 0 and output.endswith("399999\n400000")
     assert logs.path_of(workspace, 1).stat().st_size <= logs.MAX_LOG
+
+
+@pytest.mark.parametrize("own", ["::1", "127.0.0.1"])
+def test_a_server_on_every_address_is_reached_at_a_loopback_that_exists(monkeypatch, own):
+    listener = Mock(status=psutil.CONN_LISTEN, laddr=("::", 3000))
+    server = Mock(net_connections=lambda kind: [listener])
+    monkeypatch.setattr(ports.reaper, "family_of", lambda pid: [server])
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: {"lo": [Mock(address=own)]})
+
+    assert ports.listening(1) == {3000: own}
 
 
 def test_a_progress_bar_shows_only_its_last_state(tmp_path):
