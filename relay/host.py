@@ -11,7 +11,16 @@ from relay.job_data import JobStatus, PageView, Screenshot
 from relay.manifests.proposal import SuggestedSettings
 from relay.remote_methods import declarations, remote
 from relay.repo import GitRepo, MovedRef, PutBack
-from relay.runs import CannotRun, Provider, ProviderDown, Reply, RunEvent, RunSpec, SessionPoints
+from relay.runs import (
+    CannotRun,
+    ProjectConfig,
+    Provider,
+    ProviderDown,
+    Reply,
+    RunEvent,
+    RunSpec,
+    SessionPoints,
+)
 from relay.workspace import Workspace
 
 Presence = Literal["unknown", "here", "away"]
@@ -265,6 +274,10 @@ class Host(Protocol):
     @remote(repeatable=True, paths=())
     async def sandbox_status(self, retry: bool = False) -> SandboxStatus:
         """Whether a sandbox starts here. It is tried once, and after a failure again on `retry`."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def copy_project_config(self, workspace: Workspace, confined: bool) -> ProjectConfig:
+        """Copy the checkout's agent settings for a worktree. Its hooks are `confined`, or off."""
 
     @remote(repeatable=True, paths=())
     async def claude_command(self) -> str:

@@ -13,6 +13,7 @@ import anyio
 from relay import files
 from relay.agents.base import Agent, require_capabilities
 from relay.agents.claude.cli import Claude
+from relay.agents.claude.project_config import copies
 from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
 from relay.git import diffs, local_files, projects, state_files
@@ -41,7 +42,7 @@ from relay.processes.spawn import Processes, scrubbed
 from relay.repo import MovedRef, PutBack
 from relay.run_git.files import RunGitFiles
 from relay.run_git.watch import RunGitWatch
-from relay.runs import CannotRun, Provider, ProviderDown, RunSpec, SessionPoints
+from relay.runs import CannotRun, ProjectConfig, Provider, ProviderDown, RunSpec, SessionPoints
 from relay.sandbox.limits import FileLimits, file_limits
 from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
@@ -154,6 +155,7 @@ class LocalHost:
             if workspace.branch:
                 await anyio.to_thread.run_sync(self._run_git.forget, workspace)
             await self._workspaces.close(workspace)
+            copies.remove(workspace)
 
     async def kept_bytes(self, workspace: Workspace) -> int:
         with _as_host_error():
@@ -276,6 +278,12 @@ class LocalHost:
 
     async def sandbox_status(self, retry: bool = False) -> SandboxStatus:
         return await self._sandbox.status(retry=retry)
+
+    async def copy_project_config(self, workspace: Workspace, confined: bool) -> ProjectConfig:
+        with _as_host_error():
+            limits = self.file_limits(workspace) if confined else None
+            arguments = (workspace, limits, self._processes.env)
+            return await anyio.to_thread.run_sync(copies.write, *arguments)
 
     async def claude_command(self) -> str:
         return await self._claude.program.command()

@@ -71,6 +71,16 @@ class Sandbox:
 
 
 @dataclass(frozen=True)
+class ProjectConfig:
+    """A copy of the project's agent settings, which starts none of a worktree's code unconfined."""
+
+    root: str
+    readable: tuple[str, ...] = ()  # where its skills' files are
+    need_sandbox: tuple[str, ...] = ()  # what was left out because there is no sandbox
+    unconfinable: tuple[str, ...] = ()  # what is always left out
+
+
+@dataclass(frozen=True)
 class RunSpec:
     cwd: str
     prompt: Prompt
@@ -94,6 +104,7 @@ class RunSpec:
     resume_at: str = ""  # continue in a copy of the session that ends with this entry
     is_trial: bool = False  # nothing is saved to the session
     sandbox: Sandbox | None = None
+    project_config: ProjectConfig | None = None  # read in place of the settings in `cwd`
 
 
 @dataclass(frozen=True)

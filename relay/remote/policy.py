@@ -59,6 +59,8 @@ def _paths(rpc: RpcCall) -> Iterator[str]:
             yield from _workspace_paths(value)
         elif isinstance(value, RunSpec):
             yield from (value.cwd, *value.extra_dirs, *value.prompt.files)
+            if config := value.project_config:
+                yield config.root
             if sandbox := value.sandbox:
                 yield from _workspace_paths(sandbox.workspace)
         else:

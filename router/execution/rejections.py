@@ -14,6 +14,7 @@ from typing import Literal
 from relay import runs
 from relay.host import Host
 from router.execution import lifetimes, outcomes, prompts, run_spec
+from router.execution.confinement import project_config
 from router.execution.providers import outages
 from router.model.events import ContentLeftOut
 from router.model.notices import Held, LeftOut, SessionReset, TaskFailed
@@ -51,8 +52,9 @@ async def investigate(
         lane = await tx.lanes.get(lane.id)
         spec = await run_spec.build(app, features, tx, lane, task, sections, sandboxed=False)
         handoff = await run_spec.handoff(tx, lane, task)
-    has_own_model = outcomes.uses_own_model(lane, spec)
-    if has_own_model and (fault := await host.probe_provider(spec.provider, spec.cwd)):
+    spec = replace(spec, project_config=await project_config.for_run(app, lane))
+    has_own_model, checkout = outcomes.uses_own_model(lane, spec), lane.workspace.project
+    if has_own_model and (fault := await host.probe_provider(spec.provider, checkout)):
         return _blame_model(fault)
     if task.rejection.cause == "unknown" and task.rejection.count == 1:
         return Guess("nothing", spec)  # it may have been transient: the run will show

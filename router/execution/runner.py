@@ -23,6 +23,7 @@ from router.execution import (
     run_spec,
     sandbox,
 )
+from router.execution.confinement import project_config
 from router.execution.guards import Guards
 from router.execution.permissions import grants
 from router.execution.permissions.services import LateServices
@@ -154,18 +155,20 @@ class Runner:
         await env_secrets.learn_secrets(self._app, project, workspace, wait=False)
         await self._setup.begin()
         route = self._app.settings.every_provider[self.provider].route
-        return await probes.verify(self._app, project, route, workspace.workdir, wait=False)
+        return await probes.verify(self._app, project, route, workspace.project, wait=False)
 
     async def _build_spec(self) -> runs.RunSpec:
         app = self._app
         instructions = await run_spec.instructions(app, self._features, self.lane)
         sandboxed = await sandbox.is_sandboxed(app, self.lane)
+        config = await project_config.for_run(app, self.lane)
         async with self._with_task() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
             await outages.announce(app.settings, tx, lane, task)
             spec = await run_spec.build(
                 app, self._features, tx, lane, task, instructions, sandboxed=sandboxed
             )
+            spec = replace(spec, project_config=config)
             if not (task.sent or task.reply):
                 is_ours = task.origin is Origin.ROUTER
                 sent = RequestSent(task.request.text, "router" if is_ours else "user")

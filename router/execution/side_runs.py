@@ -44,9 +44,9 @@ class SideRunner:
             app.store.changed.notify()
 
     async def _run_with_retries(self, side_run: SideRun, spec: runs.RunSpec) -> runs.Outcome:
-        app = self.app
+        app, checkout = self.app, self.lane.workspace.project
         while isinstance(route := await self._wait_for_provider(side_run), runs.Provider):
-            fault = await probes.verify(app, self.lane.project, route, spec.cwd, wait=True)
+            fault = await probes.verify(app, self.lane.project, route, checkout, wait=True)
             outcome: runs.Outcome | None = fault
             with suppress(LostError):  # it only reads, so it can be run again
                 outcome = fault or await self._attempt(replace(spec, provider=route))

@@ -264,6 +264,9 @@ class ScriptedHost:
     async def session_points(self, session, prompt_id):
         return runs.SessionPoints(before=f"before {prompt_id}")
 
+    async def copy_project_config(self, workspace, confined):
+        return runs.ProjectConfig(f"{workspace.data}/config")
+
     async def sandbox_status(self, retry=False):
         return self.sandbox
 

@@ -45,21 +45,27 @@ def run_arguments(
     spec: RunSpec, private: Sequence[Path], sandbox: SandboxLaunch | None = None
 ) -> list[str]:
     if spec.bare:
-        return probe_arguments(spec.provider, "Follow the instructions below.")
+        # Even safe mode runs the credential helpers in a directory's own settings.
+        users_only = ("--setting-sources", "user")
+        return [*probe_arguments(spec.provider, "Follow the instructions below."), *users_only]
     commands = [permission_rule("Bash", command) for command in spec.allowed_commands if command]
     permissions = {
         "allow": [f"mcp__{SERVER}", *commands, *spec.allowed],
         "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
+        # Not `--add-dir`, which also loads the skills there, with their hooks.
+        "additionalDirectories": [*spec.extra_dirs, *(sandbox.directories if sandbox else ())],
     }
     argv = [*_STREAMING, *_model(spec.provider), "--permission-prompt-tool", "stdio"]
     argv += ["--permission-mode", Mode.ASK if spec.read_only else spec.mode]
+    if config := spec.project_config:
+        argv.append(f"--project-config-root={config.root}")
+        permissions["allow"] += (f"Read({_pattern(Path(path))}/**)" for path in config.readable)
     # Otherwise a resumed session keeps its first system prompt for ever.
     argv += ["--system-prompt-snapshot", "off"]
     # A subagent's worktree would start from the remote's default branch, without our commits.
     settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
     if sandbox:
         settings["sandbox"] = sandbox.settings
-        argv += sandbox.arguments
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
     if spec.tools or spec.sandbox:
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
@@ -73,7 +79,7 @@ def run_arguments(
         argv += [f"--resume-session-at={spec.resume_at}", "--fork-session"]
     if spec.is_trial:
         argv.append("--no-session-persistence")
-    return argv + [f"--add-dir={directory}" for directory in spec.extra_dirs]
+    return argv
 
 
 def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:
@@ -125,5 +131,9 @@ def _model(provider: Provider) -> list[str]:
 
 
 def _denials(path: Path) -> list[str]:
-    pattern = "/" + re.sub(r"([*?\[\]\\])", r"\\\1", str(path.resolve()))
+    pattern = _pattern(path)
     return [f"{tool}({pattern}{below})" for tool in ("Read", "Edit") for below in ("", "/**")]
+
+
+def _pattern(path: Path) -> str:
+    return "/" + re.sub(r"([*?\[\]\\])", r"\\\1", str(path.resolve()))

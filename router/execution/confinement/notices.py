@@ -33,3 +33,4 @@ class HooksOff(Notice, tag="HooksOff"):
 
     names: tuple[str, ...]
     install: str
+    why: Literal["no_sandbox", "unconfinable"] = "no_sandbox"

@@ -16,7 +16,8 @@ async def verify(
     """Probe the agent's program and then the provider. Returns the fault, if there is one.
 
     The provider's probe is skipped within `probe_ttl` of a success. Concurrent callers take turns,
-    and so share the first one's result.
+    and so share the first one's result. `cwd` must not be a worktree: even a probe runs the
+    credential helpers that its directory's settings name.
     """
     name, host = provider.name, app.host_of(project, wait=wait)
     machine = app.settings.project(project).host

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -94,6 +94,7 @@ async def run(
     )
     try:
         await host.open_workspace(worktree)
+        spec = replace(spec, project_config=await host.copy_project_config(worktree, False))
         outcome = await SideRunner(app, lane, reviewer.routes, on_outage).run(spec)
     finally:
         with anyio.CancelScope(shield=True):

@@ -35,7 +35,7 @@ class SandboxLaunch:
 
     limits: FileLimits
     settings: Json
-    arguments: tuple[str, ...]
+    directories: tuple[str, ...]  # that the file tools may use besides the working directory
     env: Mapping[str, str]
 
 
@@ -57,9 +57,9 @@ def prepare(sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str]) -> San
         },
     }
     # A package in a monorepo shares its lock file and its tools with the whole worktree.
-    arguments = (f"--add-dir={workspace.root}",) if workspace.subdir else ()
+    directories = (workspace.root,) if workspace.subdir else ()
     env_file = _write_env_file(workspace, limits.variables, env.get("CLAUDE_ENV_FILE", ""))
-    return SandboxLaunch(limits, settings, arguments, {"CLAUDE_ENV_FILE": str(env_file)})
+    return SandboxLaunch(limits, settings, directories, {"CLAUDE_ENV_FILE": str(env_file)})
 
 
 def _filesystem(limits: FileLimits) -> Json:

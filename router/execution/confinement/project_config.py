@@ -1,0 +1,34 @@
+"""Keeps a run in a worktree from starting the project's hooks and MCP servers unconfined."""
+
+from __future__ import annotations
+
+from relay.runs import ProjectConfig, digest
+from router.execution.confinement import consent
+from router.execution.confinement.notices import HooksOff
+from router.model.records import Lane
+from router.runtime.context import AppContext
+
+
+async def for_run(app: AppContext, lane: Lane) -> ProjectConfig | None:
+    """What the lane's run reads in place of its directory's own configuration, if anything.
+
+    The user is told of what is left out, once for the project. Call it outside a transaction.
+    """
+    if not lane.workspace.branch or consent.is_waived(app.settings, lane):
+        return None
+    host = app.host_of(lane.project, wait=False)
+    status = await host.sandbox_status()
+    config = await host.copy_project_config(lane.workspace, status.works)
+    await _tell(app, lane, HooksOff(config.need_sandbox, status.command, "no_sandbox"))
+    await _tell(app, lane, HooksOff(config.unconfinable, "", "unconfinable"))
+    return config
+
+
+async def _tell(app: AppContext, lane: Lane, notice: HooksOff) -> None:
+    if not (notice.names and lane.place):
+        return
+    mark = f"hooks_off:{lane.project}:{digest(repr(notice.names))}"
+    async with app.store.transaction() as tx:
+        if not await tx.marks.get(mark):
+            await tx.marks.set(mark, 1)
+            await tx.outbox.add(lane.place, notice)
