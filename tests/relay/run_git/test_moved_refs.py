@@ -7,7 +7,9 @@ from relay.processes.spawn import Processes
 
 WORK = "git commit -q --allow-empty -m Work"
 SHARED = '"$(git rev-parse --git-common-dir)"'
-STATE = "git for-each-ref refs/heads/main refs/heads/mine refs/tags; git stash list --format='%H %gs'"
+STATE = (
+    "git for-each-ref refs/heads/main refs/heads/mine refs/tags; git stash list --format='%H %gs'"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +57,7 @@ async def test_a_run_may_do_as_it_likes_with_its_own_refs(iteration):
         f"git stash pop -q; {WORK}; git branch -f spare; git tag -d t",
         "git branch -D spare; git reset -q --hard main",
         f"{elsewhere}; git branch -D mine",
-        meanwhile=f"git branch -f mine $(git commit-tree -p mine -m x mine^{{tree}})",
+        meanwhile="git branch -f mine $(git commit-tree -p mine -m x mine^{tree})",
     )
 
 
@@ -110,7 +112,9 @@ async def test_the_next_start_finds_what_a_killed_run_left(iteration, monkeypatc
         assert await iteration.run(f"git branch -D mine; {placeholders}") == []
 
     async with LocalHost.open(iteration.machine) as host:
-        assert [move.ref for move in await host.moved_refs(iteration.workspace)] == ["refs/heads/mine"]
+        assert [move.ref for move in await host.moved_refs(iteration.workspace)] == [
+            "refs/heads/mine"
+        ]
     assert not lock.exists() and iteration.agent("ls -d .*rc") == ".zshrc"
 
 

@@ -39,7 +39,10 @@ async def merge(iteration):
         ("git config core.hooksPath hooks", "hooks/post-checkout"),
         ("git config core.hooksPath hooks", "hooks/reference-transaction"),
         ("ln -s ../../tool.sh .git/hooks/post-merge", "tool.sh"),
-        ("printf '#!/bin/sh\\n./tool.sh' | tee .git/hooks/post-merge .git/hooks/post-checkout", "tool.sh"),
+        (
+            "printf '#!/bin/sh\\n./tool.sh' | tee .git/hooks/post-merge .git/hooks/post-checkout",
+            "tool.sh",
+        ),
     ],
 )
 async def test_a_hook_that_the_branch_changed_does_not_run(iteration, install, edited):
@@ -95,7 +98,11 @@ async def test_the_base_is_merged_in_and_only_its_conflicts_are_left(iteration):
 
     assert await host.merge_base_in(workspace, ()) == ("a",)
 
-    assert iteration.agent("git status -s").split("\n") == ["A  .vscode/settings.json", "UU a", "?? b"]
+    assert iteration.agent("git status -s").split("\n") == [
+        "A  .vscode/settings.json",
+        "UU a",
+        "?? b",
+    ]
     iteration.agent("grep '<<<' a; echo 4 > a; git commit -qa --no-edit")
     assert iteration.agent("git rev-parse HEAD^2") == iteration.user("git rev-parse main")
     assert await host.protected_in_base(workspace) == ()

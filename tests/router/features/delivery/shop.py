@@ -43,6 +43,7 @@ class ShopProject:
         harness.machine = Machine(
             root / "ledgers", root / "data", self.env, project_roots=(root / "projects",)
         )
+        harness.settings["state_dir"] = root / "state"
         harness.host.unscripted = self._scripted_steps
 
     async def open(self, reviewer="off", settings=None, **project):
