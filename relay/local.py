@@ -76,7 +76,12 @@ class LocalHost:
         self._jobs = Supervisor(processes)
         self._sandbox = SandboxSupport(processes)
         self._claude = Claude(
-            processes, machine.claude, machine.environ, machine.private, self.file_limits
+            processes,
+            machine.claude,
+            machine.environ,
+            machine.private,
+            self.file_limits,
+            self._sandbox,
         )
         self._codex = Codex(processes, machine.codex)
         self._agents: dict[str, Agent] = {"claude": self._claude, "codex": self._codex}

@@ -90,7 +90,6 @@ class RunSpec:
     system: str = ""
     mode: Mode = Mode.EDIT
     read_only: bool = False
-    allowed_commands: tuple[str, ...] = ()  # run without asking; `*` matches any text
     allowed: tuple[str, ...] = ()  # in the agent's own syntax: from the config, or `Approval.rules`
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()

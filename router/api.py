@@ -17,9 +17,8 @@ from router.execution.permissions import notices as grant_notices
 from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
 from router.execution.remote.hosts import HOSTS
-from router.execution.run_spec import ALWAYS_ALLOWED
-from router.execution.setup.background import wait_for_setup
 from router.execution.sandbox import is_sandboxed
+from router.execution.setup.background import wait_for_setup
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
@@ -105,7 +104,6 @@ from router.store.table import Table
 from router.store.tables import DELETED
 
 __all__ = [
-    "ALWAYS_ALLOWED",
     "ASKING",
     "CORRECTIONS",
     "DAY",

@@ -22,7 +22,6 @@ from relay.host import Host, HostError
 from relay.local import LocalHost
 from relay.masking import LearningMask
 from router.api import (
-    ALWAYS_ALLOWED,
     ASKING,
     SESSION_ID,
     Settings,
@@ -98,7 +97,6 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         session or None,
         system=ASKING,
         mode=claude.permission_mode,
-        allowed_commands=ALWAYS_ALLOWED,
         allowed=claude.allowed_tools,
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

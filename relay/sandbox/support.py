@@ -38,9 +38,12 @@ class SandboxSupport:
         self._status: SandboxStatus | None = None
 
     async def status(self, *, retry: bool = False) -> SandboxStatus:
-        """The result of the first trial. With `retry`, a trial that failed is made again."""
+        """The result of the first trial. With `retry`, a trial that failed is made again.
+
+        Missing programs are looked for each time, so installing them needs no restart.
+        """
         async with self._lock:
-            if self._status is None or (retry and not self._status.works):
+            if self._status is None or self._status.command or (retry and not self._status.works):
                 self._status = await self._try()
             return self._status
 

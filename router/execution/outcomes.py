@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import assert_never
 
 from relay import runs
-from router.execution import answers, lifetimes, questions
+from router.execution import answers, lifetimes, questions, sandbox
 from router.execution.providers import outages, probes
 from router.model.events import FailureReported, RunCrashed, RunStalled
 from router.model.notices import Held, LeftOut, Notice, SessionReset, SimpleReply, TaskFailed
@@ -49,6 +49,8 @@ async def record(
                 await outages.record_failure(settings, tx, task.provider, outcome)
             await answers.post_so_far(tx, task)
             await tx.tasks.move(task, TaskState.QUEUED)  # to fail over, or to be parked
+        case runs.CannotRun("sandbox") if settings.claude.sandbox == "auto" and spec:
+            await sandbox.fall_back(tx, task, outcome)
         case runs.CannotRun(cause, detail, command):
             await hold(tx, task, Held(cause, detail, lane.id, task.provider, command=command))
         case runs.SessionLost(detail) if spec and spec.session:

@@ -13,7 +13,7 @@ from typing import Literal
 
 from relay import runs
 from relay.host import Host
-from router.execution import lifetimes, outcomes, prompts, run_spec
+from router.execution import lifetimes, outcomes, prompts, run_spec, sandbox
 from router.execution.confinement import project_config
 from router.execution.providers import outages
 from router.model.events import ContentLeftOut
@@ -48,9 +48,10 @@ async def investigate(
     assert task.rejection
     host = app.host_of(lane.project, wait=False)
     sections = await run_spec.instructions(app, features, lane)
+    sandboxed = await sandbox.is_sandboxed(app, lane)
     async with app.store.transaction() as tx:
         lane = await tx.lanes.get(lane.id)
-        spec = await run_spec.build(app, features, tx, lane, task, sections, sandboxed=False)
+        spec = await run_spec.build(app, features, tx, lane, task, sections, sandboxed=sandboxed)
         handoff = await run_spec.handoff(tx, lane, task)
     spec = replace(spec, project_config=await project_config.for_run(app, lane))
     has_own_model, checkout = outcomes.uses_own_model(lane, spec), lane.workspace.project

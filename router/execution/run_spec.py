@@ -22,7 +22,6 @@ from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
-ALWAYS_ALLOWED = ("git add *", "git commit *")
 _SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
@@ -59,11 +58,6 @@ async def build(
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
         prompt = prompts.for_new_session(task)
-    commands = (
-        *ALWAYS_ALLOWED,
-        *(check for check in (project.load_check, project.smoke_check) if check),
-        *(command for feature in features for command in feature.allowed_commands),
-    )
     granted = await for_task(tx, task)
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
     ports = (
@@ -81,7 +75,6 @@ async def build(
         system=prompts.system(lane, *sections, lane.handoff),
         mode=approvals.permission_mode(app.settings.permission_mode(lane.project), task.planning),
         read_only=lane.is_chat,
-        allowed_commands=commands,
         allowed=grants.without_local_domains(rules) if sandboxed else rules,
         extra_dirs=(lane.workspace.files,),
         tools=tuple(

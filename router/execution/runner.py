@@ -147,6 +147,8 @@ class Runner:
 
     async def _prepare(self) -> runs.CannotRun | runs.ProviderDown | None:
         """Open the worktree, start `setup` and probe the provider. Returns what prevents a run."""
+        if no_sandbox := await sandbox.check(self._app, self.lane):
+            return no_sandbox
         project, workspace = self.lane.project, self.lane.workspace
         host = self._app.host_of(project, wait=False)
         await host.open_workspace(workspace, self._app.settings.project(project).env_files)
@@ -161,6 +163,7 @@ class Runner:
         app = self._app
         instructions = await run_spec.instructions(app, self._features, self.lane)
         sandboxed = await sandbox.is_sandboxed(app, self.lane)
+        await sandbox.announce(app, self.lane, self.task_id)
         config = await project_config.for_run(app, self.lane)
         async with self._with_task() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)

@@ -87,7 +87,6 @@ class Feature:
     workers: Sequence[Callable[[AppContext], Awaitable[None]]] = ()
     # Returns a section of the system prompt.
     instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
-    allowed_commands: tuple[str, ...] = ()  # that its instructions rely on; `*` matches any text
     # The ports on the project's machine that the lane's sandboxed commands may reach unasked, at
     # localhost. It is asked again during a turn, so a port that is added then works at once.
     local_ports: Callable[[AppContext, Transaction, Lane], Awaitable[Sequence[int]]] | None = None

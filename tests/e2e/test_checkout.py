@@ -28,7 +28,7 @@ async def merging(user):
     projects.commit(user.project, env, files, "Add data")
     wait = f"touch {root}/waiting; until [ -e {root}/go ]; do sleep 0.05; done"
     user.git("config", "filter.slow.smudge", f'[ "$PWD" != {user.project} ] || {{ {wait}; }}; cat')
-    await user.start(review={"reviewer": "off"})
+    await user.start(review={"reviewer": "off"}, claude={"allowed_tools": ["Bash(git *)"]})
     user.agent.on("改", bash("git add -A && git commit -qm 数据"), "改好了")
     thread = user.thread()
     await user.say(thread, "你好")
@@ -92,7 +92,7 @@ async def test_an_edit_made_after_the_crash_is_kept_and_the_rest_is_undone(user,
 async def test_claude_cannot_commit_to_a_repository_that_merely_lies_above_the_project(user):
     dotfiles = projects.repository(user.world.work, user.world.env())
     (dotfiles / "notes").mkdir()
-    await user.start(bind=False)
+    await user.start(bind=False, claude={"allowed_tools": ["Bash(git *)"]})
     await user.say(user.channel, "绑定项目 notes", "📌")
     user.agent.on("提交", bash("git add -A && git commit -qm 笔记"), lambda r: str(r.tool_results))
     await user.say(user.thread(), "提交", "not a git repository")

@@ -37,7 +37,7 @@ async def test_a_first_request_makes_an_iteration_and_follow_ups_share_its_sessi
         bash("git add login.py && git commit -m 'Add login'"),
         "写好了",
     )
-    await user.start(timezone="Pacific/Kiritimati")
+    await user.start(timezone="Pacific/Kiritimati", claude={"allowed_tools": ["Bash(git *)"]})
     days = [datetime.now(ZoneInfo("Pacific/Kiritimati")).date()]
     thread = user.thread("登录 rebuild")
     receipt = await user.say(thread, "重写登录", "新迭代")

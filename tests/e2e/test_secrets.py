@@ -66,6 +66,7 @@ async def test_a_key_in_a_title_or_a_summary_reaches_no_name_and_no_commit(user)
         ours("deliver", tier="T1", summary=f"Uses {key}"),
         "好了",
     )
+    user.configure(claude={"allowed_tools": ["Bash(git *)"]})
     await user.start(providers=[provider], review={"reviewer": "off"})
     await user.say(user.thread(f"cut {key[:20]}"), "看")
     names = [tree.name[11:] for tree in user.worktrees()]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from bot import hosts
 from bot.cli import probe_errors
+from bot.cli.doctor import sandbox_check
 from bot.cli.doctor.findings import DoctorContext, Finding
 from relay.host import Host, HostAwayError, HostError
 from relay.runs import CannotRun, Mode, Provider
@@ -65,6 +66,7 @@ async def _host(ctx: DoctorContext, name: str, host: Host) -> AsyncIterator[Find
     yield ctx.probe_result(check, claude_failure, "host")
     if claude_failure:
         return
+    yield await sandbox_check.on_host(ctx, f"{check}.sandbox", host)
     for provider in ctx.config.every_provider.values():
         route = provider.route
         failure = await host.probe_local(route) or await host.probe_provider(route, cwd)

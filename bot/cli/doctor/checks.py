@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 
-from bot.cli.doctor import agent_checks, browser_check, discord_checks, local_checks
+from bot.cli.doctor import agent_checks, browser_check, discord_checks, local_checks, sandbox_check
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from relay.host import HostError
@@ -20,6 +20,7 @@ CHECKS: tuple[Check, ...] = (
     local_checks.sqlite,
     local_checks.projects,
     agent_checks.claude_and_providers,
+    sandbox_check.sandbox,
     agent_checks.other_hosts,
     agent_checks.reviewer,
     browser_check.browser,

@@ -17,8 +17,6 @@ from bot.render.catalogue import Catalogue
 from relay.local import LocalHost
 from relay.masking import LearningMask
 
-_MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
-
 
 async def main(arguments: Namespace) -> int:
     findings = []
@@ -26,8 +24,7 @@ async def main(arguments: Namespace) -> int:
         finding = replace(found, fix=invocation.runnable(found.fix))
         findings.append(finding)
         if not arguments.json:
-            fix = f"\n    → {finding.fix}" if finding.fix else ""
-            print(f"{_MARKS[finding.state]} {finding.check}: {finding.detail}{fix}", flush=True)
+            print(finding, flush=True)
     is_ok = all(finding.state != "fail" for finding in findings)
     if arguments.json:
         report = {"ok": is_ok, "findings": [_as_json(finding) for finding in findings]}

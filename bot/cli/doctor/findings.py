@@ -13,6 +13,7 @@ from relay.host import Host
 from relay.runs import CannotRun, ProviderDown
 
 State = Literal["ok", "warn", "fail", "skip"]
+_MARKS = {"ok": "✓", "warn": "!", "fail": "✗", "skip": "-"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Finding:
     state: State
     detail: str
     fix: str = ""
+
+    def __str__(self) -> str:
+        fix = f"\n    → {self.fix}" if self.fix else ""
+        return f"{_MARKS[self.state]} {self.check}: {self.detail}{fix}"
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,17 @@ from pathlib import Path
 import discord
 from pydantic import ValidationError
 
-from bot import config, invocation, key_file
+from bot import app, config, invocation, key_file
 from bot.cli import discord_lookup
+from bot.cli.doctor import sandbox_check
+from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.cli.setup.model_setup import ModelSetup
 from bot.cli.setup.questions import InputEndedError, ask, choose, is_yes
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
 from relay import atomic
+from relay.local import LocalHost
 from relay.runs import Mode
 from router.api import Language, Settings, SurfaceError
 
@@ -84,6 +87,7 @@ async def run_setup(file: Path, closing_key: str) -> bool:
             raise
         print()
     _save(translate, file, _fill_template(_CONFIG, values), model, state_dir)
+    print(f"\n{await _try_sandbox(translate, file)}")
     is_ready = model.probe_passed or not model.has_begun
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
     commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
@@ -92,6 +96,14 @@ async def run_setup(file: Path, closing_key: str) -> bool:
         flush=True,
     )
     return is_ready
+
+
+async def _try_sandbox(translate: Catalogue, file: Path) -> Finding:
+    settings = config.load(file)
+    with tempfile.TemporaryDirectory(prefix="hermes-init-") as scratch:
+        async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
+            ctx = DoctorContext(settings, file, host, Path(scratch), translate)
+            return await sandbox_check.on_host(ctx, "sandbox", host)
 
 
 def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:

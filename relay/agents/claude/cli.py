@@ -39,6 +39,7 @@ from relay.runs import (
     Started,
 )
 from relay.sandbox.limits import FileLimits
+from relay.sandbox.support import SandboxSupport
 from relay.workspace import Workspace
 
 PROBE_LIMIT = 60
@@ -63,9 +64,10 @@ class Claude:
         keys: Mapping[str, str],
         private: Sequence[Path],
         file_limits: Callable[[Workspace], FileLimits],
+        sandbox: SandboxSupport,
     ) -> None:
         self._processes, self._keys, self._private = processes, keys, private
-        self._file_limits = file_limits
+        self._file_limits, self._sandbox = file_limits, sandbox
         self.program = Program(processes, command)
         self._warm = WarmProcessPool()
 
@@ -123,6 +125,7 @@ class Claude:
         launch_key = self._launch_key(spec, await self.program.path()), sandbox
         async with AsyncExitStack() as stack:
             stream = await self._enter(spec, sandbox, launch_key, stack)
+            stream.on_sandbox_failure = self._sandbox.record_failure
             yield stream
             if spec.linger and (session := stream.reusable_session):
                 where = (self._processes.env, session, stream.message_ids)

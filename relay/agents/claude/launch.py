@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from relay.agents.claude.sandbox.settings import SandboxLaunch
-from relay.agents.claude.wire import SERVER, permission_rule
+from relay.agents.claude.wire import SERVER
 from relay.runs import Mode, Provider, RunSpec
 
 READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
@@ -48,9 +48,8 @@ def run_arguments(
         # Even safe mode runs the credential helpers in a directory's own settings.
         users_only = ("--setting-sources", "user")
         return [*probe_arguments(spec.provider, "Follow the instructions below."), *users_only]
-    commands = [permission_rule("Bash", command) for command in spec.allowed_commands if command]
     permissions = {
-        "allow": [f"mcp__{SERVER}", *commands, *spec.allowed],
+        "allow": [f"mcp__{SERVER}", *spec.allowed],
         "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
         # Not `--add-dir`, which also loads the skills there, with their hooks.
         "additionalDirectories": [*spec.extra_dirs, *(sandbox.directories if sandbox else ())],

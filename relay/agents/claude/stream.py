@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import IO
 
@@ -17,7 +17,7 @@ from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
 from relay.agents.claude.wire import Json, user_message
 from relay.processes.spawn import tail
-from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec
+from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec, Usage
 from relay.sandbox.limits import FileLimits
 
 MAX_LINE = 256 * 1024 * 1024
@@ -43,6 +43,7 @@ class Stream:
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
         self._limits = limits
         self.may_be_bare = False
+        self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
 
     def _begin(self, spec: RunSpec) -> None:
@@ -94,10 +95,15 @@ class Stream:
                 self._at_rest = message["type"] == "result"
                 self._has_answered = isinstance(item, Ended) and isinstance(item.outcome, Answered)
                 if isinstance(item, Ended):
-                    yield Ended(with_login(item.outcome, self._login), item.usage)
+                    yield self._ended(item.outcome, item.usage)
                     return
                 yield item
-        yield Ended(message, self._turn.usage)
+        yield self._ended(message, self._turn.usage)
+
+    def _ended(self, outcome: Outcome, usage: Usage) -> Ended:
+        if isinstance(outcome, CannotRun) and outcome.cause == "sandbox":
+            self.on_sandbox_failure(outcome.detail)
+        return Ended(with_login(outcome, self._login), usage)
 
     async def send(self, reply: Reply) -> None:
         for message in self._turn.write(reply):

@@ -23,6 +23,5 @@ DELIVERY = Feature(
     tools=[commands.DELIVER],
     workers=[worker.serve, post_task.follow_events, post_task.remove_subagent_worktrees],
     instructions=_contract,
-    allowed_commands=("git merge worktree-agent-*",),
     background_work=pending_actions.DeliveryWork(),
 )

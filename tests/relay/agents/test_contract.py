@@ -44,7 +44,7 @@ class ScriptedAgent:
         return pytest.raises(HostError, match=f"does not support {capability}")
 
     async def run(self, prompt, *reply, **more):
-        more |= {"provider": self.provider, "allowed_commands": ("touch *",)}
+        more |= {"provider": self.provider, "allowed": ("Bash(touch *)",)}
         return await self.site.run(prompt, *reply, **more)
 
 

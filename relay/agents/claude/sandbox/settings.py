@@ -27,6 +27,11 @@ _ALWAYS_SECRET = (
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CODE_MESSAGING_TOKEN",
 )
+# What git keeps during a merge or a rebase. While a command runs, Claude Code puts an empty file
+# at each denied path that is missing, and git would take that for an operation under way.
+_PASSING_GIT_STATE = re.compile(r"[A-Z]+_[A-Z_]+|rebase-(merge|apply)|sequencer|sharedindex\..*")
+_UNSIGNED = """\
+GIT_CONFIG_PARAMETERS="'commit.gpgSign=false' 'tag.gpgSign=false' ${GIT_CONFIG_PARAMETERS:-}\""""
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ def _filesystem(limits: FileLimits) -> Json:
         return [str(path) for path in paths]
 
     # Claude Code lets a denied write override every allowed one below it, so list no others.
-    denied = (path for path in limits.read_only if limits.can_write(path.parent))
+    inside = (path for path in limits.read_only if limits.can_write(path.parent))
+    denied = (path for path in inside if not _PASSING_GIT_STATE.fullmatch(path.name))
     return {
         "disabled": False,
         "allowWrite": names(limits.writable),
@@ -101,10 +107,16 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
     """Write the script that Claude Code runs before each command.
 
     The process's own environment would also reach the user's hooks and MCP servers. Those are not
-    confined, so they must not run code from caches that a command can write.
+    confined, so they must not run code from caches that a command can write. Nor must a command
+    that leaves the sandbox. Signing is off because the keys are hidden: the router signs the merge.
     """
     lines = [f". {shlex.quote(users_file)}"] if users_file else []
-    lines += (f"export {name}={shlex.quote(value)}" for name, value in variables.items())
+    lines += (
+        'if [ -n "${SANDBOX_RUNTIME:-}" ]; then',
+        *(f"  export {name}={shlex.quote(value)}" for name, value in variables.items()),
+        f"  export {_UNSIGNED}",
+        "fi",
+    )
     file = Path(workspace.data, "sandbox", "environment.sh")
     atomic.write(file, "\n".join((*lines, "")).encode(errors="surrogateescape"))
     return file
