@@ -206,7 +206,13 @@ def approval(request: Json, cwd: str, plan_as_text: str, sandboxed: bool) -> App
     if why == "sandboxOverride" or (sandboxed and arguments.get("dangerouslyDisableSandbox")):
         return replace(call, kind="escape", rules=())
     # What the user's own rule or hook wants asked is asked every time, whatever is granted.
-    return call if why in ("rule", "hook") else replace(call, kind="command")
+    return replace(call, rules=()) if is_asked_by_rule(request) else replace(call, kind="command")
+
+
+def is_asked_by_rule(request: Json) -> bool:
+    """Whether one of the user's `ask` rules or hooks wants the question put."""
+    is_rule = request.get("decision_reason_type") in ("rule", "hook")
+    return is_rule or "matched_ask_rule" in request
 
 
 def permission_rule(tool: str, content: str) -> str:

@@ -107,6 +107,17 @@ async def test_the_rules_of_always_allow_hold_in_this_run_and_in_a_later_one(sit
     assert not (site.project / ".claude").exists()
 
 
+async def test_no_grant_can_cover_a_command_that_the_users_own_rule_asks_about(site):
+    settings = site.world.home / ".claude/settings.json"
+    settings.parent.mkdir(exist_ok=True)
+    settings.write_text(json.dumps({"permissions": {"ask": ["Bash(git tag *)", "Bash(rm:*)"]}}))
+    asked = ("git tag a", "git  'tag' a | tail -1", "npm test&&rm a")
+    site.agent.on("work", *map(bash, (*asked, "npm run format | tail -1")), "done")
+    record = await site.run("work", on(ApprovalWanted, lambda event: Refuse(event.id, "no")))
+    kinds = [event.approval.kind for event in record.of(ApprovalWanted)]
+    assert kinds == ["tool", "tool", "tool", "command"]
+
+
 async def test_a_plan_is_shown_whole_and_edits_follow_its_approval(site):
     def write_plan(request):
         path = re.search(r"/[^\s\"`]+/plans/[\w-]+\.md", json.dumps(request.body["messages"]))[0]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from relay.agents.claude.wire import Json
+from relay.agents.claude.wire import Json, is_asked_by_rule
 from relay.runs import CannotRun, Mode
 from relay.sandbox.limits import FileLimits
 
@@ -22,7 +23,7 @@ _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 
 
 class SandboxedCalls:
-    """One turn's view of the sandbox. With no `limits` there is none, and this decides nothing.
+    """One turn's view of the sandbox. With no `limits` there is none, and this allows nothing.
 
     A blanket `Bash` rule would not do in its place: that rule also holds in plan mode, and for the
     commands that the user's settings exclude from the sandbox.
@@ -31,7 +32,7 @@ class SandboxedCalls:
     def __init__(self, limits: FileLimits | None) -> None:
         self._limits = limits
         self._modes: dict[str, str] = {}  # the permission mode of each shell call
-        self._waiting: dict[str, Json] = {}  # requests for approval, by id
+        self._waiting: dict[str, tuple[Json, bool]] = {}  # each request, and if it may run unasked
 
     def refusal(self, call: Json) -> str:
         """Why a call that is about to be made must not run, or "". File tools are not sandboxed."""
@@ -54,21 +55,30 @@ class SandboxedCalls:
         """
         if request.get("subtype") != "can_use_tool":
             return None
-        if self._modes.pop(request.get("tool_use_id", ""), "") != Mode.EDIT:
+        is_editing = self._modes.pop(request.get("tool_use_id", ""), "") == Mode.EDIT
+        may_run = is_editing and not request["input"].get("dangerouslyDisableSandbox")
+        # For a list or a pipeline, the request does not say whether an `ask` rule has matched.
+        is_compound = request.get("decision_reason_type") == "subcommandResults"
+        if request["tool_name"] != "Bash" or not (may_run or is_compound):
             return None
-        if request["input"].get("dangerouslyDisableSandbox") or _is_asked_by_rule(request):
-            return None
-        self._waiting[request_id] = request
+        self._waiting[request_id] = request, may_run
         question = {"subtype": "get_settings"}
         return {"type": "control_request", "request_id": CHECK + request_id, "request": question}
 
     def checked(self, reply: Json) -> tuple[str, Json, bool]:
         """The request that `check` held, after its id, and whether its command will be confined."""
         request_id = reply["request_id"].removeprefix(CHECK)
-        request = self._waiting.pop(request_id)
+        request, may_run = self._waiting.pop(request_id)
+        command = request["input"]["command"]
+        match reply.get("response"):
+            case {"effective": {"permissions": {"ask": [*rules]}}}:
+                if rule := next((one for one in rules if _may_ask(one, command)), None):
+                    request |= {"matched_ask_rule": rule}
+        if not may_run or is_asked_by_rule(request):
+            return request_id, request, False
         match reply.get("response"):
             case {"effective": {"sandbox": {"enabled": True, "failIfUnavailable": True} as found}}:
-                excluded, command = found.get("excludedCommands", []), request["input"]["command"]
+                excluded = found.get("excludedCommands", [])
                 return request_id, request, not any(_may_match(one, command) for one in excluded)
         return request_id, request, False
 
@@ -83,17 +93,23 @@ def start_failure(text: str) -> CannotRun | None:
     return CannotRun("sandbox", found[1] or found[0]) if found else None
 
 
-def _is_asked_by_rule(request: Json) -> bool:
-    """Whether one of the user's `ask` rules or hooks wants the question put."""
-    is_rule = request.get("decision_reason_type") in ("rule", "hook")
-    return is_rule or "matched_ask_rule" in request
+def _may_ask(rule: str, command: str) -> bool:
+    """Whether an `ask` rule's words occur anywhere in a command. It errs towards yes."""
+    if not (found := re.fullmatch(r"Bash\((.*?)(:\*)?\)", rule, re.S)):
+        return False
+    words = _unquoted(found[1]).removesuffix(" *")
+    ending = "" if words.endswith("*") else "[ ;&|)<>`]*"
+    return fnmatchcase(f" {_unquoted(command)} ", f"*[ ;&|(`]{words.replace('[', '[[]')}{ending}")
+
+
+def _unquoted(command: str) -> str:
+    return " ".join(re.sub(r"""\\\n|["'\\]""", "", command).split())
 
 
 def _may_match(pattern: str, command: str) -> bool:
     """Whether an exclusion could apply. It errs towards yes, which only means asking."""
     program = re.split(r"[\s:*]", pattern.strip(), maxsplit=1)[0]
-    unquoted = re.sub(r"""\\\n|["'\\]""", "", command)
-    return bool(re.search(rf"(?<![\w-]){re.escape(program)}", unquoted))
+    return bool(re.search(rf"(?<![\w-]){re.escape(program)}", _unquoted(command)))
 
 
 def _paths(tool: str, arguments: Json, cwd: str, home: Path) -> Iterator[Path]:
