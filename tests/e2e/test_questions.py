@@ -78,7 +78,7 @@ async def test_approvals_are_given_once_or_for_good_or_refused_with_a_reason(use
     thread = user.thread()
 
     card = await user.say(thread, "一", "npm install left-pad")
-    assert "`Bash(npm install *)`" in card.content
+    assert "`npm install`" in card.content
     await user.say(thread, "别装，用标准库", "结果 别装，用标准库")
     [worktree] = user.worktrees()
     assert not (worktree / "ran.txt").exists()
