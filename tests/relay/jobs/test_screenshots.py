@@ -9,6 +9,7 @@ import pytest
 
 from relay.host import HostError
 from relay.job_data import PageView
+from relay.local import LocalHost
 
 pytestmark = pytest.mark.browser
 
@@ -23,6 +24,12 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         self.end_headers()
 http.server.ThreadingHTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
+
+
+@pytest.fixture
+def open_host():
+    """This machine only, so that `make test-browser` needs no Temporal server."""
+    return LocalHost.open
 
 
 @pytest.fixture
