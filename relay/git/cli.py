@@ -180,7 +180,7 @@ class Git:
 def with_config(inherited: Mapping[str, str], settings: Mapping[str, str]) -> dict[str, str]:
     """The variables that give git these settings, after any that `inherited` gives it."""
     count = inherited.get("GIT_CONFIG_COUNT", "")
-    variables = {}
+    variables: dict[str, str] = {}
     for n, (key, value) in enumerate(settings.items(), int(count) if count.isdigit() else 0):
         variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
         variables["GIT_CONFIG_COUNT"] = str(n + 1)

@@ -60,20 +60,28 @@ class Evidence:
         is_written = any(command.writes(ref) for command in self.commands)
         if logged is None:
             return [change] if is_written or self._was_moved_as_head(ref) else []
-        found, at = [], change.old
-        for entry in logged:
-            step = Step(entry.old or at, entry.new)
-            if step.old != at:  # the ref's file was written by hand
-                found.append(Step(at, step.old))
-            if step.old != step.new and self._made(ref, step, is_written):
-                found.append(step)
-            at = step.new
-        # A deletion that is still under way in another git has left its lock.
-        is_locked = (self.shared / f"{ref}.lock").exists()
-        is_logged = change.new in (at, *(step.new for step in logged))
-        if not is_logged and (is_written or not is_locked):
-            found.append(Step(at, change.new))
+        # The log was measured before the refs were read, so it may begin with an earlier step.
+        olds = [step.old for step in logged]
+        steps = logged[olds.index(change.old) :] if change.old in olds else logged
+        found = [
+            Step(step.old or change.old, step.new)
+            for step in steps
+            if step.old != step.new and self._made(ref, step, is_written)
+        ]
+        is_logged = change.new in (step.new for step in logged)
+        if not is_logged and (is_written or self._is_written_by_hand(ref, change.new)):
+            found.append(Step(steps[-1].new if steps else change.old, change.new))
         return found
+
+    def _is_written_by_hand(self, ref: str, new: str) -> bool:
+        """Whether the ref's file holds what no git has logged, while no git is at work on it."""
+        if snapshot.loose_value(self.shared, ref) not in (new, "") or self._is_locked(ref):
+            return False
+        last = snapshot.last_step(self.shared, f"logs/{ref}")
+        return last is not None and last.new != new
+
+    def _is_locked(self, ref: str) -> bool:
+        return (self.shared / f"{ref}.lock").exists()
 
     def _made(self, ref: str, step: Step, is_written: bool) -> bool:
         """Whether the run made a step that is in the ref's reflog."""
@@ -91,7 +99,7 @@ class Evidence:
         if any(_is_on((self.shared / log).parent.parent, ref) for log in made_in):
             return True
         # Only plumbing moves a branch from outside the checkout that is on it.
-        return self._is_checked_out(ref)
+        return not self._is_locked(ref) and self._went_past_checkout(ref, step)
 
     def _was_moved_as_head(self, ref: str) -> bool:
         """Whether the run was on this branch during the call, and moved its HEAD."""
@@ -105,11 +113,12 @@ class Evidence:
             or any(ref == f"refs/heads/{command.names_given[-1]}" for command in rebases)
         )
 
-    def _is_checked_out(self, ref: str) -> bool:
-        """Whether a checkout was on this branch throughout the call."""
+    def _went_past_checkout(self, ref: str, step: Step) -> bool:
+        """Whether a checkout was on this branch throughout the call, and did not log the step."""
         return any(
             _is_on((self.shared / log).parent.parent, ref)
             and snapshot.steps_since(self.before, self.shared, log) == []
+            and snapshot.last_step(self.shared, log) != step
             for log in snapshot.head_logs(self.shared)
         )
 

@@ -19,6 +19,8 @@ from relay.run_git.files import RunGitFiles
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
+_SCRATCH = b"**/.claude/.cc-writes/"  # mounted, so `git stash -u` would fail to remove it
+
 
 class PlaceholderIgnores:
     """The ignore files of one run: for its worktree, and for those of its subagents."""
@@ -38,9 +40,10 @@ class PlaceholderIgnores:
         self._add(cwd)
         config, settings_folder = [], self._files.settings.resolve()
         for root, folders in self._folders.items():
-            names = [str(folder / name) for folder in folders for name in placeholders.NAMES]
+            names = {str(folder / name) for folder in folders for name in placeholders.NAMES}
+            names -= {".claude", str(self._subdir / ".claude")}  # commands may add files to these
             rules = settings_folder / f"ignore-{git_dir(root).name}"
-            _write(rules, b"\n".join([self._global_rules, *_patterns(root, names), b""]))
+            _write(rules, b"\n".join([self._global_rules, _SCRATCH, *_patterns(root, names), b""]))
             # Otherwise git takes a placeholder outside the sparse checkout for a changed file.
             settings = "[sparse]\nexpectFilesOutsideOfPatterns = true\n"
             settings += f"[core]\nexcludesFile = {_quoted(str(rules))}\n"
@@ -96,13 +99,20 @@ def _recorded(files: RunGitFiles) -> list[str]:
 
 
 def _patterns(root: Path, names: Iterable[str]) -> list[bytes]:
-    """Rules for the names that hold no real file. `.claude` is made as an ordinary folder."""
+    """Rules for the names that hold no real file."""
     return [
         os.fsencode(f"/{_literal(name)}")
         for name in sorted(names)
-        if not name.endswith(".claude") and "\n" not in name
-        if placeholders.is_placeholder(root / name) or not os.path.lexists(root / name)
+        if "\n" not in name and _is_unused(root / name)
     ]
+
+
+def _is_unused(path: Path) -> bool:
+    if path.is_dir():
+        return all(
+            entry.is_dir() or placeholders.is_placeholder(entry) for entry in path.rglob("*")
+        )
+    return placeholders.is_placeholder(path) or not os.path.lexists(path)
 
 
 def _literal(text: str) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -86,10 +87,27 @@ def steps_since(before: Snapshot, shared: Path, log: str) -> list[Step] | None:
                 file.seek(start - 1)
                 if file.read(1) != b"\n":
                     return None
-            lines = [line.decode(errors="replace").split(" ", 2) for line in file]
+            return _steps(file)
     except OSError:
         return None
-    names = ([name if name.strip("0") else "" for name in line[:2]] for line in lines)
+
+
+def last_step(shared: Path, log: str) -> Step | None:
+    with suppress(OSError, IndexError), (shared / log).open("rb") as file:
+        return _steps(deque(file, maxlen=1))[0]
+    return None
+
+
+def loose_value(shared: Path, ref: str) -> str:
+    """What the ref's own file holds now, or "" if it has none."""
+    with suppress(OSError):
+        return (shared / ref).read_text(errors="replace").strip()
+    return ""
+
+
+def _steps(lines: Iterable[bytes]) -> list[Step]:
+    fields = (line.decode(errors="replace").split(" ")[:2] for line in lines)
+    names = ([name if name.strip("0") else "" for name in pair] for pair in fields)
     return [Step(*pair) for pair in names if len(pair) == 2]
 
 

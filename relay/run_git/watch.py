@@ -68,7 +68,8 @@ class RunGitWatch:
     async def put_back(self, workspace: Workspace, report: int) -> tuple[PutBack, ...]:
         async with self._locks[Path(workspace.data)]:
             with anyio.CancelScope(shield=True):
-                return await self._log(workspace).put_back(Path(workspace.checkout), report)
+                results = await self._log(workspace).put_back(Path(workspace.checkout), report)
+        return results
 
     async def keep(self, workspace: Workspace, report: int) -> tuple[MovedRef, ...]:
         async with self._locks[Path(workspace.data)]:

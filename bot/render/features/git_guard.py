@@ -30,7 +30,7 @@ def _moved(notice: RefsMoved, translate: Catalogue) -> RenderedMessage:
 def _put_back(notice: RefsPutBack, translate: Catalogue) -> RenderedMessage:
     rows = []
     for one in sorted(notice.results, key=lambda one: one.result == "done"):  # failures first
-        result = "gone" if one.result == "changed" and not one.now else one.result
+        result: str = "gone" if one.result == "changed" and not one.now else one.result
         result = "removed" if result == "done" and not one.move.old else result
         fields = {"ref": _name(one.move, translate), "old": one.move.old[:7], "now": one.now}
         rows.append(translate(f"put_back.{result}", **fields))

@@ -50,7 +50,9 @@ async def test_add_all_commits_real_files_and_a_deleted_branch_is_noticed(site, 
     site.git("branch", "mine")
 
     commit = "touch app.py a.swp && git add -A && git commit -m Work"
-    await work(site, workspace, commit, "git branch -D mine")
+    await work(
+        site, workspace, commit, "touch b && git stash -u && git stash pop && git branch -D mine"
+    )
 
     added = site.git("diff", "--name-only", "main", workspace.branch).split()
     assert added == [".gitmodules", ".mcp.json", "app.py"], site.results

@@ -84,6 +84,13 @@ async def test_what_others_do_during_a_command_is_no_alarm(iteration, meanwhile)
     assert await iteration.run(command, meanwhile=meanwhile) == []
 
 
+async def test_a_commit_that_the_user_is_making_as_a_command_starts_is_no_alarm(iteration):
+    old, new = iteration.user(f"git rev-parse main; {WORK}; git rev-parse main").split()
+    iteration.user(f"echo {old} > .git/refs/heads/main")  # git writes its logs before the ref
+
+    assert await iteration.run(WORK, meanwhile=f"echo {new} > .git/refs/heads/main") == []
+
+
 async def test_a_ref_that_has_moved_again_is_left_alone(iteration):
     await iteration.run(f"{WORK}; git branch -f mine")
     iteration.user(f"git switch -q mine; {WORK}")
@@ -118,7 +125,7 @@ async def test_the_next_start_finds_what_a_killed_run_left(iteration, monkeypatc
     assert not lock.exists() and iteration.agent("ls -d .*rc") == ".zshrc"
 
 
-async def test_commands_that_move_only_their_own_branch_start_one_git(iteration, monkeypatch):
+async def test_a_turn_that_moves_only_its_own_branch_starts_one_git(iteration, monkeypatch):
     started, capture = [], Processes.capture
 
     def counted(self, argv, *more, **options):
