@@ -9,7 +9,9 @@ import pytest
 
 from relay.sandbox.support import LINUX_TRIAL, MACOS_TRIAL
 from tests.rig import World
-from tests.user import UserSetup
+from tests.rig.fork_server import ForkServer
+from tests.rig.world import PYTHON_ENV
+from tests.user import PROGRAM, UserSetup
 
 # Set by `coverage run`. A Python process that is given it measures itself.
 MEASURING = {k: v for k, v in os.environ.items() if k == "COVERAGE_PROCESS_CONFIG"}
@@ -48,9 +50,21 @@ def _no_settings_of_this_machine(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(scope="session")
+def forks():
+    """Leave out of it any module that reads the environment as it is imported."""
+    modules = ("bot.cli", "bot.surfaces.discord.bot")
+    with ForkServer(PROGRAM, modules, PYTHON_ENV) as server:
+        yield server
+
+
 @pytest.fixture
-async def user():
+async def user(request, forks):
     async with MeasuredWorld() as world:
+        # /proc shows the server's environment for a fork, which would hide a leak from a sandbox.
+        is_unforked = any(map(request.node.get_closest_marker, ("unforked", "sandbox")))
+        if sys.platform == "linux" and not is_unforked:
+            world.forks = forks
         user = UserSetup(world)
         yield user
         assert not world.discord.rest.unknown_routes

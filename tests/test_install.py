@@ -30,8 +30,8 @@ def git_url(scratch):
 def program(request, tmp_path):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    install = ("install", "-c", CHECKOUT / "constraints.txt", request.param(tmp_path))
-    pip("--python", venv / "bin/python", *install, cwd=tmp_path)
+    install = ("install", "--no-compile", "-c", CHECKOUT / "constraints.txt")
+    pip("--python", venv / "bin/python", *install, request.param(tmp_path), cwd=tmp_path)
     return str(venv / "bin/hermes-router")
 
 

@@ -3,7 +3,11 @@
 import asyncio
 import contextlib
 import io
+import json
+import os
+import signal
 import subprocess
+import sys
 
 import aiohttp
 import discord as dpy
@@ -11,7 +15,9 @@ import pytest
 
 from tests.rig import CLAUDE, DiscordServer, ModelRequest, Proxy, World, redirect, text, until
 from tests.rig.discord_limits import ApiError
+from tests.rig.fork_server import ForkServer
 from tests.rig.proxy import destination
+from tests.rig.world import PYTHON_ENV
 
 
 class Client(dpy.Client):
@@ -296,6 +302,34 @@ async def test_a_world_can_commit_and_has_the_real_claude():
         for argv in (["git", "init"], ["git", "commit", "--allow-empty", "-m", "x"]):
             subprocess.run(argv, env=world.env(), cwd=world.work, check=True)
         assert b"Claude Code" in subprocess.check_output([CLAUDE, "--version"], env=world.env())
+
+
+REPORTER = """\
+import json, os, sys, tempfile
+was_imported = "discord" in sys.modules
+import discord
+own = [sys.argv[1:], dict(os.environ), os.getcwd(), tempfile.gettempdir(), sys.stdin.read()]
+own += [os.getppid(), os.getsid(0) == os.getpid(), discord.http.Route.BASE]
+print(json.dumps([was_imported, *own]))
+print("last words", file=sys.stderr)
+sys.exit(3) if sys.argv[1] == "exit" else os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper")
+async def test_a_fork_starts_and_ends_as_a_process_of_its_own(tmp_path):
+    program = str(tmp_path / "reporter.py")
+    (tmp_path / "reporter.py").write_text(REPORTER)
+    with ForkServer(program, ["discord"], PYTHON_ENV) as forks:
+        for end, status in (("exit", 3), ("kill", -signal.SIGKILL)):
+            async with World() as world:
+                world.forks = forks
+                done = await world.run([program, end], {end: "1"}, world.work, b"input")
+            place = [str(world.work), str(world.tmp)]
+            own = [[end], world.env({end: "1"}), *place, "input", os.getpid(), True]
+            assert json.loads(done.stdout) == [True, *own, f"{world.discord.url}/api/v10"]
+            assert (done.returncode, done.stderr) == (status, b"last words\n")
+        assert not forks.can_start([program], world.env({"TZ": "Asia/Shanghai"}))
 
 
 async def test_a_redirect_is_undone():

@@ -1,6 +1,5 @@
 """A user's whole set-up on the rig: a git project, a config file, a channel, and the real bot."""
 
-import asyncio
 import json
 import subprocess
 import sys
@@ -79,15 +78,9 @@ class UserSetup:
     async def shell(self, *arguments, stdin="", cwd=None):
         """Run `hermes-router` to its end, with the config file if `configure` has written one."""
         named = {"HERMES_ROUTER_CONFIG": str(self.config_file)} if self.config_file.exists() else {}
-        done = await asyncio.to_thread(
-            subprocess.run,
-            [self.program, *map(str, arguments)],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            cwd=cwd or self.project,
-            env=self.world.env(named | self.env),
-            timeout=120,
-        )
+        argv = [self.program, *map(str, arguments)]
+        given = stdin.encode() if isinstance(stdin, str) else stdin
+        done = await self.world.run(argv, named | self.env, cwd or self.project, given)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 

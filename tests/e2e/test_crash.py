@@ -4,6 +4,7 @@ import signal
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.agent import bash
 from tests.rig import until
@@ -11,6 +12,7 @@ from tests.rig import until
 BASH = {"allowed_tools": ["Bash"]}
 
 
+@pytest.mark.unforked
 async def test_a_task_killed_in_a_tool_is_told_and_resumed_and_nothing_is_repeated(user):
     thread, trace = user.thread(), user.world.root / "trace"
     trace.touch()
@@ -62,6 +64,7 @@ async def test_survivors_are_reaped_at_start_and_three_crashes_in_a_row_hold_the
     assert user.agent.turns[-1].history.count("work") == 1
 
 
+@pytest.mark.unforked
 async def test_a_second_instance_is_refused_and_sigterm_ends_the_first_cleanly(user):
     thread, began = user.thread(), user.world.root / "began"
     user.agent.on("work", bash(f"touch {began}; sleep 600"), "all done")

@@ -122,6 +122,7 @@ class Story:
         assert self("驳回率 **50%**", "rejections **50%**") in report and "**100%**" in report
 
 
+@pytest.mark.unforked
 @pytest.mark.parametrize("language", ["zh", "en"])
 async def test_a_week_from_binding_to_the_report(user, codex, language):
     story = Story(user, codex, language)

@@ -35,7 +35,7 @@ async def test_the_unit_has_full_paths_and_no_secret_and_keeps_an_edited_one(use
     variables = user.state / "service.env"
     assert keys["EnvironmentFile"] == f"-{variables}" and variables.stat().st_mode & 0o77 == 0
     assert "s3cret" not in text + said and user.discord.token not in text + said
-    for words in (str(variables), "KIMI_KEY, https_proxy", "systemctl --user enable"):
+    for words in (str(variables), "KIMI_KEY, ", ", https_proxy", "systemctl --user enable"):
         assert words in said
     assert unit.with_suffix(".service.bak").read_text() == "edited"
 
