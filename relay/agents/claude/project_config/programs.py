@@ -65,6 +65,8 @@ class Programs:
             verdict: [self._rule(rule) for rule in permissions.get(verdict, [])]
             for verdict in ("deny", "ask", *(["allow"] if is_personal else []))
         }
+        if not is_personal and "sandbox" in kept:
+            kept["sandbox"] = _denials(kept["sandbox"])
         return kept
 
     def servers(self, config: Json) -> Json:
@@ -132,6 +134,15 @@ class Programs:
     def _rule(self, rule: str) -> str:
         """A path that starts with one slash would be taken from the top of the copy."""
         return _FROM_PROJECT_ROOT.sub(lambda m: f"{m[1]}(/{self.workspace.workdir}/", rule)
+
+
+def _denials(sandbox: Json) -> Json:
+    """The sandbox settings that only take access away. Claude Code would add the others to ours."""
+    return {
+        part: {key: value for key, value in sandbox[part].items() if key.startswith("den")}
+        for part in ("filesystem", "network")
+        if part in sandbox
+    }
 
 
 def _argv(program: Json, directory: str) -> list[str]:

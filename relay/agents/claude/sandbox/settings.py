@@ -49,13 +49,14 @@ def prepare(sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str]) -> San
     workspace = sandbox.workspace
     own = (path for path in _own_session_files(workspace, env) if not limits.can_read(path))
     limits = replace(limits, read_only=(*limits.read_only, *own))
-    variables = [*env.items(), *_variables_in(transcript.home(env) / "settings.json")]
+    files = [transcript.home(env) / "settings.json", *_project_settings(workspace)]
+    variables = [*env.items(), *(pair for file in files for pair in _variables_in(file))]
     secrets = {name for name, value in variables if limits.is_secret(name, value)}
     settings = {
         "enabled": True,
         "failIfUnavailable": True,
         "autoAllowBashIfSandboxed": False,
-        "filesystem": _filesystem(limits),
+        "filesystem": _filesystem(limits, workspace),
         "network": {"allowedDomains": list(sandbox.allowed_hosts)},
         "credentials": {
             "envVars": [{"name": n, "mode": "deny"} for n in sorted({*secrets, *_ALWAYS_SECRET})]
@@ -67,7 +68,7 @@ def prepare(sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str]) -> San
     return SandboxLaunch(limits, settings, directories, {"CLAUDE_ENV_FILE": str(env_file)})
 
 
-def _filesystem(limits: FileLimits) -> Json:
+def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     def names(paths: Iterable[Path]) -> list[str]:
         return [str(path) for path in paths]
 
@@ -77,7 +78,7 @@ def _filesystem(limits: FileLimits) -> Json:
     return {
         "disabled": False,
         "allowWrite": names(limits.writable),
-        "denyWrite": names(denied),
+        "denyWrite": [*names(denied), workspace.files],  # as an extra directory it is writable
         "denyRead": names(limits.hidden),
         "allowRead": names(path for path in limits.read_only if not limits.can_read(path.parent)),
     }
@@ -92,6 +93,11 @@ def _own_session_files(workspace: Workspace, env: Mapping[str, str]) -> Iterator
 
 def _folder_name(directory: str) -> str:
     return re.sub(r"[^a-zA-Z0-9]", "-", str(Path(directory).resolve()))
+
+
+def _project_settings(workspace: Workspace) -> Iterator[Path]:
+    for directory in {workspace.checkout, workspace.project}:
+        yield from Path(directory, ".claude").glob("settings*.json")
 
 
 def _variables_in(settings_file: Path) -> list[tuple[str, str]]:
