@@ -51,7 +51,7 @@ class RunGitWatch:
         hiding = PlaceholderIgnores(self._git, workspace, self._processes.env)
         try:
             async with starting as run:
-                yield _WatchedRun(run, refs, hiding, self._locks[files.data])
+                yield _WatchedRun(run, files, refs, hiding, self._locks[files.data])
         finally:
             with anyio.CancelScope(shield=True):
                 await self._after_run(files, refs)
@@ -80,6 +80,8 @@ class RunGitWatch:
 
     async def _after_run(self, files: RunGitFiles, refs: RefCheck) -> None:
         with _logging_failure():
+            files.remove_redirect()
+        with _logging_failure():
             await run_sync(ignores.remove_leftovers, files)
         with _logging_failure():
             async with self._locks[files.data]:
@@ -91,6 +93,7 @@ class _WatchedRun:
     """A `Run`. The agent waits while an event is handled here, so no call starts meanwhile."""
 
     run: Run
+    files: RunGitFiles
     refs: RefCheck
     ignores: PlaceholderIgnores
     lock: anyio.Lock
@@ -112,6 +115,7 @@ class _WatchedRun:
             case runs.SubagentStarted(agent):
                 self.refs.add_subagent(agent)
             case runs.ToolFinished(still_running):
+                self.files.remove_redirect()
                 async with self.lock:
                     await self.refs.compare(is_idle=not still_running)
             case runs.Ended():

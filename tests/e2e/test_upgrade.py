@@ -46,6 +46,7 @@ async def test_everything_that_the_release_left_open_goes_on(user):
     await user.bot.restart()
     await user.say(threads["unsent"], "状态", "空闲")
     assert user.transcript().count(UNSENT) == 1 and RESTORED not in user.transcript()
+    assert user.transcript().count("新变化：在沙箱之外") == 1
     requests = {text for turn in user.agent.turns for text in said(turn)}
     assert not requests & {"Add a cart", "Start a search", "Add a login", "Count the orders"}
 

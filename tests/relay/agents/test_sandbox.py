@@ -92,7 +92,7 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
     record = await run(
         site,
         own,
-        bash(f'for file in {paths}; do echo "# mark" >> "$file"; done'),
+        bash(f'for file in {paths}; do echo "# mark" >> "$file"; done; mv {git}/worktrees {git}/x'),
         bash(f"git add new.py :/lock && {commit}"),
         bash("ln -s ~/.npm link; echo $npm_config_cache $UV_CACHE_DIR $CARGO_HOME $GOMODCACHE"),
         tool_use("Write", file_path="link/new", content="x"),

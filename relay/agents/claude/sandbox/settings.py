@@ -15,6 +15,7 @@ from pathlib import Path
 from relay import atomic
 from relay.agents.claude import transcript
 from relay.agents.claude.wire import Json
+from relay.git.cli import common_dir, git_dir
 from relay.runs import Sandbox
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
@@ -30,8 +31,7 @@ _ALWAYS_SECRET = (
 # What git keeps during a merge or a rebase. While a command runs, Claude Code puts an empty file
 # at each denied path that is missing, and git would take that for an operation under way.
 _PASSING_GIT_STATE = re.compile(r"[A-Z]+_[A-Z_]+|rebase-(merge|apply)|sequencer|sharedindex\..*")
-_UNSIGNED = """\
-GIT_CONFIG_PARAMETERS="'commit.gpgSign=false' 'tag.gpgSign=false' ${GIT_CONFIG_PARAMETERS:-}\""""
+_UNSIGNED = "'commit.gpgSign=false' 'tag.gpgSign=false'"
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,15 @@ def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     # Claude Code lets a denied write override every allowed one below it, so list no others.
     inside = (path for path in limits.read_only if limits.can_write(path.parent))
     denied = (path for path in inside if not _PASSING_GIT_STATE.fullmatch(path.name))
+    # These may not exist yet. Claude Code denies them itself, but not from a monorepo's package.
+    root = Path(workspace.root)
+    shared = common_dir(root)
+    in_git = (shared / "hooks", shared / "config.worktree", git_dir(root) / "config.worktree")
+    attachments = Path(workspace.files)  # as an extra directory it would be writable
     return {
         "disabled": False,
         "allowWrite": names(limits.writable),
-        "denyWrite": [*names(denied), workspace.files],  # as an extra directory it is writable
+        "denyWrite": names(dict.fromkeys((*denied, *in_git, attachments))),
         "denyRead": names(limits.hidden),
         "allowRead": names(path for path in limits.read_only if not limits.can_read(path.parent)),
     }
@@ -120,7 +125,7 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
     lines += (
         'if [ -n "${SANDBOX_RUNTIME:-}" ]; then',
         *(f"  export {name}={shlex.quote(value)}" for name, value in variables.items()),
-        f"  export {_UNSIGNED}",
+        f'  export GIT_CONFIG_PARAMETERS="{_UNSIGNED} ${{GIT_CONFIG_PARAMETERS:-}}"',
         "fi",
     )
     file = Path(workspace.data, "sandbox", "environment.sh")
