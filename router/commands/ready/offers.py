@@ -74,8 +74,9 @@ async def show_at_binding(
 
 
 async def offer_settings(tx: Transaction, lane: Lane, place: int) -> None:
-    """Have the manifests of the lane's project read again, and the card shown in `place`."""
-    await SettingsOffers(tx).put(SettingsOffer(lane.project, lane.workspace.project, place))
+    """Have the manifests read again, and the card shown if they suggest a check for a gate."""
+    offer = SettingsOffer(lane.project, lane.workspace.project, place, "for_gate")
+    await SettingsOffers(tx).put(offer)
 
 
 async def serve(app: AppContext) -> None:
@@ -90,7 +91,10 @@ async def serve(app: AppContext) -> None:
             offer = await SettingsOffers(tx).get(offer_id)
         suggested = await suggest(app, offer.project, offer.path, wait=True)
         async with app.store.transaction() as tx:
-            await show(tx, offer, suggested)
+            if offer.state == "due" or suggested.load_check or suggested.smoke_check:
+                await show(tx, offer, suggested)
+            else:
+                await SettingsOffers(tx).update(offer, state="empty")
 
     async with app.store.transaction() as tx:
         for binding in await tx.bindings.all():

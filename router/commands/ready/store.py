@@ -14,8 +14,9 @@ class SettingsOffer:
     project: str
     path: str
     place: int
-    # Due: the manifests are still to be read. Empty: they gave nothing to propose.
-    state: Literal["due", "empty", "open", "accepted", "stale"] = "due"
+    # Due: the manifests are still to be read. For a gate: the same, but only a check is worth a
+    # card. Empty: they gave nothing to propose.
+    state: Literal["due", "for_gate", "empty", "open", "accepted", "stale"] = "due"
     suggested: SuggestedSettings = field(default_factory=SuggestedSettings)
     id: int = 0
 
@@ -24,7 +25,7 @@ class SettingsOffers(Table[SettingsOffer]):
     name, record = "settings_offers", SettingsOffer
 
     async def due(self) -> list[int]:
-        return [offer.id for offer in await self._all("WHERE state = 'due'")]
+        return [offer.id for offer in await self._all("WHERE state IN ('due', 'for_gate')")]
 
     async def open(self, project: str) -> list[SettingsOffer]:
         """The project's cards that can be accepted, oldest first."""
