@@ -18,8 +18,7 @@ from relay import atomic
 _FOLDERS = {
     "XDG_CACHE_HOME": "xdg",
     "npm_config_cache": "npm",
-    "npm_config_devdir": "node-gyp",
-    "npm_config_store_dir": "pnpm-store",
+    "npm_package_config_node_gyp_devdir": "node-gyp",
     "pnpm_config_store_dir": "pnpm-store",
     "PNPM_HOME": "pnpm",
     "YARN_GLOBAL_FOLDER": "yarn",
@@ -37,11 +36,15 @@ _FOLDERS = {
 # Moved only if the user has set them: they override a default that is already in a writable place.
 _FOLDERS_IF_SET = {
     "NPM_CONFIG_CACHE": "npm",
+    "npm_config_devdir": "node-gyp",
+    "npm_config_store_dir": "pnpm-store",
     "YARN_CACHE_FOLDER": "yarn-cache",
     "COREPACK_HOME": "corepack",
     "CARGO_TARGET_DIR": "cargo-target",
     "POETRY_VIRTUALENVS_PATH": "poetry/virtualenvs",
 }
+# A check for a newer release would ask the user about a host, even during `npm test`.
+_NO_UPDATE_CHECKS = {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 _USER_INFO = re.compile(r"(?<=://)[^\s/@]+@")
 _TOKEN_LINE = re.compile(
     r"""^(?![ \t]*[#;]).*(_auth|token|password|authident|:key)["']?[ \t]*[=:"].*$""", re.I | re.M
@@ -61,7 +64,7 @@ def prepare(cache: Path, copies: Path, home: Path, environ: Mapping[str, str]) -
         directory.mkdir(parents=True, exist_ok=True, mode=0o700)
     folders = _FOLDERS | {name: to for name, to in _FOLDERS_IF_SET.items() if name in environ}
     setup = PackageSetup({name: str(cache / folder) for name, folder in folders.items()})
-    setup.variables |= {
+    setup.variables |= _NO_UPDATE_CHECKS | {
         name: _USER_INFO.sub("", value)
         for name, value in environ.items()
         if _MIRROR_VARIABLE.search(name) and name.isidentifier() and _USER_INFO.search(value)
@@ -73,6 +76,8 @@ def prepare(cache: Path, copies: Path, home: Path, environ: Mapping[str, str]) -
     for variable, file in _settings_files(home, place("XDG_CONFIG_HOME", ".config"), environ):
         if (readable := _without_tokens(file, copies, setup)) != file and variable:
             setup.variables[variable] = str(readable)
+        if re.search(r"^\s*store-dir\b", _text(file), re.M):  # not always: npm warns about it
+            setup.variables["npm_config_store_dir"] = str(cache / "pnpm-store")
     for file in place("CARGO_HOME", ".cargo").glob("config*"):
         _link(cache / "cargo" / file.name, _without_tokens(file, copies, setup))
     data = place("XDG_DATA_HOME", ".local/share")
@@ -107,16 +112,20 @@ def _settings_files(
 
 def _without_tokens(file: Path, copies: Path, setup: PackageSetup) -> Path:
     """`file` if it has no credentials. Otherwise a copy without them, and `file` is hidden."""
-    try:
-        text = file.read_text("utf-8-sig", errors="replace")
-    except OSError:
-        return file
+    text = _text(file)
     if (cleaned := _TOKEN_LINE.sub("", _USER_INFO.sub("", text))) == text:
         return file
     setup.with_tokens.append(file)
     copy = copies / f"{file.parent.name}-{file.name}".lstrip(".")
     atomic.write(copy, cleaned.encode())
     return copy
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig", errors="replace")
+    except OSError:
+        return ""
 
 
 def _link(link: Path, target: Path) -> None:

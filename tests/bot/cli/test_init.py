@@ -49,7 +49,7 @@ async def test_init_asks_again_until_each_answer_is_good_then_writes_a_private_c
     }
     for words in ("not a token", "refused that token", "HTTP 503", "SOCKS", "hermes-router run"):
         assert words in done.stdout
-    assert discord.token not in done.stdout
+    assert discord.token not in done.stdout and " sandbox: The sandbox " in done.stdout
     assert not user.world.model.requests and not user.state.exists()
     invite = URL(next(word for word in done.stdout.split() if "oauth2" in word)).query
     assert invite["client_id"] == str(discord.bot.id)

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from relay.agents.claude.sandbox.calls import SandboxedCalls
 from relay.runs import Answered, ApprovalWanted, Prompt, Refuse, RunSpec, Sandbox
+from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
 from tests import projects
 from tests.agent import bash
@@ -232,3 +234,20 @@ async def test_a_claude_that_does_not_confirm_its_sandbox_is_stopped(site):
     own = await open_iteration(site)
     assert (await run(site, own)).outcome.cause == "sandbox"
     assert (await run(site, own, sandboxed=False)).outcome == Answered("ran unconfined")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_refused"),
+    [
+        ("Grep", {"pattern": "key"}, False),
+        ("Grep", {"pattern": "key", "path": ".."}, True),
+        ("Grep", {"pattern": "key", "path": "~/.aws"}, True),
+        ("Glob", {"pattern": "src/**/*.py"}, False),
+        ("Glob", {"pattern": "../.aws/*"}, True),
+    ],
+)
+def test_a_search_may_not_include_a_hidden_path(tmp_path, tool, arguments, is_refused):
+    home = tmp_path.resolve()
+    calls = SandboxedCalls(FileLimits((home / "shop",), (), (home / ".aws",), {}, home))
+    call = {"tool_name": tool, "tool_input": arguments, "cwd": str(home / "shop")}
+    assert bool(calls.refusal(call)) == is_refused
