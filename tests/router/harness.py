@@ -1,7 +1,9 @@
 """The real router on a real SQLite file, in process. Each action waits until the router is idle."""
 
 import asyncio
-from contextlib import AsyncExitStack
+import sqlite3
+from contextlib import AsyncExitStack, closing
+from functools import cache
 from unittest.mock import patch
 
 import anyio
@@ -24,6 +26,16 @@ CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
 QUOTA = runs.ProviderDown(runs.OutageKind.QUOTA, "reached your 5-hour usage limit")
 COMMAND = runs.Approval("Bash", "rm -r build", "/work", ("Bash(rm *)",))
+
+
+@cache
+def _empty_database():
+    """Made once, since migrating is most of what a start costs."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        for file in schema.MIGRATIONS:
+            db.executescript(file.read_text(encoding="utf-8"))
+        db.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        return db.serialize()
 
 
 def asking(*questions, multi_select=False):
@@ -104,6 +116,8 @@ class RouterHarness:
         self._calls = set()
 
     async def start(self):
+        if not self.database.exists():
+            self.database.write_bytes(_empty_database())
         ready = asyncio.Event()
         self._serving = asyncio.create_task(self._serve(ready))
         self._serving.add_done_callback(lambda _: ready.set())
