@@ -27,7 +27,8 @@ async def merging(user):
     files = dict.fromkeys(NAMES, "old\n") | {".gitattributes": "b.dat filter=slow\n"}
     projects.commit(user.project, env, files, "Add data")
     wait = f"touch {root}/waiting; until [ -e {root}/go ]; do sleep 0.05; done"
-    user.git("config", "filter.slow.smudge", f'[ "$PWD" != {user.project} ] || {{ {wait}; }}; cat')
+    has_begun = f"grep -qs new {user.project}/a.dat"
+    user.git("config", "filter.slow.smudge", f"if {has_begun}; then {wait}; fi; cat")
     await user.start(review={"reviewer": "off"}, claude={"allowed_tools": ["Bash(git *)"]})
     user.agent.on("改", bash("git add -A && git commit -qm 数据"), "改好了")
     thread = user.thread()

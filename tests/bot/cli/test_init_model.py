@@ -50,15 +50,16 @@ async def test_a_stored_key_serves_every_command_and_shows_nowhere(user):
     assert "KEY_GATEWAY" not in (await user.shell("service", "install")).stdout
 
     with written(user).open("a") as config:
-        config.write('[web]\nport = 0\n[projects.shop]\nsetup = "env > ~/setup.env"\n')
+        config.write('[web]\nport = 0\n[projects.shop]\nsetup = "env > setup.env"\n')
     user.bot = await user.world.start_bot([user.program, "run"])
     await user.say(user.channel, "bind project shop", "📌")
     user.agent.on("leak", bash("true"), f"It is {KEY}")
     await user.say(user.thread(), "leak", "It is [secret]")
     assert not user.children(KEY)
     assert (await user.shell("backup")).returncode == 0
-    assert "HOME=" in (user.world.home / "setup.env").read_text()
-    ours = [written(user), user.world.home / "setup.env", *user.state.rglob("*")]
+    seen_by_setup = user.worktrees()[0] / "setup.env"
+    assert "HOME=" in seen_by_setup.read_text()
+    ours = [written(user), seen_by_setup, *user.state.rglob("*")]
     # The live database keeps the model's words as they came, and masks them on the way out.
     files = [file for file in ours if file.is_file() and not file.name.startswith("router.db")]
     holders = [file.name for file in files if KEY.encode() in file.read_bytes()]
