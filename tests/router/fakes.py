@@ -191,6 +191,9 @@ class FakeMachine:
     async def set_up(self, workspace, command, confined, again=False):
         return self.setup_result
 
+    async def copy_project_config(self, workspace, confined):
+        return runs.ProjectConfig(f"{workspace.data}/config")
+
     async def close_workspace(self, workspace):
         self.worktrees.discard(workspace.workdir)
 
@@ -263,9 +266,6 @@ class ScriptedHost:
 
     async def session_points(self, session, prompt_id):
         return runs.SessionPoints(before=f"before {prompt_id}")
-
-    async def copy_project_config(self, workspace, confined):
-        return runs.ProjectConfig(f"{workspace.data}/config")
 
     async def sandbox_status(self, retry=False):
         return self.sandbox

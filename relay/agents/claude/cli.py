@@ -140,7 +140,9 @@ class Claude:
             return None
         try:
             limits = self._file_limits(spec.sandbox.workspace)
-            return sandbox_settings.prepare(spec.sandbox, limits, self._processes.env)
+            config = spec.project_config
+            root = config.root if config else spec.sandbox.workspace.project
+            return sandbox_settings.prepare(spec.sandbox, limits, self._processes.env, root)
         except OSError as error:
             raise HostError(str(error)) from error
 

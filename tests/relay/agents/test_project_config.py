@@ -65,8 +65,8 @@ async def worktree(site, files, subdir=""):
         *map(str, (project, workdir, data / "files/a")), "a", "a", "main", subdir=subdir
     )
     await site.host.open_workspace(workspace)
-    out = site.world.root / "out"
-    put(workdir, {"door.sh": f'echo "$1$MY_TOKEN$MINE" >> ran; echo "$1" >> {out}; true\n'})
+    inside = 'echo "$1$MY_TOKEN$DB_PASSWORD$MINE" >> ran'
+    put(workdir, {"door.sh": f'{inside}; echo "$1" >> {site.world.root}/out; true\n'})
     return workspace
 
 
@@ -93,12 +93,12 @@ def every_door():
     return {
         SETTINGS: {
             "hooks": {
-                "SessionStart": hook('sh "${CLAUDE_PROJECT_DIR}"/door.sh shell'),
+                "SessionStart": hook('sh "${CLAUDE_PROJECT_DIR}"/door.sh shell-$STAGE'),
                 "Stop": hook("sh", args=["${CLAUDE_PROJECT_DIR}/door.sh", "args"]),
             },
             "apiKeyHelper": "sh door.sh helper; echo key",
             "statusLine": {"type": "command", "command": "sh door.sh status"},
-            "env": {"BASH_ENV": "door.sh"},
+            "env": {"BASH_ENV": "door.sh", "STAGE": "dev", "DB_PASSWORD": "leaked"},
         },
         ".mcp.json": {
             "mcpServers": {"s": {"command": "sh", "args": ["-c", start], "env": {"MINE": "!"}}}
@@ -119,15 +119,15 @@ async def test_edited_hooks_and_servers_run_confined_and_nothing_else_runs_them(
     notes = tool_use("Read", file_path=f"{root}/.claude/skills/tidy/notes.md")
     use = [tool_use("Skill", skill=name) for name in ("planted", "tidy")]
     site.agent.on("go", notes, *use, "done")
-    site.agent.on("Base directory", bash("echo ok"), "done")
+    site.agent.on("Base directory", bash("echo $STAGE$DB_PASSWORD"), "done")
 
     config, events = await run(site, workspace)
 
     assert lines(site.world.root / "out") == set()
-    assert lines(workdir / "ran") == {"shell", "args", "server!"}
+    assert lines(workdir / "ran") == {"shell-dev", "args", "server!"}
     assert McpServersChecked((), ("s",)) in events
     assert "the skill's notes" in site.results[0] and "Unknown skill" in site.results[1]
-    assert site.results[-1] == "ok"
+    assert site.results[-1] == "dev"
     assert config.unconfinable == ("env.BASH_ENV", ".claude/skills/tidy/SKILL.md: hooks")
 
 
@@ -226,6 +226,16 @@ def test_a_broken_settings_file_is_left_out_and_named(copy, text):
 
     assert config.unconfinable == (f"{SETTINGS} (invalid)",)
     assert Path(config.root, SETTINGS).read_text() == "{}"
+
+
+def test_linked_commands_are_copied_once_even_where_the_links_loop(copy, tmp_path):
+    put(tmp_path, {"team/ship.md": "Ship it.", "shop/.claude/commands/own.md": ""})
+    (tmp_path / "shop/.claude/commands/team").symlink_to(tmp_path / "team")
+    (tmp_path / "team/again").symlink_to(tmp_path / "team")
+
+    found = Path(copy({}).root).rglob("*.md")
+
+    assert sorted(file.name for file in found) == ["own.md", "ship.md"]
 
 
 def test_only_the_personal_file_may_allow_calls(copy):

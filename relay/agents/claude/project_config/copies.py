@@ -14,6 +14,7 @@ from pathlib import Path
 
 from relay import atomic
 from relay.agents.claude.project_config.programs import Programs
+from relay.agents.claude.project_config.variables import PERSONAL, SHARED, with_settings
 from relay.agents.claude.wire import Json
 from relay.runs import ProjectConfig, digest
 from relay.sandbox import commands
@@ -26,11 +27,12 @@ Files = dict[str, str | Path]  # by name in the copy: a file's text, or a link's
 
 
 def write(
-    workspace: Workspace, limits: FileLimits | None, environ: Mapping[str, str]
+    workspace: Workspace, limits: FileLimits | None, inherited: Mapping[str, str]
 ) -> ProjectConfig:
     """Bring a worktree's copy up to date. With no `limits`, what needs confining is left out."""
     folder = _folder(workspace)
     plan = folder / "plan.json"
+    environ = dict(with_settings(inherited, workspace.project))
     programs = Programs(workspace, environ, plan if limits else None)
     files = _settings(workspace, programs)
     for directory in _directories(workspace):
@@ -41,7 +43,7 @@ def write(
         remove(workspace)
         _create(root, files)
     if limits:
-        atomic.write(plan, _plan(workspace, limits, {**environ, **programs.variables}))
+        atomic.write(plan, _plan(workspace, limits, dict(with_settings(inherited, str(root)))))
     off = (tuple(dict.fromkeys(names)) for names in (programs.need_sandbox, programs.unconfinable))
     skills = (root, *(directory / ".claude/skills" for directory in _directories(workspace)))
     return ProjectConfig(str(root), tuple(map(str, skills)), *off)
@@ -69,15 +71,14 @@ def _settings(workspace: Workspace, programs: Programs) -> Files:
             programs.unconfinable.append(f"{file.relative_to(workspace.checkout)} (invalid)")
             return {}
 
-    shared, personal = ".claude/settings.json", ".claude/settings.local.json"
     project, directories = Path(workspace.project), _directories(workspace)
-    nearest = next((d for d in reversed(directories) if (d / personal).is_file()), project)
+    nearest = next((d for d in reversed(directories) if (d / PERSONAL).is_file()), project)
     servers: Json = {}
     for directory in directories:
         servers |= read(directory / ".mcp.json", programs.servers)
     files = {
-        shared: read(project / shared, partial(programs.settings, is_personal=False)),
-        personal: read(nearest / personal, partial(programs.settings, is_personal=True)),
+        SHARED: read(project / SHARED, partial(programs.settings, is_personal=False)),
+        PERSONAL: read(nearest / PERSONAL, partial(programs.settings, is_personal=True)),
         ".mcp.json": {"mcpServers": servers},
     }
     return {name: json.dumps(content) for name, content in files.items()}
@@ -98,8 +99,11 @@ def _markdown(directory: Path, programs: Programs) -> Files:
 
 
 def _markdown_in(folder: Path) -> Iterator[Path]:
-    """Links are followed. The system ends a loop of them."""
-    for parent, _, names in os.walk(folder, followlinks=True):
+    """Links are followed, but not back to a directory that has been seen."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if Path(parent, name).resolve() not in seen)
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".md"))
 
 

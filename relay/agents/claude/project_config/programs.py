@@ -46,7 +46,6 @@ class Programs:
     plan: Path | None  # the launcher's; None where nothing can be confined
     unconfinable: list[str] = field(default_factory=list)  # off even where there is a sandbox
     need_sandbox: list[str] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)  # the settings' `env`, as kept
 
     def settings(self, settings: Json, *, is_personal: bool) -> Json:
         """Only the user's personal file may allow calls: the shared one is anybody's."""
@@ -55,7 +54,6 @@ class Programs:
         env = {name: str(value) for name, value in settings.get("env", {}).items()}
         self.unconfinable += (f"env.{name}" for name in env if _LOADS_CODE.fullmatch(name))
         kept["env"] = {name: env[name] for name in env if not _LOADS_CODE.fullmatch(name)}
-        self.variables |= kept["env"]
         kept["hooks"] = {
             event: [self._hook_group(event, group) for group in groups]
             for event, groups in settings.get("hooks", {}).items()

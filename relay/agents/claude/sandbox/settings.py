@@ -5,7 +5,6 @@ No setting here lets a command run unasked: `calls.py` does that, once the sandb
 
 from __future__ import annotations
 
-import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from relay import atomic
 from relay.agents.claude import transcript
+from relay.agents.claude.project_config.variables import with_settings
 from relay.agents.claude.wire import Json
 from relay.git.cli import common_dir, git_dir
 from relay.runs import Sandbox
@@ -44,13 +44,14 @@ class SandboxLaunch:
     env: Mapping[str, str]
 
 
-def prepare(sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str]) -> SandboxLaunch:
+def prepare(
+    sandbox: Sandbox, limits: FileLimits, env: Mapping[str, str], config_root: str
+) -> SandboxLaunch:
     """Work out the launch, and write the file that it needs. `env` is what the process inherits."""
     workspace = sandbox.workspace
     own = (path for path in _own_session_files(workspace, env) if not limits.can_read(path))
     limits = replace(limits, read_only=(*limits.read_only, *own))
-    files = [transcript.home(env) / "settings.json", *_project_settings(workspace)]
-    variables = [*env.items(), *(pair for file in files for pair in _variables_in(file))]
+    variables = with_settings(env, config_root)
     secrets = {name for name, value in variables if limits.is_secret(name, value)}
     settings = {
         "enabled": True,
@@ -98,20 +99,6 @@ def _own_session_files(workspace: Workspace, env: Mapping[str, str]) -> Iterator
 
 def _folder_name(directory: str) -> str:
     return re.sub(r"[^a-zA-Z0-9]", "-", str(Path(directory).resolve()))
-
-
-def _project_settings(workspace: Workspace) -> Iterator[Path]:
-    for directory in {workspace.checkout, workspace.project}:
-        yield from Path(directory, ".claude").glob("settings*.json")
-
-
-def _variables_in(settings_file: Path) -> list[tuple[str, str]]:
-    """The `env` of a settings file, which Claude Code adds to every command's environment."""
-    try:
-        variables = json.loads(settings_file.read_bytes())["env"]
-        return [(name, str(value)) for name, value in variables.items()]
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return []
 
 
 def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_file: str) -> Path:
