@@ -4,6 +4,7 @@ import pytest
 
 from tests.agent import bash
 from tests.relay.test_secrets import noise
+from tests.rig import until
 
 pytestmark = pytest.mark.temporal
 
@@ -22,8 +23,9 @@ async def test_its_env_file_is_masked_and_an_approved_command_runs_unchanged(use
 async def test_a_worker_with_no_providers_in_its_config_withholds_their_keys(user, fleet):
     worker = fleet.workers[0]
     spare = {"name": "spare", "base_url": user.world.model.url, "api_key_env": "SPARE_KEY"}
-    await fleet.start("30s", spare=[spare], checks={"setup": "env > seen"})
+    await fleet.start("30s", spare=[spare], checks={"setup": "env > part && mv part seen"})
     await worker.bind()
     await user.say(worker.thread(), "hello", "echo: hello")
+    await until((worker.worktree / "seen").exists)
     seen = (worker.worktree / "seen").read_text()
     assert str(worker.home) in seen and f"key-of-{worker.name}" not in seen
