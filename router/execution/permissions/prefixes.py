@@ -18,7 +18,10 @@ _FILTERS = ("head", "tail", "grep", "egrep", "wc", "cut", "tr", "cat", "echo", "
 # These can write a file, so they count only with these options alone.
 _SORTERS, _SORTING_OPTION = ("sort", "uniq"), re.compile(r"-[cdfhinruV]+")
 # Outside the sandbox, these would show any file that it hides.
-_READERS = (*_FILTERS, *_SORTERS, "rg", "diff", "jq", "yq", "base64", "xxd", "od", "strings")
+_READERS = (
+    *(*_FILTERS, *_SORTERS, "rg", "fgrep", "diff", "cmp", "comm", "jq", "yq", "bat", "zcat"),
+    *("tac", "nl", "rev", "paste", "fold", "column", "base64", "xxd", "od", "hexdump", "strings"),
+)
 # Options that name another program to run, or a place to overwrite.
 _RISKY_OPTION = re.compile(
     r"--?(exec|toolexec|vettool|eval|pre|shell|script-shell|node-options|upload-pack|receive-pack"

@@ -35,6 +35,9 @@ _RUNNERS = _names(
     "npx bunx uvx pnpx uv.run poetry.run pipenv.run pdm.run hatch.run pipx.run conda.run "
     "bundle.exec npm.exec npm.x pnpm.exec pnpm.dlx yarn.exec yarn.dlx bun.x"
 )
+# These take a script's name, but also run an installed program, as in `pnpm tsx seed.ts`.
+_SCRIPT_RUNNERS = _names("pnpm yarn bun pnpm.run yarn.run bun.run")
+_WRAPPERS = _names("env dotenv cross-env concurrently nodemon")
 # These do too many things for their name to be a prefix.
 _NEED_SUBCOMMAND = _names("""
     git gh glab docker podman kubectl helm terraform aws gcloud az systemctl launchctl brew apt
@@ -53,7 +56,7 @@ _RISKY = _names("""
     git.clone git.update-ref git.symbolic-ref git.reflog git.gc git.filter-branch git.difftool
     git.mergetool git.grep git.credential docker.run docker.create docker.cp podman.run
     podman.create podman.cp podman.unshare docker.container.run kubectl.run deno.run go.run go.env
-    npm.explore yarn.node uv.tool.run rustup.run docker.compose.run docker-compose.run
+    npm.explore uv.tool.run rustup.run docker.compose.run docker-compose.run
 """)
 # Their first argument is a file or a pattern, even if it looks like a subcommand.
 _NO_SUBCOMMAND = _names("""
@@ -81,6 +84,9 @@ def prefix(words: Sequence[str], *, may_run_scripts: bool) -> tuple[str, ...] | 
     length = 1
     while name not in _RUNNERS:
         following = words[length] if length < len(words) else ""
+        runs_code = following in _WRAPPERS or _INTERPRETER.fullmatch(following)
+        if name in _SCRIPT_RUNNERS and runs_code:
+            break
         if name in _NO_SUBCOMMAND or not _SUBCOMMAND.fullmatch(following):
             return None if name in _NEED_SUBCOMMAND else tuple(words[:length])
         name, length = f"{name}.{following}", length + 1
@@ -95,8 +101,10 @@ def _script_prefix(words: Sequence[str]) -> tuple[str, ...] | None:
     match words:
         case [interpreter, "-m", *_] if "python" in interpreter:
             return _with_inner_prefix(words, 2)
-        case [interpreter, script, *_] if _SCRIPT.fullmatch(script) or script == "--test":
-            return (interpreter, script)
+        case [interpreter, "--test", *_]:
+            return (interpreter, "--test")
+        case [_, script, *_] if _SCRIPT.fullmatch(script):
+            return _with_inner_prefix(words, 1)
     return None
 
 

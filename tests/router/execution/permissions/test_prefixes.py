@@ -22,6 +22,8 @@ def needed(command):
         ("npm run build", "NODE_ENV=production npm run build -- --minify"),
         ("npm test && npm run lint", "npm run lint; npm test"),
         ("node scripts/seed.js", "node scripts/seed.js --count 5"),
+        ("python manage.py test", "python manage.py test shop -v 2"),
+        ("pnpm tsx seed.ts", "pnpm tsx seed.ts --count 5"),
         ("make test", "make test -j4"),
         ("git add a && git commit -m '修复'", f"git add -A &&\n{COMMIT}"),
     ],
@@ -54,6 +56,19 @@ def test_a_grant_does_not_hold_for_what_could_do_something_else(later):
 
 
 @pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("python manage.py test", "python manage.py flush --noinput"),
+        ("pnpm tsx seed.ts", "pnpm tsx -e 'anything()'"),
+        ("yarn run ts-node seed.ts", "yarn run ts-node other.ts"),
+        ("yarn cross-env CI=1 jest", "yarn cross-env CI=1 rm -r src"),
+    ],
+)
+def test_a_grant_names_the_script_and_its_subcommand(first, later):
+    assert not prefixes.are_granted(needed(later), needed(first))
+
+
+@pytest.mark.parametrize(
     "command",
     ["rm -r build", "python3 -c 'print(1)'", "sh -c ls", "git push origin a", "curl a", "npx"],
 )
@@ -66,7 +81,7 @@ def test_a_command_whose_arguments_decide_what_it_does_has_no_prefix(command):
     [
         ("docker compose up -d db 2>&1", "docker compose up"),
         ("CI=1 gh pr view 3", "gh pr view"),
-        ("cat /etc/hosts", None),
+        *((c, None) for c in ("cat /etc/hosts", "tac a", "hexdump a", "pnpm node a.js")),
         *((c, None) for c in ("docker ps; id", "docker ps | cat", "docker run a", "./build.sh")),
         *((c, None) for c in ("bash a.sh", "npx a", "DOCKER_HOST=a docker ps", "env docker ps")),
     ],
