@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from relay.runs import Mode
+from relay.secrets.command_values import secrets_in
 from router.configuration import keys
 from router.configuration.keys import SettingError
 from router.configuration.notices import OverrideEnded
@@ -72,6 +73,7 @@ async def drop(app: AppContext, tx: Transaction, override: Override, place: int)
 async def apply(app: AppContext, tx: Transaction) -> None:
     """Rebuild `app.settings`. An override ends if the file has changed its key or rules it out."""
     settings = app.configured
+    _mask_secrets_in_commands(app)
     for override in await Overrides(tx).all():
         key, configured = override.id, ""
         try:
@@ -88,6 +90,13 @@ async def apply(app: AppContext, tx: Transaction) -> None:
             await tx.outbox.add(place, notice)
     tx.on_rollback.append(partial(setattr, app, "settings", app.settings))
     app.settings = settings
+
+
+def _mask_secrets_in_commands(app: AppContext) -> None:
+    """The file's commands may hold a password, and they are shown in `!config` and on cards."""
+    for one in app.configured.projects.values():
+        commands = one.setup, one.dev, one.load_check, one.smoke_check, one.deploy, one.health_check
+        app.mask.add(secret for command in commands for secret in secrets_in(command))
 
 
 def _validated(app: AppContext, key: str, text: str) -> Override:

@@ -7,7 +7,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from relay.masking import HIDDEN, Mask
-from relay.secrets.env_values import secrets_in
+from relay.secrets.command_values import secrets_in
 from router.configuration import keys
 from router.model import grammar
 from router.model.settings import ProjectSettings
@@ -24,10 +24,6 @@ _IN_CODE = re.compile(
 _QUOTED = r"\"([^\"]*)\"|'([^']*)'|“([^”]*)”|‘([^’]*)’|「([^」]*)」"
 _ITEM = re.compile(_QUOTED + r"|([^\s,，、]+)")
 _SECRET_KEY = re.compile(r"(token|secret|passw(or)?d|api_?key|(^|[._])key|proxy|密码|密钥|令牌)$")
-# `NAME=value`, `--name=value` or `--name value`, anywhere in a shell command.
-_NAMED_VALUE = re.compile(
-    r"""(?:(?<![\w-])-{0,2}(\w[\w-]{0,80})=|--(\w[\w-]{0,80}) +(?!-))("[^"]*"|'[^']*'|[^\s`"']+)"""
-)
 
 
 @dataclass(frozen=True)
@@ -71,13 +67,10 @@ def holds_secret(argument: str, mask: Mask) -> bool:
     """Whether the argument sets a secret key, or has a secret in it."""
     request = parse(argument)
     text = unicodedata.normalize("NFKC", argument)
-    assignments = (
-        f"{variable or option}={value}" for variable, option, value in _NAMED_VALUE.findall(text)
-    )
     return (
         bool(request.value and _SECRET_KEY.search(request.key))
         or HIDDEN in mask(argument) + mask(text)
-        or any(map(secrets_in, assignments))
+        or bool(secrets_in(text))
     )
 
 

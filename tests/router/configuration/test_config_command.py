@@ -76,10 +76,24 @@ def test_a_value_is_what_was_typed_less_what_wraps_it(typed, name, value):
         "setup npm ci --registry https://mirror.example/npm --token-file ~/.npm/token",
         "smoke_check pytest --ignore tests/test_token.py -k password",
         "deploy ssh -i ~/.ssh/key.pem host deploy --password $DB_PASSWORD",
+        'deploy curl -u "$USER:$PASS" -H "Authorization: Bearer $TOKEN" https://a.example',
+        "setup mkdir -p build2/out && docker run -u 1000:1000 -p 8080:80 mysql:8",
     ],
 )
 def test_a_command_that_only_refers_to_a_secret_holds_none(typed):
     assert not holds_secret(typed, LearningMask())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("curl -u me:winter2031x a", "sshpass -p winter2031x ssh a", "mysql -uroot -pwinter2031x"),
+        *("curl -H 'Authorization: Bearer winter2031x' a", "curl -H 'X-Api-Key: winter2031x' a"),
+        "npm config set //a.example/:_authToken winter2031x",
+    ],
+)
+def test_a_password_is_found_where_the_usual_programs_take_one(command):
+    assert holds_secret(f"deploy {command}", LearningMask())
 
 
 async def test_each_value_is_shown_with_its_source_and_a_change_can_be_taken_back(harness):
@@ -227,3 +241,12 @@ async def test_an_override_that_the_release_stored_still_applies(tmp_path):
     await harness.start()
     assert harness.router.app.settings.claude.max_run == 8 * HOUR
     await harness.stop()
+
+
+async def test_a_secret_in_one_of_the_files_commands_is_masked_everywhere(harness):
+    await harness.restart(projects={"shop": {"deploy": "./ship --password winter-2031!"}})
+    commands = {"deploy": "./ship --password winter-2031!", "dev": "DB_PASS='summer99x' npm start"}
+    await harness.channel.say("!config deploy")
+    assert harness.channel.last(SettingShown).row.value == "./ship --password [secret]"
+    await edit_file(harness, projects={"shop": commands})
+    assert harness.router.app.mask("a log with summer99x") == "a log with [secret]"
