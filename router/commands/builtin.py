@@ -13,7 +13,7 @@ from router.execution.providers import retry
 from router.execution.setup import background, recovery
 from router.inbound import backlog, erasure, requests, restoring
 from router.runtime import env_secrets
-from router.runtime.command import Command
+from router.runtime.command import Command, is_users_own
 from router.runtime.feature import Button, Feature
 from router.runtime.scheduler import Periodic
 
@@ -60,7 +60,7 @@ COMMANDS = (
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
     Command("cc", ("!cc",), requests.slash_command, "text", "project"),
     Command("unconfined", ("!unconfined",), consent.on_command, "text", "iteration"),
-    Command("setup", ("!setup",), setup_command.on_command, "text", "project"),
+    Command("setup", ("!setup",), setup_command.on_command, "text", "project", is_users_own),
     Command("grants", ("!grants",), grant_command.on_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
     *configuration.COMMANDS,

@@ -21,7 +21,7 @@ from router.model import grammar
 from router.model.messages import Incoming
 from router.model.notices import Misused, Notice
 from router.model.settings import ProjectSettings, Reviewer, Settings
-from router.runtime.command import Command, MessageContext
+from router.runtime.command import Command, MessageContext, is_users_own
 from router.runtime.context import AppContext
 from router.runtime.subcommands import Subcommand, Subcommands
 from router.store.database import Transaction
@@ -46,11 +46,6 @@ def without_secret(message: Incoming, mask: Mask) -> Incoming:
     if argument and parsing.holds_secret(argument, mask):
         return replace(message, text=f"{message.mention}!config {HIDDEN}")
     return message
-
-
-async def _is_users_own(ctx: MessageContext) -> bool:
-    """A carried message is a request that the router has moved or written, perhaps for Claude."""
-    return ctx.message.origin != "carried"
 
 
 async def _on_config(ctx: MessageContext) -> None:
@@ -163,6 +158,6 @@ async def _on_overrides(ctx: MessageContext) -> None:
 
 
 COMMANDS = (
-    Command("config", ("!config",), _on_config, "text", "project", _is_users_own),
-    Command("overrides", ("!overrides",), _on_overrides, "text", "nothing", _is_users_own),
+    Command("config", ("!config",), _on_config, "text", "project", is_users_own),
+    Command("overrides", ("!overrides",), _on_overrides, "text", "nothing", is_users_own),
 )

@@ -71,6 +71,14 @@ class Command:
     suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None
 
 
+async def is_users_own(ctx: MessageContext) -> bool:
+    """The `claims` of a command that changes a setting.
+
+    A carried message is a request that the router has moved or written, perhaps for Claude.
+    """
+    return ctx.message.origin != "carried"
+
+
 def matching_commands(
     commands: Iterable[Command], message: Incoming
 ) -> Iterator[tuple[Command, str]]:

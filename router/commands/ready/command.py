@@ -5,6 +5,7 @@ from __future__ import annotations
 from router.commands.ready import offers
 from router.commands.ready.notices import NothingToOffer, OfferNote
 from router.commands.ready.store import SettingsOffer, SettingsOffers
+from router.configuration.notices import SettingRefused
 from router.execution.setup import recovery
 from router.model.notices import Misused, SimpleReply
 from router.runtime.command import MessageContext
@@ -43,7 +44,9 @@ async def _show(ctx: MessageContext) -> None:
 
 async def _accept(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
-        if cards := await SettingsOffers(tx).open(ctx.project):
+        if ctx.inbox_message.confirmed:  # from a backlog or a restore: the card may be a newer one
+            await tx.outbox.add(ctx.message.place, SettingRefused("replayed", "setup"))
+        elif cards := await SettingsOffers(tx).open(ctx.project):
             await offers.accept(ctx.app, tx, cards[-1], ctx.message.place)
         else:
             await tx.outbox.add(ctx.message.place, OfferNote("none_open"))

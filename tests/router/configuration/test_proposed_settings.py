@@ -6,6 +6,9 @@ import pytest
 
 from relay.manifests.proposal import SuggestedSettings
 from router.api import NothingToOffer, SettingsOffered
+from router.configuration.notices import SettingRefused
+from router.model.messages import Action
+from tests.router.harness import DAY
 
 FOUND = SuggestedSettings("npm ci", "npm run build", "npm test", "vite", (".env",))
 
@@ -78,3 +81,11 @@ async def test_a_program_that_the_machine_lacks_is_named_at_binding(harness, hos
     host.machine.suggested = SuggestedSettings(missing=("go",))
     assert await harness.channel.ask("bind project shop") == ["Bound", "NothingToOffer"]
     assert harness.channel.last(NothingToOffer).missing == ("go",)
+
+
+async def test_only_the_users_own_new_message_accepts_it(harness, card, thread):
+    await thread.say("!setup accept", origin="carried")
+    await harness.channel.say("!setup accept", age=2 * DAY)
+    await harness.channel.press(Action("backlog_run", harness.channel.id))
+    assert settings(harness).setup == ""
+    assert harness.channel.last(SettingRefused).why == "replayed"
