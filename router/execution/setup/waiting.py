@@ -15,7 +15,7 @@ from router.runtime.setups import SetupRun
 _INSTRUCTIONS = """\
 The router prepares this worktree with `{command}`. Your first command or edit waits for that, so \
 do not repeat it, and until then do not take a missing dependency for a fault."""
-_VENV = "The Python environment is `.venv`, which is not activated: use `.venv/bin/python`."
+_VENV = "The Python environment is `.venv`. Outside the sandbox, use `.venv/bin/python`."
 _FAILED = "The project's `setup` failed, so dependencies may be missing:\n{failure}"
 _PAUSED = (
     "NOT RUN: the turn pauses until the user has retried or skipped `setup`. When it continues, "

@@ -107,6 +107,21 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
 
 
 @pytest.mark.sandbox
+async def test_only_a_confined_command_has_the_python_environment_activated(site):
+    own = await open_iteration(site)
+    await run(
+        site,
+        own,
+        bash("mkdir -p .venv/bin && cp /bin/true .venv/bin/pip"),
+        bash("command -v pip"),
+        tool_use("Bash", command="printenv PATH", dangerouslyDisableSandbox=True),
+        allowed=("Bash(printenv PATH)",),
+    )
+    assert site.results[1].strip() == f"{own.workdir}/.venv/bin/pip"
+    assert "/usr/bin" in site.results[2] and own.workdir not in site.results[2]
+
+
+@pytest.mark.sandbox
 async def test_neither_a_command_nor_a_file_tool_reads_what_is_private(site):
     home, root = site.world.home, site.world.root
     stores = (

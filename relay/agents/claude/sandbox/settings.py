@@ -106,13 +106,16 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
 
     The process's own environment would also reach the user's hooks and MCP servers. Those are not
     confined, so they must not run code from caches that a command can write. Nor must a command
-    that leaves the sandbox. Signing is off because the keys are hidden: the router signs the merge.
+    that leaves the sandbox, which is also why only a confined command has `.venv` activated.
+    Signing is off because the keys are hidden: the router signs the merge.
     """
+    venv = shlex.quote(str(Path(workspace.workdir, ".venv")))
     lines = [f". {shlex.quote(users_file)}"] if users_file else []
     lines += (
         'if [ -n "${SANDBOX_RUNTIME:-}" ]; then',
         *(f"  export {name}={shlex.quote(value)}" for name, value in variables.items()),
         f'  export GIT_CONFIG_PARAMETERS="{_UNSIGNED} ${{GIT_CONFIG_PARAMETERS:-}}"',
+        f'  if [ -d {venv}/bin ]; then export VIRTUAL_ENV={venv} PATH={venv}/bin:"$PATH"; fi',
         "fi",
     )
     file = Path(workspace.data, "sandbox", "environment.sh")
