@@ -41,3 +41,16 @@ async def test_settings_change_without_a_restart(user):
     assert "theirs" not in (await user.say(thread, "!config", "Settings of shop")).content
     async with aiohttp.ClientSession() as web, web.get(f"http://127.0.0.1:{port}/healthz") as page:
         assert "gateway" in await page.text()
+
+
+async def test_a_replaced_key_is_used_by_the_next_turn_of_a_warm_process(user):
+    user.state.mkdir(parents=True)
+    (key_file := user.state / "service.env").write_text("KIMI_KEY=the-first-key\n")
+    provider = {"name": "kimi", "base_url": user.world.model.url, "api_key_env": "KIMI_KEY"}
+    await user.start(providers=[provider])
+    await user.say(thread := user.thread(), "one")
+
+    key_file.write_text("KIMI_KEY=the-second-key\n")
+    await user.sees(user.channel, "KIMI_KEY")
+    await user.say(thread, "two")
+    assert "the-second-key" in user.agent.turns[-1].headers.values()
