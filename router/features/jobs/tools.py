@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+import anyio
 from pydantic import BaseModel, Field
 
 from relay.runs import JOB_TOOL, Approval, ApprovalKind, Mode
@@ -70,11 +71,14 @@ async def _start(app: AppContext, lane: Lane, wanted: Job, is_server: bool) -> s
     if isinstance(job, JobNote):
         return await _instead_of_starting(app, lane, job)
     deadline = NEVER if may_start else tx.now + app.settings.claude.approval_hold
-    job = await _wait_while(app, job, "starting", deadline=deadline)
     seconds = SERVER_WAIT if is_server or job.is_dev else COMMAND_WAIT
-    described = await _describe(app, lane, job, SHOWN_AT_START, seconds)
-    async with app.store.transaction() as tx:
-        job = await Jobs(tx).update(await Jobs(tx).get(job.id), is_awaited=False)
+    try:
+        job = await _wait_while(app, job, "starting", deadline=deadline)
+        described = await _describe(app, lane, job, SHOWN_AT_START, seconds)
+    finally:  # the job outlives a call that fails, and its end must then mention the user
+        with anyio.CancelScope(shield=True):
+            async with app.store.transaction() as tx:
+                job = await Jobs(tx).update(await Jobs(tx).get(job.id), is_awaited=False)
     if job.state == "ended" and job.code != 0:
         raise ToolError(described)
     return described

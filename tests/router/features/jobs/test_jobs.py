@@ -433,3 +433,13 @@ async def test_screenshots_are_offered_and_asked_for_only_with_a_browser(site, b
     assert ("screenshot" in [tool.name for tool in iteration.tools]) == browser
     assert ("`screenshot`" in iteration.system) == browser
     assert not {"screenshot", "start_job"} & {tool.name for tool in chat.tools}
+
+
+async def test_the_user_is_mentioned_at_a_jobs_end_although_the_agents_call_failed(site):
+    async def unreadable(workspace, job, characters):
+        raise HostError("offline")
+
+    site.host.job_log = unreadable
+    assert (await site.call("start_job")).is_error
+
+    assert await site.harness.rows("SELECT 1 FROM jobs WHERE is_awaited") == []
