@@ -17,6 +17,7 @@ _RESET_VALUES = ("default", "reset", "默认", "默認", "预设", "預設")
 _BOOLEANS = dict.fromkeys(("开", "開", "开启", "打开", "是"), "true") | dict.fromkeys(
     ("关", "關", "关闭", "否"), "false"
 )
+_PLAIN_SPACES = str.maketrans("\u00a0\u3000", "  ")  # a shell does not split words at these
 _KEY_AND_VALUE = re.compile(r"([^\s=＝:：]*)\s*[=＝:：]?(.*)", re.S)
 _IN_CODE = re.compile(
     r"```(?:[\w+-]*\n)?((?:(?!```).)*)```|``((?:(?!``).)+)``|`([^`]+)`|｀([^｀]+)｀", re.S
@@ -52,15 +53,15 @@ def spelling(key: str) -> str:
 def value_for(name: str, typed: str) -> str:
     """The text of a project's setting, without the code block or the quotes round all of it."""
     in_code = _IN_CODE.fullmatch(typed)
-    text = _matched(in_code).strip() if in_code else typed
+    text = _matched(in_code).strip() if in_code else typed.translate(_PLAIN_SPACES)
     if keys.is_list(ProjectSettings, name):
         items = text[1:-1] if re.fullmatch(r"[\[［【].*[\]］】]", text, re.S) else text
-        return keys.as_text(list(filter(None, map(_matched, _ITEM.finditer(items)))))
+        return keys.as_text([_narrow(one) for one in map(_matched, _ITEM.finditer(items)) if one])
     if not in_code and (quoted := re.fullmatch(_QUOTED, text)):
         text = _matched(quoted)
     if ProjectSettings.model_fields[name].annotation is bool:
         return _BOOLEANS.get(word := grammar.fold(text), word)
-    return text
+    return _narrow(text) if name in ("base", "python") else text
 
 
 def holds_secret(argument: str, mask: Mask) -> bool:
@@ -72,6 +73,12 @@ def holds_secret(argument: str, mask: Mask) -> bool:
         or HIDDEN in mask(argument) + mask(text)
         or bool(secrets_in(text))
     )
+
+
+def _narrow(name: str) -> str:
+    """A name that was typed in full-width letters, in ASCII. One with Chinese in it is kept."""
+    narrow = unicodedata.normalize("NFKC", name)
+    return narrow if narrow.isascii() else name
 
 
 def _split(text: str) -> tuple[str, str]:

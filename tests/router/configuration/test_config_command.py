@@ -250,3 +250,15 @@ async def test_a_secret_in_one_of_the_files_commands_is_masked_everywhere(harnes
     assert harness.channel.last(SettingShown).row.value == "./ship --password [secret]"
     await edit_file(harness, projects={"shop": commands})
     assert harness.router.app.mask("a log with summer99x") == "a log with [secret]"
+
+
+async def test_a_name_in_full_width_letters_is_the_same_name(harness):
+    await edit_file(harness, providers=[{"name": "a"}, {"name": "b"}])
+    for line in ("permission_mode ｐｌａｎ", "providers ｂ", "env_files ．ｅｎｖ", "base ｄｅｖ"):
+        await harness.channel.say(f"!config {line}")
+    await harness.channel.say("!config protected_paths ｄｏｃｓ／ 文档（旧）/")
+    await harness.channel.say("!config setup npm\u00a0ci\u3000-s")
+    project = shop(harness)
+    assert (project.permission_mode, project.providers) == (runs.Mode.PLAN, ("b",))
+    assert (project.env_files, project.base, project.setup) == ((".env",), "dev", "npm ci -s")
+    assert project.protected_paths == ("docs/", "文档（旧）/")
