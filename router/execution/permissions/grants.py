@@ -27,11 +27,12 @@ class Grant:
 
 def with_offer(approval: Approval, workspace: Workspace) -> Approval:
     """The request with what "always" would cover, as its card shows it."""
+    directories = (workspace.root, workspace.workdir)
     if approval.kind == "command":
-        needed = prefixes.for_command(approval.detail, (workspace.root, workspace.workdir))
+        needed = prefixes.for_command(approval.detail, directories)
         return replace(approval, rules=(), prefixes=needed)
     if approval.kind == "escape":
-        return replace(approval, prefixes=prefixes.for_escape(approval.detail))
+        return replace(approval, prefixes=prefixes.for_escape(approval.detail, directories))
     return replace(approval, rules=without_local_domains(approval.rules))
 
 

@@ -60,10 +60,15 @@ def for_command(command: str, directories: Collection[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(prefixes))
 
 
-def for_escape(command: str) -> tuple[str, ...]:
-    """The one prefix of a single command whose program is no script, wrapper or file reader."""
+def for_escape(command: str, directories: Collection[str]) -> tuple[str, ...]:
+    """The one prefix of a single command whose program is no script, wrapper or file reader.
+
+    A command that names a path outside `directories` has none, since the sandbox may hide it.
+    """
     match shell.parse(command):
         case [simple] if all(map(_PLAIN_VARIABLE.fullmatch, simple.variables)):
+            if not all(_is_inside(word, directories) for word in simple.words[1:]):
+                return ()
             prefix = _prefix(simple.words, may_run_scripts=False)
             return (prefix,) if prefix and simple.words[0].lower() not in _READERS else ()
     return ()

@@ -64,6 +64,8 @@ _NO_SUBCOMMAND = _names("""
     prettier tsc rspec phpunit ctest shellcheck ls cat head tail wc grep rg diff stat file du tree
     which mkdir touch echo jq
 """)
+# Allowing one of these says nothing about the program's subcommands.
+_ABOUT_ITSELF = _names("--version -V -v --help -h")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9_:-]*")
 _PROGRAM = re.compile(r"[\w./][\w./+-]*")
 
@@ -87,6 +89,8 @@ def prefix(words: Sequence[str], *, may_run_scripts: bool) -> tuple[str, ...] | 
         runs_code = following in _WRAPPERS or _INTERPRETER.fullmatch(following)
         if name in _SCRIPT_RUNNERS and runs_code:
             break
+        if following in _ABOUT_ITSELF and name not in _NO_SUBCOMMAND:
+            return None
         if name in _NO_SUBCOMMAND or not _SUBCOMMAND.fullmatch(following):
             return None if name in _NEED_SUBCOMMAND else tuple(words[:length])
         name, length = f"{name}.{following}", length + 1

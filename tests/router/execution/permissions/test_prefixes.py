@@ -59,6 +59,7 @@ def test_a_grant_does_not_hold_for_what_could_do_something_else(later):
     ("first", "later"),
     [
         ("python manage.py test", "python manage.py flush --noinput"),
+        ("alembic --version", "alembic downgrade base"),
         ("pnpm tsx seed.ts", "pnpm tsx -e 'anything()'"),
         ("yarn run ts-node seed.ts", "yarn run ts-node other.ts"),
         ("yarn cross-env CI=1 jest", "yarn cross-env CI=1 rm -r src"),
@@ -81,10 +82,11 @@ def test_a_command_whose_arguments_decide_what_it_does_has_no_prefix(command):
     [
         ("docker compose up -d db 2>&1", "docker compose up"),
         ("CI=1 gh pr view 3", "gh pr view"),
+        *((f"gh pr create --body-file {path}", None) for path in ("~/a", "/etc/a", "../a")),
         *((c, None) for c in ("cat /etc/hosts", "tac a", "hexdump a", "pnpm node a.js")),
         *((c, None) for c in ("docker ps; id", "docker ps | cat", "docker run a", "./build.sh")),
         *((c, None) for c in ("bash a.sh", "npx a", "DOCKER_HOST=a docker ps", "env docker ps")),
     ],
 )
 def test_a_lasting_escape_is_for_one_prefix_of_one_command(command, prefix):
-    assert prefixes.for_escape(command) == ((prefix,) if prefix else ())
+    assert prefixes.for_escape(command, ("/work",)) == ((prefix,) if prefix else ())
