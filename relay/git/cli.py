@@ -41,6 +41,8 @@ class Git:
         env = {**(env or {}), **with_config(self._processes.env, settings or {})}
         if top := agent_worktree(Path(cwd)):
             env |= await self._confining(top, Path(cwd), verb, env)
+        elif root := root_of(Path(cwd)):
+            remove_redirect(root)  # another iteration's command may still be running
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
         done = await self._processes.capture(
@@ -233,9 +235,22 @@ def git_dir(root: Path) -> Path:
 def common_dir(root: Path) -> Path:
     """Where git keeps what all of the repository's worktrees share."""
     own = git_dir(root)
-    if not (link := own / "commondir").is_file():
+    # Git writes this file only for a linked worktree. Anywhere else, a command has made it.
+    is_linked = own.parent.name == "worktrees" and own.name != ".git"
+    if not (is_linked and (link := own / "commondir").is_file()):
         return own
     return (own / os.fsdecode(link.read_bytes()).strip()).resolve()
+
+
+def remove_redirect(root: Path) -> None:
+    """Delete a `commondir` that a command has made in the shared git directory.
+
+    It would make git read another config in the user's checkout. The sandbox cannot forbid it,
+    since the placeholder for a missing path would stop git.
+    """
+    shared = common_dir(root)
+    if (shared / "objects").is_dir() and (shared / "commondir").is_file():
+        (shared / "commondir").unlink(missing_ok=True)
 
 
 def printable(names: Iterable[str]) -> tuple[str, ...]:

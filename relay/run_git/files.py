@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from relay.git.cli import common_dir, is_intact, with_config
+from relay.git.cli import is_intact, remove_redirect, with_config
 from relay.runs import RunSpec
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
@@ -52,13 +52,8 @@ class RunGitFiles:
         return self.folder / "refs.json"
 
     def remove_redirect(self) -> None:
-        """Delete a `commondir` that a command has made in the shared git directory.
-
-        It would make the user's git read another config. The sandbox cannot forbid it, since the
-        placeholder for a missing path would stop git.
-        """
         if is_intact(self.root):
-            (common_dir(self.root) / "commondir").unlink(missing_ok=True)
+            remove_redirect(self.root)
 
     def added_to(self, limits: FileLimits) -> FileLimits:
         """Create the files that commands use, and return limits that let them."""

@@ -16,8 +16,10 @@ _OUR_PACKAGE = Path(__file__).resolve().parents[1]
 # In a git directory: what names programs for git to run, or redirects it to another directory.
 _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "commondir", "gitdir")
 # In the shared git directory: what any worktree writes when it commits, fetches or cleans up.
-_GIT_SHARED = ("objects", "refs", "logs", "reftable", "lfs", "rr-cache", "worktrees")
-_GIT_SHARED_FILES = ("packed-refs", "shallow", "gc.log", "gc.pid")
+_GIT_SHARED = (
+    *("objects", "refs", "logs", "reftable", "lfs", "rr-cache", "worktrees"),
+    *("packed-refs", "shallow", "gc.log", "gc.pid"),
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def file_limits(
     writable = _existing((root, shared, cache))
     tools = (tool for tool in _tools(environ) if any(map(tool.is_relative_to, others)))
     own = (checkout, Path(workspace.files), copies, *tools)
-    read_only = _existing((*own, *_git_read_only(root, shared)))
+    # A command can leave a link among git's files. It must not make a hidden place readable.
+    unprotected = FileLimits(writable, (), (*secret, *others), {})
+    read_only = _existing((*own, *filter(unprotected.can_write, _git_read_only(root, shared))))
     return FileLimits(
         writable,
         tuple(path for path in read_only if path not in writable),
@@ -95,9 +99,14 @@ def _git_read_only(root: Path, shared: Path) -> Iterator[Path]:
     for directory in (own, *_submodule_directories(own / "modules")):
         yield from (directory / name for name in _GIT_SETTINGS)
     for entry in shared.glob("*"):
-        if entry.name not in (*_GIT_SHARED, *_GIT_SHARED_FILES) and entry.suffix != ".lock":
+        if entry.name not in _GIT_SHARED and not _is_temporary(entry):
             yield entry
     yield from (record for record in shared.glob("worktrees/*") if _real(record) != own)
+
+
+def _is_temporary(entry: Path) -> bool:
+    """Whether it is about to be deleted. A placeholder in its place would then stop git."""
+    return entry.suffix in (".lock", ".new") or entry.name == "commondir"
 
 
 def _submodule_directories(folder: Path) -> Iterator[Path]:
