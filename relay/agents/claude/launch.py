@@ -62,7 +62,9 @@ def run_arguments(
     # Otherwise a resumed session keeps its first system prompt for ever.
     argv += ["--system-prompt-snapshot", "off"]
     # A subagent's worktree would start from the remote's default branch, without our commits.
-    settings = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    settings: dict[str, object] = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    # Otherwise a command during planning is refused, for want of auto mode, and not asked about.
+    settings["useAutoModeDuringPlan"] = False
     if sandbox:
         settings["sandbox"] = sandbox.settings
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]

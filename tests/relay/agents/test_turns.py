@@ -131,6 +131,12 @@ async def test_a_plan_is_shown_whole_and_edits_follow_its_approval(site):
     assert record.of(ModeChanged)[-1] == ModeChanged(False) and (site.project / "made").exists()
 
 
+async def test_a_command_during_planning_is_asked_about(site):
+    site.agent.on("work", tool_use("EnterPlanMode"), bash("python3 -c 'print(6 * 7)'"), "done")
+    record = await site.run("work", on(ApprovalWanted, lambda e: Allow(e.id)))
+    assert len(record.of(ApprovalWanted)) == 1 and site.agent.turns[-1].tool_results == ["42"]
+
+
 async def test_a_steer_joins_the_turn_and_one_that_comes_too_late_stands_once_later(site):
     early, late = Prompt("use 蓝色 @README.md"), Prompt("and round corners")
 
