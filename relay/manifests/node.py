@@ -26,6 +26,7 @@ _NEVER_ENDS = re.compile(
     r"|\b(nodemon|vitest (watch|dev))\b|--ui\b"
 )
 _NEEDS_MORE = re.compile(r"\b(playwright|cypress|karma|ng test|docker|sudo|electron-builder)\b")
+_INSTALLS_HOOKS = re.compile(r"(git config|(npx )?lefthook install|pre-commit install)\b[^&;|]*")
 _LOOPBACK = "--port $PORT --host 127.0.0.1"
 # The last command of a script, and the arguments that give it a port.
 _SERVERS = (
@@ -113,7 +114,12 @@ def _installer(root: Folder) -> _Installer:
         return _Installer(
             name, program, f"install --{'frozen-lockfile' if is_locked else 'no-save'}"
         )
-    return _Installer(name, program, "ci" if is_locked else "install --no-package-lock")
+    install = "ci" if is_locked else "install --no-package-lock"
+    prepare = root.document("package.json")["scripts"]["prepare"].text
+    if all(_INSTALLS_HOOKS.fullmatch(part.strip()) for part in prepare.split("&&")):
+        # The sandbox would fail it. `rebuild` runs every install script except that one.
+        install += " --ignore-scripts && npm rebuild"
+    return _Installer(name, program, install)
 
 
 def _yarn(root: Folder, version: str, is_locked: bool) -> _Installer:

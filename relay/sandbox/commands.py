@@ -48,7 +48,8 @@ _DENIED = re.compile(
 )
 LIMITS_NOTE = (
     "[This ran in the sandbox. It can write only its worktree, /tmp and the project's package "
-    "caches. It cannot see credentials, secret variables, other projects or Docker's socket. "
+    "caches, so leave out any step that installs git hooks: a worktree already has yours. "
+    "It cannot see credentials, secret variables, other projects or Docker's socket. "
     'If it needs those, set `claude.sandbox = "off"`.]'
 )
 

@@ -36,6 +36,12 @@ def package(more=(), **scripts):
     [
         ({"package-lock.json": "{}"}, EVERYTHING, "npm ci"),
         ({}, EVERYTHING, "npm install --no-package-lock"),
+        (
+            {"package-lock.json": "{}"} | package(prepare="git config core.hooksPath .githooks"),
+            EVERYTHING,
+            "npm ci --ignore-scripts && npm rebuild",
+        ),
+        (package(prepare="lefthook install && tsc"), EVERYTHING, "npm install --no-package-lock"),
         ({"pnpm-lock.yaml": "x"}, EVERYTHING, "pnpm install --frozen-lockfile"),
         (
             {"pnpm-lock.yaml": "lockfileVersion: '6.0'"},
