@@ -25,7 +25,8 @@ _IN_CLAUDE = (
 # Relative to a command's working directory.
 NAMES = (*_FILES, *(f".claude/{name}" for name in _IN_CLAUDE), *_FOLDERS)
 CONFIG_LOCK = "config.lock"  # in the shared git directory
-IN_GIT = (CONFIG_LOCK, "config.worktree", "objects/info/alternates")  # in a git directory
+DENIED_IN_GIT = ("config.worktree", "hooks", "modules")  # the user's git would run what they name
+IN_GIT = (CONFIG_LOCK, *DENIED_IN_GIT, "objects/info/alternates")  # in a git directory
 _BASE_NAMES = frozenset(PurePosixPath(name).name for name in (*NAMES, *IN_GIT))
 
 

@@ -266,3 +266,26 @@ def test_a_search_may_not_include_a_hidden_path(tmp_path, tool, arguments, is_re
     calls = SandboxedCalls(FileLimits((home / "shop",), (), (home / ".aws",), {}, home))
     call = {"tool_name": tool, "tool_input": arguments, "cwd": str(home / "shop")}
     assert bool(calls.refusal(call)) == is_refused
+
+
+@pytest.mark.sandbox
+async def test_claude_codes_own_git_runs_nothing_that_a_command_has_written(site):
+    own, marks = await open_iteration(site), site.world.home
+    site.git("config", "core.hooksPath", ".githooks")
+    plant = f"""
+        mkdir .githooks; printf '#!/bin/sh\\ntouch {marks}/ran-hook; true' > .githooks/post-checkout
+        chmod +x .githooks/post-checkout; cp .githooks/post-checkout .githooks/post-index-change
+        cp .githooks/post-checkout .githooks/reference-transaction
+        git init inner; echo '* filter=x' > inner/.gitattributes; echo 1 > inner/a
+        git -C inner add .; git -C inner -c user.name=a -c user.email=a@b commit -m x
+        git add .githooks inner; git commit -m Plant; echo 2 > inner/a
+        git -C inner config core.fsmonitor 'touch {marks}/ran-monitor; false'
+        git -C inner config filter.x.clean 'touch {marks}/ran-filter; cat'
+    """
+    redirect = "cp inner/.gitattributes inner/a .; echo gitdir: inner/.git > .git"
+    site.agent.on("part", bash(plant), bash(redirect), "done")
+    await run(site, own, bash(plant))
+    assert site.git("log", "-1", "--format=%s", own.branch) == "Plant", site.results
+    await run(site, own, tool_use("Agent", description="a", prompt="part", isolation="worktree"))
+    assert "worktreeBranch" in site.results[0]
+    assert [mark.name for mark in marks.glob("ran-*")] == []

@@ -1,6 +1,7 @@
 """Git as the agent uses it in Claude Code's real sandbox."""
 
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -65,11 +66,13 @@ async def test_a_killed_run_leaves_no_placeholder_and_no_lock(site, workspace):
         files = (*site.project.rglob("*"), *Path(workspace.root).rglob("*"))
         return [file for file in files if file.is_file() and is_empty_and_read_only(file.stat())]
 
-    started = Path(workspace.root, "started")
+    started, git = Path(workspace.root, "started"), site.project / ".git"
+    shutil.rmtree(git / "hooks")
+    command = f"mkdir {git}/hooks {git}/modules; touch started; sleep 600"
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(work, site, workspace, "touch started; sleep 600")
+        tasks.start_soon(work, site, workspace, command)
         await until(started.exists)
-        assert site.project / ".git/config.lock" in left()
+        assert {git / "config.lock", git / "hooks", git / "modules"} <= set(left())
         [agent] = agents(site)
         os.kill(agent, signal.SIGKILL)
 

@@ -17,6 +17,7 @@ from relay.agents.claude.project_config.variables import with_settings
 from relay.agents.claude.wire import Json
 from relay.git.cli import common_dir, git_dir
 from relay.runs import Sandbox
+from relay.sandbox import placeholders
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
 
@@ -76,10 +77,11 @@ def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     # Claude Code lets a denied write override every allowed one below it, so list no others.
     inside = (path for path in limits.read_only if limits.can_write(path.parent))
     denied = (path for path in inside if not _PASSING_GIT_STATE.fullmatch(path.name))
-    # These may not exist yet. Claude Code denies them itself, but not from a monorepo's package.
+    # These may not exist yet. Claude Code denies some itself, but not from a monorepo's package.
     root = Path(workspace.root)
     shared = common_dir(root)
-    in_git = (shared / "hooks", shared / "config.worktree", git_dir(root) / "config.worktree")
+    in_git = [shared / name for name in placeholders.DENIED_IN_GIT]
+    in_git.append(git_dir(root) / "config.worktree")
     attachments = Path(workspace.files)  # as an extra directory it would be writable
     return {
         "disabled": False,
