@@ -109,16 +109,19 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
 @pytest.mark.sandbox
 async def test_only_a_confined_command_has_the_python_environment_activated(site):
     own = await open_iteration(site)
+    site.agent.on("part", bash("printenv PATH"), lambda request: request.tool_results[0])
     await run(
         site,
         own,
         bash("mkdir -p .venv/bin && cp /bin/true .venv/bin/pip"),
         bash("command -v pip"),
         tool_use("Bash", command="printenv PATH", dangerouslyDisableSandbox=True),
+        tool_use("Agent", description="part", prompt="part", isolation="worktree"),
         allowed=("Bash(printenv PATH)",),
     )
     assert site.results[1].strip() == f"{own.workdir}/.venv/bin/pip"
-    assert "/usr/bin" in site.results[2] and own.workdir not in site.results[2]
+    for path in (site.results[2], site.results[-1]):  # an escape's, and a subagent's
+        assert "/usr/bin" in path and f"{own.workdir}/.venv" not in path
 
 
 @pytest.mark.sandbox

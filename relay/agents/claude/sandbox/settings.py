@@ -117,7 +117,10 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
         'if [ -n "${SANDBOX_RUNTIME:-}" ]; then',
         *(f"  export {name}={shlex.quote(value)}" for name, value in variables.items()),
         f'  export GIT_CONFIG_PARAMETERS="{_UNSIGNED} ${{GIT_CONFIG_PARAMETERS:-}}"',
-        f'  if [ -d {venv}/bin ]; then export VIRTUAL_ENV={venv} PATH={venv}/bin:"$PATH"; fi',
+        # In a subagent's own worktree, an editable install would import the iteration's code.
+        f'  if [ -d {venv}/bin ] && [ "${{PWD#*/.claude/worktrees/}}" = "$PWD" ]; then',
+        f'    export VIRTUAL_ENV={venv} PATH={venv}/bin:"$PATH"',
+        "  fi",
         "fi",
     )
     file = Path(workspace.data, "sandbox", "environment.sh")
