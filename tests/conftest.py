@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from functools import cache
 
 import pytest
@@ -48,6 +49,9 @@ def _no_settings_of_this_machine(monkeypatch):
     for name in list(os.environ):
         if name.upper().startswith(("HERMES_", "ANTHROPIC_", "CLAUDE", "XDG_", "OPENAI_", "CODEX")):
             monkeypatch.delenv(name)
+    with tempfile.TemporaryDirectory(prefix="home-") as home:
+        monkeypatch.setenv("HOME", os.path.realpath(home))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """The package works when it is installed as a user would install it, away from the checkout."""
 
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -9,12 +10,14 @@ from pathlib import Path
 import pytest
 
 CHECKOUT = Path(__file__).parents[1]
+MACHINE_ENV = dict(os.environ)  # read before a test replaces HOME
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 
 def pip(*arguments, cwd):
     """Unlike the bot, pip has this machine's environment, which says where the index is."""
-    subprocess.run([sys.executable, "-m", "pip", *map(str, arguments)], cwd=cwd, check=True)
+    argv = [sys.executable, "-m", "pip", *map(str, arguments)]
+    subprocess.run(argv, cwd=cwd, env=MACHINE_ENV, check=True)
 
 
 def wheel(scratch):
