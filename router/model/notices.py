@@ -262,7 +262,7 @@ class Held(Notice, tag="Held"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        verbs = ("retry", "skip_setup") if self.why == "setup" else ("retry",)
+        verbs = ("retry_setup", "skip_setup") if self.why == "setup" else ("retry",)
         return tuple(Action(verb, self.lane) for verb in verbs)
 
 

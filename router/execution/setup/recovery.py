@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from router.execution.setup import background
 from router.execution.setup.notices import SetupNote
+from router.model.events import FailureReported, TaskMoved
 from router.model.messages import Press
 from router.model.notices import Notice, SimpleReply
 from router.model.records import Lane, TaskState
@@ -42,7 +43,12 @@ async def skip(app: AppContext, tx: Transaction, lane: Lane, place: int, _user: 
 
 
 async def _release_held_task(tx: Transaction, lane: Lane) -> bool:
-    held = [task for task in await tx.tasks.unfinished(lane.id, 1) if task.state is TaskState.HELD]
-    for task in held:
-        await tx.tasks.move(task, TaskState.QUEUED)
-    return bool(held)
+    """Requeue the lane's next task if `setup` is why it is held. Returns whether it did."""
+    for task in await tx.tasks.unfinished(lane.id, 1):
+        # A failure from before the task's latest move is not why it is held now.
+        latest = await tx.events.about(task, FailureReported, TaskMoved)
+        match latest and latest.event:
+            case FailureReported(cause="setup") if task.state is TaskState.HELD:
+                await tx.tasks.move(task, TaskState.QUEUED)
+                return True
+    return False

@@ -81,7 +81,7 @@ async def test_a_failure_holds_the_request_and_a_retry_resumes_its_session(host,
     await thread.press(thread.last(Held).actions[0])
     await setup.end(SUCCESS)
 
-    assert thread.unread() == ["Answer"]
+    assert thread.unread() == ["SetupNote.retrying", "Answer"]
     assert host.runs[1].spec.session == host.runs[0].session
     assert host.runs[1].replies == [runs.HookDecision("command")]
 
@@ -99,6 +99,30 @@ async def test_continuing_without_it_lasts_until_the_command_changes(harness, ho
     await thread.say("!config setup npm install")
     assert await thread.ask("more") == []
     assert setup.started == ["npm ci", "npm install"]
+
+
+@pytest.mark.parametrize("button", [0, 1], ids=["retry", "skip"])
+@pytest.mark.parametrize(
+    "ending",
+    [runs.CannotRun("missing", "claude"), runs.ProviderDown(runs.OutageKind.ACCOUNT, "no credit")],
+    ids=["no program", "account"],
+)
+async def test_an_old_button_leaves_a_request_that_is_held_for_another_reason(
+    host, thread, setup, button, ending
+):
+    host.next_run(COMMAND, DONE)
+    await thread.ask("fix it")
+    await setup.end(FAILURE)
+    old = thread.last(Held).actions
+    host.next_run(ending)
+    await thread.press(old[1])
+    assert thread.last(Held).why != "setup"
+    thread.unread()
+
+    await thread.press(old[button])
+
+    assert thread.unread() == [("SetupNote.retrying", "SetupNote.skipped")[button]]
+    assert len(host.runs) == 2
 
 
 async def test_skipping_a_slow_one_ends_it_and_frees_the_command(host, thread, setup):
