@@ -79,7 +79,7 @@ async def _change(app: AppContext, tx: Transaction, project: str, name: str, tex
     try:
         await overrides.set_for_project(app, tx, project, {name: text})
     except SettingError as error:
-        return _invalid(name, error)
+        return _invalid(app.settings, name, text, error)
     row = await _row(app, tx, project, name)
     return SettingShown(
         "changed_for_new" if name in _FOR_NEW_ITERATIONS else "changed", project, row
@@ -131,12 +131,24 @@ def _no_such_key(settings: Settings, typed: str) -> SettingRefused:
     return SettingRefused("unknown", typed[:100], close[0] if close else "")
 
 
-def _invalid(name: str, error: SettingError) -> SettingRefused:
+def _invalid(settings: Settings, name: str, text: str, error: SettingError) -> SettingRefused:
+    """Say what the key takes. The error's own text is a last resort, since it is in English."""
     kind = ProjectSettings.model_fields[name].annotation
     if name in _CHOICES:
         return SettingRefused("choice", name, " | ".join(_CHOICES[name]))
     if kind in (bool, float):
         return SettingRefused("boolean" if kind is bool else "duration", name)
+    if len(text) > overrides.LONGEST_VALUE:
+        return SettingRefused("too_long", name, str(overrides.LONGEST_VALUE))
+    match name:
+        case "providers":
+            return SettingRefused("choice", name, " | ".join(settings.every_provider))
+        case "base":
+            return SettingRefused("branch", name)
+        case "env_files":
+            return SettingRefused("env_files", name)
+        case "protected_paths":
+            return SettingRefused("paths", name)
     return SettingRefused("invalid", name, str(error))
 
 

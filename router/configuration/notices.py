@@ -48,10 +48,14 @@ class SettingRefused(Notice, tag="SettingRefused"):
         "boolean",
         "duration",
         "choice",
+        "too_long",
+        "branch",
+        "env_files",
+        "paths",
         "invalid",
     ]
     key: str = ""
-    hint: str = ""  # the nearest key, the values to choose from, or what is wrong
+    hint: str = ""  # the nearest key, the values to choose from, a limit, or what is wrong
 
 
 class ConfigReloaded(Notice, tag="ConfigReloaded"):

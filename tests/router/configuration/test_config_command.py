@@ -151,9 +151,11 @@ async def test_what_is_refused_says_why_and_changes_nothing(harness):
         "projects.other.setup make": ("unknown", "setup"),
         "worktree maybe": ("boolean", ""),
         "check_timeout 10": ("duration", ""),
-        "base a..b": ("invalid", 'write the name of a local branch, such as "main"'),
-        "providers nobody": ("invalid", f"choose among {runs.Provider().name}"),
-        "setup " + "x " * 600: ("invalid", "write 1000 characters at most"),
+        "base a..b": ("branch", ""),
+        "env_files notes.txt": ("env_files", ""),
+        "protected_paths ./": ("paths", ""),
+        "providers nobody": ("choice", runs.Provider().name),
+        "setup " + "x " * 600: ("too_long", "1000"),
     }
     for typed, expected in refusals.items():
         assert len(await harness.channel.ask(f"!config {typed}")) == 1
