@@ -85,14 +85,14 @@ def add_local_notes(path, env):
 def add_hook(path, env, script, name="pre-commit"):
     """A shell script in `.git/hooks`. Git does not run it once `add_husky_hook` has been used."""
     hooks = path / git(path, env, "rev-parse", "--git-common-dir") / "hooks"
-    _write_script(hooks / name, script)
+    write_script(hooks / name, script)
 
 
 def add_husky_hook(path, env, script, name="pre-commit"):
     """A committed script, run from an ignored folder that a relative `core.hooksPath` names."""
     commit(path, env, {f".husky/{name}": f"{script}\n"}, f"Add a {name} hook")
     write(path, {".husky/_/.gitignore": "*\n"})
-    _write_script(path / ".husky/_" / name, f'exec sh -e "$(dirname "$0")/../{name}" "$@"')
+    write_script(path / ".husky/_" / name, f'exec sh -e "$(dirname "$0")/../{name}" "$@"')
     git(path, env, "config", "core.hooksPath", ".husky/_")
 
 
@@ -141,7 +141,7 @@ def add_packages(path, env):
     return path / "web"
 
 
-def _write_script(file, script):
+def write_script(file, script):
     write(file.parent, {file.name: f"#!/bin/sh\n{script}\n"})
     file.chmod(0o755)
 

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from tests import projects
 from tests.agent import bash, ours
 from tests.rig import Proxy, tool_use
 
@@ -32,8 +33,11 @@ async def test_a_host_a_service_and_an_escape_are_one_card_each(user):
 
     async with Proxy() as proxy, tcp_service(b"rows") as db, tcp_service(b"private") as other:
         user.env |= {"HTTPS_PROXY": proxy.url, "DEPLOY_TOKEN": "not for commands"}
+        outside = user.world.home / "outside"
+        projects.write_script(outside / "mark", f'touch "{outside}/$1"')
+        user.env["PATH"] = f"{outside}:{user.world.env()['PATH']}"
         await user.start(language="en", claude={"sandbox": "auto"})
-        outside, thread = user.world.home / "outside", user.thread()
+        thread = user.thread()
         fetch = bash("for n in 1 2 3; do curl -s https://mirror.test/ & done; wait")
         refused = bash("for n in 1 2 3; do curl -s https://refused.test/; done")
         query = bash(
@@ -42,8 +46,8 @@ async def test_a_host_a_service_and_an_escape_are_one_card_each(user):
             f"cat {user.config_file} >> got; printenv DEPLOY_TOKEN >> got"
         )
         reach = ours("reach_service", port=db)
-        user.agent.on("first", fetch, refused, reach, query, escape(f"mkdir {outside}"), "one done")
-        user.agent.on("second", fetch, query, escape(f"mkdir {outside}/again"), "two done")
+        user.agent.on("first", fetch, refused, reach, query, escape("mark 1"), "one done")
+        user.agent.on("second", fetch, query, escape("mark 2"), "two done")
 
         latest = user.discord.say(thread, "first")
         await answer("connect to `mirror.test`", "for all projects")
@@ -57,4 +61,4 @@ async def test_a_host_a_service_and_an_escape_are_one_card_each(user):
     assert "CONNECT refused.test:443" not in proxy.seen
     assert "use the mirror" in str(user.agent.turns[-1].body["messages"])
     assert (user.worktrees()[0] / "got").read_text() == "rowsrows"
-    assert (outside / "again").is_dir()
+    assert (outside / "2").exists()

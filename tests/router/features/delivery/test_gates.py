@@ -61,7 +61,7 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
     thread = await shop.open(smoke_check="sleep 600", check_timeout="50ms")
     await shop.work(thread, "touch a")
-    async with shop.blocking("shell"):
+    async with shop.blocking("run_in_worktree"):
         await thread.say("finish iteration")
         assert await thread.ask("finish iteration") == ["DeliveryNote.already_finishing"]
         assert await thread.ask("stop") == ["Stopped"]
