@@ -43,7 +43,9 @@ class Project:
         projects.commit(
             path, env, self.tracked | {".gitattributes": "*.slow filter=slow\n"}, "Fill"
         )
-        place = f'$([ "$(pwd -P)" = {self.root.resolve()} ] && echo checkout || echo worktree)'
+        # The router runs every filter from the checkout, so only git knows the directory.
+        is_checkout = f'[ "$(git rev-parse --absolute-git-dir)" = {self.root.resolve()}/.git ]'
+        place = f"$({is_checkout} && echo checkout || echo worktree)"
         smudge = f"{self.pause} {place}-$(basename %f); cat"
         self.git(self.root, "config", "filter.slow.smudge", smudge)
         hook = f"if grep -q ' refs/heads/main$'; then {self.pause} main-$1; fi"
