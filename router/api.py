@@ -2,6 +2,7 @@
 
 from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
+from router.commands.branching.notices import Abandoned
 from router.commands.builtin import builtin
 from router.commands.ready.notices import NothingToOffer, SettingsOffered
 from router.commands.ready.offers import offer_settings
@@ -114,6 +115,7 @@ __all__ = [
     "NEVER",
     "SESSION_ID",
     "WEEK",
+    "Abandoned",
     "Action",
     "AgentTool",
     "AppContext",

@@ -10,6 +10,7 @@ import anyio
 
 from router.configuration import overrides, reloading
 from router.configuration.commands import without_secret
+from router.execution import lifetimes
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
 from router.execution.setup.background import SetupWork
@@ -22,6 +23,7 @@ from router.model.messages import Incoming, Press
 from router.model.notices import Notice, SimpleReply
 from router.model.records import InboxMessage, TaskState
 from router.model.settings import Settings
+from router.outbound import lost_threads
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
 from router.runtime.context import AppContext
@@ -147,6 +149,20 @@ class Router:
                 await tx.inbox.update(original, message=message)
             kind: Literal["edit", "delete"] = "delete" if text is None else "edit"
             await tx.inbox.put(InboxMessage(place, message.channel, message_id, message, kind))
+
+    async def thread_deleted(self, place: int) -> None:
+        """Record that a thread is gone. Its iteration is archived once nothing runs in it."""
+        async with self.app.store.transaction() as tx:
+            if thread := await tx.threads.find(place):
+                lane = await tx.lanes.get(thread.lane)
+                is_missed = lane.display_state == "active" and lane.place == place
+                await lost_threads.record(tx, thread, lane, tell=is_missed)
+                await lifetimes.archive_threadless(self.app, tx)
+
+    async def active_threads(self, limit: int) -> list[int]:
+        """The threads of the active iterations, the most recently used first."""
+        async with self.app.store.transaction() as tx:
+            return await tx.lanes.active_places(limit)
 
     async def press(self, press: Press) -> Notice | None:
         """Handle a button press. A notice that is returned is for that user alone."""

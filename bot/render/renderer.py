@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.render import (  # noqa: F401  (they register their layouts)
     approvals,
+    branching,
     configuration,
     layouts,
     ready,

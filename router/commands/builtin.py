@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
+from router.commands.branching import abandon
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
 from router.configuration import commands as configuration
@@ -51,6 +52,7 @@ COMMANDS = (
     Command("stop", ("停止", "stop"), stop.stop, everyday=True),
     Command("diff", ("!diff",), status.diff, needs="iteration", everyday=True),
     Command("help", ("帮助", "!help", "help"), status.show_help, needs="nothing", everyday=True),
+    Command("abandon", ("放弃迭代", "abandon iteration"), abandon.on_command, needs="iteration"),
     Command("new_session", ("新会话", "new session"), lifetimes.new_session),
     Command("send", ("!send",), requests.send, "text", "project", carries_files=True),
     Command("steer", ("!steer",), requests.steer, "text", "project", carries_files=True),
@@ -78,6 +80,7 @@ BUTTONS: dict[str, Button] = {
     "skip_unconfined": consent.on_press,
     "promote": agent_tools.on_promote,
     "stop": stop.on_stop,
+    "bring_back": abandon.on_bring_back,
     "withdraw": stop.on_withdraw,
     "retry": retry.on_button,
     "accept_settings": offers.on_press,

@@ -76,7 +76,7 @@ async def resume(ctx: MessageContext) -> None:
 
 
 async def _resume_here(ctx: MessageContext, lane: Lane, request: str | None) -> None:
-    await iterations.open_workspace(ctx, lane)
+    await iterations.open_workspace(ctx.app, lane)
     transaction = ctx.mark_handled() if request is None else ctx.app.store.transaction()
     async with transaction as tx:
         await iterations.greet(tx, replace(lane, channel=ctx.message.channel), ctx.message.place)

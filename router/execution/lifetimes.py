@@ -1,4 +1,4 @@
-"""Ends sessions that are idle or old, and archives iterations that are idle."""
+"""Ends sessions that are idle or old, and closes iterations that are idle or have no thread."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ async def sweep(app: AppContext) -> None:
             await expire_session(app.settings, tx, lane)
         for lane in await tx.lanes.idle_since(tx.now - limits.thread_idle):
             await _archive(tx, lane, limits.thread_idle)
+        await archive_threadless(app, tx)
         closing = await Closings(tx).lanes()
     for lane_id in closing:
         await _close_worktree(app, lane_id)
@@ -114,14 +115,33 @@ def _expiry(
     return "max" if now - lane.session_began >= limits.session_max else None
 
 
-async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
-    """Archive an idle iteration, unless it has a task that can progress without the user."""
-    for head in await tx.tasks.unfinished(lane.id, 1):
-        if head.state not in (TaskState.WAITING, TaskState.HELD):
-            return
-    await tx.lanes.update(lane, state="archived")
+async def close(
+    tx: Transaction, lane: Lane, why: Literal["idle", "abandoned", "thread_deleted"]
+) -> None:
+    """Close an iteration. The next sweep removes its worktree."""
+    await tx.lanes.update(lane, state="abandoned" if why == "abandoned" else "archived")
     await Closings(tx).put(Closing(lane.id))
-    await tx.events.add(IterationArchived(), lane)
+    await tx.events.add(IterationArchived(why), lane)
+
+
+async def archive_threadless(app: AppContext, tx: Transaction) -> None:
+    """Archive the iterations whose threads were deleted, once their work has come to rest."""
+    for lane in await tx.lanes.with_deleted_threads():
+        doing = [await work.doing(tx, lane.id) for work in app.background_work]
+        if not (any(doing) or await _can_progress(tx, lane)):
+            await close(tx, lane, "thread_deleted")
+
+
+async def _can_progress(tx: Transaction, lane: Lane) -> bool:
+    """Whether the lane has a task that can progress without the user."""
+    heads = await tx.tasks.unfinished(lane.id, 1)
+    return any(head.state not in (TaskState.WAITING, TaskState.HELD) for head in heads)
+
+
+async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
+    if await _can_progress(tx, lane):
+        return
+    await close(tx, lane, "idle")
     for thread in await tx.threads.of(lane):
         # Posting unarchives a thread, so the notice has to go first.
         await tx.outbox.add(thread.id, Archiving(lane.name, idle))
@@ -129,7 +149,7 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
 
 
 async def _close_worktree(app: AppContext, lane_id: int) -> None:
-    """Remove an archived iteration's worktree. If its host is offline, the next sweep retries."""
+    """Remove a closed iteration's worktree. If its host is offline, the next sweep retries."""
     if app.worktrees.is_locked(lane_id):
         return
     async with app.worktrees.lock(lane_id):
@@ -146,3 +166,7 @@ async def _close_worktree(app: AppContext, lane_id: int) -> None:
             log.warning("the worktree of %s stays: %s", lane.name, error)
         async with app.store.transaction() as tx:
             await Closings(tx).delete(lane_id)
+            # Not sooner: an archived thread refuses the last edits of the work that was stopped.
+            if (await tx.lanes.get(lane_id)).state == "abandoned":
+                for thread in await tx.threads.of(lane):
+                    await tx.outbox.add(thread.id, ArchiveThread())

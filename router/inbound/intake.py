@@ -12,7 +12,7 @@ from relay.host import HostError
 from router.inbound import backlog, requests
 from router.inbound.urgent_stops import UrgentStops
 from router.model import grammar
-from router.model.notices import SimpleReply
+from router.model.notices import SimpleReply, StillAbandoned
 from router.model.records import InboxMessage
 from router.model.surface import SurfaceError
 from router.runtime.command import Command, MessageContext, matching_commands
@@ -79,8 +79,10 @@ class Intake:
             await ctx.reply(SimpleReply("no_iteration"))
         elif command.needs == "iteration" and ctx.lane.is_chat:
             await ctx.reply(SimpleReply("thread_only"))
+        elif command.needs == "iteration" and ctx.lane.state == "abandoned":
+            await ctx.reply(StillAbandoned(ctx.lane.id, ctx.lane.name))
         else:
-            if lane:
+            if lane and lane.state != "abandoned":
                 async with self._app.store.transaction() as tx:
                     await tx.lanes.touch(lane)
             await command.handle(ctx)

@@ -15,6 +15,7 @@ from router.model.notices import BindingReceipt
 from router.model.records import Binding, Lane, Thread
 from router.runtime import env_secrets
 from router.runtime.command import MessageContext
+from router.runtime.context import AppContext
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -28,15 +29,15 @@ async def enter_lane(ctx: MessageContext) -> Lane:
     async with ctx.app.store.transaction() as tx:
         thread = await tx.threads.get(ctx.message.place)
     if not thread.greeted:
-        await open_workspace(ctx, lane)
+        await open_workspace(ctx.app, lane)
         async with ctx.app.store.transaction() as tx:
             await greet(tx, lane, thread.id)
     return lane
 
 
-async def open_workspace(ctx: MessageContext, lane: Lane) -> None:
+async def open_workspace(app: AppContext, lane: Lane) -> None:
     try:
-        await ctx.app.host_of(lane.project, wait=False).open_workspace(lane.workspace)
+        await app.host_of(lane.project, wait=False).open_workspace(lane.workspace)
     except HostError as error:  # the first run tries again, and holds its task with the reason
         log.warning("no workspace for %s: %s", lane.name, error)
 

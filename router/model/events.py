@@ -42,7 +42,7 @@ class IterationResumed(Event, tag="resumed"):
 
 
 class IterationArchived(Event, tag="archived"):
-    pass
+    why: Literal["idle", "abandoned", "thread_deleted"] = "idle"
 
 
 class SessionBegun(Event, tag="session"):

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 _INVISIBLE = "\ufeff\u200b\u200c\u200d\u2060"
 _SIMPLIFIED = str.maketrans(
-    "綁項專疊繼續狀態會話幫許總絕構錄認", "绑项专迭继续状态会话帮许总绝构录认", _INVISIBLE
+    "綁項專疊繼續狀態會話幫許總絕構錄認棄", "绑项专迭继续状态会话帮许总绝构录认弃", _INVISIBLE
 )
 _WRAPPING = " `'\"“”‘’<>《》〈〉「」『』【】[]()*"
 

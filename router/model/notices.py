@@ -116,6 +116,17 @@ class IterationList(Notice, tag="IterationList"):
     rows: tuple[IterationRow, ...]
 
 
+class StillAbandoned(Notice, tag="StillAbandoned"):
+    """Refuses a command for an iteration that has been abandoned."""
+
+    lane: int
+    name: str
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("bring_back", self.lane),)
+
+
 class Reopened(Notice, tag="Reopened"):
     place: int
 

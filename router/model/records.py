@@ -141,7 +141,7 @@ class Lane:
     active_at: float
     name: str = ""
     title: str = ""
-    state: Literal["active", "archived"] = "active"
+    state: Literal["active", "archived", "abandoned"] = "active"
     merged: bool = False  # all its work is in the base, from which the next run goes on
     session: str | None = None
     session_began: float = 0

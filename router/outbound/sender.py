@@ -24,6 +24,7 @@ from router.model.surface import (
     RejectedError,
     SurfaceError,
 )
+from router.outbound import lost_threads
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 from router.store.outbox import Track
@@ -145,10 +146,7 @@ async def _on_refusal(tx: Transaction, outgoing: OutboxMessage, error: Exception
             )
         return True
     elif isinstance(error, GoneError) and thread and lane:
-        if not thread.gone and notice.unarchives:
-            await tx.outbox.add(lane.channel, ThreadProblem("deleted", place, lane.name))
-        await tx.threads.update(thread, gone=True)
-        await tx.lanes.update(lane, place=None if lane.place == place else lane.place)
+        await lost_threads.record(tx, thread, lane, tell=notice.unarchives)
         await tx.outbox.redirect(place, lane.channel)
     else:
         await tx.outbox.close(replace(outgoing, message_id=None))

@@ -69,6 +69,17 @@ class Lanes(Table[Lane]):
         idle = "state = 'active' AND name != '' AND active_at <= ?"
         return await self._all(f"INDEXED BY lanes_by_activity WHERE {idle}", when)
 
+    async def with_deleted_threads(self) -> list[Lane]:
+        """The active iterations that had threads, all of which have been deleted."""
+        threadless = "state = 'active' AND name != '' AND place IS NULL"
+        all_gone = "(SELECT min(gone) FROM threads WHERE lane = lanes.id)"
+        return await self._all(f"INDEXED BY lanes_by_activity WHERE {threadless} AND {all_gone}")
+
+    async def active_places(self, limit: int) -> list[int]:
+        among = "state = 'active' AND name != '' AND place IS NOT NULL"
+        sql = f"SELECT place FROM lanes WHERE {among} ORDER BY active_at DESC LIMIT ?"
+        return [place for (place,) in await self._tx.execute(sql, limit)]
+
     async def with_old_session(self, used_by: float, begun_by: float) -> list[Lane]:
         clause = "WHERE session IS NOT NULL AND (session_used <= ? OR session_began <= ?)"
         return await self._all(clause, used_by, begun_by)

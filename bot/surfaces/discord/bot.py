@@ -150,6 +150,12 @@ class Listener(Gateway):
         for message in event.message_ids:
             self._queue.deleted(event.channel_id, message)
 
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self._queue.thread_deleted(event.thread_id)
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        self._queue.channel_deleted()
+
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._tasks.start_soon(self._interactions.handle, interaction)
 

@@ -157,6 +157,9 @@ async def _record_outcome(tx: Transaction, schedule: Schedule) -> Schedule:
 
 async def _send(settings: Settings, tx: Transaction, schedule: Schedule) -> None:
     lane = await tx.lanes.get(schedule.lane)
+    if lane.state == "abandoned":
+        await _pause(tx, schedule, SchedulePaused("abandoned", schedule.id, schedule.text))
+        return
     if lane.is_chat:
         # Binding a channel again gives it a new chat, even if the project is the same.
         binding = await tx.bindings.get(lane.channel)

@@ -17,7 +17,7 @@ class Scheduled(Notice, tag="Scheduled"):
 
 
 class SchedulePaused(Notice, tag="SchedulePaused"):
-    why: Literal["failures", "rebound", "author"]
+    why: Literal["failures", "rebound", "author", "abandoned"]
     number: int
     text: str
     pings = True

@@ -88,6 +88,13 @@ class EventQueue:
     def deleted(self, place: int, message: int) -> None:
         self._put(partial(self._router.amend, place, message, None))
 
+    def thread_deleted(self, thread: int) -> None:
+        self._put(partial(self._router.thread_deleted, thread))
+
+    def channel_deleted(self) -> None:
+        """Its threads have gone with it, and Discord sends no event for them."""
+        self._deletion_check_due.set()
+
     def _put(self, step: Step) -> None:
         self._batch = []
         self._queue.send_nowait(step)

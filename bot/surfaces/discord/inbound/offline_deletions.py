@@ -1,4 +1,4 @@
-"""Finds messages that were deleted while the bot was offline, which Discord never reports."""
+"""Finds messages and threads deleted while the bot was offline, which Discord never reports."""
 
 from __future__ import annotations
 
@@ -9,20 +9,33 @@ import discord
 from bot.surfaces.discord.rest import Rest, retry_while_away
 from router.api import ForbiddenError, GoneError, Router
 
-MAX_MESSAGES, MAX_PLACES = 200, 20  # the latest
+MAX_MESSAGES, MAX_PLACES, MAX_THREADS = 200, 20, 100  # the latest
 MAX_READ = 1000  # of one place's messages, the bot's included
 LISTING_TIMEOUT_FACTOR = 10
 UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothing
 
 
 async def find(rest: Rest, router: Router) -> None:
-    """Tell the router of each recent message that no longer exists."""
+    """Tell the router of each recent message and each active thread that no longer exists."""
     places = await router.recent_message_ids(MAX_MESSAGES)
     for place, stored in list(places.items())[:MAX_PLACES]:
         with suppress(ForbiddenError, GoneError):
             for message in await _missing_from_history(rest, place, stored):
                 if await _is_deleted(rest, place, message):
                     await router.amend(place, message, None)
+    for thread in await router.active_threads(MAX_THREADS):
+        try:
+            await _look_up(rest, thread)
+        except GoneError:
+            await router.thread_deleted(thread)
+        except ForbiddenError:
+            continue  # it is there, and the permission may be given back
+
+
+@retry_while_away
+async def _look_up(rest: Rest, thread: int) -> None:
+    async with rest.call() as client:
+        await client.fetch_channel(thread)
 
 
 @retry_while_away

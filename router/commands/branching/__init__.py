@@ -1,0 +1,1 @@
+"""Trying another way: forking an iteration, and abandoning one."""
