@@ -76,6 +76,7 @@ from router.model.verdicts import offered_verdicts, verdict_in
 from router.outbound.default_channel import channel_for_news
 from router.router import Router
 from router.runtime.command import Command, MessageContext
+from router.runtime.command_buttons import command_button, run_command
 from router.runtime.context import AppContext
 from router.runtime.env_secrets import learn_secrets
 from router.runtime.feature import (
@@ -197,6 +198,7 @@ __all__ = [
     "candidate_providers",
     "channel_for_news",
     "check_database",
+    "command_button",
     "confinement_of",
     "cron",
     "default",
@@ -222,6 +224,7 @@ __all__ = [
     "provider_route",
     "queries",
     "retry_on_damaged_row",
+    "run_command",
     "schema",
     "seconds",
     "set_base",

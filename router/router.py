@@ -19,13 +19,14 @@ from router.inbound.intake import Intake
 from router.inbound.restoring import BotActivity, StaleButton
 from router.model import events
 from router.model.clock import DAY
-from router.model.messages import Incoming, Press
+from router.model.messages import Action, Incoming, Press
 from router.model.notices import Notice, SimpleReply
 from router.model.records import InboxMessage, TaskState
 from router.model.settings import Settings
 from router.outbound import lost_threads
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
+from router.runtime.command_buttons import command_button
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.runtime.scheduler import retry_on_damaged_row, run_forever, run_on_schedule
@@ -50,6 +51,10 @@ class Router:
     def __init__(self, app: AppContext, features: Sequence[Feature]) -> None:
         self.app, self.features = app, features
         self.commands = [command for feature in features for command in feature.commands]
+        self._buttons = {
+            Action.for_command(command.name).verb: command_button(command.words[-1])
+            for command in self.commands
+        } | {verb: button for feature in features for verb, button in feature.buttons.items()}
         app.status_sections = [f.status for f in features if f.status]
         app.background_work = [f.background_work for f in features if f.background_work]
         app.background_work.append(SetupWork(app))
@@ -172,9 +177,8 @@ class Router:
                 await tx.marks.get(GENERATION),
             ):
                 return StaleButton()
-        for feature in self.features:
-            if button := feature.buttons.get(press.action.verb):
-                return await button(self.app, press)
+        if button := self._buttons.get(press.action.verb):
+            return await button(self.app, press)
         return SimpleReply("too_late")
 
     async def reconfigure(self, configured: Settings, notice: Notice | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Literal
@@ -22,7 +23,10 @@ _TONES: dict[str, Tone] = {
 
 @dataclass(frozen=True)
 class Control:
-    """A button. With `options` it is a menu instead, and with `form` it asks for a text."""
+    """A button. With `form` it asks for a text, and with `options` for one or more of them.
+
+    With `items` it is a menu, and picking an item is the same as pressing it. See `menu`.
+    """
 
     label: str
     action: Action
@@ -30,6 +34,7 @@ class Control:
     choice: int | None = None
     options: tuple[str, ...] = ()
     form: bool = False
+    items: tuple[Control, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,13 @@ def filled(notice: Notice, translate: Catalogue, **more: object) -> str:
 
 def controls(notice: Notice, translate: Catalogue) -> tuple[Control, ...]:
     """A button for each of the notice's actions."""
-    return tuple(
-        Control(translate(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
-        for action in notice.actions
-    )
+    return tuple(button(action, translate) for action in notice.actions)
+
+
+def button(action: Action, translate: Catalogue) -> Control:
+    return Control(translate(f"button.{action.verb}"), action, _TONES.get(action.verb, "plain"))
+
+
+def menu(label: str, items: Sequence[Control]) -> Control:
+    """Up to 25 buttons, each with a different action, behind one label."""
+    return Control(label, items[0].action, items=tuple(items))

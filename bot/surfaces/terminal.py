@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.render.catalogue import Catalogue
-from bot.render.messages import RenderedMessage
+from bot.render.messages import Control, RenderedMessage
 from bot.render.renderer import Renderer
 from router.api import (
     Action,
@@ -28,6 +29,12 @@ CHANNEL = USER = 1
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class _Button(NamedTuple):
+    action: Action
+    choice: int | None
+    place: int  # where it was shown, and so where it acts
+
+
 class TerminalCatalogue(Catalogue):
     """Prefers a template's terminal version, `terminal.instead.KEY`, if there is one."""
 
@@ -43,7 +50,7 @@ class Terminal:
         self._render, self._downloads, self._write = render, downloads, write
         self._place, self._last_id = CHANNEL, 0
         self._titles = {CHANNEL: render.translate("terminal.chat")}
-        self._buttons: list[tuple[Action, int | None]] = []  # numbered from 1, never reused
+        self._buttons: list[_Button] = []  # numbered from 1, never reused
         self._shown: dict[int, RenderedMessage] = {}  # editable messages, by outbox id
 
     async def start(self, router: Router, project: str) -> None:
@@ -80,11 +87,12 @@ class Terminal:
         if outgoing.edit_key:
             self._shown[outgoing.id] = rendered
         saved = [self._save(outgoing, file.name, file.data) for file in rendered.files]
-        self._show(outgoing.place, rendered.text, rendered.footer, *saved, self._numbered(rendered))
+        buttons = self._numbered(rendered.controls, outgoing.place)
+        self._show(outgoing.place, rendered.text, rendered.footer, *saved, buttons)
         return Sent(self._new_id(), is_last=True)
 
     async def edit(self, outgoing: OutboxMessage) -> int:
-        """Print the lines that are new, since printed text cannot be edited."""
+        """Print the lines and buttons that are new, since printed text cannot be edited."""
         assert outgoing.revised and outgoing.message_id
         rendered = self._render(outgoing.revised)
         before = self._shown.get(outgoing.id, RenderedMessage(""))
@@ -93,7 +101,8 @@ class Terminal:
         new = (
             line for line in f"{rendered.text}\n{rendered.footer}".splitlines() if line not in old
         )
-        self._show(outgoing.place, *new)
+        added = [control for control in rendered.controls if control not in before.controls]
+        self._show(outgoing.place, *new, self._numbered(added, outgoing.place))
         return outgoing.message_id
 
     async def audience(self) -> set[int]:
@@ -120,24 +129,26 @@ class Terminal:
 
     async def _press(self, router: Router, numbers: list[int]) -> None:
         pressed = [self._buttons[n - 1] for n in numbers if 0 < n <= len(self._buttons)]
-        if len(pressed) < len(numbers) or len({action for action, _ in pressed}) > 1:
+        if len(pressed) < len(numbers) or len({button.action for button in pressed}) > 1:
             self.show_text("terminal.no_control")
             return
-        choices = tuple(sorted({choice for _, choice in pressed if choice is not None}))
-        if notice := await router.press(Press(pressed[0][0], self._place, USER, choices)):
+        choices = tuple(sorted({button.choice for button in pressed if button.choice is not None}))
+        action, _, place = pressed[0]
+        press = Press(action, place, USER, choices, id=self._new_id(), channel=CHANNEL)
+        if notice := await router.press(press):
             self._show(self._place, self._render(notice).text)
 
-    def _numbered(self, rendered: RenderedMessage) -> str:
+    def _numbered(self, controls: Sequence[Control], place: int) -> str:
         """Give each button a number to type, and return their labels as one line."""
         labels = []
-        for control in rendered.controls:
+        for control in (item for shown in controls for item in shown.items or [shown]):
             if control.form:  # in a terminal, the text is simply typed
                 continue
             choices = (
                 enumerate(control.options) if control.options else [(control.choice, control.label)]
             )
             for choice, label in choices:
-                self._buttons.append((control.action, choice))
+                self._buttons.append(_Button(control.action, choice, place))
                 labels.append(f"[#{len(self._buttons)} {label}]")
         return "  ".join(labels)
 

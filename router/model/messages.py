@@ -41,7 +41,8 @@ class Incoming:
     attachments: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()
     unsupported: Literal["voice", "sticker"] | None = None
-    origin: Literal["typed", "slash", "carried"] = "typed"  # carried: from the channel to a thread
+    # carried: from the channel to a thread. button: a press, of which the chat shows no message.
+    origin: Literal["typed", "slash", "carried", "button"] = "typed"
 
     @property
     def in_thread(self) -> bool:
@@ -60,6 +61,11 @@ class Action:
     ref: int
     index: int = 0
 
+    @classmethod
+    def for_command(cls, name: str) -> Action:
+        """Runs the command of that name with no argument, in the place where it is pressed."""
+        return cls(f"run_{name}", 0)
+
 
 @dataclass(frozen=True)
 class Press:
@@ -69,3 +75,7 @@ class Press:
     choices: tuple[int, ...] = ()  # the options picked
     text: str = ""  # what was written in a form
     generation: int | None = None  # of the message that has the button; see `OutboxMessage`
+    # As in `Incoming`, for a press that runs a command.
+    id: int = 0
+    channel: int = 0
+    title: str = ""

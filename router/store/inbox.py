@@ -50,6 +50,11 @@ class Inbox(Table[InboxMessage]):
         clause = "WHERE state = 'pending' AND kind = 'new' AND id >= ?1 AND ?2 IN (place, channel)"
         return await self._all(f"{clause} ORDER BY id", received.id, received.place)
 
+    async def is_pending(self, place: int, text: str) -> bool:
+        """Whether a message with this text is still to be handled there."""
+        clause = "WHERE state = 'pending' AND place = ? AND json_extract(message, '$.text') = ?"
+        return await self._first(clause, place, text) is not None
+
     async def offered(self, place: int) -> list[InboxMessage]:
         """The messages that wait for the user to choose whether to run or drop them."""
         return await self._all("WHERE state = 'offered' AND place = ? ORDER BY id", place)

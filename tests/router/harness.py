@@ -83,9 +83,17 @@ class ChatPlace:
         await self._harness.until_idle()
 
     async def press(self, action, *choices, text=""):
-        reply = await self._harness.router.press(Press(action, self.id, USER, choices, text))
+        reply = await self._harness.router.press(self.pressing(action, *choices, text=text))
         await self._harness.until_idle()
         return reply
+
+    def pressing(self, action, *choices, text=""):
+        where = {
+            "id": next(self._harness.surface.ids),
+            "channel": self.channel,
+            "title": self.title,
+        }
+        return Press(action, self.id, USER, choices, text, **where)
 
     async def choose(self, asked, *choices, text=""):
         return await self.press(Action("choose", asked.question, asked.index), *choices, text=text)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import discord
 from discord import ui
@@ -13,7 +14,7 @@ from bot.render.messages import Control
 from bot.surfaces.discord.formatting import labels
 from router.api import Action
 
-FORM = "form"
+FORM, MENU = "form", "menu"
 _ID = re.compile(
     r"h:(?P<verb>\w+):(?P<ref>\d+):(?P<index>\d+):(?P<detail>\w*)(?::(?P<generation>\d+))?"
 )
@@ -32,7 +33,9 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
         label = markdown.clip(full_label.strip() or "…", 80)
         choice = "" if control.choice is None else str(control.choice)
         name = _custom_id(control.action, FORM if control.form else choice, generation)
-        if control.options:
+        if control.items:
+            shown.add_item(_menu(control, label, generation))
+        elif control.options:
             options = [
                 discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
                 for n, text in enumerate(labels.distinct(control.options))
@@ -57,12 +60,34 @@ def form(action: Action, title: str, generation: int) -> ui.Modal:
 def parse(custom_id: str) -> tuple[Action, str, int] | None:
     """Split a control's id into its action, detail and database generation. None if not ours.
 
-    The detail is an option's number, `FORM` or empty.
+    The detail is an option's number, `FORM`, `MENU` or empty.
     """
     if found := _ID.fullmatch(custom_id):
         action = Action(found["verb"], int(found["ref"]), int(found["index"]))
         return action, found["detail"], int(found["generation"] or 0)
     return None
+
+
+def pressed_id(data: Mapping[str, Any]) -> str:
+    """The id of what an interaction pressed: the item that was picked, if it is from a menu."""
+    custom_id = data.get("custom_id", "")
+    parsed = parse(custom_id)
+    return str(data["values"][0] if parsed and parsed[1] == MENU else custom_id)
+
+
+def _menu(control: Control, label: str, generation: int) -> ui.Select[ui.View]:
+    texts = labels.distinct([item.label for item in control.items])
+    options = [
+        discord.SelectOption(
+            label=markdown.clip(text.strip() or "…", 100),
+            value=_custom_id(
+                item.action, "" if item.choice is None else str(item.choice), generation
+            ),
+        )
+        for text, item in zip(texts, control.items, strict=True)
+    ]
+    name = _custom_id(control.action, MENU, generation)
+    return ui.Select(custom_id=name, placeholder=label, options=options)
 
 
 def _custom_id(action: Action, detail: str, generation: int) -> str:

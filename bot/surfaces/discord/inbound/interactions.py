@@ -68,7 +68,7 @@ class Interactions:
             await self._press(interaction, data)
 
     async def _press(self, interaction: discord.Interaction, data: dict[str, Any]) -> None:
-        if (parsed := controls.parse(data.get("custom_id", ""))) is None:
+        if (parsed := controls.parse(pressed := controls.pressed_id(data))) is None:
             await self._reply_privately(interaction, SimpleReply("too_late"))
             return
         action, detail, generation = parsed
@@ -77,11 +77,15 @@ class Interactions:
                 title = self._render.translate("form.title")
                 await interaction.response.send_modal(controls.form(action, title, generation))
             return
-        choices = tuple(sorted(map(int, [detail] if detail else data.get("values", []))))
+        picked = (value for value in data.get("values", []) if value != pressed)
+        choices = tuple(sorted(map(int, [detail] if detail else picked)))
         fields = (field for row in data.get("components", []) for field in row["components"])
         text = "".join(field["value"] for field in fields)
         place, user = interaction.channel_id or 0, interaction.user.id
-        press = Press(action, place, user, choices, text, generation)
+        channel, title = self._channel_and_title(interaction)
+        press = Press(
+            action, place, user, choices, text, generation, interaction.id, channel, title
+        )
         await self._queue.caught_up.wait()  # which may show that the button is a stale one
         await self._reply_privately(interaction, await self._router.press(press))
 
