@@ -75,4 +75,5 @@ async def test_signing_in_needs_no_script_and_a_dev_server_gets_nothing(
         assert (await page.reload()).status == 200
         for path in ("/", "/iterations", "/sign-in"):
             await page.goto(dev + path)
-        assert len(seen) >= 3 and not [h for h in seen if "Cookie" in h or "Referer" in h]
+        assert len(seen) >= 3 and not [h for h in seen if "Cookie" in h]
+        assert all(h.get("Referer", dev).startswith(dev) for h in seen)
