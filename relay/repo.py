@@ -8,6 +8,9 @@ from typing import Literal, Protocol
 from relay.remote_methods import remote
 from relay.workspace import Workspace
 
+# Limits on a checkpoint's uncommitted work. A file over the first is left out.
+MAX_CHECKPOINT_FILE_MB, MAX_CHECKPOINT_MB, MAX_CHECKPOINT_FILES = 20, 200, 5000
+
 
 @dataclass(frozen=True)
 class BranchStatus:
@@ -56,6 +59,23 @@ class PutBack:
     move: MovedRef
     result: Literal["done", "already", "changed", "pruned"]
     now: str = ""  # if changed: the commit that the ref is at, and its subject; "" if it is gone
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A working tree's state. `changed` and `patch` can compare the `files` of two."""
+
+    head: str
+    staged: str  # the index, as a tree
+    files: str  # all that is on disk and not ignored, as a tree
+    left_out: tuple[str, ...] = ()  # private files, large files and nested repositories
+    left_branch_at: str = ""  # the tip of the iteration's branch, if HEAD was not on it
+    base: str = ""  # the tip of the iteration's base
+    merging: tuple[str, ...] = ()  # the other sides of an unfinished merge
+    unmerged: tuple[str, ...] = ()  # its conflicts, as `git ls-files --unmerged` lists them
+
+    def is_same_work(self, other: Checkpoint) -> bool:
+        return (self.head, self.staged, self.files) == (other.head, other.staged, other.files)
 
 
 class GitRepo(Protocol):
@@ -126,3 +146,28 @@ class GitRepo(Protocol):
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
         """Fast-forward the iteration's branch to its base, if it has no commits of its own."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
+        """Keep the commits and the staged, unstaged and untracked files in the private ref `name`.
+
+        It changes nothing else, so it may also be taken of the user's own checkout. The files
+        that the tree `including` names are kept even if they are ignored.
+        """
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def restore(self, workspace: Workspace, target: Checkpoint) -> tuple[str, ...]:
+        """Give an open worktree and its branch the state of any checkpoint of the repository.
+
+        Ignored files stay. Returns the other paths that were left as they are.
+        """
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def published(self, workspace: Workspace, target: Checkpoint, base_then: str) -> str:
+        """Whether `restore` would drop a commit that is "merged" or "pushed". Empty if not.
+
+        Commits that the base already had at `base_then` do not count.
+        """
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def drop_checkpoints(self, workspace: Workspace) -> None: ...

@@ -93,7 +93,7 @@ async def recover(git: Git, root: Path) -> None:
     if not file.exists():
         return
     intent = _Move(**json.loads(file.read_bytes()))
-    await _remove_stale_locks(git, root, since=file.stat().st_mtime)
+    await remove_stale_locks(git, root, since=file.stat().st_mtime)
     head = await git(root, "rev-parse", "HEAD")
     is_done = head == intent.new or (intent.is_merge and (git_dir(root) / "MERGE_HEAD").exists())
     if is_done or (head != intent.old and await git.contains(root, head, intent.new)):
@@ -133,7 +133,7 @@ async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
     return [
         path
         for status, path in zip(fields[::2], fields[1::2], strict=True)
-        if path not in changed and not (status == "A" and _is_file(root, path))
+        if path not in changed and not (status == "A" and is_file(root, path))
     ]
 
 
@@ -145,7 +145,7 @@ async def _undo(git: Git, root: Path, intent: _Move) -> None:
         await git(root, "--literal-pathspecs", "reset", "--quiet", *listed, names=staged)
     tracked = paths.intersection(await git.paths(root, "ls-files", "-z"))
     suspects = (tracked & await git.changed(root)) | (paths - tracked)
-    present = {path for path in suspects if _is_file(root, path)}
+    present = {path for path in suspects if is_file(root, path)}
     written = await _written_by_git(git, root, intent.new, present)
     for path in written:
         (root / path).unlink()
@@ -174,7 +174,7 @@ async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) ->
         return written
 
 
-async def _remove_stale_locks(git: Git, root: Path, since: float) -> None:
+async def remove_stale_locks(git: Git, root: Path, since: float) -> None:
     """Delete the lock files that git left if it was killed mid-move, as by a power cut."""
     locks = [git_dir(root) / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
     if branch := await git.maybe(root, "symbolic-ref", "--quiet", "HEAD"):
@@ -192,7 +192,7 @@ def _begins(file: Path, start: bytes) -> bool:
         return data.read(len(start)) == start
 
 
-def _is_file(root: Path, name: str) -> bool:
+def is_file(root: Path, name: str) -> bool:
     """Whether git sees a file or symlink here. Paths under a symlinked folder do not count."""
     if any((root / parent).is_symlink() for parent in Path(name).parents[:-1]):
         return False

@@ -1,4 +1,4 @@
-"""The local `GitRepo`. Nothing here pushes, resets or touches the user's uncommitted work."""
+"""The local `GitRepo`. Nothing here pushes, or touches the user's uncommitted work."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
+from relay.git.checkpoints import restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.host import HostError
 from relay.processes.spawn import Processes
-from relay.repo import BranchStatus, Conflict, Outline
+from relay.repo import BranchStatus, Checkpoint, Conflict, Outline
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
@@ -176,6 +177,24 @@ class LocalGitRepo:
         with suppress(HostError):  # the branch has its own work, or its base is gone
             tip = await self.tip(workspace.project, workspace.base)
             await checkouts.move(self._git, root, tip, checkouts.FAST_FORWARD, checkout)
+
+    async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
+        try:
+            return await taking.take(self._git, workspace, name, including)
+        except OSError as error:
+            raise HostError(str(error)) from error
+
+    async def restore(self, workspace: Workspace, target: Checkpoint) -> tuple[str, ...]:
+        try:
+            return await restoring.restore(self._git, workspace, target)
+        except OSError as error:
+            raise HostError(str(error)) from error
+
+    async def published(self, workspace: Workspace, target: Checkpoint, base_then: str) -> str:
+        return await restoring.published(self._git, workspace, target, base_then)
+
+    async def drop_checkpoints(self, workspace: Workspace) -> None:
+        await taking.drop(self._git, workspace)
 
     async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
         """The latest commit that reverts this one."""
