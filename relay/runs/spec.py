@@ -112,6 +112,7 @@ class SessionPoints:
     before: str = ""  # the last one before the prompt; empty if the prompt was never saved
     last_reply: str = ""  # the model's latest since the prompt, if it has made one
     is_first: bool = False  # the model had said nothing before the prompt
+    end: str = ""  # the model's latest in the whole session
 
 
 def digest(text: str) -> str:

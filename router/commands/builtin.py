@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
-from router.commands.branching import abandon
+from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
 from router.configuration import commands as configuration
@@ -52,6 +52,7 @@ COMMANDS = (
     Command("stop", ("停止", "stop"), stop.stop, everyday=True),
     Command("diff", ("!diff",), status.diff, needs="iteration", everyday=True),
     Command("help", ("帮助", "!help", "help"), status.show_help, needs="nothing", everyday=True),
+    Command("fork", ("!fork",), fork.on_command, "text", "iteration"),
     Command("abandon", ("放弃迭代", "abandon iteration"), abandon.on_command, needs="iteration"),
     Command("new_session", ("新会话", "new session"), lifetimes.new_session),
     Command("send", ("!send",), requests.send, "text", "project", carries_files=True),
@@ -99,6 +100,8 @@ def builtin() -> Feature:
         BUTTONS,
         tools,
         [Periodic("lifetimes", lifetimes.next_sweep, lifetimes.sweep)],
+        instructions=old_paths.instructions,
+        guard=old_paths.guard,
         prepare=env_secrets.learn_at_start,
         workers=[offers.serve, background.serve, erasure.serve],
     )

@@ -118,10 +118,11 @@ async def _erase_events(
         if text != event.text:
             changed.append((event, await tx.events.update(event, text=text)))
     lane = await tx.lanes.get(task.lane)
-    handoff = lane.handoff
-    for before, after in changed:
-        handoff = handoff.replace(prompts.handoff_item(before), prompts.handoff_item(after))
-    await tx.lanes.update(lane, handoff=handoff)
+    for told in (lane, *await tx.lanes.forks(lane.project)):  # a fork inherits hand-offs
+        handoff = told.handoff
+        for before, after in changed:
+            handoff = handoff.replace(prompts.handoff_item(before), prompts.handoff_item(after))
+        await tx.lanes.update(told, handoff=handoff)
     return changed
 
 

@@ -27,13 +27,24 @@ def unique(day: date, slug: str, taken: Collection[str]) -> str:
 
 
 def workspace(path: str, info: ProjectInfo, name: str, project: ProjectSettings) -> Workspace:
-    safe = re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
-    in_place = Workspace(path, path, f"{info.data}/files/{safe}", name, subdir=info.subdir)
-    if not (project.worktree and info.base):
-        return in_place
-    workdir = str(PurePosixPath(info.data, "worktrees", safe, info.subdir))
-    base = project.base or info.base
-    return replace(in_place, workdir=workdir, branch=f"iteration/{safe}", base=base)
+    if project.worktree and info.base:
+        return worktree(path, info, name, project.base or info.base)
+    return _in_place(path, info, name)
+
+
+def worktree(path: str, info: ProjectInfo, name: str, base: str) -> Workspace:
+    """A workspace with a branch and a worktree of its own."""
+    workdir = str(PurePosixPath(info.data, "worktrees", _safe(name), info.subdir))
+    branch = f"iteration/{_safe(name)}"
+    return replace(_in_place(path, info, name), workdir=workdir, branch=branch, base=base)
+
+
+def _in_place(path: str, info: ProjectInfo, name: str) -> Workspace:
+    return Workspace(path, path, f"{info.data}/files/{_safe(name)}", name, subdir=info.subdir)
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^\w-]", "-", name)  # an adopted directory may be called anything
 
 
 def chat_workspace(path: str, info: ProjectInfo) -> Workspace:

@@ -127,6 +127,21 @@ class StillAbandoned(Notice, tag="StillAbandoned"):
         return (Action("bring_back", self.lane),)
 
 
+class ForkAnnounced(Notice, tag="ForkAnnounced"):
+    """Posted in the channel, because a thread is opened on a message there."""
+
+    name: str
+    source: str
+    title: str
+    carried: Incoming  # from the thread that was forked, to be handled in the new one
+    left_out: tuple[str, ...] = ()  # private files, large files and nested repositories
+
+
+class ForkOpened(Notice, tag="ForkOpened"):
+    name: str
+    place: int
+
+
 class Reopened(Notice, tag="Reopened"):
     place: int
 
@@ -427,6 +442,7 @@ class OpenThread(Notice, tag="OpenThread"):
     message: Incoming
     title: str
     existing: int | None = None
+    forked_in: int | None = None  # the thread that gets a link to the new one
 
 
 class ArchiveThread(Notice, tag="ArchiveThread"):

@@ -77,6 +77,16 @@ class SessionCut:
 
 
 @dataclass(frozen=True)
+class ForkOrigin:
+    """The iteration that a fork was made from."""
+
+    lane: int
+    worktrees: tuple[str, ...]  # that one's and its own origins', which the conversation names
+    before_event: int = 0  # the fork shares that lane's events before this one
+    pending_command: int = 0  # the inbox row of the `!fork`, until the files have been copied
+
+
+@dataclass(frozen=True)
 class Task:
     """One request."""
 
@@ -152,6 +162,7 @@ class Lane:
     model: str = ""
     last_provider: str = ""
     cut: SessionCut | None = None  # kept until the model has answered in the shortened session
+    forked_from: ForkOrigin | None = None
     id: int = 0
 
     @property

@@ -14,7 +14,14 @@ from tenacity import (
 )
 
 from router.model.events import NoticeUndelivered
-from router.model.notices import ArchiveThread, OpenThread, Reopened, ThreadProblem
+from router.model.notices import (
+    ArchiveThread,
+    ForkAnnounced,
+    ForkOpened,
+    OpenThread,
+    Reopened,
+    ThreadProblem,
+)
 from router.model.records import OutboxMessage
 from router.model.surface import (
     AwayError,
@@ -80,7 +87,7 @@ class OutboxSender:
     async def _send(self, outgoing: OutboxMessage) -> None:
         app, place = self._app, outgoing.place
         match outgoing.notice:
-            case OpenThread(message, title, existing):
+            case OpenThread(message, title, existing, forked_in):
                 thread = await app.surface.open_thread(message, title, existing)
                 async with app.store.transaction() as tx:
                     moved = replace(message, place=thread, title=title, sent_at=tx.now)
@@ -88,6 +95,8 @@ class OutboxSender:
                     await tx.outbox.close(outgoing)
                     if thread == existing:
                         await tx.outbox.add(place, Reopened(thread))
+                    if forked_in:
+                        await tx.outbox.add(forked_in, ForkOpened(title, thread))
             case ArchiveThread():
                 await app.surface.archive(place)
                 async with app.store.transaction() as tx:
@@ -115,6 +124,7 @@ class OutboxSender:
             await tx.marks.advance(f"posted:{place}", sent.message_id or 0)
             if sent.is_last:
                 await tx.outbox.close(outgoing)
+                await _open_fork(tx, outgoing)
         self._unsure.discard(place)
 
     async def _edit(self, outgoing: OutboxMessage) -> None:
@@ -124,6 +134,14 @@ class OutboxSender:
             await tx.outbox.update(
                 latest, message_id=message_id, stale=latest.revised != outgoing.revised
             )
+
+
+async def _open_fork(tx: Transaction, posted: OutboxMessage) -> None:
+    """If the message announces a fork, queue the opening of a thread on it."""
+    if isinstance(notice := posted.notice, ForkAnnounced) and posted.message_id:
+        on = replace(notice.carried, id=posted.message_id, place=posted.place)
+        opening = OpenThread(on, notice.title, forked_in=notice.carried.place)
+        await tx.outbox.add(posted.place, opening)
 
 
 async def _on_refusal(tx: Transaction, outgoing: OutboxMessage, error: Exception) -> bool:

@@ -65,6 +65,9 @@ class Lanes(Table[Lane]):
     async def named(self, project: str, name: str) -> Lane | None:
         return await self._first("WHERE project = ? AND name = ? AND name != ''", project, name)
 
+    async def forks(self, project: str) -> list[Lane]:
+        return await self._all("WHERE project = ? AND name != '' AND forked_from NOTNULL", project)
+
     async def idle_since(self, when: float) -> list[Lane]:
         idle = "state = 'active' AND name != '' AND active_at <= ?"
         return await self._all(f"INDEXED BY lanes_by_activity WHERE {idle}", when)
@@ -236,14 +239,27 @@ class Events(Table[EventRecord]):
     async def for_model(self, lane: int, kinds: Sequence[Kind], limit: int) -> list[EventRecord]:
         """As `latest`, without what a provider has rejected and would reject again."""
         rejected_tasks, since = set(), 0
-        for record in await self.latest(lane, [events.ContentLeftOut], limit):
+        for record in await self._with_inherited(lane, [events.ContentLeftOut], limit):
             assert isinstance(record.event, events.ContentLeftOut)
             if record.event.what in ("request", "all"):
                 rejected_tasks.add(record.task)
             if record.event.what in ("handoff", "all"):
                 since = record.id
-        found = await self.latest(lane, kinds, limit)
+        found = await self._with_inherited(lane, kinds, limit)
         return [one for one in found if one.id > since and one.task not in rejected_tasks]
+
+    async def _with_inherited(
+        self, lane: int, kinds: Sequence[Kind], limit: int
+    ) -> list[EventRecord]:
+        """As `latest`. A fork's events follow those that its origin had when it was made."""
+        found, lanes = await self.latest(lane, kinds, limit), Lanes(self._tx)
+        clause = f"WHERE lane = ? AND {_among(kinds)} AND +id < ? ORDER BY id DESC LIMIT ?"
+        while len(found) < limit and (origin := (await lanes.get(lane)).forked_from):
+            lane = origin.lane
+            found[:0] = (await self._all(clause, lane, origin.before_event, limit - len(found)))[
+                ::-1
+            ]
+        return found
 
     async def outcome(self, task: Task) -> EventRecord | None:
         if task.state is TaskState.DONE:

@@ -265,7 +265,7 @@ class ScriptedHost:
         return [run for run in self.runs if run.alive]
 
     async def session_points(self, session, prompt_id):
-        return runs.SessionPoints(before=f"before {prompt_id}")
+        return runs.SessionPoints(end=f"end {len(self.runs)}", before=f"before {prompt_id}")
 
     async def sandbox_status(self, retry=False):
         return self.sandbox

@@ -148,6 +148,11 @@ class DiscordSurface:
             with suppress(GoneError):
                 await self._is_archived(existing)  # only to learn whether it still exists
                 return existing
+        if on.in_thread:  # only a forum's notices are, and no thread can be opened inside another
+            text = self._render.translate("forum.fork")
+            return await forums.post_for(
+                self._rest, on.channel, on.id, markdown.clip(title, 100), text
+            )
         async with self._rest.call() as client:
             try:
                 await client.http.start_thread_with_message(

@@ -55,15 +55,17 @@ def holds(env: Mapping[str, str], session: str, prompt_id: str) -> bool:
 
 
 def points(env: Mapping[str, str], session: str, prompt_id: str) -> SessionPoints:
-    before, last_reply, has_spoken = None, "", False
+    before, last_reply, end, has_spoken = None, "", "", False
     for entry in _entries(env, session):
+        if _is_reply(entry):
+            end = str(entry["uuid"])
         if entry.get("type") == "user" and entry.get("uuid") == prompt_id:
             before = str(entry.get("parentUuid") or "")
         elif _is_reply(entry) and before is None:
             has_spoken = True
         elif _is_reply(entry):
             last_reply = str(entry["uuid"])
-    return SessionPoints(before or "", last_reply, is_first=not has_spoken)
+    return SessionPoints(before or "", last_reply, is_first=not has_spoken, end=end)
 
 
 def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from router.commands.branching.notices import Abandoned
 from router.execution import lifetimes, tasks
-from router.inbound import iterations
 from router.model.events import WorkMerged
 from router.model.messages import Press
 from router.model.notices import Notice, SimpleReply, Stopped
 from router.runtime.command import MessageContext
+from router.runtime.command_buttons import run_command
 from router.runtime.context import AppContext
 
 _PAST_STOPPING = {"merging", "observing"}  # what a merge is doing if `stop` has not ended it
@@ -41,6 +41,5 @@ async def on_bring_back(app: AppContext, press: Press) -> Notice | None:
         lane = await tx.lanes.get(thread.lane) if thread else None
         if not (lane and lane.id == press.action.ref and lane.state == "abandoned"):
             return SimpleReply("too_late")
-        await iterations.greet(tx, lane, press.place)
-    await iterations.open_workspace(app, lane)
+        await run_command(tx, press, f"resume {lane.name}")
     return None

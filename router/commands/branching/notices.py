@@ -19,3 +19,7 @@ class Abandoned(Notice, tag="Abandoned"):
     @property
     def actions(self) -> tuple[Action, ...]:
         return (Action("bring_back", self.lane),)
+
+
+class ForkRefused(Notice, tag="ForkRefused"):
+    why: Literal["busy", "in_place"]

@@ -20,6 +20,7 @@ from router.api import (
     ToolError,
     Transaction,
     events,
+    notices,
 )
 from router.features.delivery import base_branch, closing_check, pending_actions
 from router.features.delivery.landing import rollback
@@ -144,6 +145,9 @@ async def _on_button(app: AppContext, press: Press) -> Notice | None:
         delivery = await Deliveries(tx).find(press.action.ref)
         if delivery is None or delivery.serial != press.action.index:
             return SimpleReply("too_late")
+        if (lane := await tx.lanes.get(delivery.id)).state == "abandoned":
+            await tx.outbox.add(press.place, notices.StillAbandoned(lane.id, lane.name))
+            return None
         delivery = await Deliveries(tx).update(delivery, place=press.place, user=press.user)
         if notice := await _DECISIONS[press.action.verb](tx, delivery):
             await tx.outbox.add(press.place, notice)
