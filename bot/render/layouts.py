@@ -91,7 +91,14 @@ def _summary(notice: notices.Summary, translate: Catalogue) -> RenderedMessage:
         translate("Summary.tokens", tokens=f"{tokens / 1000:.1f}k" if tokens >= 1000 else tokens),
         translate("Summary.cost", cost=f"${max(cost, 0.01):.2f}" if cost else ""),
     )
-    return RenderedMessage(" · ".join(filter(None, facts)))
+    gauges = (
+        translate(f"Summary.{name}", share=f"{share:.0%}")
+        for name, share in vars(notice.usage.gauges).items()
+        if share is not None
+    )
+    return RenderedMessage(
+        " · ".join(filter(None, facts)), translate("Summary.gauges", gauges=" · ".join(gauges))
+    )
 
 
 @lay_out.register

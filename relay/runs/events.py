@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from typing import Any
 
 from relay.runs.approvals import Approval
 from relay.runs.outcomes import Outcome
@@ -137,6 +138,15 @@ class TurnEnding:
 
 
 @dataclass(frozen=True)
+class Gauges:
+    """How much is used, from 0 to 1, of the context and of the plan's windows. None if unknown."""
+
+    context: float | None = None
+    five_hour: float | None = None
+    seven_day: float | None = None
+
+
+@dataclass(frozen=True)
 class Usage:
     tokens: int = 0
     cost: float = 0  # US dollars, as Claude Code estimates it
@@ -144,9 +154,16 @@ class Usage:
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
+    gauges: Gauges = Gauges()  # as last reported
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """The fields that add up over runs."""
+        return {name: value for name, value in vars(self).items() if name != "gauges"}
 
     def __add__(self, other: Usage) -> Usage:
-        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        sums = {name: count + other.counts[name] for name, count in self.counts.items()}
+        return Usage(**sums, gauges=self.gauges if other.gauges == Gauges() else other.gauges)
 
 
 @dataclass(frozen=True)

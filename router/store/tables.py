@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from relay.runs import Ended
 from router.model import events, stored
@@ -208,7 +208,7 @@ class Events(Table[EventRecord]):
 
     async def add_run(self, about: Task | Lane, provider: str, ended: Ended) -> None:
         how = type(ended.outcome).__name__  # only ever shown
-        await self.add(events.RunEnded(how, provider, **asdict(ended.usage)), about)
+        await self.add(events.RunEnded(how, provider, **ended.usage.counts), about)
 
     async def add_handover(self, task: Task, digest: str) -> None:
         """Record once what the agent was given. With no digest, the request never reached it."""

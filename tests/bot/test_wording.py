@@ -16,7 +16,7 @@ from bot.render.catalogue import Catalogue, templates
 from bot.render.renderer import Renderer
 from bot.surfaces.discord.surface import MARKUP
 from relay.masking import Mask
-from relay.runs import Approval, Clarification, Option, Todo, Usage
+from relay.runs import Approval, Clarification, Gauges, Option, Todo, Usage
 from router.features.delivery.notices import Offer
 from router.features.gates.changes import Finding
 from router.features.memory import history
@@ -151,6 +151,12 @@ def test_a_summary_is_one_line_of_what_is_known():
     full = notices.Summary("done", 3725, 3, Usage(12_345, 0.4))
     assert say(full).text == "✅ Done · 1 h 2 min · files changed: 3 · 12.3k tokens · about $0.40"
     assert say(notices.Summary("stopped", 0, None, Usage())).text == "⏹️ Stopped"
+
+
+def test_a_summary_shows_the_gauges_that_were_reported_even_at_zero():
+    usage = Usage(gauges=Gauges(0.9, 0.5, 0.5)) + Usage(gauges=Gauges(0.336, 0)) + Usage()
+    shown = renderer("en")(notices.Summary("done", 1, None, usage))
+    assert shown.footer == "-# context 34% full · 5-hour limit 0% used"
 
 
 def test_the_classes_in_an_alert_are_in_the_users_language():

@@ -33,7 +33,7 @@ async def test_one_status_message_follows_the_work_and_ends_as_a_summary(user):
     await user.sees(thread, "做完了")
     await until(lambda: status.content.startswith("✅ 完成") and "已停止" in behind.content)
 
-    assert "\n" not in status.content and not user.discord.controls(status)
+    assert "\n-# 上下文已用 " in status.content and not user.discord.controls(status)
     assert all(part in status.content for part in ("秒", "改动 1 个文件", "tokens", "约 $"))
     assert [m.content[:3] for m in user.discord.bot_messages(thread) if m.pinged] == ["做完了"]
     changes = (await user.say(thread, "!diff", "a.py")).content

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO
 
 import anyio
@@ -13,6 +14,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay.agents.api_errors import with_login
 from relay.agents.claude import bare_mode
+from relay.agents.claude.gauges import GaugeReader
 from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
 from relay.agents.claude.wire import Json, user_message
@@ -41,7 +43,7 @@ class Stream:
         assert process.stdin and process.stdout
         self._process, self._stderr, self._login = process, stderr, login
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
-        self._limits = limits
+        self._limits, self._gauges = limits, GaugeReader()
         self.may_be_bare = False
         self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
@@ -88,6 +90,7 @@ class Stream:
                     self._process.kill()  # at once: no hook would check its first tool call
                 yield Ended(bare_mode.FAULT)
                 return
+            self._gauges.read(message)
             for item in self._turn.read(message):
                 if isinstance(item, dict):
                     await self.write(item)
@@ -103,7 +106,7 @@ class Stream:
     def _ended(self, outcome: Outcome, usage: Usage) -> Ended:
         if isinstance(outcome, CannotRun) and outcome.cause == "sandbox":
             self.on_sandbox_failure(outcome.detail)
-        return Ended(with_login(outcome, self._login), usage)
+        return Ended(with_login(outcome, self._login), replace(usage, gauges=self._gauges.latest))
 
     async def send(self, reply: Reply) -> None:
         for message in self._turn.write(reply):

@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import time
 
 from relay.runs import (
     Allow,
@@ -221,3 +222,16 @@ async def test_a_child_has_neither_the_token_nor_the_marks_of_an_outer_claude_co
     assert (await site.run("work", allowed=("Bash",))).outcome == Answered("done")
     (seen,) = site.results
     assert "EDITOR=vi" in seen and "hunter2" not in seen and "GIT_DIR" not in seen
+
+
+async def test_a_turn_reports_how_full_the_context_is_and_the_plans_use(site):
+    await site.reopen({"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy-oauth-token"})
+    limits = {"status": "allowed", "5h-utilization": "0.42", "7d-utilization": "0.07"}
+    limits |= dict.fromkeys(("5h-reset", "7d-reset"), str(int(time.time()) + 3600))
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limits.items()}
+    site.agent.on("work", Reply([text("Done.")], headers=headers))
+    first = await site.run("work")
+    second = await site.run("work " * 5000, session=first.session)
+    before, after = (record.events[-1].usage.gauges for record in (first, second))
+    assert 0 < before.context < after.context < 1
+    assert {(g.five_hour, g.seven_day) for g in (before, after)} == {(0.42, 0.07)}

@@ -17,7 +17,7 @@ async def test_a_commands_button_does_what_typing_it_does(harness):
 async def test_a_double_tap_just_before_a_restart_runs_the_command_once(harness):
     thread = harness.thread()
     await thread.say("hello")
-    async with harness.app.store.transaction() as tx:
+    async with harness.store.transaction() as tx:
         for _ in range(2):
             await run_command(tx, thread.pressing(Action.for_command("status")), "status")
     await harness.restart(crash=True)

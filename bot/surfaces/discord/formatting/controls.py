@@ -31,13 +31,12 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
     for control in controls:
         full_label = control.label if control.choice is None else next(choices)
         label = markdown.clip(full_label.strip() or "…", 80)
-        choice = "" if control.choice is None else str(control.choice)
-        name = _custom_id(control.action, FORM if control.form else choice, generation)
+        name = _control_id(control, generation)
         if control.items:
             shown.add_item(_menu(control, label, generation))
         elif control.options:
             options = [
-                discord.SelectOption(label=markdown.clip(text.strip() or "…", 100), value=str(n))
+                discord.SelectOption(label=_option_label(text), value=str(n))
                 for n, text in enumerate(labels.distinct(control.options))
             ]
             count = len(options)
@@ -78,16 +77,20 @@ def pressed_id(data: Mapping[str, Any]) -> str:
 def _menu(control: Control, label: str, generation: int) -> ui.Select[ui.View]:
     texts = labels.distinct([item.label for item in control.items])
     options = [
-        discord.SelectOption(
-            label=markdown.clip(text.strip() or "…", 100),
-            value=_custom_id(
-                item.action, "" if item.choice is None else str(item.choice), generation
-            ),
-        )
+        discord.SelectOption(label=_option_label(text), value=_control_id(item, generation))
         for text, item in zip(texts, control.items, strict=True)
     ]
     name = _custom_id(control.action, MENU, generation)
     return ui.Select(custom_id=name, placeholder=label, options=options)
+
+
+def _option_label(text: str) -> str:
+    return markdown.clip(text.strip() or "…", 100)
+
+
+def _control_id(control: Control, generation: int) -> str:
+    choice = "" if control.choice is None else str(control.choice)
+    return _custom_id(control.action, FORM if control.form else choice, generation)
 
 
 def _custom_id(action: Action, detail: str, generation: int) -> str:
