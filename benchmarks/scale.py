@@ -84,6 +84,7 @@ def periodic(name):
 WORK = {
     "Routing a message, to its answer": lambda harness: harness.conversation.say("go on"),
     "`列出迭代`": lambda harness: harness.channel.say("列出迭代"),
+    "`待办`": lambda harness: harness.channel.say("待办"),
     "Sweep: lifetimes": periodic("lifetimes"),
     "Sweep: the observer's round": periodic("observe.round"),
     "Sweep: the roll-up": periodic("observe.roll_up"),

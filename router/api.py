@@ -1,5 +1,7 @@
 """All that a feature or `bot/` may import from the core."""
 
+from router.commands.agenda.notices import AgendaShown
+from router.commands.agenda.query import current_agenda, read_agenda
 from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.branching.notices import Abandoned
@@ -26,6 +28,7 @@ from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
 from router.inbound.restoring import BotActivity, Restored
 from router.model import events, grammar, notices, similarity, stored
+from router.model.agenda import Agenda, AgendaRow, WaitingItem
 from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
 from router.model.messages import Action, Attachment, Incoming, Press, Quote
 from router.model.notices import (
@@ -92,10 +95,12 @@ from router.runtime.log_context import subject
 from router.runtime.scheduler import Periodic, cron, retry_on_damaged_row
 from router.runtime.subcommands import Subcommand, Subcommands
 from router.store import queries, schema
+from router.store.agenda.cards import OpenCard, OpenCards
+from router.store.agenda.waiting import recent_iterations
 from router.store.database import Store, Transaction
 from router.store.deletions import Deletions, MessageEvents
 from router.store.files import Files
-from router.store.queries import LaneSummary, ProjectSummary, WaitingItem
+from router.store.queries import LaneSummary, ProjectSummary
 from router.store.read_only import bound_projects, check_database
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
@@ -118,6 +123,9 @@ __all__ = [
     "WEEK",
     "Abandoned",
     "Action",
+    "Agenda",
+    "AgendaRow",
+    "AgendaShown",
     "AgentTool",
     "AppContext",
     "Attachment",
@@ -154,6 +162,8 @@ __all__ = [
     "Misused",
     "NothingToOffer",
     "Notice",
+    "OpenCard",
+    "OpenCards",
     "OpenThread",
     "Origin",
     "OutboxMessage",
@@ -201,6 +211,7 @@ __all__ = [
     "command_button",
     "confinement_of",
     "cron",
+    "current_agenda",
     "default",
     "enqueue",
     "enter_lane",
@@ -223,6 +234,8 @@ __all__ = [
     "post_file",
     "provider_route",
     "queries",
+    "read_agenda",
+    "recent_iterations",
     "retry_on_damaged_row",
     "run_command",
     "schema",

@@ -56,6 +56,7 @@ class Router:
             for command in self.commands
         } | {verb: button for feature in features for verb, button in feature.buttons.items()}
         app.status_sections = [f.status for f in features if f.status]
+        app.waiting_sources = [f.waiting for f in features if f.waiting]
         app.background_work = [f.background_work for f in features if f.background_work]
         app.background_work.append(SetupWork(app))
         app.override_listeners = [f.override_ended for f in features if f.override_ended]

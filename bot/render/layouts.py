@@ -107,12 +107,19 @@ def _receipt(notice: notices.BindingReceipt, translate: Catalogue) -> RenderedMe
     return RenderedMessage(filled(notice, translate, branch=branch))
 
 
-@lay_out.register(notices.Parked)
-@lay_out.register(notices.Held)
-def _parked_or_held(notice: notices.Parked | notices.Held, translate: Catalogue) -> RenderedMessage:
-    fix = ""
-    if isinstance(notice, notices.Held):
-        fix = translate(f"fix.{notice.fix or 'unknown'}", command=notice.command)
+@lay_out.register
+def _parked(notice: notices.Parked, translate: Catalogue) -> RenderedMessage:
+    if notice.is_brief:
+        text = translate("Parked.brief", provider=notice.provider)
+    else:
+        text = filled(notice, translate, found_by=translate(f"found_by.{notice.found_by}"))
+    next_try = translate("Parked.next_try", retry_at=notice.retry_at) or translate("Parked.over")
+    return RenderedMessage(text, next_try, controls(notice, translate))
+
+
+@lay_out.register
+def _held(notice: notices.Held, translate: Catalogue) -> RenderedMessage:
+    fix = translate(f"fix.{notice.fix or 'unknown'}", command=notice.command)
     text = filled(notice, translate, found_by=translate(f"found_by.{notice.found_by}"), fix=fix)
     return RenderedMessage(text, controls=controls(notice, translate))
 
@@ -154,6 +161,7 @@ def _overview(notice: notices.Overview, translate: Catalogue) -> RenderedMessage
         title=notice.name or notice.project,
         route=" / ".join(filter(None, (notice.provider, notice.model))),
         retry_at=notice.retry_at if notice.outage else 0,
+        waits="\n".join(translate("row.wait", kind=kind) for kind in notice.waits),
         elsewhere=_rows(notice.elsewhere, translate),
         hosts="\n".join(translate(f"host.{host.state}", name=host.name) for host in notice.hosts),
         terminal=translate("row.terminal", command=resume)

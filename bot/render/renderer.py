@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from bot.render import (  # noqa: F401  (they register their layouts)
+    agenda,
     approvals,
     branching,
     configuration,

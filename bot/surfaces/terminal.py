@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -107,6 +107,9 @@ class Terminal:
 
     async def audience(self) -> set[int]:
         return {USER}
+
+    async def readable_from(self, here: int, channels: Collection[int]) -> Collection[int]:
+        return channels
 
     async def acknowledge(self, message: Incoming) -> None:
         """Does nothing: the terminal has already echoed the message."""

@@ -7,8 +7,10 @@ from typing import Literal
 
 from relay.host import LinkStatus
 from router.api import (
+    Agenda,
     AppContext,
     Breaker,
+    current_agenda,
     queries,
 )
 from router.features.observe import reports
@@ -66,6 +68,7 @@ class Health:
 @dataclass(frozen=True)
 class Dashboard:
     health: Health
+    agenda: Agenda
     overview: queries.WorkOverview
     indicators: tuple[Indicator, ...]
     proposals: tuple[Proposal, ...]
@@ -75,6 +78,7 @@ async def read(app: AppContext, started: float) -> Dashboard:
     """`started` is when this process began, as in `health`."""
     return Dashboard(
         await health(app, started),
+        await current_agenda(app),
         await queries.overview(app.store, LATEST_ITERATIONS),
         await reports.current_indicators(app),
         await reports.recent_proposals(app),

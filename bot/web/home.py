@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.render import markdown
 from bot.render.features.proposals import evidence
@@ -11,7 +12,7 @@ from bot.web import iterations, trends
 from bot.web.dashboard import Dashboard, ProviderStatus
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
-from router.api import ProjectSummary, WaitingItem, queries
+from router.api import Agenda, AgendaRow, ProjectSummary
 from router.features.proposals.proposal import Proposal
 
 WAITING_SHOWN = 30
@@ -26,7 +27,12 @@ def page(view: View, dashboard: Dashboard) -> str:
     show_all = tag(
         "a.more", translate("web.iterations.all", count=total), href=view.url("/iterations")
     )
-    listed = [iterations.lane_row(view, one) for one in overview.iterations]
+    listed = [
+        iterations.lane_row(
+            view, replace(one, state=dashboard.agenda.state_of(one.lane.id) or one.state)
+        )
+        for one in overview.iterations
+    ]
     summary = tag(
         "p.summary",
         badge(health.gateway, translate(f"web.gateway.{health.gateway}")),
@@ -40,7 +46,7 @@ def page(view: View, dashboard: Dashboard) -> str:
         else None,
     )
     work = (
-        _waiting_section(view, overview),
+        _waiting_section(view, dashboard.agenda),
         view.section("iterations", listed, show_all if total > len(listed) else None),
     )
     hosts = [
@@ -63,22 +69,22 @@ def page(view: View, dashboard: Dashboard) -> str:
     )
 
 
-def _waiting_section(view: View, overview: queries.WorkOverview) -> Html:
-    rows = [_waiting_row(view, item) for item in overview.waiting[:WAITING_SHOWN]]
-    if overview.open_proposals:
-        text = view.translate("web.waiting.proposals", count=overview.open_proposals)
-        state = badge("open", view.translate("proposal.open"))
-        rows.append(row(tag("a", text, href="#proposals"), state))
-    more = view.translate("web.waiting.more", count=len(overview.waiting[WAITING_SHOWN:]))
+def _waiting_section(view: View, agenda: Agenda) -> Html:
+    rows = [_waiting_row(view, item) for item in agenda.waiting[:WAITING_SHOWN]]
+    more = view.translate("web.waiting.more", count=len(agenda.waiting[WAITING_SHOWN:]))
     return view.section("waiting", rows, more and tag("p.more", more))
 
 
-def _waiting_row(view: View, item: WaitingItem) -> Html:
+def _waiting_row(view: View, item: AgendaRow) -> Html:
+    state = badge("held" if item.kind == "held" else "waiting", view.translate(f"word.{item.kind}"))
+    if item.lane is None:
+        title = tag("a", item.text, href="#proposals") if item.kind == "proposal" else item.text
+        return row(title, state, facts(view.time(item.since)))
     name = item.name or view.translate("web.chat")
     excerpt = markdown.clip("\n".join(item.text.strip().splitlines()[:4]), 200)
     return row(
         tag("a", name, href=view.url(f"/iterations/{item.lane}")),
-        badge("held" if item.why == "held" else "waiting", view.translate(f"web.wait.{item.why}")),
+        state,
         excerpt and tag("p.text", excerpt),
         facts(item.project, view.time(item.since)),
     )

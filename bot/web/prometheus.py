@@ -41,7 +41,7 @@ def exposition(dashboard: Dashboard) -> str:
 def _samples(dashboard: Dashboard) -> Iterator[tuple[str, float, dict[str, str]]]:
     overview = dashboard.overview
     yield "gateway_connected", dashboard.health.gateway == "connected", {}
-    yield "waiting_for_user", len(overview.waiting) + overview.open_proposals, {}
+    yield "waiting_for_user", len(dashboard.agenda.waiting), {}
     yield "unsent_notices", overview.unsent, {}
     for provider in dashboard.health.providers:
         yield "provider_up", provider.state != "out", {"provider": provider.name}

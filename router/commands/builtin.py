@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, resume, status, stop
+from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
@@ -19,6 +20,7 @@ from router.runtime.feature import Button, Feature
 from router.runtime.scheduler import Periodic
 
 COMMANDS = (
+    agenda.COMMAND,
     Command(
         "bind",
         ("绑定项目", "绑定专案", "bind project"),
@@ -84,6 +86,7 @@ BUTTONS: dict[str, Button] = {
     "bring_back": abandon.on_bring_back,
     "withdraw": stop.on_withdraw,
     "retry": retry.on_button,
+    "put_first": agenda.on_press,
     "accept_settings": offers.on_press,
     "retry_setup": recovery.on_press,
     "skip_setup": recovery.on_press,

@@ -8,9 +8,11 @@ from contextlib import suppress
 import anyio
 
 from relay.host import HostError
+from router.commands.agenda.query import read_agenda
 from router.execution.providers import selection
 from router.inbound import iterations
 from router.model import grammar
+from router.model.agenda import Agenda
 from router.model.notices import (
     DiffShown,
     Help,
@@ -40,8 +42,8 @@ async def status(ctx: MessageContext) -> None:
     lane, settings = ctx.lane, ctx.app.settings
     kept, claude = await _from_host(ctx)
     async with ctx.mark_handled() as tx:
-        fronts = {task.lane: task for task in await tx.tasks.queue_heads()}
-        front = fronts.pop(lane.id, None)
+        agenda = await read_agenda(ctx.app, tx)
+        front = next(iter(await tx.tasks.unfinished(lane.id, 1)), None)
         is_running = front is not None and front.state is TaskState.RUNNING
         name = (
             front.provider
@@ -49,11 +51,9 @@ async def status(ctx: MessageContext) -> None:
             else selection.candidate_providers(settings, lane)[0]
         )
         breaker = await tx.breakers.of(name)
-        others = [await tx.lanes.get(other) for other in fronts] if lane.is_chat else []
-        doing = [
-            await background_work.doing(tx, lane.id) for background_work in ctx.app.background_work
-        ]
         at_rest = "merged" if lane.merged else "idle"
+        state = front.state if front else agenda.state_of(lane.id) or at_rest
+        waits = (row.kind for row in agenda.waiting if row.lane == lane.id and row.kind != state)
         overview = Overview(
             lane.project,
             lane.name,
@@ -61,15 +61,12 @@ async def status(ctx: MessageContext) -> None:
             lane.session,
             name,
             selection.provider_route(settings, lane, name).model,
-            state=front.state if front else next(filter(None, doing), at_rest),
+            state=state,
             queued=max(0, await tx.tasks.count(lane.id) - 1),
             outage=breaker.fault.message if breaker.fault and breaker.retry_at > tx.now else "",
             retry_at=breaker.retry_at,
-            elsewhere=tuple(
-                IterationRow(other.name, fronts[other.id].state, other.active_at, other.place)
-                for other in others
-                if other.project == lane.project and not other.is_chat
-            ),
+            elsewhere=_iterations_in(agenda, lane.project) if lane.is_chat else (),
+            waits=tuple(dict.fromkeys(waits)),
             host=settings.project(lane.project).host,
             hosts=tuple(HostState(name, link.status) for name, link in ctx.app.links.items()),
             kept_bytes=kept,
@@ -79,6 +76,14 @@ async def status(ctx: MessageContext) -> None:
         for section in ctx.app.status_sections:
             if notice := await section(tx, lane.id):
                 await tx.outbox.add(ctx.message.place, notice)
+
+
+def _iterations_in(agenda: Agenda, project: str) -> tuple[IterationRow, ...]:
+    return tuple(
+        IterationRow(row.name, row.kind, row.since, row.place)
+        for row in (*agenda.waiting, *agenda.working)
+        if row.project == project and row.name
+    )
 
 
 async def _from_host(ctx: MessageContext) -> tuple[int, str]:

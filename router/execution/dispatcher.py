@@ -49,7 +49,7 @@ class Dispatcher:
             remote = await self._with_remote_run(tx)
             is_any_down = await tx.breakers.any_open()
             slots = self._app.settings.claude.max_parallel
-            for task in sorted(heads, key=lambda task: (task.id not in remote, task.id)):
+            for task in sorted(heads, key=lambda task: (task.id not in remote, task.start_order)):
                 link = await self._link(tx, task)
                 task = await hosts.unpark(tx, task, link)
                 if link and task.lane not in self._runners and link.state == "away":

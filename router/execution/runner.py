@@ -236,6 +236,7 @@ class Runner:
                     self.lane = await tx.lanes.update(self.lane, cut=None)
                 after = tx.now - await tx.events.ready_since(task)
                 await tx.events.add(FirstOutput(self.provider, after), task)
+                await outages.end_wait(tx, task)
                 if task.reported_outages:
                     await tx.tasks.update(task, reported_outages=())
                     await tx.outbox.add(task.place, SimpleReply("provider_back"))

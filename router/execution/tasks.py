@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from relay.runs import Prompt, digest
 from router.execution import answers, questions
+from router.execution.providers import outages
 from router.model import events
 from router.model.notices import Notice, SimpleReply, Stopped
 from router.model.records import Origin, Task, TaskState
@@ -43,6 +44,7 @@ async def forget_subagents(tx: Transaction, task: Task) -> None:
 async def stop(tx: Transaction, task: Task) -> None:
     """Mark a task as stopped. The dispatcher then ends its run, if it has one."""
     await questions.withdraw(tx, task)
+    await outages.end_wait(tx, task)
     await answers.post_and_forget(tx, task)
     await tx.tasks.move(task, TaskState.STOPPED)
 

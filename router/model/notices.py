@@ -220,13 +220,14 @@ class Parked(Notice, tag="Parked"):
     provider: str
     message: Annotated[str, stored_as("words")]
     found_by: Literal["health", "probe", "run"]
-    retry_at: float
+    retry_at: float  # 0 once the task no longer waits
     lane: int
+    is_brief: bool = False  # the user has had the details in another thread
     pings = True
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (Action("retry", self.lane),)
+        return (Action("retry", self.lane),) if self.retry_at else ()
 
 
 class HostAway(Notice, tag="HostAway"):
@@ -383,7 +384,7 @@ class Overview(Notice, tag="Overview"):
     session: str | None
     provider: str
     model: str
-    state: str  # of the first unfinished task, or "idle"
+    state: str  # a key under `word` in the catalogue
     queued: int
     outage: str = ""
     retry_at: float = 0
@@ -392,6 +393,7 @@ class Overview(Notice, tag="Overview"):
     hosts: tuple[HostState, ...] = ()
     kept_bytes: int = 0  # of the project's closed worktrees
     claude: str = "claude"  # the command that starts Claude Code on the project's host
+    waits: tuple[str, ...] = ()  # what waits for the user here, besides `state`
 
 
 # Messages and files

@@ -122,12 +122,18 @@ class Task:
     usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary
     rejection: Rejection | None = None
+    priority: int = 0  # above 0 if the user has put it first
     id: int = 0
 
     @property
     def prompt(self) -> Prompt:
         """What the next run must make sure that the model has."""
         return self.reply or self.request
+
+    @property
+    def start_order(self) -> tuple[int, int]:
+        """The sort key that says which lane's next task gets a free slot."""
+        return -self.priority, self.id
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,9 @@ class Surface(Protocol):
     async def audience(self) -> Collection[int]:
         """The ids of the allowed users. It waits until they are known."""
 
+    async def readable_from(self, here: int, channels: Collection[int]) -> Collection[int]:
+        """Those of `channels` that everyone who can read the channel `here` can read too."""
+
     async def acknowledge(self, message: Incoming) -> None:
         """Show that the message arrived. It never fails, waits or retries."""
 

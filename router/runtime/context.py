@@ -8,6 +8,7 @@ from typing import Protocol
 
 from relay.host import Host, Link
 from relay.masking import LearningMask
+from router.model.agenda import WaitingItem
 from router.model.clock import Clock
 from router.model.notices import Notice
 from router.model.settings import Settings
@@ -20,6 +21,8 @@ from router.store.database import Store, Transaction
 OverrideListener = Callable[[Transaction, int], Awaitable[None]]
 # Returns what `status` adds about a lane, if anything.
 StatusSection = Callable[[Transaction, int], Awaitable[Notice | None]]
+# Returns what waits for the user in a feature, over all projects.
+WaitingSource = Callable[[Transaction], Awaitable[Sequence[WaitingItem]]]
 
 
 class BackgroundWork(Protocol):
@@ -49,6 +52,7 @@ class AppContext:
     side_runs: SideRunRegistry = field(default_factory=SideRunRegistry)
     background_work: Sequence[BackgroundWork] = ()  # set by `Router`, from its features
     override_listeners: Sequence[OverrideListener] = ()  # likewise
+    waiting_sources: Sequence[WaitingSource] = ()  # likewise
     status_sections: Sequence[StatusSection] = ()  # likewise
     configured: Settings = field(init=False)  # as in the config file
 

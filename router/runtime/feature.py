@@ -13,7 +13,13 @@ from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
-from router.runtime.context import AppContext, BackgroundWork, OverrideListener, StatusSection
+from router.runtime.context import (
+    AppContext,
+    BackgroundWork,
+    OverrideListener,
+    StatusSection,
+    WaitingSource,
+)
 from router.runtime.scheduler import Periodic
 from router.store.database import Transaction
 
@@ -92,6 +98,7 @@ class Feature:
     local_ports: Callable[[AppContext, Transaction, Lane], Awaitable[Sequence[int]]] | None = None
     background_work: BackgroundWork | None = None
     status: StatusSection | None = None
+    waiting: WaitingSource | None = None
     override_ended: OverrideListener | None = None
     # Called after each tool call of a run, and once more when the run is over. It must not raise.
     after_call: Callable[[AppContext, Lane], Awaitable[None]] | None = None

@@ -38,6 +38,13 @@ class Outbox(Table[OutboxMessage]):
     async def by_edit_key(self, edit_key: str) -> OutboxMessage | None:
         return await self._first("WHERE card = ? ORDER BY id", edit_key)
 
+    async def revise_each(self, edit_key: str, **changes: object) -> None:
+        """Change these fields in every message with this key, and leave the rest of each as is."""
+        for outgoing in await self._all("WHERE card = ?", edit_key):
+            showing = outgoing.revised or outgoing.notice
+            if (revised := type(showing)(**vars(showing) | changes)) != showing:
+                await self.update(outgoing, revised=revised, stale=True)
+
     async def due(self) -> list[tuple[Track, int]]:
         sql = (
             "SELECT 'send', place FROM outbox WHERE NOT delivered AND NOT withheld "

@@ -29,23 +29,9 @@ class LaneSummary:
 
 
 @dataclass(frozen=True)
-class WaitingItem:
-    """Something that cannot continue until the user acts."""
-
-    why: Literal["question", "held", "halted", "backlog", "schedule"]
-    lane: int
-    project: str
-    name: str
-    since: float
-    text: str
-
-
-@dataclass(frozen=True)
 class WorkOverview:
-    waiting: tuple[WaitingItem, ...]
     projects: tuple[ProjectSummary, ...]
     iterations: tuple[LaneSummary, ...]  # the latest
-    open_proposals: int
     tasks: dict[str, int]  # the unfinished ones, by state
     unsent: int  # messages in the outbox
 
@@ -83,34 +69,7 @@ _PROJECTS = """
         (SELECT max(active_at) FROM lanes WHERE project = p.id) AS latest
     FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
-_OPEN_PROPOSALS = "SELECT count(*) FROM proposals WHERE state = 'open'"
 _LANES = "SELECT id FROM lanes WHERE {} ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3"
-_WAITING = f"""
-    WITH waits (why, lane, since, text) AS (
-        SELECT iif(state = 'held', 'held', 'question'), lane, since, (
-            SELECT text FROM events INDEXED BY events_by_task
-            WHERE task = tasks.id AND kind = iif(tasks.state = 'held',
-                {events.FailureReported.tag!r}, {events.QuestionPut.tag!r})
-            ORDER BY id DESC LIMIT 1
-        ) FROM tasks WHERE state IN ('waiting', 'held')
-        UNION ALL
-        SELECT 'halted', id, active_at, json_extract(obstacle, '$.text')
-        FROM deliveries JOIN lanes USING (id)
-        WHERE obstacle IS NOT NULL AND state = 'active' AND NOT merged AND id NOT IN (
-            SELECT lane FROM tasks WHERE state IN ('queued', 'running', 'parked')
-        )
-        UNION ALL
-        SELECT 'backlog', ifnull(threads.lane, chat), min(json_extract(message, '$.sent_at')),
-            json_extract(message, '$.text')
-        FROM inbox LEFT JOIN threads ON threads.id = place
-            LEFT JOIN bindings ON bindings.id = channel
-        WHERE state = 'offered' GROUP BY place
-        UNION ALL
-        SELECT 'schedule', lane, since, text FROM schedules WHERE paused
-    )
-    SELECT why, lane, project, name, since, ifnull(text, '')
-    FROM waits CROSS JOIN lanes ON lanes.id = lane ORDER BY since
-"""
 _NOT_IN_TIMELINE = (
     events.TaskMoved,
     events.RequestAccepted,
@@ -134,20 +93,12 @@ async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
     return tuple(ProjectSummary(*row) for row in await tx.execute(_PROJECTS))
 
 
-async def waiting_items(tx: Transaction) -> tuple[WaitingItem, ...]:
-    """Questions, held tasks, halted deliveries, backlogs and paused schedules, oldest first."""
-    return tuple(WaitingItem(*row) for row in await tx.execute(_WAITING))
-
-
 async def overview(store: Store, max_iterations: int) -> WorkOverview:
     async with store.transaction() as tx:
         counts = await tx.tasks.count_by_state()
-        [(open_proposals,)] = await tx.execute(_OPEN_PROPOSALS)
         return WorkOverview(
-            await waiting_items(tx),
             await projects(tx),
             await _lanes(tx, "", max_iterations, 0),
-            open_proposals,
             {state.value: counts[state] for state in TaskState if not state.finished},
             await tx.outbox.count(),
         )

@@ -26,6 +26,7 @@ from router.features.memory.notices import HistoryRecord, Reflected
 from router.features.proposals.notices import ProposalList, Proposed
 from router.features.rules.notices import RuleList, RuleView
 from router.model import notices
+from router.model.agenda import AgendaRow
 from router.model.settings import Settings
 from router.model.verdicts import Verdict
 
@@ -48,6 +49,8 @@ SPECIAL = {
     (notices.QueueRow, "state"): STATES,
     (notices.Overview, "state"): STATES,
     "blocked_by": STATES,
+    "waits": st.tuples(STATES),
+    (AgendaRow, "kind"): STATES,
     (notices.ApprovalAsked, "verdict"): st.sampled_from([None, "", *typing.get_args(Verdict)]),
     (notices.Parked, "why"): st.sampled_from(["quota", "busy", "down"]),
     "verbs": st.just(("mend", "confirm")),

@@ -64,6 +64,7 @@ class RecordingSurface:
         self.tries = 0
         self.archived = set()
         self.users = {USER}
+        self.private = set()  # channels that the readers of other channels cannot read
         self.acknowledged = []
         self.starters = {}  # by thread
         self.files = {}  # by attachment id: its bytes, or what the download raises
@@ -92,6 +93,9 @@ class RecordingSurface:
 
     async def audience(self):
         return self.users
+
+    async def readable_from(self, here, channels):
+        return set(channels) - self.private
 
     async def acknowledge(self, message):
         self.acknowledged.append(message.id)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import logging
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,7 +17,7 @@ from bot.render import markdown
 from bot.render.catalogue import Markup
 from bot.render.messages import File, RenderedMessage
 from bot.render.renderer import Renderer
-from bot.surfaces.discord import forums, reading
+from bot.surfaces.discord import forums, readers, reading
 from bot.surfaces.discord.formatting import controls, dialect
 from bot.surfaces.discord.rest import Rest, retry_while_away
 from router.api import (
@@ -138,6 +139,10 @@ class DiscordSurface:
     async def audience(self) -> frozenset[int]:
         await self._rest.ready()
         return self._rest.allowed
+
+    @retry_while_away
+    async def readable_from(self, here: int, channels: Collection[int]) -> Collection[int]:
+        return await readers.readable_from(self._rest, here, channels)
 
     async def acknowledge(self, message: Incoming) -> None:
         if message.origin == "typed":

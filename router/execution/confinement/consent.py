@@ -15,6 +15,7 @@ from router.model.settings import Settings
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
 from router.runtime.subcommands import Subcommands
+from router.store.agenda.cards import OpenCard, OpenCards
 from router.store.database import Transaction
 from router.store.signals import NEVER
 
@@ -87,6 +88,7 @@ async def ask_confinement(
         if not await tx.outbox.by_edit_key(_key(lane)):
             card = UnconfinedAsked(lane.id, commands, status.reason, status.command)
             await tx.outbox.add(place, card, user, _key(lane))
+            await OpenCards(tx).put(OpenCard(_key(lane), "unconfined", lane.id, place, tx.now))
         elif await _answer(tx, lane) is Confinement.UNDECIDED:
             await tx.outbox.add(place, UnconfinedNote("undecided"))
     await app.store.changed.until(is_decided, until)
@@ -132,6 +134,7 @@ async def _answer(tx: Transaction, lane: Lane) -> Confinement:
 async def _record(tx: Transaction, lane: Lane, *, allowed: bool) -> None:
     answer = Confinement.UNCONFINED if allowed else Confinement.REFUSED
     await tx.marks.set(_key(lane), answer.value)
+    await OpenCards(tx).delete(_key(lane))
     card = await tx.outbox.by_edit_key(_key(lane))
     if card and isinstance(card.notice, UnconfinedAsked):
         closed = replace(card.notice, why="allowed" if allowed else "refused")

@@ -9,7 +9,7 @@ from relay.runs import OutageKind, ProviderDown
 from router.execution.providers import breaker, selection
 from router.model.clock import HOUR
 from router.model.events import OutageSeen, ProviderRecovered
-from router.model.notices import FailedOver, Held, LongOutage, Notice, Parked
+from router.model.notices import FailedOver, Held, LongOutage, Parked
 from router.model.records import Breaker, Lane, Task, TaskState
 from router.model.settings import Settings
 from router.store.database import Transaction
@@ -20,21 +20,42 @@ async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unava
     state, fault = unavailable.breaker, unavailable.fault
     is_new = state.failures > 0 and (state.id, fault.kind) not in task.reported_outages
     reported = (*task.reported_outages, (state.id, fault.kind)) if is_new else task.reported_outages
-    notice: Notice
     if fault.kind is OutageKind.ACCOUNT:
         await tx.tasks.move(task, TaskState.HELD, reported_outages=reported)
-        notice = Held.of(fault, task.lane, state.id)
-    else:
-        await tx.tasks.move(
-            task, TaskState.PARKED, reported_outages=reported, wake_at=state.retry_at
-        )
-        notice = Parked(
-            fault.kind, state.id, fault.message, fault.found_by, state.retry_at, task.lane
-        )
-    if is_new or isinstance(notice, Held):
-        await tx.outbox.add(task.place, notice, task.user)
+        await end_wait(tx, task)
+        user = await _user_to_ping(tx, task, unavailable)
+        await tx.outbox.add(task.place, Held.of(fault, task.lane, state.id), user)
+        return
+    await tx.tasks.move(task, TaskState.PARKED, reported_outages=reported, wake_at=state.retry_at)
+    if state.failures:
+        await tx.outbox.revise_each(_edit_key(task), retry_at=state.retry_at)
+    if is_new:
+        user = await _user_to_ping(tx, task, unavailable)
+        cause = (fault.kind, state.id, fault.message, fault.found_by)
+        notice = Parked(*cause, state.retry_at, task.lane, is_brief=user is None)
+        await tx.outbox.add(task.place, notice, user, _edit_key(task))
     else:
         await ask_if_long(tx, state, task.lane, task.place, task.user)
+
+
+async def end_wait(tx: Transaction, task: Task) -> None:
+    """Take the next try and the Retry button off the messages that said the task was parked."""
+    await tx.outbox.revise_each(_edit_key(task), retry_at=0)
+
+
+async def _user_to_ping(tx: Transaction, task: Task, down: selection.Unavailable) -> int | None:
+    """The task's user, unless they have been pinged for this outage."""
+    state, mark = down.breaker, f"outage_pinged:{down.breaker.id}:{down.fault.kind}:{task.user}"
+    # Where only the user can fix it, each try that fails again is news.
+    outage = state.retry_at if state.needs_user else state.began or state.retry_at
+    if await tx.marks.get(mark) == outage:
+        return None
+    await tx.marks.set(mark, outage)
+    return task.user
+
+
+def _edit_key(task: Task) -> str:
+    return f"parked:{task.id}"
 
 
 async def ask_if_long(
@@ -57,6 +78,7 @@ async def record_failure(
         await tx.breakers.put(after)
         again = before.fault is not None and before.fault.kind is fault.kind
         await tx.events.add(OutageSeen(fault.message, name, fault.kind, again))
+        await _requeue(tx, name, TaskState.PARKED)  # to be parked again, until the new time
 
 
 async def record_success(tx: Transaction, name: str, *, made_progress: bool = True) -> None:
@@ -72,10 +94,15 @@ async def record_success(tx: Transaction, name: str, *, made_progress: bool = Tr
     await tx.breakers.put(replace(kept, fault=None, good_at=tx.now))
     if before.fault:
         await tx.events.add(ProviderRecovered(name))
-        for state in (TaskState.PARKED, TaskState.HELD):
-            for task in await tx.tasks.in_state(state):
-                if name in dict(task.reported_outages):
-                    await tx.tasks.move(task, TaskState.QUEUED)
+        await _requeue(tx, name, TaskState.PARKED, TaskState.HELD)
+
+
+async def _requeue(tx: Transaction, provider: str, *states: TaskState) -> None:
+    """Requeue the tasks in these states that wait for this provider."""
+    for state in states:
+        for task in await tx.tasks.in_state(state):
+            if provider in dict(task.reported_outages):
+                await tx.tasks.move(task, TaskState.QUEUED)
 
 
 async def announce(settings: Settings, tx: Transaction, lane: Lane, task: Task) -> None:

@@ -27,9 +27,19 @@ def _offline_notice(app: AppContext, host: str) -> HostAway | HostSecretWrong:
 async def park(app: AppContext, tx: Transaction, task: Task) -> None:
     """Park a task until its host is back online, and tell the user."""
     if task.state in (TaskState.QUEUED, TaskState.RUNNING):
-        await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
         host = app.settings.project((await tx.lanes.get(task.lane)).project).host
-        await tx.outbox.add(task.place, _offline_notice(app, host), task.user)
+        is_told = any(other.user == task.user for other in await _parked_for(app, tx, host))
+        await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
+        await tx.outbox.add(task.place, _offline_notice(app, host), None if is_told else task.user)
+
+
+async def _parked_for(app: AppContext, tx: Transaction, host: str) -> list[Task]:
+    return [
+        task
+        for task in await tx.tasks.in_state(TaskState.PARKED)
+        if not task.wake_at
+        and app.settings.project((await tx.lanes.get(task.lane)).project).host == host
+    ]
 
 
 async def unpark(tx: Transaction, task: Task, link: Link | None) -> Task:
@@ -57,10 +67,11 @@ async def _watch(app: AppContext) -> None:
 
 async def _tell_parked(app: AppContext, tx: Transaction, host: str) -> None:
     """Tell the tasks that wait for this host that its secret is wrong, so waiting is useless."""
-    for task in await tx.tasks.in_state(TaskState.PARKED):
-        project = (await tx.lanes.get(task.lane)).project
-        if not task.wake_at and app.settings.project(project).host == host:
-            await tx.outbox.add(task.place, HostSecretWrong(host), task.user)
+    pinged: set[int] = set()
+    for task in await _parked_for(app, tx, host):
+        user = None if task.user in pinged else task.user
+        await tx.outbox.add(task.place, HostSecretWrong(host), user)
+        pinged.add(task.user)
 
 
 async def _release(app: AppContext) -> None:

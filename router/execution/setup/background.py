@@ -15,6 +15,7 @@ from router.model.settings import Settings
 from router.runtime import env_secrets
 from router.runtime.context import AppContext
 from router.runtime.setups import SetupRun
+from router.store.agenda.cards import OpenCard, OpenCards
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,9 @@ async def is_skipped(tx: Transaction, lane: Lane, command: str) -> bool:
 
 
 async def set_skipped(tx: Transaction, lane: Lane, command: str) -> None:
+    """Record the user's answer to a failure. An empty `command` means that it is to run again."""
     await tx.marks.set(_skip_mark(lane), _number(command))
+    await OpenCards(tx).delete(_card_id(lane))
 
 
 def start(app: AppContext, lane: Lane, place: int, user: int) -> SetupRun:
@@ -105,9 +108,13 @@ async def _report(app: AppContext, run: SetupRun) -> None:
             if not run.is_reported and app.setups.latest.get(run.lane.id) is run:
                 run.is_reported = True
                 await tx.outbox.add(run.place, SetupFailed(run.lane.id, run.failure), run.user)
-    elif run.is_requested and not (run.scope.cancel_called or run.lacks_consent):
+                card = (_card_id(run.lane), "setup_failed", run.lane.id, run.place, tx.now)
+                await OpenCards(tx).put(OpenCard(*card, run.command))
+    elif not (run.scope.cancel_called or run.lacks_consent):
         async with app.store.transaction() as tx:
-            await tx.outbox.add(run.place, SetupNote("done"))
+            await OpenCards(tx).delete(_card_id(run.lane))
+            if run.is_requested:
+                await tx.outbox.add(run.place, SetupNote("done"))
 
 
 class SetupWork:
@@ -125,6 +132,10 @@ class SetupWork:
         self._app.setups.cancel(lane)
         # With a turn under way, the user counts the two as one.
         return int(was_running and not self._app.worktrees.is_locked(lane))
+
+
+def _card_id(lane: Lane) -> str:
+    return f"setup_failed:{lane.id}"
 
 
 def _skip_mark(lane: Lane) -> str:

@@ -23,11 +23,11 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
 
 
 async def retry(app: AppContext, tx: Transaction, lane: Lane, place: int, user: int) -> None:
+    await background.set_skipped(tx, lane, "")
     if not background.command_of(app.settings, lane):
         await tx.outbox.add(place, SetupNote("unset"))
         await _release_held_task(tx, lane)
         return
-    await background.set_skipped(tx, lane, "")
     await tx.outbox.add(place, SetupNote("retrying"))
     if not await _release_held_task(tx, lane):  # else its run starts the set-up
         run = background.start(app, lane, place, user)

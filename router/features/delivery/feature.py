@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from router.api import AppContext, Feature, Lane
-from router.features.delivery import commands, pending_actions, post_task, worker
+from router.features.delivery import commands, pending_actions, post_task, waiting, worker
 
 CONTRACT = Path(__file__).with_name("contract.md")
 
@@ -23,5 +23,6 @@ DELIVERY = Feature(
     tools=[commands.DELIVER],
     workers=[worker.serve, post_task.follow_events, post_task.remove_subagent_worktrees],
     instructions=_contract,
+    waiting=waiting.waiting_items,
     background_work=pending_actions.DeliveryWork(),
 )

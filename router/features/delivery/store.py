@@ -127,6 +127,10 @@ class Deliveries(Table[Delivery]):
             raise IllegalMoveError(f"delivery {lane}: {before.state} -> {state}")
         return await self.update(before, pending_action=pending_action, blocker=blocker, **fields)
 
+    async def at_rest(self, lanes: list[int]) -> list[Delivery]:
+        """The deliveries of these lanes that have no pending action."""
+        return await self._all("WHERE id IN (SELECT value FROM json_each(?)) AND wish = ''", lanes)
+
     async def due(self) -> list[int]:
         """The lanes that have a pending action and no unfinished task."""
         pending = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")

@@ -8,7 +8,18 @@ from pathlib import PurePosixPath
 
 from relay.host import HostError
 from relay.repo import MovedRef
-from router.api import AppContext, Button, Command, Lane, MessageContext, Notice, Press, SimpleReply
+from router.api import (
+    AppContext,
+    Button,
+    Command,
+    Lane,
+    MessageContext,
+    Notice,
+    OpenCard,
+    OpenCards,
+    Press,
+    SimpleReply,
+)
 from router.features.git_guard.notices import RefsFailed, RefsMoved, RefsNote, RefsPutBack
 
 log = logging.getLogger(__name__)
@@ -32,6 +43,9 @@ async def report(app: AppContext, lane: Lane) -> None:
                 notice = RefsMoved(lane.id, tuple(together), number)
                 await tx.outbox.add(task.place, notice, task.user)
                 await tx.marks.advance(mark, number)
+                refs = ", ".join(move.ref for move in notice.moves)
+                card = (_card_id(lane, number), "moved_refs", lane.id, task.place, tx.now, refs)
+                await OpenCards(tx).put(OpenCard(*card, outlasts_merge=True))
 
 
 async def report_after_restart(app: AppContext) -> None:
@@ -46,13 +60,24 @@ async def report_after_restart(app: AppContext) -> None:
 
 async def _decide(app: AppContext, lane: Lane, verb: str, number: int) -> Notice:
     host = app.host_of(lane.project, wait=False)
+    notice: Notice
     try:
         if verb == "keep_refs":
-            return RefsNote("kept" if await host.keep_refs(lane.workspace, number) else "none")
-        results = await host.put_back_refs(lane.workspace, number)
+            notice = RefsNote("kept" if await host.keep_refs(lane.workspace, number) else "none")
+        else:
+            results = await host.put_back_refs(lane.workspace, number)
+            notice = RefsPutBack(results) if results else RefsNote("none")
+        moves = await host.moved_refs(lane.workspace)
     except HostError as error:
         return RefsFailed(str(error))
-    return RefsPutBack(results) if results else RefsNote("none")
+    if not any(move.report == number and move.state == "open" for move in moves):
+        async with app.store.transaction() as tx:
+            await OpenCards(tx).delete(_card_id(lane, number))
+    return notice
+
+
+def _card_id(lane: Lane, report: int) -> str:
+    return f"moved_refs:{lane.project}:{report}"
 
 
 async def _on_button(app: AppContext, press: Press) -> Notice | None:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from router.api import (
     WEEK,
+    Agenda,
     AppContext,
     IterationRow,
     MessageContext,
@@ -14,6 +15,7 @@ from router.api import (
     channel_for_news,
     overrides,
     queries,
+    read_agenda,
 )
 from router.features.observe import anomalies, rollup
 from router.features.observe.anomalies import Anomaly
@@ -80,29 +82,23 @@ def _indicator(
 async def post_daily(app: AppContext) -> None:
     """Post each project's waiting and active iterations, and then the open proposals."""
     async with app.store.transaction() as tx:
-        items = await queries.waiting_items(tx)
+        agenda = await read_agenda(app, tx)
         for project in await queries.projects(tx):
-            notice = await _overview(app, tx, project.name, items)
+            notice = await _overview(tx, project.name, agenda)
             has_news = notice.waiting or notice.active
             if has_news and (place := await channel_for_news(app.settings, tx, project.name)):
                 await tx.outbox.add(place, notice)
-        names = tuple(p.name for p in await proposals.recent(tx) if p.state == "open")
+        names = tuple(row.text for row in agenda.waiting if row.kind == "proposal")
         if names and (place := await channel_for_news(app.settings, tx)):
             await tx.outbox.add(place, ProposalsWaiting(names))
 
 
-async def _overview(
-    app: AppContext, tx: Transaction, project: str, items: Sequence[queries.WaitingItem]
-) -> DailyOverview:
-    waiting, active = [], []
-    for item in (item for item in items if item.project == project):
-        state = "waiting" if item.why == "question" else item.why
-        lane = await tx.lanes.get(item.lane)
-        waiting.append(IterationRow(item.name or project, state, item.since, lane.place))
-    for lane in await tx.lanes.active_iterations(project):
-        if all(item.lane != lane.id for item in items):
-            doing = [task.state.value for task in await tx.tasks.unfinished(lane.id, 1)]
-            doing += [await work.doing(tx, lane.id) for work in app.background_work]
-            activity = next(filter(None, doing), "idle")
-            active.append(IterationRow(lane.name, activity, lane.active_at, lane.place))
+async def _overview(tx: Transaction, project: str, agenda: Agenda) -> DailyOverview:
+    rows = [row for row in agenda.waiting if row.project == project]
+    waiting = [IterationRow(row.name or project, row.kind, row.since, row.place) for row in rows]
+    active = [
+        IterationRow(lane.name, agenda.state_of(lane.id) or "idle", lane.active_at, lane.place)
+        for lane in await tx.lanes.active_iterations(project)
+        if all(row.lane != lane.id for row in rows)
+    ]
     return DailyOverview(project, tuple(waiting), tuple(active))

@@ -80,6 +80,7 @@ async def _after_restore(_app: AppContext, tx: Transaction) -> list[int]:
 
 PROPOSALS = Feature(
     after_restore=_after_restore,
+    waiting=lambda tx: Proposals(tx).waiting_items(),
     commands=[Command("proposals", ("!proposals",), _on_command, "text", "nothing")],
     buttons={"approve": _on_button, "reject": _on_button},
 )

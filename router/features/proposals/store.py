@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from router.api import Table, Transaction, events
+from router.api import Table, Transaction, WaitingItem, events
 from router.features.proposals.notices import Proposed
 from router.features.proposals.proposal import Proposal, ProposalState
 
@@ -25,6 +25,15 @@ class Proposals(Table[Proposal]):
 
     async def open_for(self, remedy: str) -> list[Proposal]:
         return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
+
+    async def waiting_items(self) -> list[WaitingItem]:
+        """The open proposals, each with the place where it was posted."""
+        items = []
+        for proposal in await self._all("WHERE state = 'open' ORDER BY id"):
+            card = await self._tx.outbox.by_edit_key(f"proposal:{proposal.id}")
+            place = card.place if card else None
+            items.append(WaitingItem("proposal", None, proposal.since, proposal.name, place))
+        return items
 
     async def being_applied(self) -> list[Proposal]:
         return await self._all("WHERE state = 'applying'")

@@ -10,7 +10,7 @@ from router.features.rules.buttons import buttons
 from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.importing import scanning, transfers
 from router.features.rules.library import EXPIRED, Library
-from router.features.rules.store import Obligations
+from router.features.rules.store import Drafts, Obligations
 
 
 def feature(library: Library) -> Feature:
@@ -19,6 +19,7 @@ def feature(library: Library) -> Feature:
         return Command(name, (f"!{name}",), handle, "text", "project")
 
     return Feature(
+        waiting=lambda tx: Drafts(tx).waiting_items(),
         commands=(
             command("remember", partial(commands.remember, "soft")),
             command("monitor", partial(commands.remember, "monitor")),

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
-from router.api import Table, TaskState
+from router.api import Table, TaskState, Transaction, WaitingItem
 from router.features.rules.rule import Rule, parse
 
 Source = Literal["user", "claude", "scan", "import"]
@@ -70,9 +70,18 @@ class Obligations(Table[Obligation]):
 
 class Drafts(Table[Draft]):
     name, record = "drafts", Draft
+    _tx: Transaction  # it uses the core's tables too
 
     async def waiting(self, source: str = "") -> list[Draft]:
         return await self._all("WHERE open AND ?1 IN ('', source) ORDER BY id", source)
+
+    async def waiting_items(self) -> list[WaitingItem]:
+        """The open drafts that have a card. Those of a scan or an import are only in `!rules`."""
+        items = []
+        for draft in await self.waiting():
+            if card := await self._tx.outbox.by_edit_key(f"draft:{draft.id}"):
+                items.append(WaitingItem("draft", None, card.created, draft.name, card.place))
+        return items
 
     async def scanned(self) -> list[Draft]:
         return await self._all("WHERE source = 'scan'")

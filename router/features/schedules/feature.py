@@ -200,6 +200,7 @@ def _place(lane: Lane) -> int:
 
 
 SCHEDULES = Feature(
+    waiting=lambda tx: Schedules(tx).waiting_items(),
     # It takes a name, not a text, so that a quote may follow the word with no space between.
     commands=[
         Command(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.api import Table
+from router.api import Table, WaitingItem
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Schedules(Table[Schedule]):
 
     async def unpaused(self) -> list[Schedule]:
         return await self._all("WHERE NOT paused ORDER BY id")
+
+    async def waiting_items(self) -> list[WaitingItem]:
+        paused = await self._all("WHERE paused ORDER BY id")
+        return [WaitingItem("schedule", one.lane, one.since, one.text) for one in paused]
 
     async def in_project(self, project: str) -> list[Schedule]:
         clause = "WHERE (SELECT project FROM lanes WHERE id = lane) = ? ORDER BY id"

@@ -13,6 +13,7 @@ _NO_LATER_THAN_NOW = {
     "proposals": ("since",),
     "episodes": ("began", "seen"),
     "schedules": ("since",),
+    "open_cards": ("since",),
 }
 _MARKS = "id LIKE 'job:%' OR id IN ('observe:condensed', 'observe:rolled')"
 

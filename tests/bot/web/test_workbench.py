@@ -9,8 +9,11 @@ from dataclasses import replace
 import psutil
 
 from relay import runs
+from router.api import Feature
 from router.features.delivery import pending_actions
+from router.features.delivery import waiting as delivery_waiting
 from router.features.delivery.store import Blocker, Deliveries
+from router.features.proposals.commands import PROPOSALS
 from router.features.schedules.feature import SCHEDULES
 from tests.bot.web.site import (
     SCRIPT,
@@ -38,6 +41,7 @@ def link(page, label):
 
 
 async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(harness):
+    harness.features = [PROPOSALS]
     async with serving(harness) as site:
         empty = await site.text("/")
         assert "Nothing is waiting" in visible_text(empty, "waiting")
@@ -45,9 +49,9 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
 
         await add_sample_work(harness)
         page = await site.text("/")
-        assert "login-rebuild question" in visible_text(page, "waiting")
+        assert "login-rebuild waiting for your answer" in visible_text(page, "waiting")
         assert "Should existing sessions stay signed in?" in visible_text(page, "waiting")
-        assert "Proposals to decide: 1" in visible_text(page, "waiting")
+        assert "P0001 proposal to decide" in visible_text(page, "waiting")
         assert "faster-search waiting for the model" in visible_text(page, "iterations")
         assert f"out of quota {QUOTA.message}" in visible_text(page, "providers")
         assert "shop 3 active of 3" in visible_text(page, "projects")
@@ -69,7 +73,7 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
 
 
 async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness):
-    harness.features = [SCHEDULES]
+    harness.features = [SCHEDULES, Feature(waiting=delivery_waiting.waiting_items)]
     async with serving(harness) as site:
         await harness.channel.say('!schedule "0 * * * *" tidy up')
         for _ in range(4):
@@ -83,13 +87,14 @@ async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness)
         async with harness.store.transaction() as tx:
             await pending_actions.offer(tx, 3, Blocker("", "the tests fail"))
         waiting = visible_text(await site.text("/"), "waiting")
-        assert "delivery halted the tests fail" in waiting
-        assert "project chat schedule paused tidy up" in waiting
-        assert "needs a fix npm is missing" in waiting and "set aside an old request" in waiting
+        assert "merge halted the tests fail" in waiting
+        assert "project chat has a paused schedule tidy up" in waiting
+        assert "needs you npm is missing" in waiting and "set aside an old request" in waiting
 
         await held.say("stop")
         await late.say("!backlog drop")
         await harness.channel.say("!schedule remove 1")
+        await harness.channel.say("a request that works")
         async with harness.store.transaction() as tx:
             await pending_actions.request(tx, await Deliveries(tx).of(3), "review")
         assert "Nothing is waiting" in visible_text(await site.text("/"), "waiting")

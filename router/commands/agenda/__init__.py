@@ -1,0 +1,1 @@
+"""The one list of what waits for the user and what is under way, and its command."""

@@ -1,0 +1,1 @@
+"""The tables and queries behind the list of what waits for the user."""
