@@ -58,7 +58,7 @@ async def status(ctx: MessageContext) -> None:
             lane.project,
             lane.name,
             lane.workspace.workdir,
-            lane.session,
+            None if lane.forked_from and lane.cut else lane.session,  # still the original's
             name,
             selection.provider_route(settings, lane, name).model,
             state=state,

@@ -6,7 +6,7 @@ from relay import runs
 from router.commands.branching.notices import Abandoned
 from router.commands.branching.old_paths import OldPathGuard
 from router.features.delivery.notices import Halted
-from router.model.notices import ForkOpened
+from router.model.notices import ForkOpened, Overview
 from tests.router.harness import MINUTE, asking
 
 STATE = "git log --format=%s; git status --short; git diff; git diff --cached; cat loose"
@@ -50,6 +50,31 @@ async def test_a_new_session_and_the_reviewer_hear_of_the_requests_before_the_fo
     for told in (shop.tasks[-1].spec.system, shop.reviews[-1].prompt.text):
         assert "the first wish" in told and "a later wish" not in told
     assert shop.worktree.name == "2026-08-28-login-2-2"
+
+
+async def test_status_never_offers_the_originals_session_to_a_forks_terminal(shop):
+    thread = await shop.open()
+    await thread.say("one")
+    second = await fork(shop, thread)
+
+    await second.say("status")
+
+    assert second.last(Overview).session is None
+
+
+async def test_deleting_a_message_erases_it_from_a_forks_hand_off(shop):
+    thread = await shop.open()
+    regretted = await thread.say("a regretted wish")
+    await thread.say("a lasting wish")
+    await thread.say("new session")
+    await thread.say("go on")
+    second = await fork(shop, thread)
+
+    await thread.amend(regretted, None)
+    await second.say("look")
+
+    system = shop.tasks[-1].spec.system
+    assert "a lasting wish" in system and "a regretted wish" not in system
 
 
 async def test_a_fork_is_refused_in_place_and_in_the_middle_of_a_request(harness, host, thread):

@@ -361,6 +361,15 @@ async def test_archiving_ends_a_job_and_leaves_the_thread_archived(site):
     assert site.thread.id in site.harness.surface.archived
 
 
+async def test_abandoning_ends_a_job(site):
+    await site.call("start_job")
+    assert site.running == [1]
+
+    await site.thread.say("abandon iteration")
+
+    assert site.thread.all(JobStopped) and site.running == []
+
+
 @pytest.mark.parametrize("crash", [False, True])
 async def test_after_an_exit_the_thread_is_told_once_and_can_start_it_again(site, crash):
     await site.call("start_job")

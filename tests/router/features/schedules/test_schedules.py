@@ -158,6 +158,15 @@ async def test_it_wakes_an_archived_iteration_and_outlives_its_thread(harness, t
     assert len(harness.channel.all(Answer)) == 2
 
 
+async def test_it_does_not_wake_an_abandoned_iteration(harness, host, thread):
+    await thread.say(HOURLY)
+    await thread.ask("abandon iteration")
+
+    await harness.skip(HOUR)
+
+    assert thread.unread() == ["SchedulePaused.abandoned"] and not host.runs
+
+
 async def test_editing_the_command_does_not_reword_a_waiting_request(harness, host, thread):
     host.next_run()
     await thread.say("first")
