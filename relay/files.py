@@ -52,12 +52,17 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
     return file
 
 
+def is_named_as_credentials(path: str) -> bool:
+    """Whether a relative path names an env file, a key or a usual store of passwords."""
+    return is_env_file(Path(path).name) or bool(_CREDENTIALS.fullmatch(path))
+
+
 def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
     """Whether a file looks like credentials, by its given name, resolved name or content."""
     root = Path(workspace.workdir).resolve()
     for one in (root / path, file):
         name = one.relative_to(root).as_posix() if one.is_relative_to(root) else one.name
-        if is_env_file(one.name) or _CREDENTIALS.fullmatch(name):
+        if is_named_as_credentials(name):
             return True
     with file.open("rb") as opened:
         start = opened.read(64 * 1024)

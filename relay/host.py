@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, NoReturn, Protocol
 
+from relay.commit_history.query import HistoryQuery
 from relay.job_data import JobStatus, PageView, Screenshot
 from relay.manifests.proposal import SuggestedSettings
 from relay.remote_methods import declarations, remote
@@ -194,6 +195,10 @@ class Host(Protocol):
     @remote(repeatable=True, paths=("workspace",))
     async def diff(self, workspace: Workspace) -> Diff | None:
         """Everything that differs from the base, committed or not. None outside git."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:
+        """A page of git's log, show, blame or diff for the project, without private files."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:

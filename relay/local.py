@@ -16,6 +16,8 @@ from relay.agents.claude.cli import Claude
 from relay.agents.claude.project_config import copies
 from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
+from relay.commit_history import reader as history_reader
+from relay.commit_history.query import HistoryQuery
 from relay.git import diffs, local_files, projects, state_files
 from relay.git.cli import Git
 from relay.git.history import LocalGitRepo
@@ -195,6 +197,10 @@ class LocalHost:
     async def diff(self, workspace: Workspace) -> Diff | None:
         with _as_host_error():
             return await diffs.diff(self._git, workspace)
+
+    async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:
+        with _as_host_error():
+            return await history_reader.read(self._git, workspace, query, self._machine.private)
 
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
         with _as_host_error():

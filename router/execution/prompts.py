@@ -32,8 +32,9 @@ short. No command keeps running in the background after your turn.
 {ASKING}"""
 
 _CHAT = """\
-This is the chat of project {project}. It is read-only: answer questions here. If the request \
-needs any change or any command, call `start_iteration` at once, and do none of the work."""
+This is the chat of project {project}. It is read-only: answer questions here, with \
+`git_history` for past changes. If the request needs any change or any command, call \
+`start_iteration` at once, and do none of the work."""
 
 _ITERATION = """\
 This is iteration {name} of project {project}. Its documents go in `features/{name}/`. {where} \

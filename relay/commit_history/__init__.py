@@ -1,0 +1,1 @@
+"""Reading a project's commits for an agent that has no shell."""
