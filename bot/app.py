@@ -7,6 +7,7 @@ import signal
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -18,6 +19,7 @@ from bot.errors import UserError
 from bot.features import features
 from bot.reloading.watcher import ConfigWatcher
 from bot.render.renderer import Renderer
+from bot.transcription import transcribe
 from relay.local import LocalHost, Machine
 from router.api import (
     HOSTS,
@@ -30,6 +32,7 @@ from router.api import (
     SystemClock,
     backups,
     storage_errors,
+    transcription,
 )
 
 
@@ -100,7 +103,8 @@ async def open_router(
         Store.open(config.database, clock, commit_counter=CommitCounter(config.state_dir)) as store,
         open_host(watcher, config.state_dir / "processes") as host,
     ):
-        enabled = [*features(config, mask), *([HOSTS] if links else [])]
+        voice = transcription(partial(transcribe, config.discord))
+        enabled = [*features(config, mask), voice, *([HOSTS] if links else [])]
         router = Router(AppContext(config, store, host, surface, clock, links, mask), enabled)
 
         async def reconfigure(edited: Config, notice: Notice | None) -> None:

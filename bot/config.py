@@ -149,7 +149,8 @@ class Config(BaseSettings, Settings):
     @property
     def key_variables(self) -> set[str]:
         """The names of the environment variables that hold API keys."""
-        return {self.memory.hindsight_key_env, *(p.api_key_env for p in self.providers)} - {""}
+        services = (self.memory.hindsight_key_env, self.voice.api_key_env)
+        return {*services, *(p.api_key_env for p in self.providers)} - {""}
 
     @property
     def withheld(self) -> tuple[str, ...]:

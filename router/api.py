@@ -27,10 +27,12 @@ from router.execution.tasks import enqueue, forget_subagents
 from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
 from router.inbound.restoring import BotActivity, Restored
+from router.inbound.voice import notices as voice_notices
+from router.inbound.voice.worker import TranscriptionError, transcription
 from router.model import events, grammar, notices, similarity, stored
 from router.model.agenda import Agenda, AgendaRow, WaitingItem
 from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
-from router.model.messages import Action, Attachment, Incoming, Press, Quote
+from router.model.messages import Action, Attachment, Incoming, Press, Quote, Voice
 from router.model.notices import (
     FileSent,
     IterationRow,
@@ -59,6 +61,7 @@ from router.model.settings import (
     ProjectSettings,
     Section,
     Settings,
+    VoiceSettings,
     default,
     format_duration,
     host_name,
@@ -198,6 +201,9 @@ __all__ = [
     "ToolError",
     "ToolImage",
     "Transaction",
+    "TranscriptionError",
+    "Voice",
+    "VoiceSettings",
     "WaitingItem",
     "activate_lane",
     "approvals",
@@ -248,6 +254,8 @@ __all__ = [
     "storage_errors",
     "stored",
     "subject",
+    "transcription",
     "verdict_in",
+    "voice_notices",
     "wait_for_setup",
 ]

@@ -17,6 +17,7 @@ from router.execution.setup.background import SetupWork
 from router.inbound import requests, restoring
 from router.inbound.intake import Intake
 from router.inbound.restoring import BotActivity, StaleButton
+from router.inbound.voice import notes as voice_notes
 from router.model import events
 from router.model.clock import DAY
 from router.model.messages import Action, Incoming, Press
@@ -146,6 +147,8 @@ class Router:
             original = await tx.inbox.original(place, message_id)
             if not (original and (message := original.message)) or text == message.text:
                 return
+            if message.voice and text is not None:
+                return  # its text is the transcript, which the chat's own copy never has
             # The original changes here, in case it is still to be handled. Its task, if it has
             # one or is just getting one, changes when the edit itself is handled.
             if text is None:
@@ -181,6 +184,11 @@ class Router:
         if button := self._buttons.get(press.action.verb):
             return await button(self.app, press)
         return SimpleReply("too_late")
+
+    async def draft(self, action: Action) -> str:
+        """The text that this button's form starts with, if any."""
+        async with self.app.store.transaction() as tx:
+            return self.app.mask(await voice_notes.draft(tx, action))
 
     async def reconfigure(self, configured: Settings, notice: Notice | None = None) -> None:
         """Put the settings of an edited config file in force, and post `notice`."""

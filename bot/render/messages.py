@@ -10,6 +10,8 @@ from typing import Literal
 from bot.render.catalogue import Catalogue
 from router.api import Action, Notice
 
+MAX_FORM = 4000  # the longest text that a form can hold
+
 Tone = Literal["plain", "main", "danger"]
 _TONES: dict[str, Tone] = {
     "allow": "main",

@@ -12,6 +12,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     layouts,
     ready,
     recovery,
+    voice,
 )
 from bot.render.catalogue import Catalogue
 from bot.render.features import (  # noqa: F401  (so do these)

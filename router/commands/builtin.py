@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from router.commands import agent_tools, bind, resume, status, stop
+from router.commands import agent_tools, bind, history_tool, resume, status, stop
 from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
@@ -14,6 +14,7 @@ from router.execution.permissions import command as grant_command
 from router.execution.providers import retry
 from router.execution.setup import background, recovery
 from router.inbound import backlog, erasure, requests, restoring
+from router.inbound.voice import notes as voice_notes
 from router.runtime import env_secrets
 from router.runtime.command import Command, is_users_own
 from router.runtime.feature import Button, Feature
@@ -68,6 +69,7 @@ COMMANDS = (
     Command("setup", ("!setup",), setup_command.on_command, "text", "project", is_users_own),
     Command("grants", ("!grants",), grant_command.on_command, "text", "project"),
     Command("backlog", ("!backlog",), backlog.on_command, "text", "project"),
+    voice_notes.COMMAND,
     *configuration.COMMANDS,
 )
 
@@ -93,11 +95,12 @@ BUTTONS: dict[str, Button] = {
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
     "send_withheld": restoring.on_press,
+    **voice_notes.BUTTONS,
 }
 
 
 def builtin() -> Feature:
-    tools = (agent_tools.START_ITERATION, agent_tools.SEND_FILE)
+    tools = (agent_tools.START_ITERATION, agent_tools.SEND_FILE, history_tool.GIT_HISTORY)
     return Feature(
         COMMANDS,
         BUTTONS,

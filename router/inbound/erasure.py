@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from relay.host import HostError
 from relay.runs import Prompt
 from router.execution import prompts, questions
+from router.inbound.voice import notes as voice_notes
 from router.model.events import IterationBegun, QuestionAnswered, RequestErased, RequestSent
 from router.model.notices import Backlog, OpenThread
 from router.model.records import EventRecord, InboxMessage, Lane, Task
@@ -72,6 +73,7 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
         await tx.events.add(RequestErased(), task)  # so that its state file is written again
     await _erase_quotes(tx, message, traces.texts, changed)
     await _erase_unsent(app, tx, message, traces)
+    await voice_notes.erase(tx, message)
     for received in traces.received_rows:
         if (
             received.message

@@ -11,6 +11,7 @@ import anyio
 from relay.host import HostError
 from router.inbound import backlog, requests
 from router.inbound.urgent_stops import UrgentStops
+from router.inbound.voice import notes as voice_notes
 from router.model import grammar
 from router.model.notices import SimpleReply, StillAbandoned
 from router.model.records import InboxMessage
@@ -71,6 +72,8 @@ class Intake:
         lane = ctx.found_lane
         if not (ctx.binding or lane) and (command is None or command.needs != "nothing"):
             await self._ignore(ctx.inbox_message)
+        elif ctx.message.voice and not ctx.message.text:
+            await voice_notes.accept(ctx)
         elif backlog.is_old(self._app, ctx.message) and not ctx.inbox_message.confirmed:
             await backlog.offer(ctx, "old", self._app.mask(ctx.message.text)[:200])
         elif command is None:

@@ -17,6 +17,14 @@ class Attachment:
 
 
 @dataclass(frozen=True)
+class Voice:
+    """A voice note's recording."""
+
+    audio: Attachment
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Quote:
     """Another message that this one refers to, such as by a reply or a forward."""
 
@@ -43,6 +51,7 @@ class Incoming:
     unsupported: Literal["voice", "sticker"] | None = None
     # carried: from the channel to a thread. button: a press, of which the chat shows no message.
     origin: Literal["typed", "slash", "carried", "button"] = "typed"
+    voice: Voice | None = None  # `text` is empty until the user confirms the transcript
 
     @property
     def in_thread(self) -> bool:

@@ -295,6 +295,20 @@ class ObserveSettings(Section):
     prices: dict[str, Prices] = {}
 
 
+def _endpoint(url: str) -> str:
+    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?([/?].*)?", url):
+        raise ValueError('write a URL such as "https://api.openai.com/v1", with no password in it')
+    return url
+
+
+class VoiceSettings(Section):
+    url: Annotated[Url, AfterValidator(_endpoint)] = ""
+    api_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    model: str = Field(default="whisper-1", min_length=1)
+    language: str = ""
+    timeout: Duration = default("2m")
+
+
 class WebSettings(Section):
     port: int = Field(default=8765, ge=0, le=65535)
 
@@ -323,6 +337,7 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     observe: ObserveSettings = ObserveSettings()
     web: WebSettings = WebSettings()
+    voice: VoiceSettings = VoiceSettings()
     review: ReviewSettings = ReviewSettings()
     providers: tuple[ProviderSettings, ...] = ()
     projects: dict[str, ProjectSettings] = {}

@@ -55,7 +55,7 @@ async def test_a_forward_and_a_reply_arrive_but_a_voice_note_and_a_sticker_do_no
     )
     await user.start()
     thread = user.thread()
-    await user.say(thread, "", "语音没有转给", voice=True)
+    await user.say(thread, "", "[voice]", voice=True)
     await user.say(thread, "", "贴纸没有转给", sticker="wave")
     assert not user.world.model.requests
 

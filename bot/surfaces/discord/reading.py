@@ -11,7 +11,7 @@ import discord
 
 from bot.surfaces.discord.contents import text_of
 from bot.surfaces.discord.rest import Rest
-from router.api import Attachment, Incoming, Quote
+from router.api import Attachment, Incoming, Quote, Voice
 
 # The other types are system messages, even where they name a person as their author.
 AUTHORED_TYPES = (
@@ -30,7 +30,8 @@ def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
     """Convert a message. `place` is its channel or thread, fully fetched."""
     channel, title = parent_and_title(rest, place) or (message.channel.id, "")
     unsupported: Literal["voice", "sticker"] | None = "sticker" if message.stickers else None
-    if message.flags.voice:
+    voice = _voice(message)
+    if message.flags.voice and not voice:
         unsupported = "voice"
     # Typing the bot's name often completes to the role that Discord made for it.
     role = message.guild.self_role.id if message.guild and message.guild.self_role else rest.me
@@ -47,6 +48,7 @@ def incoming(rest: Rest, message: discord.Message, place: object) -> Incoming:
         () if message.flags.voice else _attachments(message, message.attachments),
         _quotes(rest, message),
         unsupported,
+        voice=voice,
     )
 
 
@@ -70,6 +72,13 @@ def quote(rest: Rest, how: Literal["reply", "starter"], message: discord.Message
     # A linked page is not the user's own words, and the bot's buttons add nothing.
     text = source.content if author == "bot" else text_of(source, previews=author == "other")
     return Quote(how, author, text, _attachments(message, source.attachments))
+
+
+def _voice(message: discord.Message) -> Voice | None:
+    if not (message.flags.voice and len(message.attachments) == 1):
+        return None
+    [audio] = _attachments(message, message.attachments)
+    return Voice(audio, message.attachments[0].duration or 0)
 
 
 def _quotes(rest: Rest, message: discord.Message) -> tuple[Quote, ...]:

@@ -49,9 +49,10 @@ def view(controls: Sequence[Control], generation: int) -> ui.View:
     return shown
 
 
-def form(action: Action, title: str, generation: int) -> ui.Modal:
+def form(action: Action, title: str, generation: int, draft: str) -> ui.Modal:
     modal = ui.Modal(title=title, custom_id=_custom_id(action, "", generation))
-    modal.add_item(ui.TextInput(label=title, custom_id="text", style=discord.TextStyle.paragraph))
+    style = discord.TextStyle.paragraph
+    modal.add_item(ui.TextInput(label=title, custom_id="text", style=style, default=draft or None))
     modal.stop()
     return modal
 

@@ -73,9 +73,11 @@ class Interactions:
             return
         action, detail, generation = parsed
         if detail == controls.FORM:
+            draft = await self._router.draft(action)
+            title = self._render.translate("form.edit" if draft else "form.title")
+            form = controls.form(action, title, generation, draft)
             async with self._rest.call():
-                title = self._render.translate("form.title")
-                await interaction.response.send_modal(controls.form(action, title, generation))
+                await interaction.response.send_modal(form)
             return
         picked = (value for value in data.get("values", []) if value != pressed)
         choices = tuple(sorted(map(int, [detail] if detail else picked)))
