@@ -6,6 +6,7 @@ from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.branching.notices import Abandoned
 from router.commands.builtin import builtin
+from router.commands.help import OPEN_TOPIC, TOPICS, HelpTopic
 from router.commands.ready.notices import NothingToOffer, SettingsOffered
 from router.commands.ready.offers import offer_settings
 from router.commands.resume import SESSION_ID
@@ -122,7 +123,9 @@ __all__ = [
     "HOUR",
     "MAX_FILE_MB",
     "NEVER",
+    "OPEN_TOPIC",
     "SESSION_ID",
+    "TOPICS",
     "WEEK",
     "Abandoned",
     "Action",
@@ -151,6 +154,7 @@ __all__ = [
     "ForumError",
     "GoneError",
     "GuardResult",
+    "HelpTopic",
     "IllegalMoveError",
     "Incoming",
     "IterationRow",

@@ -180,20 +180,6 @@ def _switched(notice: notices.Switched, translate: Catalogue) -> RenderedMessage
 
 
 @lay_out.register
-def _help(notice: notices.Help, translate: Catalogue) -> RenderedMessage:
-    everyday, others = (
-        "\n".join(f"{mark} {_usage(name, translate)}" for name in names)
-        for mark, names in (("-", notice.everyday), ("-#", notice.others))
-    )
-    return RenderedMessage(filled(notice, translate, everyday=everyday, others=others))
-
-
-@lay_out.register
-def _misused(notice: notices.Misused, translate: Catalogue) -> RenderedMessage:
-    return RenderedMessage(filled(notice, translate, usage=_usage(notice.command, translate)))
-
-
-@lay_out.register
 def _diff(notice: notices.DiffShown, translate: Catalogue) -> RenderedMessage:
     stat = markdown.block(_head_and_tail(notice.stat.splitlines()))
     if len(notice.patch) <= SHORT_PATCH:
@@ -220,11 +206,6 @@ def _checklist(items: tuple[Todo, ...], translate: Catalogue) -> str:
     first = max(0, min(done - 1, len(rows) - TODOS_SHOWN))
     tally = translate("Progress.tally", tally=f"{done}/{len(rows)}")
     return "\n".join([*rows[first : first + TODOS_SHOWN], tally])
-
-
-def _usage(command: str, translate: Catalogue) -> str:
-    form, does = translate(f"command.{command}.form"), translate(f"command.{command}.does")
-    return f"{markdown.code(form)} {does}"
 
 
 def _rows(rows: tuple[notices.IterationRow, ...], translate: Catalogue) -> str:

@@ -9,6 +9,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     approvals,
     branching,
     configuration,
+    help,
     layouts,
     ready,
     recovery,

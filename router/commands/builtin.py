@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from router.commands import agent_tools, bind, history_tool, resume, status, stop
+from router.commands import help as help_command
 from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
@@ -54,7 +55,7 @@ COMMANDS = (
     Command("status", ("状态", "status"), status.status, everyday=True),
     Command("stop", ("停止", "stop"), stop.stop, everyday=True),
     Command("diff", ("!diff",), status.diff, needs="iteration", everyday=True),
-    Command("help", ("帮助", "!help", "help"), status.show_help, needs="nothing", everyday=True),
+    *help_command.COMMANDS,
     Command("fork", ("!fork",), fork.on_command, "text", "iteration"),
     Command("abandon", ("放弃迭代", "abandon iteration"), abandon.on_command, needs="iteration"),
     Command("new_session", ("新会话", "new session"), lifetimes.new_session),
@@ -95,6 +96,7 @@ BUTTONS: dict[str, Button] = {
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
     "send_withheld": restoring.on_press,
+    **help_command.BUTTONS,
     **voice_notes.BUTTONS,
 }
 

@@ -1,4 +1,4 @@
-"""The commands `help`, `status`, `!diff`, `!model` and `!provider`."""
+"""The commands `status`, `!diff`, `!model` and `!provider`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from router.model import grammar
 from router.model.agenda import Agenda
 from router.model.notices import (
     DiffShown,
-    Help,
     HostState,
     IterationRow,
     Misused,
@@ -29,13 +28,6 @@ from router.runtime import env_secrets
 from router.runtime.command import MessageContext
 
 _DEFAULT = ("default", "默认")
-
-
-async def show_help(ctx: MessageContext) -> None:
-    everyday = tuple(command.name for command in ctx.commands if command.everyday)
-    others = tuple(command.name for command in ctx.commands if not command.everyday)
-    is_bound = ctx.binding or ctx.found_lane
-    await ctx.reply(Help("bound" if is_bound else "unbound", everyday, others))
 
 
 async def status(ctx: MessageContext) -> None:

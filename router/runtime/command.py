@@ -66,7 +66,7 @@ class Command:
     # For words that could also begin an ordinary request: whether the command is meant.
     claims: Callable[[MessageContext], Awaitable[bool]] | None = None
     carries_files: bool = False
-    everyday: bool = False  # listed first in the help, and offered as a slash command
+    everyday: bool = False  # offered as a slash command
     # Given a channel, the names to autocomplete its argument with.
     suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None
 
