@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from relay.runs import HookDecision, PendingToolCall, TurnEnding
 from router.execution.setup.waiting import SetupGate
+from router.execution.turns.recorder import TurnRecorder
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature, Guard
@@ -21,19 +22,26 @@ CHECK_FAILED = (
 
 class Guards:
     def __init__(
-        self, app: AppContext, features: Sequence[Feature], lane: Lane, task: Task, setup: SetupGate
+        self,
+        app: AppContext,
+        features: Sequence[Feature],
+        lane: Lane,
+        task: Task,
+        setup: SetupGate,
+        turn: TurnRecorder,
     ) -> None:
-        self._setup = setup
+        self._setup, self._turn = setup, turn
         self._factories = [feature.guard for feature in features if feature.guard]
         self._arguments = (app, lane, task)
         self._guards: list[Guard] | None = None
 
     async def decide(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
-        """Let a call wait for `setup`, and then ask the guards, so that they see it as it runs."""
+        """Let a call wait for `setup` and the checkpoint. The guards then see it as it runs."""
         if isinstance(asked, TurnEnding):
             return await self._ask_guards(asked)
         if (setup := await self._setup.admit(asked)).deny:
             return setup
+        await self._turn.admit(asked)
         decision = await self._ask_guards(asked)
         return replace(decision, remind="\n".join(filter(None, (setup.remind, decision.remind))))
 

@@ -32,6 +32,7 @@ from router.execution.providers import outages, probes
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
 from router.execution.setup.waiting import SetupGate
+from router.execution.turns.recorder import TurnRecorder
 from router.model.events import FirstOutput, RequestSent, SessionCompacted
 from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFailed
 from router.model.records import Lane, Origin, Task, TaskState
@@ -60,7 +61,8 @@ class Runner:
         self.lane, self.task_id, self.provider = lane, task.id, task.provider
         self.scope = anyio.CancelScope()
         self._setup = SetupGate(app, lane, task)
-        self._guards = Guards(app, features, lane, task, self._setup)
+        self._turn = TurnRecorder(app, lane, task)
+        self._guards = Guards(app, features, lane, task, self._setup, self._turn)
         self._remote = RemoteRunTracker(app, lane)
         self._late_services = LateServices(app, features, lane)
         self._live: Run | None = None
@@ -73,19 +75,24 @@ class Runner:
 
     async def run(self) -> None:
         with self.scope, log_context.bind(task=self.task_id, iteration=self.lane.name):
-            try:
-                async with self._app.worktrees.lock(self.lane.id):
-                    await self._attempt()
-            except _StoppedError:
-                pass
-            except Exception as error:
-                log.exception("the run failed unexpectedly")
-                async with self._app.store.transaction() as tx:
-                    await self._remote.release(tx)
-                    task = await tx.tasks.get(self.task_id)
-                    if task.state is TaskState.RUNNING:
-                        await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
+            async with self._turn.in_background():
+                await self._attempt_or_fail()
+        await self._turn.end()
         await self._after_call()  # a call that was cut off has had its effects too
+
+    async def _attempt_or_fail(self) -> None:
+        try:
+            async with self._app.worktrees.lock(self.lane.id):
+                await self._attempt()
+        except _StoppedError:
+            pass
+        except Exception as error:
+            log.exception("the run failed unexpectedly")
+            async with self._app.store.transaction() as tx:
+                await self._remote.release(tx)
+                task = await tx.tasks.get(self.task_id)
+                if task.state is TaskState.RUNNING:
+                    await outcomes.fail(tx, task, TaskFailed("internal", repr(error)))
 
     async def _after_call(self) -> None:
         for feature in self._features:
@@ -167,6 +174,7 @@ class Runner:
         config = await project_config.for_run(app, self.lane)
         async with self._with_task() as (tx, task):
             lane = await lifetimes.before_run(app.settings, tx, task)
+            await self._turn.begin(tx, lane, task)
             await outages.announce(app.settings, tx, lane, task)
             spec = await run_spec.build(
                 app, self._features, tx, lane, task, instructions, sandboxed=sandboxed
@@ -204,6 +212,7 @@ class Runner:
                 await run.send(await self._remote.set_pending_reply(decision))
             case runs.Ended():
                 self._live = None
+                await self._turn.end()
                 await self._end(event, spec)
             case _:
                 self._live = run
@@ -261,6 +270,7 @@ class Runner:
                 await tx.tasks.update(task, planning=planning)
             case runs.Steered(prompt_id):
                 steer = await tx.tasks.get(self._steers.pop(prompt_id))
+                await self._turn.join(tx, steer)
                 if steer.state is TaskState.QUEUED:
                     steer = await tx.tasks.move(steer, TaskState.RUNNING)
                     await tx.tasks.move(steer, TaskState.DONE)
