@@ -131,9 +131,8 @@ class _History:
         from_top = {str(PurePosixPath(workspace.subdir, name)): name for name in names}
         listed = await local_files.named_by_list(self._git, workspace, from_top)
         if ignored := await self._git.ignored(project, names):
-            ignored -= set(
-                (await self._run("ls-tree", "-r", "-z", "--name-only", "HEAD")).split("\0")
-            )
+            committed = await self._run("ls-tree", "-r", "-z", "--name-only", "HEAD")
+            ignored -= set(committed.split("\0"))
         return ignored | {
             name
             for full, name in from_top.items()

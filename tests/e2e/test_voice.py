@@ -1,5 +1,7 @@
 """A spoken question about the git history, from the recording to the answer."""
 
+import json
+
 from aiohttp import web
 
 from tests.agent import ours
@@ -24,6 +26,13 @@ async def test_a_voice_note_is_corrected_and_then_answered_from_the_git_history(
 
     await user.discord.submit(form, "最近改了什么")
     await user.sees(user.channel, "加了支付")
-    seen = str(user.world.model.requests[-1])
-    assert "+charge('[secret]')" in seen.replace("\\'", "'") and "q8Zr2m" not in seen
+    seen = json.dumps(user.agent.turns[-1].body)
+    assert "+charge('[secret]')" in seen and "q8Zr2m" not in seen
     assert KEY not in user.log()
+
+
+async def test_a_topic_is_picked_from_the_menu_of_the_help(user):
+    await user.start()
+    helped = await user.say(user.channel, "帮助", "常用")
+    await user.discord.select(helped, ["规则：Claude 该做和不该做的事"])
+    await user.sees(user.channel, "!remember", helped)

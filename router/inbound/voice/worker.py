@@ -32,7 +32,9 @@ class TranscriptionError(Exception):
 
 
 def transcription(transcribe: Transcriber) -> Feature:
-    return Feature(workers=[partial(_serve, transcribe)])
+    return Feature(
+        workers=[partial(_serve, transcribe)], waiting=lambda tx: VoiceNotes(tx).waiting_items()
+    )
 
 
 async def _serve(transcribe: Transcriber, app: AppContext) -> None:
@@ -105,7 +107,13 @@ async def _text_of(transcribe: Transcriber, app: AppContext, voice: Voice) -> st
         raise TranscriptionError("gone") from None
     except SurfaceError as error:
         raise TranscriptionError("away", str(error)) from None
-    text = (await transcribe(settings, audio)).strip()
+    try:
+        text = (await transcribe(settings, audio)).strip()
+    except TranscriptionError:
+        raise
+    except Exception as error:  # or the restarted worker would upload the note again and again
+        log.exception("a transcription failed")
+        raise TranscriptionError("rejected", type(error).__name__) from None
     if not 0 < len(text) <= MAX_TEXT:
         raise TranscriptionError("bad_reply" if text else "silent")
     return text

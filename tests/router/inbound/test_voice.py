@@ -3,6 +3,7 @@
 import anyio
 import pytest
 
+from router.commands.agenda.query import current_agenda
 from router.inbound.voice.notices import DROP, EDIT, RETRY, SEND, NotTranscribed, Transcript
 from router.inbound.voice.worker import TranscriptionError, transcription
 from router.model.messages import Action, Voice
@@ -94,6 +95,22 @@ async def test_a_note_sent_before_a_service_is_set_can_be_retried(harness, threa
     assert thread.unread() == ["NotTranscribed.not_set"]
     await harness.restart(voice={"url": "http://127.0.0.1:1/v1"})
     assert await thread.ask("!voice retry") == ["Transcript.shown"]
+
+
+async def test_an_unexpected_error_is_reported_and_not_repeated(harness, thread, replies, caplog):
+    replies.append(ValueError())
+    await speak(harness, thread)
+    await harness.wait(600)
+    assert thread.unread() == ["NotTranscribed.rejected"]
+    caplog.clear()
+
+
+async def test_a_transcript_waits_in_the_inbox_until_it_is_decided(harness, thread, replies):
+    note = await speak(harness, thread)
+    [row] = (await current_agenda(harness.router.app)).waiting
+    assert (row.text, row.place, row.project) == (WORDS, thread.id, "shop")
+    await thread.press(Action(DROP, note.id))
+    assert not (await current_agenda(harness.router.app)).waiting
 
 
 async def test_a_long_or_silent_note_is_refused(harness, thread, replies):
