@@ -76,7 +76,7 @@ class Drafts(Table[Draft]):
         return await self._all("WHERE open AND ?1 IN ('', source) ORDER BY id", source)
 
     async def waiting_items(self) -> list[WaitingItem]:
-        """The open drafts that have a card. Those of a scan or an import are only in `!rules`."""
+        """The open drafts that have a card. Those of a scan are only in `!rules`."""
         items = []
         for draft in await self.waiting():
             if card := await self._tx.outbox.by_edit_key(f"draft:{draft.id}"):

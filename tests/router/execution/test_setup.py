@@ -8,6 +8,7 @@ from relay import runs
 from relay.host import Completed
 from router.execution.setup.notices import SetupFailed
 from router.model.notices import Held, Progress
+from tests.router.commands.test_agenda import waiting
 from tests.router.harness import MINUTE
 
 READ = runs.PendingToolCall("read", "Read", "a.py", "")
@@ -132,15 +133,16 @@ async def test_skipping_a_slow_one_ends_it_and_frees_the_command(host, thread, s
     assert setup.running == 0 and not host.runs[0].replies[0].deny
 
 
-async def test_a_failure_that_nothing_waits_for_is_reported_once(thread, setup):
+async def test_a_failure_that_nothing_waits_for_is_reported_once(harness, thread, setup):
     await thread.ask("what is this?")
     await setup.end(FAILURE)
     assert thread.unread() == ["SetupFailed"]
     await thread.ask("and this?")
     await setup.end(FAILURE)
-    assert thread.unread() == []
+    assert thread.unread() == [] and await waiting(harness) == ["setup_failed"]
 
     await thread.press(thread.last(SetupFailed).actions[0])
+    assert await waiting(harness) == []
     await setup.end(SUCCESS)
     assert thread.unread() == ["SetupNote.retrying", "SetupNote.done"]
 

@@ -6,6 +6,7 @@ from relay.runs import Answered, PendingToolCall
 from router.execution.confinement.notices import UnconfinedAsked
 from router.features.delivery.notices import Halted
 from router.features.gates.changes import Gates
+from tests.router.commands.test_agenda import waiting
 from tests.router.fakes import NO_SANDBOX
 from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states
 from tests.router.harness import MINUTE
@@ -78,7 +79,9 @@ async def test_a_request_goes_on_without_its_set_up_while_the_card_is_unanswered
     await shop.harness.wait(5 * MINUTE)
 
     assert "Answer" in thread.unread() and traces(shop) == []
+    assert await waiting(shop.harness) == ["unconfined"]
     await thread.press(thread.last(UnconfinedAsked).actions[0])
+    assert await waiting(shop.harness) == []
     await thread.ask("again")
     assert traces(shop) == ["setup"]
 

@@ -9,6 +9,7 @@ from relay.run_git.moves import MovedRefLog
 from relay.runs import Answered, PendingToolCall, ToolFinished
 from router.features.git_guard.merge_guard import BaseMerge, find_merge
 from router.features.git_guard.notices import RefsMoved
+from tests.router.commands.test_agenda import waiting
 from tests.router.features.delivery.conftest import shop  # noqa: F401
 from tests.router.features.delivery.shop import COMMIT
 
@@ -97,8 +98,9 @@ async def test_a_move_is_reported_once_while_the_run_continues(thread):
 
     await project.harness.continue_run(ToolFinished(""), ToolFinished(""))
 
-    assert len(thread.all(RefsMoved)) == 1
+    assert len(thread.all(RefsMoved)) == 1 and await waiting(project.harness) == ["moved_refs"]
     assert await thread.ask("!putback") == ["RefsPutBack"] and "a" not in project.files()
+    assert await waiting(project.harness) == []
     assert await thread.ask("!putback") == ["RefsNote.none"]
 
 

@@ -1,0 +1,49 @@
+"""Which deliveries wait for the user."""
+
+from relay import runs
+from router.features.delivery import review
+from router.model.notices import Overview
+from tests.router.commands.test_agenda import shown, waiting
+from tests.router.features.delivery.shop import deliver
+from tests.router.harness import DAY, QUOTA
+
+
+async def test_finished_work_waits_until_it_is_merged_and_a_rollback_does_not(shop):
+    thread, harness = await shop.open(), shop.harness
+    await shop.work(thread, "touch a", deliver("T1"))
+    await harness.skip(4 * DAY)
+    assert await waiting(harness) == ["unmerged"]
+    await thread.say("status")
+    assert thread.last(Overview).state == "unmerged"
+
+    await thread.say("finish iteration")
+    assert await waiting(harness) == []
+    await thread.say("!rollback")
+    assert shop.files() == ["README.md"] and await waiting(harness) == []
+
+    await shop.work(thread, "touch b", deliver("T1"))
+    assert await waiting(harness) == ["unmerged"]
+    await thread.say("abandon iteration")
+    assert await waiting(harness) == []
+
+
+async def test_a_halted_merge_and_a_reverted_one_wait(shop):
+    thread = await shop.open(smoke_check="test ! -e broken", deploy="! cat bad")
+    await shop.work(thread, "touch broken", deliver("T1"))
+    await thread.say("finish iteration")
+    assert await waiting(shop.harness) == ["halted"]
+
+    await shop.merge(thread, "rm broken; echo boom > bad")
+    assert await waiting(shop.harness) == ["reverted"]
+
+
+async def test_a_reviewers_outage_is_parked_work_and_its_refused_login_waits(shop):
+    thread, harness = await shop.open("codex"), shop.harness
+    harness.host.outages[review.CODEX] = QUOTA
+    await shop.merge(thread, "touch a")
+    agenda = await shown(harness.channel)
+    assert not agenda.waiting and [row.kind for row in agenda.working] == ["parked"]
+
+    harness.host.outages[review.CODEX] = runs.ProviderDown(runs.OutageKind.ACCOUNT, "log in")
+    await harness.wait(60)
+    assert await waiting(harness) == ["unreviewed"]
