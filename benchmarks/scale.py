@@ -10,6 +10,8 @@ from statistics import median
 
 from benchmarks.in_process import start_router
 from benchmarks.table import Table, ms
+from router.api import events
+from router.features.delivery.store import Deliveries
 from router.features.delivery import post_task
 from router.features.memory import history
 from router.features.observe import rollup
@@ -58,6 +60,9 @@ async def fill(harness, projects):
         await copy(
             tx, "events", lanes, its, at=at, project=project, lane=lane, task=f"{task} + task"
         )
+        for waiting in await tx.lanes.active_iterations("shop"):
+            await Deliveries(tx).of(waiting.id)
+            await tx.events.add(events.WorkDelivered("done", "T1"), waiting)
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
         await tx.marks.advance(post_task.CURSOR, last)
         await tx.marks.advance(history.CURSOR, last)

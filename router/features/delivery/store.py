@@ -128,8 +128,10 @@ class Deliveries(Table[Delivery]):
         return await self.update(before, pending_action=pending_action, blocker=blocker, **fields)
 
     async def at_rest(self, lanes: list[int]) -> list[Delivery]:
-        """The deliveries of these lanes that have no pending action."""
-        return await self._all("WHERE id IN (SELECT value FROM json_each(?)) AND wish = ''", lanes)
+        """The deliveries of these lanes with no pending action, unless merged without a problem."""
+        unmerged = "NOT (SELECT merged FROM lanes WHERE lanes.id = deliveries.id)"
+        among = "id IN (SELECT value FROM json_each(?)) AND wish = ''"
+        return await self._all(f"WHERE {among} AND (obstacle IS NOT NULL OR {unmerged})", lanes)
 
     async def due(self) -> list[int]:
         """The lanes that have a pending action and no unfinished task."""

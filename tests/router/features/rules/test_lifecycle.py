@@ -5,6 +5,7 @@ import json
 import pytest
 
 from relay import runs
+from tests.router.commands.test_agenda import waiting
 from router.features.rules import levels
 from router.features.rules.notices import RuleList, RuleNews, RuleOffered
 from router.features.schedules.feature import SCHEDULES
@@ -159,4 +160,6 @@ async def test_drafts_are_listed_shown_again_and_dropped_by_name(rules):
     await rules.correct(match="npm")
     assert [rule.id for rule in (await rules.say("!rules drafts")).rules] == ["d1"]
     assert isinstance(await rules.say("!rules d1"), RuleOffered)
+    assert await waiting(rules.harness) == ["draft"]
     assert [(await rules.say("!rules d1 remove")).why for _ in range(2)] == ["dropped", "unknown"]
+    assert await waiting(rules.harness) == []
