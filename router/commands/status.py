@@ -43,8 +43,7 @@ async def status(ctx: MessageContext) -> None:
             else selection.candidate_providers(settings, lane)[0]
         )
         breaker = await tx.breakers.of(name)
-        at_rest = "merged" if lane.merged else "idle"
-        state = front.state if front else agenda.state_of(lane.id) or at_rest
+        state = front.state if front else agenda.state_of(lane.id) or _at_rest(agenda, lane)
         waits = (row.kind for row in agenda.waiting if row.lane == lane.id and row.kind != state)
         overview = Overview(
             lane.project,
@@ -68,6 +67,15 @@ async def status(ctx: MessageContext) -> None:
         for section in ctx.app.status_sections:
             if notice := await section(tx, lane.id):
                 await tx.outbox.add(ctx.message.place, notice)
+
+
+def _at_rest(agenda: Agenda, lane: Lane) -> str:
+    """The state of a lane with nothing of its own to do. A channel speaks for its project."""
+    if lane.is_chat and any(row.project == lane.project for row in agenda.waiting):
+        return "has_waiting"
+    if lane.is_chat and any(row.project == lane.project for row in agenda.working):
+        return "active"
+    return "merged" if lane.merged else "idle"
 
 
 def _iterations_in(agenda: Agenda, project: str) -> tuple[IterationRow, ...]:

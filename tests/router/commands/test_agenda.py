@@ -65,6 +65,7 @@ async def test_a_failed_request_waits_until_the_next_and_status_says_so(harness,
     await harness.channel.say("status")
     await thread.say("status")
     assert thread.last(Overview).state == "request_failed"
+    assert harness.channel.last(Overview).state == "has_waiting"
     assert [row.state for row in harness.channel.last(Overview).elsewhere] == ["request_failed"]
 
     await thread.say("try again")
