@@ -68,6 +68,10 @@ class Lanes(Table[Lane]):
     async def forks(self, project: str) -> list[Lane]:
         return await self._all("WHERE project = ? AND name != '' AND forked_from NOTNULL", project)
 
+    async def all_active(self) -> list[Lane]:
+        """Every project's iterations that are not closed, merged or not."""
+        return await self.idle_since(float("inf"))
+
     async def idle_since(self, when: float) -> list[Lane]:
         idle = "state = 'active' AND name != '' AND active_at <= ?"
         return await self._all(f"INDEXED BY lanes_by_activity WHERE {idle}", when)

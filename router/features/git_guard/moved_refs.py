@@ -51,8 +51,7 @@ async def report(app: AppContext, lane: Lane) -> None:
 async def report_after_restart(app: AppContext) -> None:
     """Report what the runs that were killed with the bot had moved."""
     async with app.store.transaction() as tx:
-        projects = {binding.project for binding in await tx.bindings.all()}
-        lanes = [lane for project in projects for lane in await tx.lanes.iterations(project)]
+        lanes = await tx.lanes.all_active()
     for lane in lanes:
         if not app.link_of(lane.project):  # a worker's runs outlive the bot
             await report(app, lane)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from router.model import events
 from router.model.agenda import WaitingItem
 from router.model.clock import DAY, WEEK
-from router.model.records import Lane
 from router.store.database import Transaction
 
 FAILURE_LISTED_FOR = WEEK
@@ -53,11 +52,6 @@ async def in_core(tx: Transaction) -> list[WaitingItem]:
     return [
         WaitingItem(kind, lane, since, text or "", place) for kind, lane, since, text, place in rows
     ]
-
-
-async def active_lanes(tx: Transaction) -> list[Lane]:
-    """The iterations that are not archived, merged or not."""
-    return await tx.lanes.idle_since(float("inf"))
 
 
 async def recent_iterations(tx: Transaction) -> list[int]:
