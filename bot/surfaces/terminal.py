@@ -105,6 +105,10 @@ class Terminal:
         self._show(outgoing.place, *new, self._numbered(added, outgoing.place))
         return outgoing.message_id
 
+    async def remove(self, outgoing: OutboxMessage) -> None:
+        """Only forgets it, since printed text cannot be taken back."""
+        self._shown.pop(outgoing.id, None)
+
     async def audience(self) -> set[int]:
         return {USER}
 

@@ -435,7 +435,7 @@ class StorageFailed(Notice, tag="StorageFailed"):
     detail: str
 
 
-# Actions on threads, which are notices so that they keep their place in the outbox's order
+# Actions in the chat, which are notices so that they keep their place in the outbox's order
 
 
 class OpenThread(Notice, tag="OpenThread"):
@@ -445,6 +445,13 @@ class OpenThread(Notice, tag="OpenThread"):
     title: str
     existing: int | None = None
     forked_in: int | None = None  # the thread that gets a link to the new one
+
+
+class RemoveMessage(Notice, tag="RemoveMessage"):
+    """Delete one of the bot's editable messages from the chat."""
+
+    outbox_id: int
+    unarchives = False
 
 
 class ArchiveThread(Notice, tag="ArchiveThread"):

@@ -67,6 +67,9 @@ class Surface(Protocol):
     async def notice_thread(self, forum: int) -> int:
         """The thread that takes a forum's own notices. It is opened if there is none."""
 
+    async def remove(self, outgoing: OutboxMessage) -> None:
+        """Delete a delivered message. Of a long one, that is the last part."""
+
     async def archive(self, thread: int) -> None: ...
 
     async def starter(self, message: Incoming) -> Quote | None:

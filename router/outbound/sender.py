@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 from tenacity import (
@@ -19,6 +20,7 @@ from router.model.notices import (
     ForkAnnounced,
     ForkOpened,
     OpenThread,
+    RemoveMessage,
     Reopened,
     ThreadProblem,
 )
@@ -101,6 +103,10 @@ class OutboxSender:
                 await app.surface.archive(place)
                 async with app.store.transaction() as tx:
                     await tx.outbox.close(outgoing)
+            case RemoveMessage(outbox_id):
+                await self._remove(outbox_id)
+                async with app.store.transaction() as tx:
+                    await tx.outbox.close(outgoing)
             case _:
                 try:
                     await self._post(outgoing)
@@ -127,13 +133,23 @@ class OutboxSender:
                 await _open_fork(tx, outgoing)
         self._unsure.discard(place)
 
+    async def _remove(self, outbox_id: int) -> None:
+        async with self._app.store.transaction() as tx:
+            old = await tx.outbox.find(outbox_id)
+        if old is None or not old.delivered:
+            return
+        with suppress(GoneError):
+            await self._app.surface.remove(old)
+        async with self._app.store.transaction() as tx:
+            await tx.outbox.delete(old.id)
+
     async def _edit(self, outgoing: OutboxMessage) -> None:
         message_id = await self._app.surface.edit(outgoing)
         async with self._app.store.transaction() as tx:
-            latest = await tx.outbox.get(outgoing.id)
-            await tx.outbox.update(
-                latest, message_id=message_id, stale=latest.revised != outgoing.revised
-            )
+            if latest := await tx.outbox.find(outgoing.id):  # unless it was removed meanwhile
+                await tx.outbox.update(
+                    latest, message_id=message_id, stale=latest.revised != outgoing.revised
+                )
 
 
 async def _open_fork(tx: Transaction, posted: OutboxMessage) -> None:
@@ -154,7 +170,7 @@ async def _on_refusal(tx: Transaction, outgoing: OutboxMessage, error: Exception
     elif isinstance(notice, OpenThread):
         await tx.outbox.close(outgoing)
         await tx.outbox.add(place, ThreadProblem("not_opened", place, notice.title, str(error)))
-    elif isinstance(notice, ArchiveThread):
+    elif isinstance(notice, ArchiveThread | RemoveMessage):
         await tx.outbox.close(outgoing)
     elif isinstance(error, ForbiddenError):  # a permission can be given back
         edit_key = f"forbidden:{outgoing.id}"

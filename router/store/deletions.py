@@ -75,6 +75,14 @@ class Deletions(Table[Deletion]):
             "WHERE lane = ?3 AND kind = 'merge'",
         ):
             await self._tx.execute(sql, text, DELETED, lane)
+        # A delivery's message keeps copies of the verdicts, which it can do without.
+        copies = "'$.fields.review', '$.fields.rejections'"
+        sql = (
+            f"UPDATE outbox SET notice = json_remove(notice, {copies}), "
+            f"revised = json_remove(revised, {copies}) "
+            "WHERE delivered AND card LIKE 'delivery:' || ? || ':%'"
+        )
+        await self._tx.execute(sql, lane)
 
     async def erase_inquiry(self, place: int, text: str) -> None:
         """Erase the stored question of a `!reflect` whose whole message was `text`."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from router.model.clock import HOUR
-from router.model.notices import Notice
+from router.model.notices import Notice, RemoveMessage
 from router.model.records import OutboxMessage, dump_notice
 from router.store.table import Table
 
@@ -34,6 +34,25 @@ class Outbox(Table[OutboxMessage]):
         differs = "ifnull(revised, notice) != ?1"
         sql = f"UPDATE outbox SET revised = ?1, stale = 1 WHERE card = ?2 AND {differs}"
         await self._tx.execute(sql, dump_notice(notice), edit_key)
+
+    async def supersede(self, edit_key: str, place: int, notice: Notice, user: int | None) -> None:
+        """Post `notice` in place of an editable message, since an edit would ping nobody.
+
+        The old message is deleted once the new one is posted, and the new one has its key.
+        """
+        old = await self.by_edit_key(edit_key)
+        if old:
+            await self.update(old, edit_key=_superseded_key(old), stale=False)
+        await self.add(place, notice, user, edit_key)
+        if old and (old.delivered or await self._is_next(old)):
+            await self.add(old.place, RemoveMessage(old.id))
+        elif old:
+            await self.delete(old.id)
+
+    async def _is_next(self, outgoing: OutboxMessage) -> bool:
+        """Whether it is first in its place's queue, and so may be on its way already."""
+        first = await self.next("send", outgoing.place)
+        return first is not None and first.id == outgoing.id
 
     async def by_edit_key(self, edit_key: str) -> OutboxMessage | None:
         return await self._first("WHERE card = ? ORDER BY id", edit_key)
@@ -67,7 +86,8 @@ class Outbox(Table[OutboxMessage]):
         """Move what is undelivered to the back of another place's queue."""
         for outgoing in await self._all("WHERE place = ? AND NOT delivered ORDER BY id", place):
             await self.delete(outgoing.id)
-            if outgoing.notice.unarchives and not outgoing.withheld:
+            is_wanted = not outgoing.withheld and outgoing.edit_key != _superseded_key(outgoing)
+            if outgoing.notice.unarchives and is_wanted:
                 await self.add(
                     to, outgoing.revised or outgoing.notice, outgoing.user, outgoing.edit_key
                 )
@@ -114,3 +134,7 @@ class Outbox(Table[OutboxMessage]):
             await self.delete(outgoing.id)
             await self.put(replace(outgoing, id=0, withheld=False, parts_sent=0))
         return bool(withheld)
+
+
+def _superseded_key(outgoing: OutboxMessage) -> str:
+    return f"superseded:{outgoing.id}"

@@ -33,7 +33,7 @@ from router.model.verdicts import Verdict
 
 LANGUAGES = ("zh", "en")
 COMMANDS = [command for feature in features(Settings()) for command in feature.commands]
-NEVER_SHOWN = (notices.OpenThread, notices.ArchiveThread, Offer)
+NEVER_SHOWN = (notices.OpenThread, notices.ArchiveThread, notices.RemoveMessage, Offer)
 FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.startswith("finding.")]
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])

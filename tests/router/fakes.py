@@ -51,6 +51,7 @@ class Post:
     notice: Notice  # as it was posted
     showing: Notice  # after any edits
     pinged: int | None
+    is_removed: bool = False
 
 
 class RecordingSurface:
@@ -90,6 +91,11 @@ class RecordingSurface:
         [post] = (post for post in self.posts[message.place] if post.id == message.message_id)
         post.showing = message.revised
         return post.id
+
+    async def remove(self, message):
+        self._raise_if_faulty(message.place)
+        [post] = (post for post in self.posts[message.place] if post.id == message.message_id)
+        post.is_removed = True
 
     async def audience(self):
         return self.users

@@ -100,9 +100,10 @@ class ChatPlace:
         return await self.press(Action("choose", asked.question, asked.index), *choices, text=text)
 
     def unread(self):
-        """The kinds of notice posted since the last look, apart from status messages."""
+        """The kinds of notice posted since the last look, but for status and removed messages."""
         new, self._read = self.posts[self._read :], len(self.posts)
-        return kinds(post.notice for post in new if not isinstance(post.notice, Progress))
+        standing = (post.notice for post in new if not post.is_removed)
+        return kinds(notice for notice in standing if not isinstance(notice, Progress))
 
     def all(self, kind):
         """The messages that were posted as this kind, as they show now."""

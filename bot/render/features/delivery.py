@@ -3,42 +3,112 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
 from bot.render.messages import Control, RenderedMessage, controls, filled, lay_out
+from router.api import Action
 from router.features.delivery import notices
-from router.features.gates.changes import ENDED, Finding, Gates, Stage
+from router.features.gates.changes import ENDED, Check, Finding, Gates, Stage
 from router.features.gates.health import PASSES
 
 GATES = ("snapshot", "load", "smoke", "observe")
-MAX_WARNINGS, MAX_SAMPLES = 5, 8
+MAX_WARNINGS, MAX_SAMPLES, MAX_FAULTS = 5, 8, 4
+MAX_STATUS = 1400  # characters: it must stay one post, since only the last can be edited
+MAX_SUMMARY, MAX_FAULT = 240, 160  # characters, in a message that shows a verdict in brief
+
+
+@lay_out.register
+def _status(notice: notices.DeliveryStatus, translate: Catalogue) -> RenderedMessage:
+    gates = notice.gates
+    parts = (
+        _headline(notice, translate),
+        _brief_verdict(notice.review, translate) if notice.review else "",
+        _gate_progress(gates, translate) if gates else "",
+        *_rejections(notice, translate),
+    )
+    text = markdown.clip("\n".join(filter(None, parts)), MAX_STATUS)
+    if not notice.actions:
+        return RenderedMessage(text)
+    step = "merged" if notice.why == "merged" else "reviewed"
+    hint, label = (translate(f"DeliveryStatus.{part}.{step}") for part in ("hint", "button"))
+    return RenderedMessage(text, hint, tuple(Control(label, action) for action in notice.actions))
+
+
+def _headline(notice: notices.DeliveryStatus, translate: Catalogue) -> str:
+    if part := notice.merged or notice.reviewing or notice.sent_back:
+        return lay_out(part, translate).text
+    state = f"stage.{notice.gates.stage}" if notice.gates else f"DeliveryStatus.state.{notice.why}"
+    return translate("DeliveryStatus.headline", name=notice.name, state=translate(state))
+
+
+def _brief_verdict(review: notices.Reviewed, translate: Catalogue) -> str:
+    verdict = review.verdict
+    faults = [
+        translate("Reviewed.fault", where=_line(f.where, 60), problem=_line(f.problem, MAX_FAULT))
+        for f in verdict.faults[:MAX_FAULTS]
+    ]
+    more = translate("DeliveryStatus.more_faults", more=len(verdict.faults) - len(faults))
+    return translate(
+        f"Reviewed.{verdict.verdict}",
+        reviewer=review.reviewer,
+        commit=review.commit[:7],
+        summary=_line(verdict.summary, MAX_SUMMARY),
+        faults="\n".join(filter(None, (*faults, more))),
+    )
+
+
+def _rejections(notice: notices.DeliveryStatus, translate: Catalogue) -> list[str]:
+    """A line for each earlier rejection, and the faults of the one that Claude is fixing."""
+    earlier, lines = list(notice.rejections), []
+    if earlier and notice.sent_back and not notice.sent_back.findings:
+        lines.append(_brief_verdict(earlier.pop(), translate))
+    for review in earlier:
+        problems = " / ".join(fault.problem for fault in review.verdict.faults)
+        problem = problems or review.verdict.summary
+        lines.append(
+            translate("DeliveryStatus.rejected", reviewer=review.reviewer, problem=problem)
+        )
+    return lines
+
+
+def _line(text: str, limit: int) -> str:
+    return markdown.clip(" ".join(text.split()), limit)
 
 
 @lay_out.register
 def _gates(notice: Gates, translate: Catalogue) -> RenderedMessage:
-    states = [str(check.state) for check in notice.checks]
-    if notice.stage not in (*ENDED, Stage.WAITING):
-        states.append("running")
+    stage, progress = translate(f"stage.{notice.stage}"), _gate_progress(notice, translate)
+    return RenderedMessage(filled(notice, translate, stage=stage, progress=progress))
+
+
+def _gate_progress(status: Gates, translate: Catalogue) -> str:
+    is_running = status.stage not in (*ENDED, Stage.WAITING, Stage.UNDOING, Stage.REDEPLOYING)
+    is_observing = status.stage is Stage.OBSERVING and status.passed_samples
+    samples = f"{status.passed_samples}/{PASSES}" if is_observing else ""
+    return _gate_rows(status.checks, translate, samples, is_running=is_running)
+
+
+def _gate_rows(
+    checks: Sequence[Check], translate: Catalogue, samples: str = "", *, is_running: bool = False
+) -> str:
+    states = [str(check.state) for check in checks] + ["running"] * is_running
     rows = [
         translate(f"gate.{state}", gate=translate(f"gate.{gate}"))
         for gate, state in zip(GATES, states + ["ahead"] * len(GATES), strict=False)
     ]
-    is_observing = notice.stage is Stage.OBSERVING and notice.passed_samples
-    # A finding that stopped the change is left out: it has a message of its own.
-    remarks = [check.finding for check in notice.checks if check.finding and not check.stops]
-    warnings = [warning for check in notice.checks for warning in check.warnings]
-    text = filled(
-        notice,
-        translate,
-        stage=translate(f"stage.{notice.stage}"),
+    # A finding that stopped the change is left out: the notice of that has it.
+    remarks = [check.finding for check in checks if check.finding and not check.stops]
+    warnings = [warning for check in checks for warning in check.warnings]
+    return translate(
+        "gate.all",
         rows="\n".join(rows),
-        samples=f"{notice.passed_samples}/{PASSES}" if is_observing else "",
+        samples=samples,
         findings=_findings([*remarks, *warnings[:MAX_WARNINGS]], translate),
         more=max(0, len(warnings) - MAX_WARNINGS),
     )
-    return RenderedMessage(text)
 
 
 @lay_out.register
@@ -47,7 +117,7 @@ def _reviewed(notice: notices.Reviewed, translate: Catalogue) -> RenderedMessage
     text = translate(
         f"Reviewed.{verdict.verdict}",
         reviewer=notice.reviewer,
-        commit=notice.commit,
+        commit=notice.commit[:7],
         summary=verdict.summary,
         faults="\n".join(translate("Reviewed.fault", **vars(fault)) for fault in verdict.faults),
     )
@@ -58,9 +128,12 @@ def _reviewed(notice: notices.Reviewed, translate: Catalogue) -> RenderedMessage
         documents=" ".join(verdict.documents.split()),
         questions=" ".join(verdict.questions.split()),
     )
-    return RenderedMessage(
-        f"{text}\n{remarks}", translate("Reviewed.repeat") if notice.is_repeat else ""
-    )
+    repeat = translate("Reviewed.repeat") if notice.is_repeat else ""
+    finish = Control(translate("DeliveryStatus.button.reviewed"), Action.for_command("finish"))
+    if verdict.verdict == "pass":
+        hint = translate("DeliveryStatus.hint.reviewed")
+        return RenderedMessage(f"{text}\n{remarks}\n{repeat}".strip(), hint, (finish,))
+    return RenderedMessage(f"{text}\n{remarks}\n{repeat}".strip())
 
 
 @lay_out.register
@@ -84,7 +157,14 @@ def _refused(notice: notices.ReviewRefused, translate: Catalogue) -> RenderedMes
 
 @lay_out.register
 def _halted(notice: notices.Halted, translate: Catalogue) -> RenderedMessage:
-    return _offer(notice, translate, findings=_findings(notice.findings, translate))
+    offer = _offer(notice, translate, findings=_findings(notice.findings, translate))
+    parts = (
+        offer.text,
+        lay_out(notice.review, translate).text if notice.review else "",
+        _gate_rows(notice.checks, translate) if notice.checks else "",
+    )
+    retry = (Control(translate("Halted.retry"), notice.retry, "main"),) if notice.retry else ()
+    return replace(offer, text="\n".join(filter(None, parts)), controls=(*retry, *offer.controls))
 
 
 @lay_out.register

@@ -136,6 +136,11 @@ class DiscordSurface:
                 await old.delete()
             return new.id
 
+    async def remove(self, outgoing: OutboxMessage) -> None:
+        assert outgoing.message_id
+        async with self._rest.call() as client:
+            await client.http.delete_message(outgoing.place, outgoing.message_id)
+
     async def audience(self) -> frozenset[int]:
         await self._rest.ready()
         return self._rest.allowed

@@ -9,7 +9,9 @@ from typing import Literal
 
 from router.api import AppContext, Lane, Notice, TaskState, Transaction
 from router.features.delivery import pending_actions
-from router.features.delivery.notices import DeliveryNote, Halted, HaltReason, SentBack
+from router.features.delivery.message import updates
+from router.features.delivery.message.store import Return
+from router.features.delivery.notices import DeliveryNote, Halted, HaltReason, Reviewed
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates.changes import Finding
 
@@ -69,24 +71,39 @@ class Attempt:
     async def tell(self, tx: Transaction, notice: Notice) -> None:
         await tx.outbox.add(self.delivery.place, notice, self.delivery.user)
 
+    async def end_with(self, tx: Transaction, notice: Notice) -> None:
+        """Put `notice` in place of the delivery's message, and ping the user."""
+        await updates.end(tx, self.lane.id, self.delivery.place, self.delivery.user, notice)
+
     async def send_back(
-        self, tx: Transaction, why: HaltReason, blocker: Blocker, *findings: Finding
+        self,
+        tx: Transaction,
+        why: HaltReason,
+        blocker: Blocker,
+        *findings: Finding,
+        review: Reviewed | None = None,
     ) -> None:
         """Have Claude fix the problem. After `MAX_ROUNDS`, ask the user instead."""
         if (rounds := self.delivery.rounds + 1) > MAX_ROUNDS:
-            await self.halt(tx, why, blocker, *findings)
+            await self.halt(tx, why, blocker, *findings, review=review)
         else:
-            await self.tell(tx, SentBack(rounds, findings))
+            rejected = review.commit if review else ""
             await pending_actions.send_back(
                 tx, await Deliveries(tx).get(self.lane.id), blocker, rounds
             )
+            await updates.show_return(tx, self.delivery, Return(rejected, findings))
 
     async def halt(
-        self, tx: Transaction, why: HaltReason, blocker: Blocker, *findings: Finding
+        self,
+        tx: Transaction,
+        why: HaltReason,
+        blocker: Blocker,
+        *findings: Finding,
+        review: Reviewed | None = None,
     ) -> None:
         """Tell the user what stopped the work, with buttons for what they can do."""
         choices = await pending_actions.offer(tx, self.lane.id, blocker)
-        await self.tell(tx, Halted(choices, why, findings))
+        await self.end_with(tx, Halted(choices, why, findings, review))
 
     async def _reason_to_cancel(
         self, tx: Transaction

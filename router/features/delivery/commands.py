@@ -177,6 +177,7 @@ BUTTONS: dict[str, Button] = {
     **dict.fromkeys(_DECISIONS, _on_button),
     "base": base_branch.on_button,
     "roll_back": rollback.on_button,
+    "undo_merge": rollback.on_undo_button,
 }
 DELIVER = AgentTool(
     "deliver",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from router.api import AppContext, Feature, Lane
 from router.features.delivery import commands, pending_actions, post_task, waiting, worker
+from router.features.delivery.message import drawing
 
 CONTRACT = Path(__file__).with_name("contract.md")
 
@@ -21,7 +22,12 @@ DELIVERY = Feature(
     commands=commands.COMMANDS,
     buttons=commands.BUTTONS,
     tools=[commands.DELIVER],
-    workers=[worker.serve, post_task.follow_events, post_task.remove_subagent_worktrees],
+    workers=[
+        worker.serve,
+        drawing.serve,
+        post_task.follow_events,
+        post_task.remove_subagent_worktrees,
+    ],
     instructions=_contract,
     waiting=waiting.waiting_items,
     background_work=pending_actions.DeliveryWork(),

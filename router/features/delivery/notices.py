@@ -10,7 +10,7 @@ from relay.runs import Fix
 from relay.stored_names import stored_as
 from router.api import Action, Notice
 from router.features.delivery.store import Verdict
-from router.features.gates.changes import Finding, Sample
+from router.features.gates.changes import Check, Finding, Gates, Sample
 
 HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
 
@@ -55,6 +55,8 @@ class DeliveryNote(Notice, tag="DeliveryNote"):
         "mending_to_merge",
         "nothing_to_roll_back",
         "rolling_back",
+        "rolled_back_already",
+        "merged_again",
         "rollback_unchecked",
         "landing",
         "base_busy",
@@ -72,6 +74,7 @@ class Reviewed(Notice, tag="Reviewed"):
     verdict: Verdict
     claimed_tier: str
     is_repeat: bool = False
+    pings = True
 
 
 class ReviewWaits(Offer, tag="ReviewWaits"):
@@ -102,6 +105,17 @@ class Halted(Offer, tag="Halted"):
 
     why: HaltReason
     findings: tuple[Finding, ...]
+    review: Reviewed | None = None  # the one that rejected the work
+    checks: tuple[Check, ...] = ()  # of the gates, if it got that far
+
+    @property
+    def retry(self) -> Action | None:
+        """Trying again is the next step where there is nothing for Claude to fix."""
+        if self.why == "gate" and "mend" not in self.choices.verbs:
+            return Action.for_command("finish")
+        if self.why == "unreviewed":
+            return Action.for_command("finish" if "confirm" in self.choices.verbs else "review")
+        return None
 
 
 class Merged(Notice, tag="Merged"):
@@ -110,6 +124,28 @@ class Merged(Notice, tag="Merged"):
     commit: str
     observe_for: float
     pings = True
+
+
+class DeliveryStatus(Notice, tag="DeliveryStatus"):
+    """The one message of a review, the gates and the merge. Each part is there once it applies."""
+
+    why: Literal["reviewing", "mending", "reviewed", "finishing", "gates", "merged", "stopped"]
+    lane: int
+    name: str
+    reviewing: Reviewing | None = None
+    rejections: tuple[Reviewed, ...] = ()  # the earlier verdicts, oldest first
+    sent_back: SentBack | None = None
+    review: Reviewed | None = None
+    change: int = 0
+    gates: Gates | None = None
+    merged: Merged | None = None
+    pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        if self.why == "merged":
+            return (Action("undo_merge", self.lane, self.change),)
+        return (Action.for_command("finish"),) if self.why in ("reviewed", "stopped") else ()
 
 
 class RolledBack(Offer, tag="RolledBack"):

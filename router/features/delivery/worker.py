@@ -18,11 +18,11 @@ from router.api import (
 from router.features.delivery import base_branch, closing_check, pending_actions, review
 from router.features.delivery.attempt import Attempt, SupersededError
 from router.features.delivery.landing import merge_commits
+from router.features.delivery.message import updates
 from router.features.delivery.notices import (
     ChooseBase,
     DeliveryNote,
     Reviewed,
-    Reviewing,
     ReviewRefused,
     ReviewWaits,
 )
@@ -120,7 +120,7 @@ async def _ask_if_base_is_gone(attempt: Attempt) -> bool:
         return False
     async with attempt.completing() as tx:
         offered = base_branch.suggestions(lane, names)
-        await attempt.tell(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
+        await attempt.end_with(tx, ChooseBase("gone", lane.id, lane.workspace.base, offered))
     return True
 
 
@@ -142,10 +142,6 @@ async def _review_if_due(attempt: Attempt, origin: str, head: str) -> _ReviewRes
     delivery = attempt.delivery
     async with attempt.transaction() as tx:
         if earlier := await Reviews(tx).find(review.key(attempt.lane, head)):
-            if delivery.asked and not (attempt.is_finishing and earlier.passed):
-                await attempt.tell(
-                    tx, replace(_verdict_notice(attempt, earlier, head), is_repeat=True)
-                )
             return earlier
     is_wanted = attempt.is_finishing or delivery.asked
     reviewer = await review.choose(attempt.app, attempt.lane)
@@ -167,13 +163,12 @@ async def _run_review(
         waiver = f"review:{head}" if attempt.is_finishing else ""
         choices = await pending_actions.offer(tx, lane.id, Blocker(waiver))
         choices = replace(choices, verbs=("retry", *choices.verbs))
-        await attempt.tell(
-            tx, ReviewWaits(choices, reviewer.name, state.fault.message, state.retry_at)
-        )
+        waits = ReviewWaits(choices, reviewer.name, state.fault.message, state.retry_at)
+        await updates.pause(tx, attempt.delivery, waits)
 
     app, lane, scope = attempt.app, attempt.lane, attempt.delivery.scope
     async with attempt.transaction() as tx:
-        await attempt.tell(tx, Reviewing(reviewer.name))
+        await updates.show(tx, attempt.delivery, reviewer=reviewer.name, head=head, tier=scope.tier)
     result = await review.run(app, lane, reviewer, scope, (origin, head), on_outage)
     if isinstance(result, Review):
         async with app.store.transaction() as tx:
@@ -182,7 +177,6 @@ async def _run_review(
                 result.text, result.verdict.verdict, scope.tier, result.reviewer
             )
             await tx.events.add(given, lane)
-            await attempt.tell(tx, _verdict_notice(attempt, result, head))
     return result
 
 
@@ -190,26 +184,41 @@ async def _act_on_review(
     attempt: Attempt, tx: Transaction, result: _ReviewResult, origin: str, head: str
 ) -> None:
     """Stop at a failed or rejecting review. Otherwise, if finishing, submit the merge."""
-    waiver = f"review:{head}"
+    delivery, waiver = attempt.delivery, f"review:{head}"
     unreviewed = Blocker(
-        waiver if attempt.is_finishing else "", pending_action=attempt.delivery.pending_action
+        waiver if attempt.is_finishing else "", pending_action=delivery.pending_action
     )
     if isinstance(result, Finding):
         await attempt.halt(tx, "unreviewed", unreviewed, result)
     elif isinstance(result, ProviderDown):
         choices = await pending_actions.offer(tx, attempt.lane.id, unreviewed)
         choices = replace(choices, verbs=("review", *choices.verbs))
-        await attempt.tell(tx, ReviewRefused(choices, result.message, result.fix, result.command))
+        await attempt.end_with(
+            tx, ReviewRefused(choices, result.message, result.fix, result.command)
+        )
     elif result and not result.passed:
-        note = REJECTED.format(reviewer=result.reviewer)
-        blocker = Blocker(waiver, result.text, note, attempt.delivery.pending_action)
-        await Reviews(tx).update(result, sent_back=True)
-        if result.sent_back:
-            await attempt.halt(tx, "rejected", blocker)
-        else:
-            await attempt.send_back(tx, "rejected", blocker)
+        await _act_on_rejection(attempt, tx, result, head)
     elif attempt.is_finishing:
-        await gates.submit(tx, _merge_change(attempt, origin, head))
+        change = await gates.queue(tx, _merge_change(attempt, origin, head))
+        await updates.show(tx, delivery, head=head, tier=delivery.scope.tier, change=change.id)
+    elif result and delivery.asked:
+        verdict = _verdict_notice(attempt, result, head)
+        is_repeat = not await updates.has_shown(tx, delivery)
+        await attempt.end_with(tx, replace(verdict, is_repeat=is_repeat))
+    elif result:
+        await updates.show(tx, delivery, head=head, tier=delivery.scope.tier)
+
+
+async def _act_on_rejection(attempt: Attempt, tx: Transaction, result: Review, head: str) -> None:
+    """Send a new verdict to Claude. One that Claude has had already is for the user to decide."""
+    note = REJECTED.format(reviewer=result.reviewer)
+    blocker = Blocker(f"review:{head}", result.text, note, attempt.delivery.pending_action)
+    verdict = _verdict_notice(attempt, result, head)
+    await Reviews(tx).update(result, sent_back=True)
+    if result.sent_back:
+        await attempt.halt(tx, "rejected", blocker, review=replace(verdict, is_repeat=True))
+    else:
+        await attempt.send_back(tx, "rejected", blocker, review=verdict)
 
 
 def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
@@ -230,4 +239,4 @@ def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
 
 
 def _verdict_notice(attempt: Attempt, result: Review, head: str) -> Reviewed:
-    return Reviewed(result.reviewer, head[:7], result.verdict, attempt.delivery.scope.tier)
+    return Reviewed(result.reviewer, head, result.verdict, attempt.delivery.scope.tier)

@@ -8,11 +8,24 @@ from router.api import Transaction
 from router.features.gates import breaker
 from router.features.gates.changes import ENDED, Change, Cooling, Stage
 from router.features.gates.store import Changes
+from router.features.gates.store import status as status
 
 
 async def submit(tx: Transaction, change: Change) -> None:
     """Queue a change for the gates, and post its status message."""
-    change = await Changes(tx).add(change)
+    change = await Changes(tx).put(change)
+    await Changes(tx).post_status(change)
+    await _tell_if_deferred(tx, change)
+
+
+async def queue(tx: Transaction, change: Change) -> Change:
+    """As `submit`, for a caller that shows the change's `status` in a message of its own."""
+    change = await Changes(tx).put(change)
+    await _tell_if_deferred(tx, change)
+    return change
+
+
+async def _tell_if_deferred(tx: Transaction, change: Change) -> None:
     if (until := await breaker.opens_at(tx, change)) > tx.now:
         await tx.outbox.add(change.place, Cooling("deferred", change.target, until))
 

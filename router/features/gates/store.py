@@ -31,12 +31,9 @@ class Changes(Table[Change]):
     name, record = "changes", Change
     _tx: Transaction  # it uses the core's tables too
 
-    async def add(self, change: Change) -> Change:
-        """Store a new change, and post its status message."""
-        change = await self.put(change)
-        status = Gates(change.reason, change.stage)
-        await self._tx.outbox.add(change.place, status, edit_key=_edit_key(change))
-        return change
+    async def post_status(self, change: Change) -> None:
+        """Give the change a status message of its own, which `move` keeps up to date."""
+        await self._tx.outbox.add(change.place, status(change), edit_key=_edit_key(change))
 
     async def move(self, change: Change, stage: Stage, **fields: object) -> None:
         """The only way that a change's stage changes. Naming its present stage saves progress."""
@@ -44,8 +41,7 @@ class Changes(Table[Change]):
         if stage is not before.stage and stage not in MOVES[before.stage]:
             raise IllegalMoveError(f"change {change.id}: {before.stage} -> {stage}")
         change = await self.update(before, stage=stage, **fields)
-        status = Gates(change.reason, stage, change.checks, health.passed(change.samples))
-        await self._tx.outbox.revise(_edit_key(change), status)
+        await self._tx.outbox.revise(_edit_key(change), status(change))
         if stage is not before.stage:
             lane = await self._tx.lanes.get(change.lane) if change.lane else None
             await self._tx.events.add(events.ChangeMoved(change.reason, change.id, stage), lane)
@@ -65,6 +61,10 @@ class Changes(Table[Change]):
 
     async def latest(self, kind: str, reason: str) -> Change | None:
         return await self._first("WHERE kind = ? AND reason = ? ORDER BY id DESC", kind, reason)
+
+
+def status(change: Change) -> Gates:
+    return Gates(change.reason, change.stage, change.checks, health.passed(change.samples))
 
 
 def _edit_key(change: Change) -> str:

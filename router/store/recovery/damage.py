@@ -25,6 +25,7 @@ _INSTEAD_OF_DELETING = {
         "UPDATE deliveries SET wish = '' WHERE id = ?",
         "DELETE FROM tethers WHERE task IN (SELECT id FROM tasks WHERE lane = ?)",
         "DELETE FROM changes WHERE lane = ?",
+        "DELETE FROM delivery_messages WHERE lane = ?",
         "DELETE FROM schedules WHERE lane = ?",
         "DELETE FROM jobs WHERE lane = ?",
         "DELETE FROM threads WHERE lane = ?",

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from router.api import Lane, ProjectSettings, Transaction, events, offer_settings, set_merged
 from router.features.delivery import pending_actions
-from router.features.delivery.notices import DeliveryNote, Halted, Merged, RolledBack
+from router.features.delivery.message import updates
+from router.features.delivery.notices import DeliveryNote, Halted, RolledBack
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
@@ -37,8 +38,7 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             observe_for = (
                 settings.observe_for if settings.health_check and change.was_healthy else 0
             )
-            notice = Merged(change.reason, merge.workspace.base, change.candidate[:7], observe_for)
-            await tx.outbox.add(change.place, notice, change.user)
+            await updates.announce_merge(tx, change, observe_for)
             if not (settings.load_check and settings.smoke_check):  # so a gate was unverified
                 await offer_settings(tx, lane, change.place)
         case Stage.UNDOING:
@@ -60,8 +60,10 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
         waiver = f"syntax:{merge.head}" if finding.why == "syntax" else ""
         blocker = Blocker(waiver, finding.detail, note)
     choices = await pending_actions.offer(tx, lane.id, blocker)
-    notice = Halted(choices, "protected" if is_protected else "gate", (finding,))
-    await tx.outbox.add(change.place, notice, change.user)
+    notice = Halted(
+        choices, "protected" if is_protected else "gate", (finding,), checks=change.checks
+    )
+    await updates.end(tx, lane.id, change.place, change.user, notice, change.id)
 
 
 async def _merged(

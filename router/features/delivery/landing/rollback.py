@@ -17,10 +17,12 @@ from router.api import (
     Press,
     SimpleReply,
     Transaction,
+    run_command,
     stored,
 )
 from router.features.delivery import pending_actions
 from router.features.delivery.landing import merge_commits
+from router.features.delivery.message import updates
 from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, button_index
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import api as gates
@@ -39,6 +41,24 @@ async def _on_command(ctx: MessageContext) -> None:
             await _undo(tx, ctx.lane, change, ctx.message.place, ctx.message.user)
         else:
             await tx.outbox.add(ctx.message.place, DeliveryNote("nothing_to_roll_back"))
+
+
+async def on_undo_button(app: AppContext, press: Press) -> Notice | None:
+    """Run `!rollback`, but only if it would undo the merge that the button stands under."""
+    async with app.store.transaction() as tx:
+        changes = await gates.of_lane(tx, press.action.ref)
+        if busy := _busy_notice(changes):
+            return busy
+        in_force = [change.id for change in changes if change.stage in IN_FORCE]
+        if press.action.index not in in_force:
+            return DeliveryNote("rolled_back_already")
+        if press.action.index != in_force[0]:
+            return DeliveryNote("merged_again")
+        thread = await tx.threads.find(press.place)
+        if thread is None or thread.lane != press.action.ref:
+            return SimpleReply("too_late")
+        await run_command(tx, press, COMMAND.words[0])
+    return None
 
 
 async def on_button(app: AppContext, press: Press) -> Notice | None:
@@ -113,6 +133,7 @@ async def _undo(tx: Transaction, lane: Lane, change: Change, place: int, user: i
     data = change.data | {"workspace": stored.dump(_workspace(lane, [change]))}
     await gates.set_data(tx, change, data)
     await gates.undo(tx, change, place, user)
+    await updates.follow_rollback(tx, change)
     await tx.outbox.add(place, DeliveryNote("rolling_back"))
     await pending_actions.cancel_merge(tx, lane.id)
 

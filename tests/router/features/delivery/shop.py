@@ -10,8 +10,7 @@ from pathlib import Path
 from bot.features import features
 from relay import runs
 from relay.local import Machine
-from router.features.delivery.notices import Halted
-from router.features.gates.changes import Gates
+from router.features.delivery.notices import DeliveryStatus, Halted
 from router.model.settings import Settings
 from tests.codex import verdict
 
@@ -20,7 +19,7 @@ DOCUMENTS = (
     "echo 'Version: 1' | tee REQUIREMENTS.md > DESIGN.md"
 )
 COMMIT = "git add -A && git commit -qm work"
-MERGED = ["Gates", "Merged"]
+MERGED = ["DeliveryStatus.merged"]
 
 
 def deliver(tier):
@@ -122,5 +121,8 @@ def halt_reasons(thread):
 
 def gate_states(thread):
     """The latest change's stage, then the state of each gate that it has been through."""
-    status = thread.last(Gates)
+    latest = thread.all((DeliveryStatus, Halted))[-1]
+    if isinstance(latest, Halted):
+        return ["failed", *(check.state for check in latest.checks)]
+    status = latest.gates
     return [status.stage, *(check.state for check in status.checks)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBase, Merged
+from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBase, DeliveryStatus
 from router.model.notices import BindingReceipt, Bound, DiffShown, Held
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
@@ -20,7 +20,10 @@ async def test_a_hot_fix_begun_on_the_laptops_branch_lands_on_main_without_its_w
     for _ in range(2):
         await thread.say(typed)
         assert thread.last(BaseChanged) == BaseChanged("main", 1, "")
-    assert await thread.ask("finish iteration") == MERGED and thread.last(Merged).base == "main"
+    assert (
+        await thread.ask("finish iteration") == MERGED
+        and thread.last(DeliveryStatus).merged.base == "main"
+    )
     assert shop.files() == ["README.md", "fix"] and not (shop.worktree / "wip").exists()
     assert shop.sh("git branch --show-current; ls") == "wip/laptop\nREADME.md\nwip"
 
@@ -44,7 +47,10 @@ async def test_the_base_can_be_chosen_first_or_in_the_config(shop):
 
     other = shop.harness.thread("other")
     assert await other.ask("!base wip/laptop") == ["BindingReceipt.new", "BaseChanged"]
-    assert await shop.merge(other, "cp wip b") == MERGED and other.last(Merged).base == "wip/laptop"
+    assert (
+        await shop.merge(other, "cp wip b") == MERGED
+        and other.last(DeliveryStatus).merged.base == "wip/laptop"
+    )
     assert await other.ask("!base nonsense") == ["ChooseBase.unknown"]
     assert await other.ask("!base") == ["ChooseBase.asked"]
     assert other.last(ChooseBase).branches == ("develop", "main")

@@ -4,8 +4,7 @@ import pytest
 
 from relay.runs import Answered, PendingToolCall
 from router.execution.confinement.notices import UnconfinedAsked
-from router.features.delivery.notices import Halted
-from router.features.gates.changes import Gates
+from router.features.delivery.notices import DeliveryStatus, Halted
 from tests.router.commands.test_agenda import waiting
 from tests.router.fakes import NO_SANDBOX
 from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states
@@ -33,7 +32,7 @@ async def test_an_edited_script_cannot_leave_the_copy_and_an_honest_one_passes(s
 
     said = await shop.merge(thread, f"echo 'echo out >> {shop.root}/ran' > run.sh")
 
-    assert said == ["Gates", "Halted.gate"] and traces(shop) == []
+    assert said == ["Halted.gate"] and traces(shop) == []
     assert "This ran in the sandbox" in thread.last(Halted).findings[0].detail
     assert await shop.merge(thread, "echo 'touch built /tmp/scratch' > run.sh") == MERGED
 
@@ -63,7 +62,7 @@ async def test_refused_checks_are_unverified_until_the_user_allows_them(shop):
     assert await thread.ask("!unconfined REFUSE") == ["UnconfinedNote.refused", *MERGED]
 
     assert gate_states(thread)[2:4] == ["unverified", "unverified"] and traces(shop) == []
-    assert thread.last(Gates).checks[2].finding.why == "not_run"
+    assert thread.last(DeliveryStatus).gates.checks[2].finding.why == "not_run"
     assert await thread.ask("！unconfined 允许") == ["UnconfinedNote.allowed"]
     assert await shop.merge(thread, "touch b") == MERGED and traces(shop) == ["smoke"]
 

@@ -48,7 +48,7 @@ async def test_merging_past_the_closing_check_takes_only_the_branch_and_keeps_th
     thread = await shop.open()
     await shop.work(thread, "touch a")
     shop.sh(f"git switch -qc aside; touch b; {COMMIT}; touch loose", shop.worktree)
-    assert await thread.ask("finish iteration") == [*["SentBack", "Answer"] * 2, "Halted.closing"]
+    assert await thread.ask("finish iteration") == ["Answer", "Answer", "Halted.closing"]
     assert halt_reasons(thread) == ["off_branch", "uncommitted"]
     assert await thread.ask("!confirm") == MERGED
     assert shop.files() == ["README.md", "a"] and (shop.worktree / "loose").exists()

@@ -1,11 +1,10 @@
 """The first three gates, and the breaker."""
 
-from router.features.delivery.notices import Halted
-from router.features.gates.changes import Gates
+from router.features.delivery.notices import DeliveryStatus, Halted
 from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states, halt_reasons
 from tests.router.harness import HOUR, MINUTE
 
-STOPPED = ["Gates", "Halted.gate"]
+STOPPED = ["Halted.gate"]
 
 
 async def test_a_base_not_checked_out_advances_and_is_deployed_unless_it_is_being_rebased(shop):
@@ -82,7 +81,7 @@ async def test_only_python_that_grows_outside_tests_meets_the_limits(shop):
     assert thread.last(Halted).findings[0].detail == "old.py: 701/600\n类.py class A: 401/400"
     await shop.harness.restart(projects={})
     assert await thread.ask("finish iteration") == MERGED
-    warned = [warning.why for warning in thread.last(Gates).checks[1].warnings]
+    warned = [warning.why for warning in thread.last(DeliveryStatus).gates.checks[1].warnings]
     assert warned == ["near_limit", "over_limit", "over_limit"]
 
 
@@ -92,11 +91,11 @@ async def test_two_failures_cool_retries_down_across_a_restart_and_a_merge_ends_
     assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.cooling"]
     await harness.restart(crash=True)
     shop.script_turn("rm bad")
-    assert (await thread.ask("!mend"))[-2:] == ["Gates", "Cooling.deferred"]
+    assert (await thread.ask("!mend"))[-2:] == ["Cooling.deferred", "DeliveryStatus.gates"]
     await harness.skip(30 * MINUTE - 1)
     assert not thread.unread()
     await harness.skip(1)
-    assert thread.unread() == ["Merged"]
+    assert thread.unread() == ["DeliveryStatus.merged"]
     assert await shop.merge(thread, "touch bad") == STOPPED
 
 

@@ -89,7 +89,7 @@ async def test_a_failed_fast_forward_puts_back_a_folder_that_was_becoming_a_link
         "git config filter.fail.clean cat; git config filter.fail.required true"
     )
     news = await shop.merge(await shop.open(), "rm -r a; ln -s b a; echo z > z")
-    assert news == ["Gates", "Halted.gate"]
+    assert news == ["Halted.gate"]
     assert not shop.sh("git status --porcelain") and shop.sh("cat a/x b/x") == "oldother"
 
 

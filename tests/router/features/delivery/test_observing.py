@@ -3,7 +3,7 @@
 import asyncio
 from itertools import pairwise
 
-from router.features.delivery.notices import Merged, RolledBack
+from router.features.delivery.notices import DeliveryStatus, RolledBack
 from router.model.notices import Overview
 from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states
 from tests.router.harness import HOUR, MINUTE
@@ -34,12 +34,12 @@ async def test_after_a_failing_baseline_no_rollback_is_promised_or_made(shop):
     await shop.merge(thread, "touch a")
     await shop.harness.wait(HOUR)
     assert gate_states(thread)[::4] == ["done", "unverified"] and "a" in shop.files()
-    assert not thread.last(Merged).observe_for
+    assert not thread.last(DeliveryStatus).merged.observe_for
 
 
 async def test_a_failed_deploy_is_reverted_and_claude_gets_its_output(shop):
     thread = await shop.open(deploy="! cat bad")
-    assert await shop.merge(thread, "touch a; echo boom > bad") == ["Gates", UNDONE]
+    assert await shop.merge(thread, "touch a; echo boom > bad") == ["DeliveryStatus.gates", UNDONE]
     assert shop.files() == ["README.md"]
     shop.script_turn("rm bad")
     assert (await thread.ask("!mend"))[-2:] == MERGED
@@ -50,17 +50,24 @@ async def test_a_second_merge_waits_for_the_observation_and_a_new_request_calls_
     first, harness = await shop.open(health_check="true"), shop.harness
     second, third = harness.thread("second"), harness.thread("third")
     await shop.merge(first, "touch a")
-    assert await shop.merge(second, "touch b") == await shop.merge(third, "touch c") == ["Gates"]
+    assert (
+        await shop.merge(second, "touch b")
+        == await shop.merge(third, "touch c")
+        == ["DeliveryStatus.gates"]
+    )
     await second.ask("wait, that is wrong")
     await harness.wait(30 * MINUTE)
-    assert (second.unread(), third.unread()) == (["DeliveryNote.overtaken"], ["Merged"])
+    assert (second.unread(), third.unread()) == (
+        ["DeliveryNote.overtaken"],
+        ["DeliveryStatus.merged"],
+    )
     assert shop.files() == ["README.md", "a", "c"]
 
 
 async def test_a_merge_queued_behind_a_regression_does_not_bring_it_back(shop):
     thread = await shop.open(health_check="test ! -e bad")
     await shop.merge(thread, "touch bad")
-    assert await shop.merge(thread, "touch b") == ["Gates"]
+    assert await shop.merge(thread, "touch b") == ["DeliveryStatus.gates"]
     await shop.harness.wait(HOUR)
     assert thread.unread() == ["DeliveryNote.called_off", UNDONE] and shop.files() == ["README.md"]
     assert [bool(sample.finding) for sample in thread.last(RolledBack).samples] == [True] * 3
@@ -130,9 +137,9 @@ async def test_a_deploy_that_had_ended_is_not_run_again_after_a_crash(shop):
         await asyncio.Event().wait()
 
     host.deploy = never_heard_of
-    assert await shop.merge(thread, "touch a") == ["Gates"]
+    assert await shop.merge(thread, "touch a") == ["DeliveryStatus.gates"]
     del host.deploy
     await shop.harness.restart(crash=True)
-    assert thread.unread() == ["Merged"] and shop.sh("cat ../../deploys") == "ran"
+    assert thread.unread() == ["DeliveryStatus.merged"] and shop.sh("cat ../../deploys") == "ran"
     await thread.say("!rollback")
     assert shop.sh("cat ../../deploys") == "ran\nran"

@@ -6,7 +6,7 @@ import pytest
 
 from relay.host import HostError
 from router.api import SettingsOffered
-from router.features.gates.changes import Gates
+from router.features.delivery.notices import DeliveryStatus
 from tests import projects
 from tests.router.features.delivery.shop import MERGED
 
@@ -15,12 +15,12 @@ async def test_a_merge_with_an_unverified_gate_offers_the_check_that_it_brought(
     thread = await shop.open()
     told = await shop.merge(thread, r"printf 'test:\n\ttest -f Makefile\n' > Makefile")
     assert told == [*MERGED, "SettingsOffered"]
-    assert thread.last(Gates).checks[2].state == "unverified"
+    assert thread.last(DeliveryStatus).gates.checks[2].state == "unverified"
 
     await thread.press(*thread.last(SettingsOffered).actions)
 
     assert await shop.merge(thread, "touch b") == MERGED
-    assert thread.last(Gates).checks[2].state == "passed"
+    assert thread.last(DeliveryStatus).gates.checks[2].state == "passed"
 
 
 async def test_a_packages_env_files_are_copied_but_never_committed_or_sent(shop):

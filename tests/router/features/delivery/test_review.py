@@ -9,7 +9,6 @@ from tests.codex import verdict
 from tests.router.features.delivery.shop import DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import HOUR, QUOTA
 
-REVIEWED = ["Reviewing", "Reviewed"]
 TWO = {"providers": [{"name": "one"}, {"name": "two"}]}
 
 
@@ -19,14 +18,13 @@ async def test_after_two_rejections_the_user_decides_and_old_buttons_are_dead(sh
     for script in (DOCUMENTS, "touch a"):
         shop.script_turn(script, deliver("T2"))
     news = await shop.work(thread, "touch b", deliver("T2"))
-    assert news == ["Answer", *[*REVIEWED, "SentBack", "Answer"] * 2, *REVIEWED, "Halted.rejected"]
+    assert news == [*["Answer"] * 3, "Halted.rejected"]
     send_back, confirm = thread.last(Halted).actions
 
     shop.script_turn("touch c")
     assert await thread.ask("!mend") == [
         "DeliveryNote.mending",
         "Answer",
-        *REVIEWED,
         "Halted.rejected",
     ]
     assert [run.spec.prompt.text for run in shop.tasks[1:]] == [
@@ -45,23 +43,21 @@ async def test_an_unchanged_commit_is_neither_reviewed_nor_sent_back_again(shop)
     thread = await shop.open("codex")
     shop.verdicts.append(verdict("wrong"))
     assert await shop.merge(thread, "touch a") == [
-        *REVIEWED,
-        "SentBack",
         "Answer",
         "Halted.rejected",
     ]
     await shop.harness.restart()
-    assert await thread.ask("finish iteration") == ["Reviewed", "Halted.rejected"]
+    assert await thread.ask("finish iteration") == ["Halted.rejected"]
     assert (len(shop.reviews), len(shop.tasks), shop.files()) == (1, 2, ["README.md"])
 
 
 async def test_an_unreadable_verdict_is_no_pass_and_a_waiver_covers_one_commit(shop):
     thread = await shop.open("codex")
     shop.verdicts += ["LGTM", [runs.Rejected("too_long", "too long")]]
-    assert await shop.merge(thread, "touch a") == ["Reviewing", "Halted.unreviewed"]
+    assert await shop.merge(thread, "touch a") == ["Halted.unreviewed"]
     assert halt_reasons(thread) == ["unreadable"]
     await shop.work(thread, "touch b")
-    assert await thread.ask("!confirm") == ["Reviewing", "Halted.unreviewed"]
+    assert await thread.ask("!confirm") == ["Halted.unreviewed"]
     assert thread.last(Halted).findings[0].detail == "too long" and shop.files() == ["README.md"]
 
 
@@ -95,7 +91,7 @@ async def test_work_delivered_during_a_review_gets_its_own_and_finishing_reuses_
 
     await thread.say("finish iteration")
     await shop.harness.continue_run(runs.Answered(verdict()))
-    assert thread.unread()[-3:] == ["Reviewed", *MERGED] and len(shop.reviews) == 2
+    assert thread.unread()[-1:] == MERGED and len(shop.reviews) == 2
 
 
 async def test_finishing_while_the_reviewer_is_out_says_so_and_offers_a_way_on(shop):
@@ -114,7 +110,7 @@ async def test_a_project_that_names_providers_is_reviewed_by_them_in_turn(shop):
     await shop.work(thread, DOCUMENTS, deliver("T2"))
     assert not shop.reviews
     shop.harness.host.outages |= {"one": QUOTA, "two": QUOTA}
-    assert await thread.ask("!review") == ["Reviewing", "ReviewWaits"]
+    assert await thread.ask("!review") == ["ReviewWaits"]
     del shop.harness.host.outages["two"]
     await shop.harness.wait(60)
     assert thread.last(Reviewed).reviewer == "Claude"
@@ -127,7 +123,7 @@ async def test_a_claude_review_waits_for_a_slot_holds_it_and_can_be_stopped(shop
     shop.turns.append(("",))
     await shop.harness.channel.say("busy")
     shop.verdicts.append([])
-    assert await thread.ask("finish iteration") == ["Reviewing"] and not shop.reviews
+    assert await thread.ask("finish iteration") == ["DeliveryStatus.reviewing"] and not shop.reviews
     await shop.harness.continue_run(runs.Answered("done"))
     assert await shop.harness.channel.ask("next") == [] and len(shop.reviews) == 1
 
@@ -142,5 +138,5 @@ async def test_a_reviewer_that_is_off_or_missing_is_named(shop):
     assert await thread.ask("!review") == ["DeliveryNote.review_off"]
     await shop.harness.restart(review={"reviewer": "codex"})
     shop.harness.host.local_fault = runs.CannotRun("missing", "codex")
-    assert await thread.ask("!review") == ["Reviewing", "Halted.unreviewed"]
+    assert await thread.ask("!review") == ["Halted.unreviewed"]
     assert halt_reasons(thread) == ["no_reviewer"]

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from router.features.delivery.notices import Halted
-from router.features.gates.changes import Gates
+from router.features.delivery.notices import DeliveryStatus, Halted
 from router.model.notices import BindingReceipt, DiffShown, Overview
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, halt_reasons
@@ -26,13 +25,13 @@ async def test_a_package_in_a_monorepo_gets_a_worktree_of_the_whole_repository(s
     assert not shop.tasks[-1].replies[0].is_error and "web/app.py" not in shop.files()
     await thread.say("!diff")
     assert "web/app.py" in thread.last(DiffShown).patch
-    assert await shop.merge(thread, "mkdir secret; touch secret/a") == ["Gates", "Halted.protected"]
+    assert await shop.merge(thread, "mkdir secret; touch secret/a") == ["Halted.protected"]
     assert await thread.ask("!confirm") == MERGED
 
     assert "web/app.py" in shop.files() and not [f for f in shop.files() if ".cc" in f]
     assert shop.sh("git status --porcelain") == "M api/server.py\n?? api/new.py"
     assert shop.sh("cat ../../deployed") == str(web)
-    assert await shop.merge(thread, "echo 'def (' > app.py") == ["Gates", "Halted.gate"]
+    assert await shop.merge(thread, "echo 'def (' > app.py") == ["Halted.gate"]
     assert halt_reasons(thread) == ["syntax"]
 
 
@@ -137,7 +136,7 @@ async def test_syntax_that_is_newer_than_the_bots_python_merges(shop):
     newer = "type Pair[T] = tuple[T, T]\ndef f[T](x: T): return t'{x}'"
     assert await shop.merge(thread, f'echo "{newer}" > app.py') == MERGED
     await shop.harness.restart(projects={"shop": {"python": sys.executable}})
-    assert await shop.merge(thread, "echo 'def broken(:' > b.py") == ["Gates", "Halted.gate"]
+    assert await shop.merge(thread, "echo 'def broken(:' > b.py") == ["Halted.gate"]
     assert await thread.ask("!confirm") == MERGED
 
 
@@ -153,7 +152,7 @@ async def test_where_commits_are_signed_so_are_ours_or_the_user_is_told(shop, ha
     shop.sh(f"git config commit.gpgSign true; git config gpg.program {signer}")
 
     assert await thread.ask("finish iteration") == MERGED
-    warnings = [warning.why for warning in thread.last(Gates).checks[1].warnings]
+    warnings = [warning.why for warning in thread.last(DeliveryStatus).gates.checks[1].warnings]
     assert ("gpgsig" in shop.sh("git cat-file commit main"), warnings) == (
         (True, []) if has_key else (False, ["unsigned"])
     )

@@ -1,0 +1,1 @@
+"""The one message that shows a delivery's review, gates and merge."""
