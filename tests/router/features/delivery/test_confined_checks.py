@@ -48,7 +48,7 @@ async def test_with_no_sandbox_one_card_covers_the_iteration_even_after_a_restar
     await shop.harness.restart()
     await thread.press(card.actions[0])
 
-    assert thread.unread()[-2:] == MERGED and traces(shop) == ["load", "smoke"]
+    assert thread.unread()[-1:] == MERGED and traces(shop) == ["load", "smoke"]
     await shop.harness.restart()
     assert await shop.merge(thread, "touch b") == MERGED
     assert await shop.merge(shop.harness.thread(), "touch c") == [CARD]

@@ -41,7 +41,7 @@ async def test_finishing_waits_for_the_task_unless_it_is_stopped_superseded_or_f
     shop.sh(f"touch by-hand; {COMMIT}", shop.worktree)
     await finish_while_busy()
     await harness.restart(crash=True)
-    assert thread.unread()[-2:] == MERGED and "by-hand" in shop.files()
+    assert thread.unread()[-1:] == MERGED and "by-hand" in shop.files()
 
 
 async def test_merging_past_the_closing_check_takes_only_the_branch_and_keeps_the_rest(shop):

@@ -54,7 +54,7 @@ async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
     await thread.press(*thread.last(Halted).actions)
     prompt = shop.tasks[-1].spec.prompt
     assert "README.md" in prompt.text and "`git merge main`" in prompt.context[0]
-    assert thread.unread()[-2:] == MERGED and shop.sh("cat README.md") == "both"
+    assert thread.unread()[-1:] == MERGED and shop.sh("cat README.md") == "both"
 
 
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
@@ -112,7 +112,7 @@ async def test_three_failures_pause_other_projects_too_but_not_what_is_typed(sho
     blog = harness.thread("post")
     await shop.merge(blog, "touch b bad")
     shop.script_turn("rm bad")
-    assert (await blog.ask("!mend"))[-1] == "Cooling.deferred"
+    assert (await blog.ask("!mend"))[-2] == "Cooling.deferred"
     await harness.skip(HOUR - 1)
     assert await blog.ask("finish iteration") == MERGED
     await harness.skip(1)

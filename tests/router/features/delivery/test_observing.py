@@ -42,7 +42,7 @@ async def test_a_failed_deploy_is_reverted_and_claude_gets_its_output(shop):
     assert await shop.merge(thread, "touch a; echo boom > bad") == ["DeliveryStatus.gates", UNDONE]
     assert shop.files() == ["README.md"]
     shop.script_turn("rm bad")
-    assert (await thread.ask("!mend"))[-2:] == MERGED
+    assert (await thread.ask("!mend"))[-1:] == MERGED
     assert "boom" in shop.tasks[-1].spec.prompt.text and shop.files() == ["README.md", "a"]
 
 

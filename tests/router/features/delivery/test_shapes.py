@@ -119,7 +119,7 @@ async def test_a_private_file_in_any_commit_stops_the_merge_whatever_the_user_sa
     )
     assert await thread.ask("!confirm") == ["DeliveryNote.nothing_to_confirm"]
     shop.script_turn("git reset -q --soft main")
-    assert (await thread.ask("!mend"))[-2:] == MERGED
+    assert (await thread.ask("!mend"))[-1:] == MERGED
     assert "pay-" not in shop.sh("git log -p main") and ".env.example" in shop.files()
 
 
