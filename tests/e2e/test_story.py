@@ -139,7 +139,7 @@ async def test_a_week_from_binding_to_the_report(user, codex, language):
 
     posted = user.discord.bot_messages(user.channel)
     pinging, quiet = ({m.content[0] for m in posted if bool(m.pinged) is p} for p in (True, False))
-    assert pinging >= set("❓⏸🎉") and not pinging & set("📌📏▶🛑🔍🚫↩✅💤🗄📊")
+    assert pinging >= set("❓⏸🎉") and not pinging & set("📌📏▶🛑🔍🚫↩🚦✅💤🗄📊")
     assert not quiet & set("❓🎉")
     if language == "en":
         assert not re.findall("[一-鿿]+", "".join(message.content for message in posted))
