@@ -22,6 +22,7 @@ from relay.runs import (
     RunSpec,
     SessionPoints,
 )
+from relay.starting.results import CopiedWork, NewProject, TerminalSession, UncommittedWork
 from relay.workspace import Workspace
 
 Presence = Literal["unknown", "here", "away"]
@@ -129,6 +130,29 @@ class Host(Protocol):
     @remote(repeatable=True, paths=())
     async def projects(self) -> dict[str, str]:
         """The directories directly under the project roots, by name."""
+
+    @remote(repeatable=True, paths=())
+    async def create_project(self, name: str, url: str, request: int) -> NewProject:
+        """Make a repository under the first project root, or clone `url` there.
+
+        Called again for the same `request`, it returns the project that it has made.
+        """
+
+    @remote(repeatable=True, paths=("project",))
+    async def find_package(self, project: str, folders: tuple[str, ...]) -> str:
+        """The directory that these names lead to inside the project, or "" if there is none."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def terminal_sessions(self, workspace: Workspace) -> tuple[TerminalSession, ...]:
+        """The sessions that the user has begun in the project's checkouts, the latest first."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def uncommitted_work(self, workspace: Workspace, session: str) -> UncommittedWork | None:
+        """What the iteration lacks of the uncommitted work in the session's directory."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def copy_work(self, workspace: Workspace, session: str) -> CopiedWork:
+        """Copy that work into the iteration's worktree, where it stays uncommitted."""
 
     @remote(repeatable=True, paths=("project",))
     async def project_info(self, project: str) -> ProjectInfo: ...

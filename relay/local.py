@@ -12,6 +12,7 @@ import anyio
 
 from relay import files
 from relay.agents.base import Agent, require_capabilities
+from relay.agents.claude import transcript
 from relay.agents.claude.cli import Claude
 from relay.agents.claude.project_config import copies
 from relay.agents.codex.cli import Codex
@@ -48,6 +49,8 @@ from relay.runs import CannotRun, ProjectConfig, Provider, ProviderDown, RunSpec
 from relay.sandbox.limits import FileLimits, file_limits
 from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
+from relay.starting import creation, uncommitted
+from relay.starting.results import CopiedWork, NewProject, TerminalSession, UncommittedWork
 from relay.workspace import Workspace
 from relay.worktrees import merging, removal
 from relay.worktrees.setup import SETUP_LIMIT, Setups
@@ -126,6 +129,29 @@ class LocalHost:
     async def projects(self) -> dict[str, str]:
         with _as_host_error():
             return projects.list_projects(self._machine.project_roots)
+
+    async def create_project(self, name: str, url: str, request: int) -> NewProject:
+        with _as_host_error():
+            return await creation.create(self._git, self._machine.project_roots, name, url, request)
+
+    async def find_package(self, project: str, folders: tuple[str, ...]) -> str:
+        with _as_host_error():
+            return projects.find_package(project, folders)
+
+    async def terminal_sessions(self, workspace: Workspace) -> tuple[TerminalSession, ...]:
+        with _as_host_error():
+            lookup = (self._processes.env, projects.users_checkouts(workspace))
+            return await anyio.to_thread.run_sync(transcript.terminal_sessions, *lookup)
+
+    async def uncommitted_work(self, workspace: Workspace, session: str) -> UncommittedWork | None:
+        with _as_host_error():
+            source = await self._open_beside_session(workspace, session)
+            return await uncommitted.find(self._git, workspace, source) if source else None
+
+    async def copy_work(self, workspace: Workspace, session: str) -> CopiedWork:
+        with _as_host_error():
+            source = await self._open_beside_session(workspace, session)
+            return await uncommitted.copy(self._git, workspace, source) if source else CopiedWork()
 
     async def project_info(self, project: str) -> ProjectInfo:
         with _as_host_error():
@@ -317,6 +343,13 @@ class LocalHost:
         require_capabilities(agent, spec)
         run = agent.run(spec)
         return self._run_git.around(spec.sandbox.workspace, run) if spec.sandbox else run
+
+    async def _open_beside_session(self, workspace: Workspace, session: str) -> Path | None:
+        """The other checkout that the session has worked in. If there is one, open the worktree."""
+        used = await anyio.to_thread.run_sync(transcript.directories, self._processes.env, session)
+        if source := uncommitted.source_among(used, workspace):
+            await self._workspaces.open(workspace)
+        return source
 
     async def _end_idle_processes(self, cwd: str | None = None) -> None:
         for agent in self._agents.values():

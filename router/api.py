@@ -9,7 +9,8 @@ from router.commands.builtin import builtin
 from router.commands.help import OPEN_TOPIC, TOPICS, HelpTopic
 from router.commands.ready.notices import NothingToOffer, SettingsOffered
 from router.commands.ready.offers import offer_settings
-from router.commands.resume import SESSION_ID
+from router.commands.starting.notices import CopyEnded, NewProjectAsked, SessionMenu
+from router.commands.starting.sessions import SESSION_ID
 from router.configuration import keys, overrides
 from router.configuration import notices as setting_notices
 from router.configuration.keys import SettingError
@@ -144,6 +145,7 @@ __all__ = [
     "Command",
     "CommitCounter",
     "Confinement",
+    "CopyEnded",
     "Deletions",
     "Duration",
     "EventRecord",
@@ -167,6 +169,7 @@ __all__ = [
     "MessageContext",
     "MessageEvents",
     "Misused",
+    "NewProjectAsked",
     "NothingToOffer",
     "Notice",
     "OpenCard",
@@ -185,6 +188,7 @@ __all__ = [
     "Router",
     "Section",
     "Sent",
+    "SessionMenu",
     "SettingError",
     "Settings",
     "SettingsOffered",

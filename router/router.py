@@ -9,7 +9,6 @@ from typing import Literal
 import anyio
 
 from router.configuration import overrides, reloading
-from router.configuration.commands import without_secret
 from router.execution import lifetimes
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
@@ -27,6 +26,7 @@ from router.model.settings import Settings
 from router.outbound import lost_threads
 from router.outbound.progress import StatusBoard
 from router.outbound.sender import OutboxSender
+from router.runtime.command import without_secret
 from router.runtime.command_buttons import command_button
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
@@ -117,7 +117,7 @@ class Router:
             if await tx.marks.get(RESTORED) or await tx.marks.get(restoring.UNREAD):
                 newest = proof.newest
                 lost = [m for m in missed if m.sent_at < self._started or m.id <= newest]
-                lost = [without_secret(message, self.app.mask) for message in lost]
+                lost = [without_secret(self.commands, message, self.app.mask) for message in lost]
                 await restoring.recover(self.app, self.features, tx, lost)
                 await tx.marks.set(restoring.UNREAD, 0)
                 for place, posts in traces.posts.items():
@@ -132,7 +132,7 @@ class Router:
         """
         fresh = []
         async with self.app.store.transaction() as tx:
-            for message in (without_secret(one, self.app.mask) for one in messages):
+            for message in (without_secret(self.commands, one, self.app.mask) for one in messages):
                 is_request = await requests.is_surely_one(self.app, self.commands, tx, message)
                 if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
@@ -154,7 +154,7 @@ class Router:
             if text is None:
                 await tx.inbox.update(original, state="handled")
             else:
-                message = without_secret(replace(message, text=text), self.app.mask)
+                message = without_secret(self.commands, replace(message, text=text), self.app.mask)
                 await tx.inbox.update(original, message=message)
             kind: Literal["edit", "delete"] = "delete" if text is None else "edit"
             await tx.inbox.put(InboxMessage(place, message.channel, message_id, message, kind))

@@ -131,7 +131,9 @@ def _unknown(notice: notices.Unknown, translate: Catalogue) -> RenderedMessage:
     intro = translate(f"Unknown.{some if notice.nearest else nothing}")
     unsent = translate("Unknown.unsent") if notice.rest_unsent else ""
     name = markdown.clip(notice.name, 100)
-    return RenderedMessage(filled(notice, translate, name=name, intro=intro), unsent)
+    return RenderedMessage(
+        filled(notice, translate, name=name, intro=intro), unsent, controls(notice, translate)
+    )
 
 
 @lay_out.register

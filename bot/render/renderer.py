@@ -13,6 +13,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     layouts,
     ready,
     recovery,
+    starting,
     voice,
 )
 from bot.render.catalogue import Catalogue

@@ -7,8 +7,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay.git.cli import Git, git_dir, root_of
+from relay.git.cli import Git, agent_worktree, git_dir, registered, root_of
 from relay.host import HostError, ProjectInfo
+from relay.workspace import Workspace
 
 _DATED = re.compile(r"\d{4}-\d\d-\d\d-.+")
 # During a rebase or bisect HEAD is detached, and one of these files names the original branch.
@@ -26,6 +27,18 @@ def list_projects(roots: Sequence[Path]) -> dict[str, str]:
     }
 
 
+def find_package(project: str, folders: Sequence[str]) -> str:
+    """The directory that these names lead to, in any case. Hidden ones and links do not count."""
+    directory = existing(project)
+    for folder in folders:
+        inside = (d for d in directory.glob("[!.]*") if d.is_dir() and not d.is_symlink())
+        matching = {d.name: d for d in inside if d.name.casefold() == folder.casefold()}
+        if not matching:
+            return ""
+        directory = matching.get(folder) or min(matching.values())
+    return str(directory)
+
+
 async def project_info(git: Git, data_dir: Path, project: str) -> ProjectInfo:
     directory = existing(project)
     digest = hashlib.sha256(project.encode()).hexdigest()[:6]
@@ -41,6 +54,12 @@ async def project_info(git: Git, data_dir: Path, project: str) -> ProjectInfo:
     base = base or await _detached_base(git, directory, branches)
     taken += [b.removeprefix("iteration/") for b in branches if b.startswith("iteration/")]
     return ProjectInfo(str(data), base, tuple(features), tuple(taken), subdir, branches)
+
+
+def users_checkouts(workspace: Workspace) -> list[Path]:
+    """The project's directory, and its like in each worktree that the user has made."""
+    linked = (root for root, _ in registered(Path(workspace.checkout)) if not agent_worktree(root))
+    return [Path(workspace.project).resolve(), *(root / workspace.subdir for root in linked)]
 
 
 def existing(project: str) -> Path:

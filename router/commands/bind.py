@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
+from pathlib import PurePosixPath
 
 from relay.host import HostError
 from router.commands import relocation
 from router.commands.ready import offers
 from router.commands.ready.store import SettingsOffer
+from router.commands.starting import cards, parsing
 from router.model import grammar, naming
 from router.model.events import ProjectBound
-from router.model.notices import Bound, Unknown
+from router.model.notices import Bound, Notice, Unknown
 from router.model.records import Binding, Lane
+from router.model.settings import PACKAGE_SEPARATOR
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
 
 
 async def known_projects(app: AppContext) -> dict[str, str]:
     """Every project that may be bound, with its path unless only its host knows that."""
-    named = {n: str(p.path or "") for n, p in app.settings.projects.items() if p.path or p.host}
+    named = {
+        name: str(project.path or "")
+        for name, project in app.settings.projects.items()
+        if project.path or (project.host and PACKAGE_SEPARATOR not in name)
+    }
     return await app.host.projects() | named
 
 
@@ -37,16 +45,46 @@ async def means_bind(ctx: MessageContext) -> bool:
 
 
 async def bind(ctx: MessageContext) -> None:
-    app, channel = ctx.app, ctx.message.channel
+    app, typed = ctx.app, grammar.clean_name(ctx.argument)
     projects = await known_projects(app)
-    if (name := grammar.pick(ctx.argument, projects)) is None:
-        typed = grammar.clean_name(ctx.argument)
-        await ctx.reply(Unknown("project", typed, grammar.nearest(typed, projects)))
-        return
+    if name := grammar.pick(ctx.argument, projects):
+        await bind_to(ctx, name, await _path_of(app, name, projects))
+    elif package := await _find_package(app, typed, projects):
+        await bind_to(ctx, *package)
+    else:
+        card = cards.number(ctx) if parsing.is_safe_name(typed) else 0
+        await cards.post(
+            ctx, Unknown("project", typed, grammar.nearest(typed, projects), card=card)
+        )
+
+
+async def _path_of(app: AppContext, name: str, projects: dict[str, str]) -> str:
     host = app.host_of(name, wait=False)  # or every thread of the channel would wait behind this
     if not (path := projects[name] or (await host.projects()).get(name)):
         where = app.settings.project(name).host
         raise HostError(f"{where} has no {name}. Check `project_roots` in its worker's config.")
+    return path
+
+
+async def _find_package(
+    app: AppContext, typed: str, projects: dict[str, str]
+) -> tuple[str, str] | None:
+    """The name and path of a directory inside a project, typed as `mono/packages/web`."""
+    first, *folders = re.split(rf"[/{PACKAGE_SEPARATOR}]", typed.rstrip("/"))
+    if (parent := grammar.pick(first, projects)) is None:
+        return None
+    top = await _path_of(app, parent, projects)
+    if not (path := await app.host_of(parent, wait=False).find_package(top, tuple(folders))):
+        return None
+    inside = PurePosixPath(path).relative_to(top).parts
+    named = (name for name, known in projects.items() if known == path)
+    return next(named, PACKAGE_SEPARATOR.join((parent, *inside))), path
+
+
+async def bind_to(ctx: MessageContext, name: str, path: str, news: Sequence[Notice] = ()) -> None:
+    """Bind the message's channel to this project. `news` is posted before the receipt."""
+    app, channel = ctx.app, ctx.message.channel
+    host = app.host_of(name, wait=False)
     info = await host.project_info(path)
     moved = await relocation.stranded(ctx, host, name, path, info)
     suggested = await offers.suggest(app, name, path)
@@ -62,7 +100,8 @@ async def bind(ctx: MessageContext) -> None:
             began = min(_date_of(old, app) or tx.now, tx.now)
             await tx.lanes.put(Lane(name, channel, None, workspace, began, old, state="archived"))
         await tx.events.add(ProjectBound(path, name, str(channel)))
-        await tx.outbox.add(ctx.message.place, Bound(name, path, len(adopted), len(moved)))
+        for notice in (*news, Bound(name, path, len(adopted), len(moved))):
+            await tx.outbox.add(ctx.message.place, notice)
         await offers.show_at_binding(tx, SettingsOffer(name, path, ctx.message.place), suggested)
 
 

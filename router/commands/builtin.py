@@ -8,6 +8,7 @@ from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
+from router.commands.starting import new_project, sessions
 from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
 from router.execution.confinement import consent
@@ -40,7 +41,9 @@ COMMANDS = (
         needs="project",
         everyday=True,
     ),
-    Command("attach", ("resume:",), resume.attach, "name", "project", resume.means_attach),
+    new_project.COMMAND,
+    sessions.ATTACH,
+    sessions.COPY,
     Command(
         "resume",
         ("继续", "resume"),
@@ -96,6 +99,8 @@ BUTTONS: dict[str, Button] = {
     "backlog_run": backlog.on_press,
     "backlog_drop": backlog.on_press,
     "send_withheld": restoring.on_press,
+    **new_project.BUTTONS,
+    **sessions.BUTTONS,
     **help_command.BUTTONS,
     **voice_notes.BUTTONS,
 }

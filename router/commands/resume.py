@@ -1,26 +1,21 @@
-"""Lists iterations, and resumes an iteration by its name or a session by its id."""
+"""Lists iterations, and resumes one by its name."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from router.inbound import iterations, requests
 from router.model import grammar, naming
-from router.model.events import SessionBegun
 from router.model.notices import (
-    Attached,
     IterationList,
     IterationRow,
     OpenThread,
     SimpleReply,
     Unknown,
 )
-from router.model.records import Lane, TaskState
+from router.model.records import Lane
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
-
-SESSION_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 async def list_iterations(ctx: MessageContext) -> None:
@@ -88,29 +83,3 @@ async def _candidates(ctx: MessageContext) -> list[Lane]:
     projects = {ctx.project, ctx.binding.project if ctx.binding else ctx.project}
     async with ctx.app.store.transaction() as tx:
         return [lane for name in sorted(projects) for lane in await tx.lanes.iterations(name)]
-
-
-async def means_attach(ctx: MessageContext) -> bool:
-    """Whether the argument looks like a session id, even a truncated one."""
-    return bool(re.fullmatch(r"[0-9a-f]{6}[0-9a-z-]*|", _session_in(ctx)))
-
-
-async def attach(ctx: MessageContext) -> None:
-    if not SESSION_ID.fullmatch(session := _session_in(ctx)):
-        await ctx.reply(SimpleReply("bad_session_id"))
-        return
-    lane = await iterations.enter_lane(ctx)
-    async with ctx.mark_handled() as tx:
-        if any(
-            t.state is TaskState.RUNNING or t.sent for t in await tx.tasks.unfinished(lane.id, 1)
-        ):
-            await tx.outbox.add(ctx.message.place, SimpleReply("busy"))
-            return
-        fresh = {"session_began": tx.now, "session_used": tx.now, "unreported_reset": None}
-        await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
-        await tx.events.add(SessionBegun(session, "attached"), lane)
-        await tx.outbox.add(ctx.message.place, Attached(session))
-
-
-def _session_in(ctx: MessageContext) -> str:
-    return grammar.fold(grammar.clean_name(ctx.argument))

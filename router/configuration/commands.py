@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from dataclasses import replace
 from typing import Literal, get_args
 
-from relay.masking import HIDDEN, Mask
 from relay.runs import Mode
 from router.configuration import keys, overrides, parsing
 from router.configuration.keys import SettingError
@@ -18,7 +16,6 @@ from router.configuration.notices import (
     SettingShown,
 )
 from router.model import grammar
-from router.model.messages import Incoming
 from router.model.notices import Misused, Notice
 from router.model.settings import ProjectSettings, Reviewer, Settings
 from router.runtime.command import Command, MessageContext, is_users_own
@@ -38,14 +35,6 @@ _CHOICES = {
     "reviewer": list(get_args(Reviewer)),
 }
 _BYPASS_WORDS = ("bypass", "dangerous", "skippermission", "yolo")
-
-
-def without_secret(message: Incoming, mask: Mask) -> Incoming:
-    """The message to store. A `!config` that holds a secret loses its whole argument."""
-    argument = grammar.after("!config", message.text.removeprefix(message.mention))
-    if argument and parsing.holds_secret(argument, mask):
-        return replace(message, text=f"{message.mention}!config {HIDDEN}")
-    return message
 
 
 async def _on_config(ctx: MessageContext) -> None:
@@ -170,6 +159,14 @@ async def _on_overrides(ctx: MessageContext) -> None:
 
 
 COMMANDS = (
-    Command("config", ("!config",), _on_config, "text", "project", is_users_own),
+    Command(
+        "config",
+        ("!config",),
+        _on_config,
+        "text",
+        "project",
+        is_users_own,
+        holds_secret=parsing.holds_secret,
+    ),
     Command("overrides", ("!overrides",), _on_overrides, "text", "nothing", is_users_own),
 )

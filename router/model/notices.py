@@ -91,6 +91,11 @@ class Unknown(Notice, tag="Unknown"):
     name: str
     nearest: tuple[str, ...]
     rest_unsent: bool = False
+    card: int = 0  # set if a project of this name can be made
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("create_project", self.card),) if self.card else ()
 
 
 class BindingReceipt(Notice, tag="Receipt"):

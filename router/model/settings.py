@@ -229,6 +229,10 @@ class ProjectSettings(Section):
 
 
 _UNCONFIGURED = ProjectSettings()
+# A package that is bound by its path is called `mono:packages:web`. It takes these keys from
+# `mono`, unless it has its own.
+PACKAGE_SEPARATOR = ":"
+_INHERITED = {"host", "providers", "permission_mode", "reviewer", "worktree", "base"}
 
 
 class ReviewSettings(Section):
@@ -368,7 +372,12 @@ class Settings(Section):
         return sorted({project.host for project in self.projects.values()} - {""})
 
     def project(self, name: str) -> ProjectSettings:
-        return self.projects.get(name) or _UNCONFIGURED
+        own = self.projects.get(name) or _UNCONFIGURED
+        parent = name.partition(PACKAGE_SEPARATOR)[0]
+        if parent == name or parent not in self.projects:
+            return own
+        inherited = self.projects[parent].model_dump(include=_INHERITED - own.model_fields_set)
+        return ProjectSettings.model_construct(set(own.model_fields_set), **dict(own) | inherited)
 
     def permission_mode(self, project: str) -> Mode:
         return self.project(project).permission_mode or self.claude.permission_mode

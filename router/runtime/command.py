@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from relay.masking import HIDDEN, Mask
 from router.model import grammar
 from router.model.messages import Incoming
 from router.model.notices import Notice
@@ -69,6 +70,8 @@ class Command:
     everyday: bool = False  # offered as a slash command
     # Given a channel, the names to autocomplete its argument with.
     suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None
+    # Whether an argument has a secret, and so must not be stored. It is asked of `HIDDEN` too.
+    holds_secret: Callable[[str, Mask], bool] | None = None
 
 
 async def is_users_own(ctx: MessageContext) -> bool:
@@ -96,3 +99,15 @@ def matching_commands(
                 yield command, ""
             elif command.takes == "text" and re.match(r"[\s/／]|[^\W\d_]", rest):
                 yield command, grammar.strip_separator(rest)
+
+
+def without_secret(commands: Iterable[Command], message: Incoming, mask: Mask) -> Incoming:
+    """The message to store. A command whose argument holds a secret loses all of that."""
+    text = message.text.removeprefix(message.mention)
+    for command in commands:
+        if command.holds_secret is None:
+            continue
+        for word in command.words:
+            if (argument := grammar.after(word, text)) and command.holds_secret(argument, mask):
+                return replace(message, text=f"{message.mention}{word} {HIDDEN}")
+    return message

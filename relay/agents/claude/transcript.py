@@ -1,4 +1,4 @@
-"""Reads a session's transcript: whether it has a prompt, and whether another process added to it.
+"""Reads sessions' transcripts: what is in one, where it was written, and which the user began.
 
 Claude Code does not drop a message that is sent twice, and its echo proves nothing, so after an
 interruption only the transcript can tell. That is an internal format, read nowhere else.
@@ -6,14 +6,25 @@ interruption only the transcript can tell. That is an internal format, read nowh
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from relay import masking
 from relay.runs import SessionPoints
+from relay.starting.results import TerminalSession
+
+MAX_LISTED, MAX_OPENED = 50, 1000  # of a project's latest transcripts
+_OPENING_LINES, _FIRST_WORDS = 200, 200  # lines, and characters
+_FOLDER_NAME = 200  # characters; Claude Code cuts a longer name and adds a hash
+_FILE_NAME = "????????-????-????-????-????????????.jsonl"
+# What the CLI itself writes as the user: a slash command, its output, or the editor's state.
+_MARKUP = re.compile(r"<(command|local-command|bash|ide|system)[-_]")
 
 
 @dataclass(frozen=True)
@@ -68,12 +79,60 @@ def points(env: Mapping[str, str], session: str, prompt_id: str) -> SessionPoint
     return SessionPoints(before or "", last_reply, is_first=not has_spoken, end=end)
 
 
+def directories(env: Mapping[str, str], session: str) -> list[str]:
+    """The directories that the session has worked in, the latest first."""
+    used = [entry["cwd"] for entry in _entries(env, session) if isinstance(entry.get("cwd"), str)]
+    return list(dict.fromkeys(reversed(used)))
+
+
+def terminal_sessions(env: Mapping[str, str], tops: Sequence[Path]) -> tuple[TerminalSession, ...]:
+    """The sessions that a person began in or under these directories, the latest first."""
+    # A folder is named after its directory, but `shop/a` and `shop-a` get the same name.
+    names = {re.sub(r"[^a-zA-Z0-9]", "-", str(top))[:_FOLDER_NAME] for top in tops}
+    files = {file for name in names for file in home(env).glob(f"projects/{name}*/{_FILE_NAME}")}
+    latest = sorted(((file.stat().st_mtime, file) for file in files), reverse=True)[:MAX_OPENED]
+    found = (
+        TerminalSession(file.stem, words, used_at)
+        for used_at, file in latest
+        if (words := _first_words(file, tops))
+    )
+    return tuple(itertools.islice(found, MAX_LISTED))
+
+
+def _first_words(file: Path, tops: Sequence[Path]) -> str:
+    """How the first request begins. Empty if a program began the session, or it is elsewhere."""
+    for entry in itertools.islice(_read(file), _OPENING_LINES):
+        if entry.get("type") != "user" or entry.get("isMeta") or entry.get("isSidechain"):
+            continue
+        is_inside = any(map(Path(str(entry.get("cwd"))).is_relative_to, tops))
+        if not is_inside or str(entry.get("entrypoint")).startswith("sdk"):
+            return ""
+        for text in _texts(entry):
+            if (words := " ".join(text.split())) and not _MARKUP.match(words):
+                return masking.head(words, _FIRST_WORDS) or "…"
+    return ""
+
+
+def _texts(entry: Mapping[str, Any]) -> list[str]:
+    match entry.get("message"):
+        case {"content": str(text)}:
+            return [text]
+        case {"content": list(blocks)}:
+            return [str(b["text"]) for b in blocks if isinstance(b, dict) and "text" in b]
+    return []
+
+
 def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:
     for file in _files(env, session):
-        with file.open("rb") as lines:
-            for line in lines:
-                with suppress(ValueError):  # the last line may be cut short
-                    yield json.loads(line)
+        yield from _read(file)
+
+
+def _read(file: Path) -> Iterator[dict[str, Any]]:
+    with file.open("rb") as lines:
+        for line in lines:
+            with suppress(ValueError):  # the last line may be cut short
+                if isinstance(entry := json.loads(line), dict):
+                    yield entry
 
 
 def _is_reply(entry: Mapping[str, Any]) -> bool:

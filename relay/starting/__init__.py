@@ -1,0 +1,1 @@
+"""Where work starts from: a new or cloned project, a package, or work begun in a terminal."""

@@ -1,0 +1,1 @@
+"""Starting from anywhere: a new or cloned project, or a session that was begun in a terminal."""
