@@ -1,5 +1,6 @@
 """Making, cloning and binding projects from the chat."""
 
+import asyncio
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -174,3 +175,24 @@ async def test_a_path_cannot_leave_its_project(disk, unbound):
     for path in ("shop/../shop", "shop/.git", "shop/out", "shop/a.txt", "shop/nope"):
         assert await unbound.ask(f"bind project {path}") == ["Unknown.project"], path
         assert unbound.last(Unknown).actions == ()
+
+
+async def test_stop_cancels_a_clone_and_leaves_nothing(harness, disk, unbound):
+    reached, ended = asyncio.Event(), asyncio.Event()
+
+    async def never_answer(reader, writer):
+        reached.set()
+        await reader.read()
+        writer.close()
+        ended.set()
+
+    async with await asyncio.start_server(never_answer, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/slow.git"
+        await harness.router.receive(unbound.message(f"new project {url}"))
+        await reached.wait()
+        await harness.router.receive(unbound.message("stop"))
+        await harness.skip(2)
+        await ended.wait()
+
+    assert unbound.unread() == ["NewProjectNews.cloning", "Stopped"]
+    assert disk.projects() == ["shop"]
