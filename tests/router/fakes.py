@@ -187,6 +187,12 @@ class FakeMachine:
     async def projects(self):
         return self.known
 
+    async def find_package(self, project, folders):
+        return ""
+
+    async def uncommitted_work(self, workspace, session):
+        return None
+
     async def project_info(self, project):
         return ProjectInfo(f"/data{project}", self.base, self.adoptable, ())
 
