@@ -11,8 +11,8 @@ from statistics import median
 from benchmarks.in_process import start_router
 from benchmarks.table import Table, ms
 from router.api import events
-from router.features.delivery.store import Deliveries
 from router.features.delivery import post_task
+from router.features.delivery.store import Deliveries
 from router.features.memory import history
 from router.features.observe import rollup
 from tests.bot.web.site import serving

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from relay import runs
-from tests.router.commands.test_agenda import waiting
 from router.features.rules import levels
 from router.features.rules.notices import RuleList, RuleNews, RuleOffered
 from router.features.schedules.feature import SCHEDULES
 from router.model.notices import Misused
+from tests.router.commands.test_agenda import waiting
 from tests.router.harness import DAY
 
 HARD = "!remember --hard --fix pnpm never `npm`"
