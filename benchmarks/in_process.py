@@ -25,7 +25,8 @@ async def start_router(directory, **settings):
     directory.mkdir(exist_ok=True)
     harness = RouterHarness(directory)
     harness.settings |= {"state_dir": directory, **settings}
-    harness.host.machine = _BlankMachine()
+    repo, harness.host.machine = harness.host.machine.repo, _BlankMachine()
+    harness.host.machine.repo = repo
     # The harness adds the built-in feature, which comes first, by itself.
     harness.features = features(Settings.model_validate(harness.settings))[1:]
     await harness.start()
