@@ -54,14 +54,15 @@ async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
     task = await tx.tasks.get(task.id)
     await tx.tasks.update(task, unposted=(), posted=(), narration="")
     await tx.events.add(ResultGiven(passages.joined((*task.posted, *task.unposted, final))), task)
+    pinged = None if task.is_quiet else task.user
     if task.promoted:  # it was told to end with one word, and its thread has the rest
         said = [text for text in task.unposted if passages.is_substantial(text)]
         await _post(tx, task, passages.joined(said, task.posted))
     elif (text := passages.joined((*task.unposted, final), task.posted)) or not task.posted:
         is_promotable = lane.is_chat and task.origin is Origin.MESSAGE
-        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), task.user)
+        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), pinged)
     else:
-        await tx.outbox.add(task.place, AnsweredAbove(), task.user)
+        await tx.outbox.add(task.place, AnsweredAbove(), pinged)
 
 
 async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from relay.runs import Prompt, digest
 from router.execution import answers, questions
 from router.execution.providers import outages
@@ -23,10 +25,11 @@ async def enqueue(
     message: int = 0,
     steer: bool = False,
     schedule: int | None = None,
+    is_quiet: bool = False,
 ) -> Task:
     """Queue a request. `message` or `schedule` is the id of the one that it came from."""
     task = Task(lane, place, user, message, request, tx.now, origin=origin, steer=steer)
-    task = await tx.tasks.put(task)
+    task = await tx.tasks.put(replace(task, is_quiet=is_quiet))
     if origin is Origin.ROUTER:
         accepted = events.RequestAccepted(by="router")
     else:

@@ -122,6 +122,7 @@ class Task:
     usage: Usage = field(default_factory=Usage)
     has_status: bool = False  # a status message is showing, and is not yet a summary
     rejection: Rejection | None = None
+    is_quiet: bool = False  # its answer pings nobody, since a notice that does will follow
     priority: int = 0  # above 0 if the user has put it first
     id: int = 0
 

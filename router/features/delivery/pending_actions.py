@@ -39,7 +39,15 @@ async def cancel_merge(tx: Transaction, lane: int) -> None:
 async def send_back(tx: Transaction, delivery: Delivery, blocker: Blocker, rounds: int) -> None:
     """Queue a task for Claude to fix the blocker, and the action that is to follow it."""
     prompt = Prompt(blocker.text, (blocker.note,) if blocker.note else ())
-    await enqueue(tx, delivery.id, prompt, Origin.ROUTER, place=delivery.place, user=delivery.user)
+    await enqueue(
+        tx,
+        delivery.id,
+        prompt,
+        Origin.ROUTER,
+        place=delivery.place,
+        user=delivery.user,
+        is_quiet=blocker.pending_action == "finish",
+    )
     await request(tx, delivery, blocker.pending_action, asked=False, rounds=rounds)
 
 

@@ -14,3 +14,5 @@ CREATE TABLE delivery_messages (
 );
 CREATE INDEX delivery_messages_by_lane ON delivery_messages (lane);
 CREATE INDEX live_delivery_messages ON delivery_messages (id) WHERE is_live;
+
+ALTER TABLE tasks ADD COLUMN is_quiet INTEGER NOT NULL DEFAULT 0;
