@@ -17,7 +17,7 @@ from router.configuration.keys import SettingError
 from router.configuration.store import Override
 from router.execution import approvals
 from router.execution.confinement.consent import Confinement, ask_confinement, confinement_of
-from router.execution.lifetimes import activate_lane, set_base, set_merged
+from router.execution.lifetimes import activate_lane, set_base, set_conversation, set_merged
 from router.execution.permissions import notices as grant_notices
 from router.execution.prompts import ASKING
 from router.execution.providers.selection import candidate_providers, provider_route
@@ -26,6 +26,7 @@ from router.execution.sandbox import is_sandboxed
 from router.execution.setup.background import wait_for_setup
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
+from router.execution.turns.store import Conversation, Turn, Turns
 from router.inbound.attachments import MAX_FILE_MB
 from router.inbound.iterations import enter_lane
 from router.inbound.restoring import BotActivity, Restored
@@ -52,6 +53,7 @@ from router.model.records import (
     Lane,
     Origin,
     OutboxMessage,
+    SessionCut,
     Task,
     TaskState,
 )
@@ -145,6 +147,7 @@ __all__ = [
     "Command",
     "CommitCounter",
     "Confinement",
+    "Conversation",
     "CopyEnded",
     "Deletions",
     "Duration",
@@ -188,6 +191,7 @@ __all__ = [
     "Router",
     "Section",
     "Sent",
+    "SessionCut",
     "SessionMenu",
     "SettingError",
     "Settings",
@@ -210,6 +214,8 @@ __all__ = [
     "ToolImage",
     "Transaction",
     "TranscriptionError",
+    "Turn",
+    "Turns",
     "Voice",
     "VoiceSettings",
     "WaitingItem",
@@ -255,6 +261,7 @@ __all__ = [
     "schema",
     "seconds",
     "set_base",
+    "set_conversation",
     "set_merged",
     "setting_notices",
     "similarity",

@@ -26,6 +26,7 @@ from bot.render.features import (  # noqa: F401  (so do these)
     proposals,
     rules,
     schedules,
+    undo,
 )
 from bot.render.messages import RenderedMessage, lay_out
 from relay.masking import Mask

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from relay.host import HostError
+from router.execution.turns.store import Conversation, Turns
 from router.model.events import IterationArchived, SessionBegun, SessionEnded
 from router.model.notices import ArchiveThread, Archiving, SessionReset, SimpleReply
 from router.model.records import Lane, Task, TaskState
@@ -91,6 +92,21 @@ async def begin_session(tx: Transaction, task: Task, session: str) -> Lane:
     return await tx.lanes.update(lane, session=session, session_began=began, session_used=tx.now)
 
 
+async def set_conversation(tx: Transaction, lane: Lane, conversation: Conversation) -> None:
+    """Make the lane's next run continue from an earlier or a later point."""
+    # Another session's hand-off could tell of what is being undone.
+    is_other = conversation.session is not None and conversation.began != lane.session_began
+    await tx.lanes.touch(
+        lane,
+        session=conversation.session,
+        cut=conversation.cut,
+        session_began=conversation.began if conversation.session else lane.session_began,
+        session_used=tx.now,
+        unreported_reset=None,
+        handoff="" if is_other else lane.handoff,
+    )
+
+
 async def new_session(ctx: MessageContext) -> None:
     """The `new session` command."""
     async with ctx.mark_handled() as tx:
@@ -148,6 +164,12 @@ async def _archive(tx: Transaction, lane: Lane, idle: float) -> None:
         await tx.outbox.add(thread.id, ArchiveThread())
 
 
+async def _forget_turns(app: AppContext, lane: Lane) -> None:
+    async with app.store.transaction() as tx:
+        await Turns(tx).forget(lane.id)
+    await app.host_of(lane.project, wait=False).repo.drop_checkpoints(lane.workspace)
+
+
 async def _close_worktree(app: AppContext, lane_id: int) -> None:
     """Remove a closed iteration's worktree. If its host is offline, the next sweep retries."""
     if app.worktrees.is_locked(lane_id):
@@ -162,6 +184,8 @@ async def _close_worktree(app: AppContext, lane_id: int) -> None:
             if not in_use:
                 await app.setups.end(lane_id)
                 await app.host_of(lane.project, wait=False).close_workspace(lane.workspace)
+                if lane.merged:  # any other may be resumed, and its turns undone
+                    await _forget_turns(app, lane)
         except HostError as error:
             log.warning("the worktree of %s stays: %s", lane.name, error)
         async with app.store.transaction() as tx:

@@ -159,6 +159,8 @@ class Runner:
         project, workspace = self.lane.project, self.lane.workspace
         host = self._app.host_of(project, wait=False)
         await host.open_workspace(workspace, self._app.settings.project(project).env_files)
+        for before_run in filter(None, (feature.before_run for feature in self._features)):
+            await before_run(self._app, self.lane)
         if self.lane.merged:
             await host.repo.catch_up(workspace)
         await env_secrets.learn_secrets(self._app, project, workspace, wait=False)

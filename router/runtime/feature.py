@@ -100,6 +100,8 @@ class Feature:
     status: StatusSection | None = None
     waiting: WaitingSource | None = None
     override_ended: OverrideListener | None = None
+    # Called before each run, with the lane's worktree open and locked.
+    before_run: Callable[[AppContext, Lane], Awaitable[None]] | None = None
     # Called after each tool call of a run, and once more when the run is over. It must not raise.
     after_call: Callable[[AppContext, Lane], Awaitable[None]] | None = None
     # Makes a new guard for each run.

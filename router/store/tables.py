@@ -26,6 +26,10 @@ DELETED = "[deleted]"  # stands for the text of a message that the user has dele
 
 Kind = type[events.Event]
 
+_UNDONE_TASKS = """
+    SELECT id FROM turns WHERE lane = ?1 AND state = 'undone'
+    UNION SELECT value FROM turns, json_each(joined) WHERE lane = ?1 AND state = 'undone'
+"""
 _UNFINISHED = f"state IN {tuple(state.value for state in TaskState if not state.finished)}"
 # A task that has begun keeps its turn. A steer that missed its run goes next.
 _RUN_ORDER = "began IS NULL, NOT steer, id"
@@ -241,16 +245,17 @@ class Events(Table[EventRecord]):
         return (await self._all(clause, lane, limit))[::-1]
 
     async def for_model(self, lane: int, kinds: Sequence[Kind], limit: int) -> list[EventRecord]:
-        """As `latest`, without what a provider has rejected and would reject again."""
-        rejected_tasks, since = set(), 0
+        """As `latest`, without undone turns, and what a provider would reject again."""
+        undone = await self._tx.execute(_UNDONE_TASKS, lane)
+        left_out, since = {task for (task,) in undone}, 0
         for record in await self._with_inherited(lane, [events.ContentLeftOut], limit):
             assert isinstance(record.event, events.ContentLeftOut)
             if record.event.what in ("request", "all"):
-                rejected_tasks.add(record.task)
+                left_out.add(record.task)
             if record.event.what in ("handoff", "all"):
                 since = record.id
         found = await self._with_inherited(lane, kinds, limit)
-        return [one for one in found if one.id > since and one.task not in rejected_tasks]
+        return [one for one in found if one.id > since and one.task not in left_out]
 
     async def _with_inherited(
         self, lane: int, kinds: Sequence[Kind], limit: int
