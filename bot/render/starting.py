@@ -32,5 +32,6 @@ def _sessions(notice: SessionMenu, translate: Catalogue) -> RenderedMessage:
 @lay_out.register
 def _copy_ended(notice: CopyEnded, translate: Catalogue) -> RenderedMessage:
     files = " ".join(map(markdown.code, notice.files))
-    text = filled(notice, translate, count=str(notice.count), files=files)
+    rebase = notice.branch and f"!base {notice.branch}"
+    text = filled(notice, translate, count=str(notice.count), files=files, rebase=rebase)
     return RenderedMessage(text, controls=controls(notice, translate))

@@ -25,6 +25,12 @@ def worktree(disk):
     return found
 
 
+async def workspace_of(harness):
+    async with harness.store.transaction() as tx:
+        [lane] = await tx.lanes.iterations("shop")
+    return lane.workspace
+
+
 async def test_the_menu_has_this_projects_terminal_sessions_latest_first(harness, disk):
     disk.git(disk.shop, "worktree", "add", "--quiet", disk.top / "mine")
     old = begin_session(
@@ -89,7 +95,8 @@ async def test_a_copy_never_overwrites_the_iterations_own_version(harness, disk)
 async def test_a_copy_names_the_branch_whose_commits_it_leaves_behind(harness, disk):
     thread, mine = harness.thread(), disk.top / "mine"
     disk.git(disk.shop, "worktree", "add", "--quiet", "-b", "cart", mine)
-    disk.git(mine, "commit", "--quiet", "--allow-empty", "-m", "Begin the cart")
+    (mine / "b.txt").write_text("committed\n")
+    disk.git(mine, "commit", "--quiet", "--all", "-m", "Begin the cart")
     (mine / "a.txt").write_text("cart\n")
     await thread.say(f"resume:{begin_session(disk, mine, 'go')}")
 
@@ -97,6 +104,9 @@ async def test_a_copy_names_the_branch_whose_commits_it_leaves_behind(harness, d
 
     assert thread.last(CopyEnded) == CopyEnded("copied", 1, branch="cart")
     assert disk.git(worktree(disk), "log", "--format=%s") == "Begin"
+    await harness.host.change_base(await workspace_of(harness), "cart", "")
+    assert disk.git(worktree(disk), "log", "-1", "--format=%s") == "Begin the cart"
+    assert (worktree(disk) / "a.txt").read_text() == "cart\n"
 
 
 async def test_nothing_is_copied_from_another_repository_or_under_a_run(harness, disk):
