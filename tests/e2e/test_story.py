@@ -48,7 +48,7 @@ class Story:
         helped = await user.say(channel, self("帮助", "help"), self("**常用**", "**Common**"))
         everyday = [line for line in helped.content.splitlines() if line.startswith("- ")]
         assert len(everyday) < 10 and self("完成迭代", "finish iteration") in "".join(everyday)
-        assert helped.content.index(everyday[-1]) < helped.content.index("!steer")
+        assert "!steer" not in helped.content
 
     async def ask_and_run_out_of_quota(self):
         user, which = self.user, self("会话存在哪里？", "Where do sessions go?")
