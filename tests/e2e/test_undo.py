@@ -58,4 +58,3 @@ async def test_an_undo_that_is_killed_halfway_finishes_and_can_be_brought_back(u
     history = user.agent.heard("现在呢").history
     assert "改成紫色" in history and "还记得吗" not in history
     assert user.transcript().count("已撤销这一轮") == 2
-    print(user.transcript())

@@ -105,7 +105,8 @@ async def _conversation_for(host: Host, turn: Turn) -> Conversation:
 
 async def _restore_files(host: Host, lane: Lane, turn: Turn, notice: TurnRestored) -> TurnRestored:
     """Restore the files, and return the notice with what that changed."""
-    notice = replace(notice, could_write=turn.before is not None)
+    left_out = turn.after.left_out[:MOST_LISTED] if turn.after else ()
+    notice = replace(notice, could_write=turn.before is not None, untouched=left_out)
     if not (turn.before and turn.after and turn.changed_files):
         return notice
     old, new = (turn.after, turn.before) if notice.why == "undo" else (turn.before, turn.after)
