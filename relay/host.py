@@ -10,6 +10,7 @@ from typing import Literal, NoReturn, Protocol
 from relay.commit_history.query import HistoryQuery
 from relay.job_data import JobStatus, PageView, Screenshot
 from relay.manifests.proposal import SuggestedSettings
+from relay.patches import Diff
 from relay.remote_methods import declarations, remote
 from relay.repo import GitRepo, MovedRef, PutBack
 from relay.runs import (
@@ -55,14 +56,6 @@ class ProjectInfo:
     taken: tuple[str, ...]  # names that a branch or a worktree already has
     subdir: str = ""
     branches: tuple[str, ...] = ()  # the one with the latest commit first
-
-
-@dataclass(frozen=True)
-class Diff:
-    files: int
-    stat: str
-    patch: str
-    files_cut: int = 0  # how many files are truncated in `patch`
 
 
 @dataclass(frozen=True)
@@ -217,8 +210,13 @@ class Host(Protocol):
         """Accept the open moves of one report, and return them."""
 
     @remote(repeatable=True, paths=("workspace",))
-    async def diff(self, workspace: Workspace) -> Diff | None:
-        """Everything that differs from the base, committed or not. None outside git."""
+    async def diff(
+        self, workspace: Workspace, between: tuple[str, str] | None = None
+    ) -> Diff | None:
+        """Everything that differs from the base, committed or not, or else `between` two trees.
+
+        None outside git, or if one of the trees is gone.
+        """
 
     @remote(repeatable=True, paths=("workspace",))
     async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:

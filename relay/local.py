@@ -26,7 +26,6 @@ from relay.git.local_files import INCLUDE_LIST
 from relay.host import (
     BaseChange,
     Completed,
-    Diff,
     HostError,
     Leftover,
     ProjectInfo,
@@ -40,6 +39,7 @@ from relay.jobs import logs, screenshots
 from relay.jobs.supervisor import Supervisor
 from relay.manifests import reading
 from relay.manifests.proposal import SuggestedSettings
+from relay.patches import Diff
 from relay.processes import deploys
 from relay.processes.spawn import Processes, scrubbed
 from relay.repo import MovedRef, PutBack
@@ -220,9 +220,11 @@ class LocalHost:
         with _as_host_error():
             return await self._run_git.keep(workspace, report)
 
-    async def diff(self, workspace: Workspace) -> Diff | None:
+    async def diff(
+        self, workspace: Workspace, between: tuple[str, str] | None = None
+    ) -> Diff | None:
         with _as_host_error():
-            return await diffs.diff(self._git, workspace)
+            return await diffs.diff(self._git, workspace, between)
 
     async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:
         with _as_host_error():

@@ -9,6 +9,7 @@ from router.commands.builtin import builtin
 from router.commands.help import OPEN_TOPIC, TOPICS, HelpTopic
 from router.commands.ready.notices import NothingToOffer, SettingsOffered
 from router.commands.ready.offers import offer_settings
+from router.commands.results.notices import DiffShown, FileDiffShown
 from router.commands.starting.notices import CopyEnded, NewProjectAsked, SessionMenu
 from router.commands.starting.sessions import SESSION_ID
 from router.configuration import keys, overrides
@@ -150,9 +151,11 @@ __all__ = [
     "Conversation",
     "CopyEnded",
     "Deletions",
+    "DiffShown",
     "Duration",
     "EventRecord",
     "Feature",
+    "FileDiffShown",
     "FileSent",
     "Files",
     "ForbiddenError",

@@ -14,7 +14,6 @@ from relay.runs import Todo
 from router.api import Action, notices
 
 LONG_ANSWER = 4000  # characters; a longer one also comes as a file
-SHORT_PATCH = 1200  # characters; a longer one comes only as a file
 TODOS_SHOWN = 8
 _TODO_ICONS = {"completed": "✅", "in_progress": "▶️", "failed": "❌"}
 _RECOMMENDED = re.compile(r"[(（](recommended|推荐|推薦)[)）]", re.I)
@@ -182,15 +181,6 @@ def _switched(notice: notices.Switched, translate: Catalogue) -> RenderedMessage
 
 
 @lay_out.register
-def _diff(notice: notices.DiffShown, translate: Catalogue) -> RenderedMessage:
-    stat = markdown.block(_head_and_tail(notice.stat.splitlines()))
-    if len(notice.patch) <= SHORT_PATCH:
-        return RenderedMessage(f"{stat}\n{markdown.block(notice.patch, 'diff')}")
-    cut = translate("row.files_cut", count=notice.files_cut)
-    return RenderedMessage(stat, cut, files=(File("changes.diff", f"{notice.patch}\n".encode()),))
-
-
-@lay_out.register
 def _file(notice: notices.FileSent, translate: Catalogue) -> RenderedMessage:
     return RenderedMessage(
         filled(notice, translate), files=(File(notice.name, base64.b64decode(notice.base64)),)
@@ -216,7 +206,3 @@ def _rows(rows: tuple[notices.IterationRow, ...], translate: Catalogue) -> str:
 
 def _block_unless_empty(text: str) -> str:
     return text and markdown.block(text)
-
-
-def _head_and_tail(lines: list[str]) -> str:
-    return "\n".join(lines if len(lines) <= 25 else [*lines[:23], " …", lines[-1]])

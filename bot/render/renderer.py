@@ -8,6 +8,7 @@ from bot.render import (  # noqa: F401  (they register their layouts)
     agenda,
     approvals,
     branching,
+    changes,
     configuration,
     help,
     layouts,

@@ -5,46 +5,78 @@ from __future__ import annotations
 import itertools
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import anyio
 
 from relay.git import bases, local_files
-from relay.git.cli import Git, git_dir, root_of
-from relay.host import Diff
+from relay.git.cli import Git, git_dir, printable, root_of
+from relay.patches import Diff, FileChange
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
 MAX_PATCH = 8 * 1024 * 1024  # bytes
 _FILE_HEADER = b"diff --git "
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative")
 
 
-async def diff(git: Git, workspace: Workspace) -> Diff | None:
+async def diff(git: Git, workspace: Workspace, between: tuple[str, str] | None) -> Diff | None:
     workdir = Path(workspace.workdir)
     if not workspace.branch and await git.subdir(workdir) is None:
         return None
+    if between:
+        trees = (f"{tree}^{{tree}}" for tree in between)
+        found = await git.maybe(workdir, "rev-parse", *trees)
+        return await _compare(git, workspace, found.split(), {}) if found else None
     head = await git.maybe(workdir, "rev-parse", "--verify", "--quiet", "HEAD")
     if not (head and (root := root_of(workdir))):
         return None
     start = await bases.fork_point(git, workspace, head) if workspace.branch else head
-    # In the user's own directory, leave out changes to the rest of a monorepo.
-    scope = ":/" if workspace.branch else "."
     with tempfile.TemporaryDirectory() as scratch:
         # A copy of the index lets new files show without staging anything of the user's.
-        env, patch = {"GIT_INDEX_FILE": f"{scratch}/index"}, Path(scratch, "patch")
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         shutil.copy2(git_dir(root) / "index", env["GIT_INDEX_FILE"])
         # It fails on a nested repository with no commit, having added all the rest.
-        await git.maybe(workdir, "add", "--intent-to-add", "--ignore-errors", scope, env=env)
-        what = ("diff", "--no-ext-diff", "--no-color", "--no-relative", start)
-        names = await git.paths(workdir, *what, "-z", "--name-only", "--", scope, env=env)
-        private = await local_files.named_by_list(git, workspace, names)
-        private |= {name for name in names if placeholders.is_placeholder(root / name)}
-        paths = ("--", scope, *(f":(top,exclude,literal){name}" for name in private))
-        stat = await git(workdir, *what, "--stat=48", *paths, env=env)
+        add = ("add", "--intent-to-add", "--ignore-errors", _scope(workspace))
+        await git.maybe(workdir, *add, env=env)
+        return await _compare(git, workspace, [start], env)
+
+
+def _scope(workspace: Workspace) -> str:
+    """In the user's own directory, changes to the rest of a monorepo are left out."""
+    return ":/" if workspace.branch else "."
+
+
+async def _compare(
+    git: Git, workspace: Workspace, sides: Sequence[str], env: Mapping[str, str]
+) -> Diff:
+    """Compare two trees, or one with the files on disk. Private files are left out."""
+    workdir, what, scope = Path(workspace.workdir), (*_DIFF, *sides), _scope(workspace)
+    root = root_of(workdir) or workdir
+    names = await git.paths(
+        workdir, *what, "-z", "--name-only", "--no-renames", "--", scope, env=env
+    )
+    private = await local_files.named_by_list(git, workspace, names)
+    private |= {name for name in names if placeholders.is_placeholder(root / name)}
+    paths = ("--", scope, *(f":(top,exclude,literal){name}" for name in private))
+    counts = await git.paths(workdir, *what, "-z", "--numstat", *paths, env=env)
+    with tempfile.TemporaryDirectory() as scratch:
+        patch = Path(scratch, "patch")
         await git(workdir, *what, f"--output={patch}", "--submodule=short", *paths, env=env)
         text, cut = await anyio.to_thread.run_sync(_shortened, patch)
-    return Diff(stat.count("\n"), stat, text, cut)
+    return Diff(tuple(_file_changes(iter(printable(counts)))), text, cut)
+
+
+def _file_changes(fields: Iterator[str]) -> Iterator[FileChange]:
+    """Read the output of `--numstat -z`, in which a rename's two paths are fields of their own."""
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        old, new = ("", path) if path else (next(fields), next(fields))
+        if added == "-":
+            yield FileChange(new, is_binary=True, renamed_from=old)
+        else:
+            yield FileChange(new, int(added), int(removed), renamed_from=old)
 
 
 def _shortened(patch: Path) -> tuple[str, int]:

@@ -8,6 +8,7 @@ from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
+from router.commands.results import changes
 from router.commands.starting import new_project, sessions
 from router.configuration import commands as configuration
 from router.execution import lifetimes, questions
@@ -57,7 +58,7 @@ COMMANDS = (
     ),
     Command("status", ("状态", "status"), status.status, everyday=True),
     Command("stop", ("停止", "stop"), stop.stop, everyday=True),
-    Command("diff", ("!diff",), status.diff, needs="iteration", everyday=True),
+    Command("diff", ("!diff",), changes.on_command, "text", "iteration", everyday=True),
     *help_command.COMMANDS,
     Command("fork", ("!fork",), fork.on_command, "text", "iteration"),
     Command("abandon", ("放弃迭代", "abandon iteration"), abandon.on_command, needs="iteration"),
@@ -78,6 +79,7 @@ COMMANDS = (
 )
 
 BUTTONS: dict[str, Button] = {
+    **dict.fromkeys(changes.VERBS, changes.on_press),
     "choose": questions.on_choice,
     "allow": questions.on_verdict,
     "always": questions.on_verdict,

@@ -167,12 +167,6 @@ class Archiving(Notice, tag="Archiving"):
     unarchives = False
 
 
-class DiffShown(Notice, tag="Changes"):
-    stat: str
-    patch: str
-    files_cut: int = 0
-
-
 class Switched(Notice, tag="Switched"):
     provider: str
     model: str

@@ -76,7 +76,7 @@ class StatusBoard:
         if task.worked and not lane.is_chat:
             try:
                 diff = await self._app.host_of(lane.project, wait=False).diff(lane.workspace)
-                files = diff.files if diff else None
+                files = len(diff.files) if diff else None
             except Exception as error:  # noqa: BLE001  # or every restart would fail here
                 log.warning("the changes of %s were not counted: %r", lane.name, error)
         async with self._app.store.transaction() as tx:

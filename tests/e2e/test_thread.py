@@ -37,7 +37,7 @@ async def test_one_status_message_follows_the_work_and_ends_as_a_summary(user):
     assert all(part in status.content for part in ("秒", "改动 1 个文件", "tokens", "约 $"))
     assert [m.content[:3] for m in user.discord.bot_messages(thread) if m.pinged] == ["做完了"]
     changes = (await user.say(thread, "!diff", "a.py")).content
-    assert "1 file changed" in changes and "+a = 1" in changes
+    assert "1 个文件，+1 −0" in changes and "+a = 1" in changes
 
     opened.unlink()
     await user.discord.click(await user.say(thread, "大活", "Bash until"), "停止")

@@ -156,7 +156,7 @@ async def test_a_worktree_with_a_commit_on_no_branch_is_kept(site, workspace, tr
 
 
 async def test_the_diff_has_all_of_the_iterations_changes_and_no_secret(site, workspace, tree):
-    assert (await site.host.diff(workspace)).files == 0
+    assert (await site.host.diff(workspace)).files == ()
     write(site.project, {"later.py": "on main"})
     site.commit("Go on")
     write(tree, {"committed.py": "one"})
@@ -165,7 +165,7 @@ async def test_the_diff_has_all_of_the_iterations_changes_and_no_secret(site, wo
     site.git("init", "--quiet", "nested", cwd=tree)
     before = site.git("status", "--porcelain", cwd=tree)
     diff = await site.host.diff(workspace)
-    assert diff.files == 3 and "登录.py" in diff.stat
+    assert [file.path for file in diff.files] == ["README.md", "committed.py", "登录.py"]
     assert all(f"+{word}" in diff.patch for word in ("one", "two", "three"))
     assert "hunter2" not in diff.patch and "later.py" not in diff.patch
     assert site.git("status", "--porcelain", cwd=tree) == before

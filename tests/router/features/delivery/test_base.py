@@ -2,8 +2,9 @@
 
 import pytest
 
+from router.commands.results.notices import DiffShown
 from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBase, DeliveryStatus
-from router.model.notices import BindingReceipt, Bound, DiffShown, Held
+from router.model.notices import BindingReceipt, Bound, Held
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
 from tests.router.harness import DAY
@@ -104,7 +105,7 @@ async def test_with_its_base_gone_finishing_offers_the_others(shop, before, afte
     await shop.work(thread, "touch fix")
     shop.sh(after)
     await thread.say("!diff")
-    assert "fix" in thread.last(DiffShown).stat and "wip" not in thread.last(DiffShown).stat
+    assert "b/fix" in thread.last(DiffShown).patch and "wip" not in thread.last(DiffShown).patch
     assert await thread.ask("finish iteration") == ["ChooseBase.gone"]
     await thread.press(*thread.last(ChooseBase).actions)
     assert await thread.ask("finish iteration") == MERGED and shop.files() == ["README.md", "fix"]

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+from router.commands.results.notices import DiffShown
 from router.features.delivery.notices import DeliveryStatus, Halted
-from router.model.notices import BindingReceipt, DiffShown, Overview
+from router.model.notices import BindingReceipt, Overview
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import DAY
