@@ -66,8 +66,8 @@ def _one_file(notice: FileDiffShown, translate: Catalogue) -> RenderedMessage:
     controls = []
     if notice.number < notice.count:
         controls.append(button(Action("next_file", turn, notice.number + 1), translate))
-    if len(notice.choices) > 1:
-        controls.append(_files(notice.choices, turn, translate))
+    if len(notice.nearby) > 1:
+        controls.append(_files(enumerate(notice.nearby, notice.first_nearby), turn, translate))
     files = (File("file.diff", notice.patch.encode()),) if is_cut else ()
     return RenderedMessage(text, footer, tuple(controls), files)
 

@@ -9,7 +9,16 @@ from dataclasses import replace
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
-from bot.render.messages import Control, File, RenderedMessage, controls, filled, lay_out
+from bot.render.messages import (
+    Control,
+    File,
+    RenderedMessage,
+    button,
+    controls,
+    filled,
+    lay_out,
+    menu,
+)
 from relay.runs import Todo
 from router.api import Action, notices
 
@@ -25,7 +34,21 @@ def _answer(notice: notices.Answer, translate: Catalogue) -> RenderedMessage:
     text = (
         markdown.readable_tables(notice.text) if notice.text.strip() else filled(notice, translate)
     )
-    return RenderedMessage(text, controls=controls(notice, translate), files=files)
+    return RenderedMessage(text, controls=_answer_controls(notice, translate), files=files)
+
+
+@lay_out.register
+def _answered_above(notice: notices.AnsweredAbove, translate: Catalogue) -> RenderedMessage:
+    return RenderedMessage(filled(notice, translate), controls=_answer_controls(notice, translate))
+
+
+def _answer_controls(
+    notice: notices.Answer | notices.AnsweredAbove, translate: Catalogue
+) -> tuple[Control, ...]:
+    if notice.result is None:
+        return controls(notice, translate)
+    more = [button(action, translate) for action in notice.result.menu]
+    return (*controls(notice, translate), menu(translate("button.result_more"), more))
 
 
 @lay_out.register

@@ -18,6 +18,7 @@ _TONES: dict[str, Tone] = {
     "accept_settings": "main",
     "retry": "main",
     "mend": "main",
+    "result_finish": "main",
     "refuse": "danger",
     "stop": "danger",
 }

@@ -8,6 +8,7 @@ from router.commands.agenda import command as agenda
 from router.commands.branching import abandon, fork, old_paths
 from router.commands.ready import command as setup_command
 from router.commands.ready import offers
+from router.commands.results import buttons as result_buttons
 from router.commands.results import changes
 from router.commands.starting import new_project, sessions
 from router.configuration import commands as configuration
@@ -79,6 +80,7 @@ COMMANDS = (
 )
 
 BUTTONS: dict[str, Button] = {
+    **dict.fromkeys(result_buttons.VERBS, result_buttons.on_press),
     **dict.fromkeys(changes.VERBS, changes.on_press),
     "choose": questions.on_choice,
     "allow": questions.on_verdict,

@@ -1,4 +1,4 @@
-"""The commands `status`, `!diff`, `!model` and `!provider`."""
+"""The commands `status`, `!model` and `!provider`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from router.inbound import iterations
 from router.model import grammar
 from router.model.agenda import Agenda
 from router.model.notices import (
-    DiffShown,
     HostState,
     IterationRow,
     Misused,
@@ -24,7 +23,6 @@ from router.model.notices import (
     Unknown,
 )
 from router.model.records import Lane, TaskState
-from router.runtime import env_secrets
 from router.runtime.command import MessageContext
 
 _DEFAULT = ("default", "默认")
@@ -94,19 +92,6 @@ async def _from_host(ctx: MessageContext) -> tuple[int, str]:
         claude = await host.claude_command()
         kept = await host.kept_bytes(ctx.lane.workspace)
     return kept, claude
-
-
-async def diff(ctx: MessageContext) -> None:
-    host = ctx.app.host_of(ctx.lane.project)
-    await host.open_workspace(ctx.lane.workspace)
-    found = await host.diff(ctx.lane.workspace)
-    await env_secrets.learn_secrets(ctx.app, ctx.lane.project, ctx.lane.workspace)
-    if found is None:
-        await ctx.reply(SimpleReply("not_git"))
-    elif found.files:
-        await ctx.reply(DiffShown(found.stat, found.patch, found.files_cut))
-    else:
-        await ctx.reply(SimpleReply("no_changes"))
 
 
 async def choose_model(ctx: MessageContext) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from relay import passages
 from router.model.events import ResultGiven
-from router.model.notices import Answer, AnsweredAbove
+from router.model.notices import Answer, AnsweredAbove, ResultButtons
 from router.model.records import Lane, Origin, Task
 from router.store.database import Transaction
 
@@ -49,7 +49,9 @@ async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
     await _post(tx, task, text)
 
 
-async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
+async def finish(
+    tx: Transaction, lane: Lane, task: Task, final: str, result: ResultButtons | None
+) -> None:
     """Post the rest of a finished task's answer, and log the whole of it."""
     task = await tx.tasks.get(task.id)
     await tx.tasks.update(task, unposted=(), posted=(), narration="")
@@ -60,9 +62,10 @@ async def finish(tx: Transaction, lane: Lane, task: Task, final: str) -> None:
         await _post(tx, task, passages.joined(said, task.posted))
     elif (text := passages.joined((*task.unposted, final), task.posted)) or not task.posted:
         is_promotable = lane.is_chat and task.origin is Origin.MESSAGE
-        await tx.outbox.add(task.place, Answer(text, task.id if is_promotable else None), pinged)
+        answer = Answer(text, task.id if is_promotable else None, result)
+        await tx.outbox.add(task.place, answer, pinged)
     else:
-        await tx.outbox.add(task.place, AnsweredAbove(), pinged)
+        await tx.outbox.add(task.place, AnsweredAbove(result), pinged)
 
 
 async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> str:

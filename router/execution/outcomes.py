@@ -8,7 +8,15 @@ from relay import runs
 from router.execution import answers, lifetimes, questions, sandbox
 from router.execution.providers import outages, probes
 from router.model.events import FailureReported, RunCrashed, RunStalled
-from router.model.notices import Held, LeftOut, Notice, SessionReset, SimpleReply, TaskFailed
+from router.model.notices import (
+    Held,
+    LeftOut,
+    Notice,
+    ResultButtons,
+    SessionReset,
+    SimpleReply,
+    TaskFailed,
+)
 from router.model.records import Lane, Rejection, Task, TaskState
 from router.model.settings import Settings
 from router.store.database import Transaction
@@ -18,7 +26,12 @@ MAX_RETRY_DELAY = 5  # seconds
 
 
 async def record(
-    settings: Settings, tx: Transaction, task: Task, ended: runs.Ended, spec: runs.RunSpec | None
+    settings: Settings,
+    tx: Transaction,
+    task: Task,
+    ended: runs.Ended,
+    spec: runs.RunSpec | None,
+    result: ResultButtons | None,
 ) -> None:
     """Apply a run's outcome to its task. `spec` is None if the run never started."""
     lane = await tx.lanes.get(task.lane)
@@ -33,7 +46,7 @@ async def record(
         case runs.Answered(text):
             await outages.record_success(tx, task.provider)
             await tx.tasks.move(task, TaskState.DONE)
-            await answers.finish(tx, lane, task, text)
+            await answers.finish(tx, lane, task, text, result)
         case runs.Asked((), lead):  # a malformed call: there is nothing to answer
             await fail(tx, task, TaskFailed("error", lead))
         case runs.Asked():

@@ -32,6 +32,7 @@ from router.execution.providers import outages, probes
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
 from router.execution.setup.waiting import SetupGate
+from router.execution.turns import results
 from router.execution.turns.recorder import TurnRecorder
 from router.model.events import FirstOutput, RequestSent, SessionCompacted
 from router.model.notices import PluginsMissing, RunLost, SimpleReply, TaskFailed
@@ -324,9 +325,12 @@ class Runner:
 
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)
+        result = None
+        if isinstance(ended.outcome, runs.Answered):
+            result = await results.buttons_for(self._app, self.lane, self.task_id)
         async with self._with_task() as (tx, task):
             await self._remote.release(tx)
-            await outcomes.record(self._app.settings, tx, task, ended, spec)
+            await outcomes.record(self._app.settings, tx, task, ended, spec, result)
 
     @asynccontextmanager
     async def _with_task(self) -> AsyncIterator[tuple[Transaction, Task]]:

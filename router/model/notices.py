@@ -176,20 +176,52 @@ class Switched(Notice, tag="Switched"):
 # Tasks
 
 
+@dataclass(frozen=True)
+class ResultButtons:
+    """What can be done with the changes that a task has made."""
+
+    task: int
+    can_finish: bool
+    has_worktree: bool = False
+    can_undo: bool = False
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return self._offered(changes=True, undo=self.can_undo, finish=self.can_finish)
+
+    @property
+    def menu(self) -> tuple[Action, ...]:
+        own = self.has_worktree
+        return self._offered(
+            diff=own, review=own and self.can_finish, fork=own, status=True, abandon=True
+        )
+
+    def _offered(self, **verbs: bool) -> tuple[Action, ...]:
+        return tuple(Action(f"result_{verb}", self.task) for verb, is_on in verbs.items() if is_on)
+
+
 class Answer(Notice, tag="Answer"):
     text: str
     chat_task: int | None = None  # set where the request could become an iteration
+    result: ResultButtons | None = None
     pings = True
 
     @property
     def actions(self) -> tuple[Action, ...]:
+        if self.result:
+            return self.result.actions
         return (Action("promote", self.chat_task),) if self.chat_task else ()
 
 
 class AnsweredAbove(Notice, tag="AnsweredAbove"):
     """A task is done, and all of its answer was posted earlier."""
 
+    result: ResultButtons | None = None
     pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return self.result.actions if self.result else ()
 
 
 class QuestionAsked(Notice, tag="QuestionAsked"):

@@ -36,7 +36,11 @@ async def test_one_status_message_follows_the_work_and_ends_as_a_summary(user):
     assert "\n-# 上下文已用 " in status.content and not user.discord.controls(status)
     assert all(part in status.content for part in ("秒", "改动 1 个文件", "tokens", "约 $"))
     assert [m.content[:3] for m in user.discord.bot_messages(thread) if m.pinged] == ["做完了"]
-    changes = (await user.say(thread, "!diff", "a.py")).content
+    answer = await user.sees(thread, "做完了")
+    await user.discord.select(answer, ["状态"])
+    await user.sees(thread, "--resume", answer)
+    await user.discord.click(answer, "看改动")
+    changes = (await user.sees(thread, "第 1 轮改动", answer)).content
     assert "1 个文件，+1 −0" in changes and "+a = 1" in changes
 
     opened.unlink()

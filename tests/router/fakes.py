@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from relay import runs
-from relay.host import Diff, ProjectInfo, SandboxStatus
+from relay.host import ProjectInfo, SandboxStatus
 from relay.manifests.proposal import SuggestedSettings
+from relay.patches import Diff, FileChange
 from router.model.notices import Notice
 from router.model.surface import AwayError, GoneError, Sent
 
@@ -225,8 +226,9 @@ class FakeMachine:
     async def kept_bytes(self, workspace):
         return 0
 
-    async def diff(self, workspace):
-        return Diff(2, "stat", "patch") if self.base else None
+    async def diff(self, workspace, between=None):
+        files = (FileChange("a"), FileChange("b"))
+        return Diff(files, "diff --git a\ndiff --git b") if self.base else None
 
     async def put_file(self, workspace, name, data):
         return f"{workspace.files}/{name}"

@@ -16,7 +16,7 @@ from router.store.database import Transaction
 # These only look, so they are never out of date.
 _READING = {"result_changes": "!diff", "result_diff": "!diff", "result_status": "status"}
 _ACTING = {
-    "result_undo": "!undo",
+    "result_undo": "!undo {task}",
     "result_finish": "finish iteration",
     "result_review": "!review",
     "result_fork": "!fork",
@@ -34,7 +34,7 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
         lane = await tx.lanes.get(task.lane)
         if verb in _ACTING and (stale := await _since(tx, lane, task, verb == "result_undo")):
             return stale
-        text = (_READING | _ACTING)[verb]
+        text = (_READING | _ACTING)[verb].format(task=task.id)
         if verb == "result_changes":
             turns = [turn.id for turn in await changes.numbered_turns(tx, lane)]
             text = changes.typed(turns.index(task.id) + 1 if task.id in turns else 0)

@@ -86,6 +86,6 @@ def _one_file(diff: patches.Diff, number: int, turn: int) -> Notice:
     if not 1 <= number <= count:
         return NoSuchChange("file", count)
     first = max(0, min(number - MENU_SIZE // 2, count - MENU_SIZE))
-    choices = tuple(enumerate((f.path for f in diff.files[first : first + MENU_SIZE]), first + 1))
+    nearby = tuple(file.path for file in diff.files[first : first + MENU_SIZE])
     patch = patches.by_file(diff.patch)[number - 1]
-    return FileDiffShown(patch, diff.files[number - 1], number, count, choices, turn)
+    return FileDiffShown(patch, diff.files[number - 1], number, count, nearby, first + 1, turn)

@@ -26,7 +26,8 @@ class FileDiffShown(Notice, tag="FileChanges"):
     file: FileChange
     number: int
     count: int  # of the files that have changed
-    choices: tuple[tuple[int, str], ...]  # the numbers and paths of those around it
+    nearby: tuple[str, ...]  # the paths of those around it
+    first_nearby: int  # the number of the first of these
     turn: int = 0
 
 

@@ -25,7 +25,7 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Turn:
-    """All the runs of one task. `repo.patch` of the two checkpoints' `files` is what it changed."""
+    """All the runs of one task. `Host.diff` of its `trees` is what it changed."""
 
     id: int  # the task's
     lane: int
@@ -43,6 +43,13 @@ class Turn:
     is_half_restored: bool = False  # an undo or a redo failed on the way
 
     @property
+    def trees(self) -> tuple[str, str] | None:
+        """Its files before and after, if both are known and they differ."""
+        if self.before and self.after and self.before.files != self.after.files:
+            return self.before.files, self.after.files
+        return None
+
+    @property
     def changed_files(self) -> bool:
         """Whether it changed, or may have changed, a file or a commit."""
         if self.before is None:
@@ -52,6 +59,9 @@ class Turn:
 
 class Turns(Table[Turn]):
     name, record = "turns", Turn
+
+    async def of(self, lane: int) -> list[Turn]:
+        return await self._all("WHERE lane = ? ORDER BY id", lane)
 
     async def latest(self, lane: int) -> Turn | None:
         """The last turn that has not been undone."""
