@@ -64,7 +64,7 @@ async def _restore_files(
     git: Git, workspace: Workspace, present: Checkpoint, target: Checkpoint, untouched: set[str]
 ) -> set[str]:
     """Write and delete the files that differ. Returns those that had to be left as they are."""
-    root, written, deleted = Path(workspace.root), set(), set()
+    root, written, deleted = Path(workspace.root), set[str](), set[str]()
     options = ("-r", "-z", "--no-renames")
     fields = await git.paths(root, "diff-tree", *options, present.files, target.files)
     for change, name in zip(fields[::2], fields[1::2], strict=True):

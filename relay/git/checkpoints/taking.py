@@ -111,7 +111,8 @@ async def _status(git: Git, root: Path, env: Mapping[str, str]) -> _Status:
             status.unstaged.add(rest)
             status.new.add(rest)
         elif kind in ("1", "u"):
-            (in_index, on_disk), submodule, *_, path = rest.split(" ", 7 if kind == "1" else 9)
+            states, submodule, *_, path = rest.split(" ", 7 if kind == "1" else 9)
+            in_index, on_disk = states[0], states[1]
             status.has_staged |= in_index != "."
             for paths, belongs in (
                 (status.unstaged, on_disk != "."),
