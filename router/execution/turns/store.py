@@ -67,6 +67,12 @@ class Turns(Table[Turn]):
         """The last turn that has not been undone."""
         return await self._first("WHERE lane = ? AND state != 'undone' ORDER BY id DESC", lane)
 
+    async def last_changes(self, lanes: list[int]) -> dict[int, Turn]:
+        """For each of these lanes that is not merged, its last standing turn that changed files."""
+        unmerged = "SELECT value FROM json_each(?) JOIN lanes ON lanes.id = value AND NOT merged"
+        clause = f"WHERE lane IN ({unmerged}) AND state = 'standing' ORDER BY id"
+        return {turn.lane: turn for turn in await self._all(clause, lanes) if turn.changed_files}
+
     async def undone_after(self, lane: int, parent: int) -> Turn | None:
         clause = "WHERE lane = ? AND parent = ? AND state = 'undone' ORDER BY id DESC"
         return await self._first(clause, lane, parent)

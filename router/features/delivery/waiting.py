@@ -2,37 +2,62 @@
 
 from __future__ import annotations
 
-from router.api import EventRecord, Transaction, WaitingItem, events, recent_iterations
+from router.api import (
+    EventRecord,
+    Lane,
+    TaskState,
+    Transaction,
+    Turns,
+    WaitingItem,
+    events,
+    recent_iterations,
+)
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, Stage
 
-_MILESTONES = (
-    events.WorkDelivered,
-    events.WorkMerged,
-    events.WorkRolledBack,
-    events.FinishedWithoutMerge,
-)
+_SETTLED = (events.WorkMerged, events.WorkRolledBack, events.FinishedWithoutMerge)
+_MILESTONES = (events.WorkDelivered, *_SETTLED)
 _PROGRESS = (*_MILESTONES, events.ChangeMoved, events.VerdictGiven, events.ClosingCheckFailed)
 
 
 async def waiting_items(tx: Transaction) -> list[WaitingItem]:
-    deliveries = await Deliveries(tx).at_rest(await recent_iterations(tx))
-    return [item for delivery in deliveries if (item := await _item(tx, delivery))]
+    recent = await recent_iterations(tx)
+    changed = await Turns(tx).last_changes(recent)
+    items = []
+    for lane_id in sorted({*changed, *(one.id for one in await Deliveries(tx).at_rest(recent))}):
+        lane = await tx.lanes.get(lane_id)
+        delivery = await Deliveries(tx).find(lane_id) or Delivery(lane_id)
+        stages = [change.stage for change in await gates.of_lane(tx, lane_id)]
+        is_merging = delivery.pending_action or any(stage not in ENDED for stage in stages)
+        if is_merging or not lane.workspace.branch or await tx.tasks.count(lane_id):
+            continue
+        item = await _item(tx, lane, delivery, stages[0] if stages else None)
+        if item is None and lane_id in changed:
+            item = await _undelivered(tx, changed[lane_id].id)
+        if item:
+            items.append(item)
+    return items
 
 
-async def _item(tx: Transaction, delivery: Delivery) -> WaitingItem | None:
-    lane = await tx.lanes.get(delivery.id)
-    changes = await gates.of_lane(tx, lane.id)
-    stage = changes[0].stage if changes else None
-    if not lane.workspace.branch or (lane.merged and stage is not Stage.STUCK):
+async def _undelivered(tx: Transaction, task_id: int) -> WaitingItem | None:
+    """A finished task's changes wait for a merge even if Claude did not call `deliver`."""
+    task = await tx.tasks.get(task_id)
+    settled = await tx.events.latest(task.lane, _SETTLED, 1)
+    moved = await tx.events.about(task, events.TaskMoved)
+    if task.state is not TaskState.DONE or (settled and not (moved and moved.id > settled[0].id)):
         return None
-    if await tx.tasks.count(lane.id) or any(change.stage not in ENDED for change in changes):
-        return None
+    return WaitingItem("unmerged", task.lane, task.since, task.request.text)
+
+
+async def _item(
+    tx: Transaction, lane: Lane, delivery: Delivery, stage: Stage | None
+) -> WaitingItem | None:
+    """What the lane's delivery waits for. `stage` is where its latest merge ended."""
     progress = await tx.events.latest(lane.id, _PROGRESS, 1)
     since = progress[0].at if progress else lane.active_at
     if lane.merged:
-        return WaitingItem("stuck", lane.id, since)
+        return WaitingItem("stuck", lane.id, since) if stage is Stage.STUCK else None
     milestone, blocker = await _milestone(tx, delivery), delivery.blocker
     match milestone and milestone.event:
         case events.WorkDelivered(summary) if milestone and (
@@ -46,12 +71,16 @@ async def _item(tx: Transaction, delivery: Delivery) -> WaitingItem | None:
 
 
 async def _milestone(tx: Transaction, delivery: Delivery) -> EventRecord | None:
-    """The lane's latest milestone. A merge does not cover what was delivered while it ran."""
+    """The lane's latest milestone, unless it was the delivery of a turn that has been undone.
+
+    A merge does not cover what was delivered while it ran.
+    """
     latest = await tx.events.latest(delivery.id, _MILESTONES, 1)
     if latest and isinstance(latest[0].event, events.WorkMerged):
         delivered = await tx.events.latest(delivery.id, [events.WorkDelivered], 1)
         latest = [one for one in delivered if _is_new(one, delivery)]
-    return latest[0] if latest else None
+    turn = await Turns(tx).find(latest[0].task or 0) if latest else None
+    return latest[0] if latest and not (turn and turn.state == "undone") else None
 
 
 def _is_new(delivered: EventRecord, delivery: Delivery) -> bool:

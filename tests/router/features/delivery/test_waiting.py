@@ -4,7 +4,7 @@ from relay import runs
 from router.features.delivery import review
 from router.model.notices import Overview
 from tests.router.commands.test_agenda import shown, waiting
-from tests.router.features.delivery.shop import deliver
+from tests.router.features.delivery.shop import COMMIT, deliver
 from tests.router.harness import DAY, QUOTA
 
 
@@ -47,3 +47,19 @@ async def test_a_reviewers_outage_is_parked_work_and_its_refused_login_waits(sho
     harness.host.outages[review.CODEX] = runs.ProviderDown(runs.OutageKind.ACCOUNT, "log in")
     await harness.wait(60)
     assert await waiting(harness) == ["unreviewed"]
+
+
+async def test_changes_wait_even_if_claude_did_not_deliver_them(shop):
+    thread = await shop.open()
+    await thread.say("only a question")
+    assert await waiting(shop.harness) == []
+
+    shop.turns.append(("", runs.PendingToolCall("1", "Bash", "touch a", "touch a", is_shell=True)))
+    await thread.say("change it")
+    shop.sh(f"touch a; {COMMIT}", shop.worktree)
+    await shop.harness.continue_run(runs.Answered("done"))
+    assert await waiting(shop.harness) == ["unmerged"]
+
+    await thread.say("finish iteration")
+    await thread.say("!rollback")
+    assert await waiting(shop.harness) == []
