@@ -266,5 +266,6 @@ def usage(result: Json) -> Usage:
     # `total_cost_usd` adds up over resumes, and `usage` leaves subagents out.
     models = (result.get("model_usage_since_last_result") or {}).values()
     kinds = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-    tokens = [sum(model.get(kind, 0) for model in models) for kind in kinds]
-    return Usage(sum(tokens), sum(model.get("costUSD", 0) for model in models), *tokens)
+    fresh, output, read, written = (sum(model.get(kind, 0) for model in models) for kind in kinds)
+    cost = sum(model.get("costUSD", 0) for model in models)
+    return Usage(fresh + output + read + written, cost, fresh, output, read, written)
