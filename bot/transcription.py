@@ -25,9 +25,7 @@ class _Reply(BaseModel):
 
 async def transcribe(discord: DiscordSettings, voice: VoiceSettings, audio: bytes) -> str:
     """The audio's text. A hosted endpoint is reached through the same proxy as Discord."""
-    key = os.environ.get(voice.api_key_env, "").strip()
-    if voice.api_key_env and not re.fullmatch(r"[!-~]+", key):
-        raise TranscriptionError("no_key", voice.api_key_env)
+    key = key_of(voice)
     proxy = None if is_direct(voice.url) else discord.route
     status, body = await _post(voice, key, proxy, audio)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
@@ -40,6 +38,14 @@ async def transcribe(discord: DiscordSettings, voice: VoiceSettings, audio: byte
         return _Reply.model_validate_json(body.decode("utf-8-sig", "replace")).text
     except ValidationError:
         raise TranscriptionError("bad_reply") from None
+
+
+def key_of(voice: VoiceSettings) -> str:
+    """The service's key, or "" if it wants none. Raises if the variable holds no usable one."""
+    key = os.environ.get(voice.api_key_env, "").strip()
+    if voice.api_key_env and not re.fullmatch(r"[!-~]+", key):
+        raise TranscriptionError("no_key", voice.api_key_env)
+    return key
 
 
 def is_direct(url: str) -> bool:

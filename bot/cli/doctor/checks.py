@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 
-from bot.cli.doctor import agent_checks, browser_check, discord_checks, local_checks, sandbox_check
+from bot.cli.doctor import (
+    agent_checks,
+    browser_check,
+    discord_checks,
+    local_checks,
+    sandbox_check,
+    voice_check,
+)
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from relay.host import HostError
@@ -24,6 +31,7 @@ CHECKS: tuple[Check, ...] = (
     agent_checks.other_hosts,
     agent_checks.reviewer,
     browser_check.browser,
+    voice_check.voice,
     local_checks.rules,
     local_checks.disk,
     local_checks.kept_files,

@@ -31,6 +31,7 @@ async def test_doctor_names_every_fault_at_once_and_no_secret(user):
             language="en",
             data_dir=user.project / "README.md/data",
             discord={"proxy": proxy.url.replace("//", "//me:pw@")},
+            voice={"url": closed.url, "api_key_env": "NO_VOICE_KEY"},
             projects={"old": {"path": "~/gone"}},
             providers=[
                 {"name": "spent", **model},
@@ -51,6 +52,7 @@ async def test_doctor_names_every_fault_at_once_and_no_secret(user):
         ("provider.sick.local", "fail", "health_url"),
         ("provider.sick.request", "skip", ""),
         ("projects", "fail", "[projects.old]"),
+        ("voice", "fail", "NO_VOICE_KEY"),
         ("disk", "fail", "data_dir"),
         ("database", "fail", "damaged"),
     ]:
