@@ -61,6 +61,7 @@ async def _reserve(ctx: MessageContext) -> Lane:
         earlier = source.forked_from.worktrees if source.forked_from else ()
         origin = ForkOrigin(source.id, (*earlier, source.workspace.root), pending_command=command)
         workspace = naming.worktree(source.workspace.project, info, name, source.workspace.base)
+        workspace = replace(workspace, files=source.workspace.files)  # the conversation names them
         fork = Lane(source.project, ctx.message.channel, None, workspace, tx.now, name, title)
         fork = await tx.lanes.put(replace(fork, state="archived", forked_from=origin))
         await Closings(tx).put(Closing(fork.id))  # in case the command is never completed

@@ -37,6 +37,16 @@ async def test_a_fork_has_the_commits_and_the_uncommitted_files_and_merges_alone
     assert shop.files() == ["a", "loose", "redis"] and not (first / "redis").exists()
 
 
+async def test_a_fork_can_read_the_attachments_that_its_conversation_names(shop):
+    thread = await shop.open()
+    await thread.say("one")
+    [attachments] = shop.tasks[-1].spec.extra_dirs
+
+    await (await fork(shop, thread)).say("look")
+
+    assert attachments in shop.tasks[-1].spec.extra_dirs
+
+
 async def test_a_new_session_and_the_reviewer_hear_of_the_requests_before_the_fork(shop):
     thread = await shop.open(reviewer="claude")
     await thread.say("the first wish")
