@@ -140,8 +140,13 @@ class GitRepo(Protocol):
         """Copy the worktree's submodule commits to the checkout, so a merge can use them."""
 
     @remote(repeatable=True, paths=("project",))
-    async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
-        """Fast-forward to `new`. False if no longer at `old`; local edits in the way raise."""
+    async def advance(
+        self, project: str, branch: str, old: str, new: str, iteration: str = ""
+    ) -> bool:
+        """Fast-forward to `new`. False if no longer at `old`; local edits in the way raise.
+
+        Edits that were copied into `iteration`, and have not changed since, are replaced.
+        """
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:

@@ -1,4 +1,4 @@
-"""The local `GitRepo`. Nothing here pushes, or touches the user's uncommitted work."""
+"""The local `GitRepo`. Nothing here pushes, or loses the user's uncommitted work."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
-from relay.git.checkpoints import restoring, taking
+from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.host import HostError
 from relay.processes.spawn import Processes
@@ -153,7 +153,9 @@ class LocalGitRepo:
     async def share_submodule_commits(self, workspace: Workspace) -> None:
         await submodules.share_commits(self._git, Path(workspace.root), Path(workspace.checkout))
 
-    async def advance(self, project: str, branch: str, old: str, new: str) -> bool:
+    async def advance(
+        self, project: str, branch: str, old: str, new: str, iteration: str = ""
+    ) -> bool:
         git, own = self._git, root_of(Path(project)) or Path(project)
         checkout = await self.checkout_of(project, branch)
         for root in {own, Path(checkout or own)}:  # the user may have switched since a crash
@@ -164,7 +166,9 @@ class LocalGitRepo:
         hooked = (Path(checkout or own), hooks.MERGE, old, new)
         safe = () if await hooks.are_unchanged(git, *hooked, is_merged=True) else hooks.OFF
         if checkout:
-            await checkouts.move(git, Path(checkout), new, (*safe, *checkouts.FAST_FORWARD), own)
+            root = Path(checkout)
+            async with copied.set_aside(git, root, iteration, new):
+                await checkouts.move(git, root, new, (*safe, *checkouts.FAST_FORWARD), own)
         else:
             # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
             ref, dry_run = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")

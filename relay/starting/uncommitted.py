@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from relay.git.checkpoints import restoring, taking
+from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import Git, common_dir, printable, root_of
 from relay.repo import Checkpoint
 from relay.starting.results import CopiedWork, UncommittedWork
@@ -50,6 +50,8 @@ async def copy(git: Git, workspace: Workspace, source: Path) -> CopiedWork:
     diverged = await _changes(git, root, found.source.head, found.present.files)
     if conflicts := sorted(found.missing.keys() & diverged.keys()):
         return CopiedWork(branch=branch, conflicts=printable(conflicts[:FILES_NAMED]))
+    attached = f"{taking.refs_of(workspace)}/attached"
+    await git(root, "update-ref", copied.ref_of(workspace.iteration), attached)
     skipped: set[str] = set()
     if found.missing:
         target = replace(found.present, files=await _with_missing(git, root, found))

@@ -73,15 +73,15 @@ async def _restore_files(
             (deleted if kind == "D" else written).add(name)
     # The ignore rules go back first. A file that they hide may be older than the checkpoint.
     rules = {name for name in written | deleted if Path(name).name == ".gitignore"}
-    _delete(root, deleted & rules)
-    await _write(git, root, target.files, written & rules)
+    delete_files(root, deleted & rules)
+    await write_files(git, root, target.files, written & rules)
     spared = await git.ignored(root, deleted - rules)
     spared |= await taking.private_among(git, workspace, deleted - rules)
-    _delete(root, deleted - rules - spared)
-    return spared | await _write(git, root, target.files, written)
+    delete_files(root, deleted - rules - spared)
+    return spared | await write_files(git, root, target.files, written)
 
 
-def _delete(root: Path, names: Collection[str]) -> None:
+def delete_files(root: Path, names: Collection[str]) -> None:
     for name in names:
         if checkouts.is_file(root, name):
             (root / name).unlink()
@@ -90,7 +90,7 @@ def _delete(root: Path, names: Collection[str]) -> None:
                     (root / parent).rmdir()
 
 
-async def _write(git: Git, root: Path, tree: str, names: set[str]) -> set[str]:
+async def write_files(git: Git, root: Path, tree: str, names: set[str]) -> set[str]:
     """Write these files of `tree`, and return those that something else is in the way of."""
     blocked = {name for name in names if _is_blocked(root, name)}
     if free := sorted(names - blocked):

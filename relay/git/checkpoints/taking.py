@@ -18,6 +18,7 @@ from relay.sandbox import placeholders
 from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 
+REFS = "refs/hermes/checkpoints"
 _MB = 1024 * 1024
 _STATUS = (
     *("status", "-z", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -42,7 +43,7 @@ class _Status:
 
 
 def refs_of(workspace: Workspace) -> str:
-    return f"refs/hermes/checkpoints/{workspace.iteration or 'checkout'}"
+    return f"{REFS}/{workspace.iteration or 'checkout'}"
 
 
 async def take(git: Git, workspace: Workspace, name: str, including: str = "") -> Checkpoint:

@@ -5,6 +5,9 @@ import os
 import re
 import uuid
 
+import pytest
+
+from relay.host import HostError
 from router.commands.starting.notices import CopyEnded, CopyOffered, SessionMenu
 from router.model.notices import Attached
 
@@ -118,3 +121,48 @@ async def test_nothing_is_copied_from_another_repository_or_under_a_run(harness,
     await thread.say("go")
 
     assert await thread.ask("!copy") == ["CopyEnded.busy"]
+
+
+async def copy_and_go_on(harness, disk):
+    """Copy a terminal's work into an iteration and add to it. Returns a function that merges."""
+    shop, thread = disk.shop, harness.thread()
+    (shop / "a.txt").write_text("staged\n")
+    disk.git(shop, "add", "a.txt")
+    for name in ("a.txt", "新.txt"):
+        (shop / name).write_text("half\n")
+    (shop / "b.txt").unlink()
+    await thread.say(f"resume:{begin_session(disk, shop, 'go')}")
+    await thread.say("!copy")
+    tree, workspace = worktree(disk), await workspace_of(harness)
+    for name in ("a.txt", "built.log"):
+        (tree / name).write_text("done\n")
+    disk.git(tree, "add", "--all")
+    disk.git(tree, "commit", "--quiet", "-m", "Finish")
+    old, new = (disk.git(one, "rev-parse", "HEAD") for one in (shop, tree))
+    return lambda: harness.host.repo.advance(str(shop), "main", old, new, workspace.iteration)
+
+
+async def test_copied_work_does_not_block_its_own_merge_and_is_kept(harness, disk):
+    merge, shop = await copy_and_go_on(harness, disk), disk.shop
+    (shop / "notes.txt").write_text("later\n")
+
+    assert await merge()
+
+    assert (shop / "a.txt").read_text() == "done\n"
+    assert disk.git(shop, "status", "--porcelain") == "?? notes.txt"
+    kept = disk.git(shop, "rev-parse", "--glob=refs/hermes/checkpoints/checkout")
+    assert disk.git(shop, "show", f"{kept}:a.txt", f"{kept}^:a.txt") == "half\nstaged"
+
+
+@pytest.mark.parametrize("name", ["a.txt", "built.log"])
+async def test_a_later_edit_or_an_ignored_file_in_the_way_is_never_replaced(harness, disk, name):
+    merge, shop = await copy_and_go_on(harness, disk), disk.shop
+    (shop / ".git/info/exclude").write_text("*.log\n")
+    (shop / name).write_text("later\n")
+    before = disk.git(shop, "status", "--porcelain=v2"), disk.git(shop, "diff")
+
+    with pytest.raises(HostError, match=name):
+        await merge()
+
+    assert (disk.git(shop, "status", "--porcelain=v2"), disk.git(shop, "diff")) == before
+    assert [(shop / one).read_text() for one in (name, "新.txt")] == ["later\n", "half\n"]

@@ -18,7 +18,8 @@ class LocalMerge:
         self._host = app.host_of(change.target)
 
     async def land(self) -> bool:
-        return await self._advance(self._change.rollback, self._change.candidate)
+        change = self._change
+        return await self._advance(change.rollback, change.candidate, self._workspace.iteration)
 
     async def revert(self) -> Finding | None:
         repo, project = self._host.repo, self._workspace.project
@@ -38,7 +39,7 @@ class LocalMerge:
                 await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))
         return None
 
-    async def _advance(self, old: str, new: str) -> bool:
+    async def _advance(self, old: str, new: str, iteration: str = "") -> bool:
         """Move the base from one commit to another. False if it is no longer at `old`."""
         workspace = self._workspace
-        return await self._host.repo.advance(workspace.project, workspace.base, old, new)
+        return await self._host.repo.advance(workspace.project, workspace.base, old, new, iteration)
