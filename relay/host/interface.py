@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
-from typing import Literal, NoReturn, Protocol
+from typing import Protocol
 
 from relay.commit_history.query import HistoryQuery
+from relay.host.results import (
+    BaseChange,
+    Completed,
+    Leftover,
+    ProjectInfo,
+    SandboxStatus,
+    SubagentWork,
+)
 from relay.job_data import JobStatus, PageView, Screenshot
 from relay.manifests.proposal import SuggestedSettings
 from relay.patches import Diff
@@ -25,85 +32,6 @@ from relay.runs import (
 )
 from relay.starting.results import CopiedWork, NewProject, TerminalSession, UncommittedWork
 from relay.workspace import Workspace
-
-Presence = Literal["unknown", "here", "away"]
-LinkStatus = Presence | Literal["wrong_secret"]
-
-
-class HostError(Exception):
-    """An operation on the machine failed or was refused. The message can be shown to the user."""
-
-
-class TooLargeError(HostError):
-    """A file is over the limit given. The text is its path."""
-
-
-class HostAwayError(HostError):
-    """A remote machine does not answer. The requested operation may still be running."""
-
-
-class LostError(HostError):
-    """A remote machine restarted during a run or a command, which ended it."""
-
-
-@dataclass(frozen=True)
-class ProjectInfo:
-    """The current state of a project's directory."""
-
-    data: str  # where this project's worktrees and attachments go
-    base: str  # the checked-out branch or commit; empty with no repository or no commit
-    adoptable: tuple[str, ...]  # dated directories under features/
-    taken: tuple[str, ...]  # names that a branch or a worktree already has
-    subdir: str = ""
-    branches: tuple[str, ...] = ()  # the one with the latest commit first
-
-
-@dataclass(frozen=True)
-class BaseChange:
-    """The result of moving an iteration to another base branch."""
-
-    commits: int = 0  # how many commits it would now merge into the base
-    kept: str = ""  # where its old files are, if its branch had to be started again
-    conflict: str = ""  # git's error, if the rebase conflicted and so nothing changed
-    start: str = ""  # with a conflict: the commit just before the iteration's own commits
-
-
-@dataclass(frozen=True)
-class SubagentWork:
-    """Where a subagent's work is kept, if it was not merged into the iteration."""
-
-    branch: str = ""
-    folder: str = ""
-
-
-@dataclass(frozen=True)
-class Completed:
-    """A command that has ended. `code` is None if it ran out of time."""
-
-    code: int | None
-    output: str
-
-    def transcript(self, command: str) -> str:
-        ending = "timed out" if self.code is None else f"exit status {self.code}"
-        return "\n".join(filter(None, (f"$ {command}", self.output, f"({ending})")))
-
-
-@dataclass(frozen=True)
-class Leftover:
-    """A process that has outlived the run or the command that started it."""
-
-    pid: int
-    name: str
-    is_browser: bool
-
-
-@dataclass(frozen=True)
-class SandboxStatus:
-    """Whether commands can be confined on a machine."""
-
-    works: bool
-    reason: str = ""  # why not, in the words of the program that failed
-    command: str = ""  # installs what is missing, if that is the reason
 
 
 class Run(Protocol):
@@ -332,30 +260,3 @@ class Host(Protocol):
 
 # Built at import, so that a method without `@remote` fails at once.
 REMOTE_METHODS = declarations(Host, GitRepo)
-
-
-class KeptRun(Run, Protocol):
-    """A remote run that continues while the router is disconnected. Resent replies are ignored."""
-
-    position: int  # the stream position just after the last event yielded
-
-
-class Link(Protocol):
-    """The connection to a worker on another machine, which may be unreachable."""
-
-    state: Presence
-    status: LinkStatus  # as `state`, except that it tells a wrong secret from an absent worker
-
-    def host(self, *, wait: bool) -> Host:
-        """The remote host. While it is unreachable, calls wait or raise `HostAwayError`."""
-
-    async def watch(self, tell: Callable[[Presence], Awaitable[None]]) -> NoReturn:
-        """Call `tell` with `state`, once that is known and whenever `status` changes."""
-
-    async def start_durable_run(self, run: str, spec: RunSpec) -> KeptRun:
-        """Start a run that outlives the router, at most once per id. It never waits for a host."""
-
-    def rejoin(self, run: str, position: int) -> KeptRun: ...
-
-    async def release(self, run: str) -> None:
-        """Stop the run if it is still going, and have the worker forget it."""
