@@ -196,3 +196,16 @@ async def test_stop_cancels_a_clone_and_leaves_nothing(harness, disk, unbound):
 
     assert unbound.unread() == ["NewProjectNews.cloning", "Stopped"]
     assert disk.projects() == ["shop"]
+
+
+async def test_without_a_git_identity_nothing_is_made_until_it_is_set(disk, unbound):
+    settings = disk.home / ".gitconfig"
+    with_identity = settings.read_text()
+    settings.write_text("[user]\nuseConfigOnly = true\n")
+    assert await unbound.ask("new project blog") == ["NewProjectRefused.no_identity"]
+    assert disk.projects() == ["shop"]
+
+    settings.write_text(with_identity)
+    await unbound.press(*unbound.last(NewProjectRefused).actions)
+
+    assert unbound.unread() == CREATED
