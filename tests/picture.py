@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.async_api import BrowserType
 
 from tests.agent import ask
-from tests.rig import World
+from tests.rig import World, tool_use
 from tests.simulated import open_thread, shown, simulated
 from tests.user import UserSetup
 
@@ -46,7 +46,8 @@ async def draw(language, title, request, answer, follow_up, asked, options):
     async with World() as world:
         user = UserSetup(world)
         question = {"question": asked, "header": "Cache", "options": listed, "multiSelect": False}
-        user.agent.on(request, answer)
+        edit = tool_use("Write", file_path="products.py", content="QUERIES = 3\n")
+        user.agent.on(request, edit, answer)
         user.agent.on(follow_up, ask(question))
         async with simulated(user, language=language) as sim:
             await sim.user.send(sim.channel, "bind project shop")
@@ -54,7 +55,7 @@ async def draw(language, title, request, answer, follow_up, asked, options):
             for words, reply in ((request, answer), (follow_up, asked)):
                 await sim.user.send(thread, words)
                 await shown(thread, reply)
-            view = {"viewers": [sim.user], "layout": "channel", "width": 560, "height": 760}
+            view = {"viewers": [sim.user], "layout": "channel", "width": 560, "height": 860}
             async with sim.env.preview(thread, **view) as preview:
                 target = Path(__file__).parents[1] / f"docs/thread.{language}.png"
                 await preview.screenshot(target, mode="viewport", allow_incomplete=True)
