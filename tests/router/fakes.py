@@ -1,4 +1,4 @@
-"""A fake clock, surface and host for the router's tests."""
+"""A fake clock, surface, repository and host for the router's tests."""
 
 import asyncio
 import itertools
@@ -12,6 +12,7 @@ from relay import runs
 from relay.host import ProjectInfo, SandboxStatus
 from relay.manifests.proposal import SuggestedSettings
 from relay.patches import Diff, FileChange
+from relay.repo import Checkpoint
 from router.model.notices import Notice
 from router.model.surface import AwayError, GoneError, Sent
 
@@ -246,6 +247,19 @@ class _Tracked:
 
     def __getattr__(self, name):
         return self._track(getattr(self._part, name))
+
+
+class FakeRepo:
+    """Has only checkpoints. Set `files` to another name to say that the worktree has changed."""
+
+    def __init__(self):
+        self.files = "tree"
+
+    async def checkpoint(self, workspace, name, including=""):
+        return Checkpoint("head", "tree", self.files)
+
+    async def drop_checkpoints(self, workspace):
+        pass
 
 
 class ScriptedHost:

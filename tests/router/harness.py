@@ -20,8 +20,7 @@ from router.router import Router
 from router.runtime.context import AppContext
 from router.store import schema
 from router.store.database import Store
-from tests.router.fake_repo import FakeRepo
-from tests.router.fakes import USER, FakeClock, RecordingSurface, ScriptedHost
+from tests.router.fakes import USER, FakeClock, FakeRepo, RecordingSurface, ScriptedHost
 
 CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
