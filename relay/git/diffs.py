@@ -14,6 +14,7 @@ from relay.git import bases, local_files
 from relay.git.cli import Git, git_dir, printable, root_of
 from relay.patches import Diff, FileChange
 from relay.sandbox import placeholders
+from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 
 MAX_PATCH = 8 * 1024 * 1024  # bytes
@@ -40,7 +41,9 @@ async def diff(git: Git, workspace: Workspace, between: tuple[str, str] | None) 
         # It fails on a nested repository with no commit, having added all the rest.
         add = ("add", "--intent-to-add", "--ignore-errors", _scope(workspace))
         await git.maybe(workdir, *add, env=env)
-        return await _compare(git, workspace, [start], env)
+        added = ("-z", "--name-only", "--no-renames", "--diff-filter=A", head, "--")
+        uncommitted = await git.paths(workdir, *_DIFF, *added, env=env)
+        return await _compare(git, workspace, [start], env, uncommitted)
 
 
 def _scope(workspace: Workspace) -> str:
@@ -49,7 +52,11 @@ def _scope(workspace: Workspace) -> str:
 
 
 async def _compare(
-    git: Git, workspace: Workspace, sides: Sequence[str], env: Mapping[str, str]
+    git: Git,
+    workspace: Workspace,
+    sides: Sequence[str],
+    env: Mapping[str, str],
+    uncommitted: Sequence[str] = (),
 ) -> Diff:
     """Compare two trees, or one with the files on disk. Private files are left out."""
     workdir, what, scope = Path(workspace.workdir), (*_DIFF, *sides), _scope(workspace)
@@ -58,6 +65,7 @@ async def _compare(
         workdir, *what, "-z", "--name-only", "--no-renames", "--", scope, env=env
     )
     private = await local_files.named_by_list(git, workspace, names)
+    private |= {name for name in uncommitted if is_env_file(Path(name).name)}
     private |= {name for name in names if placeholders.is_placeholder(root / name)}
     paths = ("--", scope, *(f":(top,exclude,literal){name}" for name in private))
     counts = await git.paths(workdir, *what, "-z", "--numstat", *paths, env=env)

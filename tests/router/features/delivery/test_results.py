@@ -84,6 +84,7 @@ async def test_changes_shows_one_turn_or_the_iteration_and_then_a_file_at_a_time
     assert [file.path for file in thread.last(DiffShown).files] == ["link", "old.txt"]
     await thread.press(buttons(thread.last(DiffShown))["Whole iteration"])
     assert "old.txt" not in thread.last(DiffShown).patch
+    assert "hunter2" not in thread.last(DiffShown).patch
     await thread.press(buttons(thread.last(DiffShown))["Last turn only"])
     listing = thread.last(DiffShown)
     assert listing.files == (
