@@ -1,7 +1,7 @@
 """All that a feature or `bot/` may import from the core."""
 
 from router.commands.agenda.notices import AgendaShown
-from router.commands.agenda.query import current_agenda, read_agenda
+from router.commands.agenda.query import current_agenda, read_agenda, read_waiting
 from router.commands.agent_tools import post_file
 from router.commands.bind import known_projects
 from router.commands.branching.notices import Abandoned
@@ -21,6 +21,7 @@ from router.execution.confinement.consent import Confinement, ask_confinement, c
 from router.execution.lifetimes import activate_lane, set_base, set_conversation, set_merged
 from router.execution.permissions import notices as grant_notices
 from router.execution.prompts import ASKING
+from router.execution.providers.outages import user_to_ping
 from router.execution.providers.selection import candidate_providers, provider_route
 from router.execution.remote.hosts import HOSTS
 from router.execution.sandbox import is_sandboxed
@@ -88,7 +89,7 @@ from router.outbound.default_channel import channel_for_news
 from router.router import Router
 from router.runtime.command import Command, MessageContext
 from router.runtime.command_buttons import command_button, run_command
-from router.runtime.context import AppContext
+from router.runtime.context import AppContext, WaitingSource
 from router.runtime.env_secrets import learn_secrets
 from router.runtime.feature import (
     AgentTool,
@@ -222,6 +223,7 @@ __all__ = [
     "Voice",
     "VoiceSettings",
     "WaitingItem",
+    "WaitingSource",
     "activate_lane",
     "approvals",
     "ask_confinement",
@@ -258,6 +260,7 @@ __all__ = [
     "provider_route",
     "queries",
     "read_agenda",
+    "read_waiting",
     "recent_iterations",
     "retry_on_damaged_row",
     "run_command",
@@ -273,6 +276,7 @@ __all__ = [
     "stored",
     "subject",
     "transcription",
+    "user_to_ping",
     "verdict_in",
     "voice_notices",
     "wait_for_setup",

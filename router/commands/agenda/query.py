@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from router.model.agenda import Agenda, AgendaRow, WaitingItem
 from router.model.records import Lane, Task, TaskState
-from router.runtime.context import AppContext
+from router.runtime.context import AppContext, WaitingSource
 from router.store.agenda import waiting
-from router.store.database import Transaction
+from router.store.database import Store, Transaction
 
 MAX_TEXT = 400  # characters
 
 
 async def read_agenda(app: AppContext, tx: Transaction) -> Agenda:
+    return Agenda(await _waiting(tx, app.waiting_sources, app.mask), await _working(app, tx))
+
+
+async def read_waiting(
+    store: Store, sources: Iterable[WaitingSource], mask: Callable[[str], str]
+) -> tuple[AgendaRow, ...]:
+    """What waits for the user, for a process that runs no router."""
+    async with store.transaction() as tx:
+        return await _waiting(tx, sources, mask)
+
+
+async def _waiting(
+    tx: Transaction, sources: Iterable[WaitingSource], mask: Callable[[str], str]
+) -> tuple[AgendaRow, ...]:
     items = await waiting.in_core(tx)
-    for source in app.waiting_sources:
+    for source in sources:
         items += await source(tx)
     items.sort(key=lambda item: item.since)
-    return Agenda(
-        tuple([await _waiting_row(app, tx, item) for item in items]), await _working(app, tx)
-    )
+    return tuple([await _waiting_row(tx, item, _excerpt(mask, item.text)) for item in items])
 
 
 async def current_agenda(app: AppContext) -> Agenda:
@@ -28,8 +41,7 @@ async def current_agenda(app: AppContext) -> Agenda:
         return await read_agenda(app, tx)
 
 
-async def _waiting_row(app: AppContext, tx: Transaction, item: WaitingItem) -> AgendaRow:
-    text = _excerpt(app, item.text)
+async def _waiting_row(tx: Transaction, item: WaitingItem, text: str) -> AgendaRow:
     if item.lane is None:
         thread = await tx.threads.find(item.place) if item.place else None
         channel = (await tx.lanes.get(thread.lane)).channel if thread else item.place
@@ -54,7 +66,7 @@ async def _working(app: AppContext, tx: Transaction) -> tuple[AgendaRow, ...]:
 
 async def _task_row(app: AppContext, tx: Transaction, task: Task) -> AgendaRow:
     lane = await tx.lanes.get(task.lane)
-    row = _row(lane, task.state.value, task.since, _excerpt(app, task.request.text))
+    row = _row(lane, task.state.value, task.since, _excerpt(app.mask, task.request.text))
     if task.state is not TaskState.PARKED:
         return row
     return replace(row, retry_at=task.wake_at) if task.wake_at else replace(row, kind="host_away")
@@ -75,5 +87,5 @@ def _row(lane: Lane, kind: str, since: float, text: str = "") -> AgendaRow:
     return AgendaRow(kind, since, text, lane.id, lane.project, lane.name, lane.channel, place)
 
 
-def _excerpt(app: AppContext, text: str) -> str:
-    return app.mask(text)[:MAX_TEXT]  # masked first, since a secret that is cut is not recognised
+def _excerpt(mask: Callable[[str], str], text: str) -> str:
+    return mask(text)[:MAX_TEXT]  # masked first, since a secret that is cut is not recognised

@@ -23,14 +23,14 @@ async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unava
     if fault.kind is OutageKind.ACCOUNT:
         await tx.tasks.move(task, TaskState.HELD, reported_outages=reported)
         await end_wait(tx, task)
-        user = await _user_to_ping(tx, task, unavailable)
+        user = await user_to_ping(tx, task.user, state)
         await tx.outbox.add(task.place, Held.of(fault, task.lane, state.id), user)
         return
     await tx.tasks.move(task, TaskState.PARKED, reported_outages=reported, wake_at=state.retry_at)
     if state.failures:
         await tx.outbox.revise_each(_edit_key(task), retry_at=state.retry_at)
     if is_new:
-        user = await _user_to_ping(tx, task, unavailable)
+        user = await user_to_ping(tx, task.user, state)
         cause = (fault.kind, state.id, fault.message, fault.found_by)
         notice = Parked(*cause, state.retry_at, task.lane, is_brief=user is None)
         await tx.outbox.add(task.place, notice, user, _edit_key(task))
@@ -43,15 +43,16 @@ async def end_wait(tx: Transaction, task: Task) -> None:
     await tx.outbox.revise_each(_edit_key(task), retry_at=0)
 
 
-async def _user_to_ping(tx: Transaction, task: Task, down: selection.Unavailable) -> int | None:
-    """The task's user, unless they have been pinged for this outage."""
-    state, mark = down.breaker, f"outage_pinged:{down.breaker.id}:{down.fault.kind}:{task.user}"
+async def user_to_ping(tx: Transaction, user: int, state: Breaker) -> int | None:
+    """The user, unless they have been pinged for this outage."""
+    assert state.fault
+    mark = f"outage_pinged:{state.id}:{state.fault.kind}:{user}"
     # Where only the user can fix it, each try that fails again is news.
     outage = state.retry_at if state.needs_user else state.began or state.retry_at
     if await tx.marks.get(mark) == outage:
         return None
     await tx.marks.set(mark, outage)
-    return task.user
+    return user
 
 
 def _edit_key(task: Task) -> str:

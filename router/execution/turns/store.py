@@ -68,9 +68,10 @@ class Turns(Table[Turn]):
         return await self._first("WHERE lane = ? AND state != 'undone' ORDER BY id DESC", lane)
 
     async def last_changes(self, lanes: list[int]) -> dict[int, Turn]:
-        """For each of these lanes that is not merged, its last standing turn that changed files."""
+        """For each of these lanes that is not merged, the last finished turn that left changes."""
         unmerged = "SELECT value FROM json_each(?) JOIN lanes ON lanes.id = value AND NOT merged"
-        clause = f"WHERE lane IN ({unmerged}) AND state = 'standing' ORDER BY id"
+        is_done = "(SELECT state FROM tasks WHERE tasks.id = turns.id) = 'done'"
+        clause = f"WHERE lane IN ({unmerged}) AND state = 'standing' AND {is_done} ORDER BY id"
         return {turn.lane: turn for turn in await self._all(clause, lanes) if turn.changed_files}
 
     async def undone_after(self, lane: int, parent: int) -> Turn | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from router.api import (
     EventRecord,
     Lane,
-    TaskState,
     Transaction,
     Turns,
     WaitingItem,
@@ -45,7 +44,7 @@ async def _undelivered(tx: Transaction, task_id: int) -> WaitingItem | None:
     task = await tx.tasks.get(task_id)
     settled = await tx.events.latest(task.lane, _SETTLED, 1)
     moved = await tx.events.about(task, events.TaskMoved)
-    if task.state is not TaskState.DONE or (settled and not (moved and moved.id > settled[0].id)):
+    if settled and not (moved and moved.id > settled[0].id):
         return None
     return WaitingItem("unmerged", task.lane, task.since, task.request.text)
 

@@ -14,6 +14,7 @@ from router.api import (
     ask_confinement,
     events,
     stored,
+    user_to_ping,
 )
 from router.features.delivery import base_branch, closing_check, pending_actions, review
 from router.features.delivery.attempt import Attempt, SupersededError
@@ -164,7 +165,8 @@ async def _run_review(
         choices = await pending_actions.offer(tx, lane.id, Blocker(waiver))
         choices = replace(choices, verbs=("retry", *choices.verbs))
         waits = ReviewWaits(choices, reviewer.name, state.fault.message, state.retry_at)
-        await updates.pause(tx, attempt.delivery, waits)
+        user = await user_to_ping(tx, attempt.delivery.user, state)
+        await updates.pause(tx, attempt.delivery, waits, user)
 
     app, lane, scope = attempt.app, attempt.lane, attempt.delivery.scope
     async with attempt.transaction() as tx:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from router.model import events
 from router.model.agenda import WaitingItem
-from router.model.clock import DAY, WEEK
+from router.model.clock import DAY
 from router.store.database import Transaction
 
-FAILURE_LISTED_FOR = WEEK
 IDLE_LISTED_FOR = 30 * DAY  # since an iteration's last activity
 
 _OPEN = "lanes.state IN ('active', 'archived')"
@@ -16,6 +15,20 @@ _LATEST_TEXT = """(
     WHERE task = tasks.id AND kind = {!r} ORDER BY id DESC LIMIT 1
 )"""
 _REQUEST = "json_extract(request, '$.text')"
+# A request that was already queued, or that joined the turn, is no answer to its failure.
+_IS_FOLLOWED_UP = f"""EXISTS (
+    SELECT 1 FROM tasks AS later
+    WHERE later.lane = tasks.lane AND later.id > tasks.id
+        AND later.origin IN ('message', tasks.origin)
+        AND NOT EXISTS (
+            SELECT 1 FROM events AS sent INDEXED BY events_by_task
+            WHERE sent.task = later.id AND sent.kind = {events.RequestAccepted.tag!r}
+                AND sent.id < (
+                    SELECT max(id) FROM events INDEXED BY events_by_task
+                    WHERE task = tasks.id AND kind = {events.TaskMoved.tag!r}
+                )
+        )
+)"""
 _WAITING = f"""
     SELECT iif(approval IS NULL, 'waiting', 'approval'), tasks.lane, since,
         {_LATEST_TEXT.format(events.QuestionPut.tag)}, NULL
@@ -28,8 +41,7 @@ _WAITING = f"""
     UNION ALL
     SELECT 'request_failed', lane, since, {_REQUEST}, NULL
     FROM tasks INDEXED BY tasks_failed CROSS JOIN lanes ON lanes.id = lane
-    WHERE tasks.state = 'failed' AND since > ?1 AND {_OPEN} AND NOT merged
-        AND tasks.id = (SELECT max(id) FROM tasks WHERE lane = lanes.id)
+    WHERE tasks.state = 'failed' AND since > ?1 AND {_OPEN} AND NOT merged AND NOT {_IS_FOLLOWED_UP}
     UNION ALL
     SELECT 'backlog', ifnull(threads.lane, chat), min(json_extract(message, '$.sent_at')),
         json_extract(message, '$.text'), place
@@ -42,13 +54,13 @@ _WAITING = f"""
     UNION ALL
     SELECT kind, lane, since, text, open_cards.place
     FROM open_cards CROSS JOIN lanes ON lanes.id = lane
-    WHERE active_at > ?2 AND (outlasts_merge OR {_OPEN} AND NOT merged)
+    WHERE active_at > ?1 AND (outlasts_merge OR {_OPEN} AND NOT merged)
 """
 
 
 async def in_core(tx: Transaction) -> list[WaitingItem]:
     """Questions, held and failed tasks, messages that were set aside, and open cards."""
-    rows = await tx.execute(_WAITING, tx.now - FAILURE_LISTED_FOR, tx.now - IDLE_LISTED_FOR)
+    rows = await tx.execute(_WAITING, tx.now - IDLE_LISTED_FOR)
     return [
         WaitingItem(kind, lane, since, text or "", place) for kind, lane, since, text, place in rows
     ]

@@ -39,6 +39,8 @@ async def test_the_shell_commands_see_a_running_task_and_do_not_disturb_it(user)
 
     release.touch()
     await user.sees(thread, "got ")
+    user.agent.on("edit", bash("sh -c 'echo 1 > a.txt'"), "edited")
+    await user.say(user.thread("signup"), "edit a file", "edited")
     user.agent.outage = HttpError(403, "You have reached your 5-hour usage limit")
     await user.say(thread, "more", "out of quota")
     await user.bot.kill()
@@ -48,6 +50,8 @@ async def test_the_shell_commands_see_a_running_task_and_do_not_disturb_it(user)
         "claude: unavailable",
         "5-hour usage limit",
         "waiting for the model",
+        "Waiting for you: 1",
+        "-signup · finished, not merged",
     ):
         assert words in status
 

@@ -146,3 +146,16 @@ async def test_the_task_put_first_gets_the_next_quota_window_after_a_restart(har
     await harness.wait(MINUTE)
     assert [run.spec.prompt.text[-1] for run in host.runs] == ["2", "3", "0", "1"]
     assert await harness.channel.ask("inbox first 3") == ["PutFirst.not_waiting"]
+
+
+async def test_a_failure_is_not_cleared_by_a_request_sent_before_it_nor_by_a_week(
+    harness, host, thread
+):
+    host.next_run(runs.ToolStarted("Bash"))
+    await thread.say("first")
+    await thread.say("second")
+    await harness.continue_run(runs.Failed("error", "no"))
+    assert await harness.states() == ["failed", "done"]
+
+    await harness.skip(10 * DAY)
+    assert [row.text for row in (await shown(harness.channel)).waiting] == ["first"]

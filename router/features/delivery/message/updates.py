@@ -33,15 +33,15 @@ async def show_return(tx: Transaction, delivery: Delivery, back: Return) -> None
     await show(tx, delivery, head="", returns=(*message.returns, back))
 
 
-async def pause(tx: Transaction, delivery: Delivery, notice: Notice) -> None:
-    """Put `notice` in the message's place, with a ping, until there is more to show."""
+async def pause(tx: Transaction, delivery: Delivery, notice: Notice, ping: int | None) -> None:
+    """Put `notice` in the message's place until there is more to show."""
     message = await DeliveryMessages(tx).update(
         await DeliveryMessages(tx).of(delivery.id),
         place=delivery.place,
         attempt=delivery.action_serial,
         is_live=False,
     )
-    await _post(tx, message, notice, delivery.user)
+    await _post(tx, message, notice, ping)
 
 
 async def end(

@@ -5,6 +5,7 @@ from router.features.delivery import review
 from router.model.notices import Overview
 from tests.router.commands.test_agenda import shown, waiting
 from tests.router.features.delivery.shop import COMMIT, deliver
+from tests.router.features.delivery.test_results import change
 from tests.router.harness import DAY, QUOTA
 
 
@@ -63,3 +64,23 @@ async def test_changes_wait_even_if_claude_did_not_deliver_them(shop):
     await thread.say("finish iteration")
     await thread.say("!rollback")
     assert await waiting(shop.harness) == []
+
+
+async def test_finished_changes_still_wait_after_a_later_turn_is_stopped(shop):
+    thread = await shop.open()
+    await change(shop, thread, "touch a")
+    shop.turns.append(("", runs.PendingToolCall("1", "Bash", "touch b", "touch b", is_shell=True)))
+    await thread.say("one more thing")
+    shop.sh("touch b", shop.worktree)
+    await thread.say("stop")
+
+    assert await waiting(shop.harness) == ["unmerged"]
+
+
+async def test_a_reviewers_outage_pings_once_over_several_iterations(shop):
+    threads = [await shop.open("codex"), shop.harness.thread("other")]
+    shop.harness.host.outages[review.CODEX] = QUOTA
+    for thread in threads:
+        assert (await shop.merge(thread, "touch a"))[-1] == "ReviewWaits"
+
+    assert [thread.posts[-1].pinged is not None for thread in threads] == [True, False]
