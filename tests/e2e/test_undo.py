@@ -58,3 +58,15 @@ async def test_an_undo_that_is_killed_halfway_finishes_and_can_be_brought_back(u
     history = user.agent.heard("现在呢").history
     assert "改成紫色" in history and "还记得吗" not in history
     assert user.transcript().count("已撤销这一轮") == 2
+
+
+async def test_undoing_a_compaction_brings_the_whole_conversation_back(user):
+    await user.start()
+    thread = user.thread()
+    await user.say(thread, "记住暗号")
+    await user.say(thread, "!cc /compact", "完成了")
+    await user.say(thread, "!undo", "已撤销这一轮")
+    await user.say(thread, "还记得吗")
+
+    history = user.agent.heard("还记得吗").history
+    assert "记住暗号" in history and not any("being continued" in text for text in history)

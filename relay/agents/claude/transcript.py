@@ -67,11 +67,15 @@ def holds(env: Mapping[str, str], session: str, prompt_id: str) -> bool:
 
 def points(env: Mapping[str, str], session: str, prompt_id: str) -> SessionPoints:
     before, last_reply, end, has_spoken = None, "", "", False
+    uncompacted = None  # `/compact` is written after its own summary, so it began earlier
     for entry in _entries(env, session):
+        if entry.get("subtype") == "compact_boundary":
+            uncompacted = entry.get("logicalParentUuid")
         if _is_reply(entry):
             end = str(entry["uuid"])
         if entry.get("type") == "user" and entry.get("uuid") == prompt_id:
-            before = str(entry.get("parentUuid") or "")
+            is_compact = any("<command-name>/compact<" in text for text in _texts(entry))
+            before = str((is_compact and uncompacted) or entry.get("parentUuid") or "")
         elif _is_reply(entry) and before is None:
             has_spoken = True
         elif _is_reply(entry):
