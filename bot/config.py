@@ -150,7 +150,8 @@ class Config(BaseSettings, Settings):
     def key_variables(self) -> set[str]:
         """The names of the environment variables that hold API keys."""
         services = (self.memory.hindsight_key_env, self.voice.api_key_env)
-        return {*services, *(p.api_key_env for p in self.providers)} - {""}
+        tokens = (forge.token_env for forge in self.forges)
+        return {*services, *tokens, *(p.api_key_env for p in self.providers)} - {""}
 
     @property
     def withheld(self) -> tuple[str, ...]:
@@ -246,7 +247,8 @@ def _explain(path: Path | None, text: str, error: ErrorDetails) -> str:
     elif error["type"] == "missing":
         fix = "add this key"
     elif error["type"] == "tuple_type":
-        fix = "write a list in square brackets (for providers, start each with [[providers]])"
+        is_tables = key in ("providers", "forges")
+        fix = f"start each with [[{key}]]" if is_tables else "write a list in square brackets"
     elif error["type"] in ("model_type", "dict_type"):
         fix = f"write this as a section, under [{key}]"
     elif "allowed_users" in where:

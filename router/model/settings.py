@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from relay.forges.base import ForgeKind
 from relay.runs import Auth, Mode, Provider
 from relay.secrets.env_files import is_env_file
 
@@ -203,6 +204,19 @@ class ProviderSettings(Section):
         return Provider(*where, auth=self.auth)
 
 
+def _forge_url(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w.~/-]*)?", url):
+        raise ValueError('write an address such as "https://git.example.com", with no password')
+    return url.rstrip("/")
+
+
+class ForgeSettings(Section):
+    kind: Annotated[ForgeKind, one_of(ForgeKind)]
+    url: Annotated[str, AfterValidator(_forge_url)]
+    token_env: Annotated[str, AfterValidator(_variable)] = ""
+    poll: Duration = default("60s")
+
+
 class ProjectSettings(Section):
     path: FullPath | None = None
     host: Annotated[str, AfterValidator(host_name)] = ""
@@ -344,6 +358,7 @@ class Settings(Section):
     voice: VoiceSettings = VoiceSettings()
     review: ReviewSettings = ReviewSettings()
     providers: tuple[ProviderSettings, ...] = ()
+    forges: tuple[ForgeSettings, ...] = ()
     projects: dict[str, ProjectSettings] = {}
 
     @model_validator(mode="after")
@@ -355,6 +370,8 @@ class Settings(Section):
         """Raise `ValueError` if one section contradicts another."""
         if len(self.every_provider) < len(self.providers):
             raise ValueError("providers: give each provider a name of its own")
+        if len({forge.url.lower() for forge in self.forges}) < len(self.forges):
+            raise ValueError("forges: list each url once")
         for name, project in self.projects.items():
             if not set(project.providers) <= self.every_provider.keys():
                 known = ", ".join(self.every_provider)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from relay.forges.base import Forges, NoForges
 from relay.host import Host, Link
 from relay.masking import LearningMask
 from router.model.agenda import WaitingItem
@@ -46,6 +47,7 @@ class AppContext:
     clock: Clock
     links: dict[str, Link] = field(default_factory=dict)  # other machines, by name
     mask: LearningMask = field(default_factory=LearningMask)  # shared with the surface and the log
+    forges: Forges = field(default_factory=NoForges)
     worktrees: WorktreeLocks = field(default_factory=WorktreeLocks)
     setups: SetupRegistry = field(default_factory=SetupRegistry)
     probes: ProbeTracker = field(default_factory=ProbeTracker)

@@ -42,10 +42,13 @@ def test_the_reference_has_every_key_with_its_true_default():
         for key, value in rows.items()
         if value.startswith("`")
     ]
-    inner = ", ".join(w.removeprefix("providers.") for w in written if w.startswith("providers."))
-    others = "\n".join(w for w in written if not w.startswith("providers."))
-    bare = load('providers = [{name = "p"}]\n[projects.x]')
-    assert load(f'providers = [{{name = "p", {inner}}}]\n{others}') == bare
+    required = {"providers": 'name = "p"', "forges": 'kind = "gitea", url = "http://f"'}
+    bare = [f"{name} = [{{{keys}}}]" for name, keys in required.items()]
+    full = [w for w in written if w.partition(".")[0] not in required]
+    for name, keys in required.items():
+        inner = (w.removeprefix(f"{name}.") for w in written if w.startswith(f"{name}."))
+        full.append(f"{name} = [{{{keys}, {', '.join(inner)}}}]")
+    assert load("\n".join(full)) == load("\n".join([*bare, "[projects.x]"]))
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,9 @@ def test_the_reference_has_every_key_with_its_true_default():
         ('[[providers]]\nname = "a"\napi_key_env = "@"', "not the key itself"),
         ('[[providers]]\nmodel = "@"', "providers[1].name: add this key"),
         ('[providers]\nname = "@"', "[[providers]]"),
+        ('[forges]\nurl = "@"', "[[forges]]"),
+        ('[[forges]]\nkind = "gitea"\nurl = "https://me:@"', "forges[1].url: write an address"),
+        ('[[forges]]\nkind = "@"\nurl = "https://f"', "'github' or 'gitea'"),
         ('[projects.shop]\nsetpu = "@"', "projects.shop.setpu: unknown key. Did you mean `setup`"),
         ('[projects.shop]\nproviders = ["@"]', "projects.shop.providers: choose among"),
         ('[discord]\ntoken = "@ and more"', "discord.token: copy the token again"),

@@ -1,0 +1,1 @@
+"""Pull requests and checks on GitHub and Gitea, behind one protocol."""

@@ -1,0 +1,1 @@
+"""Forges for tests: an in-memory fake, a GitHub stand-in and a real Gitea."""
