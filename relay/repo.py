@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from relay.remote_methods import remote
@@ -21,6 +21,47 @@ class BranchStatus:
     on_branch: bool  # whether its worktree still has it checked out
     uncommitted: tuple[str, ...]
     leaked: tuple[str, ...]  # private files that one of its commits holds
+
+
+@dataclass(frozen=True)
+class RemoteLogin:
+    """A forge's token. Git gets it through the environment, and sends it only to `url`."""
+
+    url: str  # such as https://github.com
+    token: str = field(repr=False)
+
+
+FetchFault = Literal["needs_login", "gone", "failed"]
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """The remote branch that a base tracks, and how the two compare."""
+
+    base: str
+    local: str  # the base's commit
+    name: str  # such as origin/main
+    remote: str  # such as origin
+    remote_ref: str  # such as refs/heads/main
+    commit: str = ""  # empty if it has never been fetched
+    ahead: int = 0  # commits that only the base has
+    behind: int = 0  # commits that only the upstream has
+    fault: FetchFault | None = None  # why a fetch failed; the rest is then as last fetched
+    detail: str = ""  # git's error
+
+    @property
+    def has_diverged(self) -> bool:
+        return bool(self.ahead and self.behind)
+
+    @property
+    def leads(self) -> bool:
+        """Whether it has all of the base, and more."""
+        return bool(self.behind and not self.ahead)
+
+    @property
+    def tip(self) -> str:
+        """The commit that work starts from and merges onto."""
+        return self.commit if self.leads else self.local
 
 
 @dataclass(frozen=True)
@@ -105,6 +146,23 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("project",))
     async def tip(self, project: str, branch: str) -> str: ...
+
+    @remote(repeatable=True, paths=("project",))
+    async def upstream(self, project: str, base: str) -> Upstream | None:
+        """The base's upstream as it was last fetched, if it has one."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def fetch_upstream(
+        self, project: str, base: str, seconds: float, login: RemoteLogin | None = None
+    ) -> Upstream | None:
+        """As `upstream`, after a fetch that never prompts. A failure is the result's `fault`."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def catch_up_base(self, project: str, base: str) -> Upstream | None:
+        """Fast-forward the base to its fetched upstream, if that leads, and compare them again.
+
+        As with `advance`, local edits in the way raise.
+        """
 
     @remote(repeatable=True, paths=("project",))
     async def pin(self, project: str, ref: str, commit: str) -> None: ...

@@ -8,9 +8,10 @@ from pathlib import Path
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
 from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
+from relay.git.remotes import upstreams
 from relay.host import HostError
 from relay.processes.spawn import Processes
-from relay.repo import BranchStatus, Checkpoint, Conflict, Outline
+from relay.repo import BranchStatus, Checkpoint, Conflict, Outline, RemoteLogin, Upstream
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
@@ -69,6 +70,20 @@ class LocalGitRepo:
         if found := await self._git.branch_tip(project, branch):
             return found
         raise HostError(f"{project} has no branch called {branch}.")
+
+    async def upstream(self, project: str, base: str) -> Upstream | None:
+        return await upstreams.find(self._git, project, base)
+
+    async def fetch_upstream(
+        self, project: str, base: str, seconds: float, login: RemoteLogin | None = None
+    ) -> Upstream | None:
+        return await upstreams.fetch(self._git, project, base, seconds, login)
+
+    async def catch_up_base(self, project: str, base: str) -> Upstream | None:
+        if not ((found := await self.upstream(project, base)) and found.leads):
+            return found
+        await self.advance(project, base, found.local, found.commit)
+        return await self.upstream(project, base)
 
     async def pin(self, project: str, ref: str, commit: str) -> None:
         await self._git(project, "update-ref", ref, commit)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections.abc import Sequence
 from functools import partial
@@ -13,23 +12,13 @@ from anyio.to_thread import run_sync
 
 from relay.git import signing
 from relay.git.cli import Git
+from relay.git.remotes import connection
 from relay.host import HostError
 from relay.starting.results import CreationFault, NewProject
 
 # Names the request that made the project, which tells a repeated call from a name that is taken.
 _MADE_FOR = ".git/hermes-router-request"
-# Credential helpers and SSH keys still work. There is no terminal for SSH to ask on.
-_NO_PROMPTS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-    "GIT_ALLOW_PROTOCOL": "https:http:ssh",
-    "LC_ALL": "C",  # for _NEEDS_LOGIN
-}
-_NEEDS_LOGIN = re.compile(
-    r"terminal prompts disabled|Authentication failed|Permission denied \(|Host key verification"
-)
+_NETWORK_ONLY = {"GIT_ALLOW_PROTOCOL": "https:http:ssh"}
 
 
 class _NotMadeError(Exception):
@@ -81,18 +70,20 @@ async def _fill(git: Git, draft: Path, name: str, url: str) -> str:
     if not await git.maybe(draft, "rev-parse", "--verify", "--quiet", "HEAD"):
         await _start_branch(git, draft, name)
     if (draft / ".gitmodules").exists():
+        update = ("submodule", "update", "--init", "--recursive")
         try:
-            await git(draft, "submodule", "update", "--init", "--recursive", env=_NO_PROMPTS)
+            await connection.run(git, draft, *update, env=_NETWORK_ONLY)
         except HostError as error:
             return str(error)
     return ""
 
 
 async def _clone(git: Git, draft: Path, url: str, settings: dict[str, str]) -> None:
+    clone = ("clone", "--quiet", "--", url, ".")
     try:
-        await git(draft, "clone", "--quiet", "--", url, ".", env=_NO_PROMPTS, settings=settings)
+        await connection.run(git, draft, *clone, env=_NETWORK_ONLY, settings=settings)
     except HostError as error:
-        needs_login = _NEEDS_LOGIN.search(str(error))
+        needs_login = connection.needs_login(error)
         raise _NotMadeError("needs_login" if needs_login else "clone_failed", str(error)) from error
 
 

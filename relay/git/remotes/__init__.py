@@ -1,0 +1,1 @@
+"""What git does with a remote: fetching, comparing and pushing."""
