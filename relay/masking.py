@@ -102,6 +102,11 @@ class LearningMask(Mask):
         self._lines: set[str] = set()
         self._add(self._saved.union(*map(fingerprints.of, secrets)))
 
+    @property
+    def known(self) -> tuple[str, ...]:
+        """The fingerprints of every configured and learnt secret."""
+        return tuple(sorted(self._lines))
+
     def add(self, secrets: Iterable[str]) -> None:
         super().add(secrets := tuple(secrets))
         self.learn(line for secret in secrets for line in fingerprints.of(secret))

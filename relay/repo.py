@@ -10,6 +10,7 @@ from relay.workspace import Workspace
 
 # Limits on a checkpoint's uncommitted work. A file over the first is left out.
 MAX_CHECKPOINT_FILE_MB, MAX_CHECKPOINT_MB, MAX_CHECKPOINT_FILES = 20, 200, 5000
+MOST_LISTED_COMMITS, MAX_SCANNED_FILE_MB = 500, 50  # of a push
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,66 @@ class Upstream:
     def tip(self) -> str:
         """The commit that work starts from and merges onto."""
         return self.commit if self.leads else self.local
+
+
+@dataclass(frozen=True)
+class Push:
+    """A commit, and the branch of a remote that it is to become."""
+
+    commit: str
+    remote: str  # such as origin
+    branch: str
+    base: str = ""  # another branch of the remote, whose commits are not outgoing
+
+
+@dataclass(frozen=True)
+class OutgoingCommit:
+    id: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class SecretPlace:
+    """A file's content, a file's name, a commit's message, or a file too large to read."""
+
+    kind: Literal["file", "name", "message", "unread"]
+    commit: str
+    path: str = ""  # for a name, its folder
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """What a push would publish, by the remote's own account of what it has."""
+
+    push: Push
+    tip: str  # the branch on the remote; empty if the push would create it
+    since: tuple[str, ...]  # the remote's tips that the push builds on
+    is_published: bool = False  # the branch on the remote has the commit already
+    count: int = 0
+    commits: tuple[OutgoingCommit, ...] = ()  # the latest first, MOST_LISTED_COMMITS at most
+    ci_files: tuple[str, ...] = ()
+    secrets: tuple[SecretPlace, ...] = ()  # known secrets, which forbid the push
+    suspects: tuple[SecretPlace, ...] = ()  # text that only looks like a token, and unread files
+    skips_hook: bool = False  # the commits changed the pre-push hook, so it will not be run
+
+
+PushFault = Literal[
+    "no_remote",
+    "unreachable",
+    "login",
+    "moved",
+    "secret",
+    "hook",
+    "submodule",
+    "protected",
+    "rejected",
+]
+
+
+@dataclass(frozen=True)
+class PushRefusal:
+    why: PushFault
+    detail: str = ""  # the end of git's output, or the hook's
 
 
 @dataclass(frozen=True)
@@ -163,6 +224,29 @@ class GitRepo(Protocol):
 
         As with `advance`, local edits in the way raise.
         """
+
+    @remote(repeatable=True, paths=("project",))
+    async def push_of(self, project: str, branch: str) -> Push | None:
+        """The branch's tip and where git would push it, if anywhere. It connects to nothing."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def outgoing(
+        self,
+        project: str,
+        push: Push,
+        fingerprints: tuple[str, ...],
+        login: RemoteLogin | None = None,
+    ) -> Outgoing | PushRefusal:
+        """Ask the remote what it lacks, and search that for CI files and secrets.
+
+        The known secrets are `fingerprints`, the login's token and the checkout's env files.
+        """
+
+    @remote(repeatable=True, paths=("project",))
+    async def push(
+        self, project: str, outgoing: Outgoing, login: RemoteLogin | None = None
+    ) -> PushRefusal | None:
+        """Run the pre-push hook, then push. It refuses `secrets`, and never forces or prompts."""
 
     @remote(repeatable=True, paths=("project",))
     async def pin(self, project: str, ref: str, commit: str) -> None: ...

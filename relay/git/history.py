@@ -1,4 +1,4 @@
-"""The local `GitRepo`. Nothing here pushes, or loses the user's uncommitted work."""
+"""The local `GitRepo`. Nothing here forces a push, or loses the user's uncommitted work."""
 
 from __future__ import annotations
 
@@ -8,10 +8,22 @@ from pathlib import Path
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
 from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
+from relay.git.pushing import destination, outgoing, sending
+from relay.git.pushing.destination import Destination
 from relay.git.remotes import upstreams
 from relay.host import HostError
 from relay.processes.spawn import Processes
-from relay.repo import BranchStatus, Checkpoint, Conflict, Outline, RemoteLogin, Upstream
+from relay.repo import (
+    BranchStatus,
+    Checkpoint,
+    Conflict,
+    Outgoing,
+    Outline,
+    Push,
+    PushRefusal,
+    RemoteLogin,
+    Upstream,
+)
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
@@ -84,6 +96,25 @@ class LocalGitRepo:
             return found
         await self.advance(project, base, found.local, found.commit)
         return await self.upstream(project, base)
+
+    async def push_of(self, project: str, branch: str) -> Push | None:
+        return await destination.of_branch(self._git, project, branch)
+
+    async def outgoing(
+        self,
+        project: str,
+        push: Push,
+        fingerprints: tuple[str, ...],
+        login: RemoteLogin | None = None,
+    ) -> Outgoing | PushRefusal:
+        place = Destination(self._git, project, push.remote, login)
+        return await outgoing.find(self._processes, place, push, fingerprints)
+
+    async def push(
+        self, project: str, outgoing: Outgoing, login: RemoteLogin | None = None
+    ) -> PushRefusal | None:
+        place = Destination(self._git, project, outgoing.push.remote, login)
+        return await sending.send(self._processes, place, outgoing)
 
     async def pin(self, project: str, ref: str, commit: str) -> None:
         await self._git(project, "update-ref", ref, commit)

@@ -14,14 +14,14 @@ from relay.masking import HIDDEN
 from relay.repo import RemoteLogin
 
 # Credential helpers and SSH keys still work. There is no terminal for SSH to ask on.
-_NO_PROMPTS = {
+NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "LC_ALL": "C",  # git's errors are told apart by their wording
 }
-_NEEDS_LOGIN = re.compile(
+NEEDS_LOGIN = re.compile(
     r"terminal prompts disabled|Authentication failed|Permission denied \(|Host key verification"
 )
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
@@ -37,19 +37,24 @@ async def run(
     settings: Mapping[str, str] | None = None,
 ) -> str:
     """Run git and return its output. An error names neither the token nor a URL's password."""
-    variables = {**_NO_PROMPTS, **(env or {})}
+    variables = {**NO_PROMPTS, **(env or {})}
     settings = {**(settings or {}), **(_settings_for(login) if login else {})}
     try:
         return await git(cwd, *args, env=variables, seconds=seconds, settings=settings)
     except HostError as error:
-        text = _URL_LOGIN.sub("", str(error))
+        text = without_login(str(error))
         for secret in (_basic(login), login.token) if login else ():
             text = text.replace(secret, HIDDEN)
         raise HostError(text) from None
 
 
+def without_login(text: str) -> str:
+    """The text, with no user name or password in its URLs."""
+    return _URL_LOGIN.sub("", text)
+
+
 def needs_login(error: HostError) -> bool:
-    return bool(_NEEDS_LOGIN.search(str(error)))
+    return bool(NEEDS_LOGIN.search(str(error)))
 
 
 def _settings_for(login: RemoteLogin) -> dict[str, str]:
