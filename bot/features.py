@@ -27,6 +27,7 @@ from router.features.proposals.handler import ActionRegistry, ProposalAction, Pr
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
 from router.features.schedules.feature import SCHEDULES
+from router.features.spec.feature import SPEC
 from router.features.undo.feature import UNDO
 
 
@@ -66,4 +67,4 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     # An override outlasts the observer's switch, so its proposal must always be able to lapse.
     lapsing = Feature(override_ended=proposals.lapse)
     # The git guard is last, so that it makes no merge that a rule forbids.
-    return [builtin(), gates, lapsing, jobs.feature(), UNDO, *optional, GIT_GUARD]
+    return [builtin(), gates, lapsing, jobs.feature(), UNDO, SPEC, *optional, GIT_GUARD]

@@ -49,6 +49,9 @@ from relay.runs import CannotRun, ProjectConfig, Provider, ProviderDown, RunSpec
 from relay.sandbox.limits import FileLimits, file_limits
 from relay.sandbox.support import SandboxSupport
 from relay.secrets.env_files import EnvFiles
+from relay.spec_kit import engine
+from relay.spec_kit import files as spec_files
+from relay.spec_kit import program as specify
 from relay.starting import creation, uncommitted
 from relay.starting.results import CopiedWork, NewProject, TerminalSession, UncommittedWork
 from relay.workspace import Workspace
@@ -300,6 +303,21 @@ class LocalHost:
 
     async def stop_job(self, workspace: Workspace, job: int) -> None:
         await self._jobs.stop(workspace, job)
+
+    async def has_specify(self) -> bool:
+        return specify.find(self._processes.env) is not None
+
+    async def spec_kit_instructions(self, workspace: Workspace) -> dict[str, str]:
+        with _as_host_error():
+            return spec_files.instructions(workspace)
+
+    async def set_up_spec_kit(self, workspace: Workspace) -> None:
+        with _as_host_error():
+            await spec_files.set_up(self._processes, self._git, workspace)
+
+    async def next_spec_step(self, workspace: Workspace, verdicts: dict[str, str]) -> str:
+        with _as_host_error():
+            return await engine.next_step(self._processes, workspace, verdicts)
 
     async def has_browser(self) -> bool:
         return screenshots.is_available(self._processes.env)

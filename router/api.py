@@ -28,8 +28,10 @@ from router.execution.sandbox import is_sandboxed
 from router.execution.setup.background import wait_for_setup
 from router.execution.side_runs import SideRunner
 from router.execution.tasks import enqueue, forget_subagents
+from router.execution.tasks import stop as stop_task
 from router.execution.turns.store import Conversation, Turn, Turns
 from router.inbound.attachments import MAX_FILE_MB
+from router.inbound.attachments import compose as compose_request
 from router.inbound.iterations import enter_lane
 from router.inbound.restoring import BotActivity, Restored
 from router.inbound.voice import notices as voice_notices
@@ -234,6 +236,7 @@ __all__ = [
     "channel_for_news",
     "check_database",
     "command_button",
+    "compose_request",
     "confinement_of",
     "cron",
     "current_agenda",
@@ -272,6 +275,7 @@ __all__ = [
     "setting_notices",
     "similarity",
     "sqlite_version",
+    "stop_task",
     "storage_errors",
     "stored",
     "subject",

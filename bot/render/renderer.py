@@ -27,6 +27,7 @@ from bot.render.features import (  # noqa: F401  (so do these)
     proposals,
     rules,
     schedules,
+    spec,
     undo,
 )
 from bot.render.messages import RenderedMessage, lay_out

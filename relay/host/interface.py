@@ -213,6 +213,21 @@ class Host(Protocol):
         """End the job and every process that it started."""
 
     @remote(repeatable=True, paths=())
+    async def has_specify(self) -> bool: ...
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def spec_kit_instructions(self, workspace: Workspace) -> dict[str, str]:
+        """The file with each step's instructions. Empty unless spec-kit is set up for Claude."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def set_up_spec_kit(self, workspace: Workspace) -> None:
+        """Commit those of spec-kit's files that the iteration's branch lacks."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def next_spec_step(self, workspace: Workspace, verdicts: dict[str, str]) -> str:
+        """Where spec-kit's engine pauses after these verdicts, by step. Empty at the end."""
+
+    @remote(repeatable=True, paths=())
     async def has_browser(self) -> bool: ...
 
     @remote(repeatable=True, paths=("workspace",))

@@ -26,6 +26,8 @@ from router.features.memory.governor import suggest_edits
 from router.features.memory.notices import HistoryRecord, Reflected
 from router.features.proposals.notices import ProposalList, Proposed
 from router.features.rules.notices import RuleList, RuleView
+from router.features.spec import steps
+from router.features.spec.notices import SpecGate, SpecStep
 from router.model import notices
 from router.model.agenda import AgendaRow
 from router.model.settings import Settings
@@ -62,6 +64,8 @@ SPECIAL = {
     (Reflected, "sections"): st.just(dict.fromkeys(Weekly.model_fields, ("a",))),
     (Proposed, "proposal"): PROPOSALS,
     (ProposalList, "proposals"): st.tuples(PROPOSALS),
+    (SpecGate, "gate"): st.sampled_from(list(steps.SHOWS)),
+    (SpecStep, "step"): st.sampled_from([*steps.WRITES, "implement"]),
     "base64": st.just("aGk="),
     (notices.Summary, "state"): st.sampled_from(["done", "failed", "stopped"]),
 }

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from relay.forges.base import (
     CheckState,
     CommitCheck,
+    ForgeRefusal,
     ForgeRefusedError,
     MergeMethod,
     PullComment,
     PullRequest,
     PullState,
-    ForgeRefusal,
 )
 
 GIT = ("git", "-c", "user.name=Forge", "-c", "user.email=forge@example.com")

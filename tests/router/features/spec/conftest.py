@@ -1,0 +1,1 @@
+from tests.router.features.delivery.conftest import shop  # noqa: F401
