@@ -148,7 +148,15 @@ class MessageTasks(Table[Task]):
         return await self._all(clause, message)
 
     async def with_files(self, lane: int) -> list[Task]:
-        return await self._all("WHERE lane = ? AND json_array_length(request, '$.files')", lane)
+        """The tasks with attachments in this lane, and in the forks that share its folder."""
+        clause = """
+            WHERE json_array_length(request, '$.files') AND lane IN (
+                SELECT other.id FROM lanes AS own JOIN lanes AS other USING (project)
+                WHERE own.id = ? AND json_extract(other.workspace, '$.files')
+                    IS json_extract(own.workspace, '$.files')
+            )
+        """
+        return await self._all(clause, lane)
 
 
 class MessageEvents(Table[EventRecord]):

@@ -1,11 +1,14 @@
 """Forking and abandoning, with real git, and with reviews and merges."""
 
+from pathlib import Path
+
 import pytest
 
 from relay import runs
 from router.commands.branching.notices import Abandoned
 from router.commands.branching.old_paths import OldPathGuard
 from router.features.delivery.notices import Halted
+from router.model.messages import Attachment
 from router.model.notices import ForkOpened, Overview
 from tests.router.harness import MINUTE, asking
 
@@ -45,6 +48,24 @@ async def test_a_fork_can_read_the_attachments_that_its_conversation_names(shop)
     await (await fork(shop, thread)).say("look")
 
     assert attachments in shop.tasks[-1].spec.extra_dirs
+
+
+async def test_a_file_attached_in_both_threads_stays_until_both_messages_are_deleted(shop):
+    async def download(_):
+        return b"a log"
+
+    shop.harness.surface.download = download
+    log = (Attachment(1, "a.log", 5, "a.log", 1, 1),)
+    thread = await shop.open()
+    first = await thread.say("read this", attachments=log)
+    other = await fork(shop, thread)
+    second = await other.say("read it again", attachments=log)
+    [file] = map(Path, shop.tasks[-1].spec.prompt.files)
+
+    await thread.amend(first, None)
+    assert file.exists()
+    await other.amend(second, None)
+    assert not file.exists()
 
 
 async def test_a_new_session_and_the_reviewer_hear_of_the_requests_before_the_fork(shop):
