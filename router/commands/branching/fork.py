@@ -11,6 +11,7 @@ from dataclasses import replace
 from relay.masking import HIDDEN
 from relay.slug import slugify
 from router.commands.branching.notices import ForkRefused
+from router.execution.turns.store import Turns
 from router.model import naming
 from router.model.events import IterationBegun
 from router.model.notices import ForkAnnounced
@@ -20,6 +21,7 @@ from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
 from router.store.closings import Closing, Closings
 from router.store.database import Transaction
+from router.store.signals import NEVER
 
 MAX_TITLE = 80  # characters
 MAX_LEFT_OUT = 20  # files that are named
@@ -32,6 +34,7 @@ async def on_command(ctx: MessageContext) -> None:
     if is_busy or not ctx.lane.workspace.branch:
         await ctx.reply(ForkRefused("busy" if ctx.lane.workspace.branch else "in_place"))
         return
+    await _wait_for_undo(app, ctx.lane.id)
     async with app.worktrees.lock(ctx.lane.id):  # so that no run changes what is being copied
         fork = await _reserve(ctx)
         async with app.worktrees.lock(fork.id):
@@ -40,6 +43,14 @@ async def on_command(ctx: MessageContext) -> None:
             async with ctx.mark_handled() as tx:
                 await _activate(tx, fork, cut)
                 await tx.outbox.add(fork.channel, _announcement(ctx, fork, left_out))
+
+
+async def _wait_for_undo(app: AppContext, lane: int) -> None:
+    async def is_over() -> bool:
+        async with app.store.transaction() as tx:
+            return not await Turns(tx).is_restoring(lane)
+
+    await app.store.changed.until(is_over, NEVER)
 
 
 async def _reserve(ctx: MessageContext) -> Lane:

@@ -9,6 +9,7 @@ from relay.starting.results import CopiedWork, TerminalSession
 from relay.workspace import Workspace
 from router.commands.starting import cards
 from router.commands.starting.notices import CopyEnded, CopyOffered, SessionMenu
+from router.execution.turns.store import Turns
 from router.inbound import iterations
 from router.model import grammar
 from router.model.events import SessionBegun
@@ -92,7 +93,7 @@ async def _offer_to_copy(app: AppContext, lane: Lane, session: str) -> Notice | 
 async def _on_copy(ctx: MessageContext) -> None:
     app, lane = ctx.app, ctx.lane
     async with app.store.transaction() as tx:
-        is_busy = await _is_busy(tx, lane)
+        is_busy = await _is_busy(tx, lane) or await Turns(tx).is_restoring(lane.id)
     if not lane.workspace.branch:
         await ctx.reply(CopyEnded("in_place"))
     elif is_busy:

@@ -81,5 +81,9 @@ class Turns(Table[Turn]):
     async def being_restored(self) -> list[Turn]:
         return await self._all("WHERE state IN ('undoing', 'redoing')")
 
+    async def is_restoring(self, lane: int) -> bool:
+        """Whether an undo or redo is unfinished, so that the lane's files are about to change."""
+        return any(turn.lane == lane for turn in await self.being_restored())
+
     async def forget(self, lane: int) -> None:
         await self._tx.execute("DELETE FROM turns WHERE lane = ?", lane)

@@ -15,6 +15,7 @@ from router.api import (
     Press,
     SimpleReply,
     Transaction,
+    Turns,
     enter_lane,
     grammar,
     set_base,
@@ -90,7 +91,8 @@ async def _change_base(app: AppContext, lane: Lane, base: str, names: Sequence[s
     """Move the iteration's commits to the new base. It is safe to repeat after a crash."""
     async with app.store.transaction() as tx:
         since = await _start_of_work(tx, lane) if base != lane.workspace.base else ""
-        if await _is_landing(tx, lane) or app.worktrees.is_locked(lane.id):
+        is_busy = await _is_landing(tx, lane) or await Turns(tx).is_restoring(lane.id)
+        if is_busy or app.worktrees.is_locked(lane.id):
             return DeliveryNote("base_busy")
     async with app.worktrees.lock(lane.id):
         host = app.host_of(lane.project, wait=False)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from relay.stored_names import stored_as
 from relay.workspace import Workspace
-from router.api import IllegalMoveError, Table, Transaction
+from router.api import IllegalMoveError, Table, Transaction, Turns
 from router.features.delivery.lifecycle import MOVES, DeliveryState
 
 Tier = Literal["T1", "T2", "T3"]
@@ -134,9 +134,10 @@ class Deliveries(Table[Delivery]):
         return await self._all(f"WHERE {among} AND (obstacle IS NOT NULL OR {unmerged})", lanes)
 
     async def due(self) -> list[int]:
-        """The lanes that have a pending action and no unfinished task."""
+        """The lanes that have a pending action, and no unfinished task, undo or redo."""
         pending = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")
-        return [lane for (lane,) in pending if not await self._tx.tasks.count(lane)]
+        idle = [lane for (lane,) in pending if not await self._tx.tasks.count(lane)]
+        return [lane for lane in idle if not await Turns(self._tx).is_restoring(lane)]
 
 
 class Reviews(Table[Review]):

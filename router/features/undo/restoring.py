@@ -65,6 +65,7 @@ async def finish(app: AppContext, lane: Lane) -> None:
         log.warning("turn %s was not restored: %s", turn.id, error)
         async with app.store.transaction() as tx:
             await _give_up(tx, turn)
+            await _stop_waiting_work(app, tx, lane.id)
             await tx.outbox.add(place, RestoreFailed(notice.why, turn.id, str(error)), task.user)
         return
     async with app.store.transaction() as tx:
@@ -85,6 +86,13 @@ async def cancel_all(_: AppContext, tx: Transaction) -> list[int]:
 async def _give_up(tx: Transaction, turn: Turn) -> None:
     state = "standing" if turn.state == "undoing" else "undone"
     await Turns(tx).update(turn, state=state, is_half_restored=True)
+
+
+async def _stop_waiting_work(app: AppContext, tx: Transaction, lane: int) -> None:
+    """A finish that was asked for after the undo must not merge what was to be undone."""
+    for work in app.background_work:
+        if await work.doing(tx, lane):
+            await work.stop(tx, lane)
 
 
 async def _conversation_for(host: Host, turn: Turn) -> Conversation:
