@@ -132,6 +132,17 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class MergePreview:
+    """How an iteration's branch stands with its base. With nothing set, it merges cleanly."""
+
+    landed: str = ""  # if all of its work is there already, the commit that brought it
+    conflicts: tuple[str, ...] = ()
+    reverts: tuple[str, ...] = ()  # commits of the base that a merge has to undo first
+    merge_first: str = ""  # merging this first keeps work that has landed out of the conflicts
+    taken_out: str = ""  # where it was merged by hand, if that has been reverted
+
+
+@dataclass(frozen=True)
 class Outline:
     """The line counts of a Python file and its classes, and its syntax error if it has one."""
 
@@ -263,6 +274,20 @@ class GitRepo(Protocol):
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
         """The reverts of `merges` that are still in effect at `tips`, the latest first."""
 
+    @remote(repeatable=True, paths=("workspace",))
+    async def reconcile(
+        self, workspace: Workspace, tip: str, earlier: tuple[str, ...], may_commit: bool = True
+    ) -> MergePreview:
+        """Compare the branch with `tip`. `earlier` are the router's merges of it.
+
+        If only its older commits have landed, under other ids, a merge commit on the branch
+        records that, so that git sees only the rest as its work.
+        """
+
+    @remote(repeatable=True, paths=("project",))
+    async def edits(self, project: str, origin: str, head: str, path: str) -> tuple[str, ...]:
+        """The branch's own commits that change `path` and have not landed, the latest first."""
+
     @remote(repeatable=True, paths=("trial",))
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
@@ -292,7 +317,7 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
-        """Fast-forward the iteration's branch to its base, if it has no commits of its own."""
+        """Bring the iteration's branch up to its base, if it has no work that the base lacks."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:

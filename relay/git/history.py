@@ -8,6 +8,8 @@ from pathlib import Path
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
 from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
+from relay.git.landed import branch as landed
+from relay.git.landed.copies import REVERTS
 from relay.git.pushing import destination, outgoing, sending
 from relay.git.pushing.destination import Destination
 from relay.git.remotes import upstreams
@@ -17,6 +19,7 @@ from relay.repo import (
     BranchStatus,
     Checkpoint,
     Conflict,
+    MergePreview,
     Outgoing,
     Outline,
     Push,
@@ -26,8 +29,6 @@ from relay.repo import (
 )
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
-
-_REVERTS = "This reverts commit "  # git's own wording, so that manual reverts are found too
 
 
 class LocalGitRepo:
@@ -153,6 +154,17 @@ class LocalGitRepo:
             found.sort(key=order.index)
         return tuple(found)
 
+    async def reconcile(
+        self, workspace: Workspace, tip: str, earlier: tuple[str, ...], may_commit: bool = True
+    ) -> MergePreview:
+        head = await self.tip(workspace.project, workspace.branch)
+        if reverts := await self.reverts(workspace.project, earlier, tip, head):
+            return await landed.after_reverts(self._git, workspace, tip, reverts)
+        return await landed.reconcile(self._git, workspace, tip, earlier, may_commit=may_commit)
+
+    async def edits(self, project: str, origin: str, head: str, path: str) -> tuple[str, ...]:
+        return await landed.edits(self._git, project, origin, head, path)
+
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
@@ -170,7 +182,7 @@ class LocalGitRepo:
             await git(workdir, "reset", "--quiet", "--hard", base)
             return Conflict(str(error), reverts)
         # Make a single commit, so that a single revert undoes the whole merge.
-        full_message = "\n\n".join([message, *(f"{_REVERTS}{revert}." for revert in reverts)])
+        full_message = "\n\n".join([message, *(f"{REVERTS}{revert}." for revert in reverts)])
         made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), full_message)
         await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
         await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
@@ -190,7 +202,7 @@ class LocalGitRepo:
         finally:
             await git(workdir, "reset", "--quiet", "--hard", trial.commit)
         subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
-        full_message = f'Revert "{subject}"\n\n{_REVERTS}{merge}.'
+        full_message = f'Revert "{subject}"\n\n{REVERTS}{merge}.'
         return await signing.commit(git, workdir, tree, (trial.commit,), full_message)
 
     async def lacks_signature(self, project: str, commit: str) -> bool:
@@ -223,10 +235,9 @@ class LocalGitRepo:
         return True
 
     async def catch_up(self, workspace: Workspace) -> None:
-        root, checkout = Path(workspace.root), Path(workspace.checkout)
         with suppress(HostError):  # the branch has its own work, or its base is gone
             tip = await self.tip(workspace.project, workspace.base)
-            await checkouts.move(self._git, root, tip, checkouts.FAST_FORWARD, checkout)
+            await landed.catch_up(self._git, workspace, tip)
 
     async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
         try:
@@ -248,5 +259,5 @@ class LocalGitRepo:
 
     async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
         """The latest commit that reverts this one."""
-        search = ("--fixed-strings", f"--grep={_REVERTS}{commit}", *tips, f"^{commit}", "--")
+        search = ("--fixed-strings", f"--grep={REVERTS}{commit}", *tips, f"^{commit}", "--")
         return await self._git.maybe(cwd, "rev-list", "-1", "--topo-order", *search)

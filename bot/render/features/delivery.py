@@ -138,9 +138,10 @@ def _reviewed(notice: notices.Reviewed, translate: Catalogue) -> RenderedMessage
 
 @lay_out.register
 def _sent_back(notice: notices.SentBack, translate: Catalogue) -> RenderedMessage:
-    return RenderedMessage(
-        filled(notice, translate, findings=_findings(notice.findings, translate))
-    )
+    findings = _findings(notice.findings, translate)
+    if any(finding.why == "conflict" for finding in notice.findings):
+        return RenderedMessage(translate("DeliveryStatus.resolving", findings=findings))
+    return RenderedMessage(filled(notice, translate, findings=findings))
 
 
 @lay_out.register

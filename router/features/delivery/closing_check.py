@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from relay.host import Host
-from relay.repo import BranchStatus
+from relay.repo import BranchStatus, GitRepo
 from router.api import Lane
 from router.features.delivery.store import Scope
 from router.features.gates.changes import Finding
@@ -42,14 +42,32 @@ async def check(host: Host, lane: Lane, scope: Scope, status: BranchStatus) -> t
         return tuple(findings)
     for path in (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING_DOCUMENTS):
         new = await host.repo.read(workspace.project, status.head, path)
-        old = await host.repo.read(workspace.project, scope.origin or status.fork, path)
         if not new.strip("\ufeff \t\r\n"):
             findings.append(Finding("no_document", path))
-        elif path in LIVING_DOCUMENTS and new == old:
-            findings.append(Finding("unchanged", path))
-        elif path in LIVING_DOCUMENTS and _versions(new) <= _versions(old):
-            findings.append(Finding("same_version", path))
+        elif path in LIVING_DOCUMENTS:
+            span = (scope.origin or status.fork, status.head)
+            findings += await _check_version(host.repo, workspace.project, span, path, new)
     return tuple(findings)
+
+
+async def _check_version(
+    repo: GitRepo, project: str, span: tuple[str, str], path: str, new: str
+) -> list[Finding]:
+    """The number must be new to the base, or else be one that the branch's own commits chose.
+
+    Another iteration may have raised it to the same number, and been merged in since.
+    """
+    old = await repo.read(project, span[0], path)
+    if _versions(new) - _versions(old):
+        return []
+    chosen: set[str] = set()
+    before: set[str] = set()
+    for commit in await repo.edits(project, *span, path):
+        before = _versions(await repo.read(project, f"{commit}^", path))
+        chosen |= _versions(await repo.read(project, commit, path)) - before
+    if (chosen - before) & _versions(new):  # `before` is now what the first of them found
+        return []
+    return [Finding("unchanged" if new == old else "same_version", path)]
 
 
 def instructions(findings: Sequence[Finding]) -> str:

@@ -12,7 +12,7 @@ from router.api import Action, Notice
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Check, Finding, Gates, Sample
 
-HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected"]
+HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected", "conflict"]
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,15 @@ class Merged(Notice, tag="Merged"):
     base: str
     commit: str
     observe_for: float
+    pings = True
+
+
+class LandedAlready(Notice, tag="LandedAlready"):
+    """The work reached the base some other way, so the iteration is marked merged."""
+
+    name: str
+    base: str
+    commit: str
     pings = True
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from relay.repo import BranchStatus
 from relay.runs import ProviderDown
 from router.api import (
     AppContext,
@@ -18,6 +19,7 @@ from router.api import (
 )
 from router.features.delivery import base_branch, closing_check, pending_actions, review
 from router.features.delivery.attempt import Attempt, SupersededError
+from router.features.delivery.conflicts import comparing
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.message import updates
 from router.features.delivery.notices import (
@@ -69,17 +71,27 @@ async def _run(attempt: Attempt) -> None:
 
 
 async def _check_and_review(attempt: Attempt) -> None:
-    host, lane, delivery = attempt.app.host_of(attempt.lane.project), attempt.lane, attempt.delivery
+    host, lane = attempt.app.host_of(attempt.lane.project), attempt.lane
     async with attempt.transaction() as tx:
         recorded = await gates.of_lane(tx, lane.id)
     await host.open_workspace(lane.workspace)
     if attempt.is_finishing and await _ask_if_base_is_gone(attempt):
         return
     await host.repo.share_submodule_commits(lane.workspace)
-    status = await host.repo.branch_status(lane.workspace)
+    earlier = await merge_commits.with_unrecorded(host.repo, lane.workspace, recorded)
+    status, standing = await comparing.compare(attempt, earlier)
+    if standing.found.landed:
+        await comparing.mark_merged(attempt, standing)
+    elif problem := await comparing.problem_in(attempt, standing):
+        await comparing.stop_at(attempt, problem)
+    else:
+        await _check_work(attempt, status, earlier)
+
+
+async def _check_work(attempt: Attempt, status: BranchStatus, earlier: tuple[str, ...]) -> None:
+    host, lane, delivery = attempt.app.host_of(attempt.lane.project), attempt.lane, attempt.delivery
     project, head = lane.workspace.project, status.head
     origin = delivery.scope.origin or status.fork
-    earlier = await merge_commits.with_unrecorded(host.repo, lane.workspace, recorded)
     has_work = bool(
         await host.repo.changed(project, origin, head)
         or await host.repo.reverts(project, earlier, lane.workspace.base, head)

@@ -9,6 +9,7 @@ from relay.host import Completed
 from relay.repo import Conflict
 from relay.workspace import Workspace
 from router.api import AppContext, Confinement, Transaction, confinement_of, stored
+from router.features.delivery.conflicts import resolving
 from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.landing.local_merge import LocalMerge
 from router.features.delivery.landing.protocol import Landing
@@ -17,9 +18,6 @@ from router.features.gates import api as gates
 from router.features.gates.changes import Change, Check, Finding
 
 SAMPLE_TIMEOUT = 60  # seconds
-_CONFLICT = (
-    "Run `git merge {base}` here, {reverts}resolve the conflicts, commit, and call `deliver`."
-)
 
 
 class MergeHandler:
@@ -50,8 +48,9 @@ class MergeHandler:
         )
         merged = await self._repo.merge(self._worktree, self._merge.head, message, earlier)
         if isinstance(merged, Conflict):
-            undo = "".join(f"then `git revert {commit}`, " for commit in merged.reverts)
-            advice = _CONFLICT.format(base=self._base, reverts=undo)
+            upstream = await self._repo.upstream(self._path, self._base)
+            base = upstream.name if upstream and upstream.leads else self._base
+            advice = resolving.advice(base, merged.reverts)
             return "", Check("failed", Finding("conflict", merged.output, advice))
         check = await self._check_merge(merged)
         if await self._repo.lacks_signature(self._path, merged):

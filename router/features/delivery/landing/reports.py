@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from router.api import Lane, ProjectSettings, Transaction, events, offer_settings, set_merged
 from router.features.delivery import pending_actions
+from router.features.delivery.conflicts import resolving
 from router.features.delivery.message import updates
 from router.features.delivery.notices import DeliveryNote, Halted, RolledBack
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
@@ -31,7 +32,8 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             await gates.stop(tx, change)
             await tx.outbox.add(change.place, DeliveryNote("overtaken"), change.user)
         case Stage.FAILED:
-            await _failed(tx, lane, change, merge)
+            if has_newer_task or not await _send_conflict(tx, lane, change):
+                await _failed(tx, lane, change, merge)
         case Stage.DEPLOYING:
             await _merged(tx, lane, change, merge, has_newer_task)
         case Stage.OBSERVING:
@@ -47,6 +49,13 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             await _reverted(tx, lane, change, merge)
         case Stage.UNDONE | Stage.STUCK:
             await _rolled_back(tx, lane, change, merge)
+
+
+async def _send_conflict(tx: Transaction, lane: Lane, change: Change) -> bool:
+    """The base may have moved since the check before the review, as when two merges queue."""
+    finding = change.checks[-1].finding
+    assert finding
+    return await resolving.send_once(tx, lane.id, finding, "finish", change.id)
 
 
 async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:

@@ -80,6 +80,9 @@ class Documents:
     def __init__(self, old, new):
         self.repo, self._texts = self, {"old": old, "new": new}
 
+    async def edits(self, project, origin, head, path):
+        return ()
+
     async def read(self, project, commit, path):
         return self._texts[commit]
 

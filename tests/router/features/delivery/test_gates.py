@@ -45,18 +45,6 @@ async def test_the_users_changed_untracked_and_ignored_files_are_never_overwritt
     assert shop.sh("git status --porcelain") == "A  staged" and "staged" not in shop.files()
 
 
-async def test_a_conflict_goes_to_claude_with_advice_and_then_merges(shop):
-    thread = await shop.open()
-    await shop.work(thread, "echo theirs > README.md")
-    shop.sh(f"echo mine > README.md; {COMMIT}")
-    assert await thread.ask("finish iteration") == STOPPED and halt_reasons(thread) == ["conflict"]
-    shop.script_turn("git merge main || echo both > README.md")
-    await thread.press(*thread.last(Halted).actions)
-    prompt = shop.tasks[-1].spec.prompt
-    assert "README.md" in prompt.text and "`git merge main`" in prompt.context[0]
-    assert thread.unread()[-1:] == MERGED and shop.sh("cat README.md") == "both"
-
-
 async def test_a_check_can_be_stopped_and_one_that_hangs_times_out(shop):
     thread = await shop.open(smoke_check="sleep 600", check_timeout="50ms")
     await shop.work(thread, "touch a")

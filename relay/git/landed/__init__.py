@@ -1,0 +1,1 @@
+"""Compares an iteration with its base: what has landed there already, and what would conflict."""
