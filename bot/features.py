@@ -11,6 +11,8 @@ from bot.render.catalogue import Catalogue
 from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
 from router.features.delivery.landing.handler import MergeHandler
+from router.features.delivery.upstream import feature as upstream
+from router.features.delivery.upstream.handler import UpstreamHandler
 from router.features.gates import pipeline
 from router.features.git_guard.feature import GIT_GUARD
 from router.features.jobs import feature as jobs
@@ -37,7 +39,7 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     optional: list[Feature] = []
     actions: dict[str, ProposalAction] = {}
     if enabled.delivery:
-        optional.append(DELIVERY)
+        optional += [DELIVERY, upstream.feature()]
     if enabled.rules:
         optional.append(rules.feature(library))
     if enabled.memory:
@@ -63,7 +65,9 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     # The gates are always on, so that a change that has begun is finished under any config.
     registry = ActionRegistry(actions, measure_target if enabled.observe else None)
     proposal_handler = partial(ProposalHandler, registry)
-    gates = pipeline.feature({"merge": MergeHandler, "proposal": proposal_handler})
+    gates = pipeline.feature(
+        {"merge": MergeHandler, "upstream": UpstreamHandler, "proposal": proposal_handler}
+    )
     # An override outlasts the observer's switch, so its proposal must always be able to lapse.
     lapsing = Feature(override_ended=proposals.lapse)
     # The git guard is last, so that it makes no merge that a rule forbids.

@@ -29,6 +29,7 @@ from bot.render.features import (  # noqa: F401  (so do these)
     schedules,
     spec,
     undo,
+    upstream,
 )
 from bot.render.messages import RenderedMessage, lay_out
 from relay.masking import Mask

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from relay.git import checkouts, signing
 from relay.git.cli import Git
+from relay.git.remotes import upstreams
 from relay.host import BaseChange, HostError
 from relay.workspace import Workspace
 
@@ -16,15 +17,23 @@ def revision(base: str) -> str:
     return base if re.fullmatch(r"[0-9a-f]{40,64}", base) else f"refs/heads/{base}"
 
 
+async def newest(git: Git, project: str, base: str) -> str:
+    """The revision that work starts from: the base, or its upstream if that has all of it."""
+    found = await upstreams.find(git, project, base)
+    return found.commit if found and found.leads else revision(base)
+
+
 async def require(git: Git, workspace: Workspace) -> None:
     if not await git.maybe(workspace.project, "rev-parse", "--verify", revision(workspace.base)):
         raise _gone(workspace)
 
 
 async def fork_point(git: Git, workspace: Workspace, head: str) -> str:
-    """The merge base of `head` and the base, or the branch's start if the base is gone."""
+    """Where `head` leaves the base and its upstream, or the branch's start if the base is gone."""
     project = workspace.project
-    if fork := await git.maybe(project, "merge-base", revision(workspace.base), head):
+    found = await upstreams.find(git, project, workspace.base)
+    tips = (revision(workspace.base), *([found.commit] if found and found.behind else []))
+    if fork := await git.maybe(project, "merge-base", head, *tips):
         return fork
     past = await git.maybe(project, "rev-list", "--walk-reflogs", revision(workspace.branch), "--")
     if (first := past.rpartition("\n")[2]) and await git.contains(project, head, first):
@@ -41,7 +50,7 @@ async def start_to_move_from(git: Git, workspace: Workspace, base: str, since: s
             since = await fork_point(git, workspace, head)
         except HostError:  # the iteration's own commits cannot be identified, so keep them all
             return ""
-    is_on_base = await git.contains(project, revision(base), since)
+    is_on_base = await git.contains(project, await newest(git, project, base), since)
     return "" if is_on_base and since != head else since
 
 
@@ -52,14 +61,15 @@ async def rebase(
     root = Path(workspace.root)
     if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}. Have Claude go back to it.")
-    options = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", revision(base), start)
+    onto = await newest(git, workspace.project, base)
+    options = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", onto, start)
     settings = ("-c", "rebase.updateRefs=false")
     try:
         await git(copy.root, *settings, "rebase", *options)
     except HostError as error:
         await git.maybe(copy.root, *settings, "rebase", "--abort")
         return BaseChange(conflict=str(error), start=start)
-    await signing.sign_since(git, copy.root, revision(base))
+    await signing.sign_since(git, copy.root, onto)
     new = await git(copy.root, "rev-parse", "HEAD")
     await git(root, "update-ref", f"refs/hermes/before-rebase/{copy.commit}", copy.commit)
     command = (*checkouts.SWITCH, "--no-track", "-B", workspace.branch)
@@ -68,7 +78,7 @@ async def rebase(
 
 
 async def describe(git: Git, workspace: Workspace, base: str) -> BaseChange:
-    commits = f"{revision(base)}..{revision(workspace.branch)}"
+    commits = f"{await newest(git, workspace.project, base)}..{revision(workspace.branch)}"
     count = await git(workspace.project, "rev-list", "--count", "--no-merges", commits, "--")
     return BaseChange(commits=int(count))
 

@@ -47,13 +47,17 @@ async def project_info(git: Git, data_dir: Path, project: str) -> ProjectInfo:
     taken = [d.name for folder in ("worktrees", "kept") for d in data.glob(f"{folder}/[!.]*")]
     if (subdir := await git.subdir(directory)) is None:
         return ProjectInfo(str(data), "", tuple(features), tuple(taken))
-    listing = ("for-each-ref", "--sort=-committerdate", "--format=%(HEAD)%(refname:strip=2)")
-    lines = (await git.maybe(directory, *listing, "refs/heads/")).splitlines()
-    branches = tuple(line[1:] for line in lines)
-    base = next((line[1:] for line in lines if line[0] == "*"), "")
+    columns = "--format=%(HEAD):%(refname:strip=2):%(upstream)"
+    listing = ("for-each-ref", "--sort=-committerdate", columns, "refs/heads/")
+    rows = [
+        line.split(":", 2) for line in (await git.maybe(directory, *listing)).split("\n") if line
+    ]
+    branches = tuple(name for _, name, _ in rows)
+    tracking = tuple(name for _, name, upstream in rows if upstream)
+    base = next((name for head, name, _ in rows if head == "*"), "")
     base = base or await _detached_base(git, directory, branches)
     taken += [b.removeprefix("iteration/") for b in branches if b.startswith("iteration/")]
-    return ProjectInfo(str(data), base, tuple(features), tuple(taken), subdir, branches)
+    return ProjectInfo(str(data), base, tuple(features), tuple(taken), subdir, branches, tracking)
 
 
 def users_checkouts(workspace: Workspace) -> list[Path]:

@@ -15,6 +15,7 @@ class ProjectInfo:
     taken: tuple[str, ...]  # names that a branch or a worktree already has
     subdir: str = ""
     branches: tuple[str, ...] = ()  # the one with the latest commit first
+    tracking: tuple[str, ...] = ()  # those of them that have an upstream
 
 
 @dataclass(frozen=True)

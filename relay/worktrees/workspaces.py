@@ -147,7 +147,8 @@ class Workspaces:
         else:
             # Only a git that was killed while it made this branch can have left its lock.
             (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
-            what = ["--no-track", "-b", branch, str(tree.root), bases.revision(workspace.base)]
+            start = await bases.newest(git, workspace.project, workspace.base)
+            what = ["--no-track", "-b", branch, str(tree.root), start]
         tree.root.parent.mkdir(parents=True, exist_ok=True)
         tree.beside("adding").touch()
         try:

@@ -98,5 +98,5 @@ async def _adopt_or_create(ctx: MessageContext) -> Lane:
         lane = Lane(binding.project, binding.id, message.place, workspace, tx.now, name, title)
         lane = await tx.lanes.put(lane)
         await tx.threads.put(Thread(message.place, lane.id))
-        await tx.events.add(IterationBegun(title, name), lane)
+        await tx.events.add(IterationBegun(title, name, workspace.base in info.tracking), lane)
     return lane

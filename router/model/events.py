@@ -35,6 +35,7 @@ class ProjectBound(Event, tag="bound"):
 class IterationBegun(Event, tag="iteration"):
     text: str  # the title
     name: str
+    has_upstream: bool = False  # whether it starts from a base that tracks another branch
 
 
 class IterationResumed(Event, tag="resumed"):

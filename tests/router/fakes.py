@@ -258,6 +258,9 @@ class FakeRepo:
     async def checkpoint(self, workspace, name, including=""):
         return Checkpoint("head", "tree", self.files)
 
+    async def upstream(self, project, base):
+        return None
+
     async def drop_checkpoints(self, workspace):
         pass
 

@@ -12,7 +12,9 @@ from relay.host import HostError
 from relay.repo import FetchFault, RemoteLogin, Upstream
 
 _TRACKING = "refs/remotes/"
-_FIELDS = ("refname", "objectname", "upstream", "upstream:remotename", "upstream:remoteref")
+FORMAT = (
+    "--format=%(refname) %(objectname) %(upstream) %(upstream:remotename) %(upstream:remoteref)"
+)
 # Only the one remote-tracking branch changes, whatever the user's settings would fetch or prune.
 _FETCH = (
     *("fetch", "--quiet", "--no-tags", "--no-prune", "--refmap="),
@@ -21,11 +23,11 @@ _FETCH = (
 
 
 async def find(git: Git, project: str, base: str) -> Upstream | None:
-    """The base's upstream as it was last fetched. It starts no git if there is no remote."""
-    if not _may_have_remote(Path(project)):
+    """The base's upstream as it was last fetched. It starts no git if no branch has one."""
+    if not _may_track(Path(project)):
         return None
-    ref, columns = f"refs/heads/{base}", " ".join(f"%({name})" for name in _FIELDS)
-    row = await git.maybe(project, "for-each-ref", "--count=1", f"--format={columns}", ref)
+    ref = f"refs/heads/{base}"
+    row = await git.maybe(project, "for-each-ref", "--count=1", FORMAT, ref)
     if not row.startswith(f"{ref} "):
         return None
     _, local, tracking, remote, remote_ref = row.split(" ")
@@ -60,6 +62,9 @@ async def fetch(
     # or lost the race for its lock to another that did.
     if not after or (fault == "gone" and not after.commit) or after.commit != before.commit:
         return after
+    if fault == "needs_login":
+        url = await git(project, "remote", "get-url", "--", after.remote)
+        after = replace(after, url=connection.without_login(url))
     return replace(after, fault=fault, detail=detail)
 
 
@@ -69,9 +74,9 @@ def _fault(error: HostError) -> FetchFault:
     return "gone" if "couldn't find remote ref" in str(error) else "failed"
 
 
-def _may_have_remote(directory: Path) -> bool:
+def _may_track(directory: Path) -> bool:
     if not (root := root_of(directory)):
         return False
     config = common_dir(root) / "config"
     text = config.read_bytes().lower() if config.is_file() else b""
-    return b"[remote" in text or b"[include" in text
+    return (b"[remote" in text and b"[branch" in text) or b"[include" in text

@@ -7,11 +7,12 @@ fails on the conflicts as it would have, so the rest of the command line behaves
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from relay.host import HostError
 from relay.runs import PendingToolCall
+from relay.workspace import Workspace
 from router.api import AppContext, GuardResult, Lane, is_sandboxed
 
 MERGED = "The router has merged {base} for you: it changes files that the sandbox protects."
@@ -59,27 +60,37 @@ class MergeGuard:
 
     async def before_call(self, tool_call: PendingToolCall) -> GuardResult:
         workspace, cwd = self.lane.workspace, PurePosixPath(tool_call.cwd)
-        wanted = tool_call.is_shell and find_merge(tool_call.text, workspace.base)
+        may_merge = tool_call.is_shell and _GIT.search(tool_call.text)
         is_subagents = cwd.is_relative_to(f"{workspace.root}/.claude/worktrees")
-        if not wanted or is_subagents or not cwd.is_relative_to(workspace.root):
+        if not may_merge or is_subagents or not cwd.is_relative_to(workspace.root):
             return GuardResult()
         async with self.app.store.transaction() as tx:
             is_planning = (await tx.tasks.get(self.task_id)).planning
         if is_planning or not await is_sandboxed(self.app, self.lane):
             return GuardResult()
-        return await self._merge(wanted)
+        if wanted := find_merge(tool_call.text, workspace.base):
+            return await self._merge(wanted, workspace, workspace.base, "refs/heads")
+        repo = self.app.host_of(self.lane.project).repo
+        found = await repo.upstream(workspace.project, workspace.base)
+        if found and found.commit and (wanted := find_merge(tool_call.text, found.name)):
+            on_upstream = replace(workspace, base=found.commit)
+            return await self._merge(wanted, on_upstream, found.name, "refs/remotes")
+        return GuardResult()
 
     async def at_end(self) -> GuardResult:
         return GuardResult()
 
-    async def _merge(self, wanted: BaseMerge) -> GuardResult:
-        host, workspace = self.app.host_of(self.lane.project), self.lane.workspace
+    async def _merge(
+        self, wanted: BaseMerge, workspace: Workspace, name: str, folder: str
+    ) -> GuardResult:
+        """Merge `workspace.base`, which Claude calls `name`, and whose ref is in `folder`."""
+        host = self.app.host_of(self.lane.project)
         if not (protected := await host.protected_in_base(workspace)):
             return GuardResult()
-        fields = {"base": workspace.base, "protected": ", ".join(protected[:10])}
+        fields = {"base": name, "protected": ", ".join(protected[:10])}
         # Otherwise a run could write Claude's own settings by committing them to the base.
         moved = {move.ref for move in await host.moved_refs(workspace) if move.state == "open"}
-        if f"refs/heads/{workspace.base}" in moved:
+        if f"{folder}/{name}" in moved:
             return GuardResult(deny=BASE_MOVED.format(**fields))
         if not wanted.is_plain:
             return GuardResult(deny=ALONE.format(**fields))

@@ -18,8 +18,12 @@ class LocalMerge:
         self._host = app.host_of(change.target)
 
     async def land(self) -> bool:
-        change = self._change
-        return await self._advance(change.rollback, change.candidate, self._workspace.iteration)
+        change, workspace = self._change, self._workspace
+        old = change.rollback
+        found = await self._host.repo.upstream(workspace.project, workspace.base)
+        if found and found.tip == old:  # the merge may be on the upstream, with the base behind it
+            old = found.local
+        return await self._advance(old, change.candidate, workspace.iteration)
 
     async def revert(self) -> Finding | None:
         repo, project = self._host.repo, self._workspace.project
