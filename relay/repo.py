@@ -49,6 +49,7 @@ class Upstream:
     behind: int = 0  # commits that only the upstream has
     fault: FetchFault | None = None  # why a fetch failed; the rest is then as last fetched
     detail: str = ""  # git's error
+    url: str = ""  # the remote's, if it needs a login
 
     @property
     def has_diverged(self) -> bool:
@@ -293,6 +294,10 @@ class GitRepo(Protocol):
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
         """Merge `head` into the trial as one commit, restoring any reverted `earlier` merge."""
+
+    @remote(repeatable=True, paths=("trial",))
+    async def separate_upstream(self, trial: Workspace, merge: str, upstream: Upstream) -> str:
+        """Remake `merge` with the same files, so that reverting it keeps the upstream's commits."""
 
     @remote(repeatable=True, paths=("trial",))
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:

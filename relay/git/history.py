@@ -12,7 +12,7 @@ from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS
 from relay.git.pushing import destination, outgoing, sending
 from relay.git.pushing.destination import Destination
-from relay.git.remotes import upstreams
+from relay.git.remotes import merging, upstreams
 from relay.host import HostError
 from relay.processes.spawn import Processes
 from relay.repo import (
@@ -188,6 +188,9 @@ class LocalGitRepo:
         await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
         return made
 
+    async def separate_upstream(self, trial: Workspace, merge: str, upstream: Upstream) -> str:
+        return await merging.separate(self._git, trial, merge, upstream)
+
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
         git, workdir = self._git, trial.root
         if not await git.contains(workdir, trial.commit, merge):
@@ -236,7 +239,8 @@ class LocalGitRepo:
 
     async def catch_up(self, workspace: Workspace) -> None:
         with suppress(HostError):  # the branch has its own work, or its base is gone
-            tip = await self.tip(workspace.project, workspace.base)
+            found = await self.upstream(workspace.project, workspace.base)
+            tip = found.tip if found else await self.tip(workspace.project, workspace.base)
             await landed.catch_up(self._git, workspace, tip)
 
     async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:

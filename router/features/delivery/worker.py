@@ -30,6 +30,7 @@ from router.features.delivery.notices import (
     ReviewWaits,
 )
 from router.features.delivery.store import Blocker, Deliveries, Merge, Review, Reviews
+from router.features.delivery.upstream import fetching
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Finding, finding_for
 
@@ -77,6 +78,8 @@ async def _check_and_review(attempt: Attempt) -> None:
     await host.open_workspace(lane.workspace)
     if attempt.is_finishing and await _ask_if_base_is_gone(attempt):
         return
+    if attempt.is_finishing:
+        await fetching.refresh(attempt.app, lane, attempt.delivery.place)
     await host.repo.share_submodule_commits(lane.workspace)
     earlier = await merge_commits.with_unrecorded(host.repo, lane.workspace, recorded)
     status, standing = await comparing.compare(attempt, earlier)

@@ -14,6 +14,7 @@ from router.features.delivery.landing import merge_commits, python_checks, repor
 from router.features.delivery.landing.local_merge import LocalMerge
 from router.features.delivery.landing.protocol import Landing
 from router.features.delivery.store import Merge
+from router.features.delivery.upstream import fetching
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Check, Finding
 
@@ -33,7 +34,11 @@ class MergeHandler:
         self.window = self._settings.observe_for
 
     async def snapshot(self) -> str:
-        tip = await self._repo.tip(self._path, self._base)
+        change = self._change
+        assert change.lane
+        tip = await fetching.tip_for_gates(
+            self._app, change.lane, self._merge.workspace, change.place
+        )
         await self._repo.pin(self._path, reports.rollback_ref(self._change), tip)
         return tip
 
@@ -47,11 +52,13 @@ class MergeHandler:
             f"{merge_commits.title(self._change.reason)}\n\n{self._merge.scope.summary}".strip()
         )
         merged = await self._repo.merge(self._worktree, self._merge.head, message, earlier)
+        upstream = await self._repo.upstream(self._path, self._base)
         if isinstance(merged, Conflict):
-            upstream = await self._repo.upstream(self._path, self._base)
             base = upstream.name if upstream and upstream.leads else self._base
             advice = resolving.advice(base, merged.reverts)
             return "", Check("failed", Finding("conflict", merged.output, advice))
+        if upstream and upstream.has_diverged:
+            merged = await self._repo.separate_upstream(self._worktree, merged, upstream)
         check = await self._check_merge(merged)
         if await self._repo.lacks_signature(self._path, merged):
             check = replace(check, warnings=(Finding("unsigned"), *check.warnings))

@@ -7,6 +7,7 @@ from router.api import AppContext
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Merge
+from router.features.delivery.upstream import fetching
 from router.features.gates.changes import Change, Finding
 
 
@@ -23,7 +24,10 @@ class LocalMerge:
         found = await self._host.repo.upstream(workspace.project, workspace.base)
         if found and found.tip == old:  # the merge may be on the upstream, with the base behind it
             old = found.local
-        return await self._advance(old, change.candidate, workspace.iteration)
+        has_landed = await self._advance(old, change.candidate, workspace.iteration)
+        if found:
+            await fetching.close_card_if_resolved(self._app, change.target, workspace)
+        return has_landed
 
     async def revert(self) -> Finding | None:
         repo, project = self._host.repo, self._workspace.project

@@ -106,7 +106,10 @@ async def _send_to_claude(ctx: MessageContext, lane: Lane) -> None:
         output = "\n".join(filter(None, (finding.detail for finding in failure.findings)))
         prompt = Prompt(output, (_FIX.format(base=failure.base, upstream=failure.upstream),))
         await enqueue(tx, lane.id, prompt, Origin.ROUTER, place=place, user=user)
-        await fetching.close_card(tx, lane.project, failure.base)
+        if failure.why == "unhealthy":
+            await fetching.close_card(tx, lane.project, failure.base)
+        else:
+            await fetching.open_card(tx, lane, place, "diverged", failure.base, failure.upstream)
         await tx.outbox.add(place, UpstreamNote("sent", failure.base, failure.upstream))
 
 

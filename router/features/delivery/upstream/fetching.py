@@ -77,6 +77,13 @@ async def close_card(tx: Transaction, project: str, base: str) -> None:
     await OpenCards(tx).delete(_card_id(project, base))
 
 
+async def close_card_if_resolved(app: AppContext, project: str, workspace: Workspace) -> None:
+    found = await app.host_of(project).repo.upstream(workspace.project, workspace.base)
+    if not (found and found.has_diverged):
+        async with app.store.transaction() as tx:
+            await close_card(tx, project, workspace.base)
+
+
 def _card_id(project: str, base: str) -> str:
     return f"upstream:{project}:{base}"
 

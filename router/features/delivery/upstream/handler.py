@@ -82,9 +82,7 @@ class UpstreamHandler(MergeHandler):
 
     async def report(self, tx: Transaction) -> None:
         change, names = self._change, (self._base, self._sync.upstream)
-        if change.stage is Stage.DEPLOYING:
-            await fetching.close_card(tx, change.target, self._base)
-        elif change.stage is Stage.OBSERVING:
+        if change.stage is Stage.OBSERVING:
             merged = UpstreamMerged(*names, change.candidate[:7])
             await tx.outbox.add(change.place, merged, change.user)
         elif change.stage in (Stage.FAILED, Stage.STUCK):

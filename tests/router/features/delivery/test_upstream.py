@@ -153,7 +153,7 @@ async def test_claude_resolves_a_conflict_and_a_rollback_spares_the_teams_commit
     shop.script_turn("git merge origin/main || echo both > README.md; touch a")
     await thread.press(thread.last(SyncFailed).actions[0])
     assert "`git merge origin/main`" in shop.tasks[-1].spec.prompt.context[0]
-    assert (await thread.ask("finish iteration"))[-1:] == MERGED
+    assert await thread.ask("finish iteration") == MERGED
     assert shop.sh("git rev-list main..@{u}; cat README.md") == "both" and not await cards(shop)
 
     await thread.say("!rollback")
