@@ -76,6 +76,9 @@ class Lanes(Table[Lane]):
         """Every project's iterations that are not closed, merged or not."""
         return await self.idle_since(float("inf"))
 
+    async def chats(self) -> list[Lane]:
+        return await self._all("INDEXED BY chat_lanes WHERE name = ''")
+
     async def idle_since(self, when: float) -> list[Lane]:
         idle = "state = 'active' AND name != '' AND active_at <= ?"
         return await self._all(f"INDEXED BY lanes_by_activity WHERE {idle}", when)

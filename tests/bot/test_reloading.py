@@ -21,6 +21,7 @@ LIVE = {
     "backoff.": "first max",
     "rules.": "solidify_after scan",
     "review.": "reviewer command model max_run",
+    "voice.": "url api_key_env model language timeout",
     "web.": "port",
     "observe.": "channel every daily weekly propose_after propose_at trial_for keep_for probes",
     "observe.limits.": "memory_growth memory_growth_days memory_full violations delegation "

@@ -38,8 +38,8 @@ async def test_a_quota_parks_the_work_which_goes_on_by_itself_after_a_restart(us
     first, second, third = user.thread("first"), user.thread("second"), user.thread("third")
     parked = await user.say(first, "work", "out of quota")
     assert FIVE_HOURS in parked.content and "Next try" in parked.content
-    await user.say(second, "later", "out of quota")
-    await user.say(third, "never", "out of quota")
+    await user.say(second, "later", "Waiting for **claude** too")
+    await user.say(third, "never", "Waiting for **claude** too")
     await user.say(third, "stop", "Stopped")
 
     await user.bot.restart()
@@ -74,7 +74,7 @@ async def test_each_failed_probe_is_named_and_the_request_is_kept_until_retry(us
     agent.outage = HttpError(429, {"error": {"code": "1308", "message": words}})
     told = await user.say(first, "!retry", "out of quota (the provider probe failed)")
     assert words in told.content
-    await user.say(second, "two", words)
+    await user.say(second, "two", "Waiting for **kimi** too")
     assert len(agent.probes) == 1
 
     agent.outage = HttpError.of(401, "authentication_error", "The key has expired")

@@ -16,6 +16,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -94,10 +95,13 @@ def _serve(modules: Sequence[str]) -> None:
         if os.fork() == 0:
             os.close(read_end)
             _take_over(env, cwd, streams)
+            between = os.getpid()
             if pid := os.fork():
                 os.write(write_end, str(pid).encode())
                 os._exit(0)
             os.close(write_end)
+            while os.getppid() == between:
+                time.sleep(0.001)
             os.setsid()
             sys.argv = argv
             runpy.run_path(argv[0], run_name="__main__")

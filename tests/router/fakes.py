@@ -182,6 +182,7 @@ class FakeMachine:
         self.fault = None  # what opening a workspace raises
         self.setup_result = None
         self.suggested = SuggestedSettings()
+        self.repo = FakeRepo()
 
     async def leftovers(self):
         return ()

@@ -20,7 +20,7 @@ from router.router import Router
 from router.runtime.context import AppContext
 from router.store import schema
 from router.store.database import Store
-from tests.router.fakes import USER, FakeClock, FakeRepo, RecordingSurface, ScriptedHost
+from tests.router.fakes import USER, FakeClock, RecordingSurface, ScriptedHost
 
 CHANNEL = 1
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -117,7 +117,6 @@ class RouterHarness:
         self.database = directory / "router.db"
         self.clock, self.surface = FakeClock(), RecordingSurface()
         self.host = ScriptedHost(self._track)
-        self.host.machine.repo = FakeRepo()
         self.channel = ChatPlace(self, CHANNEL)
         # These three apply from the next start.
         self.settings = {"timezone": "UTC"}

@@ -54,7 +54,7 @@ async def _working(app: AppContext, tx: Transaction) -> tuple[AgendaRow, ...]:
     heads = sorted(await tx.tasks.queue_heads(), key=lambda task: task.start_order)
     with_task = {task.lane for task in heads}
     running = [await _task_row(app, tx, t) for t in heads if t.state is TaskState.RUNNING]
-    for lane in await tx.lanes.all_active():
+    for lane in (*await tx.lanes.chats(), *await tx.lanes.all_active()):
         if lane.id not in with_task and (row := await _background_row(app, tx, lane)):
             running.append(row)
     in_line = [task for task in heads if task.state in (TaskState.QUEUED, TaskState.PARKED)]

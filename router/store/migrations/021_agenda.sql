@@ -10,3 +10,4 @@ CREATE TABLE open_cards (
     text TEXT NOT NULL,
     outlasts_merge INTEGER NOT NULL
 );
+CREATE INDEX chat_lanes ON lanes (id) WHERE name = '';
