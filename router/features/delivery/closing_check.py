@@ -29,8 +29,13 @@ _INSTRUCTIONS = {
 }
 
 
-async def check(host: Host, lane: Lane, scope: Scope, status: BranchStatus) -> tuple[Finding, ...]:
-    """What is wrong with the branch, if anything. The documents are checked from tier T2."""
+async def check(
+    host: Host, lane: Lane, scope: Scope, status: BranchStatus, specs: Sequence[str] = ()
+) -> tuple[Finding, ...]:
+    """What is wrong with the branch, if anything. The documents are checked from tier T2.
+
+    `specs` are the documents of spec-kit, which replace the usual ones.
+    """
     workspace, findings = lane.workspace, []
     if not status.on_branch:
         findings.append(Finding("off_branch", workspace.branch))
@@ -40,7 +45,8 @@ async def check(host: Host, lane: Lane, scope: Scope, status: BranchStatus) -> t
         findings.append(Finding("leaked", "\n".join(status.leaked[:20])))
     if scope.tier == "T1":
         return tuple(findings)
-    for path in (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING_DOCUMENTS):
+    usual = (f"features/{lane.name}/REQ.md", f"features/{lane.name}/DF.md", *LIVING_DOCUMENTS)
+    for path in specs or usual:
         new = await host.repo.read(workspace.project, status.head, path)
         if not new.strip("\ufeff \t\r\n"):
             findings.append(Finding("no_document", path))

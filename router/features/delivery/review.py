@@ -24,6 +24,7 @@ from router.api import (
 )
 from router.features.delivery.store import Review, Scope, Verdict
 from router.features.gates.changes import Finding
+from router.features.spec import api as spec_kit
 
 CODEX = "Codex (review)"  # its breaker's name
 MAX_PATCH, MAX_MESSAGE = 200_000, 20_000  # characters
@@ -87,7 +88,7 @@ async def run(
     spec = runs.RunSpec(
         worktree.workdir,
         runs.Prompt(prompt),
-        system=_SYSTEM_PROMPT.replace("{iteration}", lane.name) + schema,
+        system=await _system_prompt(app, lane) + schema,
         schema=schema,
         stall_after=app.settings.claude.stall_after,
         max_seconds=app.settings.review.max_run,
@@ -124,6 +125,17 @@ def parse(text: str) -> Verdict | None:
         return Verdict.model_validate_json(fenced[1] if fenced else text)
     except ValidationError:
         return None
+
+
+async def _system_prompt(app: AppContext, lane: Lane) -> str:
+    """The reviewer's instructions, which name the iteration's documents."""
+    if specs := await spec_kit.documents(app, lane):
+        documents = ", then ".join(f"`{path}`" for path in specs)
+        standard = "those three of spec-kit's must be accurate, and no others are required"
+    else:
+        documents = f"`features/{lane.name}/REQ.md`, then `DF.md`"
+        standard = "REQ.md and DF.md must be accurate, and REQUIREMENTS.md and DESIGN.md up to date"
+    return _SYSTEM_PROMPT.format(documents=documents, standard=standard)
 
 
 async def _build_prompt(app: AppContext, lane: Lane, scope: Scope, patch: str) -> str:
