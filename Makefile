@@ -10,8 +10,11 @@ HINDSIGHT ?= $(VENV)/hindsight
 # Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
 TEMPORAL_CLI ?= $(or $(shell command -v temporal),$(VENV)/temporal/bin/temporal)
+GITEA ?= $(or $(shell command -v gitea),$(VENV)/gitea/bin/gitea)
+OPENAPI_VERSION := 24.0.0
+GITHUB_OPENAPI := $(VENV)/github-openapi-$(OPENAPI_VERSION).json
 
-.PHONY: run init doctor chat test test-install test-hindsight test-browser test-temporal coverage chaos bench lint
+.PHONY: run init doctor chat test test-install test-hindsight test-browser test-temporal test-forge coverage chaos bench lint
 
 run init doctor: $(USE)
 	@"$(BIN)/hermes-router" $@
@@ -33,6 +36,9 @@ test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 
 test-temporal: $(VENV)/.has-test $(VENV)/.has-temporal $(filter $(VENV)/%,$(TEMPORAL_CLI))
 	TEMPORAL_CLI="$(abspath $(TEMPORAL_CLI))" "$(BIN)/pytest" -n auto -m temporal $(or $(ONLY),tests/remote tests/relay)
+
+test-forge: $(VENV)/.has-test $(GITHUB_OPENAPI) $(filter $(VENV)/%,$(GITEA))
+	GITEA="$(abspath $(GITEA))" GITHUB_OPENAPI="$(abspath $(GITHUB_OPENAPI))" "$(BIN)/pytest" -n 2 -m forge $(or $(ONLY),tests/forges)
 
 coverage: $(VENV)/.has-test
 	"$(BIN)/coverage" erase
@@ -70,6 +76,18 @@ $(VENV)/temporal/bin/temporal: | $(VENV)/pyvenv.cfg
 	@command -v micromamba >/dev/null || { echo "Put Temporal's CLI, or micromamba to install it with, on PATH."; exit 1; }
 	@echo "Installing a Temporal server into $(VENV)/temporal (about 600 MB) ..."
 	@micromamba create --yes --quiet -p "$(abspath $(VENV))/temporal" -c conda-forge temporalio-cli
+
+$(VENV)/gitea/bin/gitea: | $(VENV)/pyvenv.cfg
+	@command -v micromamba >/dev/null || { echo "Put gitea, or micromamba to install it with, on PATH."; exit 1; }
+	@echo "Installing Gitea into $(VENV)/gitea (about 370 MB) ..."
+	@micromamba create --yes --quiet -p "$(abspath $(VENV))/gitea" -c conda-forge gitea=1.25
+
+$(GITHUB_OPENAPI): | $(VENV)/pyvenv.cfg
+	@command -v npm >/dev/null || { echo "Put npm on PATH, to fetch GitHub's API description with."; exit 1; }
+	@echo "Fetching GitHub's API description (30 MB) ..."
+	@cd "$(VENV)" && npm pack --loglevel=error @octokit/openapi@$(OPENAPI_VERSION) >/dev/null
+	@tar -xzOf "$(VENV)/octokit-openapi-$(OPENAPI_VERSION).tgz" package/generated/api.github.com.json >"$@.part"
+	@rm "$(VENV)/octokit-openapi-$(OPENAPI_VERSION).tgz" && mv "$@.part" "$@"
 
 $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make run PYTHON=python3.12")'

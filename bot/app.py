@@ -17,6 +17,7 @@ from bot import hosts, requirements
 from bot.config import Config
 from bot.errors import UserError
 from bot.features import features
+from bot.forges import ConfiguredForges
 from bot.reloading.watcher import ConfigWatcher
 from bot.render.renderer import Renderer
 from bot.transcription import transcribe
@@ -105,7 +106,9 @@ async def open_router(
     ):
         voice = transcription(partial(transcribe, config.discord))
         enabled = [*features(config, mask), voice, *([HOSTS] if links else [])]
-        router = Router(AppContext(config, store, host, surface, clock, links, mask), enabled)
+        forges = ConfiguredForges(lambda: watcher.running, host, mask, clock.now)
+        app = AppContext(config, store, host, surface, clock, links, mask, forges)
+        router = Router(app, enabled)
 
         async def reconfigure(edited: Config, notice: Notice | None) -> None:
             render.translate.settings = edited

@@ -31,9 +31,11 @@ from pydantic_settings import (
 from bot import key_file
 from bot.errors import UserError
 from bot.toml_lines import line_of
+from relay.addresses import is_direct
 from router.api import Duration, Section, Settings, default
 
 PREFIX = "HERMES_ROUTER_"
+GITHUB_TOKEN_ENV = "GH_TOKEN"  # noqa: S105
 MAX_FILE = 1024 * 1024
 MOST_ERRORS = 20
 SHORTEST_SECRET = 8  # a shorter value would be found in ordinary words
@@ -85,6 +87,10 @@ class DiscordSettings(Section):
             return _proxy(inherited if "://" in inherited else f"http://{inherited}")
         except ValueError as error:
             raise UserError(f"HTTPS_PROXY: {error}. Or set `proxy` under [discord].") from None
+
+    def proxy_for(self, url: str) -> str | None:
+        """Other services on the internet are reached through the same proxy as Discord."""
+        return None if is_direct(url) else self.route
 
 
 def _address(address: str) -> str:
@@ -150,7 +156,7 @@ class Config(BaseSettings, Settings):
     def key_variables(self) -> set[str]:
         """The names of the environment variables that hold API keys."""
         services = (self.memory.hindsight_key_env, self.voice.api_key_env)
-        tokens = (forge.token_env for forge in self.forges)
+        tokens = (forge.token_env or GITHUB_TOKEN_ENV for forge in self.every_forge)
         return {*services, *tokens, *(p.api_key_env for p in self.providers)} - {""}
 
     @property

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ipaddress
 import os
 import re
 from http import HTTPStatus
 from urllib.parse import urlsplit
-from urllib.request import proxy_bypass
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,8 +24,7 @@ class _Reply(BaseModel):
 async def transcribe(discord: DiscordSettings, voice: VoiceSettings, audio: bytes) -> str:
     """The audio's text. A hosted endpoint is reached through the same proxy as Discord."""
     key = key_of(voice)
-    proxy = None if is_direct(voice.url) else discord.route
-    status, body = await _post(voice, key, proxy, audio)
+    status, body = await _post(voice, key, discord.proxy_for(voice.url), audio)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         raise TranscriptionError("refused", f"HTTP {status}")  # the body may quote part of the key
     if status != HTTPStatus.OK:
@@ -46,16 +43,6 @@ def key_of(voice: VoiceSettings) -> str:
     if voice.api_key_env and not re.fullmatch(r"[!-~]+", key):
         raise TranscriptionError("no_key", voice.api_key_env)
     return key
-
-
-def is_direct(url: str) -> bool:
-    """Whether the URL is on this machine or its network, or NO_PROXY names it."""
-    host = urlsplit(url).hostname or ""
-    try:
-        is_local = not ipaddress.ip_address(host).is_global
-    except ValueError:
-        is_local = "." not in host or host.endswith((".localhost", ".local", ".lan", ".internal"))
-    return is_local or bool(proxy_bypass(host))
 
 
 async def _post(

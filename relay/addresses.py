@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ipaddress
 import re
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 LOCALHOST = "localhost"
 LOOPBACK = (LOCALHOST, "127.0.0.1", "[::1]")
@@ -28,6 +30,16 @@ def is_local(name: str) -> bool:
     """Whether a host is this machine or a private address, and so is allowed only port by port."""
     address = _address(name)
     return not address.is_global if address else bool(_THIS_MACHINE.fullmatch(name))
+
+
+def is_direct(url: str) -> bool:
+    """Whether the URL is on this machine or its network, or NO_PROXY names it."""
+    name = urlsplit(url).hostname or ""
+    try:
+        is_local = not ipaddress.ip_address(name).is_global
+    except ValueError:
+        is_local = "." not in name or name.endswith((".localhost", ".local", ".lan", ".internal"))
+    return is_local or bool(proxy_bypass(name))
 
 
 def service(text: str, port: object) -> str | None:

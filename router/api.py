@@ -63,6 +63,7 @@ from router.model.records import (
 )
 from router.model.settings import (
     Duration,
+    ForgeSettings,
     Language,
     Limits,
     MemorySettings,
@@ -162,6 +163,7 @@ __all__ = [
     "FileSent",
     "Files",
     "ForbiddenError",
+    "ForgeSettings",
     "ForumError",
     "GoneError",
     "GuardResult",

@@ -68,6 +68,8 @@ async def main(arguments: Namespace) -> int:
         raise UserError(f"{error.filename}: {error.strerror}. Check that you own it.") from None
     exported = (name for name, value in os.environ.items() if not certificates.is_fallback(value))
     names = {*filter(_NEEDED_VARIABLES.fullmatch, exported), *settings.key_variables}
+    if config.GITHUB_TOKEN_ENV not in os.environ:  # then github.com is unused, or `gh` signs in
+        names.discard(config.GITHUB_TOKEN_ENV)
     message = Catalogue(settings)(
         "service.installed",
         file=definition.file,

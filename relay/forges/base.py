@@ -115,8 +115,8 @@ class Forge(Protocol):
     async def token(self) -> str:
         """The token, for git to push with."""
 
-    async def merge_methods(self) -> tuple[MergeMethod, ...]:
-        """The methods that the repository allows, the preferred one first."""
+    async def merge_methods(self, base: str = "") -> tuple[MergeMethod, ...]:
+        """The methods allowed into `base`, or into the default branch, the preferred one first."""
 
     async def open_pull(self, branch: str, base: str, title: str, text: str) -> PullRequest:
         """Open a pull request from a pushed branch, or return the one that is open already."""

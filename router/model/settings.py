@@ -27,6 +27,7 @@ from relay.runs import Auth, Mode, Provider
 from relay.secrets.env_files import is_env_file
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_GITHUB_COM = "https://github.com"
 
 
 def seconds(text: object) -> float:
@@ -216,6 +217,16 @@ class ForgeSettings(Section):
     token_env: Annotated[str, AfterValidator(_variable)] = ""
     poll: Duration = default("60s")
 
+    @property
+    def is_github_com(self) -> bool:
+        return self.url.lower() == _GITHUB_COM
+
+    @model_validator(mode="after")
+    def _require_token_env(self) -> Self:
+        if not (self.token_env or self.is_github_com):
+            raise ValueError("add `token_env`, the name of the variable that holds its token")
+        return self
+
 
 class ProjectSettings(Section):
     path: FullPath | None = None
@@ -382,6 +393,12 @@ class Settings(Section):
     @property
     def every_provider(self) -> dict[str, ProviderSettings]:
         return {p.name: p for p in self.providers or [ProviderSettings(name=Provider().name)]}
+
+    @property
+    def every_forge(self) -> tuple[ForgeSettings, ...]:
+        if any(forge.is_github_com for forge in self.forges):
+            return self.forges
+        return (*self.forges, ForgeSettings(kind="github", url=_GITHUB_COM))
 
     @property
     def hosts(self) -> list[str]:

@@ -5,7 +5,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.config import DiscordSettings
-from bot.transcription import is_direct, transcribe
+from bot.transcription import transcribe
+from relay.addresses import is_direct
 from router.api import TranscriptionError, VoiceSettings
 
 KEY = "voice-key-1234"

@@ -74,7 +74,7 @@ class FakeForge:
         self._called("token")
         return "fake-forge-token"
 
-    async def merge_methods(self):
+    async def merge_methods(self, base=""):
         self._called("merge_methods")
         return self.methods
 
