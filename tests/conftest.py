@@ -46,8 +46,18 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def _no_settings_of_this_machine(monkeypatch):
+    prefixes = (
+        "HERMES_",
+        "ANTHROPIC_",
+        "CLAUDE",
+        "XDG_",
+        "OPENAI_",
+        "CODEX",
+        "GH_",
+        "GITHUB_TOKEN",
+    )
     for name in list(os.environ):
-        if name.upper().startswith(("HERMES_", "ANTHROPIC_", "CLAUDE", "XDG_", "OPENAI_", "CODEX")):
+        if name.upper().startswith(prefixes):
             monkeypatch.delenv(name)
     with tempfile.TemporaryDirectory(prefix="home-") as home:
         monkeypatch.setenv("HOME", os.path.realpath(home))

@@ -42,7 +42,7 @@ def test_the_reference_has_every_key_with_its_true_default():
         for key, value in rows.items()
         if value.startswith("`")
     ]
-    required = {"providers": 'name = "p"', "forges": 'kind = "gitea", url = "http://f"'}
+    required = {"providers": 'name = "p"', "forges": 'kind = "github", url = "https://github.com"'}
     bare = [f"{name} = [{{{keys}}}]" for name, keys in required.items()]
     full = [w for w in written if w.partition(".")[0] not in required]
     for name, keys in required.items():
