@@ -33,6 +33,7 @@ from router.features.delivery.store import Blocker, Deliveries, Merge, Review, R
 from router.features.delivery.upstream import fetching
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Finding, finding_for
+from router.features.spec import api as spec_kit
 
 REJECTED = (
     "That is the verdict of {reviewer}, an independent reviewer, on your delivery: the user did "
@@ -100,8 +101,11 @@ async def _check_work(attempt: Attempt, status: BranchStatus, earlier: tuple[str
         or await host.repo.reverts(project, earlier, lane.workspace.base, head)
     )
     may_have_work = has_work or status.uncommitted or not status.on_branch
+    specs = await spec_kit.documents(attempt.app, lane)
     findings = (
-        await closing_check.check(host, lane, delivery.scope, status) if may_have_work else ()
+        await closing_check.check(host, lane, delivery.scope, status, specs)
+        if may_have_work
+        else ()
     )
     if findings and (status.leaked or not attempt.is_waived("closing", head)):
         async with attempt.completing() as tx:
