@@ -74,6 +74,7 @@ class Push:
     remote: str  # such as origin
     branch: str
     base: str = ""  # another branch of the remote, whose commits are not outgoing
+    url: str = ""  # set by `push_of`, for finding the forge; it has no user name or password
 
 
 @dataclass(frozen=True)
@@ -240,6 +241,10 @@ class GitRepo(Protocol):
     @remote(repeatable=True, paths=("project",))
     async def push_of(self, project: str, branch: str) -> Push | None:
         """The branch's tip and where git would push it, if anywhere. It connects to nothing."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def still_has(self, project: str, branch: str, commit: str) -> bool:
+        """Whether the branch holds the commit, and has had no revert since."""
 
     @remote(repeatable=True, paths=("project",))
     async def outgoing(

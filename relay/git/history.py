@@ -101,6 +101,12 @@ class LocalGitRepo:
     async def push_of(self, project: str, branch: str) -> Push | None:
         return await destination.of_branch(self._git, project, branch)
 
+    async def still_has(self, project: str, branch: str, commit: str) -> bool:
+        git, tip = self._git, await self.tip(project, branch)
+        search = ("--fixed-strings", f"--grep={REVERTS}", tip, f"^{commit}", "--")
+        is_there = await git.contains(project, tip, commit)
+        return is_there and not await git(project, "rev-list", "-1", *search)
+
     async def outgoing(
         self,
         project: str,

@@ -16,6 +16,7 @@ from relay import atomic
 from relay.git import bases, checkouts
 from relay.git.checkpoints import taking
 from relay.git.cli import Git, git_dir, printable
+from relay.git.pushing.sending import PUSHED
 from relay.host import HostError
 from relay.repo import Checkpoint
 from relay.workspace import Workspace
@@ -54,7 +55,7 @@ async def published(git: Git, workspace: Workspace, target: Checkpoint, base_the
     dropped = ("rev-list", "--count", "--first-parent", branch, "--not", *kept)
     count = await git(project, *dropped, "--")
     base = await git.branch_tip(project, workspace.base)
-    for word, holders in (("merged", base), ("pushed", "--remotes")):
+    for word, holders in (("merged", base), ("pushed", "--remotes"), ("pushed", f"--glob={PUSHED}")):
         if holders and await git(project, *dropped, holders, "--") != count:
             return word
     return ""

@@ -23,7 +23,8 @@ async def of_branch(git: Git, project: str, branch: str) -> Push | None:
         return None
     follows = await git.maybe(project, "config", "--get", "push.default") == "upstream"
     is_renamed = follows and remote == named[-1] and tracked
-    return Push(commit, remote, tracked.removeprefix("refs/heads/") if is_renamed else branch)
+    name = tracked.removeprefix("refs/heads/") if is_renamed else branch
+    return Push(commit, remote, name, url=await Destination(git, project, remote, None).url())
 
 
 @dataclass(frozen=True)

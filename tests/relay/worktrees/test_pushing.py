@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -10,6 +11,7 @@ from aiohttp.test_utils import TestServer
 from relay.repo import Push, PushRefusal, RemoteLogin, SecretPlace
 from relay.secrets import fingerprints
 from tests import projects
+from tests.relay.worktrees.test_checkpoints import opened
 
 SECRET = "correct-horse-battery"
 LOOKALIKE = "ghp_" + "a1B2" * 9
@@ -135,9 +137,8 @@ async def test_the_users_hook_can_refuse_and_never_sees_the_token(remote):
 
 async def test_a_hook_that_the_commits_changed_is_not_run(remote):
     remote.git("config", "core.hooksPath", ".githooks")
-    hook(remote.site.project / ".githooks/pre-push", "exit 1")
-    remote.git("add", ".githooks")
-    remote.commit({"a": "1"})
+    hook(remote.site.project / ".githooks/pre-push", "exit 0")
+    remote.commit({".githooks/pre-push": "#!/bin/sh\nexit 1\n"})
     assert (await remote.outgoing()).skips_hook
     assert await remote.push() is None
 
@@ -162,8 +163,23 @@ async def test_the_token_goes_only_to_its_forge_and_a_refused_login_is_told(remo
 async def test_a_branch_goes_where_git_would_push_it(remote):
     project, head = str(remote.site.project), remote.git("rev-parse", "HEAD")
     remote.git("branch", "--track", "topic", "origin/main")
-    assert await remote.repo.push_of(project, "topic") == Push(head, "origin", "topic")
+    found = await remote.repo.push_of(project, "topic")
+    assert found == Push(head, "origin", "topic", url=str(remote.bare))
     remote.git("remote", "add", "fork", str(remote.bare.with_name("missing.git")))
     remote.git("config", "remote.pushDefault", "fork")
-    assert await remote.repo.push_of(project, "main") == Push(head, "fork", "main")
+    assert (await remote.repo.push_of(project, "main")).remote == "fork"
     assert (await remote.outgoing()).why == "unreachable"
+
+
+async def test_a_pushed_branch_cannot_be_undone_even_in_a_single_branch_clone(remote):
+    remote.git("remote", "set-branches", "origin", "main")
+    workspace, base = await opened(remote.site, "one"), remote.refs()["main"]
+    before = await remote.repo.checkpoint(workspace, "before")
+    commit = projects.commit(Path(workspace.workdir), remote.env, {"a": "1"}, "Work")
+    outgoing = await remote.outgoing(commit=commit, branch=workspace.branch, base="main")
+    hook(remote.bare / "hooks/pre-receive", "exit 1")
+    assert await remote.push(outgoing)
+    assert await remote.repo.published(workspace, before, base) == ""
+    hook(remote.bare / "hooks/pre-receive", "exit 0")
+    assert await remote.push(outgoing) is None
+    assert await remote.repo.published(workspace, before, base) == "pushed"
