@@ -90,7 +90,7 @@ from router.model.surface import (
 from router.model.verdicts import offered_verdicts, verdict_in
 from router.outbound.default_channel import channel_for_news
 from router.router import Router
-from router.runtime.command import Command, MessageContext
+from router.runtime.command import Command, MessageContext, is_users_own
 from router.runtime.command_buttons import command_button, run_command
 from router.runtime.context import AppContext, WaitingSource
 from router.runtime.env_secrets import learn_secrets
@@ -253,6 +253,7 @@ __all__ = [
     "host_name",
     "is_sandboxed",
     "is_sqlite_usable",
+    "is_users_own",
     "keys",
     "known_projects",
     "learn_secrets",

@@ -25,6 +25,7 @@ from bot.render.features import (  # noqa: F401  (so do these)
     memory,
     observe,
     proposals,
+    push,
     rules,
     schedules,
     spec,

@@ -55,7 +55,11 @@ async def published(git: Git, workspace: Workspace, target: Checkpoint, base_the
     dropped = ("rev-list", "--count", "--first-parent", branch, "--not", *kept)
     count = await git(project, *dropped, "--")
     base = await git.branch_tip(project, workspace.base)
-    for word, holders in (("merged", base), ("pushed", "--remotes"), ("pushed", f"--glob={PUSHED}")):
+    for word, holders in (
+        ("merged", base),
+        ("pushed", "--remotes"),
+        ("pushed", f"--glob={PUSHED}"),
+    ):
         if holders and await git(project, *dropped, holders, "--") != count:
             return word
     return ""

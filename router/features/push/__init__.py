@@ -1,0 +1,1 @@
+"""`!push`: publishes a base branch, once the user has seen which commits that sends."""
