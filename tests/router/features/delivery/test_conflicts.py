@@ -86,3 +86,14 @@ async def test_two_iterations_that_raise_the_documents_to_one_version_both_land(
     lines = shop.sh("cat DESIGN.md").splitlines()
     assert lines[0] == "Version: 1.1" and "login" in lines
     assert ("search" in lines) == (version == "1.1")
+
+
+async def test_what_a_merge_driver_or_a_rename_resolves_is_no_conflict(shop):
+    shop.sh(
+        f"mkdir d; seq 9 > d/old; echo 1 > d/log; echo log merge=union > d/.gitattributes; {COMMIT}"
+    )
+    thread = await shop.open()
+    await shop.work(thread, "echo 2 >> d/log; echo 10 >> d/old")
+    shop.sh(f"echo 3 >> d/log; git mv d/old d/new; {COMMIT}; echo unsaved > README.md")
+    assert await thread.ask("finish iteration") == MERGED and len(shop.tasks) == 1
+    assert shop.sh("git status --porcelain") == "M README.md"
