@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,12 +32,14 @@ async def merge(git: Git, root: Path, bases: Sequence[str], ours: str, theirs: s
         (files := Path(scratch, "files")).mkdir()
         env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(files)}
 
-        async def run(*args: str) -> str:
-            return await git(root, *args, env=env, settings=settings)
+        async def run(*args: str, names: Iterable[str] = ()) -> str:
+            return await git(root, *args, env=env, names=names, settings=settings)
 
         await run("read-tree", "--no-recurse-submodules", ours)
-        if await run("ls-tree", "--full-tree", ours, ".gitattributes"):  # it names merge drivers
-            await run("checkout-index", "--index", ".gitattributes")
+        # They name the merge drivers, and newer versions of git read them only from disk.
+        if found := await run("ls-files", "-z", "--", ":(glob)**/.gitattributes"):
+            names = filter(None, found.split("\0"))
+            await run("checkout-index", "--index", "-z", "--stdin", names=names)
         try:
             await run("merge-recursive", *bases, "--", ours, theirs)
         except HostError:
