@@ -28,6 +28,7 @@ from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
 from router.features.gates import api as gates
 from router.features.gates.changes import Stage
+from router.features.spec import api as spec_kit
 
 KEPT_WAIVERS = 8
 
@@ -51,8 +52,9 @@ async def _deliver(app: AppContext, lane: Lane, task: Task, delivered: Delivered
             await _request_review(tx, delivery, task)
     # Checked here too, because a fix within the same turn costs least.
     status = await app.host_of(lane.project).repo.branch_status(lane.workspace)
+    specs = await spec_kit.documents(app, lane)
     if findings := await closing_check.check(
-        app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), status
+        app.host_of(lane.project), lane, replace(scope, tier=delivered.tier), status, specs
     ):
         raise ToolError(closing_check.instructions(findings))
     return "Delivered. Now give the user your answer."

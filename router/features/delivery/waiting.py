@@ -14,6 +14,7 @@ from router.api import (
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, Stage
+from router.features.spec import api as spec_kit
 
 _SETTLED = (events.WorkMerged, events.WorkRolledBack, events.FinishedWithoutMerge)
 _MILESTONES = (events.WorkDelivered, *_SETTLED)
@@ -32,7 +33,7 @@ async def waiting_items(tx: Transaction) -> list[WaitingItem]:
         if is_merging or not lane.workspace.branch or await tx.tasks.count(lane_id):
             continue
         item = await _item(tx, lane, delivery, stages[0] if stages else None)
-        if item is None and lane_id in changed:
+        if item is None and lane_id in changed and not await spec_kit.is_under_way(tx, lane_id):
             item = await _undelivered(tx, changed[lane_id].id)
         if item:
             items.append(item)
