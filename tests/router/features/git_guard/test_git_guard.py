@@ -121,3 +121,11 @@ async def test_a_move_before_a_crash_is_reported_and_its_button_survives_a_resta
     await thread.press(notice.actions[0])
 
     assert "a" not in thread.shop.files()
+
+
+async def test_an_upstream_that_changes_a_protected_file_is_merged_by_the_router(thread):
+    project, team = thread.shop, thread.shop.root / "team"
+    project.sh(f"git clone -q . {team}; git remote add origin {team}; (cd {team}; {PROTECTED})")
+    project.sh("git fetch -q origin; git branch -qu origin/main")
+    assert "The router has merged origin/main" in str(await call(thread, "git merge origin/main"))
+    assert (project.worktree / ".claude/settings.json").exists()
