@@ -29,6 +29,7 @@ LIVE = {
     "quota",
     "observe.prices.NAME.": "input output cache_read cache_write",
     "providers.": "name base_url api_key_env model health_url auth max_parallel",
+    "forges.": "kind url token_env poll",
     "projects.NAME.": "path providers worktree base permission_mode setup dev env_files "
     "contract reviewer "
     "load_check smoke_check deploy health_check observe_for check_timeout protected_paths "
