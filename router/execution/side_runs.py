@@ -27,6 +27,7 @@ class SideRunner:
     lane: Lane
     routes: Sequence[runs.Provider]  # in order of preference
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
+    on_delay: Callable[[Transaction, Breaker], Awaitable[None]] | None = None  # as the wait goes on
     _reported: set[str] = field(default_factory=set)
     _was_retried: bool = False
 
@@ -87,6 +88,8 @@ class SideRunner:
             await self.app.store.changed.wait(changed, wake_at)
 
     async def _report_outage(self, tx: Transaction, state: Breaker) -> None:
+        if state.failures and self.on_delay:
+            await self.on_delay(tx, state)
         if state.failures and state.id not in self._reported:
             self._reported.add(state.id)
             await self.on_outage(tx, state)

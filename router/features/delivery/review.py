@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -22,6 +23,8 @@ from router.api import (
     candidate_providers,
     events,
 )
+from router.features.delivery.message.store import DeliveryMessages
+from router.features.delivery.notices import ReviewWaits
 from router.features.delivery.store import Review, Scope, Verdict
 from router.features.gates.changes import Finding
 from router.features.spec import api as spec_kit
@@ -96,7 +99,8 @@ async def run(
     try:
         await host.open_workspace(worktree)
         spec = replace(spec, project_config=await host.copy_project_config(worktree, False))
-        outcome = await SideRunner(app, lane, reviewer.routes, on_outage).run(spec)
+        on_delay = partial(_show_next_try, lane)
+        outcome = await SideRunner(app, lane, reviewer.routes, on_outage, on_delay).run(spec)
     finally:
         with anyio.CancelScope(shield=True):
             await host.close_workspace(worktree)
@@ -116,6 +120,14 @@ async def run(
         ):
             return Finding("reviewer_failed", detail or cause)
     return Finding("reviewer_failed", repr(outcome))
+
+
+async def _show_next_try(lane: Lane, tx: Transaction, state: Breaker) -> None:
+    """Correct the time in the delivery's message, if that says that the review waits."""
+    edit_key = (await DeliveryMessages(tx).of(lane.id)).edit_key
+    posted = await tx.outbox.by_edit_key(edit_key)
+    if posted and isinstance(posted.revised or posted.notice, ReviewWaits):
+        await tx.outbox.revise_each(edit_key, retry_at=state.retry_at)
 
 
 def parse(text: str) -> Verdict | None:

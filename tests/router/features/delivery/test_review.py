@@ -105,6 +105,17 @@ async def test_finishing_while_the_reviewer_is_out_says_so_and_offers_a_way_on(s
     assert thread.unread() == MERGED and not shop.reviews
 
 
+async def test_a_waiting_review_shows_the_time_of_its_next_try(shop):
+    thread = await shop.open("codex")
+    shop.harness.host.outages[review.CODEX] = QUOTA
+    await shop.merge(thread, "touch a")
+
+    await shop.harness.wait(HOUR)
+
+    [waits] = thread.all(ReviewWaits)
+    assert waits.retry_at > shop.harness.clock.now()
+
+
 async def test_a_project_that_names_providers_is_reviewed_by_them_in_turn(shop):
     thread = await shop.open("auto", TWO, providers=["one", "two"])
     await shop.work(thread, DOCUMENTS, deliver("T2"))
