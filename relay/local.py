@@ -20,6 +20,7 @@ from relay.agents.health import check_health, reach
 from relay.commit_history import reader as history_reader
 from relay.commit_history.query import HistoryQuery
 from relay.git import diffs, local_files, projects, state_files
+from relay.git.checkpoints import copied
 from relay.git.cli import Git
 from relay.git.history import LocalGitRepo
 from relay.git.local_files import INCLUDE_LIST
@@ -155,6 +156,9 @@ class LocalHost:
         with _as_host_error():
             source = await self._open_beside_session(workspace, session)
             return await uncommitted.copy(self._git, workspace, source) if source else CopiedWork()
+
+    async def inherit_copied_work(self, workspace: Workspace, source: str) -> None:
+        await copied.inherit(self._git, workspace, source)
 
     async def project_info(self, project: str) -> ProjectInfo:
         with _as_host_error():

@@ -75,6 +75,10 @@ class Host(Protocol):
     async def copy_work(self, workspace: Workspace, session: str) -> CopiedWork:
         """Copy that work into the iteration's worktree, where it stays uncommitted."""
 
+    @remote(repeatable=True, paths=("workspace",))
+    async def inherit_copied_work(self, workspace: Workspace, source: str) -> None:
+        """Let a fork, too, merge over the edits that were copied into the iteration `source`."""
+
     @remote(repeatable=True, paths=("project",))
     async def project_info(self, project: str) -> ProjectInfo: ...
 

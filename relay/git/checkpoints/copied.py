@@ -23,6 +23,12 @@ def ref_of(iteration: str) -> str:
     return f"{taking.REFS}/{iteration}/copied"
 
 
+async def inherit(git: Git, fork: Workspace, source: str) -> None:
+    """Record that what was copied into the iteration `source` is in its fork too."""
+    if copied := await git.maybe(fork.project, "rev-parse", "-q", "--verify", ref_of(source)):
+        await git(fork.project, "update-ref", ref_of(fork.iteration), copied)
+
+
 @asynccontextmanager
 async def set_aside(git: Git, root: Path, iteration: str, new: str) -> AsyncIterator[None]:
     """Clear the way to `new`, if all that is in it is still as it was copied.

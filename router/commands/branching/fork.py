@@ -86,6 +86,7 @@ async def _copy_files(app: AppContext, source: Lane, fork: Lane) -> tuple[str, .
     checkpoint = await host.repo.checkpoint(source.workspace, f"fork-{fork.id}")
     await host.open_workspace(fork.workspace, app.settings.project(source.project).env_files)
     await host.repo.restore(fork.workspace, checkpoint)
+    await host.inherit_copied_work(fork.workspace, source.workspace.iteration)
     return checkpoint.left_out
 
 
