@@ -11,6 +11,7 @@ from bot.render.catalogue import Catalogue
 from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
 from router.features.delivery.landing.handler import MergeHandler
+from router.features.delivery.pulls.feature import PULLS
 from router.features.delivery.upstream import feature as upstream
 from router.features.delivery.upstream.handler import UpstreamHandler
 from router.features.gates import pipeline
@@ -39,7 +40,7 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     optional: list[Feature] = []
     actions: dict[str, ProposalAction] = {}
     if enabled.delivery:
-        optional += [DELIVERY, upstream.feature()]
+        optional += [DELIVERY, PULLS, upstream.feature()]
     if enabled.rules:
         optional.append(rules.feature(library))
     if enabled.memory:

@@ -266,6 +266,10 @@ class GitRepo(Protocol):
         """Run the pre-push hook, then push. It refuses `secrets`, and never forces or prompts."""
 
     @remote(repeatable=True, paths=("project",))
+    async def contains(self, project: str, tip: str, commit: str) -> bool:
+        """Whether `commit` is `tip`, or one of its ancestors."""
+
+    @remote(repeatable=True, paths=("project",))
     async def pin(self, project: str, ref: str, commit: str) -> None: ...
 
     @remote(repeatable=True, paths=("project",))
@@ -307,6 +311,12 @@ class GitRepo(Protocol):
     @remote(repeatable=True, paths=("trial",))
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
         """Return a commit that reverts `merge`, or `trial.commit` if it is already reverted."""
+
+    @remote(repeatable=True, paths=("trial",))
+    async def revert_landed(
+        self, trial: Workspace, landed: str, fork: str, head: str, message: str
+    ) -> str | Conflict:
+        """As `revert`, for `fork..head`, which a forge merged, squashed or rebased as `landed`."""
 
     @remote(repeatable=True, paths=("project",))
     async def lacks_signature(self, project: str, commit: str) -> bool:

@@ -12,7 +12,7 @@ from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS
 from relay.git.pushing import destination, outgoing, sending
 from relay.git.pushing.destination import Destination
-from relay.git.remotes import merging, upstreams
+from relay.git.remotes import merging, reverting, upstreams
 from relay.host import HostError
 from relay.processes.spawn import Processes
 from relay.repo import (
@@ -123,6 +123,9 @@ class LocalGitRepo:
         place = Destination(self._git, project, outgoing.push.remote, login)
         return await sending.send(self._processes, place, outgoing)
 
+    async def contains(self, project: str, tip: str, commit: str) -> bool:
+        return await self._git.contains(project, tip, commit)
+
     async def pin(self, project: str, ref: str, commit: str) -> None:
         await self._git(project, "update-ref", ref, commit)
 
@@ -213,6 +216,11 @@ class LocalGitRepo:
         subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
         full_message = f'Revert "{subject}"\n\n{REVERTS}{merge}.'
         return await signing.commit(git, workdir, tree, (trial.commit,), full_message)
+
+    async def revert_landed(
+        self, trial: Workspace, landed: str, fork: str, head: str, message: str
+    ) -> str | Conflict:
+        return await reverting.revert(self._git, trial, landed, fork, head, message)
 
     async def lacks_signature(self, project: str, commit: str) -> bool:
         return await signing.lacks_signature(self._git, project, commit)

@@ -88,6 +88,7 @@ async def bind_to(ctx: MessageContext, name: str, path: str, news: Sequence[Noti
     info = await host.project_info(path)
     moved = await relocation.stranded(ctx, host, name, path, info)
     suggested = await offers.suggest(app, name, path)
+    offered = [await offer(app, name, path) for offer in app.binding_offers]
     async with ctx.mark_handled() as tx:
         for lane in moved:
             await relocation.repoint(tx, lane, name, path, info)
@@ -103,6 +104,8 @@ async def bind_to(ctx: MessageContext, name: str, path: str, news: Sequence[Noti
         for notice in (*news, Bound(name, path, len(adopted), len(moved))):
             await tx.outbox.add(ctx.message.place, notice)
         await offers.show_at_binding(tx, SettingsOffer(name, path, ctx.message.place), suggested)
+        for notice in filter(None, offered):
+            await tx.outbox.add(ctx.message.place, notice)
 
 
 def _date_of(name: str, app: AppContext) -> float | None:

@@ -17,7 +17,7 @@ from router.configuration.notices import (
 )
 from router.model import grammar
 from router.model.notices import Misused, Notice
-from router.model.settings import ProjectSettings, Reviewer, Settings
+from router.model.settings import LandingKind, ProjectSettings, Reviewer, Settings
 from router.runtime.command import Command, MessageContext, is_users_own
 from router.runtime.context import AppContext
 from router.runtime.subcommands import Subcommand, Subcommands
@@ -27,12 +27,13 @@ from router.store.database import Transaction
 CHANGEABLE = (
     *("permission_mode", "providers", "reviewer", "worktree", "base", "python"),
     *("setup", "dev", "env_files", "load_check", "smoke_check", "deploy", "health_check"),
-    *("observe_for", "check_timeout", "protected_paths", "enforce_limits"),
+    *("observe_for", "check_timeout", "protected_paths", "enforce_limits", "landing"),
 )
 _FOR_NEW_ITERATIONS = ("worktree", "base")
 _CHOICES = {
     "permission_mode": [mode.value for mode in Mode if mode is not Mode.UNRESTRICTED],
     "reviewer": list(get_args(Reviewer)),
+    "landing": list(get_args(LandingKind)),
 }
 _BYPASS_WORDS = ("bypass", "dangerous", "skippermission", "yolo")
 

@@ -36,7 +36,8 @@ async def sweep(app: AppContext) -> None:
         for lane in old:
             await expire_session(app.settings, tx, lane)
         for lane in await tx.lanes.idle_since(tx.now - limits.thread_idle):
-            await _archive(tx, lane, limits.thread_idle)
+            if not any([await keeps_open(tx, lane.id) for keeps_open in app.open_checks]):
+                await _archive(tx, lane, limits.thread_idle)
         await archive_threadless(app, tx)
         closing = await Closings(tx).lanes()
     for lane_id in closing:

@@ -138,6 +138,7 @@ def default(value: str) -> Any:  # noqa: ANN401
     return Field(default=value, validate_default=True)
 
 
+LandingKind = Literal["merge", "pull_request"]
 Reviewer = Literal["auto", "codex", "claude", "off"]
 SandboxMode = Literal["auto", "on", "off"]
 Language = Literal["zh", "en"]
@@ -242,6 +243,7 @@ class ProjectSettings(Section):
     )
     contract: Annotated[FullPath, AfterValidator(_file)] | None = None
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
+    landing: Annotated[LandingKind, one_of(LandingKind)] = "merge"
     load_check: str = ""
     smoke_check: str = ""
     deploy: str = ""
@@ -257,7 +259,7 @@ _UNCONFIGURED = ProjectSettings()
 # A package that is bound by its path is called `mono:packages:web`. It takes these keys from
 # `mono`, unless it has its own.
 PACKAGE_SEPARATOR = ":"
-_INHERITED = {"host", "providers", "permission_mode", "reviewer", "worktree", "base"}
+_INHERITED = {"host", "providers", "permission_mode", "reviewer", "worktree", "base", "landing"}
 
 
 class ReviewSettings(Section):

@@ -24,6 +24,10 @@ OverrideListener = Callable[[Transaction, int], Awaitable[None]]
 StatusSection = Callable[[Transaction, int], Awaitable[Notice | None]]
 # Returns what waits for the user in a feature, over all projects.
 WaitingSource = Callable[[Transaction], Awaitable[Sequence[WaitingItem]]]
+# Returns whether a lane waits for something outside, and so must not be archived as idle.
+OpenCheck = Callable[[Transaction, int], Awaitable[bool]]
+# Returns what to offer when a project is bound, given its name and its path.
+BindingOffer = Callable[["AppContext", str, str], Awaitable[Notice | None]]
 
 
 class BackgroundWork(Protocol):
@@ -56,6 +60,8 @@ class AppContext:
     override_listeners: Sequence[OverrideListener] = ()  # likewise
     waiting_sources: Sequence[WaitingSource] = ()  # likewise
     status_sections: Sequence[StatusSection] = ()  # likewise
+    open_checks: Sequence[OpenCheck] = ()  # likewise
+    binding_offers: Sequence[BindingOffer] = ()  # likewise
     configured: Settings = field(init=False)  # as in the config file
 
     def __post_init__(self) -> None:

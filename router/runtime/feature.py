@@ -16,6 +16,8 @@ from router.runtime.command import Command
 from router.runtime.context import (
     AppContext,
     BackgroundWork,
+    BindingOffer,
+    OpenCheck,
     OverrideListener,
     StatusSection,
     WaitingSource,
@@ -99,6 +101,8 @@ class Feature:
     background_work: BackgroundWork | None = None
     status: StatusSection | None = None
     waiting: WaitingSource | None = None
+    keeps_open: OpenCheck | None = None
+    at_binding: BindingOffer | None = None
     override_ended: OverrideListener | None = None
     # Called before each run, with the lane's worktree open and locked.
     before_run: Callable[[AppContext, Lane], Awaitable[None]] | None = None

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
+from bot.render.features import pulls
 from bot.render.messages import Control, RenderedMessage, controls, filled, lay_out
 from router.api import Action
 from router.features.delivery import notices
-from router.features.gates.changes import ENDED, Check, Finding, Gates, Stage
+from router.features.gates.changes import ENDED, QUEUED, Check, Finding, Gates, Stage
 from router.features.gates.health import PASSES
 
 GATES = ("snapshot", "load", "smoke", "observe")
@@ -30,6 +31,8 @@ def _status(notice: notices.DeliveryStatus, translate: Catalogue) -> RenderedMes
         *_rejections(notice, translate),
     )
     text = markdown.clip("\n".join(filter(None, parts)), MAX_STATUS)
+    if notice.why == "pull" and notice.pull:
+        return pulls.with_buttons(text, notice.pull, translate)
     if not notice.actions:
         return RenderedMessage(text)
     step = "merged" if notice.why == "merged" else "reviewed"
@@ -38,6 +41,11 @@ def _status(notice: notices.DeliveryStatus, translate: Catalogue) -> RenderedMes
 
 
 def _headline(notice: notices.DeliveryStatus, translate: Catalogue) -> str:
+    if notice.pull and notice.why == "pull":
+        return pulls.headline(notice.pull, notice.name, translate)
+    if notice.pull and notice.merged:
+        link = pulls.link(notice.pull, translate)
+        return translate("pull.merged", **vars(notice.merged), link=link)
     if part := notice.merged or notice.reviewing or notice.sent_back:
         return lay_out(part, translate).text
     state = f"stage.{notice.gates.stage}" if notice.gates else f"DeliveryStatus.state.{notice.why}"
@@ -85,7 +93,7 @@ def _gates(notice: Gates, translate: Catalogue) -> RenderedMessage:
 
 
 def _gate_progress(status: Gates, translate: Catalogue) -> str:
-    is_running = status.stage not in (*ENDED, Stage.WAITING, Stage.UNDOING, Stage.REDEPLOYING)
+    is_running = status.stage not in (*ENDED, *QUEUED, Stage.UNDOING, Stage.REDEPLOYING)
     is_observing = status.stage is Stage.OBSERVING and status.passed_samples
     samples = f"{status.passed_samples}/{PASSES}" if is_observing else ""
     return _gate_rows(status.checks, translate, samples, is_running=is_running)

@@ -28,6 +28,8 @@ from router.features.delivery.notices import (
     DeliveryNote,
     button_index,
 )
+from router.features.delivery.pulls.notices import PullNote
+from router.features.delivery.pulls.store import Pulls
 from router.features.delivery.store import Deliveries, Merge
 from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, IN_FORCE, Stage
@@ -94,6 +96,8 @@ async def _change_base(app: AppContext, lane: Lane, base: str, names: Sequence[s
         is_busy = await _is_landing(tx, lane) or await Turns(tx).is_restoring(lane.id)
         if is_busy or app.worktrees.is_locked(lane.id):
             return DeliveryNote("base_busy")
+        if await Pulls(tx).is_open_in(lane.id):
+            return PullNote("base_fixed")
     async with app.worktrees.lock(lane.id):
         host = app.host_of(lane.project, wait=False)
         result = await host.change_base(lane.workspace, base, since)

@@ -25,6 +25,7 @@ from router.api import (
 from router.features.delivery import base_branch, closing_check, pending_actions
 from router.features.delivery.landing import rollback
 from router.features.delivery.notices import DeliveryNote
+from router.features.delivery.pulls.notices import PullNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
 from router.features.gates import api as gates
 from router.features.gates.changes import Stage
@@ -85,7 +86,10 @@ async def _request_finish(tx: Transaction, delivery: Delivery, **fields: object)
     stages = {change.stage for change in await gates.of_lane(tx, delivery.id)}
     if stages & {Stage.TRYING, Stage.APPLYING}:
         return DeliveryNote("already_finishing")
-    if Stage.UNDOING in stages:  # it is not yet known what there will be to merge
+    # In these stages, it is not yet known what there will be to merge.
+    if Stage.UNDO_PROPOSED in stages:
+        return PullNote("reverting")
+    if stages & {Stage.UNDOING, Stage.ACCEPTED}:
         return DeliveryNote("landing")
     # Replace an automatic merge that the breaker is delaying: the user's own does not wait.
     await gates.stop_unapplied(tx, delivery.id)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from relay.runs import Fix
 from relay.stored_names import stored_as
 from router.api import Action, Notice
+from router.features.delivery.pulls.notices import PullStatus
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Check, Finding, Gates, Sample
 
@@ -138,7 +139,9 @@ class LandedAlready(Notice, tag="LandedAlready"):
 class DeliveryStatus(Notice, tag="DeliveryStatus"):
     """The one message of a review, the gates and the merge. Each part is there once it applies."""
 
-    why: Literal["reviewing", "mending", "reviewed", "finishing", "gates", "merged", "stopped"]
+    why: Literal[
+        "reviewing", "mending", "reviewed", "finishing", "gates", "pull", "merged", "stopped"
+    ]
     lane: int
     name: str
     reviewing: Reviewing | None = None
@@ -148,10 +151,13 @@ class DeliveryStatus(Notice, tag="DeliveryStatus"):
     change: int = 0
     gates: Gates | None = None
     merged: Merged | None = None
+    pull: PullStatus | None = None
     pings = True
 
     @property
     def actions(self) -> tuple[Action, ...]:
+        if self.why == "pull" and self.pull:
+            return self.pull.actions
         if self.why == "merged":
             return (Action("undo_merge", self.lane, self.change),)
         return (Action.for_command("finish"),) if self.why in ("reviewed", "stopped") else ()

@@ -67,6 +67,7 @@ class Merge:
     last_task: int
     protected_confirmed: bool
     syntax_confirmed: bool = False
+    by_pull_request: bool = False
 
 
 @dataclass(frozen=True)

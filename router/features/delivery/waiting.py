@@ -11,6 +11,7 @@ from router.api import (
     events,
     recent_iterations,
 )
+from router.features.delivery.pulls.store import Pulls
 from router.features.delivery.store import Blocker, Deliveries, Delivery
 from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, Stage
@@ -32,12 +33,22 @@ async def waiting_items(tx: Transaction) -> list[WaitingItem]:
         is_merging = delivery.pending_action or any(stage not in ENDED for stage in stages)
         if is_merging or not lane.workspace.branch or await tx.tasks.count(lane_id):
             continue
+        if await _is_with_pull(tx, delivery):
+            continue
         item = await _item(tx, lane, delivery, stages[0] if stages else None)
         if item is None and lane_id in changed and not await spec_kit.is_under_way(tx, lane_id):
             item = await _undelivered(tx, changed[lane_id].id)
         if item:
             items.append(item)
     return items
+
+
+async def _is_with_pull(tx: Transaction, delivery: Delivery) -> bool:
+    """Whether a pull request has all of the lane's work. It reports what it waits for itself."""
+    if delivery.blocker or not any(p.lane == delivery.id for p in await Pulls(tx).unfinished()):
+        return False
+    changed = await Turns(tx).last_changes([delivery.id])
+    return delivery.id not in changed or changed[delivery.id].id <= delivery.last_task
 
 
 async def _undelivered(tx: Transaction, task_id: int) -> WaitingItem | None:

@@ -246,7 +246,8 @@ def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
     lane, delivery = attempt.lane, attempt.delivery
     scope = replace(delivery.scope, origin=origin)
     confirmed = (attempt.is_waived("protected", head), attempt.is_waived("syntax", head))
-    merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed)
+    by_pull_request = attempt.app.settings.project(lane.project).landing == "pull_request"
+    merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed, by_pull_request)
     return Change(
         "merge",
         lane.project,

@@ -66,3 +66,19 @@ async def stop_unapplied(tx: Transaction, lane: int) -> int:
 async def undo(tx: Transaction, change: Change, place: int, user: int) -> None:
     """Start undoing an applied change. The result goes to `user` in `place`."""
     await Changes(tx).move(change, Stage.UNDOING, wake_at=0, place=place, user=user)
+
+
+async def accept(tx: Transaction, change: Change) -> None:
+    """Others have agreed to a proposed change, as its `candidate`, or to its undoing."""
+    if change.stage is Stage.PROPOSED:
+        await Changes(tx).move(change, Stage.ACCEPTED, candidate=change.candidate, automatic=False)
+    else:
+        await Changes(tx).move(change, Stage.UNDOING, wake_at=0)
+
+
+async def decline(tx: Transaction, change: Change) -> None:
+    """A proposed change is not applied after all, or a proposed undoing is not made."""
+    if change.stage is Stage.PROPOSED:
+        await Changes(tx).move(change, Stage.STOPPED)
+    else:
+        await Changes(tx).move(change, Stage.DONE, cause=None)

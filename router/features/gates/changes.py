@@ -19,9 +19,12 @@ class Stage(StrEnum):
     WAITING = "waiting"  # for its target's turn, or for the breaker
     TRYING = "trying"  # in the first three gates, which start again after a restart
     APPLYING = "applying"
+    PROPOSED = "proposed"  # others decide, as in a pull request; it holds up no other change
+    ACCEPTED = "accepted"  # by them, and waiting for its target's turn again
     DEPLOYING = "deploying"
     OBSERVING = "observing"
     UNDOING = "undoing"
+    UNDO_PROPOSED = "undo_proposed"
     REDEPLOYING = "redeploying"
     DONE = "done"
     FAILED = "failed"
@@ -36,11 +39,14 @@ MOVES: dict[Stage, set[Stage]] = {
     Stage.WAITING: {Stage.TRYING, Stage.STOPPED},
     Stage.TRYING: {Stage.APPLYING, Stage.FAILED, Stage.STOPPED},
     # Back to TRYING if the target has moved since the snapshot.
-    Stage.APPLYING: {Stage.DEPLOYING, Stage.TRYING, Stage.FAILED, Stage.STOPPED},
+    Stage.APPLYING: {Stage.DEPLOYING, Stage.PROPOSED, Stage.TRYING, Stage.FAILED, Stage.STOPPED},
+    Stage.PROPOSED: {Stage.ACCEPTED, Stage.STOPPED},
+    Stage.ACCEPTED: {Stage.APPLYING, Stage.STOPPED},
     # Straight to DONE only when a backup is restored.
     Stage.DEPLOYING: {Stage.OBSERVING, Stage.UNDOING, Stage.DONE, Stage.STOPPED},
     Stage.OBSERVING: {Stage.DONE, Stage.UNDOING, Stage.STOPPED},
-    Stage.UNDOING: {Stage.REDEPLOYING, Stage.STUCK, Stage.STOPPED},
+    Stage.UNDOING: {Stage.REDEPLOYING, Stage.UNDO_PROPOSED, Stage.STUCK, Stage.STOPPED},
+    Stage.UNDO_PROPOSED: {Stage.UNDOING, Stage.DONE},
     Stage.REDEPLOYING: {Stage.UNDONE, Stage.STOPPED},
     # The user can still ask for a rollback.
     Stage.DONE: {Stage.UNDOING},
@@ -49,8 +55,10 @@ MOVES: dict[Stage, set[Stage]] = {
     Stage.STOPPED: set(),
     Stage.UNDONE: set(),
 }
-# The pipeline has nothing more to do.
-ENDED = (Stage.DONE, Stage.FAILED, Stage.STOPPED, Stage.UNDONE, Stage.STUCK)
+QUEUED = (Stage.WAITING, Stage.ACCEPTED)
+WITH_OTHERS = (Stage.PROPOSED, Stage.UNDO_PROPOSED)
+# The pipeline has nothing more to do, unless someone hands the change back.
+ENDED = (Stage.DONE, Stage.FAILED, Stage.STOPPED, Stage.UNDONE, Stage.STUCK, *WITH_OTHERS)
 # The change is applied, and can be undone.
 IN_FORCE = tuple(stage for stage, moves in MOVES.items() if Stage.UNDOING in moves)
 
@@ -116,6 +124,10 @@ class Change:
     id: int = 0
 
 
+class AwaitingDecision:
+    """The result of a step that others must agree to. It is called again after `api.accept`."""
+
+
 class ChangeHandler(Protocol):
     """Does the steps of one change, in the way that its kind needs.
 
@@ -138,7 +150,7 @@ class ChangeHandler(Protocol):
     async def clean_up(self) -> None:
         """Remove what `load` and `smoke` left behind."""
 
-    async def apply(self) -> bool:
+    async def apply(self) -> bool | AwaitingDecision:
         """Apply the candidate. False if the target has moved since the snapshot."""
 
     async def deploy(self) -> Check:
@@ -147,7 +159,7 @@ class ChangeHandler(Protocol):
     async def sample(self) -> Check:
         """Check the target's health once."""
 
-    async def undo(self) -> Finding | None:
+    async def undo(self) -> Finding | AwaitingDecision | None:
         """Undo the applied change. Returns what prevented that, if anything did."""
 
     async def report(self, tx: Transaction) -> None:

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 
 from router.api import AppContext, Feature, KeyedWorkerPool, Transaction
 from router.features.gates import api, breaker
-from router.features.gates.changes import ENDED, Change, ChangeHandler, HandlerFactory, Stage
+from router.features.gates.changes import (
+    ENDED,
+    QUEUED,
+    Change,
+    ChangeHandler,
+    HandlerFactory,
+    Stage,
+)
 from router.features.gates.stages import StageRunner
 from router.features.gates.store import Changes
 
@@ -69,7 +76,7 @@ class GatePipeline:
             changed = signal.subscribe()
             async with self._app.store.transaction() as tx:
                 changes = await Changes(tx).open_on(target)
-                begun = [(c.wake_at, c) for c in changes if c.stage is not Stage.WAITING]
+                begun = [(c.wake_at, c) for c in changes if c.stage not in QUEUED]
                 turns = begun or [(await breaker.opens_at(tx, c), c) for c in changes]
             if not turns:
                 return

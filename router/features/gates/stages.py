@@ -10,6 +10,7 @@ import anyio
 from router.api import Clock
 from router.features.gates import health
 from router.features.gates.changes import (
+    AwaitingDecision,
     Change,
     ChangeHandler,
     Check,
@@ -42,6 +43,8 @@ class StageRunner:
                 self.change = replace(self.change, stage=Stage.TRYING)
             case Stage.TRYING:
                 await self._run_gates()
+            case Stage.ACCEPTED:
+                await self._take_baseline()
             case Stage.APPLYING:
                 await self._apply()
             case Stage.DEPLOYING:
@@ -52,9 +55,7 @@ class StageRunner:
             case Stage.OBSERVING:
                 await self._observe()
             case Stage.UNDOING:
-                check = await _run_check(self._undo())
-                stage = Stage.STUCK if check.stops else Stage.REDEPLOYING
-                self.change = replace(self.change, stage=stage, undo_error=check.finding)
+                await self._undo()
             case Stage.REDEPLOYING:
                 check = await _run_check(self._handler.deploy())
                 self.change = replace(self.change, stage=Stage.UNDONE, undo_error=check.finding)
@@ -77,6 +78,9 @@ class StageRunner:
         finally:
             with anyio.CancelScope(shield=True):
                 await self._handler.clean_up()
+        await self._take_baseline()
+
+    async def _take_baseline(self) -> None:
         baseline = await _run_check(self._handler.sample())
         self.change = replace(self.change, stage=Stage.APPLYING, was_healthy=not baseline.stops)
 
@@ -94,12 +98,15 @@ class StageRunner:
 
     async def _apply(self) -> None:
         async def applied() -> Check:
-            has_moved = not await self._handler.apply()
-            return Check("unverified", Finding("moved")) if has_moved else Check("passed")
+            if isinstance(result := await self._handler.apply(), AwaitingDecision):
+                return Check("unconfirmed")
+            return Check("passed") if result else Check("unverified", Finding("moved"))
 
         change, check = self.change, await _run_check(applied(), "not_applied")
         if check.state == "passed":
             self.change = replace(change, stage=Stage.DEPLOYING)
+        elif check.state == "unconfirmed":
+            self.change = replace(change, stage=Stage.PROPOSED)
         elif not check.stops and change.tries + 1 < MAX_TRIES:
             self.change = replace(change, stage=Stage.TRYING, tries=change.tries + 1, checks=())
         else:
@@ -127,9 +134,16 @@ class StageRunner:
         checks = (*self.change.checks, Check("failed", cause))
         self.change = replace(self.change, stage=Stage.UNDOING, checks=checks, cause=cause)
 
-    async def _undo(self) -> Check:
-        problem = await self._handler.undo()
-        return Check("failed" if problem else "passed", problem)
+    async def _undo(self) -> None:
+        async def undone() -> Check:
+            if isinstance(result := await self._handler.undo(), AwaitingDecision):
+                return Check("unconfirmed")
+            return Check("failed" if result else "passed", result)
+
+        check = await _run_check(undone())
+        stages = {"passed": Stage.REDEPLOYING, "unconfirmed": Stage.UNDO_PROPOSED}
+        stage = stages.get(check.state, Stage.STUCK)
+        self.change = replace(self.change, stage=stage, undo_error=check.finding)
 
 
 async def _run_check(gate: Awaitable[Check], why: str = "error") -> Check:

@@ -10,6 +10,7 @@ _NO_LATER_THAN_NOW = {
     "tasks": ("since", "began", "wake_at"),
     "breakers": ("retry_at", "good_at"),
     "changes": ("wake_at",),
+    "pulls": ("wake_at", "since", "shown_since"),
     "proposals": ("since",),
     "episodes": ("began", "seen"),
     "schedules": ("since",),

@@ -13,10 +13,11 @@ from router.features.delivery.conflicts import resolving
 from router.features.delivery.landing import merge_commits, python_checks, reports
 from router.features.delivery.landing.local_merge import LocalMerge
 from router.features.delivery.landing.protocol import Landing
+from router.features.delivery.pulls.landing import PullLanding
 from router.features.delivery.store import Merge
 from router.features.delivery.upstream import fetching
 from router.features.gates import api as gates
-from router.features.gates.changes import Change, Check, Finding
+from router.features.gates.changes import AwaitingDecision, Change, Check, Finding
 
 SAMPLE_TIMEOUT = 60  # seconds
 
@@ -30,7 +31,8 @@ class MergeHandler:
         self._settings = app.settings.project(change.target)
         self._path, self._base = self._merge.workspace.project, self._merge.workspace.base
         self._worktree = merge_commits.worktree(self._merge.workspace, change, change.rollback)
-        self._landing: Landing = LocalMerge(app, change, self._merge)
+        landing = PullLanding if self._merge.by_pull_request else LocalMerge
+        self._landing: Landing = landing(app, change, self._merge)
         self.window = self._settings.observe_for
 
     async def snapshot(self) -> str:
@@ -88,7 +90,7 @@ class MergeHandler:
         if self._worktree.commit:
             await merge_commits.remove_worktree(self._host, self._worktree)
 
-    async def apply(self) -> bool:
+    async def apply(self) -> bool | AwaitingDecision:
         return await self._landing.land()
 
     async def deploy(self) -> Check:
@@ -117,7 +119,7 @@ class MergeHandler:
         limit = min(SAMPLE_TIMEOUT, self._settings.check_timeout)
         return _as_check(command, await self._host.shell(cwd, command, limit))
 
-    async def undo(self) -> Finding | None:
+    async def undo(self) -> Finding | AwaitingDecision | None:
         return await self._landing.revert()
 
     async def report(self, tx: Transaction) -> None:

@@ -9,6 +9,7 @@ from router.features.delivery import pending_actions
 from router.features.delivery.conflicts import resolving
 from router.features.delivery.message import updates
 from router.features.delivery.notices import DeliveryNote, Halted, RolledBack
+from router.features.delivery.pulls.landing import on_proposed
 from router.features.delivery.store import Blocker, Deliveries, Merge, Scope, Tier
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Stage
@@ -34,6 +35,8 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
         case Stage.FAILED:
             if has_newer_task or not await _send_conflict(tx, lane, change):
                 await _failed(tx, lane, change, merge)
+        case Stage.PROPOSED | Stage.UNDO_PROPOSED:
+            await on_proposed(tx, change, merge)
         case Stage.DEPLOYING:
             await _merged(tx, lane, change, merge, has_newer_task)
         case Stage.OBSERVING:

@@ -24,6 +24,7 @@ from router.features.delivery import pending_actions
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.message import updates
 from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, button_index
+from router.features.delivery.pulls.notices import PullNote
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import api as gates
 from router.features.gates.changes import IN_FORCE, Change, Stage
@@ -113,7 +114,9 @@ def _busy_notice(changes: Sequence[Change]) -> Notice | None:
     """Refuse during a merge or a rollback, when an older merge than was meant would be undone."""
     if any(change.stage in (Stage.UNDOING, Stage.REDEPLOYING) for change in changes):
         return DeliveryNote("rolling_back")
-    if any(change.stage is Stage.APPLYING for change in changes):
+    if any(change.stage is Stage.UNDO_PROPOSED for change in changes):
+        return PullNote("reverting")
+    if any(change.stage in (Stage.ACCEPTED, Stage.APPLYING) for change in changes):
         return DeliveryNote("landing")
     return None
 

@@ -8,11 +8,14 @@ from router.api import NEVER, AppContext, Lane, Transaction
 from router.features.delivery import review
 from router.features.delivery.message.store import DeliveryMessage, DeliveryMessages
 from router.features.delivery.notices import DeliveryStatus, Merged, Reviewed, Reviewing, SentBack
+from router.features.delivery.pulls import status as pull_status
+from router.features.delivery.pulls.store import Pulls
 from router.features.delivery.store import Deliveries, Reviews
 from router.features.gates import api as gates
 from router.features.gates.changes import ENDED, Change, Stage
 
 _MERGED = (Stage.OBSERVING, Stage.DONE)
+_WITH_PULL = (Stage.PROPOSED, Stage.ACCEPTED, Stage.UNDO_PROPOSED)
 
 
 async def serve(app: AppContext) -> None:
@@ -43,7 +46,7 @@ async def draw(tx: Transaction, message: DeliveryMessage) -> DeliveryStatus:
     )
     changes = await gates.of_lane(tx, lane.id) if message.change else []
     if change := next((c for c in changes if c.id == message.change), None):
-        return _with_change(status, message, change)
+        return await _with_pull(tx, _with_change(status, message, change), change)
     delivery = await Deliveries(tx).of(lane.id)
     is_pending = bool(delivery.pending_action) and not message.change
     if reviewed and reviewed.verdict.verdict == "pass":
@@ -69,6 +72,15 @@ def _with_change(
     return replace(status, why="merged", merged=merged)
 
 
+async def _with_pull(tx: Transaction, status: DeliveryStatus, change: Change) -> DeliveryStatus:
+    pulls = [pull for pull in await Pulls(tx).of_lane(status.lane) if pull.change == change.id]
+    if change.stage in _WITH_PULL and pulls:
+        pull = await pull_status.of(tx, pulls[0])
+        cause = (change.cause,) if change.cause else ()
+        return replace(status, why="pull", pull=replace(pull, findings=(*cause, *pull.findings)))
+    return replace(status, pull=await pull_status.of(tx, pulls[-1])) if pulls else status
+
+
 async def _verdict_on(
     tx: Transaction, lane: Lane, message: DeliveryMessage, head: str
 ) -> Reviewed | None:
@@ -78,4 +90,6 @@ async def _verdict_on(
 
 def _is_at_rest(status: DeliveryStatus) -> bool:
     """Whether only a new attempt or a rollback can change it."""
+    if status.why == "pull" and status.pull:
+        return status.pull.phase == "pushed"
     return status.gates.stage in ENDED if status.gates else status.why in ("reviewed", "stopped")

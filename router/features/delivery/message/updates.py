@@ -65,6 +65,23 @@ async def announce_merge(tx: Transaction, change: Change, observe_for: float) ->
     await _post(tx, message, await draw(tx, message), change.user)
 
 
+async def post_again(tx: Transaction, change: Change, ping: int | None) -> None:
+    """Bring the change's message to the thread's end."""
+    assert change.lane
+    message = await DeliveryMessages(tx).update(
+        await DeliveryMessages(tx).of(change.lane, change.id), place=change.place, is_live=True
+    )
+    await _post(tx, message, await draw(tx, message), ping)
+
+
+async def retire(tx: Transaction, change: Change, notice: Notice) -> None:
+    """Leave `notice` where the change's message stands, with no ping."""
+    assert change.lane
+    message = await DeliveryMessages(tx).of(change.lane, change.id)
+    await tx.outbox.revise(message.edit_key, notice)
+    await DeliveryMessages(tx).delete(message.id)
+
+
 async def follow_rollback(tx: Transaction, change: Change) -> None:
     """Have the message of a merge that had ended show its rollback."""
     assert change.lane

@@ -34,6 +34,7 @@ class ShopProject:
         self.turns = deque()
         # The reviewer's coming replies, or their steps. With none, it passes the work.
         self.verdicts = deque()
+        self.more_features = []
         (root / ".gitconfig").write_text(
             "[user]\nname = U\nemail = u@example.invalid\n[maintenance]\nauto = false\n"
         )
@@ -53,6 +54,7 @@ class ShopProject:
         # Most tests' checks leave their traces outside the worktree, and need no bubblewrap.
         harness.settings["claude"] = {"sandbox": "off"} | harness.settings.get("claude", {})
         harness.features = features(Settings.model_validate(harness.settings))[1:]
+        harness.features += self.more_features
         await harness.start()
         await harness.channel.say("bind project shop")
         return harness.thread()

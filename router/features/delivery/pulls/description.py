@@ -1,0 +1,75 @@
+"""Writes a pull request's title and text. Like commit messages, they are in English."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from router.api import AppContext, Lane, Transaction, events
+from router.features.delivery import review
+from router.features.delivery.pulls.store import Pull
+from router.features.delivery.store import Review, Reviews
+from router.features.gates.changes import Change
+
+MAX_TITLE = 72  # characters
+MAX_MESSAGES = 500  # of the user's, that are looked for in what the models wrote
+SHORTEST_QUOTE = 12  # bytes; anything shorter is in ordinary sentences too
+_GATES = ("Load", "Smoke")
+_RESULTS = {"passed": "passed", "unverified": "unverified (nothing to run)"}
+
+
+async def write(
+    app: AppContext, tx: Transaction, lane: Lane, pull: Pull, change: Change
+) -> tuple[str, str]:
+    if pull.reverts:
+        why = "It failed its checks after the merge." if change.cause else "Asked for by its owner."
+        return f"Revert #{pull.reverts}", f"Reverts #{pull.reverts}. {why}"
+    said = await tx.events.latest(
+        lane.id, (events.RequestSent, events.QuestionAnswered), MAX_MESSAGES
+    )
+    messages = [one.text for one in said if one.event != events.RequestSent(one.text, by="router")]
+
+    def public(text: str) -> str:
+        return without_quotes(app.mask(text), messages)
+
+    summaries = [public(summary) for summary in pull.summaries]
+    found = await Reviews(tx).find(review.key(lane, pull.head))
+    gates = zip(_GATES, change.checks[1:], strict=False)
+    sections = {
+        "Summary": "\n\n".join(map(as_text, summaries)),
+        "Review": _verdict(found, public(found.verdict.summary) if found else ""),
+        "Gates": "\n".join(f"- {name}: {_RESULTS[check.state]}" for name, check in gates),
+    }
+    text = "\n\n".join(f"## {name}\n\n{body}" for name, body in sections.items() if body)
+    return _title(summaries[0] if summaries else pull.branch), text
+
+
+def without_quotes(text: str, messages: Sequence[str]) -> str:
+    """Take out each of the user's messages, or line of one, that a model has repeated."""
+    quotes = {line.strip() for message in messages for line in message.splitlines()}
+    for quote in sorted(quotes, key=len, reverse=True):
+        if len(quote.encode()) >= SHORTEST_QUOTE:
+            text = text.replace(quote, "…")
+    return text
+
+
+def as_text(text: str) -> str:
+    """Keep a model's words from making a link, an image or HTML."""
+    return re.sub(r"[\\\[\]<]", r"\\\g<0>", _without_references(text))
+
+
+def _without_references(text: str) -> str:
+    """A zero-width space keeps `@name` from notifying anyone, and `fixes #1` from closing it."""
+    return re.sub(r"(@|#|GH-|/issues/)(?=\w)", "\\1\u200b", text)
+
+
+def _title(summary: str) -> str:
+    line = " ".join(summary.split())
+    return _without_references(line if len(line) <= MAX_TITLE else f"{line[: MAX_TITLE - 1]}…")
+
+
+def _verdict(found: Review | None, summary: str) -> str:
+    if found is None:
+        return "Not reviewed."
+    verdict = "passed it" if found.passed else "rejected it, and the owner overrode that"
+    return f"{found.reviewer}, a model, {verdict}.\n\n{as_text(summary)}"
