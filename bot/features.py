@@ -27,6 +27,7 @@ from router.features.observe.setting_change import SettingChange
 from router.features.proposals import api as proposals
 from router.features.proposals.commands import PROPOSALS
 from router.features.proposals.handler import ActionRegistry, ProposalAction, ProposalHandler
+from router.features.push.feature import PUSH
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
 from router.features.schedules.feature import SCHEDULES
@@ -40,7 +41,7 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     optional: list[Feature] = []
     actions: dict[str, ProposalAction] = {}
     if enabled.delivery:
-        optional += [DELIVERY, PULLS, upstream.feature()]
+        optional += [DELIVERY, PULLS, PUSH, upstream.feature()]
     if enabled.rules:
         optional.append(rules.feature(library))
     if enabled.memory:

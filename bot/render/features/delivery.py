@@ -37,7 +37,14 @@ def _status(notice: notices.DeliveryStatus, translate: Catalogue) -> RenderedMes
         return RenderedMessage(text)
     step = "merged" if notice.why == "merged" else "reviewed"
     hint, label = (translate(f"DeliveryStatus.{part}.{step}") for part in ("hint", "button"))
-    return RenderedMessage(text, hint, tuple(Control(label, action) for action in notice.actions))
+    message = RenderedMessage(text, hint, (Control(label, notice.actions[0]),))
+    return _with_push(message, "after_merge", translate) if notice.can_push else message
+
+
+def _with_push(message: RenderedMessage, hint: str, translate: Catalogue) -> RenderedMessage:
+    footer = f"{message.footer}\n{translate(f'push.{hint}')}".strip()
+    push = Control(translate("push.start"), notices.PUSH)
+    return replace(message, footer=footer, controls=(*message.controls, push))
 
 
 def _headline(notice: notices.DeliveryStatus, translate: Catalogue) -> str:
@@ -182,7 +189,9 @@ def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMe
     samples = (translate(f"sample.{'failed' if s.finding else 'passed'}", at=s.at) for s in shown)
     last = [s.finding for s in shown if s.finding][-1:]
     findings = _findings([*notice.findings, *last], translate)
-    return _offer(notice, translate, findings=findings, samples="\n".join(samples))
+    plain = replace(notice, can_push=False)
+    message = _offer(plain, translate, findings=findings, samples="\n".join(samples))
+    return _with_push(message, "after_rollback", translate) if notice.can_push else message
 
 
 @lay_out.register

@@ -14,6 +14,7 @@ from router.features.delivery.store import Verdict
 from router.features.gates.changes import Check, Finding, Gates, Sample
 
 HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected", "conflict"]
+PUSH = Action.for_command("push")
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,7 @@ class DeliveryStatus(Notice, tag="DeliveryStatus"):
     change: int = 0
     gates: Gates | None = None
     merged: Merged | None = None
+    can_push: bool = False
     pull: PullStatus | None = None
     pings = True
 
@@ -159,7 +161,8 @@ class DeliveryStatus(Notice, tag="DeliveryStatus"):
         if self.why == "pull" and self.pull:
             return self.pull.actions
         if self.why == "merged":
-            return (Action("undo_merge", self.lane, self.change),)
+            undo = Action("undo_merge", self.lane, self.change)
+            return (undo, PUSH) if self.can_push else (undo,)
         return (Action.for_command("finish"),) if self.why in ("reviewed", "stopped") else ()
 
 
@@ -170,6 +173,11 @@ class RolledBack(Offer, tag="RolledBack"):
     findings: tuple[Finding, ...]
     samples: tuple[Sample, ...]
     rollback: str
+    can_push: bool = False
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (*super().actions, PUSH) if self.can_push else super().actions
 
 
 class UnrecordedMerge(Notice, tag="UnrecordedMerge"):

@@ -68,6 +68,7 @@ class Merge:
     protected_confirmed: bool
     syntax_confirmed: bool = False
     by_pull_request: bool = False
+    can_push: bool = False  # it lands locally, on a base that has a remote
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,9 @@ async def _check_work(attempt: Attempt, status: BranchStatus, earlier: tuple[str
     elif has_work:
         result = await _review_if_due(attempt, origin, head)
         await _ask_if_checks_are_unconfined(attempt, result)
+        merge = await _merge_change(attempt, origin, head) if attempt.is_finishing else None
         async with attempt.completing() as tx:
-            await _act_on_review(attempt, tx, result, origin, head)
+            await _act_on_review(attempt, tx, result, head, merge)
     else:
         async with attempt.completing() as tx:
             if attempt.is_finishing:
@@ -202,7 +203,7 @@ async def _run_review(
 
 
 async def _act_on_review(
-    attempt: Attempt, tx: Transaction, result: _ReviewResult, origin: str, head: str
+    attempt: Attempt, tx: Transaction, result: _ReviewResult, head: str, merge: Change | None
 ) -> None:
     """Stop at a failed or rejecting review. Otherwise, if finishing, submit the merge."""
     delivery, waiver = attempt.delivery, f"review:{head}"
@@ -219,8 +220,8 @@ async def _act_on_review(
         )
     elif result and not result.passed:
         await _act_on_rejection(attempt, tx, result, head)
-    elif attempt.is_finishing:
-        change = await gates.queue(tx, _merge_change(attempt, origin, head))
+    elif merge:
+        change = await gates.queue(tx, merge)
         await updates.show(tx, delivery, head=head, tier=delivery.scope.tier, change=change.id)
     elif result and delivery.asked:
         verdict = _verdict_notice(attempt, result, head)
@@ -242,12 +243,15 @@ async def _act_on_rejection(attempt: Attempt, tx: Transaction, result: Review, h
         await attempt.send_back(tx, "rejected", blocker, review=verdict)
 
 
-def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
+async def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
     lane, delivery = attempt.lane, attempt.delivery
     scope = replace(delivery.scope, origin=origin)
     confirmed = (attempt.is_waived("protected", head), attempt.is_waived("syntax", head))
     by_pull_request = attempt.app.settings.project(lane.project).landing == "pull_request"
     merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed, by_pull_request)
+    repo = attempt.app.host_of(lane.project).repo
+    if not by_pull_request and await repo.push_of(lane.workspace.project, lane.workspace.base):
+        merge = replace(merge, can_push=True)
     return Change(
         "merge",
         lane.project,

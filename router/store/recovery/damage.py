@@ -28,6 +28,7 @@ _INSTEAD_OF_DELETING = {
         "DELETE FROM changes WHERE lane = ?",
         "DELETE FROM pulls WHERE lane = ?",
         "DELETE FROM delivery_messages WHERE lane = ?",
+        "DELETE FROM push_requests WHERE lane = ?",
         "DELETE FROM schedules WHERE lane = ?",
         "DELETE FROM jobs WHERE lane = ?",
         "DELETE FROM spec_runs WHERE lane = ?",

@@ -1,4 +1,4 @@
-"""Lands work by advancing the base branch in the user's own repository. It never pushes."""
+"""Lands work by advancing the base branch in the user's own repository. `!push` publishes it."""
 
 from __future__ import annotations
 

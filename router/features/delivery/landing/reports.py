@@ -116,6 +116,7 @@ async def _rolled_back(tx: Transaction, lane: Lane, change: Change, merge: Merge
         tuple(filter(None, (change.cause, change.undo_error))),
         change.samples if change.cause else (),
         rollback_ref(change) if change.rollback else f"{change.candidate[:7]}^",
+        can_push=is_undone and merge.can_push,
     )
     await tx.outbox.add(change.place, notice, change.user)
 

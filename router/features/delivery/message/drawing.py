@@ -69,7 +69,7 @@ def _with_change(
     observe_for = message.observe_for if change.stage is Stage.OBSERVING else 0
     base = change.data["workspace"]["base"]
     merged = Merged(change.reason, base, change.candidate[:7], observe_for)
-    return replace(status, why="merged", merged=merged)
+    return replace(status, why="merged", merged=merged, can_push=change.data.get("can_push", False))
 
 
 async def _with_pull(tx: Transaction, status: DeliveryStatus, change: Change) -> DeliveryStatus:
