@@ -29,14 +29,14 @@ async def serve(app: AppContext) -> None:
             request = await PushRequests(tx).find(request_id)
             if not (request and request.is_running):
                 return
-            attempt = _Attempt(app, await tx.lanes.get(request.lane), request)
+            attempt = _PushAttempt(app, await tx.lanes.get(request.lane), request)
         await app.store.changed.unless(attempt.is_outdated, attempt.run())
 
     await KeyedWorkerPool(app.store.changed, due, work).serve()
 
 
 @dataclass
-class _Attempt:
+class _PushAttempt:
     app: AppContext
     lane: Lane
     request: PushRequest
