@@ -55,7 +55,8 @@ class GiteaTeam(Team):
         self.gitea, self.url, self.token = gitea, gitea.url, gitea.tokens[OWNER]
         name = f"shop-{next(_NUMBERS)}"
         self.remote, self._repo = f"{gitea.url}/{OWNER}/{name}.git", f"/repos/{OWNER}/{name}"
-        gitea.call("POST", "/user/repos", {"name": name, "default_branch": "main"})
+        gitea.call("POST", "/user/repos", {"name": name, "default_branch": "main", "private": True})
+        self.call("PUT", f"/collaborators/{TEAMMATE}", {"permission": "write"})
         self.begin(clone, self.remote)
 
     def call(self, method, path, body=None, user=OWNER):

@@ -97,7 +97,7 @@ async def _merge(step: Step, forge: Forge) -> None:
         why = Finding("checks_changed")
     else:
         try:
-            found = await forge.merge(found.number, commit, await _method(forge))
+            found = await forge.merge(found.number, commit, await _method(forge, found.base))
         except ForgeRefusedError as error:
             if error.reason in _TOKEN_REFUSALS:
                 await _back_to_open(step, forge, None)
@@ -110,8 +110,8 @@ async def _merge(step: Step, forge: Forge) -> None:
     await _back_to_open(step, forge, why)
 
 
-async def _method(forge: Forge) -> MergeMethod:
-    if not (methods := await forge.merge_methods()):
+async def _method(forge: Forge, base: str) -> MergeMethod:
+    if not (methods := await forge.merge_methods(base)):
         raise ForgeRefusedError(ForgeRefusal.PROTECTED, "The repository allows no merge method.")
     return methods[0]
 
