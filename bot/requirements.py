@@ -14,7 +14,7 @@ from bot.render.catalogue import Catalogue
 from relay.processes.spawn import scrubbed
 from router.api import is_sqlite_usable, sqlite_version
 
-OLDEST_GIT = (2, 28)  # for `diff --no-relative`
+OLDEST_GIT = (2, 29)  # for `fetch --no-write-fetch-head`
 
 
 async def check(config: Config) -> None:

@@ -87,7 +87,7 @@ async def test_an_old_git_is_refused_at_start_and_by_doctor(user):
     user.env = {"PATH": install(user.world.tmp, "git", "echo git version 2.25.1")}
     user.configure(language="en")
     done = await user.shell("run")
-    assert done.returncode == 78 and "2.28 or later" in done.stderr
+    assert done.returncode == 78 and "2.29 or later" in done.stderr
     assert "✗ git: git version 2.25.1 is too old" in (await user.shell("doctor")).stdout
 
 
