@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 OWNER, TEAMMATE = "dev", "lin"
+ROUTER = "router"  # the owner's second token, with only the scopes that the docs ask for
 TIMEOUT = 60  # seconds
 SETTINGS = """\
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
@@ -88,6 +89,7 @@ def running(program):
         env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": root, "USER": getpass.getuser()}
         subprocess.run([*command, "migrate"], env=env, check=True, capture_output=True)
         tokens = {name: _add_user(command, env, name) for name in (OWNER, TEAMMATE)}
+        tokens[ROUTER] = _add_token(command, env, "write:repository,read:issue")
         with subprocess.Popen([*command, "web"], env=env, cwd=root) as server:
             try:
                 gitea = Gitea(f"http://127.0.0.1:{port}", tokens)
@@ -105,7 +107,15 @@ def _free_port():
 def _add_user(command, env, name):
     account = ["--username", name, "--email", f"{name}@example.com", "--random-password"]
     options = ["--must-change-password=false", "--access-token"]
-    argv = [*command, "admin", "user", "create", *account, *options]
+    return _token_from([*command, "admin", "user", "create", *account, *options], env)
+
+
+def _add_token(command, env, scopes):
+    options = ["--username", OWNER, "--token-name", ROUTER, "--scopes", scopes]
+    return _token_from([*command, "admin", "user", "generate-access-token", *options], env)
+
+
+def _token_from(argv, env):
     return re.search(r"\b[0-9a-f]{40}\b", subprocess.check_output(argv, env=env, text=True))[0]
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from relay.forges.base import MergeMethod
 from tests.forges import github
 from tests.forges.fake import GIT, git
-from tests.forges.gitea import OWNER, TEAMMATE
+from tests.forges.gitea import OWNER, ROUTER, TEAMMATE
 
 _NUMBERS = itertools.count(1)
 
@@ -52,7 +52,7 @@ class GiteaTeam(Team):
     kind = "gitea"
 
     def __init__(self, gitea, clone):
-        self.gitea, self.url, self.token = gitea, gitea.url, gitea.tokens[OWNER]
+        self.gitea, self.url, self.token = gitea, gitea.url, gitea.tokens[ROUTER]
         name = f"shop-{next(_NUMBERS)}"
         self.remote, self._repo = f"{gitea.url}/{OWNER}/{name}.git", f"/repos/{OWNER}/{name}"
         gitea.call("POST", "/user/repos", {"name": name, "default_branch": "main", "private": True})
