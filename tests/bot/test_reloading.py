@@ -31,7 +31,7 @@ LIVE = {
     "providers.": "name base_url api_key_env model health_url auth max_parallel",
     "forges.": "kind url token_env poll",
     "projects.NAME.": "path providers worktree base permission_mode setup dev env_files "
-    "contract reviewer "
+    "contract reviewer landing "
     "load_check smoke_check deploy health_check observe_for check_timeout protected_paths "
     "enforce_limits python",
 }
