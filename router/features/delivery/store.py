@@ -137,7 +137,10 @@ class Deliveries(Table[Delivery]):
 
     async def due(self) -> list[int]:
         """The lanes that have a pending action, and no unfinished task, undo or redo."""
-        pending = await self._tx.execute("SELECT id FROM deliveries WHERE wish != ''")
+        # Reverted work may also be on its way back to the branch.
+        rejoining = "SELECT 1 FROM pulls WHERE lane = deliveries.id AND needs_rejoin"
+        sql = f"SELECT id FROM deliveries WHERE wish != '' AND NOT EXISTS ({rejoining})"
+        pending = await self._tx.execute(sql)
         idle = [lane for (lane,) in pending if not await self._tx.tasks.count(lane)]
         return [lane for lane in idle if not await Turns(self._tx).is_restoring(lane)]
 

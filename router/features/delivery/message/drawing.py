@@ -76,6 +76,8 @@ async def _with_pull(tx: Transaction, status: DeliveryStatus, change: Change) ->
     pulls = [pull for pull in await Pulls(tx).of_lane(status.lane) if pull.change == change.id]
     if change.stage in _WITH_PULL and pulls:
         pull = await pull_status.of(tx, pulls[0])
+        if pull.reverts:  # the review and the gates were of the work, and not of its revert
+            status = replace(status, review=None, rejections=(), gates=None)
         cause = (change.cause,) if change.cause else ()
         return replace(status, why="pull", pull=replace(pull, findings=(*cause, *pull.findings)))
     return replace(status, pull=await pull_status.of(tx, pulls[-1])) if pulls else status

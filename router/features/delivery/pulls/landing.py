@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from relay.host import HostError
 from relay.repo import Conflict
 from router.api import AppContext, Lane, Transaction
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.message import updates
 from router.features.delivery.pulls import remote
-from router.features.delivery.pulls.notices import PullNote
+from router.features.delivery.pulls.notices import BranchNotRejoined, PullNote
 from router.features.delivery.pulls.step import change_of
 from router.features.delivery.pulls.store import FOLLOWED, Pull, Pulls
 from router.features.delivery.store import Merge
@@ -65,6 +67,9 @@ class PullLanding:
         tip = await remote.base_tip(self._app, lane, original.base)
         trial = merge_commits.worktree(self._workspace, change, tip)
         landed = original.merge_commit
+        if theirs := await repo.reverts(self._workspace.project, (landed,), tip):
+            await self._follow_revert(lane, original, tip, theirs[0])
+            return None
         message = f"Revert #{original.number}\n\nThis reverts commit {landed}."
         await self._host.open_workspace(trial)
         try:
@@ -73,8 +78,8 @@ class PullLanding:
             await merge_commits.remove_worktree(self._host, trial)
         if isinstance(head, Conflict):
             return Finding("conflict", head.output)
-        if head == tip:  # somebody has reverted it already
-            await remote.catch_up(self._app, lane, original.base, tip)
+        if head == tip:
+            await self._follow_revert(lane, original, tip, "")
             return None
         branch = f"revert/{original.number}-{head[:7]}"
         await repo.pin(self._workspace.project, f"refs/hermes/revert/{change.id}", head)
@@ -84,6 +89,18 @@ class PullLanding:
         async with self._app.store.transaction() as tx:
             await Pulls(tx).put(pull)
         return AwaitingDecision()
+
+    async def _follow_revert(self, lane: Lane, original: Pull, tip: str, revert: str) -> None:
+        """Somebody has taken it out already. `revert` is their commit, if that says so."""
+        await remote.catch_up(self._app, lane, original.base, tip)
+        change = self._change
+        async with self._app.store.transaction() as tx:
+            if not revert:
+                await tx.outbox.add(change.place, BranchNotRejoined(tip, ""))
+                return
+            theirs = Pull(lane.id, change.id, "", original.base, "merged", original.number)
+            theirs = replace(theirs, fork=f"{revert}^", head=revert, merge_commit=revert)
+            await Pulls(tx).put(replace(theirs, needs_rejoin=True))
 
 
 async def on_proposed(tx: Transaction, change: Change, merge: Merge) -> None:

@@ -25,7 +25,8 @@ NEEDS_USER: dict[PullPhase, str] = {  # with its kind in the list of what waits
 async def of(tx: Transaction, pull: Pull) -> PullStatus:
     phase = phase_of(pull)
     is_busy = not pull.reverts and await is_being_reworked(tx, pull)
-    if pull.step == "open" and not pull.problem and (is_busy or pull.is_fix_wanted):
+    is_waiting = pull.step == "open" or (pull.step == "pushing" and pull.problem)
+    if is_waiting and (is_busy or pull.is_fix_wanted):
         phase = "fixing"
     foreign = Finding("foreign_head") if pull.is_foreign else None
     return PullStatus(

@@ -114,3 +114,16 @@ async def test_a_regression_opens_a_reverting_pull_request_that_the_user_may_clo
 
     assert (thread.last(PullClosed).why, team.status.why) == ("revert", "merged")
     assert "login" in team.files()
+
+
+async def test_a_rollback_follows_a_colleagues_revert_and_keeps_the_work(team):
+    thread = await team.propose()
+    await team.merge()
+    team.push_as_colleague("main", "git revert -m1 --no-edit HEAD; echo new > theirs")
+
+    await thread.say("!rollback")
+    assert (list(team.forge.pulls), team.shop.files()) == ([1], ["README.md", "theirs"])
+
+    await thread.say("finish iteration")
+    await team.merge()
+    assert team.shop.files() == ["README.md", "login", "theirs"]
