@@ -51,6 +51,14 @@ def for_change(gate: str, folder: str) -> str:
     return _CHANGE.format(folder=folder, document=SHOWS[gate][0], ending=_PAUSE)
 
 
+def undone(verdicts: Mapping[str, str], folder: str, files: Mapping[str, str]) -> set[str]:
+    """The steps with a verdict that wrote or judged a document which is now gone."""
+    documents = WRITES | {gate: names[0] for gate, names in SHOWS.items()}
+    return {
+        step for step in verdicts.keys() & documents if f"{folder}/{documents[step]}" not in files
+    }
+
+
 def specifications(files: Mapping[str, str]) -> dict[str, str]:
     """The digest of each `spec.md` among `files`, by its folder."""
     name = f"/{WRITES['specify']}"

@@ -140,10 +140,24 @@ class _NextMove:
             await self._offer_set_up()
         elif not (step := await self._host.next_spec_step(workspace, self.run.verdicts)):
             await self._move("finished", SpecNote("finished"))
+        elif undone := await self._undone_steps():
+            await self._go_back(undone)
         elif step in steps.SHOWS:
             await self._show_gate(step, await self._documents(step))
         else:
             await self._start(step, steps.for_step(step, files[step], self.run.folder))
+
+    async def _undone_steps(self) -> set[str]:
+        if not (folder := self.run.folder):
+            return set()
+        return steps.undone(self.run.verdicts, folder, await self._files(folder))
+
+    async def _go_back(self, undone: set[str]) -> None:
+        """Drop these steps' verdicts, so that the engine asks for them again."""
+        run = self.run
+        verdicts = {step: verdict for step, verdict in run.verdicts.items() if step not in undone}
+        folder = "" if "specify" in undone else run.folder
+        await self._move("advancing", verdicts=verdicts, folder=folder)
 
     async def _offer_set_up(self) -> None:
         if not (branch := self.lane.workspace.branch):

@@ -1,5 +1,7 @@
 """spec-kit's workflow on real files. The engine, which takes a second a call, is stood in for."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 
@@ -9,6 +11,7 @@ from relay.spec_kit.engine import WORKFLOW
 from router.api import AgendaShown
 from router.features.spec.notices import SpecGate, SpecHalted, SpecOffered
 from tests.router.features.delivery.shop import COMMIT, deliver
+from tests.router.features.undo.test_undo import Iteration
 from tests.router.harness import DAY, QUOTA
 
 STEPS = [step["id"] for step in yaml.safe_load(WORKFLOW.read_text())["steps"]]
@@ -176,3 +179,34 @@ async def test_the_closing_check_and_the_reviewer_take_the_specs_as_the_document
     [review] = shop.reviews
     assert f"`{FOLDER}/spec.md`" in review.system and "REQ.md" not in review.system
     assert "an album" in review.prompt.text and "album.py" in shop.files()
+
+
+@pytest.mark.parametrize(("undos", "step"), [(1, "plan"), (2, "specify")])
+async def test_steps_that_were_undone_are_run_again_and_their_gates_come_back(shop, undos, step):
+    thread = await open_thread(shop)
+    work = Iteration(shop, thread)
+    await work.turn(write("spec.md"), "!spec an album")
+    await work.turn(write("plan.md"), "!spec approve")
+    for _ in range(undos):
+        await thread.say("!undo")
+    assert (await thread.ask("!spec approve"))[-1] == "SpecHalted.lost_document"
+    name = "spec.md" if step == "specify" else "plan.md"
+    shop.script_turn(write(name, "again"))
+
+    await thread.say("!spec continue")
+
+    prompt = shop.tasks[-1].spec.prompt
+    assert any(f"speckit-{step}" in line for line in prompt.context)
+    assert (prompt.text == "an album") == (step == "specify")
+    assert shown(thread) == {name: "again\n"}
+
+
+async def test_a_fork_at_a_gate_leaves_the_gate_to_the_original(shop):
+    thread = await at_first_gate(shop)
+    await thread.say("!fork")
+    assert len(await shop.harness.rows("SELECT id FROM lanes WHERE name != ''")) == 2
+    shop.script_turn(write("plan.md"))
+
+    await thread.say("!spec approve")
+
+    assert list(shown(thread)) == ["plan.md"] and shop.worktree == Path(shop.tasks[0].spec.cwd)
