@@ -15,18 +15,27 @@ async def separate(git: Git, trial: Workspace, merge: str, upstream: Upstream) -
     shared = await git.maybe(root, "merge-base", f"{merge}^2", upstream.commit)
     if not shared or await git.contains(root, base, shared):
         return merge
-    result = merge
-    await git(root, *UNATTENDED, "checkout", "--quiet", "--detach", base)
-    try:
-        options = ("--no-ff", "--no-commit", "--no-squash", "--strategy-option=theirs")
-        await git(root, "merge", *options, shared)
-    except HostError:  # a conflict that only the iteration's own merge resolves
-        pass
-    else:
-        title, tree = f"Merge {upstream.name} into {upstream.base}", await git(root, "write-tree")
-        first = await signing.commit(git, root, tree, (base, shared), title)
-        message = await git(root, "log", "-1", "--no-show-signature", "--format=%B", merge)
-        parents = (first, await git(root, "rev-parse", f"{merge}^2"))
-        result = await signing.commit(git, root, f"{merge}^{{tree}}", parents, message)
+    tree = await _merge_preferring(git, root, base, shared)
+    title = f"Merge {upstream.name} into {upstream.base}"
+    first = await signing.commit(git, root, tree, (base, shared), title)
+    message = await git(root, "log", "-1", "--no-show-signature", "--format=%B", merge)
+    parents = (first, await git(root, "rev-parse", f"{merge}^2"))
+    result = await signing.commit(git, root, f"{merge}^{{tree}}", parents, message)
     await git(root, "reset", "--quiet", "--hard", result)
     return result
+
+
+async def _merge_preferring(git: Git, root: str, base: str, theirs: str) -> str:
+    """The tree of a merge in which `theirs` wins every conflict."""
+    await git(root, *UNATTENDED, "checkout", "--quiet", "--detach", base)
+    options = ("--no-ff", "--no-commit", "--no-squash", "--strategy-option=theirs")
+    try:
+        await git(root, "merge", *options, theirs, settings={"merge.directoryRenames": "true"})
+    except HostError:  # the option settles lines, but not a deleted or renamed file
+        if not (entries := await git.paths(root, "ls-files", "-z", "--unmerged")):
+            raise
+        names = {entry.partition("\t")[2] for entry in entries}
+        listed = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+        await git(root, "--literal-pathspecs", "rm", "--force", *listed, names=names)
+        await git(root, "--literal-pathspecs", "reset", *listed, theirs, names=names)
+    return await git(root, "write-tree")

@@ -24,7 +24,7 @@ from router.features.delivery.upstream import fetching, handler
 from router.features.delivery.upstream.notices import SYNC_FIX, FetchFailed, UpstreamNote
 from router.features.delivery.upstream.starting import StartFetcher
 from router.features.gates import api as gates
-from router.features.gates.changes import ENDED, Stage
+from router.features.gates.changes import Stage
 
 _FIX = (
     "That came of merging `{upstream}` into `{base}`. Here, run `git merge {base}`, then "
@@ -52,8 +52,8 @@ async def _sync(ctx: MessageContext, lane: Lane) -> None:
         return
     async with ctx.app.store.transaction() as tx:
         await fetching.record_fetch(tx, lane, found)
-        latest = await gates.latest(tx, handler.KIND, handler.title(lane))
-    if latest and latest.stage not in ENDED:
+        earlier = await handler.under_way(tx, lane)
+    if earlier:
         await ctx.reply(UpstreamNote("busy", found.base, found.name))
     elif found.fault and not found.has_diverged:
         await ctx.reply(FetchFailed(found.fault, found.name, found.detail))

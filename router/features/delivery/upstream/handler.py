@@ -39,6 +39,12 @@ def title(lane: Lane) -> str:
     return f"{lane.project} · {lane.workspace.base}"
 
 
+async def under_way(tx: Transaction, lane: Lane) -> Change | None:
+    """The sync of the lane's base, until it has failed or is merged and deployed."""
+    change = await gates.latest(tx, KIND, title(lane))
+    return change if change and change.stage not in (*ENDED, Stage.OBSERVING) else None
+
+
 def sync_of(change: Change) -> Sync:
     sync: Sync = stored.load(Sync, change.data[KIND])
     return sync
@@ -124,6 +130,5 @@ class SyncWork:
         return 1
 
     async def _open(self, tx: Transaction, lane: int) -> Change | None:
-        change = await gates.latest(tx, KIND, title(await tx.lanes.get(lane)))
-        is_open = change and change.stage not in ENDED and sync_of(change).lane == lane
-        return change if is_open else None
+        change = await under_way(tx, await tx.lanes.get(lane))
+        return change if change and sync_of(change).lane == lane else None

@@ -165,3 +165,75 @@ async def test_sync_fast_forwards_a_base_that_is_only_behind(shop, team):
     assert (await thread.ask("!sync"))[-1] == "UpstreamNote.caught_up"
     assert shop.sh("git rev-parse HEAD") == tip
     assert await thread.ask("!sync now") == ["Misused"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine", "left"),
+    [
+        ("git rm -q README.md", "echo mine > README.md", []),
+        ("echo theirs > README.md", "git rm -q README.md", ["README.md"]),
+        ("git mv README.md '[t]'", "git mv README.md t", ["[t]"]),
+    ],
+)
+async def test_a_rollback_spares_the_team_after_a_conflict_over_a_deleted_or_renamed_file(
+    shop, team, theirs, mine, left
+):
+    clean = 'test -z "$(git status --porcelain)"'
+    thread = await diverge(
+        shop, team, f"{theirs}; touch theirs", f"{mine}; touch mine", smoke_check=clean
+    )
+    resolve = "git merge origin/main || rm -f README.md t '[t]'; touch a"
+    assert await shop.merge(thread, resolve) == MERGED
+
+    await thread.say("!rollback")
+
+    assert shop.files() == [*left, "mine", "theirs"]
+
+
+async def test_work_is_pushed_rolled_back_and_merged_again_while_the_remote_moves(shop, team):
+    remote, thread = shop.root / "team", await shop.open()
+    shop.sh("git config receive.denyCurrentBranch updateInstead", remote)
+
+    async def push_after(name):
+        team(f"touch {name}")
+        await thread.say("!push")
+        assert await thread.ask("!sync") == SYNCED
+        await thread.say("!push")
+        await thread.say("!push confirm")
+        return shop.sh("git ls-files", remote).split()
+
+    assert await shop.merge(thread, "touch a") == MERGED
+    assert await push_after("x") == ["README.md", "a", "x"]
+    await thread.say("!rollback")
+    assert await push_after("y") == ["README.md", "x", "y"]
+    assert await thread.ask("finish iteration") == MERGED
+    assert await push_after("z") == ["README.md", "a", "x", "y", "z"]
+
+
+async def test_a_sync_can_be_stopped_and_one_that_is_killed_merges_once(shop, team):
+    thread = await diverge(shop, team, smoke_check="true")
+    before = shop.sh("git rev-parse main")
+    async with shop.blocking("run_in_worktree"):
+        await thread.say("!sync")
+        await thread.say("stop")
+    assert shop.sh("git rev-parse main") == before and await cards(shop) == ["diverged"]
+    assert "merge-" not in shop.sh("git worktree list")
+
+    async with shop.blocking("run_in_worktree"):
+        await thread.say("!sync")
+        await shop.harness.restart(crash=True)
+
+    assert shop.sh("git rev-parse main^") == before and not await cards(shop)
+    assert thread.unread().count("UpstreamMerged") == 1
+
+
+async def test_a_sync_that_is_only_being_observed_holds_up_neither_an_undo_nor_another(shop, team):
+    thread = await diverge(shop, team, health_check="true")
+    assert (await thread.ask("!sync"))[-1] == "UpstreamMerged"
+    assert "UndoRefused.busy" not in await thread.ask("!undo")
+
+    team("touch later")
+
+    assert "UpstreamNote.busy" not in await thread.ask("!sync")
+    await shop.harness.wait(3600)
+    assert "later" in shop.files()
