@@ -91,6 +91,8 @@ async def _request_finish(tx: Transaction, delivery: Delivery, **fields: object)
         return PullNote("reverting")
     if stages & {Stage.UNDOING, Stage.ACCEPTED}:
         return DeliveryNote("landing")
+    if await spec_kit.is_under_way(tx, delivery.id):  # a fix for the review would skip its gates
+        return DeliveryNote("spec_under_way")
     # Replace an automatic merge that the breaker is delaying: the user's own does not wait.
     await gates.stop_unapplied(tx, delivery.id)
     await pending_actions.request(tx, delivery, "finish", asked=True, rounds=0, **fields)

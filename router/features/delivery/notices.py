@@ -43,6 +43,7 @@ class DeliveryNote(Notice, tag="DeliveryNote"):
         "finish_later",
         "review_later",
         "already_finishing",
+        "spec_under_way",
         "already_merged",
         "nothing_to_merge",
         "nothing_to_review",

@@ -162,6 +162,13 @@ async def test_a_request_that_is_deleted_before_the_set_up_never_reaches_claude(
     assert thread.unread()[-1] == "SpecNote.request_gone" and not shop.tasks
 
 
+async def test_an_iteration_is_not_finished_at_an_open_gate(shop):
+    thread = await at_first_gate(shop)
+
+    assert await thread.ask("finish iteration") == ["DeliveryNote.spec_under_way"]
+    assert len(shop.tasks) == 1 and await waiting(thread) == ["review_spec"]
+
+
 async def test_the_closing_check_and_the_reviewer_take_the_specs_as_the_documents(shop):
     thread = await at_first_gate(shop, reviewer="claude")
     shop.script_turn(write("plan.md"))
