@@ -30,6 +30,7 @@ class RuleView:
     false_alarms: int = 0
     expires_at: float = 0
     flags: tuple[levels.Flag, ...] = ()
+    reply: str = ""
 
     @classmethod
     def of(cls, rule: Rule, now: float, name: str = "") -> RuleView:
@@ -50,6 +51,7 @@ class RuleView:
             false_alarms=front_matter.false_positives,
             expires_at=front_matter.expires_at,
             flags=levels.flags(rule, now),
+            reply=rule.reply,
         )
 
 

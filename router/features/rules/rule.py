@@ -22,7 +22,7 @@ KINDS = ("ban", "gap", "lazy")
 
 # The opening dashes may run straight into the first key.
 _FILE = re.compile(r"\s*---[ \t]*\n?(.*?)^---[ \t]*$\n?(.*)", re.S | re.M)
-_STRAY_FIELD = re.compile(r"^(level|match|paths|require):", re.M)
+_STRAY_FIELD = re.compile(r"^(level|match|paths|require|reply):", re.M)
 _HEADING = re.compile(r"\s*#+[ \t]+(.*)")
 
 
@@ -78,6 +78,7 @@ class FrontMatter(BaseModel):
     paths: Globs = ()
     protection_paths: Globs = ()  # Canon's name for them
     require: Pattern = ""  # for a gap or lazy rule: the action that must follow
+    reply: Pattern = ""  # what the agent must not say in its answer
     correction_template: str = ""
     pinned: bool = False
     superseded: bool | str = False
@@ -140,9 +141,13 @@ class Rule:
     def require(self) -> str:
         return self.front_matter.require
 
+    @property
+    def reply(self) -> str:
+        return self.front_matter.reply
+
     @cached_property
-    def matcher(self) -> tuple[str, frozenset[str], str]:
-        return self.front_matter.match, frozenset(self.paths), self.require
+    def matcher(self) -> tuple[str, frozenset[str], str, str]:
+        return self.front_matter.match, frozenset(self.paths), self.require, self.reply
 
     @property
     def is_advisory(self) -> bool:

@@ -27,7 +27,8 @@ class Matcher:
         self._on_any_change = {
             rule.id
             for rule in rules
-            if not (rule.is_advisory or rule.front_matter.match or rule.paths)
+            if (rule.require or rule.is_checklist_item)
+            and not (rule.front_matter.match or rule.paths)
         }
 
     def __call__(self, tool_call: PendingToolCall, root: str) -> set[str]:
