@@ -33,9 +33,19 @@ class Weekly(BaseModel):
 @dataclass(frozen=True)
 class ReflectionRequest:
     inquiry: Inquiry
-    directives: Sequence[Directive]  # the project's, on or off, highest priority first
+    directives: Sequence[Directive]  # the project's and global, on or off, highest priority first
     models: Sequence[MentalModel]  # the project's
     on_outage: Callable[[Transaction, Breaker], Awaitable[None]]
+    on_delay: Callable[[Transaction, Breaker], Awaitable[None]] | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of the records that bear on an inquiry were read."""
+
+    read: int
+    total: int
+    since: float | None = None  # the time of the oldest that was read, if the latest were taken
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,7 @@ class Grounded:
     text: str
     records: tuple[int, ...]  # the ids of the cited events
     sections: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    coverage: Coverage | None = field(default=None, kw_only=True)  # None if it is not known
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ async def _run(
     )
     names = candidate_providers(app.settings, lane)
     routes = [provider_route(app.settings, lane, name) for name in names]
-    return await SideRunner(app, lane, routes, request.on_outage).run(spec)
+    return await SideRunner(app, lane, routes, request.on_outage, request.on_delay).run(spec)
 
 
 def _system(app: AppContext, request: ReflectionRequest) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
 from router.api import Action, Notice
+from router.features.memory.backend import Coverage
 from router.features.memory.files import NEARLY_FULL
 from router.features.memory.screening import RefusalReason
 from router.features.memory.store import Directive, FileName, Version
@@ -125,6 +126,7 @@ class Reflected(Notice, tag="Reflected"):
     saved: str
     backend_down: bool
     model: int | None = None
+    coverage: Coverage | None = None
     pings = True
 
 

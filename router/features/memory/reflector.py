@@ -62,15 +62,18 @@ class Reflector:
     async def _answer(self, app: AppContext, number: int) -> None:
         async def on_outage(tx: Transaction, state: Breaker) -> None:
             assert state.fault
-            await tx.outbox.add(
-                inquiry.place, ReflectWaits(state.id, state.fault.message, state.retry_at)
-            )
+            notice = ReflectWaits(state.id, state.fault.message, state.retry_at)
+            if not await tx.outbox.by_edit_key(edit_key := f"reflect:{number}:{state.id}"):
+                await tx.outbox.add(inquiry.place, notice, edit_key=edit_key)
+
+        async def on_delay(tx: Transaction, state: Breaker) -> None:
+            await tx.outbox.revise_each(f"reflect:{number}:{state.id}", retry_at=state.retry_at)
 
         async with app.store.transaction() as tx:
             inquiry = await Inquiries(tx).get(number)
             models = await MentalModels(tx).of(inquiry.project)
             request = ReflectionRequest(
-                inquiry, await Directives(tx).of(inquiry.project), models, on_outage
+                inquiry, await Directives(tx).of(inquiry.project), models, on_outage, on_delay
             )
         latest = await history.find(app, inquiry.project, "", 1)
         found, is_down = await self._reflect(app, request) if latest else (NoEvidence(), False)
@@ -121,7 +124,13 @@ async def _notice(
     folder = app.settings.state_dir / "reflections"
     saved = _save(tx.files, folder, *app.mask((inquiry, found)), records)
     return Reflected(
-        found.text, found.sections, records[:MAX_SOURCES], saved, is_down, inquiry.model
+        found.text,
+        found.sections,
+        records[:MAX_SOURCES],
+        saved,
+        is_down,
+        inquiry.model,
+        found.coverage,
     )
 
 
@@ -148,10 +157,12 @@ def _save(
     whole = asked | {
         "text": found.text,
         "sections": found.sections,
+        "coverage": found.coverage and asdict(found.coverage),
         "sources": [asdict(r) for r in records],
     }
+    read = found.coverage and f"Records read: {found.coverage.read} of {found.coverage.total}."
     try:
-        parts = filter(None, (title, found.text, *sections, "## Sources", sources))
+        parts = filter(None, (title, found.text, *sections, "## Sources", read, sources))
         files.write(path, ("\n\n".join(parts) + "\n").encode())
         files.write(
             path.with_suffix(".json"), json.dumps(whole, ensure_ascii=False, indent=1).encode()
