@@ -29,6 +29,7 @@ from router.features.delivery.notices import (
     ReviewRefused,
     ReviewWaits,
 )
+from router.features.delivery.pulls.store import Pulls
 from router.features.delivery.store import Blocker, Deliveries, Merge, Review, Reviews
 from router.features.delivery.upstream import fetching
 from router.features.gates import api as gates
@@ -247,7 +248,9 @@ async def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
     lane, delivery = attempt.lane, attempt.delivery
     scope = replace(delivery.scope, origin=origin)
     confirmed = (attempt.is_waived("protected", head), attempt.is_waived("syntax", head))
-    by_pull_request = attempt.app.settings.project(lane.project).landing == "pull_request"
+    async with attempt.transaction() as tx:
+        has_pull = await Pulls(tx).is_open_in(lane.id)  # its fixes go to it, whatever the setting
+    by_pull_request = has_pull or attempt.app.settings.project(lane.project).landing != "merge"
     merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed, by_pull_request)
     repo = attempt.app.host_of(lane.project).repo
     if not by_pull_request and await repo.push_of(lane.workspace.project, lane.workspace.base):

@@ -24,6 +24,7 @@ from router.features.delivery.pulls import endings, prompts, status, watching
 from router.features.delivery.pulls.notices import SHORT, PullNote, PullPhase, checksum
 from router.features.delivery.pulls.step import change_of
 from router.features.delivery.pulls.store import FOLLOWED, Pull, Pulls
+from router.features.gates.changes import Finding
 
 _NAMING_A_COMMIT = ("merge", "override", "push")
 _SUBCOMMANDS = Subcommands(
@@ -45,14 +46,17 @@ async def _on_command(ctx: MessageContext) -> None:
     if (typed := _SUBCOMMANDS.parse(ctx.argument)) is None:
         await ctx.reply(Misused("pr"))
         return
+    is_unnamed = typed.verb in _NAMING_A_COMMIT and not typed.operand
     async with ctx.mark_handled() as tx:
         notice: Notice | None
         if (pull := await _current(tx, ctx.lane.id)) is None:
             notice = PullNote("none")
         elif typed.operand and not _is_named(pull, typed.operand):
             notice = PullNote("moved")
-        elif typed.verb in _NAMING_A_COMMIT and not typed.operand and ctx.inbox_message.confirmed:
+        elif is_unnamed and ctx.inbox_message.confirmed:
             notice = PullNote("needs_commit")  # from a backlog: the commit may be a newer one
+        elif is_unnamed and pull.is_foreign:
+            notice = PullNote("foreign")  # it may have come while the user was typing
         else:
             notice = await _VERBS[typed.verb](tx, pull)
         if notice:
@@ -158,6 +162,23 @@ async def _on_button(app: AppContext, press: Press) -> Notice | None:
         operand = f" {commit[:SHORT]}" if verb in _NAMING_A_COMMIT else ""
         await run_command(tx, press, f"!pr {verb}{operand}")
     return None
+
+
+class PullWork:
+    """Lets `stop`, and abandoning, call off a push or a merge that is still to come."""
+
+    async def doing(self, tx: Transaction, lane: int) -> str:
+        return ""  # the pull request's message and its waiting item say that
+
+    async def stop(self, tx: Transaction, lane: int) -> int:
+        pull = await _current(tx, lane)
+        if pull and pull.step == "merging":
+            await Pulls(tx).instruct(pull, step="open")
+        elif pull and pull.step == "pushing" and not pull.problem:
+            await Pulls(tx).instruct(pull, problem=Finding("pull_stopped"), since=tx.now)
+        else:
+            return 0
+        return 1
 
 
 COMMAND = Command("pr", ("!pr",), _on_command, takes="text", needs="iteration")

@@ -14,6 +14,7 @@ from router.features.gates.changes import Change
 MAX_TITLE = 72  # characters
 MAX_MESSAGES = 500  # of the user's, that are looked for in what the models wrote
 SHORTEST_QUOTE = 12  # bytes; anything shorter is in ordinary sentences too
+_SENTENCE_END = re.compile(r"[。！？；]|[.!?;](?!\S)")
 _GATES = ("Load", "Smoke")
 _RESULTS = {"passed": "passed", "unverified": "unverified (nothing to run)"}
 
@@ -41,12 +42,14 @@ async def write(
         "Gates": "\n".join(f"- {name}: {_RESULTS[check.state]}" for name, check in gates),
     }
     text = "\n\n".join(f"## {name}\n\n{body}" for name, body in sections.items() if body)
-    return _title(summaries[0] if summaries else pull.branch), text
+    worded = (summary for summary in summaries if re.search(r"\w", summary))
+    return _title(next(worded, pull.branch)), text
 
 
 def without_quotes(text: str, messages: Sequence[str]) -> str:
-    """Take out each of the user's messages, or line of one, that a model has repeated."""
-    quotes = {line.strip() for message in messages for line in message.splitlines()}
+    """Take out each line or sentence of the user's that a model has repeated."""
+    lines = {line.strip() for message in messages for line in message.splitlines()}
+    quotes = lines | {part.strip() for line in lines for part in _SENTENCE_END.split(line)}
     for quote in sorted(quotes, key=len, reverse=True):
         if len(quote.encode()) >= SHORTEST_QUOTE:
             text = text.replace(quote, "…")

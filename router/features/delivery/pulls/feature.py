@@ -26,6 +26,7 @@ PULLS = Feature(
     buttons=commands.BUTTONS,
     workers=[worker.serve],
     waiting=status.waiting_items,
+    background_work=commands.PullWork(),
     keeps_open=status.is_open,
     at_binding=_offer,
 )

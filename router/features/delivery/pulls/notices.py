@@ -79,6 +79,7 @@ class PullNote(Notice, tag="PullNote"):
         "not_ready",
         "busy",
         "needs_commit",
+        "foreign",
         "nothing_to_push",
         "nothing_to_fix",
         "no_comments",

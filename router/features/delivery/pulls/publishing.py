@@ -67,6 +67,9 @@ async def _existing(step: Step, forge: Forge, target: str) -> PullRequest | None
 async def _push(step: Step, forge: Forge | None, push: Push, found: PullRequest | None) -> None:
     app, lane = step.app, step.lane
     repo, path = app.host_of(lane.project).repo, lane.workspace.project
+    tip = push.commit if step.pull.reverts else await repo.tip(path, lane.workspace.branch)
+    if not await repo.contains(path, tip, push.commit):
+        raise BlockedError(Finding("pull_undone"))
     login = await remote.login_to(forge)
     await learn_secrets(app, lane.project, lane.workspace)
     outgoing = await repo.outgoing(path, push, app.mask.known, login)

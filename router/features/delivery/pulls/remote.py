@@ -12,7 +12,7 @@ from router.features.delivery.upstream import fetching
 from router.features.gates.changes import Finding
 
 FETCH_LIMIT = 120  # seconds
-_ABOUT_THE_TOKEN = (ForgeRefusal.NO_TOKEN, ForgeRefusal.BAD_TOKEN)
+TOKEN_REFUSALS = (ForgeRefusal.NO_TOKEN, ForgeRefusal.BAD_TOKEN)
 
 
 class FetchError(HostError):
@@ -38,7 +38,7 @@ async def login_to(forge: Forge | None) -> RemoteLogin | None:
 
 
 def refusal(error: ForgeRefusedError, forge: Forge) -> Finding:
-    detail = forge.token_env if error.reason in _ABOUT_THE_TOKEN else str(error)
+    detail = forge.token_env if error.reason in TOKEN_REFUSALS else str(error)
     return Finding(f"forge_{error.reason}", detail)
 
 

@@ -36,6 +36,8 @@ async def look(step: Step, forge: Forge) -> None:
             fixes = step.pull.fixes + (not step.pull.is_fix_wanted)
             await step.save(tx, fixes=fixes, sent_head=step.pull.shown, announced="")
             await send_to_claude(tx, step.change, fix)
+        if step.pull.outages:  # over only now that every call has worked
+            await step.save(tx, outages=0, remark=None)
         await step.save(tx, is_fix_wanted=False, wake_at=tx.now + forge.poll)
         await step.announce(tx)
 
@@ -60,13 +62,13 @@ async def read_checks(step: Step, forge: Forge, found: PullRequest) -> None:
     async with step.transaction() as tx:
         await step.save(
             tx,
+            step=pull.step if head == pull.shown else "open",  # a merge was for the other commit
             shown=head,
             shown_since=since,
             checks=checks,
             has_no_ci=not checks and now - since >= CI_GRACE,
             conflicts=min(pull.conflicts + 1, status.CONFLICTING_LOOKS) * found.has_conflicts,
-            remark=None if pull.outages or head != pull.shown else pull.remark,
-            outages=0,
+            remark=pull.remark if head == pull.shown else None,
         )
 
 

@@ -20,7 +20,6 @@ from router.features.delivery.pulls.store import FOLLOWED, Pull, Pulls
 from router.features.gates.changes import Finding, finding_for
 
 FIRST_RETRY, LONGEST_RETRY = 30, 15 * 60  # seconds
-_TOKEN_REFUSALS = (ForgeRefusal.NO_TOKEN, ForgeRefusal.BAD_TOKEN)
 
 
 async def serve(app: AppContext) -> None:
@@ -99,7 +98,7 @@ async def _merge(step: Step, forge: Forge) -> None:
         try:
             found = await forge.merge(found.number, commit, await _method(forge, found.base))
         except ForgeRefusedError as error:
-            if error.reason in _TOKEN_REFUSALS:
+            if error.reason in remote.TOKEN_REFUSALS:
                 await _back_to_open(step, forge, None)
                 raise
             why = remote.refusal(error, forge)
@@ -118,7 +117,8 @@ async def _method(forge: Forge, base: str) -> MergeMethod:
 
 async def _back_to_open(step: Step, forge: Forge, why: Finding | None) -> None:
     async with step.transaction() as tx:
-        await step.save(tx, step="open", remark=step.app.mask(why), wake_at=tx.now + forge.poll)
+        remark, wake_at = step.app.mask(why), tx.now + forge.poll
+        await step.save(tx, step="open", remark=remark, outages=0, wake_at=wake_at)
         if why:
             await step.announce(tx)
 

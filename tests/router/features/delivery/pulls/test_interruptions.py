@@ -1,0 +1,112 @@
+"""What the user, other people and outages do while a push or a merge is on its way."""
+
+import pytest
+
+from relay.forges.base import ForgeUnavailableError
+from router.features.delivery.pulls import description, worker
+from tests.router.features.delivery.pulls.team import POLL
+from tests.router.harness import HOUR
+
+OUTAGE = ForgeUnavailableError("HTTP 502", 0)
+
+
+async def test_a_merge_that_is_cut_short_never_takes_a_colleagues_newer_commit(team, monkeypatch):
+    async def cut_short(*_):
+        monkeypatch.undo()
+        raise OUTAGE
+
+    await team.propose()
+    await team.ci("passed")
+    team.push_as_colleague(team.pull.branch, "echo 1 > theirs")
+    team.forge.report(team.forge.tip(team.pull.branch), "tests", "passed")
+    monkeypatch.setattr(worker, "_back_to_open", cut_short)
+
+    await team.press("pull_merge")
+    await team.harness.skip(POLL)
+
+    assert team.files() == ["README.md"]
+
+
+async def test_a_colleagues_commit_is_merged_by_typing_only_if_it_is_named(team):
+    thread = await team.propose()
+    team.push_as_colleague(team.pull.branch, "echo 1 > theirs")
+    await team.harness.skip(POLL)
+    assert await thread.ask("!pr override") == ["PullNote.foreign"]
+
+    await thread.say(f"!pr override {team.pull.commit[:7]}")
+
+    assert "theirs" in team.files()
+
+
+async def test_an_outage_of_one_route_is_retried_ever_more_slowly(team):
+    async def fail(_):
+        raise OUTAGE
+
+    await team.propose()
+    team.forge.comments, team.forge.calls = fail, []
+
+    for _ in range(10):
+        await team.harness.skip(POLL)
+
+    assert team.forge.calls.count("pull") == 5  # in minutes 1, 2, 3, 5 and 9
+
+
+async def test_work_that_is_undone_while_its_push_waits_is_not_pushed(team):
+    team.forge.error = OUTAGE
+    thread = await team.open(landing="pull_request")
+    await team.shop.work(thread, "echo 1 > login")
+    await thread.say("finish iteration")
+    team.shop.sh("git reset -q --hard HEAD^", team.shop.worktree)
+
+    team.forge.error = None
+    await team.harness.skip(HOUR)
+
+    assert (team.findings, team.forge.pulls) == (["pull_undone"], {})
+
+
+async def test_stop_calls_off_a_push_that_waits_out_an_outage(team):
+    team.forge.error = OUTAGE
+    thread = await team.propose()
+    await thread.say("stop")
+    team.forge.error = None
+    await team.harness.skip(HOUR)
+    assert (team.forge.pulls, await team.waiting()) == ({}, ["pull_blocked"])
+
+    await team.press("pull_retry")
+
+    assert list(team.forge.pulls) == [1]
+
+
+@pytest.mark.parametrize("words", [["stop"], ["abandon iteration", "hello again"]])
+async def test_a_merge_that_waits_out_an_outage_can_be_called_off(team, words):
+    thread = await team.propose()
+    await team.ci("passed")
+    team.forge.error = OUTAGE
+    await team.press("pull_merge")
+
+    for text in words:
+        await thread.say(text)
+    team.forge.error = None
+    await team.harness.skip(HOUR)
+
+    assert (team.files(), team.pull.phase) == (["README.md"], "green")
+
+
+async def test_a_fix_goes_to_the_open_pull_request_after_landing_has_changed(team):
+    thread = await team.propose()
+    await thread.say("!config landing merge")
+    assert team.harness.router.app.settings.project("shop").landing == "merge"
+    team.shop.script_turn("echo 1 > fix")
+
+    await team.ci("failed")
+
+    assert team.shop.files() == ["README.md"]
+    assert "fix" in team.files(team.pull.branch)
+
+
+def test_one_sentence_of_the_users_message_is_taken_out_too():
+    said = ["加个登录。老板催得急！", "Add login. My boss is furious. Thanks"]
+
+    text = description.without_quotes("“老板催得急”, as in 'My boss is furious'", said)
+
+    assert text == "“…”, as in '…'"
