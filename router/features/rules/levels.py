@@ -73,7 +73,7 @@ def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
 def can_merge(old: Rule, new: Rule) -> bool:
     """Whether merging loses no match. A pattern and a path, say, would then both be needed."""
     is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
-    is_same_kind = (old.folder == "ban") == (new.folder == "ban")
+    is_same_kind = (old.kind == "ban") == (new.kind == "ban")
     return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
 
 
@@ -86,12 +86,14 @@ def merged(old: Rule, new: Rule) -> Rule:
         return one or other or None
 
     first, second = old.front_matter, new.front_matter
+    protected = (*old.canon.protection_paths, *new.canon.protection_paths)
     ends = (first.expires_at, second.expires_at)
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
         match=either(first.match, second.match),
         require=either(first.require, second.require),
-        paths=list(dict.fromkeys([*first.paths, *new.paths])) or None,
+        paths=list(dict.fromkeys([*first.paths, *second.paths])) or None,
+        protection_paths=list(dict.fromkeys(protected)) or None,
         level=max(first.level, second.level, key=LEVELS.index),
         correction_template=first.correction_template or second.correction_template,
         project=(second.project and first.project) or None,

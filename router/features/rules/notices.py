@@ -38,8 +38,8 @@ class RuleView:
         return cls(
             id=name or rule.id,
             text=rule.text or rule.title,
-            kind=rule.folder,
-            level=rule.level_in(),
+            kind=rule.kind,
+            level="meta" if rule.has_expired(now) else rule.level_in(),
             is_advisory=rule.is_advisory,
             project=front_matter.project,
             match=front_matter.match,

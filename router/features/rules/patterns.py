@@ -29,6 +29,10 @@ def compiled(pattern: str) -> Any:  # noqa: ANN401
     return found
 
 
+def escape(text: str) -> str:
+    return re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
+
+
 def literal(fragment: str) -> str:
     """A pattern that matches these words with any spacing, and only as whole words.
 
@@ -37,9 +41,8 @@ def literal(fragment: str) -> str:
     words = fragment.split()
     start = r"\b" if re.match(r"\w", words[0][0], re.ASCII) else ""
     end = r"\b" if re.match(r"\w", words[-1][-1], re.ASCII) else ""
-    escaped = (re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", word) for word in words)
     is_flag = end and words[-1].startswith("--")
-    return start + r"\s+".join(escaped) + (r"([^\w-]|$)" if is_flag else end)
+    return start + r"\s+".join(map(escape, words)) + (r"([^\w-]|$)" if is_flag else end)
 
 
 def glob(pattern: str) -> str:

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from router.api import one_of, similarity
 from router.features.rules import patterns
+from router.features.rules.canon_fields import CanonFields
 
 MAX_FILE, MAX_DEPTH = 64 * 1024, 20
 Level = Literal["meta", "monitor", "soft", "hard"]
@@ -76,7 +77,6 @@ class FrontMatter(BaseModel):
     project: str = ""  # empty for every project
     match: Pattern = ""
     paths: Globs = ()
-    protection_paths: Globs = ()  # Canon's name for them
     require: Pattern = ""  # for a gap or lazy rule: the action that must follow
     reply: Pattern = ""  # what the agent must not say in its answer
     correction_template: str = ""
@@ -107,9 +107,12 @@ class Rule:
     # The front matter's YAML comments, by the field that they stand at or above.
     comments: dict[str, str] = field(default_factory=dict, compare=False)
     front_matter: FrontMatter = field(init=False, compare=False)
+    canon: CanonFields = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         given = {str(k).lower(): v for k, v in self.fields.items() if v not in (None, "")}
+        object.__setattr__(self, "canon", CanonFields.of(self.folder, given))
+        given.setdefault("level", self.canon.default_level)
         try:
             object.__setattr__(self, "front_matter", FrontMatter.model_validate(given))
         except ValidationError as error:
@@ -123,10 +126,19 @@ class Rule:
     def id(self) -> str:
         return self.front_matter.id or self.stem
 
+    @property
+    def kind(self) -> str:
+        """How it is enforced. Canon's guard on paths acts as a ban, whatever its folder."""
+        guards_paths = self.canon.protection_paths or self.canon.detector == "path_write"
+        return "ban" if guards_paths and not self.require else self.folder
+
     @cached_property
     def text(self) -> str:
-        heading = _HEADING.match(self.body)
-        return self.body[heading.end() if heading else 0 :].strip()
+        """What it says: the body, after the heading unless that only repeats how it begins."""
+        found = _HEADING.match(self.body)
+        heading, rest = (found[1].strip(), self.body[found.end() :]) if found else ("", self.body)
+        whole = rest if rest.strip().startswith(heading) else f"{heading}\n{rest.strip()}"
+        return whole.strip() or self.front_matter.correction_template.strip()
 
     @property
     def title(self) -> str:
@@ -135,7 +147,8 @@ class Rule:
 
     @property
     def paths(self) -> tuple[str, ...]:
-        return (*self.front_matter.paths, *self.front_matter.protection_paths)
+        """Its globs and Canon's path patterns, as they are written."""
+        return (*self.front_matter.paths, *self.canon.protection_paths)
 
     @property
     def require(self) -> str:
@@ -143,7 +156,9 @@ class Rule:
 
     @property
     def reply(self) -> str:
-        return self.front_matter.reply
+        # In Canon, the keywords of a soft rule never send an answer back.
+        keywords = self.canon.reply if self.front_matter.level != "soft" else ""
+        return self.front_matter.reply or keywords
 
     @cached_property
     def matcher(self) -> tuple[str, frozenset[str], str, str]:
@@ -162,7 +177,7 @@ class Rule:
     def level_in(self, iteration: str = "") -> Level:
         """The level in effect, which is one higher in the iteration that it was raised for."""
         level = self.front_matter.level
-        if self.folder == "meta" or level == "meta" or self.front_matter.superseded:
+        if level == "meta" or self.front_matter.superseded:
             return "meta"
         if not self.text:  # there is nothing to tell the agent
             return "monitor"

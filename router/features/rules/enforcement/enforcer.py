@@ -82,7 +82,7 @@ class RuleGuard:
         root = self._lane.workspace.workdir
         found = await self._enforcer.matching_rules(tool_call, root)
         matched = [rule for rule in found if self._level(rule) != "meta"]
-        bans = [rule for rule in matched if rule.folder == "ban"]
+        bans = [rule for rule in matched if rule.kind == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
         for rule in hard or bans:  # a call that is denied breaks no other rule
             await self._record_hit(rule, tool_call.summary, is_shown=True)
@@ -98,7 +98,7 @@ class RuleGuard:
         for rule in matched:
             # One command may both trigger a rule and satisfy it, as `touch a && pytest` does.
             is_satisfied = tool_call.is_shell and satisfies(tool_call, rule, root)
-            if rule.folder != "ban" and not is_satisfied:
+            if rule.kind != "ban" and not is_satisfied:
                 self._pending[rule.id] = tool_call.summary
         soft = [r for r in bans if self._level(r) == "soft" and not self._reminded[r.id]]
         self._reminded.update(rule.id for rule in soft)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from relay.runs import PendingToolCall
-from router.features.rules import patterns
+from router.features.rules import canon_fields, patterns
 from router.features.rules.enforcement import shell_writes
 from router.features.rules.rule import Rule
 
@@ -21,7 +21,10 @@ class Matcher:
             [(r.id, r.front_matter.match) for r in rules if r.front_matter.match]
         )
         self._by_path = patterns.PatternSet(
-            [(r.id, patterns.glob(p)) for r in rules for p in r.paths]
+            [(r.id, patterns.glob(p)) for r in rules for p in r.front_matter.paths]
+        )
+        self._by_protected_path = patterns.PatternSet(
+            [(r.id, canon_fields.path_pattern(p)) for r in rules for p in r.canon.protection_paths]
         )
         self._need_both = {rule.id for rule in rules if rule.front_matter.match and rule.paths}
         self._on_any_change = {
@@ -36,6 +39,9 @@ class Matcher:
         paths = _changed_paths(tool_call, root)
         in_text = self._by_text(tool_call.text) if tool_call.text else set()
         in_path = self._by_path("\n".join(path.lstrip("/") for path in paths)) if paths else set()
+        for path in paths:  # any of them may be a folder
+            for form in {path, posixpath.join(root, path), posixpath.join(root, path, "")}:
+                in_path |= self._by_protected_path(form)
         alone = in_path if _is_prose(tool_call.file.lower()) else in_path | in_text
         matched = (alone - self._need_both) | (in_text & in_path)
         changes_project = any(not path.startswith("/") for path in paths)

@@ -40,8 +40,8 @@ async def take(rules, data):
 @pytest.mark.parametrize("prefix", ["", "rules/"])
 async def test_canons_files_come_in_and_go_out_whole(rules, prefix):
     data = zipped({prefix + name: text for name, text in CANON.items()})
-    assert await take(rules, data) == RulesImported(4, 3, 0, 0, 1)
-    assert (await rules.rule("b1")).is_advisory and not (await rules.task("npm i"))[0].deny
+    assert await take(rules, data) == RulesImported(4, 2, 0, 0, 1)
+    assert (await rules.rule("b1")).reply == "(?i)npm" and not (await rules.task("npm i"))[0].deny
     assert (await rules.rule("no id")).paths == ("~/.ssh",)
     assert (await rules.rule("empty1")).level == "monitor"
 
