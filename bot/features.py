@@ -17,10 +17,12 @@ from router.features.delivery.upstream.handler import UpstreamHandler
 from router.features.gates import pipeline
 from router.features.git_guard.feature import GIT_GUARD
 from router.features.jobs import feature as jobs
+from router.features.memory import commands as memory_commands
 from router.features.memory import feature as memory
 from router.features.memory.files import MemoryFiles
 from router.features.memory.governor import MemoryEdit
 from router.features.observe import feature as observe
+from router.features.observe import reports
 from router.features.observe.actions import NewIteration, NewRule, measure_target
 from router.features.observe.advice import Adviser
 from router.features.observe.setting_change import SettingChange
@@ -30,7 +32,7 @@ from router.features.proposals.handler import ActionRegistry, ProposalAction, Pr
 from router.features.push.feature import PUSH
 from router.features.rules import feature as rules
 from router.features.rules.library import Library
-from router.features.schedules.feature import SCHEDULES
+from router.features.schedules import feature as schedules
 from router.features.spec.feature import SPEC
 from router.features.undo.feature import UNDO
 
@@ -56,7 +58,9 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             partial(memory_entries, memory_files),
         )
         optional.append(observe.feature(adviser))
-        optional.append(SCHEDULES)  # it has no switch of its own in the config
+        reflect = {"!reflect": memory_commands.prepare_scheduled} if enabled.memory else {}
+        # Schedules have no switch of their own in the config.
+        optional.append(schedules.feature(reflect | {"!report": reports.prepare_scheduled}))
         actions |= {
             "setting": SettingChange(),
             "rule": NewRule(Rulebook(library)),

@@ -90,7 +90,7 @@ from router.model.surface import (
 from router.model.verdicts import offered_verdicts, verdict_in
 from router.outbound.default_channel import channel_for_news
 from router.router import Router
-from router.runtime.command import Command, MessageContext, is_users_own
+from router.runtime.command import Command, MessageContext, ScheduledRun, is_users_own
 from router.runtime.command_buttons import command_button, run_command
 from router.runtime.context import AppContext, WaitingSource
 from router.runtime.env_secrets import learn_secrets
@@ -197,6 +197,7 @@ __all__ = [
     "RejectedError",
     "Restored",
     "Router",
+    "ScheduledRun",
     "Section",
     "Sent",
     "SessionCut",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -58,6 +59,9 @@ async def build(
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
         prompt = prompts.for_new_session(task)
+        if not task.rejection:  # the background may be what the provider rejected
+            background = await _background(app, features, tx, lane, task)
+            prompt = replace(prompt, context=(*prompt.context, *background))
     granted = await for_task(tx, task)
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
     ports = (
@@ -94,6 +98,14 @@ async def handoff(tx: Transaction, lane: Lane, task: Task) -> str:
     """A summary of the lane's latest events, for a new session's system prompt."""
     past = await tx.events.for_model(lane.id, prompts.HANDOFF_KINDS, prompts.HANDOFF_ITEMS)
     return prompts.handoff(past, task)
+
+
+async def _background(
+    app: AppContext, features: Sequence[Feature], tx: Transaction, lane: Lane, task: Task
+) -> list[str]:
+    """What the features tell a new session, along with its first request."""
+    sources = filter(None, (feature.at_session_start for feature in features))
+    return [text for source in sources if (text := await source(app, tx, lane, task))]
 
 
 def _schema(arguments: type[BaseModel]) -> str:

@@ -208,6 +208,11 @@ class FinishedWithoutMerge(Event, tag="finished_without_merge"):
     """The user finished an iteration that had nothing to merge."""
 
 
+class GateFailed(Event, tag="gate_failed"):
+    text: str  # the change, the gate, the cause and the output
+    project: str
+
+
 class WorkRolledBack(Event, tag="rollback"):
     text: str
     why: str

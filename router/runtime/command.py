@@ -16,6 +16,9 @@ from router.model.records import Binding, InboxMessage, Lane
 from router.runtime.context import AppContext
 from router.store.database import Transaction
 
+# One run of a command that a schedule has prepared. It gets the lane, the place and the user.
+ScheduledRun = Callable[[Transaction, Lane, int, int], Awaitable[None]]
+
 
 @dataclass(frozen=True)
 class MessageContext:

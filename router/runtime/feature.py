@@ -95,6 +95,8 @@ class Feature:
     workers: Sequence[Callable[[AppContext], Awaitable[None]]] = ()
     # Returns a section of the system prompt.
     instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
+    # Returns background for a new session. It is sent once, after the first request.
+    at_session_start: Callable[[AppContext, Transaction, Lane, Task], Awaitable[str]] | None = None
     # The ports on the project's machine that the lane's sandboxed commands may reach unasked, at
     # localhost. It is asked again during a turn, so a port that is added then works at once.
     local_ports: Callable[[AppContext, Transaction, Lane], Awaitable[Sequence[int]]] | None = None

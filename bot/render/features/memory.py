@@ -84,6 +84,7 @@ def _reflected(notice: notices.Reflected, translate: Catalogue) -> RenderedMessa
     )
     text = "\n".join([markdown.readable_tables(notice.text), *sections]).strip()
     sources = _records(notice.sources, "memory.source", translate)
+    sources = f"{sources}\n{_coverage(notice, translate)}".strip()
     footer = _fallback_note(notice.backend_down, translate)
     return RenderedMessage(filled(notice, translate, text=text, sources=sources), footer)
 
@@ -92,6 +93,7 @@ def _reflected(notice: notices.Reflected, translate: Catalogue) -> RenderedMessa
 def _directives(notice: notices.DirectiveList, translate: Catalogue) -> RenderedMessage:
     rows = (
         translate(f"memory.directive_{'on' if d.active else 'off'}", **vars(d))
+        + ("" if d.project else translate("memory.global"))
         for d in notice.directives
     )
     return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
@@ -108,6 +110,15 @@ def _models(notice: notices.ModelList, translate: Catalogue) -> RenderedMessage:
 
 def _fallback_note(is_backend_down: bool, translate: Catalogue) -> str:
     return translate("memory.backend_down") if is_backend_down else ""
+
+
+def _coverage(notice: notices.Reflected, translate: Catalogue) -> str:
+    """What the reflection left out. A week's summary also says when that is nothing."""
+    if (coverage := notice.coverage) is None:
+        return translate("memory.read.unknown") if notice.sections else ""
+    if coverage.read >= coverage.total:
+        return translate("memory.read.all", **vars(coverage)) if notice.sections else ""
+    return translate(f"memory.read.{'latest' if coverage.since else 'best'}", **vars(coverage))
 
 
 def _usage(contents: notices.FileContents, translate: Catalogue) -> str:

@@ -9,6 +9,7 @@ from router.features.gates import health
 from router.features.gates.changes import ENDED, MOVES, Change, Gates, Stage
 
 _OPEN = f"stage NOT IN {tuple(stage.value for stage in ENDED)}"
+_FIRST_GATES = ("snapshot", "load", "smoke")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,16 @@ class Changes(Table[Change]):
         if stage is not before.stage:
             lane = await self._tx.lanes.get(change.lane) if change.lane else None
             await self._tx.events.add(events.ChangeMoved(change.reason, change.id, stage), lane)
+            if failure := _failure(before.stage, change):
+                project = lane.project if lane else await self._project_at(change.place)
+                await self._tx.events.add(events.GateFailed(failure, project), lane)
+
+    async def _project_at(self, place: int) -> str:
+        """The project of a thread or a channel, or empty if it has none."""
+        if thread := await self._tx.threads.find(place):
+            return (await self._tx.lanes.get(thread.lane)).project
+        binding = await self._tx.bindings.find(place)
+        return binding.project if binding else ""
 
     async def targets(self) -> list[str]:
         """The targets that have a change which has not ended."""
@@ -65,6 +76,25 @@ class Changes(Table[Change]):
 
 def status(change: Change) -> Gates:
     return Gates(change.reason, change.stage, change.checks, health.passed(change.samples))
+
+
+def _failure(was: Stage, change: Change) -> str:
+    """For the history: the gate that the change has just failed, and why. Empty if none."""
+    last = change.checks[-1] if change.checks else None
+    if change.stage is Stage.STUCK:
+        gate, findings = "undo", [change.undo_error]
+    elif not (last and last.state == "failed"):
+        return ""
+    elif change.stage is Stage.FAILED:
+        gate = "apply" if was is Stage.APPLYING else _FIRST_GATES[len(change.checks) - 1]
+        findings = [last.finding]
+    elif change.stage is Stage.UNDOING and was in (Stage.DEPLOYING, Stage.OBSERVING):
+        gate = "deploy" if was is Stage.DEPLOYING else "observe"
+        findings = [last.finding, *[s.finding for s in change.samples if s.finding][-1:]]
+    else:
+        return ""
+    causes = (f"({finding.why}) {finding.detail}".strip() for finding in findings if finding)
+    return "\n".join([f"{change.reason}: {gate} failed", *causes])
 
 
 def _edit_key(change: Change) -> str:

@@ -7,9 +7,11 @@ from typing import TypeVar, get_args
 
 from router.api import (
     AppContext,
+    Lane,
     MessageContext,
     Misused,
     Notice,
+    ScheduledRun,
     Subcommands,
     Transaction,
     grammar,
@@ -17,6 +19,7 @@ from router.api import (
 from router.features.memory.embedded import is_stale
 from router.features.memory.notices import DirectiveList, MemoryNote, ModelList, ModelRow
 from router.features.memory.store import (
+    EVERY_PROJECT,
     Budget,
     Directive,
     Directives,
@@ -31,7 +34,12 @@ T = TypeVar("T", bound=str)
 TEMPLATES: tuple[Template, ...] = get_args(Template)
 BUDGETS: tuple[Budget, ...] = get_args(Budget)
 MAX_TEXT = 1000  # characters of a question, directive or topic
-MAX_PER_PROJECT = 50  # directives, and likewise mental models
+MAX_PER_PROJECT = 50  # directives, and likewise mental models and global directives
+_DASHES = "(?:--|－－|[—–]{1,2})"  # a phone turns two hyphens into a dash
+_BUDGET_FLAG = re.compile(
+    rf"\s?(?<![a-z0-9`-]){_DASHES}(?:budget|ｂｕｄｇｅｔ)(?![a-z-])[\s=＝:：]*([a-zａ-ｚ]*)", re.I
+)
+_GLOBAL_FLAG = re.compile(rf"(?:^|\s){_DASHES}(?:global|ｇｌｏｂａｌ)(?!\S)", re.I)
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
 )
@@ -44,20 +52,44 @@ _MENTAL = Subcommands(
 
 
 async def reflect(ctx: MessageContext) -> None:
-    template, question = _option(ctx.argument, TEMPLATES)
-    budget, question = _option(question, BUDGETS)
+    if isinstance(asked := _parse(ctx.argument), Notice):
+        await ctx.reply(asked)
+        return
+    async with ctx.mark_handled() as tx:
+        await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), *asked))
+    await ctx.app.surface.acknowledge(ctx.message)
+
+
+async def prepare_scheduled(_app: AppContext, argument: str) -> ScheduledRun | Notice:
+    """`!reflect` for a schedule. A run is skipped while the same reflection is still waiting."""
+    if isinstance(asked := _parse(argument), Notice):
+        return asked
+
+    async def run(tx: Transaction, lane: Lane, place: int, user: int) -> None:
+        waiting = [one for one in await Inquiries(tx).waiting() if one.lane == lane.id]
+        if not any((one.question, one.template, one.budget) == asked for one in waiting):
+            await Inquiries(tx).put(Inquiry(lane.project, lane.id, place, user, tx.now, *asked))
+
+    return run
+
+
+def _parse(typed: str) -> tuple[str, Template, Budget] | Notice:
+    """The question, template and budget that follow `!reflect`, or why they are refused."""
+    flags = list(_BUDGET_FLAG.finditer(typed))
+    budget = next((b for b in BUDGETS if flags and b == grammar.key(flags[0][1])), None)
+    if flags and (len(flags) > 1 or budget is None):
+        return MemoryNote("bad_budget")
+    template, question = _option(_BUDGET_FLAG.sub("", typed), TEMPLATES)
+    if budget is None:
+        budget, question = _option(question, BUDGETS)
     if template is None:  # the two may come in either order
         template, question = _option(question, TEMPLATES)
     template = template or "raw"
     if not question and template in ("raw", "history"):
-        await ctx.reply(Misused("reflect"))
-    elif len(question) > MAX_TEXT:
-        await ctx.reply(MemoryNote("too_long", str(MAX_TEXT)))
-    else:
-        usual: Budget = "high" if template in ("weekly", "conflicts") else "mid"
-        async with ctx.mark_handled() as tx:
-            await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), question, template, budget or usual))
-        await ctx.app.surface.acknowledge(ctx.message)
+        return Misused("reflect")
+    if len(question) > MAX_TEXT:
+        return MemoryNote("too_long", str(MAX_TEXT))
+    return question, template, budget or ("high" if template in ("weekly", "conflicts") else "mid")
 
 
 def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
@@ -90,11 +122,14 @@ async def _change_directives(table: Directives, ctx: MessageContext) -> Notice |
     if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
         return Misused("directives")
     if subcommand.verb == "add":
-        text = subcommand.operand
+        text, is_global = _GLOBAL_FLAG.subn("", subcommand.operand)
+        owner = EVERY_PROJECT if is_global else ctx.project
+        if not (text := text.strip()):
+            return Misused("directives")
         weighted = re.fullmatch(r"(-?\d{1,4})\s+(.+)", text, re.S)
         priority, text = (int(weighted[1]), weighted[2]) if weighted else (0, text)
-        if not (refusal := _over_limit(text, len(known))):
-            await table.put(Directive(ctx.project, text, priority))
+        if not (refusal := _over_limit(text, sum(d.project == owner for d in known.values()))):
+            await table.put(Directive(owner, text, priority))
         return refusal
     verb, number = subcommand.verb, subcommand.number
     if number not in known:

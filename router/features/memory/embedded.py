@@ -1,16 +1,16 @@
-"""The default `!reflect` backend: one model run over summaries and records, which it must cite."""
+"""The default `!reflect` backend: a model reads summaries and records, and must cite them."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from relay import runs
 from relay.workspace import Workspace
 from router.api import (
     AppContext,
-    EventRecord,
     Lane,
     SideRunner,
     candidate_providers,
@@ -18,6 +18,7 @@ from router.api import (
 )
 from router.features.memory import backend, history, search_terms
 from router.features.memory.backend import (
+    Coverage,
     Grounded,
     NoEvidence,
     Reflection,
@@ -25,7 +26,9 @@ from router.features.memory.backend import (
     Unanswered,
     Ungrounded,
 )
-from router.features.memory.store import Budget, Inquiry, MentalModel
+from router.features.memory.notices import HistoryRecord
+from router.features.memory.store import Budget, Inquiry, MentalModel, SearchIndex
+from router.features.memory.summaries import periods
 
 # For each budget: how many records the model is shown, and how many characters of each.
 SIZES: dict[Budget, tuple[int, int]] = {"low": (8, 500), "mid": (20, 800), "high": (60, 1000)}
@@ -36,6 +39,10 @@ _SYSTEM_PROMPT = (
     "Use nothing else. After each claim, cite the records that show it, as in [#12]. If they do "
     "not answer the question, say what they do show. Be brief, and write in the user's language."
 )
+_NOTES_PROMPT = (
+    "These records are one part of a week. In about 3000 characters and in their own language, "
+    "note for each day what was done, decided, left open or put at risk."
+)
 _RETRY_PROMPT = (
     "Your last answer cited no record, cited one that is not above, or had the wrong format."
 )
@@ -45,29 +52,65 @@ _NUMBER = re.compile(r"[#＃,，、;；]\s*(\d{1,18})(?!\d|-\d\d-)")  # but not 
 
 class Embedded:
     async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
-        inquiry, terms = request.inquiry, search_terms.subject(request.inquiry.question)
+        inquiry = request.inquiry
+        if inquiry.question and not search_terms.subject(inquiry.question):
+            return NoEvidence()
+        if inquiry.template == "weekly":
+            return await _over_week(app, request)
         models = _models(request)
         is_enough = await _models_suffice(app, inquiry, models)
-        events = [] if is_enough else await _evidence(app, inquiry, terms)
-        if not (models or events):
+        records, coverage = ((), None) if is_enough else await _evidence(app, inquiry)
+        if not (models or records):
             return NoEvidence()
-        async with app.store.transaction() as tx:
-            lane = await tx.lanes.get(inquiry.lane)
-            in_order = sorted(events, key=lambda event: event.id)
-            records = await history.to_records(app, tx, in_order, terms, SIZES[inquiry.budget][1])
         summaries = "\n".join(f"<summary of={m.query!r}>\n{m.text}\n</summary>" for m in models)
         material = f"{summaries}\n{history.for_model(app, records)}".strip()
-        citable = (*(event.id for event in events), *cited(summaries))
-        for context in ((material,), (material, _RETRY_PROMPT)):
-            match await _run(app, request, lane, context):
-                case runs.Answered(text):
-                    if answer := _validate(inquiry, text, set(citable)):
-                        return answer
-                case runs.ProviderDown(message=why) | runs.Rejected(message=why):
-                    return Unanswered(why)
-                case runs.CannotRun() | runs.Failed() as fault:
-                    return Unanswered(fault.detail or fault.cause)
-        return Ungrounded(tuple(dict.fromkeys(citable)))
+        citable = (*(record.id for record in records), *cited(summaries))
+        return await _ask(app, request, material, citable, coverage)
+
+
+async def _over_week(app: AppContext, request: ReflectionRequest) -> Reflection:
+    """Read the week in one run if it fits. Otherwise take notes on each stage, and read those."""
+    inquiry = request.inquiry
+    week = await periods.read(app, inquiry, WEEK, SIZES[inquiry.budget][1])
+    if not week.stages:
+        return NoEvidence()
+    stages = [(history.for_model(app, s), [record.id for record in s]) for s in week.stages]
+    if len(stages) == 1:
+        return await _ask(app, request, *stages[0], week.coverage)
+    # The user's directives shape the answer, and could make the notes leave things out.
+    question = f"{_NOTES_PROMPT}\n{inquiry.question}".strip()
+    for_notes = replace(
+        request, inquiry=replace(inquiry, template="raw", question=question), directives=()
+    )
+    notes = []
+    for material, citable in stages:
+        if not isinstance(note := await _ask(app, for_notes, material, citable), Grounded):
+            return note
+        notes.append(f"<notes>\n{note.text}\n</notes>")
+    material = "\n".join(notes)
+    return await _ask(app, request, material, cited(material), week.coverage)
+
+
+async def _ask(
+    app: AppContext,
+    request: ReflectionRequest,
+    material: str,
+    citable: Sequence[int],
+    coverage: Coverage | None = None,
+) -> Reflection:
+    """Run the model on the material, and once more if its answer is not valid."""
+    async with app.store.transaction() as tx:
+        lane = await tx.lanes.get(request.inquiry.lane)
+    for context in ((material,), (material, _RETRY_PROMPT)):
+        match await _run(app, request, lane, context):
+            case runs.Answered(text):
+                if answer := _validate(request.inquiry, text, set(citable)):
+                    return replace(answer, coverage=coverage)
+            case runs.ProviderDown(message=why) | runs.Rejected(message=why):
+                return Unanswered(why)
+            case runs.CannotRun() | runs.Failed() as fault:
+                return Unanswered(fault.detail or fault.cause)
+    return Ungrounded(tuple(dict.fromkeys(citable)))
 
 
 def cited(text: str) -> tuple[int, ...]:
@@ -92,8 +135,8 @@ async def is_stale(app: AppContext, model: MentalModel) -> bool:
 
 
 def _models(request: ReflectionRequest) -> list[MentalModel]:
-    """The mental models on the question's topic. None are used for a summary or a weekly report."""
-    if request.inquiry.model or request.inquiry.template == "weekly":
+    """The mental models on the question's topic. None are used to write one."""
+    if request.inquiry.model:
         return []
     return [
         model
@@ -113,16 +156,16 @@ async def _models_suffice(app: AppContext, inquiry: Inquiry, models: Sequence[Me
     return not any([await is_stale(app, model) for model in models])
 
 
-async def _evidence(
-    app: AppContext, inquiry: Inquiry, terms: frozenset[str]
-) -> Sequence[EventRecord]:
-    """The best matches, or with no question the latest records."""
-    if inquiry.question and not terms:
-        return []
-    limit, is_weekly = SIZES[inquiry.budget][0], inquiry.template == "weekly"
-    query, best = search_terms.any_of(terms), bool(terms) and not is_weekly
-    found = await history.find(app, inquiry.project, query, limit, best=best)
-    return [event for event in found if not is_weekly or event.at >= inquiry.at - WEEK]
+async def _evidence(app: AppContext, inquiry: Inquiry) -> tuple[Sequence[HistoryRecord], Coverage]:
+    """The best matches, or with no question the latest records, oldest first."""
+    terms, (limit, length) = search_terms.subject(inquiry.question), SIZES[inquiry.budget]
+    query = search_terms.any_of(terms)
+    found = await history.find(app, inquiry.project, query, limit, best=bool(terms))
+    async with app.store.transaction() as tx:
+        total = await SearchIndex(tx).count(history.match(inquiry.project, query))
+        in_order = sorted(found, key=lambda event: event.id)
+        records = await history.to_records(app, tx, in_order, terms, length)
+    return records, Coverage(len(records), total, records[0].at if records and not terms else None)
 
 
 async def _run(

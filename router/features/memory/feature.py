@@ -14,6 +14,7 @@ from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
 from router.features.memory.reflector import Reflector
 from router.features.memory.service import MemoryService, SaveMemoryArguments
+from router.features.memory.summaries import topics
 
 if TYPE_CHECKING:
     from router.features.memory.hindsight.backend import Hindsight
@@ -53,9 +54,9 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
             ),
             AgentTool(
                 "search_history",
-                "Search this project's earlier requests, answers, results, reviews and rollbacks.",
-                history.SearchArguments,
-                history.on_call,
+                "Search this project's earlier requests, answers, results, reviews and failures.",
+                topics.SearchArguments,
+                topics.on_call,
             ),
         ],
         periodic=[
@@ -68,6 +69,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         ],
         workers=workers,
         instructions=service.instructions,
+        at_session_start=topics.for_new_session,
         background_work=reflector,
     )
 

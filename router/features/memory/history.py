@@ -1,16 +1,13 @@
-"""Indexes and searches a project's records: requests, results, reviews, merges and rollbacks."""
+"""Indexes and searches a project's records: requests, results, reviews, merges and failures."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel, Field
-
 from router.api import (
     DELETED,
     AppContext,
     EventRecord,
-    Lane,
     MessageContext,
     MessageEvents,
     Misused,
@@ -28,6 +25,7 @@ KINDS = (
     events.ResultGiven,
     events.VerdictGiven,
     events.WorkMerged,
+    events.GateFailed,
     events.WorkRolledBack,
     events.MemoryMovedToHistory,
 )
@@ -37,6 +35,7 @@ MAX_RESULTS, EXCERPT = 8, 120
 # Indexed along with the text of these records, which may be empty.
 _EXTRA_KEYWORDS = {
     events.WorkRolledBack.tag: "rollback rolled back 回滚",
+    events.GateFailed.tag: "gate check failed failure 关卡 门禁 检查 失败",
     events.VerdictGiven.tag: "verdict review 评审",
 }
 
@@ -47,21 +46,35 @@ def is_record(event: EventRecord) -> bool:
     return isinstance(event.event, KINDS) and not is_ours and event.text != DELETED
 
 
+def text_of(event: EventRecord) -> str:
+    """The record's text. A rollback's begins with its cause, since it may have no output."""
+    if isinstance(event.event, events.WorkRolledBack) and event.text != DELETED:
+        cause = "the user asked for it" if event.event.why == "asked" else event.event.why
+        return f"({cause}) {event.text}".strip()
+    return event.text
+
+
 async def index(app: AppContext) -> None:
     """Bring the index up to date, in short transactions so that other work can go on."""
     while True:
         async with app.store.transaction() as tx:
-            found_events = await tx.events.after(int(await tx.marks.get(CURSOR)), BATCH, KINDS)
-            for event in filter(is_record, found_events):
-                await _add(app, tx, event)
-            if found_events:
-                await tx.marks.advance(CURSOR, found_events[-1].id)
-            elif not await _add_next_erased(app, tx):
+            if not await index_next(app, tx):
                 return
 
 
+async def index_next(app: AppContext, tx: Transaction) -> bool:
+    """Index one batch of records. False if the index was up to date."""
+    found_events = await tx.events.after(int(await tx.marks.get(CURSOR)), BATCH, KINDS)
+    if not found_events:
+        return await _add_next_erased(app, tx)
+    for event in filter(is_record, found_events):
+        await _add(app, tx, event)
+    await tx.marks.advance(CURSOR, found_events[-1].id)
+    return True
+
+
 async def _add(app: AppContext, tx: Transaction, event: EventRecord) -> None:
-    content = app.mask(event.text)[:MAX_INDEXED]
+    content = app.mask(text_of(event))[:MAX_INDEXED]
     text = search_terms.indexed(f"{_EXTRA_KEYWORDS.get(event.tag, '')} {content}")
     await SearchIndex(tx).add(event.id, search_terms.project_word(event.project), text)
 
@@ -78,16 +91,19 @@ async def _add_next_erased(app: AppContext, tx: Transaction) -> bool:
     return True
 
 
+def match(project: str, query: str) -> str:
+    """The FTS5 query that confines `query` to one project."""
+    words = f" AND words:({query})" if query else ""
+    return f"project:{search_terms.project_word(project)}{words}"
+
+
 async def find(
     app: AppContext, project: str, query: str, limit: int, *, best: bool = False, after: int = 0
 ) -> list[EventRecord]:
     """The events that match an FTS5 query, newest or `best` first. An empty query matches all."""
     await index(app)
-    match = f"project:{search_terms.project_word(project)}" + (
-        f" AND words:({query})" if query else ""
-    )
     async with app.store.transaction() as tx:
-        return await SearchIndex(tx).matching(match, limit, after, best=best)
+        return await SearchIndex(tx).matching(match(project, query), limit, after, best=best)
 
 
 async def to_records(
@@ -102,7 +118,7 @@ async def to_records(
     for event in found_events:
         lane = await tx.lanes.get(event.lane) if event.lane else None
         where = (lane.name, lane.place) if lane else ("", None)
-        excerpt = search_terms.excerpt(app.mask(event.text), terms, length)
+        excerpt = search_terms.excerpt(app.mask(text_of(event)), terms, length)
         records.append(HistoryRecord(event.id, event.at, event.tag, *where, excerpt))
     return tuple(records)
 
@@ -133,14 +149,3 @@ async def on_command(ctx: MessageContext) -> None:
         return
     records = await search(ctx.app, ctx.project, ctx.argument, EXCERPT)
     await ctx.reply(Found("search", records) if records else MemoryNote("no_hits"))
-
-
-class SearchArguments(BaseModel):
-    words: str = Field(
-        description=f"A few keywords. You get the latest {MAX_RESULTS} that have them all"
-    )
-
-
-async def on_call(app: AppContext, lane: Lane, task: Task, arguments: SearchArguments) -> str:
-    records = await search(app, lane.project, arguments.words, 600, exclude=task)
-    return for_model(app, records) or "Nothing was found. Try fewer words."

@@ -106,6 +106,7 @@ class MemoryNote(Notice, tag="MemoryNote"):
         "removed",
         "too_long",
         "too_many",
+        "bad_budget",
         "suggest_model",
         "failed",
     ]

@@ -11,6 +11,7 @@ from router.api import EventRecord, Table
 FileName = Literal["USER.md", "MEMORY.md"]
 Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]
 Budget = Literal["low", "mid", "high"]
+EVERY_PROJECT = ""  # the project of a global directive
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Version:
 
 @dataclass(frozen=True)
 class Directive:
-    """A standing instruction for a project's reflections."""
+    """A standing instruction for the reflections of one project, or of `EVERY_PROJECT`."""
 
     project: str
     text: str
@@ -75,7 +76,9 @@ class Directives(Table[Directive]):
     name, record = "directives", Directive
 
     async def of(self, project: str) -> list[Directive]:
-        return await self._all("WHERE project = ? ORDER BY priority DESC, id", project)
+        """The project's and the global ones. At equal priority, the project's come first."""
+        clause = "WHERE project IN (?1, ?2) ORDER BY priority DESC, project = ?2, id"
+        return await self._all(clause, project, EVERY_PROJECT)
 
 
 class MentalModels(Table[MentalModel]):
@@ -113,6 +116,20 @@ class SearchIndex(Table[EventRecord]):
         await self._tx.execute("INSERT INTO records (records, rank) VALUES ('merge', ?)", -pages)
         [(after,)] = await self._tx.execute("SELECT total_changes()")
         return bool(after - before > 1)
+
+    async def count(self, query: str) -> int:
+        [(count,)] = await self._tx.execute(
+            "SELECT count(*) FROM records WHERE records MATCH ?", query
+        )
+        return int(count)
+
+    async def between(self, query: str, start: float, end: float) -> list[int]:
+        """The ids of the matching events of that period, newest first."""
+        sql = (
+            "SELECT id FROM records CROSS JOIN events ON id = records.rowid "
+            "WHERE records MATCH ? AND at BETWEEN ? AND ? ORDER BY id DESC"
+        )
+        return [row[0] for row in await self._tx.execute(sql, query, start, end)]
 
     async def matching(
         self, query: str, limit: int, after: int, *, best: bool

@@ -10,7 +10,11 @@ from router.api import (
     Agenda,
     AppContext,
     IterationRow,
+    Lane,
     MessageContext,
+    Misused,
+    Notice,
+    ScheduledRun,
     Transaction,
     channel_for_news,
     overrides,
@@ -29,6 +33,18 @@ from router.features.proposals.proposal import Proposal
 
 async def on_command(ctx: MessageContext) -> None:
     await ctx.reply(await _report(ctx.app, "now"))
+
+
+async def prepare_scheduled(app: AppContext, argument: str) -> ScheduledRun | Notice:
+    """`!report` for a schedule."""
+    if argument:
+        return Misused("report")
+    report = await _report(app, "now")
+
+    async def run(tx: Transaction, _lane: Lane, place: int, user: int) -> None:
+        await tx.outbox.add(place, report, user)
+
+    return run
 
 
 async def post_weekly(app: AppContext) -> None:

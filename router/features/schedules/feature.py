@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from relay.runs import Prompt
 from router.api import (
     AppContext,
@@ -13,6 +15,7 @@ from router.api import (
     Notice,
     Origin,
     Periodic,
+    ScheduledRun,
     Settings,
     Subcommand,
     Subcommands,
@@ -24,7 +27,7 @@ from router.api import (
     enter_lane,
     grammar,
 )
-from router.features.schedules import cron_lines
+from router.features.schedules import cron_lines, scheduled_commands
 from router.features.schedules.notices import (
     Scheduled,
     ScheduleList,
@@ -32,6 +35,7 @@ from router.features.schedules.notices import (
     SchedulePaused,
     ScheduleRow,
 )
+from router.features.schedules.scheduled_commands import Schedulable
 from router.features.schedules.store import Schedule, Schedules
 
 MAX_SCHEDULES = 20  # in a project
@@ -51,7 +55,7 @@ _SUBCOMMANDS = Subcommands(
 )
 
 
-async def _on_command(ctx: MessageContext) -> None:
+async def _on_command(allowed: Schedulable, ctx: MessageContext) -> None:
     subcommand = _SUBCOMMANDS.parse(ctx.argument)
     if ctx.message.has_files_or_forwards:
         await ctx.reply(ScheduleNote("files"))
@@ -60,12 +64,12 @@ async def _on_command(ctx: MessageContext) -> None:
     elif subcommand:
         await _resume_or_remove(ctx, subcommand.number, resume=subcommand.verb == "resume")
     elif parts := cron_lines.split(ctx.argument):
-        await _add(ctx, *parts)
+        await _add(allowed, ctx, *parts)
     else:
         await ctx.reply(Misused("schedule"))
 
 
-async def _add(ctx: MessageContext, line: str, text: str) -> None:
+async def _add(allowed: Schedulable, ctx: MessageContext, line: str, text: str) -> None:
     app, message = ctx.app, ctx.message
     async with app.store.transaction() as tx:
         count = len(await Schedules(tx).in_project(ctx.project))
@@ -75,6 +79,8 @@ async def _add(ctx: MessageContext, line: str, text: str) -> None:
         await ctx.reply(ScheduleNote("too_long", str(MAX_LENGTH)))
     elif count >= MAX_SCHEDULES:
         await ctx.reply(ScheduleNote("too_many", str(MAX_SCHEDULES)))
+    elif isinstance(command := await scheduled_commands.prepare(app, allowed, text), Notice):
+        await ctx.reply(command)
     else:
         lane = await enter_lane(ctx)
         async with ctx.mark_handled() as tx:
@@ -114,9 +120,12 @@ async def _resume_or_remove(ctx: MessageContext, number: int, *, resume: bool) -
         await tx.outbox.add(ctx.message.place, notice)
 
 
-async def _send_due(app: AppContext) -> None:
+async def _send_due(allowed: Schedulable, app: AppContext) -> None:
     """Send the requests that are due, except where the previous one has not finished."""
     audience = await app.surface.audience()
+    async with app.store.transaction() as tx:
+        due = await _due(app.settings, tx)
+    commands = {s.id: await scheduled_commands.prepare(app, allowed, s.text) for s in due}
     async with app.store.transaction() as tx:
         for schedule in await Schedules(tx).unpaused():
             schedule = await _record_outcome(tx, schedule)
@@ -124,20 +133,20 @@ async def _send_due(app: AppContext) -> None:
                 await _pause(tx, schedule, SchedulePaused("failures", schedule.id, schedule.text))
             elif schedule.user not in audience:
                 await _pause(tx, schedule, SchedulePaused("author", schedule.id, schedule.text))
-            elif _next_run(app.settings, schedule) <= tx.now:
+            elif schedule.id in commands:
                 # However many runs were missed, only one request is sent.
                 schedule = await Schedules(tx).update(schedule, since=tx.now)
                 if schedule.task is None:
-                    await _send(app.settings, tx, schedule)
+                    await _send(app.settings, tx, schedule, commands[schedule.id])
+
+
+async def _due(settings: Settings, tx: Transaction) -> list[Schedule]:
+    return [one for one in await Schedules(tx).unpaused() if _next_run(settings, one) <= tx.now]
 
 
 async def _skip_due_runs(app: AppContext, tx: Transaction) -> list[int]:
     """Skip the runs that a restored backup shows as due, and return the place of each."""
-    due = [
-        schedule
-        for schedule in await Schedules(tx).unpaused()
-        if _next_run(app.settings, schedule) <= tx.now
-    ]
+    due = await _due(app.settings, tx)
     for schedule in due:
         await Schedules(tx).update(schedule, since=tx.now)
     return [_place(await tx.lanes.get(schedule.lane)) for schedule in due]
@@ -155,7 +164,13 @@ async def _record_outcome(tx: Transaction, schedule: Schedule) -> Schedule:
     return await Schedules(tx).update(schedule, task=None, failures=failures)
 
 
-async def _send(settings: Settings, tx: Transaction, schedule: Schedule) -> None:
+async def _send(
+    settings: Settings, tx: Transaction, schedule: Schedule, command: ScheduledRun | Notice | None
+) -> None:
+    """Run the schedule's command, or if it has none, send its text as a request."""
+    if isinstance(command, Notice):
+        await _pause(tx, schedule, SchedulePaused("command", schedule.id, schedule.text))
+        return
     lane = await tx.lanes.get(schedule.lane)
     if lane.state == "abandoned":
         await _pause(tx, schedule, SchedulePaused("abandoned", schedule.id, schedule.text))
@@ -172,6 +187,9 @@ async def _send(settings: Settings, tx: Transaction, schedule: Schedule) -> None
         place,
         Scheduled("sent", schedule.id, schedule.line, schedule.text, _next_run(settings, schedule)),
     )
+    if command:
+        await command(tx, lane, place, schedule.user)
+        return
     await activate_lane(settings, tx, lane)
     task = await enqueue(
         tx,
@@ -199,19 +217,14 @@ def _place(lane: Lane) -> int:
     return lane.place or lane.channel
 
 
-SCHEDULES = Feature(
-    waiting=lambda tx: Schedules(tx).waiting_items(),
-    # It takes a name, not a text, so that a quote may follow the word with no space between.
-    commands=[
-        Command(
-            "schedule",
-            ("!schedules", "!schedule"),
-            _on_command,
-            "name",
-            "project",
-            carries_files=True,
-        )
-    ],
-    periodic=[Periodic("schedules", lambda _, last: last // 60 * 60 + 60, _send_due)],
-    after_restore=_skip_due_runs,
-)
+def feature(allowed: Schedulable) -> Feature:
+    """`allowed` has the only commands that a schedule may run. None may change a setting."""
+    on_command, send_due = partial(_on_command, allowed), partial(_send_due, allowed)
+    words = ("!schedules", "!schedule")
+    return Feature(
+        waiting=lambda tx: Schedules(tx).waiting_items(),
+        # It takes a name, not a text, so that a quote may follow the word with no space between.
+        commands=[Command("schedule", words, on_command, "name", "project", carries_files=True)],
+        periodic=[Periodic("schedules", lambda _, last: last // 60 * 60 + 60, send_due)],
+        after_restore=_skip_due_runs,
+    )

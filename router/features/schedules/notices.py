@@ -17,7 +17,7 @@ class Scheduled(Notice, tag="Scheduled"):
 
 
 class SchedulePaused(Notice, tag="SchedulePaused"):
-    why: Literal["failures", "rebound", "author", "abandoned"]
+    why: Literal["failures", "rebound", "author", "abandoned", "command"]
     number: int
     text: str
     pings = True
@@ -38,6 +38,14 @@ class ScheduleList(Notice, tag="ScheduleList"):
 
 class ScheduleNote(Notice, tag="ScheduleNote"):
     why: Literal[
-        "none", "unknown", "bad_line", "never", "too_often", "too_long", "too_many", "files"
+        "none",
+        "unknown",
+        "bad_line",
+        "never",
+        "too_often",
+        "too_long",
+        "too_many",
+        "files",
+        "command",
     ]
     detail: str = ""

@@ -14,7 +14,7 @@ from router.features.delivery import pending_actions
 from router.features.delivery import waiting as delivery_waiting
 from router.features.delivery.store import Blocker, Deliveries
 from router.features.proposals.commands import PROPOSALS
-from router.features.schedules.feature import SCHEDULES
+from router.features.schedules import feature as schedules
 from tests.bot.web.site import (
     SCRIPT,
     SECRET,
@@ -73,7 +73,7 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
 
 
 async def test_all_that_needs_the_user_is_listed_until_it_is_dealt_with(harness):
-    harness.features = [SCHEDULES, Feature(waiting=delivery_waiting.waiting_items)]
+    harness.features = [schedules.feature({}), Feature(waiting=delivery_waiting.waiting_items)]
     async with serving(harness) as site:
         await harness.channel.say('!schedule "0 * * * *" tidy up')
         for _ in range(4):

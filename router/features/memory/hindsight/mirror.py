@@ -82,7 +82,7 @@ class Mirror:
                 if not events:
                     return
                 [event] = events
-                if history.is_record(event) and event.project and event.text.strip():
+                if history.is_record(event) and event.project and history.text_of(event).strip():
                     await self._send(app, event)
                 async with app.store.transaction() as tx:
                     await tx.marks.advance(self._cursor, event.id)
@@ -141,7 +141,7 @@ class Mirror:
         await client.acreate_bank(bank, name=event.project, enable_observations=False)
         await client.aretain(
             bank,
-            self._mask(event.text)[:MAX_SENT],
+            self._mask(history.text_of(event))[:MAX_SENT],
             timestamp=datetime.fromtimestamp(event.at, UTC),
             context=f"{event.tag} [#{event.id}]",  # every fact drawn from it carries this
             document_id=_document(event),

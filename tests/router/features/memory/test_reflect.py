@@ -69,7 +69,7 @@ async def test_each_template_sets_the_task_and_each_budget_the_number_of_records
         ("priming", "priming", 20, TASKS["priming"]),
         ("style-brief low", "style-brief", 8, TASKS["style-brief"]),
         ("conflicts redis", "conflicts", 60, "redis"),
-        ("weekly", "weekly", 60, TASKS["weekly"]),
+        ("weekly", "weekly", 70, TASKS["weekly"]),
     ):
         await memory.reply(f"!reflect {typed}")
         spec = memory.reflections[-1]

@@ -50,7 +50,7 @@ async def test_verdicts_and_rollbacks_are_found_by_their_text_or_their_kind(memo
     await memory.add_events("", kind="rollback")
     await memory.add_events("a race in the plumbing", kind="outage")
     assert await memory.found("race") == await memory.found("评审") == ["a race in checkout"]
-    assert await memory.found("回滚") == await memory.found("rollback") == [""]
+    assert await memory.found("回滚") == await memory.found("rollback") == ["(user)"]
 
 
 async def test_each_project_sees_only_its_own_and_the_latest_first(memory):

@@ -7,7 +7,7 @@ import pytest
 from relay import runs
 from router.features.rules import levels
 from router.features.rules.notices import RuleList, RuleNews, RuleOffered
-from router.features.schedules.feature import SCHEDULES
+from router.features.schedules import feature as schedules
 from router.model.notices import Misused
 from tests.router.commands.test_agenda import waiting
 from tests.router.harness import DAY
@@ -146,7 +146,7 @@ async def test_a_scan_offers_each_line_once_by_command_or_by_the_week(rules):
 
 async def test_a_scheduled_request_is_no_correction(rules):
     harness = rules.harness
-    harness.features.append(SCHEDULES)
+    harness.features.append(schedules.feature({}))
     await harness.restart()
     await rules.say('!schedule "0 * * * *" never use npm')
     harness.host.next_run(runs.ToolCalled("id", "propose_rule", '{"text": "never use npm"}'))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from relay import runs
-from router.features.schedules.feature import SCHEDULES
+from router.features.schedules import feature as schedules
 from router.features.schedules.notices import Scheduled, ScheduleList
 from router.model.notices import Answer
 from router.model.surface import GoneError
@@ -18,7 +18,7 @@ FAILS, WORKS = runs.Failed("error", "no"), runs.Answered("yes")
 
 @pytest.fixture(autouse=True)
 async def _with_schedules(harness):
-    harness.features = [SCHEDULES]
+    harness.features = [schedules.feature({})]
     await harness.restart()
 
 
