@@ -4,54 +4,41 @@ from __future__ import annotations
 
 import logging
 import secrets
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
 from datetime import UTC, datetime
 
-import aiohttp
 import anyio
-from hindsight_client import Hindsight as Client
-from hindsight_client_api.exceptions import NotFoundException, OpenApiException
 
 from router.api import NEVER, AppContext, EventRecord, MessageEvents
 from router.features.memory import history, search_terms
 from router.features.memory.backend import BackendDownError
 from router.features.memory.hindsight.bank import OUR_PREFIX
+from router.features.memory.hindsight.client import BankWriter, HindsightServer, missing_ok
 
 log = logging.getLogger(__name__)
 
 MAX_SENT = 20_000  # characters of one record
 OWNER = "memory:hindsight:owner"
-# A ValueError is a reply that is not Hindsight's, or a text that cannot be encoded.
-_ERRORS = (OpenApiException, aiohttp.ClientError, OSError, ValueError)
 _BUSY = (429, 502, 503, 504)
 
 
 class Mirror:
-    def __init__(self, url: str, key: str, mask: Callable[[str], str]) -> None:
-        self._url, self._key, self._mask = url, key, mask
+    def __init__(
+        self, server: HindsightServer, mask: Callable[[str], str], *, erases_only: bool = False
+    ) -> None:
+        """With `erases_only` nothing new is sent, but what was sent earlier can be deleted."""
+        self._server, self._mask, self._erases_only = server, mask, erases_only
         # Another address may be another server. If it is not, sending again costs no tokens.
-        self._cursor = f"memory:hindsight:{search_terms.project_word(url)}"
+        self._cursor = f"memory:hindsight:{search_terms.project_word(server.url)}"
         self._erasures = f"{self._cursor}:erasures"
         self._sending = anyio.Lock()
 
-    @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Client]:
-        client = Client(self._url, self._key or None, max_attempts=1)
-        try:
-            yield client
-        except _ERRORS as error:
-            raise BackendDownError(_describe(error)) from None
-        finally:
-            with anyio.CancelScope(shield=True):
-                await client.aclose()  # type: ignore[no-untyped-call]
-
-    async def bank(self, app: AppContext, project: str) -> str:
-        """The id of the project's bank. It is unique to this database, as record ids are."""
+    async def bank(self, app: AppContext, project: str) -> BankWriter:
+        """The project's bank. Its id is unique to this database, as record ids are."""
         async with app.store.transaction() as tx:
             if not (owner := int(await tx.marks.get(OWNER))):
                 await tx.marks.advance(OWNER, owner := 1 + secrets.randbits(32))
-        return f"hermes-{owner:x}-{search_terms.project_word(project)}"
+        return BankWriter(self._server, f"hermes-{owner:x}-{search_terms.project_word(project)}")
 
     async def serve(self, app: AppContext) -> None:
         backoff, pause = app.settings.backoff, 0.0
@@ -75,6 +62,8 @@ class Mirror:
         async with self._sending:
             while True:
                 await self._pass_on_erasures(app)
+                if self._erases_only:
+                    return
                 async with app.store.transaction() as tx:
                     events = await tx.events.after(
                         int(await tx.marks.get(self._cursor)), 1, history.KINDS
@@ -93,11 +82,11 @@ class Mirror:
                 found = await MessageEvents(tx).next_erasure(
                     int(await tx.marks.get(self._erasures))
                 )
-                sent = await tx.marks.get(self._cursor)
+                sent, has_banks = await tx.marks.get(self._cursor), await tx.marks.get(OWNER)
             if found is None:
                 return
             number, event = found
-            if event and isinstance(event.event, history.KINDS):
+            if has_banks and event and isinstance(event.event, history.KINDS):
                 # Even one past the cursor, which a crash may have kept from being noted as sent.
                 await self._forget(app, event)
                 if history.is_record(event) and event.id <= sent:
@@ -108,13 +97,12 @@ class Mirror:
     async def _forget(self, app: AppContext, event: EventRecord) -> None:
         """Delete the record's document and facts, and our mental models, which may quote it."""
         bank = await self.bank(app, event.project)
-        async with self.connect() as client:
-            with suppress(NotFoundException):
-                await client.documents.delete_document(bank, _document(event))
-            with suppress(NotFoundException):
-                for model in (await client.alist_mental_models(bank)).items:
-                    if model.id.startswith(OUR_PREFIX):
-                        await client.adelete_mental_model(bank, model.id)
+        with missing_ok():
+            await bank.delete_document(_document(event))
+        with missing_ok():
+            for model in await bank.models():
+                if model.id.startswith(OUR_PREFIX):
+                    await bank.delete_model(model.id)
 
     async def _send(self, app: AppContext, event: EventRecord) -> None:
         """Send one record, skipping it if the server refuses this record in particular.
@@ -122,27 +110,24 @@ class Mirror:
         A bad record and a model out of quota both give HTTP 500, so a probe tells them apart.
         """
         bank, probes = await self.bank(app, event.project), await self.bank(app, "")
-        async with self.connect() as client:
-            try:
-                return await self._retain(client, bank, event)
-            except _ERRORS:
-                await client.acreate_bank(probes, name="probes", enable_observations=False)
-                # Its text is new, because a known one would not reach the model.
-                await client.aretain(probes, f"Probe {secrets.token_hex(4)}.", document_id="probe")
-            try:
-                await self._retain(client, bank, event)
-            except _ERRORS as error:
-                if getattr(error, "status", 0) in _BUSY:
-                    raise
-                log.warning("Hindsight refuses record %d (%s): skipped", event.id, _describe(error))
+        try:
+            return await self._retain(bank, event)
+        except BackendDownError:
+            await probes.create("probes")
+            # Its text is new, because a known one would not reach the model.
+            await probes.retain(f"Probe {secrets.token_hex(4)}.", document_id="probe")
+        try:
+            await self._retain(bank, event)
+        except BackendDownError as error:
+            if error.status in _BUSY:
+                raise
+            log.warning("Hindsight refuses record %d (%s): skipped", event.id, error)
 
-    async def _retain(self, client: Client, bank: str, event: EventRecord) -> None:
-        # Observations cost model calls, and name no record that they came from.
-        await client.acreate_bank(bank, name=event.project, enable_observations=False)
-        await client.aretain(
-            bank,
+    async def _retain(self, bank: BankWriter, event: EventRecord) -> None:
+        await bank.create(event.project)
+        await bank.retain(
             self._mask(history.text_of(event))[:MAX_SENT],
-            timestamp=datetime.fromtimestamp(event.at, UTC),
+            timestamp=datetime.fromtimestamp(event.at, UTC).isoformat(),
             context=f"{event.tag} [#{event.id}]",  # every fact drawn from it carries this
             document_id=_document(event),
             tags=[day(event.at)],
@@ -155,10 +140,3 @@ def _document(event: EventRecord) -> str:
 
 def day(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"
-
-
-def _describe(error: Exception) -> str:
-    """The status or type of an error. Its message is left out: it can quote keys and records."""
-    status = getattr(error, "status", 0)
-    advice = ": check the key that memory.hindsight_key_env names" if status in (401, 403) else ""
-    return f"HTTP {status}{advice}" if status else type(error).__name__
