@@ -7,6 +7,8 @@ INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --
 # The `claude` extra is large, so it is fetched only where no Claude Code is new enough.
 USE := $(VENV)/.has-$(shell claude --version 2>/dev/null | $(PYTHON) -B relay/agents/claude/version.py && echo bot || echo claude)
 HINDSIGHT ?= $(VENV)/hindsight
+# The oldest that is supported, and the latest.
+HINDSIGHT_VERSIONS ?= 0.8.1 1.2.0
 # Postgres refuses root, so root runs the server as `nobody`, who cannot read a Python in /root.
 HINDSIGHT_PYTHON ?= $(if $(filter 0,$(shell id -u)),/usr/bin/python3,$(PYTHON))
 TEMPORAL_CLI ?= $(or $(shell command -v temporal),$(VENV)/temporal/bin/temporal)
@@ -28,8 +30,10 @@ test: $(VENV)/.has-test
 test-install: $(VENV)/.has-test
 	"$(BIN)/pytest" -n auto -m install tests/test_install.py
 
-test-hindsight: $(VENV)/.has-test $(HINDSIGHT)/.ready
-	HINDSIGHT_VENV="$(abspath $(HINDSIGHT))" "$(BIN)/pytest" -m hindsight tests/router/features/memory
+test-hindsight: $(VENV)/.has-test $(HINDSIGHT_VERSIONS:%=$(HINDSIGHT)/%/.ready)
+	for version in $(HINDSIGHT_VERSIONS); do \
+		HINDSIGHT_VENV="$(abspath $(HINDSIGHT))/$$version" "$(BIN)/pytest" -m hindsight $(or $(ONLY),tests/router/features/memory) || exit; \
+	done
 
 test-browser: $(VENV)/.has-test $(VENV)/.has-browser
 	"$(BIN)/pytest" -n auto -m browser
@@ -64,11 +68,11 @@ $(VENV)/.has-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	@$(INSTALL) -e ".$(if $(filter bot,$*),,[$*])"
 	@touch $@
 
-$(HINDSIGHT)/.ready: tests/hindsight-server.txt | $(VENV)/pyvenv.cfg
-	@echo "Installing a Hindsight server and its embedding model into $(HINDSIGHT) (over 1 GB) ..."
-	@$(HINDSIGHT_PYTHON) -m venv --without-pip "$(HINDSIGHT)"
-	@"$(BIN)/python" -m pip --python "$(HINDSIGHT)" install --quiet --disable-pip-version-check --no-compile -r $<
-	@"$(HINDSIGHT)/bin/hf" download Xenova/all-MiniLM-L6-v2 --quiet --local-dir "$(HINDSIGHT)/model" \
+$(HINDSIGHT)/%/.ready: tests/hindsight-server.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing Hindsight $* and an embedding model into $(@D) (over 1 GB) ..."
+	@$(HINDSIGHT_PYTHON) -m venv --without-pip "$(@D)"
+	@"$(BIN)/python" -m pip --python "$(@D)" install --quiet --disable-pip-version-check --no-compile -r $< "hindsight-api-slim==$*"
+	@"$(@D)/bin/hf" download Xenova/all-MiniLM-L6-v2 --quiet --local-dir "$(@D)/model" \
 		onnx/model.onnx config.json tokenizer.json tokenizer_config.json special_tokens_map.json
 	@touch $@
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from router.features.memory.backend import BackendDownError, Weekly
+from router.features.memory.backend import BackendDownError
 from router.features.memory.embedded import cited
 from router.features.memory.hindsight.client import BankWriter, missing_ok
 from router.features.memory.store import Budget, Directive, MentalModel
@@ -21,7 +21,6 @@ FACTS = ["world", "experience"]  # or a model call goes on searching observation
 class BankReply:
     text: str
     records: tuple[int, ...]
-    sections: object = None  # the server does not check them against the schema
 
 
 @dataclass(frozen=True)
@@ -29,32 +28,29 @@ class Bank:
     client: BankWriter
     mask: Callable[[str], str]
 
-    async def recall(self, question: str, budget: Budget, days: list[str]) -> tuple[int, ...]:
+    async def recall(self, question: str, budget: Budget) -> tuple[int, ...]:
         with missing_ok():  # a project with no records has no bank
             found = await self.client.recall(
-                self.mask(question), budget=budget, tags=days or None, tags_match="any_strict"
+                self.mask(question), budget=budget
             )
             return _records(fact.context for fact in found)
         return ()
 
     async def reflect(
-        self, query: str, budget: Budget, days: list[str], models: Sequence[MentalModel]
+        self, query: str, budget: Budget, models: Sequence[MentalModel]
     ) -> BankReply:
-        """Ask the server, showing it only `models`. With `days`, the answer is in sections."""
+        """Ask the server, showing it only `models`."""
         shown = {_name(model): model for model in models}
         reply = await self.client.reflect(
             self.mask(query),
             budget=budget,  # the default is low
-            response_schema=Weekly.model_json_schema() if days else None,
-            tags=days or None,
-            tags_match="any_strict",
             fact_types=FACTS,
             exclude_mental_models=not shown,
             exclude_mental_model_ids=sorted(await self._models() - shown.keys()),
         )
         used = (shown[model.id].text for model in reply.models if model.id in shown)
         sources = [*(fact.context for fact in reply.facts), *used]
-        return BankReply(reply.text, _records(sources), reply.structured_output)
+        return BankReply(reply.text, _records(sources))
 
     async def set_directives(self, directives: Sequence[Directive]) -> None:
         """Sync the active directives. They have no tags, which would hide them."""

@@ -40,7 +40,6 @@ class _BasedOn(BaseModel):
 class ServerAnswer(BaseModel):
     text: str
     based_on: _BasedOn | None = None
-    structured_output: object = None  # the server does not check it against the schema
 
     @property
     def facts(self) -> list[Fact]:

@@ -130,13 +130,8 @@ class Mirror:
             timestamp=datetime.fromtimestamp(event.at, UTC).isoformat(),
             context=f"{event.tag} [#{event.id}]",  # every fact drawn from it carries this
             document_id=_document(event),
-            tags=[day(event.at)],
         )
 
 
 def _document(event: EventRecord) -> str:
     return f"record-{event.id}"
-
-
-def day(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"

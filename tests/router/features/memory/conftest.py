@@ -2,8 +2,15 @@ import logging
 
 import pytest
 
+from tests import hindsight
 from tests.router.features.memory.memory_harness import MemoryHarness
 from tests.router.harness import RouterHarness
+
+
+@pytest.fixture(scope="session")
+def hindsight_server():
+    with hindsight.server() as started:
+        yield started
 
 
 @pytest.fixture

@@ -2,13 +2,14 @@
 
 import json
 import re
-import sys
 
 import pytest
 
 from relay import runs
 from router.features.memory.feature import SetupError, feature
 from router.features.memory.files import MemoryFiles
+from router.features.memory.hindsight.client import HindsightServer
+from router.features.memory.hindsight.mirror import Mirror
 from router.features.memory.notices import Found, MemoryNote, ModelList, Reflected
 from router.model.settings import Settings
 from tests import hindsight
@@ -35,9 +36,9 @@ class BackendHarness:
         self.shown = []  # for each answer, all that the model was shown
         harness.host.unscripted = lambda spec: [runs.Answered(self._run(spec))]
 
-    async def start(self, url="", key_env=""):
+    async def start(self, url="", key_env="", bank=""):
         harness, state = self.harness, self.harness.database.parent
-        memory = {"hindsight_url": url, "hindsight_key_env": key_env}
+        memory = {"hindsight_url": url, "hindsight_key_env": key_env, "hindsight_bank": bank}
         harness.settings |= {"state_dir": state, "memory": memory}
         settings = Settings.model_validate(harness.settings)
         harness.features = [
@@ -73,24 +74,13 @@ class BackendHarness:
         return self.answer(f"{spec.prompt!r}\n{spec.system}") if spec.bare else "Done."
 
 
-@pytest.fixture(scope="session")
-def server():
-    with hindsight.server() as started:
-        yield started
-
-
-@pytest.fixture(autouse=True)
-def _no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
 @pytest.fixture
 async def memory(request, harness, monkeypatch):
     memory = BackendHarness(harness)
     if getattr(request, "param", "hindsight") == "embedded":
         await memory.start()
     else:
-        memory.url, memory.model = request.getfixturevalue("server")
+        memory.url, memory.model = request.getfixturevalue("hindsight_server")
         memory.model.reset(memory.answer)
         monkeypatch.setenv("MEMORY_KEY", hindsight.KEY)
         await memory.start(memory.url, "MEMORY_KEY")
@@ -191,19 +181,11 @@ async def test_when_hindsight_is_down_the_embedded_backend_answers_and_says_so(h
     assert answer.sources[0].text == STORAGE
 
 
-async def test_a_missing_key_or_extra_is_refused_with_its_fix(harness, monkeypatch):
+async def test_a_missing_key_is_refused_with_its_fix(harness, monkeypatch):
     memory, url = BackendHarness(harness), f"http://127.0.0.1:{hindsight.free_port()}"
     monkeypatch.delenv("MEMORY_KEY", raising=False)
     with pytest.raises(SetupError, match="MEMORY_KEY, which is not set"):
         await memory.start(url, "MEMORY_KEY")
-    for name in [
-        name for name in sys.modules if name.startswith("router.features.memory.hindsight")
-    ]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "hindsight_client", None)
-    await memory.start()
-    with pytest.raises(SetupError, match=r"pip install -e '\.\[hindsight\]'"):
-        await memory.start(url)
 
 
 @on_hindsight
@@ -236,8 +218,9 @@ async def test_a_wrong_key_is_named_in_the_log_and_loses_no_record(memory, monke
     monkeypatch.setenv("WRONG_KEY", "not-the-key")
     await memory.start(memory.url, "WRONG_KEY")
     await memory.work(STORAGE)
-    await memory.ask("!mental add Postgres orders", is_down=True)
-    assert "hindsight_key_env" in caplog.text and "not-the-key" not in caplog.text
+    answer = await memory.ask("!mental add Postgres orders", is_down=True)
+    assert answer.problem.cause == "key" and "HTTP 401" in caplog.text
+    assert "not-the-key" not in caplog.text
     await memory.start(memory.url, "MEMORY_KEY")
     await memory.ask(f"!reflect {WHY}", "Written on the server CITE")
     assert "Written on the server" in memory.shown[-1]
@@ -245,21 +228,14 @@ async def test_a_wrong_key_is_named_in_the_log_and_loses_no_record(memory, monke
 
 @on_hindsight
 async def test_a_mental_model_that_is_removed_or_ungrounded_leaves_the_bank(memory):
-    from router.features.memory.hindsight.mirror import (
-        Mirror,
-    )  # the client takes a second to import
-
     await memory.work(STORAGE)
     await memory.ask("!mental add Postgres orders")
     await memory.ask("!mental add warehouse transactions")
     await memory.harness.channel.say("!mental remove 1")
     assert (await memory.ask("!mental add orders", "[#99999]", "[#99999]")).why == "ungrounded"
-    mirror = Mirror(memory.url, hindsight.KEY, str)
-    async with mirror.connect() as client:
-        listed = await client.alist_mental_models(
-            await mirror.bank(memory.harness.router.app, "shop")
-        )
-    assert [model.name for model in listed.items] == ["warehouse transactions"]
+    mirror = Mirror(HindsightServer(memory.url, hindsight.KEY), str)
+    bank = await mirror.bank(memory.harness.router.app, "shop")
+    assert [model.name for model in await bank.models()] == ["warehouse transactions"]
 
 
 @on_hindsight

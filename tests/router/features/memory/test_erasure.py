@@ -8,8 +8,6 @@ from relay import runs
 from tests.rig.loopback import until
 from tests.router.features.memory.test_backends import BackendHarness
 
-pytest.importorskip("hindsight_client")
-
 
 class Documents:
     """The calls that the mirror makes, on one bank."""
@@ -23,24 +21,17 @@ class Documents:
             return web.Response(status=503)
         name = request.path.rpartition("/")[2]
         if request.method == "DELETE" and self.texts.pop(name, None):
-            return web.json_response(DELETED)
+            return web.json_response({})
         if request.method == "PUT":
-            return web.json_response(BANK)
+            return web.json_response({})
         if request.method == "POST":
             self.texts |= {i["document_id"]: i["content"] for i in (await request.json())["items"]}
-            return web.json_response(RETAINED)
+            return web.json_response({})
         return web.Response(status=404)
 
 
-BANK = {"bank_id": "", "name": "", "mission": ""} | {
-    "disposition": {"skepticism": 3, "literalism": 3, "empathy": 3}
-}
-RETAINED = {"success": True, "bank_id": "", "items_count": 1, "async": False}
-DELETED = {"success": True, "message": "", "document_id": "", "memory_units_deleted": 1}
-
-
-async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread, monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+@pytest.mark.parametrize("bank", ["", "hermes"], ids=["as before", "now with the user's bank"])
+async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread, bank):
     documents, app = Documents(), web.Application()
     app.router.add_route("*", "/{path:.*}", documents.handle)
     async with TestServer(app) as server:
@@ -51,6 +42,7 @@ async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread,
         documents.is_away = True
         await thread.amend(message, None)
         await until(lambda: documents.refused)
+        await BackendHarness(harness).start(f"http://127.0.0.1:{server.port}", bank=bank)
         documents.is_away = False
         await harness.restart()
         await until(lambda: list(documents.texts.values()) == ["Done: [deleted]"])
