@@ -279,6 +279,13 @@ class RulesSettings(Section):
 class MemorySettings(Section):
     hindsight_url: Url = ""
     hindsight_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    hindsight_bank: Annotated[str, Field(max_length=200)] = ""
+
+    @model_validator(mode="after")
+    def _require_server(self) -> Self:
+        if self.hindsight_bank and not self.hindsight_url:
+            raise ValueError("add `hindsight_url`, the server that has `hindsight_bank`")
+        return self
 
 
 class Limits(Section):

@@ -38,7 +38,7 @@ LIVE = {
 AT_START = {
     "": "state_dir data_dir",
     "features.": "delivery rules memory observe",
-    "memory.": "hindsight_url hindsight_key_env",
+    "memory.": "hindsight_url hindsight_key_env hindsight_bank",
     "temporal.": "address namespace secret tls api_key timeout",
     "discord.": "token proxy timeout silence",
 }

@@ -1,4 +1,4 @@
-"""Checks the Hindsight server, its key and the user's bank. It writes nothing and calls no model."""
+"""Checks the Hindsight server, its key and the user's bank, with no write and no model call."""
 
 from __future__ import annotations
 

@@ -27,8 +27,9 @@ def explain(problem: notices.ServerProblem, translate: Catalogue) -> str:
     return translate(f"hindsight.cause.{problem.cause}", detail=problem.detail)
 
 
-def source_lines(sources: Iterable[notices.BankSource], translate: Catalogue) -> list[str]:
-    return [
+def with_sources(records: str, sources: Iterable[notices.BankSource], translate: Catalogue) -> str:
+    """The lines of the project's records, and under them the bank's own sources."""
+    lines = [
         translate(
             f"hindsight.source.{source.kind}",
             id=source.id[:8],
@@ -36,3 +37,4 @@ def source_lines(sources: Iterable[notices.BankSource], translate: Catalogue) ->
         )
         for source in sources
     ]
+    return "\n".join([records, *lines]).strip()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
+from bot.render.features import hindsight
 from bot.render.messages import RenderedMessage, filled, lay_out
 from router.features.memory import files, notices
 
@@ -62,17 +63,14 @@ def _governed(notice: notices.Governed, translate: Catalogue) -> RenderedMessage
 
 @lay_out.register
 def _note(notice: notices.MemoryNote, translate: Catalogue) -> RenderedMessage:
-    return RenderedMessage(
-        filled(notice, translate), _fallback_note(notice.backend_down, translate)
-    )
+    return RenderedMessage(filled(notice, translate), _fallback_note(notice, translate))
 
 
 @lay_out.register
 def _found(notice: notices.Found, translate: Catalogue) -> RenderedMessage:
     rows = _records(notice.records, "memory.record", translate)
-    return RenderedMessage(
-        filled(notice, translate, rows=rows), _fallback_note(notice.backend_down, translate)
-    )
+    rows = hindsight.with_sources(rows, notice.bank_sources, translate)
+    return RenderedMessage(filled(notice, translate, rows=rows), _fallback_note(notice, translate))
 
 
 @lay_out.register
@@ -84,8 +82,9 @@ def _reflected(notice: notices.Reflected, translate: Catalogue) -> RenderedMessa
     )
     text = "\n".join([markdown.readable_tables(notice.text), *sections]).strip()
     sources = _records(notice.sources, "memory.source", translate)
+    sources = hindsight.with_sources(sources, notice.bank_sources, translate)
     sources = f"{sources}\n{_coverage(notice, translate)}".strip()
-    footer = _fallback_note(notice.backend_down, translate)
+    footer = _fallback_note(notice, translate)
     return RenderedMessage(filled(notice, translate, text=text, sources=sources), footer)
 
 
@@ -108,8 +107,13 @@ def _models(notice: notices.ModelList, translate: Catalogue) -> RenderedMessage:
     return RenderedMessage(filled(notice, translate, rows="\n".join(rows)))
 
 
-def _fallback_note(is_backend_down: bool, translate: Catalogue) -> str:
-    return translate("memory.backend_down") if is_backend_down else ""
+def _fallback_note(
+    notice: notices.MemoryNote | notices.Found | notices.Reflected, translate: Catalogue
+) -> str:
+    if not notice.backend_down:
+        return ""
+    cause = hindsight.explain(notice.problem, translate) if notice.problem else ""
+    return f"{translate('memory.backend_down')} {cause}".strip()
 
 
 def _coverage(notice: notices.Reflected, translate: Catalogue) -> str:

@@ -9,6 +9,7 @@ from typing import Protocol
 from pydantic import BaseModel, ValidationError
 
 from router.api import AppContext, Breaker, Transaction
+from router.features.memory.hindsight.notices import BankSource, Cause, ServerProblem
 from router.features.memory.store import Directive, Inquiry, MentalModel, Template
 
 MAX_MODEL = 4000  # characters
@@ -56,6 +57,7 @@ class Grounded:
     records: tuple[int, ...]  # the ids of the cited events
     sections: dict[str, tuple[str, ...]] = field(default_factory=dict)
     coverage: Coverage | None = field(default=None, kw_only=True)  # None if it is not known
+    bank_sources: tuple[BankSource, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Ungrounded:
     """The answer had no valid citation, even after one retry."""
 
     records: tuple[int, ...]  # the search results, to show instead
+    bank_sources: tuple[BankSource, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,11 @@ Reflection = Grounded | Ungrounded | NoEvidence | Unanswered
 
 class BackendDownError(Exception):
     """The backend cannot be used now, so the embedded one answers instead."""
+
+    def __init__(self, cause: Cause, detail: str = "", *, status: int = 0) -> None:
+        self.problem = ServerProblem(cause, f"HTTP {status}" if status else detail)
+        self.status = status
+        super().__init__(f"{cause} {self.problem.detail}".strip())
 
 
 class Backend(Protocol):

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
-from router.api import AgentTool, Command, Feature, MemorySettings, Periodic, Settings, cron
+from router.api import (
+    AgentTool,
+    AppContext,
+    Command,
+    Feature,
+    MemorySettings,
+    MessageContext,
+    Periodic,
+    Settings,
+    cron,
+)
 from router.features.memory import commands, erasure, governor, history
+from router.features.memory.backend import Backend
 from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
 from router.features.memory.reflector import Reflector
 from router.features.memory.service import MemoryService, SaveMemoryArguments
 from router.features.memory.summaries import topics
-
-if TYPE_CHECKING:
-    from router.features.memory.hindsight.backend import Hindsight
 
 INDEX_EVERY = 300  # seconds; a search first indexes whatever is newer
 
@@ -26,19 +33,26 @@ class SetupError(Exception):
     """The config needs something that this machine lacks. The message says how to fix it."""
 
 
+@dataclass(frozen=True)
+class _Reflecting:
+    """A backend, with the commands that it takes over and the workers that it needs."""
+
+    backend: Backend
+    handlers: dict[str, Callable[[MessageContext], Awaitable[None]]] = field(default_factory=dict)
+    workers: tuple[Callable[[AppContext], Awaitable[None]], ...] = ()
+
+
 def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str], str]) -> Feature:
-    server = _hindsight(settings.memory, mask) if settings.memory.hindsight_url else None
-    service, reflector = MemoryService(memory_files, mask), Reflector(server or Embedded())
+    reflecting = _reflecting(settings.memory, mask)
+    service, reflector = MemoryService(memory_files, mask), Reflector(reflecting.backend)
     handlers = {
         "memory": service.on_command,
         "search": history.on_command,
         "reflect": commands.reflect,
         "directives": commands.directives,
         "mental": commands.mental,
+        **reflecting.handlers,
     }
-    workers = [reflector.serve, erasure.serve, erasure.compact_index]
-    if server:
-        workers.append(server.mirror.serve)
     return Feature(
         commands=[
             Command(name, (f"!{name}",), handle, "text", "project")
@@ -67,22 +81,36 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
             ),
             Periodic("memory.index", lambda _, last: last + INDEX_EVERY, history.index),
         ],
-        workers=workers,
+        workers=[reflector.serve, erasure.serve, erasure.compact_index, *reflecting.workers],
         instructions=service.instructions,
         at_session_start=topics.for_new_session,
         background_work=reflector,
     )
 
 
-def _hindsight(settings: MemorySettings, mask: Callable[[str], str]) -> Hindsight:
+def hindsight_key(settings: MemorySettings) -> str:
     key = os.environ.get(variable := settings.hindsight_key_env, "").strip()
     if variable and not key:
         raise SetupError(f"memory.hindsight_key_env names {variable}, which is not set. Set it.")
-    try:
-        from router.features.memory.hindsight.backend import Hindsight
-    except ModuleNotFoundError:
-        raise SetupError(
-            "memory.hindsight_url needs Hindsight's client. In the router's checkout, run: "
-            f"{sys.executable} -m pip install -e '.[hindsight]'"
-        ) from None
-    return Hindsight(settings.hindsight_url, key, mask)
+    return key
+
+
+def _reflecting(settings: MemorySettings, mask: Callable[[str], str]) -> _Reflecting:
+    if not settings.hindsight_url:
+        return _Reflecting(Embedded())
+    # Imported late: they need aiohttp, which the terminal chat does not.
+    from router.features.memory.hindsight import backend, bank_commands, client, mirror, user_bank
+
+    server = client.HindsightServer(settings.hindsight_url, hindsight_key(settings))
+    copies = mirror.Mirror(server, mask, erases_only=bool(settings.hindsight_bank))
+    if not (name := settings.hindsight_bank):
+        return _Reflecting(backend.Hindsight(copies, mask), workers=(copies.serve,))
+    command = partial(bank_commands.BankCommand, bank=client.BankWriter(server, name))
+    return _Reflecting(
+        user_bank.UserBank(client.BankReader(server, name), mask),
+        {
+            "directives": command(commands.directives, bank_commands.directives),
+            "mental": command(commands.mental, bank_commands.mental),
+        },
+        (copies.serve,),
+    )

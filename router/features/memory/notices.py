@@ -9,6 +9,7 @@ from relay.stored_names import stored_as
 from router.api import Action, Notice
 from router.features.memory.backend import Coverage
 from router.features.memory.files import NEARLY_FULL
+from router.features.memory.hindsight.notices import BankSource, ServerProblem
 from router.features.memory.screening import RefusalReason
 from router.features.memory.store import Directive, FileName, Version
 
@@ -112,12 +113,15 @@ class MemoryNote(Notice, tag="MemoryNote"):
     ]
     detail: str = ""
     backend_down: bool = False
+    problem: ServerProblem | None = None
 
 
 class Found(Notice, tag="Found"):
     why: Literal["search", "ungrounded"]
     records: tuple[HistoryRecord, ...]
     backend_down: bool = False
+    problem: ServerProblem | None = None
+    bank_sources: tuple[BankSource, ...] = ()
 
 
 class Reflected(Notice, tag="Reflected"):
@@ -128,6 +132,8 @@ class Reflected(Notice, tag="Reflected"):
     backend_down: bool
     model: int | None = None
     coverage: Coverage | None = None
+    problem: ServerProblem | None = None
+    bank_sources: tuple[BankSource, ...] = ()
     pings = True
 
 

@@ -21,6 +21,7 @@ from router.features.memory.backend import (
     Ungrounded,
 )
 from router.features.memory.embedded import Embedded, is_about
+from router.features.memory.hindsight.notices import ServerProblem
 from router.features.memory.notices import Found, HistoryRecord, MemoryNote, Reflected, ReflectWaits
 from router.features.memory.store import Directives, Inquiries, Inquiry, MentalModel, MentalModels
 
@@ -76,16 +77,16 @@ class Reflector:
                 inquiry, await Directives(tx).of(inquiry.project), models, on_outage, on_delay
             )
         latest = await history.find(app, inquiry.project, "", 1)
-        found, is_down = await self._reflect(app, request) if latest else (NoEvidence(), False)
+        found, problem = await self._reflect(app, request)
         async with app.store.transaction() as tx:
             if not (await Inquiries(tx).get(number)).open:
                 return
             await Inquiries(tx).update(inquiry, open=False)
             model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
-            if model and isinstance(found, Grounded):
+            if model and latest and isinstance(found, Grounded):
                 await MentalModels(tx).update(model, text=app.mask(found.text), upto=latest[0].id)
             answered = inquiry if model else replace(inquiry, model=None)
-            notice = await _notice(app, tx, answered, found, is_down)
+            notice = await _notice(app, tx, answered, found, problem)
             await tx.outbox.add(inquiry.place, notice, inquiry.user)
             if isinstance(found, Grounded) and await _is_asked_often(tx, inquiry, models):
                 command = f"!mental add {' '.join(app.mask(inquiry.question).split())[:100]}"
@@ -93,34 +94,41 @@ class Reflector:
 
     async def _reflect(
         self, app: AppContext, request: ReflectionRequest
-    ) -> tuple[Reflection, bool]:
-        """The backend's result, and whether the embedded backend had to answer in its place."""
+    ) -> tuple[Reflection, ServerProblem | None]:
+        """The backend's result, and the reason if the embedded one had to answer in its place."""
+        problem = None
         try:
             try:
-                return await self._backend.reflect(app, request), False
+                return await self._backend.reflect(app, request), None
             except BackendDownError as error:
                 log.warning("the memory backend is down: %s", error)
-                return await Embedded().reflect(app, request), True
+                problem = error.problem
+                return await Embedded().reflect(app, request), problem
         except HostError as error:
-            return Unanswered(str(error)), False
+            return Unanswered(str(error)), problem
         except Exception as error:
             log.exception("a reflection failed")
-            return Unanswered(repr(error)), False
+            return Unanswered(repr(error)), problem
 
 
 async def _notice(
-    app: AppContext, tx: Transaction, inquiry: Inquiry, found: Reflection, is_down: bool
+    app: AppContext,
+    tx: Transaction,
+    inquiry: Inquiry,
+    found: Reflection,
+    problem: ServerProblem | None,
 ) -> Notice:
+    is_down = problem is not None
     if isinstance(found, NoEvidence):
-        return MemoryNote("no_evidence", backend_down=is_down)
+        return MemoryNote("no_evidence", backend_down=is_down, problem=problem)
     if isinstance(found, Unanswered):
-        return MemoryNote("failed", found.detail, is_down)
+        return MemoryNote("failed", found.detail, is_down, problem)
     events = [event for number in found.records if (event := await tx.events.find(number))]
     records = await history.to_records(
         app, tx, events, search_terms.subject(inquiry.question), history.EXCERPT
     )
     if isinstance(found, Ungrounded):
-        return Found("ungrounded", records[:MAX_SOURCES], is_down)
+        return Found("ungrounded", records[:MAX_SOURCES], is_down, problem, found.bank_sources)
     folder = app.settings.state_dir / "reflections"
     saved = _save(tx.files, folder, *app.mask((inquiry, found)), records)
     return Reflected(
@@ -131,6 +139,8 @@ async def _notice(
         is_down,
         inquiry.model,
         found.coverage,
+        problem,
+        found.bank_sources,
     )
 
 
@@ -150,6 +160,7 @@ def _save(
     sources = "\n".join(
         f"- [#{record.id}] {record.kind} {record.iteration}: {record.text}" for record in records
     )
+    from_bank = "\n".join(f"- Hindsight {s.kind} {s.id}: {s.text}" for s in found.bank_sources)
     title = f"# {inquiry.project}: {' '.join(inquiry.question.split()) or inquiry.template}"
     asked = {
         name: getattr(inquiry, name) for name in ("project", "question", "template", "budget", "at")
@@ -159,10 +170,11 @@ def _save(
         "sections": found.sections,
         "coverage": found.coverage and asdict(found.coverage),
         "sources": [asdict(r) for r in records],
+        "bank_sources": [asdict(source) for source in found.bank_sources],
     }
     read = found.coverage and f"Records read: {found.coverage.read} of {found.coverage.total}."
     try:
-        parts = filter(None, (title, found.text, *sections, "## Sources", read, sources))
+        parts = filter(None, (title, found.text, *sections, "## Sources", read, sources, from_bank))
         files.write(path, ("\n\n".join(parts) + "\n").encode())
         files.write(
             path.with_suffix(".json"), json.dumps(whole, ensure_ascii=False, indent=1).encode()

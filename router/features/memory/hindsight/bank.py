@@ -30,15 +30,11 @@ class Bank:
 
     async def recall(self, question: str, budget: Budget) -> tuple[int, ...]:
         with missing_ok():  # a project with no records has no bank
-            found = await self.client.recall(
-                self.mask(question), budget=budget
-            )
+            found = await self.client.recall(self.mask(question), budget=budget)
             return _records(fact.context for fact in found)
         return ()
 
-    async def reflect(
-        self, query: str, budget: Budget, models: Sequence[MentalModel]
-    ) -> BankReply:
+    async def reflect(self, query: str, budget: Budget, models: Sequence[MentalModel]) -> BankReply:
         """Ask the server, showing it only `models`."""
         shown = {_name(model): model for model in models}
         reply = await self.client.reflect(

@@ -117,5 +117,8 @@ def _sources(models: Iterable[ServerModel], facts: Sequence[Fact]) -> tuple[Bank
 
     return (
         *(BankSource("model", model.id, short(model.name)) for model in models),
-        *(BankSource("fact", f.id or "", short(f.text), (f.occurred_start or "")[:10]) for f in facts),
+        *(
+            BankSource("fact", f.id or "", short(f.text), (f.occurred_start or "")[:10])
+            for f in facts
+        ),
     )[:MAX_SOURCES]
