@@ -53,3 +53,10 @@ async def test_what_was_learnt_outlives_the_session_and_answers_a_question(user)
     assert "为什么选了 Redis？" in asked.texts and REQUEST in asked.texts[-1]
     whole = json.dumps(asked.body, ensure_ascii=False)
     assert len(whole) < 4000 and "rule of the project" not in whole
+
+    await user.say(user.channel, "!mental add redis", "已存为心智模型")
+    await user.say(thread, "新会话", "")
+    user.agent.on("调一下 Redis", ours("search_history", words="redis", summary=True), "调好了")
+    await user.say(thread, "调一下 Redis", "调好了")
+    third = user.agent.heard("调一下 Redis")
+    assert "<summary of='redis'>\n为了过期" in third.history and "<summary" not in third.system

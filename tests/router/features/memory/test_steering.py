@@ -92,3 +92,18 @@ async def test_a_model_is_suggested_at_the_third_ask_in_a_month_and_only_then(me
     suggestion = await memory.reply("!reflect history Redis\nexpiry")
     assert (suggestion.why, suggestion.detail) == ("suggest_model", "!mental add Redis expiry")
     assert await memory.channel.ask("!reflect redis") == ["Reflected"]
+
+
+async def test_a_global_directive_steers_every_project_after_its_own(memory):
+    await memory.add_events(REDIS, project="blog")
+    for typed in ("--global 先说结论", "9 —global cite dates", "only the shop's"):
+        await memory.reply(f"!directives add {typed}")
+    assert await memory.channel.ask("!directives add --global") == ["Misused"]
+    blog = ChatPlace(memory.harness, 2, 2)
+    await blog.say("bind project blog")
+    await blog.say("!directives add the blog's")
+    await blog.say("!reflect redis")
+    assert memory.reflections[-1].system.endswith("- cite dates\n- the blog's\n- 先说结论")
+    await blog.say("!directives remove 1")
+    listed = (await memory.reply("!directives")).directives
+    assert [directive.text for directive in listed] == ["cite dates", "only the shop's"]
