@@ -16,6 +16,7 @@ from router.execution.permissions import grants, services
 from router.execution.permissions.store import for_task
 from router.execution.providers import selection
 from router.execution.setup import waiting
+from router.model.events import ContentLeftOut
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, Feature
@@ -59,9 +60,8 @@ async def build(
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
         prompt = prompts.for_new_session(task)
-        if not task.rejection:  # the background may be what the provider rejected
-            background = await _background(app, features, tx, lane, task)
-            prompt = replace(prompt, context=(*prompt.context, *background))
+        background = await _background(app, features, tx, lane, task)
+        prompt = replace(prompt, context=(*prompt.context, *background))
     granted = await for_task(tx, task)
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
     ports = (
@@ -103,7 +103,13 @@ async def handoff(tx: Transaction, lane: Lane, task: Task) -> str:
 async def _background(
     app: AppContext, features: Sequence[Feature], tx: Transaction, lane: Lane, task: Task
 ) -> list[str]:
-    """What the features tell a new session, along with its first request."""
+    """What the features tell a new session, along with its first request.
+
+    Nothing, after a provider has rejected what a session began with: it may have been this.
+    """
+    left_out = await tx.events.latest(lane.id, [ContentLeftOut], 1)
+    if task.rejection or any(one.data["what"] in ("request", "handoff", "all") for one in left_out):
+        return []
     sources = filter(None, (feature.at_session_start for feature in features))
     return [text for source in sources if (text := await source(app, tx, lane, task))]
 

@@ -56,7 +56,9 @@ async def test_what_was_learnt_outlives_the_session_and_answers_a_question(user)
 
     await user.say(user.channel, "!mental add redis", "已存为心智模型")
     await user.say(thread, "新会话", "")
-    user.agent.on("调一下 Redis", ours("search_history", words="redis", summary=True), "调好了")
-    await user.say(thread, "调一下 Redis", "调好了")
+    summary = ours("search_history", words="redis", summary=True)
+    user.agent.on("调一下 Redis", summary, lambda r: r.tool_results[0])
+    await user.say(thread, "调一下 Redis", "</summary>")
     third = user.agent.heard("调一下 Redis")
-    assert "<summary of='redis'>\n为了过期" in third.history and "<summary" not in third.system
+    assert any("<summary of='redis'>\n为了过期" in text for text in third.texts)
+    assert "<summary" not in third.system

@@ -172,7 +172,7 @@ def _save(
         "sources": [asdict(r) for r in records],
         "bank_sources": [asdict(source) for source in found.bank_sources],
     }
-    read = found.coverage and f"Records read: {found.coverage.read} of {found.coverage.total}."
+    read = f"Records read: {seen.read} of {seen.total}." if (seen := found.coverage) else ""
     try:
         parts = filter(None, (title, found.text, *sections, "## Sources", read, sources, from_bank))
         files.write(path, ("\n\n".join(parts) + "\n").encode())

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bot.render.catalogue import Catalogue
-from bot.render.messages import lay_out
+from bot.render.renderer import render
 from relay.runs import Answered, Failed
 from router.features.memory.notices import Reflected, ReflectWaits
 from router.features.memory.summaries.periods import STAGE_SIZE
@@ -33,7 +33,7 @@ def items_read(memory):
 
 
 def shown(notice, language="en"):
-    return lay_out(notice, Catalogue(Settings(language=language))).text
+    return render(notice, Catalogue(Settings(language=language))).text
 
 
 @pytest.mark.parametrize(("length", "runs"), [(50, 1), (900, 5)])
