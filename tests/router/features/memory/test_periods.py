@@ -5,8 +5,7 @@ import re
 
 import pytest
 
-from bot.render.catalogue import Catalogue
-from bot.render.renderer import render
+from bot.render.renderer import Renderer
 from relay.runs import Answered, Failed
 from router.features.memory.notices import Reflected, ReflectWaits
 from router.features.memory.summaries.periods import STAGE_SIZE
@@ -29,11 +28,13 @@ async def fill_week(memory, length):
 
 
 def items_read(memory):
-    return [i for s in memory.reflections for i in re.findall(r"day\d item\d+", s.prompt.context[0])]
+    return [
+        i for s in memory.reflections for i in re.findall(r"day\d item\d+", s.prompt.context[0])
+    ]
 
 
 def shown(notice, language="en"):
-    return render(notice, Catalogue(Settings(language=language))).text
+    return Renderer(Settings(language=language))(notice).text
 
 
 @pytest.mark.parametrize(("length", "runs"), [(50, 1), (900, 5)])
