@@ -21,7 +21,8 @@ def _news(notice: notices.RuleNews, translate: Catalogue) -> RenderedMessage:
 def _offered(notice: notices.RuleOffered, translate: Catalogue) -> RenderedMessage:
     key = "conflict" if notice.conflict else "alone"
     old = described(notice.conflict, translate) if notice.conflict else ""
-    text = translate(f"RuleOffered.{key}", new=described(notice.rule, translate), old=old)
+    opening = "contradiction" if notice.contradicts else key
+    text = translate(f"RuleOffered.{opening}", new=described(notice.rule, translate), old=old)
     footer = translate(f"RuleOffered.{notice.choice or f'hint_{key}'}", id=notice.rule.id)
     return RenderedMessage(text, footer, controls(notice, translate))
 
@@ -46,6 +47,7 @@ def _list(notice: notices.RuleList, translate: Catalogue) -> RenderedMessage:
             text=rule.text,
             flags=_flags(rule, translate),
         )
+        + ("" if notice.why == "rules" else _draft_pattern(rule, translate))
         for rule in notice.rules
     ]
     files = (File("rules.md", "\n".join(rows).encode()),) if len(rows) > MOST_ROWS else ()
@@ -92,6 +94,10 @@ def _level(rule: notices.RuleView, translate: Catalogue) -> str:
     is_advisory = rule.is_advisory and rule.level in ("soft", "hard")
     level = translate("rule.advisory" if is_advisory else f"rule.{rule.level}")
     return f"{level} 📌" if rule.pinned else level
+
+
+def _draft_pattern(rule: notices.RuleView, translate: Catalogue) -> str:
+    return f"\n  {translate('rule.draft_pattern', match=rule.match)}" if rule.match else ""
 
 
 def _flags(rule: notices.RuleView, translate: Catalogue) -> str:

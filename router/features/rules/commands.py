@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from router.api import MessageContext, Misused, Notice, Subcommands, Transaction, grammar
 from router.features.rules import drafts, levels, options
+from router.features.rules.analysis import wording
 from router.features.rules.enforcement import hits
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.notices import RuleList, RuleNews, RuleNote, RulesBroken, RuleView
@@ -53,10 +54,20 @@ async def remember(
     fields = {"level": level, "project": ctx.project} | given.fields
     kind = given.kind or ("gap" if fields.get("require") else "ban")
     if not fields.keys() & {"match", "paths", "require"}:
-        fields["match" if kind == "ban" else "require"] = options.pattern_in(given.text)
+        fields["match" if kind == "ban" else "require"] = _pattern_in(
+            given.text, kind, fields["level"]
+        )
     rule = drafts.new_rule(kind, given.text, tx.now, **fields)
     draft = await drafts.save(tx, library, Draft.of("user", rule))
     return await drafts.decide(tx, library, draft, "adopt", ctx.message.place)
+
+
+def _pattern_in(text: str, kind: str, level: object) -> str:
+    if kind != "ban":
+        return wording.required(text)
+    # A rule that only counts may count anything, unless its text reads as a ban or a duty.
+    is_only_counted = level == "monitor" and not wording.kind_of(text)
+    return wording.forbidden(text) or (wording.sole_fragment(text) if is_only_counted else "")
 
 
 async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notice | None:
@@ -65,7 +76,11 @@ async def rules(tx: Transaction, library: Library, ctx: MessageContext) -> Notic
         return await _listing(tx, library, ctx, subcommand.verb)
     name, rest = _name_and_rest(library, ctx.argument.strip())
     if rule := library.find(name):
-        return await _on_rule(tx, library, rule, rest)
+        notice = await _on_rule(tx, library, rule, rest)
+        if isinstance(notice, RuleNews) and notice.why == "changed":
+            changed = library.rules[rule.id]
+            await drafts.warn_of_contradiction(tx, library, changed, ctx.message.place)
+        return notice
     number = re.fullmatch(r"d([0-9]{1,9})", grammar.key(name))
     if not (number and (draft := await Drafts(tx).find(int(number[1]))) and draft.open):
         return RuleNote("unknown", grammar.clean_name(name))

@@ -22,8 +22,9 @@ from router.api import (
     similarity,
 )
 from router.features.rules import correction_log, drafts, levels
+from router.features.rules.analysis.conflicts import SIMILAR
 from router.features.rules.enforcement.enforcer import iteration_of
-from router.features.rules.library import SIMILAR, Library
+from router.features.rules.library import Library
 from router.features.rules.notices import RuleNews, RulesLeftOut, RuleView
 from router.features.rules.rule import BrokenRuleError, Rule, iso_time
 from router.features.rules.store import Draft, Drafts

@@ -7,6 +7,7 @@ from typing import get_args
 
 from router.api import Files, Transaction, events
 from router.features.rules import levels
+from router.features.rules.analysis import conflicts
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.notices import RuleNews, RuleNote, RuleOffered, RuleView
 from router.features.rules.rule import Rule, body_for, iso_time
@@ -61,7 +62,15 @@ async def decide(
     if old and choice == "merge" and not levels.can_merge(old, draft.rule):
         return RuleNote("unmergeable")
     made = await close(tx, library, current, choice if old or choice == "drop" else "adopt")
+    if made and choice != "both":
+        await warn_of_contradiction(tx, library, made, place)
     return RuleNews("added", RuleView.of(made, tx.now)) if made else RuleNote("dropped")
+
+
+async def warn_of_contradiction(tx: Transaction, library: Library, rule: Rule, place: int) -> None:
+    """For a rule that is in the library already, so that there is no draft to choose about."""
+    if other := library.contradiction(rule):
+        await tx.outbox.add(place, RuleNote("contradicts", other.id))
 
 
 async def close(
@@ -83,4 +92,5 @@ def _offer_notice(tx: Transaction, library: Library, draft: Draft) -> RuleOffere
         draft.id,
         RuleView.of(draft.rule, tx.now, draft.name),
         RuleView.of(old, tx.now) if old else None,
+        contradicts=old is not None and conflicts.contradict(old, draft.rule),
     )

@@ -73,12 +73,14 @@ def set_level(rule: Rule, level: Level, reason: str, now: float) -> Rule:
 def can_merge(old: Rule, new: Rule) -> bool:
     """Whether merging loses no match. A pattern and a path, say, would then both be needed."""
     is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
+    if old.require and new.require and old.require != new.require:
+        return False  # either step would then do for both
     is_same_kind = (old.kind == "ban") == (new.kind == "ban")
     return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
 
 
 def merged(old: Rule, new: Rule) -> Rule:
-    """One rule with the text and matches of both, the stricter level and the later expiry."""
+    """One rule with what both say and match, the stricter level and the later expiry."""
 
     def either(one: str, other: str) -> str | None:
         if one and other and one != other:
@@ -88,6 +90,7 @@ def merged(old: Rule, new: Rule) -> Rule:
     first, second = old.front_matter, new.front_matter
     protected = (*old.canon.protection_paths, *new.canon.protection_paths)
     ends = (first.expires_at, second.expires_at)
+    fixes = "\n".join((first.correction_template, second.correction_template)).splitlines()
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
         match=either(first.match, second.match),
@@ -95,7 +98,7 @@ def merged(old: Rule, new: Rule) -> Rule:
         paths=list(dict.fromkeys([*first.paths, *second.paths])) or None,
         protection_paths=list(dict.fromkeys(protected)) or None,
         level=max(first.level, second.level, key=LEVELS.index),
-        correction_template=first.correction_template or second.correction_template,
+        correction_template="\n".join(dict.fromkeys(filter(None, fixes))),
         project=(second.project and first.project) or None,
         expires_at=iso_time(max(ends)) if all(ends) else None,
     )

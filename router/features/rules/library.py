@@ -10,7 +10,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from router.api import Files, grammar, similarity
+from router.api import Files, grammar
+from router.features.rules.analysis import conflicts
 from router.features.rules.rule import (
     KINDS,
     MAX_FILE,
@@ -26,7 +27,6 @@ log = logging.getLogger(__name__)
 FOLDERS = (*KINDS, "meta")
 EXPIRED, REMOVED = ".expired", ".removed"
 MAX_RULES = 5000
-SIMILAR = 0.8
 IMMEDIATE = Files()  # writes at once, outside any transaction
 
 
@@ -40,9 +40,11 @@ class Library:
         self.broken: dict[str, str] = {}  # what is wrong, by path
         self.version = 0  # rises when a matcher may have changed
         self._cache: dict[Path, tuple[object, list[Rule] | str]] = {}
+        self._conflicts: conflicts.Index | None = None  # built when needed, until a refresh
 
     def refresh(self) -> None:
         """Read again the files that have changed."""
+        self._conflicts = None
         files = [p for folder in FOLDERS for p in _files_in(self.folder / folder, ".md")]
         files += _files_in(self.root / "checklists", ".yaml", ".yml")
         read = {path: self._reread(path) for path in files}
@@ -66,17 +68,20 @@ class Library:
         return self.rules.get(grammar.pick(name, self.rules) or "")
 
     def conflict(self, new: Rule) -> Rule | None:
-        """An existing rule with this one's id or, in the same scope, its matcher or text."""
+        """An existing rule that has this one's id, contradicts it, or is much like it."""
+        old = self.rules.get(new.front_matter.id) or self.contradiction(new)
+        return old or next(self._conflict_index().alike(new), None)
 
-        def clashes(old: Rule) -> bool:
-            overlaps = old.covers(new.front_matter.project) or not new.front_matter.project
-            overlaps = overlaps and not (old.front_matter.superseded or new.front_matter.superseded)
-            same = not new.is_advisory and old.matcher == new.matcher
-            return overlaps and (same or similarity.score(old.pairs, new.pairs) >= SIMILAR)
+    def has_copy(self, new: Rule) -> bool:
+        """Whether a rule has the same text, matcher and project."""
+        # Placeholders have no text, and differ only in their ids.
+        found = self._conflict_index().with_text(new.text) if new.text else [self.rules.get(new.id)]
+        identity = (new.text, new.matcher, new.front_matter.project)
+        return any(r and (r.text, r.matcher, r.front_matter.project) == identity for r in found)
 
-        return self.rules.get(new.front_matter.id) or next(
-            filter(clashes, self.rules.values()), None
-        )
+    def contradiction(self, new: Rule) -> Rule | None:
+        """An existing rule that cannot be met together with this one."""
+        return next(self._conflict_index().contradicting(new), None)
 
     def add(self, rule: Rule, files: Files = IMMEDIATE, *, index: bool = True) -> Rule:
         """Write a new rule, keeping its id and file name if they are free.
@@ -129,12 +134,21 @@ class Library:
         except OSError as error:  # the rules work without it
             log.warning("the index of rules was not written: %s", error)
 
+    def _conflict_index(self) -> conflicts.Index:
+        if self._conflicts is None:
+            self._conflicts = conflicts.Index(
+                self.rules.values(), lambda rule: self.rules.get(rule.id) is rule
+            )
+        return self._conflicts
+
     def _write(self, rule: Rule, files: Files) -> Rule:
         if len(data := rule.to_markdown().encode()) > MAX_FILE:
             raise BrokenRuleError(f"it would be over {MAX_FILE // 1024} KB")
         files.write(path := self._path(rule), data)
         before, self.rules[rule.id] = self.rules.get(rule.id), rule
         self._cache[path] = (_signature(files.current(path)), [rule])  # survives the rename
+        if self._conflicts:
+            self._conflicts.add(rule)
         if before is None or before.matcher != rule.matcher:
             self.version += 1
         return rule

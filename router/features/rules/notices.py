@@ -78,6 +78,8 @@ class RuleNote(Notice, tag="RuleNote"):
         "bad_archive",
         "no_rules_inside",
         "nothing_found",
+        "more_to_scan",
+        "contradicts",
     ]
     detail: str = ""
 
@@ -108,6 +110,7 @@ class RuleOffered(Notice, tag="RuleOffered"):
     rule: RuleView
     conflict: RuleView | None
     choice: levels.Choice | None = None  # once it is made
+    contradicts: bool = False  # whether the two cannot both be met
 
     @property
     def actions(self) -> tuple[Action, ...]:
@@ -135,6 +138,11 @@ class RulesBroken(Notice, tag="RulesBroken"):
     @classmethod
     def of(cls, details: dict[str, str]) -> RulesBroken:
         return cls(tuple(BrokenFile(file, detail) for file, detail in details.items()))
+
+
+class FileNotScanned(Notice, tag="FileNotScanned"):
+    why: Literal["not_utf8", "too_large", "unreadable", "away"]
+    file: str
 
 
 class RulesImported(Notice, tag="RulesImported"):

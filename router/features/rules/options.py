@@ -7,15 +7,10 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from router.api import grammar, seconds
-from router.features.rules import patterns
+from router.features.rules.analysis import wording
 from router.features.rules.rule import KINDS, LEVELS, iso_time
 
 MAX_TEXT = 4000
-FORBIDS = re.compile(
-    r"禁止|[严嚴]禁|不[得要许許准用]|[绝絕]不|(?<![区特级分识类个告性差])别|而不是"
-    r"|\b(?:never|(?:must|do) not|don['’]t)\b",
-    re.I,
-)
 _FLAG = re.compile(r"[\s\u200b\ufeff]*[-－—–]{1,2}([a-zａ-ｚ]+)[=＝]?", re.I)
 _VALUE = re.compile(
     r"""\s*(?:"([^"]*)"|'([^']*)'|[“”＂]([^“”＂]*)[“”＂]|[‘’]([^‘’]*)[‘’]|「([^」]*)」|`([^`]*)`"""
@@ -23,7 +18,6 @@ _VALUE = re.compile(
 )
 _WITH_VALUE = ("match", "require", "fix", "path", "expires")
 _UNITS = {"天": "d", "小时": "h", "分钟": "m"}
-_FRAGMENT = re.compile(r"[`｀]+([^`｀\n]+)[`｀]+")
 
 
 class BadFlagError(ValueError):
@@ -62,17 +56,6 @@ def read(typed: str, now: float) -> RuleOptions:
     return options
 
 
-def pattern_in(text: str) -> str:
-    """A pattern for the backticked fragment that the text forbids, or empty if there is none.
-
-    Only one fragment is used, because another is usually what to use instead.
-    """
-    ban = FORBIDS.search(text)
-    fragments = [found for found in _FRAGMENT.finditer(text) if found[1].strip()]
-    after_ban = [found for found in fragments if ban and found.start() >= ban.end()]
-    return patterns.literal(_restore_dashes((after_ban or fragments)[0][1])) if fragments else ""
-
-
 def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
     if flag == "fix":
         return {"correction_template": " ".join(values) or None}
@@ -84,9 +67,4 @@ def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:
         return {
             "expires_at": None if grammar.key(span) == "never" else iso_time(now + seconds(span))
         }
-    return {flag: "|".join(map(_restore_dashes, values)) or None}
-
-
-def _restore_dashes(text: str) -> str:
-    """Undo a phone's autocorrection of `--force` to `—force`."""
-    return re.sub(r"(?<!\S)[—–](?=[A-Za-z])", "--", text)
+    return {flag: "|".join(map(wording.restore_dashes, values)) or None}

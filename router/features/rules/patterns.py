@@ -11,6 +11,7 @@ import re2
 
 MAX_PATTERN, MAX_PROGRAM = 2000, 10_000
 _CHUNK = 250  # patterns per automaton, to stay within RE2's memory limit
+_FLAG_END, _WORD_END = r"([^\w-]|$)", r"""([\s;&|)"']|$)"""
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors, _OPTIONS.max_mem = False, 128 << 20
 
@@ -36,13 +37,42 @@ def escape(text: str) -> str:
 def literal(fragment: str) -> str:
     """A pattern that matches these words with any spacing, and only as whole words.
 
-    So `npm` is not found in `pnpm`, nor `--force` in `--force-with-lease`.
+    So `npm` is not found in `pnpm`, nor `--force` in `--force-with-lease`, nor `rm -rf /`
+    in `rm -rf /tmp/x`. `print()` stands for any call of `print`.
     """
-    words = fragment.split()
+    words = re.sub(r"(?<=\w)\(\)$", "(", fragment).split()
     start = r"\b" if re.match(r"\w", words[0][0], re.ASCII) else ""
     end = r"\b" if re.match(r"\w", words[-1][-1], re.ASCII) else ""
-    is_flag = end and words[-1].startswith("--")
-    return start + r"\s+".join(map(escape, words)) + (r"([^\w-]|$)" if is_flag else end)
+    if end and words[-1].startswith("--"):
+        end = _FLAG_END
+    elif words[-1] in (".", "..", "/", "~", "*"):
+        end = _WORD_END
+    return start + r"\s+".join(map(escape, words)) + end
+
+
+def examples(pattern: str) -> list[str]:
+    """A text for each alternative of a pattern made of plain words. Empty for any other."""
+    found = []
+    for branch in re.split(r"(?<!\\)\|", _without_ends(pattern)):
+        spaced = re.sub(r"\\s[+*]?|\.[*+]", " ", re.sub(r"^\((?:\?:)?(.*)\)$", r"\1", branch))
+        bare = re.sub(r"\\b|^\^|\$$", "", spaced)
+        if not re.fullmatch(r"(?:\\\W|[^\\^$|?*+()\[\]{}])+", bare):
+            return []
+        found.append(re.sub(r"\\(.)", r"\1", bare))
+    return found
+
+
+def needed_words(pattern: str) -> list[str]:
+    """Words that every match contains, in some case. It may give fewer than there are."""
+    plain = re.sub(r"\\[^xpPQ\d]", " ", _without_ends(pattern))
+    if "|" in plain:
+        return []
+    start = re.split(r"[(\[\\]|.\{", plain)[0]
+    return re.findall(r"\w+", re.sub(r".[?*]", " ", start))
+
+
+def _without_ends(pattern: str) -> str:
+    return pattern.removeprefix("(?i)").replace(_FLAG_END, "").replace(_WORD_END, "")
 
 
 def glob(pattern: str) -> str:

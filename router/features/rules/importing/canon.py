@@ -153,13 +153,7 @@ def import_entry(library: Library, entry: ArchiveEntry, result: ImportResult, fi
 
 
 def _import_rule(library: Library, rule: Rule, result: ImportResult, files: Files) -> None:
-    def is_same(old: Rule) -> bool:
-        if (old.text, old.matcher, old.front_matter.project) != identity:
-            return False
-        return old.id == rule.id or bool(rule.text)  # placeholders differ only in their ids
-
-    identity = (rule.text, rule.matcher, rule.front_matter.project)
-    if any(map(is_same, library.rules.values())):
+    if library.has_copy(rule):
         result.same += 1
     elif rule.id in library.rules or library.conflict(rule):
         result.conflicts.append(rule.with_fields(id=rule.id))

@@ -8,6 +8,7 @@ from relay.agents.claude import wire
 from relay.host import HostError
 from router.features.rules import notices
 from router.features.rules.feature import feature
+from router.features.rules.importing import scanning
 from router.features.rules.library import Library
 from tests.router.harness import RouterHarness
 
@@ -67,8 +68,9 @@ class RulesHarness:
 
 
 @pytest.fixture
-async def rules(tmp_path, caplog):
+async def rules(tmp_path, caplog, monkeypatch):
     harness = RouterHarness(tmp_path)
+    monkeypatch.setattr(scanning, "_read", harness._track(scanning._read))  # it uses a thread
     harness.settings |= {"state_dir": tmp_path, "rules": {"scan": [tmp_path / "notes"]}}
     harness.features = [feature(Library(tmp_path))]
     await harness.start()

@@ -94,15 +94,15 @@ async def test_rules_expire_and_idle_ones_are_flagged(rules):
 @pytest.mark.parametrize(
     ("choice", "texts"),
     [
-        ("keep", ["old `npm`"]),
-        ("replace", ["quite other `npm`"]),
-        ("merge", ["old `npm`\n\nquite other `npm`"]),
-        ("both", ["old `npm`", "quite other `npm`"]),
+        ("keep", ["old: never `npm`"]),
+        ("replace", ["quite other: no `npm`"]),
+        ("merge", ["old: never `npm`\n\nquite other: no `npm`"]),
+        ("both", ["old: never `npm`", "quite other: no `npm`"]),
     ],
 )
 async def test_a_conflict_is_the_users_to_settle(rules, choice, texts):
-    await rules.say("!remember old `npm`")
-    offer = await rules.say("!remember quite other `npm`")
+    await rules.say("!remember old: never `npm`")
+    offer = await rules.say("!remember quite other: no `npm`")
     await rules.press(RuleOffered, choice)
     assert (await rules.thread.press(offer.actions[0])).why == "too_late"
     assert [rule.text for rule in (await rules.say("!rules")).rules] == texts

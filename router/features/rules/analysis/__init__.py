@@ -1,0 +1,1 @@
+"""What can be known of rules without a model: what a text forbids, and which rules conflict."""
