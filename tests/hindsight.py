@@ -17,6 +17,7 @@ from pathlib import Path
 
 KEY = "key-of-the-test-server"
 SEARCHES = ("search_mental_models", "recall")
+DECLARATIONS = "You act by calling these functions:\n\n"
 
 
 def free_port():
@@ -48,11 +49,32 @@ class Model(ThreadingHTTPServer):
             fact = {"what": what, "fact_type": "world", "entities": [], **unknown}
             return {"content": json.dumps({"facts": [fact]})}
         self.calls += 1
+        if DECLARATIONS in body["messages"][0]["content"]:
+            return {"content": json.dumps(self._call_as_json(body["messages"], shown))}
         if "tools" not in body:  # to put the answer into a schema, or to shorten it
             return {"content": self._last}
         name, arguments = self._step(body, shown)
         function = {"name": name, "arguments": json.dumps(arguments)}
         return {"tool_calls": [{"id": f"c{self.calls}", "type": "function", "function": function}]}
+
+    def _call_as_json(self, messages, shown):
+        """From 1.2 on, the functions are declared in the prompt, and a call is a JSON reply."""
+        declared, _ = json.JSONDecoder().raw_decode(shown.partition(DECLARATIONS)[2])
+        names = {function["name"] for function in declared}
+        left = (n for n in (*SEARCHES, "answer_ready") if f"Result of `{n}`" not in shown)
+        forced = re.search(r"Call `(\w+)` now", messages[-1]["content"])
+        name = forced[1] if forced else next((n for n in left if n in names), "done")
+        if name in SEARCHES:
+            arguments = {
+                "query": messages[1]["content"].strip().splitlines()[0],
+                "reason": "to know",
+            }
+        else:
+            arguments = {"answer_found": True}
+        if name == "done":
+            self._last = self.answer(shown)
+            arguments |= {"answer": self._last, "markdown": self._last}
+        return arguments if forced else {"call": {"name": name, "arguments": arguments}}
 
     def _step(self, body, shown):
         tools = {tool["function"]["name"]: tool["function"] for tool in body["tools"]}
@@ -115,6 +137,8 @@ def _environment(venv, home, port, model):
     return {f"HINDSIGHT_API_{name}": str(value) for name, value in settings.items()} | {
         "HOME": str(home),
         "PATH": os.defpath,
+        # 0.8.1 would download its tokeniser at start. LiteLLM, which it requires, has a copy.
+        "TIKTOKEN_CACHE_DIR": str(next(venv.glob("lib/*/*/litellm/*/tokenizers"))),
         "HF_HUB_OFFLINE": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",

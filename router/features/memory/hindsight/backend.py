@@ -35,9 +35,7 @@ class Hindsight:
         self._locks = defaultdict[str, anyio.Lock](anyio.Lock)
 
     async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
-        if (
-            request.inquiry.template == "weekly"
-        ):  # a search cannot cover a whole week
+        if request.inquiry.template == "weekly":  # a search cannot cover a whole week
             return await Embedded().reflect(app, request)
         project = request.inquiry.project
         async with self._locks[project]:

@@ -111,7 +111,7 @@ class HindsightServer:
 
     async def fact_counts(self, name: str) -> dict[str, int]:
         """Banks and their sizes. The one with this name is among them, if it exists."""
-        query = {"q": name, "limit": MAX_LISTED}
+        query: dict[str, str | int] = {"q": name, "limit": MAX_LISTED}
         listed = await self.call(_Banks, "GET", "v1", "default", "banks", query=query)
         return {bank.bank_id: bank.fact_count for bank in listed.banks}
 
