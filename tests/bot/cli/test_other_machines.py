@@ -91,7 +91,7 @@ async def test_an_old_git_is_refused_at_start_and_by_doctor(user):
     assert "✗ git: git version 2.25.1 is too old" in (await user.shell("doctor")).stdout
 
 
-# What aiohttp, and so discord.py, trusts; and what Hindsight's client would.
+# What aiohttp, and so discord.py, trusts; and what any other client would.
 COUNT_TRUSTED = """\
 import atexit, ssl, sys
 @atexit.register
