@@ -4,7 +4,7 @@ import pytest
 
 from bot.render.catalogue import Catalogue
 from bot.render.messages import lay_out
-from router.api import similarity
+from router.api import Settings, similarity
 from router.features.rules.analysis import conflicts
 from router.features.rules.drafts import new_rule
 from router.features.rules.notices import RuleNote, RuleOffered
@@ -44,9 +44,12 @@ async def test_an_edit_that_makes_two_rules_contradict_is_warned_of(rules):
 async def test_a_scanned_ban_shows_its_pattern_and_meets_the_card_when_adopted(rules):
     await rules.say("!remember --require pytest check your work")
     rules.files["CLAUDE.md"] = "Never run `pytest`."
-    assert r"`\bpytest\b`" in lay_out(await rules.say("!scan"), Catalogue("zh")).text
+    assert (
+        r"`\bpytest\b`"
+        in lay_out(await rules.say("!scan"), Catalogue(Settings(language="zh"))).text
+    )
     card = await rules.say("!rules d2 adopt")
-    assert "cannot both be met" in lay_out(card, Catalogue("en")).text
+    assert "cannot both be met" in lay_out(card, Catalogue(Settings(language="en"))).text
 
 
 async def test_a_merge_keeps_both_fixes(rules):

@@ -129,7 +129,7 @@ async def test_flags_are_read_as_a_phone_types_them_and_mistakes_change_nothing(
 
 
 async def test_a_scan_offers_each_line_once_by_command_or_by_the_week(rules):
-    rules.files["CLAUDE.md"] = "# Never mind\n- 禁止 `npm`\nplain\n```\nnever code\n```\n"
+    rules.files["CLAUDE.md"] = "# Never mind\n- 禁止 `npm`\n\nplain\n```\nnever code\n```\n"
     rules.write("notes/a.md", "1. You must write tests")
     found = (await rules.say("!scan")).rules
     assert [(r.kind, r.project) for r in found] == [("gap", ""), ("ban", "shop")]
