@@ -23,6 +23,7 @@ from router.execution.permissions import notices as grant_notices
 from router.execution.prompts import ASKING
 from router.execution.providers.outages import user_to_ping
 from router.execution.providers.selection import candidate_providers, provider_route
+from router.execution.questions import answer_in_words, answered_by
 from router.execution.remote.hosts import HOSTS
 from router.execution.sandbox import is_sandboxed
 from router.execution.setup.background import wait_for_setup
@@ -230,6 +231,8 @@ __all__ = [
     "WaitingItem",
     "WaitingSource",
     "activate_lane",
+    "answer_in_words",
+    "answered_by",
     "approvals",
     "ask_confinement",
     "backups",

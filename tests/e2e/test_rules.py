@@ -55,6 +55,23 @@ async def test_a_missed_step_sends_the_model_back_twice_and_no_answer_is_lost(us
     assert "改完要跑测试" in json.dumps(user.agent.turns[-1].turn, ensure_ascii=False)
 
 
+async def test_a_false_alarm_lets_the_call_run_and_a_reply_rule_corrects_the_answer(user):
+    user.agent.on("建文件", bash("touch wanted"), "被规则拦住了")
+    user.agent.on("The user says that", bash("touch wanted"), "建好了，应该可以")
+    user.agent.on("Stop hook feedback", "确认过，文件在")
+    await user.start()
+    thread = user.thread()
+    await user.say(thread, "!remember --hard 别用 `touch`", "规则已生效")
+    await user.say(thread, "!remember --hard --reply 应该可以 没验证过就不下结论", "最多两次")
+    await user.say(thread, "建文件", "被规则拦住了")
+    [worktree] = user.worktrees()
+    assert not (worktree / "wanted").exists()
+
+    await user.say(thread, "误报", "建好了，应该可以\n\n确认过，文件在")
+    assert (worktree / "wanted").exists()
+    assert "已让 Claude 更正" in "".join(user.shown(thread))
+
+
 async def test_a_correction_is_confirmed_exported_and_imported(user):
     market = user.world.home / "market"
     listed = {

@@ -30,6 +30,8 @@ def _offered(notice: notices.RuleOffered, translate: Catalogue) -> RenderedMessa
 @lay_out.register
 def _hit(notice: notices.RuleHit, translate: Catalogue) -> RenderedMessage:
     footer = translate(f"RuleHit.{notice.judged}") if notice.judged else ""
+    if notice.block and notice.judged != "right":
+        footer = "\n".join(filter(None, (footer, translate("RuleHit.hint"))))
     return RenderedMessage(
         filled(notice, translate, tool_call=markdown.clip(notice.tool_call, 200)),
         footer,
@@ -87,12 +89,21 @@ def _how(rule: notices.RuleView, translate: Catalogue) -> str:
         return ""
     if rule.is_advisory:
         return translate("rule.idle_note" if rule.level == "monitor" else "rule.advisory_note")
+    if rule.level != "monitor" and _is_only_about_reply(rule):
+        return translate(f"rule.reply_{rule.level}_note")
     return "" if rule.kind == "ban" else translate("rule.at_end_note")
+
+
+def _is_only_about_reply(rule: notices.RuleView) -> bool:
+    return bool(rule.reply) and not (rule.match or rule.paths or rule.require)
 
 
 def _level(rule: notices.RuleView, translate: Catalogue) -> str:
     is_advisory = rule.is_advisory and rule.level in ("soft", "hard")
-    level = translate("rule.advisory" if is_advisory else f"rule.{rule.level}")
+    if rule.level in ("soft", "hard") and _is_only_about_reply(rule):
+        level = translate(f"rule.reply_{rule.level}")
+    else:
+        level = translate("rule.advisory" if is_advisory else f"rule.{rule.level}")
     return f"{level} 📌" if rule.pinned else level
 
 

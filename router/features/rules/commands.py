@@ -53,7 +53,7 @@ async def remember(
         return RuleNote("no_text")
     fields = {"level": level, "project": ctx.project} | given.fields
     kind = given.kind or ("gap" if fields.get("require") else "ban")
-    if not fields.keys() & {"match", "paths", "require"}:
+    if not fields.keys() & {"match", "paths", "require", "reply"}:
         fields["match" if kind == "ban" else "require"] = _pattern_in(
             given.text, kind, fields["level"]
         )

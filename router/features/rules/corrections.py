@@ -55,6 +55,7 @@ class Correction(BaseModel):
     require: str = Field(
         default="", description="For gap and lazy: a pattern for the command that must follow"
     )
+    reply: str = Field(default="", description="A narrow pattern for words that you must not say")
     fix: str = Field(default="", max_length=1000, description="What to do instead")
     everywhere: bool = Field(default=False, description="For every project, not only this one")
     repeats: str = Field(
@@ -118,6 +119,7 @@ async def propose(
             match=correction.match,
             paths=[correction.path] if correction.path else [],
             require=correction.require,
+            reply=correction.reply,
             correction_template=correction.fix,
             project="" if correction.everywhere else lane.project,
         )

@@ -7,10 +7,11 @@ from functools import partial
 from router.api import DAY, AgentTool, AppContext, Command, Feature, Periodic, events
 from router.features.rules import commands, correction_log, corrections
 from router.features.rules.buttons import buttons
+from router.features.rules.enforcement import blocks, false_alarms
 from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.importing import scanning, transfers
 from router.features.rules.library import EXPIRED, Library
-from router.features.rules.store import Drafts, Obligations
+from router.features.rules.store import Blocks, Drafts, Obligations
 
 
 def feature(library: Library) -> Feature:
@@ -24,6 +25,7 @@ def feature(library: Library) -> Feature:
             command("remember", partial(commands.remember, "soft")),
             command("monitor", partial(commands.remember, "monitor")),
             command("rules", commands.rules),
+            false_alarms.command(library),
             Command("scan", ("!scan",), partial(scanning.on_command, library), needs="project"),
             Command("export", ("!export",), partial(transfers.on_export, library), needs="project"),
             Command(
@@ -59,6 +61,7 @@ async def _expire(library: Library, app: AppContext) -> None:
     """Retire expired rules, and restore those that expired only because the clock was ahead."""
     async with app.store.transaction() as tx:
         await Obligations(tx).drop_finished()
+        await Blocks(tx).drop_before(tx.now - blocks.LIFETIME)
         library.refresh()
         for rule in list(library.rules.values()):
             if rule.has_expired(tx.now):

@@ -94,6 +94,7 @@ def merged(old: Rule, new: Rule) -> Rule:
     text = "" if new.text in old.text else f"\n\n{new.text}"
     return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
         match=either(first.match, second.match),
+        reply=either(old.reply, new.reply),
         require=either(first.require, second.require),
         paths=list(dict.fromkeys([*first.paths, *second.paths])) or None,
         protection_paths=list(dict.fromkeys(protected)) or None,

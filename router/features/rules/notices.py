@@ -74,6 +74,8 @@ class RuleNote(Notice, tag="RuleNote"):
         "unmergeable",
         "no_hit",
         "noted",
+        "allowed_once",
+        "false_alarm",
         "no_attachment",
         "bad_archive",
         "no_rules_inside",
@@ -119,17 +121,20 @@ class RuleOffered(Notice, tag="RuleOffered"):
 
 
 class RuleHit(Notice, tag="RuleHit"):
-    why: Literal["hard", "soft", "monitor", "unmet"]
+    why: Literal["hard", "soft", "monitor", "unmet", "reply_hard", "reply_soft"]
     hit: int
     rule: str
     text: str
     tool_call: Annotated[str, stored_as("deed")]
     judged: Literal["", "veto", "right"] = ""
+    block: int = 0  # while the user can let its call through
 
     @property
     def actions(self) -> tuple[Action, ...]:
         verbs = ("rule_veto", "rule_right") if self.hit and not self.judged else ()
-        return tuple(Action(verb, self.hit) for verb in verbs)
+        can_allow = self.block and self.judged != "right"
+        allow = (Action("rule_allow", self.block),) if can_allow else ()
+        return (*allow, *(Action(verb, self.hit) for verb in verbs))
 
 
 class RulesBroken(Notice, tag="RulesBroken"):

@@ -16,7 +16,10 @@ _VALUE = re.compile(
     r"""\s*(?:"([^"]*)"|'([^']*)'|[“”＂]([^“”＂]*)[“”＂]|[‘’]([^‘’]*)[‘’]|「([^」]*)」|`([^`]*)`"""
     r"""|([^\s"'“”＂‘’「`]\S*))"""
 )
-_WITH_VALUE = ("match", "require", "fix", "path", "expires")
+_NEVER_SAY = re.compile(
+    r"\s*(?:(?:never|do not|don['’]t) say|(?:[别別]|不[要许許准]|禁止)再?[说說])\s*[`｀]", re.I
+)
+_WITH_VALUE = ("match", "require", "reply", "fix", "path", "expires")
 _UNITS = {"天": "d", "小时": "h", "分钟": "m"}
 
 
@@ -35,6 +38,7 @@ def read(typed: str, now: float) -> RuleOptions:
     """Parse the leading flags. The rest is the rule's text, which may itself mention `--hard`."""
     options, position = RuleOptions(), 0
     values: dict[str, list[str]] = {}
+    is_about_reply = False
     while flag := _FLAG.match(typed, position):
         name, position = grammar.fold(flag[1]), flag.end()
         if name in LEVELS:
@@ -43,6 +47,8 @@ def read(typed: str, now: float) -> RuleOptions:
             options.kind = name
         elif name == "global":
             options.fields["project"] = None
+        elif name == "reply" and any(p.match(typed, position) for p in (_FLAG, _NEVER_SAY)):
+            is_about_reply = True
         elif name in _WITH_VALUE and (found := _VALUE.match(typed, position)):
             values.setdefault(name, []).extend(filter(None, found.groups()))
             position = found.end()
@@ -53,7 +59,19 @@ def read(typed: str, now: float) -> RuleOptions:
     options.text = typed[position:].strip()
     if len(options.text) > MAX_TEXT:
         raise ValueError(f"a rule's text may have {MAX_TEXT} characters")
+    if is_about_reply:
+        options.fields["reply"] = _reply_pattern(options)
     return options
+
+
+def _reply_pattern(options: RuleOptions) -> object:
+    """The pattern for a `--reply` with no value: that of `--match`, or the words not to say."""
+    pattern = options.fields.pop("match", "")
+    if not pattern and _NEVER_SAY.match(options.text):
+        pattern = wording.sole_fragment(options.text)
+    if not pattern:
+        raise BadFlagError("--reply")
+    return pattern
 
 
 def _fields(flag: str, values: list[str], now: float) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The rules feature's tables: drafts, hits, and the rules that a task has yet to satisfy."""
+"""The rules feature's tables: drafts, hits, blocks, and the rules that a task has yet to satisfy."""
 
 from __future__ import annotations
 
@@ -57,6 +57,38 @@ class Obligation:
     pending: Annotated[dict[str, str], stored_as("owed")] = field(default_factory=dict)
     reminded: dict[str, int] = field(default_factory=dict)  # by rule
     retries: int = 0  # times that it was sent back at a turn's end
+    checked: int = 0  # how many passages of its answer the reply rules have seen
+
+
+@dataclass(frozen=True)
+class Block:
+    """A call that hard rules denied, or an answer that one sent back, as the user was shown it."""
+
+    lane: int
+    task: int
+    summary: str
+    call: str = ""  # its fingerprint; empty for an answer
+    cwd: str = ""  # of a shell command
+    rules: tuple[str, ...] = ()
+    cards: tuple[str, ...] = ()  # the edit keys of its messages
+    at: float = 0
+    request: int = 0  # the event of the lane's latest request or answer at that time
+    lifted_for: tuple[int, ...] = ()  # after a false alarm, the tasks that may make the call
+    uses: int = 0
+    id: int = 0
+
+
+class Blocks(Table[Block]):
+    name, record = "blocks", Block
+
+    async def in_lane(self, lane: int) -> list[Block]:
+        return await self._all("WHERE lane = ? ORDER BY id", lane)
+
+    async def drop_before(self, when: float) -> None:
+        """Forget the older blocks, except in a lane whose tasks may yet make an allowed call."""
+        finished = tuple(state.value for state in TaskState if state.finished)
+        busy = f"SELECT lane FROM tasks WHERE state NOT IN {finished}"
+        await self._tx.execute(f"DELETE FROM blocks WHERE at < ? AND lane NOT IN ({busy})", when)
 
 
 class Obligations(Table[Obligation]):

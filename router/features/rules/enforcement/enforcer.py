@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import anyio
 
 from relay.runs import PendingToolCall
-from router.api import AppContext, GuardResult, Lane, Task, events
-from router.features.rules.enforcement import hits
-from router.features.rules.enforcement.matching import Matcher, satisfies
+from router.api import AppContext, GuardResult, Lane, Task, Transaction, events
+from router.features.rules.enforcement import blocks, hits
+from router.features.rules.enforcement.matching import Matcher, excerpt, satisfies
 from router.features.rules.library import Library
-from router.features.rules.notices import RulesBroken
+from router.features.rules.notices import RuleHit, RulesBroken
 from router.features.rules.rule import Level, Rule
-from router.features.rules.store import Obligation, Obligations
+from router.features.rules.store import Hits, Obligation, Obligations
 
 MAX_RETRIES = 2  # at a turn's end, for all rules together
 LONG_TEXT = 4096  # characters; a longer text can take seconds, so it is matched in a thread
@@ -24,6 +25,10 @@ GENERIC_ADVICE = (
 _AT_END = (
     "The user's rules are not yet met. Fix the following. "
     "The user will see the answer that you gave, so add only what is new:"
+)
+_IN_REPLY = (
+    "Your answer went against the user's rules. The user will see it, so put it right in what "
+    "you add: do what the rule asks, and do not repeat or quote the words that broke it."
 )
 
 
@@ -39,15 +44,21 @@ class Enforcer:
         self._matcher, self._version = Matcher(()), -1
 
     async def matching_rules(self, tool_call: PendingToolCall, root: str) -> list[Rule]:
+        return await self._find(partial(self._compiled(), tool_call, root), len(tool_call.text))
+
+    async def rules_against(self, reply: str) -> list[Rule]:
+        return await self._find(partial(self._compiled().in_reply, reply), len(reply))
+
+    async def _find(self, match: Callable[[], set[str]], length: int) -> list[Rule]:
+        ids = await anyio.to_thread.run_sync(match) if length > LONG_TEXT else match()
+        return list(filter(None, map(self.rule, sorted(ids))))
+
+    def _compiled(self) -> Matcher:
         library = self.library
         if self._version != library.version:
             self._matcher = Matcher([*library.rules.values(), *library.items.values()])
             self._version = library.version
-        if len(tool_call.text) > LONG_TEXT:
-            ids = await anyio.to_thread.run_sync(self._matcher, tool_call, root)
-        else:
-            ids = self._matcher(tool_call, root)
-        return list(filter(None, map(self.rule, sorted(ids))))
+        return self._matcher
 
     def rule(self, name: str) -> Rule | None:
         return self.library.rules.get(name) or self.library.items.get(name)
@@ -74,7 +85,7 @@ class RuleGuard:
         self, enforcer: Enforcer, app: AppContext, lane: Lane, task: Task, stored: Obligation
     ) -> None:
         self._enforcer, self._app, self._lane, self._task = enforcer, app, lane, task
-        self._stored, self._retries = stored, stored.retries
+        self._stored, self._retries, self._checked = stored, stored.retries, stored.checked
         self._pending, self._reminded = dict(stored.pending), Counter(stored.reminded)
 
     async def before_call(self, tool_call: PendingToolCall) -> GuardResult:
@@ -84,12 +95,13 @@ class RuleGuard:
         matched = [rule for rule in found if self._level(rule) != "meta"]
         bans = [rule for rule in matched if rule.kind == "ban"]
         hard = [rule for rule in bans if self._level(rule) == "hard"]
-        for rule in hard or bans:  # a call that is denied breaks no other rule
-            await self._record_hit(rule, tool_call.summary, is_shown=True)
-        if hard:
+        if hard and await self._block(hard, tool_call):  # a denied call breaks no other rule
             has_fix = all(rule.front_matter.correction_template for rule in hard)
             opening = "Blocked." if has_fix else f"Blocked. {GENERIC_ADVICE}"
             return GuardResult(deny=_message_for_agent(opening, hard))
+        for rule in bans:
+            if rule not in hard:
+                await self._record_hit(rule, tool_call.summary, is_shown=True)
         self._pending = {
             r.id: self._pending[r.id]
             for r in self._pending_rules()
@@ -108,7 +120,54 @@ class RuleGuard:
         )
 
     async def at_end(self) -> GuardResult:
-        """Send the agent back to work if required steps are missing, or else report them."""
+        """Send the agent back if steps are missing or its reply breaks a rule, or else report."""
+        missing, broken = await self._check_steps(), await self._check_reply()
+        if missing or broken:
+            self._retries += 1
+        await self._save()
+        parts = ((_AT_END, missing), (_IN_REPLY, broken))
+        return GuardResult(deny="\n".join(_message_for_agent(*part) for part in parts if part[1]))
+
+    async def _block(self, rules: list[Rule], tool_call: PendingToolCall) -> bool:
+        """Record that these rules block the call, or return False if the user has allowed it."""
+        async with self._app.store.transaction() as tx:
+            if await blocks.use_pass(tx, self._task, rules, tool_call):
+                return False
+            for rule in rules:
+                await self._count(tx, rule, tool_call.summary)
+            await blocks.record_call(tx, self._task, rules, tool_call)
+        return True
+
+    async def _check_reply(self) -> list[Rule]:
+        """Check what the agent has written since the last time. Returns the rules to retry for."""
+        async with self._app.store.transaction() as tx:
+            task = await tx.tasks.get(self._task.id)
+        passages = (*task.posted, *task.unposted)
+        reply, self._checked = "\n\n".join(passages[self._checked :]), len(passages)
+        found = await self._enforcer.rules_against(reply) if reply else []
+        applying = [rule for rule in found if self._level(rule) != "meta"]
+        return [rule for rule in applying if await self._hit_in_reply(rule, excerpt(reply, rule))]
+
+    async def _hit_in_reply(self, rule: Rule, words: str) -> bool:
+        """Record and show that the reply broke a rule. Returns whether to send the agent back."""
+        task, level = self._task, self._level(rule)
+        async with self._app.store.transaction() as tx:
+            if (hit := await Hits(tx).in_task(rule.id, task.id)) and hit.judged == "veto":
+                return False
+            await self._count(tx, rule, words)
+            if level != "hard":
+                effect: hits.Effect = "reply_soft" if level == "soft" else "monitor"
+                await hits.show(tx, task, rule, words, effect)
+            elif self._retries < MAX_RETRIES:
+                await blocks.record_reply(tx, task, rule, words)
+                return True
+            else:
+                await tx.events.add(events.RuleUnmet(words, rule.id, level), task)
+                await hits.post(tx, task, rule, RuleHit("unmet", 0, rule.id, rule.text, words))
+        return False
+
+    async def _check_steps(self) -> list[Rule]:
+        """Returns the unmet rules to retry for, and reports the others."""
         to_retry = []
         for rule in self._pending_rules():
             level = self._level(rule)
@@ -124,13 +183,11 @@ class RuleGuard:
                     await tx.events.add(events.RuleUnmet(cause, rule.id, level), self._task)
                     await hits.show(tx, self._task, rule, cause, "unmet")
         self._reminded.update(rule.id for rule in to_retry)
-        if to_retry:
-            self._retries += 1
-        await self._save()
-        return GuardResult(deny=_message_for_agent(_AT_END, to_retry) if to_retry else "")
+        return to_retry
 
     async def _save(self) -> None:
-        latest = Obligation(self._task.id, dict(self._pending), dict(self._reminded), self._retries)
+        pending, reminded = dict(self._pending), dict(self._reminded)
+        latest = Obligation(self._task.id, pending, reminded, self._retries, self._checked)
         if latest != self._stored:
             async with self._app.store.transaction() as tx:
                 self._stored = await Obligations(tx).put(latest)
@@ -148,10 +205,13 @@ class RuleGuard:
     async def _record_hit(self, rule: Rule, tool_call: str, *, is_shown: bool) -> None:
         level = self._level(rule)
         async with self._app.store.transaction() as tx:
-            await hits.count(tx, self._enforcer.library, self._task, rule)
-            await tx.events.add(events.RuleMatched(tool_call, rule.id, level), self._task)
+            await self._count(tx, rule, tool_call)
             if is_shown and level != "meta":
                 await hits.show(tx, self._task, rule, tool_call, level)
+
+    async def _count(self, tx: Transaction, rule: Rule, cause: str) -> None:
+        await hits.count(tx, self._enforcer.library, self._task, rule)
+        await tx.events.add(events.RuleMatched(cause, rule.id, self._level(rule)), self._task)
 
 
 def _max_reminders(rule: Rule, level: Level) -> int:

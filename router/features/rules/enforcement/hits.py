@@ -17,7 +17,7 @@ from router.features.rules.store import Hit, Hits
 log = logging.getLogger(__name__)
 
 Verdict = Literal["veto", "right"]
-Effect = Literal["hard", "soft", "monitor", "unmet"]
+Effect = Literal["hard", "soft", "monitor", "unmet", "reply_soft"]
 
 
 async def count(tx: Transaction, library: Library, task: Task, rule: Rule) -> None:
@@ -38,19 +38,29 @@ async def show(tx: Transaction, task: Task, rule: Rule, tool_call: str, effect: 
     hit = await Hits(tx).in_task(rule.id, task.id)
     assert hit
     is_quiet = effect == "monitor" and not rule.front_matter.lowered_from
-    if not (is_quiet or await tx.outbox.by_edit_key(edit_key := f"hit:{hit.id}")):
-        notice = RuleHit(
-            effect, 0 if rule.is_checklist_item else hit.id, rule.id, rule.text, tool_call
-        )
-        await tx.outbox.add(task.place, notice, edit_key=edit_key)
+    if not (is_quiet or await tx.outbox.by_edit_key(f"hit:{hit.id}")):
+        await post(tx, task, rule, RuleHit(effect, 0, rule.id, rule.text, tool_call))
+
+
+async def post(
+    tx: Transaction, task: Task, rule: Rule, notice: RuleHit, later_key: str | None = None
+) -> str:
+    """Post a hit's card, and return its edit key. Only its first card asks for a verdict."""
+    hit = await Hits(tx).in_task(rule.id, task.id)
+    assert hit
+    edit_key = f"hit:{hit.id}"
+    if await tx.outbox.by_edit_key(edit_key):
+        edit_key = later_key or f"{edit_key}:{notice.why}"
+    elif not rule.is_checklist_item:
+        notice = replace(notice, hit=hit.id)
+    await tx.outbox.add(task.place, notice, edit_key=edit_key)
+    return edit_key
 
 
 async def judge(tx: Transaction, library: Library, hit: Hit, verdict: Verdict) -> RuleNews | None:
     """Record the verdict. Returns a notice if the rule changed level or was marked for removal."""
     await Hits(tx).update(hit, judged=verdict)
-    message = await tx.outbox.by_edit_key(f"hit:{hit.id}")
-    if message and isinstance(message.notice, RuleHit):
-        await tx.outbox.revise(f"hit:{hit.id}", replace(message.notice, judged=verdict))
+    await tx.outbox.revise_each(f"hit:{hit.id}", judged=verdict)
     if verdict == "veto":
         in_a_row = await Hits(tx).consecutive_vetoes(hit)
         edit = partial(levels.after_veto, calls=hit.calls, in_a_row=in_a_row, now=tx.now)

@@ -1,16 +1,20 @@
-"""Finds the rules that a tool call matches, by what it runs and writes. Chat is never matched."""
+"""Finds the rules that a tool call matches, by what it runs and writes, or that a reply does."""
 
 from __future__ import annotations
 
 import posixpath
 import re
+import string
 from collections.abc import Sequence
 
+from relay import masking
 from relay.runs import PendingToolCall
 from router.features.rules import canon_fields, patterns
 from router.features.rules.enforcement import shell_writes
 from router.features.rules.rule import Rule
 
+MAX_EXCERPT = 120  # characters
+_WORD = string.ascii_letters + string.digits + string.punctuation
 _PROSE = (".md", ".mdx", ".rst", ".txt")  # where a banned command is merely mentioned
 _CODE = re.compile(r"(requirements|constraints)[^/]*\.txt$|cmakelists\.txt$")
 
@@ -26,6 +30,7 @@ class Matcher:
         self._by_protected_path = patterns.PatternSet(
             [(r.id, canon_fields.path_pattern(p)) for r in rules for p in r.canon.protection_paths]
         )
+        self.in_reply = patterns.PatternSet([(r.id, r.reply) for r in rules if r.reply])
         self._need_both = {rule.id for rule in rules if rule.front_matter.match and rule.paths}
         self._on_any_change = {
             rule.id
@@ -52,6 +57,15 @@ def satisfies(tool_call: PendingToolCall, rule: Rule, root: str) -> bool:
     """Whether this is the command, call or edit that the rule requires. A read never is."""
     done = _changed_paths(tool_call, root)[0] if tool_call.file else tool_call.text
     return bool(rule.require and done and patterns.compiled(rule.require).search(done))
+
+
+def excerpt(reply: str, rule: Rule) -> str:
+    """The words of the reply that the rule matches, with what follows them on their line."""
+    found = patterns.compiled(rule.reply).search(reply)
+    before = reply[: found.start() if found else 0]
+    # It starts with a whole word: part of a secret would not be recognised and masked.
+    start = len(before.rstrip(_WORD))
+    return masking.head(reply[start:].lstrip().partition("\n")[0], MAX_EXCERPT)
 
 
 def _is_prose(file: str) -> bool:
