@@ -58,7 +58,7 @@ async def test_what_was_learnt_outlives_the_session_and_answers_a_question(user)
     await user.say(thread, "新会话", "")
     summary = ours("search_history", words="redis", summary=True)
     user.agent.on("调一下 Redis", summary, lambda r: r.tool_results[0])
-    await user.say(thread, "调一下 Redis", "</summary>")
+    await user.say(thread, "调一下 Redis", "为了过期")
     third = user.agent.heard("调一下 Redis")
     assert any("<summary of='redis'>\n为了过期" in text for text in third.texts)
     assert "<summary" not in third.system

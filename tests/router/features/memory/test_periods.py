@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from bot.render.catalogue import Catalogue
 from bot.render.renderer import Renderer
+from relay.masking import Mask
 from relay.runs import Answered, Failed
 from router.features.memory.notices import Reflected, ReflectWaits
 from router.features.memory.summaries.periods import STAGE_SIZE
@@ -34,7 +36,7 @@ def items_read(memory):
 
 
 def shown(notice, language="en"):
-    return Renderer(Settings(language=language))(notice).text
+    return Renderer(Catalogue(Settings(language=language)), Mask([]))(notice).text
 
 
 @pytest.mark.parametrize(("length", "runs"), [(50, 1), (900, 5)])
