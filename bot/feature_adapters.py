@@ -7,16 +7,21 @@ from dataclasses import dataclass
 
 from router.api import Transaction
 from router.features.memory.files import CAPS, MemoryFiles, UnreadableError
+from router.features.memory.governor import suggestions
+from router.features.proposals.proposal import CatalogueText, Proposal
 from router.features.rules.drafts import new_rule
 from router.features.rules.library import REMOVED, Library
 from router.features.rules.rule import Rule
 
 
-async def memory_entries(memory: MemoryFiles, tx: Transaction, name: str) -> list[str]:
-    """The entries of the memory file `name`, or none if it cannot be read."""
+async def make_room(
+    memory: MemoryFiles, tx: Transaction, name: str, evidence: CatalogueText
+) -> Proposal | None:
+    """A choice of entries to remove from the memory file `name`, if it can be read."""
+    file = next(file for file in CAPS if file == name)
     with suppress(UnreadableError):  # the next run reports it
-        return await memory.read(tx, next(file for file in CAPS if file == name))
-    return []
+        return suggestions.make_room(file, await memory.read(tx, file), evidence)
+    return None
 
 
 @dataclass(frozen=True)

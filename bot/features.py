@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bot.errors import UserError
-from bot.feature_adapters import Rulebook, memory_entries
+from bot.feature_adapters import Rulebook, make_room
 from bot.render.catalogue import Catalogue
 from router.api import Feature, Settings, builtin
 from router.features.delivery.feature import DELIVERY
@@ -20,14 +20,14 @@ from router.features.jobs import feature as jobs
 from router.features.memory import commands as memory_commands
 from router.features.memory import feature as memory
 from router.features.memory.files import MemoryFiles
-from router.features.memory.governor import MemoryEdit
+from router.features.memory.governor.edit import MemoryEdit
 from router.features.observe import feature as observe
-from router.features.observe import reports
-from router.features.observe.actions import NewIteration, NewRule, measure_target
+from router.features.observe import reports, trial
+from router.features.observe.actions import NewIteration, NewRule
 from router.features.observe.advice import Adviser
 from router.features.observe.setting_change import SettingChange
 from router.features.proposals import api as proposals
-from router.features.proposals.commands import PROPOSALS
+from router.features.proposals import commands as proposal_commands
 from router.features.proposals.handler import ActionRegistry, ProposalAction, ProposalHandler
 from router.features.push.feature import PUSH
 from router.features.rules import feature as rules
@@ -55,7 +55,7 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
     if enabled.observe:
         adviser = Adviser(
             lambda current, text: Catalogue(current)(text.key, **text.fields),
-            partial(memory_entries, memory_files),
+            partial(make_room, memory_files),
         )
         optional.append(observe.feature(adviser))
         reflect = {"!reflect": memory_commands.prepare_scheduled} if enabled.memory else {}
@@ -66,15 +66,15 @@ def features(settings: Settings, mask: Callable[[str], str] = str) -> list[Featu
             "rule": NewRule(Rulebook(library)),
             "request": NewIteration(),
         }
+    registry = ActionRegistry(actions, trial.judge if enabled.observe else None)
     if actions:
-        optional.append(PROPOSALS)
+        optional.append(proposal_commands.feature(registry))
     # The gates are always on, so that a change that has begun is finished under any config.
-    registry = ActionRegistry(actions, measure_target if enabled.observe else None)
     proposal_handler = partial(ProposalHandler, registry)
     gates = pipeline.feature(
         {"merge": MergeHandler, "upstream": UpstreamHandler, "proposal": proposal_handler}
     )
-    # An override outlasts the observer's switch, so its proposal must always be able to lapse.
-    lapsing = Feature(override_ended=proposals.lapse)
+    # An override outlasts the observer's switch, so its proposal must always be able to end.
+    lapsing = Feature(override_ended=proposals.drop)
     # The git guard is last, so that it makes no merge that a rule forbids.
     return [builtin(), gates, lapsing, jobs.feature(), UNDO, SPEC, *optional, GIT_GUARD]

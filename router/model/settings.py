@@ -326,7 +326,7 @@ class ObserveSettings(Section):
     weekly: Crontab = "0 9 * * 1"
     propose_after: Duration = default("2d")
     propose_at: int = Field(default=3, ge=1)
-    trial_for: Duration = default("24h")
+    trial_for: Duration = default("7d")
     keep_for: Annotated[Duration, AfterValidator(_two_days)] = default("30d")
     probes: dict[str, Annotated[str, Field(min_length=1)]] = {}
     limits: Limits = Limits()

@@ -22,7 +22,7 @@ from router.features.delivery.notices import Offer
 from router.features.gates.changes import Finding
 from router.features.memory import history
 from router.features.memory.backend import Weekly
-from router.features.memory.governor import suggest_edits
+from router.features.memory.governor.suggestions import suggest_edits
 from router.features.memory.notices import HistoryRecord, Reflected
 from router.features.proposals.notices import ProposalList, Proposed
 from router.features.rules.notices import RuleList, RuleView
@@ -40,7 +40,7 @@ FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.start
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
 PROPOSALS = st.sampled_from(
-    [*suggest_edits("USER.md", ["shop", "be brief", "be briefer"], {"shop": "shop"})]
+    [*suggest_edits("MEMORY.md", ["shop", "be brief", "be briefer", "a", "a."], {"shop": "shop"})]
 )
 # Fields whose values are keys into the catalogue, or have a form of their own.
 SPECIAL = {

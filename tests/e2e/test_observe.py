@@ -1,4 +1,4 @@
-"""The real bot watches itself, and takes back a change that made things worse."""
+"""The real bot watches itself, and applies the change that the user approves."""
 
 import os
 import sqlite3
@@ -13,7 +13,7 @@ def count(user, kind):
         return db.execute("SELECT count(*) FROM events WHERE kind = ?", (kind,)).fetchone()[0]
 
 
-async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it_does_harm(user):
+async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_applied(user):
     channel, thread, gateway = user.channel, user.thread(), user.discord.gateway
     os.mkfifo(cue := user.world.root / "cue")
     serve = user.world.root / "serve"
@@ -23,7 +23,6 @@ async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it
     observe = {
         "every": "500ms",
         "propose_after": "1s",
-        "trial_for": "24s",
         "daily": "",
         "weekly": "",
     }
@@ -49,8 +48,7 @@ async def test_an_anomaly_becomes_a_proposal_that_is_approved_and_undone_when_it
     user.discord.say(thread, "!cc /compact")
     await until(lambda: count(user, "compaction") and count(user, "run") == 2, 60)
 
-    undone = await user.sees(channel, "P0001 made its metric worse")
-    assert "1 → 3" in undone.content and not list(rules.glob("*.md"))
+    await user.sees(channel, "P0001 is applied")
     report = (await user.say(channel, "!report", "Report")).content
     assert "🟢 Requests passed on verbatim **100%**" in report and "unchanged 2" in report
     assert "🔴 Leftover processes **3**" in report and "compactions 1" in report

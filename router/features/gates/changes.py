@@ -128,6 +128,13 @@ class AwaitingDecision:
     """The result of a step that others must agree to. It is called again after `api.accept`."""
 
 
+@dataclass(frozen=True)
+class NotYet:
+    """The result of a sample that cannot be taken before `until`."""
+
+    until: float
+
+
 class ChangeHandler(Protocol):
     """Does the steps of one change, in the way that its kind needs.
 
@@ -156,7 +163,7 @@ class ChangeHandler(Protocol):
     async def deploy(self) -> Check:
         """Put the target's present state into service, after `apply` and after `undo`."""
 
-    async def sample(self) -> Check:
+    async def sample(self) -> Check | NotYet:
         """Check the target's health once."""
 
     async def undo(self) -> Finding | AwaitingDecision | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import anyio
 
@@ -15,11 +16,13 @@ from router.features.gates.changes import (
     ChangeHandler,
     Check,
     Finding,
+    NotYet,
     Sample,
     Stage,
     finding_for,
 )
 
+T = TypeVar("T")
 MAX_TRIES = 3  # runs of the gates, if the target keeps moving during them
 
 
@@ -82,7 +85,8 @@ class StageRunner:
 
     async def _take_baseline(self) -> None:
         baseline = await _run_check(self._handler.sample())
-        self.change = replace(self.change, stage=Stage.APPLYING, was_healthy=not baseline.stops)
+        was_healthy = isinstance(baseline, NotYet) or not baseline.stops
+        self.change = replace(self.change, stage=Stage.APPLYING, was_healthy=was_healthy)
 
     async def _snapshot(self) -> Check:
         self.change = replace(self.change, rollback=await self._handler.snapshot())
@@ -117,6 +121,9 @@ class StageRunner:
     async def _observe(self) -> None:
         """Take one sample. Undo the change only if the target was healthy before it."""
         check = await _run_check(self._handler.sample())
+        if isinstance(check, NotYet):
+            self.change = replace(self.change, wake_at=check.until)
+            return
         sample = Sample(self.clock.now(), check.finding if check.stops else None)
         samples = () if check.state == "unverified" else (*self.change.samples, sample)
         self.change = change = replace(self.change, samples=samples)
@@ -146,7 +153,7 @@ class StageRunner:
         self.change = replace(self.change, stage=stage, undo_error=check.finding)
 
 
-async def _run_check(gate: Awaitable[Check], why: str = "error") -> Check:
+async def _run_check(gate: Awaitable[T], why: str = "error") -> T | Check:
     """Await a check. An exception makes it a failed one."""
     try:
         return await gate

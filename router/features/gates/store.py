@@ -19,6 +19,7 @@ class Streak:
     id: str  # the target
     failures: int = 0
     until: float = 0
+    failed_at: tuple[float, ...] = ()  # the time of each
 
 
 class Streaks(Table[Streak]):

@@ -18,10 +18,11 @@ from router.api import (
     Settings,
     cron,
 )
-from router.features.memory import commands, erasure, governor, history
+from router.features.memory import commands, erasure, history
 from router.features.memory.backend import Backend
 from router.features.memory.embedded import Embedded
 from router.features.memory.files import MemoryFiles
+from router.features.memory.governor import weekly
 from router.features.memory.reflector import Reflector
 from router.features.memory.service import MemoryService, SaveMemoryArguments
 from router.features.memory.summaries import topics
@@ -76,8 +77,8 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         periodic=[
             Periodic(
                 "memory.governor",
-                lambda current, last: cron(current, governor.SCHEDULE, last),
-                partial(governor.govern, memory_files),
+                lambda current, last: cron(current, weekly.SCHEDULE, last),
+                partial(weekly.govern, memory_files),
             ),
             Periodic("memory.index", lambda _, last: last + INDEX_EVERY, history.index),
         ],

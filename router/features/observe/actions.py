@@ -1,4 +1,4 @@
-"""Proposal actions that add a rule or send Claude a request, and how their effect is measured."""
+"""Proposal actions that add a rule or send Claude a request."""
 
 from __future__ import annotations
 
@@ -7,19 +7,10 @@ from typing import Protocol
 
 from relay.host import HostError
 from router.api import NEVER, AppContext, Binding, Incoming, OpenThread, Transaction
-from router.features.gates.changes import Check, Finding
-from router.features.observe import anomalies, rollup
+from router.features.gates.changes import Check
 from router.features.observe.notices import ProposalRequested
 from router.features.proposals import api as proposals
 from router.features.proposals.proposal import Proposal
-
-
-async def measure_target(app: AppContext, proposal: Proposal) -> float | None:
-    """How bad the proposal's anomaly is now. None if the change is not judged by that."""
-    # An entry's removal cannot fill memory, and a request changes nothing until it is merged.
-    if proposal.remedy not in ("setting", "rule"):
-        return None
-    return anomalies.severity(await rollup.take_snapshot(app), proposal.point, proposal.target)
 
 
 class Rulebook(Protocol):
@@ -49,15 +40,14 @@ class NewRule(_AdditiveAction):
 
     rules: Rulebook
 
-    async def load(self, app: AppContext, proposal: Proposal) -> Check:
-        async with app.store.transaction():
-            conflicts = self.rules.clashes(proposal.change["text"], proposal.change["match"])
-        return Check("failed", Finding("outdated")) if conflicts else Check("passed")
+    async def applies(self, app: AppContext, tx: Transaction, proposal: Proposal) -> bool:
+        return not self.rules.clashes(proposal.change["text"], proposal.change["match"])
 
-    async def apply(self, app: AppContext, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> bool:
         change = proposal.change
         async with app.store.transaction() as tx:
             self.rules.monitor(tx, proposal.name, change["text"], change["match"])
+        return True
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         async with app.store.transaction() as tx:
@@ -67,12 +57,10 @@ class NewRule(_AdditiveAction):
 class NewIteration(_AdditiveAction):
     """Posts a request in the project's channel, and opens a thread in which Claude works on it."""
 
-    async def load(self, app: AppContext, proposal: Proposal) -> Check:
-        async with app.store.transaction() as tx:
-            is_bound = await _binding(tx, proposal)
-        return Check("passed") if is_bound else Check("failed", Finding("outdated"))
+    async def applies(self, app: AppContext, tx: Transaction, proposal: Proposal) -> bool:
+        return await _binding(tx, proposal) is not None
 
-    async def apply(self, app: AppContext, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> bool:
         edit_key, text = f"commission:{proposal.id}", proposal.change["text"]
 
         async def open_thread_once_posted() -> bool:
@@ -95,6 +83,7 @@ class NewIteration(_AdditiveAction):
                 notice = ProposalRequested(proposal.name, text)
                 await tx.outbox.add(binding.id, notice, edit_key=edit_key)
         await app.store.changed.until(open_thread_once_posted, NEVER)
+        return True
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         """Do nothing: the work is on a branch, which has its own gates and rollback."""

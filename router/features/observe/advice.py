@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from router.api import Settings, Transaction, format_duration, keys
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.setting_change import is_valid
+from router.features.proposals import api as proposals
 from router.features.proposals.proposal import CatalogueText, Proposal
 
 ProposedChange = tuple[str, dict[str, str]]  # the name of a proposal action, and its arguments
@@ -42,28 +43,27 @@ def setting_for(settings: Settings, anomaly: Anomaly) -> tuple[str, str] | None:
 @dataclass(frozen=True)
 class Adviser:
     translate: Callable[[Settings, CatalogueText], str]  # in the user's language
-    memory_entries: Callable[[Transaction, str], Awaitable[list[str]]]  # by the file's name
+    # Takes a memory file's name and the evidence.
+    make_room: Callable[[Transaction, str, CatalogueText], Awaitable[Proposal | None]]
 
     async def advise(
         self, settings: Settings, tx: Transaction, anomaly: Anomaly
     ) -> Proposal | None:
         """Propose a memory edit, a setting or a rule. If none fits, ask Claude to look into it."""
+        if anomaly.indicator == "memory":
+            return await self.make_room(tx, anomaly.subject, anomaly.evidence)
         channel = await tx.bindings.default_channel(anomaly.project)
         project = (await tx.bindings.get(channel)).project if channel else ""
-        if anomaly.indicator == "memory":
-            found = await self._memory_edit(tx, anomaly, project)
-        else:
-            found = self._setting(settings, anomaly) or self._rule(settings, anomaly)
-            found = found or self._request(settings, anomaly, project)
-        return found and Proposal(anomaly.indicator, anomaly.target, anomaly.evidence, *found)
-
-    async def _memory_edit(
-        self, tx: Transaction, anomaly: Anomaly, project: str
-    ) -> ProposedChange | None:
-        if not (entries := await self.memory_entries(tx, anomaly.subject)):
-            return None
-        longest = max(entries, key=len)
-        return "memory", {"book": anomaly.subject, "old": longest, "new": "", "project": project}
+        changes = (
+            self._setting(settings, anomaly),
+            self._rule(settings, anomaly),
+            self._request(settings, anomaly, project),
+        )
+        for change in filter(None, changes):
+            proposal = Proposal(anomaly.indicator, anomaly.target, anomaly.evidence, *change)
+            if not await proposals.is_ruled_out(tx, proposal):
+                return proposal
+        return None
 
     def _setting(self, settings: Settings, anomaly: Anomaly) -> ProposedChange | None:
         if not ((found := setting_for(settings, anomaly)) and is_valid(settings, *found)):

@@ -217,18 +217,6 @@ def _quota(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
             yield Anomaly("quota", count, limits.quota, provider, already_reported=True)
 
 
-def severity(snapshot: MetricsSnapshot, indicator: str, target: str) -> float | None:
-    """The number by which a change aimed at an anomaly's `target` is judged. Lower is better."""
-    definition = indicators.DEFINITIONS[cast(IndicatorName, indicator)]
-    value, parts = definition.measure(snapshot.last(definition.window))
-    if value is None:
-        return None
-    if indicator in ("errors", "links", "quota"):
-        _why, _project, subject = target.split(":", 2)
-        return parts.get(subject, 0)
-    return 100 - value if indicator == "delegation" else value
-
-
 def _top_project(rows: Sequence[MetricRow]) -> str:
     projects: dict[str, float] = {}
     for row in rows:

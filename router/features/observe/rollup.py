@@ -55,11 +55,12 @@ async def count_new_events(app: AppContext) -> None:
             return
 
 
-async def take_snapshot(app: AppContext) -> MetricsSnapshot:
-    """Bring the metric rows up to date, and load those that a trend needs."""
+async def take_snapshot(app: AppContext, since: float | None = None) -> MetricsSnapshot:
+    """Bring the metric rows up to date, and load those from `since` on, or else a trend's."""
     await count_new_events(app)
     async with app.store.transaction() as tx:
-        rows = await MetricRows(tx).since(midnight(app.settings, tx.now, 1 - TREND_DAYS))
+        start = midnight(app.settings, tx.now, 1 - TREND_DAYS) if since is None else since
+        rows = await MetricRows(tx).since(start)
         return MetricsSnapshot(app.settings, tx.now, rows, await MetricRows(tx).first_times())
 
 

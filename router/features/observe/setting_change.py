@@ -4,8 +4,17 @@ from __future__ import annotations
 
 import json
 
-from router.api import AppContext, Override, SettingError, Settings, keys, overrides, stored
-from router.features.gates.changes import Check, Finding
+from router.api import (
+    AppContext,
+    Override,
+    SettingError,
+    Settings,
+    Transaction,
+    keys,
+    overrides,
+    stored,
+)
+from router.features.gates.changes import Check
 from router.features.proposals.proposal import Proposal
 
 
@@ -25,18 +34,18 @@ class SettingChange:
             before = await overrides.find(tx, proposal.change["key"])
         return json.dumps(stored.dump(before)) if before else ""
 
-    async def load(self, app: AppContext, proposal: Proposal) -> Check:
-        fits = keys.value_of(app.settings, proposal.change["key"]) == proposal.change["old"]
-        return Check("passed") if fits else Check("failed", Finding("outdated"))
+    async def applies(self, app: AppContext, tx: Transaction, proposal: Proposal) -> bool:
+        key, old, new = (proposal.change[name] for name in ("key", "old", "new"))
+        return keys.value_of(app.settings, key) == old and is_valid(app.settings, key, new)
 
     async def smoke(self, app: AppContext, proposal: Proposal) -> Check:
-        fits = is_valid(app.settings, proposal.change["key"], proposal.change["new"])
-        return Check("passed") if fits else Check("failed", Finding("outdated"))
+        return Check("unverified")
 
-    async def apply(self, app: AppContext, proposal: Proposal) -> None:
+    async def apply(self, app: AppContext, proposal: Proposal) -> bool:
         key, value = proposal.change["key"], proposal.change["new"]
         async with app.store.transaction() as tx:
             await overrides.set_by_proposal(app, tx, key, value, proposal.id)
+        return True
 
     async def undo(self, app: AppContext, proposal: Proposal, snapshot: str) -> None:
         async with app.store.transaction() as tx:

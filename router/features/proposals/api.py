@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from router.api import DAY, Transaction, events
 from router.features.gates import api as gates
-from router.features.proposals.proposal import Proposal
+from router.features.proposals.proposal import Proposal, ProposalState
 from router.features.proposals.store import Proposals
 
 KIND = "proposal"  # of an approved proposal's change
@@ -15,14 +15,33 @@ LISTED = 15
 
 
 async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> None:
-    """Open a proposal and post it in `place`, unless the same one is open or has lately ended."""
+    """Open a proposal and post it in `place`, unless its problem has one or is settled for now."""
     last = await Proposals(tx).latest(proposal.point, proposal.target)
-    if last and (last.state in ("open", "applying") or tx.now - last.since < QUIET_FOR):
+    if (last and _holds_back_others(last, tx.now)) or await is_ruled_out(tx, proposal):
         return
     proposal = await Proposals(tx).put(replace(proposal, since=tx.now))
     await tx.events.add(events.ProposalMoved(proposal.name, "open"))
     if place:
         await Proposals(tx).post(proposal, place)
+
+
+def _holds_back_others(last: Proposal, now: float) -> bool:
+    if last.state in ("open", "applying"):
+        return True
+    # These leave the problem as it was, or may: one pick need not make enough room.
+    if last.state in ("undone", "lapsed") or (last.state == "applied" and last.options):
+        return False
+    return now - last.since < QUIET_FOR
+
+
+async def is_ruled_out(tx: Transaction, proposal: Proposal) -> bool:
+    """Whether this very change has lately been undone, or has lapsed."""
+    ended = await Proposals(tx).ended_since(proposal.point, proposal.target, tx.now - QUIET_FOR)
+    return any(
+        one.state in ("undone", "lapsed")
+        and (one.change, one.options) == (proposal.change, proposal.options)
+        for one in ended
+    )
 
 
 async def recent(tx: Transaction, limit: int = LISTED) -> list[Proposal]:
@@ -36,9 +55,18 @@ async def open_for(tx: Transaction, remedy: str) -> list[Proposal]:
 
 
 async def lapse(tx: Transaction, proposal_id: int) -> None:
-    """Close a proposal that no longer applies, and stop its change if that is in the gates."""
+    """Close a proposal that no longer applies. That is no failure of the gates."""
+    await _close(tx, proposal_id, "lapsed")
+
+
+async def drop(tx: Transaction, proposal_id: int) -> None:
+    """Close a proposal whose change the user has taken back."""
+    await _close(tx, proposal_id, "dropped")
+
+
+async def _close(tx: Transaction, proposal_id: int, state: ProposalState) -> None:
     proposal = await Proposals(tx).get(proposal_id)
-    await Proposals(tx).set_state(proposal, "lapsed")
+    await Proposals(tx).set_state(proposal, state)
     if change := await gates.latest(tx, KIND, proposal.name):
         await gates.stop(tx, change)
 

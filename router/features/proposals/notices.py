@@ -14,8 +14,11 @@ class Proposed(Notice, tag="Proposed"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        verbs = ("approve", "reject") if self.proposal.state == "open" else ()
-        return tuple(Action(verb, self.proposal.id) for verb in verbs)
+        proposal = self.proposal
+        if proposal.state != "open":
+            return ()
+        picks = [Action("pick_option", proposal.id, n) for n, _ in enumerate(proposal.options, 1)]
+        return (*(picks or [Action("approve", proposal.id)]), Action("reject", proposal.id))
 
 
 class ProposalList(Notice, tag="ProposalList"):
@@ -23,11 +26,11 @@ class ProposalList(Notice, tag="ProposalList"):
 
 
 class ProposalEnded(Notice, tag="ProposalEnded"):
-    why: Literal["applied", "failed", "undone", "stuck"]
+    why: Literal["applied", "unproven", "failed", "undone", "stuck"]
     name: str
     findings: tuple[Finding, ...]
     pings = True
 
 
 class ProposalNote(Notice, tag="ProposalNote"):
-    why: Literal["none", "unknown", "not_open", "rejected"]
+    why: Literal["none", "unknown", "not_open", "rejected", "lapsed", "pick", "no_options"]

@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-ProposalState = Literal["open", "applying", "applied", "rejected", "failed", "undone", "lapsed"]
+ProposalState = Literal[
+    "open",
+    "applying",
+    "applied",
+    "rejected",
+    "failed",
+    "undone",  # by its trial
+    "dropped",  # by the user, after it was applied
+    "lapsed",  # it no longer fitted, and was never applied
+]
 
 
 @dataclass(frozen=True)
@@ -23,9 +32,11 @@ class Proposal:
     evidence: CatalogueText
     remedy: str  # the kind of change, and its key under `remedy` in the catalogue
     change: dict[str, str]  # the remedy's parameters
+    options: tuple[str, ...] = ()  # if it has any, the user picks one instead of approving
+    picked: str = ""
     state: ProposalState = "open"
     since: float = 0
-    baseline: float | None = None  # its metric, just before it was applied
+    baseline: float | None = None  # only earlier releases filled this column
     id: int = 0
 
     @property

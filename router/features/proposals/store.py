@@ -23,13 +23,24 @@ class Proposals(Table[Proposal]):
     async def latest(self, point: str, target: str) -> Proposal | None:
         return await self._first("WHERE point = ? AND target = ? ORDER BY id DESC", point, target)
 
+    async def ended_since(self, point: str, target: str, when: float) -> list[Proposal]:
+        return await self._all(
+            "WHERE point = ? AND target = ? AND since > ? AND state NOT IN ('open', 'applying')",
+            point,
+            target,
+            when,
+        )
+
+    async def all_open(self) -> list[Proposal]:
+        return await self._all("WHERE state = 'open' ORDER BY id")
+
     async def open_for(self, remedy: str) -> list[Proposal]:
         return await self._all("WHERE state = 'open' AND remedy = ? ORDER BY id", remedy)
 
     async def waiting_items(self) -> list[WaitingItem]:
         """The open proposals, each with the place where it was posted."""
         items = []
-        for proposal in await self._all("WHERE state = 'open' ORDER BY id"):
+        for proposal in await self.all_open():
             card = await self._tx.outbox.by_edit_key(f"proposal:{proposal.id}")
             place = card.place if card else None
             items.append(WaitingItem("proposal", None, proposal.since, proposal.name, place))

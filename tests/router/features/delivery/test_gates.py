@@ -2,7 +2,7 @@
 
 from router.features.delivery.notices import DeliveryStatus, Halted
 from tests.router.features.delivery.shop import COMMIT, MERGED, gate_states, halt_reasons
-from tests.router.harness import HOUR, MINUTE
+from tests.router.harness import DAY, HOUR, MINUTE
 
 STOPPED = ["Halted.gate"]
 
@@ -85,6 +85,15 @@ async def test_two_failures_cool_retries_down_across_a_restart_and_a_merge_ends_
     await harness.skip(1)
     assert thread.unread() == ["DeliveryStatus.merged"]
     assert await shop.merge(thread, "touch bad") == STOPPED
+
+
+async def test_a_failure_long_after_three_others_is_a_first_one(shop):
+    thread = await shop.open(smoke_check="test ! -e bad")
+    await shop.merge(thread, "touch a bad")
+    await thread.say("finish iteration")
+    assert await thread.ask("finish iteration") == [*STOPPED, "Cooling.paused"]
+    await shop.harness.skip(30 * DAY)
+    assert await shop.merge(shop.harness.thread("later"), "touch b bad") == STOPPED
 
 
 async def test_three_failures_pause_other_projects_too_but_not_what_is_typed(shop):

@@ -9,17 +9,21 @@ from relay import runs
 from relay.host import Leftover
 from router.configuration import keys
 from router.configuration.notices import OverrideList
+from router.features.memory.governor.suggestions import make_room
 from router.features.observe.advice import Adviser, setting_for
 from router.features.observe.anomalies import Anomaly, AnomalyKind
+from router.features.observe.metric_rows import MetricRow
 from router.features.observe.notices import ProposalRequested
-from router.features.proposals.notices import Proposed
+from router.features.observe.snapshot import midnight
+from router.features.observe.store import MetricRows
+from router.features.proposals.notices import ProposalEnded, Proposed
 from router.model.notices import BindingReceipt
 from router.model.settings import Settings
 from router.model.surface import ForbiddenError, RejectedError
 from tests.router.features.observe.harness import INTERVAL, rendered
-from tests.router.harness import DAY, HOUR, MINUTE
+from tests.router.harness import DAY, HOUR
 
-SOON = {"propose_after": "5m", "trial_for": "4h", "limits": {"errors": 0}}
+SOON = {"propose_after": "5m", "limits": {"errors": 0}}
 
 
 async def overrun(observer, thread):
@@ -35,8 +39,16 @@ async def propose_longer_runs(observer):
 
 
 async def wait_out_trial(observer):
-    for _ in range(4):
-        await observer.harness.skip(HOUR)
+    await observer.harness.skip(8 * DAY)
+
+
+async def count_days(observer, metric, part, before, after):
+    """Give each day of the weeks before and after today 20 runs, and so many events."""
+    async with observer.harness.store.transaction() as tx:
+        for day, count in [*zip(range(-7, 0), before, strict=True), *enumerate(after, 1)]:
+            at = midnight(observer.settings, tx.now, day)
+            events = MetricRow(metric, at, "shop", part, value=count)
+            await MetricRows(tx).add([events, MetricRow("run", at, "shop", value=20)])
 
 
 async def test_the_third_episode_opens_one_proposal_which_changes_nothing_by_itself(observer):
@@ -63,21 +75,37 @@ async def test_a_setting_holds_at_once_and_after_a_restart_until_the_user_edits_
 
     await observer.harness.restart(claude={"max_run": "5h"})
     assert observer.channel.unread()[-1] == "OverrideEnded.edited"
-    assert (observer.proposal.state, observer.settings.claude.max_run) == ("lapsed", 5 * HOUR)
+    assert (observer.proposal.state, observer.settings.claude.max_run) == ("dropped", 5 * HOUR)
     await observer.harness.restart(claude={})
     assert observer.settings.claude.max_run == 4 * HOUR
 
 
-async def test_a_setting_is_undone_if_things_get_worse(observer):
+async def test_a_setting_is_undone_on_evidence_and_its_anomaly_gets_another_proposal(observer):
     thread = await propose_longer_runs(observer)
     await observer.approve()
     assert observer.settings.claude.max_run == 8 * HOUR
-    for _ in range(3):
-        await overrun(observer, thread)
+    await count_days(observer, "error", "overran", [1] * 7, [4] * 7)
     await wait_out_trial(observer)
-    assert (observer.proposal.state, observer.settings.claude.max_run) == ("undone", 4 * HOUR)
+    assert "7/140 → 28/140" in rendered(observer.channel.last(ProposalEnded))
     await observer.harness.restart()
     assert observer.settings.claude.max_run == 4 * HOUR
+    await overrun(observer, thread)
+    await observer.check()
+    rows = await observer.harness.rows("SELECT remedy, state FROM proposals")
+    assert rows == [("setting", "undone"), ("request", "open")]
+
+
+async def test_a_setting_is_kept_as_unproven_when_daily_outages_go_on_as_before(observer):
+    await observer.open(SOON, claude={"max_parallel": 3})
+    async with observer.harness.store.transaction() as tx:
+        await MetricRows(tx).add([MetricRow("quota", tx.now, "shop", "claude")])
+    await observer.harness.wait(3 * INTERVAL)
+    await observer.approve()
+    await count_days(observer, "quota", "claude", [1, 1, 1, 1, 1, 1, 0], [1] * 7)
+    await wait_out_trial(observer)
+    ended = observer.channel.last(ProposalEnded)
+    assert (ended.why, observer.settings.claude.max_parallel) == ("unproven", 2)
+    assert "6/140 → 7/140" in rendered(ended, "zh")
 
 
 async def test_the_user_can_drop_a_setting_even_during_its_trial(observer):
@@ -86,17 +114,17 @@ async def test_the_user_can_drop_a_setting_even_during_its_trial(observer):
     assert await observer.channel.ask("!overrides drop nothing") == ["Misused"]
     assert await observer.channel.ask("!overrides drop claude.max_run") == ["OverrideEnded.dropped"]
     await wait_out_trial(observer)
-    assert (observer.proposal.state, observer.settings.claude.max_run) == ("lapsed", 4 * HOUR)
+    assert (observer.proposal.state, observer.settings.claude.max_run) == ("dropped", 4 * HOUR)
     assert observer.channel.unread() == []
 
 
-async def test_a_setting_that_the_user_has_changed_meanwhile_fails_its_gate(observer):
+async def test_a_setting_that_the_user_has_changed_meanwhile_lapses(observer):
     await propose_longer_runs(observer)
     await observer.harness.restart(claude={"max_run": "1h"})
-    assert ((await observer.approve()).state, observer.settings.claude.max_run) == ("failed", HOUR)
+    assert ((await observer.approve()).state, observer.settings.claude.max_run) == ("lapsed", HOUR)
 
 
-async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(observer):
+async def test_a_new_rule_only_monitors_and_so_has_no_trial(observer):
     thread = await observer.open(SOON)
     await thread.say("work")
     observer.machine.leftover_processes = (Leftover(1, "node", False),)
@@ -110,23 +138,20 @@ async def test_a_new_rule_only_monitors_and_is_removed_if_things_get_worse(obser
     assert observer.host.runs[-1].replies == [runs.HookDecision("1")] * 3
     hits = await observer.harness.rows("SELECT text FROM events WHERE kind = 'rule_hit'")
     assert hits == [(lines[0],), (lines[2],)]
-
-    observer.machine.leftover_processes += (Leftover(2, "node", False),)
-    await observer.check()
-    await observer.check()
-    await observer.harness.skip(HOUR)
-    await observer.harness.wait(MINUTE)
-    assert observer.proposal.state == "undone" and not rule.exists()
+    assert observer.proposal.state == "applied"
 
 
-async def test_memory_that_stays_full_gives_up_its_longest_entry_to_the_history(observer):
-    await observer.open(SOON)
+async def test_a_pick_from_full_memory_does_not_wait_for_a_settings_trial(observer):
+    await propose_longer_runs(observer)
+    await observer.approve()
     for text in ("be brief", "wordy " * 300):
         await observer.channel.say(f"!memory add {text}")
     await observer.harness.wait(2 * INTERVAL)
-    assert (await observer.approve()).state == "applied"
+    assert (await observer.channel.ask("!proposals 2 approve"))[-1] == "ProposalNote.pick"
+    await observer.channel.say("!proposals 2 pick 1")
     assert (observer.root / "state/memories/MEMORY.md").read_text() == "be brief"
-    assert await observer.channel.ask("!search wordy") == ["Found.search"]
+    states = await observer.harness.rows("SELECT state FROM proposals ORDER BY id")
+    assert states == [("applying",), ("applied",)]
 
 
 async def propose_a_request(observer):
@@ -159,8 +184,8 @@ async def test_a_request_that_cannot_be_posted_fails_and_starts_nothing(observer
 async def test_every_anomaly_has_a_change_even_where_no_setting_or_rule_can_help(
     observer, has_room
 ):
-    async def entries(tx, book):
-        return ["an entry"]
+    async def entries(tx, book, evidence):
+        return make_room("USER.md", ["an entry"], evidence)
 
     cramped = {"claude": {"max_parallel": 1}, "lifetimes": {"session_max": "1d"}}
     await observer.open(**{} if has_room else cramped | {"features": {"rules": False}})

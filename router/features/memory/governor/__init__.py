@@ -1,0 +1,1 @@
+"""Keeps the memory files tidy: the weekly clean-up, what it proposes, and how that is applied."""
