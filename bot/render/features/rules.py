@@ -68,6 +68,13 @@ def _broken(notice: notices.RulesBroken, translate: Catalogue) -> RenderedMessag
     )
 
 
+@lay_out.register
+def _left_out(notice: notices.RulesLeftOut, translate: Catalogue) -> RenderedMessage:
+    is_long = len(notice.names) > MOST_ROWS
+    files = (File("rules.md", "\n".join(notice.names).encode()),) if is_long else ()
+    return RenderedMessage(filled(notice, translate, names=notice.names[:MOST_ROWS]), files=files)
+
+
 def described(rule: notices.RuleView, translate: Catalogue) -> str:
     """A rule in full: its text, level, scope and what it matches."""
     return translate(
@@ -99,12 +106,21 @@ def _is_only_about_reply(rule: notices.RuleView) -> bool:
 
 
 def _level(rule: notices.RuleView, translate: Catalogue) -> str:
-    is_advisory = rule.is_advisory and rule.level in ("soft", "hard")
-    if rule.level in ("soft", "hard") and _is_only_about_reply(rule):
-        level = translate(f"rule.reply_{rule.level}")
-    else:
-        level = translate("rule.advisory" if is_advisory else f"rule.{rule.level}")
+    level = translate(f"rule.{_effect(rule)}")
     return f"{level} 📌" if rule.pinned else level
+
+
+def _effect(rule: notices.RuleView) -> str:
+    """What the rule can do at its level. Only a hard ban on an action blocks."""
+    if rule.level not in ("soft", "hard"):
+        return rule.level
+    if rule.is_advisory:
+        return "advisory"
+    if _is_only_about_reply(rule):
+        return f"reply_{rule.level}"
+    if rule.level == "soft" or rule.kind == "ban":
+        return rule.level
+    return "hard_at_end" if rule.require or rule.reply else "hard_once"
 
 
 def _draft_pattern(rule: notices.RuleView, translate: Catalogue) -> str:

@@ -1,4 +1,4 @@
-"""Puts the rules in the agent's system prompt, and handles its `propose_rule` tool."""
+"""Handles the agent's `propose_rule` tool."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from relay.runs import digest
 from router.api import (
     DAY,
     AppContext,
@@ -25,17 +24,11 @@ from router.features.rules import correction_log, drafts, levels
 from router.features.rules.analysis.conflicts import SIMILAR
 from router.features.rules.enforcement.enforcer import iteration_of
 from router.features.rules.library import Library
-from router.features.rules.notices import RuleNews, RulesLeftOut, RuleView
+from router.features.rules.notices import RuleNews, RuleView
 from router.features.rules.rule import BrokenRuleError, Rule, iso_time
 from router.features.rules.store import Draft, Drafts
 
-MAX_SECTION, MAX_LINE = 20_000, 600  # characters
-MAX_NAMED = 30  # of the rules that are left out
 MAX_IN_A_TURN = 50  # corrections that are compared with a new one
-_OPENING = """\
-# The user's rules
-When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
-call `propose_rule`. If a rule or draft below says it already, cite its id in `repeats`."""
 
 
 class Correction(BaseModel):
@@ -61,47 +54,6 @@ class Correction(BaseModel):
     repeats: str = Field(
         default="", description="The id of the rule or draft that says this already"
     )
-
-
-async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
-    """The section of the system prompt that lists this lane's rules and drafts."""
-    async with app.store.transaction() as tx:
-        library.refresh()
-        rules = [
-            rule
-            for rule in library.rules.values()
-            if rule.covers(lane.project)
-            and rule.level_in(iteration_of(lane)) in ("soft", "hard")
-            and not rule.has_expired(tx.now)
-        ]
-        rules.sort(key=lambda rule: rule.id)
-        # Advisory rules go first and uncut, because only the prompt enforces them.
-        advisory = {r.id: r.text for r in rules if r.is_advisory}
-        others = {r.id: r.text[:MAX_LINE] for r in rules if not r.is_advisory}
-        for draft in await Drafts(tx).waiting("claude"):
-            if draft.rule.covers(lane.project):
-                others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
-        lines = _lines_that_fit(advisory | others)
-        if left_out := [name for name in advisory if name not in lines]:
-            await _report_left_out(tx, lane, left_out)
-    return "\n".join([_OPENING, *lines.values()])
-
-
-def _lines_that_fit(texts: dict[str, str]) -> dict[str, str]:
-    lines, room = {}, MAX_SECTION - len(_OPENING)
-    for name, text in texts.items():
-        if len(line := f"- {name}: {' '.join(text.split())}") < room:
-            lines[name] = line
-            room -= len(line) + 1
-    return lines
-
-
-async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
-    mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
-    if not await tx.marks.get(mark):
-        await tx.marks.advance(mark, 1)
-        notice = RulesLeftOut(len(names), tuple(names[:MAX_NAMED]))
-        await tx.outbox.add(lane.place or lane.channel, notice)
 
 
 async def propose(

@@ -7,7 +7,7 @@ from functools import partial
 from router.api import DAY, AgentTool, AppContext, Command, Feature, Periodic, events
 from router.features.rules import commands, correction_log, corrections
 from router.features.rules.buttons import buttons
-from router.features.rules.enforcement import blocks, false_alarms
+from router.features.rules.enforcement import blocks, false_alarms, prompt
 from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.importing import scanning, transfers
 from router.features.rules.library import EXPIRED, Library
@@ -52,7 +52,7 @@ def feature(library: Library) -> Feature:
             ),
         ],
         workers=[partial(correction_log.serve, library.root)],
-        instructions=partial(corrections.instructions, library),
+        instructions=partial(prompt.instructions, library),
         guard=Enforcer(library).guard,
     )
 

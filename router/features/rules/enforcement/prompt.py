@@ -1,0 +1,88 @@
+"""Lists the rules in the agent's system prompt, and tells the user of those that do not fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from relay.runs import digest
+from router.api import AppContext, Lane, Transaction
+from router.features.rules.enforcement.enforcer import iteration_of
+from router.features.rules.library import Library
+from router.features.rules.notices import RulesLeftOut
+from router.features.rules.rule import Rule
+from router.features.rules.store import Drafts
+
+MAX_SECTION, MAX_LINE = 20_000, 600  # characters
+_OPENING = """\
+# The user's rules
+When the user corrects how you work ("记住，以后别…", "never…"), do as they say, and \
+call `propose_rule`. If a rule or draft below says it already, cite its id in `repeats`."""
+
+
+async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
+    """The section of the system prompt that lists this lane's rules and drafts."""
+    here = iteration_of(lane)
+    async with app.store.transaction() as tx:
+        library.refresh()
+        rules = [
+            rule
+            for rule in library.rules.values()
+            if rule.covers(lane.project)
+            and rule.level_in(here) in ("soft", "hard")
+            and not rule.has_expired(tx.now)
+        ]
+        rules.sort(key=lambda rule: (rule.level_in(here) != "hard", rule.id))
+        needed = {r.id: _instruction(r) for r in rules if _depends_on_prompt(r)}
+        others = {r.id: _instruction(r)[:MAX_LINE] for r in rules if r.id not in needed}
+        for draft in await Drafts(tx).waiting("claude"):
+            if draft.rule.covers(lane.project):
+                others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
+        longer = {
+            r.id: f"{_instruction(r)} Background: {background}"
+            for r in rules
+            if (background := _background(r))
+        }
+        lines = _lines_that_fit(needed | others, longer)
+        if left_out := [name for name in needed if name not in lines]:
+            await _report_left_out(tx, lane, left_out)
+    return "\n".join([_OPENING, *lines.values()])
+
+
+def _depends_on_prompt(rule: Rule) -> bool:
+    """Whether nothing else would tell the agent of it. Keywords catch only a way of saying it."""
+    return rule.is_advisory or bool(rule.canon.reply)
+
+
+def _instruction(rule: Rule) -> str:
+    fix = rule.front_matter.correction_template.strip()
+    text = rule.title if _background(rule) else rule.text
+    what_to_do = f"What to do: {fix}" if fix not in text else ""
+    return " | ".join(filter(None, (text, what_to_do, rule.canon.conditions)))
+
+
+def _background(rule: Rule) -> str:
+    """The body of a Canon rule, which Canon leaves out: it gives the heading and the correction."""
+    is_canons = rule.canon.keywords or rule.canon.detector
+    heading, _, body = rule.text.partition("\n")
+    is_told_without = rule.front_matter.correction_template and heading == rule.title
+    return body if is_canons and is_told_without else ""
+
+
+def _lines_that_fit(texts: Mapping[str, str], longer: Mapping[str, str]) -> dict[str, str]:
+    """A line for each text that fits. Any room that is left goes to their `longer` forms."""
+    lines: dict[str, str] = {}
+    room = MAX_SECTION - len(_OPENING)
+    for name, text in (*texts.items(), *longer.items()):
+        line = f"- {name}: {' '.join(text.split())}"
+        added = len(line) - len(lines[name]) if name in lines else len(line) + 1
+        if added <= room:
+            lines[name] = line
+            room -= added
+    return lines
+
+
+async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
+    mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
+    if not await tx.marks.get(mark):
+        await tx.marks.advance(mark, 1)
+        await tx.outbox.add(lane.place or lane.channel, RulesLeftOut(len(names), tuple(names)))
