@@ -1,4 +1,4 @@
-"""The rules feature's tables: drafts, hits, blocks, and the rules that a task has yet to satisfy."""
+"""The rules feature's tables: drafts, hits, blocks, and the rules that a task has yet to meet."""
 
 from __future__ import annotations
 
