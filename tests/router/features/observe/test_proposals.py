@@ -188,7 +188,9 @@ async def test_every_anomaly_has_a_change_even_where_no_setting_or_rule_can_help
         return make_room("USER.md", ["an entry"], evidence)
 
     cramped = {"claude": {"max_parallel": 1}, "lifetimes": {"session_max": "1d"}}
-    await observer.open(**{} if has_room else cramped | {"features": {"rules": False}})
+    await observer.open(
+        **{} if has_room else cramped | {"features": {"rules": False, "delivery": False}}
+    )
     say = Catalogue(observer.settings)
     adviser = Adviser(lambda _, said: say(said.key, **said.fields), entries)
     async with observer.harness.store.transaction() as tx:
