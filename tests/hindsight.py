@@ -43,7 +43,7 @@ class Model(ThreadingHTTPServer):
         shown = "\n".join(str(message.get("content") or "") for message in body["messages"])
         if self.refuses(shown):
             return None
-        if record := re.search(r"\nContent:\n(.*)", shown, re.S):
+        if record := re.search(r"\n(?:Content|Text):\n(.*)", shown, re.S):
             self.retained.append(what := record[1].strip())
             unknown = dict.fromkeys(("when", "where", "who", "why"), "N/A")
             fact = {"what": what, "fact_type": "world", "entities": [], **unknown}
@@ -124,6 +124,8 @@ def _environment(venv, home, port, model):
         "LLM_API_KEY": "dummy",
         "LLM_MODEL": "scripted",
         "LLM_MAX_RETRIES": 0,
+        "RETAIN_LLM_MAX_RETRIES": 1,  # with 0, 0.8.1 makes no attempt at all
+        "RETAIN_LLM_INITIAL_BACKOFF": 0.01,
         "SKIP_LLM_VERIFICATION": "true",
         "RERANKER_PROVIDER": "rrf",
         "EMBEDDINGS_PROVIDER": "onnx",

@@ -7,7 +7,9 @@ from typing import Literal
 
 from router.api import Notice
 
-Cause = Literal["unreachable", "slow", "key", "no_bank", "refused", "strange", "no_summary"]
+Cause = Literal[
+    "unreachable", "slow", "key", "no_bank", "refused", "strange", "no_summary", "nothing"
+]
 
 
 @dataclass(frozen=True)

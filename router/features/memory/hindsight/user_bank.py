@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 from router.api import AppContext
 from router.features.memory import backend, history, search_terms
-from router.features.memory.backend import Grounded, Reflection, ReflectionRequest, Ungrounded
+from router.features.memory.backend import (
+    BackendDownError,
+    Grounded,
+    Reflection,
+    ReflectionRequest,
+    Ungrounded,
+)
 from router.features.memory.embedded import MIN_COVERAGE, SIZES, Embedded, cited, is_about
 from router.features.memory.hindsight import replies
 from router.features.memory.hindsight.client import (
@@ -37,14 +43,12 @@ class UserBank:
     async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
         inquiry = request.inquiry
         # A project's week and its own mental models are made of its records alone.
-        if not (inquiry.model or inquiry.template == "weekly"):
-            with within(CALL_LIMIT):
-                if found := await self._ask(app, request):
-                    return found
-        return await Embedded().reflect(app, request)
+        if inquiry.model or inquiry.template == "weekly":
+            return await Embedded().reflect(app, request)
+        with within(CALL_LIMIT):
+            return await self._ask(app, request)
 
-    async def _ask(self, app: AppContext, request: ReflectionRequest) -> Reflection | None:
-        """The bank's answer, or None if it has nothing on the question."""
+    async def _ask(self, app: AppContext, request: ReflectionRequest) -> Reflection:
         bank, inquiry = self._bank, request.inquiry
         await bank.size()
         topic = self._mask(inquiry.question) or backend.TASKS[inquiry.template]
@@ -52,7 +56,7 @@ class UserBank:
         # A model on another topic would leak into the answer, and could end the search early.
         hidden = [model.id for model in models if not _bears_on(model, inquiry)]
         if not hits and len(hidden) == len(models):
-            return None
+            raise BackendDownError("nothing")
         material, citable = await _project_material(app, request)
         directives = await self._directives(request)
         for more in ("", replies.RETRY_PROMPT):

@@ -195,6 +195,20 @@ async def test_a_fallback_a_list_and_doctor_each_give_the_cause(bank, reply, wor
 
 
 @pytest.mark.parametrize("bank", ["canned"], indirect=True)
+async def test_if_it_has_nothing_the_history_answers_and_says_so(bank):
+    empty = {"banks": [{"bank_id": bank.name}], "results": [], "items": []}
+    bank.reply = lambda: web.json_response(empty)
+    await bank.memory.work(STORAGE)
+    answer = await bank.memory.ask("!reflect why Postgres", is_down=True)
+    assert answer.sources[0].text == STORAGE and "nothing on this" in shown(answer)
+
+
+def test_a_bank_with_no_server_is_refused():
+    with pytest.raises(ValueError, match="add `hindsight_url`"):
+        Config(memory={"hindsight_bank": "hermes"})
+
+
+@pytest.mark.parametrize("bank", ["canned"], indirect=True)
 async def test_doctor_refuses_a_server_that_is_too_old(bank):
     bank.reply = lambda: web.json_response({"api_version": "0.7.2"})
     assert "Upgrade it to 0.8.1" in await bank.doctor()
