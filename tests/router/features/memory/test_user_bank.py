@@ -17,6 +17,7 @@ from bot.render.catalogue import Catalogue
 from bot.render.messages import lay_out
 from router.features.memory.hindsight.notices import BankFailed, BankListed
 from tests import hindsight
+from tests.rig.loopback import until
 from tests.router.features.memory.test_backends import SECRET, STORAGE, WEEK, BackendHarness
 
 FACT = "Sessions are cached in Redis, because logins were slow"
@@ -85,7 +86,10 @@ class Bank:
 
     async def say(self, command):
         channel = self.memory.harness.channel
-        assert await channel.ask(command)
+        lists_both = command.strip() in ("!directives", "!mental")
+        expected = len(channel.posts) + 1 + lists_both
+        await channel.say(command)
+        await until(lambda: len(channel.posts) >= expected)
         return channel.posts[-1].notice
 
     async def doctor(self, **changes):
