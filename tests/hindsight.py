@@ -79,7 +79,7 @@ class Model(ThreadingHTTPServer):
     def _step(self, body, shown):
         tools = {tool["function"]["name"]: tool["function"] for tool in body["tools"]}
         made = [c["function"]["name"] for m in body["messages"] for c in m.get("tool_calls", ())]
-        for name in SEARCHES:
+        for name in (*SEARCHES, "search_observations"):  # 0.8.1 may offer only the last
             if name in tools and name not in made:
                 query = body["messages"][1]["content"].strip().splitlines()[0]
                 return name, {"query": query, "reason": "to know"}
