@@ -251,7 +251,7 @@ class _Tracked:
 
 
 class FakeRepo:
-    """Has only checkpoints. Set `files` to another name to say that the worktree has changed."""
+    """Has checkpoints, and no remote. Set `files` to another name to say that the worktree has changed."""
 
     def __init__(self):
         self.files = "tree"
@@ -264,6 +264,9 @@ class FakeRepo:
 
     async def drop_checkpoints(self, workspace):
         pass
+
+    async def push_of(self, project, branch):
+        return None
 
 
 class ScriptedHost:
