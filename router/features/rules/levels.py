@@ -75,6 +75,8 @@ def can_merge(old: Rule, new: Rule) -> bool:
     is_same_shape = list(map(bool, old.matcher)) == list(map(bool, new.matcher))
     if old.require and new.require and old.require != new.require:
         return False  # either step would then do for both
+    if old.canon.conditions != new.canon.conditions:
+        return False  # one would then apply only under the other's conditions
     is_same_kind = (old.kind == "ban") == (new.kind == "ban")
     return new.is_advisory or (is_same_kind and (old.is_advisory or is_same_shape))
 
@@ -92,7 +94,7 @@ def merged(old: Rule, new: Rule) -> Rule:
     ends = (first.expires_at, second.expires_at)
     fixes = "\n".join((first.correction_template, second.correction_template)).splitlines()
     text = "" if new.text in old.text else f"\n\n{new.text}"
-    return replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
+    both = replace(old, body=f"{old.body.rstrip()}{text}\n").with_fields(
         match=either(first.match, second.match),
         reply=either(old.reply, new.reply),
         require=either(first.require, second.require),
@@ -103,6 +105,13 @@ def merged(old: Rule, new: Rule) -> Rule:
         project=(second.project and first.project) or None,
         expires_at=iso_time(max(ends)) if all(ends) else None,
     )
+    # If its body is only background, an instruction that stood there moves to the correction.
+    fix = both.front_matter.correction_template
+    said = f"{both.instruction}\n{fix}"
+    moved = dict.fromkeys(r.instruction for r in (old, new) if r.instruction not in said)
+    if not (both.background and moved):
+        return both
+    return both.with_fields(correction_template="\n".join((*moved, fix)))
 
 
 def flags(rule: Rule, now: float) -> tuple[Flag, ...]:

@@ -73,11 +73,14 @@ class Library:
         return old or next(self._conflict_index().alike(new), None)
 
     def has_copy(self, new: Rule) -> bool:
-        """Whether a rule has the same text, matcher and project."""
+        """Whether a rule has the same text, matcher and project, and includes its correction."""
         # Placeholders have no text, and differ only in their ids.
         found = self._conflict_index().with_text(new.text) if new.text else [self.rules.get(new.id)]
-        identity = (new.text, new.matcher, new.front_matter.project)
-        return any(r and (r.text, r.matcher, r.front_matter.project) == identity for r in found)
+        fix = new.front_matter.correction_template.strip()
+        return any(
+            old and _identity(old) == _identity(new) and fix in old.front_matter.correction_template
+            for old in found
+        )
 
     def contradiction(self, new: Rule) -> Rule | None:
         """An existing rule that cannot be met together with this one."""
@@ -215,6 +218,10 @@ def file_stem(name: str) -> str:
 def _free_path(files: Files, folder: Path, name: str) -> Path:
     paths = (folder / f"{file_stem(name)}{f' {n}' if n > 1 else ''}.md" for n in count(1))
     return next(path for path in paths if not files.exists(path))
+
+
+def _identity(rule: Rule) -> tuple[object, ...]:
+    return rule.text, rule.matcher, rule.canon.conditions, rule.front_matter.project
 
 
 def _index_line(rule: Rule) -> str:

@@ -146,6 +146,18 @@ class Rule:
         return (heading[1] if heading else self.text.partition("\n")[0][:60]).strip() or self.id
 
     @property
+    def background(self) -> str:
+        """The body of a Canon rule, where the heading and the correction are the instruction."""
+        is_canons = self.canon.keywords or self.canon.detector
+        heading, _, body = self.text.partition("\n")
+        is_told_without = self.front_matter.correction_template and heading == self.title
+        return body if is_canons and is_told_without else ""
+
+    @property
+    def instruction(self) -> str:
+        return self.title if self.background else self.text
+
+    @property
     def paths(self) -> tuple[str, ...]:
         """Its globs and Canon's path patterns, as they are written."""
         return (*self.front_matter.paths, *self.canon.protection_paths)

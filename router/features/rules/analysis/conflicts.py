@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from router.api import similarity
-from router.features.rules import patterns
+from router.features.rules import canon_fields, patterns
 from router.features.rules.rule import Rule
 
 SIMILAR = 0.8
@@ -136,14 +136,15 @@ def _banned(rule: Rule) -> str:
     match, paths = rule.front_matter.match, rule.front_matter.paths
     if rule.kind != "ban" or (match and rule.paths):
         return ""
-    either = match or "|".join(f"(?:{patterns.glob(path)})" for path in paths)
+    protected = map(canon_fields.path_pattern, rule.canon.protection_paths)
+    either = match or "|".join(f"(?:{one})" for one in (*map(patterns.glob, paths), *protected))
     return either if len(either) <= patterns.MAX_PATTERN else ""
 
 
 def _pairs_of_ban(rule: Rule) -> frozenset[str]:
     """Character pairs that whatever the rule bans must have."""
     words = patterns.needed_words(rule.front_matter.match)
-    if len(paths := rule.front_matter.paths) == 1:
+    if len(paths := rule.front_matter.paths) == len(rule.paths) == 1:
         words = re.findall(r"\w+", paths[0].partition("{")[0])
     return frozenset().union(*map(similarity.bigrams, words))
 

@@ -38,9 +38,7 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
             if draft.rule.covers(lane.project):
                 others[draft.name] = f"(a draft) {draft.rule.text[:MAX_LINE]}"
         longer = {
-            r.id: f"{_instruction(r)} Background: {background}"
-            for r in rules
-            if (background := _background(r))
+            r.id: f"{_instruction(r)} Background: {r.background}" for r in rules if r.background
         }
         lines = _lines_that_fit(needed | others, longer)
         if left_out := [name for name in needed if name not in lines]:
@@ -55,17 +53,9 @@ def _depends_on_prompt(rule: Rule) -> bool:
 
 def _instruction(rule: Rule) -> str:
     fix = rule.front_matter.correction_template.strip()
-    text = rule.title if _background(rule) else rule.text
+    text = rule.instruction
     what_to_do = f"What to do: {fix}" if fix not in text else ""
     return " | ".join(filter(None, (text, what_to_do, rule.canon.conditions)))
-
-
-def _background(rule: Rule) -> str:
-    """The body of a Canon rule, which Canon leaves out: it gives the heading and the correction."""
-    is_canons = rule.canon.keywords or rule.canon.detector
-    heading, _, body = rule.text.partition("\n")
-    is_told_without = rule.front_matter.correction_template and heading == rule.title
-    return body if is_canons and is_told_without else ""
 
 
 def _lines_that_fit(texts: Mapping[str, str], longer: Mapping[str, str]) -> dict[str, str]:

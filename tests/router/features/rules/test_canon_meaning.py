@@ -3,7 +3,7 @@
 import pytest
 
 from router.features.rules.enforcement import prompt
-from router.features.rules.notices import RulesImported, RulesLeftOut
+from router.features.rules.notices import RuleOffered, RulesImported, RulesLeftOut
 from router.features.rules.rule import parse
 from tests.bot.test_wording import renderer
 from tests.router.features.rules.test_import_export import take, zipped
@@ -92,6 +92,33 @@ async def test_a_protected_path_is_a_pattern_or_else_a_glob(rules, entry, path):
     rules.write("rules/ban/p.md", f"---\nlevel: hard\nprotection_paths: ['{entry}']\n---\nno")
     calls = (rules.call("Write", file_path=file, content="x") for file in (path, "src/db/env.py"))
     assert [bool(reply.deny) for reply in await rules.task(*calls)] == [True, False]
+
+
+async def test_a_protected_path_that_a_rule_requires_gets_the_card(rules):
+    await rules.say(r"!remember --hard --require NEWS\.md note every change")
+    guard = canon_file("detector: path_write\nprotection_paths: [NEWS]")
+    await take(rules, zipped({"lazy/news.md": guard}))
+    assert rules.thread.last(RuleOffered).contradicts
+
+
+async def test_a_changed_correction_is_offered_and_not_taken_for_a_copy(rules):
+    for fix in ("先运行 pg_dump。", "先运行 pg_dump。", "先做快照。"):
+        await take(rules, zipped({"ban/b.md": canon_file(fix=fix)}))
+        assert rules.thread.last(RulesImported).conflicts == (fix == "先做快照。")
+
+
+async def test_a_merged_instruction_does_not_become_background(rules):
+    for heading in ("迁移前先备份", "迁移前先停写"):
+        await take(rules, zipped({"ban/b.md": canon_file(heading=heading)}))
+    await rules.say("!rules d1 merge")
+    told = (await system_prompt(rules)).partition("Background:")[0]
+    assert "迁移前先备份" in told and "迁移前先停写" in told and "pg_dump" in told
+
+
+async def test_rules_with_different_conditions_are_not_merged(rules):
+    for word in ("迁移", "发布"):
+        await take(rules, zipped({"gap/b.md": canon_file(f"detector: inject\ntriggers: [{word}]")}))
+    assert (await rules.say("!rules d1 merge")).why == "unmergeable"
 
 
 async def test_merged_protected_paths_keep_their_meaning(rules):
