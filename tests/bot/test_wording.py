@@ -40,7 +40,14 @@ FINDINGS = [key.removeprefix("finding.") for key in templates("en") if key.start
 NAMES = st.sampled_from([command.name for command in COMMANDS])
 STATES = st.sampled_from(["queued", "running", "waiting", "parked", "held"])
 PROPOSALS = st.sampled_from(
-    [*suggest_edits("MEMORY.md", ["shop", "be brief", "be briefer", "a", "a."], {"shop": "shop"})]
+    [
+        *suggest_edits(
+            "MEMORY.md",
+            ["shop", "be brief", "be briefer", "a", "a.", "see x"],
+            {"shop": "shop"},
+            ["see x"],
+        )
+    ]
 )
 # Fields whose values are keys into the catalogue, or have a form of their own.
 SPECIAL = {

@@ -42,14 +42,17 @@ def is_repetition(one: str, other: str) -> bool:
 
 
 def suggest_edits(
-    file: FileName, entries: Sequence[str], identifiers: Mapping[str, str]
+    file: FileName, entries: Sequence[str], identifiers: Mapping[str, str], dead: Sequence[str]
 ) -> Iterator[Proposal]:
-    """Proposals for repeated entries, project details and similar entries. No two share one."""
+    """Proposals for repeats, `dead` links, project details and similar entries. None share one."""
     left = list(entries)
     for pair in combinations(entries, 2):
         if set(pair) <= set(left) and is_repetition(*pair):
             left = [entry for entry in left if entry not in pair]
             yield _proposal(file, CatalogueText("evidence.repeated"), pair, new=pair[0])
+    for entry in _removable([entry for entry in left if entry in dead]):
+        left.remove(entry)
+        yield _proposal(file, CatalogueText("evidence.file_gone"), [entry], options=[entry])
     for entry in list(left):
         project = screening.project_in(entry, identifiers)
         if project and file == "MEMORY.md" and not is_restriction(entry):

@@ -1,4 +1,4 @@
-"""The weekly clean-up of memory: removes duplicates and dead links, and proposes other edits."""
+"""The weekly clean-up of memory: removes what says nothing new, and proposes other edits."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ from router.features.proposals import api as proposals
 from router.features.proposals.proposal import CatalogueText
 
 SCHEDULE = "0 21 * * 0"
-# An entry that says no more than which file to look in.
+# An entry that ends by saying which file to look in. What comes before may be worth keeping.
 _POINTER = re.compile(
-    r"[^\n。，,;；]{0,30}?(?:\bsee|详见|参见|见|→|->)[:：]?\s*"
-    r"`?(~?/[\w./-]+\.[a-z0-9]{1,5})`?[。.]?",
+    r"(?P<before>[^\n。，,;；]{0,30}?)(?:\bsee|详见|参见|见|→|->)[:：]?\s*"
+    r"`?(?P<path>~?/[\w./-]+\.[a-z0-9]{1,5})`?[。.]?",
     re.I,
 )
 
@@ -38,28 +38,30 @@ async def govern(memory_files: MemoryFiles, app: AppContext) -> None:
         for file in CAPS:
             with suppress(UnreadableError):  # the next run reports it
                 entries = await memory_files.read(tx, file)
-                kept = [
-                    entry
-                    for entry in dict.fromkeys(entries)
-                    if has_workers or not _is_dead_pointer(entry)
-                ]
+                dead = [entry for entry in entries if not has_workers and _is_dead_pointer(entry)]
+                empty = [entry for entry in dead if not _says_more(entry)]
+                kept = [entry for entry in dict.fromkeys(entries) if entry not in empty]
                 if kept != entries:
                     await memory_files.write(tx, file, kept, "governor")
                     removed += [
                         e for e in dict.fromkeys(entries) if entries.count(e) > kept.count(e)
                     ]
                 pages.append(contents_of(file, kept))
-                await _propose(tx, pages[-1], identifiers, place)
+                await _propose(tx, pages[-1], identifiers, dead, place)
         nearly_full = tuple(one for one in pages if one.is_nearly_full)
         if removed or nearly_full:
             await tx.outbox.add(place, Governed(tuple(removed), nearly_full))
 
 
+def _says_more(pointer: str) -> bool:
+    return bool((found := _POINTER.fullmatch(pointer)) and found["before"].strip())
+
+
 def _is_dead_pointer(entry: str) -> bool:
-    """Whether the entry only points to a local file, and that file is gone."""
+    """Whether the entry points to a local file, and that file is gone."""
     if not (found := _POINTER.fullmatch(entry)):
         return False
-    path = Path(found[1]).expanduser()
+    path = Path(found["path"]).expanduser()
     # Anything else may be a URL's path, or a file on a server.
     is_ours = path.is_relative_to(Path.home()) or (
         path.parts[2:] and os.access(path.parent, os.X_OK)
@@ -68,12 +70,12 @@ def _is_dead_pointer(entry: str) -> bool:
 
 
 async def _propose(
-    tx: Transaction, page: FileContents, identifiers: Mapping[str, str], place: int
+    tx: Transaction, page: FileContents, identifiers: Mapping[str, str], dead: list[str], place: int
 ) -> None:
     for waiting in await proposals.open_for(tx, "memory"):
         if waiting.change["book"] == page.file and not still_applies(waiting, page.entries):
             await proposals.lapse(tx, waiting.id)
-    for proposal in suggest_edits(page.file, page.entries, identifiers):
+    for proposal in suggest_edits(page.file, page.entries, identifiers, dead):
         await proposals.propose(tx, proposal, place)
     evidence = CatalogueText("evidence.full", {"file": page.file, "percent": str(page.percent)})
     if page.is_nearly_full and (room := make_room(page.file, page.entries, evidence)):

@@ -40,7 +40,7 @@ async def test_it_runs_on_sunday_at_nine_in_the_evening_local_time_and_catches_u
 
 async def test_it_removes_only_exact_duplicates_and_dead_pointers(memory, tmp_path):
     (tmp_path / "there.md").touch()
-    dead = [f"For style see {tmp_path}/gone.md.", f"部署详见 `{tmp_path}/没了.md`。"]
+    dead = [f"See {tmp_path}/gone.md.", f"详见 `{tmp_path}/没了.md`。"]
     kept = [
         "Prefer uv",
         "prefer uv",
@@ -61,8 +61,17 @@ async def test_it_removes_only_exact_duplicates_and_dead_pointers(memory, tmp_pa
     assert memory.host.runs == []
 
 
+async def test_an_entry_that_says_more_than_its_dead_pointer_is_the_users_to_remove(
+    memory, tmp_path
+):
+    entries = [f"禁止动生产库 详见 {tmp_path}/prod.md", f"Port 8443 see {tmp_path}/ports.md"]
+    card = await proposed(memory, *entries)
+    assert memory.entries() == entries
+    assert memory.channel.unread().count("Proposed") == 1 and "Port 8443" in str(card)
+
+
 async def test_a_pointer_stays_where_its_file_may_be_on_a_worker(memory, tmp_path):
-    memory.write(pointer := f"For style see {tmp_path}/on-the-worker.md", "one", "one")
+    memory.write(pointer := f"See {tmp_path}/on-the-worker.md", "one", "one")
     await memory.harness.restart(projects={"blog": {"host": "studio"}})
     await memory.harness.skip(SUNDAY_NIGHT)
     assert memory.entries() == [pointer, "one"]
