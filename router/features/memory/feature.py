@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -25,6 +25,7 @@ from router.features.memory.files import MemoryFiles
 from router.features.memory.governor import weekly
 from router.features.memory.reflector import Reflector
 from router.features.memory.service import MemoryService, SaveMemoryArguments
+from router.features.memory.store import MentalModel
 from router.features.memory.summaries import topics
 
 INDEX_EVERY = 300  # seconds; a search first indexes whatever is newer
@@ -41,6 +42,7 @@ class _Reflecting:
     backend: Backend
     handlers: dict[str, Callable[[MessageContext], Awaitable[None]]] = field(default_factory=dict)
     workers: tuple[Callable[[AppContext], Awaitable[None]], ...] = ()
+    bank_models: Sequence[MentalModel] = ()  # which a worker keeps current
 
 
 def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str], str]) -> Feature:
@@ -71,7 +73,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
                 "search_history",
                 "Search this project's earlier requests, answers, results, reviews and failures.",
                 topics.SearchArguments,
-                topics.on_call,
+                partial(topics.on_call, reflecting.bank_models),
             ),
         ],
         periodic=[
@@ -84,7 +86,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
         ],
         workers=[reflector.serve, erasure.serve, erasure.compact_index, *reflecting.workers],
         instructions=service.instructions,
-        at_session_start=topics.for_new_session,
+        at_session_start=partial(topics.for_new_session, reflecting.bank_models),
         background_work=reflector,
     )
 
@@ -107,11 +109,13 @@ def _reflecting(settings: MemorySettings, mask: Callable[[str], str]) -> _Reflec
     if not (name := settings.hindsight_bank):
         return _Reflecting(backend.Hindsight(copies, mask), workers=(copies.serve,))
     command = partial(bank_commands.BankCommand, bank=client.BankWriter(server, name))
+    bank = user_bank.UserBank(client.BankReader(server, name), mask)
     return _Reflecting(
-        user_bank.UserBank(client.BankReader(server, name), mask),
+        bank,
         {
             "directives": command(commands.directives, bank_commands.directives),
             "mental": command(commands.mental, bank_commands.mental),
         },
-        (copies.serve,),
+        (copies.serve, bank.serve),
+        bank.models,
     )

@@ -15,6 +15,7 @@ from bot.config import Config
 from bot.render import renderer  # noqa: F401  (registers the layouts)
 from bot.render.catalogue import Catalogue
 from bot.render.messages import lay_out
+from relay.runs import Answered, ToolCalled
 from router.features.memory.hindsight.notices import BankFailed, BankListed
 from tests import hindsight
 from tests.rig.loopback import until
@@ -58,7 +59,9 @@ class Bank:
             "recall": {"results": [fact]},
             "reflect": {"text": "For speed", "based_on": {"memories": [fact]}},
             "directives": {"items": [{"id": "d1", "name": "tone", "content": "Be blunt"}]},
-            "mental-models": {"items": [{"id": "m1", "name": "Redis sessions"}]},
+            "mental-models": {
+                "items": [{"id": "m1", "name": "Redis sessions", "content": SUMMARY}]
+            },
         }.get(route, {"operation_id": "o1"})
 
     async def call(self, method, route, **body):
@@ -196,6 +199,24 @@ async def test_a_fallback_a_list_and_doctor_each_give_the_cause(bank, reply, wor
     assert "built-in history was used" in answer
     for text in (answer, nothing, shown(await bank.say("!mental")), await bank.doctor()):
         assert words in text and hindsight.KEY not in text
+
+
+@on_both
+async def test_a_new_session_is_told_of_its_models_on_the_topic_and_can_ask_for_one(bank):
+    harness = bank.memory.harness
+
+    async def begin(request):
+        call = json.dumps({"words": "redis", "summary": True})
+        harness.host.next_run(ToolCalled("1", "search_history", call), Answered("ok"))
+        await bank.memory.work(request)
+        return harness.host.runs[-1]
+
+    with anyio.fail_after(30):  # the bank is read in the background
+        while SUMMARY not in (run := await begin("tune Redis sessions")).replies[0].text:
+            await anyio.sleep(0.1)
+    assert "own memory bank" in run.replies[0].text
+    assert "'Redis sessions'" in str((await begin("fix Redis sessions")).spec.prompt.context)
+    assert not (await begin("draw a logo")).spec.prompt.context and not bank.writes
 
 
 @pytest.mark.parametrize("bank", ["canned"], indirect=True)
