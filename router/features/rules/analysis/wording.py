@@ -35,8 +35,8 @@ _FILLER = re.compile(
 _LIST = r"`(?: ?(?:,|、|/|,? ?(?:or|nor)|或者?) ?`)*"
 _START, _END = r"(?:^[^\w`]*?|[,.;:!。—–] ?| - | and )", r"(?= ?(?:$|[,.;!。—–(]|- ))"
 _PLAIN_BANS = (
-    re.compile(rf"{_START}(?:{_BAN}|avoid|no|不用) ?(?:{_USE}|事[项項])? ?:? ?({_LIST}){_END}"),
-    re.compile(rf"{_USE} ?`,? ?(?:not|instead of|rather than|而不是|而非) ?({_LIST}){_END}"),
+    re.compile(rf"{_START}(?:{_BAN}|avoid|no) ?(?:{_USE}|事[项項])? ?:? ?({_LIST}){_END}"),
+    re.compile(rf"{_USE} ?`,? ?(?:not|instead of|rather than|而不是|而非|不用) ?({_LIST}){_END}"),
     re.compile(rf"{_START}({_LIST}) (?:is|are) (?:forbidden|prohibited|banned){_END}"),
 )
 _EXCEPTION = re.compile(

@@ -54,10 +54,16 @@ async def _record(tx: Transaction, task: Task, rules: Sequence[Rule], block: Blo
     await Blocks(tx).update(block, cards=tuple(cards))
 
 
-async def just_shown(tx: Transaction, lane: int, message: int) -> Block | None:
-    """The last block that was shown before this message, if no request has come since."""
+async def just_shown(
+    tx: Transaction, lane: int, message: int, *, calls_first: bool
+) -> Block | None:
+    """The last block that was shown before this message, if no request has come since.
+
+    With `calls_first`, a blocked call is taken over an answer that was sent back after it.
+    """
     request = await _latest_request(tx, lane)
-    for block in reversed(await Blocks(tx).in_lane(lane)):
+    latest_first = reversed(await Blocks(tx).in_lane(lane))
+    for block in sorted(latest_first, key=lambda block: calls_first and not block.call):
         card = await tx.outbox.by_edit_key(block.cards[0])
         if block.request == request and card and card.message_id and card.message_id < message:
             return block if await can_lift(tx, block) else None

@@ -50,23 +50,30 @@ async def _follows_block(ctx: MessageContext) -> bool:
     if not (ctx.found_lane and await is_users_own(ctx)):
         return False
     async with ctx.app.store.transaction() as tx:
-        if not await blocks.just_shown(tx, ctx.lane.id, ctx.message.id):
+        if not await _block_meant(tx, ctx):
             return False
     question = await answered_by(ctx.app, ctx.lane, ctx.message)
-    says_yes = verdict_in(ctx.message.text.removeprefix(ctx.message.mention)) != "refuse"
-    return not (question and question.approval and says_yes)
+    return not (question and question.approval and _says_yes(ctx))
+
+
+def _says_yes(ctx: MessageContext) -> bool:
+    return verdict_in(ctx.message.text.removeprefix(ctx.message.mention)) != "refuse"
+
+
+async def _block_meant(tx: Transaction, ctx: MessageContext) -> Block | None:
+    return await blocks.just_shown(tx, ctx.lane.id, ctx.message.id, calls_first=_says_yes(ctx))
 
 
 async def _on_words(library: Library, ctx: MessageContext) -> None:
     message = ctx.message
     question = await answered_by(ctx.app, ctx.lane, message)
     async with ctx.mark_handled() as tx:
-        if not (block := await blocks.just_shown(tx, ctx.lane.id, message.id)):
+        if not (block := await _block_meant(tx, ctx)):
             await tx.outbox.add(message.place, SimpleReply("too_late"))  # a button was faster
             return
         answer = Prompt(message.text, (_permission(block),))
         if not block.call:  # it is an answer, which the user has already
-            tasks = (block.task,)
+            tasks: tuple[int, ...] = (block.task,)
         elif (
             question
             and not question.approval

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from relay.runs import Answered, Approval, ApprovalWanted, Steer, Steered
+from relay.runs import Answered, Approval, ApprovalWanted, Steer, Steered, TurnEnding, Wrote
 from router.features.rules.feature import feature
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleHit, RuleNote
@@ -42,6 +42,15 @@ async def test_the_words_count_a_false_alarm_and_let_that_call_through_once(rule
     assert (first.judged, first.actions) == ("veto", ())
     assert rules.thread.last(RuleNote) == RuleNote("allowed_once", "Bash npm i")
     assert (await rules.rule()).false_alarms == 1
+
+
+async def test_allow_means_the_blocked_call_even_if_the_answer_was_sent_back_after_it(rules):
+    await rules.say("!remember --hard --reply 应该可以 别猜")
+    await rules.task("npm i", Wrote("应该可以"), TurnEnding("end"))
+    await run(rules, "放行", *calls(rules, "npm i"), DONE)
+
+    assert rules.thread.last(RuleNote).why == "allowed_once" and denials(rules) == [False]
+    assert [(await rules.rule(name)).false_alarms for name in ("r1", "r2")] == [1, 0]
 
 
 async def test_a_turn_that_is_still_running_is_told_at_once(rules):

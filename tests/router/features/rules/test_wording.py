@@ -18,6 +18,7 @@ from router.features.rules.importing.blocks import statements
         ("`sudo` is forbidden", "sudo ls", "ls"),
         ("统一用 `uv`，禁止使用 `pip`、`conda`。", "conda list", "uv sync"),
         ("记住，以后别再用｀npm｀了", "npm i", "pnpm i"),
+        ("用 `pnpm`，不用 `npm`", "npm i", "pnpm i"),
         ("用 `pnpm` 而不是 `npm`", "npm i", "pnpm i"),
     ],
 )
@@ -47,6 +48,8 @@ def test_an_outright_ban_gives_a_pattern_for_what_it_bans(text, caught, spared):
         "Never use `Base` classes",
         "不要吞掉异常，用 `log.Error` 记录",
         "别忘了跑 `pytest`",
+        "不用运行 `make lint`，CI 会跑。",
+        "这里不用 `await`",
         "生产环境禁止使用 `DEBUG`",
         "禁止使用 `any`，除非有注释",
     ],
