@@ -56,9 +56,11 @@ async def test_a_missed_step_sends_the_model_back_twice_and_no_answer_is_lost(us
 
 
 async def test_a_false_alarm_lets_the_call_run_and_a_reply_rule_corrects_the_answer(user):
+    def answer(request):
+        return "确认过，文件在" if "rule r2" in "".join(request.texts) else "建好了，应该可以"
+
     user.agent.on("建文件", bash("touch wanted"), "被规则拦住了")
-    user.agent.on("The user says that", bash("touch wanted"), "建好了，应该可以")
-    user.agent.on("Stop hook feedback", "确认过，文件在")
+    user.agent.on("The user says that", bash("touch wanted"), answer)
     await user.start()
     thread = user.thread()
     await user.say(thread, "!remember --hard 别用 `touch`", "规则已生效")

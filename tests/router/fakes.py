@@ -251,7 +251,7 @@ class _Tracked:
 
 
 class FakeRepo:
-    """Has checkpoints, and no remote. Set `files` to another name to say that the worktree has changed."""
+    """Has checkpoints and no remote. Change `files` to say that the worktree has changed."""
 
     def __init__(self):
         self.files = "tree"
