@@ -39,7 +39,7 @@ _DASHES = "(?:--|－－|[—–]{1,2})"  # a phone turns two hyphens into a dash
 _BUDGET_FLAG = re.compile(
     rf"\s?(?<![a-z0-9`-]){_DASHES}(?:budget|ｂｕｄｇｅｔ)(?![a-z-])[\s=＝:：]*([a-zａ-ｚ]*)", re.I
 )
-_GLOBAL_FLAG = re.compile(rf"(?:^|\s){_DASHES}(?:global|ｇｌｏｂａｌ)(?!\S)", re.I)
+GLOBAL_FLAG = re.compile(rf"(?:^|\s){_DASHES}(?:global|ｇｌｏｂａｌ)(?!\S)", re.I)
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
 )
@@ -122,7 +122,7 @@ async def _change_directives(table: Directives, ctx: MessageContext) -> Notice |
     if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
         return Misused("directives")
     if subcommand.verb == "add":
-        text, is_global = _GLOBAL_FLAG.subn("", subcommand.operand)
+        text, is_global = GLOBAL_FLAG.subn("", subcommand.operand)
         owner = EVERY_PROJECT if is_global else ctx.project
         if not (text := text.strip()):
             return Misused("directives")

@@ -158,8 +158,9 @@ async def test_nothing_is_written_to_it_unless_the_user_says_bank(bank):
     assert any(path.endswith("/reflect") for _, path, _ in bank.requests)
     assert bank.writes == [] and SECRET not in str(bank.requests)
 
-    await bank.say("!directives bank add Conclusion first")
+    await bank.say("!directives bank add --global Conclusion first")
     assert bank.writes == [("POST", "/directives")]
+    assert "Conclusion first" in str(bank.requests) and "--global" not in str(bank.requests)
 
 
 @on_both
