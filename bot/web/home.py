@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from aiohttp import web
+
 from bot.render import markdown
 from bot.render.features.proposals import evidence
 from bot.web import iterations, trends
-from bot.web.dashboard import Dashboard, ProviderStatus
+from bot.web.dashboard import ProviderStatus, read
 from bot.web.markup import Child, Html, tag
 from bot.web.view import View, badge, facts, row
 from router.api import Agenda, AgendaRow, ProjectSummary
@@ -21,7 +23,8 @@ _TONES = {"here": "good", "away": "out", "wrong_secret": "out", "unknown": "untr
 _EMPHASIS = re.compile(r"(`+)(.+?)\1|\*\*(.+?)\*\*|(.[^`*]*)", re.S)
 
 
-def page(view: View, dashboard: Dashboard) -> str:
+async def page(view: View) -> web.Response:
+    dashboard = view.mask(await read(view.app, view.started))
     translate, health, overview = view.translate, dashboard.health, dashboard.overview
     total = sum(project.iterations for project in overview.projects)
     show_all = tag(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+from aiohttp import web
 
 from bot.render import markdown
 from bot.web.markup import Child, Html, tag
-from bot.web.view import View, badge, facts, row, tone
-from router.api import EventRecord, LaneSummary, events
+from bot.web.templating import tone
+from bot.web.view import View, badge, facts, row
+from router.api import EventRecord, LaneSummary, events, queries
 
 # A page is passed one row more than it shows, which tells it whether there is a next page.
 PER_PAGE = 50
@@ -23,7 +26,12 @@ def lane_row(view: View, summary: LaneSummary) -> Html:
     )
 
 
-def list_page(view: View, project: str, page: int, found: Sequence[LaneSummary]) -> str:
+async def list_page(view: View) -> web.Response:
+    project, page = view.request.query.get("project", ""), view.number("page", 1)
+    found = await queries.lanes(view.app.store, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
+    if not found and (project or page > 1):
+        raise web.HTTPNotFound
+    project, found = view.mask((project, found))
     neighbours = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
     links = (
         tag(
@@ -43,7 +51,12 @@ def list_page(view: View, project: str, page: int, found: Sequence[LaneSummary])
     )
 
 
-def timeline_page(view: View, summary: LaneSummary, records: Sequence[EventRecord]) -> str:
+async def timeline_page(view: View) -> web.Response:
+    lane_id, before = int(view.request.match_info["lane"]), view.number("before", 2**62)
+    found = await queries.timeline(view.app.store, lane_id, before, PER_PAGE + 1)
+    if found is None:
+        raise web.HTTPNotFound
+    summary, records = view.mask(found)
     lane, shown, older = summary.lane, records[:PER_PAGE], None
     name = lane.name or view.translate("web.chat")
     if len(records) > PER_PAGE:

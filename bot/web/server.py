@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+from functools import cache, partial
 from pathlib import Path
 
 import anyio
@@ -12,13 +13,12 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from anyio.abc import TaskStatus
 
-from bot.web import access, dashboard, home, iterations, prometheus
+from bot.web import access, dashboard, prometheus
 from bot.web.access import ADDRESS, AccessKey
-from bot.web.iterations import PER_PAGE
-from bot.web.markup import tag
-from bot.web.view import View
+from bot.web.routes import PAGES, Page
+from bot.web.view import Site, View
 from relay.masking import Mask
-from router.api import AppContext, queries
+from router.api import AppContext
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +27,13 @@ _PUBLIC_PATHS = ("/healthz", "/metrics", "/style.css", access.SIGN_IN, access.PR
 # A site can point a name of its own at loopback. The port may be a tunnel's, so any will do.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
 async def serve(
@@ -73,13 +72,13 @@ def _is_not_malformed_request(record: logging.LogRecord) -> bool:
 class Workbench:
     def __init__(self, app: AppContext, mask: Mask) -> None:
         self._app, self._mask, self._started = app, mask, app.clock.now()
+        self._site = Site(app, mask, self._started)
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard])
         prefix = "/{prefix:" + access.PREFIX_PATTERN + "}"
-        application.router.add_get(prefix + "/", self._home)
-        application.router.add_get(prefix + "/iterations", self._iterations)
-        application.router.add_get(prefix + "/iterations/{lane:[0-9]{1,18}}", self._timeline)
+        for path, page in PAGES.items():
+            application.router.add_get(prefix + path, partial(self._show, page))
         application.router.add_get(access.SIGN_IN, self._sign_in)
         application.router.add_get(access.PROOF, self._prove)
         application.router.add_get("/healthz", self._health)
@@ -99,10 +98,18 @@ class Workbench:
         try:
             return await handler(request)
         except web.HTTPNotFound:
-            view = self._view(request)
-            title = view.translate("web.not_found")
-            back = tag("a.more", view.translate("web.back"), href=view.url("/"))
-            return _html(view.page(title, tag("h1", title), back), status=404)
+            return self._error(request, 404, "web.not_found")
+        except web.HTTPBadRequest as error:
+            return self._error(request, 400, "web.bad_address", error.text or "")
+
+    async def _show(self, page: Page, request: web.Request) -> web.StreamResponse:
+        return await page(View(self._site, request))
+
+    def _error(
+        self, request: web.Request, status: int, title: str, advice: str = ""
+    ) -> web.Response:
+        view = View(self._site, request, f"{access.split(request.path)[0]}/")
+        return view.render("error.html", status, title=view.translate(title), advice=advice)
 
     def _key(self) -> AccessKey | None:
         """Load the key for each request, so that a replaced key stops working at once."""
@@ -112,7 +119,7 @@ class Workbench:
         key = self._key()
         if not (key and key.matches(request.query.get("key", ""))):
             return self._refuse(request)
-        front_page = self._view(request, f"{key.prefix}/").url("/")
+        front_page = View(self._site, request, f"{key.prefix}/").url("/")
         response = web.Response(status=303, headers={"Location": front_page})
         response.set_cookie(
             access.COOKIE,
@@ -130,38 +137,9 @@ class Workbench:
         return web.Response(text=key.proof(request.query.get("challenge", "")))
 
     def _refuse(self, request: web.Request) -> web.Response:
-        view = self._view(request, "/")
-        title = view.translate("web.sign_in.title")
-        page = view.page(
-            title,
-            tag("h1", title),
-            tag("p", view.translate("web.sign_in.run")),
-            tag("p", tag("code", "hermes-router web")),
-            tag("p", view.translate("web.sign_in.bookmark")),
-        )
-        response = _html(page, status=401)
+        response = View(self._site, request, "/").render("sign_in.html", 401)
         response.headers["WWW-Authenticate"] = "Cookie"
         return response
-
-    async def _home(self, request: web.Request) -> web.Response:
-        found = await dashboard.read(self._app, self._started)
-        return _html(home.page(self._view(request), self._mask(found)))
-
-    async def _iterations(self, request: web.Request) -> web.Response:
-        project, page = request.query.get("project", ""), _number(request, "page", 1)
-        found = await queries.lanes(self._app.store, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
-        if not found and (project or page > 1):
-            raise web.HTTPNotFound
-        project, found = self._mask((project, found))
-        return _html(iterations.list_page(self._view(request), project, page, found))
-
-    async def _timeline(self, request: web.Request) -> web.Response:
-        before = _number(request, "before", 2**62)
-        lane = int(request.match_info["lane"])
-        found = await queries.timeline(self._app.store, lane, before, PER_PAGE + 1)
-        if found is None:
-            raise web.HTTPNotFound
-        return _html(iterations.timeline_page(self._view(request), *self._mask(found)))
 
     async def _health(self, _request: web.Request) -> web.Response:
         found = self._mask(await dashboard.health(self._app, self._started))
@@ -172,28 +150,18 @@ class Workbench:
         text = prometheus.exposition(self._mask(await dashboard.read(self._app, self._started)))
         return web.Response(body=text.encode(), headers={"Content-Type": prometheus.CONTENT_TYPE})
 
-    def _view(self, request: web.Request, path: str = "") -> View:
-        query = {key: request.query.get(key, "") for key in ("lang", "project", "page", "before")}
-        app = self._app
-        prefix, path = access.split(path or request.path)
-        return View(app.settings, prefix, path, self._mask(query), app.clock.now())
 
-
-def _number(request: web.Request, name: str, default: int) -> int:
-    if name not in request.query:
-        return default
-    if not re.fullmatch(r"[1-9][0-9]{0,14}", request.query[name]):
-        raise web.HTTPBadRequest(text=f"Write `{name}` as a whole number above zero.\n")
-    return int(request.query[name])
-
-
-def _html(page: str, status: int = 200) -> web.Response:
-    return web.Response(text=page, content_type="text/html", status=status)
+@cache
+def _stylesheet() -> str:
+    """Every file of `styles/`, in the order of their names."""
+    files = sorted(Path(__file__).with_name("styles").glob("*.css"))
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
 async def _style(_request: web.Request) -> web.Response:
-    return web.Response(text=_STYLE, content_type="text/css")
+    return web.Response(text=_stylesheet(), content_type="text/css")
 
 
 async def _add_headers(_request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)

@@ -8,7 +8,8 @@ from datetime import timedelta
 from bot.render import markdown
 from bot.render.features.observe import PARTS_SHOWN, format_value
 from bot.web.markup import Html, tag
-from bot.web.view import View, badge, facts, tone
+from bot.web.templating import tone
+from bot.web.view import View, badge, facts
 from router.features.observe.indicators import Indicator, Unit
 
 _STEP, _HEIGHT = 10, 30

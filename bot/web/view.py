@@ -1,39 +1,75 @@
-"""What every page shares: the language, links, the page layout and small elements."""
+"""One request for a page: its language, its parameters, its links and its rendering."""
 
 from __future__ import annotations
 
+import re
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from bot.render.catalogue import Catalogue, templates
-from bot.web.markup import Child, Html, tag
-from router.api import Settings
+from aiohttp import web
 
-_TONES = {
-    "good": ("ok", "good", "running", "merged", "applied", "connected", "result", "delivered"),
-    "warn": ("degraded", "due", "parked", "waiting", "question", "open", "warning", "connecting"),
-    "bad": ("out", "held", "failed", "undone", "anomaly", "disconnected", "failure", "rollback"),
-}
+from bot.render.catalogue import Catalogue, templates
+from bot.web import access
+from bot.web.markup import Child, Html, tag
+from bot.web.templating import environment, tone
+from relay.masking import Mask
+from router.api import AppContext
+
+
+@dataclass(frozen=True)
+class Site:
+    """What all requests share. `started` is when this process began."""
+
+    app: AppContext
+    mask: Mask
+    started: float
 
 
 class View:
-    """Renders for one request. `path`, and every path given to `url`, is relative to `prefix`."""
+    """Every path given to `url` is relative to the secret prefix.
 
-    def __init__(
-        self, settings: Settings, prefix: str, path: str, query: dict[str, str], now: float
-    ) -> None:
-        asked = query.get("lang")
-        self.language = asked if asked in ("zh", "en") else settings.language
-        self.translate = Catalogue(settings.model_copy(update={"language": self.language}))
-        self.settings, self.now = settings, now
-        self._prefix, self._path, self._query = prefix, path, query
+    A page passes what it reads through `mask` before it cuts or renders any text.
+    """
+
+    def __init__(self, site: Site, request: web.Request, path: str = "") -> None:
+        """`path` replaces the request's address, which then appears in no link."""
+        self.app, self.mask, self.started = site.app, site.mask, site.started
+        self.request, self.settings, self.now = request, site.app.settings, site.app.clock.now()
+        asked = request.query.get("lang")
+        self.language = asked if asked in ("zh", "en") else self.settings.language
+        self.other_language = "en" if self.language == "zh" else "zh"
+        self.translate = Catalogue(self.settings.model_copy(update={"language": self.language}))
+        self._prefix, self._path = access.split(path or request.rel_url.raw_path)
+        self._query = {} if path else self.mask(dict(request.query))
         self._language_query = {"lang": asked} if asked == self.language else {}
+
+    def number(self, name: str, default: int) -> int:
+        """The query parameter `name`, which must be a whole number above zero."""
+        if name not in self.request.query:
+            return default
+        if not re.fullmatch(r"[1-9][0-9]{0,14}", self.request.query[name]):
+            raise web.HTTPBadRequest(text=self.translate("web.bad_number", name=name))
+        return int(self.request.query[name])
+
+    def render(self, template: str, /, status: int = 200, **values: object) -> web.Response:
+        """A template also gets `view`, `t` for the catalogue, and `url`."""
+        shared = {"view": self, "t": self.translate, "url": self.url}
+        page = environment().get_template(template).render(shared | values)
+        return web.Response(text=page, content_type="text/html", status=status)
+
+    def here(self, **changed: object) -> str:
+        """This page's address with some parameters changed. An empty value removes one."""
+        return self._address(self._path, self._query | changed)
 
     def word(self, key: str, otherwise: str) -> str:
         """The catalogue's text for `key`, or `otherwise` if it has none."""
         return templates(self.language).get(key, otherwise)
 
     def url(self, path: str, **query: object) -> str:
-        given = {key: value for key, value in (self._language_query | query).items() if value}
+        return self._address(path, self._language_query | query)
+
+    def _address(self, path: str, query: dict[str, object]) -> str:
+        given = {key: value for key, value in query.items() if value}
         return self._prefix + (f"{path}?{urlencode(given)}" if given else path)
 
     def time(self, when: float) -> Html:
@@ -47,9 +83,9 @@ class View:
         )
         return tag("section", tag("h2", self.translate(f"web.{name}.title")), body, after, id=name)
 
-    def page(self, title: str, *body: Child) -> str:
+    def page(self, title: str, *body: Child) -> web.Response:
         other, brand = "en" if self.language == "zh" else "zh", self.translate("web.title")
-        switch = self.url(self._path, **self._query | {"lang": other})
+        switch = self.here(lang=other)
         head = tag(
             "head",
             tag("meta", charset="utf-8"),
@@ -59,19 +95,15 @@ class View:
             tag("link", rel="icon", href="data:,"),
         )
         header = tag(
-            "header",
+            "header.site",
             tag("a.brand", brand, href=self.url("/")),
             tag("a", self.translate("web.other_language"), href=switch, lang=other),
         )
-        footer = tag("footer", self.translate("web.as_of", now=self.now))
+        footer = tag("footer.site", self.translate("web.as_of", now=self.now))
         body = (header, tag("main", body), footer)
         language = "zh-Hans" if self.language == "zh" else "en"
-        return "<!doctype html>" + tag("html", head, tag("body", body), lang=language).source
-
-
-def tone(state: str) -> str:
-    """The CSS class that gives a state its colour."""
-    return next((name for name, states in _TONES.items() if state in states), "plain")
+        page = "<!doctype html>" + tag("html", head, tag("body", body), lang=language).source
+        return web.Response(text=page, content_type="text/html")
 
 
 def badge(state: str, label: str) -> Html:

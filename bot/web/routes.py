@@ -1,0 +1,18 @@
+"""The pages behind the sign-in, by their path under the secret prefix."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from bot.web import home, iterations
+from bot.web.view import View
+
+Page = Callable[[View], Awaitable[web.StreamResponse]]
+
+PAGES: dict[str, Page] = {
+    "/": home.page,
+    "/iterations": iterations.list_page,
+    "/iterations/{lane:[0-9]{1,18}}": iterations.timeline_page,
+}
