@@ -24,6 +24,7 @@ _CREDENTIALS = re.compile(
     )(\.(bak|backup|old|orig)|~)?""",
     re.X | re.I | re.S,
 )
+PRIVATE_KEY = re.compile(r"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 
 
 def put(workspace: Workspace, name: str, data: bytes) -> Path:
@@ -55,6 +56,11 @@ def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
 def is_named_as_credentials(path: str) -> bool:
     """Whether a relative path names an env file, a key or a usual store of passwords."""
     return is_env_file(Path(path).name) or bool(_CREDENTIALS.fullmatch(path))
+
+
+def is_named_as_key(path: str) -> bool:
+    """Whether a file may be a key, for a caller that does not look at its content."""
+    return path.lower().endswith((".key", ".pem", ".asc"))
 
 
 def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:

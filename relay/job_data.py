@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,3 +33,7 @@ class Screenshot:
     status: int
     errors: tuple[str, ...] = ()  # from the console, and uncaught exceptions
     blocked: tuple[str, ...] = ()  # each HOST:PORT that the page was not allowed to reach
+
+    def file_name(self, view: PageView) -> str:
+        suffix = "png" if self.data.startswith(b"\x89PNG") else "jpg"
+        return "-".join([*re.findall(r"\w+", view.path[:60]), f"{view.screen}.{suffix}"])

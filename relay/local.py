@@ -17,6 +17,8 @@ from relay.agents.claude.cli import Claude
 from relay.agents.claude.project_config import copies
 from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
+from relay.browsing import changes, documents
+from relay.browsing.results import Document, DocumentKind
 from relay.commit_history import reader as history_reader
 from relay.commit_history.query import HistoryQuery
 from relay.git import diffs, local_files, projects, state_files
@@ -233,6 +235,20 @@ class LocalHost:
         with _as_host_error():
             return await diffs.diff(self._git, workspace, between)
 
+    async def read_changes(self, workspace: Workspace, merges: tuple[str, ...]) -> Diff | None:
+        with _as_host_error():
+            return await changes.read(self._git, workspace, merges, self._machine.private)
+
+    async def documents(self, workspace: Workspace) -> tuple[Document, ...]:
+        with _as_host_error():
+            return await documents.listed(self._git, workspace, self._machine.private)
+
+    async def read_document(
+        self, workspace: Workspace, kind: DocumentKind, name: str
+    ) -> bytes | None:
+        with _as_host_error():
+            return await documents.read(self._git, workspace, kind, name, self._machine.private)
+
     async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:
         with _as_host_error():
             return await history_reader.read(self._git, workspace, query, self._machine.private)
@@ -329,7 +345,9 @@ class LocalHost:
     async def screenshot(self, workspace: Workspace, view: PageView) -> Screenshot:
         addresses = await self._jobs.addresses(workspace.workdir)
         with _as_host_error():
-            return await screenshots.take(self._processes, view, addresses)
+            taken = await screenshots.take(self._processes, view, addresses)
+            documents.keep_screenshot(workspace, taken.file_name(view), taken.data)
+            return taken
 
     async def reach(self, url: str) -> str:
         return await reach(url)

@@ -21,6 +21,7 @@ class Diff:
     files: tuple[FileChange, ...]
     patch: str
     files_cut: int = 0  # how many files are truncated in `patch`
+    files_withheld: int = 0  # how many more have changed, and may hold secrets
 
 
 def by_file(patch: str) -> list[str]:

@@ -33,8 +33,6 @@ _SETTINGS = {
 _NO_FETCH = {"GIT_ALLOW_PROTOCOL": "none"}  # a partial clone would fetch what it lacks
 _DIFF = ("--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short", "--relative", "-M")
 _LOG = ("log", "--no-notes", "--date=iso", *_DIFF)
-_KEY_SUFFIXES = (".key", ".pem", ".asc")
-_PRIVATE_KEY = re.compile(r"-----(BEGIN|END) [A-Z ]*PRIVATE KEY")
 
 
 async def read(git: Git, workspace: Workspace, query: HistoryQuery, private: Sequence[Path]) -> str:
@@ -93,7 +91,7 @@ class _History:
         if not await self._private_among([query.path]):
             options = ("--no-textconv", "--date=short")
             output = await self._run("blame", *options, commit, "--", query.path)
-            if not _PRIVATE_KEY.search(output):
+            if not files.PRIVATE_KEY.search(output):
                 return output
         raise HostError(f"{query.path} is private: it may hold keys or passwords.")
 
@@ -138,7 +136,7 @@ class _History:
             for full, name in from_top.items()
             if full in listed
             or files.is_named_as_credentials(full)
-            or name.lower().endswith(_KEY_SUFFIXES)
+            or files.is_named_as_key(name)
             or any(map((project / name).is_relative_to, ours))
         }
 
@@ -186,7 +184,7 @@ def _without_keys(patch: str) -> str:
     """The patch without the changes of any file that show a private key."""
     return "".join(
         section.partition("\n")[0] + "\n[Left out: it holds a private key]\n"
-        if _PRIVATE_KEY.search(section)
+        if files.PRIVATE_KEY.search(section)
         else section
         for section in re.split(r"(?m)^(?=diff --git )", patch)
     )

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
+from relay.browsing.results import Document, DocumentKind
 from relay.commit_history.query import HistoryQuery
 from relay.host.results import (
     BaseChange,
@@ -149,6 +150,23 @@ class Host(Protocol):
 
         None outside git, or if one of the trees is gone.
         """
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def read_changes(self, workspace: Workspace, merges: tuple[str, ...]) -> Diff | None:
+        """What the last of these merges brought to the base, or with none, what is not merged.
+
+        It needs no worktree and makes none. None outside git, or if the commits are gone.
+        """
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def documents(self, workspace: Workspace) -> tuple[Document, ...]:
+        """The iteration's documents, deliverables and screenshots. It needs no worktree."""
+
+    @remote(repeatable=True, paths=("workspace",))
+    async def read_document(
+        self, workspace: Workspace, kind: DocumentKind, name: str
+    ) -> bytes | None:
+        """The content of one of `documents`. None if there is no such file, or it holds a key."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:

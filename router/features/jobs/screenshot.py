@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
 from contextlib import suppress
 
 from pydantic import BaseModel, Field
@@ -66,10 +65,8 @@ async def _screenshot(
     except HostError as error:
         raise ToolError(app.mask(str(error))) from error
     picture = base64.b64encode(taken.data).decode()
-    suffix = "png" if taken.data.startswith(b"\x89PNG") else "jpg"
-    name = "-".join([*re.findall(r"\w+", request.path[:60]), f"{request.width}.{suffix}"])
     async with app.store.transaction() as tx:
-        await tx.outbox.add(task.place, FileSent(name, picture))
+        await tx.outbox.add(task.place, FileSent(taken.file_name(view), picture))
     return ToolImage(app.mask(prompts.screenshot(taken)), picture)
 
 

@@ -1,0 +1,1 @@
+"""Reads an iteration's changes and files as they are, with or without its worktree."""
