@@ -7,7 +7,7 @@ quick task is one message, and neither a crash nor a retry loses a part.
 from __future__ import annotations
 
 from relay import passages
-from router.model.events import ResultGiven
+from router.model.events import PassagePosted, ResultGiven
 from router.model.notices import Answer, AnsweredAbove, ResultButtons
 from router.model.records import Lane, Origin, Task
 from router.store.database import Transaction
@@ -46,6 +46,7 @@ async def post_before_plan(tx: Transaction, task: Task, plan: str) -> None:
     others = tuple(text for text in task.unposted if not passages.repeats(plan, text))
     text = passages.joined(others, task.posted)
     await tx.tasks.update(task, unposted=(), posted=(*task.posted, *others, plan))
+    await _record(tx, task, text)
     await _post(tx, task, text)
 
 
@@ -73,7 +74,13 @@ async def _take_unposted(tx: Transaction, task: Task, last_words: str = "") -> s
     task = await tx.tasks.get(task.id)
     new = tuple(filter(None, (*task.unposted, last_words)))
     await tx.tasks.update(task, unposted=(), posted=(*task.posted, *new), narration="")
-    return passages.joined(new, task.posted)
+    await _record(tx, task, text := passages.joined(new, task.posted))
+    return text
+
+
+async def _record(tx: Transaction, task: Task, text: str) -> None:
+    if text:
+        await tx.events.add(PassagePosted(text), task)
 
 
 async def _post(tx: Transaction, task: Task, text: str) -> None:

@@ -7,6 +7,7 @@ task's result may repeat the message, and then drops the last copies.
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -116,7 +117,10 @@ async def _erase_events(
                 text = prompts.with_answer_replaced(text, traces.answer.text, DELETED)
         else:
             for echo in traces.echoes:
-                text = text.replace(echo, DELETED)
+                # A verdict, and a tool call's arguments, are stored as JSON.
+                escaped = (json.dumps(echo, ensure_ascii=flag)[1:-1] for flag in (False, True))
+                for form in (echo, *escaped):
+                    text = text.replace(form, DELETED)
         if text != event.text:
             changed.append((event, await tx.events.update(event, text=text)))
     lane = await tx.lanes.get(task.lane)

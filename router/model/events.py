@@ -103,6 +103,28 @@ class TaskMoved(Event, tag="task"):
     total: float | None = None  # seconds since it was accepted, once it has finished
 
 
+class RequestDelayed(Event, tag="delayed"):
+    """It waits for a provider or a host. A retry that finds the same cause is not recorded."""
+
+    text: str  # the provider's message
+    why: str  # the kind of outage, or "host"
+    name: str
+
+
+class PassagePosted(Event, tag="passage"):
+    """What the agent wrote before it had to wait or stop. The task's result repeats it."""
+
+    text: str
+
+
+class TurnUndone(Event, tag="undone"):
+    pass
+
+
+class TurnRedone(Event, tag="redone"):
+    pass
+
+
 class QuestionPut(Event, tag="question"):
     text: str
 
@@ -227,6 +249,33 @@ class ChangeMoved(Event, tag="change"):
 class ProposalMoved(Event, tag="proposal"):
     text: str  # its name
     state: str
+
+
+class PushEnded(Event, tag="push"):
+    text: str  # git's message, if it was refused
+    branch: str
+    commits: int = 0
+    refusal: str = ""
+
+
+# Jobs and spec-kit's workflow
+
+
+class JobBegun(Event, tag="job"):
+    text: str  # its command
+    job: int
+
+
+class JobFinished(Event, tag="job_ended"):
+    text: str  # the end of its output
+    job: int
+    ending: str
+    code: int | None = None
+
+
+class SpecMoved(Event, tag="spec"):
+    state: Literal["at_gate", "approved", "rejected", "halted", "finished", "stopped"]
+    step: str
 
 
 # Rules and memory

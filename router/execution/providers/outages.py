@@ -8,7 +8,7 @@ from dataclasses import replace
 from relay.runs import OutageKind, ProviderDown
 from router.execution.providers import breaker, selection
 from router.model.clock import HOUR
-from router.model.events import OutageSeen, ProviderRecovered
+from router.model.events import OutageSeen, ProviderRecovered, RequestDelayed
 from router.model.notices import FailedOver, Held, LongOutage, Parked
 from router.model.records import Breaker, Lane, Task, TaskState
 from router.model.settings import Settings
@@ -20,6 +20,8 @@ async def park_or_hold(tx: Transaction, task: Task, unavailable: selection.Unava
     state, fault = unavailable.breaker, unavailable.fault
     is_new = state.failures > 0 and (state.id, fault.kind) not in task.reported_outages
     reported = (*task.reported_outages, (state.id, fault.kind)) if is_new else task.reported_outages
+    if is_new or not await tx.events.about(task, RequestDelayed):
+        await tx.events.add(RequestDelayed(fault.message, fault.kind, state.id), task)
     if fault.kind is OutageKind.ACCOUNT:
         await tx.tasks.move(task, TaskState.HELD, reported_outages=reported)
         await end_wait(tx, task)

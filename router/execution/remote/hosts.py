@@ -8,7 +8,7 @@ from functools import partial
 import anyio
 
 from relay.host import HostAwayError, Link
-from router.model.events import HostChanged
+from router.model.events import HostChanged, RequestDelayed
 from router.model.notices import HostAway, HostSecretWrong, SimpleReply
 from router.model.records import Task, TaskState
 from router.runtime.context import AppContext
@@ -29,6 +29,7 @@ async def park(app: AppContext, tx: Transaction, task: Task) -> None:
     if task.state in (TaskState.QUEUED, TaskState.RUNNING):
         host = app.settings.project((await tx.lanes.get(task.lane)).project).host
         is_told = any(other.user == task.user for other in await _parked_for(app, tx, host))
+        await tx.events.add(RequestDelayed("", "host", host), task)
         await tx.tasks.move(task, TaskState.PARKED, wake_at=None)
         await tx.outbox.add(task.place, _offline_notice(app, host), None if is_told else task.user)
 

@@ -36,7 +36,9 @@ async def start(tx: Transaction, wanted: Job) -> Job | JobNote:
         return refusal
     finishes = await tx.events.latest(wanted.lane, _FINISHES, 1)
     since_event = finishes[0].id if finishes else 0
-    return await Jobs(tx).put(replace(wanted, began=tx.now, since_event=since_event))
+    job = await Jobs(tx).put(replace(wanted, began=tx.now, since_event=since_event))
+    await tx.events.add(events.JobBegun(job.command, job.id), await tx.lanes.get(job.lane))
+    return job
 
 
 async def stop(tx: Transaction, job: Job, ending: Ending) -> None:

@@ -17,6 +17,7 @@ from router.api import (
     Transaction,
     ask_confinement,
     confinement_of,
+    events,
     notices,
     wait_for_setup,
 )
@@ -140,6 +141,7 @@ async def _record_end(tx: Transaction, seen: Job) -> None:
         is_news=not imposed and seen.ending != "refused",
     )
     lane = await tx.lanes.get(job.lane)
+    await tx.events.add(events.JobFinished(job.output, job.id, job.ending or "", job.code), lane)
     place = control.place_of(lane)
     await control.show(tx, job)
     await tx.outbox.add(place, _end_notice(job, tx.now), None if job.is_awaited else job.user)

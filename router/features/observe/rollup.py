@@ -32,7 +32,6 @@ ROUTINE = (
     events.RuleMatched,
     events.RuleUnmet,
     events.ClosingCheckFailed,
-    events.ChangeMoved,
 )
 COUNTED = (
     *ROUTINE,

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from relay.forges.base import ForgeError
 from relay.repo import GitRepo, Outgoing, Push, PushRefusal, RemoteLogin, SecretPlace
-from router.api import AppContext, KeyedWorkerPool, Lane, learn_secrets
+from router.api import AppContext, KeyedWorkerPool, Lane, Transaction, events, learn_secrets
 from router.features.gates.changes import finding_for
 from router.features.push import steps
 from router.features.push.notices import PushListed, PushNote, PushRefused
@@ -134,6 +134,7 @@ class _PushAttempt:
             if not await PushRequests(tx).is_current(self.request):
                 return
             request = await steps.move(tx, self.request, "refused", refusal=refusal)
+            await self._record(tx, events.PushEnded(refusal.detail, request.base, 0, refusal.why))
             about = (request.id, request.serial, request.base, refusal.detail)
             notice = PushRefused(refusal.why, *about, secrets, self.token_env)
             if notice.actions:
@@ -145,3 +146,7 @@ class _PushAttempt:
         notice = PushListed("pushed", self.request.id, self.request.serial, shown)
         async with self.app.store.transaction() as tx:
             await steps.end(tx, self.request, notice, quietly=False)
+            await self._record(tx, events.PushEnded("", shown.push.branch, shown.count))
+
+    async def _record(self, tx: Transaction, event: events.PushEnded) -> None:
+        await tx.events.add(event, await tx.lanes.get(self.request.lane))

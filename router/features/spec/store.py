@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from router.api import Table
+from router.api import Table, Transaction, events
 
 SpecState = Literal[
     "offered",  # waits for the user to accept the set-up
@@ -45,6 +45,7 @@ class SpecRun:
 
 class SpecRuns(Table[SpecRun]):
     name, record = "spec_runs", SpecRun
+    _tx: Transaction  # it uses the core's tables too
 
     async def open_in(self, lane: int) -> SpecRun | None:
         return await self._first(f"WHERE lane = ? AND {_OPEN}", lane)
@@ -57,4 +58,20 @@ class SpecRuns(Table[SpecRun]):
         return await self._first(clause, lane)
 
     async def move(self, run: SpecRun, state: SpecState, **changes: object) -> SpecRun:
-        return await self.update(run, state=state, since=self._tx.now, **changes)
+        moved = await self.update(run, state=state, since=self._tx.now, **changes)
+        if event := _milestone(run, moved):
+            await self._tx.events.add(event, await self._tx.lanes.get(run.lane))
+        return moved
+
+
+def _milestone(before: SpecRun, after: SpecRun) -> events.SpecMoved | None:
+    """What the iteration's history says of a move, if anything."""
+    match before.state, after.state, after.verdicts.get(after.step):
+        case "approving", "advancing", "approve":
+            return events.SpecMoved("approved", after.step)
+        case "at_gate", "working", "reject":
+            return events.SpecMoved("rejected", after.step)
+    match after.state:
+        case "at_gate" | "halted" | "finished" | "stopped" if after.state != before.state:
+            return events.SpecMoved(after.state, after.step)
+    return None

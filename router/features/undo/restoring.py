@@ -135,6 +135,9 @@ async def _complete(tx: Transaction, turn: Turn, conversation: Conversation) -> 
     """Switch the conversation, and mark the turn. Returns the next turn in that direction."""
     turns, lane = Turns(tx), await tx.lanes.get(turn.lane)
     await set_conversation(tx, lane, conversation)
+    event = events.TurnRedone() if turn.state == "redoing" else events.TurnUndone()
+    for task in (turn.id, *turn.joined):
+        await tx.events.add(event, await tx.tasks.get(task))
     if turn.state == "redoing":
         await turns.update(turn, state="standing", is_half_restored=False)
         await set_merged(tx, lane, merged=lane.merged and not turn.changed_files)

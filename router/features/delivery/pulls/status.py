@@ -88,3 +88,8 @@ async def waiting_items(tx: Transaction) -> list[WaitingItem]:
 
 async def is_open(tx: Transaction, lane: int) -> bool:
     return await Pulls(tx).is_open_in(lane)
+
+
+async def pulls_of(tx: Transaction, lane: int) -> list[Pull]:
+    """The lane's pull requests that have reached the remote, the oldest first."""
+    return [pull for pull in reversed(await Pulls(tx).of_lane(lane)) if pull.step != "drafted"]
