@@ -16,6 +16,7 @@ from bot.render.renderer import Renderer
 from bot.surfaces.discord.bot import Listener
 from bot.surfaces.discord.inbound.event_queue import EventQueue
 from bot.surfaces.discord.inbound.interactions import Interactions
+from bot.surfaces.discord.links import ThreadLinks
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
@@ -40,7 +41,7 @@ async def simulated(user, **settings):
             async with app.open_router(watcher, surface, render) as router:
                 queue = EventQueue(rest, router, render(StorageFailed("")).text)
                 interactions = Interactions(rest, router, queue, render)
-                client = Listener(loaded.discord, router, queue, interactions, tasks)
+                client = Listener(loaded.discord, router, queue, interactions, ThreadLinks(), tasks)
                 async with (
                     simcord.run(client, settle_timeout=60) as env,
                     anyio.create_task_group() as work,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
@@ -9,8 +11,8 @@ from router.api import AppContext
 
 
 class WorkbenchTask:
-    def __init__(self, app: AppContext, tasks: TaskGroup) -> None:
-        self._app, self._tasks = app, tasks
+    def __init__(self, app: AppContext, tasks: TaskGroup, link: Callable[[int, int], str]) -> None:
+        self._app, self._tasks, self._link = app, tasks, link
         self._port = 0
         self._scope = anyio.CancelScope()
 
@@ -28,4 +30,4 @@ class WorkbenchTask:
         from bot.web import server  # imported late, to cost nothing when off
 
         with self._scope:
-            await server.serve(self._app, self._app.mask, task_status=task_status)
+            await server.serve(self._app, self._app.mask, self._link, task_status=task_status)

@@ -10,9 +10,11 @@ from router.api import (
     Agenda,
     AppContext,
     Breaker,
+    Settings,
     current_agenda,
     queries,
 )
+from router.features.delivery.review import CODEX
 from router.features.observe import reports
 from router.features.observe.indicators import Indicator
 from router.features.proposals.proposal import Proposal
@@ -40,7 +42,8 @@ class Health:
     @property
     def status(self) -> Literal["ok", "degraded", "down"]:
         out = [provider.state == "out" for provider in self.providers]
-        if self.gateway != "connected" or all(out):
+        can_code = any(one.state != "out" and one.name != CODEX for one in self.providers)
+        if self.gateway != "connected" or not can_code:
             return "down"
         is_host_out = any(status in ("away", "wrong_secret") for status in self.hosts.values())
         return "degraded" if any(out) or is_host_out else "ok"
@@ -87,10 +90,23 @@ async def read(app: AppContext, started: float) -> Dashboard:
 
 async def health(app: AppContext, started: float) -> Health:
     """A gateway state from before `started` belongs to an earlier process, and is ignored."""
-    configured = app.settings.every_provider
-    found = await queries.connections(app.store, started, configured)
-    providers = tuple(_provider(one, configured[one.id].model, found.now) for one in found.breakers)
+    settings = app.settings
+    models = {name: provider.model for name, provider in settings.every_provider.items()}
+    models[CODEX] = settings.review.model
+    found = await queries.connections(app.store, started, models)
+    providers = tuple(
+        _provider(one, models[one.id], found.now)
+        for one in found.breakers
+        if one.id != CODEX or _reviews_with_codex(settings, one)
+    )
     return Health(found.gateway, providers, {name: link.status for name, link in app.links.items()})
+
+
+def _reviews_with_codex(settings: Settings, breaker: Breaker) -> bool:
+    """With `auto`, Codex reviews only where it is installed, which its first review shows."""
+    chosen = {settings.review.reviewer, *(one.reviewer for one in settings.projects.values())}
+    was_used = settings.review.reviewer == "auto" and breaker != Breaker(CODEX)
+    return settings.features.delivery and ("codex" in chosen or was_used)
 
 
 def _provider(breaker: Breaker, model: str, now: float) -> ProviderStatus:

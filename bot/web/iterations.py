@@ -9,46 +9,12 @@ from aiohttp import web
 from bot.render import markdown
 from bot.web.markup import Child, Html, tag
 from bot.web.templating import tone
-from bot.web.view import View, badge, facts, row
-from router.api import EventRecord, LaneSummary, events, queries
+from bot.web.view import View, badge, facts
+from router.api import EventRecord, events, queries
 
 # A page is passed one row more than it shows, which tells it whether there is a next page.
 PER_PAGE = 50
 FOLD_AFTER, LONGEST_TEXT = 600, 20_000  # characters
-
-
-def lane_row(view: View, summary: LaneSummary) -> Html:
-    lane = summary.lane
-    return row(
-        tag("a", lane.name or view.translate("web.chat"), href=view.url(f"/iterations/{lane.id}")),
-        badge(summary.state, view.translate(f"word.{summary.state}")),
-        facts(lane.project, markdown.clip(lane.title, 100), view.time(lane.active_at)),
-    )
-
-
-async def list_page(view: View) -> web.Response:
-    project, page = view.request.query.get("project", ""), view.number("page", 1)
-    found = await queries.lanes(view.app.store, project, PER_PAGE + 1, (page - 1) * PER_PAGE)
-    if not found and (project or page > 1):
-        raise web.HTTPNotFound
-    project, found = view.mask((project, found))
-    neighbours = (("newer", page - 1, page > 1), ("older", page + 1, len(found) > PER_PAGE))
-    links = (
-        tag(
-            "a.more",
-            view.translate(f"web.{direction}"),
-            href=view.url("/iterations", project=project, page=n),
-        )
-        for direction, n, exists in neighbours
-        if exists
-    )
-    return view.page(
-        project or view.translate("web.iterations.title"),
-        project and tag("h1", project),
-        view.section(
-            "iterations", [lane_row(view, summary) for summary in found[:PER_PAGE]], links
-        ),
-    )
 
 
 async def timeline_page(view: View) -> web.Response:

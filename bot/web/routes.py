@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from bot.web import home, iterations
+from bot.web import home, iterations, search
 from bot.web.view import View
 
 Page = Callable[[View], Awaitable[web.StreamResponse]]
 
 PAGES: dict[str, Page] = {
     "/": home.page,
-    "/iterations": iterations.list_page,
+    "/iterations": search.page,
     "/iterations/{lane:[0-9]{1,18}}": iterations.timeline_page,
 }

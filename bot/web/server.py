@@ -16,7 +16,7 @@ from anyio.abc import TaskStatus
 from bot.web import access, dashboard, prometheus
 from bot.web.access import ADDRESS, AccessKey
 from bot.web.routes import PAGES, Page
-from bot.web.view import Site, View
+from bot.web.view import Site, ThreadLink, View
 from relay.masking import Mask
 from router.api import AppContext
 
@@ -37,13 +37,17 @@ _HEADERS = {
 
 
 async def serve(
-    app: AppContext, mask: Mask, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
+    app: AppContext,
+    mask: Mask,
+    link: ThreadLink,
+    *,
+    task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
 ) -> None:
     """Serve until cancelled. If the port is not available, log a warning and return."""
     port = app.settings.web.port
     log.addFilter(_is_not_malformed_request)
     runner = web.AppRunner(
-        Workbench(app, mask).application(),
+        Workbench(app, mask, link).application(),
         access_log=None,
         logger=log,
         max_field_size=MAX_HEADER,
@@ -70,9 +74,9 @@ def _is_not_malformed_request(record: logging.LogRecord) -> bool:
 
 
 class Workbench:
-    def __init__(self, app: AppContext, mask: Mask) -> None:
+    def __init__(self, app: AppContext, mask: Mask, link: ThreadLink) -> None:
         self._app, self._mask, self._started = app, mask, app.clock.now()
-        self._site = Site(app, mask, self._started)
+        self._site = Site(app, mask, self._started, link)
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard])

@@ -1,4 +1,4 @@
-"""The template environment. Jinja2 is imported when the first page is requested."""
+"""The template environment. Its libraries are imported when the first page is requested."""
 
 from __future__ import annotations
 
@@ -21,6 +21,11 @@ _TONES = {
 def environment() -> Environment:
     """Loads `templates/`. Every value is escaped unless it is `Markup`."""
     import jinja2
+    from markdown_it import MarkdownIt
+    from markupsafe import Markup
+
+    # What the catalogue's own Markdown uses. HTML and links stay text.
+    wording = MarkdownIt("zero").enable(["backticks", "blockquote", "emphasis", "escape"])
 
     loaded = jinja2.Environment(
         loader=jinja2.PackageLoader("bot.web"),
@@ -31,6 +36,7 @@ def environment() -> Environment:
         auto_reload=False,
     )
     loaded.filters.update(clip=markdown.clip, tone=tone)
+    loaded.filters["wording"] = lambda text: Markup(wording.render(text))  # noqa: S704
     return loaded
 
 

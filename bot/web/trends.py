@@ -1,65 +1,73 @@
-"""Renders an indicator as a card, with a bar for each day."""
+"""Prepares an indicator's card: its figure, the period that it covers, and a bar for each day."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.render import markdown
 from bot.render.features.observe import PARTS_SHOWN, format_value
-from bot.web.markup import Html, tag
-from bot.web.templating import tone
-from bot.web.view import View, badge, facts
-from router.features.observe.indicators import Indicator, Unit
+from bot.web.view import View
+from router.api import WEEK
+from router.features.delivery.review import CODEX
+from router.features.observe.indicators import DEFINITIONS, Indicator, Unit
+from router.features.observe.metric_rows import LEVELS
 
-_STEP, _HEIGHT = 10, 30
+
+@dataclass(frozen=True)
+class TrendBar:
+    label: str
+    height: int | None  # in percent of the chart; None for a day with no data
 
 
-def card(view: View, indicator: Indicator) -> Html:
-    translate, state = view.translate, indicator.state
+@dataclass(frozen=True)
+class TrendCard:
+    indicator: Indicator
+    figure: str
+    period: str  # of the figure and its parts
+    parts: list[tuple[str, str]]
+    today: str  # since midnight; empty unless it is a cost, whose limit is set by the day
+    bars: list[TrendBar]
+
+
+def card(view: View, indicator: Indicator) -> TrendCard:
+    translate, today = view.translate, indicator.trend[-1]
     unit: Unit = "count" if indicator.name in ("delegation", "reviews") else indicator.unit
-    parts = (
-        f"{markdown.clip(translate.part(name), 30)} {format_value(value, unit, translate)}"
+    parts = [
+        (_part_name(view, indicator, name), format_value(value, unit, translate))
         for name, value in indicator.parts[:PARTS_SHOWN]
-    )
-    now = tag(
-        "span.none" if indicator.value is None else "b",
+    ]
+    has_cost = indicator.name == "cost" and indicator.value is not None
+    return TrendCard(
+        indicator,
         format_value(indicator.value, indicator.unit, translate),
-    )
-    chart = tag(
-        "svg",
-        _bars(view, indicator),
-        viewBox=f"0 0 {_STEP * len(indicator.trend)} {_HEIGHT}",
-        preserveAspectRatio="none",
-        role="img",
-        aria_label=", ".join(
-            format_value(value, indicator.unit, translate) for value in indicator.trend
-        ),
-    )
-    return tag(
-        f"li.{tone(state)}",
-        tag("h3", translate(f"point.{indicator.name}")),
-        tag(
-            "div.line",
-            now,
-            None if state == "fine" else badge(state, translate(f"web.points.{state}")),
-        ),
-        facts(*parts),
-        chart,
-        id=indicator.name,
+        translate(f"web.period.{_period(indicator)}"),
+        parts,
+        format_value(today or 0, unit, translate) if has_cost else "",
+        list(_bars(view, indicator)),
     )
 
 
-def _bars(view: View, indicator: Indicator) -> Iterator[Html]:
-    """One bar for each day. Zero is a thin line, and a day with no data is a dot."""
+def _period(indicator: Indicator) -> str:
+    if indicator.name in LEVELS:
+        return "now"
+    return "week" if DEFINITIONS[indicator.name].window == WEEK else "day"
+
+
+def _part_name(view: View, indicator: Indicator, name: str) -> str:
+    """A category in the user's words. Names that the user chose stay as they are."""
+    if indicator.name in ("cost", "quota", "links", "processes"):
+        return name.replace(CODEX, view.translate("web.providers.codex"))
+    return view.word(f"web.part.{indicator.name}.{name}", view.translate.part(name))
+
+
+def _bars(view: View, indicator: Indicator) -> Iterator[TrendBar]:
+    """Zero is a thin line, and any other value is higher than that."""
     full = 100 if indicator.unit == "percent" else 0
     top = max([full, *filter(None, indicator.trend)]) or 1
     today = view.settings.local(view.now).date()
     for n, value in enumerate(indicator.trend):
         day = today - timedelta(days=len(indicator.trend) - 1 - n)
-        title = tag("title", f"{day:%m-%d}: {format_value(value, indicator.unit, view.translate)}")
-        if value is None:
-            yield tag("rect.gap", title, x=n * _STEP + 4, y=_HEIGHT - 2, width=2, height=2)
-        else:
-            size = max(2 if value else 1, round(_HEIGHT * value / top))
-            yield tag("rect", title, x=n * _STEP + 1, y=_HEIGHT - size, width=8, height=size)
+        label = f"{day:%m-%d}: {format_value(value, indicator.unit, view.translate)}"
+        height = None if value is None else max(7 if value else 3, round(100 * value / top))
+        yield TrendBar(label, height)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -15,6 +16,9 @@ from bot.web.templating import environment, tone
 from relay.masking import Mask
 from router.api import AppContext
 
+# The address in Discord of a place in a channel, given both ids. Empty if it is not known.
+ThreadLink = Callable[[int, int], str]
+
 
 @dataclass(frozen=True)
 class Site:
@@ -23,6 +27,7 @@ class Site:
     app: AppContext
     mask: Mask
     started: float
+    link: ThreadLink
 
 
 class View:
@@ -35,6 +40,7 @@ class View:
         """`path` replaces the request's address, which then appears in no link."""
         self.app, self.mask, self.started = site.app, site.mask, site.started
         self.request, self.settings, self.now = request, site.app.settings, site.app.clock.now()
+        self._link = site.link
         asked = request.query.get("lang")
         self.language = asked if asked in ("zh", "en") else self.settings.language
         self.other_language = "en" if self.language == "zh" else "zh"
@@ -67,6 +73,14 @@ class View:
 
     def url(self, path: str, **query: object) -> str:
         return self._address(path, self._language_query | query)
+
+    def path(self, path: str) -> str:
+        """An address with no query, as a form needs it."""
+        return self._prefix + path
+
+    def discord_url(self, channel: int | None, place: int | None) -> str:
+        """Empty if there is no such place, or Discord has not yet said which server it is in."""
+        return self._link(channel, place) if channel and place else ""
 
     def _address(self, path: str, query: dict[str, object]) -> str:
         given = {key: value for key, value in query.items() if value}

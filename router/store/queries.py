@@ -5,7 +5,8 @@ Each blocks the router's one connection while it runs, so all of them are kept f
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -69,7 +70,8 @@ _PROJECTS = """
         (SELECT max(active_at) FROM lanes WHERE project = p.id) AS latest
     FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
-_LANES = "SELECT id FROM lanes WHERE {} ORDER BY active_at DESC, id DESC LIMIT ?2 OFFSET ?3"
+_LATEST = "SELECT id FROM lanes WHERE name != '' ORDER BY active_at DESC, id DESC LIMIT ?"
+_FILTERED = "?1 IN ('', project) AND (?2 = 'null' OR id IN (SELECT value FROM json_each(?2)))"
 _NOT_IN_TIMELINE = (
     events.TaskMoved,
     events.RequestAccepted,
@@ -98,7 +100,7 @@ async def overview(store: Store, max_iterations: int) -> WorkOverview:
         counts = await tx.tasks.count_by_state()
         return WorkOverview(
             await projects(tx),
-            await _lanes(tx, "", max_iterations, 0),
+            await _lanes(tx, _LATEST, max_iterations),
             {state.value: counts[state] for state in TaskState if not state.finished},
             await tx.outbox.count(),
         )
@@ -133,10 +135,30 @@ async def unsent_count(store: Store) -> int:
         return await tx.outbox.count()
 
 
-async def lanes(store: Store, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
-    """A project's iterations and chat, latest first. With no `project`, every iteration."""
+async def iterations(
+    store: Store, project: str, among: Sequence[int] | None, before: int, limit: int
+) -> tuple[LaneSummary, ...]:
+    """The iterations with ids below `before`, newest first.
+
+    `project` and the ids in `among` narrow them down, unless they are empty and None.
+    """
+    sql = f"SELECT id FROM lanes WHERE name != '' AND {_FILTERED} AND id < ?3 ORDER BY id DESC"
     async with store.transaction() as tx:
-        return await _lanes(tx, project, limit, skip)
+        return await _lanes(tx, f"{sql} LIMIT ?4", project, json.dumps(among), before, limit)
+
+
+async def chats(store: Store, project: str, among: Sequence[int] | None) -> tuple[LaneSummary, ...]:
+    """The channels' own chats, narrowed down as in `iterations`."""
+    sql = f"SELECT id FROM lanes WHERE name = '' AND {_FILTERED} ORDER BY id DESC"
+    async with store.transaction() as tx:
+        return await _lanes(tx, sql, project, json.dumps(among))
+
+
+async def iterations_in_state(store: Store, state: str) -> list[int]:
+    """The ids of the iterations whose `display_state` is `state`."""
+    sql = "SELECT id FROM lanes WHERE name != '' AND iif(merged, 'merged', state) = ?"
+    async with store.transaction() as tx:
+        return [lane for (lane,) in await tx.execute(sql, state)]
 
 
 async def timeline(
@@ -153,9 +175,8 @@ async def timeline(
         return await _summary(tx, lane), tuple(stored.load(EventRecord, dict(row)) for row in rows)
 
 
-async def _lanes(tx: Transaction, project: str, limit: int, skip: int) -> tuple[LaneSummary, ...]:
-    sql = _LANES.format("project = ?1" if project else "name != ''")
-    rows = await tx.execute(sql, project, limit, skip)
+async def _lanes(tx: Transaction, sql: str, *parameters: str | int) -> tuple[LaneSummary, ...]:
+    rows = await tx.execute(sql, *parameters)
     return tuple([await _summary(tx, await tx.lanes.get(row["id"])) for row in rows])
 
 

@@ -22,6 +22,7 @@ from bot.surfaces.discord.connection import Gateway, logged_in, stay_connected
 from bot.surfaces.discord.inbound import catch_up
 from bot.surfaces.discord.inbound.event_queue import EventQueue
 from bot.surfaces.discord.inbound.interactions import Interactions
+from bot.surfaces.discord.links import ThreadLinks
 from bot.surfaces.discord.rest import Rest
 from bot.surfaces.discord.surface import MARKUP, DiscordSurface
 from relay.masking import LearningMask
@@ -62,10 +63,11 @@ async def run(config: Config, config_file: Path | None) -> None:
                 catch_up_timeout = (
                     math.inf if await router.needs_history(is_quick_restart) else DISCORD_WAIT
                 )
-                workbench = WorkbenchTask(router.app, outer)
+                links = ThreadLinks()
+                workbench = WorkbenchTask(router.app, outer, links)
                 await workbench.follow()
                 watcher.listeners.append(lambda _config, _notice: workbench.follow())
-                await _serve(watcher, rest, router, render, outer, catch_up_timeout)
+                await _serve(watcher, rest, router, render, links, outer, catch_up_timeout)
 
 
 async def _serve(
@@ -73,6 +75,7 @@ async def _serve(
     rest: Rest,
     router: Router,
     render: Renderer,
+    links: ThreadLinks,
     outer: TaskGroup,
     catch_up_timeout: float,
 ) -> None:
@@ -92,7 +95,7 @@ async def _serve(
         await router.serve()  # from here on, runs continue even if Discord is unreachable
 
     def new_client() -> Listener:
-        return Listener(settings, router, queue, interactions, tasks)
+        return Listener(settings, router, queue, interactions, links, tasks)
 
     outer.start_soon(keep_logged_in)
     try:
@@ -126,11 +129,12 @@ class Listener(Gateway):
         router: Router,
         queue: EventQueue,
         interactions: Interactions,
+        links: ThreadLinks,
         tasks: TaskGroup,
     ) -> None:
         super().__init__(settings)
         self._router, self._queue, self._interactions = router, queue, interactions
-        self._tasks = tasks
+        self._links, self._tasks = links, tasks
 
     async def on_connect(self) -> None:
         self._queue.connected()
@@ -152,6 +156,15 @@ class Listener(Gateway):
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._queue.thread_deleted(event.thread_id)
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._links.learn(guild.channels)
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        self._links.learn(guild.channels)
+
+    async def on_guild_channel_create(self, channel: discord.abc.GuildChannel) -> None:
+        self._links.learn([channel])
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self._queue.channel_deleted()

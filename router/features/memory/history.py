@@ -106,6 +106,16 @@ async def find(
         return await SearchIndex(tx).matching(match(project, query), limit, after, best=best)
 
 
+async def page(
+    app: AppContext, project: str, query: str, lanes: Sequence[int] | None, before: int, limit: int
+) -> list[EventRecord]:
+    """One page of the events that match, as in `SearchIndex.page`. No `project` means all."""
+    await index(app)
+    confined = match(project, query) if project else f"words:({query})"
+    async with app.store.transaction() as tx:
+        return await SearchIndex(tx).page(confined, lanes, before, limit)
+
+
 async def to_records(
     app: AppContext,
     tx: Transaction,

@@ -46,6 +46,11 @@ def all_of(typed: str) -> str:
     return " AND ".join(terms)
 
 
+def words(typed: str) -> frozenset[str]:
+    """The words that `all_of` looks for."""
+    return frozenset(han or word for han, word in _RUN.findall(grammar.fold(typed))[:MAX_TERMS])
+
+
 def subject(question: str) -> frozenset[str]:
     """The words that say what a question is about."""
     folded = grammar.fold(question)
@@ -69,6 +74,12 @@ def coverage(terms: frozenset[str], text: str) -> float:
     """The share of `terms` that the text has."""
     folded = grammar.fold(text)
     return sum(bool(re.search(_pattern(t), folded)) for t in terms) / len(terms) if terms else 0
+
+
+def split_at(text: str, terms: frozenset[str]) -> list[str]:
+    """The text in pieces, of which every second is one of `terms`."""
+    longest_first = sorted(terms, key=len, reverse=True)
+    return re.split(f"({'|'.join(map(_pattern, longest_first))})", text, flags=re.I)
 
 
 def excerpt(text: str, terms: frozenset[str], length: int) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -130,6 +132,19 @@ class SearchIndex(Table[EventRecord]):
             "WHERE records MATCH ? AND at BETWEEN ? AND ? ORDER BY id DESC"
         )
         return [row[0] for row in await self._tx.execute(sql, query, start, end)]
+
+    async def page(
+        self, query: str, lanes: Sequence[int] | None, before: int, limit: int
+    ) -> list[EventRecord]:
+        """The matching events with ids below `before`, newest first, in `lanes` or else in any."""
+        ids = """
+            SELECT id FROM records CROSS JOIN events ON id = records.rowid
+            WHERE records MATCH ?1 AND records.rowid < ?2
+                AND (?3 = 'null' OR lane IN (SELECT value FROM json_each(?3)))
+            ORDER BY records.rowid DESC LIMIT ?4
+        """
+        where = f"WHERE id IN ({ids}) ORDER BY id DESC"
+        return await self._all(where, query, before, json.dumps(lanes), limit)
 
     async def matching(
         self, query: str, limit: int, after: int, *, best: bool

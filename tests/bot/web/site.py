@@ -22,6 +22,10 @@ SECRET = "sk-<a>&secret-0123456789"
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 
 
+def discord_url(_channel, place):
+    return f"https://discord.com/channels/7/{place}"
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         return taken.getsockname()[1]
@@ -61,7 +65,7 @@ async def serving(harness, **settings):
         port = free_port()
         await harness.restart(web={"port": port}, language="en", state_dir=state, **settings)
         async with anyio.create_task_group() as tasks, new_session() as session:
-            await tasks.start(server.serve, harness.router.app, Mask([SECRET]))
+            await tasks.start(server.serve, harness.router.app, Mask([SECRET]), discord_url)
             site, key = Site(session, port), AccessKey.create(harness.router.app.settings.state_dir)
             await site.sign_in(f"{site.url}/sign-in?key={key.text}")
             yield site
