@@ -8,6 +8,7 @@ from aiohttp import web
 
 from bot.web import home, iterations, search
 from bot.web.view import View
+from bot.web.work import changes, files
 
 Page = Callable[[View], Awaitable[web.StreamResponse]]
 
@@ -15,4 +16,8 @@ PAGES: dict[str, Page] = {
     "/": home.page,
     "/iterations": search.page,
     "/iterations/{lane:[0-9]{1,18}}": iterations.timeline_page,
+    "/iterations/{lane:[0-9]{1,18}}/changes": changes.page,
+    "/iterations/{lane:[0-9]{1,18}}/files": files.list_page,
+    "/iterations/{lane:[0-9]{1,18}}/files/{kind}": files.file_page,
+    "/iterations/{lane:[0-9]{1,18}}/files/{kind}/content": files.content,
 }

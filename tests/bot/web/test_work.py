@@ -1,0 +1,183 @@
+"""An iteration's changes and files, read from a real repository."""
+
+import html
+import re
+from contextlib import asynccontextmanager
+
+import pytest
+
+from bot.web.work import lines
+from relay.browsing import documents
+from relay.browsing.results import MAX_SCREENSHOTS
+from relay.host import HostAwayError
+from tests.bot.web.site import SCRIPT, SECRET, serving
+from tests.router.features.delivery.conftest import shop  # noqa: F401
+from tests.router.features.delivery.shop import COMMIT
+from tests.router.harness import DAY
+
+CHANGES, FILES = "/iterations/2/changes", "/iterations/2/files"
+FOLDER = "cd features/*/ && mkdir -p deliverables"
+PNG = b"\x89PNG\r\n\x1a\n\xff\x00\r\n\n"
+
+
+@pytest.fixture
+def project(shop):  # noqa: F811
+    return shop
+
+
+@asynccontextmanager
+async def opened(project):
+    thread = await project.open()
+    async with serving(project.harness) as site:
+        yield thread, site
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", page)).split())
+
+
+def changed(page):
+    return re.findall(r"<summary>\s*<code>(.*?)</code>", page)
+
+
+async def workspace_of(project):
+    async with project.harness.store.transaction() as tx:
+        return (await tx.lanes.get(2)).workspace
+
+
+async def test_the_diff_shows_each_merge_and_what_is_unmerged_also_after_the_archive(project):
+    async with opened(project) as (thread, site):
+        await project.merge(thread, "echo 'def pay(): pass' > pay.py")
+        assert changed(page := await site.text(CHANGES)) == ["pay.py"]
+        assert ">def</span>" in page and "Not merged yet" not in page
+
+        await project.work(thread, "git mv README.md 说明.md")
+        (project.worktree / "draft.txt").write_text("uncommitted\n")
+        assert changed(await site.text(CHANGES)) == ["draft.txt", "README.md → 说明.md"]
+        assert project.sh("git status --short", project.worktree) == "?? draft.txt"
+
+        (project.worktree / "draft.txt").unlink()
+        await project.harness.skip(4 * DAY)
+        assert changed(await site.text(CHANGES)) == ["README.md → 说明.md"]
+        assert changed(await site.text(f"{CHANGES}?merge=1")) == ["pay.py"]
+        assert not project.worktree.exists()
+        for path in (f"{CHANGES}?merge=2", f"{CHANGES}?file=x", "/iterations/1/changes"):
+            assert (await site.fetch(path)).status == 404
+
+
+@pytest.mark.parametrize(
+    "landing",
+    [
+        "git merge -q --no-ff $b",
+        "git merge -q --squash $b && git commit -qm squashed",
+        "git cherry-pick $b~2..$b",
+        "(cd $w && git merge -q main) && git merge -q --ff-only $b",
+    ],
+)
+async def test_a_merge_shows_all_of_the_iterations_work_and_nobody_elses(project, landing):
+    await project.work(await project.open(), f"echo 1 > one && {COMMIT}1 && echo 2 > two")
+    workspace = await workspace_of(project)
+    project.sh(f"echo 3 > theirs && {COMMIT}3; b={workspace.branch} w={workspace.root}; {landing}")
+
+    diff = await project.harness.host.read_changes(workspace, (project.sh("git rev-parse main"),))
+
+    assert [file.path for file in diff.files] == ["one", "two"]
+
+
+async def test_secrets_stay_out_of_the_diff_and_markup_stays_text(project):
+    async with opened(project) as (thread, site):
+        key = "echo '-----BEGIN RSA PRIVATE KEY-----' > deploy"
+        await project.work(thread, f"echo PASSWORD=hunter2 | tee .env > secrets.yml; {key}")
+        (project.worktree / "page.html").write_text(f"{SCRIPT}\n{'x' * 990}{SECRET}\n")
+
+        page = await site.text(CHANGES)
+
+        assert changed(page) == ["page.html"] and "passwords: 3" in page
+        assert SCRIPT in words(page) and "<script" not in page and "x[secret]" in words(page)
+        assert (await site.fetch(f"{CHANGES}?file=.env")).status == 404
+
+
+async def test_a_large_diff_is_paged_and_says_where_it_is_cut(project):
+    async with opened(project) as (thread, site):
+        await project.work(thread, "seq 5001 > a; for n in $(seq 10 60); do echo $n > f$n; done")
+
+        first, second = await site.text(CHANGES), await site.text(f"{CHANGES}?page=2")
+        assert changed(first) + changed(second) == ["a", *(f"f{n}" for n in range(10, 61))]
+        assert ">300<" in first and ">301<" not in first and first.count("?file=") == 1
+        whole = await site.text(f"{CHANGES}?file=a")
+        assert ">5000<" in whole and ">5001<" not in whole and "first 5000 lines" in whole
+
+
+async def test_files_are_never_active_content_and_outlast_the_worktree(project):
+    async def check():
+        listing = re.findall(r'href="[^"]*/files/(\w+)\?name=([^"]*)"', await site.text(FILES))
+        assert listing == [
+            ("documents", "REQ.md"),
+            *(("deliverables", name) for name in ("report.html", "run.log", "a.png", "fake.png")),
+            ("screenshots", "001-phone.png"),
+        ]
+        assert re.search(r"<h\d>Goal", await site.text(f"{FILES}/documents?name=REQ.md"))
+        page = await site.text(f"{FILES}/deliverables?name=report.html")
+        assert f"{SCRIPT} [secret]" in words(page) and "<script" not in page
+        for name in ("report.html", "fake.png"):
+            sent = await site.fetch(f"{FILES}/deliverables/content?name={name}")
+            assert sent.content_type == "application/octet-stream" and SECRET not in sent.body
+            assert sent.headers["Content-Disposition"].startswith("attachment")
+        assert await host.read_document(workspace, "deliverables", "a.png") == PNG
+        for name in ("link.md", "token.json", "../../README.md", "/etc/passwd"):
+            assert (await site.fetch(f"{FILES}/documents/content?name={name}")).status == 404
+
+    async with opened(project) as (thread, site):
+        private = "ln -s ../../README.md link.md; echo {} > token.json"
+        await project.work(
+            thread, f"echo '*.log' > .gitignore; {FOLDER}; echo '# Goal' > REQ.md; {private}"
+        )
+        workspace, host = await workspace_of(project), project.harness.host
+        (folder,) = project.worktree.glob("features/*/deliverables")
+        for name in ("report.html", "fake.png", "run.log"):
+            (folder / name).write_text(f"{SCRIPT} {SECRET}")
+        (folder / "a.png").write_bytes(PNG)
+        project.sh(COMMIT, project.worktree)
+        documents.keep_screenshot(workspace, "phone.png", PNG)
+        await check()
+
+        await project.harness.skip(4 * DAY)
+        await check()
+        assert not project.worktree.exists()
+
+
+async def test_only_the_latest_screenshots_are_kept(project):
+    await project.work(await project.open(), "touch a")
+    workspace = await workspace_of(project)
+    for _ in range(MAX_SCREENSHOTS + 2):
+        documents.keep_screenshot(workspace, "phone.png", PNG)
+
+    names = [found.name for found in await project.harness.host.documents(workspace)]
+
+    assert names == [f"{n:03}-phone.png" for n in range(MAX_SCREENSHOTS + 2, 2, -1)]
+
+
+async def test_a_page_says_that_the_machine_is_offline(harness):
+    async def away(_workspace):
+        raise HostAwayError("gpu")
+
+    async with serving(harness) as site:
+        await harness.thread().say("go")
+        harness.host.machine.env_fingerprints = away
+        for path in (CHANGES, FILES):
+            response = await site.fetch(path)
+            assert response.status == 503 and "machine is offline" in response.body
+
+
+def test_a_patchs_lines_keep_their_numbers_and_their_text():
+    patch = "@@ -7,3 +9,3 @@ def f():\n a\r\n--- b\n+@@ -1 +1 @@\x0c\n\n\\ No newline at end\n"
+
+    found = lines.of_patch("x.py", patch)
+
+    assert [(one.kind, one.number, "".join(text for _, text in one.tokens)) for one in found] == [
+        ("hunk", 0, "def f():"),
+        ("same", 9, "a"),
+        ("removed", 8, "-- b"),
+        ("added", 10, "@@ -1 +1 @@\x0c"),
+        ("same", 11, ""),
+    ]
