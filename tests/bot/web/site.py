@@ -1,5 +1,7 @@
 """The real workbench over the in-process router, and sample work for it to show."""
 
+import html
+import re
 import socket
 import tempfile
 from contextlib import asynccontextmanager
@@ -20,6 +22,18 @@ from tests.router.harness import HOUR, QUOTA
 
 SECRET = "sk-<a>&secret-0123456789"
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
+
+
+def visible_text(page, within=None):
+    """What a reader sees, on the whole page or in the element with this id."""
+    if within:
+        page = re.search(rf'<(\w+)[^>]* id="{within}">(.*?)</\1>', page, re.S)[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+
+
+def link(page, label):
+    found = re.search(rf'href="([^"]*)"[^>]*>[^<]*{label}', page)
+    return found and html.unescape(found[1])
 
 
 def discord_url(_channel, place):

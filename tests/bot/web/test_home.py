@@ -31,10 +31,10 @@ async def test_a_new_install_is_told_to_bind_a_project(tmp_path, path):
 async def test_a_failed_request_waits_and_links_to_its_thread(harness):
     async with serving(harness) as site:
         harness.host.next_run(runs.Failed("error", "no"))
-        await (thread := harness.thread()).say("build it")
+        await harness.thread(place=77).say("build it")
         page = await site.text("/")
         assert "login a request failed build it" in visible_text(page, "waiting")
-        assert page.count(f'href="https://discord.com/channels/7/{thread.place}"') == 2
+        assert page.count('href="https://discord.com/channels/7/77"') == 2
 
 
 async def test_every_figure_names_its_period_and_todays_cost_begins_at_midnight(harness):

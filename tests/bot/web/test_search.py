@@ -9,7 +9,7 @@ from tests.router.harness import add_stored_event
 
 async def names(site, query):
     page = await site.text(f"/iterations?{query}")
-    return re.findall(r'/iterations/\d+[^"]*">([^<]*)<', page)
+    return re.findall(r'/iterations/\d+">[-\d]*([^<]*)<', page)
 
 
 async def add_lane(harness, **fields):
@@ -44,7 +44,7 @@ async def test_a_search_marks_its_words_however_they_are_typed(harness):
             page = (await site.fetch("/iterations", params={"q": typed})).body
             assert f"<mark>{marked}</mark>" in page
             assert not re.search("<script|<img|sk-", page)
-        for typed in ("%", "zanzibar", "NOT (", SCRIPT + "x"):
+        for typed in ("%", "zanzibar", "NOT (", f"{SCRIPT} zanzibar"):
             page = (await site.fetch("/iterations", params={"q": typed})).body
             assert "Nothing was found" in page and "<script" not in page
 

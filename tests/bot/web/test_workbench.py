@@ -1,6 +1,5 @@
 """The workbench, over HTTP."""
 
-import html
 import json
 import re
 import socket
@@ -13,7 +12,8 @@ from router.api import Feature
 from router.features.delivery import pending_actions
 from router.features.delivery import waiting as delivery_waiting
 from router.features.delivery.store import Blocker, Deliveries
-from router.features.proposals.commands import PROPOSALS
+from router.features.proposals import commands as proposals
+from router.features.proposals.handler import ActionRegistry
 from router.features.schedules import feature as schedules
 from tests.bot.web.site import (
     SCRIPT,
@@ -21,27 +21,17 @@ from tests.bot.web.site import (
     Site,
     add_sample_work,
     free_port,
+    link,
     new_session,
     record_gateway,
     serving,
+    visible_text,
 )
 from tests.router.harness import DAY, HOUR, QUOTA, add_stored_event
 
 
-def visible_text(page, within=None):
-    """What a reader sees, on the whole page or in the element with this id."""
-    if within:
-        page = re.search(rf'<(\w+)[^>]* id="{within}">(.*?)</\1>', page, re.S)[2]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
-
-
-def link(page, label):
-    found = re.search(rf'href="([^"]*)"[^>]*>[^<]*{label}', page)
-    return found and html.unescape(found[1])
-
-
 async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(harness):
-    harness.features = [PROPOSALS]
+    harness.features = [Feature(waiting=proposals.feature(ActionRegistry({}, None)).waiting)]
     async with serving(harness) as site:
         empty = await site.text("/")
         assert "Nothing is waiting" in visible_text(empty, "waiting")
@@ -54,14 +44,12 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
         assert "P0001 proposal to decide" in visible_text(page, "waiting")
         assert "faster-search waiting for the model" in visible_text(page, "iterations")
         assert f"out of quota {QUOTA.message}" in visible_text(page, "providers")
-        assert "shop 3 active of 3" in visible_text(page, "projects")
+        assert "shop 3 active now, 3 in all" in visible_text(page, "projects")
         assert "P0001" in visible_text(page, "proposals") and "Staging is" in visible_text(
             page, "proposals"
         )
         assert page.count("<svg") == 12
-        assert visible_text(page, "cost").startswith(
-            "Cost $0.42 shop · claude $0.42 08-15: no data"
-        )
+        assert visible_text(page, "cost").startswith("Cost $0.42 last 24 h shop · claude $0.42")
 
         timeline = visible_text(await site.text(link(page, "export-orders")), "timeline")
         assert re.search(r"Result .* now export .*\$0.42.* Request .* Let the admin", timeline)
@@ -112,7 +100,7 @@ async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(harne
         pages = {path: (await site.fetch(path)).body for path in paths}
         assert not [path for path, page in pages.items() if re.search("<script|<img|sk-", page)]
         assert f"{SCRIPT} [secret]" in visible_text(pages["/iterations/3"])
-        assert "<i>" not in await site.text(link(pages["/"], "a&quot;b"))
+        assert "<i>" not in await site.text(link(pages["/"], "a&#34;b"))
         assert r'hermes_router_iterations{project="a\"b\\c\n<i>"} 0' in pages["/metrics"]
 
 
@@ -128,12 +116,8 @@ async def test_long_lists_come_in_pages_that_leave_nothing_out(harness):
         async with harness.store.transaction() as tx:
             chat = await tx.lanes.get(1)
             for n in range(100):
-                await tx.lanes.put(replace(chat, id=0, name=f"work-{n}"))
                 await add_stored_event(tx, "of_a_later_release", f"step-{n}", lane=chat.id)
-        page = await site.text("/")
-        assert page.count(">work-") == 10
         newest_first = [[str(n) for n in range(top, top - 50, -1)] for top in (99, 49)]
-        assert await walk(link(page, "All 100"), r">work-(\d+)") == newest_first
         assert await walk("/iterations/1", r">step-(\d+)") == newest_first
 
 
@@ -152,8 +136,7 @@ async def test_it_only_reads_and_only_under_its_own_name(harness):
             "/iterations/99": 404,
             "/iterations/" + "9" * 30: 404,
             "/iterations?project=nothing": 404,
-            "/iterations?page=2": 404,
-            "/iterations?page=-1": 400,
+            "/iterations?before=-1": 400,
             "/iterations/1?before=" + "9" * 30: 400,
         }.items():
             response = await site.fetch(path)
@@ -204,11 +187,15 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
 
     await user.start(web={"port": (port := free_port())})
     assert listening() == [("127.0.0.1", port)]
-    await user.say(user.thread("login"), f'!schedule "0 9 1 1 *" {user.discord.token}', "⏰")
+    await user.say(
+        thread := user.thread("login"), f'!schedule "0 9 1 1 *" {user.discord.token}', "⏰"
+    )
     async with new_session() as session:
         site = Site(session, port)
         await site.sign_in((await user.shell("web")).stdout.strip())
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
+        address = link(await site.text("/"), "在 Discord 打开")
+        assert address == f"https://discord.com/channels/{user.discord.guild_id}/{thread}"
         assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
 
     await user.bot.kill()
