@@ -195,7 +195,7 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
         await site.sign_in((await user.shell("web")).stdout.strip())
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
         address = link(await site.text("/"), "在 Discord 打开")
-        assert address == f"https://discord.com/channels/{user.discord.guild_id}/{thread}"
+        assert address == f"https://discord.com/channels/{user.discord.guild_id}/{thread.id}"
         assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
 
     await user.bot.kill()
