@@ -44,6 +44,7 @@ async def _landed(git: Git, workspace: Workspace, merges: Sequence[str]) -> tupl
     made_here = ("--walk-reflogs", "-E", "--grep-reflog=^commit|: Merge made by")
     made = await _log(git, workspace, *made_here, bases.revision(workspace.branch))
     own = {identity for _, _, identity in made}
+    earlier += made[-1][1][:1] if made else []  # where the iteration's first commit was made
     limits = ("--first-parent", "--ignore-missing", f"--max-count={MOST_COMMITS}")
     history = await _log(git, workspace, *limits, landed, *(f"^{one}" for one in earlier))
     run = list(dropwhile(lambda commit: commit[2] not in own, history))
