@@ -7,6 +7,7 @@ shown inside a page of ours, and anything else, HTML and SVG included, can only 
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import PurePosixPath
 from typing import get_args
 from urllib.parse import quote
@@ -57,21 +58,22 @@ async def list_page(view: View, lane: Lane, host: Host) -> web.Response:
 @of_iteration
 async def file_page(view: View, lane: Lane, host: Host) -> web.Response:
     kind, name = _wanted(view)
-    values = {"lane": view.mask(lane), "kind": kind, "name": view.mask(name)}
     try:
         data = await _read(view, lane, host)
     except TooLargeError:
         return _too_large(view, lane)
+    about = {"lane": view.mask(lane), "kind": kind, "name": view.mask(name), "size": len(data)}
+    show = partial(view.render, "work/file.html", 200, **about)
     if _picture_type(data):
-        return view.render("work/file.html", form="picture", size=len(data), **values)
+        return show(form="picture")
     if (whole := _text(data)) is None:
-        return view.render("work/file.html", form="binary", size=len(data), **values)
+        return show(form="binary")
     text = "\n".join(whole[:MAX_TEXT].split("\n")[:MAX_LINES])
-    values |= {"size": len(data), "is_cut": text.rstrip() != whole.rstrip()}
+    is_cut = text.rstrip() != whole.rstrip()
     if name.lower().endswith((".md", ".markdown")):
-        return view.render("work/file.html", form="markdown", text=text, **values)
+        return show(form="markdown", text=text, is_cut=is_cut)
     code = await anyio.to_thread.run_sync(lines.of_text, name, text, abandon_on_cancel=True)
-    return view.render("work/file.html", form="code", lines=code, **values)
+    return show(form="code", lines=code, is_cut=is_cut)
 
 
 @of_iteration

@@ -33,11 +33,11 @@ def status(patch: str) -> str:
 
 def of_patch(path: str, patch: str) -> list[CodeLine]:
     _, *parts = _HUNK.split(patch)
-    lines = []
+    lines: list[CodeLine] = []
     for old, new, heading, body in zip(*[iter(parts)] * 4, strict=True):
         if lines or int(new) > 1:
             lines.append(CodeLine("hunk", 0, [("", heading[:MAX_LINE])]))
-        lines += _of_hunk(path, int(old), int(new), body)
+        lines += _of_hunk(path, int(old), int(new), body) if body else ()
     return lines
 
 
@@ -48,8 +48,8 @@ def of_text(path: str, text: str) -> list[CodeLine]:
 
 def _of_hunk(path: str, old_start: int, new_start: int, body: str) -> Iterator[CodeLine]:
     """Each side is highlighted as a whole, since a string or a comment may span lines."""
-    rows = [row for row in body.partition("\ndiff --git ")[0].split("\n") if row[:1] in " +-"]
-    rows = rows if rows[-1:] != [""] else rows[:-1]
+    body = body.partition("\ndiff --git ")[0]  # a file whose type has changed has two headers
+    rows = [row for row in body.removesuffix("\n").split("\n") if row[:1] in " +-"]
     old = zip(count(old_start), _highlighted(path, [row[1:] for row in rows if row[:1] != "+"]))
     new = zip(count(new_start), _highlighted(path, [row[1:] for row in rows if row[:1] != "-"]))
     for row in rows:
