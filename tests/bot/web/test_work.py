@@ -11,7 +11,6 @@ from relay.browsing import documents
 from relay.browsing.results import MAX_SCREENSHOTS
 from relay.host import HostAwayError
 from tests.bot.web.site import SCRIPT, SECRET, serving
-from tests.router.features.delivery.conftest import shop  # noqa: F401
 from tests.router.features.delivery.shop import COMMIT
 from tests.router.harness import DAY
 
@@ -20,15 +19,10 @@ FOLDER = "cd features/*/ && mkdir -p deliverables"
 PNG = b"\x89PNG\r\n\x1a\n\xff\x00\r\n\n"
 
 
-@pytest.fixture
-def project(shop):  # noqa: F811
-    return shop
-
-
 @asynccontextmanager
-async def opened(project):
-    thread = await project.open()
-    async with serving(project.harness) as site:
+async def opened(shop):
+    thread = await shop.open()
+    async with serving(shop.harness) as site:
         yield thread, site
 
 
@@ -40,27 +34,27 @@ def changed(page):
     return re.findall(r"<summary>\s*<code>(.*?)</code>", page)
 
 
-async def workspace_of(project):
-    async with project.harness.store.transaction() as tx:
+async def workspace_of(shop):
+    async with shop.harness.store.transaction() as tx:
         return (await tx.lanes.get(2)).workspace
 
 
-async def test_the_diff_shows_each_merge_and_what_is_unmerged_also_after_the_archive(project):
-    async with opened(project) as (thread, site):
-        await project.merge(thread, "echo 'def pay(): pass' > pay.py")
+async def test_the_diff_shows_each_merge_and_what_is_unmerged_also_after_the_archive(shop):
+    async with opened(shop) as (thread, site):
+        await shop.merge(thread, "echo 'def pay(): pass' > pay.py")
         assert changed(page := await site.text(CHANGES)) == ["pay.py"]
         assert ">def</span>" in page and "Not merged yet" not in page
 
-        await project.work(thread, "git mv README.md 说明.md")
-        (project.worktree / "draft.txt").write_text("uncommitted\n")
+        await shop.work(thread, "git mv README.md 说明.md")
+        (shop.worktree / "draft.txt").write_text("uncommitted\n")
         assert changed(await site.text(CHANGES)) == ["draft.txt", "README.md → 说明.md"]
-        assert project.sh("git status --short", project.worktree) == "?? draft.txt"
+        assert shop.sh("git status --short", shop.worktree) == "?? draft.txt"
 
-        (project.worktree / "draft.txt").unlink()
-        await project.harness.skip(4 * DAY)
+        (shop.worktree / "draft.txt").unlink()
+        await shop.harness.skip(4 * DAY)
         assert changed(await site.text(CHANGES)) == ["README.md → 说明.md"]
         assert changed(await site.text(f"{CHANGES}?merge=1")) == ["pay.py"]
-        assert not project.worktree.exists()
+        assert not shop.worktree.exists()
         for path in (f"{CHANGES}?merge=2", f"{CHANGES}?file=x", "/iterations/1/changes"):
             assert (await site.fetch(path)).status == 404
 
@@ -74,21 +68,21 @@ async def test_the_diff_shows_each_merge_and_what_is_unmerged_also_after_the_arc
         "(cd $w && git merge -q main) && git merge -q --ff-only $b",
     ],
 )
-async def test_a_merge_shows_all_of_the_iterations_work_and_nobody_elses(project, landing):
-    await project.work(await project.open(), f"echo 1 > one && {COMMIT}1 && echo 2 > two")
-    workspace = await workspace_of(project)
-    project.sh(f"echo 3 > theirs && {COMMIT}3; b={workspace.branch} w={workspace.root}; {landing}")
+async def test_a_merge_shows_all_of_the_iterations_work_and_nobody_elses(shop, landing):
+    await shop.work(await shop.open(), f"echo 1 > one && {COMMIT}1 && echo 2 > two")
+    workspace = await workspace_of(shop)
+    shop.sh(f"echo 3 > theirs && {COMMIT}3; b={workspace.branch} w={workspace.root}; {landing}")
 
-    diff = await project.harness.host.read_changes(workspace, (project.sh("git rev-parse main"),))
+    diff = await shop.harness.host.read_changes(workspace, (shop.sh("git rev-parse main"),))
 
     assert [file.path for file in diff.files] == ["one", "two"]
 
 
-async def test_secrets_stay_out_of_the_diff_and_markup_stays_text(project):
-    async with opened(project) as (thread, site):
+async def test_secrets_stay_out_of_the_diff_and_markup_stays_text(shop):
+    async with opened(shop) as (thread, site):
         key = "echo '-----BEGIN RSA PRIVATE KEY-----' > deploy"
-        await project.work(thread, f"echo PASSWORD=hunter2 | tee .env > secrets.yml; {key}")
-        (project.worktree / "page.html").write_text(f"{SCRIPT}\n{'x' * 990}{SECRET}\n")
+        await shop.work(thread, f"echo PASSWORD=hunter2 | tee .env > secrets.yml; {key}")
+        (shop.worktree / "page.html").write_text(f"{SCRIPT}\n{'x' * 990}{SECRET}\n")
 
         page = await site.text(CHANGES)
 
@@ -97,9 +91,9 @@ async def test_secrets_stay_out_of_the_diff_and_markup_stays_text(project):
         assert (await site.fetch(f"{CHANGES}?file=.env")).status == 404
 
 
-async def test_a_large_diff_is_paged_and_says_where_it_is_cut(project):
-    async with opened(project) as (thread, site):
-        await project.work(thread, "seq 5001 > a; for n in $(seq 10 60); do echo $n > f$n; done")
+async def test_a_large_diff_is_paged_and_says_where_it_is_cut(shop):
+    async with opened(shop) as (thread, site):
+        await shop.work(thread, "seq 5001 > a; for n in $(seq 10 60); do echo $n > f$n; done")
 
         first, second = await site.text(CHANGES), await site.text(f"{CHANGES}?page=2")
         assert changed(first) + changed(second) == ["a", *(f"f{n}" for n in range(10, 61))]
@@ -108,7 +102,7 @@ async def test_a_large_diff_is_paged_and_says_where_it_is_cut(project):
         assert ">5000<" in whole and ">5001<" not in whole and "first 5000 lines" in whole
 
 
-async def test_files_are_never_active_content_and_outlast_the_worktree(project):
+async def test_files_are_never_active_content_and_outlast_the_worktree(shop):
     async def check():
         listing = re.findall(r'href="[^"]*/files/(\w+)\?name=([^"]*)"', await site.text(FILES))
         assert listing == [
@@ -127,32 +121,32 @@ async def test_files_are_never_active_content_and_outlast_the_worktree(project):
         for name in ("link.md", "token.json", "../../README.md", "/etc/passwd"):
             assert (await site.fetch(f"{FILES}/documents/content?name={name}")).status == 404
 
-    async with opened(project) as (thread, site):
+    async with opened(shop) as (thread, site):
         private = "ln -s ../../README.md link.md; echo {} > token.json"
-        await project.work(
+        await shop.work(
             thread, f"echo '*.log' > .gitignore; {FOLDER}; echo '# Goal' > REQ.md; {private}"
         )
-        workspace, host = await workspace_of(project), project.harness.host
-        (folder,) = project.worktree.glob("features/*/deliverables")
+        workspace, host = await workspace_of(shop), shop.harness.host
+        (folder,) = shop.worktree.glob("features/*/deliverables")
         for name in ("report.html", "fake.png", "run.log"):
             (folder / name).write_text(f"{SCRIPT} {SECRET}")
         (folder / "a.png").write_bytes(PNG)
-        project.sh(COMMIT, project.worktree)
+        shop.sh(COMMIT, shop.worktree)
         documents.keep_screenshot(workspace, "phone.png", PNG)
         await check()
 
-        await project.harness.skip(4 * DAY)
+        await shop.harness.skip(4 * DAY)
         await check()
-        assert not project.worktree.exists()
+        assert not shop.worktree.exists()
 
 
-async def test_only_the_latest_screenshots_are_kept(project):
-    await project.work(await project.open(), "touch a")
-    workspace = await workspace_of(project)
+async def test_only_the_latest_screenshots_are_kept(shop):
+    await shop.work(await shop.open(), "touch a")
+    workspace = await workspace_of(shop)
     for _ in range(MAX_SCREENSHOTS + 2):
         documents.keep_screenshot(workspace, "phone.png", PNG)
 
-    names = [found.name for found in await project.harness.host.documents(workspace)]
+    names = [found.name for found in await shop.harness.host.documents(workspace)]
 
     assert names == [f"{n:03}-phone.png" for n in range(MAX_SCREENSHOTS + 2, 2, -1)]
 
