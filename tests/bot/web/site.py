@@ -1,10 +1,14 @@
 """The real workbench over the in-process router, and sample work for it to show."""
 
 import html
+import os
 import re
+import shutil
 import socket
 import tempfile
 from contextlib import asynccontextmanager
+from pathlib import Path
+from unittest.mock import patch
 
 import aiohttp
 import anyio
@@ -20,6 +24,7 @@ from router.model.events import GatewayChanged
 from tests.rig.loopback import serve
 from tests.router.harness import HOUR, QUOTA
 
+MACHINE_HOME = str(Path.home())  # read before a test replaces HOME
 SECRET = "sk-<a>&secret-0123456789"
 SCRIPT = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 
@@ -131,3 +136,16 @@ async def other_server():
         yield url, seen
     finally:
         await runner.cleanup()
+
+
+@asynccontextmanager
+async def chromium():
+    from playwright.async_api import async_playwright
+
+    # With no Chromium on the PATH, Playwright uses the one that it has installed in the real home.
+    with patch.dict(os.environ, HOME=MACHINE_HOME):
+        playwright = await async_playwright().start()
+    try:
+        yield await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    finally:
+        await playwright.stop()

@@ -1,10 +1,5 @@
 """The workbench in real Chromium. Screenshots are left in each test's temporary directory."""
 
-import os
-import shutil
-from pathlib import Path
-from unittest.mock import patch
-
 import pytest
 
 from tests.bot.web.site import SCRIPT, add_sample_work, other_server, serving
@@ -12,20 +7,6 @@ from tests.bot.web.site import SCRIPT, add_sample_work, other_server, serving
 pytestmark = pytest.mark.browser
 
 LONG = "unbroken" * 100
-MACHINE_HOME = str(Path.home())  # read before a test replaces HOME
-
-
-@pytest.fixture
-async def browser():
-    from playwright.async_api import async_playwright
-
-    # With no Chromium on the PATH, Playwright uses the one that it has installed in the real home.
-    with patch.dict(os.environ, HOME=MACHINE_HOME):
-        playwright = await async_playwright().start()
-    try:
-        yield await playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    finally:
-        await playwright.stop()
 
 
 @pytest.mark.parametrize(("language", "scheme"), [("zh", "light"), ("en", "dark")])
