@@ -28,7 +28,7 @@ def render(text: str) -> Markup:
 
     if len(text) > LONGEST:
         return Markup('<p class="text">{}</p>').format(text)
-    return Markup(_parser().render(text))
+    return Markup(f'<div class="prose">{_parser().render(text)}</div>')  # noqa: S704
 
 
 def is_safe_link(address: str) -> bool:

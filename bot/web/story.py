@@ -8,7 +8,6 @@ import anyio.to_thread
 from aiohttp import web
 
 from bot.render.features.delivery import GATES
-from bot.web import prose
 from bot.web.view import View
 from router.features.story import reading
 
@@ -19,5 +18,5 @@ async def page(view: View) -> web.Response:
     story = await reading.read(view.app, lane, view.number("from", 0))
     if story is None:
         raise web.HTTPNotFound
-    render = partial(view.render, "story.html", story=view.mask(story), prose=prose, GATES=GATES)
+    render = partial(view.render, "story.html", story=view.mask(story), GATES=GATES)
     return await anyio.to_thread.run_sync(render)  # long results would hold up the bot

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from bot.render import markdown
+from bot.web import prose
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -35,7 +36,8 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    loaded.filters.update(clip=markdown.clip, tone=tone)
+    loaded.filters.update(clip=markdown.clip, tone=tone, markdown=prose.render)
+    loaded.tests["safe_link"] = prose.is_safe_link
     loaded.filters["wording"] = lambda text: Markup(wording.render(text))  # noqa: S704
     return loaded
 

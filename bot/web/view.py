@@ -11,8 +11,7 @@ from aiohttp import web
 
 from bot.render.catalogue import Catalogue, templates
 from bot.web import access
-from bot.web.markup import Child, Html, tag
-from bot.web.templating import environment, tone
+from bot.web.templating import environment
 from relay.masking import Mask
 from router.api import AppContext
 
@@ -85,49 +84,3 @@ class View:
     def _address(self, path: str, query: dict[str, object]) -> str:
         given = {key: value for key, value in query.items() if value}
         return self._prefix + (f"{path}?{urlencode(given)}" if given else path)
-
-    def time(self, when: float) -> Html:
-        local = self.settings.local(when)
-        year = "" if local.year == self.settings.local(self.now).year else f"{local:%Y-}"
-        return tag("time", f"{year}{local:%m-%d %H:%M}", datetime=local.isoformat("T", "seconds"))
-
-    def section(self, name: str, rows: list[Html], *after: Child, layout: str = "rows") -> Html:
-        body = (
-            tag(f"ul.{layout}", rows) if rows else tag("p.none", self.translate(f"web.{name}.none"))
-        )
-        return tag("section", tag("h2", self.translate(f"web.{name}.title")), body, after, id=name)
-
-    def page(self, title: str, *body: Child) -> web.Response:
-        other, brand = "en" if self.language == "zh" else "zh", self.translate("web.title")
-        switch = self.here(lang=other)
-        head = tag(
-            "head",
-            tag("meta", charset="utf-8"),
-            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-            tag("title", f"{title} · {brand}" if title else brand),
-            tag("link", rel="stylesheet", href="/style.css"),
-            tag("link", rel="icon", href="data:,"),
-        )
-        header = tag(
-            "header.site",
-            tag("a.brand", brand, href=self.url("/")),
-            tag("a", self.translate("web.other_language"), href=switch, lang=other),
-        )
-        footer = tag("footer.site", self.translate("web.as_of", now=self.now))
-        body = (header, tag("main", body), footer)
-        language = "zh-Hans" if self.language == "zh" else "en"
-        page = "<!doctype html>" + tag("html", head, tag("body", body), lang=language).source
-        return web.Response(text=page, content_type="text/html")
-
-
-def badge(state: str, label: str) -> Html:
-    return tag(f"span.badge.{tone(state)}", label)
-
-
-def row(title: Child, status: Child, *rest: Child) -> Html:
-    return tag("li", tag("div.line", title, status), rest)
-
-
-def facts(*parts: Child) -> Html:
-    """A line of small print. Empty parts are left out."""
-    return tag("p.facts", (tag("span", part) for part in parts if part))

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from router.model import events, stored
-from router.model.records import Breaker, EventRecord, Lane, Task, TaskState
+from router.model import events
+from router.model.records import Breaker, Lane, Task, TaskState
 from router.store.database import Store, Transaction
 
 
@@ -72,22 +72,6 @@ _PROJECTS = """
 """
 _LATEST = "SELECT id FROM lanes WHERE name != '' ORDER BY active_at DESC, id DESC LIMIT ?"
 _FILTERED = "?1 IN ('', project) AND (?2 = 'null' OR id IN (SELECT value FROM json_each(?2)))"
-_NOT_IN_TIMELINE = (
-    events.TaskMoved,
-    events.RequestAccepted,
-    events.RequestHandedOver,
-    events.FirstOutput,
-)
-# The plus keeps SQLite on the lane's index, instead of scanning every lane's ids.
-_TIMELINE = f"""
-    SELECT * FROM events WHERE id IN (
-        SELECT id FROM events WHERE lane = ? AND +id < ? AND (
-            kind NOT IN {tuple(kind.tag for kind in _NOT_IN_TIMELINE)}
-            OR kind = {events.TaskMoved.tag!r}
-                AND json_extract(data, '$.state') IN ('parked', 'held', 'stopped')
-        ) ORDER BY +id DESC LIMIT ?
-    ) ORDER BY id DESC
-"""
 
 
 async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
@@ -161,25 +145,11 @@ async def iterations_in_state(store: Store, state: str) -> list[int]:
         return [lane for (lane,) in await tx.execute(sql, state)]
 
 
-async def timeline(
-    store: Store, lane_id: int, before: int, limit: int
-) -> tuple[LaneSummary, tuple[EventRecord, ...]] | None:
-    """A lane and its events with ids below `before`, latest first. None if there is no such lane.
-
-    The routine steps that every request goes through are left out.
-    """
-    async with store.transaction() as tx:
-        if (lane := await tx.lanes.find(lane_id)) is None:
-            return None
-        rows = await tx.execute(_TIMELINE, lane_id, before, limit)
-        return await _summary(tx, lane), tuple(stored.load(EventRecord, dict(row)) for row in rows)
-
-
 async def _lanes(tx: Transaction, sql: str, *parameters: str | int) -> tuple[LaneSummary, ...]:
     rows = await tx.execute(sql, *parameters)
-    return tuple([await _summary(tx, await tx.lanes.get(row["id"])) for row in rows])
+    return tuple([await lane_summary(tx, await tx.lanes.get(row["id"])) for row in rows])
 
 
-async def _summary(tx: Transaction, lane: Lane) -> LaneSummary:
+async def lane_summary(tx: Transaction, lane: Lane) -> LaneSummary:
     unfinished = await tx.tasks.unfinished(lane.id, 1)
     return LaneSummary(lane, unfinished[0].state if unfinished else lane.display_state)

@@ -27,7 +27,7 @@ from tests.bot.web.site import (
     serving,
     visible_text,
 )
-from tests.router.harness import DAY, HOUR, QUOTA, add_stored_event
+from tests.router.harness import DAY, HOUR, QUOTA
 
 
 async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(harness):
@@ -51,12 +51,12 @@ async def test_the_front_page_shows_how_things_stand_and_leads_to_a_timeline(har
         assert page.count("<svg") == 12
         assert visible_text(page, "cost").startswith("Cost $0.42 last 24 h shop · claude $0.42")
 
-        timeline = visible_text(await site.text(link(page, "export-orders")), "timeline")
-        assert re.search(r"Result .* now export .*\$0.42.* Request .* Let the admin", timeline)
+        timeline = visible_text(await site.text(link(page, "export-orders")), "story")
+        assert re.search(r"request .*\$0.42.* Let the admin .* Result .* now export", timeline)
         assert "passkeys" not in timeline
 
         chinese = await site.text(link(page, "中文"))
-        assert "额度用完" in chinese and "时间线" in await site.text(link(chinese, "export-orders"))
+        assert "额度用完" in chinese and "结果" in await site.text(link(chinese, "export-orders"))
         assert "Providers" in await site.text("/?lang=fr")
 
 
@@ -102,23 +102,6 @@ async def test_text_stays_text_and_a_secret_is_masked_even_where_it_is_cut(harne
         assert f"{SCRIPT} [secret]" in visible_text(pages["/iterations/3"])
         assert "<i>" not in await site.text(link(pages["/"], "a&#34;b"))
         assert r'hermes_router_iterations{project="a\"b\\c\n<i>"} 0' in pages["/metrics"]
-
-
-async def test_long_lists_come_in_pages_that_leave_nothing_out(harness):
-    async def walk(path, pattern):
-        pages = []
-        while path:
-            pages.append(re.findall(pattern, page := await site.text(path)))
-            path = link(page, "Older")
-        return pages
-
-    async with serving(harness) as site:
-        async with harness.store.transaction() as tx:
-            chat = await tx.lanes.get(1)
-            for n in range(100):
-                await add_stored_event(tx, "of_a_later_release", f"step-{n}", lane=chat.id)
-        newest_first = [[str(n) for n in range(top, top - 50, -1)] for top in (99, 49)]
-        assert await walk("/iterations/1", r">step-(\d+)") == newest_first
 
 
 async def test_it_only_reads_and_only_under_its_own_name(harness):
