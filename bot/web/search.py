@@ -11,7 +11,8 @@ from typing import Any
 from aiohttp import web
 
 from bot.web.view import View
-from router.api import Agenda, EventRecord, Lane, current_agenda, queries
+from router.api import Agenda, EventRecord, Lane, current_agenda, events, queries
+from router.features.delivery import review
 from router.features.memory import history, search_terms
 
 PER_PAGE = 50
@@ -76,7 +77,18 @@ async def _hits(
         SearchHit(
             record,
             view.mask(lanes.get(record.lane or 0)),
-            search_terms.split_at(search_terms.excerpt(record.text, terms, EXCERPT), terms),
+            search_terms.split_at(
+                search_terms.excerpt(_prose(view, record), terms, EXCERPT), terms
+            ),
         )
         for record in view.mask(records)
     ]
+
+
+def _prose(view: View, record: EventRecord) -> str:
+    """The record's text. A review is stored as JSON, of which only the sentences are shown."""
+    if isinstance(record.event, events.VerdictGiven) and (verdict := review.parse(record.text)):
+        faults = (f"{fault.where}: {fault.problem}" for fault in verdict.faults)
+        sentences = (verdict.summary, *faults, verdict.documents, verdict.questions)
+        return view.mask(" · ".join(filter(None, sentences)))  # JSON's escapes can hide a secret
+    return record.text

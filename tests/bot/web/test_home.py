@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pytest
@@ -15,6 +18,8 @@ from router.model import events, notices
 from router.model.records import Breaker
 from tests.bot.web.site import add_sample_work, link, record_gateway, serving, visible_text
 from tests.router.harness import HOUR, QUOTA, RouterHarness
+
+CHECKOUT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("path", ["/", "/iterations"])
@@ -106,3 +111,9 @@ async def test_a_bad_address_gets_a_page_that_leads_back(harness):
             response = await site.fetch(path)
             assert response.status in (400, 404) and words in visible_text(response.body)
             assert await site.text(link(response.body, "(?:Back to|回到)"))
+
+
+def test_the_libraries_for_pages_are_not_imported_before_a_page_is_requested():
+    program = "import sys, bot.web.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], env={}, cwd=CHECKOUT)
+    assert not {b"jinja2", b"markupsafe", b"pygments", b"markdown_it"} & set(loaded.split())

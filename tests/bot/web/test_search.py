@@ -1,8 +1,10 @@
 """The workbench's list of iterations, and its search of the history."""
 
+import json
 import re
 from dataclasses import replace
 
+from router.model.events import VerdictGiven
 from tests.bot.web.site import SCRIPT, SECRET, add_sample_work, link, serving, visible_text
 from tests.router.harness import add_stored_event
 
@@ -47,6 +49,17 @@ async def test_a_search_marks_its_words_however_they_are_typed(harness):
         for typed in ("%", "zanzibar", "NOT (", f"{SCRIPT} zanzibar"):
             page = (await site.fetch("/iterations", params={"q": typed})).body
             assert "Nothing was found" in page and "<script" not in page
+
+
+async def test_a_review_is_found_as_sentences(harness):
+    fault = {"where": "cart.py", "problem": "The total ignores tax."}
+    verdict = {"verdict": "reject", "summary": "Not yet.", "faults": [fault], "tier": "T2"}
+    text = json.dumps(verdict | {"documents": "", "questions": ""})
+    async with serving(harness) as site:
+        async with harness.store.transaction() as tx:
+            await tx.events.add(VerdictGiven(text, "reject", "T2", "Codex"), await tx.lanes.get(1))
+        found = visible_text(await site.text("/iterations?q=total"), "found")
+    assert "review Not yet. · cart.py: The total ignores tax. shop" in found
 
 
 async def test_search_says_that_it_needs_memory(harness):
