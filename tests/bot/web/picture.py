@@ -11,7 +11,7 @@ from tests.router.features.delivery.shop import ShopProject
 from tests.router.harness import RouterHarness
 
 TARGET = Path(__file__).parents[3] / "docs/workbench.png"
-PAGES = ("/", "/iterations/2", "/iterations/2/changes#file-3")
+PAGES = ("/", "/iterations/2", "/iterations/2/changes#file-5")
 WIDTH, HEIGHT, GAP = 390, 900, 16
 
 

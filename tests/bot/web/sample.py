@@ -60,13 +60,13 @@ async def export_orders(shop):
     await thread.say(REQUEST)
     await shop.harness.skip(120)
 
-    shop.sh(f"printf %s {shlex.quote(AFTER)} > orders.py; {DOCUMENTS}; {COMMIT}", shop.worktree)
+    work = f"printf %s {shlex.quote(AFTER)} > orders.py; {DOCUMENTS}; {COMMIT}"
+    done = runs.Ended(runs.Answered(RESULT), runs.Usage(18_400, 0.42))
     fix = f"sed -i 's/^def export/@admin_only\\n&/' orders.py && {COMMIT}"
-    shop.turns.append((fix, deliver("T2"), runs.Answered("Only admins can export now.")))
+    fixed = runs.Answered("Only admins can export now.")
+    shop.turns += [(work, deliver("T2"), done), (fix, deliver("T2"), fixed)]
     shop.verdicts += [verdict(FAULT, summary="One fault."), verdict(summary="It does as asked.")]
     await thread.say("No")
-    done = runs.Ended(runs.Answered(RESULT), runs.Usage(18_400, 0.42))
-    await shop.harness.continue_run(deliver("T2"), done)
     await shop.harness.skip(300)
     await thread.say("finish iteration")
-    return thread
+    assert "orders.py" in shop.sh("git diff --name-only main^ main")
