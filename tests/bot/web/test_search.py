@@ -11,7 +11,7 @@ from tests.router.harness import add_stored_event
 
 async def names(site, query):
     page = await site.text(f"/iterations?{query}")
-    return re.findall(r'/iterations/\d+">[-\d]*([^<]*)<', page)
+    return re.findall(r'/iterations/\d+[^"]*">[-\d]*([^<]*)<', page)
 
 
 async def add_lane(harness, **fields):
