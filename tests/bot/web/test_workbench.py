@@ -120,7 +120,7 @@ async def test_it_only_reads_and_only_under_its_own_name(harness):
             "/iterations/" + "9" * 30: 404,
             "/iterations?project=nothing": 404,
             "/iterations?before=-1": 400,
-            "/iterations/1?before=" + "9" * 30: 400,
+            "/iterations/1?from=" + "9" * 30: 400,
         }.items():
             response = await site.fetch(path)
             assert response.status == status, path
@@ -179,7 +179,7 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
         address = link(await site.text("/"), "在 Discord 打开")
         assert address == f"https://discord.com/channels/{user.discord.guild_id}/{thread.id}"
-        assert "创建迭代" in await site.text(link(await site.text("/"), "-login"))
+        assert "-login</h1>" in await site.text(link(await site.text("/"), "-login"))
 
     await user.bot.kill()
     with socket.create_server(("127.0.0.1", port)):
