@@ -71,7 +71,8 @@ async def file_page(view: View, lane: Lane, host: Host) -> web.Response:
     text = "\n".join(whole[:MAX_TEXT].split("\n")[:MAX_LINES])
     is_cut = text.rstrip() != whole.rstrip()
     if name.lower().endswith((".md", ".markdown")):
-        return show(form="markdown", text=text, is_cut=is_cut)
+        render = partial(show, form="markdown", text=text, is_cut=is_cut)
+        return await anyio.to_thread.run_sync(render, abandon_on_cancel=True)
     code = await anyio.to_thread.run_sync(lines.of_text, name, text, abandon_on_cancel=True)
     return show(form="code", lines=code, is_cut=is_cut)
 
