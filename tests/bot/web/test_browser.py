@@ -6,7 +6,7 @@ from tests.bot.web.site import SCRIPT, add_sample_work, other_server, serving
 
 pytestmark = pytest.mark.browser
 
-LONG = "unbroken" * 100
+LONG = "unbroken" * 400
 
 
 @pytest.mark.parametrize(("language", "scheme"), [("zh", "light"), ("en", "dark")])
@@ -35,23 +35,27 @@ async def test_on_a_phone_a_request_stays_text_and_nothing_scrolls_sideways(
         await look("project")
         await page.get_by_role("link", name="-odd").click()
         assert await page.get_by_text(SCRIPT, exact=True).is_visible()
-        assert not await (whole := page.get_by_text(f"{LONG} the end").first).is_visible()
+        is_clipped = "text => text.scrollHeight > text.clientHeight"
+        assert await (folded := page.locator(".folded").first).evaluate(is_clipped)
         await page.locator("summary").first.click()
-        assert await whole.is_visible()
-        await look("timeline")
+        assert not await folded.evaluate(is_clipped)
+        await look("story")
         assert (await page.locator("html").get_attribute("lang")).startswith(language)
     assert complaints == [] and all(url.startswith(site.url) for url in fetched)
 
 
-@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize(("host", "width"), [("127.0.0.1", 375), ("localhost", 1280)])
 async def test_signing_in_needs_no_script_and_a_dev_server_gets_nothing(
-    harness, browser, tmp_path, host
+    harness, browser, tmp_path, host, width
 ):
-    page = await browser.new_page(java_script_enabled=False)
+    page = await browser.new_page(
+        java_script_enabled=False, viewport={"width": width, "height": 700}
+    )
     async with serving(harness) as site, other_server() as (dev, seen):
         url, link, dev = (one.replace("127.0.0.1", host) for one in (site.url, site.link, dev))
         assert (await page.goto(f"{url}{site.prefix}/?lang=zh")).status == 401
         await page.screenshot(path=tmp_path / "sign-in.png")
+        assert await page.get_by_text("hermes-router web").is_visible()
         assert (await page.goto(link)).status == 200 and page.url == f"{url}{site.prefix}/"
         assert (await page.reload()).status == 200
         for path in ("/", "/iterations", "/sign-in"):
