@@ -113,7 +113,7 @@ from router.store.agenda.waiting import recent_iterations
 from router.store.database import Store, Transaction
 from router.store.deletions import Deletions, MessageEvents
 from router.store.files import Files
-from router.store.queries import LaneSummary, ProjectSummary
+from router.store.queries import LaneSummary
 from router.store.read_only import bound_projects, check_database
 from router.store.recovery import backups
 from router.store.recovery.backups import CORRECTIONS
@@ -193,7 +193,6 @@ __all__ = [
     "Periodic",
     "Press",
     "ProjectSettings",
-    "ProjectSummary",
     "Quote",
     "RejectedError",
     "Restored",

@@ -34,8 +34,7 @@ async def page(view: View) -> web.Response:
         raise web.HTTPBadRequest(text=view.translate("web.search.too_long", limit=MAX_QUERY))
     if state and state not in STATES:
         raise web.HTTPBadRequest(text=view.translate("web.search.bad_state"))
-    async with view.app.store.transaction() as tx:
-        projects = sorted(one.name for one in await queries.projects(tx))
+    projects = await queries.project_names(view.app.store)
     if project and project not in projects:
         raise web.HTTPNotFound
     agenda = await current_agenda(view.app)
@@ -70,8 +69,7 @@ async def _hits(
     if not (query and view.settings.features.memory):
         return []
     records = await history.page(view.app, project, query, among, before, PER_PAGE + 1)
-    async with view.app.store.transaction() as tx:
-        lanes = {one.lane: await tx.lanes.get(one.lane) for one in records if one.lane}
+    lanes = await queries.lanes_by_id(view.app.store, {one.lane for one in records if one.lane})
     terms = search_terms.words(typed)
     return [
         SearchHit(

@@ -145,6 +145,16 @@ async def iterations_in_state(store: Store, state: str) -> list[int]:
         return [lane for (lane,) in await tx.execute(sql, state)]
 
 
+async def project_names(store: Store) -> list[str]:
+    async with store.transaction() as tx:
+        return sorted(project.name for project in await projects(tx))
+
+
+async def lanes_by_id(store: Store, lane_ids: Iterable[int]) -> dict[int, Lane]:
+    async with store.transaction() as tx:
+        return {one: await tx.lanes.get(one) for one in lane_ids}
+
+
 async def _lanes(tx: Transaction, sql: str, *parameters: str | int) -> tuple[LaneSummary, ...]:
     rows = await tx.execute(sql, *parameters)
     return tuple([await lane_summary(tx, await tx.lanes.get(row["id"])) for row in rows])

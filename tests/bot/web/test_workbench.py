@@ -179,7 +179,7 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
         assert json.loads(await site.text("/healthz"))["gateway"] == "connected"
         address = link(await site.text("/"), "在 Discord 打开")
         assert address == f"https://discord.com/channels/{user.discord.guild_id}/{thread.id}"
-        assert "-login</h1>" in await site.text(link(await site.text("/"), "-login"))
+        assert "<h1>login</h1>" in await site.text(link(await site.text("/"), "-login"))
 
     await user.bot.kill()
     with socket.create_server(("127.0.0.1", port)):
