@@ -10,7 +10,8 @@ from pathlib import Path
 from relay import files, patches
 from relay.git import bases, diffs
 from relay.git.cli import Git
-from relay.patches import Diff
+from relay.host import HostError
+from relay.patches import Diff, FileChange
 from relay.workspace import Workspace
 from relay.worktrees.worktree import Worktree
 
@@ -77,7 +78,7 @@ def _without_secrets(diff: Diff, checkout: Path, private: Sequence[Path]) -> Dif
 
     public = [
         (file, patch)
-        for file, patch in zip(diff.files, patches.by_file(diff.patch), strict=True)
+        for file, patch in _paired(diff)
         if not any(map(is_private, filter(None, (file.path, file.renamed_from))))
         and not files.PRIVATE_KEY.search(patch)
     ]
@@ -87,3 +88,15 @@ def _without_secrets(diff: Diff, checkout: Path, private: Sequence[Path]) -> Dif
         patch="".join(patch for _, patch in public),
         files_withheld=len(diff.files) - len(public),
     )
+
+
+def _paired(diff: Diff) -> list[tuple[FileChange, str]]:
+    """Each file with its patch. Git is asked for them in turn, while the agent may be writing."""
+    sections = patches.by_file(diff.patch)
+    pairs = list(zip(diff.files, sections, strict=False))
+    if len(sections) != len(diff.files) or not all(
+        patch.partition("\n")[0].endswith((file.path, '"'))  # git quotes an unusual name
+        for file, patch in pairs
+    ):
+        raise HostError("The files changed while they were being read. Try again.")
+    return pairs

@@ -5,13 +5,14 @@ import base64
 import tempfile
 from pathlib import Path
 
+from relay import runs
 from tests.bot.web import sample
-from tests.bot.web.site import add_sample_work, chromium, serving
+from tests.bot.web.site import chromium, record_gateway, serving
 from tests.router.features.delivery.shop import ShopProject
 from tests.router.harness import RouterHarness
 
 TARGET = Path(__file__).parents[3] / "docs/workbench.png"
-PAGES = ("/", "/iterations/2", "/iterations/2/changes#file-5")
+PAGES = ("/", "/iterations/2", "/iterations/2/changes?file=orders.py")
 WIDTH, HEIGHT, GAP = 390, 900, 16
 
 
@@ -20,7 +21,10 @@ async def draw(folder):
     await sample.open_shop(shop)
     async with serving(shop.harness) as site, chromium() as browser:
         await sample.export_orders(shop)
-        await add_sample_work(shop.harness)
+        await record_gateway(shop.harness, "connected")
+        question = runs.Clarification("Should existing sessions stay signed in?", "", ())
+        shop.turns.append(("", runs.Asked((question,))))
+        await shop.harness.thread("Passkeys").say("Rebuild the login with passkeys")
         page = await browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
         await page.goto(site.link)
         pictures = []

@@ -4,11 +4,12 @@ import shlex
 
 from relay import runs
 from tests.codex import verdict
-from tests.router.features.delivery.shop import COMMIT, DOCUMENTS, deliver
+from tests.router.features.delivery.shop import COMMIT, DOCUMENTS
 
 REQUEST = "Let the admin export orders as CSV"
 QUESTION = "Should the export include refunded orders?"
 FAULT = "The export is open to every signed-in user, and not only to admins."
+DELIVERY = runs.ToolCalled("1", "deliver", '{"tier": "T2", "summary": "CSV export of orders"}')
 RESULT = """\
 ## Orders export as CSV
 
@@ -64,8 +65,12 @@ async def export_orders(shop):
     done = runs.Ended(runs.Answered(RESULT), runs.Usage(18_400, 0.42))
     fix = f"sed -i 's/^def export/@admin_only\\n&/' orders.py && {COMMIT}"
     fixed = runs.Answered("Only admins can export now.")
-    shop.turns += [(work, deliver("T2"), done), (fix, deliver("T2"), fixed)]
-    shop.verdicts += [verdict(FAULT, summary="One fault."), verdict(summary="It does as asked.")]
+    shop.turns += [(work, DELIVERY, done), (fix, DELIVERY, fixed)]
+    notes = {"summary": "One fault.", "documents": "Complete.", "questions": "None too many."}
+    shop.verdicts += [
+        verdict(faults=[{"where": "orders.py", "problem": FAULT}], verdict="reject", **notes),
+        verdict(**notes | {"summary": "It does as asked."}),
+    ]
     await thread.say("No")
     await shop.harness.skip(300)
     await thread.say("finish iteration")

@@ -78,6 +78,26 @@ async def test_a_merge_shows_all_of_the_iterations_work_and_nobody_elses(shop, l
     assert [file.path for file in diff.files] == ["one", "two"]
 
 
+async def test_a_merge_that_was_rolled_back_says_so(shop):
+    async with opened(shop) as (thread, site):
+        await shop.merge(thread, "echo 1 > pay.py")
+        await thread.say("!rollback")
+
+        assert "pay.py" not in shop.files()
+        assert changed(page := await site.text(CHANGES)) == ["pay.py"] and "rolled back" in page
+
+
+async def test_unusual_files_are_listed_and_a_link_is_not_followed(shop):
+    async with opened(shop) as (thread, site):
+        odd = r"""echo 1 > 'a "b"'; printf '\0' > bin; printf '\377\n' > gbk; touch empty"""
+        await shop.work(thread, f"{odd}; ln -sf ~/.gitconfig README.md")
+
+        page = await site.text(CHANGES)
+
+        assert changed(page) == ["README.md", "a &#34;b&#34;", "bin", "empty", "gbk"]
+        assert "A binary file" in page and "example.invalid" not in page and "?file=" not in page
+
+
 async def test_secrets_stay_out_of_the_diff_and_markup_stays_text(shop):
     async with opened(shop) as (thread, site):
         key = "echo '-----BEGIN RSA PRIVATE KEY-----' > deploy"
