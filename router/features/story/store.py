@@ -6,6 +6,7 @@ from router.api import EventRecord, Table, Task, events
 from router.features.gates.changes import Change
 
 _STANDALONE = (
+    events.IterationBegun,
     events.IterationResumed,
     events.IterationArchived,
     events.VerdictGiven,
@@ -44,9 +45,21 @@ class StoryEvents(Table[EventRecord]):
         return [event for (event,) in await self._tx.execute(_OPENINGS, lane)]
 
     async def opening_of(self, event: int) -> int:
-        """The first event of the request that `event` belongs to, or else `event` itself."""
-        sql = "SELECT min(id) FROM events WHERE task = (SELECT task FROM events WHERE id = ?)"
-        return int((await self._tx.execute(sql, event))[0][0] or event)
+        """The first event of the request or failed change that has `event`, or else `event`."""
+        sql = """
+            SELECT coalesce(
+                (SELECT min(id) FROM events WHERE task = (SELECT task FROM events WHERE id = ?1)),
+                (
+                    SELECT min(move.id) FROM events AS failure
+                    JOIN events AS last ON last.id = failure.id - 1 AND last.kind = 'change'
+                    JOIN events AS move ON move.lane = last.lane AND move.kind = 'change'
+                    WHERE failure.id = ?1 AND failure.kind = 'gate_failed'
+                    AND json_extract(move.data, '$.change') = json_extract(last.data, '$.change')
+                ),
+                ?1
+            )
+        """
+        return int((await self._tx.execute(sql, event))[0][0])
 
     async def among(self, ids: list[int]) -> list[EventRecord]:
         return await self._all("WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id", ids)
