@@ -18,7 +18,7 @@ from relay.agents.claude.project_config import copies
 from relay.agents.codex.cli import Codex
 from relay.agents.health import check_health, reach
 from relay.browsing import changes, documents
-from relay.browsing.results import Document, DocumentKind
+from relay.browsing.results import DocumentKind, IterationFile
 from relay.commit_history import reader as history_reader
 from relay.commit_history.query import HistoryQuery
 from relay.git import diffs, local_files, projects, state_files
@@ -239,7 +239,7 @@ class LocalHost:
         with _as_host_error():
             return await changes.read(self._git, workspace, merges, self._machine.private)
 
-    async def documents(self, workspace: Workspace) -> tuple[Document, ...]:
+    async def documents(self, workspace: Workspace) -> tuple[IterationFile, ...]:
         with _as_host_error():
             return await documents.listed(self._git, workspace, self._machine.private)
 

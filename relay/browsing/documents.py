@@ -17,8 +17,8 @@ from relay.browsing.results import (
     MAX_DOCUMENT_MB,
     MAX_DOCUMENTS,
     MAX_SCREENSHOTS,
-    Document,
     DocumentKind,
+    IterationFile,
 )
 from relay.git import bases, local_files
 from relay.git.cli import Git, printable
@@ -49,7 +49,9 @@ def keep_screenshot(workspace: Workspace, name: str, data: bytes) -> None:
         (folder / old).unlink()
 
 
-async def listed(git: Git, workspace: Workspace, private: Sequence[Path]) -> tuple[Document, ...]:
+async def listed(
+    git: Git, workspace: Workspace, private: Sequence[Path]
+) -> tuple[IterationFile, ...]:
     return tuple(await _sources(git, workspace, private))
 
 
@@ -68,7 +70,7 @@ async def read(
 
 async def _sources(
     git: Git, workspace: Workspace, private: Sequence[Path]
-) -> dict[Document, _Source]:
+) -> dict[IterationFile, _Source]:
     folder = PurePosixPath(workspace.subdir, "features", workspace.iteration)
     root, found = Path(workspace.root), {}
     if workspace.branch and not (tree := Worktree.of(workspace)).has("ready"):
@@ -80,10 +82,10 @@ async def _sources(
         if f"{folder}/{name}" not in hidden and _is_public(name):
             inner = name.removeprefix("deliverables/")
             kind: DocumentKind = "documents" if inner == name else "deliverables"
-            sources[Document(kind, printable([inner])[0], found[name].size)] = found[name]
+            sources[IterationFile(kind, printable([inner])[0], found[name].size)] = found[name]
     shots = _on_disk(Path(workspace.files), _screenshots(workspace), ())
     for name in sorted(filter(_is_public, shots), reverse=True):
-        sources[Document("screenshots", printable([name])[0], shots[name].size)] = shots[name]
+        sources[IterationFile("screenshots", printable([name])[0], shots[name].size)] = shots[name]
     return sources
 
 

@@ -13,7 +13,7 @@ DocumentKind = Literal["documents", "deliverables", "screenshots"]
 
 
 @dataclass(frozen=True)
-class Document:
+class IterationFile:
     kind: DocumentKind
     name: str  # its path within the folder of its kind
     size: int  # bytes

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from relay.browsing.results import Document, DocumentKind
+from relay.browsing.results import DocumentKind, IterationFile
 from relay.commit_history.query import HistoryQuery
 from relay.host.results import (
     BaseChange,
@@ -159,7 +159,7 @@ class Host(Protocol):
         """
 
     @remote(repeatable=True, paths=("workspace",))
-    async def documents(self, workspace: Workspace) -> tuple[Document, ...]:
+    async def documents(self, workspace: Workspace) -> tuple[IterationFile, ...]:
         """The iteration's documents, deliverables and screenshots. It needs no worktree."""
 
     @remote(repeatable=True, paths=("workspace",))

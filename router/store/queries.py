@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from router.model import events
-from router.model.records import Breaker, Lane, Task, TaskState
+from router.model.records import Breaker, EventRecord, Lane, Task, TaskState
 from router.store.database import Store, Transaction
 
 
@@ -153,6 +153,17 @@ async def project_names(store: Store) -> list[str]:
 async def lanes_by_id(store: Store, lane_ids: Iterable[int]) -> dict[int, Lane]:
     async with store.transaction() as tx:
         return {one: await tx.lanes.get(one) for one in lane_ids}
+
+
+async def find_lane(store: Store, lane: int) -> Lane | None:
+    async with store.transaction() as tx:
+        return await tx.lanes.find(lane)
+
+
+async def merges_and_rollbacks(store: Store, lane: int, limit: int) -> list[EventRecord]:
+    """The lane's last `limit` of them, oldest first."""
+    async with store.transaction() as tx:
+        return await tx.events.latest(lane, (events.WorkMerged, events.WorkRolledBack), limit)
 
 
 async def _lanes(tx: Transaction, sql: str, *parameters: str | int) -> tuple[LaneSummary, ...]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from relay.browsing.results import Document
+from relay.browsing.results import IterationFile
 from relay.workspace import Workspace
 from tests import projects
 
@@ -23,7 +23,7 @@ async def test_a_closed_iteration_of_a_package_is_read_from_git(site):
     diff = await site.host.read_changes(workspace, ())
 
     assert [file.path for file in diff.files] == ["web/features/cart/flow.png"]
-    assert await site.host.documents(workspace) == (Document("documents", "flow.png", 10),)
+    assert await site.host.documents(workspace) == (IterationFile("documents", "flow.png", 10),)
     assert await site.host.read_document(workspace, "documents", "flow.png") == PICTURE
     assert await site.host.read_document(workspace, "documents", "../../app.js") is None
     assert not Path(workspace.root).exists()

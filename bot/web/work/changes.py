@@ -13,7 +13,7 @@ from bot.web.work.source import of_iteration
 from relay import patches
 from relay.host import Host
 from relay.patches import Diff, FileChange
-from router.api import Lane, events
+from router.api import Lane, events, queries
 
 MAX_MERGES = 50
 FILES_PER_PAGE = 50
@@ -65,9 +65,7 @@ async def page(view: View, lane: Lane, host: Host) -> web.Response:
 
 
 async def _merges(view: View, lane: Lane) -> list[PastMerge]:
-    async with view.app.store.transaction() as tx:
-        kinds = (events.WorkMerged, events.WorkRolledBack)
-        records = await tx.events.latest(lane.id, kinds, MAX_MERGES)
+    records = await queries.merges_and_rollbacks(view.app.store, lane.id, MAX_MERGES)
     merges: list[tuple[str, float]] = []
     standing = []
     for record in records:

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from bot.web.view import View
 from relay.host import Host, HostAwayError, HostError
-from router.api import Lane, learn_secrets
+from router.api import Lane, learn_secrets, queries
 
 TIME_LIMIT = 30  # seconds for a page
 
@@ -23,8 +23,7 @@ def of_iteration(show: _Show) -> Callable[[View], Awaitable[web.Response]]:
     @wraps(show)
     async def page(view: View) -> web.Response:
         app = view.app
-        async with app.store.transaction() as tx:
-            lane = await tx.lanes.find(int(view.request.match_info["lane"]))
+        lane = await queries.find_lane(app.store, int(view.request.match_info["lane"]))
         if lane is None or lane.is_chat:
             raise web.HTTPNotFound
         try:

@@ -64,11 +64,12 @@ def size(taken):
     return struct.unpack(">II", taken.data[16:24])
 
 
-async def test_a_page_comes_at_phone_width_with_its_errors(show):
+async def test_a_page_comes_at_phone_width_with_its_errors_and_is_kept(site, workspace, show):
     taken = await show("<h1>登录</h1><script>console.error('no cart'); missing()</script>")
 
     assert size(taken) == (780, 1688) and taken.status == 200 and taken.blocked == ()
     assert "no cart" in taken.errors[0] and "missing is not defined" in taken.errors[1]
+    assert await site.host.read_document(workspace, "screenshots", "001-phone.png") == taken.data
 
 
 async def test_a_full_page_is_cut_at_the_height_limit(show):
