@@ -38,7 +38,7 @@ _SHOWN_AS_THEY_ARE = (
 async def read(settings: Settings, tx: Transaction, task: Task, first: EventRecord) -> Exchange:
     log = StoryEvents(tx)
     records = await log.of_task(task)
-    steps = [*await _conversation(log, task, records), *_outages(task, records)]
+    steps = [*await _conversation(log, task, records), *await _outages(log, task, records)]
     steps += [Happening(r.id, r.at, r) for r in records if isinstance(r.event, _SHOWN_AS_THEY_ARE)]
     steps += await _time_in_queue(log, task, first, records)
     undos = [r.event for r in records if isinstance(r.event, events.TurnUndone | events.TurnRedone)]
@@ -119,7 +119,7 @@ def _without(posted: Sequence[str], result: str) -> str:
     return passages.joined([result], posted)
 
 
-def _outages(task: Task, records: Sequence[EventRecord]) -> list[Delay]:
+async def _outages(log: StoryEvents, task: Task, records: Sequence[EventRecord]) -> list[Delay]:
     """One delay for each cause, however often the request was tried meanwhile."""
     delays: list[Delay] = []
     for record in records:
@@ -127,8 +127,10 @@ def _outages(task: Task, records: Sequence[EventRecord]) -> list[Delay]:
             case events.RequestDelayed(message, why, name):
                 delays.append(Delay(record.id, record.at, why, 0, name, message))
             case events.TaskMoved("parked") if not delays:  # an earlier release recorded no cause
-                name, why = next(iter(task.reported_outages), ("", "model"))
-                delays.append(Delay(record.id, record.at, str(why), 0, name))
+                delay = Delay(record.id, record.at, "model")
+                if seen := await log.outage_before(record):
+                    delay = replace(delay, why=seen.kind, name=seen.provider, message=seen.text)
+                delays.append(delay)
             case events.TaskMoved(was="parked" | "held", after=after) if delays:
                 delays[-1] = replace(delays[-1], seconds=delays[-1].seconds + after)
     if delays and task.state in (TaskState.PARKED, TaskState.HELD):

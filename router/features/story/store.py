@@ -84,6 +84,12 @@ class StoryEvents(Table[EventRecord]):
         )
         return await self._first(clause, verdict.lane, verdict.id)
 
+    async def outage_before(self, record: EventRecord) -> events.OutageSeen | None:
+        """The latest outage before the event, unless a provider had recovered since."""
+        clause = "WHERE kind IN ('outage', 'recovery') AND +id < ? ORDER BY id DESC"
+        found = await self._first(clause, record.id)
+        return found.event if found and isinstance(found.event, events.OutageSeen) else None
+
     async def had_to_queue(self, task: Task, sent_at: float) -> bool:
         """Whether an earlier request of its lane was unfinished when it was sent."""
         sql = (

@@ -94,7 +94,7 @@ async def test_attachments_are_named_until_their_message_is_deleted(harness):
         thread = harness.thread()
         request = await thread.say("see mombasa", attachments=(harness.attachment("设计 1.png"),))
         answer = await thread.say("see zanzibar", attachments=(harness.attachment("log.txt"),))
-        assert in_order(await story(site), "📎 设计 1.png", "zanzibar", "📎 log.txt")
+        assert in_order(await story(site), "Attached: 设计 1.png", "zanzibar", "Attached: log.txt")
         for message in (request, answer):
             await thread.amend(message, None)
         assert not re.search("mombasa|zanzibar|设计|log.txt", await site.text(PAGE))
@@ -191,7 +191,8 @@ async def test_every_kind_of_event_has_words_in_both_languages(harness):
             await add_stored_event(tx, "of_a_later_release", "unknown", lane=2)
         assert in_order(await story(site), "mini was not", "abandoned", "newer commits", "in prose")
         latin = set(re.findall("[a-z_]{4,}", await story(site, "?lang=zh")))
-    assert latin <= {*["mini", "tests", "first", "commit", "main", "behind", "spec", "prose", "codex", "done", "laude"]}
+    typed = "mini tests first commit main behind prose codex done"
+    assert latin <= {*typed.split(), "laude", "spec"}  # of Claude and spec-kit
 
 
 async def test_iterations_of_the_released_version_read_as_stories(harness):

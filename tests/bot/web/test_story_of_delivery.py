@@ -35,17 +35,17 @@ async def test_each_gate_has_its_result_and_a_failure_its_output(shop):
     await thread.say("!rollback")
     async with serving(shop.harness) as site:
         _, failed, _, passed = await units(site)
-        assert in_order(failed, "Rollback point: passed", "Smoke check: failed", "no such table")
-        assert "Smoke check: passed" in passed
+        assert in_order(failed, "Rollback point passed", "Smoke check failed", "no such table")
+        assert "Smoke check passed" in passed
         assert in_order(await story(site), "Merged", "Rolled back, as you asked")
 
         [[failure]] = await shop.harness.rows("SELECT id FROM events WHERE kind = 'gate_failed'")
-        assert (await story(site, f"?from={failure}")).count("Smoke check: failed") == 1
+        assert (await story(site, f"?from={failure}")).count("Smoke check failed") == 1
 
         async with shop.harness.store.transaction() as tx:  # as the released version did
             await tx.marks.advance("observe:rolled", tx.now + 1)
             await tx.execute("DELETE FROM events WHERE kind = 'change'")
-        assert in_order(await story(site), "no such table", "Smoke check: passed", "Merged")
+        assert in_order(await story(site), "no such table", "Smoke check passed", "Merged")
 
 
 async def test_a_failed_health_check_shows_its_output_and_the_rollback(shop):
@@ -53,16 +53,16 @@ async def test_a_failed_health_check_shows_its_output_and_the_rollback(shop):
     await shop.merge(thread, "echo boom > bad")
     await shop.harness.wait(HOUR)
     async with serving(shop.harness) as site:
-        assert in_order(await story(site), "merge: failed", "boom", "Rolled back after failed")
+        assert in_order(await story(site), "merge failed", "boom", "Rolled back after failed")
 
 
 async def test_a_pull_request_is_linked_with_its_checks(shop):
     await (team := TeamProject(shop)).propose()
-    await team.ci("failed")
+    await team.ci("passed")
     async with serving(shop.harness) as site:
         page = await site.text(PAGE)
     assert f'<a href="{team.pull.url}" rel="noreferrer">Pull request #1</a>' in page
-    assert "tests: failed" in visible_text(page)
+    assert "tests passed" in visible_text(page)
 
 
 async def test_an_undone_turn_is_marked_until_it_is_redone(shop):
