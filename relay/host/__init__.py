@@ -1,6 +1,5 @@
 """A machine, local or remote: its interface, its results and its errors."""
 
-from relay.browsing.results import IterationFile
 from relay.host.errors import HostAwayError, HostError, LostError, TooLargeError
 from relay.host.interface import REMOTE_METHODS, Host, Run
 from relay.host.link import KeptRun, Link, LinkStatus, Presence
@@ -20,7 +19,6 @@ __all__ = [
     "Host",
     "HostAwayError",
     "HostError",
-    "IterationFile",
     "KeptRun",
     "Leftover",
     "Link",

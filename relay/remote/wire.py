@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 import json
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
-from relay import host, repo, runs, workspace
+from relay import host, repo, runs
 
 PIECE = 256 * 1024  # characters; Temporal refuses a payload of 2 MB
 OPENING = "opening"
@@ -56,15 +56,22 @@ class Refusal:
     is_too_large: bool = False
 
 
-_KINDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        RpcCall,
-        Refusal,
-        *(k for m in (repo, host, runs, workspace) for k in vars(m).values()),
-    )
-    if isinstance(kind, type) and is_dataclass(kind)
-}
+def _records() -> dict[str, Any]:
+    """The dataclasses that a run or a remote method can carry, at any depth, by name."""
+    members = (*vars(host.Host).items(), *vars(repo.GitRepo).items())
+    methods = (method for name, method in members if name in host.REMOTE_METHODS)
+    hints = [hint for method in methods for hint in get_type_hints(method).values()]
+    hints += [RpcCall, Refusal, *vars(runs).values()]
+    found: dict[str, Any] = {}
+    while hints:
+        hints += get_args(hint := hints.pop())
+        if isinstance(hint, type) and is_dataclass(hint) and hint.__name__ not in found:
+            found[hint.__name__] = hint
+            hints += get_type_hints(hint).values()
+    return found
+
+
+_KINDS = _records()
 
 
 def dump(value: object) -> str:

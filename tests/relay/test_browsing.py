@@ -3,6 +3,9 @@
 from pathlib import Path
 
 from relay.browsing.results import IterationFile
+from relay.job_data import JobStatus
+from relay.patches import Diff, FileChange
+from relay.remote import wire
 from relay.workspace import Workspace
 from tests import projects
 
@@ -27,3 +30,12 @@ async def test_a_closed_iteration_of_a_package_is_read_from_git(site):
     assert await site.host.read_document(workspace, "documents", "flow.png") == PICTURE
     assert await site.host.read_document(workspace, "documents", "../../app.js") is None
     assert not Path(workspace.root).exists()
+
+
+def test_a_result_reaches_the_router_whichever_module_defines_it():
+    for value in (
+        Diff((FileChange("a"),), ""),
+        JobStatus(True),
+        IterationFile("documents", "a", 1),
+    ):
+        assert wire.load(wire.dump(value)) == value
