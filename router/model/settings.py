@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from enum import EnumType
 from pathlib import Path
@@ -331,6 +331,12 @@ class ObserveSettings(Section):
     probes: dict[str, Annotated[str, Field(min_length=1)]] = {}
     limits: Limits = Limits()
     prices: dict[str, Prices] = {}
+
+    def cost_of(self, provider: str, used: Mapping[str, float]) -> float:
+        """Dollars for tokens by kind at the provider's prices, or else `used["cost"]`."""
+        if prices := self.prices.get(provider):
+            return sum(used.get(kind, 0) * prices.of(kind) for kind in Prices.model_fields) / 1e6
+        return used.get("cost", 0)
 
 
 def _endpoint(url: str) -> str:

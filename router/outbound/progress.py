@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
+from dataclasses import replace
 
 from router.model.notices import Progress, Summary
 from router.model.records import Task, TaskState
@@ -79,10 +80,10 @@ class StatusBoard:
                 files = len(diff.files) if diff else None
             except Exception as error:  # noqa: BLE001  # or every restart would fail here
                 log.warning("the changes of %s were not counted: %r", lane.name, error)
+        cost = self._app.settings.observe.cost_of(task.provider, task.usage.counts)
+        summary = Summary(task.state, task.worked, files, replace(task.usage, cost=cost))
         async with self._app.store.transaction() as tx:
-            await tx.outbox.revise(
-                _edit_key(task), Summary(task.state, task.worked, files, task.usage)
-            )
+            await tx.outbox.revise(_edit_key(task), summary)
             await tx.tasks.update(task, has_status=False)
 
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from router.api import DAY, WEEK, Settings
-from router.features.observe.metric_rows import TOKENS
+from router.api import DAY, WEEK
 from router.features.observe.snapshot import Window
 
 IndicatorName = Literal[
@@ -136,15 +135,10 @@ def costs(window: Window) -> dict[tuple[str, str], float]:
     found: defaultdict[tuple[str, str], float] = defaultdict(float)
     sums = window.sums("cost", lambda r: (r.project, r.part, r.detail))
     for (project, provider, kind), amount in sums.items():
-        found[project, provider] += cost_of(window.snapshot.settings, provider, {kind: amount})
+        found[project, provider] += window.snapshot.settings.observe.cost_of(
+            provider, {kind: amount}
+        )
     return found
-
-
-def cost_of(settings: Settings, provider: str, used: Mapping[str, float]) -> float:
-    """Dollars for tokens by kind at the provider's configured prices, or else `used["cost"]`."""
-    if prices := settings.observe.prices.get(provider):
-        return sum(used.get(kind, 0) * prices.of(kind) for kind in TOKENS) / 1e6
-    return used.get("cost", 0)
 
 
 def percentage(parts: Mapping[str, float], part: str) -> float | None:

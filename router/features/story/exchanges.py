@@ -10,7 +10,6 @@ from dataclasses import replace
 from relay import passages
 from router.api import EventRecord, Origin, Settings, Task, TaskState, Transaction, events
 from router.features.delivery import review
-from router.features.observe.indicators import cost_of
 from router.features.story.entries import (
     ApprovalStep,
     Delay,
@@ -155,5 +154,5 @@ def _cost(settings: Settings, task: Task, records: Sequence[EventRecord]) -> flo
     """Each run at its provider's prices. Old runs are deleted, and the task keeps their sum."""
     runs = [record.event for record in records if isinstance(record.event, events.RunEnded)]
     if not runs or sum(run.tokens for run in runs) < task.usage.tokens:
-        return cost_of(settings, task.provider, task.usage.counts)
-    return sum(cost_of(settings, run.provider, vars(run)) for run in runs)
+        return settings.observe.cost_of(task.provider, task.usage.counts)
+    return sum(settings.observe.cost_of(run.provider, vars(run)) for run in runs)

@@ -10,7 +10,6 @@ from router.features.delivery import review
 from router.features.delivery.pulls.status import pulls_of
 from router.features.gates import api as gates
 from router.features.gates.changes import Change, Finding
-from router.features.observe.indicators import cost_of
 from router.features.story import exchanges
 from router.features.story.entries import (
     GatesEntry,
@@ -78,7 +77,7 @@ async def _review(
     entry = ReviewEntry(record.id, record.at, given.by, given.verdict == "pass", given.text)
     run = await StoryEvents(tx).run_before(record)
     if run and isinstance(run.event, events.RunEnded):
-        entry = replace(entry, cost=cost_of(settings, run.event.provider, vars(run.event)))
+        entry = replace(entry, cost=settings.observe.cost_of(run.event.provider, vars(run.event)))
     if (verdict := review.parse(given.text)) is None:
         return entry
     return replace(

@@ -37,6 +37,16 @@ async def test_a_slow_task_has_one_status_message_that_ends_as_a_summary(harness
     assert thread.all(Progress)[0] == Summary("done", 10, 2, usage + usage)
 
 
+async def test_a_summary_is_costed_at_the_configured_prices(harness, host, thread):
+    await harness.restart(observe={"prices": {"claude": {"input": 1, "output": 4}}})
+    host.next_run()
+    await thread.say("go")
+    await harness.wait(5)
+    await harness.continue_run(runs.Ended(DONE, runs.Usage(cost=9, input=10**6, output=10**6)))
+    await harness.wait(2)
+    assert thread.last(Progress).usage.cost == 5
+
+
 @pytest.mark.parametrize(
     ("ending", "state"),
     [
