@@ -50,8 +50,10 @@ class Project:
         self.git(self.root, "config", "filter.slow.smudge", smudge)
         hook = f"if grep -q ' refs/heads/main$'; then {self.pause} main-$1; fi"
         add_hook(self.root, env, hook, "reference-transaction")
-        projects.move_remote(projects.add_remote(self.root, env), env, {"news.txt": "new\n"})
-        self.first = self.git(self.root, "rev-parse", "main")
+        # The first merge is made on top of the remote's commit, and a rollback leaves that in.
+        clone = projects.add_remote(self.root, env)
+        self.first = projects.move_remote(clone, env, {"news.txt": "new\n"})
+        self.git(self.root, "fetch", "--quiet", str(clone), "main")  # the objects, and no ref
 
     @property
     def settings(self):
