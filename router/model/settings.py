@@ -28,6 +28,7 @@ from relay.secrets.env_files import is_env_file
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _GITHUB_COM = "https://github.com"
+_ORIGIN = r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?"  # with no user or password
 
 
 def seconds(text: object) -> float:
@@ -207,7 +208,7 @@ class ProviderSettings(Section):
 
 
 def _forge_url(url: str) -> str:
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w.~/-]*)?", url):
+    if not re.fullmatch(rf"{_ORIGIN}(/[\w.~/-]*)?", url):
         raise ValueError('write an address such as "https://git.example.com", with no password')
     return url.rstrip("/")
 
@@ -340,7 +341,7 @@ class ObserveSettings(Section):
 
 
 def _endpoint(url: str) -> str:
-    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?([/?].*)?", url):
+    if url and not re.fullmatch(rf"{_ORIGIN}([/?].*)?", url):
         raise ValueError('write a URL such as "https://api.openai.com/v1", with no password in it')
     return url
 
