@@ -6,7 +6,6 @@ import sys
 from argparse import Namespace
 
 from bot import config
-from bot.cli.setup import init
 from bot.errors import UserError
 from bot.surfaces.discord import bot
 
@@ -21,6 +20,8 @@ async def main(arguments: Namespace) -> int:
     file = config.locate(arguments.config)
     settings = config.load(file)
     if not (file or settings.discord.token) and sys.stdin.isatty():
+        from bot.cli.setup import init  # not at the top, since only a first run needs it
+
         file = config.default_path()
         if not await init.run_setup(file, "init.next_running"):
             return 1
