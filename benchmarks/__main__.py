@@ -6,7 +6,10 @@ import platform
 import subprocess
 import sys
 
-ALL = ("speed", "effort", "setup", "deadlines", "scale", "endurance", "traffic", "rules", "memory")
+ALL = (
+    *("speed", "quota", "effort", "setup", "deadlines"),
+    *("scale", "endurance", "traffic", "rules", "memory"),
+)
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(ALL))
