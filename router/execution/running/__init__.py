@@ -1,0 +1,1 @@
+"""The parts of one run, which `router.execution.runner` puts together."""
