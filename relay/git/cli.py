@@ -11,6 +11,7 @@ from relay.git import untrusted
 from relay.git.untrusted import ConfigEntry
 from relay.host import HostError
 from relay.processes.spawn import Processes
+from relay.sandbox import commondir
 
 TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
 UNATTENDED = ("-c", "commit.gpgSign=false")  # nobody is there to unlock a key
@@ -42,7 +43,7 @@ class Git:
         if top := agent_worktree(Path(cwd)):
             env |= await self._confining(top, Path(cwd), verb, env)
         elif root := root_of(Path(cwd)):
-            remove_redirect(root)  # another iteration's command may still be running
+            commondir.remove_planted(common_dir(root))  # a command may still be running
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
         done = await self._processes.capture(
@@ -240,17 +241,6 @@ def common_dir(root: Path) -> Path:
     if not (is_linked and (link := own / "commondir").is_file()):
         return own
     return (own / os.fsdecode(link.read_bytes()).strip()).resolve()
-
-
-def remove_redirect(root: Path) -> None:
-    """Delete a `commondir` that a command has made in the shared git directory.
-
-    It would make git read another config in the user's checkout. The sandbox cannot forbid it,
-    since the placeholder for a missing path would stop git.
-    """
-    shared = common_dir(root)
-    if (shared / "objects").is_dir() and (shared / "commondir").is_file():
-        (shared / "commondir").unlink(missing_ok=True)
 
 
 def printable(names: Iterable[str]) -> tuple[str, ...]:

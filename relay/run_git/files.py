@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from relay.git.cli import is_intact, remove_redirect, with_config
+from relay.git.cli import common_dir, is_intact, with_config
 from relay.runs import RunSpec
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
@@ -51,9 +51,10 @@ class RunGitFiles:
         """The refs as they were last seen."""
         return self.folder / "refs.json"
 
-    def remove_redirect(self) -> None:
-        if is_intact(self.root):
-            remove_redirect(self.root)
+    @property
+    def shared(self) -> Path | None:
+        """The repository's shared git directory, unless the worktree is gone or damaged."""
+        return common_dir(self.root) if is_intact(self.root) else None
 
     def added_to(self, limits: FileLimits) -> FileLimits:
         """Create the files that commands use, and return limits that let them."""

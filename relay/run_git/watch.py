@@ -6,7 +6,12 @@ import logging
 import shutil
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+)
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +19,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from relay import runs
-from relay.git.cli import Git
+from relay.git.cli import Git, common_dir
 from relay.host import HostError, Run
 from relay.processes.spawn import Processes
 from relay.repo import MovedRef, PutBack
@@ -23,6 +28,7 @@ from relay.run_git.files import RunGitFiles
 from relay.run_git.ignores import PlaceholderIgnores
 from relay.run_git.moves import MovedRefLog
 from relay.run_git.ref_check import RefCheck
+from relay.sandbox import commondir
 from relay.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -45,12 +51,14 @@ class RunGitWatch:
     async def around(
         self, workspace: Workspace, starting: AbstractAsyncContextManager[Run]
     ) -> AsyncIterator[Run]:
-        """Watch a sandboxed run. Nothing is done before its first command."""
+        """Watch a sandboxed run. Its git is not run before its first command."""
         files = RunGitFiles.of(workspace)
         refs = RefCheck(self._git, files)
         hiding = PlaceholderIgnores(self._git, workspace, self._processes.env)
         try:
-            async with starting as run:
+            async with AsyncExitStack() as until_ended, starting as run:
+                # Only now, so that the request does not wait for the disk.
+                _pin_commondir(until_ended, workspace)
                 yield _WatchedRun(run, files, refs, hiding, self._locks[files.data])
         finally:
             with anyio.CancelScope(shield=True):
@@ -80,7 +88,8 @@ class RunGitWatch:
 
     async def _after_run(self, files: RunGitFiles, refs: RefCheck) -> None:
         with _logging_failure():
-            files.remove_redirect()
+            if shared := files.shared:
+                commondir.unpin(shared)
         with _logging_failure():
             await run_sync(ignores.remove_leftovers, files)
         with _logging_failure():
@@ -115,7 +124,8 @@ class _WatchedRun:
             case runs.SubagentStarted(agent):
                 self.refs.add_subagent(agent)
             case runs.ToolFinished(still_running):
-                self.files.remove_redirect()
+                if shared := self.files.shared:
+                    commondir.remove_planted(shared)
                 async with self.lock:
                     await self.refs.compare(is_idle=not still_running)
             case runs.Ended():
@@ -123,6 +133,13 @@ class _WatchedRun:
                     await self.refs.end()
             case _:
                 pass
+
+
+def _pin_commondir(stack: AsyncExitStack, workspace: Workspace) -> None:
+    try:
+        stack.enter_context(commondir.pinned(common_dir(Path(workspace.checkout))))
+    except OSError as error:
+        raise HostError(str(error)) from error
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def _git_read_only(root: Path, shared: Path) -> Iterator[Path]:
 
 def _is_temporary(entry: Path) -> bool:
     """Whether it is about to be deleted. A placeholder in its place would then stop git."""
-    return entry.suffix in (".lock", ".new") or entry.name == "commondir"
+    return entry.suffix in (".lock", ".new", ".partial") or entry.name == "commondir"
 
 
 def _submodule_directories(folder: Path) -> Iterator[Path]:

@@ -107,6 +107,21 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
 
 
 @pytest.mark.sandbox
+async def test_a_command_cannot_redirect_the_users_git_but_can_delete_a_branch(site):
+    own, file = await open_iteration(site), site.project / ".git/commondir"
+    attempts = f"echo other > {file}; rm -f {file}; echo other > x; mv x {file}"
+    await run(
+        site,
+        own,
+        bash(f"({attempts}) 2> /dev/null; cat {file}"),
+        bash("git branch spare && git pack-refs --all && git branch -d spare"),
+    )
+    assert site.results[0].strip() == "./"
+    assert "Deleted branch spare" in site.results[1]
+    assert not file.exists()
+
+
+@pytest.mark.sandbox
 async def test_only_a_confined_command_has_the_python_environment_activated(site):
     own = await open_iteration(site)
     site.agent.on("part", bash("printenv PATH"), lambda request: request.tool_results[0])

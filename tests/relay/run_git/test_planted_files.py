@@ -3,6 +3,7 @@
 import pytest
 
 from relay.git.cli import Git
+from relay.sandbox import commondir
 from tests.relay.run_git.conftest import NAME
 
 
@@ -23,3 +24,35 @@ async def test_a_redirect_changes_neither_the_limits_nor_the_routers_git(iterati
     (git / "packed-refs.new").touch()
     assert iteration.host.file_limits(iteration.workspace) == before
     assert await Git(iteration.host._processes)(iteration.project, "config", "user.name") == "U"
+
+
+async def test_the_users_git_works_while_a_run_keeps_its_own_redirect(iteration):
+    work = "cat .git/commondir > seen; git add seen; git commit -qm Seen; git gc -q; git fsck"
+    assert await iteration.run("git commit -qm Work --allow-empty", meanwhile=work) == []
+    assert iteration.user("git show main:seen; git status --short") == "./"
+    assert not (iteration.project / ".git/commondir").exists()
+
+
+async def test_the_redirect_stays_until_the_last_run_has_ended(iteration):
+    file = iteration.project / ".git/commondir"
+    with commondir.pinned(file.parent):
+        mounted = file.stat().st_ino
+        await iteration.run(":")
+        assert file.stat().st_ino == mounted
+    await iteration.host._run_git.recover()
+    assert not file.exists()
+
+
+@pytest.mark.parametrize(
+    "setting", ["core.bare true", "core.worktree ..", "extensions.refStorage reftable"]
+)
+async def test_a_repository_that_a_redirect_would_change_gets_none(iteration, setting):
+    iteration.user(f"git config {setting}")
+    with commondir.pinned(iteration.project / ".git"):
+        assert not (iteration.project / ".git/commondir").exists()
+
+
+async def test_a_redirect_planted_in_such_a_repository_is_deleted(iteration):
+    iteration.user("git config core.worktree ..")
+    await iteration.run(f"echo elsewhere > {iteration.project}/.git/commondir")
+    assert not (iteration.project / ".git/commondir").exists()

@@ -17,7 +17,7 @@ from relay.agents.claude.project_config.variables import with_settings
 from relay.agents.claude.wire import Json
 from relay.git.cli import common_dir, git_dir
 from relay.runs import Sandbox
-from relay.sandbox import placeholders
+from relay.sandbox import commondir, placeholders
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
 
@@ -82,6 +82,8 @@ def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     shared = common_dir(root)
     in_git = [shared / name for name in placeholders.DENIED_IN_GIT]
     in_git.append(git_dir(root) / "config.worktree")
+    if commondir.can_pin(shared):
+        in_git.append(shared / commondir.NAME)
     attachments = Path(workspace.files)  # as an extra directory it would be writable
     return {
         "disabled": False,
