@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -11,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 import anyio
-from filelock import FileLock, Timeout
 
 from bot import hosts, requirements
 from bot.config import Config
@@ -55,21 +55,22 @@ def machine(config: Config, config_file: Path | None, process_dir: Path) -> Mach
 @contextmanager
 def claim(state_dir: Path) -> Iterator[None]:
     """Create the private state directory, and lock other instances out of it."""
-    lock = FileLock(state_dir / "lock", timeout=0, mode=0o600)
     with storage_errors(state_dir):
         state_dir.mkdir(parents=True, exist_ok=True)
         state_dir.chmod(0o700)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise UserError(
-                f"Another hermes-router is already using {state_dir}. "
-                "Stop it first, or give this one a `state_dir` of its own."
-            ) from None
+        lock = os.open(state_dir / "lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
+        with storage_errors(state_dir):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(
+                    f"Another hermes-router is already using {state_dir}. "
+                    "Stop it first, or give this one a `state_dir` of its own."
+                ) from None
         yield
     finally:
-        lock.release()
+        os.close(lock)
 
 
 @asynccontextmanager
