@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import re2
 
@@ -58,14 +60,19 @@ _READABLE = re.compile(rb"(?=.*[aeiouyAEIOU])(?!.*[^aeiouyAEIOU]{5})[A-Za-z][a-z
 _OPTIONS = re2.Options()
 _OPTIONS.encoding = re2.Options.Encoding.LATIN1  # a file need not be text
 _ANY = re2.compile("|".join(_CERTAIN + _POSSIBLE).encode(), _OPTIONS)
-_EACH = [(re2.compile(one.encode(), _OPTIONS), one in _CERTAIN) for one in _CERTAIN + _POSSIBLE]
+
+
+@cache
+def _each() -> list[tuple[Any, bool]]:
+    """Each pattern, and whether it is certain. Compiled late, since most texts match none."""
+    return [(re2.compile(one.encode(), _OPTIONS), one in _CERTAIN) for one in _CERTAIN + _POSSIBLE]
 
 
 def find(data: bytes) -> Iterator[Span]:
     """Yield the spans of tokens in `data`. They may overlap, and are not sorted."""
     if not _ANY.search(data):
         return
-    for pattern, is_certain in _EACH:
+    for pattern, is_certain in _each():
         position = 0
         while found := pattern.search(data, position):
             start, position = found.span(1)
