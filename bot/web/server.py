@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+import socket
 from functools import cache, partial
 from pathlib import Path
 
@@ -11,7 +12,6 @@ import anyio
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
-from anyio.abc import TaskStatus
 
 from bot.web import access, dashboard, prometheus
 from bot.web.access import ADDRESS, AccessKey
@@ -37,17 +37,12 @@ _HEADERS = {
 
 
 async def serve(
-    app: AppContext,
-    mask: Mask,
-    link: ThreadLink,
-    *,
-    task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
+    app: AppContext, mask: Mask, link: ThreadLink, listener: socket.socket, started: float
 ) -> None:
-    """Serve until cancelled. If the port is not available, log a warning and return."""
-    port = app.settings.web.port
+    """Answer a listening socket's connections until cancelled. `started` is the bot's start."""
     log.addFilter(_is_not_malformed_request)
     runner = web.AppRunner(
-        Workbench(app, mask, link).application(),
+        Workbench(app, mask, link, started).application(),
         access_log=None,
         logger=log,
         max_field_size=MAX_HEADER,
@@ -55,13 +50,7 @@ async def serve(
     )
     await runner.setup()
     try:
-        await web.TCPSite(runner, ADDRESS, port).start()
-    except OSError as error:
-        log.warning("No workbench: %s. Set `web.port` to a free port, or to 0.", error.strerror)
-        task_status.started()
-    else:
-        log.info("Workbench: http://%s:%d/ (sign in with `hermes-router web`)", ADDRESS, port)
-        task_status.started()
+        await web.SockSite(runner, listener).start()
         await anyio.sleep_forever()
     finally:
         with anyio.CancelScope(shield=True):
@@ -74,8 +63,8 @@ def _is_not_malformed_request(record: logging.LogRecord) -> bool:
 
 
 class Workbench:
-    def __init__(self, app: AppContext, mask: Mask, link: ThreadLink) -> None:
-        self._app, self._mask, self._started = app, mask, app.clock.now()
+    def __init__(self, app: AppContext, mask: Mask, link: ThreadLink, started: float) -> None:
+        self._app, self._mask, self._started = app, mask, started
         self._site = Site(app, mask, self._started, link)
 
     def application(self) -> web.Application:

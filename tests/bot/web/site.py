@@ -15,7 +15,7 @@ import anyio
 from aiohttp import web
 
 from bot.web import server
-from bot.web.access import AccessKey
+from bot.web.access import ADDRESS, AccessKey
 from relay import runs
 from relay.masking import Mask
 from router.features.proposals.api import propose
@@ -80,12 +80,13 @@ class Site:
 
 @asynccontextmanager
 async def serving(harness, **settings):
-    with tempfile.TemporaryDirectory() as state:
-        port = free_port()
+    with tempfile.TemporaryDirectory() as state, socket.create_server((ADDRESS, 0)) as listener:
+        port = listener.getsockname()[1]
         await harness.restart(web={"port": port}, language="en", state_dir=state, **settings)
         async with anyio.create_task_group() as tasks, new_session() as session:
-            await tasks.start(server.serve, harness.router.app, Mask([SECRET]), discord_url)
-            site, key = Site(session, port), AccessKey.create(harness.router.app.settings.state_dir)
+            app, mask = harness.router.app, Mask([SECRET])
+            tasks.start_soon(server.serve, app, mask, discord_url, listener, app.clock.now())
+            site, key = Site(session, port), AccessKey.create(app.settings.state_dir)
             await site.sign_in(f"{site.url}/sign-in?key={key.text}")
             yield site
             tasks.cancel_scope.cancel()
