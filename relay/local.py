@@ -380,6 +380,10 @@ class LocalHost:
         with _as_host_error():
             return await self._claude.session_points(session, prompt_id)
 
+    async def start_ahead(self, spec: RunSpec) -> None:
+        with _as_host_error():
+            await self._agents[spec.provider.agent].start_ahead(spec)
+
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         agent = self._agents[spec.provider.agent]
         require_capabilities(agent, spec)

@@ -33,6 +33,9 @@ class Agent(Protocol):
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         """Start one turn, whose last event is `Ended`. Leaving before that kills it."""
 
+    async def start_ahead(self, spec: RunSpec) -> None:
+        """Start the process that a run like this would need, if the agent can keep one waiting."""
+
     async def end_idle_processes(self, cwd: str | None = None) -> None:
         """End the processes that were kept for a follow-up prompt: those in `cwd`, or all."""
 

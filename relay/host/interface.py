@@ -290,6 +290,10 @@ class Host(Protocol):
     @remote(repeatable=True, paths=())
     async def session_points(self, session: str, prompt_id: str) -> SessionPoints: ...
 
+    @remote(repeatable=True, paths=("spec",))
+    async def start_ahead(self, spec: RunSpec) -> None:
+        """Have a process wait `spec.linger` for a run like this, with any prompt and `system`."""
+
     @remote(repeatable=False, paths=("spec",))
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         """Start the agent. Leaving the block early kills it and all that it started."""

@@ -6,8 +6,8 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from relay import masking
 from relay.agents.api_errors import probe_fault, shell_command
 from relay.agents.base import Capability
 from relay.agents.claude import bare_mode, launch, transcript, wire
-from relay.agents.claude.linger import WarmProcess, WarmProcessPool
+from relay.agents.claude.linger import LaunchKey, WarmProcess, WarmProcessPool
 from relay.agents.claude.network import access
 from relay.agents.claude.program import Program
+from relay.agents.claude.project_config import memory_files
 from relay.agents.claude.sandbox import settings as sandbox_settings
 from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.agents.claude.stream import Stream
@@ -30,6 +31,7 @@ from relay.run_git.files import git_environment
 from relay.runs import (
     CannotRun,
     Ended,
+    Mode,
     ModelSpoke,
     Prompt,
     Provider,
@@ -44,7 +46,6 @@ from relay.workspace import Workspace
 
 PROBE_LIMIT = 60
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-_READ_AT_START = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".mcp.json")
 GO_ON = (
     "Your last run was interrupted, and the user has seen no answer. Continue the same request "
     "from where you were. Do not repeat tool calls that finished. The outcome of a call that was "
@@ -121,19 +122,42 @@ class Claude:
 
     @asynccontextmanager
     async def run(self, spec: RunSpec) -> AsyncIterator[Run]:
-        sandbox = await anyio.to_thread.run_sync(self._prepare_sandbox, spec)
-        launch_key = self._launch_key(spec, await self.program.path()), sandbox
+        sandbox, key = await self._plan(spec)
         async with AsyncExitStack() as stack:
-            stream = await self._enter(spec, sandbox, launch_key, stack)
+            stream = await self._enter(spec, sandbox, key, stack)
             stream.on_sandbox_failure = self._sandbox.record_failure
             yield stream
             if spec.linger and (session := stream.reusable_session):
-                where = (self._processes.env, session, stream.message_ids)
-                mark = await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
-                idle = WarmProcess(stream, stack.pop_all(), spec.cwd, launch_key, mark)
+                mark = await self._bookmark(session, stream.message_ids)
+                idle = WarmProcess(stream, stack.pop_all(), spec.cwd, key, mark)
                 self._warm.keep(idle, spec.linger)
-            else:
-                await stream.finish()
+                return
+            await stream.finish()
+        if session := stream.paused_session:
+            with suppress(HostError):  # the answer's own run will report it
+                await self.start_ahead(replace(spec, session=session, resume_at=""))
+
+    async def start_ahead(self, spec: RunSpec) -> None:
+        if not spec.linger or spec.resume_at or await self.check(spec.provider):
+            return
+        sandbox, key = await self._plan(spec)
+        if self._warm.has(spec.session, key):
+            return
+        await self._warm.make_way(spec.cwd, spec.session)
+        # Placed first, so that whatever the process might miss comes after it.
+        mark = await self._bookmark(spec.session, ()) if spec.session else None
+        if mark is None or mark.is_at_end():  # or else the session is lost
+            stack = AsyncExitStack()
+            stream = await stack.enter_async_context(self._start_run(spec, sandbox))
+            self._warm.keep(WarmProcess(stream, stack, spec.cwd, key, mark), spec.linger)
+
+    async def _bookmark(self, session: str, ours: Collection[str]) -> transcript.Bookmark:
+        where = (self._processes.env, session, ours)
+        return await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
+
+    async def _plan(self, spec: RunSpec) -> tuple[SandboxLaunch | None, LaunchKey]:
+        sandbox = await anyio.to_thread.run_sync(self._prepare_sandbox, spec)
+        return sandbox, self._launch_key(spec, sandbox, await self.program.path())
 
     def _prepare_sandbox(self, spec: RunSpec) -> SandboxLaunch | None:
         if spec.sandbox is None:
@@ -147,47 +171,80 @@ class Claude:
             raise HostError(str(error)) from error
 
     async def _enter(
-        self,
-        spec: RunSpec,
-        sandbox: SandboxLaunch | None,
-        launch_key: object,
-        stack: AsyncExitStack,
+        self, spec: RunSpec, sandbox: SandboxLaunch | None, key: LaunchKey, stack: AsyncExitStack
     ) -> Stream:
-        """Send the prompt to the session's idle process if that is reusable, or to a new one."""
-        prompt, maybe_sent = spec.prompt, spec.maybe_sent
-        may_reuse = not (maybe_sent or prompt.is_slash_command or spec.resume_at or spec.is_trial)
-        if not spec.bare and (
-            idle := await self._warm.take(spec.cwd, spec.session, may_reuse and launch_key)
-        ):
+        """Send the prompt to the session's waiting process if that fits, or to a new one."""
+        needs_unused = spec.maybe_sent or spec.prompt.is_slash_command
+
+        def fits(idle: WarmProcess) -> bool:
+            may_reuse = idle.stream.is_unused or not needs_unused
+            return may_reuse and not spec.resume_at and idle.fits(spec.session, key)
+
+        maybe_sent = spec.maybe_sent
+        if not spec.bare and (idle := await self._warm.take(spec.cwd, spec.session, fits)):
             stack.push_async_exit(idle.stack)
-            if await idle.stream.wake(spec):
+            if idle.stream.is_unused:
+                changes = self._changes(idle.key, key, spec, sandbox)
+                if await idle.stream.open(spec, await self._prompt(spec, maybe_sent), changes):
+                    return idle.stream
+            elif await idle.stream.wake(spec):
                 return idle.stream
+            else:
+                maybe_sent = True
             await stack.aclose()
-            maybe_sent = True
-        if maybe_sent and spec.session:
-            lookup = (self._processes.env, spec.session, prompt.id)
-            if await anyio.to_thread.run_sync(transcript.holds, *lookup):
-                prompt = Prompt(GO_ON)
-        arguments = launch.run_arguments(spec, self._private, sandbox)
-        env, limits = launch.run_environment(spec, sandbox), sandbox.limits if sandbox else None
-        stream = await stack.enter_async_context(self._start(spec, arguments, env, limits))
-        await stream.write(wire.initialize(spec.system))
-        await stream.write(wire.user_message(prompt))
+        prompt = await self._prompt(spec, maybe_sent)
+        stream = await stack.enter_async_context(self._start_run(spec, sandbox))
+        await stream.open(spec, prompt)
         return stream
 
-    def _launch_key(self, spec: RunSpec, program: str) -> object:
-        """Return everything fixed at process start. A process is reusable while this is equal."""
-        files = (
-            Path(program),
-            transcript.home(self._processes.env) / "CLAUDE.md",
-            *(Path(spec.cwd, name) for name in _READ_AT_START),
-        )
+    async def _prompt(self, spec: RunSpec, maybe_sent: bool) -> Prompt:
+        """The run's prompt, unless the session holds it already."""
+        if maybe_sent and spec.session:
+            lookup = (self._processes.env, spec.session, spec.prompt.id)
+            if await anyio.to_thread.run_sync(transcript.holds, *lookup):
+                return Prompt(GO_ON)
+        return spec.prompt
+
+    def _changes(
+        self, had: LaunchKey, wanted: LaunchKey, spec: RunSpec, sandbox: SandboxLaunch | None
+    ) -> list[wire.Json]:
+        """The requests that give a process what has been decided since it was started ahead."""
+        changes = []
+        if had.mode != wanted.mode:
+            changes.append(wire.change("set_permission_mode", mode=wanted.mode))
+        if had.grants != wanted.grants:
+            settings = launch.granted_settings(spec, self._private, sandbox)
+            changes.append(wire.change("apply_flag_settings", settings=settings))
+        return changes
+
+    def _launch_key(self, spec: RunSpec, sandbox: SandboxLaunch | None, program: str) -> LaunchKey:
+        grants = {("rule", rule) for rule in spec.allowed}
+        if spec.sandbox and sandbox:
+            grants |= {("host", host) for host in spec.sandbox.allowed_hosts}
+            grants |= {("service", service) for service in spec.sandbox.services}
+            sandbox = replace(sandbox, settings=sandbox.settings | {"network": None})
         given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False)
-        given = replace(given, resume_at="")
-        # A directory that was removed and made again has another inode.
-        place = (found := _stat(Path(spec.cwd))) and found.st_ino
-        env = self._processes.env, self._keys.get(spec.provider.api_key_env)
-        return given, place, env, [found and found.st_mtime_ns for found in map(_stat, files)]
+        given = replace(given, resume_at="", system="", mode=Mode.EDIT, allowed=(), sandbox=None)
+        env, cwd = self._processes.env, Path(spec.cwd)
+        home = Path(env.get("HOME") or Path.home())
+        files = (
+            memory_files.modified_times(cwd, transcript.home(env), home),
+            [
+                found and found.st_mtime_ns
+                for found in map(_stat, (Path(program), cwd / ".mcp.json"))
+            ],
+            # A directory that was removed and made again has another inode.
+            (place := _stat(cwd)) and place.st_ino,
+        )
+        fixed = given, sandbox, env, self._keys.get(spec.provider.api_key_env), files
+        return LaunchKey(fixed, spec.system, launch.mode(spec), frozenset(grants))
+
+    def _start_run(
+        self, spec: RunSpec, sandbox: SandboxLaunch | None
+    ) -> AbstractAsyncContextManager[Stream]:
+        arguments = launch.run_arguments(spec, self._private, sandbox)
+        env, limits = launch.run_environment(spec, sandbox), sandbox.limits if sandbox else None
+        return self._start(spec, arguments, env, limits)
 
     @asynccontextmanager
     async def _start(

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from relay.agents.claude.sandbox.settings import SandboxLaunch
-from relay.agents.claude.wire import SERVER
+from relay.agents.claude.wire import SERVER, Json
 from relay.runs import Mode, Provider, RunSpec
 
 READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
@@ -48,21 +48,15 @@ def run_arguments(
         # Even safe mode runs the credential helpers in a directory's own settings.
         users_only = ("--setting-sources", "user")
         return [*probe_arguments(spec.provider, "Follow the instructions below."), *users_only]
-    permissions = {
-        "allow": [f"mcp__{SERVER}", *spec.allowed],
-        "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
-        # Not `--add-dir`, which also loads the skills there, with their hooks.
-        "additionalDirectories": [*spec.extra_dirs, *(sandbox.directories if sandbox else ())],
-    }
     argv = [*_STREAMING, *_model(spec.provider), "--permission-prompt-tool", "stdio"]
-    argv += ["--permission-mode", Mode.ASK if spec.read_only else spec.mode]
+    argv += ["--permission-mode", mode(spec)]
     if config := spec.project_config:
         argv.append(f"--project-config-root={config.root}")
-        permissions["allow"] += (f"Read({_pattern(Path(path))}/**)" for path in config.readable)
     # Otherwise a resumed session keeps its first system prompt for ever.
     argv += ["--system-prompt-snapshot", "off"]
     # A subagent's worktree would start from the remote's default branch, without our commits.
-    settings: dict[str, object] = {"permissions": permissions, "worktree": {"baseRef": "head"}}
+    settings: dict[str, object] = {"worktree": {"baseRef": "head"}}
+    settings["permissions"] = _permissions(spec, private, sandbox)
     # Otherwise a command during planning is refused, for want of auto mode, and not asked about.
     settings["useAutoModeDuringPlan"] = False
     if sandbox:
@@ -81,6 +75,27 @@ def run_arguments(
     if spec.is_trial:
         argv.append("--no-session-persistence")
     return argv
+
+
+def mode(spec: RunSpec) -> Mode:
+    return Mode.ASK if spec.read_only else spec.mode
+
+
+def granted_settings(spec: RunSpec, private: Sequence[Path], sandbox: SandboxLaunch | None) -> Json:
+    """The settings that hold the run's grants, for a process that was started with fewer."""
+    network = {"sandbox": {"network": sandbox.settings["network"]}} if sandbox else {}
+    return {"permissions": _permissions(spec, private, sandbox), **network}
+
+
+def _permissions(spec: RunSpec, private: Sequence[Path], sandbox: SandboxLaunch | None) -> Json:
+    readable = spec.project_config.readable if spec.project_config else ()
+    skills = (f"Read({_pattern(Path(path))}/**)" for path in readable)
+    return {
+        "allow": [f"mcp__{SERVER}", *spec.allowed, *skills],
+        "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
+        # Not `--add-dir`, which also loads the skills there, with their hooks.
+        "additionalDirectories": [*spec.extra_dirs, *(sandbox.directories if sandbox else ())],
+    }
 
 
 def probe_arguments(provider: Provider, system: str = "ping") -> list[str]:

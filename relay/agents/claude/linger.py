@@ -1,18 +1,36 @@
-"""Keeps the processes of finished runs for a while, so that a follow-up need not start one."""
+"""Keeps processes waiting for a prompt: those of finished runs, and those started ahead."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import anyio
 
 from relay.agents.claude.stream import Stream
 from relay.agents.claude.transcript import Bookmark
+from relay.runs import Mode
 
 MOST_IDLE = 4
+
+
+@dataclass(frozen=True)
+class LaunchKey:
+    """All that a process is given before its first prompt."""
+
+    fixed: object  # from the moment that it starts
+    system: str
+    mode: Mode
+    grants: frozenset[tuple[str, str]]  # a process can be given more, but none can be taken away
+
+    def can_become(self, wanted: LaunchKey) -> bool:
+        """Whether an unused process can be made the same as one that starts with `wanted`."""
+        # Claude Code's other modes leave a trace: after `bypassPermissions`, a plan may write.
+        can_switch = {self.mode, wanted.mode} <= {Mode.EDIT, Mode.ASK, Mode.PLAN}
+        has_mode = can_switch or self.mode == wanted.mode
+        return self.fixed == wanted.fixed and has_mode and self.grants <= wanted.grants
 
 
 @dataclass(eq=False)
@@ -20,9 +38,20 @@ class WarmProcess:
     stream: Stream
     stack: AsyncExitStack  # closing it ends the process
     cwd: str
-    launch_key: object  # everything that was fixed when it started
-    mark: Bookmark
-    released: anyio.Event = field(default_factory=anyio.Event)
+    key: LaunchKey
+    mark: Bookmark | None  # None if it is to begin a new session
+    waiting: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+
+    @property
+    def session(self) -> str | None:
+        return self.mark.session if self.mark else None
+
+    def fits(self, session: str | None, key: LaunchKey) -> bool:
+        """Whether it would do as a new process with this key would."""
+        has_key = self.key.can_become(key) if self.stream.is_unused else self.key == key
+        is_waiting = self.stream.is_alive and not self.waiting.cancel_called
+        is_same = is_waiting and has_key and self.session == session
+        return is_same and (self.mark is None or self.mark.is_at_end())
 
 
 class WarmProcessPool:
@@ -31,37 +60,48 @@ class WarmProcessPool:
         self._expiry_tasks: dict[WarmProcess, asyncio.Task[None]] = {}
 
     def keep(self, idle: WarmProcess, seconds: float) -> None:
-        self._expiry_tasks[idle] = asyncio.create_task(self._hold(idle, seconds))
-        for oldest in [one for one in self._expiry_tasks if not one.released.is_set()][:-MOST_IDLE]:
-            oldest.released.set()
+        idle.waiting.deadline = anyio.current_time() + seconds
+        self._expiry_tasks[idle] = asyncio.create_task(self._hold(idle))
+        waiting = [one for one in self._expiry_tasks if not one.waiting.cancel_called]
+        for oldest in waiting[:-MOST_IDLE]:
+            oldest.waiting.cancel()
 
-    async def take(self, cwd: str, session: str | None, launch_key: object) -> WarmProcess | None:
-        """Return the session's process if reusable; else end any in `cwd` or on that session."""
+    def has(self, session: str | None, key: LaunchKey) -> bool:
+        """Whether a process is waiting that fits, whatever the system prompt will be."""
+        return any(
+            idle.fits(session, replace(key, system=idle.key.system)) for idle in self._expiry_tasks
+        )
 
-        def fits(idle: WarmProcess) -> bool:
-            is_same = idle.mark.session == session and idle.launch_key == launch_key
-            return is_same and not idle.released.is_set() and idle.mark.is_at_end()
-
+    async def take(
+        self, cwd: str, session: str | None, fits: Callable[[WarmProcess], bool]
+    ) -> WarmProcess | None:
+        """Return the process that `fits`. If there is none, make way for a new one."""
         if found := next(filter(fits, self._expiry_tasks), None):
-            del self._expiry_tasks[found]
-            found.released.set()
+            holding = self._expiry_tasks.pop(found)
+            found.waiting.cancel()
+            with anyio.CancelScope(shield=True):  # until the caller has it, nothing would end it
+                await asyncio.wait([holding])
             return found
-        await self.end(lambda idle: idle.cwd == cwd or idle.mark.session == session)
+        await self.make_way(cwd, session)
         return None
+
+    async def make_way(self, cwd: str, session: str | None) -> None:
+        """End the processes in this directory or on this session."""
+        await self.end(lambda idle: idle.cwd == cwd or bool(session and idle.session == session))
 
     async def end(self, which: Callable[[WarmProcess], bool]) -> None:
         leaving = {idle: task for idle, task in self._expiry_tasks.items() if which(idle)}
         for idle in leaving:
-            idle.released.set()
+            idle.waiting.cancel()
         if leaving:
             await asyncio.wait(leaving.values())
 
-    async def _hold(self, idle: WarmProcess, seconds: float) -> None:
-        with anyio.move_on_after(seconds):
-            await idle.released.wait()
+    async def _hold(self, idle: WarmProcess) -> None:
+        with idle.waiting:
+            await idle.stream.stand_by()
+        idle.waiting.cancel()
         if idle not in self._expiry_tasks:  # a run has taken it
             return
-        idle.released.set()
         try:
             async with idle.stack:
                 await idle.stream.finish()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import IO
@@ -17,9 +17,22 @@ from relay.agents.claude import bare_mode
 from relay.agents.claude.gauges import GaugeReader
 from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
-from relay.agents.claude.wire import Json, user_message
+from relay.agents.claude.wire import Json, initialize, user_message
 from relay.processes.spawn import tail
-from relay.runs import Answered, CannotRun, Ended, Failed, Outcome, Reply, RunEvent, RunSpec, Usage
+from relay.runs import (
+    Answered,
+    Asked,
+    CannotRun,
+    Ended,
+    Failed,
+    Outcome,
+    Postponed,
+    Prompt,
+    Reply,
+    RunEvent,
+    RunSpec,
+    Usage,
+)
 from relay.sandbox.limits import FileLimits
 
 MAX_LINE = 256 * 1024 * 1024
@@ -44,6 +57,7 @@ class Stream:
         self._process, self._stderr, self._login = process, stderr, login
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
         self._limits, self._gauges = limits, GaugeReader()
+        self.is_unused = True  # it has had no prompt
         self.may_be_bare = False
         self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
@@ -51,19 +65,69 @@ class Stream:
     def _begin(self, spec: RunSpec) -> None:
         self._spec, self._turn = spec, Turn(spec, self._limits)
         self._deadline = anyio.current_time() + spec.max_seconds
-        self._at_rest = self._has_answered = False
+        self._at_rest = False
+        self._outcome: Outcome | None = None
         self._unread: Json | None = None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.returncode is None
 
     @property
     def reusable_session(self) -> str | None:
         """The session id if the process can be reused for the next prompt, else None."""
         turn = self._turn
-        is_fit = self._has_answered and not (turn.has_drifted or turn.has_unread_steer)
-        return turn.session if is_fit and self._process.returncode is None else None
+        has_finished = isinstance(self._outcome, Answered | Asked)
+        is_fit = has_finished and not (turn.has_drifted or turn.has_unread_steer)
+        return turn.session if is_fit and self.is_alive else None
+
+    @property
+    def paused_session(self) -> str | None:
+        """The session id if the turn has stopped to wait for the user, else None."""
+        return self._turn.session if isinstance(self._outcome, Asked | Postponed) else None
 
     @property
     def message_ids(self) -> set[str]:
         return self._turn.message_ids
+
+    async def stand_by(self) -> None:
+        """Wait for a prompt until cancelled. Returns if an unused process has failed to start."""
+        if not self.is_unused:
+            await anyio.sleep_forever()
+        await self._next_response()
+
+    async def open(self, spec: RunSpec, prompt: Prompt, changes: Sequence[Json] = ()) -> bool:
+        """Begin the first turn, unless the process does not confirm one of `changes` before it."""
+        self._begin(spec)
+        await self.write(initialize(spec.system))
+        unconfirmed = {change["request_id"] for change in changes}
+        for change in changes:
+            await self.write(change)
+        with anyio.move_on_after(START_LIMIT):
+            while unconfirmed and (response := await self._next_response()):
+                if response.get("subtype") != "success":
+                    break
+                unconfirmed.discard(response.get("request_id"))
+        if not unconfirmed:
+            self.is_unused = False
+            await self.write(user_message(prompt))
+        return not unconfirmed
+
+    async def _next_response(self) -> Json | None:
+        """An unused process's next response to a request of ours, or None if it has failed.
+
+        Its own requests, for our tools, are answered meanwhile, or it would go on without them.
+        """
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
+            while (message := await self._next_message()).get("type") != "result":
+                if message.get("type") == "control_response":
+                    return dict(message["response"])
+                if message.get("type") == "control_request":
+                    with anyio.CancelScope(shield=True):
+                        for reply in self._turn.read(message):
+                            if isinstance(reply, dict):
+                                await self.write(reply)
+        return None
 
     async def wake(self, spec: RunSpec) -> bool:
         """Begin another turn. Returns whether the process has confirmed the prompt."""
@@ -96,8 +160,8 @@ class Stream:
                     await self.write(item)
                     continue
                 self._at_rest = message["type"] == "result"
-                self._has_answered = isinstance(item, Ended) and isinstance(item.outcome, Answered)
                 if isinstance(item, Ended):
+                    self._outcome = item.outcome
                     yield self._ended(item.outcome, item.usage)
                     return
                 yield item
@@ -124,7 +188,10 @@ class Stream:
 
     async def finish(self) -> None:
         """Let a process whose turn is over save its session and exit by itself."""
-        if self._at_rest and not self._turn.has_unread_steer:
+        if self.is_unused:
+            with suppress(ProcessLookupError):
+                self._process.kill()  # at any other end it would write to the transcript
+        elif self._at_rest and not self._turn.has_unread_steer:
             with anyio.move_on_after(EXIT_GRACE):
                 await self._stdin.aclose()
                 await self._process.wait()

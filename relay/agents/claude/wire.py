@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import re
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -75,6 +76,12 @@ def initialize(system: str) -> Json:
         "toolAliases": _OLD_TOOL_NAMES,
     }
     return {"type": "control_request", "request_id": "initialize", "request": request}
+
+
+def change(subtype: str, **arguments: object) -> Json:
+    """A request that changes something in the living process."""
+    request = {"subtype": subtype, **arguments}
+    return {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
 
 
 def user_message(prompt: Prompt) -> Json:

@@ -81,6 +81,9 @@ class Codex:
                 login = shell_command([argv[0], "login"], env, "CODEX_HOME")
                 yield _CodexRun(process, stderr, spec, login)
 
+    async def start_ahead(self, spec: runs.RunSpec) -> None:
+        """Codex cannot wait for its prompt."""
+
     async def end_idle_processes(self, cwd: str | None = None) -> None:
         """Codex keeps no process after its run."""
 

@@ -80,8 +80,10 @@ async def test_one_process_serves_a_session_until_a_terminal_goes_on_with_it(sit
     assert [text for text in history if text in said] == said
     assert len(agents(site)) == 1 and agents(site) != kept
 
+    kept = agents(site)
     assert isinstance((await site.run("unsure", obliging, **spec)).outcome, runs.Asked)
-    assert not agents(site)
+    assert (await site.run("SQLite", obliging, **spec)).outcome == runs.Answered("echo: SQLite")
+    assert agents(site) == kept
 
 
 async def test_whatever_the_launch_depended_on_ends_the_process_by_changing(site):
