@@ -40,6 +40,7 @@ from router.inbound.voice.worker import TranscriptionError, transcription
 from router.model import events, grammar, notices, similarity, stored
 from router.model.agenda import Agenda, AgendaRow, WaitingItem
 from router.model.clock import DAY, HOUR, WEEK, Clock, SystemClock
+from router.model.instructions import PromptEntry, PromptSection
 from router.model.messages import Action, Attachment, Incoming, Press, Quote, Voice
 from router.model.notices import (
     FileSent,
@@ -193,6 +194,8 @@ __all__ = [
     "Periodic",
     "Press",
     "ProjectSettings",
+    "PromptEntry",
+    "PromptSection",
     "Quote",
     "RejectedError",
     "Restored",

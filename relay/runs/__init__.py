@@ -61,6 +61,7 @@ from relay.runs.spec import (
     Sandbox,
     SessionPoints,
     Tool,
+    Update,
     digest,
 )
 
@@ -120,6 +121,7 @@ __all__ = [
     "ToolResult",
     "ToolStarted",
     "TurnEnding",
+    "Update",
     "Usage",
     "Wrote",
     "digest",

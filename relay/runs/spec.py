@@ -6,7 +6,7 @@ import uuid
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import sha256
-from typing import Literal
+from typing import ClassVar, Literal
 
 from relay.workspace import Workspace
 
@@ -52,6 +52,27 @@ class Prompt:
 
 
 @dataclass(frozen=True)
+class Update:
+    """How the instructions differ from the session's system prompt.
+
+    The agent tells the model whatever its conversation lacks, in a block that carries the `id`.
+    """
+
+    NONE: ClassVar[str] = "0"  # the id of no difference, with which every conversation begins
+
+    id: str
+    whole: str  # all of the difference, for a conversation in any state
+    follows: str  # the id of the update before it
+    step: str  # what is new since that one
+
+    def text_after(self, latest: str | None) -> str:
+        """What to tell a conversation whose latest update has this id. None if that is unknown."""
+        if latest == self.id:
+            return ""
+        return self.step if latest == self.follows else self.whole
+
+
+@dataclass(frozen=True)
 class Tool:
     """A tool of ours that the agent may call."""
 
@@ -87,6 +108,7 @@ class RunSpec:
     session: str | None = None  # None starts a new one
     maybe_sent: bool = False  # an earlier run may have put this prompt in the session
     system: str = ""
+    update: Update | None = None  # goes with the prompt, so it is no reason for a new process
     mode: Mode = Mode.EDIT
     read_only: bool = False
     allowed: tuple[str, ...] = ()  # in the agent's own syntax: from the config, or `Approval.rules`

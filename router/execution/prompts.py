@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from relay.runs import QUESTION_TOOL, Approval, Clarification, Prompt
 from router.model.events import QuestionAnswered, QuestionPut, RequestSent, ResultGiven
+from router.model.instructions import PromptSection
 from router.model.messages import Quote
 from router.model.notices import FileRefused
 from router.model.records import EventRecord, Lane, Task
@@ -69,14 +70,18 @@ _AUTHORS = {
 }
 
 
-def system(lane: Lane, *more: str) -> str:
-    """The system prompt: how to write for a chat, the lane's role, and then `more`."""
+def opening(lane: Lane) -> list[PromptSection]:
+    """The system prompt's first sections: how to write for a chat, and the lane's role."""
     where = "You work directly in the user's own directory."
     if branch := lane.workspace.branch:
         where = f"You work in a git worktree of your own, on branch `{branch}`: stay on it."
     role = _CHAT if lane.is_chat else _ITERATION
-    sections = (_CHAT_STYLE, role.format(name=lane.name, project=lane.project, where=where), *more)
-    return "\n\n".join(filter(None, sections))
+    role = role.format(name=lane.name, project=lane.project, where=where)
+    return [PromptSection("chat", _CHAT_STYLE), PromptSection("role", role)]
+
+
+def system(sections: Sequence[PromptSection], handoff: str = "") -> str:
+    return "\n\n".join(filter(None, (*(section.full_text for section in sections), handoff)))
 
 
 def handoff(events: Sequence[EventRecord], task: Task) -> str:

@@ -60,9 +60,9 @@ async def investigate(
     if task.rejection.cause == "unknown" and task.rejection.count == 1:
         return Guess("nothing", spec)  # it may have been transient: the run will show
     points = await host.session_points(spec.session, spec.prompt.id) if spec.session else None
-    bare = replace(spec, session=None, resume_at="", system=prompts.system(lane, *sections))
-    bare = replace(bare, prompt=prompts.for_new_session(task))
-    fresh = replace(bare, system=prompts.system(lane, *sections, handoff))
+    bare = replace(spec, session=None, resume_at="", system=prompts.system(sections))
+    bare = replace(bare, prompt=prompts.for_new_session(task), update=None)
+    fresh = replace(bare, system=prompts.system(sections, handoff))
     for guess in _guesses(task.rejection, spec, points, fresh, bare):
         match outcome := await _run_trial(host, guess.spec):
             case None:

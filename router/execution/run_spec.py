@@ -12,11 +12,14 @@ from pydantic import BaseModel
 
 from relay.runs import RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
+from router.execution.instructions import fixed, updates
+from router.execution.instructions.store import SessionPrompt, SessionPrompts
 from router.execution.permissions import grants, services
 from router.execution.permissions.store import for_task
 from router.execution.providers import selection
 from router.execution.setup import waiting
 from router.model.events import ContentLeftOut
+from router.model.instructions import PromptSection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, Feature
@@ -32,15 +35,28 @@ def tools_for(features: Sequence[Feature], lane: Lane) -> dict[str, AgentTool[An
     return {t.name: t for feature in features for t in feature.tools if t.offered(lane)}
 
 
-async def instructions(app: AppContext, features: Sequence[Feature], lane: Lane) -> list[str]:
-    """The features' sections of the system prompt. One that raises is logged and left out."""
-    sections = [waiting.instructions(app.settings, lane)]
-    for section in filter(None, (feature.instructions for feature in features)):
+async def instructions(
+    app: AppContext, features: Sequence[Feature], lane: Lane
+) -> list[PromptSection]:
+    """The lane's instructions as they are now. A feature that raises is logged and left out."""
+    setup = PromptSection("setup", waiting.instructions(app.settings, lane))
+    sections = [*prompts.opening(lane), setup]
+    for source in filter(None, (feature.instructions for feature in features)):
         try:
-            sections.append(await section(app, lane))
+            sections += await source(app, lane)
         except Exception:
             log.exception("a section of the system prompt is left out")
-    return sections
+    return [section for section in sections if section.text]
+
+
+async def session_prompt(
+    features: Sequence[Feature], tx: Transaction, lane: Lane, sections: Sequence[PromptSection]
+) -> tuple[SessionPrompt, SessionPrompt | None]:
+    """The system prompt and tools of the lane's next run, and of its last. It stores nothing."""
+    offered = tools_for(features, lane).values()
+    tools = tuple(Tool(tool.name, tool.description, _schema(tool.arguments)) for tool in offered)
+    stored = await SessionPrompts(tx).find(lane.id) if lane.session else None
+    return fixed.revised(stored, SessionPrompt(lane.id, tuple(sections), tools)), stored
 
 
 async def build(
@@ -49,7 +65,7 @@ async def build(
     tx: Transaction,
     lane: Lane,
     task: Task,
-    sections: list[str],
+    sections: list[PromptSection],
     *,
     sandboxed: bool,
 ) -> RunSpec:
@@ -62,6 +78,9 @@ async def build(
         prompt = prompts.for_new_session(task)
         background = await _background(app, features, tx, lane, task)
         prompt = replace(prompt, context=(*prompt.context, *background))
+    given, stored = await session_prompt(features, tx, lane, sections)
+    if given != stored:
+        await SessionPrompts(tx).put(given)
     granted = await for_task(tx, task)
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
     ports = (
@@ -76,15 +95,13 @@ async def build(
         session=lane.cut.session if lane.cut else lane.session,
         resume_at=lane.cut.at if lane.cut else "",
         maybe_sent=task.sent and not lane.cut,
-        system=prompts.system(lane, *sections, lane.handoff),
+        system=prompts.system(given.sections, lane.handoff),
+        update=updates.update(given.changes, stored.changes if stored else ()),
         mode=approvals.permission_mode(app.settings.permission_mode(lane.project), task.planning),
         read_only=lane.is_chat,
         allowed=grants.without_local_domains(rules) if sandboxed else rules,
         extra_dirs=(lane.workspace.files,),
-        tools=tuple(
-            Tool(tool.name, tool.description, _schema(tool.arguments))
-            for tool in tools_for(features, lane).values()
-        ),
+        tools=given.tools,
         guarded=any(feature.guard for feature in features) or bool(project.setup),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,

@@ -9,6 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import BaseModel
 
 from relay.runs import Approval, PendingToolCall
+from router.model.instructions import PromptSection
 from router.model.messages import Press
 from router.model.notices import Notice
 from router.model.records import Lane, Task
@@ -93,8 +94,8 @@ class Feature:
     after_restore: Callable[[AppContext, Transaction], Awaitable[Sequence[int]]] | None = None
     # Loops that run until shutdown. One that fails is restarted.
     workers: Sequence[Callable[[AppContext], Awaitable[None]]] = ()
-    # Returns a section of the system prompt.
-    instructions: Callable[[AppContext, Lane], Awaitable[str]] | None = None
+    # Returns sections of the system prompt, before each run. An open session is told what differs.
+    instructions: Callable[[AppContext, Lane], Awaitable[Sequence[PromptSection]]] | None = None
     # Returns background for a new session. It is sent once, after the first request.
     at_session_start: Callable[[AppContext, Transaction, Lane, Task], Awaitable[str]] | None = None
     # The ports on the project's machine that the lane's sandboxed commands may reach unasked, at

@@ -11,6 +11,7 @@ from dataclasses import replace
 from relay.masking import HIDDEN
 from relay.slug import slugify
 from router.commands.branching.notices import ForkRefused
+from router.execution.instructions.store import SessionPrompts
 from router.execution.turns.store import Turns
 from router.model import naming
 from router.model.events import IterationBegun
@@ -105,6 +106,8 @@ async def _activate(tx: Transaction, fork: Lane, cut: SessionCut | None) -> None
     source = await tx.lanes.get(fork.forked_from.lane)
     await tx.events.add(IterationBegun(fork.title, fork.name), fork)
     [begun] = await tx.events.latest(fork.id, [IterationBegun], 1)
+    if prompt := await SessionPrompts(tx).find(source.id):  # the provider has cached it
+        await SessionPrompts(tx).put(replace(prompt, id=fork.id))
     await tx.lanes.touch(
         fork,
         forked_from=replace(fork.forked_from, before_event=begun.id, pending_command=0),

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from relay.runs import PendingToolCall
+from router.model.instructions import PromptSection
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import GuardResult
@@ -17,10 +18,11 @@ is closed to you. The same files are in {new}: use only those. Ignored files wer
 DENIED = "NOT RUN: {old} belongs to the iteration that this one was forked from. Use {new} instead."
 
 
-async def instructions(_app: AppContext, lane: Lane) -> str:
+async def instructions(_app: AppContext, lane: Lane) -> list[PromptSection]:
     if not lane.forked_from:
-        return ""
-    return FORKED.format(old=", ".join(lane.forked_from.worktrees), new=lane.workspace.root)
+        return []
+    old = ", ".join(lane.forked_from.worktrees)
+    return [PromptSection("fork", FORKED.format(old=old, new=lane.workspace.root))]
 
 
 async def guard(_app: AppContext, lane: Lane, _task: Task) -> OldPathGuard:

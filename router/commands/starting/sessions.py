@@ -9,6 +9,7 @@ from relay.starting.results import CopiedWork, TerminalSession
 from relay.workspace import Workspace
 from router.commands.starting import cards
 from router.commands.starting.notices import CopyEnded, CopyOffered, SessionMenu
+from router.execution.instructions.store import SessionPrompts
 from router.execution.turns.store import Turns
 from router.inbound import iterations
 from router.model import grammar
@@ -73,6 +74,7 @@ async def _attach(ctx: MessageContext, session: str) -> None:
             return
         fresh = {"session_began": tx.now, "session_used": tx.now, "unreported_reset": None}
         await tx.lanes.touch(lane, session=session, cut=None, handoff="", **fresh)
+        await SessionPrompts(tx).delete(lane.id)
         await tx.events.add(SessionBegun(session, "attached"), lane)
         await tx.outbox.add(ctx.message.place, Attached(session))
         if offer:

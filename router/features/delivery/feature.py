@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from router.api import AppContext, Feature, Lane
+from router.api import AppContext, Feature, Lane, PromptSection
 from router.features.delivery import commands, pending_actions, post_task, waiting, worker
 from router.features.delivery.message import drawing
 
 CONTRACT = Path(__file__).with_name("contract.md")
 
 
-async def _contract(app: AppContext, lane: Lane) -> str:
+async def _contract(app: AppContext, lane: Lane) -> list[PromptSection]:
     if lane.is_chat:
-        return ""
+        return []
     file = app.settings.project(lane.project).contract or CONTRACT
-    return file.read_text(encoding="utf-8-sig").replace("{iteration}", lane.name).strip()
+    text = file.read_text(encoding="utf-8-sig").replace("{iteration}", lane.name).strip()
+    return [PromptSection("contract", text)]
 
 
 DELIVERY = Feature(

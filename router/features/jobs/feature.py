@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from router.api import AppContext, Feature, Lane
+from router.api import AppContext, Feature, Lane, PromptSection
 from router.features.jobs import commands, control, prompts, reports, tools, worker
 from router.features.jobs.screenshot import Screenshots
 
@@ -25,10 +25,12 @@ def feature() -> Feature:
     )
 
 
-async def _instructions(screenshots: Screenshots, app: AppContext, lane: Lane) -> str:
+async def _instructions(
+    screenshots: Screenshots, app: AppContext, lane: Lane
+) -> list[PromptSection]:
     if lane.is_chat:
-        return ""
+        return []
     lines = [prompts.JOBS]
     if await screenshots.check_host(app, lane):
         lines.append(prompts.SCREENSHOTS)
-    return "\n".join(lines)
+    return [PromptSection("jobs", "\n".join(lines))]

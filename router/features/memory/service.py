@@ -19,6 +19,8 @@ from router.api import (
     Misused,
     Notice,
     Press,
+    PromptEntry,
+    PromptSection,
     SimpleReply,
     Subcommand,
     Subcommands,
@@ -76,7 +78,7 @@ class MemoryService:
     memory_files: MemoryFiles
     mask: Callable[[str], str]
 
-    async def instructions(self, app: AppContext, lane: Lane) -> str:
+    async def instructions(self, app: AppContext, lane: Lane) -> list[PromptSection]:
         sections = []
         async with app.store.transaction() as tx:
             for file, heading in _HEADINGS.items():
@@ -89,8 +91,9 @@ class MemoryService:
                         await tx.outbox.add(lane.place, notice, edit_key=edit_key)
                     continue
                 if entries:
-                    sections.append(f"# {heading} ({file})\n{files.SEPARATOR.join(entries)}")
-        return "\n\n".join(sections)
+                    text, listed = f"# {heading} ({file})", tuple(map(PromptEntry, entries))
+                    sections.append(PromptSection(file, text, listed, files.SEPARATOR))
+        return sections
 
     async def save(
         self, app: AppContext, _lane: Lane, task: Task, arguments: SaveMemoryArguments

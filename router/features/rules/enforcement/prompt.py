@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from relay.runs import digest
-from router.api import AppContext, Lane, Transaction
+from router.api import AppContext, Lane, PromptEntry, PromptSection, Transaction
 from router.features.rules.enforcement.enforcer import iteration_of
 from router.features.rules.library import Library
 from router.features.rules.notices import RulesLeftOut
@@ -19,7 +19,7 @@ When the user corrects how you work ("记住，以后别…", "never…"), do as
 call `propose_rule`. If a rule or draft below says it already, cite its id in `repeats`."""
 
 
-async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
+async def instructions(library: Library, app: AppContext, lane: Lane) -> list[PromptSection]:
     """The section of the system prompt that lists this lane's rules and drafts."""
     here = iteration_of(lane)
     async with app.store.transaction() as tx:
@@ -43,7 +43,10 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> str:
         lines = _lines_that_fit(needed | others, longer)
         if left_out := [name for name in needed if name not in lines]:
             await _report_left_out(tx, lane, left_out)
-    return "\n".join([_OPENING, *lines.values()])
+    in_force = {rule.id for rule in rules}
+    entries = tuple(PromptEntry(line, name, name in in_force) for name, line in lines.items())
+    unlisted = tuple(name for name in needed | others if name not in lines)
+    return [PromptSection("rules", _OPENING, entries, unlisted=unlisted)]
 
 
 def _depends_on_prompt(rule: Rule) -> bool:

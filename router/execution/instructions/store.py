@@ -1,0 +1,30 @@
+"""The system prompt and the tools of each lane's session, and their table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from relay.runs import Tool
+from router.model.instructions import PromptSection
+from router.store.table import Table
+
+
+@dataclass(frozen=True)
+class Change:
+    """One way in which the instructions differ from the system prompt, worded for the model."""
+
+    key: str  # of the section or the entry
+    text: str
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class SessionPrompt:
+    id: int  # the lane's
+    sections: tuple[PromptSection, ...]
+    tools: tuple[Tool, ...]
+    changes: tuple[Change, ...] = ()  # as of the latest run
+
+
+class SessionPrompts(Table[SessionPrompt]):
+    name, record = "session_prompts", SessionPrompt
