@@ -37,6 +37,12 @@ def write(file: Path, data: bytes, mode: int = 0o600) -> None:
         draft.write_bytes(data)
 
 
+def write_if_changed(file: Path, data: bytes) -> None:
+    """For a file that is often written again: reading it is far cheaper than syncing it."""
+    if file.is_symlink() or not file.is_file() or file.read_bytes() != data:
+        write(file, data)
+
+
 def copy(source: Path, target: Path) -> None:
     """Copy a file atomically, keeping its mode and timestamps."""
     with replacing(target) as draft:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from anyio.to_thread import run_sync
+
 from relay import atomic
 from relay.git.cli import Git, root_of
 from relay.git.local_files import exclude_ours
@@ -27,7 +29,7 @@ async def write(git: Git, project: str, state: str | None, tasks: Mapping[int, s
             atomic.write(ours / ".gitignore", b"*\n")
     (folder / "tasks").chmod(0o700)
     for task, text in tasks.items():
-        atomic.write(folder / f"tasks/{task}.md", text.encode())
+        await run_sync(atomic.write_if_changed, folder / f"tasks/{task}.md", text.encode())
     if state is not None:
         is_tracked = root_of(folder) and await git.maybe(project, "ls-files", "--", ".cc/STATE.md")
         file = folder / ("STATE.local.md" if is_tracked else "STATE.md")

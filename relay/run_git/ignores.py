@@ -43,15 +43,17 @@ class PlaceholderIgnores:
             names = {str(folder / name) for folder in folders for name in placeholders.NAMES}
             names -= {".claude", str(self._subdir / ".claude")}  # commands may add files to these
             rules = settings_folder / f"ignore-{git_dir(root).name}"
-            _write(rules, b"\n".join([self._global_rules, _SCRATCH, *_patterns(root, names), b""]))
+            atomic.write_if_changed(
+                rules, b"\n".join([self._global_rules, _SCRATCH, *_patterns(root, names), b""])
+            )
             # Otherwise git takes a placeholder outside the sparse checkout for a changed file.
             settings = "[sparse]\nexpectFilesOutsideOfPatterns = true\n"
             settings += f"[core]\nexcludesFile = {_quoted(str(rules))}\n"
             included = settings_folder / f"config-{git_dir(root).name}"
-            _write(included, os.fsencode(settings))
+            atomic.write_if_changed(included, os.fsencode(settings))
             condition = _quoted(f"gitdir:{_literal(str(git_dir(root)))}")
             config.append(f"[includeIf {condition}]\npath = {_quoted(str(included))}\n")
-        _write(settings_folder / "config", os.fsencode("".join(config)))
+        atomic.write_if_changed(settings_folder / "config", os.fsencode("".join(config)))
         self._record_folders()
 
     def _add(self, cwd: Path) -> None:
@@ -74,7 +76,7 @@ class PlaceholderIgnores:
         for directory in (self._shared, *map(git_dir, self._folders)):
             paths.update(str(directory / name) for name in placeholders.IN_GIT)
         paths.update(_recorded(self._files))
-        _write(self._files.placeholders, json.dumps(sorted(paths)).encode())
+        atomic.write_if_changed(self._files.placeholders, json.dumps(sorted(paths)).encode())
 
     async def _read_global_rules(self) -> bytes:
         home = Path(self._environ.get("HOME") or Path.home())
@@ -121,8 +123,3 @@ def _literal(text: str) -> str:
 
 def _quoted(text: str) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
-
-
-def _write(file: Path, data: bytes) -> None:
-    if not (file.exists() and file.read_bytes() == data):
-        atomic.write(file, data)

@@ -117,7 +117,7 @@ def _without_tokens(file: Path, copies: Path, setup: PackageSetup) -> Path:
         return file
     setup.with_tokens.append(file)
     copy = copies / f"{file.parent.name}-{file.name}".lstrip(".")
-    atomic.write(copy, cleaned.encode())
+    atomic.write_if_changed(copy, cleaned.encode())
     return copy
 
 

@@ -43,7 +43,9 @@ def write(
         remove(workspace)
         _create(root, files)
     if limits:
-        atomic.write(plan, _plan(workspace, limits, dict(with_settings(inherited, str(root)))))
+        atomic.write_if_changed(
+            plan, _plan(workspace, limits, dict(with_settings(inherited, str(root))))
+        )
     off = (tuple(dict.fromkeys(names)) for names in (programs.need_sandbox, programs.unconfinable))
     skills = (root, *(directory / ".claude/skills" for directory in _directories(workspace)))
     return ProjectConfig(str(root), tuple(map(str, skills)), *off)

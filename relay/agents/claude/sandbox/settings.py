@@ -126,5 +126,5 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
         "fi",
     )
     file = Path(workspace.data, "sandbox", "environment.sh")
-    atomic.write(file, "\n".join((*lines, "")).encode(errors="surrogateescape"))
+    atomic.write_if_changed(file, "\n".join((*lines, "")).encode(errors="surrogateescape"))
     return file
