@@ -30,7 +30,7 @@ class Dispatcher:
         await self._recover(crashed=True)
         try:
             async with anyio.create_task_group() as runs:
-                await self._app.store.changed.follow(lambda: self._step(runs))
+                await self._app.store.changed.follow(lambda: self._step(runs), is_urgent=True)
         except anyio.get_cancelled_exc_class():
             with anyio.CancelScope(shield=True):
                 await self._recover(crashed=False)

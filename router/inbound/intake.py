@@ -32,7 +32,9 @@ class Intake:
     async def serve(self) -> None:
         async with anyio.create_task_group() as workers:
             workers.start_soon(self._stops.serve)
-            await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve()
+            await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve(
+                is_urgent=True
+            )
 
     async def _due(self) -> list[int]:
         async with self._app.store.transaction() as tx:

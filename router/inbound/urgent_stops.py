@@ -34,7 +34,7 @@ class UrgentStops:
                 del self._scopes[inbox_id]
 
     async def serve(self) -> None:
-        await self._app.store.changed.follow(self._step)
+        await self._app.store.changed.follow(self._step, is_urgent=True)
 
     async def _step(self) -> float:
         async with self._app.store.transaction() as tx:

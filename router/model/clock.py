@@ -9,6 +9,7 @@ import anyio
 
 HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
 SET_BACK = HOUR  # a smaller step back is simply waited out
+PAUSE = 0.1  # seconds
 
 
 class Clock(Protocol):
@@ -17,6 +18,9 @@ class Clock(Protocol):
 
     async def sleep_until(self, when: float) -> None:
         """It may return early if the clock is set back, since `when` is then wrong too."""
+
+    async def pause(self) -> None:
+        """Wait for a moment, so that more urgent work can go first."""
 
 
 class SystemClock:
@@ -29,3 +33,6 @@ class SystemClock:
             await anyio.sleep(min(when - now, 10))
             if self.now() < now - SET_BACK:
                 return
+
+    async def pause(self) -> None:
+        await anyio.sleep(PAUSE)

@@ -50,7 +50,7 @@ class OutboxSender:
 
     async def serve(self) -> None:
         self._unsure = {place for track, place in await self._due() if track == "send"}
-        await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve()
+        await KeyedWorkerPool(self._app.store.changed, self._due, self._work).serve(is_urgent=True)
 
     async def _due(self) -> list[tuple[Track, int]]:
         async with self._app.store.transaction() as tx:

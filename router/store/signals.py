@@ -29,11 +29,23 @@ class ChangeSignal:
         """The event that the next `notify` sets. Get it before reading, to miss no change."""
         return self._next
 
-    async def follow(self, step: Callable[[], Awaitable[float]]) -> NoReturn:
-        """Call `step` now, after every change, and at the time that it returns."""
+    async def follow(
+        self, step: Callable[[], Awaitable[float]], *, is_urgent: bool = False
+    ) -> NoReturn:
+        """Call `step` now, after every change, and at the time that it returns.
+
+        One message makes a dozen commits in a row, and waits for whoever reads the store between
+        them. So a worker pauses after each step, unless it carries the message itself.
+        """
         while True:
             changed = self.subscribe()
-            await self.wait(changed, await step())
+            deadline = await step()
+            if not is_urgent:
+                await self.pause()
+            await self.wait(changed, deadline)
+
+    async def pause(self) -> None:
+        await self._clock.pause()
 
     async def until(self, holds: Callable[[], Awaitable[bool]], deadline: float) -> None:
         """Wait until `holds` returns true, or until the deadline."""
@@ -84,16 +96,18 @@ class KeyedWorkerPool(Generic[K]):
         self._signal, self._due, self._work = signal, due, work
         self._busy: set[K] = set()
 
-    async def serve(self) -> None:
+    async def serve(self, *, is_urgent: bool = False) -> None:
         async def start_due() -> float:
             for key in await self._due():
                 if key not in self._busy:
                     self._busy.add(key)
                     workers.start_soon(self._run, key)
+            if not (is_urgent or self._busy):  # work that is under way goes on without pauses
+                await self._signal.pause()
             return NEVER
 
         async with anyio.create_task_group() as workers:
-            await self._signal.follow(start_due)
+            await self._signal.follow(start_due, is_urgent=True)
 
     async def _run(self, key: K) -> None:
         await self._work(key)

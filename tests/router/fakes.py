@@ -39,6 +39,9 @@ class FakeClock:
         finally:
             del self.alarms[alarm]
 
+    async def pause(self):
+        pass
+
     def set(self, time):
         self.time = time
         for alarm, when in self.alarms.items():
