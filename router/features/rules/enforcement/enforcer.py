@@ -143,8 +143,10 @@ class RuleGuard:
         async with self._app.store.transaction() as tx:
             task = await tx.tasks.get(self._task.id)
         passages = (*task.posted, *task.unposted)
-        reply, self._checked = "\n\n".join(passages[self._checked :]), len(passages)
+        reply = "\n\n".join(passages[self._checked :])
         found = await self._enforcer.rules_against(reply) if reply else []
+        if found:  # text that breaks no rule can be read again, which saves the answer a commit
+            self._checked = len(passages)
         applying = [rule for rule in found if self._level(rule) != "meta"]
         return [rule for rule in applying if await self._hit_in_reply(rule, excerpt(reply, rule))]
 
