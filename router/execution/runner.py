@@ -21,15 +21,17 @@ from router.execution.remote.tracker import RemoteRunTracker
 from router.execution.running.approval_hold import ApprovalHold
 from router.execution.running.current import CurrentTask, StoppedError
 from router.execution.running.guards import Guards
+from router.execution.running.secrets import RunSecrets
 from router.execution.running.start import RunStart
 from router.execution.running.updates import RunUpdates
-from router.execution.setup.waiting import SetupGate
+from router.execution.running.write_gate import WriteGate
+from router.execution.setup.waiting import SetupWait
 from router.execution.turns import results
 from router.execution.turns.recorder import TurnRecorder
 from router.model.events import RequestSent
 from router.model.notices import RunLost, TaskFailed
 from router.model.records import Lane, Task, TaskState
-from router.runtime import env_secrets, log_context
+from router.runtime import log_context
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.runtime.tool_calls import ToolCall
@@ -49,9 +51,12 @@ class Runner:
         self.task_id, self.provider = task.id, task.provider
         self._current = CurrentTask(app, task.id, task.provider, lane)
         self.scope = anyio.CancelScope()
-        setup = SetupGate(app, lane, task)
+        setup = SetupWait(app, lane, task)
         self._turn = TurnRecorder(app, lane, task)
-        self._guards = Guards(app, features, lane, task, setup, self._turn)
+        self._gate = WriteGate(setup, self._turn)
+        self._guards = Guards(app, features, lane, task, self._gate)
+        self._secrets = RunSecrets(app, lane)
+        self._has_begun = anyio.Event()  # the request has been sent
         self._remote = RemoteRunTracker(app, lane)
         self._late_services = LateServices(app, features, lane)
         self._live: Run | None = None
@@ -69,10 +74,16 @@ class Runner:
 
     async def run(self) -> None:
         with self.scope, log_context.bind(task=self.task_id, iteration=self.lane.name):
-            async with self._turn.in_background():
+            async with anyio.create_task_group() as beside:
+                beside.start_soon(self._prepare_for_writes)
                 await self._attempt_or_fail()
+                beside.cancel_scope.cancel()
         await self._turn.end()
         await self._after_call()  # a call that was cut off has had its effects too
+
+    async def _prepare_for_writes(self) -> None:
+        await self._has_begun.wait()  # so that git does not slow the request down
+        await self._gate.prepare()
 
     async def _attempt_or_fail(self) -> None:
         try:
@@ -110,15 +121,19 @@ class Runner:
             if remote := await self._remote.rejoin(self.task_id):
                 await self._resume_remote(*remote)
             elif fault := await self._start.prepare():
-                await self._end(runs.Ended(fault), None)
+                await self._end_unstarted(fault)
             elif task := await self._rejected_task():
+                await self._secrets.learn_once()
                 finding = await rejections.investigate(self._app, self._features, self.lane, task)
                 async with self._current.transaction() as (tx, task):
                     await rejections.act_on(self._app.settings, tx, task, finding)
             else:
+                await self._secrets.before_request()
                 spec = await self._start.build_spec()
                 log.info("run starts on %s", self.provider)
                 async with self._remote.run(spec) as run:
+                    await self._secrets.learn_once()
+                    self._has_begun.set()
                     async for event in run:
                         await self._handle(event, run, spec)
         except HostAwayError:
@@ -131,7 +146,7 @@ class Runner:
                     notice = RunLost(self._app.settings.project(self.lane.project).host, task.tool)
                     await outcomes.interrupt(tx, task, notice, crashed=True)
         except HostError as error:
-            await self._end(runs.Ended(runs.CannotRun("workspace", str(error))), None)
+            await self._end_unstarted(runs.CannotRun("workspace", str(error)))
 
     async def _rejected_task(self) -> Task | None:
         """The task, if its last run was rejected and the cause is still to be found."""
@@ -148,10 +163,7 @@ class Runner:
             await self._handle(event, run, spec)
 
     async def _handle(self, event: runs.RunEvent, run: Run, spec: runs.RunSpec) -> None:
-        if isinstance(event, runs.ToolFinished | runs.Ended):  # a tool may have written an env file
-            await env_secrets.learn_secrets(
-                self._app, self.lane.project, self.lane.workspace, wait=False
-            )
+        await self._secrets.before(event)
         if isinstance(event, runs.ToolFinished):
             await self._after_call()
         match event:
@@ -184,6 +196,11 @@ class Runner:
             lane = await tx.lanes.get(task.lane)
         tool_call = ToolCall(self._app, lane, task, call, self._guards.decide, self._approval.reply)
         return await tool_call.reply(run_spec.tools_for(self._features, lane))
+
+    async def _end_unstarted(self, fault: runs.CannotRun | runs.ProviderDown) -> None:
+        with suppress(HostAwayError):
+            await self._secrets.learn_once()  # the fault's text is shown
+        await self._end(runs.Ended(fault), None)
 
     async def _end(self, ended: runs.Ended, spec: runs.RunSpec | None) -> None:
         log.info("run ends: %s", type(ended.outcome).__name__)

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relay.runs import HookDecision, PendingToolCall, TurnEnding
-from router.execution.setup.waiting import SetupGate
-from router.execution.turns.recorder import TurnRecorder
+from router.execution.running.write_gate import WriteGate
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature, Guard
@@ -27,10 +26,9 @@ class Guards:
         features: Sequence[Feature],
         lane: Lane,
         task: Task,
-        setup: SetupGate,
-        turn: TurnRecorder,
+        gate: WriteGate,
     ) -> None:
-        self._setup, self._turn = setup, turn
+        self._gate = gate
         self._factories = [feature.guard for feature in features if feature.guard]
         self._arguments = (app, lane, task)
         self._guards: list[Guard] | None = None
@@ -39,11 +37,10 @@ class Guards:
         """Let a call wait for `setup` and the checkpoint. The guards then see it as it runs."""
         if isinstance(asked, TurnEnding):
             return await self._ask_guards(asked)
-        if (setup := await self._setup.admit(asked)).deny:
-            return setup
-        await self._turn.admit(asked)
+        if (gate := await self._gate.admit(asked)).deny:
+            return gate
         decision = await self._ask_guards(asked)
-        return replace(decision, remind="\n".join(filter(None, (setup.remind, decision.remind))))
+        return replace(decision, remind="\n".join(filter(None, (gate.remind, decision.remind))))
 
     async def _ask_guards(self, asked: PendingToolCall | TurnEnding) -> HookDecision:
         """Combine the guards' results. An error blocks a call, but never the end of a turn."""

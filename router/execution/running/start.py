@@ -15,11 +15,10 @@ from router.execution.confinement import project_config
 from router.execution.providers import outages, probes
 from router.execution.remote.tracker import RemoteRunTracker
 from router.execution.running.current import CurrentTask
-from router.execution.setup.waiting import SetupGate
+from router.execution.setup.waiting import SetupWait
 from router.execution.turns.recorder import TurnRecorder
 from router.model.events import RequestSent
 from router.model.records import Origin
-from router.runtime import env_secrets
 from router.runtime.feature import Feature
 
 
@@ -28,7 +27,7 @@ class RunStart:
         self,
         current: CurrentTask,
         features: Sequence[Feature],
-        setup: SetupGate,
+        setup: SetupWait,
         turn: TurnRecorder,
         remote: RemoteRunTracker,
     ) -> None:
@@ -46,7 +45,6 @@ class RunStart:
             await before_run(self._app, self._lane)
         if self._lane.merged:
             await host.repo.catch_up(workspace)
-        await env_secrets.learn_secrets(self._app, project, workspace, wait=False)
         await self._setup.begin()
         route = self._app.settings.every_provider[self._current.provider].route
         return await probes.verify(self._app, project, route, workspace.project, wait=False)

@@ -1,4 +1,4 @@
-"""Makes a run's commands and edits wait for `setup`, and tells the agent about it."""
+"""Waits for `setup` on behalf of a run, and tells the agent about it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,6 @@ _PAUSED = (
 )
 _SKIPPED = "The user continues without `{command}`, so dependencies may be missing."
 _STOPPED = "NOT RUN: the turn is ending."
-_STARTS_JOB = "__start_job"
 
 
 def instructions(settings: Settings, lane: Lane) -> str:
@@ -40,7 +39,7 @@ def instructions(settings: Settings, lane: Lane) -> str:
     return " ".join(sentences)
 
 
-class SetupGate:
+class SetupWait:
     """One run's view of its lane's `setup`."""
 
     def __init__(self, app: AppContext, lane: Lane, task: Task) -> None:
@@ -55,11 +54,18 @@ class SetupGate:
                 if not await background.is_skipped(tx, self._lane, command):
                     self._start()
 
-    async def admit(self, call: PendingToolCall) -> HookDecision:
-        """Wait for `setup` if the call needs it. If it has failed, hold the task."""
-        if not (call.is_shell or call.file or call.tool.endswith(_STARTS_JOB)):
-            failure = self._run.failure if self._run else ""
-            return self._allow(call, failure and _FAILED.format(failure=failure))
+    async def until_ended(self) -> None:
+        """Wait until no `setup` is running, whatever its result."""
+        while run := self._app.setups.running(self._lane.id):
+            await run.ended.wait()
+
+    def let_read(self, call: PendingToolCall) -> HookDecision:
+        """Let a call run without waiting. The agent is told if `setup` has failed."""
+        failure = self._run.failure if self._run else ""
+        return self._allow(call, failure and _FAILED.format(failure=failure))
+
+    async def wait(self, call: PendingToolCall) -> HookDecision:
+        """Make the call wait for `setup`. If that has failed, hold the task."""
         while command := background.command_of(self._app.settings, self._lane):
             run, skipped = self._current(command), _SKIPPED.format(command=command)
             if run and run.ended.is_set() and not run.failure:

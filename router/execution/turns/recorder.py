@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 import anyio
 
 from relay.host import HostAwayError, HostError
 from relay.repo import Checkpoint
-from relay.runs import PendingToolCall
 from router.execution.turns.store import Conversation, Turn, Turns
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
@@ -24,17 +22,9 @@ class TurnRecorder:
 
     def __init__(self, app: AppContext, lane: Lane, task: Task) -> None:
         self._app, self._lane, self._task_id = app, lane, task.id
-        self._is_wanted, self._taking = anyio.Event(), anyio.Lock()
+        self._taking = anyio.Lock()
         self._before: Checkpoint | HostError | None = None
-        self._is_writing = False
-
-    @asynccontextmanager
-    async def in_background(self) -> AsyncIterator[None]:
-        """While this is open, `begin` starts the first checkpoint without waiting for it."""
-        async with anyio.create_task_group() as beside:
-            beside.start_soon(self._take_early)
-            yield
-            beside.cancel_scope.cancel()
+        self._needs_before = self._is_writing = False
 
     async def begin(self, tx: Transaction, lane: Lane, task: Task) -> None:
         """Call as the run is about to start, with the session that it will continue."""
@@ -45,17 +35,21 @@ class TurnRecorder:
             parent = last.id if (last := await turns.latest(lane.id)) else 0
             start = (task.prompt.id, lane.workspace.base, self._lane.merged, Conversation.of(lane))
             turn = await turns.put(Turn(task.id, lane.id, parent, *start))
-        if not (turn.before or turn.failure):
-            self._is_wanted.set()
+        self._needs_before = not (turn.before or turn.failure)
+
+    async def take_early(self) -> None:
+        """Take the first checkpoint before a call needs it. It is stored only if one does."""
+        if self._needs_before:
+            with suppress(HostAwayError):
+                await self._take_before()
 
     async def join(self, tx: Transaction, steer: Task) -> None:
         if turn := await Turns(tx).find(self._task_id):
             await Turns(tx).update(turn, joined=(*turn.joined, steer.id))
 
-    async def admit(self, call: PendingToolCall) -> None:
+    async def before_write(self) -> None:
         """Before the run's first call that can write, wait for the checkpoint and store it."""
-        can_write = call.is_shell or call.file or call.tool.startswith("mcp__")
-        if self._is_writing or not can_write or not (turn := await self._turn()):
+        if self._is_writing or not (turn := await self._turn()):
             return
         changes: dict[str, object] = {"after": None}
         if not (turn.before or turn.failure):
@@ -85,13 +79,6 @@ class TurnRecorder:
             return None
         async with self._app.store.transaction() as tx:
             return await Turns(tx).find(self._task_id)
-
-    async def _take_early(self) -> None:
-        await self._is_wanted.wait()
-        if setup := self._app.setups.running(self._lane.id):  # what it writes is not the turn's
-            await setup.ended.wait()
-        with suppress(HostAwayError):
-            await self._take_before()
 
     async def _take_before(self) -> Checkpoint | HostError:
         async with self._taking:

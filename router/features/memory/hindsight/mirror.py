@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import anyio
 
-from router.api import NEVER, AppContext, EventRecord, MessageEvents
+from router.api import NEVER, AppContext, EventRecord, MessageEvents, events, learn_secrets
 from router.features.memory import history, search_terms
 from router.features.memory.backend import BackendDownError
 from router.features.memory.hindsight.bank import OUR_PREFIX
@@ -65,13 +65,14 @@ class Mirror:
                 if self._erases_only:
                     return
                 async with app.store.transaction() as tx:
-                    events = await tx.events.after(
+                    found = await tx.events.after(
                         int(await tx.marks.get(self._cursor)), 1, history.KINDS
                     )
-                if not events:
+                if not found:
                     return
-                [event] = events
+                [event] = found
                 if history.is_record(event) and event.project and history.text_of(event).strip():
+                    await _learn_secrets_for(app, event)
                     await self._send(app, event)
                 async with app.store.transaction() as tx:
                     await tx.marks.advance(self._cursor, event.id)
@@ -131,6 +132,15 @@ class Mirror:
             context=f"{event.tag} [#{event.id}]",  # every fact drawn from it carries this
             document_id=_document(event),
         )
+
+
+async def _learn_secrets_for(app: AppContext, event: EventRecord) -> None:
+    """On this machine, a follow-up is logged before its run has read the env files."""
+    is_request = isinstance(event.event, events.RequestSent)
+    if is_request and event.lane and not app.link_of(event.project):
+        async with app.store.transaction() as tx:
+            lane = await tx.lanes.get(event.lane)
+        await learn_secrets(app, lane.project, lane.workspace)
 
 
 def _document(event: EventRecord) -> str:
