@@ -39,6 +39,7 @@ from relay.runs import (
     RunSpec,
     SessionPoints,
     Started,
+    Update,
 )
 from relay.sandbox.limits import FileLimits
 from relay.sandbox.support import SandboxSupport
@@ -185,7 +186,8 @@ class Claude:
             stack.push_async_exit(idle.stack)
             if idle.stream.is_unused:
                 changes = self._changes(idle.key, key, spec, sandbox)
-                if await idle.stream.open(spec, await self._prompt(spec, maybe_sent), changes):
+                prompt, update = await self._prompt(spec, maybe_sent), await self._update(spec)
+                if await idle.stream.open(spec, prompt, update, changes):
                     return idle.stream
             elif await idle.stream.wake(spec):
                 return idle.stream
@@ -194,7 +196,7 @@ class Claude:
             await stack.aclose()
         prompt = await self._prompt(spec, maybe_sent)
         stream = await stack.enter_async_context(self._start_run(spec, sandbox))
-        await stream.open(spec, prompt)
+        await stream.open(spec, prompt, await self._update(spec))
         return stream
 
     async def _prompt(self, spec: RunSpec, maybe_sent: bool) -> Prompt:
@@ -204,6 +206,14 @@ class Claude:
             if await anyio.to_thread.run_sync(transcript.holds, *lookup):
                 return Prompt(GO_ON)
         return spec.prompt
+
+    async def _update(self, spec: RunSpec) -> str:
+        """The block with what the session lacks of the run's update, going by its transcript."""
+        latest: str | None = Update.NONE
+        if spec.update and spec.session:
+            lookup = (self._processes.env, spec.session, bool(spec.resume_at))
+            latest = await anyio.to_thread.run_sync(transcript.latest_update, *lookup)
+        return wire.update_block(spec.update, latest)
 
     def _changes(
         self, had: LaunchKey, wanted: LaunchKey, spec: RunSpec, sandbox: SandboxLaunch | None
@@ -223,7 +233,7 @@ class Claude:
             grants |= {("host", host) for host in spec.sandbox.allowed_hosts}
             grants |= {("service", service) for service in spec.sandbox.services}
             sandbox = replace(sandbox, settings=sandbox.settings | {"network": None})
-        given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False)
+        given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False, update=None)
         given = replace(given, resume_at="", system="", mode=Mode.EDIT, allowed=(), sandbox=None)
         env, cwd = self._processes.env, Path(spec.cwd)
         home = Path(env.get("HOME") or Path.home())

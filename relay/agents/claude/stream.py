@@ -17,7 +17,7 @@ from relay.agents.claude import bare_mode
 from relay.agents.claude.gauges import GaugeReader
 from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
-from relay.agents.claude.wire import Json, initialize, user_message
+from relay.agents.claude.wire import Json, initialize, update_block, user_message
 from relay.processes.spawn import tail
 from relay.runs import (
     Answered,
@@ -31,6 +31,7 @@ from relay.runs import (
     Reply,
     RunEvent,
     RunSpec,
+    Update,
     Usage,
 )
 from relay.sandbox.limits import FileLimits
@@ -62,8 +63,8 @@ class Stream:
         self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
 
-    def _begin(self, spec: RunSpec) -> None:
-        self._spec, self._turn = spec, Turn(spec, self._limits)
+    def _begin(self, spec: RunSpec, update: str = "") -> None:
+        self._spec, self._turn = spec, Turn(spec, self._limits, update)
         self._deadline = anyio.current_time() + spec.max_seconds
         self._at_rest = False
         self._outcome: Outcome | None = None
@@ -96,10 +97,12 @@ class Stream:
             await anyio.sleep_forever()
         await self._next_response()
 
-    async def open(self, spec: RunSpec, prompt: Prompt, changes: Sequence[Json] = ()) -> bool:
+    async def open(
+        self, spec: RunSpec, prompt: Prompt, update: str, changes: Sequence[Json] = ()
+    ) -> bool:
         """Begin the first turn, unless the process does not confirm one of `changes` before it."""
-        self._begin(spec)
-        await self.write(initialize(spec.system))
+        self._begin(spec, update)
+        await self.write(initialize(spec.system, prompt.is_slash_command))
         unconfirmed = {change["request_id"] for change in changes}
         for change in changes:
             await self.write(change)
@@ -110,7 +113,7 @@ class Stream:
                 unconfirmed.discard(response.get("request_id"))
         if not unconfirmed:
             self.is_unused = False
-            await self.write(user_message(prompt))
+            await self.write(user_message(prompt, update))
         return not unconfirmed
 
     async def _next_response(self) -> Json | None:
@@ -131,8 +134,10 @@ class Stream:
 
     async def wake(self, spec: RunSpec) -> bool:
         """Begin another turn. Returns whether the process has confirmed the prompt."""
+        told = self._spec.update  # in the last turn, which the transcript may not hold yet
+        update = update_block(spec.update, told.id if told else Update.NONE)
         self._begin(spec)
-        await self.write(user_message(spec.prompt))
+        await self.write(user_message(spec.prompt, update))
         with (
             suppress(anyio.IncompleteRead, anyio.DelimiterNotFound),
             anyio.move_on_after(WAKE_LIMIT),

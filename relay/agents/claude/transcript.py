@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from relay import masking
-from relay.runs import SessionPoints
+from relay.agents.claude.wire import UPDATE_TAG
+from relay.runs import SessionPoints, Update
 from relay.starting.results import TerminalSession
 
 MAX_LISTED, MAX_OPENED = 50, 1000  # of a project's latest transcripts
@@ -25,6 +26,7 @@ _FOLDER_NAME = 200  # characters; Claude Code cuts a longer name and adds a hash
 _FILE_NAME = "????????-????-????-????-????????????.jsonl"
 # What the CLI itself writes as the user: a slash command, its output, or the editor's state.
 _MARKUP = re.compile(r"<(command|local-command|bash|ide|system)[-_]")
+_UPDATE = re.compile(rf'<{UPDATE_TAG} id="(\w+)">')
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,29 @@ def holds(env: Mapping[str, str], session: str, prompt_id: str) -> bool:
             if any(prompt_id.encode() in line and _is_prompt(line, prompt_id) for line in lines):
                 return True
     return False
+
+
+def latest_update(env: Mapping[str, str], session: str, is_cut: bool) -> str | None:
+    """The id of the session's latest `Update`. None if a compaction or a cut may drop it."""
+    latest: str | None = Update.NONE
+    has_any = False
+    for entry in _entries(env, session, (UPDATE_TAG.encode(), b"compact_boundary")):
+        if found := _update_in(entry):
+            latest, has_any = found, True
+        elif entry.get("subtype") == "compact_boundary" and latest != Update.NONE:
+            latest = None
+    return None if is_cut and has_any else latest
+
+
+def _update_in(entry: Mapping[str, Any]) -> str | None:
+    match entry:
+        case {"type": "user", "message": {"content": list()}}:
+            texts = _texts(entry)
+        case {"attachment": {"type": "hook_additional_context", "content": list(given)}}:
+            texts = list(map(str, given))
+        case _:
+            return None
+    return next((found[1] for found in map(_UPDATE.match, reversed(texts)) if found), None)
 
 
 def points(env: Mapping[str, str], session: str, prompt_id: str) -> SessionPoints:
@@ -126,14 +151,19 @@ def _texts(entry: Mapping[str, Any]) -> list[str]:
     return []
 
 
-def _entries(env: Mapping[str, str], session: str) -> Iterator[dict[str, Any]]:
+def _entries(
+    env: Mapping[str, str], session: str, words: Sequence[bytes] = ()
+) -> Iterator[dict[str, Any]]:
     for file in _files(env, session):
-        yield from _read(file)
+        yield from _read(file, words)
 
 
-def _read(file: Path) -> Iterator[dict[str, Any]]:
+def _read(file: Path, words: Sequence[bytes] = ()) -> Iterator[dict[str, Any]]:
+    """The file's entries. With `words`, only the lines that have one of them are parsed."""
     with file.open("rb") as lines:
         for line in lines:
+            if words and not any(word in line for word in words):
+                continue
             with suppress(ValueError):  # the last line may be cut short
                 if isinstance(entry := json.loads(line), dict):
                     yield entry

@@ -52,6 +52,7 @@ from relay.runs import (
     ToolFinished,
     ToolResult,
     TurnEnding,
+    Update,
     Usage,
 )
 from relay.sandbox.limits import FileLimits
@@ -65,8 +66,9 @@ SUBAGENT_STALLED = "Agent stalled"
 
 
 class Turn:
-    def __init__(self, spec: RunSpec, limits: FileLimits | None = None) -> None:
+    def __init__(self, spec: RunSpec, limits: FileLimits | None = None, update: str = "") -> None:
         self._spec = spec
+        self._update = update  # the block that is due with the prompt
         self.session: str | None = None
         self.usage = Usage()
         self.running: dict[str, str] = {}  # tool calls without a result yet, and their summaries
@@ -237,6 +239,8 @@ class Turn:
                 body = {"continue": False}
             case {"callback_id": wire.AFTER_BATCH}:
                 body = self._network.after_batch()
+            case {"callback_id": wire.AT_COMMAND | wire.AFTER_COMPACTION, "input": event}:
+                body = wire.added_context(event["hook_event_name"], self._update_at(request))
             case {"subtype": "can_use_tool"} if self._postponed:
                 body = wire.denied(PAUSING)
             case {"subtype": "can_use_tool", "tool_name": wire.ASK, "input": arguments}:
@@ -259,6 +263,17 @@ class Turn:
                 tools = (*self._spec.tools, *self._network.tools)
                 body = wire.mcp_response(call, wire.mcp_result(call, tools))
         return wire.response(request_id, body)
+
+    def _update_at(self, hook: Json) -> str:
+        """The update that the model needs within this turn, where no message can carry it."""
+        if hook["callback_id"] == wire.AT_COMMAND:
+            return self._update
+        prompt = self._spec.prompt
+        ends_turn = prompt.is_slash_command and prompt.text.split()[:1] == ["/compact"]
+        if ends_turn or "agent_id" in hook["input"]:
+            return ""
+        update = self._spec.update
+        return wire.update_block(update, None) if update and update.id != Update.NONE else ""
 
     def _on_sandbox_checked(self, reply: Json) -> RunEvent | Json:
         request_id, request, is_confined = self._sandbox.checked(reply)

@@ -25,6 +25,7 @@ from relay.runs import (
     Todo,
     Tool,
     ToolStarted,
+    Update,
     Usage,
     digest,
 )
@@ -48,6 +49,8 @@ _OLD_TOOL_NAMES = {
 }
 ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
 BEFORE_TOOL, AFTER_BATCH, AT_END = "before-tool", "after-batch", "at-end"
+AT_COMMAND, AFTER_COMPACTION = "at-command", "after-compaction"
+UPDATE_TAG = "instructions-update"  # sessions' transcripts are searched for it
 
 MAX_IMAGE = 3_700_000  # the API's 5 MB once encoded. The agent's Read tool shrinks larger ones
 _IMAGES = {
@@ -61,14 +64,17 @@ _WRITTEN = ("content", "new_string", "new_source")
 _SUMMARY_KEYS = ("command", "file_path", "pattern", "url", "query", "skill", "description", "path")
 
 
-def initialize(system: str) -> Json:
+def initialize(system: str, for_slash_command: bool) -> Json:
     # A check that fails or goes unanswered blocks its tool, so none runs once we are dead. The
     # timeout is long because checks queue up while an approval waits for the user.
     hooks = {
         "PreToolUse": [{"hookCallbackIds": [BEFORE_TOOL], "onFailure": "block", "timeout": 3600}],
         "PostToolBatch": [{"hookCallbackIds": [AFTER_BATCH], "timeout": 3600}],
         "Stop": [{"hookCallbackIds": [AT_END], "timeout": 3600}],
+        "SessionStart": [{"hookCallbackIds": [AFTER_COMPACTION], "matcher": "compact"}],
     }
+    if for_slash_command:  # its message is one string, with no room for a block of ours
+        hooks["UserPromptSubmit"] = [{"hookCallbackIds": [AT_COMMAND]}]
     request = {
         "subtype": "initialize",
         "hooks": hooks,
@@ -84,8 +90,21 @@ def change(subtype: str, **arguments: object) -> Json:
     return {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
 
 
-def user_message(prompt: Prompt) -> Json:
-    texts = [text for text in (prompt.text, *prompt.context) if text.strip()]
+def update_block(update: Update | None, latest: str | None) -> str:
+    """The block for a conversation whose latest update is `latest`. Empty if it needs none."""
+    if not (update and (text := update.text_after(latest))):
+        return ""
+    return f'<{UPDATE_TAG} id="{update.id}">\n{text.replace(QUESTION_TOOL, ASK)}\n</{UPDATE_TAG}>'
+
+
+def added_context(hook: str, text: str) -> Json:
+    """The reply to a hook that gives the model this text, if there is any."""
+    context = {"hookEventName": hook, "additionalContext": text}
+    return {"hookSpecificOutput": context} if text else {}
+
+
+def user_message(prompt: Prompt, update: str = "") -> Json:
+    texts = [text for text in (prompt.text, *prompt.context, update) if text.strip()]
     blocks = [{"type": "text", "text": text} for text in texts]
     # Images go last: the CLI adds a newline to a text that follows one.
     blocks += filter(None, map(_image, prompt.files))
@@ -128,10 +147,7 @@ def blocked(reason: str) -> Json:
 def hook_response(request: Json, decision: HookDecision) -> Json:
     if request["callback_id"] == AT_END:
         return {"decision": "block", "reason": decision.deny} if decision.deny else {}
-    reminder = {"hookEventName": "PreToolUse", "additionalContext": decision.remind}
-    if decision.deny:
-        return blocked(decision.deny)
-    return {"hookSpecificOutput": reminder} if decision.remind else {}
+    return blocked(decision.deny) if decision.deny else added_context("PreToolUse", decision.remind)
 
 
 def pending_call(request_id: str, call: Json) -> PendingToolCall:

@@ -99,8 +99,7 @@ class NetworkAccess:
         """The hook's reply that gives the model the notes."""
         text, self._notes = "\n\n".join(self._notes.values()), {}
         self._refused.clear()
-        context = {"hookEventName": "PostToolBatch", "additionalContext": text}
-        return {"hookSpecificOutput": context} if text else {}
+        return wire.added_context("PostToolBatch", text)
 
     def before_tool(self) -> Iterator[Json]:
         """Open the services that the run began with, before its first tool call."""
