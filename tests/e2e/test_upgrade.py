@@ -5,6 +5,15 @@ from tests.released.load import load
 
 UNSENT = "There are 42 orders."
 RESTORED = "数据库回到了较早的一份副本"
+KEPT = {
+    "!grants": "make tidy",
+    "!rules drafts": "Never use npm",
+    "!memory versions": "USER.md",
+    "!directives": "Answer in one line",
+    "!mental 1": "It has a cart.",
+    "!proposals": "P0001",
+    "!overrides": "claude.max_parallel",
+}
 
 
 def worktree(user, title):
@@ -22,7 +31,10 @@ async def test_everything_that_the_release_left_open_goes_on(user):
     await user.sees(threads["unsent"], UNSENT)
     await user.sees(threads["parked"], "echo: Write the manual")
     await user.sees(threads["schedule"], "echo: Check the links")
-    assert "Prefer uv to pip." in user.agent.heard("Write the manual").system
+    system = user.agent.heard("Write the manual").system
+    assert all(text in system for text in ("Prefer uv to pip.", "read on a phone.", "Test it"))
+    for command, shown in KEPT.items():
+        await user.say(user.channel, command, shown)
 
     question = await user.sees(threads["question"], "Which cache?")
     assert question in old_messages
@@ -64,3 +76,4 @@ async def test_a_backup_that_the_release_made_is_restored_and_nothing_runs_again
     assert "The cart is added." in found.content
     assert (worktree(user, "live") / "draft.txt").exists()
     assert [said(turn)[0] for turn in user.agent.turns] == ["Go on"]
+    assert all(text in user.agent.turns[0].system for text in ("Prefer uv to pip.", "Keep out"))

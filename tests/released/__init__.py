@@ -1,1 +1,1 @@
-"""A user's state as release d9e99da left it. `record` writes `state/`, and `load` reads it."""
+"""A user's state and configs as release d9e99da left them, with the scripts that record them."""

@@ -5,6 +5,7 @@ Run it as `python -m tests.released.record`, in a clone that has the release's c
 
 import asyncio
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -15,12 +16,14 @@ from pathlib import Path
 
 from tests import projects
 from tests.agent import ask, bash
+from tests.codex import verdict
 from tests.released.placeholders import STATE, placeholders
-from tests.rig import HttpError, World, until
+from tests.rig import HttpError, World, tool_use, until
 from tests.user import UserSetup
 
 RELEASE = "d9e99da"
 QUOTA = HttpError.of(403, "permission_error", "You have reached your 5-hour usage limit.")
+CHECKLIST = "paths: [src/]\nitems:\n  - {id: docs, label: Docs, check: They describe it}\n"
 MESSAGE_FIELDS = ("id", "type", "content", "components", "flags", "edited_timestamp")
 
 
@@ -59,11 +62,41 @@ async def work_before_the_backup(user):
     projects.write(worktree, {"draft.txt": "not committed\n", "data/rows.csv": "ignored\n"})
 
 
+async def use_rules_and_memory(user, thread):
+    """These fill the tables and folders that the main job leaves empty."""
+
+    def respond(request):
+        if "project's records" in request.system:  # a reflection, which must cite a record
+            return "It has a cart. " + re.search(r"\[#\d+\]", request.texts[-1])[0]
+        return user.agent(request)
+
+    user.world.model.respond = respond
+    await user.say(user.channel, "!memory add --user Answers are read on a phone.", "记住了")
+    await user.say(user.channel, "!remember --require pytest --path src/ Test it", "规则已生效")
+    await user.say(user.channel, "!directives add 5 Answer in one line", "Answer in one line")
+    await user.say(user.channel, "!mental add cart", "It has a cart.")
+    await user.say(user.channel, "!reflect Is there a cart?", "reflections/")
+    projects.write(user.state, {"checklists/docs.yaml": CHECKLIST})
+
+    correction = tool_use("mcp__hermes__propose_rule", text="Never use npm", match=r"\bnpm\b")
+    user.agent.on("Tidy up", bash("touch banned"), correction, bash("make tidy"), "It is tidy.")
+    await user.discord.click(card := await user.say(thread, "Tidy up", "🔐"), "总是允许")
+    await user.sees(thread, "It is tidy.", card)
+
+
 async def work_after_the_backup(user):
-    user.agent.on("Add a login", commit("login.py"), "The login is added.")
+    def deliver(_):
+        [folder] = user.world.home.glob(".local/share/*/*/worktrees/*-merged/features/*-merged")
+        projects.write(folder, {"deliverables/notes.txt": "how to log in\n"})
+        return bash("git add features && git commit -m 'Add the notes'")
+
+    user.agent.on("Add a login", commit("login.py"), deliver, "The login is added.")
+    user.agent.on("<request>", f"```json\n{verdict()}\n```")
     await user.say(merged := user.thread("merged"), "Add a login", "The login is added.")
     await user.say(merged, "完成迭代", "已合并到")
     await user.sees(merged, "观察：未验证")
+
+    await use_rules_and_memory(user, merged)
 
     user.agent.on("Add a cache", ask("Which cache?"))
     await user.say(user.thread("question"), "Add a cache", "Which cache?")
@@ -80,6 +113,10 @@ async def work_after_the_backup(user):
     user.agent.outage = QUOTA
     await user.say(user.thread("parked"), "Write the manual", "额度用完了")
     await user.say(user.thread("schedule"), '!schedule "*/10 * * * *" Check the links', "定时任务")
+    await user.sees(user.channel, "P0001")  # the outage's: one run fewer at once
+    user.discord.say(user.channel, "!proposals P0001 approve")
+    await until(lambda: "INSERT INTO overrides" in dump(user.state / "router.db"), 60)
+    await user.say(user.channel, "!overrides", "claude.max_parallel")
 
 
 def dump(database):
@@ -173,7 +210,8 @@ async def main():
     async with World() as world:
         user = UserSetup(world)
         user.program = export(RELEASE, world.root / "release")
-        user.configure(review={"reviewer": "off"}, backoff={"first": "10m"})
+        del user.config["claude"]["sandbox"]  # which the release does not know
+        user.configure(backoff={"first": "10m"}, observe={"every": "5s", "propose_after": "1s"})
         projects.ignore(user.project, world.env(), "data/")
         await archive_an_iteration(user)
         await work_before_the_backup(user)
