@@ -7,6 +7,7 @@ import time
 
 from tests import chaos
 from tests.chaos import files, messages
+from tests.conftest import why_no_sandbox
 
 KILLS = {"messages": 100, "files": 200}
 LISTED = 20  # cases of each kind
@@ -30,6 +31,8 @@ def parse():
 
 def main():
     arguments, began = parse(), time.monotonic()
+    if why := why_no_sandbox():
+        return f"Both modes need a sandbox, but {why}. See docs/sandbox.md."
     is_files = arguments.mode == "files"
     done, harm = files.run(arguments) if is_files else asyncio.run(messages.run(arguments))
     print(f"\n{arguments.mode}, seed {arguments.seed}, {time.monotonic() - began:.0f} s")

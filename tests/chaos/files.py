@@ -49,11 +49,13 @@ def _play(seed, patience, commit):
             user = UserSetup(world)
             if commit:
                 user.program = export(commit, world.root / "release")
+                user.config["claude"]["allowed_tools"] = ["Bash"]  # it may have no sandbox
             harm = await (one := Round(user, seed, patience, AGAIN)).run()
             told = {
                 kind: [f"seed {seed}, after {kill}: {case!r}" for case, kill in cases]
                 for kind, cases in harm.items()
             }
-            return one.killer.landed, one.killer.signals, told, f"{user.log()}{user.transcript()}\n"
+            signals = one.killer.signals + one.killer.orphans.followed
+            return one.killer.landed, signals, told, f"{user.log()}{user.transcript()}\n"
 
     return asyncio.run(play())

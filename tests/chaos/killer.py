@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import psutil
 
+from tests.chaos.orphans import Orphans
 from tests.rig import until
 
 SIGNALS = ("SIGKILL", "SIGKILL", "SIGTERM", "SIGKILL to the tree")
@@ -24,6 +25,7 @@ class Killer:
         self.landed = Counter()  # by step
         self.signals = Counter()
         self.last = "no kill"
+        self.orphans = Orphans()
 
     async def wait(self, step, is_over):
         self._revive()
@@ -51,6 +53,7 @@ class Killer:
                 await asyncio.sleep(1)  # for the script's shell to exit
             if is_frozen:
                 self._kill_frozen(sig, with_tree="tree" in how)
+            before = self.orphans.living()
             await asyncio.sleep(HOLD)
         finally:
             cue.release()
@@ -59,6 +62,7 @@ class Killer:
         self.last = f"{how} in {step}" + (f" at {cue.name}" if hasattr(cue, "name") else "")
         self.last += ", once the script had ended" if let_finish else ""
         await self._until_down(step)
+        self.orphans.follow(before)
         return True
 
     async def stop(self):

@@ -5,112 +5,27 @@ The seed fixes the order of requests and faults. The instants at which they land
 
 import asyncio
 import random
-import re
 import signal
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import suppress
 
-import psutil
-
-from tests.agent import Agent, bash
+from tests.chaos.orphans import Orphans
+from tests.chaos.sandbox import use_inits_settings
+from tests.chaos.witness import Witness
 from tests.rig import HttpError, World, until
 from tests.user import UserSetup
 
 THREADS, IN_FLIGHT = 10, 8
-REQUEST = re.compile(r"request (\d+)\.")
-ANSWER = re.compile(r"answer (\d+) part (\d)\.")
 QUOTA = HttpError.of(403, "permission_error", "You have reached your 5-hour usage limit.")
 HELD = "在跑这个任务时崩溃"
-ORPHAN_GRACE = 20  # seconds
-SETTINGS = {
+MOST_LESSONS = 40  # of each kind: the memory file and the prompt's list of rules are capped
+SHORTER_WAITS = {
     "status_after": "2s",
     "discord": {"timeout": "4s", "silence": "5s"},
     "backoff": {"first": "1s", "max": "2s"},
-    "claude": {"allowed_tools": ["Bash"]},
 }
-
-
-class Witness:
-    """What the user asked, beside what the model was shown and what stands in Discord."""
-
-    def __init__(self, user):
-        self.user, self.agent = user, Agent()
-        self.asked = {}  # by number: the thread, and how many parts the answer has
-        self.sessions = {}  # by thread: the requests in the last history that the model saw
-        self.twice, self.disordered = set(), set()
-        self.turns = 0
-        self.traps = []  # each is called with the thread of an answer that is about to be posted
-        self.tool_log = user.world.root / "tools"
-        self.tool_log.touch()
-        user.world.model.respond = self.respond
-
-    def ask(self, thread, parts, uses_tool):
-        number = len(self.asked)
-        self.asked[number] = thread, parts
-        filler = "\n" + "words " * 200 if parts > 1 else ""
-        answer = "\n\n".join(f"answer {number} part {part}.{filler}" for part in range(parts))
-
-        def tool(_):
-            # A tool that outlives its bot hangs, so that it cannot hide by ending.
-            hang = f"kill -0 {self.user.bot.process.pid} || sleep 600"
-            return bash(f"echo {number} >> {self.tool_log}; sleep 1; {hang}")
-
-        def finish(_):
-            if self.traps:
-                self.traps.pop()(thread)
-            return answer
-
-        self.agent.on(f"request {number}.", *[tool] * uses_tool, finish)
-        self.user.discord.say(thread, f"request {number}.")
-
-    def respond(self, request):
-        history = [int(n) for text in request.history for n in REQUEST.findall(text)]
-        if request.tools and history:
-            self.turns += 1
-            self.twice |= {n for n, count in Counter(history).items() if count > 1}
-            self.disordered |= _overtaken(history)
-            self.sessions[self.asked[history[-1]][0]] = history
-        for record in (self.user.world.model.requests, self.agent.turns, self.agent.probes):
-            record.clear()  # a long run's would fill the memory
-        return self.agent(request)
-
-    def answers(self):
-        """By thread, each part of an answer that stands there."""
-        found = defaultdict(list)
-        for message in self.user.discord.bot_messages(self.user.channel):
-            found[message.channel] += [(int(n), int(p)) for n, p in ANSWER.findall(message.content)]
-        return found
-
-    def unanswered(self):
-        shown = {thread: set(parts) for thread, parts in self.answers().items()}
-        return {
-            number
-            for number, (thread, parts) in self.asked.items()
-            if any((number, part) not in shown.get(thread, ()) for part in range(parts))
-        }
-
-    def findings(self):
-        answers = self.answers().values()
-        copies = Counter(part for parts in answers for part in parts)
-        tools = Counter(map(int, self.tool_log.read_text().split()))
-        return {
-            "requests lost": {
-                n for n, (thread, _) in self.asked.items() if n not in self.sessions.get(thread, ())
-            },
-            "standing twice in a session": self.twice,
-            "out of order": self.disordered
-            | {n for parts in answers for n, _ in _overtaken(parts)},
-            "answers lost": self.unanswered(),
-            "answers doubled": {n for (n, _), count in copies.items() if count > 1},
-            "tools repeated": {n for n, count in tools.items() if count > 1},
-        }
-
-
-def _overtaken(sequence):
-    firsts = list(dict.fromkeys(sequence))
-    return {item for index, item in enumerate(firsts) if item < max(firsts[: index + 1])}
 
 
 class Chaos:
@@ -118,19 +33,20 @@ class Chaos:
         self.user, self.discord, self.patience = user, user.discord, patience
         self.random, self.witness = random.Random(seed), Witness(user)
         self.done = Counter()
-        self.orphans, self.deaths = set(), []
+        self.orphans, self.deaths = Orphans(), []
         self._given_up, self._retried = set(), set()
         self._is_down = False
 
     async def run(self, requests, kills, report=lambda done: None):
         """Returns, for each kind of harm, the requests or processes that came to it."""
         self.discord.gateway.heartbeat_ms = 1000
-        spared = set(psutil.Process().children(recursive=True))
-        await self.user.start(**SETTINGS)
+        use_inits_settings(self.user)
+        await self.user.start(**SHORTER_WAITS)
         self.threads = [self.user.thread(f"work {n}") for n in range(THREADS)]
         plan = [self.request] * requests + [self.kill] * kills + [self.fail_rest] * 2 * kills
         plan += [self.drop_gateway, self.quota] * -(-kills // 2)
         plan += [self.refuse_resume, self.silence] * -(-kills // 3)
+        plan += [self.add_memory, self.add_rule] * min(-(-kills // 4), MOST_LESSONS)
         self.random.shuffle(plan)
         async with asyncio.TaskGroup() as self._tasks:
             for step in plan:
@@ -141,27 +57,47 @@ class Chaos:
                 await asyncio.sleep(luck.uniform(0, 0.2))
                 if luck.random() < 0.4:
                     self._revive()
-        await self._finish(spared)
-        return self.witness.findings() | {"orphans": self.orphans, "unplanned exits": self.deaths}
+        await self._finish()
+        orphans = await self.orphans.at_end()
+        self.done.update(self.orphans.followed, tools_run=self.witness.tools_run().total())
+        return self.witness.findings() | {"orphans": orphans, "unplanned exits": self.deaths}
 
     async def request(self, luck):
         await self._work_off(IN_FLIGHT - 1)
         parts, uses_tool = luck.choice([1, 1, 1, 3]), luck.random() < 0.3
         self.witness.ask(luck.choice(self.threads), parts, uses_tool)
 
+    async def add_memory(self, luck):
+        self._teach(luck, "!memory add Bear in mind")
+
+    async def add_rule(self, luck):
+        self._teach(luck, "!remember")
+
+    def _teach(self, luck, command):
+        word = luck.randbytes(10).hex()  # unlike any other, or two rules would conflict
+        self.witness.lessons.append(word)
+        self.discord.say(self.user.channel, f"{command} {word}")
+
     async def kill(self, luck):
-        """Mostly just after a turn or a post began. Otherwise anywhere, even in the start-up."""
+        """Mostly just after a turn, a tool or a post began. Else anywhere, even in the start-up."""
         self._revive()
-        cue = luck.choice([None, self._turns, self._turns, self._posts])
+        cue = luck.choice([None, self._turns, self._tools, self._posts])
+        if cue == self._tools and self.witness.with_tool <= self.witness.tools_run().keys():
+            cue = self._turns  # no tool is to come
         if cue and self.witness.unanswered():
             before = cue()
             with suppress(TimeoutError):
                 await until(lambda: cue() > before, 20)
         await asyncio.sleep(luck.uniform(0, 1.2) ** 3 if cue else luck.uniform(0, 3))
         self._revive()
+        await self._kill(luck)
+
+    async def _kill(self, luck):
+        before = self.orphans.living()
         await self.user.bot.kill()
         self._is_down = True
-        watch = self._tasks.create_task(self._watch(self.user.bot.orphans()))
+        self.witness.death_mark().touch()
+        watch = self.orphans.follow(before)
         if luck.random() < 0.5:  # a long absence: no successor clears up, and nonces expire
             await watch
             for message in self.discord.bot_messages(self.user.channel):
@@ -207,6 +143,9 @@ class Chaos:
     def _turns(self):
         return self.witness.turns
 
+    def _tools(self):
+        return self.witness.tools_run().total()
+
     def _posts(self):
         return sum(event.kind == "message" for event in self.discord.events)
 
@@ -217,14 +156,6 @@ class Chaos:
                 self.deaths.append(bot.process.returncode)
             self._is_down = False
             bot.launch()
-
-    async def _watch(self, left):
-        def alive():
-            return set(left) & set(self.user.bot.orphans())
-
-        with suppress(TimeoutError):
-            await until(lambda: not alive(), ORPHAN_GRACE)
-        self.orphans |= {process.pid for process in alive()}
 
     async def _work_off(self, most):
         """Until no more than `most` are unanswered, or none has been answered for too long."""
@@ -246,19 +177,15 @@ class Chaos:
                 self.done["retry_by_user"] += 1
                 self.discord.say(message.channel, "!retry")
 
-    async def _finish(self, spared):
+    async def _finish(self):
         await self._work_off(0)
         self._revive()
-        for thread in self.threads:  # its reply comes behind any repeat that was still to be posted
+        # Its reply comes behind any repeat that was still to be posted.
+        for place in (*self.threads, self.user.channel):
             with suppress(TimeoutError):
-                asked = self.discord.say(thread, "帮助")
-                await self.user.sees(thread, "常用", asked, self.patience)
+                asked = self.discord.say(place, "帮助")
+                await self.user.sees(place, "常用", asked, self.patience)
         await self.user.bot.kill(signal.SIGTERM)
-        # On Linux this also finds what was forked too late to be listed at a kill.
-        for process in set(psutil.Process().children(recursive=True)) - spared:
-            with suppress(psutil.NoSuchProcess):
-                if process.status() != psutil.STATUS_ZOMBIE:
-                    self.orphans.add(process.pid)
 
 
 async def run(arguments):

@@ -9,18 +9,21 @@ from functools import partial
 from subprocess import CalledProcessError
 
 from tests import projects
+from tests.agent import bash
+from tests.chaos import sandbox
 from tests.chaos.cues import Change, Pause, Removal
 from tests.chaos.killer import Killer, UnfinishedError
 from tests.chaos.project import ASSETS, PACKAGE, SLOW, Project
+from tests.codex import verdict
 from tests.rig import Reply, tool_use
 
 STEPS = (
-    *("memory edit", "rule import", "worktree creation", "swarm clean-up"),
+    *("memory edit", "rule import", "worktree creation", "command", "swarm clean-up"),
     *("archive", "resume", "merge", "deploy", "rollback"),
 )
 HARMS = (
     *("files lost", "commits lost", "dirty checkouts", "effects repeated"),
-    *("steps unfinished", "untrue replies"),
+    *("steps unfinished", "untrue replies", "orphans", *sandbox.HARMS),
 )
 TRIES = 5  # at landing a kill in a step
 RULES = 100  # in one import
@@ -35,18 +38,22 @@ class Round:
         self.user, self._again, self._luck = user, again, random.Random(seed)
         self.project = Project(user, self._luck)
         self.killer = Killer(user, self._luck, patience)
+        self._sandbox = sandbox.SandboxWatch(user)
         self.harm = {kind: [] for kind in HARMS}
         self._memory = [f"Lesson number {n}." for n in range(TRIES + 2)]
 
     async def run(self):
         user = self.user
         projects.write(user.state, {"memories/MEMORY.md": "\n§\n".join(self._memory)})
-        await user.start(review={"reviewer": "off"}, projects={"shop": self.project.settings})
+        sandbox.use_inits_settings(user)
+        user.agent.on("<request>", f"```json\n{verdict()}\n```")  # the review
+        await user.start(projects={"shop": self.project.settings})
         self.thread = user.thread("work")
         try:
             await self._until_killed_in(["memory edit"], self._edit_memory)
             await self._until_killed_in(["rule import"], self._import_rules)
             await self._create_worktree()
+            await self._until_killed_in(["command"], self._run_command)
             await self._until_killed_in(["swarm clean-up"], self._run_swarm)
             await self._until_killed_in(["archive", "resume"], self._archive_and_resume)
             self.project.hide_an_edit(self._workdir)  # for which a worktree may be left in place
@@ -56,6 +63,9 @@ class Round:
         except (UnfinishedError, CalledProcessError) as step:  # git fails in a broken worktree
             self._note("steps unfinished", [f"{step}: {user.shown(self.thread)[-1:]}"])
         self._note("files lost", self.project.own_files_lost())
+        await self.killer.stop()
+        self._note("orphans", await self.killer.orphans.at_end())
+        self._check_sandbox()
         return self.harm
 
     async def _until_killed_in(self, steps, act):
@@ -98,6 +108,25 @@ class Round:
         await self._ask("Begin", "worktree creation", self._in_worktree)
         self._check_worktree()
         self.project.leave_private_work(self._workdir)
+
+    async def _run_command(self, attempt):
+        """The kill finds the sandbox's placeholders in place. Claude then commits everything."""
+        project, name = self.project, f"command{attempt}"
+        output = self._workdir / f"{name}.txt"
+        endless = self._sandbox.marked(name, f"echo {name} >> {output}; sleep 600")
+        commit = f"git add --all && git commit -qm {name}"
+        self.user.agent.on(name, bash(endless), bash(commit), f"{name} is done")
+        reply = self._say(name, f"{name} is done")
+        has_begun = Change(lambda: output.exists() and output.stat().st_size > 0)
+        await self.killer.interrupt("command", has_begun, reply)
+        await self.killer.wait("command", reply)
+        self._note("effects repeated", output.read_text().split()[1:])
+        project.tracked[output.name] = f"{name}\n"
+        committed = project.git(self._workdir, "show", "--name-only", "--relative", "--format=")
+        if committed != output.name:
+            self._note("commits lost", [f"the command's: HEAD has {committed.split()}"])
+        self._check_sandbox()
+        self._check_worktree()
 
     async def _run_swarm(self, attempt):
         """One subagent commits in the submodule and is collected. The other's work is not."""
@@ -267,7 +296,12 @@ class Round:
         self._note("files lost", self.project.files_lost(self._workdir))
         self._note("commits lost", self.project.commits_lost(self._workdir))
 
+    def _check_sandbox(self):
+        for kind, cases in self._sandbox.findings().items():
+            self._note(kind, cases)
+
     def _note(self, kind, cases):
         """What stays lost is counted once, with the kill after which it was first missed."""
-        known = {case for case, _ in self.harm[kind]} if kind.endswith("lost") else ()
+        lasts = kind.endswith("lost") or kind in sandbox.HARMS
+        known = {case for case, _ in self.harm[kind]} if lasts else ()
         self.harm[kind] += [(case, self.killer.last) for case in cases if case not in known]

@@ -1,5 +1,17 @@
+import sys
+
+import pytest
+
 from tests.chaos.messages import Chaos
 from tests.chaos.round import STEPS, Round
+
+pytestmark = pytest.mark.sandbox
+
+
+@pytest.fixture(autouse=True)
+def _quick_restarts(user, forks):
+    """Nothing here reads a process's environment, so the bot may be forked."""
+    user.world.forks = forks if sys.platform == "linux" else None
 
 
 async def test_nothing_is_lost_doubled_or_reordered_while_everything_fails_at_random(user):
