@@ -33,6 +33,7 @@ CHECKS: tuple[Check, ...] = (
     agent_checks.other_hosts,
     agent_checks.reviewer,
     forge_check.forges,
+    local_checks.spec_kit,
     browser_check.browser,
     voice_check.voice,
     hindsight_check.hindsight,

@@ -1,4 +1,4 @@
-"""Checks this machine's config file, git, SQLite, projects, rules, disk and database."""
+"""Checks this machine's config file, git, SQLite, projects, spec-kit, rules, disk and database."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 import anyio
 
@@ -58,7 +59,7 @@ async def sqlite(ctx: DoctorContext) -> AsyncIterator[Finding]:
 
 
 async def projects(ctx: DoctorContext) -> AsyncIterator[Finding]:
-    named = {name: p.path for name, p in ctx.config.projects.items() if p.path and not p.host}
+    named = _named_projects(ctx)
     missing = {name: path for name, path in named.items() if not path.is_dir()}
     for name, path in missing.items():
         yield ctx.finding("projects", "fail", "project_lost", name=name, path=path)
@@ -67,6 +68,22 @@ async def projects(ctx: DoctorContext) -> AsyncIterator[Finding]:
     else:
         roots = ", ".join(map(str, ctx.config.project_roots)) or "[]"
         yield ctx.finding("projects", "warn", "no_projects", roots=roots)
+
+
+def _named_projects(ctx: DoctorContext) -> dict[str, Path]:
+    """The projects on this machine that the config names by their path."""
+    return {name: p.path for name, p in ctx.config.projects.items() if p.path and not p.host}
+
+
+async def spec_kit(ctx: DoctorContext) -> AsyncIterator[Finding]:
+    paths = {**await ctx.host.projects(), **_named_projects(ctx)}
+    using = [name for name, path in paths.items() if os.path.isdir(Path(path, ".specify"))]  # noqa: PTH112
+    if await ctx.host.has_specify():
+        yield ctx.finding("spec_kit", "ok", "specify")
+    elif using:
+        yield ctx.finding("spec_kit", "warn", "specify_needed", projects=", ".join(sorted(using)))
+    else:
+        yield ctx.finding("spec_kit", "skip", "no_specify")
 
 
 async def rules(ctx: DoctorContext) -> AsyncIterator[Finding]:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
-import re
 import shlex
 import tempfile
 from argparse import Namespace
@@ -16,10 +14,11 @@ from pydantic import ValidationError
 
 from bot import app, config, invocation, key_file
 from bot.cli import discord_lookup
-from bot.cli.doctor import sandbox_check
-from bot.cli.doctor.findings import DoctorContext, Finding
+from bot.cli.doctor import local_checks, sandbox_check
+from bot.cli.doctor.findings import DoctorContext
 from bot.cli.setup.model_setup import ModelSetup
 from bot.cli.setup.questions import InputEndedError, ask, choose, is_yes
+from bot.cli.setup.roots import ask_roots
 from bot.config import DiscordSettings
 from bot.errors import UserError
 from bot.render.catalogue import Catalogue
@@ -29,7 +28,7 @@ from relay.runs import Mode
 from router.api import Language, Settings, SurfaceError
 
 LANGUAGES: tuple[Language, ...] = ("zh", "en")
-_USUAL_ROOTS = r"(projects?|work(space)?s?|code|src|dev(eloper)?|repos|git(hub)?|项目|代码)"
+_LANGUAGE_NAMES: dict[str, Language] = {"中文": "zh", "chinese": "zh", "english": "en"}
 _CONFIG = """\
 # Keep this file private: it holds the bot's token. docs/configuration.md lists the other keys.
 language = {language}
@@ -59,7 +58,7 @@ async def main(arguments: Namespace) -> int:
 
 async def run_setup(file: Path, closing_key: str) -> bool:
     """Ask the questions and write `file`. Returns whether it was written and no check failed."""
-    language = choose(Catalogue(Settings()), "init.language", LANGUAGES)
+    language = choose(Catalogue(Settings()), "init.language", LANGUAGES, _LANGUAGE_NAMES)
     translate = Catalogue(Settings(language=language))
     if file.exists() and not is_yes(ask(translate("init.overwrite", file=file))):
         print(invocation.runnable(translate("init.kept")))
@@ -74,7 +73,7 @@ async def run_setup(file: Path, closing_key: str) -> bool:
         "token": settings.token,
         "users": [application.owner],
         "proxy": settings.proxy,
-        "roots": _ask_roots(translate),
+        "roots": ask_roots(translate),
         "mode": choose(translate, "init.mode", tuple(Mode)),
     }
     model = ModelSetup(translate)
@@ -87,23 +86,25 @@ async def run_setup(file: Path, closing_key: str) -> bool:
             raise
         print()
     _save(translate, file, _fill_template(_CONFIG, values), model, state_dir)
-    print(f"\n{await _try_sandbox(translate, file)}")
+    await _check_machine(translate, file)
     is_ready = model.probe_passed or not model.has_begun
     flag = "" if file == config.locate(None) else f" --config {shlex.quote(str(file))}"
     commands = {name: f"{invocation.command()} {name}{flag}" for name in ("doctor", "run")}
-    print(
-        f"\n{translate(closing_key if is_ready else 'init.not_ready', file=file, **commands)}",
-        flush=True,
-    )
+    closing = closing_key if is_ready else "init.not_ready"
+    print(f"\n{translate(closing, file=file, invite=application.invite, **commands)}", flush=True)
     return is_ready
 
 
-async def _try_sandbox(translate: Catalogue, file: Path) -> Finding:
+async def _check_machine(translate: Catalogue, file: Path) -> None:
+    """Print what `doctor` would of the sandbox, and of git if something is wrong with it."""
     settings = config.load(file)
     with tempfile.TemporaryDirectory(prefix="hermes-init-") as scratch:
         async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
             ctx = DoctorContext(settings, file, host, Path(scratch), translate)
-            return await sandbox_check.on_host(ctx, "sandbox", host)
+            print(f"\n{await sandbox_check.on_host(ctx, 'sandbox', host)}")
+            async for finding in local_checks.git(ctx):
+                if finding.state != "ok":
+                    print(finding)
 
 
 def _save(translate: Catalogue, file: Path, text: str, model: ModelSetup, state_dir: Path) -> None:
@@ -155,31 +156,6 @@ def _ask_setting(translate: Catalogue, key: str) -> str:
         except ValidationError:
             pass
         print(translate(f"init.bad_{key}"))
-
-
-def _ask_roots(translate: Catalogue) -> list[str]:
-    likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
-    while True:
-        typed = ask("\n" + translate("init.roots", likely=", ".join(likely)))
-        names = [name.strip(" \"'") for name in re.split("[,，]", typed) if name.strip()] or likely
-        roots = [os.path.abspath(os.path.expanduser(name)) for name in names]  # noqa: PTH100, PTH111
-        missing = [root for root in roots if not os.path.isdir(root)]  # noqa: PTH112
-        if not (typed and missing):
-            return roots
-        print(translate("init.no_directory", path=missing[0]))
-
-
-def likely_roots(home: Path, here: Path) -> list[Path]:
-    """Folders to suggest as project roots: those that hold a repository, or else `~/projects`.
-
-    It tries the usual names in `home`, and the parent of the repository `here`. It never suggests
-    `home` itself, because every folder in it would become a project.
-    """
-    usual = [path for path in sorted(home.glob("*")) if re.fullmatch(_USUAL_ROOTS, path.name, re.I)]
-    if (here / ".git").exists() and here.parent.is_relative_to(home) and here.parent != home:
-        usual.append(here.parent)
-    found = [path for path in dict.fromkeys(usual) if any(path.glob("*/.git"))]
-    return found or [home / "projects"]
 
 
 def _fill_template(template: str, values: dict[str, object]) -> str:

@@ -6,7 +6,7 @@ import getpass
 import signal
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from bot.errors import UserError
@@ -29,6 +29,9 @@ def ask(prompt: str, *, hidden: bool = False) -> str:
         answer.encode()
     except EOFError:
         raise InputEndedError from None
+    except KeyboardInterrupt:
+        print()  # or the shell's prompt would follow ours
+        raise
     except UnicodeError:
         raise UserError("That answer is not UTF-8. Set the terminal to UTF-8.") from None
     finally:
@@ -38,9 +41,15 @@ def ask(prompt: str, *, hidden: bool = False) -> str:
     return answer.lstrip("\ufeff").strip()
 
 
-def choose(translate: Catalogue, key: str, choices: Sequence[T], **fields: object) -> T:
+def choose(
+    translate: Catalogue,
+    key: str,
+    choices: Sequence[T],
+    other_names: Mapping[str, T] | None = None,
+    **fields: object,
+) -> T:
     """Ask until one of `choices` is picked, by number or by name. The first is the default."""
-    known = {"": choices[0]}
+    known = {"": choices[0], **(other_names or {})}
     for number, choice in enumerate(choices, 1):
         known[str(number)] = known[choice.lower()] = choice
     while (answer := _normalized(ask(f"\n{translate(key, **fields)}"))) not in known:

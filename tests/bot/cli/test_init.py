@@ -63,13 +63,16 @@ async def test_an_existing_config_is_replaced_only_on_a_yes_and_a_last_answer(us
     before = user.config_file.read_text()
     user.discord.gateway.disallow_intents = True
 
-    assert (await user.shell("init", stdin=lines("en", ""))).returncode == 1
+    kept = await user.shell("init", stdin=lines("English", ""))
+    assert kept.returncode == 1 and "stays as it is" in kept.stdout
     cut_off = await user.shell("init", stdin=lines("en", "y", user.discord.token, ""))
     assert cut_off.returncode == 78 and "No config was written" in cut_off.stderr
     assert cut_off.stdout.count("not allowed to read messages") == 2
     assert user.config_file.read_text() == before
 
+    user.env = {"GIT_AUTHOR_NAME": ""}
     done = await user.shell("init", stdin=lines("", "y", user.discord.token, "y", "", ""))
+    assert "! git: " in done.stdout and "oauth2" in done.stdout.partition("已写入")[2]
     assert "已写入" in done.stdout and "acceptEdits" in user.config_file.read_text()
     assert user.config_file.stat().st_mode & 0o777 == 0o600
 

@@ -40,7 +40,7 @@ def accept_only(user, key):
 async def test_a_stored_key_serves_every_command_and_shows_nowhere(user):
     accept_only(user, KEY)
     done = await init(user, "5", f"{user.world.model.url}/v1/messages", f" “{KEY}” ", "my-model")
-    assert done.returncode == 0 and "Everything is ready" in done.stdout
+    assert done.returncode == 0 and "The model answered." in done.stdout
     assert [probe.body["model"] for probe in user.agent.probes] == ["my-model"]
     assert (user.state / "service.env").stat().st_mode & 0o777 == 0o600
 
@@ -71,7 +71,7 @@ async def test_a_refused_key_is_explained_and_only_the_key_is_asked_again(user):
     answers = ("url", user.world.model.url, "two words", "sk-mistyped-key", "my-model", "key", KEY)
     done = await init(user, *answers, language="zh")
     assert done.returncode == 0 and "sk-mistyped-key" not in done.stdout
-    for words in ("这不像密钥", "Invalid API key", "请检查密钥", "一切就绪"):
+    for words in ("这不像密钥", "Invalid API key", "请检查密钥", "模型回应了"):
         assert words in done.stdout
     assert tomllib.loads(written(user).read_text())["providers"][0]["model"] == "my-model"
     assert (user.state / "service.env").read_text() == f"HERMES_ROUTER_KEY_GATEWAY={KEY}\n"
@@ -81,7 +81,7 @@ async def test_answers_that_fail_the_probe_are_saved_but_not_called_ready(user):
     accept_only(user, "another")
     done = await init(user, "url", user.world.model.url, KEY, "")
     assert done.returncode == 1 and "has not answered yet" in done.stdout
-    assert "Everything is ready" not in done.stdout
+    assert "The model answered." not in done.stdout
     accept_only(user, KEY)
     assert (await user.shell("relay", stdin="hi")).returncode == 0
 
