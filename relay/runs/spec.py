@@ -79,6 +79,7 @@ class Tool:
     name: str
     description: str
     schema: str  # JSON Schema
+    is_deferred: bool = False  # an agent that can search for tools is given only its name
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class RunSpec:
     update: Update | None = None  # goes with the prompt, so it is no reason for a new process
     mode: Mode = Mode.EDIT
     read_only: bool = False
+    may_ask: bool = True  # whether a read-only run has the tool for asking the user
     allowed: tuple[str, ...] = ()  # in the agent's own syntax: from the config, or `Approval.rules`
     extra_dirs: tuple[str, ...] = ()
     tools: tuple[Tool, ...] = ()

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel
-
-from relay.runs import RunSpec, Sandbox, Tool
+from relay.runs import RunSpec, Sandbox
 from router.execution import approvals, prompts
 from router.execution.instructions import fixed, updates
 from router.execution.instructions.store import SessionPrompt, SessionPrompts
@@ -26,8 +23,6 @@ from router.runtime.feature import AgentTool, Feature
 from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
-
-_SCHEMAS: dict[type[BaseModel], str] = {}  # making them anew would cost every run 2 ms
 
 
 def tools_for(features: Sequence[Feature], lane: Lane) -> dict[str, AgentTool[Any]]:
@@ -53,8 +48,7 @@ async def session_prompt(
     features: Sequence[Feature], tx: Transaction, lane: Lane, sections: Sequence[PromptSection]
 ) -> tuple[SessionPrompt, SessionPrompt | None]:
     """The system prompt and tools of the lane's next run, and of its last. It stores nothing."""
-    offered = tools_for(features, lane).values()
-    tools = tuple(Tool(tool.name, tool.description, _schema(tool.arguments)) for tool in offered)
+    tools = tuple(tool.definition for tool in tools_for(features, lane).values())
     stored = await SessionPrompts(tx).find(lane.id) if lane.session else None
     return fixed.revised(stored, SessionPrompt(lane.id, tuple(sections), tools)), stored
 
@@ -129,9 +123,3 @@ async def _background(
         return []
     sources = filter(None, (feature.at_session_start for feature in features))
     return [text for source in sources if (text := await source(app, tx, lane, task))]
-
-
-def _schema(arguments: type[BaseModel]) -> str:
-    if arguments not in _SCHEMAS:
-        _SCHEMAS[arguments] = json.dumps(arguments.model_json_schema())
-    return _SCHEMAS[arguments]

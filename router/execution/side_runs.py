@@ -98,7 +98,8 @@ class SideRunner:
 
     async def _attempt(self, spec: runs.RunSpec) -> runs.Outcome:
         app, name = self.app, spec.provider.name
-        async with app.host_of(self.lane.project).run(replace(spec, read_only=True)) as run:
+        spec = replace(spec, read_only=True, may_ask=False)
+        async with app.host_of(self.lane.project).run(spec) as run:
             async for event in run:
                 if isinstance(event, runs.ApprovalWanted):
                     await run.send(runs.Refuse(event.id, READ_ONLY_REFUSAL))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from relay.runs import Approval, PendingToolCall
+from relay.runs import Approval, PendingToolCall, Tool
 from router.model.instructions import PromptSection
 from router.model.messages import Press
 from router.model.notices import Notice
@@ -62,6 +64,19 @@ class AgentTool(Generic[A]):
     arguments: type[A]
     call: Callable[[AppContext, Lane, Task, A], Awaitable[str | ToolImage | ToolCommand]]
     offered: Callable[[Lane], bool] = lambda _: True
+    is_deferred: bool = False  # for one that is seldom used: loading it costs a model request
+
+    @cached_property
+    def definition(self) -> Tool:
+        """What the model is told, in every request. Calls are still checked against `arguments`."""
+        schema = self.arguments.model_json_schema()
+        del schema["title"]
+        for argument in schema["properties"].values():
+            for key in ("title", "minimum", "exclusiveMaximum"):
+                argument.pop(key, None)
+            if not argument.get("default"):
+                argument.pop("default", None)
+        return Tool(self.name, self.description, json.dumps(schema), self.is_deferred)
 
 
 @dataclass(frozen=True)

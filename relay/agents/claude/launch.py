@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from relay.agents.claude.sandbox.settings import SandboxLaunch
-from relay.agents.claude.wire import SERVER, Json
+from relay.agents.claude.wire import ASK, SERVER, Json
 from relay.runs import Mode, Provider, RunSpec
 
 READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "AskUserQuestion")
@@ -25,6 +25,20 @@ _SWITCHED_OFF = (
     "EnterWorktree",
     "ExitWorktree",
 )
+# These serve Claude Code's own interface or a disabled tool, and would be paid for in each request.
+_UNUSED_TOOLS = ("ListAgents", "ReportFindings", "Agent(statusline-setup)")
+_UNLISTED_SKILLS = (
+    "fewer-permission-prompts",
+    "keybindings-help",
+    "loop",
+    "plugin-authoring",
+    "update-config",
+    "workflow-authoring",
+)
+_SKILL_LISTING = {
+    **dict.fromkeys(_UNLISTED_SKILLS, "user-invocable-only"),
+    "dataviz": "name-only",  # its description is 1.4 kB
+}
 _STREAMING = (
     *("-p", "--verbose", "--include-partial-messages"),
     *("--input-format", "stream-json", "--output-format", "stream-json"),
@@ -59,6 +73,7 @@ def run_arguments(
     settings["permissions"] = _permissions(spec, private, sandbox)
     # Otherwise a command during planning is refused, for want of auto mode, and not asked about.
     settings["useAutoModeDuringPlan"] = False
+    settings["skillOverrides"] = _SKILL_LISTING
     if sandbox:
         settings["sandbox"] = sandbox.settings
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
@@ -66,7 +81,8 @@ def run_arguments(
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
         argv += ["--mcp-config", json.dumps({"mcpServers": {SERVER: server}})]
     if spec.read_only:
-        argv += ["--tools", ",".join(READ_ONLY_TOOLS), "--strict-mcp-config"]
+        tools = (tool for tool in READ_ONLY_TOOLS if spec.may_ask or tool != ASK)
+        argv += ["--tools", ",".join(tools), "--strict-mcp-config"]
     if spec.session:
         argv.append(f"--resume={spec.session}")
     if spec.session and spec.resume_at:
@@ -89,12 +105,17 @@ def granted_settings(spec: RunSpec, private: Sequence[Path], sandbox: SandboxLau
 
 def _permissions(spec: RunSpec, private: Sequence[Path], sandbox: SandboxLaunch | None) -> Json:
     readable = spec.project_config.readable if spec.project_config else ()
-    skills = (f"Read({_pattern(Path(path))}/**)" for path in readable)
+    directories = spec.extra_dirs
+    if sandbox:
+        # The sandbox would open each directory for writing, and tell the model of 14 exceptions.
+        readable, directories = (*readable, *spec.extra_dirs), sandbox.directories
+    reading = (f"Read({_pattern(Path(path))}/**)" for path in readable)
+    denials = (rule for path in private for rule in _denials(path))
     return {
-        "allow": [f"mcp__{SERVER}", *spec.allowed, *skills],
-        "deny": [*_SWITCHED_OFF, *(rule for path in private for rule in _denials(path))],
+        "allow": [f"mcp__{SERVER}", *spec.allowed, *reading],
+        "deny": [*_SWITCHED_OFF, *_UNUSED_TOOLS, *denials],
         # Not `--add-dir`, which also loads the skills there, with their hooks.
-        "additionalDirectories": [*spec.extra_dirs, *(sandbox.directories if sandbox else ())],
+        "additionalDirectories": list(directories),
     }
 
 

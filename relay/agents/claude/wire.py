@@ -205,6 +205,7 @@ def mcp_result(call: Json, tools: Sequence[Tool]) -> Json:
                         "name": t.name,
                         "description": t.description,
                         "inputSchema": json.loads(t.schema),
+                        "_meta": {"anthropic/alwaysLoad": not t.is_deferred},
                     }
                     for t in tools
                 ]

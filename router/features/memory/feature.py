@@ -74,6 +74,7 @@ def feature(settings: Settings, memory_files: MemoryFiles, mask: Callable[[str],
                 "Search this project's earlier requests, answers, results, reviews and failures.",
                 topics.SearchArguments,
                 partial(topics.on_call, reflecting.bank_models),
+                is_deferred=True,
             ),
         ],
         periodic=[

@@ -43,6 +43,7 @@ def feature(library: Library) -> Feature:
                 "Record that the user has corrected how you work, so that it becomes a rule.",
                 corrections.Correction,
                 partial(corrections.propose, library),
+                is_deferred=True,
             )
         ],
         periodic=[
