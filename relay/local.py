@@ -360,7 +360,7 @@ class LocalHost:
 
     async def copy_project_config(self, workspace: Workspace, confined: bool) -> ProjectConfig:
         with _as_host_error():
-            limits = self.file_limits(workspace) if confined else None
+            limits = partial(self.file_limits, workspace) if confined else None
             arguments = (workspace, limits, self._processes.env)
             return await anyio.to_thread.run_sync(copies.write, *arguments)
 

@@ -53,12 +53,12 @@ _SECRET_NAME = re.compile(
 _NEEDED_NAME = re.compile(r"((HTTPS?|ALL|NO)_PROXY|PATH|HOME|PWD|TMPDIR)")
 
 
-def stores(home: Path, environ: Mapping[str, str]) -> Iterator[Path]:
+def stores(home: Path, environ: Mapping[str, str]) -> Iterator[str | Path]:
     """The usual credential stores, both in their default places and where variables move them."""
-    yield from (home / name for name in _IN_HOME)
+    yield from (f"{home}/{name}" for name in _IN_HOME)  # a `Path` for each would cost milliseconds
     for variable, (default, names) in _IN_DIRECTORIES.items():
         for directory in (home / default, *_paths(environ, variable)):
-            yield from (directory / name for name in names.split())
+            yield from (f"{directory}/{name}" for name in names.split())
     for variable in _PATH_VARIABLES:
         yield from _paths(environ, variable)
 

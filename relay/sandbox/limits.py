@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from relay.git.cli import common_dir, git_dir
@@ -44,18 +45,25 @@ class FileLimits:
         return {**kept, **self.variables}
 
     def can_read(self, path: Path) -> bool:
-        return self._deciding(path) not in self.hidden
+        return self._deciding(path) not in map(str, self.hidden)
 
     def can_write(self, path: Path) -> bool:
-        return self._deciding(path) in self.writable
+        return self._deciding(path) in map(str, self.writable)
 
     def hides_part_of(self, directory: Path) -> bool:
         real = _real(directory)
         return any(path.is_relative_to(real) for path in self.hidden)
 
-    def _deciding(self, path: Path) -> Path | None:
-        listed, real = {*self.writable, *self.read_only, *self.hidden}, _real(path)
-        return next((above for above in (real, *real.parents) if above in listed), None)
+    def _deciding(self, path: Path) -> str:
+        """The longest listed path above `path`, or "". Text is quicker to cut than a `Path`."""
+        above = os.path.realpath(path)
+        while above and above not in self._listed:
+            above = above.rpartition("/")[0] or ("" if above == "/" else "/")
+        return above
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return set(map(str, (*self.writable, *self.read_only, *self.hidden)))
 
 
 def file_limits(
@@ -140,9 +148,9 @@ def _without_home(folder: Path, home: Path) -> Iterable[Path]:
     return [repository.parent for repository in folder.glob("[!.]*/.git")]
 
 
-def _existing(paths: Iterable[Path]) -> tuple[Path, ...]:
+def _existing(paths: Iterable[str | Path]) -> tuple[Path, ...]:
     return tuple(sorted({_real(path) for path in paths if os.access(path, os.F_OK)}))
 
 
-def _real(path: Path) -> Path:
+def _real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))

@@ -27,7 +27,7 @@ Files = dict[str, str | Path]  # by name in the copy: a file's text, or a link's
 
 
 def write(
-    workspace: Workspace, limits: FileLimits | None, inherited: Mapping[str, str]
+    workspace: Workspace, limits: Callable[[], FileLimits] | None, inherited: Mapping[str, str]
 ) -> ProjectConfig:
     """Bring a worktree's copy up to date. With no `limits`, what needs confining is left out."""
     folder = _folder(workspace)
@@ -42,10 +42,9 @@ def write(
     if not root.is_dir():
         remove(workspace)
         _create(root, files)
-    if limits:
-        atomic.write_if_changed(
-            plan, _plan(workspace, limits, dict(with_settings(inherited, str(root))))
-        )
+    if limits and programs.uses_launcher:
+        environ = dict(with_settings(inherited, str(root)))
+        atomic.write_if_changed(plan, _plan(workspace, limits(), environ))
     off = (tuple(dict.fromkeys(names)) for names in (programs.need_sandbox, programs.unconfinable))
     skills = (root, *(directory / ".claude/skills" for directory in _directories(workspace)))
     return ProjectConfig(str(root), tuple(map(str, skills)), *off)

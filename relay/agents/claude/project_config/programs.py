@@ -46,6 +46,7 @@ class Programs:
     plan: Path | None  # the launcher's; None where nothing can be confined
     unconfinable: list[str] = field(default_factory=list)  # off even where there is a sandbox
     need_sandbox: list[str] = field(default_factory=list)
+    uses_launcher: bool = False
 
     def settings(self, settings: Json, *, is_personal: bool) -> Json:
         """Only the user's personal file may allow calls: the shared one is anybody's."""
@@ -122,6 +123,7 @@ class Programs:
         return any(is_secret(name, self.environ.get(name, "")) for name in names)
 
     def _launcher(self, kind: str, *variables: str) -> list[str]:
+        self.uses_launcher = True
         python = [sys.executable, "-I", "-S", launcher.__file__]
         return [*python, str(self.plan), kind, ",".join(variables)]
 
