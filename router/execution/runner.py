@@ -56,7 +56,7 @@ class Runner:
         self._gate = WriteGate(setup, self._turn)
         self._guards = Guards(app, features, lane, task, self._gate)
         self._secrets = RunSecrets(app, lane)
-        self._has_begun = anyio.Event()  # the request has been sent
+        self._has_begun = anyio.Event()  # the agent has the request
         self._remote = RemoteRunTracker(app, lane)
         self._late_services = LateServices(app, features, lane)
         self._live: Run | None = None
@@ -82,7 +82,8 @@ class Runner:
         await self._after_call()  # a call that was cut off has had its effects too
 
     async def _prepare_for_writes(self) -> None:
-        await self._has_begun.wait()  # so that git does not slow the request down
+        await self._has_begun.wait()
+        await self._app.clock.pause()  # git would slow down the request that is on its way out
         await self._gate.prepare()
 
     async def _attempt_or_fail(self) -> None:
@@ -133,8 +134,8 @@ class Runner:
                 log.info("run starts on %s", self.provider)
                 async with self._remote.run(spec) as run:
                     await self._secrets.learn_once()
-                    self._has_begun.set()
                     async for event in run:
+                        self._has_begun.set()
                         await self._handle(event, run, spec)
         except HostAwayError:
             async with self._current.transaction() as (tx, task):

@@ -35,14 +35,13 @@ class ChangeSignal:
         """Call `step` now, after every change, and at the time that it returns.
 
         One message makes a dozen commits in a row, and waits for whoever reads the store between
-        them. So a worker pauses after each step, unless it carries the message itself.
+        them. So a worker pauses before it looks again, unless it carries the message itself.
         """
         while True:
             changed = self.subscribe()
-            deadline = await step()
+            await self.wait(changed, await step())
             if not is_urgent:
                 await self.pause()
-            await self.wait(changed, deadline)
 
     async def pause(self) -> None:
         await self._clock.pause()
@@ -97,17 +96,18 @@ class KeyedWorkerPool(Generic[K]):
         self._busy: set[K] = set()
 
     async def serve(self, *, is_urgent: bool = False) -> None:
-        async def start_due() -> float:
-            for key in await self._due():
-                if key not in self._busy:
-                    self._busy.add(key)
-                    workers.start_soon(self._run, key)
-            if not (is_urgent or self._busy):  # work that is under way goes on without pauses
-                await self._signal.pause()
-            return NEVER
-
+        """It pauses as `ChangeSignal.follow` does, but not between the steps of ongoing work."""
         async with anyio.create_task_group() as workers:
-            await self._signal.follow(start_due, is_urgent=True)
+            while True:
+                changed = self._signal.subscribe()
+                for key in await self._due():
+                    if key not in self._busy:
+                        self._busy.add(key)
+                        workers.start_soon(self._run, key)
+                was_idle = not self._busy
+                await changed.wait()
+                if was_idle and not is_urgent:
+                    await self._signal.pause()
 
     async def _run(self, key: K) -> None:
         await self._work(key)
