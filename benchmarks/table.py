@@ -8,6 +8,10 @@ class Table:
         _print(*["---"] * (len(headings) + 1))
 
     def row(self, *cells, met):
+        """`met` is None for a row that has no goal."""
+        if met is None:
+            _print(*cells, "")
+            return
         self.has_miss |= not met
         _print(*cells, "met" if met else "**missed**")
 

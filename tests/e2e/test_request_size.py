@@ -1,0 +1,26 @@
+"""The size of a request through the router, against the bare CLI's."""
+
+import shutil
+
+import pytest
+
+from benchmarks.quota import MOST_RATIO, first_request, start_web_project
+
+pytestmark = [
+    pytest.mark.sandbox,
+    pytest.mark.skipif(not shutil.which("npm", path="/usr/local/bin:/usr/bin"), reason="needs npm"),
+]
+
+
+@pytest.mark.parametrize("tool_search", [True, False])
+async def test_a_request_is_at_most_a_tenth_larger_than_the_bare_clis(user, tool_search):
+    await start_web_project(user, tool_search=tool_search)
+
+    iteration = await first_request(user, user.thread("Total"), "The total is wrong")
+    chat = await first_request(user, user.channel, "Where is the total?")
+
+    sent = user.agent.heard("The total is wrong")
+    assert ("ToolSearch" in sent.tools) is tool_search and "`npm test`" in sent.system
+    assert iteration.ours / iteration.plain <= MOST_RATIO
+    assert iteration.ours / iteration.sandboxed <= MOST_RATIO
+    assert chat.ours / chat.plain <= MOST_RATIO
