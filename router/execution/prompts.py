@@ -38,8 +38,7 @@ This is the chat of project {project}. It is read-only: answer questions here, w
 `start_iteration` at once, and do none of the work."""
 
 _ITERATION = """\
-This is iteration {name} of project {project}. Its documents go in `features/{name}/`. {where} \
-To give the user a file, call `send_file`."""
+This is iteration {name} of project {project}. Its documents go in `features/{name}/`. {where}"""
 
 _HANDOFF = """\
 # Hand-off

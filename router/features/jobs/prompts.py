@@ -10,8 +10,7 @@ from router.features.jobs.store import Ending, Job
 JOBS = """\
 # Jobs
 Only a job keeps running after a command or your turn. Use `start_job` for a dev server, or a \
-command that takes over ten minutes. You get a new turn when one ends, so do not wait or poll. \
-The project's dev server needs no approval: give no command."""
+command that takes over ten minutes. You get a new turn when one ends, so do not wait or poll."""
 
 SCREENSHOTS = """\
 After a change that shows on a web page, take a `screenshot` of it before you report or deliver, \

@@ -84,11 +84,10 @@ def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     in_git.append(git_dir(root) / "config.worktree")
     if commondir.can_pin(shared):
         in_git.append(shared / commondir.NAME)
-    attachments = Path(workspace.files)  # as an extra directory it would be writable
     return {
         "disabled": False,
         "allowWrite": names(limits.writable),
-        "denyWrite": names(dict.fromkeys((*denied, *in_git, attachments))),
+        "denyWrite": names(dict.fromkeys((*denied, *in_git))),
         "denyRead": names(limits.hidden),
         "allowRead": names(path for path in limits.read_only if not limits.can_read(path.parent)),
     }
