@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from relay.git import untrusted
@@ -17,6 +18,9 @@ TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked o
 UNATTENDED = ("-c", "commit.gpgSign=false")  # nobody is there to unlock a key
 # The commands that may start another git inside a submodule.
 _ENTERING = ("add", "checkout", "commit", "diff", "merge", "rebase", "reset", "revert", "status")
+# The commands that need a committer. `var` reports who that is.
+_COMMITTING = ("commit", "commit-tree", "merge", "rebase", "revert", "var")
+_DEFAULT_IDENTITY = {"name": "Hermes Router", "email": "hermes-router@localhost"}
 _LIST_CONFIG = ("config", "--list", "-z", "--show-scope")
 _DATA_FOLDER = re.compile(r".*-[0-9a-f]{6}")
 
@@ -44,6 +48,8 @@ class Git:
             env |= await self._confining(top, Path(cwd), verb, env)
         elif root := root_of(Path(cwd)):
             commondir.remove_planted(common_dir(root))  # a command may still be running
+        if verb in _COMMITTING and "GIT_COMMITTER_EMAIL" not in env:
+            env = await self.identity_env(cwd) | env
         argv = ["git", "--no-optional-locks", "-c", "core.quotePath=false", *args]
         stdin = b"".join(os.fsencode(name) + b"\0" for name in names)
         done = await self._processes.capture(
@@ -110,6 +116,23 @@ class Git:
         if root and (root / ".git").is_dir() and await self.subdir(directory) is None:
             return {"GIT_CEILING_DIRECTORIES": str(directory.parent)}
         return {}
+
+    async def identity_env(self, cwd: str | Path) -> dict[str, str]:
+        """Environment variables that supply a name or an address that git lacks for a commit.
+
+        With `user.useConfigOnly` the user has asked git to refuse instead, so there are none.
+        """
+        read = partial(self._read, Path(cwd))
+        if await read("var", "GIT_COMMITTER_IDENT"):
+            return {}
+        if await read("config", "--type=bool", "user.useConfigOnly") == "true\n":
+            return {}
+        variables = {}
+        for part, default in _DEFAULT_IDENTITY.items():
+            value = (await read("config", f"user.{part}")).strip() or default
+            for name in (f"GIT_{role}_{part.upper()}" for role in ("AUTHOR", "COMMITTER")):
+                variables[name] = self._processes.env.get(name) or value
+        return variables
 
     async def settings_for_worktree(self, checkout: Path) -> dict[str, str]:
         """The settings for a command in `checkout` that fills a new worktree."""

@@ -268,7 +268,8 @@ class Claude:
         key = self._keys.get(spec.provider.api_key_env, "").strip()
         env = {**launch.environment(self._processes.env, spec.provider, key), **extra_env}
         env |= access.environment(spec, env) | git_environment(spec, env)
-        env |= await Git(self._processes).ceiling_env(Path(spec.cwd))
+        git = Git(self._processes)
+        env |= await git.ceiling_env(Path(spec.cwd)) | await git.identity_env(spec.cwd)
         with tempfile.TemporaryFile() as stderr:  # a file cannot fill up and block as a pipe can
             spawning = self._processes.spawn(argv, spec.cwd, env, subprocess.PIPE, stderr)
             async with spawning as process:

@@ -198,7 +198,24 @@ async def test_stop_cancels_a_clone_and_leaves_nothing(harness, disk, unbound):
     assert disk.projects() == ["shop"]
 
 
-async def test_without_a_git_identity_nothing_is_made_until_it_is_set(disk, unbound):
+@pytest.mark.parametrize(
+    ("settings", "author"),
+    [
+        ("", "Hermes Router <"),
+        ("name = Dev", "Dev <"),
+        ("email = d@e.invalid", "Hermes Router <d@e"),
+    ],
+)
+async def test_what_git_lacks_of_an_identity_is_supplied(disk, unbound, settings, author):
+    # Empty values keep git from deriving them from this machine's user and host names.
+    (disk.home / ".gitconfig").write_text(f"[user]\nname =\nemail =\n{settings}\n")
+    assert await unbound.ask("new project blog") == CREATED
+
+    assert disk.git(disk.root / "blog", "log", "--format=%an <%ae>").startswith(author)
+    assert "Hermes" not in (disk.root / "blog/.git/config").read_text()
+
+
+async def test_where_git_may_not_guess_an_identity_nothing_is_made_until_it_is_set(disk, unbound):
     settings = disk.home / ".gitconfig"
     with_identity = settings.read_text()
     settings.write_text("[user]\nuseConfigOnly = true\n")
