@@ -12,6 +12,7 @@ from router.configuration import overrides, reloading
 from router.execution import lifetimes
 from router.execution.dispatcher import Dispatcher
 from router.execution.questions import show_again
+from router.execution.running import ahead
 from router.execution.setup.background import SetupWork
 from router.inbound import requests, restoring
 from router.inbound.intake import Intake
@@ -94,6 +95,7 @@ class Router:
             lambda: Dispatcher(self.app, self.features).serve(),
             lambda: Intake(self.app, self.commands).serve(),
             lambda: StatusBoard(self.app).serve(),
+            lambda: ahead.serve(self.app, self.features),
         ]
 
     async def needs_history(self, is_quick_restart: bool) -> bool:
@@ -142,6 +144,10 @@ class Router:
         # Acknowledge them now: handling them may have to wait for a worktree or a host.
         for message in fresh:
             await self.app.surface.acknowledge(message)
+
+    def typing(self, place: int) -> None:
+        """Note that an allowed user is typing here, so that a process is ready for the request."""
+        self.app.expected.add(place, self.app.clock.now())
 
     async def amend(self, place: int, message_id: int, text: str | None) -> None:
         """Record that a message was edited to `text`, or deleted if that is None."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from relay.runs import RunSpec, Sandbox
+from relay.runs import Prompt, RunSpec, Sandbox, Tool
 from router.execution import approvals, prompts
 from router.execution.instructions import fixed, updates
 from router.execution.instructions.store import SessionPrompt, SessionPrompts
 from router.execution.permissions import grants, services
-from router.execution.permissions.store import for_task
+from router.execution.permissions.store import for_lane, for_task
 from router.execution.providers import selection
 from router.execution.setup import waiting
 from router.model.events import ContentLeftOut
@@ -64,8 +64,7 @@ async def build(
     sandboxed: bool,
 ) -> RunSpec:
     """The spec of the task's next run. `sections` comes from `instructions`."""
-    project = app.settings.project(lane.project)
-    claude, prompt = app.settings.claude, task.prompt
+    prompt = task.prompt
     if lane.session is None:
         # Stored, because every later run of the session must be given the same system prompt.
         lane = await tx.lanes.update(lane, handoff=await handoff(tx, lane, task))
@@ -75,7 +74,40 @@ async def build(
     given, stored = await session_prompt(features, tx, lane, sections)
     if given != stored:
         await SessionPrompts(tx).put(given)
-    granted = await for_task(tx, task)
+    spec = await for_process(app, features, tx, lane, task, task.provider, sandboxed=sandboxed)
+    return replace(
+        spec,
+        prompt=prompt,
+        maybe_sent=task.sent and not lane.cut,
+        system=prompts.system(given.sections, lane.handoff),
+        update=updates.update(given.changes, stored.changes if stored else ()),
+        tools=given.tools,
+    )
+
+
+async def expected_tools(
+    features: Sequence[Feature], tx: Transaction, lane: Lane
+) -> tuple[Tool, ...]:
+    """The tools of the lane's next run, unless its instructions are about to change them."""
+    stored = await SessionPrompts(tx).find(lane.id)
+    given, _ = await session_prompt(features, tx, lane, stored.sections if stored else ())
+    return given.tools
+
+
+async def for_process(
+    app: AppContext,
+    features: Sequence[Feature],
+    tx: Transaction,
+    lane: Lane,
+    task: Task | None,
+    provider: str,
+    *,
+    sandboxed: bool,
+) -> RunSpec:
+    """The part of the spec that is known before the request is. It stores nothing."""
+    project, claude = app.settings.project(lane.project), app.settings.claude
+    granted = await (for_task(tx, task) if task else for_lane(tx, lane))
+    planning = task.planning if task else None
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
     ports = (
         *grants.values(granted, "service"),
@@ -84,18 +116,14 @@ async def build(
     sandbox = Sandbox(lane.workspace, grants.values(granted, "host"), ports) if sandboxed else None
     return RunSpec(
         cwd=lane.workspace.workdir,
-        prompt=prompt,
-        provider=selection.provider_route(app.settings, lane, task.provider),
+        prompt=Prompt(""),
+        provider=selection.provider_route(app.settings, lane, provider),
         session=lane.cut.session if lane.cut else lane.session,
         resume_at=lane.cut.at if lane.cut else "",
-        maybe_sent=task.sent and not lane.cut,
-        system=prompts.system(given.sections, lane.handoff),
-        update=updates.update(given.changes, stored.changes if stored else ()),
-        mode=approvals.permission_mode(app.settings.permission_mode(lane.project), task.planning),
+        mode=approvals.permission_mode(app.settings.permission_mode(lane.project), planning),
         read_only=lane.is_chat,
         allowed=grants.without_local_domains(rules) if sandboxed else rules,
         extra_dirs=(lane.workspace.files,),
-        tools=given.tools,
         guarded=any(feature.guard for feature in features) or bool(project.setup),
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,

@@ -29,6 +29,11 @@ def is_wanted(settings: Settings, lane: Lane) -> bool:
     return has_worktree and settings.claude.sandbox != "off" and mode == Mode.EDIT
 
 
+def is_required(settings: Settings, lane: Lane) -> bool:
+    """Whether the settings forbid a run in this lane without a sandbox."""
+    return settings.claude.sandbox == "on" and is_wanted(settings, lane)
+
+
 async def is_sandboxed(app: AppContext, lane: Lane) -> bool:
     """Whether the lane's runs are sandboxed. It asks the host, so call it outside a transaction."""
     if not is_wanted(app.settings, lane):
@@ -38,7 +43,7 @@ async def is_sandboxed(app: AppContext, lane: Lane) -> bool:
 
 async def check(app: AppContext, lane: Lane) -> CannotRun | None:
     """The fault that holds the lane's task, if the settings insist on a sandbox that fails."""
-    if app.settings.claude.sandbox != "on" or not is_wanted(app.settings, lane):
+    if not is_required(app.settings, lane):
         return None
     status = await app.host_of(lane.project, wait=False).sandbox_status(True)
     return None if status.works else CannotRun("sandbox", status.reason, status.command)

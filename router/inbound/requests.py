@@ -46,6 +46,8 @@ async def accept(ctx: MessageContext, text: str, intent: Intent = "plain") -> No
     if not ctx.inbox_message.acknowledged:
         await app.surface.acknowledge(message)
     lane = await iterations.enter_lane(ctx)
+    if ctx.found_lane is None:  # its process can start while the run is still being prepared
+        app.expected.add(message.place, app.clock.now(), again=True)
     prompt, refusals = await attachments.compose(app, lane, message, text)
     question = await questions.answered_by(app, lane, message) if intent == "plain" else None
     async with app.store.transaction() as tx:

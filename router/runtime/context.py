@@ -15,7 +15,7 @@ from router.model.notices import Notice
 from router.model.settings import Settings
 from router.model.surface import Surface
 from router.runtime.setups import SetupRegistry
-from router.runtime.state import ProbeTracker, SideRunRegistry, WorktreeLocks
+from router.runtime.state import ExpectedRequests, ProbeTracker, SideRunRegistry, WorktreeLocks
 from router.store.database import Store, Transaction
 
 # Called with a proposal's id when the override that it made is dropped or superseded.
@@ -53,6 +53,7 @@ class AppContext:
     mask: LearningMask = field(default_factory=LearningMask)  # shared with the surface and the log
     forges: Forges = field(default_factory=NoForges)
     worktrees: WorktreeLocks = field(default_factory=WorktreeLocks)
+    expected: ExpectedRequests = field(default_factory=ExpectedRequests)
     setups: SetupRegistry = field(default_factory=SetupRegistry)
     probes: ProbeTracker = field(default_factory=ProbeTracker)
     side_runs: SideRunRegistry = field(default_factory=SideRunRegistry)

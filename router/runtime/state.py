@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 import anyio
@@ -15,12 +15,49 @@ class WorktreeLocks:
 
     def __init__(self) -> None:
         self._locks: defaultdict[int, anyio.Lock] = defaultdict(anyio.Lock)
+        self._brief: set[int] = set()
 
     def lock(self, lane: int) -> anyio.Lock:
         return self._locks[lane]
 
+    @asynccontextmanager
+    async def lock_briefly(self, lane: int) -> AsyncIterator[None]:
+        """Hold the lock for so short a time that others should wait for it, and not give up."""
+        async with self._locks[lane]:
+            self._brief.add(lane)
+            try:
+                yield
+            finally:
+                self._brief.remove(lane)
+
     def is_locked(self, lane: int) -> bool:
-        return self._locks[lane].locked()
+        """Whether the lock is held, other than briefly."""
+        return self._locks[lane].locked() and lane not in self._brief
+
+
+class ExpectedRequests:
+    """The places where a request is on its way, each taken at most once in `GAP` seconds."""
+
+    GAP = 3
+
+    def __init__(self) -> None:
+        self._added_at: dict[int, float] = {}
+        self._waiting: set[int] = set()
+        self._has_some = anyio.Event()
+
+    def add(self, place: int, now: float, *, again: bool = False) -> None:
+        """`again` is for a place that has changed since it was last added."""
+        self._added_at = {p: at for p, at in self._added_at.items() if 0 <= now - at < self.GAP}
+        if again or place not in self._added_at:
+            self._added_at[place] = now
+            self._waiting.add(place)
+            self._has_some.set()
+
+    async def next(self) -> int:
+        while not self._waiting:
+            self._has_some = anyio.Event()
+            await self._has_some.wait()
+        return self._waiting.pop()
 
 
 class ProbeTracker:

@@ -283,6 +283,7 @@ class ScriptedHost:
         self.local_fault = None
         self.sandbox = SANDBOX_WORKS  # or NO_SANDBOX
         self.runs, self.probes, self.local_probes = [], [], 0
+        self.started_ahead = []
 
     def __getattr__(self, name):
         return self._track(getattr(self.machine, name))
@@ -319,6 +320,9 @@ class ScriptedHost:
     async def probe_provider(self, provider, cwd):
         self.probes.append(provider.name)
         return self.outages.get(provider.name)
+
+    async def start_ahead(self, spec):
+        self.started_ahead.append(spec)
 
     @asynccontextmanager
     async def run(self, spec):

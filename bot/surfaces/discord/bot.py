@@ -144,6 +144,10 @@ class Listener(Gateway):
     async def on_message(self, message: discord.Message) -> None:
         self._queue.message(message)
 
+    async def on_raw_typing(self, event: discord.RawTypingEvent) -> None:
+        if not (event.user and event.user.bot):
+            self._queue.typing(event.channel_id, event.user_id)
+
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         self._queue.edited(event.message)
 

@@ -9,18 +9,24 @@ from router.model.records import Lane
 from router.runtime.context import AppContext
 
 
-async def for_run(app: AppContext, lane: Lane) -> ProjectConfig | None:
+async def copy(app: AppContext, lane: Lane) -> ProjectConfig | None:
     """What the lane's run reads in place of its directory's own configuration, if anything.
 
-    The user is told of what is left out, once for the project. Call it outside a transaction.
+    It asks the host, so call it outside a transaction.
     """
     if not lane.workspace.branch or consent.is_waived(app.settings, lane):
         return None
     host = app.host_of(lane.project, wait=False)
-    status = await host.sandbox_status()
-    config = await host.copy_project_config(lane.workspace, status.works)
-    await _tell(app, lane, HooksOff(config.need_sandbox, status.command, "no_sandbox"))
-    await _tell(app, lane, HooksOff(config.unconfinable, "", "unconfinable"))
+    return await host.copy_project_config(lane.workspace, (await host.sandbox_status()).works)
+
+
+async def for_run(app: AppContext, lane: Lane) -> ProjectConfig | None:
+    """As `copy`, and the user is told of what is left out, once for the project."""
+    if config := await copy(app, lane):
+        if config.need_sandbox:
+            status = await app.host_of(lane.project, wait=False).sandbox_status()
+            await _tell(app, lane, HooksOff(config.need_sandbox, status.command, "no_sandbox"))
+        await _tell(app, lane, HooksOff(config.unconfinable, "", "unconfinable"))
     return config
 
 

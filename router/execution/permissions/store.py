@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from router.execution.permissions import grants
 from router.execution.permissions.grants import Grant
-from router.model.records import Task
+from router.model.records import Lane, Task
 from router.store.database import Transaction
 from router.store.table import Table
 
@@ -26,15 +26,18 @@ class Grants(Table[Grant]):
         return await self._all(clause, project)
 
 
+async def for_lane(tx: Transaction, lane: Lane) -> list[Grant]:
+    """The grants that hold for every task of the lane's session."""
+    return [g for g in await Grants(tx).of_project(lane.project) if g.session in ("", lane.session)]
+
+
 async def for_task(tx: Transaction, task: Task) -> list[Grant]:
     """The grants that hold for a task, with the hosts and services that it was allowed once.
 
     Those last for the task, or a command that needs two hosts would ask for each in turn for ever.
     """
     lane = await tx.lanes.get(task.lane)
-    found = [
-        g for g in await Grants(tx).of_project(lane.project) if g.session in ("", lane.session)
-    ]
+    found = await for_lane(tx, lane)
     for question in await tx.questions.allowed_once(task):
         if question.approval and question.approval.is_for_network:
             found += grants.given_by(question.approval, "always", lane.project, "")

@@ -77,6 +77,11 @@ class EventQueue:
                 # A look-up may fail, so no other message joins a batch that needs one.
                 self._batch = [] if needs_lookup else batch
 
+    def typing(self, place: int, user: int) -> None:
+        """This is not queued: it stores nothing, and would be of no use late."""
+        if self.caught_up.is_set() and user in self._rest.allowed:
+            self._router.typing(place)
+
     def command(self, message: Incoming) -> None:
         self._put(partial(self._router.receive, message))
 
