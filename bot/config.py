@@ -16,17 +16,12 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     model_validator,
 )
 from pydantic_core import ErrorDetails
-from pydantic_settings import (
-    BaseSettings,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
 
 from bot import key_file
 from bot.errors import UserError
@@ -117,12 +112,10 @@ class TemporalSettings(Section):
     timeout: Duration = default("15s")
 
 
-class Config(BaseSettings, Settings):
-    """The router's settings plus Discord's and Temporal's. The environment overrides the file."""
+class Config(Settings):
+    """The router's settings plus Discord's and Temporal's."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
-    )
+    model_config = ConfigDict(validate_default=True)
 
     discord: DiscordSettings = DiscordSettings()
     temporal: TemporalSettings = TemporalSettings()
@@ -136,17 +129,6 @@ class Config(BaseSettings, Settings):
         if self.hosts and not self.temporal.secret:
             raise ValueError(MISSING_SECRET)
         return self
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
 
     @property
     def database(self) -> Path:
@@ -203,25 +185,56 @@ def load(path: Path | None) -> Config:
 
 
 def validated(path: Path | None) -> Config:
-    """Read the config, and change nothing. Raises `UserError`."""
-    for name in (name for name in os.environ if not name.startswith(key_file.PREFIX)):
-        key = name.lower().removeprefix(PREFIX.lower()).partition("__")[0]
-        if name.upper().startswith(PREFIX) and key not in (*Config.model_fields, "config"):
-            raise UserError(
-                f"{name} is not a setting. Two underscores follow a section's name, "
-                f"as in {PREFIX}DISCORD__TOKEN."
-            )
+    """Read the config, and change nothing. Variables override the file. Raises `UserError`."""
+    variables = _read_variables()
     text, written = _read(path) if path else ("", {})
+    written = {k.lower() if k.lower() in Config.model_fields else k: v for k, v in written.items()}
     try:
-        # pydantic-settings would take a key such as `_env_file` for an option of its own.
-        return Config(**{re.sub("^_", " _", key): value for key, value in written.items()})
-    except SettingsError as error:
-        raise UserError(f"{PREFIX}…: {error}. Write a list or a table there as JSON.") from None
+        return Config.model_validate(_overridden(written, variables))
     except RuntimeError:  # pathlib's, on `~projects`
         raise UserError(f'{path or "config"}: start a path in your home with "~/".') from None
     except ValidationError as error:
         problems = (_explain(path, text, detail) for detail in error.errors()[:MOST_ERRORS])
         raise UserError("\n".join(problems)) from None
+
+
+def _read_variables() -> dict[str, Any]:
+    """The settings that are given as environment variables, nested as in the file."""
+    names = [
+        name
+        for name in os.environ
+        if name.upper().startswith(PREFIX)
+        and name.upper() != f"{PREFIX}CONFIG"
+        and not name.startswith(key_file.PREFIX)
+    ]
+    for name in names:
+        if name[len(PREFIX) :].lower().partition("__")[0] not in Config.model_fields:
+            raise UserError(
+                f"{name} is not a setting. Two underscores follow a section's name, "
+                f"as in {PREFIX}DISCORD__TOKEN."
+            )
+    if not names:
+        return {}
+    from pydantic_settings import EnvSettingsSource, SettingsError  # late, since it takes 1 MiB
+
+    try:
+        return EnvSettingsSource(
+            Config,  # type: ignore[arg-type]  # it reads only the fields
+            case_sensitive=False,
+            env_prefix=PREFIX,
+            env_nested_delimiter="__",
+            env_ignore_empty=True,
+        )()
+    except SettingsError as error:
+        raise UserError(f"{PREFIX}…: {error}. Write a list or a table there as JSON.") from None
+
+
+def _overridden(table: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    merged = table | overrides
+    for key, value in overrides.items():
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            merged[key] = _overridden(table[key], value)
+    return merged
 
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:

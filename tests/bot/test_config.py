@@ -114,6 +114,12 @@ def test_a_variable_overrides_its_own_key_alone_unless_it_is_empty(monkeypatch):
     assert SECRET in loaded.secrets and SECRET not in repr(loaded)
 
 
+def test_the_case_of_a_section_or_a_variable_does_not_matter(monkeypatch):
+    monkeypatch.setenv("hermes_router_claude__linger", "7s")
+    loaded = load("[Claude]\nmax_parallel = 2")
+    assert (loaded.claude.max_parallel, loaded.claude.linger) == (2, 7)
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [
