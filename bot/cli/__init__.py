@@ -57,10 +57,11 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     certificates.ensure()
-    gc.disable()  # imports create no garbage, so collecting would only slow the start
+    gc.disable()  # one collection after the imports is much quicker than many during them
     from router.api import StorageError  # not at the top, so that `--help` is quick
 
     module = importlib.import_module(arguments.module)
+    gc.collect()
     gc.freeze()
     gc.enable()
     try:

@@ -7,7 +7,7 @@ annotated with `stored_as`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass
 from functools import cache
 from typing import Any, ClassVar, TypeVar
 
@@ -31,7 +31,12 @@ class Tagged:
         assert tag not in by_tag
         cls.tag = tag
         cls.__doc__ = cls.__doc__ or tag  # or `dataclass` builds one from the signature, slowly
-        by_tag[tag] = dataclass(frozen=True, eq=False, repr=False)(cls)
+        by_tag[tag] = dataclass(eq=False, repr=False)(cls)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):  # only `__init__` sets a field, and only once
+            raise FrozenInstanceError(f"cannot assign to field {name!r}")
+        super().__setattr__(name, value)
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and vars(self) == vars(other)

@@ -20,6 +20,8 @@ _FTS5_AND_JSON = (
     "CREATE VIRTUAL TABLE trial USING fts5(words)",
     "SELECT json_extract('[1]', '$[0]')",
 )
+# The cache, in KiB, is a quarter of the default: the system caches the file as well.
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "cache_size = -512")
 
 _FULL = "Free some disk space, then start again. Nothing that was stored is lost."
 _DAMAGED = "The file is damaged. Move it aside, put a backup in its place, and start again."
@@ -107,7 +109,7 @@ async def connect(path: Path, read_only: bool) -> Connection:
 async def migrate(db: aiosqlite.Connection, path: Path) -> None:
     """Back the database up, then apply each missing migration in its own transaction."""
     version = await _version(db, path)
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in _PRAGMAS:
         await db.execute_fetchall(f"PRAGMA {pragma}")
     if 0 < version < len(MIGRATIONS):
         await anyio.to_thread.run_sync(copy, path, path.with_name(f"{path.name}.v{version}.bak"))
