@@ -9,6 +9,7 @@ from collections.abc import Callable
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from bot import invocation
 from bot.web.access import ADDRESS
 from router.api import AppContext
 
@@ -41,7 +42,8 @@ class WorkbenchTask:
             log.warning("No workbench: %s. Set `web.port` to a free port, or to 0.", error.strerror)
             task_status.started()
             return
-        log.info("Workbench: http://%s:%d/ (sign in with `hermes-router web`)", ADDRESS, port)
+        program = invocation.command()
+        log.info("Workbench: http://%s:%d/ (sign in with `%s web`)", ADDRESS, port, program)
         with listener, scope:
             task_status.started()
             await anyio.wait_readable(listener)

@@ -19,7 +19,7 @@ def _help(notice: notices.Help, translate: Catalogue) -> RenderedMessage:
         for position, topic in enumerate(TOPICS)
         if _under(topic, enabled)
     ]
-    return RenderedMessage(text, controls=(menu(translate("Help.menu"), items),))
+    return RenderedMessage(text, controls=(menu(translate("Help.menu"), items),) if items else ())
 
 
 @lay_out.register

@@ -13,8 +13,7 @@ from router.inbound import backlog, requests
 from router.inbound.urgent_stops import UrgentStops
 from router.inbound.voice import notes as voice_notes
 from router.model import grammar
-from router.model.notices import SimpleReply, StillAbandoned
-from router.model.records import InboxMessage
+from router.model.notices import Help, SimpleReply, StillAbandoned
 from router.model.surface import SurfaceError
 from router.runtime.command import Command, MessageContext, matching_commands
 from router.runtime.context import AppContext
@@ -73,7 +72,7 @@ class Intake:
         command, ctx = await self._read(ctx)
         lane = ctx.found_lane
         if not (ctx.binding or lane) and (command is None or command.needs != "nothing"):
-            await self._ignore(ctx.inbox_message)
+            await self._turn_away(ctx)
         elif ctx.message.voice and not ctx.message.text:
             await voice_notes.accept(ctx)
         elif backlog.is_old(self._app, ctx.message) and not ctx.inbox_message.confirmed:
@@ -107,7 +106,13 @@ class Intake:
             text = grammar.first_line(ctx.argument)[1] if command.takes == "name" else ctx.argument
         await requests.amend(ctx, text)
 
-    async def _ignore(self, received: InboxMessage) -> None:
-        # The id stays, so that catching up cannot bring it back after the channel is bound.
+    async def _turn_away(self, ctx: MessageContext) -> None:
+        """Drop a message in a channel with no project. If it was meant for us, say how to bind."""
+        message = ctx.message
         async with self._app.store.transaction() as tx:
-            await tx.inbox.update(received, state="handled", message=None)
+            # The id stays, so that catching up cannot bring it back after the channel is bound.
+            await tx.inbox.update(ctx.inbox_message, state="handled", message=None)
+            # Until the first binding, silence would look like a bot that does not work.
+            is_for_us = message.mention or message.origin == "slash" or not await tx.bindings.all()
+            if is_for_us and not backlog.is_old(self._app, message):
+                await tx.outbox.add(message.place, Help("unbound", (), ()), message.user)

@@ -9,7 +9,7 @@ from relay.local import Machine
 from router.model.messages import Quote
 from router.model.notices import Answer, BindingReceipt, Bound, IterationList, Overview, Unknown
 from router.model.surface import ForbiddenError, GoneError
-from tests.router.harness import DAY, ChatPlace, asking, kinds
+from tests.router.harness import DAY, ChatPlace, RouterHarness, asking, kinds
 
 NAME = "2026-08-28-login"
 SESSION = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -26,6 +26,23 @@ async def test_an_unbound_channel_hears_only_bind_and_help(harness, host):
     assert await other.ask("bind project blog") == ["Bound"]
     await harness.receive(unheard)
     assert host.runs == []
+
+
+async def test_an_unbound_channel_says_how_to_bind_when_the_bot_is_addressed(harness, host):
+    other = ChatPlace(harness, 2, channel=2)
+    assert await other.ask("<@7> hello", mention="<@7>") == ["Help.unbound"]
+    assert await other.ask("status", origin="slash") == ["Help.unbound"]
+    assert await other.ask("<@7> hello", mention="<@7>", age=30 * DAY) == []
+    assert host.runs == []
+
+
+async def test_before_the_first_binding_any_message_is_told_how_to_bind(tmp_path):
+    harness = RouterHarness(tmp_path)
+    await harness.start()
+    try:
+        assert await harness.channel.ask("bind shop") == ["Help.unbound"]
+    finally:
+        await harness.stop()
 
 
 async def test_rebinding_leaves_an_iteration_with_its_own_project(harness, host, thread):
