@@ -164,6 +164,12 @@ def _long_enough(secrets: Sequence[str]) -> tuple[str, ...]:
     return tuple(secret.strip() for secret in secrets if len(secret.strip()) >= SHORTEST_SECRET)
 
 
+def example_path() -> Path:
+    """The example config, which a wheel has inside this package and a clone beside it."""
+    packaged = Path(__file__).with_name("config.example.toml")
+    return packaged if packaged.exists() else packaged.parents[1] / packaged.name
+
+
 def default_path() -> Path:
     home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
     return Path(home, "hermes-router", "config.toml")
@@ -286,7 +292,7 @@ def _suggest_key(where: Sequence[int | str]) -> str:
     typed = re.sub(r"^projects\..*\.", "projects.NAME.", typed)
     misplaced = [key for key in known if key.rpartition(".")[2] == typed.rpartition(".")[2]]
     if not (close := misplaced or difflib.get_close_matches(typed, known, 1)):
-        return "Remove it, or compare with config.example.toml."
+        return f"Remove it, or compare with {example_path()}."
     section, _, name = close[0].rpartition(".")
     if known[close[0]]:
         return f"Did you mean [{close[0]}]?"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -40,6 +41,9 @@ def program(request, tmp_path):
 
 async def test_the_installed_bot_answers_and_so_does_the_relay(program, user):
     user.program = program
+    advice = (await user.shell("run")).stderr
+    assert Path(re.search("copy (.+) to ", advice)[1]).is_file()
+
     await user.start()
     thread = user.thread("登录重构")
     await user.say(thread, "把登录改好")

@@ -13,7 +13,7 @@ NO_CONFIG = f"""\
 There is no config yet. Do one of these:
   hermes-router init   (or `make init`) to be guided through it, in about five minutes
   hermes-router chat   (or `make chat`) to try it in this terminal, with no Discord
-  copy config.example.toml to ./config.toml or {config.default_path()}, and fill in the token"""
+  copy {config.example_path()} to {config.default_path()}, and fill in the token"""
 
 
 async def main(arguments: Namespace) -> int:

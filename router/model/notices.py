@@ -38,6 +38,7 @@ class SimpleReply(Notice, tag="Brief"):
     why: Literal[
         "no_iteration",
         "thread_only",
+        "direct_message",
         "no_iterations",
         "nothing_to_stop",
         "nothing_to_retry",

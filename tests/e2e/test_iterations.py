@@ -18,15 +18,16 @@ async def test_a_channel_is_bound_to_a_known_project_and_to_nothing_else(user):
     await user.start(bind=False)
     user.discord.say(user.channel, "写个功能")
     user.discord.say(user.channel, "状态")
-    await user.say(user.channel, "帮助", "还没有绑定项目")
+    user.discord.say(user.channel, "帮助")
     await user.say(user.channel, "绑定项目 ../home", "没有找到项目")
     assert "`shop`" in (await user.say(user.channel, "绑定项目 shpo", "没有找到项目")).content
     assert "`shop`" in (await user.say(user.channel, "绑定项目", "请带上名称")).content
     await user.say(
         user.channel, f"{user.discord.bot.mention} 綁定專案　`Shop`。", "已绑定项目 **shop**"
     )
+    await user.sees(user.discord.direct_message("你好"), "不处理私信")
 
-    assert len(user.shown(user.channel)) == 5
+    assert ["还没有绑定" in text for text in user.shown(user.channel)] == [True] * 3 + [False] * 4
     assert not user.world.model.requests
 
 

@@ -15,7 +15,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 from bot.config import DiscordSettings
 from router.api import AwayError, ForbiddenError, ForumError, GoneError, RejectedError, SurfaceError
 
-INTENTS = discord.Intents(guilds=True, guild_messages=True, guild_typing=True, message_content=True)
+INTENTS = discord.Intents(guilds=True, messages=True, guild_typing=True, message_content=True)
 NOT_IN_A_FORUM = 40058
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, discord.RateLimited)
 

@@ -2,10 +2,12 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import tomllib
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from discord import Permissions
 from yarl import URL
@@ -80,6 +82,7 @@ async def test_an_existing_config_is_replaced_only_on_a_yes_and_a_last_answer(us
 async def test_run_with_no_config_and_no_terminal_says_what_to_do(user):
     done = await user.shell("run")
     assert done.returncode == 78 and "hermes-router init" in done.stderr
+    assert Path(re.search("copy (.+) to ", done.stderr)[1]).is_file()
     assert not user.discord.rest.calls
 
 

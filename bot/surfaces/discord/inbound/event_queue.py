@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -15,7 +16,15 @@ from bot.surfaces.discord import reading
 from bot.surfaces.discord.inbound import offline_deletions
 from bot.surfaces.discord.inbound.catch_up import catch_up
 from bot.surfaces.discord.rest import Rest
-from router.api import AwayError, Incoming, Router, retry_on_damaged_row
+from router.api import (
+    AwayError,
+    Incoming,
+    OutboxMessage,
+    Router,
+    SimpleReply,
+    SurfaceError,
+    retry_on_damaged_row,
+)
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +75,11 @@ class EventQueue:
         self._put(self._catch_up)
 
     def message(self, message: discord.Message) -> None:
-        if reading.is_from_allowed_user(self._rest, message):
+        if not reading.is_from_allowed_user(self._rest, message):
+            return
+        if isinstance(message.channel, discord.DMChannel):
+            self._put(partial(self._decline_direct, message.channel.id))
+        else:
             self.last_place = message.channel.id
             needs_lookup = isinstance(message.channel, discord.PartialMessageable)
             if self._batch and not needs_lookup:  # a burst is stored in one write
@@ -120,6 +133,13 @@ class EventQueue:
         await catch_up(self._rest, self._router, self._storage_failure_text)
         self._is_behind = False
         self._deletion_check_due.set()
+
+    async def _decline_direct(self, place: int) -> None:
+        """Say where to write instead. Nothing is stored, so it is tried only once."""
+        app = self._router.app
+        reply = OutboxMessage(place, SimpleReply("direct_message"), app.clock.now())
+        with suppress(SurfaceError):
+            await app.surface.send(reply, None)
 
     async def _receive(self, batch: list[discord.Message]) -> None:
         if batch is self._batch:
