@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from benchmarks.real_bot import wait_until_idle
+from benchmarks import prompt_cache
 from benchmarks.table import Table
 from router.features.rules import drafts
 from router.features.rules.library import Library
@@ -140,10 +141,15 @@ async def requests_for_a_fix():
     return table.has_miss
 
 
+async def cached_requests():
+    async with web_project(tool_search=True) as user:
+        return await prompt_cache.after_changes(user)
+
+
 async def main():
     """Prints each table. Each function returns whether it missed a goal."""
     missed = []
-    for table in (request_sizes, requests_for_a_fix):
+    for table in (request_sizes, cached_requests, requests_for_a_fix):
         missed.append(await table())
         print()
     return any(missed)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from relay.host import HostError
+from router.execution.instructions.store import SessionPrompts
 from router.execution.turns.store import Conversation, Turns
 from router.model.events import IterationArchived, SessionBegun, SessionEnded
 from router.model.notices import ArchiveThread, Archiving, SessionReset, SimpleReply
@@ -118,6 +119,7 @@ async def new_session(ctx: MessageContext) -> None:
 async def end_session(tx: Transaction, lane: Lane, why: str) -> Lane:
     if lane.session:
         await tx.events.add(SessionEnded(lane.session, why, lane.name), lane)
+    await SessionPrompts(tx).delete(lane.id)
     return await tx.lanes.update(lane, session=None, cut=None, unreported_reset=None)
 
 

@@ -145,6 +145,12 @@ async def test_a_session_of_an_earlier_release_goes_on_and_is_fixed_from_then_on
     assert session.fixed == session.first
 
 
+async def test_a_system_prompt_is_not_kept_after_its_session(session):
+    await session.thread.say("new session")
+
+    assert not await session.harness.rows("SELECT id FROM session_prompts")
+
+
 async def spec_with(rules, **files):  # noqa: F811
     for name, (level, text) in files.items():
         rules.write(f"rules/ban/{name}.md", f"---\nlevel: {level}\nmatch: {name}\n---\n{text}")

@@ -34,7 +34,7 @@ async def test_a_fork_has_the_commits_and_the_uncommitted_files_and_merges_alone
 
     spec = shop.tasks[-1].spec
     assert (spec.session, spec.resume_at) == (session, "end 1")
-    assert shop.worktree.name == "2026-08-28-redis" and str(first) in spec.system
+    assert shop.worktree.name == "2026-08-28-redis" and str(first) in spec.update.whole
     assert shop.sh(STATE, shop.worktree) == before
     await shop.merge(second, "echo r > redis")
     assert shop.files() == ["a", "loose", "redis"] and not (first / "redis").exists()
