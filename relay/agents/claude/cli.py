@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
@@ -17,10 +16,10 @@ from relay import masking
 from relay.agents.api_errors import probe_fault, shell_command
 from relay.agents.base import Capability
 from relay.agents.claude import bare_mode, launch, transcript, wire
-from relay.agents.claude.linger import LaunchKey, WarmProcess, WarmProcessPool
+from relay.agents.claude.launch_key import LaunchKey
+from relay.agents.claude.linger import WarmProcess, WarmProcessPool
 from relay.agents.claude.network import access
 from relay.agents.claude.program import Program
-from relay.agents.claude.project_config import memory_files
 from relay.agents.claude.sandbox import settings as sandbox_settings
 from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.agents.claude.stream import Stream
@@ -31,7 +30,6 @@ from relay.run_git.files import git_environment
 from relay.runs import (
     CannotRun,
     Ended,
-    Mode,
     ModelSpoke,
     Prompt,
     Provider,
@@ -158,7 +156,9 @@ class Claude:
 
     async def _plan(self, spec: RunSpec) -> tuple[SandboxLaunch | None, LaunchKey]:
         sandbox = await anyio.to_thread.run_sync(self._prepare_sandbox, spec)
-        return sandbox, self._launch_key(spec, sandbox, await self.program.path())
+        key_name = spec.provider.api_key_env
+        env = {**self._processes.env, key_name: self._keys.get(key_name, "")}
+        return sandbox, LaunchKey.of(spec, sandbox, await self.program.path(), env)
 
     def _prepare_sandbox(self, spec: RunSpec) -> SandboxLaunch | None:
         if spec.sandbox is None:
@@ -227,28 +227,6 @@ class Claude:
             changes.append(wire.change("apply_flag_settings", settings=settings))
         return changes
 
-    def _launch_key(self, spec: RunSpec, sandbox: SandboxLaunch | None, program: str) -> LaunchKey:
-        grants = {("rule", rule) for rule in spec.allowed}
-        if spec.sandbox and sandbox:
-            grants |= {("host", host) for host in spec.sandbox.allowed_hosts}
-            grants |= {("service", service) for service in spec.sandbox.services}
-            sandbox = replace(sandbox, settings=sandbox.settings | {"network": None})
-        given = replace(spec, prompt=Prompt("", id=""), session=None, maybe_sent=False, update=None)
-        given = replace(given, resume_at="", system="", mode=Mode.EDIT, allowed=(), sandbox=None)
-        env, cwd = self._processes.env, Path(spec.cwd)
-        home = Path(env.get("HOME") or Path.home())
-        files = (
-            memory_files.modified_times(cwd, transcript.home(env), home),
-            [
-                found and found.st_mtime_ns
-                for found in map(_stat, (Path(program), cwd / ".mcp.json"))
-            ],
-            # A directory that was removed and made again has another inode.
-            (place := _stat(cwd)) and place.st_ino,
-        )
-        fixed = given, sandbox, env, self._keys.get(spec.provider.api_key_env), files
-        return LaunchKey(fixed, spec.system, launch.mode(spec), frozenset(grants))
-
     def _start_run(
         self, spec: RunSpec, sandbox: SandboxLaunch | None
     ) -> AbstractAsyncContextManager[Stream]:
@@ -281,10 +259,3 @@ def _login_command(program: str, env: Mapping[str, str]) -> str:
     if any(map(env.get, _KEYS)):
         return ""
     return shell_command([program, "auth", "login"], env, "CLAUDE_CONFIG_DIR")
-
-
-def _stat(path: Path) -> os.stat_result | None:
-    try:
-        return path.stat()
-    except OSError:
-        return None

@@ -9,28 +9,11 @@ from dataclasses import dataclass, field, replace
 
 import anyio
 
+from relay.agents.claude.launch_key import LaunchKey
 from relay.agents.claude.stream import Stream
 from relay.agents.claude.transcript import Bookmark
-from relay.runs import Mode
 
 MOST_IDLE = 4
-
-
-@dataclass(frozen=True)
-class LaunchKey:
-    """All that a process is given before its first prompt."""
-
-    fixed: object  # from the moment that it starts
-    system: str
-    mode: Mode
-    grants: frozenset[tuple[str, str]]  # a process can be given more, but none can be taken away
-
-    def can_become(self, wanted: LaunchKey) -> bool:
-        """Whether an unused process can be made the same as one that starts with `wanted`."""
-        # Claude Code's other modes leave a trace: after `bypassPermissions`, a plan may write.
-        can_switch = {self.mode, wanted.mode} <= {Mode.EDIT, Mode.ASK, Mode.PLAN}
-        has_mode = can_switch or self.mode == wanted.mode
-        return self.fixed == wanted.fixed and has_mode and self.grants <= wanted.grants
 
 
 @dataclass(eq=False)

@@ -59,6 +59,7 @@ class Stream:
         self._stdin, self._lines = process.stdin, BufferedByteReceiveStream(process.stdout)
         self._limits, self._gauges = limits, GaugeReader()
         self.is_unused = True  # it has had no prompt
+        self._unconfirmed: set[str] = set()  # the requests that its first prompt must wait for
         self.may_be_bare = False
         self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
@@ -95,6 +96,7 @@ class Stream:
         """Wait for a prompt until cancelled. Returns if an unused process has failed to start."""
         if not self.is_unused:
             await anyio.sleep_forever()
+        self._unconfirmed.add("initialize")  # it may be dying by the time that it is wanted
         await self._next_response()
 
     async def open(
@@ -103,14 +105,14 @@ class Stream:
         """Begin the first turn, unless the process does not confirm one of `changes` before it."""
         self._begin(spec, update)
         await self.write(initialize(spec.system, prompt.is_slash_command))
-        unconfirmed = {change["request_id"] for change in changes}
+        unconfirmed = self._unconfirmed | {change["request_id"] for change in changes}
         for change in changes:
             await self.write(change)
         with anyio.move_on_after(START_LIMIT):
             while unconfirmed and (response := await self._next_response()):
                 if response.get("subtype") != "success":
                     break
-                unconfirmed.discard(response.get("request_id"))
+                unconfirmed.discard(response.get("request_id", ""))
         if not unconfirmed:
             self.is_unused = False
             await self.write(user_message(prompt, update))
@@ -193,9 +195,9 @@ class Stream:
 
     async def finish(self) -> None:
         """Let a process whose turn is over save its session and exit by itself."""
-        if self.is_unused:
+        if self.is_unused and self._spec.session:
             with suppress(ProcessLookupError):
-                self._process.kill()  # at any other end it would write to the transcript
+                self._process.kill()  # at any other end it would add a line to the transcript
         elif self._at_rest and not self._turn.has_unread_steer:
             with anyio.move_on_after(EXIT_GRACE):
                 await self._stdin.aclose()

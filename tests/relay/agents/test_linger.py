@@ -22,6 +22,8 @@ session = resumed[0] if resumed else f"session-{os.getpid()}"
 os.makedirs(folder := os.path.expanduser("~/.claude/projects/p"), exist_ok=True)
 for line in sys.stdin:
     if (message := json.loads(line))["type"] != "user":
+        answer = "error" if "refused" in line else "success"
+        say(type="control_response", response={"subtype": answer, **message})
         continue
     if "only when new" in line and "turns" in globals():
         sys.exit()
