@@ -21,6 +21,16 @@ def ensure() -> None:
         os.environ[paths.openssl_cafile_env] = certifi.where()
 
 
+def drop_second_copy() -> None:
+    """Free the 1 MiB of certificates that aiohttp loads again for unverified connections.
+
+    We make none. Its context for them is replaced by one that trusts nobody.
+    """
+    from aiohttp import connector
+
+    connector._SSL_CONTEXT_UNVERIFIED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 def is_fallback(value: str) -> bool:
     """Whether `ensure`, not the user, has set a variable to this value."""
     return value == certifi.where()

@@ -33,6 +33,16 @@ class Markup:
 @cache
 def templates(language: str) -> dict[str, str]:
     """Every template in a language's locale files, by dotted key."""
+    return _read(language)
+
+
+@cache
+def command_templates(language: str) -> dict[str, str]:
+    """Only those about commands, which is all that is kept of a language that is not in use."""
+    return {key: text for key, text in _read(language).items() if key.startswith("command.")}
+
+
+def _read(language: str) -> dict[str, str]:
     files = sorted(Path(__file__).with_name("locales").joinpath(language).glob("*.toml"))
     tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files)
     return {key: text for table in tables for key, text in _flattened(table, "")}

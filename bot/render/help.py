@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bot.render import markdown
-from bot.render.catalogue import Catalogue, templates
+from bot.render.catalogue import Catalogue, command_templates
 from bot.render.messages import Control, RenderedMessage, filled, lay_out, menu
 from router.api import OPEN_TOPIC, TOPICS, Action, HelpTopic, notices
 
@@ -36,7 +36,9 @@ def _misused(notice: notices.Misused, translate: Catalogue) -> RenderedMessage:
 
 def _under(topic: str, commands: Iterable[str]) -> list[str]:
     """A topic is no wording, so only the English entry has it."""
-    return [name for name in commands if templates("en").get(f"command.{name}.topic") == topic]
+    return [
+        name for name in commands if command_templates("en").get(f"command.{name}.topic") == topic
+    ]
 
 
 def _listed(commands: Iterable[str], translate: Catalogue) -> str:

@@ -11,7 +11,7 @@ import anyio
 import discord
 from anyio.abc import TaskGroup
 
-from bot import app, logs
+from bot import app, certificates, logs
 from bot.config import Config, DiscordSettings
 from bot.errors import first_of
 from bot.reloading.watcher import ConfigWatcher
@@ -43,6 +43,7 @@ DISCORD_WAIT = 10  # seconds for which work waits for Discord after a quick rest
 
 async def run(config: Config, config_file: Path | None) -> None:
     """Run until a signal arrives, or an error that only the user can fix."""
+    certificates.drop_second_copy()
     settings, mask = config.discord, LearningMask(config.secrets, config.state_dir)
     with app.claim(config.state_dir):
         logs.start(config.state_dir, mask, echo=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from bot.render.catalogue import templates
+from bot.render.catalogue import command_templates
 from router.api import Command
 
 _LOCALES = {"zh-CN": "zh", "zh-TW": "zh"}
@@ -17,7 +17,7 @@ def definitions(commands: Iterable[Command], language: str) -> list[Any]:
 
     def described(command: Command, name_key: str, description_key: str) -> dict[str, Any]:
         def template(key: str, lang: str) -> str:
-            return templates(lang)[f"command.{command.name}.{key}"]
+            return command_templates(lang)[f"command.{command.name}.{key}"]
 
         def localised(key: str) -> dict[str, str]:
             return {locale: template(key, lang) for locale, lang in _LOCALES.items()}
@@ -43,5 +43,5 @@ def definitions(commands: Iterable[Command], language: str) -> list[Any]:
 
 
 def find(commands: Iterable[Command], name: str) -> Command | None:
-    named = templates("en")
+    named = command_templates("en")
     return next((c for c in commands if named.get(f"command.{c.name}.slash") == name), None)
