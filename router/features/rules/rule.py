@@ -6,17 +6,15 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args
 
-import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from router.api import one_of, similarity
 from router.features.rules import patterns
 from router.features.rules.canon_fields import CanonFields
 
-MAX_FILE, MAX_DEPTH = 64 * 1024, 20
+MAX_FILE = 64 * 1024
 Level = Literal["meta", "monitor", "soft", "hard"]
 LEVELS: tuple[Level, ...] = get_args(Level)
 KINDS = ("ban", "gap", "lazy")
@@ -212,9 +210,12 @@ class Rule:
         return replace(self, fields=kept)
 
     def to_markdown(self) -> str:
+        from router.features.rules import yaml_text
+
         left = dict(self.comments)
         front_matter = [
-            left.pop(str(name), "") + _to_yaml({name: value}) for name, value in self.fields.items()
+            left.pop(str(name), "") + yaml_text.dump({name: value})
+            for name, value in self.fields.items()
         ]
         return "".join(["---\n", *front_matter, *left.values(), "---\n", self.body])
 
@@ -233,33 +234,17 @@ def iso_time(when: float) -> str:
 
 
 def parse(folder: str, stem: str, data: bytes) -> Rule:
+    from router.features.rules import yaml_text
+
     text = decode(data)
     if found := _FILE.fullmatch(text):
-        return Rule(folder, parse_yaml(found[1]), found[2], stem, comments=_comments(found[1]))
+        fields = parse_yaml(found[1])
+        return Rule(folder, fields, found[2], stem, comments=yaml_text.comments(found[1]))
     if text.lstrip().startswith("---"):
         raise BrokenRuleError("the front matter has no closing `---` line")
     if _STRAY_FIELD.search(text):
         raise BrokenRuleError("the front matter must come first, between two `---` lines")
     return Rule(folder, {}, text, stem)
-
-
-def _to_yaml(fields: dict[str, Any]) -> str:
-    return yaml.dump(fields, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=1000)
-
-
-def _comments(text: str) -> dict[str, str]:
-    """The YAML comments, by field. Loaders drop them, so they are read between the tokens."""
-    if "#" not in text or not isinstance(root := yaml.compose(text, _Loader), yaml.MappingNode):
-        return {}
-    names = [(key.start_mark.line, str(key.value)) for key, _ in root.value]
-    found: dict[str, str] = {}
-    for token, following in pairwise(yaml.scan(text, _Loader)):
-        gap = text[token.end_mark.index : following.start_mark.index]
-        for line, between in enumerate(gap.split("\n"), token.end_mark.line):
-            if comment := re.search("#.*", between):
-                name = next((name for start, name in names if start >= line), "")
-                found[name] = f"{found.get(name, '')}{comment[0]}\n"
-    return found
 
 
 def decode(data: bytes) -> str:
@@ -272,29 +257,9 @@ def decode(data: bytes) -> str:
 
 
 def parse_yaml(text: str) -> dict[str, Any]:
+    from router.features.rules import yaml_text
+
     try:
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-                raise BrokenRuleError(f"YAML aliases, and nesting past {MAX_DEPTH}, are not read")
-        found = yaml.load(text, _Loader) or {}  # noqa: S506
-    except yaml.MarkedYAMLError as error:
-        lines, at = text.split("\n"), error.context_mark or error.problem_mark
-        near = lines[min(at.line, len(lines) - 1)].strip()[:80] if at else ""
-        hint = "; use plain spaces, not tabs or wide ones" if re.search(r"[^\S \n]", text) else ""
-        raise BrokenRuleError(f"bad YAML near {near!r}: {error.problem}{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise BrokenRuleError(" ".join(str(error).split())) from None
-    if not isinstance(found, dict):
-        raise BrokenRuleError("write its fields as `name: value`, with an ASCII colon and a space")
-    return found
-
-
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+        return yaml_text.load(text)
+    except ValueError as error:
+        raise BrokenRuleError(str(error)) from None
