@@ -26,7 +26,7 @@ def fill(library: Library) -> None:
             {"paths": [f"src/area{n}/**/*.sql"]},
             {"match": rf"secret{n}\s*=", "paths": ["*.py"]},
         ][n % 4]
-        library.add(drafts.new_rule("ban", f"rule {n}", 0, id=f"r{n}", **fields), index=False)
+        library.add(drafts.new_rule("ban", f"rule {n}", 0, id=f"r{n}", **fields))
 
 
 def tool_calls(n: int) -> dict[str, PendingToolCall]:
@@ -50,7 +50,8 @@ async def timed(enforcer: Enforcer, tool_call: PendingToolCall) -> float:
 
 async def main() -> int:
     with tempfile.TemporaryDirectory() as root:
-        fill(library := Library(Path(root)))
+        with (library := Library(Path(root))).batch():
+            fill(library)
         enforcer = Enforcer(library)
         print(
             f"first check, which compiles: {await timed(enforcer, tool_calls(0)['command']):.0f} ms"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -41,6 +41,18 @@ class Library:
         self.version = 0  # rises when a matcher may have changed
         self._cache: dict[Path, tuple[object, list[Rule] | str]] = {}
         self._conflicts: conflicts.Index | None = None  # built when needed, until a refresh
+        self._is_in_batch = False
+        self._last_number = 0  # of the last new id in this batch
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """For many changes in a row: the index is written once, and the files are listed once."""
+        self._is_in_batch, self._last_number = True, 0
+        try:
+            yield
+        finally:
+            self._is_in_batch = False
+        self._write_index()
 
     def refresh(self) -> None:
         """Read again the files that have changed."""
@@ -62,7 +74,7 @@ class Library:
             else:
                 self.rules[found[0].id] = found[0]
         self.version += 1
-        self.write_index()
+        self._write_index()
 
     def find(self, name: str) -> Rule | None:
         return self.rules.get(grammar.pick(name, self.rules) or "")
@@ -86,11 +98,8 @@ class Library:
         """An existing rule that cannot be met together with this one."""
         return next(self._conflict_index().contradicting(new), None)
 
-    def add(self, rule: Rule, files: Files = IMMEDIATE, *, index: bool = True) -> Rule:
-        """Write a new rule, keeping its id and file name if they are free.
-
-        To add many, pass `index=False` and call `write_index` once.
-        """
+    def add(self, rule: Rule, files: Files = IMMEDIATE) -> Rule:
+        """Write a new rule, keeping its id and file name if they are free."""
         if len(self.rules) >= MAX_RULES:
             raise BrokenRuleError(f"the library is full at {MAX_RULES} rules; remove some")
         if not rule.id or rule.id in self.rules:
@@ -98,8 +107,7 @@ class Library:
         stem = rule.stem or f"{rule.id} {rule.title[:24]}"
         path = _free_path(files, self.folder / rule.folder, stem)
         added = self._write(replace(rule.with_fields(id=rule.id), stem=path.stem), files)
-        if index:
-            self.write_index()
+        self._write_index()
         return added
 
     def change(self, rule_id: str, edit: Callable[[Rule], Rule], files: Files) -> Rule | None:
@@ -111,7 +119,7 @@ class Library:
             return None
         changed = self._write(edit(found[0]), files)
         if _index_line(changed) != _index_line(known):
-            self.write_index()
+            self._write_index()
         return changed
 
     def retire(self, rule: Rule, folder: str, files: Files) -> Path:
@@ -120,7 +128,7 @@ class Library:
         del self.rules[rule.id]
         self._cache[self._path(rule)] = (None, [])  # so that the next refresh looks again
         self.version += 1
-        self.write_index()
+        self._write_index()
         return path
 
     def restore_unexpired(self, name: str, folder: str, now: float, files: Files) -> None:
@@ -130,9 +138,9 @@ class Library:
             if not parse(folder, path.stem, path.read_bytes()).has_expired(now):
                 files.move(path, _free_path(files, self.folder / folder, path.stem))
 
-    def write_index(self) -> None:
+    def _write_index(self) -> None:
         try:
-            if self.folder.is_dir():
+            if self.folder.is_dir() and not self._is_in_batch:
                 IMMEDIATE.write(self.folder / "_index.md", index_page(self.rules.values()).encode())
         except OSError as error:  # the rules work without it
             log.warning("the index of rules was not written: %s", error)
@@ -161,9 +169,14 @@ class Library:
 
     def _new_id(self) -> str:
         """The next id, skipping broken and retired rules, which old messages may still name."""
-        stems = (path.stem for path in self.folder.glob("*/*.md"))
-        used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
-        return f"r{max((int(found[1]) for found in used if found), default=0) + 1}"
+        if not (self._is_in_batch and self._last_number):
+            stems = (path.stem for path in self.folder.glob("*/*.md"))
+            used = (re.match(r"r(\d{1,9})\b", name, re.I) for name in (*self.rules, *stems))
+            self._last_number = max((int(found[1]) for found in used if found), default=0)
+        self._last_number = next(
+            n for n in count(self._last_number + 1) if f"r{n}" not in self.rules
+        )
+        return f"r{self._last_number}"
 
     def _reread(self, path: Path, files: Files = IMMEDIATE) -> tuple[object, list[Rule] | str]:
         """The file's signature, with its rules or an error message. Cached while unchanged."""

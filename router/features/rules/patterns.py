@@ -12,6 +12,8 @@ import re2
 MAX_PATTERN, MAX_PROGRAM = 2000, 10_000
 _CHUNK = 250  # patterns per automaton, to stay within RE2's memory limit
 _FLAG_END, _WORD_END = r"([^\w-]|$)", r"""([\s;&|)"']|$)"""
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]", re.S)
+_OPTIONAL = re.compile(r".(?:[?*]|\{[\d,]*\})")
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors, _OPTIONS.max_mem = False, 128 << 20
 
@@ -62,13 +64,14 @@ def examples(pattern: str) -> list[str]:
     return found
 
 
-def needed_words(pattern: str) -> list[str]:
-    """Words that every match contains, in some case. It may give fewer than there are."""
-    plain = re.sub(r"\\[^xpPQ\d]", " ", _without_ends(pattern))
-    if "|" in plain:
-        return []
-    start = re.split(r"[(\[\\]|.\{", plain)[0]
-    return re.findall(r"\w+", re.sub(r".[?*]", " ", start))
+def needed_words(pattern: str) -> list[list[str]]:
+    """For each alternative, words that its every match contains, in some case. It may miss some."""
+    if re.search(r"\\[xpPQ\d]", pattern):  # these escapes go on past their letter
+        return [[]]
+    plain, groups = _ESCAPE_OR_CLASS.sub(" ", pattern), 1
+    while groups:
+        plain, groups = re.subn(r"\([^()]*\)", " ", plain)
+    return [re.findall(r"\w+", _OPTIONAL.sub(" ", branch)) for branch in plain.split("|")]
 
 
 def _without_ends(pattern: str) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from router.api import similarity
 from router.features.rules import canon_fields, patterns
@@ -47,7 +47,8 @@ class Index:
         if rule.require:
             self._steps.add(rule, _pairs_of_step(rule))
         elif _banned(rule):
-            self._bans.add(rule, _pairs_of_ban(rule))
+            for pairs in _pairs_of_ban(rule):
+                self._bans.add(rule, pairs)
 
     def with_text(self, text: str) -> Iterator[Rule]:
         return filter(self._is_current, self._by_text.get(text, ()))
@@ -56,7 +57,7 @@ class Index:
         if new.require:
             found = self._bans.find(_pairs_of_step(new), lambda shared: [shared])
         elif _banned(new):
-            found = self._steps.containing(_pairs_of_ban(new))
+            found = chain.from_iterable(map(self._steps.containing, _pairs_of_ban(new)))
         else:
             return
         yield from (old for old in found if self._is_current(old) and contradict(old, new))
@@ -133,23 +134,29 @@ def _share_scope(one: Rule, other: Rule) -> bool:
 
 def _banned(rule: Rule) -> str:
     """A pattern for the commands or the paths that the rule bans outright, or empty."""
-    match, paths = rule.front_matter.match, rule.front_matter.paths
+    match = rule.front_matter.match
     if rule.kind != "ban" or (match and rule.paths):
         return ""
-    protected = map(canon_fields.path_pattern, rule.canon.protection_paths)
-    either = match or "|".join(f"(?:{one})" for one in (*map(patterns.glob, paths), *protected))
+    either = match or "|".join(f"(?:{one})" for one in _banned_patterns(rule))
     return either if len(either) <= patterns.MAX_PATTERN else ""
 
 
-def _pairs_of_ban(rule: Rule) -> frozenset[str]:
-    """Character pairs that whatever the rule bans must have."""
-    words = patterns.needed_words(rule.front_matter.match)
-    if len(paths := rule.front_matter.paths) == len(rule.paths) == 1:
-        words = re.findall(r"\w+", paths[0].partition("{")[0])
-    return frozenset().union(*map(similarity.bigrams, words))
+def _banned_patterns(rule: Rule) -> list[str]:
+    if rule.front_matter.match:
+        return [rule.front_matter.match]
+    protected = map(canon_fields.path_pattern, rule.canon.protection_paths)
+    return [*map(patterns.glob, rule.front_matter.paths), *protected]
+
+
+def _pairs_of_ban(rule: Rule) -> list[frozenset[str]]:
+    """For each thing that the rule bans, character pairs that it must have."""
+    return [_pairs(words) for one in _banned_patterns(rule) for words in patterns.needed_words(one)]
 
 
 def _pairs_of_step(rule: Rule) -> frozenset[str]:
     """The character pairs of what the rule requires, and of a ban with the same pattern."""
-    words = [*patterns.examples(rule.require), *patterns.needed_words(rule.require)]
+    return _pairs(chain(patterns.examples(rule.require), *patterns.needed_words(rule.require)))
+
+
+def _pairs(words: Iterable[str]) -> frozenset[str]:
     return frozenset().union(*map(similarity.bigrams, words))

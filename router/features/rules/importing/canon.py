@@ -158,7 +158,7 @@ def _import_rule(library: Library, rule: Rule, result: ImportResult, files: File
     elif rule.id in library.rules or library.conflict(rule):
         result.conflicts.append(rule.with_fields(id=rule.id))
     else:
-        result.added.append(library.add(rule, files, index=False))
+        result.added.append(library.add(rule, files))
 
 
 def _copy_file(folder: Path, stem: str, suffix: str, text: str, files: Files) -> bool:

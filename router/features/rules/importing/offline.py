@@ -20,8 +20,16 @@ def import_library(
     """Import the entries. The result's `conflicts` are those that `resolve` left unanswered."""
     library, result = Library(root), canon.ImportResult()
     library.refresh()
-    for entry in entries:
-        canon.import_entry(library, entry, result, IMMEDIATE)
+    with library.batch():
+        for entry in entries:
+            canon.import_entry(library, entry, result, IMMEDIATE)
+        _settle_conflicts(library, result, resolve)
+    return result
+
+
+def _settle_conflicts(
+    library: Library, result: canon.ImportResult, resolve: ConflictResolver
+) -> None:
     conflicts, result.conflicts = result.conflicts, []
     for rule in conflicts:
         choice: levels.Choice = "adopt"
@@ -38,5 +46,3 @@ def import_library(
                 result.added.append(added)
         except BrokenRuleError as error:
             result.broken[f"{rule.folder}/{rule.stem}.md"] = str(error)
-    library.write_index()
-    return result

@@ -39,10 +39,10 @@ async def on_import(library: Library, ctx: MessageContext) -> None:
         return
     async with ctx.mark_handled() as tx:
         library.refresh()
-        for entry in entries:
-            canon.import_entry(library, entry, result, tx.files)
-            await anyio.lowlevel.checkpoint()  # a large library must not stop the heartbeat
-        library.write_index()
+        with library.batch():
+            for entry in entries:
+                canon.import_entry(library, entry, result, tx.files)
+                await anyio.lowlevel.checkpoint()  # a large library must not stop the heartbeat
         await tx.outbox.add(place, result.notice)
         if result.broken:
             await tx.outbox.add(place, RulesBroken.of(result.broken))
