@@ -6,8 +6,8 @@ import sys
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
-from benchmarks.real_bot import wait_until_idle
 from benchmarks import prompt_cache
+from benchmarks.real_bot import wait_until_idle
 from benchmarks.table import Table
 from router.features.rules import drafts
 from router.features.rules.library import Library
