@@ -4,6 +4,7 @@ import json
 import mmap
 import re
 import unicodedata
+from bisect import bisect_left
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,7 +44,7 @@ _WORDS = """
     二维码 小程序 浏览器 编辑器 中间件 微服务 自动化 国际化 可视化 初始化 格式化 序列化 购物车
     支付宝 管理员 用户名 文件夹 工作流 仪表盘 机器人 第三方 数据集
 """
-_ENTRY = re.compile(rb'"([^"]+)":\s*("[^"]*"|\[[^:]*?\]\s*\])')
+_ENTRY = re.compile(rb'\n"([^"\n]+)":\s*("[^"]*"|\[[^:]*?\]\s*\])')
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 
 
@@ -87,13 +88,19 @@ def _syllables(run: str) -> list[str]:
 
 def _entries(file: str, start: str) -> dict[str, bytes]:
     """Read a pypinyin data file's entries by prefix. Importing pypinyin costs 0.4 s and 57 MB."""
-    package, found, at = find_spec("pypinyin"), {}, -1
+    package, prefix = find_spec("pypinyin"), start.encode()
     assert package and package.origin
     with (
         Path(package.origin).with_name(file).open("rb") as opened,
         mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        while (at := data.find(f'"{start}'.encode(), at + 1)) >= 0:
-            if entry := _ENTRY.match(data, at):
-                found[entry[1].decode()] = entry[2]
+
+        def is_reached(at: int) -> bool:
+            """The keys are in order. Padding lets a character's number be compared as text."""
+            entry = _ENTRY.search(data, at)
+            return entry is None or entry[1].rjust(6) >= prefix.rjust(6)
+
+        at, found = bisect_left(range(len(data)), True, key=is_reached), {}
+        while (entry := _ENTRY.search(data, at)) and entry[1].startswith(prefix):
+            found[entry[1].decode()], at = entry[2], entry.end()
     return found
