@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
 
 from relay import masking
+from relay.processes.output import plain
 from relay.sandbox import commands
 from relay.workspace import Workspace
 
 MAX_LOG = 1024 * 1024  # bytes; a log that would pass this keeps its newer half
 LOGS_KEPT = 30  # in a project
 _CHUNK, _PAUSE = 64 * 1024, 0.01  # so a job that floods its output is slowed, and we are not
-_TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|.)|\x00")
 
 
 def path_of(workspace: Workspace, number: int) -> Path:
@@ -48,10 +47,7 @@ def tail(file: Path, characters: int) -> str:
     """The end of a log, without colours or other terminal codes. Empty if the log is gone."""
     if not file.exists():
         return ""
-    lines = _TERMINAL_CODES.sub("", file.read_bytes().decode(errors="replace")).split("\n")
-    # A progress bar rewrites its line after a carriage return. Only its last state is kept.
-    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
-    return masking.tail(text, characters).strip()
+    return masking.tail(plain(file.read_bytes()), characters).strip()
 
 
 def explain_limits(file: Path) -> None:

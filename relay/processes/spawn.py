@@ -21,9 +21,11 @@ from anyio.abc import Process
 from relay import masking
 from relay.host import Completed, HostError, Leftover
 from relay.processes import reaper
+from relay.processes.output import plain
 from relay.sandbox import commands
 
 MAX_OUTPUT = 8 * 1024 * 1024  # bytes kept of one command's output
+_TAIL_BYTES = 64 * 1024  # read for an output's end, most of which may be terminal codes
 
 # macOS has no parent-death signal, but every system closes a dead process's pipes. The watchdog
 # is a shell that waits for that, so it costs no interpreter until it is needed.
@@ -203,5 +205,9 @@ async def _exit_status(process: Process, seconds: float, stdin: bytes = b"") -> 
 
 
 def tail(file: IO[bytes], size: int = 4000) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - 4 * size - 4))  # a character is up to 4 bytes
-    return masking.tail(file.read().decode(errors="replace"), size).strip()
+    """The last `size` characters at most, without terminal codes."""
+    start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    text = plain(file.read())
+    if start:  # its first word may be half of a secret, which could not be masked
+        size = max(0, min(size, len(text) - 1))
+    return masking.tail(text, size).strip()
