@@ -14,6 +14,12 @@ from router.model.verdicts import GrantKind, Verdict, offered_verdicts
 
 _PREFIX_RULE = re.compile(r"Bash\(([\w./ -]+)[ :]\*\)")
 _DOMAIN_RULE = re.compile(r"WebFetch\(domain:(.+)\)")
+# One install also needs the registry's second host, so allowing the first allows that too.
+_REGISTRY_OF = {
+    "files.pythonhosted.org": "pypi.org",
+    "static.crates.io": "index.crates.io",
+    "sum.golang.org": "proxy.golang.org",
+}
 
 
 @dataclass(frozen=True)
@@ -60,8 +66,11 @@ def given_by(approval: Approval, verdict: Verdict, project: str, session: str) -
 def cover(grants: Sequence[Grant], approval: Approval, rules: Sequence[str] = ()) -> bool:
     """Whether a request from `with_offer` needs no card. `rules` are those of the config."""
     match approval.kind:
-        case "host" | "service" as kind:
-            return approval.detail in values(grants, kind)
+        case "host":
+            hosts = values(grants, "host")
+            return approval.detail in hosts or _REGISTRY_OF.get(approval.detail) in hosts
+        case "service":
+            return approval.detail in values(grants, "service")
         case "escape":
             return prefixes.are_granted(approval.prefixes, values(grants, "escape"))
         case "command":

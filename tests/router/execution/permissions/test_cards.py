@@ -75,6 +75,14 @@ async def test_late_answers_for_a_host_and_a_service_add_up_within_a_request(har
     assert "allowed access to localhost:5432" in spec.prompt.context[0]
 
 
+async def test_allowing_a_registry_allows_its_download_host_and_no_other(harness, thread):
+    downloads = wants("host", "files.pythonhosted.org")
+    assert await is_asked(harness, thread, downloads)
+    await grant(harness, thread, wants("host", "pypi.org"), "always")
+    assert not await is_asked(harness, thread, downloads)
+    assert await is_asked(harness, thread, wants("host", "upload.pypi.org"))
+
+
 async def test_several_connections_to_one_host_are_one_card(harness, host, thread):
     host.next_run(MIRROR, MIRROR, MIRROR, DONE)
     await thread.say("go")
