@@ -81,6 +81,7 @@ COMMANDS = (
 
 BUTTONS: dict[str, Button] = {
     **dict.fromkeys(result_buttons.VERBS, result_buttons.on_press),
+    "continue_task": result_buttons.on_continue,
     **dict.fromkeys(changes.VERBS, changes.on_press),
     "choose": questions.on_choice,
     "allow": questions.on_verdict,

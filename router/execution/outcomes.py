@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import assert_never
 
 from relay import runs
 from router.execution import answers, lifetimes, questions, sandbox
 from router.execution.providers import outages, probes
+from router.execution.turns import results
 from router.model.events import FailureReported, RunCrashed, RunStalled
 from router.model.notices import (
     Held,
@@ -87,7 +89,8 @@ async def fail(tx: Transaction, task: Task, notice: TaskFailed) -> None:
     await tx.tasks.move(task, TaskState.FAILED)
     await tx.events.add_handover(task, "")
     await tx.events.add(FailureReported(notice.detail, notice.why), task)
-    await tx.outbox.add(task.place, notice, task.user)
+    result = await results.buttons_for_cut_short(tx, task.id)
+    await tx.outbox.add(task.place, replace(notice, task=task.id, result=result), task.user)
 
 
 async def interrupt(tx: Transaction, task: Task, notice: Notice, *, crashed: bool) -> None:

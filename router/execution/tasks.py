@@ -7,6 +7,7 @@ from dataclasses import replace
 from relay.runs import Prompt, digest
 from router.execution import answers, questions
 from router.execution.providers import outages
+from router.execution.turns import results
 from router.model import events
 from router.model.notices import Notice, SimpleReply, Stopped
 from router.model.records import Origin, Task, TaskState
@@ -58,9 +59,11 @@ async def stop_lane(app: AppContext, tx: Transaction, lane: int, withdrawn: int 
     `withdrawn` counts the requests that were stopped before they had become tasks.
     """
     unfinished = await tx.tasks.unfinished(lane)
+    result = None
     for task in unfinished:
         await stop(tx, task)
+        result = await results.buttons_for_cut_short(tx, task.id) or result
     count = withdrawn + len(unfinished)
     for work in app.background_work:
         count += await work.stop(tx, lane)
-    return Stopped(count) if count else SimpleReply("nothing_to_stop")
+    return Stopped(count, result) if count else SimpleReply("nothing_to_stop")

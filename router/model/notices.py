@@ -335,7 +335,15 @@ class FailedOver(Notice, tag="FailedOver"):
 class TaskFailed(Notice, tag="TaskFailed"):
     why: Literal["error", "stalled", "overran", "internal", "rejected"]
     detail: str
+    task: int = 0
+    result: ResultButtons | None = None
     pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        can_continue = self.task and self.why != "rejected"  # that request has left the session
+        again = (Action("continue_task", self.task),) if can_continue else ()
+        return (*again, *(self.result.actions if self.result else ()))
 
 
 class Interrupted(Notice, tag="Interrupted"):
@@ -357,6 +365,11 @@ class McpServersFailed(Notice, tag="McpServersFailed"):
 
 class Stopped(Notice, tag="Stopped"):
     count: int
+    result: ResultButtons | None = None
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return self.result.actions if self.result else ()
 
 
 class Progress(Notice, tag="Progress"):

@@ -1,4 +1,4 @@
-"""The buttons under an answer that changed files. Each runs a command, unless it is stale."""
+"""The buttons under a task's answer or failure. Each runs a command, unless it is stale."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from router.commands.results.notices import StaleResult
 from router.execution.turns.store import Turns
 from router.model.events import WorkMerged
 from router.model.messages import Press
-from router.model.notices import Notice
+from router.model.notices import Notice, SimpleReply
 from router.model.records import Lane, Task
 from router.runtime.command_buttons import run_command
 from router.runtime.context import AppContext
@@ -16,13 +16,15 @@ from router.store.database import Transaction
 # These only look, so they are never out of date.
 _READING = {"result_changes": "!diff", "result_diff": "!diff", "result_status": "status"}
 _ACTING = {
-    "result_undo": "!undo {task}",
+    "result_undo": "!undo #{task}",
     "result_finish": "finish iteration",
     "result_review": "!review",
     "result_fork": "!fork",
     "result_abandon": "abandon iteration",
 }
 VERBS = (*_READING, *_ACTING)
+# What the user would have typed. Claude answers in the language of the request.
+_CONTINUE = {"en": "continue", "zh": "继续"}
 
 
 async def on_press(app: AppContext, press: Press) -> Notice | None:
@@ -36,9 +38,23 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
             return stale
         text = (_READING | _ACTING)[verb].format(task=task.id)
         if verb == "result_changes":
-            turns = [turn.id for turn in await changes.numbered_turns(tx, lane)]
+            turns = [turn.id for turn in await Turns(tx).numbered(lane.id)]
             text = changes.typed(turns.index(task.id) + 1 if task.id in turns else 0)
         await run_command(tx, press, text)
+    return None
+
+
+async def on_continue(app: AppContext, press: Press) -> Notice | None:
+    """Ask Claude to continue a failed task, unless the user has moved on since."""
+    async with app.store.transaction() as tx:
+        task = await tx.tasks.find(press.action.ref)
+        if task is None or task != await tx.tasks.latest(task.lane):
+            return SimpleReply("too_late")
+        if (thread := await tx.threads.find(press.place)) and thread.lane != task.lane:
+            return StaleResult("moved")
+        if (turn := await Turns(tx).find(task.id)) and turn.state != "standing":
+            return StaleResult("undone")
+        await run_command(tx, press, f"!send {_CONTINUE[app.settings.language]}")
     return None
 
 

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 
 from relay import patches
 from router.commands.results.notices import DiffShown, FileDiffShown, NoSuchChange
-from router.execution.turns.store import Turn, Turns
+from router.execution.turns.store import Turns
 from router.model import grammar
 from router.model.messages import Press
 from router.model.notices import Misused, Notice, SimpleReply
-from router.model.records import Lane
 from router.runtime import env_secrets
 from router.runtime.command import MessageContext
 from router.runtime.command_buttons import run_command
 from router.runtime.context import AppContext
-from router.store.database import Transaction
 
 VERBS = ("all_changes", "turn_changes", "first_file", "next_file", "show_file")
 MENU_SIZE = 25
@@ -45,11 +43,6 @@ def typed(turn: int, file: int = 0) -> str:
     return "!diff" + (f" turn {turn}" if turn else "") + (f" {file}" if file else "")
 
 
-async def numbered_turns(tx: Transaction, lane: Lane) -> list[Turn]:
-    """The turns that changed a file, oldest first. One that is undone keeps its number."""
-    return [turn for turn in await Turns(tx).of(lane.id) if turn.trees]
-
-
 def _parse(argument: str) -> _Wanted | None:
     if not (found := _ARGUMENT.fullmatch(grammar.fold(argument))):
         return None
@@ -60,7 +53,7 @@ def _parse(argument: str) -> _Wanted | None:
 async def _look_up(ctx: MessageContext, wanted: _Wanted) -> Notice:
     app, lane = ctx.app, ctx.lane
     async with app.store.transaction() as tx:
-        turns = await numbered_turns(tx, lane)
+        turns = await Turns(tx).numbered(lane.id)
     last = max((n for n, turn in enumerate(turns, 1) if turn.state == "standing"), default=0)
     number, trees = 0, None
     if wanted.of_turn:

@@ -1,4 +1,4 @@
-"""Decides which buttons a finished task's answer carries."""
+"""Decides which buttons stand under a task's answer, or under the notice that it ended early."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from router.execution.turns.store import Turns
 from router.model.notices import ResultButtons
 from router.model.records import Lane
 from router.runtime.context import AppContext
+from router.store.database import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,14 @@ async def buttons_for(app: AppContext, lane: Lane, task_id: int) -> ResultButton
     if not (turn and turn.changed_files):
         return None
     return ResultButtons(task_id, can_merge, has_worktree=True, can_undo=turn.before is not None)
+
+
+async def buttons_for_cut_short(tx: Transaction, task_id: int) -> ResultButtons | None:
+    """For a task that failed or was stopped: its changes can be seen and undone, but not merged."""
+    turn = await Turns(tx).find(task_id)
+    if not (turn and turn.changed_files):
+        return None
+    return ResultButtons(task_id, False, has_worktree=True, can_undo=turn.before is not None)
 
 
 async def _has_changes_in_place(app: AppContext, lane: Lane) -> bool:

@@ -63,6 +63,10 @@ class Turns(Table[Turn]):
     async def of(self, lane: int) -> list[Turn]:
         return await self._all("WHERE lane = ? ORDER BY id", lane)
 
+    async def numbered(self, lane: int) -> list[Turn]:
+        """The turns that changed a file, as the user counts them. An undone one keeps its place."""
+        return [turn for turn in await self.of(lane) if turn.trees]
+
     async def latest(self, lane: int) -> Turn | None:
         """The last turn that has not been undone."""
         return await self._first("WHERE lane = ? AND state != 'undone' ORDER BY id DESC", lane)

@@ -10,7 +10,11 @@ from router.api import Button, Command, MessageContext, Notice, Turn, Turns, com
 from router.features.undo import restoring
 from router.features.undo.notices import ChangedSince, Direction, UndoRefused
 
-_ARGUMENT = re.compile(r"#?(?P<turn>[0-9]{1,15})? ?(?P<confirmed>confirm|确认)?[.。!]?")
+# The user gives a turn's number, as `!diff turn` shows it. A button gives its task's id.
+_ARGUMENT = re.compile(
+    r"(#(?P<task>[0-9]{1,15})|(turn ?)?(?P<number>[0-9]{1,9}))?"
+    r" ?(?P<confirmed>confirm|确认)?[.。!]?"
+)
 
 
 async def _is_meant(ctx: MessageContext) -> bool:
@@ -29,7 +33,7 @@ async def _handle(direction: Direction, ctx: MessageContext) -> None:
     else:
         async with ctx.app.worktrees.lock(ctx.lane.id):
             await restoring.finish(ctx.app, ctx.lane)
-            found: Turn | Notice = await _choose(ctx, direction, int(given["turn"] or 0))
+            found: Turn | Notice = await _choose(ctx, direction, given)
             if isinstance(found, Turn) and found.changed_files:
                 found = await _keep_present(ctx, direction, found, bool(given["confirmed"]))
             await (_begin(ctx, direction, found) if isinstance(found, Turn) else ctx.reply(found))
@@ -41,16 +45,22 @@ async def _is_busy(ctx: MessageContext) -> bool:
         return any(doing) or bool(await tx.tasks.count(ctx.lane.id))
 
 
-async def _choose(ctx: MessageContext, direction: Direction, number: int) -> Turn | UndoRefused:
-    """The turn with this number, or else the next one in this direction."""
+async def _choose(
+    ctx: MessageContext, direction: Direction, given: re.Match[str]
+) -> Turn | UndoRefused:
+    """The turn that was named, or else the next one in this direction."""
     if await _is_busy(ctx):
         return UndoRefused("busy")
     async with ctx.app.store.transaction() as tx:
         turns = Turns(tx)
         latest = await turns.latest(ctx.lane.id)
         latest_id = latest.id if latest else 0
-        if number:
-            turn = await turns.find(number)
+        if given["task"]:
+            turn = await turns.find(int(given["task"]))
+        elif given["number"]:
+            numbered = dict(enumerate(await turns.numbered(ctx.lane.id), 1))
+            if (turn := numbered.get(int(given["number"]))) is None:
+                return UndoRefused("no_such_turn")
         else:
             turn = (
                 latest if direction == "undo" else await turns.undone_after(ctx.lane.id, latest_id)
@@ -105,9 +115,9 @@ def _command(direction: Direction, chinese: str) -> Command:
 
 COMMANDS = (_command("undo", "撤销本轮"), _command("redo", "恢复本轮"))
 BUTTONS: dict[str, Button] = {
-    **dict.fromkeys(("undo_turn", "undo_earlier", "undo_latest"), command_button("!undo {ref}")),
-    **dict.fromkeys(("redo_turn", "redo_later"), command_button("!redo {ref}")),
+    **dict.fromkeys(("undo_turn", "undo_earlier", "undo_latest"), command_button("!undo #{ref}")),
+    **dict.fromkeys(("redo_turn", "redo_later"), command_button("!redo #{ref}")),
     "stop_first": command_button("stop"),
-    "undo_anyway": command_button("!undo {ref} confirm"),
-    "redo_anyway": command_button("!redo {ref} confirm"),
+    "undo_anyway": command_button("!undo #{ref} confirm"),
+    "redo_anyway": command_button("!redo #{ref} confirm"),
 }

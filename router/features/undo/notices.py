@@ -11,6 +11,7 @@ Refusal = Literal[
     "usage",
     "in_place",
     "busy",
+    "no_such_turn",
     "nothing_to_undo",
     "nothing_to_redo",
     "already_undone",

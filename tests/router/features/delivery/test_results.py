@@ -8,7 +8,7 @@ from relay import runs
 from relay.masking import Mask
 from relay.patches import FileChange
 from router.commands.results.notices import DiffShown, FileDiffShown, StaleResult
-from router.model.notices import Answer
+from router.model.notices import Answer, SimpleReply, Stopped, TaskFailed
 from router.model.settings import Settings
 from tests.router.features.delivery.shop import COMMIT
 
@@ -21,11 +21,16 @@ def buttons(notice):
     return {item.label: item.action for control in shown for item in control.items or [control]}
 
 
-async def change(shop, thread, script):
-    """Have Claude run the script in a tool call. Returns the buttons under its answer."""
+async def start_changing(shop, thread, script):
+    """Have Claude run the script in a tool call, and leave its turn running."""
     shop.turns.append(("", runs.PendingToolCall("1", "Bash", "Bash", "true", is_shell=True)))
     await thread.say("do it")
     shop.sh(script, shop.worktree)
+
+
+async def change(shop, thread, script):
+    """Have Claude run the script and answer. Returns the buttons under its answer."""
+    await start_changing(shop, thread, script)
     await shop.harness.continue_run(runs.Answered("done"))
     return buttons(thread.last(Answer))
 
@@ -60,6 +65,58 @@ async def test_a_stale_button_does_nothing_and_says_what_has_happened_since(shop
     await thread.press(second["Abandon the iteration"])
     assert (await thread.press(second["Finish"])).why == "abandoned"
     assert shop.files() == ["README.md"]
+
+
+async def test_a_failed_turn_can_be_seen_undone_or_continued_but_not_merged_with_a_tap(shop):
+    thread = await shop.open()
+    await start_changing(shop, thread, "echo 1 > half.txt")
+    await shop.harness.continue_run(runs.Failed("error", "boom"))
+    failed = buttons(thread.last(TaskFailed))
+    assert list(failed) == ["Continue", "Changes", "Undo turn"]
+    await shop.harness.restart(crash=True)
+
+    await thread.press(failed["Changes"])
+    assert thread.last(DiffShown).files == (FileChange("half.txt", 1),)
+    await thread.press(failed["Undo turn"])
+    assert not (shop.worktree / "half.txt").exists()
+    assert await thread.press(failed["Continue"]) == StaleResult("undone")
+
+
+async def test_a_failed_task_is_continued_once_with_a_tap(shop):
+    thread = await shop.open()
+    shop.turns.append(("", runs.Failed("error", "boom")))
+    await thread.say("do it")
+    [again] = thread.last(TaskFailed).actions
+    assert await thread.press(again) is None
+    assert shop.tasks[-1].spec.prompt.text == "继续"
+    assert await thread.press(again) == SimpleReply("too_late") and len(shop.tasks) == 2
+
+
+async def test_a_stopped_turn_has_buttons_only_if_it_has_written(shop):
+    thread = await shop.open()
+    shop.turns.append(("",))
+    await thread.say("think")
+    await thread.say("stop")
+    assert buttons(thread.last(Stopped)) == {}
+
+    await start_changing(shop, thread, "echo 1 > half.txt")
+    await thread.say("stop")
+    stopped = buttons(thread.last(Stopped))
+    assert list(stopped) == ["Changes", "Undo turn"]
+    await thread.press(stopped["Undo turn"])
+    assert not (shop.worktree / "half.txt").exists()
+
+
+async def test_undo_and_redo_count_turns_as_diff_does(shop):
+    thread = await shop.open()
+    await thread.say("why?")
+    await change(shop, thread, "echo 1 > a.txt")
+    await change(shop, thread, "echo 2 > a.txt")
+    assert await thread.ask("!undo 3") == ["UndoRefused.no_such_turn"]
+    assert await thread.ask("!undo 1") == ["UndoRefused.not_latest"]
+    assert await thread.ask("!undo turn 2") == ["TurnRestored.undo"]
+    assert (shop.worktree / "a.txt").read_text() == "1\n"
+    assert await thread.ask("!redo 2") == ["TurnRestored.redo"]
 
 
 async def test_a_second_tap_on_undo_does_not_take_back_an_earlier_turn(shop):
