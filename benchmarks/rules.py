@@ -1,4 +1,4 @@
-"""Times the check of one tool call against 1,000 rules: `python -m benchmarks.rules`."""
+"""Times checking a call against 1,000 rules, and importing rules: `python -m benchmarks.rules`."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from pathlib import Path
 
 import anyio
 
+from benchmarks.table import Table, ms
 from relay.runs import PendingToolCall
 from router.features.rules import drafts, patterns
 from router.features.rules.enforcement.enforcer import Enforcer
 from router.features.rules.library import Library
+from tests.router.features.rules import libraries
 
 RULES, ROUNDS, GOAL_MS = 1000, 300, 2
+IMPORTED, IMPORT_ROUNDS, MOST_RATIO = (200, 2000), 3, 12
 
 
 def fill(library: Library) -> None:
@@ -48,6 +51,27 @@ async def timed(enforcer: Enforcer, tool_call: PendingToolCall) -> float:
     return (time.process_time() - start) * 1000
 
 
+def time_to_import(count: int) -> float:
+    files = libraries.entries(count)
+    start = time.process_time()
+    libraries.import_all(files)
+    return time.process_time() - start
+
+
+def compare_imports() -> bool:
+    """Print the table, and return whether it has a miss."""
+    table = Table("Importing", *(f"{count:,} rules" for count in IMPORTED), "Ratio", "Goal")
+
+    def row(name, small, large, show):
+        cells = (show(small), show(large), f"{large / small:.1f} ×", f"{MOST_RATIO} ×")
+        table.row(name, *cells, met=large <= MOST_RATIO * small)
+
+    rounds = [list(map(time_to_import, IMPORTED)) for _ in range(IMPORT_ROUNDS)]
+    row("CPU time", *map(statistics.median, zip(*rounds, strict=True)), ms)
+    row("Function calls", *map(libraries.calls_to_import, IMPORTED), "{:,}".format)
+    return table.has_miss
+
+
 async def main() -> int:
     with tempfile.TemporaryDirectory() as root:
         with (library := Library(Path(root))).batch():
@@ -61,7 +85,8 @@ async def main() -> int:
             times = sorted([await timed(enforcer, tool_calls(n)[name]) for n in range(ROUNDS)])
             medians.append(statistics.median(times))
             print(f"{name}: median {medians[-1]:.2f} ms, p99 {times[ROUNDS * 99 // 100]:.2f} ms")
-    return int(max(medians) >= GOAL_MS)
+    print()
+    return int(compare_imports() or max(medians) >= GOAL_MS)
 
 
 if __name__ == "__main__":

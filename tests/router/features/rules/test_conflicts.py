@@ -72,3 +72,18 @@ def test_the_index_finds_the_same_rules_as_comparing_every_pair():
     for new in library:
         alike = [r for r in library if similarity.score(r.pairs, new.pairs) >= conflicts.SIMILAR]
         assert list(index.alike(new)) == alike
+
+
+def test_the_index_finds_the_same_contradictions_as_comparing_every_pair():
+    matches = (
+        r"npm|yarn (npm|yarn)\sci np?m\b n[]|p]m x*npm npx{0,2}m \x6epm (?i)NPM [[:alpha:]|]pm"
+    )
+    bans = [new_rule("ban", "no", 0, match=match) for match in matches.split()]
+    bans += [new_rule("ban", "no", 0, paths=paths) for paths in (["a/*", "*.lock"], ["{uv,x}.*"])]
+    required = ("npm ci", "yarn ci", "nm", r"uv\.lock", "npm|yarn", r"(npm|yarn)\sci", "make")
+    steps = [new_rule("gap", "do", 0, require=require) for require in required]
+    index = conflicts.Index([*bans, *steps], lambda _: True)
+    for new in [*bans, *steps]:
+        expected = {id(old) for old in [*bans, *steps] if conflicts.contradict(old, new)}
+        assert set(map(id, index.contradicting(new))) == expected
+        assert expected or new.require == "make"

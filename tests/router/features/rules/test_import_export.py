@@ -3,6 +3,7 @@
 import base64
 import io
 import zipfile
+from pathlib import PurePosixPath
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from router.features.rules.importing import canon, offline
 from router.features.rules.library import Library
 from router.features.rules.notices import RuleOffered, RulesImported
 from router.model.notices import FileSent
+from tests.router.features.rules import libraries
 
 CANON = {
     "ban/别 瞎说（一）.md": "---type: gap\nid: b1\ndate: 2026-05-01\nlevel: hard\n"
@@ -101,3 +103,18 @@ def test_an_offline_import_settles_a_conflict_as_answered_or_reports_it(tmp_path
     (library := Library(tmp_path)).refresh()
     assert sorted(rule.text for rule in library.rules.values()) == texts
     assert len(result.conflicts) == (answer is None)
+
+
+def test_the_work_of_an_import_grows_no_faster_than_the_number_of_rules():
+    libraries.import_all(libraries.entries(6))  # the first import also loads modules
+    assert libraries.calls_to_import(180) < 10.5 * libraries.calls_to_import(18)
+
+
+def test_a_new_id_in_an_import_skips_those_of_retired_and_imported_rules(tmp_path):
+    texts = {"ban/a.md": "r1", "ban/b.md": "r1", "ban/c.md": "r1", ".expired/r7 old.md": "r7"}
+    files = [(PurePosixPath(n), f"---\nid: {i}\n---\n{n}".encode()) for n, i in texts.items()]
+
+    result = offline.import_library(tmp_path, files, lambda *_: "both")
+
+    assert [rule.id for rule in result.added] == ["r1", "r8", "r9"]
+    assert (tmp_path / "rules/_index.md").read_text().count("[[") == 3
