@@ -63,8 +63,15 @@ from router.model.records import (
     Task,
     TaskState,
 )
-from router.model.settings import (
+from router.model.setting_types import (
     Duration,
+    default,
+    format_duration,
+    host_name,
+    one_of,
+    seconds,
+)
+from router.model.settings import (
     ForgeSettings,
     Language,
     Limits,
@@ -73,11 +80,6 @@ from router.model.settings import (
     Section,
     Settings,
     VoiceSettings,
-    default,
-    format_duration,
-    host_name,
-    one_of,
-    seconds,
 )
 from router.model.surface import (
     AwayError,

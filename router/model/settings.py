@@ -2,156 +2,50 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
-from enum import EnumType
+from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    PlainSerializer,
     model_validator,
 )
 
 from relay.forges.base import ForgeKind
 from relay.runs import Auth, Mode, Provider
-from relay.secrets.env_files import is_env_file
+from router.model.setting_types import (
+    Amount,
+    BranchName,
+    Crontab,
+    Days,
+    Duration,
+    Endpoint,
+    EnvFile,
+    ExistingFile,
+    ForgeUrl,
+    FullPath,
+    HostName,
+    Parallel,
+    Pause,
+    Percent,
+    TimeZone,
+    TwoDaysOrMore,
+    Url,
+    VariableName,
+    default,
+    one_of,
+)
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _GITHUB_COM = "https://github.com"
-_ORIGIN = r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?"  # with no user or password
-
-
-def seconds(text: object) -> float:
-    """Parse a duration such as "90m"."""
-    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])", folded)
-    if not match or not float(match[1]):
-        raise ValueError('write a duration above zero with its unit, such as "30s", "90m" or "3d"')
-    return float(match[1]) * _UNITS[match[2]]
-
-
-def _seconds_or_zero(text: object) -> float:
-    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
-    return 0 if re.fullmatch(r"0+(\.0+)?(ms|[smhd])?", folded) else seconds(text)
-
-
-def format_duration(duration: float) -> str:
-    """Write a duration as the config does, such as "90m". `seconds` reads it back."""
-    whole = (
-        unit for unit in "dhms" if duration % _UNITS[unit] == 0 and duration < 1e6 * _UNITS[unit]
-    )
-    unit = next(whole, "s" if duration < 1e6 else "d")
-    return f"{duration / _UNITS[unit]:f}".rstrip("0").rstrip(".") + unit
-
-
-def one_of(choices: object) -> BeforeValidator:
-    """Accept the values of a `Literal` or an enum in any letter case or width."""
-    values: Iterable[str] = choices if isinstance(choices, EnumType) else get_args(choices)
-    known = {choice.lower(): choice for choice in values}
-    return BeforeValidator(
-        lambda text: known.get(unicodedata.normalize("NFKC", str(text)).strip().lower(), text)
-    )
-
-
-def _absolute(path: Path) -> Path:
-    if not (path := Path(path).expanduser()).is_absolute():
-        raise ValueError('write a full path, starting with "/" or "~/"')
-    return path
-
-
-def _file(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError("write the path of a file that exists")
-    return path
-
-
-def _zone(name: str) -> str:
-    try:
-        return name and ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError('write a time zone such as "Asia/Shanghai"') from None
-
-
-def _url(url: str) -> str:
-    if url and not re.fullmatch(r"https?://[!-~]+", url):
-        raise ValueError('write a URL that starts with "http://" or "https://"')
-    return url
-
-
-def _variable(name: str) -> str:
-    if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError("write the name of an environment variable, not the key itself")
-    return name
-
-
-def host_name(name: str) -> str:
-    if not re.fullmatch(r"[\w.-]{0,40}", name):
-        raise ValueError("write a name of letters, digits, `.`, `_` and `-`, 40 at most")
-    return name
-
-
-def _branch(name: str) -> str:
-    if re.search(r"^[-/]|[\s~^:?*\[\\]|\.\.|@\{", name):
-        raise ValueError('write the name of a local branch, such as "main"')
-    return name
-
-
-def _env_file(path: str) -> str:
-    if path.startswith(("/", "~")) or not (path.isprintable() and is_env_file(Path(path).name)):
-        raise ValueError(
-            'write the path of an env file from the project, such as ".env" or "api/.env.local". '
-            "Other files go in .worktreeinclude"
-        )
-    return path
-
-
-def _crontab(line: str) -> str:
-    try:
-        if line and len(line.split()) == 5:
-            next(CronSim(line, datetime.now(UTC)))
-        elif line:
-            raise CronSimError
-    except (CronSimError, StopIteration):
-        raise ValueError(
-            'write five crontab fields, such as "0 9 * * 1", or "" for never'
-        ) from None
-    return line
-
-
-def _two_days(duration: float) -> float:
-    if duration < 2 * _UNITS["d"]:
-        raise ValueError('write "2d" or more')
-    return duration
-
-
-def default(value: str) -> Any:  # noqa: ANN401
-    """A default written as it would be in the file."""
-    return Field(default=value, validate_default=True)
-
 
 LandingKind = Literal["merge", "pull_request"]
 Reviewer = Literal["auto", "codex", "claude", "off"]
 SandboxMode = Literal["auto", "on", "off"]
 Language = Literal["zh", "en"]
-Duration = Annotated[float, BeforeValidator(seconds), PlainSerializer(format_duration)]
-Pause = Annotated[float, BeforeValidator(_seconds_or_zero), PlainSerializer(format_duration)]
-FullPath = Annotated[Path, AfterValidator(_absolute)]
-Url = Annotated[str, AfterValidator(_url)]
-Parallel = Annotated[int, Field(ge=1, le=64)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Percent = Annotated[float, Field(ge=0, le=100)]
-Days = Annotated[int, Field(ge=1, le=7)]
-Crontab = Annotated[str, AfterValidator(_crontab)]
 
 
 class Section(BaseModel):
@@ -195,7 +89,7 @@ class Backoff(Section):
 class ProviderSettings(Section):
     name: str = Field(min_length=1, max_length=40)
     base_url: Url = ""
-    api_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    api_key_env: VariableName = ""
     model: str = ""
     health_url: Url = ""
     auth: Annotated[Auth, one_of(Auth)] = "auto"
@@ -207,16 +101,10 @@ class ProviderSettings(Section):
         return Provider(*where, auth=self.auth)
 
 
-def _forge_url(url: str) -> str:
-    if not re.fullmatch(rf"{_ORIGIN}(/[\w.~/-]*)?", url):
-        raise ValueError('write an address such as "https://git.example.com", with no password')
-    return url.rstrip("/")
-
-
 class ForgeSettings(Section):
     kind: Annotated[ForgeKind, one_of(ForgeKind)]
-    url: Annotated[str, AfterValidator(_forge_url)]
-    token_env: Annotated[str, AfterValidator(_variable)] = ""
+    url: ForgeUrl
+    token_env: VariableName = ""
     poll: Duration = default("60s")
 
     @property
@@ -232,17 +120,15 @@ class ForgeSettings(Section):
 
 class ProjectSettings(Section):
     path: FullPath | None = None
-    host: Annotated[str, AfterValidator(host_name)] = ""
+    host: HostName = ""
     providers: tuple[str, ...] = ()
     worktree: bool = True
-    base: Annotated[str, AfterValidator(_branch)] = ""
+    base: BranchName = ""
     permission_mode: Annotated[Mode, one_of(Mode)] | None = None  # None follows [claude]
     setup: str = ""
     dev: str = ""
-    env_files: tuple[Annotated[str, AfterValidator(_env_file)], ...] = Field(
-        default=(), max_length=50
-    )
-    contract: Annotated[FullPath, AfterValidator(_file)] | None = None
+    env_files: tuple[EnvFile, ...] = Field(default=(), max_length=50)
+    contract: ExistingFile | None = None
     reviewer: Annotated[Reviewer, one_of(Reviewer)] = "auto"
     landing: Annotated[LandingKind, one_of(LandingKind)] = "merge"
     load_check: str = ""
@@ -279,7 +165,7 @@ class RulesSettings(Section):
 
 class MemorySettings(Section):
     hindsight_url: Url = ""
-    hindsight_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    hindsight_key_env: VariableName = ""
     hindsight_bank: Annotated[str, Field(max_length=200)] = ""
 
     @model_validator(mode="after")
@@ -328,7 +214,7 @@ class ObserveSettings(Section):
     propose_after: Duration = default("2d")
     propose_at: int = Field(default=3, ge=1)
     trial_for: Duration = default("7d")
-    keep_for: Annotated[Duration, AfterValidator(_two_days)] = default("30d")
+    keep_for: TwoDaysOrMore = default("30d")
     probes: dict[str, Annotated[str, Field(min_length=1)]] = {}
     limits: Limits = Limits()
     prices: dict[str, Prices] = {}
@@ -340,15 +226,9 @@ class ObserveSettings(Section):
         return used.get("cost", 0)
 
 
-def _endpoint(url: str) -> str:
-    if url and not re.fullmatch(rf"{_ORIGIN}([/?].*)?", url):
-        raise ValueError('write a URL such as "https://api.openai.com/v1", with no password in it')
-    return url
-
-
 class VoiceSettings(Section):
-    url: Annotated[Url, AfterValidator(_endpoint)] = ""
-    api_key_env: Annotated[str, AfterValidator(_variable)] = ""
+    url: Endpoint = ""
+    api_key_env: VariableName = ""
     model: str = Field(default="whisper-1", min_length=1)
     language: str = ""
     timeout: Duration = default("2m")
@@ -367,7 +247,7 @@ class Switches(Section):
 
 class Settings(Section):
     language: Annotated[Language, one_of(Language)] = "zh"
-    timezone: Annotated[str, AfterValidator(_zone)] = ""
+    timezone: TimeZone = ""
     state_dir: FullPath = default("~/.local/state/hermes-router")
     data_dir: FullPath = default("~/.local/share/hermes-router")
     project_roots: tuple[FullPath, ...] = Field(

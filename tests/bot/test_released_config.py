@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot import config
-from router.model.settings import seconds
+from router.model.setting_types import seconds
 
 CONFIGS = Path(__file__).parents[1] / "released/config"
 
