@@ -1,0 +1,103 @@
+"""Notices about projects, iterations and their sessions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from router.model.messages import Action, Incoming
+from router.model.notices.base import Notice
+
+
+class Bound(Notice, tag="Bound"):
+    project: str
+    path: str
+    adopted: int
+    moved: int = 0  # iterations that have followed it from a directory that is gone
+
+
+class Unknown(Notice, tag="Unknown"):
+    why: Literal["project", "iteration", "ambiguous", "provider"]
+    name: str
+    nearest: tuple[str, ...]
+    rest_unsent: bool = False
+    card: int = 0  # set if a project of this name can be made
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("create_project", self.card),) if self.card else ()
+
+
+class BindingReceipt(Notice, tag="Receipt"):
+    """Tells a thread which iteration, directory and branch it works in."""
+
+    why: Literal["new", "resumed"]
+    name: str
+    workdir: str
+    branch: str
+    base: str = ""
+
+
+@dataclass(frozen=True)
+class IterationRow:
+    name: str
+    state: str
+    active_at: float
+    place: int | None
+
+
+class IterationList(Notice, tag="IterationList"):
+    project: str
+    rows: tuple[IterationRow, ...]
+
+
+class StillAbandoned(Notice, tag="StillAbandoned"):
+    """Refuses a command for an iteration that has been abandoned."""
+
+    lane: int
+    name: str
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("bring_back", self.lane),)
+
+
+class ForkAnnounced(Notice, tag="ForkAnnounced"):
+    """Posted in the channel, because a thread is opened on a message there."""
+
+    name: str
+    source: str
+    title: str
+    carried: Incoming  # from the thread that was forked, to be handled in the new one
+    left_out: tuple[str, ...] = ()  # private files, large files and nested repositories
+
+
+class ForkOpened(Notice, tag="ForkOpened"):
+    name: str
+    place: int
+
+
+class Reopened(Notice, tag="Reopened"):
+    place: int
+
+
+class Attached(Notice, tag="Attached"):
+    session: str
+
+
+class SessionReset(Notice, tag="SessionReset"):
+    why: Literal["idle", "max", "lost", "rejected"]
+    detail: str = ""
+    unarchives = False
+
+
+class Archiving(Notice, tag="Archiving"):
+    name: str
+    idle: float
+    unarchives = False
+
+
+class Switched(Notice, tag="Switched"):
+    provider: str
+    model: str
+    providers: tuple[str, ...]
