@@ -106,7 +106,7 @@ async def test_findings_come_before_a_question_and_an_approval_and_not_again(use
     card = await user.say(thread, "Redis", "🔐")
     assert r"Append \*a\* line" in card.content and posted(user, thread)[-2] == FOUND_ZH
     if hold == "100ms":
-        await until(lambda: not user.children("--verbose"), 60)
+        await until(lambda: "run ends: Postponed" in user.log(), 60)
     done = await user.say(thread, "行", "answer is above")
     assert done.pinged and len(posted(user, thread)) == 4
     assert (user.worktrees()[0] / "log").read_text() == "ran\n"

@@ -23,12 +23,13 @@ async def test_ten_rounds_of_questions_survive_a_kill_and_stay_in_one_session(us
     first = await user.say(thread, "设计缓存", "第 1 问")
     assert first.pinged == [user.discord.owner] and "Recommended" in user.agent.turns[0].system
     assert all(s in first.content for s in ("有个岔路", "Redis（推荐）", "what SQLite leads to"))
-    await until(lambda: not agents(user))
+    waiting = agents(user)
 
     await user.discord.submit(await user.discord.click(first, "其他"), "答1。\n两个都要")
     for n in range(2, 11):
         card = await user.sees(thread, f"第 {n} 问")
         if n == 5:
+            assert agents(user) == waiting  # one process has had every answer so far
             await user.bot.restart()
         if n % 2:
             await user.discord.click(card, f"答{n}。")
