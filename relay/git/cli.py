@@ -123,7 +123,10 @@ class Git:
         With `user.useConfigOnly` the user has asked git to refuse instead, so there are none.
         """
         read = partial(self._read, Path(cwd))
-        if await read("var", "GIT_COMMITTER_IDENT"):
+        try:
+            if await read("var", "GIT_COMMITTER_IDENT"):
+                return {}
+        except HostError:  # git is not installed, and a plain folder does not need it
             return {}
         if await read("config", "--type=bool", "user.useConfigOnly") == "true\n":
             return {}

@@ -76,7 +76,7 @@ def _named_projects(ctx: DoctorContext) -> dict[str, Path]:
 
 
 async def spec_kit(ctx: DoctorContext) -> AsyncIterator[Finding]:
-    paths = {**await ctx.host.projects(), **_named_projects(ctx)}
+    paths: dict[str, str | Path] = {**await ctx.host.projects(), **_named_projects(ctx)}
     using = [name for name, path in paths.items() if os.path.isdir(Path(path, ".specify"))]  # noqa: PTH112
     if await ctx.host.has_specify():
         yield ctx.finding("spec_kit", "ok", "specify")

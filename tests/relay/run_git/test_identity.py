@@ -14,3 +14,11 @@ async def test_the_agents_commit_gets_a_default_for_what_the_user_has_not_set(si
 
     last = site.git("log", "-1", "--format=%s: %an <%ae>")
     assert last == "Work: Hermes Router <mei@example.invalid>"
+
+
+async def test_a_run_needs_no_git_at_all(site):
+    await site.reopen({"PATH": str(site.world.tmp)})
+
+    record = await site.run("hello")
+
+    assert record.outcome.text == "echo: hello"
