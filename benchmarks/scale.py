@@ -7,13 +7,14 @@ import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlencode
 
 from benchmarks.in_process import start_router
 from benchmarks.table import Table, ms
 from router.api import events
 from router.features.delivery import post_task
 from router.features.delivery.store import Deliveries
-from router.features.memory import history
+from router.features.memory import history, search_terms
 from router.features.observe import rollup
 from tests.bot.web.site import serving
 from tests.router.harness import DAY
@@ -33,11 +34,29 @@ async def copy(tx, table, count, where, **changed):
     await tx.execute(f"INSERT INTO {table} {numbers} SELECT {values} FROM ns CROSS JOIN {rows}")
 
 
+async def index_copies(tx, projects):
+    """Index each copy of an event under its original's words, as the router would in minutes."""
+    names = ["shop", *(f"project{n}" for n in range(1, projects))]
+    await tx.execute(
+        """
+        WITH originals AS MATERIALIZED (
+            SELECT DISTINCT kind, text, words FROM records JOIN events ON id = records.rowid
+        ), projects AS MATERIALIZED (SELECT key AS project, value FROM json_each(?))
+        INSERT INTO records (rowid, project, words)
+        SELECT id, value, words
+        FROM events CROSS JOIN originals USING (kind, text) CROSS JOIN projects USING (project)
+        WHERE lane >= 1000 ORDER BY id
+        """,
+        {name: search_terms.project_word(name) for name in names},
+    )
+
+
 async def fill(harness, projects):
     """Play one iteration, and copy it into the past, at the same pace for every size."""
     harness.conversation = harness.thread("login")
     for turn in range(TURNS):
-        await harness.conversation.say(f"request {turn} " + "words " * 30)
+        await harness.conversation.say(f"request {turn} 修复登录 " + "words " * 30)
+    await history.index(harness.router.app)
     lanes, now = projects * ITERATIONS, harness.clock.now()
     at, lane = f"{now} - ({lanes} - n) * {DAY / PER_DAY}", "1000 + n"
     is_recent = f"n > {lanes - PER_DAY * ACTIVE_DAYS}"
@@ -64,10 +83,13 @@ async def fill(harness, projects):
             await Deliveries(tx).of(waiting.id)
             await tx.events.add(events.WorkDelivered("done", "T1"), waiting)
         [(last,)] = await tx.execute("SELECT max(id) FROM events")
-        await tx.marks.advance(post_task.CURSOR, last)
+        await index_copies(tx, projects)
         await tx.marks.advance(history.CURSOR, last)
+        await tx.events.add(events.ResultGiven("a zeppelin"), await tx.lanes.get(1000))
+        await tx.marks.advance(post_task.CURSOR, last)
         await tx.marks.advance(rollup.CURSOR, last - COUNTED_DAYS * PER_DAY * EVENTS)
     await rollup.roll_up(harness.router.app)
+    await history.index(harness.router.app)
     counts = (
         f"(SELECT count(*) FROM {table})" for table in ("bindings", "lanes", "tasks", "events")
     )
@@ -86,6 +108,13 @@ def periodic(name):
     return run
 
 
+def page(path, shows, **query):
+    async def read(harness):
+        assert shows in await harness.site.text(f"{path}?{urlencode(query)}")
+
+    return read
+
+
 WORK = {
     "Routing a message, to its answer": lambda harness: harness.conversation.say("go on"),
     "`列出迭代`": lambda harness: harness.channel.say("列出迭代"),
@@ -96,6 +125,14 @@ WORK = {
     "Sweep: the daily overview": periodic("observe.daily"),
     "Workbench: front page": lambda harness: harness.site.text("/"),
     "Workbench: all iterations": lambda harness: harness.site.text("/iterations"),
+    "Workbench: one project": page("/iterations", "-login", project="shop"),
+    "Workbench: one state": page("/iterations", "-login", state="archived"),
+    "Workbench: search, a common word": page("/iterations", "<mark>", q="words"),
+    "Workbench: search, a rare word": page("/iterations", "<mark>", q="zeppelin"),
+    "Workbench: search, in Chinese": page("/iterations", "<mark>", q="修复登录"),
+    "Workbench: search, one Chinese character": page("/iterations", "<mark>", q="登"),
+    "Workbench: search, in one project": page("/iterations", "<mark>", q="words", project="shop"),
+    "Workbench: search, with no hit": page("/iterations", "Nothing", q="unicorn"),
     "Workbench: one iteration": lambda harness: harness.site.text("/iterations/1500"),
     "Workbench: `/metrics`": lambda harness: harness.site.text("/metrics"),
 }

@@ -38,27 +38,30 @@ async def page(view: View) -> web.Response:
     if project and project not in projects:
         raise web.HTTPNotFound
     agenda = await current_agenda(view.app)
-    among = await _lanes_in_state(view, agenda, state)
+    among = _lanes_on_agenda(agenda, state)
+    stored_state = state if among is None else ""
     chosen = view.mask({"typed": typed, "project": project, "state": state, "projects": projects})
     form: dict[str, Any] = {**chosen, "states": STATES, "agenda": agenda}
     if typed:
+        if stored_state:
+            among = await queries.iterations_in_state(view.app.store, stored_state)
         hits = await _hits(view, typed, project, among, before)
         older = hits[PER_PAGE - 1].record.id if len(hits) > PER_PAGE else None
         return view.render("hits.html", rows=hits[:PER_PAGE], older=older, **form)
-    found = await queries.iterations(view.app.store, project, among, before, PER_PAGE + 1)
+    found = await queries.iterations(
+        view.app.store, project, stored_state, among, before, PER_PAGE + 1
+    )
     older = found[PER_PAGE - 1].lane.id if len(found) > PER_PAGE else None
-    is_first_filtered_page = (project or state) and "before" not in view.request.query
-    chats = await queries.chats(view.app.store, project, among) if is_first_filtered_page else ()
+    has_chats = (project or state) and not stored_state and "before" not in view.request.query
+    chats = await queries.chats(view.app.store, project, among) if has_chats else ()
     rows = view.mask((*chats, *found[:PER_PAGE]))
     return view.render("iterations.html", rows=rows, older=older, **form)
 
 
-async def _lanes_in_state(view: View, agenda: Agenda, state: str) -> list[int] | None:
-    """Their ids, or None if any state will do."""
-    if state in ("waiting", "working"):
-        rows = agenda.waiting if state == "waiting" else agenda.working
-        return [row.lane for row in rows if row.lane]
-    return await queries.iterations_in_state(view.app.store, state) if state else None
+def _lanes_on_agenda(agenda: Agenda, state: str) -> list[int] | None:
+    """The ids of those that wait or work. None for any other state."""
+    rows = {"waiting": agenda.waiting, "working": agenda.working}.get(state)
+    return None if rows is None else [row.lane for row in rows if row.lane]
 
 
 async def _hits(

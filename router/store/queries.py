@@ -54,13 +54,16 @@ class LaneQueue:
 
 
 # The recursion jumps along the index from one project to the next, and so reads no other lane.
-_PROJECTS = """
+_WITH_PROJECTS = """
     WITH RECURSIVE projects (id) AS (
         SELECT min(project) FROM lanes
         UNION ALL
         SELECT (SELECT min(project) FROM lanes WHERE project > projects.id)
         FROM projects WHERE id IS NOT NULL
     )
+"""
+_PROJECTS = f"""
+    {_WITH_PROJECTS}
     SELECT id,
         (SELECT count(*) FROM lanes INDEXED BY lanes_by_name WHERE project = p.id AND name != ''),
         (
@@ -71,7 +74,7 @@ _PROJECTS = """
     FROM projects AS p WHERE id IS NOT NULL ORDER BY latest DESC
 """
 _LATEST = "SELECT id FROM lanes WHERE name != '' ORDER BY active_at DESC, id DESC LIMIT ?"
-_FILTERED = "?1 IN ('', project) AND (?2 = 'null' OR id IN (SELECT value FROM json_each(?2)))"
+_DISPLAY_STATE = "iif(merged, 'merged', state)"  # it has an index
 
 
 async def projects(tx: Transaction) -> tuple[ProjectSummary, ...]:
@@ -120,34 +123,48 @@ async def unsent_count(store: Store) -> int:
 
 
 async def iterations(
-    store: Store, project: str, among: Sequence[int] | None, before: int, limit: int
+    store: Store, project: str, state: str, among: Sequence[int] | None, before: int, limit: int
 ) -> tuple[LaneSummary, ...]:
     """The iterations with ids below `before`, newest first.
 
-    `project` and the ids in `among` narrow them down, unless they are empty and None.
+    `project`, `state` and the ids in `among` narrow them down, unless they are empty or None.
     """
-    sql = f"SELECT id FROM lanes WHERE name != '' AND {_FILTERED} AND id < ?3 ORDER BY id DESC"
+    filters, values = _filters(project, state, among)
+    sql = f"SELECT id FROM lanes WHERE name != '' {filters} AND id < ? ORDER BY id DESC LIMIT ?"
     async with store.transaction() as tx:
-        return await _lanes(tx, f"{sql} LIMIT ?4", project, json.dumps(among), before, limit)
+        return await _lanes(tx, sql, *values, before, limit)
 
 
 async def chats(store: Store, project: str, among: Sequence[int] | None) -> tuple[LaneSummary, ...]:
     """The channels' own chats, narrowed down as in `iterations`."""
-    sql = f"SELECT id FROM lanes WHERE name = '' AND {_FILTERED} ORDER BY id DESC"
+    filters, values = _filters(project, "", among)
+    sql = f"SELECT id FROM lanes WHERE name = '' {filters} ORDER BY id DESC"
     async with store.transaction() as tx:
-        return await _lanes(tx, sql, project, json.dumps(among))
+        return await _lanes(tx, sql, *values)
+
+
+def _filters(project: str, state: str, among: Sequence[int] | None) -> tuple[str, list[str]]:
+    """Conditions and their values. Those that do not apply are left out, or no index is used."""
+    given = {
+        "AND project = ?": project,
+        f"AND {_DISPLAY_STATE} = ?": state,
+        "AND id IN (SELECT value FROM json_each(?))": "" if among is None else json.dumps(among),
+    }
+    applying = {condition: value for condition, value in given.items() if value}
+    return " ".join(applying), list(applying.values())
 
 
 async def iterations_in_state(store: Store, state: str) -> list[int]:
     """The ids of the iterations whose `display_state` is `state`."""
-    sql = "SELECT id FROM lanes WHERE name != '' AND iif(merged, 'merged', state) = ?"
+    sql = f"SELECT id FROM lanes WHERE name != '' AND {_DISPLAY_STATE} = ?"
     async with store.transaction() as tx:
         return [lane for (lane,) in await tx.execute(sql, state)]
 
 
 async def project_names(store: Store) -> list[str]:
+    sql = f"{_WITH_PROJECTS} SELECT id FROM projects WHERE id IS NOT NULL ORDER BY id"
     async with store.transaction() as tx:
-        return sorted(project.name for project in await projects(tx))
+        return [name for (name,) in await tx.execute(sql)]
 
 
 async def lanes_by_id(store: Store, lane_ids: Iterable[int]) -> dict[int, Lane]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -14,6 +15,8 @@ FileName = Literal["USER.md", "MEMORY.md"]
 Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]
 Budget = Literal["low", "mid", "high"]
 EVERY_PROJECT = ""  # the project of a global directive
+MAX_COMPLETIONS = 16
+_PREFIX = re.compile(r'"([a-z0-9]{2,})"\*')  # one of a single character has an index already
 
 
 @dataclass(frozen=True)
@@ -144,15 +147,40 @@ class SearchIndex(Table[EventRecord]):
             ORDER BY records.rowid DESC LIMIT ?4
         """
         where = f"WHERE id IN ({ids}) ORDER BY id DESC"
+        query = await self._without_prefixes(query)
         return await self._all(where, query, before, json.dumps(lanes), limit)
 
     async def matching(
         self, query: str, limit: int, after: int, *, best: bool
     ) -> list[EventRecord]:
         """The matching events, newest first. `best` ranks them instead, which is slower."""
+        query = query if best else await self._without_prefixes(query)
         order = "bm25(records, 0, 1)" if best else "rowid DESC"
         where = "records MATCH ? AND rowid > ?"
         sql = f"SELECT rowid FROM records WHERE {where} ORDER BY {order} LIMIT ?"
         ids = [row[0] for row in await self._tx.execute(sql, query, after, limit)]
         found = await self._all(f"WHERE id IN ({', '.join('?' * len(ids))})", *ids)
         return sorted(found, key=lambda event: ids.index(event.id))
+
+    async def _without_prefixes(self, query: str) -> str:
+        """The same query, with each prefix that begins only a few words replaced by them.
+
+        FTS5 gathers every match of a prefix before it returns the first, but reads a whole word's
+        matches only as far as they are wanted.
+        """
+        for prefix in set(_PREFIX.findall(query)):
+            if 0 < len(words := await self._words_from(prefix)) <= MAX_COMPLETIONS:
+                either = " OR ".join(f'"{word}"' for word in words)
+                query = query.replace(f'"{prefix}"*', f"({either})")
+        return query
+
+    async def _words_from(self, prefix: str) -> list[str]:
+        """The indexed words that begin with `prefix`, up to one more than `MAX_COMPLETIONS`."""
+        sql = "SELECT term FROM record_words WHERE term >= ? LIMIT 1"
+        words: list[str] = []
+        while len(words) <= MAX_COMPLETIONS:
+            rows = await self._tx.execute(sql, f"{words[-1]} " if words else prefix)
+            if not (rows and rows[0]["term"].startswith(prefix)):
+                break
+            words.append(rows[0]["term"])
+        return words

@@ -9,9 +9,7 @@ from relay.host import LinkStatus
 from relay.runs import Approval, Clarification, Todo, Usage
 from router.model.messages import Action
 from router.model.notices.base import Notice
-from router.model.notices.iterations import (
-    IterationRow,
-)
+from router.model.notices.iterations import IterationRow
 from router.model.verdicts import offered_verdicts
 
 

@@ -51,6 +51,16 @@ async def test_a_search_marks_its_words_however_they_are_typed(harness):
             assert "Nothing was found" in page and "<script" not in page
 
 
+async def test_a_beginning_finds_every_word_that_has_it_however_many_they_are(harness):
+    words = ["cart", "carts", "cartón", "cars", "cat", *(f"car{n}" for n in range(20))]
+    async with serving(harness) as site:
+        async with harness.store.transaction() as tx:
+            for word in words:
+                await add_stored_event(tx, "result", f"Done: {word}", "shop", 1)
+        for typed, hits in (("cart", 3), ("car", 24), ("car1+do", 11), ("cartz", 0)):
+            assert len(await names(site, f"q={typed}")) == hits
+
+
 async def test_a_review_is_found_as_sentences(harness):
     fault = {"where": "cart.py", "problem": "The total ignores tax."}
     verdict = {"verdict": "reject", "summary": "Not yet.", "faults": [fault], "tier": "T2"}
