@@ -1,16 +1,14 @@
 """A new iteration with a 20 s `setup`, beside bare `claude -p` with the same sandbox settings."""
 
 import asyncio
-import json
-import subprocess
 import sys
 import time
 from statistics import median
 
+from benchmarks.bare_cli import BareSession
 from benchmarks.real_bot import running, wait_until_idle
 from benchmarks.table import Table, ms
 from tests.agent import bash
-from tests.rig import CLAUDE
 
 ROUNDS, SETUP_SECONDS, MOST_RATIO = 9, 20, 2
 SETUP = f"sleep {SETUP_SECONDS} && echo installed > ready"
@@ -21,25 +19,6 @@ async def through_the_bot(user, text):
     thread, began = user.thread(text), time.monotonic()
     await user.say(thread, text)
     await wait_until_idle(user)
-    return user.agent.heard(text).arrived - began
-
-
-async def bare(user, text):
-    """The same for the CLI alone, in the newest worktree, with the sandbox that it had there."""
-    latest = max(user.children("--settings"), key=lambda process: process.create_time())
-    arguments = latest.cmdline()
-    sandbox = json.loads(arguments[arguments.index("--settings") + 1]).get("sandbox")
-    if not sandbox:
-        sys.exit("The sandbox does not work here. `hermes-router doctor` says why.")
-    began = time.monotonic()
-    process = await asyncio.create_subprocess_exec(
-        *(CLAUDE, "-p", text, "--settings", json.dumps({"sandbox": sandbox})),
-        cwd=latest.cwd(),
-        env=user.world.env(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-    )
-    await process.wait()
     return user.agent.heard(text).arrived - began
 
 
@@ -55,7 +34,7 @@ async def main(rounds):
     async with running(claude={"sandbox": "auto"}, projects={"shop": {"setup": SETUP}}) as user:
         await through_the_bot(user, "warm up")
         samples = [
-            (await through_the_bot(user, f"first {n}."), await bare(user, f"bare {n}."))
+            (await through_the_bot(user, f"first {n}."), await BareSession(user).say(f"bare {n}."))
             for n in range(rounds)
         ]
         waited, found = await first_command(user)
