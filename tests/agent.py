@@ -4,7 +4,12 @@ from relay.agents.claude.cli import GO_ON
 from relay.agents.claude.wire import SERVER
 from tests.rig import tool_use
 
-_NOT_THE_USERS = ("<system-reminder>", "[Request interrupted", "Continue from where you left")
+_NOT_THE_USERS = (
+    "<system-reminder>",
+    "[Request interrupted",
+    "Continue from where you left",
+    "Tool loaded.",
+)
 
 
 def ask(*questions):

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from benchmarks.quota import MOST_RATIO, first_request, start_web_project
+from tests.agent import ours
 
 pytestmark = [
     pytest.mark.sandbox,
@@ -21,6 +22,7 @@ async def test_a_request_is_at_most_a_tenth_larger_than_the_bare_clis(user, tool
 
     sent = user.agent.heard("The total is wrong")
     assert ("ToolSearch" in sent.tools) is tool_search and "`npm test`" in sent.system
+    assert (ours("propose_rule")["name"] in sent.tools) is not tool_search
     assert iteration.ours / iteration.plain <= MOST_RATIO
     assert iteration.ours / iteration.sandboxed <= MOST_RATIO
     assert chat.ours / chat.plain <= MOST_RATIO

@@ -99,8 +99,7 @@ async def test_a_web_project_is_served_photographed_and_merged_unasked(user, cod
         ours("start_job"),
         fetch,
         ours("screenshot"),
-        bash(COMMIT),
-        DELIVER,
+        Reply([bash(COMMIT), DELIVER]),  # in one message, as the contract asks
         "改好了",
     )
     thread = await bind(user, codex, applications.add_node_application)
@@ -109,7 +108,8 @@ async def test_a_web_project_is_served_photographed_and_merged_unasked(user, cod
     assert user.children("server.js")
     await merge(user, thread)
 
-    failed, _, passed, _, page, screenshot, committed, _ = results(user, "总价不对")
+    failed, _, passed, _, page, screenshot, committed, delivered = results(user, "总价不对")
+    assert delivered.startswith("Delivered")
     assert "fail 1" in failed and "fail 0" in passed and "committed" in committed
     assert "<h1>¥3</h1>" in page and "no coupon" in screenshot
     [picture] = [file for m in user.discord.bot_messages(thread) for file in m.attachments]

@@ -37,7 +37,7 @@ _UNLISTED_SKILLS = (
 )
 _SKILL_LISTING = {
     **dict.fromkeys(_UNLISTED_SKILLS, "user-invocable-only"),
-    "dataviz": "name-only",  # its description is 1.4 kB
+    **dict.fromkeys(("claude-api", "dataviz"), "name-only"),  # their descriptions are 2.6 kB
 }
 _STREAMING = (
     *("-p", "--verbose", "--include-partial-messages"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from relay.agents.claude.sandbox.calls import SandboxedCalls
-from relay.runs import Answered, ApprovalWanted, Prompt, Refuse, RunSpec, Sandbox
+from relay.runs import Answered, ApprovalWanted, Prompt, Provider, Refuse, RunSpec, Sandbox
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace
 from tests import projects
@@ -78,7 +78,7 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
     site.git("config", "commit.gpgSign", "true")
     allowed = [f"{own.workdir}/new.py", f"{own.root}/lock", f"{own.data}/caches/new"]
     in_git = (
-        "config config.worktree hooks/pre-commit info/attributes index HEAD "
+        "config config.worktree hooks/pre-commit info/attributes index HEAD glab-cli/a remotes/a "
         "modules/vendor/lib/config worktrees/other/HEAD worktrees/login/commondir "
         "worktrees/login/config.worktree worktrees/login/modules/vendor/lib/config commondir"
     )
@@ -307,3 +307,34 @@ async def test_claude_codes_own_git_runs_nothing_that_a_command_has_written(site
     await run(site, own, tool_use("Agent", description="a", prompt="part", isolation="worktree"))
     assert "worktreeBranch" in site.results[0]
     assert [mark.name for mark in marks.glob("ran-*")] == []
+
+
+@pytest.mark.sandbox
+async def test_the_model_is_told_of_the_sandbox_once_while_other_work_comes_and_goes(site):
+    own = await open_iteration(site)
+    await site.host.probe_provider(Provider(), str(site.project))
+    first = await run(site, own, bash("ls"))
+    await open_iteration(site, "other")
+    site.git("fetch", "--quiet", ".")
+    await run(site, own, session=first.session)
+    assert str(site.agent.turns[-1].body).count("## Bash command sandbox") == 1
+
+
+@pytest.mark.sandbox
+async def test_a_subagent_cannot_write_another_iterations_record_either(site):
+    own, head = await open_iteration(site), site.project / ".git/worktrees/other/HEAD"
+    await open_iteration(site, "other")
+    mark = bash(f"mkdir -p sub; cd sub; echo '# mark' >> {head}")
+    site.agent.on("mark it", mark, lambda request: request.tool_results[0])
+    subagent = tool_use("Agent", description="Mark", prompt="mark it", isolation="worktree")
+    await run(site, own, bash("mkdir sub && cd sub"), mark, subagent)
+    assert not is_marked(head) and "Read-only" in site.results[1] and "Read-only" in site.results[2]
+
+
+@pytest.mark.sandbox
+async def test_an_attachment_is_read_and_copied_unasked(site):
+    own = await open_iteration(site)
+    projects.write(Path(own.files), {"a1/notes.txt": "the notes"})
+    file = f"{own.files}/a1/notes.txt"
+    record = await run(site, own, tool_use("Read", file_path=file), bash(f"cp {file} . && cat n*"))
+    assert not asked(record) and ["the notes" in text for text in site.results] == [True, True]

@@ -188,6 +188,22 @@ async def test_a_read_only_run_reads_and_calls_our_tools_but_cannot_write_or_run
     assert len(site.agent.turns) == 6  # no subagent spoke
 
 
+async def test_a_run_that_may_not_ask_has_no_tool_for_it(site):
+    await site.run("review", read_only=True, may_ask=False)
+    assert "Read" in site.agent.turns[0].tools
+    assert "AskUserQuestion" not in site.agent.turns[0].tools
+
+
+async def test_a_deferred_tool_is_named_and_works_once_it_has_been_searched_for(site):
+    name = ours("note")["name"]
+    site.agent.on("work", tool_use("ToolSearch", query=f"select:{name}"), ours("note"), "done")
+    tools = (Tool("note", "Take a note", '{"type": "object"}', is_deferred=True),)
+    await site.run("work", on(ToolCalled, lambda call: ToolResult(call.id, "noted")), tools=tools)
+    first, second, _ = site.agent.turns
+    assert name in str(first.body["messages"]) and name not in first.tools
+    assert name in second.tools and "noted" in site.results[1]
+
+
 async def test_the_file_tools_are_denied_the_config_and_the_state_even_inside_the_project(site):
     config, state = site.project / "config (1).toml", site.project / "状态 [old]"
     state.mkdir()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,6 +51,7 @@ def prepare(
 ) -> SandboxLaunch:
     """Work out the launch, and write the file that it needs. `env` is what the process inherits."""
     workspace = sandbox.workspace
+    limits = _lasting(limits, workspace, env)
     own = (path for path in _own_session_files(workspace, env) if not limits.can_read(path))
     limits = replace(limits, read_only=(*limits.read_only, *own))
     variables = with_settings(env, config_root)
@@ -70,13 +72,35 @@ def prepare(
     return SandboxLaunch(limits, settings, directories, {"CLAUDE_ENV_FILE": str(env_file)})
 
 
+def _lasting(limits: FileLimits, workspace: Workspace, env: Mapping[str, str]) -> FileLimits:
+    """The limits in a form that stays the same from one turn to the next.
+
+    A change costs a new process, and Claude Code then adds 12 kB about it to the conversation.
+    """
+    shared = common_dir(Path(workspace.root)).resolve()
+    # Claude Code protects these and other worktrees' records, but not from a monorepo's package.
+    made_by_claude = (shared / "glab-cli", shared / "remotes")
+    are_protected = sys.platform == "linux" and shared.name == ".git" and not workspace.subdir
+
+    def is_left_out(path: Path) -> bool:
+        if path in made_by_claude or path.parent == shared / "worktrees":
+            return are_protected
+        return bool(_PASSING_GIT_STATE.fullmatch(path.name)) and limits.can_write(path.parent)
+
+    private = (path.resolve() for path in _private_folders(limits.home, env))
+    return replace(
+        limits,
+        read_only=tuple(path for path in limits.read_only if not is_left_out(path)),
+        hidden=tuple(sorted({*limits.hidden, *private})),
+    )
+
+
 def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     def names(paths: Iterable[Path]) -> list[str]:
         return [str(path) for path in paths]
 
     # Claude Code lets a denied write override every allowed one below it, so list no others.
-    inside = (path for path in limits.read_only if limits.can_write(path.parent))
-    denied = (path for path in inside if not _PASSING_GIT_STATE.fullmatch(path.name))
+    denied = (path for path in limits.read_only if limits.can_write(path.parent))
     # These may not exist yet. Claude Code denies some itself, but not from a monorepo's package.
     root = Path(workspace.root)
     shared = common_dir(root)
@@ -87,10 +111,16 @@ def _filesystem(limits: FileLimits, workspace: Workspace) -> Json:
     return {
         "disabled": False,
         "allowWrite": names(limits.writable),
-        "denyWrite": names(dict.fromkeys((*denied, *in_git))),
+        "denyWrite": names(sorted({*denied, *in_git})),
         "denyRead": names(limits.hidden),
         "allowRead": names(path for path in limits.read_only if not limits.can_read(path.parent)),
     }
+
+
+def _private_folders(home: Path, env: Mapping[str, str]) -> Iterator[Path]:
+    """Credential stores that a machine lacks until Claude Code's first session makes them."""
+    yield from (transcript.home(env) / name for name in ("debug", "file-history", "projects"))
+    yield Path(env.get("XDG_CONFIG_HOME") or home / ".config", "anthropic")
 
 
 def _own_session_files(workspace: Workspace, env: Mapping[str, str]) -> Iterator[Path]:

@@ -21,6 +21,7 @@ async def test_an_answer_cites_its_records_is_saved_and_is_not_written_back(memo
     answer = await memory.reply("!reflect why did we choose Redis?")
     [spec] = memory.reflections
     assert spec.prompt.text == "why did we choose Redis?" and spec.read_only and not spec.session
+    assert not spec.may_ask
     assert REDIS in memory.last_context and "logo" not in memory.last_context
     assert [source.text for source in answer.sources] == [REDIS]
 
