@@ -335,6 +335,16 @@ class GitRepo(Protocol):
         Edits that were copied into `iteration`, and have not changed since, are replaced.
         """
 
+    @remote(repeatable=True, paths=("project",))
+    async def in_the_way(self, project: str, branch: str, new: str) -> tuple[str, ...]:
+        """The uncommitted files, where the branch is checked out, that `new` would overwrite."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def stash(
+        self, project: str, branch: str, paths: tuple[str, ...], message: str
+    ) -> tuple[str, ...]:
+        """Move the uncommitted work in these files to the stash. Returns those that had any."""
+
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
         """Bring the iteration's branch up to its base, if it has no work that the base lacks."""

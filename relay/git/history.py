@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
+from relay.git import bases, checkouts, hooks, local_files, signing, stashing, submodules, syntax
 from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.git.landed import branch as landed
@@ -250,6 +250,18 @@ class LocalGitRepo:
             await git(own, "fetch", *dry_run, ".", f"{new}:{ref}")
             await git(own, *safe, "update-ref", ref, new, old)
         return True
+
+    async def in_the_way(self, project: str, branch: str, new: str) -> tuple[str, ...]:
+        checkout = await self.checkout_of(project, branch)
+        return printable(
+            await stashing.in_the_way(self._git, Path(checkout), new) if checkout else ()
+        )
+
+    async def stash(
+        self, project: str, branch: str, paths: tuple[str, ...], message: str
+    ) -> tuple[str, ...]:
+        checkout = await self.checkout_of(project, branch)
+        return await stashing.stash(self._git, Path(checkout), paths, message) if checkout else ()
 
     async def catch_up(self, workspace: Workspace) -> None:
         with suppress(HostError):  # the branch has its own work, or its base is gone

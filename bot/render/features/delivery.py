@@ -19,6 +19,7 @@ GATES = ("snapshot", "load", "smoke", "observe")
 MAX_WARNINGS, MAX_SAMPLES, MAX_FAULTS = 5, 8, 4
 MAX_STATUS = 1400  # characters: it must stay one post, since only the last can be edited
 MAX_SUMMARY, MAX_FAULT = 240, 160  # characters, in a message that shows a verdict in brief
+_AFTER_THE_CHECKS = ("in_the_way", "not_applied", "moved")
 
 
 @lay_out.register
@@ -109,6 +110,8 @@ def _gate_progress(status: Gates, translate: Catalogue) -> str:
 def _gate_rows(
     checks: Sequence[Check], translate: Catalogue, samples: str = "", *, is_running: bool = False
 ) -> str:
+    if checks and (last := checks[-1].finding) and last.why in _AFTER_THE_CHECKS:
+        return ""  # its row would say that the tests had failed
     states = [str(check.state) for check in checks] + ["running"] * is_running
     rows = [
         translate(f"gate.{state}", gate=translate(f"gate.{gate}"))
@@ -192,6 +195,12 @@ def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMe
     plain = replace(notice, can_push=False)
     message = _offer(plain, translate, findings=findings, samples="\n".join(samples))
     return _with_push(message, "after_rollback", translate) if notice.can_push else message
+
+
+@lay_out.register
+def _stashed(notice: notices.Stashed, translate: Catalogue) -> RenderedMessage:
+    retry = tuple(Control(translate("Halted.retry"), action, "main") for action in notice.actions)
+    return RenderedMessage(filled(notice, translate), controls=retry)
 
 
 @lay_out.register

@@ -23,7 +23,7 @@ from router.api import (
     notices,
 )
 from router.features.delivery import base_branch, closing_check, pending_actions
-from router.features.delivery.landing import rollback
+from router.features.delivery.landing import rollback, stash
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.pulls.notices import PullNote
 from router.features.delivery.store import Deliveries, Delivery, Tier
@@ -177,6 +177,7 @@ COMMANDS = (
     Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
     Command("review", ("!review",), _review, needs="iteration"),
     rollback.COMMAND,
+    stash.COMMAND,
     base_branch.COMMAND,
     _decision_command("confirm"),
     _decision_command("mend"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -15,6 +16,12 @@ from router.features.gates.changes import Check, Finding, Gates, Sample
 
 HaltReason = Literal["closing", "rejected", "unreviewed", "gate", "protected", "conflict"]
 PUSH = Action.for_command("push")
+
+
+def stash_for(findings: Iterable[Finding]) -> tuple[Action, ...]:
+    """The button that moves the user's own files aside, if they are what is wrong."""
+    is_blocked = any(finding.why == "in_the_way" for finding in findings)
+    return (Action.for_command("stash"),) if is_blocked else ()
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,10 @@ class Halted(Offer, tag="Halted"):
     checks: tuple[Check, ...] = ()  # of the gates, if it got that far
 
     @property
+    def actions(self) -> tuple[Action, ...]:
+        return (*super().actions, *stash_for(self.findings))
+
+    @property
     def retry(self) -> Action | None:
         """Trying again is the next step where there is nothing for Claude to fix."""
         if self.why == "gate" and "mend" not in self.choices.verbs:
@@ -178,7 +189,20 @@ class RolledBack(Offer, tag="RolledBack"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (*super().actions, PUSH) if self.can_push else super().actions
+        actions = (*super().actions, *stash_for(self.findings))
+        return (*actions, PUSH) if self.can_push else actions
+
+
+class Stashed(Notice, tag="Stashed"):
+    """The reply to `!stash`."""
+
+    why: Literal["done", "gone", "nothing", "failed"]
+    detail: str = ""  # the files, or the error
+    retry: Action | None = None  # repeats what the files had stopped
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (self.retry,) if self.retry else ()
 
 
 class UnrecordedMerge(Notice, tag="UnrecordedMerge"):

@@ -72,8 +72,14 @@ class Finding:
     advice: str = ""  # for Claude, if it is asked to fix this
 
 
+class InTheWayError(HostError):
+    """The user's uncommitted files keep a change from being applied. It names one to a line."""
+
+
 def finding_for(error: Exception, why: str = "error") -> Finding:
     """Turn an exception into a finding. Any but a `HostError` is a bug, and is logged."""
+    if isinstance(error, InTheWayError):
+        return Finding("in_the_way", str(error))
     if isinstance(error, HostError):
         return Finding(why, str(error))
     log.error("a check raised an exception", exc_info=error)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from relay.host import HostError
 from relay.repo import Conflict
 from router.api import AppContext
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.store import Merge
 from router.features.delivery.upstream import fetching
-from router.features.gates.changes import Change, Finding
+from router.features.gates.changes import Change, Finding, InTheWayError
+
+MAX_IN_THE_WAY = 500  # files that are named, and so stashed at once
 
 
 class LocalMerge:
@@ -49,5 +52,10 @@ class LocalMerge:
 
     async def _advance(self, old: str, new: str, iteration: str = "") -> bool:
         """Move the base from one commit to another. False if it is no longer at `old`."""
-        workspace = self._workspace
-        return await self._host.repo.advance(workspace.project, workspace.base, old, new, iteration)
+        repo, project, base = self._host.repo, self._workspace.project, self._workspace.base
+        try:
+            return await repo.advance(project, base, old, new, iteration)
+        except HostError as error:
+            if files := await repo.in_the_way(project, base, new):
+                raise InTheWayError("\n".join(files[:MAX_IN_THE_WAY])) from error
+            raise

@@ -20,7 +20,7 @@ _REVERTED = (
     "That is why the merge of this iteration was reverted. This branch still has the work, and the "
     f"router will bring it all back with the next merge. {_FIX}"
 )
-_CLAUDE_CANNOT_FIX = ("error", "no_snapshot", "moved", "not_applied")
+_CLAUDE_CANNOT_FIX = ("error", "no_snapshot", "moved", "not_applied", "in_the_way")
 
 
 async def report(tx: Transaction, change: Change, merge: Merge, settings: ProjectSettings) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from relay.repo import FetchFault
 from router.api import Action, Notice
+from router.features.delivery.notices import stash_for
 from router.features.gates.changes import Finding
 
 SYNC, SYNC_FIX = Action.for_command("sync"), Action("sync_fix", 0)
@@ -67,4 +68,5 @@ class SyncFailed(Notice, tag="SyncFailed"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return {"blocked": (SYNC,), "fixable": (SYNC_FIX, SYNC), "unhealthy": (SYNC_FIX,)}[self.why]
+        steps = {"blocked": (SYNC,), "fixable": (SYNC_FIX, SYNC), "unhealthy": (SYNC_FIX,)}
+        return (*steps[self.why], *stash_for(self.findings))

@@ -38,7 +38,7 @@ async def test_the_users_changed_untracked_and_ignored_files_are_never_overwritt
     for name in ("README.md", "new", "ignored"):
         shop.sh(f"echo mine > {name}")
         assert await thread.ask("finish iteration") == STOPPED
-        assert halt_reasons(thread) == ["not_applied"] and shop.sh(f"cat {name}") == "mine"
+        assert halt_reasons(thread) == ["in_the_way"] and shop.sh(f"cat {name}") == "mine"
         shop.sh(f"rm {name}; git checkout -q .")
     shop.sh("echo mine > staged; git add staged")
     assert await thread.ask("finish iteration") == MERGED

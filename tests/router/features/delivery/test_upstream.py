@@ -71,7 +71,7 @@ async def test_edits_in_the_way_of_the_upstream_stop_the_merge_and_nothing_moves
     team("echo theirs > README.md")
     before, thread = shop.sh("echo mine > README.md; git rev-parse main"), await shop.open()
     assert await shop.merge(thread, "grep -q theirs README.md; touch a") == ["Halted.gate"]
-    assert halt_reasons(thread) == ["not_applied"]
+    assert halt_reasons(thread) == ["in_the_way"]
     assert shop.sh("git rev-parse main; cat README.md") == f"{before}\nmine"
 
 

@@ -1,0 +1,54 @@
+"""`!stash`: moves aside the user's uncommitted files that stopped a merge, sync or rollback."""
+
+from __future__ import annotations
+
+from relay.host import HostError
+from router.api import Action, Command, Lane, MessageContext, Transaction
+from router.features.delivery.notices import Stashed
+from router.features.delivery.upstream import handler as sync
+from router.features.delivery.upstream.notices import SYNC
+from router.features.gates import api as gates
+from router.features.gates.changes import Change, Stage
+
+
+async def _on_command(ctx: MessageContext) -> None:
+    lane, workspace = ctx.lane, ctx.lane.workspace
+    async with ctx.app.store.transaction() as tx:
+        change = await _blocked(tx, lane)
+    if change is None:
+        await ctx.reply(Stashed("nothing"))
+        return
+    repo = ctx.app.host_of(lane.project, wait=False).repo
+    message = f"Set aside for {lane.name}"
+    try:
+        files = await repo.stash(workspace.project, workspace.base, _in_the_way(change), message)
+    except HostError as error:
+        await ctx.reply(Stashed("failed", str(error)))
+        return
+    await ctx.reply(Stashed("done" if files else "gone", "\n".join(files), _retry(lane, change)))
+
+
+async def _blocked(tx: Transaction, lane: Lane) -> Change | None:
+    """The latest of the lane's merges, its rollbacks and its base's sync that files have stopped."""
+    own = await gates.of_lane(tx, lane.id)
+    stuck = [change for change in own if change.stage is Stage.STUCK]
+    synced = await gates.latest(tx, sync.KIND, sync.title(lane))
+    blocked = [change for change in (*own[:1], *stuck, synced) if change and _in_the_way(change)]
+    return max(blocked, key=lambda change: change.id, default=None)
+
+
+def _in_the_way(change: Change) -> tuple[str, ...]:
+    """The files that the user was shown."""
+    finding = change.undo_error if change.stage is Stage.STUCK else None
+    if change.stage is Stage.FAILED:
+        finding = change.checks[-1].finding
+    return tuple(finding.detail.split("\n")) if finding and finding.why == "in_the_way" else ()
+
+
+def _retry(lane: Lane, change: Change) -> Action:
+    if change.stage is Stage.STUCK:
+        return Action("undo_merge", lane.id, change.id)
+    return SYNC if change.kind == sync.KIND else Action.for_command("finish")
+
+
+COMMAND = Command("stash", ("!stash",), _on_command, needs="iteration")
