@@ -1,4 +1,4 @@
-"""`setup` runs beside the agent, and only a command or an edit waits for it."""
+"""`setup` runs beside the agent, and only a call that can write waits for it."""
 
 import asyncio
 
@@ -15,6 +15,8 @@ READ = runs.PendingToolCall("read", "Read", "a.py", "")
 COMMAND = runs.PendingToolCall("command", "Bash", "ls", "ls", is_shell=True)
 EDIT = runs.PendingToolCall("edit", "Edit", "a.py", "x = 1", "a.py")
 JOB = runs.PendingToolCall("job", "mcp__chat_bridge__start_job", "dev", "")
+SAVE = runs.PendingToolCall("save", "mcp__chat_bridge__save_memory", "a fact", "")
+THEIRS = runs.PendingToolCall("theirs", "mcp__files__move", "a.py", "")
 DONE = runs.Answered("done")
 SUCCESS, FAILURE = Completed(0, ""), Completed(1, "npm ERR!")
 
@@ -46,19 +48,17 @@ async def setup(harness, host):
     return host.set_up
 
 
-@pytest.mark.parametrize("call", [COMMAND, EDIT, JOB], ids=lambda call: call.id)
-async def test_reading_goes_ahead_and_a_command_or_an_edit_waits(
-    harness, host, thread, setup, call
-):
-    host.next_run(READ, call, DONE)
+@pytest.mark.parametrize("call", [COMMAND, EDIT, JOB, THEIRS], ids=lambda call: call.id)
+async def test_reading_goes_ahead_and_what_can_write_waits(harness, host, thread, setup, call):
+    host.next_run(READ, SAVE, call, DONE)
     await thread.say("fix it")
     await harness.wait(MINUTE)
-    assert host.runs[0].replies == [runs.HookDecision("read")]
+    assert host.runs[0].replies == [runs.HookDecision("read"), runs.HookDecision("save")]
     assert thread.last(Progress).setup == "npm ci"
 
     await setup.end(SUCCESS)
 
-    assert host.runs[0].replies[1:] == [runs.HookDecision(call.id)]
+    assert host.runs[0].replies[2:] == [runs.HookDecision(call.id)]
     assert thread.unread()[-1] == "Answer"
 
 
