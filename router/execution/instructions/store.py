@@ -10,7 +10,7 @@ from router.store.table import Table
 
 
 @dataclass(frozen=True)
-class Change:
+class PromptChange:
     """One way in which the instructions differ from the system prompt, worded for the model."""
 
     key: str  # of the section or the entry
@@ -23,7 +23,7 @@ class SessionPrompt:
     id: int  # the lane's
     sections: tuple[PromptSection, ...]
     tools: tuple[Tool, ...]
-    changes: tuple[Change, ...] = ()  # as of the latest run
+    changes: tuple[PromptChange, ...] = ()  # as of the latest run
 
 
 class SessionPrompts(Table[SessionPrompt]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from relay.runs import Update, digest
-from router.execution.instructions.store import Change
+from router.execution.instructions.store import PromptChange
 from router.model.instructions import PromptSection
 
 _ADDS = "Your instructions have changed. Follow this as you do the system prompt."
@@ -35,12 +35,14 @@ def has_removal(fixed: Sequence[PromptSection], current: Sequence[PromptSection]
     return any(part.is_binding for part in _gone(fixed, current).values())
 
 
-def changes(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> tuple[Change, ...]:
+def changes(
+    fixed: Sequence[PromptSection], current: Sequence[PromptSection]
+) -> tuple[PromptChange, ...]:
     """What `current` adds to `fixed`, words differently or lacks. Order makes no difference."""
     return tuple(_changes(fixed, current))
 
 
-def update(found: Sequence[Change], earlier: Sequence[Change]) -> Update:
+def update(found: Sequence[PromptChange], earlier: Sequence[PromptChange]) -> Update:
     """The blocks that tell of `found`. The session may have been told of `earlier` already."""
     whole = _text(_REPLACES, found) if found else _NONE
     only_adds = {one.key for one in earlier} <= {one.key for one in found}
@@ -48,16 +50,18 @@ def update(found: Sequence[Change], earlier: Sequence[Change]) -> Update:
     return Update(_id(found), whole, _id(earlier), _text(_ADDS, new) if only_adds else whole)
 
 
-def _changes(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> Iterator[Change]:
+def _changes(
+    fixed: Sequence[PromptSection], current: Sequence[PromptSection]
+) -> Iterator[PromptChange]:
     before = _parts(fixed)
     for key, part in _parts(current).items():
         if key not in before:
-            yield Change(key, part.text, part.heading)
+            yield PromptChange(key, part.text, part.heading)
         elif before[key].text != part.text:
             text = _EDITED.format(old=_opening(before[key]), new=part.text)
-            yield Change(key, text, part.heading)
+            yield PromptChange(key, text, part.heading)
     for key, part in _gone(fixed, current).items():
-        yield Change(key, _WITHDRAWN.format(old=_opening(part)), part.heading)
+        yield PromptChange(key, _WITHDRAWN.format(old=_opening(part)), part.heading)
 
 
 def _gone(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> dict[str, _Part]:
@@ -82,7 +86,7 @@ def _opening(part: _Part) -> str:
     return part.text.partition("\n")[0].partition(":")[0][:_QUOTED]
 
 
-def _text(preamble: str, found: Sequence[Change]) -> str:
+def _text(preamble: str, found: Sequence[PromptChange]) -> str:
     paragraphs = [preamble]
     for heading, group in groupby(found, lambda one: one.heading):
         texts = [one.text for one in group]
@@ -90,5 +94,5 @@ def _text(preamble: str, found: Sequence[Change]) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _id(found: Sequence[Change]) -> str:
+def _id(found: Sequence[PromptChange]) -> str:
     return digest("\n".join(sorted(one.text for one in found)))[:8] if found else Update.NONE
