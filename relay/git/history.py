@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from relay.git import bases, checkouts, hooks, local_files, signing, stashing, submodules, syntax
-from relay.git.checkpoints import copied, restoring, taking
+from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
+from relay.git.checkpoints import copied, restoring, stashing, taking
 from relay.git.cli import UNATTENDED, Git, printable, root_of
 from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS

@@ -29,7 +29,7 @@ async def _on_command(ctx: MessageContext) -> None:
 
 
 async def _blocked(tx: Transaction, lane: Lane) -> Change | None:
-    """The latest of the lane's merges, its rollbacks and its base's sync that files have stopped."""
+    """The lane's latest merge, rollback or sync, among those that files have stopped."""
     own = await gates.of_lane(tx, lane.id)
     stuck = [change for change in own if change.stage is Stage.STUCK]
     synced = await gates.latest(tx, sync.KIND, sync.title(lane))

@@ -6,7 +6,7 @@ from tests.router.features.delivery.test_results import buttons, render
 
 
 async def test_only_the_files_in_the_way_are_stashed_and_the_merge_then_lands(shop):
-    shop.sh(f"echo 1 | tee gone other > '[o]ther'; {COMMIT}; echo ignored >> .git/info/exclude")
+    shop.sh(f"echo 1 | tee gone other > '[o]ther'; echo ignored > .gitignore; {COMMIT}")
     thread = await shop.open(smoke_check="true")
     await shop.work(thread, "echo theirs | tee gone '[o]ther' 新 > ignored; git add -f ignored")
     shop.sh("echo mine | tee '[o]ther' 新 ignored other > notes; git rm -q gone")
