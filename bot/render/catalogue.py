@@ -92,9 +92,10 @@ class Catalogue(Formatter):
         )
         return self.vformat("\n".join(lines), (), fields).strip()
 
-    def part(self, name: str) -> str:
+    def part(self, name: str, of: str = "") -> str:
         """The translated name of a category, such as a kind of error. Other names stay as is."""
-        return self._templates.get(f"part.{name}", name)
+        general = self._templates.get(f"part.{name}", name)
+        return self._templates.get(f"part_of.{of}.{name}", general)
 
     def format_field(self, value: object, format_spec: str) -> str:
         return "" if value in ("", None) else self._formats[format_spec](value)

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.render.features.observe import PARTS_SHOWN, format_value
+from bot.render.features.observe import PARTS_SHOWN, format_value, part_name
 from bot.web.view import View
 from router.api import WEEK
-from router.features.delivery.review import CODEX
 from router.features.observe.indicators import DEFINITIONS, Indicator, Unit
 from router.features.observe.metric_rows import LEVELS
 
@@ -34,7 +33,7 @@ def card(view: View, indicator: Indicator) -> TrendCard:
     translate, today = view.translate, indicator.trend[-1]
     unit: Unit = "count" if indicator.name in ("delegation", "reviews") else indicator.unit
     parts = [
-        (_part_name(view, indicator, name), format_value(value, unit, translate))
+        (part_name(view.translate, indicator.name, name), format_value(value, unit, translate))
         for name, value in indicator.parts[:PARTS_SHOWN]
     ]
     has_cost = indicator.name == "cost" and indicator.value is not None
@@ -52,13 +51,6 @@ def _period(indicator: Indicator) -> str:
     if indicator.name in LEVELS:
         return "now"
     return "week" if DEFINITIONS[indicator.name].window == WEEK else "day"
-
-
-def _part_name(view: View, indicator: Indicator, name: str) -> str:
-    """A category in the user's words. Names that the user chose stay as they are."""
-    if indicator.name in ("cost", "quota", "links", "processes"):
-        return name.replace(CODEX, view.translate("web.providers.codex"))
-    return view.word(f"web.part.{indicator.name}.{name}", view.translate.part(name))
 
 
 def _bars(view: View, indicator: Indicator) -> Iterator[TrendBar]:

@@ -8,6 +8,7 @@ from bot.render.catalogue import Catalogue
 from bot.render.configuration import override_rows
 from bot.render.messages import RenderedMessage, filled, lay_out
 from router.api import IterationRow
+from router.features.delivery.review import CODEX
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
 from router.features.observe.indicators import Unit
@@ -59,7 +60,7 @@ def _row(row: notices.ReportRow, translate: Catalogue) -> str:
     parts = " · ".join(
         translate(
             "observe.part",
-            name=translate.part(part.name),
+            name=part_name(translate, row.name, part.name),
             value=format_value(part.value, unit, translate),
         )
         for part in row.parts[:PARTS_SHOWN]
@@ -72,6 +73,13 @@ def _row(row: notices.ReportRow, translate: Catalogue) -> str:
         trend=sparkline(row.trend, 100 if row.unit == "percent" else 0),
         parts=parts,
     )
+
+
+def part_name(translate: Catalogue, indicator: str, name: str) -> str:
+    """A category in the user's words. Names that the user chose stay as they are."""
+    if indicator in ("cost", "quota", "links", "processes"):
+        return name.replace(CODEX, translate("observe.codex"))
+    return translate.part(name, of=indicator)
 
 
 def sparkline(trend: Sequence[float | None], full: float = 0) -> str:

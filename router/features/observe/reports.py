@@ -58,7 +58,10 @@ async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
     snapshot = await rollup.take_snapshot(app)
     async with app.store.transaction() as tx:
         past = await Episodes(tx).since(tx.now - WEEK) if why == "weekly" else []
-        changed = await overrides.current(tx)
+        # A setting from the chat is news only where the file says something else.
+        changed = tuple(
+            one for one in await overrides.current(tx) if one.proposal or one.was_in_file
+        )
     # A memory file that was full earlier in the week needs no warning once it has room.
     earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
     found = tuple({a.target: a for a in (*earlier, *anomalies.find(snapshot))}.values())

@@ -94,7 +94,7 @@ async def test_the_chinese_cards_have_no_internal_word(harness):
 
 def test_every_cause_of_an_error_and_kind_of_record_has_words():
     whys = (get_args(get_type_hints(kind)["why"]) for kind in (notices.Held, notices.TaskFailed))
-    keys = {f"web.part.errors.{why}" for group in (*whys, runs.OutageKind) for why in group}
+    keys = {f"part_of.errors.{why}" for group in (*whys, runs.OutageKind) for why in group}
     keys |= {f"web.search.kind.{kind.tag}" for kind in history.KINDS}
     assert keys <= templates("en").keys()
 

@@ -42,6 +42,15 @@ async def test_the_weekly_report_keeps_an_anomaly_red_that_is_over_and_full_memo
     assert "⚪ Cost **no data**\n🟢" in now and len(weekly) < 2000
 
 
+async def test_a_report_names_errors_in_words_and_leaves_out_settings_that_the_file_lacks(observer):
+    thread = await observer.open({})
+    await observer.run(thread, runs.Failed("overran"))
+    await observer.channel.say("!config setup make")
+    await observer.channel.say("!report")
+    report = rendered(observer.channel.last(Report))
+    assert "overran" not in report and "setup" not in report and "Errors **1**" in report
+
+
 async def test_the_daily_overview_puts_what_waits_first_and_is_silent_with_nothing(observer):
     thread = await observer.open({"daily": "0 9 * * *"})
     await observer.harness.skip(DAY)
