@@ -57,7 +57,7 @@ def propose(folder: Folder) -> SuggestedSettings | None:
     installer = _installer(root)
     if not (installer.program and folder.is_installed("node")):
         return SuggestedSettings(missing=("node" if installer.program else installer.name,))
-    setup = f"{installer.program} {installer.install}"
+    setup = _install_command(root, installer)
     if root is not folder:
         setup = f"(cd {shlex.quote(root.relative_to(folder))} && {setup})"
     elif not (any(package[key].value for key in _DEPENDENCIES) or installer.name != "npm"):
@@ -114,12 +114,19 @@ def _installer(root: Folder) -> _Installer:
         return _Installer(
             name, program, f"install --{'frozen-lockfile' if is_locked else 'no-save'}"
         )
-    install = "ci" if is_locked else "install --no-package-lock"
+    return _Installer(name, program, "ci" if is_locked else "install --no-package-lock")
+
+
+def _install_command(root: Folder, installer: _Installer) -> str:
+    """The install, kept from the git hooks that a `prepare` script sets: the sandbox refuses."""
+    command = f"{installer.program} {installer.install}"
     prepare = root.document("package.json")["scripts"]["prepare"].text
-    if all(_INSTALLS_HOOKS.fullmatch(part.strip()) for part in prepare.split("&&")):
-        # The sandbox would fail it. `rebuild` runs every install script except that one.
-        install += " --ignore-scripts && npm rebuild"
-    return _Installer(name, program, install)
+    hooks = [_INSTALLS_HOOKS.fullmatch(part.strip()) for part in prepare.split("&&")]
+    if all(hooks) and installer.name == "npm":  # `rebuild` runs every install script but that one
+        return f"{command} --ignore-scripts && npm rebuild"
+    if any(hooks):  # it cannot be left out, so it gets a throwaway repository
+        return f'(export GIT_DIR="$(mktemp -d)/.git" && git init -q && {command})'
+    return command
 
 
 def _yarn(root: Folder, version: str, is_locked: bool) -> _Installer:

@@ -15,6 +15,7 @@ PYTEST = {"tests/test_cart.py": "def test_total(): ...\n"}
 UNITTEST = "import unittest\nclass Cart(unittest.TestCase): ...\n"
 PROJECT = '[project]\nname = "my-shop"\n'
 BUILT = '[build-system]\nbuild-backend = "hatchling.build"\n'
+OTHER_GIT = '(export GIT_DIR="$(mktemp -d)/.git" && git init -q && {})'
 VITE = "--port $PORT --host 127.0.0.1 --strictPort"
 
 
@@ -41,7 +42,16 @@ def package(more=(), **scripts):
             EVERYTHING,
             "npm ci --ignore-scripts && npm rebuild",
         ),
-        (package(prepare="lefthook install && tsc"), EVERYTHING, "npm install --no-package-lock"),
+        (
+            package(prepare="lefthook install && tsc"),
+            EVERYTHING,
+            OTHER_GIT.format("npm install --no-package-lock"),
+        ),
+        (
+            {"pnpm-lock.yaml": "x"} | package(prepare="git config core.hooksPath .githooks"),
+            EVERYTHING,
+            OTHER_GIT.format("pnpm install --frozen-lockfile"),
+        ),
         ({"pnpm-lock.yaml": "x"}, EVERYTHING, "pnpm install --frozen-lockfile"),
         (
             {"pnpm-lock.yaml": "lockfileVersion: '6.0'"},
