@@ -14,9 +14,13 @@ CONTRACT = Path(__file__).with_name("contract.md")
 async def _contract(app: AppContext, lane: Lane) -> list[PromptSection]:
     if lane.is_chat:
         return []
-    file = app.settings.project(lane.project).contract or CONTRACT
+    project = app.settings.project(lane.project)
+    file = project.contract or CONTRACT
     text = file.read_text(encoding="utf-8-sig").replace("{iteration}", lane.name).strip()
-    return [PromptSection("contract", text)]
+    # A guess such as `npm test` may watch for ever, where the project's own command ends.
+    tests = app.mask(project.smoke_check)
+    hint = [PromptSection("tests", f"A merge runs the tests with: {tests}")] if tests else []
+    return [PromptSection("contract", text), *hint]
 
 
 DELIVERY = Feature(

@@ -66,3 +66,9 @@ async def test_a_lost_contract_unwritable_files_and_a_broken_worker_cost_no_task
     assert "State: done" in shop.sh("cat .cc/tasks/3.md")
     assert "left out" in caplog.text and "broken" in caplog.text
     caplog.clear()
+
+
+async def test_claude_is_told_the_command_that_runs_the_tests(shop):
+    thread = await shop.open(smoke_check="CI=true npm test")
+    await thread.say("fix it")
+    assert "CI=true npm test" in shop.tasks[-1].spec.system
