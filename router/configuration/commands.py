@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+from contextlib import suppress
 from typing import Literal, get_args
 
+from relay.host import HostError
 from relay.runs import Mode
 from router.configuration import keys, overrides, parsing
 from router.configuration.keys import SettingError
@@ -39,11 +41,23 @@ _BYPASS_WORDS = ("bypass", "dangerous", "skippermission", "yolo")
 
 
 async def _on_config(ctx: MessageContext) -> None:
+    branches = await _branches_if_needed(ctx)
     async with ctx.mark_handled() as tx:
-        await tx.outbox.add(ctx.message.place, await _answer(ctx, tx), ctx.message.user)
+        await tx.outbox.add(ctx.message.place, await _answer(ctx, tx, branches), ctx.message.user)
 
 
-async def _answer(ctx: MessageContext, tx: Transaction) -> Notice:
+async def _branches_if_needed(ctx: MessageContext) -> tuple[str, ...]:
+    """The branches that a new `base` must be among. None are known if the host is away."""
+    request = parsing.parse(ctx.argument)
+    is_base = request.value and _project_key(request.key, ctx.project) == "base"
+    if is_base and ctx.binding and ctx.binding.project == ctx.project:
+        with suppress(HostError):
+            host = ctx.app.host_of(ctx.project, wait=False)
+            return (await host.project_info(ctx.binding.path)).branches
+    return ()
+
+
+async def _answer(ctx: MessageContext, tx: Transaction, branches: tuple[str, ...]) -> Notice:
     app, project, request = ctx.app, ctx.project, parsing.parse(ctx.argument)
     if parsing.holds_secret(ctx.argument, app.mask):
         return SettingRefused("secret")
@@ -60,7 +74,10 @@ async def _answer(ctx: MessageContext, tx: Transaction) -> Notice:
         return SettingRefused("replayed", name)
     if request.value is None:
         return await _reset(app, tx, project, name)
-    return await _change(app, tx, project, name, parsing.value_for(name, request.value))
+    text = parsing.value_for(name, request.value)
+    if text and branches and text not in branches:
+        return SettingRefused("choice", name, " | ".join(grammar.nearest(text, branches)))
+    return await _change(app, tx, project, name, text)
 
 
 async def _change(app: AppContext, tx: Transaction, project: str, name: str, text: str) -> Notice:
@@ -68,8 +85,9 @@ async def _change(app: AppContext, tx: Transaction, project: str, name: str, tex
         return SettingRefused("file_only", keys.of_project(project, name))
     try:
         await overrides.set_for_project(app, tx, project, {name: text})
-    except SettingError as error:
-        return _invalid(app.settings, name, text, error)
+    except SettingError:
+        is_secret = app.mask(text) != text
+        return SettingRefused("secret") if is_secret else _invalid(app.settings, name, text)
     row = await _row(app, tx, project, name)
     return SettingShown(
         "changed_for_new" if name in _FOR_NEW_ITERATIONS else "changed", project, row
@@ -121,8 +139,8 @@ def _no_such_key(settings: Settings, typed: str) -> SettingRefused:
     return SettingRefused("unknown", typed[:100], close[0] if close else "")
 
 
-def _invalid(settings: Settings, name: str, text: str, error: SettingError) -> SettingRefused:
-    """Say what the key takes. The error's own text is a last resort, since it is in English."""
+def _invalid(settings: Settings, name: str, text: str) -> SettingRefused:
+    """Say what the key takes. The error's own text is not shown, since it is in English."""
     kind = ProjectSettings.model_fields[name].annotation
     if name in _CHOICES:
         return SettingRefused("choice", name, " | ".join(_CHOICES[name]))
@@ -139,7 +157,7 @@ def _invalid(settings: Settings, name: str, text: str, error: SettingError) -> S
             return SettingRefused("env_files", name)
         case "protected_paths":
             return SettingRefused("paths", name)
-    return SettingRefused("invalid", name, str(error))
+    return SettingRefused("invalid", name)
 
 
 async def _on_overrides(ctx: MessageContext) -> None:

@@ -55,7 +55,7 @@ class SettingRefused(Notice, tag="SettingRefused"):
         "invalid",
     ]
     key: str = ""
-    hint: str = ""  # the nearest key, the values to choose from, a limit, or what is wrong
+    hint: str = ""  # the nearest key, the values to choose from, or a limit
 
 
 class ConfigReloaded(Notice, tag="ConfigReloaded"):

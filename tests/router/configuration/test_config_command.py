@@ -152,6 +152,7 @@ async def test_what_is_refused_says_why_and_changes_nothing(harness):
         "worktree maybe": ("boolean", ""),
         "check_timeout 10": ("duration", ""),
         "base a..b": ("branch", ""),
+        "setup a\0b": ("invalid", ""),
         "env_files notes.txt": ("env_files", ""),
         "protected_paths ./": ("paths", ""),
         "providers nobody": ("choice", runs.Provider().name),

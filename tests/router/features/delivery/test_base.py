@@ -162,3 +162,10 @@ async def test_in_a_project_that_was_cloned_again_an_iteration_starts_afresh_whe
     assert "!base" in thread.last(Held).detail
     assert await thread.ask("!base main") == ["BaseChanged", "Answer"]
     assert shop.sh(f"cat {thread.last(BaseChanged).kept}/fix") == "the only copy"
+
+
+async def test_a_base_that_does_not_exist_cannot_be_set_from_the_chat(shop):
+    thread = await shop.open()
+    shop.sh("git branch develop")
+    assert await thread.ask("!config base devlop") == ["SettingRefused.choice"]
+    assert await thread.ask("!config base develop") == ["SettingShown.changed_for_new"]
