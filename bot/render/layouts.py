@@ -153,9 +153,11 @@ def _unknown(notice: notices.Unknown, translate: Catalogue) -> RenderedMessage:
     intro = translate(f"Unknown.{some if notice.nearest else nothing}")
     unsent = translate("Unknown.unsent") if notice.rest_unsent else ""
     name = markdown.clip(notice.name, 100)
-    return RenderedMessage(
-        filled(notice, translate, name=name, intro=intro), unsent, controls(notice, translate)
+    buttons = tuple(
+        replace(c, label=notice.nearest[c.action.index]) if c.action.verb == "bind_existing" else c
+        for c in controls(notice, translate)
     )
+    return RenderedMessage(filled(notice, translate, name=name, intro=intro), unsent, buttons)
 
 
 @lay_out.register

@@ -52,7 +52,7 @@ async def bind(ctx: MessageContext) -> None:
     elif package := await _find_package(app, typed, projects):
         await bind_to(ctx, *package)
     else:
-        card = cards.number(ctx) if parsing.is_safe_name(typed) else 0
+        card = cards.number(ctx) if not typed or parsing.is_safe_name(typed) else 0
         await cards.post(
             ctx, Unknown("project", typed, grammar.nearest(typed, projects), card=card)
         )

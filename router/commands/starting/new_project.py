@@ -108,6 +108,8 @@ async def _on_press(app: AppContext, press: Press) -> Notice | None:
                 return SimpleReply("answered_already")
             case NewProjectRefused() if message:
                 await run_command(tx, press, message.text.removeprefix(message.mention))
+            case Unknown(nearest=names) if press.action.verb == "bind_existing":
+                await run_command(tx, press, f"bind project {names[press.action.index]}")
             case Unknown(name=name):
                 await run_command(tx, press, f"new project {name} confirm")
             case ProjectExists(name=name):

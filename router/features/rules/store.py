@@ -112,7 +112,8 @@ class Drafts(Table[Draft]):
         items = []
         for draft in await self.waiting():
             if card := await self._tx.outbox.by_edit_key(f"draft:{draft.id}"):
-                items.append(WaitingItem("draft", None, card.created, draft.name, card.place))
+                text = f"{draft.name} {draft.rule.text}"
+                items.append(WaitingItem("draft", None, card.created, text, card.place))
         return items
 
     async def scanned(self) -> list[Draft]:

@@ -21,11 +21,14 @@ class Unknown(Notice, tag="Unknown"):
     name: str
     nearest: tuple[str, ...]
     rest_unsent: bool = False
-    card: int = 0  # set if a project of this name can be made
+    card: int = 0  # set if `name` is empty, or a project of this name can be made
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (Action("create_project", self.card),) if self.card else ()
+        if not self.card:
+            return ()
+        nearest = (Action("bind_existing", self.card, n) for n in range(len(self.nearest)))
+        return (*nearest, Action("create_project", self.card)) if self.name else tuple(nearest)
 
 
 class BindingReceipt(Notice, tag="Receipt"):

@@ -170,6 +170,13 @@ async def test_a_package_is_bound_by_its_path_and_keeps_its_parents_limits(harne
     assert await harness.channel.ask(f"bind project {name}") == ["Bound"]
 
 
+@pytest.mark.parametrize("typed", ["shpo", ""])
+async def test_a_mistyped_or_missing_name_is_put_right_with_a_tap(disk, unbound, typed):
+    await unbound.say(f"bind project {typed}")
+    await unbound.press(unbound.last(Unknown).actions[0])
+    assert unbound.last(Bound).project == "shop"
+
+
 async def test_a_path_cannot_leave_its_project(disk, unbound):
     (disk.shop / "out").symlink_to(disk.home)
     for path in ("shop/../shop", "shop/.git", "shop/out", "shop/a.txt", "shop/nope"):
