@@ -152,7 +152,7 @@ async def test_words_that_were_a_request_go_to_claude_as_typed(harness, disk):
 async def test_binding_an_unknown_name_offers_to_make_it(disk, unbound):
     await unbound.say("绑定项目 blog")
 
-    await unbound.press(*unbound.last(Unknown).actions)
+    await unbound.press(unbound.last(Unknown).actions[-1])
 
     assert unbound.last(Bound).path == str(disk.root / "blog")
 
