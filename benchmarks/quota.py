@@ -15,7 +15,7 @@ from tests import applications, projects
 from tests.agent import bash, ours
 from tests.bot.web.site import free_port
 from tests.codex import verdict
-from tests.rig import CLAUDE, World
+from tests.rig import CLAUDE, Reply, World
 from tests.user import UserSetup
 
 MOST_RATIO, RULES = 1.1, 20
@@ -28,11 +28,11 @@ MEMORY = {"USER.md": 8, "MEMORY.md": 13}  # entries, which fill about 60% of eac
 ENTRY = "The user reads diffs on a phone, so keep each commit small, and say why it is needed ({})."
 RULE = "Never run `tool{} --force` in this repository: use the wrapper in scripts/, which checks."
 FIX = "sed -i 's/Math.max(...prices)/prices.reduce((a, b) => a + b)/' cart.js && git commit -am Sum"
-MOST_REQUESTS = {"The provider's probe": 1, "The work": 3, "The review": 1, "Anything else": 0}
+MOST_REQUESTS = {"The provider's probe": 1, "The work": 2, "The review": 1, "Anything else": 0}
 
 
 class Sizes(NamedTuple):
-    """The bytes of a session's first request."""
+    """The bytes of a request, and of the first request of each bare peer."""
 
     ours: int
     plain: int  # bare `claude -p`, in the project's checkout
@@ -66,7 +66,7 @@ async def web_project(*, tool_search):
         yield user
 
 
-async def first_request(user, place, text):
+async def request_beside_bare(user, place, text):
     """Send `text` through the router, and then through the bare CLI."""
 
     async def bare(directory, *options):
@@ -91,10 +91,10 @@ def add_memory_and_rules(user):
 
 
 async def request_sizes():
-    table = Table("First request", "Tool search", "Bytes", "To plain", "To sandboxed", "Goal")
+    table = Table("Request", "Tool search", "Bytes", "To plain", "To sandboxed", "Goal")
 
     async def row(name, place, goal):
-        total, *peers = await first_request(user, place, f"{name}: the total is wrong")
+        total, *peers = await request_beside_bare(user, place, f"{name}: the total is wrong")
         ratios = [f"{total / peer:.2f} × {peer:,}" if peer else "" for peer in peers]
         met = all(total <= goal * peer for peer in peers if peer) if goal else None
         cells = (name, "on" if tool_search else "off", f"{total:,}", *ratios)
@@ -102,18 +102,22 @@ async def request_sizes():
 
     for tool_search in (True, False):
         async with web_project(tool_search=tool_search) as user:
-            await row("An iteration", user.thread("Total"), MOST_RATIO)
+            thread = user.thread("Total")
+            await row("An iteration's first", thread, MOST_RATIO)
+            await user.say(user.thread("Coupons"), "Add coupons")
+            await row("Its next, after another has begun", thread, MOST_RATIO)
             await row("A channel's chat", user.channel, MOST_RATIO)
             add_memory_and_rules(user)
-            await row(f"An iteration, with memory and {RULES} rules", user.thread("Taxes"), None)
-            system = user.agent.heard("An iteration, with").system
+            await row(f"A first, with memory and {RULES} rules", user.thread("Taxes"), None)
+            system = user.agent.heard("A first, with").system
             assert RULE.format(RULES - 1) in system and ENTRY.format(0) in system
     return table.has_miss
 
 
 async def merge_a_fix(user):
     """Take a one-line fix from request to merge. Returns all the model's requests, by purpose."""
-    user.agent.on("Sum it", bash(FIX), ours("deliver", tier="T1", summary="Sum"), "It adds up.")
+    fix_and_deliver = Reply([bash(FIX), ours("deliver", tier="T1", summary="Sum")])
+    user.agent.on("Sum it", fix_and_deliver, "It adds up.")
     user.agent.on("<", verdict(tier="T1"))
     earlier, thread = len(user.world.model.requests), user.thread("Sum")
     answer = await user.say(thread, "Sum it", "It adds up.")

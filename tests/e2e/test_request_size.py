@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchmarks.quota import MOST_RATIO, first_request, start_web_project
+from benchmarks.quota import MOST_RATIO, request_beside_bare, start_web_project
 from tests.agent import ours
 
 pytestmark = [
@@ -17,8 +17,8 @@ pytestmark = [
 async def test_a_request_is_at_most_a_tenth_larger_than_the_bare_clis(user, tool_search):
     await start_web_project(user, tool_search=tool_search)
 
-    iteration = await first_request(user, user.thread("Total"), "The total is wrong")
-    chat = await first_request(user, user.channel, "Where is the total?")
+    iteration = await request_beside_bare(user, user.thread("Total"), "The total is wrong")
+    chat = await request_beside_bare(user, user.channel, "Where is the total?")
 
     sent = user.agent.heard("The total is wrong")
     assert ("ToolSearch" in sent.tools) is tool_search and "`npm test`" in sent.system
