@@ -23,6 +23,10 @@ PROJECTS, ROUNDS = (10, 100), 21
 ITERATIONS = 100  # per project
 EVENTS, TURNS = 100, 15  # per iteration
 PER_DAY, ACTIVE_DAYS, COUNTED_DAYS = 10, 3, 30
+REQUEST = (
+    "修复登录. When the password is wrong, the form should keep what was typed and say so in plain "
+    "words. Add a test for it, and check that the error is still shown on a narrow screen."
+)
 
 
 async def copy(tx, table, count, where, **changed):
@@ -55,7 +59,7 @@ async def fill(harness, projects):
     """Play one iteration, and copy it into the past, at the same pace for every size."""
     harness.conversation = harness.thread("login")
     for turn in range(TURNS):
-        await harness.conversation.say(f"request {turn} 修复登录 " + "words " * 30)
+        await harness.conversation.say(f"request {turn}: {REQUEST}")
     await history.index(harness.router.app)
     lanes, now = projects * ITERATIONS, harness.clock.now()
     at, lane = f"{now} - ({lanes} - n) * {DAY / PER_DAY}", "1000 + n"
