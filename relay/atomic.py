@@ -4,27 +4,36 @@ from __future__ import annotations
 
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakValueDictionary
+
+_locks: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()  # by draft in use
+_locks_guard = threading.Lock()
 
 
 @contextmanager
 def replacing(file: Path, mode: int = 0o600) -> Iterator[Path]:
     """Yield an empty temporary file, which replaces `file` when the block succeeds.
 
-    A link at that name is replaced, not followed.
+    A link at that name is replaced, not followed. Threads that write one file take turns, since
+    they share its draft.
     """
     draft = draft_of(file)
-    draft.unlink(missing_ok=True)
-    try:
-        draft.touch(mode=mode, exist_ok=False)
-        with draft.open("rb") as written:
-            yield draft
-            os.fsync(written.fileno())
-        draft.replace(file)
-    finally:
+    with _locks_guard:
+        lock = _locks.setdefault(draft, threading.Lock())
+    with lock:
         draft.unlink(missing_ok=True)
+        try:
+            draft.touch(mode=mode, exist_ok=False)
+            with draft.open("rb") as written:
+                yield draft
+                os.fsync(written.fileno())
+            draft.replace(file)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def draft_of(file: Path) -> Path:

@@ -33,6 +33,7 @@ _ALWAYS_SECRET = (
 # What git keeps during a merge or a rebase. While a command runs, Claude Code puts an empty file
 # at each denied path that is missing, and git would take that for an operation under way.
 _PASSING_GIT_STATE = re.compile(r"[A-Z]+_[A-Z_]+|rebase-(merge|apply)|sequencer|sharedindex\..*")
+_VENV = "HERMES_VENV"  # the variable that names the worktree's virtual environment
 _UNSIGNED = "'commit.gpgSign=false' 'tag.gpgSign=false'"
 
 
@@ -69,7 +70,8 @@ def prepare(
     # A package in a monorepo shares its lock file and its tools with the whole worktree.
     directories = (workspace.root,) if workspace.subdir else ()
     env_file = _write_env_file(workspace, limits.variables, env.get("CLAUDE_ENV_FILE", ""))
-    return SandboxLaunch(limits, settings, directories, {"CLAUDE_ENV_FILE": str(env_file)})
+    own_env = {"CLAUDE_ENV_FILE": str(env_file), _VENV: str(Path(workspace.workdir, ".venv"))}
+    return SandboxLaunch(limits, settings, directories, own_env)
 
 
 def _lasting(limits: FileLimits, workspace: Workspace, env: Mapping[str, str]) -> FileLimits:
@@ -141,8 +143,10 @@ def _write_env_file(workspace: Workspace, variables: Mapping[str, str], users_fi
     confined, so they must not run code from caches that a command can write. Nor must a command
     that leaves the sandbox, which is also why only a confined command has `.venv` activated.
     Signing is off because the keys are hidden: the router signs the merge.
+
+    All of a project's iterations share the script, so it must name no worktree.
     """
-    venv = shlex.quote(str(Path(workspace.workdir, ".venv")))
+    venv = f'"${_VENV}"'
     lines = [f". {shlex.quote(users_file)}"] if users_file else []
     lines += (
         'if [ -n "${SANDBOX_RUNTIME:-}" ]; then',
