@@ -21,6 +21,7 @@ THREADS, IN_FLIGHT = 10, 8
 QUOTA = HttpError.of(403, "permission_error", "You have reached your 5-hour usage limit.")
 HELD = "在跑这个任务时崩溃"
 MOST_LESSONS = 40  # of each kind: the memory file and the prompt's list of rules are capped
+PRESTART_TRIES = 8
 SHORTER_WAITS = {
     "status_after": "2s",
     "discord": {"timeout": "4s", "silence": "5s"},
@@ -44,6 +45,7 @@ class Chaos:
         await self.user.start(**SHORTER_WAITS)
         self.threads = [self.user.thread(f"work {n}") for n in range(THREADS)]
         plan = [self.request] * requests + [self.kill] * kills + [self.fail_rest] * 2 * kills
+        plan += [self.type_only] * kills
         plan += [self.drop_gateway, self.quota] * -(-kills // 2)
         plan += [self.refuse_resume, self.silence] * -(-kills // 3)
         plan += [self.add_memory, self.add_rule] * min(-(-kills // 4), MOST_LESSONS)
@@ -65,7 +67,14 @@ class Chaos:
     async def request(self, luck):
         await self._work_off(IN_FLIGHT - 1)
         parts, uses_tool = luck.choice([1, 1, 1, 3]), luck.random() < 0.3
-        self.witness.ask(luck.choice(self.threads), parts, uses_tool)
+        thread = luck.choice(self.threads)
+        if luck.random() < 0.5:  # the request may find its process at any stage of its start
+            self.discord.typing(thread)
+            await asyncio.sleep(luck.uniform(0, 1.2) ** 3)
+        self.witness.ask(thread, parts, uses_tool)
+
+    async def type_only(self, luck):
+        self.discord.typing(luck.choice(self.threads))
 
     async def add_memory(self, luck):
         self._teach(luck, "!memory add Bear in mind")
@@ -79,20 +88,12 @@ class Chaos:
         self.discord.say(self.user.channel, f"{command} {word}")
 
     async def kill(self, luck):
-        """Mostly just after a turn, a tool or a post began. Else anywhere, even in the start-up."""
         self._revive()
-        cue = luck.choice([None, self._turns, self._tools, self._posts])
-        if cue == self._tools and self.witness.with_tool <= self.witness.tools_run().keys():
-            cue = self._turns  # no tool is to come
-        if cue and self.witness.unanswered():
-            before = cue()
-            with suppress(TimeoutError):
-                await until(lambda: cue() > before, 20)
-        await asyncio.sleep(luck.uniform(0, 1.2) ** 3 if cue else luck.uniform(0, 3))
+        if luck.random() < 0.2 and await self._prestart(random.Random(luck.random())):
+            self.done["kill_with_an_unused_process"] += 1
+        else:
+            await self._wait_for_a_cue(luck)
         self._revive()
-        await self._kill(luck)
-
-    async def _kill(self, luck):
         before = self.orphans.living()
         await self.user.bot.kill()
         self._is_down = True
@@ -102,6 +103,30 @@ class Chaos:
             await watch
             for message in self.discord.bot_messages(self.user.channel):
                 message.nonce = None
+
+    async def _wait_for_a_cue(self, luck):
+        """Mostly just after a turn, a tool or a post began. Else anywhere, even in the start-up."""
+        cue = luck.choice([None, self._turns, self._tools, self._posts])
+        if cue == self._tools and self.witness.with_tool <= self.witness.tools_run().keys():
+            cue = self._turns  # no tool is to come
+        if cue and self.witness.unanswered():
+            before = cue()
+            with suppress(TimeoutError):
+                await until(lambda: cue() > before, 20)
+        await asyncio.sleep(luck.uniform(0, 1.2) ** 3 if cue else luck.uniform(0, 3))
+
+    async def _prestart(self, luck):
+        """Type in the idle threads. Returns whether that has started a process, which is unused."""
+        busy = {self.witness.asked[number][0] for number in self.witness.unanswered()}
+        idle = [thread for thread in self.witness.sessions if thread not in busy]
+        folders = tuple(thread.name.replace(" ", "-") for thread in idle)
+        before = self.orphans.working_in(folders, "claude")
+        for _ in range(PRESTART_TRIES if idle else 0):  # a bot that is starting hears no typing
+            self.discord.typing(luck.choice(idle))
+            await asyncio.sleep(1)
+            if self.orphans.working_in(folders, "claude") - before:
+                return True
+        return False
 
     async def fail_rest(self, luck):
         rest, times = self.discord.rest, luck.randint(1, 2)
@@ -198,5 +223,5 @@ async def run(arguments):
         chaos = Chaos(user := UserSetup(world), arguments.seed, arguments.patience)
         harm = await chaos.run(arguments.requests, arguments.kills, report)
         if arguments.log:
-            arguments.log.write(user.log())
+            arguments.log.write(f"{user.log()}{user.transcript()}\n")
     return chaos.done, harm

@@ -33,6 +33,15 @@ class Orphans:
                     names[process] = process.name()
         return names
 
+    def working_in(self, folders, program):
+        """The processes of this program whose directory's name ends as one of `folders` does."""
+        found = set()
+        for process, name in self.living().items():
+            with suppress(psutil.Error):
+                if name == program and process.cwd().endswith(folders):
+                    found.add(process)
+        return found
+
     def follow(self, before):
         """Call once the bot is dead, and before the next starts. `before` is an earlier `living`.
 

@@ -17,7 +17,9 @@ class Witness:
         self.user, self.agent, self.sandbox = user, Agent(), SandboxWatch(user)
         self.asked = {}  # by number: the thread, and how many parts the answer has
         self.sessions = {}  # by thread: the requests in the last history that the model saw
-        self.twice, self.disordered, self.untaught = set(), set(), set()
+        self.twice, self.disordered = set(), set()
+        self.untaught, self.taught_twice, self.uncached = set(), set(), set()
+        self._prompts = {}  # by session: its system prompt and tools
         self.lessons = []  # a word of each memory and rule that the user has added
         self._due = {}  # by request: the lessons that were stored when it was sent
         self.turns, self.with_tool = 0, set()
@@ -58,12 +60,22 @@ class Witness:
             self.twice |= {n for n, count in Counter(history).items() if count > 1}
             self.disordered |= _overtaken(history)
             self.sessions[self.asked[history[-1]][0]] = history
-            body = json.dumps(request.body)
-            if any(lesson not in body for lesson in self._due[history[-1]]):
-                self.untaught.add(history[-1])
+            self._check_instructions(request, history[-1])
         for record in (self.user.world.model.requests, self.agent.turns, self.agent.probes):
             record.clear()  # a long run's would fill the memory
         return self.agent(request)
+
+    def _check_instructions(self, request, number):
+        texts = [request.system, *request.history]
+        told = {word: sum(word in text for text in texts) for word in self.lessons}
+        if not all(told[word] for word in self._due[number]):
+            self.untaught.add(number)
+        self.taught_twice |= {word for word, count in told.items() if count > 1}
+        session = json.loads(request.body["metadata"]["user_id"])["session_id"]
+        prompt = request.system, request.body["tools"]
+        if self._prompts.get(session, prompt) != prompt:
+            self.uncached.add(number)
+        self._prompts[session] = prompt
 
     def answers(self):
         """By thread, each part of an answer that stands there."""
@@ -100,6 +112,8 @@ class Witness:
             "tools repeated": {n for n, count in self.tools_run().items() if count > 1},
             "lessons lost or doubled": {w for w, n in self._stored_lessons().items() if n != 1},
             "requests without a lesson": self.untaught,
+            "lessons told twice": self.taught_twice,
+            "prompts changed in a session": self.uncached,
             **self.sandbox.findings(),
         }
 
