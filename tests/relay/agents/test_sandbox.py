@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -338,3 +339,18 @@ async def test_an_attachment_is_read_and_copied_unasked(site):
     file = f"{own.files}/a1/notes.txt"
     record = await run(site, own, tool_use("Read", file_path=file), bash(f"cp {file} . && cat n*"))
     assert not asked(record) and ["the notes" in text for text in site.results] == [True, True]
+
+
+@pytest.mark.sandbox
+async def test_a_command_gets_its_own_venv_although_another_iteration_has_started_since(site):
+    other, own = await open_iteration(site, "other"), await open_iteration(site)
+    for workspace in (other, own):
+        projects.write(Path(workspace.workdir), {".venv/bin/pip": ""})
+    site.agent.on("go", bash("echo $VIRTUAL_ENV"), lambda request: request.tool_results[0])
+    spec, later = (RunSpec(w.workdir, Prompt("go"), sandbox=Sandbox(w)) for w in (own, other))
+
+    async with site.host.run(spec) as live:
+        await site.host.start_ahead(replace(later, linger=60))
+        events = [event async for event in live]
+
+    assert events[-1].outcome.text.strip() == f"{own.workdir}/.venv"
