@@ -135,9 +135,10 @@ class Workspaces:
         if tree.root.exists():
             await self._keep_unknown(workspace, tree)
         local_files.exclude_ours(tree.checkout)
+        tip = branch and await git.branch_tip(tree.checkout, branch)
         if not branch:
             what = ["--detach", str(tree.root), workspace.commit]
-        elif await git.branch_tip(tree.checkout, branch):
+        elif tip:
             what = [str(tree.root), branch]
         elif await git.branch_tip(tree.checkout, prefix := branch.partition("/")[0]):
             raise HostError(
@@ -152,7 +153,7 @@ class Workspaces:
         tree.root.parent.mkdir(parents=True, exist_ok=True)
         tree.beside("adding").touch()
         try:
-            settings = await _settings_for_adding(git, workspace)
+            settings = await _settings_for_adding(git, workspace, workspace.commit or tip)
             await git(tree.checkout, "worktree", "add", "--quiet", *what, settings=settings)
         except HostError:
             if branch and not await git.branch_tip(tree.checkout, branch):
@@ -199,13 +200,14 @@ class Workspaces:
         await removal.remove(tree, found, await local_files.included(git, workspace))
 
 
-async def _settings_for_adding(git: Git, workspace: Workspace) -> dict[str, str]:
-    """Git's settings for making the worktree: with the user's hooks, unless they were changed."""
+async def _settings_for_adding(git: Git, workspace: Workspace, commit: str) -> dict[str, str]:
+    """Git's settings for making the worktree: with the user's hooks, unless `commit` changed them.
+
+    A new branch has no `commit` yet.
+    """
     checkout = Path(workspace.checkout)
     settings = await git.settings_for_worktree(checkout)
-    if await hooks.exist(git, checkout, hooks.CHECKOUT) and (
-        commit := workspace.commit or await git.branch_tip(checkout, workspace.branch)
-    ):
+    if commit and await hooks.exist(git, checkout, hooks.CHECKOUT):
         # Where the commit's history leaves the user's own branches.
         ours = ("--exclude=iteration/*", "--exclude=worktree-agent-*", "--branches")
         listed = await git(checkout, "rev-list", "--boundary", commit, "--not", *ours, "--")
@@ -225,6 +227,9 @@ async def _untracked(git: Git, root: Path) -> list[str]:
 
 async def _widen_sparse_checkout(git: Git, workspace: Workspace) -> None:
     """Add the iteration's documents folder to a sparse checkout, so `git add` accepts it."""
-    if await git.maybe(workspace.root, "config", "--type=bool", "core.sparseCheckout") == "true":
+    root = Path(workspace.root)
+    if not (git_dir(root) / "info/sparse-checkout").exists():
+        return
+    if await git.maybe(root, "config", "--type=bool", "core.sparseCheckout") == "true":
         documents = Path(workspace.subdir, "features", workspace.iteration)
-        await git.maybe(workspace.root, "sparse-checkout", "add", str(documents))
+        await git.maybe(root, "sparse-checkout", "add", str(documents))

@@ -13,8 +13,6 @@ from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.git.cli import git_dir, root_of
 from relay.runs import Mode, Prompt, RunSpec
 
-# As it starts, Claude Code makes these in git's directories, so that its sandbox can protect them.
-_MADE_AT_START = ("config.worktree", "glab-cli", "NOTES_MERGE_WORKTREE", "remotes")
 _WRITTEN_WHEN_HEAD_MOVES = ("HEAD", "logs/HEAD", "reftable")
 
 
@@ -67,14 +65,9 @@ def _grants(spec: RunSpec) -> frozenset[tuple[str, str]]:
     return frozenset(grants)
 
 
-def _confinement(sandbox: SandboxLaunch) -> SandboxLaunch:
-    """The launch without its grants, and without the files that a start itself adds."""
-    read_only = tuple(path for path in sandbox.limits.read_only if path.name not in _MADE_AT_START)
-    filesystem = sandbox.settings["filesystem"]
-    denied = {path for path in filesystem["denyWrite"] if Path(path).name not in _MADE_AT_START}
-    settings = {"network": None, "filesystem": filesystem | {"denyWrite": denied}}
-    limits = replace(sandbox.limits, read_only=read_only)
-    return replace(sandbox, limits=limits, settings=sandbox.settings | settings)
+def _confinement(sandbox: SandboxLaunch) -> object:
+    """The sandbox's part of the launch, without the hosts, which are grants."""
+    return sandbox.settings | {"network": None}, sandbox.directories, sandbox.env
 
 
 def _head(cwd: Path) -> object:
