@@ -20,7 +20,7 @@ async def test_only_the_files_in_the_way_are_stashed_and_the_merge_then_lands(sh
     await thread.press(buttons(halted)["Stash my changes"])
     await thread.press(buttons(thread.last(Stashed))["Try again"])
 
-    assert thread.unread()[-1].why == "merged"
+    assert thread.unread()[-1:] == MERGED
     assert shop.sh("git status --porcelain").split() == ["M", "other", "??", "notes"]
     assert shop.sh("git show 'stash:[o]ther' stash^3:新 stash^3:ignored").split() == ["mine"] * 3
     assert await thread.ask("!stash") == ["Stashed.nothing"]
