@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import html
 import re
 from functools import cache
 from typing import TYPE_CHECKING
+
+from bot.web import highlighting
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -14,9 +17,10 @@ if TYPE_CHECKING:
     from markupsafe import Markup
 
 LONGEST = 200_000  # characters; a longer text is shown whole, as it was written
+LONGEST_HIGHLIGHTED = 20_000  # characters in a code block; a longer one has no colours
 HEADING_OFFSET = 2  # the page has the first two levels
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.I)
-# CommonMark leaves `**注意：**内容` as it is, for want of a space that Chinese does not use.
+# CommonMark would not make `**注意：**内容` bold: it needs a space, which Chinese does not use.
 _BOLD_BY_PUNCTUATION = re.compile(
     r"\*\*(?:[“‘（《「【][^*\n`]{1,200}|[^*\s`][^*\n`]{0,200}[，。：；！？、”’）》」】])\*\*"
 )
@@ -39,10 +43,22 @@ def is_safe_link(address: str) -> bool:
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("js-default", {"html": False, "breaks": True})
+    parser = MarkdownIt("js-default", {"html": False, "breaks": True, "highlight": _highlight})
     parser.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
     parser.core.ruler.push("restrict", _restrict)
     return parser
+
+
+def _highlight(code: str, language: str, _attributes: str) -> str:
+    """A code block's content as HTML. If that is empty, the parser escapes the code itself."""
+    if not language or len(code) > LONGEST_HIGHLIGHTED:
+        return ""
+    lines = highlighting.of_language(language, code.split("\n"))
+    return "\n".join("".join(_span(style, text) for style, text in line) for line in lines)
+
+
+def _span(style: str, text: str) -> str:
+    return f'<span class="{style}">{html.escape(text)}</span>' if style else html.escape(text)
 
 
 def _chinese_bold(state: StateInline, silent: bool) -> bool:

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from pathlib import PurePosixPath
 from typing import Literal
+
+from bot.web import highlighting
+from bot.web.highlighting import Tokens
 
 MAX_LINE = 1000  # characters
 
 _HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)\n?")
 _MODE = re.compile(r"(?m)^(new file|deleted file|new) mode ")
-
-Tokens = list[tuple[str, str]]  # the CSS class and the text of each
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,14 @@ def status(patch: str) -> str:
 
 
 def of_patch(path: str, patch: str) -> list[CodeLine]:
-    _, *parts = _HUNK.split(patch)
+    parts = _HUNK.split(patch)
     lines: list[CodeLine] = []
-    for old, new, heading, body in zip(*[iter(parts)] * 4, strict=True):
+    for start in range(1, len(parts), 4):
+        old, new, heading, body = parts[start : start + 4]
         if lines or int(new) > 1:
             lines.append(CodeLine("hunk", 0, [("", heading[:MAX_LINE])]))
-        lines += _of_hunk(path, int(old), int(new), body) if body else ()
+        if body:
+            lines += _of_hunk(path, int(old), int(new), body)
     return lines
 
 
@@ -63,23 +65,7 @@ def _of_hunk(path: str, old_start: int, new_start: int, body: str) -> Iterator[C
 
 
 def _highlighted(path: str, lines: Sequence[str]) -> list[Tokens]:
-    from pygments.lexers import TextLexer, find_lexer_class_for_filename
-    from pygments.token import STANDARD_TYPES
-
-    lexer = find_lexer_class_for_filename(PurePosixPath(path).name) or TextLexer
-    text = "".join(f"{_shortened(line)}\n" for line in lines)
-    found: list[Tokens] = [[]]
-    for kind, value in lexer(stripnl=False).get_tokens(text):
-        for index, part in enumerate(value.split("\n")):
-            if index:
-                found.append([])
-            if part:
-                found[-1].append((STANDARD_TYPES.get(kind, "") if part.strip() else "", part))
-    # Some lexers drop or add text. What a file says matters more than its colours.
-    plain = text.split("\n")[: len(lines)]
-    if ["".join(part for _, part in tokens) for tokens in found[: len(lines)]] != plain:
-        return [[("", line)] for line in plain]
-    return found[: len(lines)]
+    return highlighting.of_file(path, [_shortened(line) for line in lines])
 
 
 def _shortened(line: str) -> str:

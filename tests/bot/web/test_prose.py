@@ -1,5 +1,8 @@
 """Markdown that a model wrote is rendered, and can neither run nor load anything."""
 
+import html
+import re
+
 import pytest
 
 from bot.web import prose
@@ -10,8 +13,23 @@ def test_a_heading_a_table_code_and_a_link_are_rendered():
         "# Done\n\n| a | b |\n|---|--:|\n| 1 | 2 |\n\n```py\nx < 1\n```\n[docs](https://x.test/a)"
     )
     assert "<h3>Done</h3>" in page and '<td class="right">2</td>' in page
-    assert '<pre><code class="language-py">x &lt; 1' in page
+    assert '<pre><code class="language-py">' in page and '<span class="mi">1</span>' in page
     assert '<a href="https://x.test/a" rel="noreferrer">docs</a>' in page
+
+
+@pytest.mark.parametrize("language", ["html", "Python", "console", "raw", "no-such", '"><b>', ""])
+def test_a_code_block_keeps_its_text_whatever_language_it_names(language):
+    code = '\n<script>alert("&amp;")</script>\n\n\t中文 </code></pre>\n'
+
+    page = prose.render(f"```{language}\n{code}```")
+
+    [content] = re.findall("<pre><code[^>]*>(.*?)</code></pre>", page, re.S)
+    assert html.unescape(re.sub("</?span[^>]*>", "", content)) == code
+    assert "<script" not in page and "<b>" not in page
+
+
+def test_a_very_long_code_block_has_no_colours():
+    assert "<span" not in prose.render("```py\n" + "x = 1\n" * 4000 + "```")
 
 
 def test_html_stays_text_and_an_image_becomes_a_link():
