@@ -6,7 +6,7 @@ from aiohttp import web
 
 from bot.render import markdown
 from bot.render.catalogue import Catalogue, Markup
-from bot.render.features.proposals import evidence
+from bot.render.features.proposals import evidence, remedy
 from bot.web import dashboard, trends
 from bot.web.view import View
 from router.features.delivery.review import CODEX
@@ -32,7 +32,6 @@ async def page(view: View) -> web.Response:
 def _description(view: View, proposal: Proposal) -> str:
     """The evidence and the change, as the Markdown that the chat shows."""
     translate = Catalogue(view.translate.settings, Markup(markdown.plain))
-    change = translate(f"remedy.{proposal.remedy}", **proposal.change)
     # A blank line ends a quotation, which would otherwise take in the line after it.
-    lines = f"{evidence(proposal, translate)}\n{change}".splitlines()
+    lines = f"{evidence(proposal, translate)}\n{remedy(proposal, translate)}".splitlines()
     return "\n\n".join(lines)

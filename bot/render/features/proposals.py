@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bot.render.catalogue import Catalogue
-from bot.render.messages import RenderedMessage, button, controls, filled, lay_out
+from bot.render.messages import Control, RenderedMessage, button, controls, filled, lay_out
 from router.features.proposals.notices import ProposalEnded, ProposalList, Proposed
 from router.features.proposals.proposal import Proposal
 
@@ -15,47 +15,32 @@ OPTIONS_WIDTH = 1400  # characters for all of a proposal's options, so that it i
 @lay_out.register
 def _proposed(notice: Proposed, translate: Catalogue) -> RenderedMessage:
     proposal = notice.proposal
-    if proposal.options:
-        return _choice(notice, translate)
-    remedy = translate(f"remedy.{proposal.remedy}", **proposal.change)
     text = filled(
-        notice, translate, name=proposal.name, evidence=evidence(proposal, translate), remedy=remedy
+        notice,
+        translate,
+        name=proposal.name,
+        evidence=evidence(proposal, translate),
+        remedy=remedy(proposal, translate),
     )
-    key = "proposal.hint" if proposal.state == "open" else "proposal.closed"
-    return RenderedMessage(
-        text,
-        translate(key, name=proposal.name, state=translate(f"proposal.{proposal.state}")),
-        controls(notice, translate),
+    hint = "pick.hint" if proposal.options else "proposal.hint"
+    footer = translate(
+        hint if proposal.state == "open" else "proposal.closed",
+        name=proposal.name,
+        state=translate(f"proposal.{proposal.state}"),
     )
+    buttons = _pick_buttons(notice, translate) if proposal.options else controls(notice, translate)
+    return RenderedMessage(text, footer, buttons)
 
 
-def _choice(notice: Proposed, translate: Catalogue) -> RenderedMessage:
-    """A proposal whose options are memory entries, of which the user may pick one."""
-    proposal = notice.proposal
-    how = "move" if proposal.change["project"] else "remove"
-    width = OPTIONS_WIDTH // len(proposal.options)
-    rows = (
-        translate(
-            "pick.picked" if option == proposal.picked else "pick.row",
-            number=number,
-            text=option if len(option) <= width else f"{option[:width]}…",
-        )
-        for number, option in enumerate(proposal.options, 1)
-    )
-    remedy = translate(f"pick.{how}", rows="\n".join(rows), **proposal.change)
-    text = filled(
-        notice, translate, name=proposal.name, evidence=evidence(proposal, translate), remedy=remedy
-    )
-    buttons = tuple(
+def _pick_buttons(notice: Proposed, translate: Catalogue) -> tuple[Control, ...]:
+    effect = _effect_of_pick(notice.proposal)
+    return tuple(
         replace(
-            button(action, translate),
-            label=translate(f"pick.button.{how if action.index else 'keep'}", number=action.index),
+            button(one, translate),
+            label=translate(f"pick.button.{effect if one.index else 'keep'}", number=one.index),
         )
-        for action in notice.actions
+        for one in notice.actions
     )
-    key = "pick.hint" if proposal.state == "open" else "proposal.closed"
-    state = translate(f"proposal.{proposal.state}")
-    return RenderedMessage(text, translate(key, name=proposal.name, state=state), buttons)
 
 
 @lay_out.register
@@ -80,3 +65,23 @@ def _ended(notice: ProposalEnded, translate: Catalogue) -> RenderedMessage:
 
 def evidence(proposal: Proposal, translate: Catalogue) -> str:
     return translate(proposal.evidence.key, **proposal.evidence.fields)
+
+
+def remedy(proposal: Proposal, translate: Catalogue) -> str:
+    """The change that it proposes, or the memory entries of which the user may pick one."""
+    if not proposal.options:
+        return translate(f"remedy.{proposal.remedy}", **proposal.change)
+    width = OPTIONS_WIDTH // len(proposal.options)
+    rows = (
+        translate(
+            "pick.picked" if option == proposal.picked else "pick.row",
+            number=number,
+            text=option if len(option) <= width else f"{option[:width]}…",
+        )
+        for number, option in enumerate(proposal.options, 1)
+    )
+    return translate(f"pick.{_effect_of_pick(proposal)}", rows="\n".join(rows), **proposal.change)
+
+
+def _effect_of_pick(proposal: Proposal) -> str:
+    return "move" if proposal.change["project"] else "remove"

@@ -13,7 +13,10 @@ from bot.render.catalogue import templates
 from relay import runs
 from router.features.delivery.review import CODEX
 from router.features.memory import history
+from router.features.memory.governor.suggestions import make_room
 from router.features.observe.indicators import DEFINITIONS
+from router.features.proposals.api import propose
+from router.features.proposals.proposal import CatalogueText
 from router.model import events, notices
 from router.model.records import Breaker
 from tests.bot.web.site import add_sample_work, link, record_gateway, serving, visible_text
@@ -40,6 +43,15 @@ async def test_a_failed_request_waits_and_links_to_its_thread(harness):
         page = await site.text("/")
         assert "login a request failed build it" in visible_text(page, "waiting")
         assert page.count('href="https://discord.com/channels/7/77"') == 2
+
+
+async def test_a_proposal_to_pick_one_entry_is_not_shown_as_removing_them_all(harness):
+    evidence = CatalogueText("evidence.full", {"file": "USER.md", "percent": "90"})
+    async with serving(harness) as site:
+        async with harness.store.transaction() as tx:
+            await propose(tx, make_room("USER.md", ["Likes <b>tea", "Up at 6"], evidence), None)
+        shown = visible_text(await site.text("/"), "proposals")
+    assert "You may remove one from USER.md" in shown and "1. Likes <b>tea 2. Up at 6" in shown
 
 
 async def test_every_figure_names_its_period_and_todays_cost_begins_at_midnight(harness):
