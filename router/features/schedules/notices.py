@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from router.api import Notice
+from router.api import Action, Notice
+
+RESUME, REMOVE = "resume_schedule", "remove_schedule"
+PauseReason = Literal["failures", "rebound", "author", "abandoned", "command"]
 
 
 class Scheduled(Notice, tag="Scheduled"):
@@ -17,10 +20,14 @@ class Scheduled(Notice, tag="Scheduled"):
 
 
 class SchedulePaused(Notice, tag="SchedulePaused"):
-    why: Literal["failures", "rebound", "author", "abandoned", "command"]
+    why: PauseReason
     number: int
     text: str
     pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action(RESUME, self.number), Action(REMOVE, self.number))
 
 
 @dataclass(frozen=True)

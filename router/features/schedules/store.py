@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.api import Table, WaitingItem
+from router.api import Lane, Settings, Table, WaitingItem, cron
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,14 @@ class Schedule:
     failures: int = 0  # in a row
     paused: bool = False
     id: int = 0
+
+    def next_run(self, settings: Settings) -> float:
+        return cron(settings, self.line, self.since)
+
+
+def place_of(lane: Lane) -> int:
+    """Where a schedule posts: the lane's thread, or its channel if it has none."""
+    return lane.place or lane.channel
 
 
 class Schedules(Table[Schedule]):

@@ -7,7 +7,7 @@ import pytest
 
 from relay import runs
 from router.features.schedules import feature as schedules
-from router.features.schedules.notices import Scheduled, ScheduleList
+from router.features.schedules.notices import Scheduled, ScheduleList, SchedulePaused
 from router.model.notices import Answer
 from router.model.surface import GoneError
 from tests.router.harness import DAY, HOUR, MINUTE, USER
@@ -129,6 +129,25 @@ async def test_three_failures_in_a_row_pause_it_until_it_is_resumed(harness, hos
     assert len(host.runs) == 6
     await harness.skip(HOUR)
     assert len(host.runs) == 7
+
+
+async def test_a_paused_schedule_has_buttons_that_work_after_a_restart(harness, host, thread):
+    await thread.say(HOURLY)
+    for _ in range(3):
+        host.next_run(FAILS)
+        await harness.skip(HOUR)
+    await harness.skip(MINUTE)
+    resume, remove = thread.last(SchedulePaused).actions
+    await harness.restart()
+
+    await thread.press(resume)
+    await harness.skip(HOUR)
+    assert thread.all(Scheduled)[-2].why == "resumed" and len(host.runs) == 4
+
+    await thread.press(remove)
+    await harness.skip(HOUR)
+    assert thread.last(Scheduled).why == "removed" and len(host.runs) == 4
+    assert (await thread.press(resume)).why == "unknown"
 
 
 async def test_it_is_never_sent_to_another_project(harness, host):
