@@ -41,7 +41,8 @@ async def simulated(user, **settings):
             async with app.open_router(watcher, surface, render) as router:
                 queue = EventQueue(rest, router, render(StorageFailed("")).text)
                 interactions = Interactions(rest, router, queue, render)
-                client = Listener(loaded.discord, router, queue, interactions, ThreadLinks(), tasks)
+                links = ThreadLinks(loaded.state_dir)
+                client = Listener(loaded.discord, router, queue, interactions, links, tasks)
                 async with (
                     simcord.run(client, settle_timeout=60) as env,
                     anyio.create_task_group() as work,

@@ -47,6 +47,10 @@ class WorkbenchTask:
         with listener, scope:
             task_status.started()
             await anyio.wait_readable(listener)
-            from bot.web import server  # at the first visit, since it takes nearly 3 MiB
+            try:
+                from bot.web import server  # at the first visit, since it takes nearly 3 MiB
 
-            await server.serve(self._app, self._app.mask, self._link, listener, self._started)
+                await server.serve(self._app, self._app.mask, self._link, listener, self._started)
+            except Exception:
+                # After an upgrade, the files on disk may not fit the modules that are loaded.
+                log.exception("No workbench: it failed to start. Restart the bot.")

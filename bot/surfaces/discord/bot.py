@@ -64,7 +64,7 @@ async def run(config: Config, config_file: Path | None) -> None:
                 catch_up_timeout = (
                     math.inf if await router.needs_history(is_quick_restart) else DISCORD_WAIT
                 )
-                links = ThreadLinks()
+                links = ThreadLinks(config.state_dir)
                 workbench = WorkbenchTask(router.app, outer, links)
                 await workbench.follow()
                 watcher.listeners.append(lambda _config, _notice: workbench.follow())

@@ -3,10 +3,14 @@
 import json
 import re
 import socket
+import sys
 from dataclasses import replace
 
+import anyio
 import psutil
 
+from bot.reloading.workbench import WorkbenchTask
+from bot.surfaces.discord.links import ThreadLinks
 from relay import runs
 from router.api import Feature
 from router.features.delivery import pending_actions
@@ -20,6 +24,7 @@ from tests.bot.web.site import (
     SECRET,
     Site,
     add_sample_work,
+    discord_url,
     free_port,
     link,
     new_session,
@@ -182,10 +187,26 @@ async def test_the_bot_serves_it_on_loopback_and_runs_on_if_the_port_is_busy(use
         assert "<h1>login</h1>" in await site.text(link(await site.text("/"), "-login"))
 
     await user.bot.kill()
+    assert ThreadLinks(user.state)(user.channel.id, thread.id) == address  # before it connects
     with socket.create_server(("127.0.0.1", port)):
         await user.bot.start()
         await user.say(user.channel, "!schedule", "**1** `0 9 1 1 *` \\[secret\\]")
     assert "No workbench" in user.log() and "`web.port`" in user.log()
+
+
+async def test_the_bot_runs_on_if_the_server_cannot_be_loaded_at_the_first_visit(
+    harness, monkeypatch, caplog
+):
+    monkeypatch.delattr("bot.web.server")
+    monkeypatch.setitem(sys.modules, "bot.web.server", None)  # importing it now fails
+    await harness.restart(web={"port": (port := free_port())})
+
+    async with anyio.create_task_group() as tasks:
+        await WorkbenchTask(harness.router.app, tasks, discord_url).follow()
+        socket.create_connection(("127.0.0.1", port)).close()
+
+    assert "Restart the bot" in caplog.text
+    caplog.clear()  # the harness fails a test that has logged an error
 
 
 async def test_no_page_shows_a_message_once_it_is_deleted(harness):
