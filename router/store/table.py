@@ -60,6 +60,12 @@ class Marks:
         if_higher = "ON CONFLICT (id) DO UPDATE SET value = ?2 WHERE value < ?2"
         await self._tx.execute(f"INSERT INTO marks VALUES (?1, ?2) {if_higher}", name, value)
 
+    async def set_once(self, name: str) -> bool:
+        """Set the mark to 1. Returns whether it was unset, so that a warning is given only once."""
+        if is_new := not await self.get(name):
+            await self.set(name, 1)
+        return is_new
+
     async def last_periodic_run(self) -> float:
         """When periodic work last ran, which is within a minute of when the bot last ran."""
         rows = await self._tx.execute("SELECT max(value) FROM marks WHERE id LIKE 'job:%'")

@@ -67,11 +67,11 @@ class Enforcer:
         """Make the guard for one run. Each broken rule file is reported to the user once."""
         async with app.store.transaction() as tx:
             self.library.refresh()
-            unreported = {}
-            for file, detail in self.library.broken.items():
-                if not await tx.marks.get(mark := f"rules.broken:{file}:{detail}"):
-                    await tx.marks.advance(mark, 1)
-                    unreported[file] = detail
+            unreported = {
+                file: detail
+                for file, detail in self.library.broken.items()
+                if await tx.marks.set_once(f"rules.broken:{file}:{detail}")
+            }
             if unreported:
                 await tx.outbox.add(task.place, RulesBroken.of(unreported))
             stored = await Obligations(tx).find(task.id) or Obligation(task.id)

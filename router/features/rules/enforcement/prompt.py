@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from relay.runs import digest
-from router.api import AppContext, Lane, PromptEntry, PromptSection, Transaction
+from router.api import AppContext, Lane, PromptEntry, PromptSection
 from router.features.rules.enforcement.enforcer import iteration_of
 from router.features.rules.library import Library
 from router.features.rules.notices import RulesLeftOut
@@ -41,8 +41,10 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> list[Pr
             r.id: f"{_instruction(r)} Background: {r.background}" for r in rules if r.background
         }
         lines = _lines_that_fit(needed | others, longer)
-        if left_out := [name for name in needed if name not in lines]:
-            await _report_left_out(tx, lane, left_out)
+        left_out = tuple(name for name in needed if name not in lines)
+        mark = f"rules.left_out:{lane.project}:{digest(' '.join(left_out))}"
+        if left_out and await tx.marks.set_once(mark):
+            await tx.outbox.add(lane.place or lane.channel, RulesLeftOut(len(left_out), left_out))
     in_force = {rule.id for rule in rules}
     entries = tuple(PromptEntry(line, name, name in in_force) for name, line in lines.items())
     unlisted = tuple(name for name in needed | others if name not in lines)
@@ -72,10 +74,3 @@ def _lines_that_fit(texts: Mapping[str, str], longer: Mapping[str, str]) -> dict
             lines[name] = line
             room -= added
     return lines
-
-
-async def _report_left_out(tx: Transaction, lane: Lane, names: list[str]) -> None:
-    mark = f"rules.left_out:{lane.project}:{digest(' '.join(names))}"
-    if not await tx.marks.get(mark):
-        await tx.marks.advance(mark, 1)
-        await tx.outbox.add(lane.place or lane.channel, RulesLeftOut(len(names), tuple(names)))

@@ -65,8 +65,7 @@ async def weekly(library: Library, app: AppContext) -> None:
                 await tx.outbox.add(binding.id, notice)
             for unread in _unread(sources):
                 mark = f"rules.not_scanned:{binding.project}:{unread.file}:{unread.why}"
-                if unread.why != "away" and not await tx.marks.get(mark):
-                    await tx.marks.advance(mark, 1)
+                if unread.why != "away" and await tx.marks.set_once(mark):
                     await tx.outbox.add(binding.id, unread)
 
 
