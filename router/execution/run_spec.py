@@ -34,7 +34,7 @@ async def instructions(
     app: AppContext, features: Sequence[Feature], lane: Lane
 ) -> list[PromptSection]:
     """The lane's instructions as they are now. A feature that raises is logged and left out."""
-    setup = PromptSection("setup", waiting.instructions(app.settings, lane))
+    setup = PromptSection("setup", app.mask(waiting.instructions(app.settings, lane)))
     sections = [*prompts.opening(lane), setup]
     for source in filter(None, (feature.instructions for feature in features)):
         try:

@@ -18,16 +18,16 @@ MAX_UPDATE = 8000  # characters; Claude Code shortens what a hook gives it above
 
 
 def revised(stored: SessionPrompt | None, fresh: SessionPrompt) -> SessionPrompt:
-    """`stored` with what has changed, or else `fresh`, which is what a new session would get."""
+    """`stored` with its changes, if it can be kept. Otherwise `fresh`, as for a new session."""
     if stored is None or updates.has_removal(stored.sections, fresh.sections):
         return fresh
     changes = updates.changes(stored.sections, fresh.sections)
-    said = updates.update(changes, ()).whole
-    if len(said) > MAX_UPDATE or not _still_work(stored.tools, fresh.tools):
+    block = updates.update(changes, ()).whole
+    if len(block) > MAX_UPDATE or not _still_work(stored.tools, fresh.tools):
         return fresh
     # A new tool waits for the next session, unless the model is about to be told to use it.
     added = {tool.name for tool in fresh.tools} - {tool.name for tool in stored.tools}
-    if any(f"`{name}`" in said for name in added):
+    if any(f"`{name}`" in block for name in added):
         return fresh
     return replace(stored, changes=changes)
 

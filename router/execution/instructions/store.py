@@ -13,7 +13,6 @@ from router.store.table import Table
 class PromptChange:
     """One way in which the instructions differ from the system prompt, worded for the model."""
 
-    key: str  # of the section or the entry
     text: str
     heading: str = ""
 

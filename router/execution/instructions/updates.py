@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -17,8 +17,9 @@ _REPLACES = (
 )
 _NONE = "The system prompt is up to date. Anything that only an update said no longer applies."
 _EDITED = 'In place of what begins "{old}":\n{new}'
+_EDITED_INTRODUCTION = "In place of this section's introduction. Its entries still apply:\n{new}"
 _WITHDRAWN = 'Withdrawn: what begins "{old}".'
-_QUOTED = 60  # characters
+_MAX_QUOTED = 60  # characters
 
 
 @dataclass(frozen=True)
@@ -28,53 +29,52 @@ class _Part:
     text: str
     heading: str = ""
     is_binding: bool = True
+    has_entries: bool = False
 
 
 def has_removal(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> bool:
     """Whether the system prompt holds something that the model must no longer be shown."""
-    return any(part.is_binding for part in _gone(fixed, current).values())
+    return any(part.is_binding for part in _gone(fixed, current))
 
 
 def changes(
     fixed: Sequence[PromptSection], current: Sequence[PromptSection]
 ) -> tuple[PromptChange, ...]:
     """What `current` adds to `fixed`, words differently or lacks. Order makes no difference."""
-    return tuple(_changes(fixed, current))
+    before, found = _parts(fixed), []
+    for key, part in _parts(current).items():
+        if (old := before.get(key)) is None:
+            found.append(PromptChange(part.text, part.heading))
+        elif old.text != part.text:
+            template = _EDITED_INTRODUCTION if old.has_entries else _EDITED
+            text = template.format(old=_opening(old), new=part.text)
+            found.append(PromptChange(text, old.heading))
+    for part in _gone(fixed, current):
+        found.append(PromptChange(_WITHDRAWN.format(old=_opening(part)), part.heading))
+    return tuple(found)
 
 
 def update(found: Sequence[PromptChange], earlier: Sequence[PromptChange]) -> Update:
-    """The blocks that tell of `found`. The session may have been told of `earlier` already."""
+    """The blocks that describe `found`, for a session that may have been told of `earlier`."""
     whole = _text(_REPLACES, found) if found else _NONE
-    only_adds = {one.key for one in earlier} <= {one.key for one in found}
-    new = [one for one in found if one not in earlier]
-    return Update(_id(found), whole, _id(earlier), _text(_ADDS, new) if only_adds else whole)
+    if set(earlier) <= set(found):
+        step = _text(_ADDS, [change for change in found if change not in earlier])
+    else:  # something that the model was told no longer holds
+        step = whole
+    return Update(id=_id(found), whole=whole, follows=_id(earlier), step=step)
 
 
-def _changes(
-    fixed: Sequence[PromptSection], current: Sequence[PromptSection]
-) -> Iterator[PromptChange]:
-    before = _parts(fixed)
-    for key, part in _parts(current).items():
-        if key not in before:
-            yield PromptChange(key, part.text, part.heading)
-        elif before[key].text != part.text:
-            text = _EDITED.format(old=_opening(before[key]), new=part.text)
-            yield PromptChange(key, text, part.heading)
-    for key, part in _gone(fixed, current).items():
-        yield PromptChange(key, _WITHDRAWN.format(old=_opening(part)), part.heading)
-
-
-def _gone(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> dict[str, _Part]:
+def _gone(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> list[_Part]:
     unlisted = (f"{section.name}:{name}" for section in current for name in section.unlisted)
     kept = {*_parts(current), *unlisted}
-    return {key: part for key, part in _parts(fixed).items() if key not in kept}
+    return [part for key, part in _parts(fixed).items() if key not in kept]
 
 
 def _parts(sections: Sequence[PromptSection]) -> dict[str, _Part]:
     parts = {}
     for section in sections:
-        heading = section.text.partition("\n")[0]
-        parts[section.name] = _Part(section.text, heading if section.entries else "")
+        heading = section.text.partition("\n")[0] if section.entries else ""
+        parts[section.name] = _Part(section.text, heading, has_entries=bool(section.entries))
         for entry in section.entries:
             key = f"{section.name}:{entry.name or digest(entry.text)}"
             parts[key] = _Part(entry.text, heading, entry.is_binding)
@@ -83,14 +83,17 @@ def _parts(sections: Sequence[PromptSection]) -> dict[str, _Part]:
 
 def _opening(part: _Part) -> str:
     """Enough to find the part by: its heading, an entry's name, or its first words."""
-    return part.text.partition("\n")[0].partition(":")[0][:_QUOTED]
+    name, colon, _ = part.text.partition("\n")[0].partition(":")
+    return (name + colon)[:_MAX_QUOTED]  # without the colon, "- r1" would also mean r10
 
 
 def _text(preamble: str, found: Sequence[PromptChange]) -> str:
     paragraphs = [preamble]
     for heading, group in groupby(found, lambda one: one.heading):
         texts = [one.text for one in group]
-        paragraphs += texts if not heading or texts[0].startswith(heading) else [heading, *texts]
+        if not texts[0].startswith(heading):  # a new section begins with its own
+            paragraphs.append(heading)
+        paragraphs += texts
     return "\n\n".join(paragraphs)
 
 

@@ -9,6 +9,7 @@ from relay import runs
 from router.api import AgentTool, Feature, PromptEntry, PromptSection
 from router.execution.instructions.fixed import MAX_UPDATE
 from router.model.notices import ForkOpened
+from tests.relay.test_secrets import noise
 from tests.router.features.delivery.conftest import shop  # noqa: F401
 from tests.router.features.rules.conftest import rules  # noqa: F401
 from tests.router.harness import QUOTA, asking
@@ -122,6 +123,31 @@ async def test_forgetting_what_only_an_update_said_keeps_the_system_prompt(sessi
     assert session.fixed == session.first
 
 
+async def test_an_edit_of_what_an_update_said_voids_that_update(session):
+    await session.turn("!config setup true")
+
+    block = await session.turn("!config setup echo")
+    assert "with `echo`" in block and "no longer applies" in block
+
+
+async def test_an_edited_rule_is_not_confused_with_one_whose_id_is_longer(session):
+    await session.turn(*(f"!remember {word}" for word in "abcdefghi"), "new session")
+
+    block = await session.turn("!rules r1 text be thorough")
+    quoted = block.split('"')[1]
+    replaced = [line for line in session.spec.system.splitlines() if line.startswith(quoted)]
+    assert "- r10" in session.spec.system and replaced == ["- r1: be brief"]
+
+
+async def test_a_secret_in_the_setup_command_is_kept_from_the_model(session):
+    token = f"ghp_{noise(36)}"
+    session.harness.settings["projects"]["shop"]["setup"] = f"true {token}"
+    await session.harness.restart()
+
+    block = await session.turn()
+    assert "true [secret]" in block and token not in block
+
+
 async def test_the_order_of_memories_and_a_duplicate_change_nothing(session):
     await session.turn("!memory add Drinks milk", "new session")
     fixed, file = session.fixed, session.shop.root / "state/memories/MEMORY.md"
@@ -164,7 +190,7 @@ async def test_a_rule_rewrites_the_system_prompt_only_when_it_stops_applying(rul
     promoted = await spec_with(rules, b=("hard", "use tabs"))
     assert promoted.system == first.system and promoted.update.id == runs.Update.NONE
     edited = await spec_with(rules, a=("soft", "use yarn now"))
-    assert edited.system == first.system and '"- a":\n- a: use yarn now' in edited.update.step
+    assert edited.system == first.system and '"- a:":\n- a: use yarn now' in edited.update.step
     assert "tabs" not in (await spec_with(rules, b=("monitor", "use tabs"))).system
 
 
@@ -193,8 +219,8 @@ NOTES = PromptSection("notes", "# Notes", (PromptEntry("- d1: a draft", "d1", is
     [
         ([replace(SEARCH, description="Look up.")], NOTES, True, ""),
         ([FETCH, SEARCH], NOTES, True, ""),
-        ([SEARCH], replace(NOTES, text="# Notes\nReworded."), True, "Reworded."),
-        ([SEARCH], replace(NOTES, entries=()), True, 'Withdrawn: what begins "- d1"'),
+        ([SEARCH], replace(NOTES, text="# Notes\nReworded."), True, "still apply"),
+        ([SEARCH], replace(NOTES, entries=()), True, 'Withdrawn: what begins "- d1:"'),
         ([FETCH, SEARCH], replace(NOTES, text="# Notes\nCall `fetch`."), False, ""),
         ([replace(SEARCH, arguments=Query)], NOTES, False, ""),
         ([], NOTES, False, ""),
