@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from itertools import count
 
 from tests.agent import Agent, bash
 from tests.chaos.sandbox import SandboxWatch
@@ -57,7 +58,7 @@ class Witness:
         history = [int(n) for text in request.history for n in REQUEST.findall(text)]
         if request.tools and history:
             self.turns += 1
-            self.twice |= {n for n, count in Counter(history).items() if count > 1}
+            self.twice |= {n for n, times in Counter(history).items() if times > 1}
             self.disordered |= _overtaken(history)
             self.sessions[self.asked[history[-1]][0]] = history
             self._check_instructions(request, history[-1])
@@ -70,11 +71,12 @@ class Witness:
         told = {word: sum(word in text for text in texts) for word in self.lessons}
         if not all(told[word] for word in self._due[number]):
             self.untaught.add(number)
-        self.taught_twice |= {word for word, count in told.items() if count > 1}
+        self.taught_twice |= {word for word, times in told.items() if times > 1}
         session = json.loads(request.body["metadata"]["user_id"])["session_id"]
-        prompt = request.system, request.body["tools"]
-        if self._prompts.get(session, prompt) != prompt:
-            self.uncached.add(number)
+        prompt = f"{request.system}\n{json.dumps(request.body['tools'])}"
+        if (earlier := self._prompts.get(session, prompt)) != prompt:
+            at = next(n for n in count() if earlier[n : n + 1] != prompt[n : n + 1])
+            self.uncached.add(f"{number}: {earlier[at:][:80]!r} became {prompt[at:][:80]!r}")
         self._prompts[session] = prompt
 
     def answers(self):
@@ -108,8 +110,8 @@ class Witness:
             "out of order": self.disordered
             | {n for parts in answers for n, _ in _overtaken(parts)},
             "answers lost": self.unanswered(),
-            "answers doubled": {n for (n, _), count in copies.items() if count > 1},
-            "tools repeated": {n for n, count in self.tools_run().items() if count > 1},
+            "answers doubled": {n for (n, _), times in copies.items() if times > 1},
+            "tools repeated": {n for n, times in self.tools_run().items() if times > 1},
             "lessons lost or doubled": {w for w, n in self._stored_lessons().items() if n != 1},
             "requests without a lesson": self.untaught,
             "lessons told twice": self.taught_twice,
