@@ -9,12 +9,18 @@ from relay import runs
 from relay.agents.claude.linger import MOST_IDLE
 from relay.workspace import Workspace
 from tests import projects
-from tests.agent import ours
+from tests.agent import bash, ours
 from tests.relay.agents.test_linger import KEPT, PATIENT, agents, obliging
 from tests.relay.agents.test_sandbox import open_iteration
-from tests.rig import tool_use, until
+from tests.rig import Proxy, tool_use, until
 
 NOTE = runs.Tool("note", "Note it", '{"type": "object"}')
+
+
+@pytest.fixture
+async def proxy():
+    async with Proxy() as proxy:
+        yield proxy
 
 
 async def start_ahead(site, **spec):
@@ -43,7 +49,7 @@ async def test_an_unused_process_calls_no_model_and_leaves_the_session_as_it_was
 
 
 @pytest.mark.sandbox
-async def test_a_late_approval_finds_a_process_that_takes_the_new_mode_and_grants(site):
+async def test_a_late_approval_finds_a_process_that_takes_the_new_mode_and_grants(site, proxy):
     def postponing(event):
         is_asking = isinstance(event, runs.ApprovalWanted)
         return runs.Postpone(event.id) if is_asking else obliging(event)
@@ -51,12 +57,16 @@ async def test_a_late_approval_finds_a_process_that_takes_the_new_mode_and_grant
     # A machine's first start makes these, and a process that does not hide them is replaced.
     made = (".claude/backups/a", ".claude/sessions/a", ".config/anthropic/a", ".claude.json")
     projects.write(site.world.home, dict.fromkeys(made, "{}"))
+    (private := site.world.root / "config.toml").write_text("not for the agent")
+    await site.reopen({"HTTPS_PROXY": proxy.url}, private=(private,))
     workspace = await open_iteration(site)
     site.project = workspace.workdir
     spec = KEPT | {"tools": (NOTE,), "sandbox": runs.Sandbox(workspace)}
     edit = tool_use("Write", file_path=f"{workspace.workdir}/made", content="x")
     site.agent.on("plan", tool_use("ExitPlanMode"), "not reached")
-    site.agent.on("approved", edit, tool_use("WebSearch", query="news"), ours("note"), "done")
+    granted = tool_use("WebSearch", query="news"), bash("curl -s https://mirror.test/")
+    read = tool_use("Read", file_path=str(private))
+    site.agent.on("approved", edit, *granted, read, ours("note"), "done")
 
     [pid] = await start_ahead(site, **spec)
     await until(lambda: has_started(site, pid))
@@ -71,8 +81,10 @@ async def test_a_late_approval_finds_a_process_that_takes_the_new_mode_and_grant
 
     await until(lambda: agents(site) - {pid})
     waiting = agents(site)
+    spec["sandbox"] = runs.Sandbox(workspace, ("mirror.test",))
     record = await site.run("approved", postponing, allowed=("WebSearch",), **spec)
     assert record.outcome == runs.Answered("done") and "noted" in site.results[-1]
+    assert "CONNECT mirror.test:443" in proxy.seen and "not for the agent" not in site.results[-2]
     assert agents(site) == waiting
 
 
