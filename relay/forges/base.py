@@ -40,6 +40,7 @@ class PullRequest:
     base: str  # the branch that it would merge into
     merge_commit: str = ""  # once merged: the base's tip just afterwards, whatever the method
     has_conflicts: bool = False  # Gitea also says so for a moment after a push, while it checks
+    text: str = ""  # its description
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class PullBody(BaseModel):
     state: str
     head: BranchBody
     base: BranchBody
+    body: str | None = None
     draft: bool = False
     mergeable: bool | None = None
     merged_at: str | None = None
@@ -159,6 +160,7 @@ class RestForge(ABC):
             merge_commit=(body.merge_commit_sha or "") if body.merged_at else "",
             # Gitea calls every draft unmergeable.
             has_conflicts=state is PullState.OPEN and body.mergeable is False and not body.draft,
+            text=body.body or "",
         )
 
     def _comments(self, **by_kind: Iterable[CommentBody]) -> tuple[PullComment, ...]:

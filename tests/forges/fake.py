@@ -156,7 +156,9 @@ class FakeForge:
         trial = [*GIT, "merge-tree", "--write-tree", pull.base, head]
         conflicts = subprocess.run(trial, cwd=self.bare, capture_output=True).returncode == 1
         url = f"{self.url}/pulls/{number}"
-        return PullRequest(number, url, PullState.OPEN, head, pull.base, has_conflicts=conflicts)
+        return PullRequest(
+            number, url, PullState.OPEN, head, pull.base, has_conflicts=conflicts, text=pull.text
+        )
 
     def _land(self, pull, method):
         title = f"{self.pulls[pull.number].title} (#{pull.number})"

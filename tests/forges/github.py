@@ -117,6 +117,7 @@ class GitHubStandIn:
             "state": "open" if is_open else "closed",
             "head": {"ref": stored.branch, "sha": pull.head, "label": f"dev:{stored.branch}"},
             "base": {"ref": pull.base},
+            "body": stored.text or None,
             "draft": False,
             "merged_at": "2026-01-01T00:00:00Z" if pull.merge_commit else None,
             "merge_commit_sha": pull.merge_commit or "f" * 40,  # else that of a trial merge

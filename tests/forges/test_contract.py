@@ -46,7 +46,7 @@ async def test_a_branch_has_one_open_pull_request_however_often_it_is_opened(tea
     await forge.edit_pull(pull.number, "新的说明")
 
     assert again.number == (await forge.find_pull(BRANCH, "main")).number == pull.number
-    assert team.text_of(pull.number) == "新的说明"
+    assert team.text_of(pull.number) == (await forge.pull(pull.number)).text == "新的说明"
     assert await forge.find_pull("feature/001", "main") is None
 
 

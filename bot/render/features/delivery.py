@@ -39,10 +39,10 @@ def _status(notice: notices.DeliveryStatus, translate: Catalogue) -> RenderedMes
     step = "merged" if notice.why == "merged" else "reviewed"
     hint, label = (translate(f"DeliveryStatus.{part}.{step}") for part in ("hint", "button"))
     message = RenderedMessage(text, hint, (Control(label, notice.actions[0]),))
-    return _with_push(message, "after_merge", translate) if notice.can_push else message
+    return with_push(message, "after_merge", translate) if notice.can_push else message
 
 
-def _with_push(message: RenderedMessage, hint: str, translate: Catalogue) -> RenderedMessage:
+def with_push(message: RenderedMessage, hint: str, translate: Catalogue) -> RenderedMessage:
     footer = f"{message.footer}\n{translate(f'push.{hint}')}".strip()
     push = Control(translate("push.start"), notices.PUSH)
     return replace(message, footer=footer, controls=(*message.controls, push))
@@ -124,7 +124,7 @@ def _gate_rows(
         "gate.all",
         rows="\n".join(rows),
         samples=samples,
-        findings=_findings([*remarks, *warnings[:MAX_WARNINGS]], translate),
+        findings=finding_lines([*remarks, *warnings[:MAX_WARNINGS]], translate),
         more=max(0, len(warnings) - MAX_WARNINGS),
     )
 
@@ -156,7 +156,7 @@ def _reviewed(notice: notices.Reviewed, translate: Catalogue) -> RenderedMessage
 
 @lay_out.register
 def _sent_back(notice: notices.SentBack, translate: Catalogue) -> RenderedMessage:
-    findings = _findings(notice.findings, translate)
+    findings = finding_lines(notice.findings, translate)
     if any(finding.why == "conflict" for finding in notice.findings):
         return RenderedMessage(translate("DeliveryStatus.resolving", findings=findings))
     return RenderedMessage(filled(notice, translate, findings=findings))
@@ -176,7 +176,7 @@ def _refused(notice: notices.ReviewRefused, translate: Catalogue) -> RenderedMes
 
 @lay_out.register
 def _halted(notice: notices.Halted, translate: Catalogue) -> RenderedMessage:
-    offer = _offer(notice, translate, findings=_findings(notice.findings, translate))
+    offer = _offer(notice, translate, findings=finding_lines(notice.findings, translate))
     parts = (
         offer.text,
         lay_out(notice.review, translate).text if notice.review else "",
@@ -191,10 +191,10 @@ def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMe
     shown = notice.samples[-MAX_SAMPLES:]
     samples = (translate(f"sample.{'failed' if s.finding else 'passed'}", at=s.at) for s in shown)
     last = [s.finding for s in shown if s.finding][-1:]
-    findings = _findings([*notice.findings, *last], translate)
+    findings = finding_lines([*notice.findings, *last], translate)
     plain = replace(notice, can_push=False)
     message = _offer(plain, translate, findings=findings, samples="\n".join(samples))
-    return _with_push(message, "after_rollback", translate) if notice.can_push else message
+    return with_push(message, "after_rollback", translate) if notice.can_push else message
 
 
 @lay_out.register
@@ -231,5 +231,5 @@ def _offer(notice: notices.Offer, translate: Catalogue, **more: object) -> Rende
     )
 
 
-def _findings(findings: Iterable[Finding], translate: Catalogue) -> str:
+def finding_lines(findings: Iterable[Finding], translate: Catalogue) -> str:
     return "\n".join(translate(f"finding.{found.why}", detail=found.detail) for found in findings)

@@ -1,14 +1,19 @@
-"""The layout of a merge of the upstream that went wrong."""
+"""The layouts of a merge of the upstream: done, or gone wrong."""
 
 from __future__ import annotations
 
 from bot.render.catalogue import Catalogue
+from bot.render.features.delivery import finding_lines, with_push
 from bot.render.messages import RenderedMessage, controls, filled, lay_out
-from router.features.delivery.upstream.notices import SyncFailed
+from router.features.delivery.upstream.notices import SyncFailed, UpstreamMerged
 
 
 @lay_out.register
 def _sync_failed(notice: SyncFailed, translate: Catalogue) -> RenderedMessage:
-    lines = (translate(f"finding.{one.why}", detail=one.detail) for one in notice.findings)
-    text = filled(notice, translate, findings="\n".join(lines))
+    text = filled(notice, translate, findings=finding_lines(notice.findings, translate))
     return RenderedMessage(text, controls=controls(notice, translate))
+
+
+@lay_out.register
+def _merged(notice: UpstreamMerged, translate: Catalogue) -> RenderedMessage:
+    return with_push(RenderedMessage(filled(notice, translate)), "after_merge", translate)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from relay.runs import Prompt
 from router.api import Origin, Transaction, enqueue
+from router.features.delivery.message import updates
 from router.features.delivery.notices import Choices, DeliveryNote
 from router.features.delivery.store import Blocker, Deliveries, Delivery, PendingAction
 from router.features.gates import api as gates
@@ -15,6 +16,7 @@ async def request(
     """Ask for a review or a finish, in place of any earlier request or blocker."""
     if latest := await tx.tasks.latest(delivery.id):
         fields |= {"last_task": latest.id, "waited": not latest.state.finished}
+    await updates.unpause(tx, delivery)
     serial = delivery.serial + 1
     await Deliveries(tx).move(
         delivery.id, action, None, serial=serial, action_serial=serial, **fields
@@ -23,6 +25,7 @@ async def request(
 
 async def cancel(tx: Transaction, delivery: Delivery) -> Delivery:
     """Drop the pending action. An attempt that is running notices, and stops."""
+    await updates.unpause(tx, delivery)
     serial = delivery.serial + 1
     return await Deliveries(tx).move(delivery.id, "", None, serial=serial, action_serial=serial)
 

@@ -43,7 +43,7 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
             observe_for = (
                 settings.observe_for if settings.health_check and change.was_healthy else 0
             )
-            await updates.announce_merge(tx, change, observe_for)
+            await updates.post_again(tx, change, change.user, observe_for=observe_for)
             if not (settings.load_check and settings.smoke_check):  # so a gate was unverified
                 await offer_settings(tx, lane, change.place)
         case Stage.UNDOING:

@@ -44,6 +44,12 @@ async def pause(tx: Transaction, delivery: Delivery, notice: Notice, ping: int |
     await _post(tx, message, notice, ping)
 
 
+async def unpause(tx: Transaction, delivery: Delivery) -> None:
+    """If `pause` has put a notice in the message's place, show the delivery's state again."""
+    if delivery.pending_action and delivery.blocker:
+        await DeliveryMessages(tx).update(await DeliveryMessages(tx).of(delivery.id), is_live=True)
+
+
 async def end(
     tx: Transaction, lane: int, place: int, user: int, notice: Notice, change: int = 0
 ) -> None:
@@ -53,24 +59,11 @@ async def end(
     await DeliveryMessages(tx).delete(message.id)
 
 
-async def announce_merge(tx: Transaction, change: Change, observe_for: float) -> None:
-    """Post the message again with a ping. It goes on to show the observation."""
-    assert change.lane
-    message = await DeliveryMessages(tx).update(
-        await DeliveryMessages(tx).of(change.lane, change.id),
-        place=change.place,
-        observe_for=observe_for,
-        is_live=True,
-    )
-    await _post(tx, message, await draw(tx, message), change.user)
-
-
-async def post_again(tx: Transaction, change: Change, ping: int | None) -> None:
+async def post_again(tx: Transaction, change: Change, ping: int | None, **fields: object) -> None:
     """Bring the change's message to the thread's end."""
     assert change.lane
-    message = await DeliveryMessages(tx).update(
-        await DeliveryMessages(tx).of(change.lane, change.id), place=change.place, is_live=True
-    )
+    message = await DeliveryMessages(tx).of(change.lane, change.id)
+    message = await DeliveryMessages(tx).update(message, place=change.place, is_live=True, **fields)
     await _post(tx, message, await draw(tx, message), ping)
 
 

@@ -1,10 +1,16 @@
-"""Writes a pull request's title and text. Like commit messages, they are in English."""
+"""Writes a pull request's title and text. Like commit messages, they are in English.
+
+The text is a block between two HTML comments. The first holds the block's digest, so that an
+update can tell whether anyone has edited it.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
+from relay.forges.base import MAX_TEXT
+from relay.runs import digest
 from router.api import AppContext, Lane, Transaction, events
 from router.features.delivery import review
 from router.features.delivery.pulls.store import Pull
@@ -15,6 +21,7 @@ MAX_TITLE = 72  # characters
 MAX_MESSAGES = 500  # of the user's, that are looked for in what the models wrote
 SHORTEST_QUOTE = 12  # bytes; anything shorter is in ordinary sentences too
 _SENTENCE_END = re.compile(r"[。！？；]|[.!?;](?!\S)")
+_BLOCK = re.compile(r"<!-- hermes-router (\w+) -->(.*?)<!-- /hermes-router -->", re.S)
 _GATES = ("Load", "Smoke")
 _RESULTS = {"passed": "passed", "unverified": "unverified (nothing to run)"}
 
@@ -24,7 +31,7 @@ async def write(
 ) -> tuple[str, str]:
     if pull.reverts:
         why = "It failed its checks after the merge." if change.cause else "Asked for by its owner."
-        return f"Revert #{pull.reverts}", f"Reverts #{pull.reverts}. {why}"
+        return f"Revert #{pull.reverts}", _block(f"Reverts #{pull.reverts}. {why}")
     said = await tx.events.latest(
         lane.id, (events.RequestSent, events.QuestionAnswered), MAX_MESSAGES
     )
@@ -43,7 +50,24 @@ async def write(
     }
     text = "\n\n".join(f"## {name}\n\n{body}" for name, body in sections.items() if body)
     worded = (summary for summary in summaries if re.search(r"\w", summary))
-    return _title(next(worded, pull.branch)), text
+    return _title(next(worded, pull.branch)), _block(f"{text}\n\nAs of {pull.head}.")
+
+
+def updated(current: str, block: str) -> str:
+    """The description with its block replaced. It is unchanged if that would lose anyone's text."""
+    old = _BLOCK.search(current)
+    if not old or old[1] != _digest(old[2]):
+        return current
+    text = current[: old.start()] + block + current[old.end() :]
+    return text if len(text) <= MAX_TEXT else current
+
+
+def _block(text: str) -> str:
+    return f"<!-- hermes-router {_digest(text)} -->\n\n{text}\n\n<!-- /hermes-router -->"
+
+
+def _digest(text: str) -> str:
+    return digest(" ".join(text.split()))  # a forge's editor changes the line endings
 
 
 def without_quotes(text: str, messages: Sequence[str]) -> str:

@@ -31,6 +31,7 @@ async def merged(step: Step, found: PullRequest) -> None:
             merge_commit=found.merge_commit,
             head=found.head if is_earlier else pull.head,
             shown=found.head,
+            problem=None,
             remark=None,
         )
         await _cancel_update(tx, pull)
@@ -45,7 +46,7 @@ async def hand_back(tx: Transaction, pull: Pull, change: Change) -> None:
 async def closed(step: Step) -> None:
     pull, change = step.pull, step.change
     async with step.transaction() as tx:
-        await step.save(tx, step="closed", remark=None)
+        await step.save(tx, step="closed", problem=None, remark=None)
         await _cancel_update(tx, pull)
         await gates.decline(tx, change)
         notice = PullClosed("revert" if pull.reverts else "work", pull.number, pull.url)

@@ -21,18 +21,20 @@ async def publish(step: Step, forge: Forge) -> None:
     if upstream is None:
         raise BlockedError(Finding("pull_no_upstream", step.pull.base))
     target = upstream.remote_ref.removeprefix("refs/heads/")
-    found = await _existing(step, forge, target)
+    found = await find_existing(step, forge, target)
     async with step.transaction() as tx:
         await step.save(tx, target=step.pull.target or target)
         if found:
             await step.save(tx, number=found.number, url=found.url)
-    if found and await watching.has_ended(step, found):
+    if found and await watching.end_if_over(step, found):
         return
     await _push(step, forge, Push(step.pull.head, upstream.remote, step.pull.branch, target), found)
     async with step.transaction() as tx:
         title, text = await description.write(app, tx, lane, step.pull, step.change)
     if found:
-        await forge.edit_pull(found.number, text)
+        current = (await forge.pull(found.number)).text  # again, since a push can take minutes
+        if (new := description.updated(current, text)) != current:
+            await forge.edit_pull(found.number, new)
     else:
         found = await forge.open_pull(step.pull.branch, target, title, text)
     async with step.transaction() as tx:
@@ -51,7 +53,7 @@ async def push_only(step: Step) -> None:
         await step.announce(tx)
 
 
-async def _existing(step: Step, forge: Forge, target: str) -> PullRequest | None:
+async def find_existing(step: Step, forge: Forge, target: str) -> PullRequest | None:
     """Its pull request, if it has one. That may have been opened just before a crash."""
     pull = step.pull
     if pull.number:

@@ -45,7 +45,7 @@ class Pull:
     is_fix_wanted: bool = False  # the user has asked for that
     overrides_checks: bool = False  # the user has asked to merge despite the checks
     announced: str = ""  # the state and commit that the user was last pinged for
-    problem: Finding | None = None  # nothing more is tried until the user says so
+    problem: Finding | None = None  # nothing is pushed or merged until the user says so
     remark: Finding | None = None  # an outage, or why the last merge was refused
     outages: int = 0  # in a row
     needs_rejoin: bool = False  # it reverted work that is yet to be put back on its branch

@@ -23,7 +23,7 @@ MAX_COMMENT = 1000  # characters: as many as are shown, so Claude gets nothing t
 
 async def look(step: Step, forge: Forge) -> None:
     found = await forge.pull(step.pull.number)
-    if await has_ended(step, found):
+    if await end_if_over(step, found):
         return
     await read_checks(step, forge, found)
     comments = await forge.comments(found.number)
@@ -33,7 +33,7 @@ async def look(step: Step, forge: Forge) -> None:
     fix = await _request_to_fix(step, forge) if is_fix_due else None
     async with step.transaction() as tx:
         if fix and await _is_fix_due(step, tx):
-            fixes = step.pull.fixes + (not step.pull.is_fix_wanted)
+            fixes = step.pull.fixes if step.pull.is_fix_wanted else step.pull.fixes + 1
             await step.save(tx, fixes=fixes, sent_head=step.pull.shown, announced="")
             await send_to_claude(tx, step.change, fix)
         if step.pull.outages:  # over only now that every call has worked
@@ -42,7 +42,17 @@ async def look(step: Step, forge: Forge) -> None:
         await step.announce(tx)
 
 
-async def has_ended(step: Step, found: PullRequest) -> bool:
+async def look_for_end(step: Step, forge: Forge) -> None:
+    """All that is done while it is blocked: notice a merge or a close on the forge."""
+    found = await forge.pull(step.pull.number)
+    if found.state is PullState.OPEN:
+        async with step.transaction() as tx:
+            await step.save(tx, outages=0, remark=None, wake_at=tx.now + forge.poll)
+    else:
+        await end_if_over(step, found)
+
+
+async def end_if_over(step: Step, found: PullRequest) -> bool:
     """Act on a merge or a close. Returns whether there was one."""
     if found.state is PullState.CLOSED:
         await endings.closed(step)
@@ -59,6 +69,7 @@ async def read_checks(step: Step, forge: Forge, found: PullRequest) -> None:
     head = pull.head if found.head in pull.earlier_heads else found.head
     checks = step.app.mask(await forge.checks(head))
     since = pull.shown_since if head == pull.shown else now
+    conflicts = min(pull.conflicts + 1, status.CONFLICTING_LOOKS) if found.has_conflicts else 0
     async with step.transaction() as tx:
         await step.save(
             tx,
@@ -67,7 +78,7 @@ async def read_checks(step: Step, forge: Forge, found: PullRequest) -> None:
             shown_since=since,
             checks=checks,
             has_no_ci=not checks and now - since >= CI_GRACE,
-            conflicts=min(pull.conflicts + 1, status.CONFLICTING_LOOKS) * found.has_conflicts,
+            conflicts=conflicts,
             remark=pull.remark if head == pull.shown else None,
         )
 

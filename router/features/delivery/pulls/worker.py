@@ -20,6 +20,7 @@ from router.features.delivery.pulls.store import FOLLOWED, Pull, Pulls
 from router.features.gates.changes import Finding, finding_for
 
 FIRST_RETRY, LONGEST_RETRY = 30, 15 * 60  # seconds
+_CANNOT_POLL = ("pull_no_forge", "forge_no_token", "forge_bad_token")
 
 
 async def serve(app: AppContext) -> None:
@@ -43,7 +44,9 @@ async def serve(app: AppContext) -> None:
 
 
 async def _next_at(tx: Transaction, pull: Pull) -> float:
-    if pull.problem or (await tx.lanes.get(pull.lane)).state == "abandoned":
+    if pull.problem and (not pull.number or pull.problem.why in _CANNOT_POLL):
+        return NEVER
+    if (await tx.lanes.get(pull.lane)).state == "abandoned" and pull.step != "closing":
         return NEVER
     if pull.needs_rejoin:
         return NEVER if await tx.tasks.count(pull.lane) else 0
@@ -70,15 +73,18 @@ async def _take(step: Step) -> None:
     pull = step.pull
     if pull.needs_rejoin:
         await rejoining.rejoin(step)
-    elif pull.step == "closing" and not pull.number:
+    elif pull.step == "closing" and not pull.target:  # it never reached the forge
         await endings.closed(step)
     elif forge := await remote.forge_of(step.app, step.lane, pull.base):
+        act = watching.look_for_end if pull.problem else _ON_FORGE[pull.step]
         try:
-            await _ON_FORGE[pull.step](step, forge)
+            await act(step, forge)
         except ForgeRefusedError as error:
             raise BlockedError(remote.refusal(error, forge)) from None
     elif pull.number:
         raise BlockedError(Finding("pull_no_forge"))
+    elif pull.step == "closing":
+        await endings.closed(step)
     else:
         await publishing.push_only(step)
 
@@ -86,7 +92,7 @@ async def _take(step: Step) -> None:
 async def _merge(step: Step, forge: Forge) -> None:
     """Merge the commit that the user saw, if it is still the head and its checks still pass."""
     commit, found = step.pull.shown, await forge.pull(step.pull.number)
-    if await watching.has_ended(step, found):
+    if await watching.end_if_over(step, found):
         return
     await watching.read_checks(step, forge, found)
     is_green = status.phase_of_checks(step.pull) in ("green", "no_checks")
@@ -103,7 +109,7 @@ async def _merge(step: Step, forge: Forge) -> None:
                 raise
             why = remote.refusal(error, forge)
         else:
-            if await watching.has_ended(step, found):
+            if await watching.end_if_over(step, found):
                 return
             why = Finding("merge_queued")
     await _back_to_open(step, forge, why)
@@ -124,8 +130,13 @@ async def _back_to_open(step: Step, forge: Forge, why: Finding | None) -> None:
 
 
 async def _close(step: Step, forge: Forge) -> None:
-    await forge.close_pull(step.pull.number)
-    found = await forge.pull(step.pull.number)
+    if not (found := await publishing.find_existing(step, forge, step.pull.target)):
+        await endings.closed(step)
+        return
+    await forge.close_pull(found.number)
+    found = await forge.pull(found.number)
+    async with step.transaction() as tx:
+        await step.save(tx, number=found.number, url=found.url)
     is_landed = found.state is PullState.MERGED and found.base == step.pull.target
     await (endings.merged(step, found) if is_landed else endings.closed(step))
 
@@ -148,5 +159,7 @@ async def _wait_out(step: Step, error: Exception, at_least: float) -> None:
 
 async def _block(step: Step, problem: Finding) -> None:
     async with step.transaction() as tx:
-        await step.save(tx, problem=step.app.mask(problem), remark=None, is_fix_wanted=False)
+        wake_at = tx.now + (LONGEST_RETRY if step.pull.problem else FIRST_RETRY)
+        problem = step.app.mask(problem)
+        await step.save(tx, problem=problem, remark=None, is_fix_wanted=False, wake_at=wake_at)
         await step.announce(tx)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from relay.repo import FetchFault
 from router.api import Action, Notice
-from router.features.delivery.notices import stash_for
+from router.features.delivery.notices import PUSH, stash_for
 from router.features.gates.changes import Finding
 
 SYNC, SYNC_FIX = Action.for_command("sync"), Action("sync_fix", 0)
@@ -55,6 +55,10 @@ class UpstreamMerged(Notice, tag="UpstreamMerged"):
     upstream: str
     commit: str
     pings = True
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (PUSH,)
 
 
 class SyncFailed(Notice, tag="SyncFailed"):

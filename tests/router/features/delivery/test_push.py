@@ -5,6 +5,7 @@ import pytest
 from relay.repo import PushRefusal, RemoteLogin
 from router.api import Action, AgendaShown
 from router.features.delivery.notices import DeliveryStatus, RolledBack
+from router.features.delivery.upstream.notices import UpstreamMerged
 from router.features.push.notices import PushListed, PushRefused
 from tests.bot.test_wording import renderer
 from tests.router.features.delivery.shop import COMMIT
@@ -101,6 +102,7 @@ async def test_a_remote_that_moved_is_brought_in_and_then_pushed_to(shop, thread
     assert await thread.ask("!push confirm") == ["PushRefused.moved"]
     bring_in, again, _ = thread.last(PushRefused).actions
     await thread.press(bring_in)
+    assert [one.action for one in renderer("zh")(thread.last(UpstreamMerged)).controls] == [PUSH]
     assert (await press(thread, again), await thread.ask("!push confirm")) == (OFFERED, PUSHED)
     assert on_remote(shop) == shop.sh("git rev-parse main") and {"a", "b"} < {*shop.files()}
 

@@ -4,7 +4,7 @@ import pytest
 
 from relay import runs
 from router.features.delivery import review
-from router.features.delivery.notices import Halted, Reviewed, ReviewWaits
+from router.features.delivery.notices import DeliveryStatus, Halted, Reviewed, ReviewWaits
 from tests.codex import verdict
 from tests.router.features.delivery.shop import DOCUMENTS, MERGED, deliver, halt_reasons
 from tests.router.harness import HOUR, QUOTA
@@ -114,6 +114,17 @@ async def test_a_waiting_review_shows_the_time_of_its_next_try(shop):
 
     [waits] = thread.all(ReviewWaits)
     assert waits.retry_at > shop.harness.clock.now()
+
+
+async def test_a_waiting_review_that_is_stopped_promises_no_next_try(shop):
+    thread = await shop.open("codex")
+    shop.harness.host.outages[review.CODEX] = QUOTA
+    await shop.merge(thread, "touch a")
+
+    await thread.say("stop")
+
+    [shown] = thread.all(ReviewWaits)  # as that message now reads
+    assert isinstance(shown, DeliveryStatus) and shown.why == "stopped"
 
 
 async def test_a_project_that_names_providers_is_reviewed_by_them_in_turn(shop):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from relay.forges.base import ForgeUnavailableError
+from relay.forges.base import ForgeUnavailableError, MergeMethod, PullState
 from router.features.delivery.pulls import description, worker
+from router.features.delivery.pulls.notices import PullClosed
 from tests.router.features.delivery.pulls.team import POLL
 from tests.router.harness import HOUR
 
@@ -110,3 +111,47 @@ def test_one_sentence_of_the_users_message_is_taken_out_too():
     text = description.without_quotes("“老板催得急”, as in 'My boss is furious'", said)
 
     assert text == "“…”, as in '…'"
+
+
+async def test_an_update_keeps_what_people_wrote_in_the_description(team):
+    thread = await team.propose()
+    pull = team.forge.pulls[1]
+    pull.text = f"Closes #7\n{pull.text}\n- [x] QA".replace("\n", "\r\n")
+
+    await team.shop.merge(thread, "echo 2 > login")
+    assert pull.text.startswith("Closes #7") and pull.text.endswith("- [x] QA")
+    assert team.pull.commit in pull.text
+
+    pull.text = edited = pull.text.replace("login", "login, by SMS")
+    await team.shop.merge(thread, "echo 3 > login")
+    assert pull.text == edited
+
+
+async def test_a_merge_on_the_forge_is_noticed_while_a_push_waits_for_the_user(team):
+    thread = await team.propose()
+    first = team.pull.commit
+    await team.shop.merge(thread, "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml")
+    await team.harness.skip(HOUR)
+    assert (team.pull.phase, team.forge.tip(team.pull.branch)) == ("ci_files", first)
+
+    await team.forge.merge(1, first, MergeMethod.MERGE)
+    await team.harness.skip(POLL)
+
+    assert team.shop.files() == ["README.md", "login"]
+    assert "pull_ci_files" not in await team.waiting()
+
+
+async def test_closing_finds_a_pull_request_whose_opening_was_never_answered(team):
+    open_pull = team.forge.open_pull
+
+    async def lose_reply(*arguments):
+        await open_pull(*arguments)
+        raise OUTAGE
+
+    team.forge.open_pull = lose_reply
+    thread = await team.propose()
+
+    await thread.say("!pr close")
+
+    assert (await team.forge.pull(1)).state is PullState.CLOSED
+    assert thread.last(PullClosed).number == 1
