@@ -60,6 +60,7 @@ class Router:
         app.status_sections = [f.status for f in features if f.status]
         app.open_checks = [f.keeps_open for f in features if f.keeps_open]
         app.binding_offers = [f.at_binding for f in features if f.at_binding]
+        app.abandon_warnings = [f.at_abandoning for f in features if f.at_abandoning]
         app.waiting_sources = [f.waiting for f in features if f.waiting]
         app.background_work = [f.background_work for f in features if f.background_work]
         app.background_work.append(SetupWork(app))

@@ -70,7 +70,7 @@ COMMANDS = (
     Command("retry", ("!retry",), retry.on_command),
     Command("model", ("!model",), status.choose_model, "text", "project"),
     Command("provider", ("!provider",), status.choose_provider, "text", "project"),
-    Command("cc", ("!cc",), requests.slash_command, "text", "project"),
+    Command("cc", ("!cc",), requests.slash_command, "text", "project", starts_work=True),
     Command("unconfined", ("!unconfined",), consent.on_command, "text", "iteration"),
     Command("setup", ("!setup",), setup_command.on_command, "text", "project", is_users_own),
     Command("grants", ("!grants",), grant_command.on_command, "text", "project"),

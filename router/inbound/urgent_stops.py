@@ -72,7 +72,7 @@ class UrgentStops:
             not command
             or command.carries_files
             or command.needs == "iteration"
-            or (command.name == "cc")
+            or command.starts_work
         )
 
     def _command(self, received: InboxMessage) -> Command | None:

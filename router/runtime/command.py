@@ -70,6 +70,8 @@ class Command:
     # For words that could also begin an ordinary request: whether the command is meant.
     claims: Callable[[MessageContext], Awaitable[bool]] | None = None
     carries_files: bool = False
+    # Whether `stop` withdraws it while it waits. It always does one that needs an iteration.
+    starts_work: bool = False
     everyday: bool = False  # offered as a slash command
     # Given a channel, the names to autocomplete its argument with.
     suggest: Callable[[AppContext, int], Awaitable[list[str]]] | None = None

@@ -28,6 +28,8 @@ WaitingSource = Callable[[Transaction], Awaitable[Sequence[WaitingItem]]]
 OpenCheck = Callable[[Transaction, int], Awaitable[bool]]
 # Returns what to offer when a project is bound, given its name and its path.
 BindingOffer = Callable[["AppContext", str, str], Awaitable[Notice | None]]
+# Returns what to tell the user of something that stays open when a lane is abandoned.
+AbandonWarning = Callable[[Transaction, int], Awaitable[Notice | None]]
 
 
 class BackgroundWork(Protocol):
@@ -63,6 +65,7 @@ class AppContext:
     status_sections: Sequence[StatusSection] = ()  # likewise
     open_checks: Sequence[OpenCheck] = ()  # likewise
     binding_offers: Sequence[BindingOffer] = ()  # likewise
+    abandon_warnings: Sequence[AbandonWarning] = ()  # likewise
     configured: Settings = field(init=False)  # as in the config file
 
     def __post_init__(self) -> None:

@@ -17,6 +17,7 @@ from router.model.notices import Notice
 from router.model.records import Lane, Task
 from router.runtime.command import Command
 from router.runtime.context import (
+    AbandonWarning,
     AppContext,
     BackgroundWork,
     BindingOffer,
@@ -121,6 +122,7 @@ class Feature:
     waiting: WaitingSource | None = None
     keeps_open: OpenCheck | None = None
     at_binding: BindingOffer | None = None
+    at_abandoning: AbandonWarning | None = None
     override_ended: OverrideListener | None = None
     # Called before each run, with the lane's worktree open and locked.
     before_run: Callable[[AppContext, Lane], Awaitable[None]] | None = None

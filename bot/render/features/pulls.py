@@ -7,7 +7,13 @@ from bot.render.catalogue import Catalogue
 from bot.render.messages import Control, RenderedMessage, Tone, controls, filled, lay_out
 from relay.forges.base import CheckState, PullComment
 from router.api import Action
-from router.features.delivery.pulls.notices import SHORT, PullClosed, PullCommented, PullStatus
+from router.features.delivery.pulls.notices import (
+    SHORT,
+    PullClosed,
+    PullCommented,
+    PullLeftOpen,
+    PullStatus,
+)
 
 MAX_CHECKS = 6
 MAX_DETAIL = 500  # characters of a finding, so that the status stays one post
@@ -64,6 +70,12 @@ def _url(url: str) -> str:
 def _closed(notice: PullClosed, translate: Catalogue) -> RenderedMessage:
     again = Control(translate(f"PullClosed.button.{notice.why}"), notice.actions[0])
     return RenderedMessage(filled(notice, translate, url=_url(notice.url)), "", (again,))
+
+
+@lay_out.register
+def _left_open(notice: PullLeftOpen, translate: Catalogue) -> RenderedMessage:
+    text = filled(notice, translate, url=_url(notice.url))
+    return RenderedMessage(text, controls=controls(notice, translate))
 
 
 @lay_out.register

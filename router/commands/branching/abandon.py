@@ -33,6 +33,9 @@ async def on_command(ctx: MessageContext) -> None:
             has_merged=bool(merges or doing & _PAST_STOPPING),
         )
         await tx.outbox.add(ctx.message.place, notice)
+        for warn in app.abandon_warnings:
+            if warning := await warn(tx, lane.id):
+                await tx.outbox.add(ctx.message.place, warning)
 
 
 async def on_bring_back(app: AppContext, press: Press) -> Notice | None:

@@ -26,9 +26,8 @@ from router.features.delivery.notices import (
     BaseConflict,
     ChooseBase,
     DeliveryNote,
-    button_index,
 )
-from router.features.delivery.pulls.notices import PullNote
+from router.features.delivery.pulls.notices import PullNote, button_index
 from router.features.delivery.pulls.store import Pulls
 from router.features.delivery.store import Deliveries, Merge
 from router.features.gates import api as gates

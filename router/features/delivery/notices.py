@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -10,7 +9,7 @@ from typing import Annotated, Literal
 from relay.runs import Fix
 from relay.stored_names import stored_as
 from router.api import Action, Notice
-from router.features.delivery.pulls.notices import PullStatus
+from router.features.delivery.pulls.notices import PullStatus, button_index
 from router.features.delivery.store import Verdict
 from router.features.gates.changes import Check, Finding, Gates, Sample
 
@@ -231,11 +230,6 @@ class ChooseBase(Notice, tag="ChooseBase"):
     @property
     def actions(self) -> tuple[Action, ...]:
         return tuple(Action("base", self.lane, button_index(name)) for name in self.branches)
-
-
-def button_index(name: str) -> int:
-    """A checksum of a branch's or commit's name, because a button can hold only numbers."""
-    return zlib.crc32(name.encode())
 
 
 class BaseChanged(Notice, tag="BaseChanged"):

@@ -21,6 +21,7 @@ from router.api import (
     Transaction,
     enqueue,
     is_users_own,
+    notices,
 )
 from router.features.push import steps
 from router.features.push.notices import PushListed, PushNote
@@ -41,11 +42,18 @@ async def _on_command(ctx: MessageContext) -> None:
     if not (typed := _SUBCOMMANDS.parse(ctx.argument)):
         await ctx.reply(Misused("push"))
         return
-    place, user, base = ctx.message.place, ctx.message.user, ctx.lane.workspace.base
+    lane, place = ctx.lane, ctx.message.place
+    if lane.state == "abandoned":
+        await ctx.reply(notices.StillAbandoned(lane.id, lane.name))
+        return
+    if not (base := await _base_of(ctx.app, lane)):
+        await ctx.reply(PushNote("no_branch" if lane.is_chat else "in_place", base))
+        return
     async with ctx.mark_handled() as tx:
         if typed.verb in ("", "branch"):
-            note = await _begin(tx, ctx.lane, place, user, to_new_branch=bool(typed.verb))
-        elif request := await PushRequests(tx).of_lane(ctx.lane.id):
+            new = PushRequest(lane.id, place, ctx.message.user, lane.project, base)
+            note = await _begin(tx, replace(new, to_new_branch=typed.verb == "branch"))
+        elif request := await PushRequests(tx).of_lane(lane.id):
             note = await _DECISIONS[typed.verb](tx, request)
         else:
             note = PushNote("nothing_to_cancel" if typed.verb == "cancel" else "not_listed", base)
@@ -62,22 +70,25 @@ async def _on_button(app: AppContext, press: Press) -> Notice | None:
         return await _DECISIONS[press.action.verb.removeprefix("push_")](tx, request)
 
 
-async def _begin(
-    tx: Transaction, lane: Lane, place: int, user: int, *, to_new_branch: bool
-) -> Notice | None:
+async def _base_of(app: AppContext, lane: Lane) -> str:
+    """An iteration's base, or in a channel the one that a new iteration would get. May be empty."""
+    if not lane.is_chat:
+        return lane.workspace.base if lane.workspace.branch else ""
+    info = await app.host_of(lane.project, wait=False).project_info(lane.workspace.project)
+    base = app.settings.project(lane.project).base or info.base
+    return base if base in info.branches else ""
+
+
+async def _begin(tx: Transaction, new: PushRequest) -> Notice | None:
     """List the base's outgoing commits. A base has one list at a time, and so has a thread."""
-    requests, base = PushRequests(tx), lane.workspace.base
-    if not lane.workspace.branch:
-        return PushNote("in_place", base)
-    found = (await requests.of_lane(lane.id), await requests.of_base(lane.project, base))
+    requests = PushRequests(tx)
+    found = (await requests.of_lane(new.lane), await requests.of_base(new.project, new.base))
     earlier = {request.id: request for request in found if request}.values()
     if running := next((request for request in earlier if request.is_running), None):
         return PushNote("busy", running.base)
     for request in earlier:
         await steps.end(tx, request, PushNote("replaced", request.base), quietly=True)
-    request = PushRequest(lane.id, place, user, lane.project, base)
-    request = await requests.put(replace(request, to_new_branch=to_new_branch))
-    await steps.post(tx, request, PushNote("listing", base))
+    await steps.post(tx, await requests.put(new), PushNote("listing", new.base))
     return None
 
 
@@ -107,6 +118,8 @@ async def _list_for_new_branch(tx: Transaction, request: PushRequest) -> None:
 async def _send_to_claude(tx: Transaction, request: PushRequest) -> Notice | None:
     if not (request.refusal and request.refusal.why == "hook"):
         return PushNote("nothing_to_fix", request.base)
+    if (await tx.lanes.get(request.lane)).is_chat:
+        return PushNote("fix_in_thread", request.base)
     prompt = Prompt(request.refusal.detail, (_FIX.format(base=request.base),))
     await enqueue(tx, request.lane, prompt, Origin.ROUTER, place=request.place, user=request.user)
     await steps.end(tx, request, PushNote("fixing", request.base), quietly=False)
@@ -120,5 +133,5 @@ _DECISIONS: dict[str, Callable[[Transaction, PushRequest], Awaitable[Notice | No
     "branch": _list_for_new_branch,
     "fix": _send_to_claude,
 }
-COMMAND = Command("push", ("!push",), _on_command, "text", "iteration", is_users_own)
+COMMAND = Command("push", ("!push",), _on_command, "text", claims=is_users_own, starts_work=True)
 BUTTONS: dict[str, Button] = {f"push_{verb}": _on_button for verb in _DECISIONS}

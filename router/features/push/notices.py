@@ -23,6 +23,8 @@ class PushNote(Notice, tag="PushNote"):
         "nothing_to_fix",
         "nothing_to_cancel",
         "in_place",
+        "no_branch",
+        "fix_in_thread",
     ]
     base: str
 

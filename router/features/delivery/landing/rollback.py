@@ -23,8 +23,8 @@ from router.api import (
 from router.features.delivery import pending_actions
 from router.features.delivery.landing import merge_commits
 from router.features.delivery.message import updates
-from router.features.delivery.notices import DeliveryNote, UnrecordedMerge, button_index
-from router.features.delivery.pulls.notices import PullNote
+from router.features.delivery.notices import DeliveryNote, UnrecordedMerge
+from router.features.delivery.pulls.notices import PullNote, button_index
 from router.features.delivery.store import Merge, Scope
 from router.features.gates import api as gates
 from router.features.gates.changes import IN_FORCE, Change, Stage

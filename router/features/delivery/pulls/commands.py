@@ -16,12 +16,19 @@ from router.api import (
     Subcommands,
     Transaction,
     command_button,
+    notices,
     run_command,
 )
 from router.features.delivery.message import updates
 from router.features.delivery.notices import DeliveryNote
 from router.features.delivery.pulls import endings, prompts, status, watching
-from router.features.delivery.pulls.notices import SHORT, PullNote, PullPhase, checksum
+from router.features.delivery.pulls.notices import (
+    SHORT,
+    PullLeftOpen,
+    PullNote,
+    PullPhase,
+    button_index,
+)
 from router.features.delivery.pulls.step import change_of
 from router.features.delivery.pulls.store import FOLLOWED, Pull, Pulls
 from router.features.gates.changes import Finding
@@ -45,6 +52,12 @@ _SUBCOMMANDS = Subcommands(
 async def _on_command(ctx: MessageContext) -> None:
     if (typed := _SUBCOMMANDS.parse(ctx.argument)) is None:
         await ctx.reply(Misused("pr"))
+        return
+    if ctx.lane.is_chat:
+        await ctx.reply(SimpleReply("thread_only"))
+        return
+    if ctx.lane.state == "abandoned" and typed.verb != "close":
+        await ctx.reply(notices.StillAbandoned(ctx.lane.id, ctx.lane.name))
         return
     is_unnamed = typed.verb in _NAMING_A_COMMIT and not typed.operand
     async with ctx.mark_handled() as tx:
@@ -157,11 +170,18 @@ async def _on_button(app: AppContext, press: Press) -> Notice | None:
         if verb == "comments":
             if press.action.index != len(pull.seen_comments):
                 return PullNote("newer_comments")
-        elif press.action.index != checksum(commit):
+        elif press.action.index != button_index(commit):
             return PullNote("moved")
         operand = f" {commit[:SHORT]}" if verb in _NAMING_A_COMMIT else ""
         await run_command(tx, press, f"!pr {verb}{operand}")
     return None
+
+
+async def left_open(tx: Transaction, lane: int) -> Notice | None:
+    pull = await _current(tx, lane)
+    if not (pull and pull.number and pull.step in ("pushing", "open")):
+        return None
+    return PullLeftOpen(pull.id, pull.number, pull.url, pull.shown or pull.head)
 
 
 class PullWork:
@@ -181,7 +201,7 @@ class PullWork:
         return 1
 
 
-COMMAND = Command("pr", ("!pr",), _on_command, takes="text", needs="iteration")
+COMMAND = Command("pr", ("!pr",), _on_command, takes="text", starts_work=True)
 BUTTONS: dict[str, Button] = {
     **{f"pull_{verb}": _on_button for verb in _VERBS if verb},
     "use_pulls": command_button("!config landing pull_request"),

@@ -29,4 +29,5 @@ PULLS = Feature(
     background_work=commands.PullWork(),
     keeps_open=status.is_open,
     at_binding=_offer,
+    at_abandoning=commands.left_open,
 )

@@ -40,9 +40,9 @@ _VERBS: dict[PullPhase, tuple[str, ...]] = {
 }
 
 
-def checksum(commit: str) -> int:
-    """A button can hold only numbers."""
-    return zlib.crc32(commit.encode())
+def button_index(name: str) -> int:
+    """A checksum of a branch's or commit's name, because a button can hold only numbers."""
+    return zlib.crc32(name.encode())
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class PullStatus:
         verbs = _VERBS.get(self.phase, ())
         if self.phase == "blocked":
             verbs = ("pull_fix", *verbs, "pull_close")
-        commit = checksum(self.commit)
+        commit = button_index(self.commit)
         return tuple(Action(v, self.id, commit) for v in verbs if self.can_fix or v != "pull_fix")
 
 
@@ -99,6 +99,19 @@ class PullClosed(Notice, tag="PullClosed"):
     @property
     def actions(self) -> tuple[Action, ...]:
         return (Action.for_command("finish" if self.why == "work" else "rollback"),)
+
+
+class PullLeftOpen(Notice, tag="PullLeftOpen"):
+    """Its iteration was abandoned. Other people may be at work on it, so it is not closed."""
+
+    pull: int
+    number: int
+    url: str
+    commit: str
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("pull_close", self.pull, button_index(self.commit)),)
 
 
 class PullCommented(Notice, tag="PullCommented"):

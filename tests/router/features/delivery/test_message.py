@@ -99,7 +99,7 @@ async def test_a_halt_that_claude_cannot_fix_has_a_button_to_try_again(shop):
     shop.sh("echo mine > README.md")
     assert await thread.ask("finish iteration") == ["Halted.gate"]
     shop.sh("git checkout -q README.md")
-    [retry] = renderer()(thread.last(Halted)).controls
+    retry, _stash = renderer()(thread.last(Halted)).controls
     await thread.press(retry.action)
     assert thread.unread() == MERGED
 

@@ -167,3 +167,19 @@ async def test_without_a_remote_there_is_no_button(shop):
     assert await thread.ask("!push") == ["PushRefused.no_remote"]
     assert await thread.ask("!push --force") == ["Misused"]
     assert await waiting(thread) == []
+
+
+async def test_the_base_is_pushed_from_the_channel_where_claude_fixes_nothing(shop, thread):
+    channel = shop.harness.channel
+    hook(shop, ".git/hooks/pre-push", "exit 1")
+    assert await channel.ask("!push") == OFFERED
+    assert await channel.ask("!push confirm") == ["PushRefused.hook"]
+    assert await channel.ask("!push fix") == ["PushNote.fix_in_thread"]
+    assert await waiting(channel) == ["push_refused"]
+
+    shop.sh("rm .git/hooks/pre-push")
+    assert (await channel.ask("!push"), await channel.ask("!push confirm")) == (OFFERED, PUSHED)
+    assert on_remote(shop) == shop.sh("git rev-parse main")
+
+    shop.sh("git checkout -q --detach")
+    assert await channel.ask("!push") == ["PushNote.no_branch"]

@@ -4,7 +4,7 @@ import pytest
 
 from relay.forges.base import ForgeUnavailableError, MergeMethod, PullState
 from router.features.delivery.pulls import description, worker
-from router.features.delivery.pulls.notices import PullClosed
+from router.features.delivery.pulls.notices import PullClosed, PullLeftOpen
 from tests.router.features.delivery.pulls.team import POLL
 from tests.router.harness import HOUR
 
@@ -155,3 +155,14 @@ async def test_closing_finds_a_pull_request_whose_opening_was_never_answered(tea
 
     assert (await team.forge.pull(1)).state is PullState.CLOSED
     assert thread.last(PullClosed).number == 1
+
+
+async def test_abandoning_says_that_the_pull_request_stays_open_and_offers_to_close_it(team):
+    thread = await team.propose()
+    assert await thread.ask("abandon iteration") == ["Abandoned.kept", "PullLeftOpen"]
+    assert await thread.ask("!pr override") == ["StillAbandoned"]
+    assert (await team.forge.pull(1)).state is PullState.OPEN
+
+    await thread.press(thread.last(PullLeftOpen).actions[0])
+
+    assert (await team.forge.pull(1)).state is PullState.CLOSED
