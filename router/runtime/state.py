@@ -44,6 +44,7 @@ class ExpectedRequests:
         self._added_at: dict[int, float] = {}
         self._waiting: set[int] = set()
         self._has_some = anyio.Event()
+        self._process_waits_until: dict[int, float] = {}  # by lane
 
     def add(self, place: int, now: float, *, again: bool = False) -> None:
         """`again` is for a place that has changed since it was last added."""
@@ -58,6 +59,14 @@ class ExpectedRequests:
             self._has_some = anyio.Event()
             await self._has_some.wait()
         return self._waiting.pop()
+
+    def record_process(self, lane: int, until: float) -> None:
+        """Note that a process was started for this lane's request, and how long it will wait."""
+        self._process_waits_until[lane] = until
+
+    def take_process(self, lane: int, now: float) -> bool:
+        """Whether such a process should still be waiting. It counts for one request."""
+        return now < self._process_waits_until.pop(lane, 0)
 
 
 class ProbeTracker:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from relay.runs import CannotRun, OutageKind, Provider, ProviderDown
@@ -11,13 +12,20 @@ from router.store.database import Transaction
 
 
 async def verify(
-    app: AppContext, project: str, provider: Provider, cwd: str, *, wait: bool
+    app: AppContext,
+    project: str,
+    provider: Provider,
+    cwd: str,
+    *,
+    wait: bool,
+    any_pass_counts: bool = False,
 ) -> CannotRun | ProviderDown | None:
     """Probe the agent's program and then the provider. Returns the fault, if there is one.
 
-    The provider's probe is skipped within `probe_ttl` of a success. Concurrent callers take turns,
-    and so share the first one's result. `cwd` must not be a worktree: even a probe runs the
-    credential helpers that its directory's settings name.
+    The provider's probe is skipped within `probe_ttl` of a success with no error since, or with
+    `any_pass_counts` however old that is. Concurrent callers take turns, and so share the first
+    one's result. `cwd` must not be a worktree: even a probe runs the credential helpers that its
+    directory's settings name.
     """
     name, host = provider.name, app.host_of(project, wait=wait)
     machine = app.settings.project(project).host
@@ -31,7 +39,8 @@ async def verify(
         good_at = state.good_at
         if good_at and app.links:
             good_at = app.probes.last_pass(machine, name)
-        if fault is None and good_at and tx.now - good_at < app.settings.claude.probe_ttl:
+        ttl = math.inf if any_pass_counts else app.settings.claude.probe_ttl
+        if fault is None and good_at and tx.now - good_at < ttl:
             return None
         fault = fault or await host.probe_provider(provider, cwd)
         if machine and isinstance(fault, ProviderDown) and fault.kind is OutageKind.ACCOUNT:

@@ -64,6 +64,8 @@ async def _start(app: AppContext, features: Sequence[Feature], lane_id: int) -> 
         tools = await run_spec.expected_tools(features, tx, lane)
     spec = replace(spec, tools=tools, project_config=config)
     await app.host_of(lane.project, wait=False).start_ahead(spec)
+    if lane.session:
+        app.expected.record_process(lane.id, tx.now + spec.linger)
 
 
 async def _provider_that_is_up(app: AppContext, tx: Transaction, lane: Lane) -> str | None:

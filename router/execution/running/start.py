@@ -47,7 +47,11 @@ class RunStart:
             await host.repo.catch_up(workspace)
         await self._setup.begin()
         route = self._app.settings.every_provider[self._current.provider].route
-        return await probes.verify(self._app, project, route, workspace.project, wait=False)
+        # A waiting process reaches the provider sooner than a probe could, and meets any fault too.
+        is_waiting = self._app.expected.take_process(self._lane.id, self._app.clock.now())
+        return await probes.verify(
+            self._app, project, route, workspace.project, wait=False, any_pass_counts=is_waiting
+        )
 
     async def build_spec(self) -> runs.RunSpec:
         app = self._app

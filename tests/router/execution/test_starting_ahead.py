@@ -64,6 +64,26 @@ async def test_typing_stores_nothing_and_sends_nothing(harness, thread):
     assert len(harness.host.probes) == probes
 
 
+@pytest.mark.parametrize(("pause", "probes"), [(2, 0), (3600, 1)])
+async def test_a_follow_up_skips_an_old_probe_while_its_process_waits(
+    harness, thread, pause, probes
+):
+    await harness.skip(3600)
+    await typing(harness, thread)
+    await harness.wait(pause)
+    harness.host.probes.clear()
+    await thread.say("next")
+    assert len(harness.host.probes) == probes and len(harness.host.runs) == 2
+
+
+async def test_an_outage_that_such_a_follow_up_meets_parks_it(harness, thread):
+    await harness.skip(3600)
+    await typing(harness, thread)
+    harness.host.outages["claude"] = QUOTA
+    await thread.say("next")
+    assert await harness.rows("SELECT state FROM tasks ORDER BY id") == [("done",), ("parked",)]
+
+
 async def test_repeated_typing_asks_the_host_once(harness, thread):
     await typing(harness, thread)
     for _ in range(20):
