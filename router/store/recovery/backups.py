@@ -122,7 +122,7 @@ def _mask_rows(db: sqlite3.Connection, mask: Mask) -> None:
     for name, _ in triggers:  # they keep the events from being rewritten
         db.execute(f'DROP TRIGGER "{name}"')
     before = db.total_changes
-    for table, column, kind in _text_columns(db):
+    for table, column, kind in _columns(db):
         hidden = f'{"masked_json" if "JSON" in kind else "masked"}("{column}")'
         where = f'typeof("{column}") = \'text\' AND "{column}" != {hidden}'
         db.execute(f'UPDATE OR REPLACE "{table}" SET "{column}" = {hidden} WHERE {where}')
@@ -141,10 +141,12 @@ def _empty_index(db: sqlite3.Connection) -> None:
         db.execute("DELETE FROM marks WHERE id = 'memory:index'")
 
 
-def _text_columns(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
+def _columns(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """Every column outside the search index, since SQLite lets a column of any type hold text."""
     return db.execute(
         "SELECT t.name, c.name, c.type FROM sqlite_master AS t, pragma_table_info(t.name) AS c "
-        "WHERE t.type = 'table' AND c.type LIKE '%TEXT%'"
+        "WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL %' "
+        "AND t.name NOT GLOB 'records_*' AND t.name NOT GLOB 'sqlite_*'"
     ).fetchall()
 
 

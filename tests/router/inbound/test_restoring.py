@@ -1,5 +1,6 @@
 """An older database runs nothing and sends nothing by itself: it offers."""
 
+import json
 import re
 import shutil
 import sqlite3
@@ -188,3 +189,14 @@ async def test_a_backup_holds_no_credential_and_search_still_works(home):
     await home.restore()
     await home.thread.say("!search deploy")
     assert "deploy with [secret]" in [r.text for r in home.thread.posts[-1].notice.records]
+
+
+@pytest.mark.parametrize("declared", ["JSON", "VARCHAR", ""])
+async def test_a_backup_masks_a_column_whatever_its_declared_type(home, declared):
+    with closing(sqlite3.connect(home.state / "router.db")) as db, db:
+        db.execute(f"CREATE TABLE notes (value {declared})")
+        db.execute(
+            "INSERT INTO notes VALUES (?)", [json.dumps([KEY]) if declared == "JSON" else KEY]
+        )
+    home.back_up()
+    assert b"0123456789abcdef" not in home.backup.read_bytes()
