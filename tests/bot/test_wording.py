@@ -139,6 +139,22 @@ def test_the_help_and_the_manual_show_each_command_as_it_is_typed(language):
         assert f"`{form}`".replace("|", "\\|") in manual
 
 
+def test_the_chinese_uses_one_word_for_one_thing():
+    instead = {
+        "后台任务": "后台作业",
+        "基准分支": "基线分支",
+        "远端": "远程仓库",
+        "模型服务": "服务商",
+        "代码托管平台": "代码平台",
+        "撤销合并": "回滚",
+        "工作区": "工作树",
+        "审查": "评审",
+        "「": "“",
+    }
+    texts = templates("zh").items()
+    assert not [(key, instead[word]) for key, text in texts for word in instead if word in text]
+
+
 def test_a_name_or_an_error_cannot_become_markup():
     rendered = renderer()(notices.Parked("quota", "*k*", "# <@1> [a](http://x)", "run", 0.5, 1))
     assert "**\\*k\\***" in rendered.text and "> \\# \\<@1> \\[a\\](http\\://x)" in rendered.text
@@ -166,7 +182,8 @@ def test_a_long_to_do_list_shows_the_part_that_is_being_worked_on():
 def test_a_summary_is_one_line_of_what_is_known():
     say = renderer("en")
     full = notices.Summary("done", 3725, 3, Usage(12_345, 0.4))
-    assert say(full).text == "✅ Done · 1 h 2 min · files changed: 3 · 12.3k tokens · about $0.40"
+    facts = ["✅ Done", "1 h 2 min", "files changed so far: 3", "12.3k tokens", "about $0.40"]
+    assert say(full).text == " · ".join(facts)
     assert say(notices.Summary("stopped", 0, None, Usage())).text == "⏹️ Stopped"
 
 

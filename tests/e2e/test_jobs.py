@@ -36,7 +36,7 @@ async def test_claude_fetches_from_its_server_and_hears_of_a_late_approved_jobs_
 
     await user.say(thread, "状态", "后台作业")
     await user.bot.restart()
-    await user.sees(thread, "机器人退出时")
+    await user.sees(thread, "机器人重启或关闭过")
     assert not user.bot.orphans()
     await user.say(thread, "!jobs 启动 1", "**3** 已启动")
 

@@ -119,7 +119,7 @@ class Story:
         why = self("!reflect 为什么选了 Redis？", "!reflect Why did we choose Redis?")
         assert f"<#{self.thread.id}>" in (await user.say(user.channel, why, because)).content
         report = (await user.say(user.channel, "!report", "📊")).content
-        assert self("驳回率 **50%**", "rejections **50%**") in report and "**100%**" in report
+        assert self("未通过率 **50%**", "rejections **50%**") in report and "**100%**" in report
 
 
 @pytest.mark.unforked

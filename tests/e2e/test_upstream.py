@@ -14,7 +14,7 @@ async def test_a_diverged_remote_waits_in_the_inbox_and_one_tap_merges_it(user):
     thread = user.thread()
 
     card = await user.say(thread, "看看登录", "分叉了")
-    await user.say(user.channel, "待办", "基准分支和远程分叉了")
+    await user.say(user.channel, "待办", "基线分支和远程分叉了")
     await user.discord.click(card, "同步远程")
     await user.sees(thread, "已合并到")
 
