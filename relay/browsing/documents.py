@@ -63,7 +63,7 @@ async def read(
         if (document.kind, document.name) == (kind, name):
             if source.size > MAX_DOCUMENT_MB * 2**20:
                 raise TooLargeError(name)
-            data = source.file.read_bytes() if source.file else await _blob(git, workspace, source)
+            data = await _content(git, workspace, source)
             return None if files.PRIVATE_KEY.search(data.decode("latin-1")) else data
     return None
 
@@ -78,7 +78,7 @@ async def _sources(
     found |= await anyio.to_thread.run_sync(_on_disk, root, folder, private)
     hidden = await local_files.named_by_list(git, workspace, [f"{folder}/{n}" for n in found])
     sources = {}
-    for name in sorted(found)[:MAX_DOCUMENTS]:
+    for name in sorted(found, key=_deliverables_last)[:MAX_DOCUMENTS]:
         if f"{folder}/{name}" not in hidden and _is_public(name):
             inner = name.removeprefix("deliverables/")
             kind: DocumentKind = "documents" if inner == name else "deliverables"
@@ -87,6 +87,11 @@ async def _sources(
     for name in sorted(filter(_is_public, shots), reverse=True):
         sources[IterationFile("screenshots", printable([name])[0], shots[name].size)] = shots[name]
     return sources
+
+
+def _deliverables_last(name: str) -> tuple[bool, str]:
+    """A sort key, so that many deliverables cannot push a document past `MAX_DOCUMENTS`."""
+    return name.partition("/")[0] == "deliverables", name
 
 
 def _screenshots(workspace: Workspace) -> PurePosixPath:
@@ -105,7 +110,8 @@ def _on_disk(root: Path, folder: PurePosixPath, private: Sequence[Path]) -> dict
 
     def walk() -> Iterator[tuple[str, _Source]]:
         for parent, folders, names in os.walk(top):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            visible = (name for name in folders if not name.startswith("."))
+            folders[:] = sorted(visible, key=_deliverables_last)
             for file in (Path(parent, name) for name in sorted(names)):
                 status = file.lstat()
                 if stat.S_ISREG(status.st_mode) and not any(map(file.is_relative_to, ours)):
@@ -128,7 +134,9 @@ async def _committed(git: Git, workspace: Workspace, folder: PurePosixPath) -> d
     return found
 
 
-async def _blob(git: Git, workspace: Workspace, source: _Source) -> bytes:
+async def _content(git: Git, workspace: Workspace, source: _Source) -> bytes:
+    if source.file:
+        return await anyio.Path(source.file).read_bytes()
     # With `-z` the output is decoded as a file name is, which keeps every byte.
     output = await git(workspace.checkout, "show", "-z", "--no-textconv", source.blob, "--")
     return os.fsencode(output).ljust(source.size, b"\n")  # `git` strips the last newline

@@ -160,6 +160,20 @@ async def test_files_are_never_active_content_and_outlast_the_worktree(shop):
         assert not shop.worktree.exists()
 
 
+async def test_many_deliverables_hide_no_document(shop, monkeypatch):
+    async def names():
+        return [found.name for found in await shop.harness.host.documents(workspace)]
+
+    monkeypatch.setattr(documents, "MAX_DOCUMENTS", 3)
+    written = "mkdir notes; touch spec.md notes/a.md deliverables/1 deliverables/2 deliverables/3"
+    await shop.work(await shop.open(), f"{FOLDER}; rm -f *.md; {written}")
+    workspace = await workspace_of(shop)
+    assert await names() == ["notes/a.md", "spec.md", "1"]
+
+    await shop.harness.skip(4 * DAY)
+    assert not shop.worktree.exists() and await names() == ["notes/a.md", "spec.md", "1"]
+
+
 async def test_only_the_latest_screenshots_are_kept(shop):
     await shop.work(await shop.open(), "touch a")
     workspace = await workspace_of(shop)
