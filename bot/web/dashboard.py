@@ -5,18 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.web.view import Site
 from relay.host import LinkStatus
-from router.api import (
-    Agenda,
-    AppContext,
-    Breaker,
-    Settings,
-    current_agenda,
-    queries,
-)
+from router.api import Agenda, Breaker, Settings, current_agenda, queries
 from router.features.delivery.review import CODEX
 from router.features.observe import reports
 from router.features.observe.indicators import Indicator
+from router.features.proposals import api as proposals
 from router.features.proposals.proposal import Proposal
 
 LATEST_ITERATIONS = 10
@@ -77,29 +72,34 @@ class Dashboard:
     proposals: tuple[Proposal, ...]
 
 
-async def read(app: AppContext, started: float) -> Dashboard:
-    """`started` is when this process began, as in `health`."""
-    return Dashboard(
-        await health(app, started),
+async def read(site: Site) -> Dashboard:
+    """Secrets are masked."""
+    app = site.app
+    async with app.store.transaction() as tx:
+        recent = tuple(await proposals.recent(tx))
+    found = Dashboard(
+        await health(site),
         await current_agenda(app),
         await queries.overview(app.store, LATEST_ITERATIONS),
         await reports.current_indicators(app),
-        await reports.recent_proposals(app),
+        recent,
     )
+    return site.mask(found)
 
 
-async def health(app: AppContext, started: float) -> Health:
-    """A gateway state from before `started` belongs to an earlier process, and is ignored."""
-    settings = app.settings
+async def health(site: Site) -> Health:
+    """Secrets are masked. A gateway state that an earlier process recorded is ignored."""
+    app, settings = site.app, site.app.settings
     models = {name: provider.model for name, provider in settings.every_provider.items()}
     models[CODEX] = settings.review.model
-    found = await queries.connections(app.store, started, models)
+    found = await queries.connections(app.store, site.started, models)
     providers = tuple(
         _provider(one, models[one.id], found.now)
         for one in found.breakers
         if one.id != CODEX or _reviews_with_codex(settings, one)
     )
-    return Health(found.gateway, providers, {name: link.status for name, link in app.links.items()})
+    hosts = {name: link.status for name, link in app.links.items()}
+    return site.mask(Health(found.gateway, providers, hosts))
 
 
 def _reviews_with_codex(settings: Settings, breaker: Breaker) -> bool:

@@ -16,7 +16,7 @@ WAITING_SHOWN = 100
 
 
 async def page(view: View) -> web.Response:
-    found = view.mask(await dashboard.read(view.app, view.started))
+    found = await dashboard.read(view.site)
     return view.render(
         "home.html",
         health=found.health,

@@ -1,4 +1,4 @@
-"""Serves the workbench on loopback. Secrets are masked before any text is truncated."""
+"""Serves the workbench on loopback: the sign-in, the public paths and the security headers."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_HEADER = 64 * 1024  # bytes; the cookies of every other server on this host arrive here too
 _PUBLIC_PATHS = ("/healthz", "/metrics", "/style.css", access.SIGN_IN, access.PROOF)
-# A site can point a name of its own at loopback. The port may be a tunnel's, so any will do.
+# Other names are refused, to stop DNS rebinding. Any port is accepted, as it may be a tunnel's.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
@@ -42,7 +42,7 @@ async def serve(
     """Answer a listening socket's connections until cancelled. `started` is the bot's start."""
     log.addFilter(_is_not_malformed_request)
     runner = web.AppRunner(
-        Workbench(app, mask, link, started).application(),
+        Workbench(Site(app, mask, started, link)).application(),
         access_log=None,
         logger=log,
         max_field_size=MAX_HEADER,
@@ -63,9 +63,8 @@ def _is_not_malformed_request(record: logging.LogRecord) -> bool:
 
 
 class Workbench:
-    def __init__(self, app: AppContext, mask: Mask, link: ThreadLink, started: float) -> None:
-        self._app, self._mask, self._started = app, mask, started
-        self._site = Site(app, mask, self._started, link)
+    def __init__(self, site: Site) -> None:
+        self._site = site
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard])
@@ -106,7 +105,7 @@ class Workbench:
 
     def _key(self) -> AccessKey | None:
         """Load the key for each request, so that a replaced key stops working at once."""
-        return AccessKey.load(self._app.settings.state_dir)
+        return AccessKey.load(self._site.app.settings.state_dir)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         key = self._key()
@@ -135,12 +134,12 @@ class Workbench:
         return response
 
     async def _health(self, _request: web.Request) -> web.Response:
-        found = self._mask(await dashboard.health(self._app, self._started))
+        found = await dashboard.health(self._site)
         status = 503 if found.status == "down" else 200
         return web.json_response(found.as_json(), status=status)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        text = prometheus.exposition(self._mask(await dashboard.read(self._app, self._started)))
+        text = prometheus.exposition(await dashboard.read(self._site))
         return web.Response(body=text.encode(), headers={"Content-Type": prometheus.CONTENT_TYPE})
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.render.features.observe import PARTS_SHOWN, format_value, part_name
+from bot.render.features.observe import format_parts, format_value
 from bot.web.view import View
 from router.api import WEEK
-from router.features.observe.indicators import DEFINITIONS, Indicator, Unit
+from router.features.observe.indicators import DEFINITIONS, Indicator
 from router.features.observe.metric_rows import LEVELS
 
 
@@ -31,18 +31,13 @@ class TrendCard:
 
 def card(view: View, indicator: Indicator) -> TrendCard:
     translate, today = view.translate, indicator.trend[-1]
-    unit: Unit = "count" if indicator.name in ("delegation", "reviews") else indicator.unit
-    parts = [
-        (part_name(view.translate, indicator.name, name), format_value(value, unit, translate))
-        for name, value in indicator.parts[:PARTS_SHOWN]
-    ]
     has_cost = indicator.name == "cost" and indicator.value is not None
     return TrendCard(
         indicator,
         format_value(indicator.value, indicator.unit, translate),
         translate(f"web.period.{_period(indicator)}"),
-        parts,
-        format_value(today or 0, unit, translate) if has_cost else "",
+        format_parts(indicator.name, indicator.parts, translate),
+        format_value(today or 0, indicator.unit, translate) if has_cost else "",
         list(_bars(view, indicator)),
     )
 

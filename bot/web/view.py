@@ -37,9 +37,8 @@ class View:
 
     def __init__(self, site: Site, request: web.Request, path: str = "") -> None:
         """`path` replaces the request's address, which then appears in no link."""
-        self.app, self.mask, self.started = site.app, site.mask, site.started
+        self.site, self.app, self.mask = site, site.app, site.mask
         self.request, self.settings, self.now = request, site.app.settings, site.app.clock.now()
-        self._link = site.link
         asked = request.query.get("lang")
         self.language = asked if asked in ("zh", "en") else self.settings.language
         self.other_language = "en" if self.language == "zh" else "zh"
@@ -78,8 +77,8 @@ class View:
         return self._prefix + path
 
     def discord_url(self, channel: int | None, place: int | None) -> str:
-        """Empty if there is no such place, or Discord has not yet said which server it is in."""
-        return self._link(channel, place) if channel and place else ""
+        """Empty if there is no such place, or its server is not known."""
+        return self.site.link(channel, place) if channel and place else ""
 
     def _address(self, path: str, query: dict[str, object]) -> str:
         given = {key: value for key, value in query.items() if value}

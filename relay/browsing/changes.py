@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import dropwhile
 from pathlib import Path
 
@@ -16,7 +16,18 @@ from relay.workspace import Workspace
 from relay.worktrees.worktree import Worktree
 
 MOST_COMMITS = 1000  # of the base, among which the iteration's own are looked for
-_LOG = ("log", "--no-show-signature", "--format=%H %P%x09%at %s")
+_LOG = ("log", "--no-show-signature", "--format=%H%x09%P%x09%at %s")
+
+
+@dataclass(frozen=True)
+class _Commit:
+    hash: str
+    parents: list[str]
+    identity: str  # its author's date and its subject, which a rebase keeps
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
 
 
 async def read(
@@ -44,28 +55,28 @@ async def _landed(git: Git, workspace: Workspace, merges: Sequence[str]) -> tupl
     *earlier, landed = merges
     made_here = ("--walk-reflogs", "-E", "--grep-reflog=^commit|: Merge made by")
     made = await _log(git, workspace, *made_here, bases.revision(workspace.branch))
-    own = {identity for _, _, identity in made}
-    earlier += made[-1][1][:1] if made else []  # where the iteration's first commit was made
+    own = {commit.identity for commit in made}
+    if made:
+        earlier += made[-1].parents[:1]  # where the iteration's first commit was made
     limits = ("--first-parent", "--ignore-missing", f"--max-count={MOST_COMMITS}")
     history = await _log(git, workspace, *limits, landed, *(f"^{one}" for one in earlier))
-    run = list(dropwhile(lambda commit: commit[2] not in own, history))
-    if not run or (len(history[0][1]) > 1 and history[0] != run[0]):
+    run = list(dropwhile(lambda commit: commit.identity not in own, history))
+    if not run or (history[0].is_merge and history[0] != run[0]):
         return f"{landed}^", landed
-    start = end = run[0][0]
-    for _, parents, identity in run:
-        if identity not in own or not parents:
+    start = end = run[0].hash
+    for commit in run:
+        if commit.identity not in own or not commit.parents:
             break
-        start = parents[-1]
-        if len(parents) > 1:  # the base was merged in here, and all that differs from it is ours
+        start = commit.parents[-1]
+        if commit.is_merge:  # the base was merged in here, and all that differs from it is ours
             break
     return start, end
 
 
-async def _log(git: Git, workspace: Workspace, *options: str) -> list[tuple[str, list[str], str]]:
-    """Each commit's hash, its parents, and its author's date with its subject."""
+async def _log(git: Git, workspace: Workspace, *options: str) -> list[_Commit]:
     output = await git.maybe(workspace.project, *_LOG, *options, "--")
-    lines = (line.partition("\t") for line in output.split("\n") if line)
-    return [(hashes.split()[0], hashes.split()[1:], identity) for hashes, _, identity in lines]
+    rows = (line.split("\t", 2) for line in output.split("\n") if line)
+    return [_Commit(commit, parents.split(), identity) for commit, parents, identity in rows]
 
 
 def _without_secrets(diff: Diff, checkout: Path, private: Sequence[Path]) -> Diff:

@@ -11,7 +11,7 @@ from router.api import IterationRow
 from router.features.delivery.review import CODEX
 from router.features.observe import notices
 from router.features.observe.anomalies import Anomaly
-from router.features.observe.indicators import Unit
+from router.features.observe.indicators import DEFINITIONS, IndicatorName, Unit
 
 BARS, GAP = "▁▂▃▄▅▆▇", "·"
 PARTS_SHOWN, ROWS_SHOWN = 4, 15
@@ -56,14 +56,10 @@ def _daily(notice: notices.DailyOverview, translate: Catalogue) -> RenderedMessa
 
 def _row(row: notices.ReportRow, translate: Catalogue) -> str:
     """An indicator in two short lines, so that neither wraps on a phone."""
-    unit: Unit = "count" if row.name in ("delegation", "reviews") else row.unit
+    stored = [(part.name, part.value) for part in row.parts]
     parts = " · ".join(
-        translate(
-            "observe.part",
-            name=part_name(translate, row.name, part.name),
-            value=format_value(part.value, unit, translate),
-        )
-        for part in row.parts[:PARTS_SHOWN]
+        translate("observe.part", name=name, value=value)
+        for name, value in format_parts(row.name, stored, translate)
     )
     return translate(
         "observe.row",
@@ -75,7 +71,19 @@ def _row(row: notices.ReportRow, translate: Catalogue) -> str:
     )
 
 
-def part_name(translate: Catalogue, indicator: str, name: str) -> str:
+def format_parts(
+    indicator: IndicatorName, parts: Sequence[tuple[str, float]], translate: Catalogue
+) -> list[tuple[str, str]]:
+    """The name and the value of an indicator's first few parts, as the user reads them."""
+    # These two are percentages of their parts, which are counts.
+    unit = "count" if indicator in ("delegation", "reviews") else DEFINITIONS[indicator].unit
+    return [
+        (_part_name(translate, indicator, name), format_value(value, unit, translate))
+        for name, value in parts[:PARTS_SHOWN]
+    ]
+
+
+def _part_name(translate: Catalogue, indicator: str, name: str) -> str:
     """A category in the user's words. Names that the user chose stay as they are."""
     if indicator in ("cost", "quota", "links", "processes"):
         return name.replace(CODEX, translate("observe.codex"))

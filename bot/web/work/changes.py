@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import anyio
 from aiohttp import web
@@ -26,7 +26,7 @@ FILE_LINES = 5000  # on a file's own page
 class PastMerge:
     commit: str
     at: float
-    is_rolled_back: bool
+    is_rolled_back: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,22 +66,23 @@ async def page(view: View, lane: Lane, host: Host) -> web.Response:
 
 async def _merges(view: View, lane: Lane) -> list[PastMerge]:
     records = await queries.merges_and_rollbacks(view.app.store, lane.id, MAX_MERGES)
-    merges: list[tuple[str, float]] = []
-    standing = []
+    merges: dict[int, PastMerge] = {}  # by event
+    in_place: list[int] = []
     for record in records:
         if isinstance(record.event, events.WorkMerged):
-            merges.append((record.event.commit, record.at))
-            standing.append(merges[-1])
-        elif standing:  # a rollback takes out the latest merge that is still in
-            standing.pop()
-    return [PastMerge(*merge, is_rolled_back=merge not in standing) for merge in merges]
+            merges[record.id] = PastMerge(record.event.commit, record.at)
+            in_place.append(record.id)
+        elif in_place:  # a rollback reverts the latest merge that is still in place
+            latest = in_place.pop()
+            merges[latest] = replace(merges[latest], is_rolled_back=True)
+    return list(merges.values())
 
 
 async def _files(view: View, diff: Diff, page_number: int, path: str) -> list[ShownFile]:
     """The one file at `path`, or else the previews of one page of files."""
     files = list(zip(diff.files, patches.by_file(diff.patch), strict=True))
     if path:
-        files = [one for one in files if view.mask(one[0].path) == path]
+        files = [(change, patch) for change, patch in files if view.mask(change.path) == path]
     else:
         files = files[(page_number - 1) * FILES_PER_PAGE :][:FILES_PER_PAGE]
     if not files and (path or page_number > 1):

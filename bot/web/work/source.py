@@ -1,4 +1,4 @@
-"""Finds the iteration that a page is about, and asks its machine without waiting for it."""
+"""Finds a page's iteration and its host, and shows an error page if the host fails."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _Show = Callable[[View, Lane, Host], Awaitable[web.Response]]
 
 
 def of_iteration(show: _Show) -> Callable[[View], Awaitable[web.Response]]:
-    """Make a page of `show`. If the project's machine fails it, the page says why."""
+    """Decorate a page that reads from an iteration's host. It does not wait for an offline one."""
 
     @wraps(show)
     async def page(view: View) -> web.Response:

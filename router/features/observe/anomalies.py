@@ -145,9 +145,9 @@ def _sessions(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:
     for (project, name, why), count in resets.items():
         if why != "asked":
             lanes.setdefault((project, name), {})[why] = count
-    for (project, name), whys in lanes.items():
-        if (count := sum(whys.values())) > limits.resets:
-            yield Anomaly("sessions", count, limits.resets, name, project, _largest(whys))
+    for (project, name), causes in lanes.items():
+        if (count := sum(causes.values())) > limits.resets:
+            yield Anomaly("sessions", count, limits.resets, name, project, _largest(causes))
 
 
 def _reviews(snapshot: MetricsSnapshot, limits: Limits) -> Iterator[Anomaly]:

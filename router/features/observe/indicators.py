@@ -60,11 +60,8 @@ def memory(window: Window) -> Measurement:
 
 
 def writes(window: Window) -> Measurement:
-    return (
-        _count(window, "refused", "memory")
-        if window.snapshot.settings.features.memory
-        else Measurement()
-    )
+    has_memory = window.snapshot.settings.features.memory
+    return _count(window, "refused", "memory") if has_memory else Measurement()
 
 
 def delegation(window: Window) -> Measurement:
@@ -76,8 +73,9 @@ def delegation(window: Window) -> Measurement:
 def sessions(window: Window) -> Measurement:
     """Session resets that the user did not ask for."""
     resets, parts = _count(window, "reset", "session")
+    unasked = None if resets is None else resets - parts.get("asked", 0)
     others = {metric: sum(window.parts(metric).values()) for metric in ("session", "compaction")}
-    return Measurement(resets and resets - parts.get("asked", 0), {**others, **parts})
+    return Measurement(unasked, {**others, **parts})
 
 
 def reviews(window: Window) -> Measurement:
@@ -147,12 +145,10 @@ def percentage(parts: Mapping[str, float], part: str) -> float | None:
 
 def _count(window: Window, metric: str, *sources: str) -> Measurement:
     """A metric's total. It has no data until the metric or one of `sources` has been counted."""
+    if not window.has_source(metric, *sources):
+        return Measurement()
     parts = window.parts(metric)
-    return (
-        Measurement(sum(parts.values()), parts)
-        if window.has_source(metric, *sources)
-        else Measurement()
-    )
+    return Measurement(sum(parts.values()), parts)
 
 
 def _p95(counts: Mapping[float, float]) -> float:

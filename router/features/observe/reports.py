@@ -27,8 +27,6 @@ from router.features.observe.indicators import DEFINITIONS, Indicator, Indicator
 from router.features.observe.notices import DailyOverview, ProposalsWaiting, Report, ReportRow
 from router.features.observe.snapshot import MetricsSnapshot
 from router.features.observe.store import Episodes
-from router.features.proposals import api as proposals
-from router.features.proposals.proposal import Proposal
 
 
 async def on_command(ctx: MessageContext) -> None:
@@ -66,11 +64,6 @@ async def _report(app: AppContext, why: Literal["now", "weekly"]) -> Report:
     earlier = (episode.anomaly for episode in past if episode.anomaly.why != "memory_full")
     found = tuple({a.target: a for a in (*earlier, *anomalies.find(snapshot))}.values())
     return Report(why, tuple(map(ReportRow.of, _indicators(snapshot, found))), found, changed)
-
-
-async def recent_proposals(app: AppContext) -> tuple[Proposal, ...]:
-    async with app.store.transaction() as tx:
-        return tuple(await proposals.recent(tx))
 
 
 async def current_indicators(app: AppContext) -> tuple[Indicator, ...]:

@@ -28,14 +28,14 @@ async def propose(tx: Transaction, proposal: Proposal, place: int | None) -> Non
 def _holds_back_others(last: Proposal, now: float) -> bool:
     if last.state in ("open", "applying"):
         return True
-    # These leave the problem as it was, or may: one pick need not make enough room.
+    # After these the problem may remain. Removing one picked entry may not make enough room.
     if last.state in ("undone", "lapsed") or (last.state == "applied" and last.options):
         return False
     return now - last.since < QUIET_FOR
 
 
 async def is_ruled_out(tx: Transaction, proposal: Proposal) -> bool:
-    """Whether this very change has lately been undone, or has lapsed."""
+    """Whether the same change was undone or lapsed within `QUIET_FOR`."""
     ended = await Proposals(tx).ended_since(proposal.point, proposal.target, tx.now - QUIET_FOR)
     return any(
         one.state in ("undone", "lapsed")

@@ -59,7 +59,7 @@ async def _lapse_all(registry: ActionRegistry, app: AppContext) -> None:
 async def _lapse_if_outdated(
     registry: ActionRegistry, app: AppContext, tx: Transaction, proposal: Proposal
 ) -> bool:
-    with suppress(HostError):  # it cannot be told now, and the gates report why
+    with suppress(HostError):  # its feature is off; if it is approved, the gates say so
         if not await registry.action_for(proposal).applies(app, tx, proposal):
             await lapse(tx, proposal.id)
             return True

@@ -51,7 +51,7 @@ async def read(settings: Settings, tx: Transaction, task: Task, first: EventReco
         state=task.state,
         has_run=any(isinstance(r.event, events.RequestSent) for r in records),
         is_steer=task.steer,
-        is_undone=undos[-1:] == [events.TurnUndone()],
+        is_undone=bool(undos) and isinstance(undos[-1], events.TurnUndone),
         seconds=task.worked + (tx.now - task.since if task.state is TaskState.RUNNING else 0),
         cost=_cost(settings, task, records),
         tokens=task.usage.tokens,
@@ -75,9 +75,13 @@ async def _conversation(
             case events.QuestionPut(text):
                 subject, tool = next(approvals, ("", ""))
                 steps.append(_question(record, subject, tool))
-                posted += [text] * (subject == "plan")
+                if subject == "plan":
+                    posted.append(text)
             case events.QuestionAnswered(text):
-                verdict, _, said = text.partition(" ") if subject else ("", "", _answers(text))
+                if subject:  # an approval's answer begins with its verdict
+                    verdict, _, said = text.partition(" ")
+                else:
+                    verdict, said = "", _answers(text)
                 files = await log.answer_attachments(record)
                 steps.append(Utterance(*where, "answer", said, files, verdict))
             case events.ResultGiven(text) if rest := _without(posted, text):
