@@ -7,8 +7,16 @@ import logging
 import re
 from pathlib import Path
 
-from relay import atomic
-from router.api import DELETED, NEVER, AppContext, Deletions, MessageEvents
+from router.api import (
+    DELETED,
+    NEVER,
+    AppContext,
+    Deletions,
+    EventRecord,
+    Files,
+    MessageEvents,
+    Transaction,
+)
 from router.features.memory.embedded import cited
 from router.features.memory.store import MentalModels, SearchIndex
 
@@ -24,16 +32,10 @@ async def serve(app: AppContext) -> None:
 
     async def step() -> float:
         async with app.store.transaction() as tx:
-            found = await MessageEvents(tx).next_erasure(int(await tx.marks.get(CURSOR)))
-        if found:
-            number, event = found
-            if event:
-                for file in (app.settings.state_dir / "reflections").glob("*.json"):
-                    _erase_source(file, event.id)
-            async with app.store.transaction() as tx:
-                for model in await MentalModels(tx).of(event.project) if event else ():
-                    if event and event.id in cited(model.text):
-                        await MentalModels(tx).update(model, text="", upto=0)
+            if found := await MessageEvents(tx).next_erasure(int(await tx.marks.get(CURSOR))):
+                number, event = found
+                if event:
+                    await _erase(app, tx, event)
                 await tx.marks.advance(CURSOR, number)  # this write triggers the next step
         return NEVER
 
@@ -57,7 +59,15 @@ async def compact_index(app: AppContext) -> None:
     await app.store.changed.follow(step)
 
 
-def _erase_source(file: Path, record: int) -> None:
+async def _erase(app: AppContext, tx: Transaction, event: EventRecord) -> None:
+    for file in (app.settings.state_dir / "reflections").glob("*.json"):
+        _erase_source(tx.files, file, event.id)
+    for model in await MentalModels(tx).of(event.project):
+        if event.id in cited(model.text):
+            await MentalModels(tx).update(model, text="", upto=0)
+
+
+def _erase_source(files: Files, file: Path, record: int) -> None:
     """Blank a saved reflection's quotation of this record. The reflection's own text stays."""
     try:
         saved = json.loads(file.read_bytes())
@@ -68,7 +78,7 @@ def _erase_source(file: Path, record: int) -> None:
             source["text"] = DELETED
         if (page := file.with_suffix(".md")).exists():
             line = re.compile(rf"^(- \[#{record}\] \w+ [^:\n]*: ).*", re.M)
-            atomic.write(page, line.sub(rf"\1{DELETED}", page.read_text("utf-8")).encode())
-        atomic.write(file, json.dumps(saved, ensure_ascii=False, indent=1).encode())
+            files.write(page, line.sub(rf"\1{DELETED}", page.read_text("utf-8")).encode())
+        files.write(file, json.dumps(saved, ensure_ascii=False, indent=1).encode())
     except (OSError, ValueError, LookupError, TypeError) as error:
         log.warning("record %d was not erased from %s: %r", record, file.name, error)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from relay.host import HostError
 from router.api import AppContext, Breaker, Files, KeyedWorkerPool, Notice, Transaction
-from router.features.memory import history, search_terms
+from router.features.memory import erasure, history, search_terms
 from router.features.memory.backend import (
     Backend,
     BackendDownError,
@@ -73,6 +73,7 @@ class Reflector:
         async with app.store.transaction() as tx:
             inquiry = await Inquiries(tx).get(number)
             models = await MentalModels(tx).of(inquiry.project)
+            erased_upto = await tx.marks.get(erasure.CURSOR)
             request = ReflectionRequest(
                 inquiry, await Directives(tx).of(inquiry.project), models, on_outage, on_delay
             )
@@ -85,6 +86,8 @@ class Reflector:
             model = await MentalModels(tx).find(inquiry.model or 0)  # it may have been removed
             if model and latest and isinstance(found, Grounded):
                 await MentalModels(tx).update(model, text=app.mask(found.text), upto=latest[0].id)
+                # It may cite a message that was deleted meanwhile, so those deletions are redone.
+                await tx.marks.set(erasure.CURSOR, erased_upto)
             answered = inquiry if model else replace(inquiry, model=None)
             notice = await _notice(app, tx, answered, found, problem)
             await tx.outbox.add(inquiry.place, notice, inquiry.user)
@@ -130,7 +133,7 @@ async def _notice(
     if isinstance(found, Ungrounded):
         return Found("ungrounded", records[:MAX_SOURCES], is_down, problem, found.bank_sources)
     folder = app.settings.state_dir / "reflections"
-    saved = _save(tx.files, folder, *app.mask((inquiry, found)), records)
+    saved = _save(tx.files, folder, app.mask(inquiry), app.mask(found), records)
     return Reflected(
         found.text,
         found.sections,

@@ -46,9 +46,9 @@ def _rewrite(
         try:
             row = json.loads(line)
             new = app.mask(row)
-            if (row["ts"], row["context"]) in erased:
+            if (row.get("ts"), row.get("context")) in erased:
                 new["trigger"] = DELETED
-        except (ValueError, LookupError, TypeError):  # edited by hand
+        except (ValueError, AttributeError, TypeError):  # edited by hand
             return line
         return line if new == row else _line(new)
 

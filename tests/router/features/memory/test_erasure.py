@@ -1,4 +1,4 @@
-"""What Hindsight is told of a deleted message."""
+"""A deleted message leaves Hindsight, and a mental model that is still being written."""
 
 import pytest
 from aiohttp import web
@@ -6,6 +6,7 @@ from aiohttp.test_utils import TestServer
 
 from relay import runs
 from tests.rig.loopback import until
+from tests.router.features.memory.memory_harness import citing
 from tests.router.features.memory.test_backends import BackendHarness
 
 
@@ -46,3 +47,16 @@ async def test_a_deletion_waits_for_the_server_across_a_restart(harness, thread,
         documents.is_away = False
         await harness.restart()
         await until(lambda: list(documents.texts.values()) == ["Done: [deleted]"])
+
+
+async def test_a_mental_model_does_not_keep_what_is_deleted_while_it_is_written(memory):
+    message = await memory.channel.say("visit zanzibar")
+    memory.host.next_run()
+    await memory.channel.say("!mental add zanzibar")
+    run = memory.host.runs[-1]
+    await memory.channel.amend(message, None)
+
+    await memory.harness.continue_run(*citing(run.spec), run=run)
+
+    assert await memory.harness.rows("SELECT open FROM inquiries") == [(0,)]
+    assert await memory.harness.rows("SELECT text FROM mental_models") == [("",)]

@@ -33,7 +33,7 @@ async def test_a_deleted_request_goes_and_the_others_stay(rules):
 
 
 async def test_a_line_from_before_masking_is_masked_and_a_broken_one_stays(rules):
-    row = json.dumps({"ts": "2026-01-01T00:00:00Z", "trigger": f"use {TOKEN}", "context": "shop"})
+    row = json.dumps({"ts": "2026-01-01T00:00:00Z", "trigger": f"use {TOKEN}"})
     rules.write("errors.jsonl", f"{row}\nnot json\n")
     await rules.harness.restart()
     masked = row.replace(TOKEN, "[secret]")
