@@ -21,7 +21,7 @@ from router.commands.help import TOPICS, HelpTopic
 from router.features.delivery.notices import Offer
 from router.features.gates.changes import Finding
 from router.features.memory import history
-from router.features.memory.backend import Weekly
+from router.features.memory.embedded import Weekly
 from router.features.memory.governor.suggestions import suggest_edits
 from router.features.memory.notices import HistoryRecord, Reflected
 from router.features.proposals.notices import ProposalList, Proposed

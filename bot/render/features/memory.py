@@ -119,7 +119,7 @@ def _fallback_note(
 def _coverage(notice: notices.Reflected, translate: Catalogue) -> str:
     """What the reflection left out. A week's summary also says when that is nothing."""
     if (coverage := notice.coverage) is None:
-        return translate("memory.read.unknown") if notice.sections else ""
+        return ""
     if coverage.read >= coverage.total:
         return translate("memory.read.all", **vars(coverage)) if notice.sections else ""
     return translate(f"memory.read.{'latest' if coverage.since else 'best'}", **vars(coverage))

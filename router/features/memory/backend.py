@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pydantic import BaseModel, ValidationError
-
 from router.api import AppContext, Breaker, Transaction
 from router.features.memory.hindsight.notices import BankSource, Cause, ServerProblem
 from router.features.memory.store import Directive, Inquiry, MentalModel, Template
@@ -22,13 +20,6 @@ TASKS: dict[Template, str] = {
     "style-brief": "Describe how the user likes work to be done and reported.",
     "raw": "Answer the question.",
 }
-
-
-class Weekly(BaseModel):
-    done: tuple[str, ...]
-    decisions: tuple[str, ...]
-    open: tuple[str, ...]
-    risks: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -93,11 +84,3 @@ class BackendDownError(Exception):
 class Backend(Protocol):
     async def reflect(self, app: AppContext, request: ReflectionRequest) -> Reflection:
         """Answer the inquiry. If it has a `model`, write that summary, from records only."""
-
-
-def sections_in(text: str) -> dict[str, tuple[str, ...]] | None:
-    """The sections of a weekly answer, or None if the text has no JSON of that shape."""
-    try:
-        return dict(Weekly.model_validate_json(text[text.find("{") : text.rfind("}") + 1]))
-    except ValidationError:
-        return None

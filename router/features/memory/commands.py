@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass, replace
 from typing import TypeVar, get_args
 
 from router.api import (
@@ -40,6 +41,7 @@ _BUDGET_FLAG = re.compile(
     rf"\s?(?<![a-z0-9`-]){_DASHES}(?:budget|ｂｕｄｇｅｔ)(?![a-z-])[\s=＝:：]*([a-zａ-ｚ]*)", re.I
 )
 GLOBAL_FLAG = re.compile(rf"(?:^|\s){_DASHES}(?:global|ｇｌｏｂａｌ)(?!\S)", re.I)
+USER_FLAG = re.compile(rf"{_DASHES}(?:user|ｕｓｅｒ)(?!\S)", re.I)
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
 )
@@ -51,13 +53,25 @@ _MENTAL = Subcommands(
 )
 
 
+@dataclass(frozen=True)
+class _Asked:
+    """What follows `!reflect`."""
+
+    question: str
+    template: Template
+    budget: Budget
+
+    def inquiry(self, lane: Lane, place: int, user: int, now: float) -> Inquiry:
+        return Inquiry(
+            lane.project, lane.id, place, user, now, self.question, self.template, self.budget
+        )
+
+
 async def reflect(ctx: MessageContext) -> None:
     if isinstance(asked := _parse(ctx.argument), Notice):
         await ctx.reply(asked)
-        return
-    async with ctx.mark_handled() as tx:
-        await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), *asked))
-    await ctx.app.surface.acknowledge(ctx.message)
+    else:
+        await _queue(ctx, asked)
 
 
 async def prepare_scheduled(_app: AppContext, argument: str) -> ScheduledRun | Notice:
@@ -67,14 +81,27 @@ async def prepare_scheduled(_app: AppContext, argument: str) -> ScheduledRun | N
 
     async def run(tx: Transaction, lane: Lane, place: int, user: int) -> None:
         waiting = [one for one in await Inquiries(tx).waiting() if one.lane == lane.id]
-        if not any((one.question, one.template, one.budget) == asked for one in waiting):
-            await Inquiries(tx).put(Inquiry(lane.project, lane.id, place, user, tx.now, *asked))
+        if asked not in (_Asked(one.question, one.template, one.budget) for one in waiting):
+            await Inquiries(tx).put(asked.inquiry(lane, place, user, tx.now))
 
     return run
 
 
-def _parse(typed: str) -> tuple[str, Template, Budget] | Notice:
-    """The question, template and budget that follow `!reflect`, or why they are refused."""
+async def _queue(ctx: MessageContext, asked: _Asked, model: MentalModel | None = None) -> None:
+    """Store the inquiry. Its answer becomes the text of `model`, which is stored if it is new."""
+    lane_id = ctx.found_lane.id if ctx.found_lane else ctx.binding and ctx.binding.chat
+    assert lane_id
+    async with ctx.mark_handled() as tx:
+        lane = await tx.lanes.get(lane_id)
+        inquiry = asked.inquiry(lane, ctx.message.place, ctx.message.user, tx.now)
+        if model:
+            inquiry = replace(inquiry, model=model.id or (await MentalModels(tx).put(model)).id)
+        await Inquiries(tx).put(inquiry)
+    await ctx.app.surface.acknowledge(ctx.message)
+
+
+def _parse(typed: str) -> _Asked | Notice:
+    """The argument of `!reflect`, or why it is refused."""
     flags = list(_BUDGET_FLAG.finditer(typed))
     budget = next((b for b in BUDGETS if flags and b == grammar.key(flags[0][1])), None)
     if flags and (len(flags) > 1 or budget is None):
@@ -89,7 +116,8 @@ def _parse(typed: str) -> tuple[str, Template, Budget] | Notice:
         return Misused("reflect")
     if len(question) > MAX_TEXT:
         return MemoryNote("too_long", str(MAX_TEXT))
-    return question, template, budget or ("high" if template in ("weekly", "conflicts") else "mid")
+    default_budget: Budget = "high" if template in ("weekly", "conflicts") else "mid"
+    return _Asked(question, template, budget or default_budget)
 
 
 def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
@@ -98,13 +126,6 @@ def _option(typed: str, choices: tuple[T, ...]) -> tuple[T | None, str]:
         if (rest := grammar.after(choice, typed)) is not None and not re.match(r"[-_]", rest):
             return choice, "" if grammar.is_blank(rest) else rest.lstrip(":： ").strip()
     return None, typed.strip()
-
-
-def _origin(tx: Transaction, ctx: MessageContext) -> tuple[str, int, int, int, float]:
-    """The first fields of an `Inquiry`: project, lane, place, user and time."""
-    lane = ctx.found_lane.id if ctx.found_lane else ctx.binding and ctx.binding.chat
-    assert lane
-    return ctx.project, lane, ctx.message.place, ctx.message.user, tx.now
 
 
 async def directives(ctx: MessageContext) -> None:
@@ -169,11 +190,7 @@ async def mental(ctx: MessageContext) -> None:
 
 
 async def _write(ctx: MessageContext, model: MentalModel) -> None:
-    """Store the mental model if it is new, and queue the inquiry that writes its text."""
-    async with ctx.mark_handled() as tx:
-        number = model.id or (await MentalModels(tx).put(model)).id
-        await Inquiries(tx).put(Inquiry(*_origin(tx, ctx), model.query, "raw", "high", number))
-    await ctx.app.surface.acknowledge(ctx.message)
+    await _queue(ctx, _Asked(model.query, "raw", "high"), model)
 
 
 async def _row(app: AppContext, model: MentalModel, text: str) -> ModelRow:

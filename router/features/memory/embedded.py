@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic import BaseModel, ValidationError
+
 from relay import runs
 from relay.workspace import Workspace
 from router.api import (
@@ -43,11 +45,19 @@ _NOTES_PROMPT = (
     "These records are one part of a week. In about 3000 characters and in their own language, "
     "note for each day what was done, decided, left open or put at risk."
 )
+DIRECTIVES_PROMPT = "The user's standing instructions. An earlier one outranks a later:"
 _RETRY_PROMPT = (
     "Your last answer cited no record, cited one that is not above, or had the wrong format."
 )
 _CITATION = re.compile(r"[\[［【]\s*[#＃]\d[^\]］】\n]{0,300}[\]］】]")
 _NUMBER = re.compile(r"[#＃,，、;；]\s*(\d{1,18})(?!\d|-\d\d-)")  # but not a date's year
+
+
+class Weekly(BaseModel):
+    done: tuple[str, ...]
+    decisions: tuple[str, ...]
+    open: tuple[str, ...]
+    risks: tuple[str, ...]
 
 
 class Embedded:
@@ -59,10 +69,10 @@ class Embedded:
             return await _over_week(app, request)
         models = _models(request)
         is_enough = await _models_suffice(app, inquiry, models)
-        records, coverage = ((), None) if is_enough else await _evidence(app, inquiry)
+        records, coverage = ((), None) if is_enough else await evidence(app, inquiry)
         if not (models or records):
             return NoEvidence()
-        summaries = "\n".join(f"<summary of={m.query!r}>\n{m.text}\n</summary>" for m in models)
+        summaries = "\n".join(map(summary_block, models))
         material = f"{summaries}\n{history.for_model(app, records)}".strip()
         citable = (*(record.id for record in records), *cited(summaries))
         return await _ask(app, request, material, citable, coverage)
@@ -74,21 +84,30 @@ async def _over_week(app: AppContext, request: ReflectionRequest) -> Reflection:
     week = await periods.read(app, inquiry, WEEK, SIZES[inquiry.budget][1])
     if not week.stages:
         return NoEvidence()
-    stages = [(history.for_model(app, s), [record.id for record in s]) for s in week.stages]
-    if len(stages) == 1:
-        return await _ask(app, request, *stages[0], week.coverage)
+    if len(week.stages) == 1:
+        return await _ask_about(app, request, week.stages[0], week.coverage)
     # The user's directives shape the answer, and could make the notes leave things out.
     question = f"{_NOTES_PROMPT}\n{inquiry.question}".strip()
     for_notes = replace(
         request, inquiry=replace(inquiry, template="raw", question=question), directives=()
     )
     notes = []
-    for material, citable in stages:
-        if not isinstance(note := await _ask(app, for_notes, material, citable), Grounded):
+    for stage in week.stages:
+        if not isinstance(note := await _ask_about(app, for_notes, stage), Grounded):
             return note
         notes.append(f"<notes>\n{note.text}\n</notes>")
     material = "\n".join(notes)
     return await _ask(app, request, material, cited(material), week.coverage)
+
+
+async def _ask_about(
+    app: AppContext,
+    request: ReflectionRequest,
+    records: Sequence[HistoryRecord],
+    coverage: Coverage | None = None,
+) -> Reflection:
+    citable = [record.id for record in records]
+    return await _ask(app, request, history.for_model(app, records), citable, coverage)
 
 
 async def _ask(
@@ -117,6 +136,10 @@ def cited(text: str) -> tuple[int, ...]:
     """The ids of the records that the text cites, as in [#12], without repeats."""
     numbers = (int(n) for citation in _CITATION.findall(text) for n in _NUMBER.findall(citation))
     return tuple(dict.fromkeys(numbers))
+
+
+def summary_block(model: MentalModel) -> str:
+    return f"<summary of={model.query!r}>\n{model.text}\n</summary>"
 
 
 def is_about(model: MentalModel, question: str) -> bool:
@@ -156,7 +179,7 @@ async def _models_suffice(app: AppContext, inquiry: Inquiry, models: Sequence[Me
     return not any([await is_stale(app, model) for model in models])
 
 
-async def _evidence(app: AppContext, inquiry: Inquiry) -> tuple[Sequence[HistoryRecord], Coverage]:
+async def evidence(app: AppContext, inquiry: Inquiry) -> tuple[Sequence[HistoryRecord], Coverage]:
     """The best matches, or with no question the latest records, oldest first."""
     terms, (limit, length) = search_terms.subject(inquiry.question), SIZES[inquiry.budget]
     query = search_terms.any_of(terms)
@@ -198,18 +221,26 @@ def _system(app: AppContext, request: ReflectionRequest) -> str:
             f"Sum up this one topic alone, in about 1000 characters: {backend.MAX_MODEL} at most."
         )
     if inquiry.template == "weekly":
-        schema = json.dumps(backend.Weekly.model_json_schema())
+        schema = json.dumps(Weekly.model_json_schema())
         lines.append(f"Reply with only JSON of this schema: {schema}")
     if active := [f"- {directive.text}" for directive in request.directives if directive.active]:
-        lines += ["The user's standing instructions. An earlier one outranks a later:", *active]
+        lines += [DIRECTIVES_PROMPT, *active]
     return "\n".join(lines)
 
 
 def _validate(inquiry: Inquiry, text: str, citable: set[int]) -> Grounded | None:
     """The answer, or None if its citations, format or length are wrong."""
-    sections = backend.sections_in(text) if inquiry.template == "weekly" else {}
+    sections = _weekly_sections(text) if inquiry.template == "weekly" else {}
     records = cited(text)
     is_too_long = inquiry.model and len(text) > backend.MAX_MODEL
     if sections is None or is_too_long or not records or not citable.issuperset(records):
         return None
     return Grounded("" if sections else text, records, sections)
+
+
+def _weekly_sections(text: str) -> dict[str, tuple[str, ...]] | None:
+    """The sections of a weekly answer, or None if the text has no JSON of that shape."""
+    try:
+        return dict(Weekly.model_validate_json(text[text.find("{") : text.rfind("}") + 1]))
+    except ValidationError:
+        return None

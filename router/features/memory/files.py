@@ -5,19 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from relay.host import HostError
 from router.api import Transaction, events
-from router.features.memory.store import FileName, Version, Versions
+from router.features.memory.store import FileName, Version, Versions, Writer
 
 CAPS: dict[FileName, int] = {"USER.md": 1375, "MEMORY.md": 2200}
 NEARLY_FULL = 0.8
 SEPARATOR = "\n§\n"
 MAX_FILE = 64 * 1024
 _BETWEEN = re.compile(r"^[ \t\u3000]*§[ \t\u3000]*$", re.M)
-
-Writer = Literal["user", "claude", "governor", "proposal", "restored"]
 
 
 class UnreadableError(HostError):

@@ -138,11 +138,9 @@ async def search(
 ) -> tuple[HistoryRecord, ...]:
     query = search_terms.all_of(typed)
     found = await find(app, project, query, MAX_RESULTS + 1) if query else []
-    found_events = [event for event in found if not (exclude and event.task == exclude.id)][
-        :MAX_RESULTS
-    ]
+    kept = [event for event in found if not (exclude and event.task == exclude.id)]
     async with app.store.transaction() as tx:
-        return await to_records(app, tx, found_events, search_terms.subject(typed), length)
+        return await to_records(app, tx, kept[:MAX_RESULTS], search_terms.subject(typed), length)
 
 
 def for_model(app: AppContext, records: Sequence[HistoryRecord]) -> str:

@@ -54,9 +54,8 @@ def words(typed: str) -> frozenset[str]:
 def subject(question: str) -> frozenset[str]:
     """The words that say what a question is about."""
     folded = grammar.fold(question)
-    runs = _RUN.findall(_QUESTION_WORDS.sub(lambda found: found[1] or " ", folded)) or _RUN.findall(
-        folded
-    )
+    without_question_words = _QUESTION_WORDS.sub(lambda found: found[1] or " ", folded)
+    runs = _RUN.findall(without_question_words) or _RUN.findall(folded)
     terms = [t for han, word in runs for t in (_pairs(han) if han else [_ENDING.sub("", word)])]
     return frozenset([term for term in terms if len(term) > 1][:MAX_TERMS] or terms[:MAX_TERMS])
 

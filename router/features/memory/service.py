@@ -31,6 +31,7 @@ from router.api import (
     grammar,
 )
 from router.features.memory import files, screening
+from router.features.memory.commands import USER_FLAG
 from router.features.memory.files import CAPS, NEARLY_FULL, MemoryFiles, UnreadableError
 from router.features.memory.notices import (
     FileContents,
@@ -142,12 +143,10 @@ class MemoryService:
     async def _command(self, tx: Transaction, typed: str, identifiers: dict[str, str]) -> Notice:
         entries = {file: await self.memory_files.read(tx, file) for file in CAPS}
         if not typed.strip():
-            return MemoryShown(
-                tuple(contents_of(file, entries) for file, entries in entries.items())
-            )
+            return MemoryShown(tuple(contents_of(file, entries[file]) for file in CAPS))
         match _SUBCOMMANDS.parse(typed):
             case Subcommand("add", text):
-                if flag := re.match(r"(--|－－|[—–]{1,2})user(\s|$)", text, re.I):
+                if flag := USER_FLAG.match(text):
                     return await self._add(tx, "USER.md", text[flag.end() :], identifiers)
                 return await self._add(tx, "MEMORY.md", text, identifiers)
             case Subcommand("forget", text):

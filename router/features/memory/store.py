@@ -14,6 +14,7 @@ from router.api import EventRecord, Table
 FileName = Literal["USER.md", "MEMORY.md"]
 Template = Literal["priming", "history", "conflicts", "weekly", "style-brief", "raw"]
 Budget = Literal["low", "mid", "high"]
+Writer = Literal["hand", "user", "claude", "governor", "proposal", "restored"]
 EVERY_PROJECT = ""  # the project of a global directive
 MAX_COMPLETIONS = 16
 _PREFIX = re.compile(r'"([a-z0-9]{2,})"\*')  # one of a single character has an index already
@@ -23,7 +24,7 @@ _PREFIX = re.compile(r'"([a-z0-9]{2,})"\*')  # one of a single character has an 
 class Version:
     file: Annotated[FileName, stored_as("book")]
     at: float
-    why: Literal["hand", "user", "claude", "governor", "proposal", "restored"]
+    why: Writer
     text: str
     id: int = 0
 

@@ -65,7 +65,7 @@ async def propose(
         raise ToolError("The user did not write this just now, so it is not their correction.")
     try:
         rule = drafts.new_rule(
-            correction.type if not (correction.require and correction.type == "ban") else "gap",
+            "gap" if correction.require and correction.type == "ban" else correction.type,
             correction.text,
             app.clock.now(),
             match=correction.match,

@@ -11,6 +11,7 @@ from router.api import Table, TaskState, Transaction, WaitingItem
 from router.features.rules.rule import Rule, parse
 
 Source = Literal["user", "claude", "scan", "import"]
+_FINISHED = tuple(state.value for state in TaskState if state.finished)
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,7 @@ class Blocks(Table[Block]):
 
     async def drop_before(self, when: float) -> None:
         """Forget the older blocks, except in a lane whose tasks may yet make an allowed call."""
-        finished = tuple(state.value for state in TaskState if state.finished)
-        busy = f"SELECT lane FROM tasks WHERE state NOT IN {finished}"
+        busy = f"SELECT lane FROM tasks WHERE state NOT IN {_FINISHED}"
         await self._tx.execute(f"DELETE FROM blocks WHERE at < ? AND lane NOT IN ({busy})", when)
 
 
@@ -95,9 +95,8 @@ class Obligations(Table[Obligation]):
     name, record = "obligations", Obligation
 
     async def drop_finished(self) -> None:
-        finished = tuple(state.value for state in TaskState if state.finished)
         state = "(SELECT state FROM tasks WHERE id = obligations.id)"
-        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {finished}")
+        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {_FINISHED}")
 
 
 class Drafts(Table[Draft]):

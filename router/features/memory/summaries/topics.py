@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from router.api import AppContext, EventRecord, Lane, Task, Transaction
 from router.features.memory import history, search_terms
-from router.features.memory.embedded import is_about
+from router.features.memory.embedded import is_about, summary_block
 from router.features.memory.store import MentalModel, MentalModels, SearchIndex
 
 MAX_GIVEN = 6000  # characters of whole models, at a session's start or in one result
@@ -37,7 +37,7 @@ async def for_new_session(
     own = await _written(tx, lane)
     on_topic = _about([*own, *from_bank], task.request.text, lane.title)
     fresh = [m for m in on_topic if m in own and not await _newer_records(app, tx, m, task)]
-    given = _fitting({model: _block(app, model) for model in fresh})
+    given = _fitting({model: app.mask(summary_block(model)) for model in fresh})
     others = [model for model in on_topic if model not in given]
     return "\n".join(filter(None, [_GIVEN if given else "", *given.values(), _names(app, others)]))
 
@@ -95,16 +95,13 @@ async def _newer_records(
 
 
 async def _with_updates(app: AppContext, tx: Transaction, model: MentalModel, task: Task) -> str:
+    summary = app.mask(summary_block(model))
     if not model.project:
-        return f"{_block(app, model)}\n{_FROM_BANK}"
+        return f"{summary}\n{_FROM_BANK}"
     if not (newer := await _newer_records(app, tx, model, task)):
-        return _block(app, model)
+        return summary
     records = await history.to_records(app, tx, newer, search_terms.subject(model.query), EXCERPT)
-    return "\n".join([_block(app, model), _STALE, history.for_model(app, records)])
-
-
-def _block(app: AppContext, model: MentalModel) -> str:
-    return app.mask(f"<summary of={model.query!r}>\n{model.text}\n</summary>")
+    return "\n".join([summary, _STALE, history.for_model(app, records)])
 
 
 def _names(app: AppContext, models: list[MentalModel]) -> str:

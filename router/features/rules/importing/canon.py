@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from router.api import Files
+from router.api import CORRECTIONS, Files
 from router.features.rules.library import (
     EXPIRED,
     FOLDERS,
@@ -51,9 +51,13 @@ class ImportResult:
 
     @property
     def notice(self) -> RulesImported:
-        advisory = sum(rule.is_advisory for rule in self.added)
-        counts = (len(self.added), advisory, self.same, len(self.conflicts), self.checklists)
-        return RulesImported(*counts)
+        return RulesImported(
+            added=len(self.added),
+            advisory=sum(rule.is_advisory for rule in self.added),
+            same=self.same,
+            conflicts=len(self.conflicts),
+            checklists=self.checklists,
+        )
 
 
 def export(library: Library, project: str, now: float) -> bytes | None:
@@ -68,7 +72,7 @@ def export(library: Library, project: str, now: float) -> bytes | None:
         "version": "2.7.2",
         "last_modified": iso_time(now),
         "total_rules": len(rules),
-        "total_errors": IMMEDIATE.read(library.root / "errors.jsonl").count(b"\n"),
+        "total_errors": IMMEDIATE.read(library.root / CORRECTIONS).count(b"\n"),
     }
     patterns = {
         kind: {r.id: r.fields.get("keywords") or [] for r in rules if r.folder == kind}
@@ -137,7 +141,8 @@ def _is_wanted(path: PurePosixPath) -> bool:
 
 def import_entry(library: Library, entry: ArchiveEntry, result: ImportResult, files: Files) -> None:
     """Import one file, and note the outcome in `result`."""
-    (path, data), folder = entry, entry[0].parent.name.lower()
+    path, data = entry
+    folder = path.parent.name.lower()
     try:
         if folder == "checklists":
             parse_checklist(path.stem, data)

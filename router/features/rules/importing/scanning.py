@@ -56,10 +56,10 @@ async def weekly(library: Library, app: AppContext) -> None:
     async with app.store.transaction() as tx:
         bindings = {binding.project: binding for binding in await tx.bindings.all()}
     for number, binding in enumerate(bindings.values()):
-        shared, disabled = (
-            ([], []) if number else (await _shared_files(app), await _disabled_plugins(app))
-        )
-        sources = shared + await _project_files(app, binding.chat)
+        is_first = number == 0
+        sources = await _shared_files(app) if is_first else []
+        sources += await _project_files(app, binding.chat)
+        disabled = await _disabled_plugins(app) if is_first else []
         async with app.store.transaction() as tx:
             for notice in (*await _make_drafts(tx, library, sources), *disabled):
                 await tx.outbox.add(binding.id, notice)

@@ -12,7 +12,7 @@ async def test_the_user_adds_to_either_file_and_forgets_by_number_or_by_words(me
     for typed in (
         "add Prefer uv",
         "add 先写测试\r\n再写代码",
-        "add --user 喜欢简短",
+        "add －－ｕｓｅｒ 喜欢简短",
         "ADD Prefer pnpm",
     ):
         assert (await memory.reply(f"!memory {typed}")).why == "user"
