@@ -56,7 +56,7 @@ async def main(arguments: Namespace) -> int:
 
 
 async def _relay(arguments: Namespace) -> Report:
-    file = config.locate(arguments.config)
+    file = config.locate(arguments.config, in_project=True)
     settings = config.load(file)
     turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
     report = Report("failed", "Stopped by a signal.")

@@ -71,3 +71,9 @@ async def test_doctor_warns_of_a_missing_specify_if_a_project_uses_spec_kit(
 
     assert found.state == state and found.detail.endswith(": shop") == (state == "warn")
     assert ("install specify-cli" in found.fix) != is_installed
+
+
+async def test_chat_and_relay_do_not_take_a_projects_own_config_toml_for_theirs(user):
+    (user.project / "config.toml").write_text('baseURL = "https://example.com/"')
+    assert (await user.shell("chat")).returncode == 0
+    assert "Standard input is empty" in (await user.shell("relay")).stdout
