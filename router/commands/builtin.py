@@ -120,6 +120,7 @@ def builtin() -> Feature:
         [Periodic("lifetimes", lifetimes.next_sweep, lifetimes.sweep)],
         instructions=old_paths.instructions,
         guard=old_paths.guard,
+        waiting=voice_notes.waiting,
         prepare=env_secrets.learn_at_start,
         workers=[offers.serve, background.serve, erasure.serve],
     )

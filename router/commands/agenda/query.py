@@ -33,7 +33,7 @@ async def _waiting(
     for source in sources:
         items += await source(tx)
     items.sort(key=lambda item: item.since)
-    return tuple([await _waiting_row(tx, item, _excerpt(mask, item.text)) for item in items])
+    return tuple([await _waiting_row(tx, item, _item_text(mask, item)) for item in items])
 
 
 async def current_agenda(app: AppContext) -> Agenda:
@@ -85,6 +85,12 @@ async def _background_row(app: AppContext, tx: Transaction, lane: Lane) -> Agend
 def _row(lane: Lane, kind: str, since: float, text: str = "") -> AgendaRow:
     place = lane.place or lane.channel
     return AgendaRow(kind, since, text, lane.id, lane.project, lane.name, lane.channel, place)
+
+
+def _item_text(mask: Callable[[str], str], item: WaitingItem) -> str:
+    text = _excerpt(mask, item.text)
+    is_question = item.kind == TaskState.WAITING
+    return text.partition("\n- ")[0] if is_question else text  # without the question's options
 
 
 def _excerpt(mask: Callable[[str], str], text: str) -> str:

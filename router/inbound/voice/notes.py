@@ -7,6 +7,7 @@ from dataclasses import replace
 from router.inbound.voice.notices import DROP, EDIT, RETRY, SEND, Transcript, VoiceReply
 from router.inbound.voice.store import State, VoiceNote, VoiceNotes
 from router.model import grammar
+from router.model.agenda import WaitingItem
 from router.model.messages import Action, Press
 from router.model.notices import Misused, Notice, SimpleReply
 from router.runtime.command import Command, MessageContext, is_users_own
@@ -29,6 +30,10 @@ async def draft(tx: Transaction, action: Action) -> str:
     """The transcript that an Edit button's form starts with. Empty for any other button."""
     note = await VoiceNotes(tx).find(action.ref) if action.verb == EDIT else None
     return note.text if note else ""
+
+
+async def waiting(tx: Transaction) -> list[WaitingItem]:
+    return await VoiceNotes(tx).waiting_items()
 
 
 async def erase(tx: Transaction, message: int) -> None:

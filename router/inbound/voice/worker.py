@@ -32,9 +32,7 @@ class TranscriptionError(Exception):
 
 
 def transcription(transcribe: Transcriber) -> Feature:
-    return Feature(
-        workers=[partial(_serve, transcribe)], waiting=lambda tx: VoiceNotes(tx).waiting_items()
-    )
+    return Feature(workers=[partial(_serve, transcribe)])
 
 
 async def _serve(transcribe: Transcriber, app: AppContext) -> None:

@@ -35,6 +35,12 @@ def pings(threads):
     return sum(post.pinged is not None for thread in threads for post in thread.posts)
 
 
+async def test_a_question_is_listed_without_its_options(harness, host, thread):
+    host.next_run(asking("Which?"))
+    await thread.say("go")
+    assert [row.text for row in (await shown(harness.channel)).waiting] == ["Which?"]
+
+
 async def test_what_waits_is_listed_oldest_first_with_its_place_and_then_what_runs(harness, host):
     threads = []
     for step in (

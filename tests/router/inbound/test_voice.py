@@ -3,10 +3,12 @@
 import anyio
 import pytest
 
-from router.commands.agenda.query import current_agenda
+from bot.features import features
+from router.commands.agenda.query import current_agenda, read_waiting
 from router.inbound.voice.notices import DROP, EDIT, RETRY, SEND, NotTranscribed, Transcript
 from router.inbound.voice.worker import TranscriptionError, transcription
 from router.model.messages import Action, Voice
+from router.model.settings import Settings
 from tests.router.harness import asking
 
 WORDS = "把登录页改成蓝色"
@@ -111,6 +113,13 @@ async def test_a_transcript_waits_in_the_inbox_until_it_is_decided(harness, thre
     assert (row.text, row.place, row.project) == (WORDS, thread.id, "shop")
     await thread.press(Action(DROP, note.id))
     assert not (await current_agenda(harness.router.app)).waiting
+
+
+async def test_the_shells_status_lists_a_transcript_too(harness, thread, replies):
+    await speak(harness, thread)
+    sources = [feature.waiting for feature in features(Settings()) if feature.waiting]
+    [row] = await read_waiting(harness.router.app.store, sources, str)
+    assert row.text == WORDS
 
 
 async def test_a_long_or_silent_note_is_refused(harness, thread, replies):
