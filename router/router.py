@@ -138,7 +138,7 @@ class Router:
         fresh = []
         async with self.app.store.transaction() as tx:
             for message in (without_secret(self.commands, one, self.app.mask) for one in messages):
-                is_request = await requests.is_surely_one(self.app, self.commands, tx, message)
+                is_request = await requests.is_surely_request(self.app, self.commands, tx, message)
                 if await tx.inbox.add(message, acknowledged=is_request) and is_request:
                     fresh.append(message)
             await tx.marks.advance(CURSOR, cursor)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anyio
 
-from bot import config
+from bot import config, key_file
 from bot.errors import UserError
 from bot.web.access import AccessKey
 from router.api import backups, schema
@@ -36,7 +36,7 @@ async def main(arguments: Namespace) -> int:
 
 def _secrets(settings: config.Config) -> list[str]:
     """The values to keep out of the backup, including those that only the service's file has."""
-    file, from_shell = settings.state_dir / "service.env", settings.secrets
+    file, from_shell = key_file.file_in(settings.state_dir), settings.secrets
     try:
         words = shlex.split(file.read_text("utf-8-sig"), comments=True) if file.exists() else []
     except ValueError as error:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from bot import certificates, config, key_file
 from bot.errors import UserError
+from bot.invocation import NAME
 from bot.render.catalogue import Catalogue
 
-NAME = "hermes-router"
 STOP_SECONDS, RESTART_SECONDS = 20, 10
 _NEEDED_VARIABLES = re.compile(
     rf"{config.PREFIX}(?!CONFIG$).*|ANTHROPIC_.*|CLAUDE_(CONFIG_DIR|CODE_(OAUTH_TOKEN|USE_.*))"

@@ -33,9 +33,8 @@ async def main(arguments: Namespace) -> int:
     server = hosts.server(settings)
     from relay.remote.transport import serve
 
-    worker_dir = (
-        settings.state_dir / "worker"
-    )  # so that a router on this machine can share the config
+    # A folder of its own, so that a router on this machine can share the config.
+    worker_dir = settings.state_dir / "worker"
     with app.claim(worker_dir):
         watcher = ConfigWatcher(file, settings, LearningMask(settings.secrets, settings.state_dir))
         logs.start(worker_dir, watcher.mask, echo=True)

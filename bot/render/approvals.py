@@ -66,7 +66,7 @@ def _grants(notice: grant_notices.GrantList, translate: Catalogue) -> RenderedMe
 
 @lay_out.register
 def _revoked(notice: grant_notices.GrantRevoked, translate: Catalogue) -> RenderedMessage:
-    # These are in the hands of a running process, which cannot be made to drop them.
+    # A running process has been given these, and keeps them until its turn ends.
     key = "after_turn" if notice.row.kind in ("host", "service", "rule") else "now"
     return RenderedMessage(translate(f"GrantRevoked.{key}", row=_row(notice.row, translate)))
 

@@ -35,7 +35,7 @@ def _misused(notice: notices.Misused, translate: Catalogue) -> RenderedMessage:
 
 
 def _under(topic: str, commands: Iterable[str]) -> list[str]:
-    """A topic is no wording, so only the English entry has it."""
+    """The commands of a topic. Only the English entry of a command names its topic."""
     return [
         name for name in commands if command_templates("en").get(f"command.{name}.topic") == topic
     ]

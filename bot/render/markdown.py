@@ -240,7 +240,7 @@ def _cells(line: str) -> list[str]:
 def _grid(rows: list[list[str]]) -> list[str]:
     """The table aligned in a code block, unless it would wrap or its links would stop working."""
     rows = [[_unstyled(cell) for cell in row] for row in rows]
-    sizes = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    sizes = [max(map(columns, column)) for column in zip(*rows, strict=True)]
     if sum(sizes) + 2 * (len(sizes) - 1) > _PHONE_COLUMNS:
         return []
     rows.insert(1, ["-" * size for size in sizes])
@@ -281,9 +281,10 @@ def _unstyled(cell: str) -> str:
 
 
 def _pad(cell: str, size: int) -> str:
-    return cell + " " * (size - _columns(cell))
+    return cell + " " * (size - columns(cell))
 
 
-def _columns(text: str) -> int:
+def columns(text: str) -> int:
+    """The width on a screen, where a Chinese character takes two columns."""
     visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(char) in ("W", "F") else 1 for char in visible)

@@ -10,7 +10,7 @@ from router.runtime.command_buttons import run_command
 from router.runtime.context import AppContext
 from router.runtime.feature import Button
 
-FIRST = ("inbox", "diff", "finish", "stop")  # shown after the first thing: asking for something
+FIRST = ("inbox", "diff", "finish", "stop")  # the commands on the help's first page
 # By name, the words that also ask for it. A command's catalogue entry names its topic.
 TOPICS = {
     "work": ("任务", "任務"),

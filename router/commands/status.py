@@ -41,7 +41,7 @@ async def status(ctx: MessageContext) -> None:
             else selection.candidate_providers(settings, lane)[0]
         )
         breaker = await tx.breakers.of(name)
-        state = front.state if front else agenda.state_of(lane.id) or _at_rest(agenda, lane)
+        state = front.state if front else agenda.state_of(lane.id) or _idle_state(agenda, lane)
         waits = (row.kind for row in agenda.waiting if row.lane == lane.id and row.kind != state)
         overview = Overview(
             lane.project,
@@ -67,8 +67,8 @@ async def status(ctx: MessageContext) -> None:
                 await tx.outbox.add(ctx.message.place, notice)
 
 
-def _at_rest(agenda: Agenda, lane: Lane) -> str:
-    """The state of a lane with nothing of its own to do. A channel speaks for its project."""
+def _idle_state(agenda: Agenda, lane: Lane) -> str:
+    """The state of a lane with nothing of its own to do. A channel shows its project's."""
     if lane.is_chat and any(row.project == lane.project for row in agenda.waiting):
         return "has_waiting"
     if lane.is_chat and any(row.project == lane.project for row in agenda.working):

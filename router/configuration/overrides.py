@@ -121,5 +121,5 @@ def _over_file(app: AppContext, key: str, text: str) -> Override:
 async def _end(app: AppContext, tx: Transaction, override: Override) -> None:
     await Overrides(tx).delete(override.id)
     if override.proposal:
-        for lapse in app.override_listeners:
-            await lapse(tx, override.proposal)
+        for listener in app.override_listeners:
+            await listener(tx, override.proposal)

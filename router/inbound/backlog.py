@@ -21,7 +21,7 @@ def is_old(app: AppContext, message: Incoming) -> bool:
 async def offer(ctx: MessageContext, why: Literal["old", "failed", "full"], detail: str) -> None:
     place = ctx.message.place
     async with ctx.app.store.transaction() as tx:
-        # One offer stands for a whole backlog, unless the user has written since it was made.
+        # One offer covers a whole backlog, unless the user has written since it was made.
         covered = why != "failed" and await tx.inbox.follows_offer(ctx.inbox_message)
         if not covered:
             await tx.outbox.add(place, Backlog(why, detail, place), ctx.message.user)

@@ -23,7 +23,7 @@ MAX_QUEUE = 1000  # unfinished tasks in one lane
 Intent = Literal["plain", "send", "steer", "cc"]
 
 
-async def is_surely_one(
+async def is_surely_request(
     app: AppContext, commands: Sequence[Command], tx: Transaction, message: Incoming
 ) -> bool:
     """Whether the message will become a request, whatever the ones before it do."""

@@ -17,9 +17,7 @@ from bot.cli.doctor import (
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from relay.host import HostError
-from router.api import (
-    StorageError,
-)
+from router.api import StorageError
 
 Check = Callable[[DoctorContext], AsyncIterator[Finding]]
 CHECKS: tuple[Check, ...] = (

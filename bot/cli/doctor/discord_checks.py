@@ -11,11 +11,7 @@ from bot.cli import discord_lookup
 from bot.cli.doctor.findings import DoctorContext, Finding
 from bot.errors import UserError
 from bot.surfaces.discord.connection import LOGIN_REFUSED, NO_INTENT
-from router.api import (
-    StorageError,
-    SurfaceError,
-    bound_projects,
-)
+from router.api import StorageError, SurfaceError, bound_projects
 
 
 async def discord_access(ctx: DoctorContext) -> AsyncIterator[Finding]:

@@ -14,11 +14,7 @@ from bot import requirements
 from bot.cli.doctor.findings import DoctorContext, Finding, State
 from relay.processes.spawn import scrubbed
 from relay.worktrees.removal import kept_in
-from router.api import (
-    check_database,
-    is_sqlite_usable,
-    sqlite_version,
-)
+from router.api import check_database, is_sqlite_usable, sqlite_version
 from router.features.rules import levels
 from router.features.rules.library import Library
 

@@ -16,16 +16,16 @@ def ask_roots(translate: Catalogue) -> list[str]:
     """Ask until the folders look right, or the user answers `y` to keep those that did not."""
     likely = [str(path) for path in likely_roots(Path.home(), Path.cwd())]
     question = "\n" + translate("init.roots", likely=", ".join(likely))
-    doubted: list[str] = []
+    questioned: list[str] = []
     while typed := ask(question):
-        if doubted and is_yes(typed):
-            roots, problem = doubted, _create(translate, doubted)
+        if questioned and is_yes(typed):
+            roots, problem = questioned, _create(translate, questioned)
         else:
             roots = _parse(typed) or likely
-            problem = "\n".join(filter(None, (_doubt(translate, root) for root in roots)))
+            problem = "\n".join(filter(None, (_problem_with(translate, root) for root in roots)))
         if not problem:
             return roots
-        doubted = roots
+        questioned = roots
         print(problem)
     return likely
 
@@ -37,7 +37,7 @@ def _parse(typed: str) -> list[str]:
     return [os.path.abspath(name) for name in homed]  # noqa: PTH100
 
 
-def _doubt(translate: Catalogue, root: str) -> str:
+def _problem_with(translate: Catalogue, root: str) -> str:
     """Why `root` is probably not what the user means. Empty if it looks right."""
     if not os.path.isdir(root):  # noqa: PTH112
         return translate("init.no_directory", path=root)

@@ -16,7 +16,8 @@ from bot.config import DiscordSettings
 from router.api import AwayError, ForbiddenError, ForumError, GoneError, RejectedError, SurfaceError
 
 INTENTS = discord.Intents(guilds=True, messages=True, guild_typing=True, message_content=True)
-NOT_IN_A_FORUM = 40058
+UNKNOWN_MESSAGE, NOT_IN_A_FORUM = 10008, 40058
+LISTING_TIMEOUT_FACTOR = 10
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, discord.RateLimited)
 
 # For a read that a message is waiting on: about two minutes of tries.

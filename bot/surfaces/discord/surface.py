@@ -19,7 +19,7 @@ from bot.render.messages import File, RenderedMessage
 from bot.render.renderer import Renderer
 from bot.surfaces.discord import forums, readers, reading
 from bot.surfaces.discord.formatting import controls, dialect
-from bot.surfaces.discord.rest import Rest, retry_while_away
+from bot.surfaces.discord.rest import UNKNOWN_MESSAGE, Rest, retry_while_away
 from router.api import (
     Attachment,
     ForbiddenError,
@@ -40,7 +40,7 @@ PART_LENGTH = 1600  # of the 2000 allowed; the rest is for a footer, a mention a
 MAX_PARTS = 8  # of a longer text, the first and the last are posted, and the whole as a file
 FILE_TIMEOUT_FACTOR = 6
 CLOCK_SKEW = 600
-UNKNOWN_MESSAGE, TOO_MANY_EDITS, HAS_THREAD = 10008, 30046, 160004
+TOO_MANY_EDITS, HAS_THREAD = 30046, 160004
 
 
 class DiscordSurface:

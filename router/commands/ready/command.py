@@ -1,4 +1,4 @@
-"""The `!setup` command: the card of proposed settings, and the ways on from a failed `setup`."""
+"""The `!setup` command: shows or accepts proposed settings, and retries or skips `setup`."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ async def on_command(ctx: MessageContext) -> None:
     elif ctx.found_lane is None or ctx.lane.is_chat:
         await ctx.reply(SimpleReply("thread_only"))
     else:
-        go_on = recovery.retry if subcommand.verb == "retry" else recovery.skip
+        proceed = recovery.retry if subcommand.verb == "retry" else recovery.skip
         async with ctx.mark_handled() as tx:
-            await go_on(ctx.app, tx, ctx.lane, ctx.message.place, ctx.message.user)
+            await proceed(ctx.app, tx, ctx.lane, ctx.message.place, ctx.message.user)
 
 
 async def _show(ctx: MessageContext) -> None:

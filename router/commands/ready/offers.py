@@ -1,4 +1,4 @@
-"""Offers the settings that a project's manifests suggest, and applies them on the user's word."""
+"""Offers the settings that a project's manifests suggest, and applies them once accepted."""
 
 from __future__ import annotations
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
+
+from bot.render import markdown
 
 VISIBLE = 24  # columns of a label that even a narrow screen shows
 CONTEXT = 8  # characters kept before the first difference
@@ -20,7 +21,7 @@ def distinct(labels: Sequence[str]) -> list[str]:
         for n, label in enumerate(labels)
     ]
     cuts = [
-        length - CONTEXT if _columns(label[:length]) >= VISIBLE else 0
+        length - CONTEXT if markdown.columns(label[:length]) >= VISIBLE else 0
         for label, length in zip(labels, shared, strict=True)
     ]
     if not any(cuts) and len(set(labels)) == len(labels):
@@ -36,7 +37,3 @@ def _common_prefix_length(one: str, other: str) -> int:
         if a != b:
             return index
     return min(len(one), len(other))
-
-
-def _columns(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

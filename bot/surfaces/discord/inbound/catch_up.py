@@ -11,14 +11,14 @@ from datetime import datetime
 import discord
 
 from bot.surfaces.discord import reading
-from bot.surfaces.discord.rest import Rest, retry_while_away
+from bot.surfaces.discord.inbound.offline_deletions import is_deleted
+from bot.surfaces.discord.rest import LISTING_TIMEOUT_FACTOR, Rest, retry_while_away
 from bot.surfaces.discord.surface import SEEN_REACTION
 from router.api import BotActivity, ForbiddenError, GoneError, Incoming, Router
 
 log = logging.getLogger(__name__)
 
 OVERLAP = 60_000 << 22  # a minute, in ids: events in different channels may come out of order
-LISTING_TIMEOUT_FACTOR = 10
 
 Place = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
@@ -57,7 +57,7 @@ async def catch_up(rest: Rest, router: Router, storage_failure_text: str) -> Non
         for message_id in waiting:
             if message_id in found:
                 await router.amend(place.id, message_id, found[message_id].text)
-            elif await _is_deleted(rest, place, message_id):
+            elif await is_deleted(rest, place.id, message_id):
                 await router.amend(place.id, message_id, None)
     missed.sort(key=lambda message: message.id)
     await router.check_history(missed, traces)
@@ -128,18 +128,6 @@ async def _history(rest: Rest, place: Place, first: int) -> list[discord.Message
                     break
                 found.append(message)
     return found if is_readable else None
-
-
-@retry_while_away
-async def _is_deleted(rest: Rest, place: Place, message: int) -> bool:
-    """Fetch the message itself, since a history that was cut short would also lack it."""
-    with suppress(ForbiddenError):
-        try:
-            async with rest.call():
-                await place.fetch_message(message)
-        except GoneError:
-            return True
-    return False
 
 
 def current_id() -> int:

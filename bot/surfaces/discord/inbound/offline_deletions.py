@@ -6,13 +6,16 @@ from contextlib import suppress
 
 import discord
 
-from bot.surfaces.discord.rest import Rest, retry_while_away
+from bot.surfaces.discord.rest import (
+    LISTING_TIMEOUT_FACTOR,
+    UNKNOWN_MESSAGE,
+    Rest,
+    retry_while_away,
+)
 from router.api import ForbiddenError, GoneError, Router
 
 MAX_MESSAGES, MAX_PLACES, MAX_THREADS = 200, 20, 100  # the latest
 MAX_READ = 1000  # of one place's messages, the bot's included
-LISTING_TIMEOUT_FACTOR = 10
-UNKNOWN_MESSAGE = 10008  # a deleted thread gives another code, and erases nothing
 
 
 async def find(rest: Rest, router: Router) -> None:
@@ -21,7 +24,7 @@ async def find(rest: Rest, router: Router) -> None:
     for place, stored in list(places.items())[:MAX_PLACES]:
         with suppress(ForbiddenError, GoneError):
             for message in await _missing_from_history(rest, place, stored):
-                if await _is_deleted(rest, place, message):
+                if await is_deleted(rest, place, message):
                     await router.amend(place, message, None)
     for thread in await router.active_threads(MAX_THREADS):
         try:
@@ -51,11 +54,13 @@ async def _missing_from_history(rest: Rest, place: int, stored: set[int]) -> lis
 
 
 @retry_while_away
-async def _is_deleted(rest: Rest, place: int, message: int) -> bool:
-    """Fetch the message itself, since a history that the bot may not read looks empty."""
+async def is_deleted(rest: Rest, place: int, message: int) -> bool:
+    """Fetch the message itself, since a history may be cut short or unreadable."""
     async with rest.call() as client:
         try:
             await client.get_partial_messageable(place).fetch_message(message)
         except discord.NotFound as error:
-            return error.code == UNKNOWN_MESSAGE
+            return error.code == UNKNOWN_MESSAGE  # a deleted thread erases none of its messages
+        except discord.Forbidden:
+            return False
     return False
