@@ -59,7 +59,7 @@ async def rebase(
 ) -> BaseChange:
     """Rebase the iteration in `copy`, so that a conflict or a crash leaves it unchanged."""
     root = Path(workspace.root)
-    if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != revision(workspace.branch):
+    if await git.head_ref(root) != revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}. Have Claude go back to it.")
     onto = await newest(git, workspace.project, base)
     options = ("--quiet", "--no-autosquash", "--no-gpg-sign", "--onto", onto, start)

@@ -7,7 +7,6 @@ first, and `recover` puts back the files of a move that did not reach the branch
 from __future__ import annotations
 
 import json
-import os
 import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -16,7 +15,7 @@ from pathlib import Path
 import anyio
 
 from relay import atomic
-from relay.git import submodules
+from relay.git import files, submodules
 from relay.git.cli import Git, common_dir, git_dir
 from relay.host import HostError
 from relay.processes import reaper
@@ -68,9 +67,8 @@ async def start_merge(git: Git, root: Path, new: str, merge: PendingMerge, sourc
     await recover(git, root)
     old = await git(root, "rev-parse", "HEAD")
     intent = _Move(old, new, await _clean_paths(git, root, old, new), str(source), is_merge=True)
-    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
     conflicts = {entry.partition("\t")[2] for entry in merge.unmerged}
-    touched = set(await git.paths(root, "diff-tree", *options, old, new))
+    touched = await files.differing(git, root, old, new)
     if in_the_way := (touched - set(intent.paths)) | (conflicts & await git.changed(root)):
         raise HostError(f"Uncommitted work is in the way: {', '.join(sorted(in_the_way)[:20])}")
     cleared = [f"0 {'0' * len(old)}\t{path}" for path in conflicts]
@@ -125,33 +123,26 @@ async def update_submodules(git: Git, root: Path, source: Path, old: str) -> Non
 
 
 async def _clean_paths(git: Git, root: Path, old: str, new: str) -> list[str]:
+    """The paths that differ between the commits, except those with uncommitted work."""
     options = ("-r", "-z", "--name-status", "--no-renames", "--ignore-submodules")
-    fields, changed = (
-        await git.paths(root, "diff-tree", *options, old, new),
-        await git.changed(root),
-    )
+    fields = await git.paths(root, "diff-tree", *options, old, new)
+    changed = await git.changed(root)
     return [
         path
         for status, path in zip(fields[::2], fields[1::2], strict=True)
-        if path not in changed and not (status == "A" and is_file(root, path))
+        if path not in changed and not (status == "A" and files.is_file(root, path))
     ]
 
 
 async def _undo(git: Git, root: Path, intent: _Move) -> None:
     """Restore the files of an interrupted move, except those that the user has edited since."""
     paths = set(intent.paths)
-    if staged := paths & await git.changed(root):
-        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        await git(root, "--literal-pathspecs", "reset", "--quiet", *listed, names=staged)
+    await files.reset_index(git, root, "HEAD", paths & await git.changed(root))
     tracked = paths.intersection(await git.paths(root, "ls-files", "-z"))
     suspects = (tracked & await git.changed(root)) | (paths - tracked)
-    present = {path for path in suspects if is_file(root, path)}
+    present = {path for path in suspects if files.is_file(root, path)}
     written = await _written_by_git(git, root, intent.new, present)
-    for path in written:
-        (root / path).unlink()
-        with suppress(OSError):
-            for parent in Path(path).parents[:-1]:
-                (root / parent).rmdir()
+    files.delete(root, written)
     if missing := (suspects & tracked) - (present - written):
         await git(root, "checkout-index", "--index", "-z", "--stdin", names=missing)
 
@@ -160,15 +151,14 @@ async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) ->
     """The paths whose content matches `commit`, in full or as a partly written file."""
     if not paths:
         return set()
-    with tempfile.TemporaryDirectory() as scratch:
-        env, copies = {"GIT_INDEX_FILE": f"{scratch}/index"}, Path(scratch, "files")
+    with files.temporary_index() as env, tempfile.TemporaryDirectory() as copies:
         await git(root, "read-tree", commit, env=env)
         known = paths.intersection(await git.paths(root, "ls-files", "-z", env=env))
         differing = known.intersection(await git.paths(root, "diff", "-z", "--name-only", env=env))
         written = known - differing
         for path in differing:
             await git.maybe(root, "checkout-index", f"--prefix={copies}/", "--", path, env=env)
-            on_disk, whole = root / path, copies / path
+            on_disk, whole = root / path, Path(copies, path)
             if not on_disk.is_symlink() and _begins(whole, on_disk.read_bytes()):
                 written.add(path)
         return written
@@ -177,7 +167,7 @@ async def _written_by_git(git: Git, root: Path, commit: str, paths: set[str]) ->
 async def remove_stale_locks(git: Git, root: Path, since: float) -> None:
     """Delete the lock files that git left if it was killed mid-move, as by a power cut."""
     locks = [git_dir(root) / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
-    if branch := await git.maybe(root, "symbolic-ref", "--quiet", "HEAD"):
+    if branch := await git.head_ref(root):
         locks.append(common_dir(root) / f"{branch}.lock")
     ours = [lock for lock in locks if lock.exists() and lock.stat().st_mtime >= since]
     if ours and not await anyio.to_thread.run_sync(reaper.is_working_in, "git", root):
@@ -190,11 +180,3 @@ def _begins(file: Path, start: bytes) -> bool:
         return not start
     with file.open("rb") as data:
         return data.read(len(start)) == start
-
-
-def is_file(root: Path, name: str) -> bool:
-    """Whether git sees a file or symlink here. Paths under a symlinked folder do not count."""
-    if any((root / parent).is_symlink() for parent in Path(name).parents[:-1]):
-        return False
-    path = root / name
-    return os.path.lexists(path) and (path.is_symlink() or not path.is_dir())

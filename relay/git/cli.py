@@ -17,7 +17,17 @@ from relay.sandbox import commondir
 TIME_LIMIT = 600  # checking out a large repository is the slowest thing asked of it
 UNATTENDED = ("-c", "commit.gpgSign=false")  # nobody is there to unlock a key
 # The commands that may start another git inside a submodule.
-_ENTERING = ("add", "checkout", "commit", "diff", "merge", "rebase", "reset", "revert", "status")
+_ENTERS_SUBMODULES = (
+    "add",
+    "checkout",
+    "commit",
+    "diff",
+    "merge",
+    "rebase",
+    "reset",
+    "revert",
+    "status",
+)
 # The commands that need a committer. `var` reports who that is.
 _COMMITTING = ("commit", "commit-tree", "merge", "rebase", "revert", "var")
 _DEFAULT_IDENTITY = {"name": "Hermes Router", "email": "hermes-router@localhost"}
@@ -26,7 +36,7 @@ _DATA_FOLDER = re.compile(r".*-[0-9a-f]{6}")
 
 
 class Git:
-    """In a worktree that an agent can edit, it runs no hook, and no program from that worktree."""
+    """Runs git. In an agent's worktree it runs no hook, and no program that the agent can edit."""
 
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
@@ -45,7 +55,7 @@ class Git:
         verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
         env = {**(env or {}), **with_config(self._processes.env, settings or {})}
         if top := agent_worktree(Path(cwd)):
-            env |= await self._confining(top, Path(cwd), verb, env)
+            env |= await self._worktree_env(top, Path(cwd), verb, env)
         elif root := root_of(Path(cwd)):
             commondir.remove_planted(common_dir(root))  # a command may still be running
         if verb in _COMMITTING and "GIT_COMMITTER_EMAIL" not in env:
@@ -82,6 +92,11 @@ class Git:
             return set()
         return {name.removeprefix("./") for name in found.split("\0") if name}
 
+    async def all_ignored(self, root: Path) -> list[str]:
+        """The checkout's ignored paths. A fully ignored folder is listed without its contents."""
+        wanted = ("--others", "--ignored", "--exclude-standard", "--directory")
+        return await self.paths(root, "ls-files", "-z", *wanted)
+
     async def changed(self, root: Path) -> set[str]:
         """The tracked paths that differ from HEAD, in the index or on disk."""
         options = ("-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
@@ -94,6 +109,10 @@ class Git:
     async def branch_tip(self, cwd: str | Path, branch: str) -> str:
         """The branch's latest commit, or "" if there is no such branch."""
         return await self.maybe(cwd, "show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+
+    async def head_ref(self, cwd: str | Path) -> str:
+        """The full name of the branch that is checked out, or "" if HEAD is detached."""
+        return await self.maybe(cwd, "symbolic-ref", "--quiet", "HEAD")
 
     async def subdir(self, directory: Path) -> str | None:
         """The directory's path inside its repository. None if no repository tracks it.
@@ -141,21 +160,21 @@ class Git:
         """The settings for a command in `checkout` that fills a new worktree."""
         return untrusted.overrides(await self._config(checkout), checkout)
 
-    async def _confining(
+    async def _worktree_env(
         self, top: Path, cwd: Path, verb: str, env: Mapping[str, str]
     ) -> dict[str, str]:
         """The variables for a command in the agent's worktree `top`, or in a repository in it."""
         root = root_of(cwd)
         if not (root and root.is_relative_to(top)):
             return {}
-        if not is_intact(top) or not any(map(git_dir(root).is_relative_to, _homes(top))):
+        if not is_intact(top) or not any(map(git_dir(root).is_relative_to, _allowed_git_dirs(top))):
             raise HostError(f"{root / '.git'} does not lead to this worktree's repository.")
         entries = await self._config(top)
         named = (entry.value for entry in entries if entry.key == "core.worktree")
         checkout = common_dir(top) / next(named, "..")
         entries = [*entries, *(await self._own_config(root) if root != top else ())]
         has_moved = any(entry.is_editable and entry.key == "core.worktree" for entry in entries)
-        if verb in _ENTERING:
+        if verb in _ENTERS_SUBMODULES:
             entries += await self._nested_configs(root, env)
         elif verb == "submodule":  # it uses a repository that it finds there
             for head in git_dir(root).glob("modules/**/HEAD"):
@@ -188,7 +207,7 @@ class Git:
 
     async def _nested_configs(self, root: Path, env: Mapping[str, str]) -> list[ConfigEntry]:
         """The settings of every repository that the index links to, at any depth."""
-        if not _may_have_links(Path(env.get("GIT_INDEX_FILE") or git_dir(root) / "index")):
+        if not _may_have_submodules(Path(env.get("GIT_INDEX_FILE") or git_dir(root) / "index")):
             return []
         listing = await self._read(root, "ls-files", "-z", "--stage", env=env)
         lines = (line for line in listing.split("\0") if line.startswith("160000"))
@@ -236,12 +255,12 @@ def is_intact(root: Path) -> bool:
     )
 
 
-def _homes(top: Path) -> tuple[Path, ...]:
+def _allowed_git_dirs(top: Path) -> tuple[Path, ...]:
     """Where the repositories in a worktree may keep their files."""
     return top, top.resolve(), git_dir(top)
 
 
-def _may_have_links(index: Path) -> bool:
+def _may_have_submodules(index: Path) -> bool:
     """False if the index surely has no submodule. It saves starting git to find out."""
     data = index.read_bytes() if index.is_file() else b""
     return (0o160000).to_bytes(4) in data or any(index.parent.glob("sharedindex.*"))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import itertools
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import anyio
 
-from relay.git import bases, local_files
-from relay.git.cli import Git, git_dir, printable, root_of
+from relay.git import bases, files, local_files
+from relay.git.cli import Git, printable, root_of
 from relay.patches import Diff, FileChange
 from relay.sandbox import placeholders
 from relay.secrets.env_files import is_env_file
@@ -34,10 +33,8 @@ async def diff(git: Git, workspace: Workspace, between: tuple[str, str] | None) 
     if not (head and (root := root_of(workdir))):
         return None
     start = await bases.fork_point(git, workspace, head) if workspace.branch else head
-    with tempfile.TemporaryDirectory() as scratch:
-        # A copy of the index lets new files show without staging anything of the user's.
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        shutil.copy2(git_dir(root) / "index", env["GIT_INDEX_FILE"])
+    # A copy of the index lets new files show without staging anything of the user's.
+    with files.temporary_index(copy_from=root) as env:
         # It fails on a nested repository with no commit, having added all the rest.
         add = ("add", "--intent-to-add", "--ignore-errors", _scope(workspace))
         await git.maybe(workdir, *add, env=env)

@@ -6,7 +6,6 @@ Their names are kept beside the worktrees, so that nothing is written into the u
 from __future__ import annotations
 
 import json
-import os
 import posixpath
 import re
 from collections.abc import Sequence
@@ -25,10 +24,9 @@ _NOT_OFFERED = re.compile(r"[._-](prod|production|staging|live|bak|backup|old|or
 async def worth_offering(git: Git, project: Path, subdir: str) -> tuple[str, ...]:
     """The ignored env files in the project and in the folders above it, relative to it."""
     checkout = project.parents[subdir.count("/")] if subdir else project
-    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     found = [
         name
-        for name in await git.paths(checkout, *ignored)
+        for name in await git.all_ignored(checkout)
         if is_env_file(base := posixpath.basename(name))
         and not _NOT_OFFERED.search(base.lower())
         and (Path(name).is_relative_to(subdir) or Path(subdir).is_relative_to(Path(name).parent))
@@ -51,20 +49,6 @@ def recorded(workspace: Workspace) -> list[str]:
     """The stored names, relative to the repository's root."""
     file = _file(workspace)
     return json.loads(file.read_bytes()) if file.is_file() else []
-
-
-async def copy_missing(git: Git, workspace: Workspace) -> None:
-    """Copy those that the worktree lacks. One that it does not ignore would get committed."""
-    root = Path(workspace.root).resolve()
-    missing = [
-        name
-        for name in recorded(workspace)
-        if Path(workspace.checkout, name).is_file() and not os.path.lexists(root / name)
-    ]
-    for name in await git.ignored(root, missing):
-        if (target := root / name).resolve().is_relative_to(root):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            atomic.copy(Path(workspace.checkout, name), target)
 
 
 def _file(workspace: Workspace) -> Path:

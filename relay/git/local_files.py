@@ -17,7 +17,7 @@ from relay.workspace import Workspace
 INCLUDE_LIST = ".worktreeinclude"
 # Claude Code's personal files must never be committed, even if the user has not ignored them.
 _EXCLUDED = ("/.cc/", "/.claude/worktrees/", "CLAUDE.local.md", "**/.claude/settings.local.json")
-_NOTES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
+_AGENT_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".mcp.json", ".claude")
 _MOST_COMPARED, _LARGEST_COMPARED = 200, 1024 * 1024  # limits on comparing files' contents
 
 
@@ -43,6 +43,16 @@ async def copy_into(git: Git, workspace: Workspace) -> None:
         # Copy only what the worktree ignores too: anything else would get committed there.
         _copy(workspace, await git.ignored(workspace.root, wanted))
         _copy(workspace, await _adopted_documents(git, workspace))
+
+
+async def copy_env_files(git: Git, workspace: Workspace) -> None:
+    """Copy the `env_files` that the worktree lacks, unless they would get committed there."""
+    missing = [
+        name
+        for name in env_copies.recorded(workspace)
+        if Path(workspace.checkout, name).is_file() and not Path(workspace.root, name).exists()
+    ]
+    _copy(workspace, await git.ignored(workspace.root, missing))
 
 
 async def copied(git: Git, workspace: Workspace) -> list[str]:
@@ -82,6 +92,12 @@ async def named_by_list(git: Git, workspace: Workspace, names: Collection[str]) 
         return named | await git.ignored(blank, names)
 
 
+async def private_among(git: Git, workspace: Workspace, names: Collection[str]) -> set[str]:
+    """The env files, and those that `.worktreeinclude` or `env_files` names."""
+    env_files = {name for name in names if is_env_file(Path(name).name)}
+    return env_files | await named_by_list(git, workspace, names)
+
+
 async def is_listed(git: Git, workspace: Workspace, file: Path) -> bool:
     """Whether `.worktreeinclude` or `env_files` names this file in the worktree."""
     name = str(file.relative_to(Path(workspace.root).resolve()))
@@ -98,17 +114,19 @@ async def leaked(git: Git, workspace: Workspace, fork: str, head: str) -> set[st
     added = set(await git.paths(checkout, "log", *options, "--no-show-signature", commits, "--"))
     private = {name for name in await included(git, workspace) if (checkout / name).is_file()}
     # A list may also match a file that is meant to be committed, such as `.env.example`.
-    suspects = await named_by_list(git, workspace, added)
-    suspects |= {name for name in added if is_env_file(Path(name).name)}
+    suspects = await private_among(git, workspace, added)
     found = (added & private) | await git.ignored(checkout, suspects)
-    private |= {name for name in await _ignored(git, checkout) if is_env_file(Path(name).name)}
+    private |= {name for name in await git.all_ignored(checkout) if is_env_file(Path(name).name)}
     return found | await _renamed_copies(git, checkout, commits, private)
 
 
 def _copy(workspace: Workspace, names: Collection[str]) -> None:
+    root = Path(workspace.root).resolve()
     for name in names:
-        source, target = Path(workspace.checkout, name), Path(workspace.root, name)
-        if source.is_file() and not os.path.lexists(target):
+        source, target = Path(workspace.checkout, name), root / name
+        # A committed link to a folder must not lead a private file out of the worktree.
+        is_inside = Path(os.path.realpath(target)).is_relative_to(root)
+        if source.is_file() and is_inside and not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             atomic.copy(source, target)
 
@@ -123,18 +141,12 @@ async def _renamed_copies(git: Git, checkout: Path, commits: str, names: set[str
     return {path for name, _, path in (line.partition(" ") for line in objects) if name in blobs}
 
 
-async def _ignored(git: Git, checkout: Path) -> list[str]:
-    """The checkout's ignored paths. A fully ignored folder is listed without its contents."""
-    wanted = ("--others", "--ignored", "--exclude-standard", "--directory")
-    return await git.paths(checkout, "ls-files", "-z", *wanted)
-
-
 async def _agent_files_and_hooks(git: Git, checkout: Path) -> list[str]:
     """The ignored files that are Claude Code's instructions or settings, or git hooks (husky)."""
-    entries = [checkout / name for name in await _ignored(git, checkout)]
+    entries = [checkout / name for name in await git.all_ignored(checkout)]
     if not entries:
         return []
-    wanted = [e for e in entries if not set(_NOTES).isdisjoint(e.relative_to(checkout).parts)]
+    wanted = [e for e in entries if not set(_AGENT_FILES).isdisjoint(e.relative_to(checkout).parts)]
     hooks = await git.maybe(checkout, "config", "--type=path", "core.hooksPath")
     if hooks and not Path(hooks).is_absolute():  # git looks for those in each worktree
         folder = Path(os.path.normpath(checkout / hooks))

@@ -1,5 +1,8 @@
 """How an operation on a machine fails."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class HostError(Exception):
     """An operation on the machine failed or was refused. The message can be shown to the user."""
@@ -15,3 +18,12 @@ class HostAwayError(HostError):
 
 class LostError(HostError):
     """A remote machine restarted during a run or a command, which ended it."""
+
+
+@contextmanager
+def as_host_error() -> Iterator[None]:
+    """Turn the block's `OSError` into a `HostError`."""
+    try:
+        yield
+    except OSError as error:
+        raise HostError(str(error)) from error

@@ -13,7 +13,7 @@ from relay import atomic
 from relay.git.cli import Git, common_dir
 from relay.repo import MovedRef
 from relay.run_git import snapshot, trace
-from relay.run_git.blame import Evidence
+from relay.run_git.evidence import Evidence
 from relay.run_git.files import RunGitFiles
 from relay.run_git.moves import MovedRefLog
 from relay.run_git.snapshot import STASH, Snapshot

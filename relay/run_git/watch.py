@@ -21,6 +21,7 @@ from anyio.to_thread import run_sync
 from relay import runs
 from relay.git.cli import Git, common_dir
 from relay.host import HostError, Run
+from relay.host.errors import as_host_error
 from relay.processes.spawn import Processes
 from relay.repo import MovedRef, PutBack
 from relay.run_git import ignores
@@ -58,7 +59,9 @@ class RunGitWatch:
         try:
             async with AsyncExitStack() as until_ended, starting as run:
                 # Only now, so that the request does not wait for the disk.
-                _pin_commondir(until_ended, workspace)
+                with as_host_error():
+                    shared = common_dir(Path(workspace.checkout))
+                    until_ended.enter_context(commondir.pinned(shared))
                 yield _WatchedRun(run, files, refs, hiding, self._locks[files.data])
         finally:
             with anyio.CancelScope(shield=True):
@@ -133,13 +136,6 @@ class _WatchedRun:
                     await self.refs.end()
             case _:
                 pass
-
-
-def _pin_commondir(stack: AsyncExitStack, workspace: Workspace) -> None:
-    try:
-        stack.enter_context(commondir.pinned(common_dir(Path(workspace.checkout))))
-    except OSError as error:
-        raise HostError(str(error)) from error
 
 
 @contextmanager

@@ -6,11 +6,11 @@ nothing, and one that was cut off can be repeated.
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from relay.git import files
 from relay.git.checkpoints import copied, restoring, taking
 from relay.git.cli import Git, common_dir, printable, root_of
 from relay.repo import Checkpoint
@@ -84,8 +84,9 @@ async def _changes(git: Git, root: Path, old: str, new: str) -> dict[str, str]:
 async def _with_missing(git: Git, root: Path, found: _Comparison) -> str:
     """The iteration's files with the missing ones put in, as a tree."""
     entries = [f"{entry}\t{name}" for name, entry in found.missing.items()]
-    with tempfile.TemporaryDirectory() as scratch:
-        env, whole = {"GIT_INDEX_FILE": f"{scratch}/index"}, ("-c", "core.splitIndex=false")
-        await git(root, *whole, "read-tree", found.present.files, env=env)
-        await git(root, *whole, "update-index", "-z", "--index-info", names=entries, env=env)
+    with files.temporary_index() as env:
+        await git(root, *files.UNSPLIT, "read-tree", found.present.files, env=env)
+        await git(
+            root, *files.UNSPLIT, "update-index", "-z", "--index-info", names=entries, env=env
+        )
         return await git(root, "write-tree", env=env)

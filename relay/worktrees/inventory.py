@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
-import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 
-from relay.git import submodules
+from relay.git import files, submodules
 from relay.git.cli import Git, git_dir
-from relay.host import HostError
 from relay.sandbox import placeholders
 
 _DEPENDENCIES_AND_CACHES = frozenset(
@@ -30,10 +26,6 @@ _CHECK_OUTPUT = frozenset({"dist", "build", "target", "coverage", "htmlcov", ".c
 _VENV = frozenset(
     {"pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", "man"}
     | {".gitignore", ".lock", "CACHEDIR.TAG"}
-)
-_IN_PROGRESS = (
-    *("rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG"),
-    *("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
 )
 
 
@@ -68,7 +60,7 @@ async def take(git: Git, root: Path, *, only_checks_ran: bool = False) -> Invent
 async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> set[str]:
     """Add one repository's unchanged files to `found`. Return all tracked files and folders."""
     repository = root / path
-    changed, files = await git.changed(repository), set()
+    changed, names = await git.changed(repository), set()
     for line in await git.paths(repository, "ls-files", "-z", "--stage", "-v"):
         about, _, name = line.partition("\t")
         tag, mode, *_ = about.split()
@@ -76,33 +68,15 @@ async def _add_tracked(git: Git, root: Path, path: Path, found: Inventory) -> se
         if tag != "H" and os.path.lexists(repository / name):
             changed.add(name)
         if mode != submodules.GITLINK:
-            files.add(name)
-    changed |= await _hidden_by_filters(git, repository, files - changed)
-    found.committed += [str(path / name) for name in (".git", *files - changed)]
-    if changed or any((git_dir(repository) / name).exists() for name in _IN_PROGRESS):
+            names.add(name)
+    changed |= await files.hidden_by_filters(git, repository, names - changed)
+    found.committed += [str(path / name) for name in (".git", *names - changed)]
+    is_bisecting = (git_dir(repository) / "BISECT_LOG").exists()
+    if changed or is_bisecting or files.has_unfinished_command(repository):
         found.is_restorable = False
-    whole = {path / name for name in (".git", *files)}
+    whole = {path / name for name in (".git", *names)}
     folders = {file.parent for file in whole}
     return set(map(str, whole.union(folders, *(folder.parents for folder in folders))))
-
-
-async def _hidden_by_filters(git: Git, repository: Path, files: set[str]) -> set[str]:
-    """The files with content that a clean filter keeps out of git, such as notebook output."""
-    attributes = await git(repository, "check-attr", "-z", "--stdin", "filter", names=files)
-    fields = attributes.split("\0")
-    filtered = {
-        name
-        for name, kind in zip(fields[::3], fields[2::3], strict=False)
-        if kind not in ("unspecified", "unset", "lfs") and (repository / name).is_file()
-    }
-    if not filtered:
-        return set()
-    with tempfile.TemporaryDirectory() as scratch:
-        with suppress(HostError):  # a file that cannot be checked out again is kept
-            options = (f"--prefix={scratch}/", "-z", "--stdin")
-            await git(repository, "checkout-index", *options, names=filtered)
-        same, _, _ = filecmp.cmpfiles(repository, scratch, filtered, shallow=False)
-    return filtered - set(same)
 
 
 def _add_untracked(

@@ -25,7 +25,7 @@ async def protected_in_base(git: Git, workspace: Workspace) -> tuple[str, ...]:
 async def begin(git: Git, workspace: Workspace) -> str:
     """The commit to merge into. Raises if the worktree is not ready for a merge."""
     root = Path(workspace.root)
-    if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != bases.revision(workspace.branch):
+    if await git.head_ref(root) != bases.revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}.")
     if (git_dir(root) / "MERGE_HEAD").exists() or await git(root, "ls-files", "--unmerged"):
         raise HostError("A merge is under way. Resolve its conflicts and commit it first.")

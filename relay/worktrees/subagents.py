@@ -9,7 +9,7 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from relay.git import bases, checkouts, local_files, signing, submodules
-from relay.git.cli import UNATTENDED, Git, git_dir, registered
+from relay.git.cli import Git, git_dir, registered
 from relay.host import SubagentWork
 from relay.sandbox import placeholders
 from relay.workspace import Workspace
@@ -37,7 +37,7 @@ async def clear(git: Git, workspace: Workspace, agent: str) -> SubagentWork:
 
 async def _remove(git: Git, workspace: Workspace, tree: Worktree, branch: str) -> bool:
     """Commit its work and remove it. False if it left its branch or has unshareable commits."""
-    if await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD") != bases.revision(branch):
+    if await git.head_ref(tree.root) != bases.revision(branch):
         return False
     (git_dir(tree.root) / "index.lock").unlink(missing_ok=True)  # its run has ended
     await _commit_the_rest(git, workspace, tree.root)
@@ -51,7 +51,7 @@ async def _remove(git: Git, workspace: Workspace, tree: Worktree, branch: str) -
 async def _commit_the_rest(git: Git, workspace: Workspace, root: Path) -> None:
     new = await git.paths(root, "ls-files", "-z", "--others", "--exclude-standard")
     new = placeholders.without(root, new)
-    private = await local_files.named_by_list(git, workspace, new)
+    private = await local_files.private_among(git, workspace, new)
     # A name that ends in a slash is a nested repository, which is kept as it is.
     if wanted := [name for name in new if name not in private and not name.endswith("/")]:
         await git(root, "update-index", "--add", "-z", "--stdin", names=wanted)
@@ -59,7 +59,7 @@ async def _commit_the_rest(git: Git, workspace: Workspace, root: Path) -> None:
     if await git(root, "diff", "--cached", "--name-only"):
         tree, message = await git(root, "write-tree"), "Keep a subagent's uncommitted work"
         commit = await signing.commit(git, str(root), tree, ("HEAD",), message)
-        await git(root, *UNATTENDED, "update-ref", "HEAD", commit)
+        await git(root, "update-ref", "HEAD", commit)
 
 
 async def _hand_over(git: Git, workspace: Workspace, kept: Path) -> None:

@@ -40,7 +40,7 @@ class Workspaces:
             async with self._locks[workspace.checkout]:
                 await self._open_worktree(workspace, Worktree.of(workspace))
             Path(workspace.workdir).mkdir(parents=True, exist_ok=True)
-            await env_copies.copy_missing(self._git, workspace)
+            await local_files.copy_env_files(self._git, workspace)
         if workspace.iteration:
             documents = Path(workspace.workdir, "features", workspace.iteration)
             documents.mkdir(parents=True, exist_ok=True)
@@ -180,7 +180,7 @@ class Workspaces:
         git = self._git
         await checkouts.recover(git, tree.root)
         found = await inventory.take(git, tree.root)
-        head = await git.maybe(tree.root, "symbolic-ref", "--quiet", "HEAD")
+        head = await git.head_ref(tree.root)
         if (
             await submodules.share_commits(git, tree.root, tree.checkout)
             and await submodules.are_all_in(git, tree.root, tree.checkout)
@@ -212,9 +212,10 @@ async def _settings_for_adding(git: Git, workspace: Workspace, commit: str) -> d
         ours = ("--exclude=iteration/*", "--exclude=worktree-agent-*", "--branches")
         listed = await git(checkout, "rev-list", "--boundary", commit, "--not", *ours, "--")
         starts = [line[1:] for line in listed.split() if line[0] == "-"]
-        change = (hooks.CHECKOUT, starts[0] if starts else commit, commit)
-        if (listed and not starts) or not await hooks.are_unchanged(
-            git, checkout, *change, is_merged=False
+        is_unrelated = listed and not starts
+        start = starts[0] if starts else commit
+        if is_unrelated or not await hooks.are_unchanged(
+            git, checkout, hooks.CHECKOUT, start, commit, is_merged=False
         ):
             settings |= NO_HOOKS
     return settings

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from relay.git.history import LocalGitRepo
+from relay.git.local_repo import LocalGitRepo
 from relay.processes.spawn import Processes
 from relay.repo import RemoteLogin
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import anyio
 
-from relay.git.checkpoints import restoring, taking
-from relay.git.cli import Git
+from relay.git import files
+from relay.git.checkpoints import taking
+from relay.git.cli import Git, printable
 from relay.host import HostError
 from relay.repo import Checkpoint
 from relay.workspace import Workspace
@@ -31,46 +32,36 @@ async def inherit(git: Git, fork: Workspace, source: str) -> None:
 
 @asynccontextmanager
 async def set_aside(git: Git, root: Path, iteration: str, new: str) -> AsyncIterator[None]:
-    """Clear the way to `new`, if all that is in it is still as it was copied.
+    """Clear the uncommitted work that `new` would overwrite, if all of it is still as copied.
 
     A lasting checkpoint keeps what is cleared. If the block fails, it is put back.
     """
     copied = iteration and await git.maybe(root, "rev-parse", "-q", "--verify", ref_of(iteration))
-    present, names = None, set[str]()
+    present = None
     if copied:
         with suppress(HostError):  # too much for a checkpoint; the merge may not touch any of it
-            present = await taking.take(git, Workspace(str(root), str(root), ""), "")
-    if present:
-        names = await _in_the_way(git, root, present, new)
-    if not (present and names) or names & await _differing(git, root, copied, present.files):
+            checkout = Workspace(str(root), str(root), "")
+            present = await taking.take(git, checkout, "", including="HEAD")
+    if not (present and (names := await _replaceable(git, root, present, copied, new))):
         yield
         return
     with anyio.CancelScope(shield=True):
         try:
-            await _put(git, root, names, present.head, present.head)
+            await files.put(git, root, names, on_disk=present.head, staged=present.head)
             yield
         except HostError:
             if await git(root, "rev-parse", "HEAD") == present.head:
-                await _put(git, root, names, present.files, present.staged)
+                await files.put(git, root, names, on_disk=present.files, staged=present.staged)
             raise
 
 
-async def _in_the_way(git: Git, root: Path, present: Checkpoint, new: str) -> set[str]:
-    uncommitted = await _differing(git, root, present.head, present.files)
-    uncommitted |= await _differing(git, root, present.head, present.staged)
-    return uncommitted & await _differing(git, root, present.head, new)
-
-
-async def _differing(git: Git, root: Path, old: str, new: str) -> set[str]:
-    options = ("-r", "-z", "--name-only", "--no-renames", "--ignore-submodules")
-    return set(await git.paths(root, "diff-tree", *options, old, new))
-
-
-async def _put(git: Git, root: Path, names: set[str], files: str, staged: str) -> None:
-    """Make these paths as they are in the tree `files` on disk, and in `staged` in the index."""
-    existing = names & set(await git.paths(root, "ls-tree", "-r", "-z", "--name-only", files))
-    restoring.delete_files(root, names - existing)
-    await restoring.write_files(git, root, files, existing)
-    listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-    await git(root, "--literal-pathspecs", "reset", "--quiet", *listed, staged, names=names)
-    await git.maybe(root, "update-index", "-q", "--refresh")
+async def _replaceable(
+    git: Git, root: Path, present: Checkpoint, copied: str, new: str
+) -> set[str]:
+    """The uncommitted files that `new` changes, or none if the copy lacks any of that work."""
+    uncommitted = await files.differing(git, root, present.head, present.files)
+    uncommitted |= await files.differing(git, root, present.head, present.staged)
+    names = uncommitted & await files.differing(git, root, present.head, new)
+    is_edited = names & await files.differing(git, root, copied, present.files)
+    is_left_out = set(printable(names)).intersection(present.left_out)
+    return set() if is_edited or is_left_out else names

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from relay.git import bases, checkouts, local_files
+from relay.git import bases, files, local_files
 from relay.git.cli import Git, git_dir, printable
 from relay.host import HostError
 from relay.repo import MAX_CHECKPOINT_FILE_MB, MAX_CHECKPOINT_FILES, MAX_CHECKPOINT_MB, Checkpoint
 from relay.sandbox import placeholders
-from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 
 REFS = "refs/hermes/checkpoints"
+AS_ON_DISK = ("--add", "--remove", "--replace")  # options for `updated_tree`
 _MB = 1024 * 1024
 _STATUS = (
     *("status", "-z", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -49,39 +47,36 @@ def refs_of(workspace: Workspace) -> str:
 async def take(git: Git, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
     """Keep the state under `name`, or if that is empty, under the id of its commit."""
     root = Path(workspace.root)
-    with tempfile.TemporaryDirectory() as scratch:
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        with suppress(FileNotFoundError):
-            shutil.copy2(git_dir(root) / "index", env["GIT_INDEX_FILE"])
+    with files.temporary_index(copy_from=root) as env:
         status = await _status(git, root, env)
         if including:
             hidden = await _untracked_of(git, root, including, env)
             status.unstaged |= hidden
             status.new |= hidden
-        private = await private_among(git, workspace, status.new)
+        private = await local_files.private_among(git, workspace, status.new)
         wanted = placeholders.without(root, status.unstaged - private)
         large = _too_large(root, wanted)
         unmerged = []
         if status.unmerged:
             unmerged = await git.paths(root, "ls-files", "-z", "--unmerged", env=env)
-        staged = await _tree(git, root, env, ("--force-remove",), private | status.unmerged)
-        files = staged
+        staged = await updated_tree(git, root, env, ("--force-remove",), private | status.unmerged)
+        on_disk = staged
         if changed := set(wanted) - large:
-            files = await _tree(git, root, env, ("--add", "--remove", "--replace"), changed)
+            on_disk = await updated_tree(git, root, env, AS_ON_DISK, changed)
     tip, base = await _tips(git, workspace)
     merge_head = git_dir(root) / "MERGE_HEAD"
     found = Checkpoint(
         status.head,
         staged,
-        files,
+        on_disk,
         left_out=printable(sorted(private | large | status.nested)),
         left_branch_at="" if status.branch == workspace.branch else tip,
         base=base,
         merging=tuple(merge_head.read_text().split()) if merge_head.is_file() else (),
         unmerged=printable(unmerged),
     )
-    commit = await _commit(git, root, found, status.has_staged)
-    await git(root, "update-ref", f"{refs_of(workspace)}/{name or commit}", commit)
+    holder = await _holding_commit(git, root, found, status.has_staged)
+    await git(root, "update-ref", f"{refs_of(workspace)}/{name or holder}", holder)
     return found
 
 
@@ -90,12 +85,6 @@ async def drop(git: Git, workspace: Workspace) -> None:
     if lines := (await git(workspace.project, *listing)).splitlines():
         fields = [part for line in lines for part in (line, "")]  # each with no old value
         await git(workspace.project, "update-ref", "-z", "--stdin", names=fields)
-
-
-async def private_among(git: Git, workspace: Workspace, names: Collection[str]) -> set[str]:
-    """The env files, and those that `.worktreeinclude` or `env_files` names."""
-    env_files = {name for name in names if is_env_file(Path(name).name)}
-    return env_files | await local_files.named_by_list(git, workspace, names)
 
 
 async def _status(git: Git, root: Path, env: Mapping[str, str]) -> _Status:
@@ -115,14 +104,14 @@ async def _status(git: Git, root: Path, env: Mapping[str, str]) -> _Status:
             states, submodule, *_, path = rest.split(" ", 7 if kind == "1" else 9)
             in_index, on_disk = states[0], states[1]
             status.has_staged |= in_index != "."
-            for paths, belongs in (
-                (status.unstaged, on_disk != "."),
-                (status.new, kind == "1" and "A" in (in_index, on_disk)),
-                (status.nested, submodule.startswith("S") and on_disk != "."),
-                (status.unmerged, kind == "u"),
-            ):
-                if belongs:
-                    paths.add(path)
+            if on_disk != ".":
+                status.unstaged.add(path)
+                if submodule.startswith("S"):
+                    status.nested.add(path)
+            if kind == "u":
+                status.unmerged.add(path)
+            elif "A" in states:
+                status.new.add(path)
     if status.head == "(initial)":
         raise HostError(f"{root} has no commit yet.")
     return status
@@ -132,11 +121,11 @@ async def _untracked_of(git: Git, root: Path, tree: str, env: Mapping[str, str])
     """The files of `tree` that are on disk but not in the index, even if they are ignored."""
     only_there = ("diff-index", "-z", "--cached", "--name-only", "--diff-filter=D", tree, "--")
     names = await git.paths(root, *only_there, env=env)
-    return {name for name in names if checkouts.is_file(root, name)}
+    return {name for name in names if files.is_file(root, name)}
 
 
 def _too_large(root: Path, names: Collection[str]) -> set[str]:
-    """The files that are over the limit for one. Raises if the rest are over those for all."""
+    """The files that are too large to keep. Raises if the others exceed a checkpoint's limits."""
     sizes = {}
     for name in names:
         with suppress(OSError):  # it has been deleted
@@ -152,12 +141,12 @@ def _too_large(root: Path, names: Collection[str]) -> set[str]:
     return large
 
 
-async def _tree(
+async def updated_tree(
     git: Git, root: Path, env: Mapping[str, str], options: tuple[str, ...], names: Collection[str]
 ) -> str:
-    """Update these paths in the index's copy, and return its tree."""
+    """Update these paths in a temporary index, and return its tree."""
     if names:
-        update = ("-c", "core.safecrlf=false", "-c", "core.splitIndex=false", "update-index")
+        update = ("-c", "core.safecrlf=false", *files.UNSPLIT, "update-index")
         await git(root, *update, *options, "-z", "--stdin", names=sorted(names), env=env)
     return await git(root, "write-tree", env=env)
 
@@ -172,16 +161,20 @@ async def _tips(git: Git, workspace: Workspace) -> tuple[str, str]:
     return tips.get(refs[0], ""), tips.get(refs[1], "")
 
 
-async def _commit(git: Git, root: Path, found: Checkpoint, has_staged: bool) -> str:
+async def _holding_commit(git: Git, root: Path, found: Checkpoint, has_staged: bool) -> str:
     """A commit from which all of the checkpoint can be reached, so that `git gc` keeps it."""
-
-    async def commit(tree: str, *parents: str) -> str:
-        options = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
-        return await git(
-            root, "commit-tree", "--no-gpg-sign", "-m", "Checkpoint", *options, tree, env=_AUTHOR
-        )
-
     last = found.head
     if has_staged or found.merging or found.left_branch_at:
-        last = await commit(found.staged, last, found.left_branch_at, *found.merging)
-    return last if found.files == found.staged else await commit(found.files, last)
+        parents = (last, found.left_branch_at, *found.merging)
+        last = await commit(git, root, found.staged, parents, "Checkpoint")
+    if found.files != found.staged:
+        last = await commit(git, root, found.files, (last,), "Checkpoint")
+    return last
+
+
+async def commit(git: Git, root: Path, tree: str, parents: Iterable[str], message: str) -> str:
+    """Make an unsigned commit, which needs no git identity. Empty parents are skipped."""
+    options = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
+    return await git(
+        root, "commit-tree", "--no-gpg-sign", "-m", message, *options, tree, env=_AUTHOR
+    )

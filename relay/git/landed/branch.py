@@ -88,7 +88,7 @@ async def edits(git: Git, project: str, origin: str, head: str, path: str) -> tu
 
 async def _join(git: Git, workspace: Workspace, tree: str, head: str, landed: str) -> None:
     root = Path(workspace.root)
-    if await git.maybe(root, "symbolic-ref", "--quiet", "HEAD") != bases.revision(workspace.branch):
+    if await git.head_ref(root) != bases.revision(workspace.branch):
         raise HostError(f"The worktree has left {workspace.branch}.")
     made = await signing.commit(git, workspace.checkout, tree, (head, landed), _JOINED)
     await checkouts.move(git, root, made, checkouts.FAST_FORWARD, Path(workspace.checkout))

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relay.git.cli import Git, printable
+from relay.git.submodules import GITLINK
 from relay.git.untrusted import NO_HOOKS
 from relay.host import HostError
 
 _PLAIN_INDEX = {f"core.{key}": "false" for key in ("sparseCheckout", "splitIndex", "fsmonitor")}
-_SUBMODULE = "160000"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ async def merge(git: Git, root: Path, bases: Sequence[str], ours: str, theirs: s
         except HostError:
             if not (unmerged := await run("ls-files", "-z", "--unmerged")):
                 raise
-            entries = (e for e in unmerged.split("\0") if e and not e.startswith(_SUBMODULE))
+            entries = (e for e in unmerged.split("\0") if e and not e.startswith(GITLINK))
             return MergedTree("", printable(dict.fromkeys(e.partition("\t")[2] for e in entries)))
         return MergedTree(await run("write-tree"))
 

@@ -1,1 +1,1 @@
-"""What git does with a remote: fetching, comparing and pushing."""
+"""Connects to a remote, and fetches and compares the branch that a base tracks."""

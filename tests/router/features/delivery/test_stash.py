@@ -22,7 +22,7 @@ async def test_only_the_files_in_the_way_are_stashed_and_the_merge_then_lands(sh
 
     assert thread.unread()[-1:] == MERGED
     assert shop.sh("git status --porcelain").split() == ["M", "other", "??", "notes"]
-    assert shop.sh("git show 'stash:[o]ther' stash^3:新 stash^3:ignored").split() == ["mine"] * 3
+    assert shop.sh("git show 'stash:[o]ther' stash:新 stash:ignored").split() == ["mine"] * 3
     assert await thread.ask("!stash") == ["Stashed.nothing"]
 
 
@@ -34,7 +34,7 @@ async def test_a_rollback_that_an_edit_has_stopped_is_finished_with_two_taps(sho
     stash = buttons(thread.last(RolledBack))["Stash my changes"]
     await thread.press(stash)
     await thread.press(stash)
-    assert thread.last(Stashed).why == "gone" and len(shop.sh("git stash list").splitlines()) == 1
+    assert thread.last(Stashed).why == "done" and len(shop.sh("git stash list").splitlines()) == 1
 
     await thread.press(buttons(thread.last(Stashed))["Try again"])
     assert thread.last(RolledBack).why == "undone"

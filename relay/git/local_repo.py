@@ -5,15 +5,18 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-from relay.git import bases, checkouts, hooks, local_files, signing, submodules, syntax
+from relay.git import bases, checkouts, hooks, local_files, signing, submodules
 from relay.git.checkpoints import copied, restoring, stashing, taking
-from relay.git.cli import UNATTENDED, Git, printable, root_of
+from relay.git.cli import Git, printable, root_of
 from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS
+from relay.git.outlines import reading as outlines
 from relay.git.pushing import destination, outgoing, sending
 from relay.git.pushing.destination import Destination
-from relay.git.remotes import merging, reverting, upstreams
+from relay.git.remotes import upstreams
+from relay.git.trials import merging, reverting
 from relay.host import HostError
+from relay.host.errors import as_host_error
 from relay.processes.spawn import Processes
 from relay.repo import (
     BranchStatus,
@@ -38,7 +41,7 @@ class LocalGitRepo:
     async def branch_status(self, workspace: Workspace) -> BranchStatus:
         git, root = self._git, workspace.root
         head = await self.tip(workspace.project, workspace.branch)
-        current = await git.maybe(root, "symbolic-ref", "--quiet", "HEAD")
+        current = await git.head_ref(root)
         lines = await git.paths(root, "status", "-z", "--no-renames", "--untracked-files=all")
         # Files from `.worktreeinclude` are private copies, which git may not be set to ignore.
         untracked = [line[3:] for line in lines if line.startswith("??")]
@@ -77,7 +80,7 @@ class LocalGitRepo:
     async def outlines(
         self, project: str, commit: str, paths: tuple[str, ...], python: str
     ) -> dict[str, Outline]:
-        return await syntax.outlines(self._processes, project, commit, paths, python)
+        return await outlines.read(self._processes, project, commit, paths, python)
 
     async def tip(self, project: str, branch: str) -> str:
         if found := await self._git.branch_tip(project, branch):
@@ -131,7 +134,7 @@ class LocalGitRepo:
 
     async def checkout_of(self, project: str, branch: str) -> str:
         git, ref = self._git, f"refs/heads/{branch}"
-        if await git.maybe(project, "symbolic-ref", "--quiet", "HEAD") == ref:
+        if await git.head_ref(project) == ref:
             return str(root_of(Path(project)))
         if not (listed := await git(project, "for-each-ref", "--format=%(worktreepath)", ref)):
             return ""
@@ -152,16 +155,7 @@ class LocalGitRepo:
         return tuple(line.split()[0] for line in lines if line.partition(" ")[2] == subject)
 
     async def reverts(self, project: str, merges: tuple[str, ...], *tips: str) -> tuple[str, ...]:
-        found = [
-            revert
-            for merge in merges
-            if (revert := await self._undoing(project, merge, *tips))
-            and not await self._undoing(project, revert, *tips)
-        ]
-        if len(found) > 1:
-            order = (await self._git(project, "rev-list", "--topo-order", *found, "--")).split()
-            found.sort(key=order.index)
-        return tuple(found)
+        return await reverting.in_effect(self._git, project, merges, *tips)
 
     async def reconcile(
         self, workspace: Workspace, tip: str, earlier: tuple[str, ...], may_commit: bool = True
@@ -177,50 +171,18 @@ class LocalGitRepo:
     async def merge(
         self, trial: Workspace, head: str, message: str, earlier: tuple[str, ...]
     ) -> str | Conflict:
-        git, workdir, base = self._git, trial.root, trial.commit
-        # git counts a reverted merge's commits as merged, and would silently leave them out.
-        reverts = await self.reverts(workdir, earlier, base, head)
-        try:
-            for revert in reverts:
-                await git(workdir, "revert", "--no-commit", revert)
-                await git(workdir, *UNATTENDED, "commit", "--allow-empty", "-m", "Bring back")
-            await git(workdir, *UNATTENDED, "merge", "--no-ff", "--no-edit", "--no-squash", head)
-        except HostError as error:
-            if not await git(workdir, "ls-files", "--unmerged"):
-                raise
-            await git(workdir, "reset", "--quiet", "--hard", base)
-            return Conflict(str(error), reverts)
-        # Make a single commit, so that a single revert undoes the whole merge.
-        full_message = "\n\n".join([message, *(f"{REVERTS}{revert}." for revert in reverts)])
-        made = await signing.commit(git, workdir, "HEAD^{tree}", (base, head), full_message)
-        await git(workdir, *UNATTENDED, "checkout", "--quiet", "--detach", made)
-        await checkouts.update_submodules(git, Path(workdir), Path(trial.checkout), base)
-        return made
+        return await merging.merge(self._git, trial, head, message, earlier)
 
     async def separate_upstream(self, trial: Workspace, merge: str, upstream: Upstream) -> str:
-        return await merging.separate(self._git, trial, merge, upstream)
+        return await merging.separate_upstream(self._git, trial, merge, upstream)
 
     async def revert(self, trial: Workspace, merge: str) -> str | Conflict:
-        git, workdir = self._git, trial.root
-        if not await git.contains(workdir, trial.commit, merge):
-            raise HostError(f"The branch no longer holds merge {merge[:10]}.")
-        if await self.reverts(workdir, (merge,), trial.commit):
-            return trial.commit
-        try:
-            await git(workdir, "revert", "--no-commit", "--mainline=1", merge)
-            tree = await git(workdir, "write-tree")
-        except HostError as error:
-            return Conflict(str(error))
-        finally:
-            await git(workdir, "reset", "--quiet", "--hard", trial.commit)
-        subject = await git(workdir, "log", "-1", "--no-show-signature", "--format=%s", merge)
-        full_message = f'Revert "{subject}"\n\n{REVERTS}{merge}.'
-        return await signing.commit(git, workdir, tree, (trial.commit,), full_message)
+        return await reverting.revert_merge(self._git, trial, merge)
 
     async def revert_landed(
         self, trial: Workspace, landed: str, fork: str, head: str, message: str
     ) -> str | Conflict:
-        return await reverting.revert(self._git, trial, landed, fork, head, message)
+        return await reverting.revert_pull_request(self._git, trial, landed, fork, head, message)
 
     async def lacks_signature(self, project: str, commit: str) -> bool:
         return await signing.lacks_signature(self._git, project, commit)
@@ -236,32 +198,35 @@ class LocalGitRepo:
         for root in {own, Path(checkout or own)}:  # the user may have switched since a crash
             await checkouts.recover(git, root)
         tip = await self.tip(project, branch)
-        if (is_done := await git.contains(project, tip, new)) or tip != old:
-            return is_done
-        hooked = (Path(checkout or own), hooks.MERGE, old, new)
-        safe = () if await hooks.are_unchanged(git, *hooked, is_merged=True) else hooks.OFF
+        if await git.contains(project, tip, new):
+            return True
+        if tip != old:
+            return False
+        root = Path(checkout or own)
+        may_run_hooks = await hooks.are_unchanged(git, root, hooks.MERGE, old, new, is_merged=True)
+        options = () if may_run_hooks else hooks.OFF
         if checkout:
-            root = Path(checkout)
             async with copied.set_aside(git, root, iteration, new):
-                await checkouts.move(git, root, new, (*safe, *checkouts.FAST_FORWARD), own)
+                await checkouts.move(git, root, new, (*options, *checkouts.FAST_FORWARD), own)
         else:
             # `fetch` refuses a branch that is being rebased, where an abort would drop the merge.
             ref, dry_run = f"refs/heads/{branch}", ("--dry-run", "--no-auto-gc", "--no-prune")
             await git(own, "fetch", *dry_run, ".", f"{new}:{ref}")
-            await git(own, *safe, "update-ref", ref, new, old)
+            await git(own, *options, "update-ref", ref, new, old)
         return True
 
     async def in_the_way(self, project: str, branch: str, new: str) -> tuple[str, ...]:
-        checkout = await self.checkout_of(project, branch)
-        return printable(
-            await stashing.in_the_way(self._git, Path(checkout), new) if checkout else ()
-        )
+        if not (checkout := await self.checkout_of(project, branch)):
+            return ()
+        return printable(await stashing.in_the_way(self._git, Path(checkout), new))
 
     async def stash(
         self, project: str, branch: str, paths: tuple[str, ...], message: str
     ) -> tuple[str, ...]:
-        checkout = await self.checkout_of(project, branch)
-        return await stashing.stash(self._git, Path(checkout), paths, message) if checkout else ()
+        if not (checkout := await self.checkout_of(project, branch)):
+            return ()
+        with as_host_error():
+            return await stashing.stash(self._git, Path(checkout), paths, message)
 
     async def catch_up(self, workspace: Workspace) -> None:
         with suppress(HostError):  # the branch has its own work, or its base is gone
@@ -270,24 +235,15 @@ class LocalGitRepo:
             await landed.catch_up(self._git, workspace, tip)
 
     async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
-        try:
+        with as_host_error():
             return await taking.take(self._git, workspace, name, including)
-        except OSError as error:
-            raise HostError(str(error)) from error
 
     async def restore(self, workspace: Workspace, target: Checkpoint) -> tuple[str, ...]:
-        try:
+        with as_host_error():
             return await restoring.restore(self._git, workspace, target)
-        except OSError as error:
-            raise HostError(str(error)) from error
 
     async def published(self, workspace: Workspace, target: Checkpoint, base_then: str) -> str:
         return await restoring.published(self._git, workspace, target, base_then)
 
     async def drop_checkpoints(self, workspace: Workspace) -> None:
         await taking.drop(self._git, workspace)
-
-    async def _undoing(self, cwd: str, commit: str, *tips: str) -> str:
-        """The latest commit that reverts this one."""
-        search = ("--fixed-strings", f"--grep={REVERTS}{commit}", *tips, f"^{commit}", "--")
-        return await self._git.maybe(cwd, "rev-list", "-1", "--topo-order", *search)

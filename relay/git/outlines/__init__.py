@@ -1,0 +1,1 @@
+"""The sizes and syntax errors of Python files at a commit."""
