@@ -51,13 +51,13 @@ async def are_unchanged(
         return True
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
     changed = [PurePosixPath(name) for name in await git.paths(checkout, *listing)]
-    named = {name for name in await git.paths(checkout, "ls-files", "-z") if _names(text, name)}
+    named = {name for name in await git.paths(checkout, "ls-files", "-z") if _mentions(text, name)}
     if changed and not is_merged and (named or _RUNNER.search(text)):
         return False
     text += "\n".join(_script(checkout / name) for name in named)
     return not any(
         _MANIFEST.fullmatch(path.name)
-        or _names(text, str(path))
+        or _mentions(text, str(path))
         or any(path.is_relative_to(name) or Path(name).is_relative_to(path) for name in in_tree)
         for path in changed
     )
@@ -67,7 +67,7 @@ async def _folder(git: Git, checkout: Path) -> Path:
     return checkout / await git(checkout, "rev-parse", "--git-path", "hooks")
 
 
-def _names(script: str, path: str) -> bool:
+def _mentions(script: str, path: str) -> bool:
     """Whether the script mentions this file, or all the files of its folder."""
     file = PurePosixPath(path)
     if file.parent.name and f"{file.parent.name}/*" in script.replace('"', ""):

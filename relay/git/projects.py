@@ -61,7 +61,7 @@ async def project_info(git: Git, data_dir: Path, project: str) -> ProjectInfo:
 
 
 def users_checkouts(workspace: Workspace) -> list[Path]:
-    """The project's directory, and its like in each worktree that the user has made."""
+    """The project's directory, and the same folder in each worktree that the user has made."""
     linked = (root for root, _ in registered(Path(workspace.checkout)) if not agent_worktree(root))
     return [Path(workspace.project).resolve(), *(root / workspace.subdir for root in linked)]
 

@@ -50,7 +50,7 @@ async def populate(git: Git, checkout: Path, root: Path) -> None:
 async def populate_new(git: Git, checkout: Path, root: Path, path: str, commit: str) -> None:
     """Check out a submodule that a merge has just brought, if this machine has it."""
     name = (await _names(git, root)).get(path)
-    if name and (source := await _holder(git, checkout, path, commit)):
+    if name and (source := await _checkout_with(git, checkout, path, commit)):
         await _register(git, root, path, name, source)
         await _clone(git, root, path, name, source)
         await git(root / path, "update-ref", f"refs/hermes/kept/{commit}", commit)
@@ -90,10 +90,10 @@ async def _source(git: Git, checkout: Path, path: str, commit: str) -> Path | No
         return checkout / path
     if path in await recorded(git, checkout):
         return None
-    return await _holder(git, checkout, path, commit)
+    return await _checkout_with(git, checkout, path, commit)
 
 
-async def _holder(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
+async def _checkout_with(git: Git, checkout: Path, path: str, commit: str) -> Path | None:
     """A checkout of the submodule that has `commit`, in any of the project's worktrees."""
     for root in (checkout, *(root for root, _ in registered(checkout))):
         if is_checked_out(root / path) and await git.contains(root / path, commit, commit):
@@ -134,8 +134,8 @@ async def share_commits(git: Git, root: Path, checkout: Path) -> bool:
 
 async def fetch(git: Git, source: Path, target: Path, commits: Sequence[str]) -> None:
     """Fetch the commits that no ref in `target` contains, each under a ref so it is not pruned."""
-    holder = ("for-each-ref", "--count=1", "--contains")
-    if new := [commit for commit in commits if not await git.maybe(target, *holder, commit)]:
+    containing = ("for-each-ref", "--count=1", "--contains")
+    if new := [commit for commit in commits if not await git.maybe(target, *containing, commit)]:
         quietly = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-prune")
         refspecs = (f"{commit}:refs/hermes/kept/{commit}" for commit in new)
         await git(target, *_FROM_DISK, "fetch", *quietly, str(source), *refspecs)

@@ -74,7 +74,7 @@ class Evidence:
         return found
 
     def _is_written_by_hand(self, ref: str, new: str) -> bool:
-        """Whether the ref's file holds what no git has logged, while no git is at work on it."""
+        """Whether the ref's file holds what no git has logged, while the ref is not locked."""
         if snapshot.loose_value(self.shared, ref) not in (new, "") or self._is_locked(ref):
             return False
         last = snapshot.last_step(self.shared, f"logs/{ref}")
@@ -99,7 +99,7 @@ class Evidence:
         if any(_is_on((self.shared / log).parent.parent, ref) for log in made_in):
             return True
         # Only plumbing moves a branch from outside the checkout that is on it.
-        return not self._is_locked(ref) and self._went_past_checkout(ref, step)
+        return not self._is_locked(ref) and self._bypassed_checkout(ref, step)
 
     def _was_moved_as_head(self, ref: str) -> bool:
         """Whether the run was on this branch during the call, and moved its HEAD."""
@@ -113,7 +113,7 @@ class Evidence:
             or any(ref == f"refs/heads/{command.names_given[-1]}" for command in rebases)
         )
 
-    def _went_past_checkout(self, ref: str, step: Step) -> bool:
+    def _bypassed_checkout(self, ref: str, step: Step) -> bool:
         """Whether a checkout was on this branch throughout the call, and did not log the step."""
         return any(
             _is_on((self.shared / log).parent.parent, ref)

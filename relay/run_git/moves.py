@@ -13,7 +13,7 @@ from relay.repo import MovedRef, PutBack
 from relay.run_git import snapshot
 from relay.run_git.snapshot import STASH
 
-PINS = "refs/hermes/moved/"  # keep both sides of a move from `git gc`
+PINS = "refs/hermes/moved/"  # so that `git gc` keeps both commits of a move
 MOST_KEPT = 200  # moves that have been dealt with, for answering an old button
 
 
@@ -76,11 +76,12 @@ class MovedRefLog:
 
     async def _restore_stash(self, cwd: Path, move: MovedRef) -> PutBack:
         entries = await snapshot.stash_entries(self.git, cwd)
-        if any(commit == (move.old or move.new) for commit, _ in entries) == bool(move.old):
-            return PutBack(move, "already")
-        if not move.old:
+        commits = {commit for commit, _ in entries}
+        if not move.old:  # the run left this entry
             await self._drop(cwd, move.new)
-            return PutBack(move, "done")
+            return PutBack(move, "done" if move.new in commits else "already")
+        if move.old in commits:
+            return PutBack(move, "already")
         await self.git(cwd, "stash", "store", "-m", move.label, move.old)
         # Git can only add at the top. Each entry is added again before its old place is dropped.
         for commit, message in reversed(entries):

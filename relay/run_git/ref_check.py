@@ -25,8 +25,10 @@ class _RefState:
     is_watching: bool = False  # a command has been running since `last` was taken
     # The refs that the iteration's runs made, and where they left each. A subagent's is "".
     own: dict[str, str] = field(default_factory=dict)
-    stashed: dict[str, str] = field(default_factory=dict)  # their entries' messages, by commit
-    reported: list[str] = field(default_factory=list)  # those of them that the user knows of
+    stashed: dict[str, str] = field(
+        default_factory=dict
+    )  # messages of the runs' entries, by commit
+    reported: list[str] = field(default_factory=list)  # the entries that the user has been told of
 
 
 class RefCheck:
@@ -62,7 +64,9 @@ class RefCheck:
         shared, after = common_dir(self._files.root).resolve(), await self._snapshot()
         if (after.refs, after.stash) != (before.refs, before.stash):
             commands = await run_sync(trace.read, self._files.trace, shared)
-            await self._log.add(shared, self._judge(Evidence(shared, before, after, commands)))
+            await self._log.add(
+                shared, self._moves_by_run(Evidence(shared, before, after, commands))
+            )
         state.last, state.is_watching = after, not is_idle
         self._save()
 
@@ -79,7 +83,7 @@ class RefCheck:
     async def _snapshot(self) -> Snapshot:
         return await snapshot.take(self._git, self._files.root, self._branch, self._state.last)
 
-    def _judge(self, evidence: Evidence) -> list[MovedRef]:
+    def _moves_by_run(self, evidence: Evidence) -> list[MovedRef]:
         state, before, after = self._state, evidence.before, evidence.after
         # A ref that somebody else has moved since is no longer the run's own.
         own = {ref for ref, at in state.own.items() if at in ("", before.refs.get(ref))}

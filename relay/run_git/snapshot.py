@@ -41,7 +41,7 @@ class Step:
 async def take(git: Git, root: Path, own: str, last: Snapshot | None) -> Snapshot:
     """Read every ref but `own`. It starts no git if their files are as they were for `last`."""
     shared, branch = common_dir(root), branch_of(git_dir(root))
-    stamp, sizes = await run_sync(_survey, shared, own)
+    stamp, sizes = await run_sync(_file_state, shared, own)
     if last and last.stamp == stamp:
         return replace(last, log_sizes=sizes, branch=branch)
     for _ in range(_ATTEMPTS):  # until no ref has moved during the reading
@@ -51,7 +51,7 @@ async def take(git: Git, root: Path, own: str, last: Snapshot | None) -> Snapsho
         refs.pop(own, "")
         stash = dict(await stash_entries(git, shared)) if refs.pop(STASH, "") else {}
         found = Snapshot(refs, stash, stamp, sizes, branch)
-        stamp, sizes = await run_sync(_survey, shared, own)
+        stamp, sizes = await run_sync(_file_state, shared, own)
         if stamp == found.stamp:
             break
     return found
@@ -111,7 +111,7 @@ def _steps(lines: Iterable[bytes]) -> list[Step]:
     return [Step(*pair) for pair in names if len(pair) == 2]
 
 
-def _survey(shared: Path, own: str) -> tuple[str, dict[str, int]]:
+def _file_state(shared: Path, own: str) -> tuple[str, dict[str, int]]:
     """The stamp of the files that hold the refs, and the size of each reflog."""
     tables = ("packed-refs", "reftable/tables.list", f"logs/{STASH}")
     stamps = [

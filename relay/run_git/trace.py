@@ -17,6 +17,7 @@ MAX_TRACE = 64 * 1024 * 1024  # bytes read after one tool call
 _WANTED = re.compile(rb'\{"event":"(start|alias|cmd_name|def_repo)"')
 _CHANGING = re.compile(r"-[a-zA-Z]*[dDfmMC][a-zA-Z]*|--(del|forc|mov)\w*")
 _TRANSFERS = ("fetch", "pull", "push")
+_REPLACING_TAGS = {"-f", "--force", "-P", "--prune-tags"}
 _MOVING_HEAD = ("commit", "reset", "merge", "rebase", "pull", "cherry-pick", "revert", "am")
 _KINDS = {"branch": ("refs/heads/", "refs/remotes/"), "tag": ("refs/tags/",)}
 
@@ -94,9 +95,7 @@ class GitCommand:
                 return False
             if {"-d", "--delete"}.intersection(arguments):
                 return self.names(ref)
-        elif ref.startswith("refs/tags/") and {"-f", "--force", "-P", "--prune-tags"} & {
-            *arguments
-        }:
+        elif ref.startswith("refs/tags/") and _REPLACING_TAGS.intersection(arguments):
             return True
         targets = (word.rpartition(":")[2] for word in arguments if ":" in word)
         return any(

@@ -78,4 +78,4 @@ def _names_in(root: str, entry: str) -> list[str]:
     """The name of an untracked entry. Yarn's folder has files to commit too, so look inside it."""
     path = Path(root, entry)
     paths = list(path.iterdir()) if path.name == ".yarn" and path.is_dir() else [path]
-    return [one.name + "/" * one.is_dir() for one in paths]
+    return [f"{one.name}/" if one.is_dir() else one.name for one in paths]

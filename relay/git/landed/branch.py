@@ -1,4 +1,4 @@
-"""Tells how an iteration's branch stands with its base, and records on it what has landed.
+"""Compares an iteration's branch with its base, and records on it what has landed.
 
 The record is a merge commit, never a rewrite, so a branch that was pushed can be pushed again.
 """
@@ -57,8 +57,9 @@ async def after_reverts(
     """The conflicts of a merge that first undoes the reverts, as the load gate's does."""
     root, head = Path(workspace.checkout), bases.revision(workspace.branch)
     forks = (await git(root, "merge-base", "--all", tip, head)).split()
+    steps = [([revert], f"{revert}^") for revert in reverts]
     merged = trees.MergedTree(tip)
-    for old, new in (*(([revert], f"{revert}^") for revert in reverts), (forks, head)):
+    for old, new in [*steps, (forks, head)]:
         if merged.tree:
             merged = await trees.merge(git, root, old, merged.tree, new)
     return MergePreview(conflicts=merged.conflicts, reverts=reverts)
@@ -109,13 +110,13 @@ async def _merged_by_hand(
     if not (own := [commit for commit in reversed(history.split()) if commit in made]):
         return MergePreview()
     merges = await git(root, "rev-list", "--ancestry-path", "--merges", f"{head}..{tip}", "--")
-    landed = merges.split()[-1:]
-    if landed and await git.contains(root, f"{landed[0]}^", head):  # it was a fast-forward
-        landed = []
-    revert = await copies.revert_of(git, root, [*own, *landed], tip)
-    start = await git(root, "merge-base", f"{(landed or own)[0]}^", head)
+    merge = merges.rpartition("\n")[2]  # the earliest
+    if merge and await git.contains(root, f"{merge}^", head):  # it was a fast-forward
+        merge = ""
+    revert = await copies.revert_of(git, root, [*own, merge] if merge else own, tip)
+    start = await git(root, "merge-base", f"{merge or own[0]}^", head)
     if await trees.of(git, root, start) == await trees.of(git, root, head):
         return MergePreview()
     if revert or await trees.has_change(git, root, tip, head, start):
-        return MergePreview(taken_out=landed[0] if landed else head)
-    return MergePreview(landed=landed[0] if landed else head)
+        return MergePreview(taken_out=merge or head)
+    return MergePreview(landed=merge or head)

@@ -41,7 +41,7 @@ class Destination:
         return connection.without_login(await self._url("--push"))
 
     async def source(self) -> str:
-        """What to read it by: the remote's name, unless that fetches from elsewhere."""
+        """What to fetch it from: the remote's name, unless that fetches from elsewhere."""
         pushed_to = await self._url("--push")
         return self.remote if pushed_to == await self._url() else pushed_to
 

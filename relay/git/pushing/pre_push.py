@@ -28,7 +28,7 @@ async def is_changed(git: Git, project: str, commit: str, since: tuple[str, ...]
     )
 
 
-async def objection(processes: Processes, destination: Destination, outgoing: Outgoing) -> str:
+async def run(processes: Processes, destination: Destination, outgoing: Outgoing) -> str:
     """Run the hook as git would. Returns the end of its output if it fails, and otherwise ""."""
     root, push = _root(destination.project), outgoing.push
     if outgoing.skips_hook or not (hook := await _hook(destination.git, root)):

@@ -10,7 +10,7 @@ from relay.repo import PushFault, PushRefusal
 
 MAX_DETAIL = 1500  # characters
 # The first that matches wins.
-_SIGNS: tuple[tuple[PushFault, str], ...] = (
+_PATTERNS: tuple[tuple[PushFault, str], ...] = (
     ("moved", r"\[rejected\] \((fetch first|non-fast-forward)\)|is at \w+ but expected"),
     ("submodule", r"submodule paths contain changes"),
     ("rejected", r"(?i)push cannot contain secrets|without `workflows?` (scope|permission)"),
@@ -22,6 +22,6 @@ _SIGNS: tuple[tuple[PushFault, str], ...] = (
 
 
 def explain(output: str) -> PushRefusal:
-    why = next((why for why, sign in _SIGNS if re.search(sign, output)), None)
+    why = next((why for why, pattern in _PATTERNS if re.search(pattern, output)), None)
     lines = (line.rstrip() for line in output.splitlines() if not line.startswith("hint:"))
     return PushRefusal(why or "unreachable", masking.tail("\n".join(lines), MAX_DETAIL))

@@ -24,7 +24,7 @@ async def send(
         return PushRefusal("secret")
     if outgoing.is_published:
         return None
-    if output := await pre_push.objection(processes, destination, outgoing):
+    if output := await pre_push.run(processes, destination, outgoing):
         return PushRefusal("hook", masking.tail(output, refusals.MAX_DETAIL))
     git, project, push = destination.git, destination.project, outgoing.push
     record, refusal = f"{PUSHED}/{push.commit}", None

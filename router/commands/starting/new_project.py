@@ -30,7 +30,7 @@ async def _is_meant(ctx: MessageContext) -> bool:
     if not await is_users_own(ctx):
         return False
     if not (ctx.binding or ctx.found_lane):
-        return True  # where no request is heard
+        return True  # an unbound channel takes no requests
     request = parsing.parse(ctx.argument)
     if request and request.is_confirmed:
         return True

@@ -55,7 +55,7 @@ async def _recent(ctx: MessageContext) -> tuple[TerminalSession, ...]:
 
 
 async def _workspace(ctx: MessageContext) -> Workspace:
-    """The lane's workspace. A thread that has no iteration yet gets none for a mere look."""
+    """The lane's workspace, or else the channel's, so that listing sessions makes no iteration."""
     if ctx.found_lane:
         return ctx.lane.workspace
     assert ctx.binding

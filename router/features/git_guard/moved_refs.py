@@ -44,8 +44,11 @@ async def report(app: AppContext, lane: Lane) -> None:
                 await tx.outbox.add(task.place, notice, task.user)
                 await tx.marks.advance(mark, number)
                 refs = ", ".join(move.ref for move in notice.moves)
-                card = (_card_id(lane, number), "moved_refs", lane.id, task.place, tx.now, refs)
-                await OpenCards(tx).put(OpenCard(*card, outlasts_merge=True))
+                card_id = _card_id(lane, number)
+                card = OpenCard(
+                    card_id, "moved_refs", lane.id, task.place, tx.now, refs, outlasts_merge=True
+                )
+                await OpenCards(tx).put(card)
 
 
 async def report_after_restart(app: AppContext) -> None:

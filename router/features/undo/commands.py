@@ -1,4 +1,4 @@
-"""`!undo` and `!redo`: choose the turn, check that it is safe, and store the wish."""
+"""`!undo` and `!redo`: choose the turn, check that it is safe, and store the request."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _ARGUMENT = re.compile(
 
 
 async def _is_meant(ctx: MessageContext) -> bool:
-    """The Chinese words followed by a sentence are a request."""
+    """Whether it is the command. The Chinese words followed by a sentence are a request."""
     is_bang = grammar.fold(ctx.message.text.removeprefix(ctx.message.mention)).startswith("!")
     return is_bang or bool(_ARGUMENT.fullmatch(grammar.fold(ctx.argument)))
 
@@ -35,8 +35,11 @@ async def _handle(direction: Direction, ctx: MessageContext) -> None:
             await restoring.finish(ctx.app, ctx.lane)
             found: Turn | Notice = await _choose(ctx, direction, given)
             if isinstance(found, Turn) and found.changed_files:
-                found = await _keep_present(ctx, direction, found, bool(given["confirmed"]))
-            await (_begin(ctx, direction, found) if isinstance(found, Turn) else ctx.reply(found))
+                found = await _checkpoint_if_safe(ctx, direction, found, bool(given["confirmed"]))
+            if isinstance(found, Turn):
+                await _begin(ctx, direction, found)
+            else:
+                await ctx.reply(found)
 
 
 async def _is_busy(ctx: MessageContext) -> bool:
@@ -61,10 +64,10 @@ async def _choose(
             numbered = dict(enumerate(await turns.numbered(ctx.lane.id), 1))
             if (turn := numbered.get(int(given["number"]))) is None:
                 return UndoRefused("no_such_turn")
+        elif direction == "undo":
+            turn = latest
         else:
-            turn = (
-                latest if direction == "undo" else await turns.undone_after(ctx.lane.id, latest_id)
-            )
+            turn = await turns.undone_after(ctx.lane.id, latest_id)
     if turn is None or turn.lane != ctx.lane.id:
         return UndoRefused("nothing_to_undo" if direction == "undo" else "nothing_to_redo")
     if direction == "undo":
@@ -76,10 +79,10 @@ async def _choose(
     return turn if turn.parent == latest_id else UndoRefused("moved_on")
 
 
-async def _keep_present(
+async def _checkpoint_if_safe(
     ctx: MessageContext, direction: Direction, turn: Turn, is_confirmed: bool
 ) -> Turn | UndoRefused | ChangedSince:
-    """The turn with the files as they are now on the side that it leaves, unless it is unsafe."""
+    """Check that the files may be restored, and give the turn a checkpoint of them as they are."""
     lane, is_undo = ctx.lane, direction == "undo"
     workspace, host = lane.workspace, ctx.app.host_of(lane.project, wait=False)
     expected, target = (turn.after, turn.before) if is_undo else (turn.before, turn.after)
@@ -103,7 +106,7 @@ async def _keep_present(
 
 
 async def _begin(ctx: MessageContext, direction: Direction, turn: Turn) -> None:
-    """Store the wish. The worker carries it out, now or after a restart."""
+    """Store the request. The worker carries it out, now or after a restart."""
     async with ctx.mark_handled() as tx:
         await Turns(tx).put(replace(turn, state="undoing" if direction == "undo" else "redoing"))
 

@@ -75,7 +75,7 @@ async def finish(app: AppContext, lane: Lane) -> None:
 
 
 async def cancel_all(_: AppContext, tx: Transaction) -> list[int]:
-    """After a backup is restored, the files may be far newer than the wish."""
+    """Cancel every pending undo and redo: after a backup is restored, the files may be newer."""
     places = []
     for turn in await Turns(tx).being_restored():
         await _give_up(tx, turn)

@@ -245,10 +245,13 @@ async def test_a_collected_subagents_submodule_commit_and_ignored_files_reach_th
 async def test_an_uncollected_subagents_work_stays_on_its_branch_and_in_a_folder(
     site, workspace, tree, subagent
 ):
-    write(subagent, {"new.py": "uncommitted", "out/model.bin": "weights"})
+    write(subagent, {"new.py": "uncommitted", "out/model.bin": "weights", "prod.env": "KEY=1"})
     nested = projects.repository(subagent / "fork", site.world.env())
     work = await site.host.remove_subagent_worktree(workspace, "a1")
     assert site.git("show", f"{work.branch}:new.py") == "uncommitted"
+    assert (
+        not site.git("ls-tree", work.branch, "prod.env") and Path(work.folder, "prod.env").exists()
+    )
     assert Path(work.folder, "out/model.bin").exists() and not (tree / "out").exists()
     assert site.git("log", "--format=%s", cwd=Path(work.folder, nested.name)) == "Begin"
 

@@ -70,6 +70,16 @@ async def test_a_worktree_has_its_branch_and_settings_and_the_checkout_stays_cle
     assert not (tree / ".env").exists()
 
 
+async def test_a_committed_link_leads_no_private_file_out_of_a_worktree(site, workspace, tree):
+    (elsewhere := site.world.root / "elsewhere").mkdir()
+    shutil.rmtree(tree / "config")
+    (tree / "config").symlink_to(elsewhere)
+    site.commit("Link", cwd=tree)
+    trial = workspace.at(site.git("rev-parse", BRANCH), "check")
+    await site.host.open_workspace(trial)
+    assert Path(trial.root, "config").is_symlink() and not list(elsewhere.iterdir())
+
+
 @pytest.mark.parametrize("crash", ["after the branch", "in the checkout", "before the copies"])
 async def test_opening_is_finished_after_a_crash(site, workspace, crash):
     site.git("branch", BRANCH)

@@ -2,195 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from relay.remote_methods import remote
+from relay.repo.remotes import (
+    Outgoing,
+    Push,
+    PushRefusal,
+    RemoteLogin,
+    Upstream,
+)
+from relay.repo.results import (
+    BranchStatus,
+    Checkpoint,
+    Conflict,
+    MergePreview,
+    Outline,
+)
 from relay.workspace import Workspace
-
-# Limits on a checkpoint's uncommitted work. A file over the first is left out.
-MAX_CHECKPOINT_FILE_MB, MAX_CHECKPOINT_MB, MAX_CHECKPOINT_FILES = 20, 200, 5000
-MOST_LISTED_COMMITS, MAX_SCANNED_FILE_MB = 500, 50  # of a push
-
-
-@dataclass(frozen=True)
-class BranchStatus:
-    """The state of an iteration's branch and worktree."""
-
-    head: str
-    fork: str  # the last commit that it shares with its base
-    on_branch: bool  # whether its worktree still has it checked out
-    uncommitted: tuple[str, ...]
-    leaked: tuple[str, ...]  # private files that one of its commits holds
-
-
-@dataclass(frozen=True)
-class RemoteLogin:
-    """A forge's token. Git gets it through the environment, and sends it only to `url`."""
-
-    url: str  # such as https://github.com
-    token: str = field(repr=False)
-
-
-FetchFault = Literal["needs_login", "gone", "failed"]
-
-
-@dataclass(frozen=True)
-class Upstream:
-    """The remote branch that a base tracks, and how the two compare."""
-
-    base: str
-    local: str  # the base's commit
-    name: str  # such as origin/main
-    remote: str  # such as origin
-    remote_ref: str  # such as refs/heads/main
-    commit: str = ""  # empty if it has never been fetched
-    ahead: int = 0  # commits that only the base has
-    behind: int = 0  # commits that only the upstream has
-    fault: FetchFault | None = None  # why a fetch failed; the rest is then as last fetched
-    detail: str = ""  # git's error
-    url: str = ""  # the remote's, if it needs a login
-
-    @property
-    def has_diverged(self) -> bool:
-        return bool(self.ahead and self.behind)
-
-    @property
-    def leads(self) -> bool:
-        """Whether it has all of the base, and more."""
-        return bool(self.behind and not self.ahead)
-
-    @property
-    def tip(self) -> str:
-        """The commit that work starts from and merges onto."""
-        return self.commit if self.leads else self.local
-
-
-@dataclass(frozen=True)
-class Push:
-    """A commit, and the branch of a remote that it is to become."""
-
-    commit: str
-    remote: str  # such as origin
-    branch: str
-    base: str = ""  # another branch of the remote, whose commits are not outgoing
-    url: str = ""  # set by `push_of`, for finding the forge; it has no user name or password
-
-
-@dataclass(frozen=True)
-class OutgoingCommit:
-    id: str
-    subject: str
-
-
-@dataclass(frozen=True)
-class SecretPlace:
-    """A file's content, a file's name, a commit's message, or a file too large to read."""
-
-    kind: Literal["file", "name", "message", "unread"]
-    commit: str
-    path: str = ""  # for a name, its folder
-
-
-@dataclass(frozen=True)
-class Outgoing:
-    """What a push would publish, by the remote's own account of what it has."""
-
-    push: Push
-    tip: str  # the branch on the remote; empty if the push would create it
-    since: tuple[str, ...]  # the remote's tips that the push builds on
-    is_published: bool = False  # the branch on the remote has the commit already
-    count: int = 0
-    commits: tuple[OutgoingCommit, ...] = ()  # the latest first, MOST_LISTED_COMMITS at most
-    ci_files: tuple[str, ...] = ()
-    secrets: tuple[SecretPlace, ...] = ()  # known secrets, which forbid the push
-    suspects: tuple[SecretPlace, ...] = ()  # text that only looks like a token, and unread files
-    skips_hook: bool = False  # the commits changed the pre-push hook, so it will not be run
-
-
-PushFault = Literal[
-    "no_remote",
-    "unreachable",
-    "login",
-    "moved",
-    "secret",
-    "hook",
-    "submodule",
-    "protected",
-    "rejected",
-]
-
-
-@dataclass(frozen=True)
-class PushRefusal:
-    why: PushFault
-    detail: str = ""  # the end of git's output, or the hook's
-
-
-@dataclass(frozen=True)
-class Conflict:
-    output: str
-    reverts: tuple[str, ...] = ()  # commits of the base that had to be undone first
-
-
-@dataclass(frozen=True)
-class MergePreview:
-    """How an iteration's branch stands with its base. With nothing set, it merges cleanly."""
-
-    landed: str = ""  # if all of its work is there already, the commit that brought it
-    conflicts: tuple[str, ...] = ()
-    reverts: tuple[str, ...] = ()  # commits of the base that a merge has to undo first
-    merge_first: str = ""  # merging this first keeps work that has landed out of the conflicts
-    taken_out: str = ""  # where it was merged by hand, if that has been reverted
-
-
-@dataclass(frozen=True)
-class Outline:
-    """The line counts of a Python file and its classes, and its syntax error if it has one."""
-
-    lines: int
-    classes: dict[str, int]
-    error: str = ""
-
-
-@dataclass(frozen=True)
-class MovedRef:
-    """A ref that a run moved or deleted, or an entry that it dropped from or left on the stash."""
-
-    iteration: str  # the name of its worktree
-    ref: str
-    old: str  # empty for an entry that was left on the stash
-    new: str  # empty if it was deleted or dropped
-    label: str = ""  # a stash entry's message
-    above: tuple[str, ...] = ()  # the entries that were above it
-    report: int = 0  # shared by those found together; it grows within a project
-    state: Literal["open", "undone", "kept"] = "open"
-
-
-@dataclass(frozen=True)
-class PutBack:
-    """The result of undoing a `MovedRef`."""
-
-    move: MovedRef
-    result: Literal["done", "already", "changed", "pruned"]
-    now: str = ""  # if changed: the commit that the ref is at, and its subject; "" if it is gone
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A working tree's state. `changed` and `patch` can compare the `files` of two."""
-
-    head: str
-    staged: str  # the index, as a tree
-    files: str  # all that is on disk and not ignored, as a tree
-    left_out: tuple[str, ...] = ()  # private files, large files and nested repositories
-    left_branch_at: str = ""  # the tip of the iteration's branch, if HEAD was not on it
-    base: str = ""  # the tip of the iteration's base
-    merging: tuple[str, ...] = ()  # the other sides of an unfinished merge
-    unmerged: tuple[str, ...] = ()  # its conflicts, as `git ls-files --unmerged` lists them
-
-    def is_same_work(self, other: Checkpoint) -> bool:
-        return (self.head, self.staged, self.files) == (other.head, other.staged, other.files)
 
 
 class GitRepo(Protocol):
@@ -343,7 +172,7 @@ class GitRepo(Protocol):
     async def stash(
         self, project: str, branch: str, paths: tuple[str, ...], message: str
     ) -> tuple[str, ...]:
-        """Move the uncommitted work in these files to the stash. Returns those that had any."""
+        """Move the uncommitted work in these files to the stash. Returns those that are there."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:
@@ -366,7 +195,7 @@ class GitRepo(Protocol):
 
     @remote(repeatable=True, paths=("workspace",))
     async def published(self, workspace: Workspace, target: Checkpoint, base_then: str) -> str:
-        """Whether `restore` would drop a commit that is "merged" or "pushed". Empty if not.
+        """Returns "merged" or "pushed" if `restore` would drop such a commit, and otherwise "".
 
         Commits that the base already had at `base_then` do not count.
         """
