@@ -16,7 +16,8 @@ import anyio
 
 from relay import atomic
 from relay.git import files, submodules
-from relay.git.cli import Git, common_dir, git_dir
+from relay.git.cli import Git
+from relay.git.layout import common_dir, git_dir
 from relay.host import HostError
 from relay.processes import reaper
 

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from relay.git import untrusted
+from relay.git.layout import (
+    agent_worktree,
+    common_dir,
+    git_dir,
+    is_intact,
+    root_of,
+)
 from relay.git.untrusted import ConfigEntry
 from relay.host import HostError
 from relay.processes.spawn import Processes
@@ -32,7 +38,6 @@ _ENTERS_SUBMODULES = (
 _COMMITTING = ("commit", "commit-tree", "merge", "rebase", "revert", "var")
 _DEFAULT_IDENTITY = {"name": "Hermes Router", "email": "hermes-router@localhost"}
 _LIST_CONFIG = ("config", "--list", "-z", "--show-scope")
-_DATA_FOLDER = re.compile(r".*-[0-9a-f]{6}")
 
 
 class Git:
@@ -235,26 +240,6 @@ def with_config(inherited: Mapping[str, str], settings: Mapping[str, str]) -> di
     return variables
 
 
-def agent_worktree(directory: Path) -> Path | None:
-    """The root of the iteration's, trial's or subagent's worktree that holds `directory`."""
-    for top in (directory, *directory.parents):
-        kind, owner = top.parent.name, top.parent.parent
-        is_ours = kind in ("worktrees", "trials") and _DATA_FOLDER.fullmatch(owner.name)
-        if (is_ours and (owner / "files").is_dir()) or top.match(".claude/worktrees/agent-*"):
-            return top
-    return None
-
-
-def is_intact(root: Path) -> bool:
-    """Whether a worktree's `.git` file and `commondir` are as git made them."""
-    own = git_dir(root)
-    return (
-        (root / ".git").is_file()
-        and not own.is_relative_to(root.resolve())
-        and own.parent == common_dir(root) / "worktrees"
-    )
-
-
 def _allowed_git_dirs(top: Path) -> tuple[Path, ...]:
     """Where the repositories in a worktree may keep their files."""
     return top, top.resolve(), git_dir(top)
@@ -266,42 +251,6 @@ def _may_have_submodules(index: Path) -> bool:
     return (0o160000).to_bytes(4) in data or any(index.parent.glob("sharedindex.*"))
 
 
-def root_of(directory: Path) -> Path | None:
-    """The top of the checkout that the directory lies in."""
-    return next((d for d in (directory, *directory.parents) if (d / ".git").exists()), None)
-
-
-def git_dir(root: Path) -> Path:
-    """Where git keeps this checkout's index and HEAD. It is read without starting git."""
-    if not (link := root / ".git").is_file():
-        return link
-    return (root / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()).resolve()
-
-
-def common_dir(root: Path) -> Path:
-    """Where git keeps what all of the repository's worktrees share."""
-    own = git_dir(root)
-    # Git writes this file only for a linked worktree. Anywhere else, a command has made it.
-    is_linked = own.parent.name == "worktrees" and own.name != ".git"
-    if not (is_linked and (link := own / "commondir").is_file()):
-        return own
-    return (own / os.fsdecode(link.read_bytes()).strip()).resolve()
-
-
 def printable(names: Iterable[str]) -> tuple[str, ...]:
     """The file names with invalid UTF-8 replaced, so that they can be stored and shown."""
     return tuple(os.fsencode(name).decode(errors="replace") for name in names)
-
-
-def registered(checkout: Path) -> Iterator[tuple[Path, Path]]:
-    """Yield each linked worktree's root (which may be gone) and its `.git/worktrees/` folder."""
-    for record in common_dir(checkout).glob("worktrees/*"):
-        if root := worktree_of(record):
-            yield root, record
-
-
-def worktree_of(record: Path) -> Path | None:
-    """The root of the worktree that `record`, a folder in `.git/worktrees/`, belongs to."""
-    if not (link := record / "gitdir").is_file():
-        return None
-    return (record / os.fsdecode(link.read_bytes()).strip()).resolve().parent

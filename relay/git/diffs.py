@@ -10,7 +10,8 @@ from pathlib import Path
 import anyio
 
 from relay.git import bases, files, local_files
-from relay.git.cli import Git, printable, root_of
+from relay.git.cli import Git, printable
+from relay.git.layout import root_of
 from relay.patches import Diff, FileChange
 from relay.sandbox import placeholders
 from relay.secrets.env_files import is_env_file

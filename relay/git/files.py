@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from relay.git.cli import Git, git_dir
+from relay.git.cli import Git
+from relay.git.layout import git_dir
 from relay.host import HostError
 
 # A temporary index must not write shared index files into the repository.

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from relay import atomic
 from relay.git import env_copies
-from relay.git.cli import Git, common_dir
+from relay.git.cli import Git
+from relay.git.layout import common_dir
 from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules
 from relay.git.checkpoints import copied, restoring, stashing, taking
-from relay.git.cli import Git, printable, root_of
+from relay.git.cli import Git, printable
 from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS
+from relay.git.layout import root_of
 from relay.git.outlines import reading as outlines
 from relay.git.pushing import destination, outgoing, sending
 from relay.git.pushing.destination import Destination

@@ -7,7 +7,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay.git.cli import Git, agent_worktree, git_dir, registered, root_of
+from relay.git.cli import Git
+from relay.git.layout import agent_worktree, git_dir, registered, root_of
 from relay.host import HostError, ProjectInfo
 from relay.workspace import Workspace
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from relay import atomic
-from relay.git.cli import Git, root_of
+from relay.git.cli import Git
+from relay.git.layout import root_of
 from relay.git.local_files import exclude_ours
 
 BEGIN, END = "<!-- hermes-router:begin -->", "<!-- hermes-router:end -->"

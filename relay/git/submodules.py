@@ -10,7 +10,8 @@ import tempfile
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from relay.git.cli import Git, common_dir, git_dir, registered
+from relay.git.cli import Git
+from relay.git.layout import common_dir, git_dir, registered
 from relay.host import HostError
 from relay.sandbox import placeholders
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from relay.git.cli import common_dir, is_intact, with_config
+from relay.git.cli import with_config
+from relay.git.layout import common_dir, is_intact
 from relay.runs import RunSpec
 from relay.sandbox.limits import FileLimits
 from relay.workspace import Workspace

@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay import atomic
-from relay.git.cli import Git, common_dir, git_dir, root_of
+from relay.git.cli import Git
+from relay.git.layout import common_dir, git_dir, root_of
 from relay.run_git.files import RunGitFiles
 from relay.sandbox import placeholders
 from relay.workspace import Workspace

@@ -10,7 +10,8 @@ from dataclasses import asdict, dataclass, field
 from anyio.to_thread import run_sync
 
 from relay import atomic
-from relay.git.cli import Git, common_dir
+from relay.git.cli import Git
+from relay.git.layout import common_dir
 from relay.repo import MovedRef
 from relay.run_git import snapshot, trace
 from relay.run_git.evidence import Evidence

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from relay.git.cli import Git, common_dir, git_dir
+from relay.git.cli import Git
+from relay.git.layout import common_dir, git_dir
 from relay.runs import digest
 
 STASH = "refs/stash"

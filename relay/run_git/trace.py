@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from relay.git.cli import common_dir, git_dir
+from relay.git.layout import common_dir, git_dir
 from relay.run_git.snapshot import STASH
 
 MAX_TRACE = 64 * 1024 * 1024  # bytes read after one tool call

@@ -19,7 +19,8 @@ import anyio
 from anyio.to_thread import run_sync
 
 from relay import runs
-from relay.git.cli import Git, common_dir
+from relay.git.cli import Git
+from relay.git.layout import common_dir
 from relay.host import HostError, Run
 from relay.host.errors import as_host_error
 from relay.processes.spawn import Processes

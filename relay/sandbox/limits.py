@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from relay.git.cli import common_dir, git_dir
+from relay.git.layout import common_dir, git_dir
 from relay.sandbox import caches, credentials
 from relay.workspace import Workspace
 

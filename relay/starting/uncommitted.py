@@ -12,7 +12,8 @@ from pathlib import Path
 
 from relay.git import files
 from relay.git.checkpoints import copied, restoring, taking
-from relay.git.cli import Git, common_dir, printable, root_of
+from relay.git.cli import Git, printable
+from relay.git.layout import common_dir, root_of
 from relay.repo import Checkpoint
 from relay.starting.results import CopiedWork, UncommittedWork
 from relay.workspace import Workspace

@@ -10,7 +10,8 @@ from pathlib import Path
 import anyio
 
 from relay.git import files, submodules
-from relay.git.cli import Git, git_dir
+from relay.git.cli import Git
+from relay.git.layout import git_dir
 from relay.sandbox import placeholders
 
 _DEPENDENCIES_AND_CACHES = frozenset(

@@ -9,7 +9,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from relay.git import bases, checkouts, signing
-from relay.git.cli import Git, git_dir, printable
+from relay.git.cli import Git, printable
+from relay.git.layout import git_dir
 from relay.host import HostError
 from relay.sandbox import placeholders
 from relay.workspace import Workspace

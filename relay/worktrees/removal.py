@@ -21,7 +21,7 @@ from pathlib import Path
 import anyio
 
 from relay import atomic
-from relay.git.cli import git_dir
+from relay.git.layout import git_dir
 from relay.worktrees.inventory import Inventory
 from relay.worktrees.worktree import Worktree
 

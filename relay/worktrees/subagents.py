@@ -9,7 +9,8 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from relay.git import bases, checkouts, local_files, signing, submodules
-from relay.git.cli import Git, git_dir, registered
+from relay.git.cli import Git
+from relay.git.layout import git_dir, registered
 from relay.host import SubagentWork
 from relay.sandbox import placeholders
 from relay.workspace import Workspace

@@ -11,7 +11,8 @@ import anyio
 from anyio.to_thread import run_sync
 
 from relay.git import bases, checkouts, env_copies, hooks, local_files, submodules
-from relay.git.cli import Git, common_dir, git_dir, printable
+from relay.git.cli import Git, printable
+from relay.git.layout import common_dir, git_dir
 from relay.git.projects import existing
 from relay.git.untrusted import NO_HOOKS
 from relay.host import BaseChange, HostError, SubagentWork

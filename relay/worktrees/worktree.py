@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from relay import atomic
-from relay.git.cli import common_dir, git_dir, is_intact, registered, worktree_of
+from relay.git.layout import common_dir, git_dir, is_intact, registered, worktree_of
 from relay.workspace import Workspace
 
 Mark = Literal["ready", "set-up", "archived"]

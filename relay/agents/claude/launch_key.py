@@ -10,7 +10,7 @@ from pathlib import Path
 from relay.agents.claude import launch, transcript
 from relay.agents.claude.project_config import memory_files
 from relay.agents.claude.sandbox.settings import SandboxLaunch
-from relay.git.cli import git_dir, root_of
+from relay.git.layout import git_dir, root_of
 from relay.runs import Mode, Prompt, RunSpec
 
 _WRITTEN_WHEN_HEAD_MOVES = ("HEAD", "logs/HEAD", "reftable")

@@ -12,7 +12,8 @@ import anyio
 from relay import atomic
 from relay.git import bases, checkouts, files, local_files
 from relay.git.checkpoints import taking
-from relay.git.cli import Git, git_dir, printable
+from relay.git.cli import Git, printable
+from relay.git.layout import git_dir
 from relay.git.pushing.sending import PUSHED
 from relay.git.submodules import GITLINK
 from relay.host import HostError

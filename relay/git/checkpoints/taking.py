@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from relay.git import bases, files, local_files
-from relay.git.cli import Git, git_dir, printable
+from relay.git.cli import Git, printable
+from relay.git.layout import git_dir
 from relay.host import HostError
 from relay.repo import MAX_CHECKPOINT_FILE_MB, MAX_CHECKPOINT_FILES, MAX_CHECKPOINT_MB, Checkpoint
 from relay.sandbox import placeholders

@@ -7,7 +7,8 @@ import shlex
 from pathlib import Path
 
 from relay.git import hooks
-from relay.git.cli import Git, root_of
+from relay.git.cli import Git
+from relay.git.layout import root_of
 from relay.git.pushing.destination import Destination
 from relay.git.remotes import connection
 from relay.processes.spawn import Processes

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from relay.git.cli import Git, common_dir, root_of
+from relay.git.cli import Git
+from relay.git.layout import common_dir, root_of
 from relay.git.remotes import connection
 from relay.git.untrusted import NO_HOOKS
 from relay.host import HostError

@@ -16,7 +16,7 @@ from relay import atomic
 from relay.agents.claude import transcript
 from relay.agents.claude.project_config.variables import with_settings
 from relay.agents.claude.wire import Json
-from relay.git.cli import common_dir, git_dir
+from relay.git.layout import common_dir, git_dir
 from relay.runs import Sandbox
 from relay.sandbox import commondir, placeholders
 from relay.sandbox.limits import FileLimits
