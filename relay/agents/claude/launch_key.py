@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from relay.agents.claude import launch, transcript
 from relay.agents.claude.project_config import memory_files
+from relay.agents.claude.project_config.variables import PERSONAL, SHARED
 from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.git.layout import git_dir, root_of
 from relay.runs import Mode, Prompt, RunSpec
@@ -18,9 +19,12 @@ _WRITTEN_WHEN_HEAD_MOVES = ("HEAD", "logs/HEAD", "reftable")
 
 @dataclass(frozen=True)
 class LaunchKey:
-    """All that a process is given before its first prompt. A used one needs an equal key."""
+    """All that a process reads or is given before its first prompt.
 
-    fixed: object  # from the moment that it starts
+    A process that has had a prompt serves only an equal key. For an unused one, see `can_become`.
+    """
+
+    fixed: object  # all that cannot be changed once it has started
     system: str
     mode: Mode
     grants: frozenset[tuple[str, str]]  # a process can be given more, but none can be taken away
@@ -33,7 +37,7 @@ class LaunchKey:
         cwd, home = Path(spec.cwd), Path(env.get("HOME") or Path.home())
         files = (
             memory_files.modified_times(cwd, transcript.home(env), home),
-            _modified(Path(program), cwd / ".mcp.json"),
+            _modified(Path(program), *_settings_files(spec, transcript.home(env))),
             # A directory that was removed and made again has another inode.
             (place := _stat(cwd)) and place.st_ino,
         )
@@ -55,6 +59,14 @@ def _without_late_parts(spec: RunSpec) -> RunSpec:
     spec = replace(spec, prompt=Prompt("", id=""), update=None, maybe_sent=False)
     spec = replace(spec, session=None, resume_at="")
     return replace(spec, system="", mode=Mode.EDIT, allowed=(), sandbox=None)
+
+
+def _settings_files(spec: RunSpec, claude_home: Path) -> Iterator[Path]:
+    """A waiting process can miss an edit of these, and would then ignore a new `deny` rule."""
+    yield claude_home / "settings.json"
+    if spec.project_config is None:  # a copy gets another name when its content changes
+        for directory in (Path(spec.cwd), *Path(spec.cwd).parents):
+            yield from (directory / name for name in (SHARED, PERSONAL, ".mcp.json"))
 
 
 def _grants(spec: RunSpec) -> frozenset[tuple[str, str]]:

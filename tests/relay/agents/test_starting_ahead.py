@@ -88,6 +88,18 @@ async def test_a_late_approval_finds_a_process_that_takes_the_new_mode_and_grant
     assert agents(site) == waiting
 
 
+async def test_a_deny_rule_that_is_written_while_a_process_waits_applies(site):
+    [pid] = await start_ahead(site, allowed=("Bash",))
+    await until(lambda: has_started(site, pid))
+    rule = '{"permissions": {"deny": ["Bash(touch *)"]}}'
+    projects.write(site.world.home, {".claude/settings.json": rule})
+    site.agent.on("go", bash("touch made"), "done")
+
+    await site.run("go", allowed=("Bash",), **KEPT)
+
+    assert "denied" in site.results[0] and not (site.project / "made").exists()
+
+
 async def test_a_process_that_has_read_something_older_is_replaced(site):
     await site.fake(PATIENT)
     await site.run("go", session="s")
@@ -115,6 +127,7 @@ async def test_a_process_that_has_read_something_older_is_replaced(site):
     assert await is_replaced(writing("CLAUDE.md", "See @docs/style.md"))
     assert await is_replaced(writing("docs/style.md", "Be brief. @../CLAUDE.md"))
     assert await is_replaced(writing(".claude/rules/tests.md", "Test it."))
+    assert await is_replaced(writing(".claude/settings.local.json", "{}"))
     assert await is_replaced(lambda: site.commit("Move on"), session=None)
     assert await is_replaced(ahead={"allowed": ("Bash",)})
     assert await is_replaced(ahead={"mode": "bypassPermissions"}, mode="plan")
