@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -130,6 +131,11 @@ class Processes:
                 del self._busy[mark]
                 for entry in entries:
                     (self._ledger / entry).unlink(missing_ok=True)
+
+    def which(self, command: str) -> str | None:
+        """The absolute path of a program, as our children's PATH finds it."""
+        found = shutil.which(Path(command).expanduser(), path=self.env.get("PATH"))
+        return found and str(Path(found).absolute())
 
     async def leftovers(self, data_dir: Path) -> tuple[Leftover, ...]:
         search = (f"{self._ledger.name}/", dict(self._busy), data_dir.resolve())

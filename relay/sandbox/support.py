@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 import anyio
@@ -52,11 +50,11 @@ class SandboxSupport:
         self._status = SandboxStatus(works=False, reason=reason)
 
     async def _try(self) -> SandboxStatus:
-        env, is_macos = self._processes.env, sys.platform == "darwin"
+        is_macos = sys.platform == "darwin"
         needed = () if is_macos else ("bwrap", "socat")
-        if missing := [name for name in needed if not shutil.which(name, path=env.get("PATH"))]:
+        if missing := [name for name in needed if not self._processes.which(name)]:
             reason = f"{', '.join(missing)}: command not found"
-            return SandboxStatus(works=False, reason=reason, command=_install_command(env))
+            return SandboxStatus(works=False, reason=reason, command=self._install_command())
         trial = MACOS_TRIAL if is_macos else LINUX_TRIAL
         try:
             done = await self._processes.capture(trial, Path("/"), TRIAL_LIMIT)
@@ -67,7 +65,5 @@ class SandboxSupport:
         reason = masking.head(done.output.strip(), 500) or f"{trial[0]} did not start"
         return SandboxStatus(works=False, reason=reason)
 
-
-def _install_command(env: Mapping[str, str]) -> str:
-    found = (name for name in _INSTALLERS if shutil.which(name, path=env.get("PATH")))
-    return _INSTALLERS[next(found, "apt-get")]
+    def _install_command(self) -> str:
+        return _INSTALLERS[next(filter(self._processes.which, _INSTALLERS), "apt-get")]

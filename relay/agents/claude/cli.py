@@ -155,21 +155,25 @@ class Claude:
         return await anyio.to_thread.run_sync(transcript.Bookmark.place, *where)
 
     async def _plan(self, spec: RunSpec) -> tuple[SandboxLaunch | None, LaunchKey]:
-        sandbox = await anyio.to_thread.run_sync(self._prepare_sandbox, spec)
-        key_name = spec.provider.api_key_env
+        """Work out what a new process would be started with. It reads many files."""
+        program, key_name = await self.program.path(), spec.provider.api_key_env
         env = {**self._processes.env, key_name: self._keys.get(key_name, "")}
-        return sandbox, LaunchKey.of(spec, sandbox, await self.program.path(), env)
+
+        def plan() -> tuple[SandboxLaunch | None, LaunchKey]:
+            sandbox = self._prepare_sandbox(spec)
+            return sandbox, LaunchKey.of(spec, sandbox, program, env)
+
+        try:
+            return await anyio.to_thread.run_sync(plan)
+        except OSError as error:
+            raise HostError(str(error)) from error
 
     def _prepare_sandbox(self, spec: RunSpec) -> SandboxLaunch | None:
         if spec.sandbox is None:
             return None
-        try:
-            limits = self._file_limits(spec.sandbox.workspace)
-            config = spec.project_config
-            root = config.root if config else spec.sandbox.workspace.project
-            return sandbox_settings.prepare(spec.sandbox, limits, self._processes.env, root)
-        except OSError as error:
-            raise HostError(str(error)) from error
+        limits = self._file_limits(spec.sandbox.workspace)
+        root = spec.project_config.root if spec.project_config else spec.sandbox.workspace.project
+        return sandbox_settings.prepare(spec.sandbox, limits, self._processes.env, root)
 
     async def _enter(
         self, spec: RunSpec, sandbox: SandboxLaunch | None, key: LaunchKey, stack: AsyncExitStack
@@ -221,10 +225,10 @@ class Claude:
         """The requests that give a process what has been decided since it was started ahead."""
         changes = []
         if had.mode != wanted.mode:
-            changes.append(wire.change("set_permission_mode", mode=wanted.mode))
+            changes.append(wire.control_request("set_permission_mode", mode=wanted.mode))
         if had.grants != wanted.grants:
             settings = launch.granted_settings(spec, self._private, sandbox)
-            changes.append(wire.change("apply_flag_settings", settings=settings))
+            changes.append(wire.control_request("apply_flag_settings", settings=settings))
         return changes
 
     def _start_run(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from relay.agents.claude.wire import SERVER, Json
+from relay.agents.claude.wire import SERVER, Json, control_request
 from relay.runs import McpServersChecked
 
 REQUEST_ID = "mcp-status"
@@ -26,5 +26,4 @@ class McpStatus:
         """Request the status again if a server was pending: the CLI reports no late failure."""
         if self._has_pending:
             self._has_pending = False
-            request = {"subtype": "mcp_status"}
-            yield {"type": "control_request", "request_id": REQUEST_ID, "request": request}
+            yield control_request("mcp_status", REQUEST_ID)

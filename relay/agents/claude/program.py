@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import shutil
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,17 +66,13 @@ class Program:
         return CannotRun("too_old", detail, fix)
 
     def _candidates(self) -> list[str]:
-        found = [self._which(self.configured)]
+        found = [self._processes.which(self.configured)]
         if self.configured == DEFAULT and (sdk := find_spec("claude_agent_sdk")) and sdk.origin:
-            found.append(self._which(str(Path(sdk.origin).parent / "_bundled/claude")))
+            found.append(self._processes.which(str(Path(sdk.origin).parent / "_bundled/claude")))
         return list(dict.fromkeys(filter(None, found)))
 
-    def _which(self, command: str) -> str | None:
-        found = shutil.which(Path(command).expanduser(), path=self._processes.env.get("PATH"))
-        return found and str(Path(found).absolute())
-
     def _typed(self, path: str) -> str:
-        return DEFAULT if path == self._which(DEFAULT) else shlex.quote(path)
+        return DEFAULT if path == self._processes.which(DEFAULT) else shlex.quote(path)
 
 
 def _install_command() -> str:

@@ -17,7 +17,7 @@ from relay.agents.claude import bare_mode
 from relay.agents.claude.gauges import GaugeReader
 from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
-from relay.agents.claude.wire import Json, initialize, update_block, user_message
+from relay.agents.claude.wire import INITIALIZE, Json, initialize, update_block, user_message
 from relay.processes.spawn import tail
 from relay.runs import (
     Answered,
@@ -67,7 +67,7 @@ class Stream:
     def _begin(self, spec: RunSpec, update: str = "") -> None:
         self._spec, self._turn = spec, Turn(spec, self._limits, update)
         self._deadline = anyio.current_time() + spec.max_seconds
-        self._at_rest = False
+        self._at_rest = False  # whether the process has reported the turn's result
         self._outcome: Outcome | None = None
         self._unread: Json | None = None
 
@@ -96,13 +96,14 @@ class Stream:
         """Wait for a prompt until cancelled. Returns if an unused process has failed to start."""
         if not self.is_unused:
             await anyio.sleep_forever()
-        self._unconfirmed.add("initialize")  # it may be dying by the time that it is wanted
+        # It may be exiting when a run takes it, so it must answer before it gets the prompt.
+        self._unconfirmed.add(INITIALIZE)
         await self._next_response()
 
     async def open(
         self, spec: RunSpec, prompt: Prompt, update: str, changes: Sequence[Json] = ()
     ) -> bool:
-        """Begin the first turn, unless the process does not confirm one of `changes` before it."""
+        """Begin the first turn. Returns False, with no prompt sent, if one of `changes` fails."""
         self._begin(spec, update)
         await self.write(initialize(spec.system, prompt.is_slash_command))
         unconfirmed = self._unconfirmed | {change["request_id"] for change in changes}

@@ -50,6 +50,7 @@ _OLD_TOOL_NAMES = {
 ASK, EXIT_PLAN = "AskUserQuestion", "ExitPlanMode"
 BEFORE_TOOL, AFTER_BATCH, AT_END = "before-tool", "after-batch", "at-end"
 AT_COMMAND, AFTER_COMPACTION = "at-command", "after-compaction"
+INITIALIZE = "initialize"  # both the request's subtype and its id
 UPDATE_TAG = "instructions-update"  # sessions' transcripts are searched for it
 
 MAX_IMAGE = 3_700_000  # the API's 5 MB once encoded. The agent's Read tool shrinks larger ones
@@ -75,19 +76,22 @@ def initialize(system: str, for_slash_command: bool) -> Json:
     }
     if for_slash_command:  # its message is one string, with no room for a block of ours
         hooks["UserPromptSubmit"] = [{"hookCallbackIds": [AT_COMMAND]}]
-    request = {
-        "subtype": "initialize",
-        "hooks": hooks,
-        "appendSystemPrompt": system.replace(QUESTION_TOOL, ASK),
-        "toolAliases": _OLD_TOOL_NAMES,
+    return control_request(
+        INITIALIZE,
+        request_id=INITIALIZE,
+        hooks=hooks,
+        appendSystemPrompt=system.replace(QUESTION_TOOL, ASK),
+        toolAliases=_OLD_TOOL_NAMES,
+    )
+
+
+def control_request(subtype: str, request_id: str = "", **arguments: object) -> Json:
+    """A request of ours to the process. Its response quotes the id, which is random by default."""
+    return {
+        "type": "control_request",
+        "request_id": request_id or str(uuid.uuid4()),
+        "request": {"subtype": subtype, **arguments},
     }
-    return {"type": "control_request", "request_id": "initialize", "request": request}
-
-
-def change(subtype: str, **arguments: object) -> Json:
-    """A request that changes something in the living process."""
-    request = {"subtype": subtype, **arguments}
-    return {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
 
 
 def update_block(update: Update | None, latest: str | None) -> str:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import IO
 
 import anyio
@@ -40,7 +38,7 @@ class Codex:
         self._processes, self.command = processes, command
 
     async def check(self, provider: runs.Provider) -> runs.CannotRun | None:
-        if (program := self._find()) is None:
+        if (program := self._processes.which(self.command)) is None:
             return runs.CannotRun("missing", self.command)
         try:
             settings.overrides("/", self._processes.env)
@@ -64,7 +62,8 @@ class Codex:
 
     @asynccontextmanager
     async def run(self, spec: runs.RunSpec) -> AsyncIterator[Run]:
-        argv = [self._find() or self.command, "exec", "--json", "--sandbox", "read-only"]
+        program = self._processes.which(self.command) or self.command
+        argv = [program, "exec", "--json", "--sandbox", "read-only"]
         argv.append("--ignore-rules")  # a command that a rule allows would run outside the sandbox
         argv += ["--ephemeral", "--skip-git-repo-check"]
         argv += [f"--config={s}" for s in settings.overrides(spec.cwd, self._processes.env)]
@@ -78,7 +77,7 @@ class Codex:
             async with self._processes.spawn(
                 [*argv, "-"], spec.cwd, env, subprocess.PIPE, stderr
             ) as process:
-                login = shell_command([argv[0], "login"], env, "CODEX_HOME")
+                login = shell_command([program, "login"], env, "CODEX_HOME")
                 yield _CodexRun(process, stderr, spec, login)
 
     async def start_ahead(self, spec: runs.RunSpec) -> None:
@@ -86,10 +85,6 @@ class Codex:
 
     async def end_idle_processes(self, cwd: str | None = None) -> None:
         """Codex keeps no process after its run."""
-
-    def _find(self) -> str | None:
-        found = shutil.which(Path(self.command).expanduser(), path=self._processes.env.get("PATH"))
-        return found and str(Path(found).absolute())
 
 
 class _CodexRun:

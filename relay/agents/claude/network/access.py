@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import sys
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -116,8 +115,7 @@ class NetworkAccess:
             "sandbox": {"network": {"allowedDomains": list(dict.fromkeys(allowed))}},
             "env": {"HERMES_FORWARDS": " ".join(f"{at}={to}" for at, to in forwards.items())},
         }
-        request = {"subtype": "apply_flag_settings", "settings": settings}
-        return {"type": "control_request", "request_id": str(uuid.uuid4()), "request": request}
+        return wire.control_request("apply_flag_settings", settings=settings)
 
 
 def service_result(request: Json, service: str, refusal: str | None) -> Json:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from relay.agents.claude.wire import Json, is_asked_by_rule
+from relay.agents.claude.wire import Json, control_request, is_asked_by_rule
 from relay.runs import CannotRun, Mode
 from relay.sandbox.limits import FileLimits
 
@@ -62,8 +62,7 @@ class SandboxedCalls:
         if request["tool_name"] != "Bash" or not (may_run or is_compound):
             return None
         self._waiting[request_id] = request, may_run
-        question = {"subtype": "get_settings"}
-        return {"type": "control_request", "request_id": CHECK + request_id, "request": question}
+        return control_request("get_settings", CHECK + request_id)
 
     def checked(self, reply: Json) -> tuple[str, Json, bool]:
         """The request that `check` held, after its id, and whether its command will be confined."""
