@@ -66,7 +66,7 @@ from relay.worktrees.workspaces import Workspaces
 
 @dataclass(frozen=True)
 class Machine:
-    ledgers: Path  # where running processes are recorded; used by one instance at a time
+    process_dir: Path  # where running processes are recorded; used by one instance at a time
     data_dir: Path
     environ: Mapping[str, str]
     claude: str = "claude"
@@ -104,7 +104,7 @@ class LocalHost:
     @asynccontextmanager
     async def open(cls, machine: Machine) -> AsyncIterator[LocalHost]:
         env = scrubbed(machine.environ, machine.secrets)
-        async with Processes.open(machine.ledgers, env) as processes:
+        async with Processes.open(machine.process_dir, env) as processes:
             host = cls(machine, processes)
             await host._run_git.recover()
             try:

@@ -1,6 +1,6 @@
 """A scripted model for the real `claude`: what it does in answer to what the user says."""
 
-from relay.agents.claude.cli import GO_ON
+from relay.agents.claude.cli import CONTINUE_PROMPT
 from relay.agents.claude.wire import SERVER, UPDATE_TAG
 from tests.rig import tool_use
 
@@ -79,7 +79,7 @@ def _position(request):
             calls += any(block["type"] == "tool_use" for block in blocks)
         elif message["role"] == "user":
             for text in (block["text"] for block in blocks if block["type"] == "text"):
-                if not text.startswith((*_NOT_THE_USERS, GO_ON, f"<{UPDATE_TAG}")):
+                if not text.startswith((*_NOT_THE_USERS, CONTINUE_PROMPT, f"<{UPDATE_TAG}")):
                     return text, calls
     return "", calls
 

@@ -150,7 +150,7 @@ class _Turn:
                 match event:
                     case runs.Started(session):
                         self.session = session
-                    case runs.ModelSpoke():  # the answer has arrived, and must not apply twice
+                    case runs.ModelResponded():  # the answer has arrived, and must not apply twice
                         self._file.unlink(missing_ok=True)
                     case runs.Wrote(text):
                         self.written.append(text)

@@ -1,6 +1,6 @@
 """Finds and ends the processes that we started, by pid and start time or by the `MARK` variable.
 
-Run as a program, it ends the processes listed in a ledger: a directory with one file for each.
+Run as a program, it ends the processes recorded in a directory, which has one file for each.
 """
 
 from __future__ import annotations
@@ -40,12 +40,12 @@ def end(entries: Iterable[str], mark: str) -> None:
         _wait(targets, 0.2)
 
 
-def reap(ledger: Path) -> None:
+def reap(records: Path) -> None:
     """End everything that one instance started."""
     # The watchdog and the next instance may both run this, and a file manager may add files.
     with suppress(FileNotFoundError, NotADirectoryError):
-        end([entry.name for entry in ledger.iterdir()], f"{ledger.name}/")
-    shutil.rmtree(ledger, ignore_errors=True)
+        end([entry.name for entry in records.iterdir()], f"{records.name}/")
+    shutil.rmtree(records, ignore_errors=True)
 
 
 def strays(mark: str, busy: Mapping[str, Path], data_dir: Path) -> dict[int, str]:

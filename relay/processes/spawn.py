@@ -56,30 +56,30 @@ def scrubbed(environ: Mapping[str, str], secrets: Collection[str]) -> dict[str, 
 
 
 class Processes:
-    def __init__(self, ledger: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, records: Path, env: Mapping[str, str]) -> None:
         self.env = env
-        self._ledger = ledger
+        self._records = records
         self._numbers = itertools.count()
         self._busy: dict[str, Path] = {}  # each open `spawn`'s directory, by its mark
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, ledgers: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
+    async def open(cls, process_dir: Path, env: Mapping[str, str]) -> AsyncIterator[Processes]:
         """End processes left by earlier instances, and start a watchdog for this one."""
-        ledgers.mkdir(parents=True, exist_ok=True, mode=0o700)
-        for left in list(ledgers.iterdir()):
+        process_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for left in list(process_dir.iterdir()):
             await anyio.to_thread.run_sync(reaper.reap, left)
-        ledger = ledgers / uuid.uuid4().hex
-        ledger.mkdir()
-        argv = ["/bin/sh", "-c", _WATCHDOG, sys.executable, str(ledger)]
+        records = process_dir / uuid.uuid4().hex
+        records.mkdir()
+        argv = ["/bin/sh", "-c", _WATCHDOG, sys.executable, str(records)]
         watchdog = await anyio.open_process(
             argv, stdout=subprocess.DEVNULL, stderr=None, env={}, cwd="/", start_new_session=True
         )
         try:
-            yield cls(ledger, env)
+            yield cls(records, env)
         finally:
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(reaper.reap, ledger)
+                await anyio.to_thread.run_sync(reaper.reap, records)
                 with suppress(ProcessLookupError):
                     watchdog.kill()
                 await watchdog.aclose()
@@ -99,7 +99,7 @@ class Processes:
         """Start a process. Leaving the block ends it and its descendants, unless it has exited by
         itself: a server that it left running on purpose then lasts as long as we do. With
         `leaves_nothing`, that is ended too."""
-        mark = f"{self._ledger.name}/{next(self._numbers)}/"
+        mark = f"{self._records.name}/{next(self._numbers)}/"
         if lasting:  # found by the reaper only through its pid, for as long as it runs
             mark = f"lasting/{mark}"
         try:
@@ -119,7 +119,7 @@ class Processes:
         try:
             with suppress(psutil.Error, OSError):  # if it exited or the disk is full, use the mark
                 entries.append(reaper.entry_for(process.pid))
-                (self._ledger / entries[0]).touch()
+                (self._records / entries[0]).touch()
             yield process
         finally:
             with anyio.CancelScope(shield=True):
@@ -130,7 +130,7 @@ class Processes:
                     await process.aclose()
                 del self._busy[mark]
                 for entry in entries:
-                    (self._ledger / entry).unlink(missing_ok=True)
+                    (self._records / entry).unlink(missing_ok=True)
 
     def which(self, command: str) -> str | None:
         """The absolute path of a program, as our children's PATH finds it."""
@@ -138,7 +138,7 @@ class Processes:
         return found and str(Path(found).absolute())
 
     async def leftovers(self, data_dir: Path) -> tuple[Leftover, ...]:
-        search = (f"{self._ledger.name}/", dict(self._busy), data_dir.resolve())
+        search = (f"{self._records.name}/", dict(self._busy), data_dir.resolve())
         found = await anyio.to_thread.run_sync(reaper.strays, *search)
         return tuple(
             Leftover(pid, name, bool(reaper.BROWSER.search(name))) for pid, name in found.items()

@@ -29,7 +29,7 @@ class Compacted:
 
 
 @dataclass(frozen=True)
-class ModelSpoke:
+class ModelResponded:
     """The model has produced its first output in this run, so the provider works."""
 
 
@@ -178,7 +178,7 @@ RunUpdate = (
     Started
     | PromptTaken
     | Compacted
-    | ModelSpoke
+    | ModelResponded
     | Wrote
     | Narrated
     | McpServersChecked

@@ -156,7 +156,7 @@ async def _run_trial(host: Host, spec: runs.RunSpec) -> runs.Outcome | None:
     trial = replace(spec, is_trial=True, linger=0, max_seconds=TRIAL_TIMEOUT)
     async with host.run(replace(trial, maybe_sent=spec.maybe_sent and not spec.resume_at)) as run:
         async for event in run:
-            if isinstance(event, runs.ModelSpoke):
+            if isinstance(event, runs.ModelResponded):
                 break
             if isinstance(event, runs.Ended) and not isinstance(event.outcome, runs.Answered):
                 return event.outcome

@@ -52,7 +52,7 @@ class Site:
         self._open_host, self._stack = open_host, stack
         root, env = user.world.root, user.world.env()
         self.machine = Machine(
-            root / "ledgers", root / "data", env, str(CLAUDE), (self.world.work,)
+            root / "processes", root / "data", env, str(CLAUDE), (self.world.work,)
         )
 
     async def close(self):

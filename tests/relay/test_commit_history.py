@@ -38,7 +38,7 @@ class Repository:
 @pytest.fixture
 async def repo(tmp_path):
     env, root = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}, tmp_path / "shop"
-    machine = Machine(tmp_path / "ledgers", tmp_path / "data", env, private=(root / "bot.toml",))
+    machine = Machine(tmp_path / "processes", tmp_path / "data", env, private=(root / "bot.toml",))
     async with LocalHost.open(machine) as host:
         repository = Repository(root, env, host)
         repository.commit("Start", {"登录.py": "plain\n"})

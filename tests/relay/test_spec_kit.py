@@ -27,7 +27,7 @@ async def opened(tmp_path):
     sh("git init -qb main; git commit -q --allow-empty -m Begin", project)
     files = str(data / "files/album")
     workspace = Workspace(str(project), str(workdir), files, "album", "hermes/album", "main")
-    async with LocalHost.open(Machine(tmp_path / "ledgers", data.parent, env)) as host:
+    async with LocalHost.open(Machine(tmp_path / "processes", data.parent, env)) as host:
         await host.open_workspace(workspace)
         yield host, workspace, sh
 

@@ -31,7 +31,7 @@ class Clone:
 @pytest.fixture
 async def clone(tmp_path):
     clone = Clone(tmp_path)
-    async with Processes.open(tmp_path / "ledgers", clone.env) as processes:
+    async with Processes.open(tmp_path / "processes", clone.env) as processes:
         clone.repo = LocalGitRepo(processes)
         yield clone
 

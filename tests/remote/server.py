@@ -85,7 +85,7 @@ class Temporal:
                 policy = WorkerPolicy(
                     roots or (machine.data_dir.parent,), machine.environ, host.withhold
                 )
-                jobs = Jobs(host, policy, machine.ledgers.with_name("marks"), tasks)
+                jobs = Jobs(host, policy, machine.process_dir.with_name("marks"), tasks)
                 opened.set()
                 await transport.serve(transport.Server(self.address, SECRET), name, jobs.exchange)
 

@@ -25,7 +25,7 @@ def name():
 @pytest.fixture
 def worker(temporal, user, name):
     root, roots = user.world.root, (user.world.work,)
-    machine = Machine(root / "ledgers", root / "data", user.world.env(), str(CLAUDE), roots)
+    machine = Machine(root / "processes", root / "data", user.world.env(), str(CLAUDE), roots)
     return lambda: temporal.worker(name, machine, roots)
 
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.temporal
 @pytest.fixture
 def worker(temporal, user, request):
     root, roots = user.world.root, (user.world.work,)
-    machine = Machine(root / "ledgers", root / "data", user.world.env(), str(CLAUDE), roots)
+    machine = Machine(root / "processes", root / "data", user.world.env(), str(CLAUDE), roots)
     return lambda: temporal.worker(request.node.name, machine, (*roots, machine.data_dir))
 
 

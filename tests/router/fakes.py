@@ -159,8 +159,8 @@ class ScriptedRun:
                 raise step
             is_last = isinstance(step, runs.Ended)
             is_word = not is_last or isinstance(step.outcome, runs.Answered | runs.Asked)
-            if is_word and not has_spoken and step != runs.ModelSpoke():
-                yield runs.ModelSpoke()
+            if is_word and not has_spoken and step != runs.ModelResponded():
+                yield runs.ModelResponded()
             has_spoken = True
             yield step
             if is_last:

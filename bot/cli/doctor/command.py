@@ -53,7 +53,7 @@ async def _findings(file: Path | None) -> AsyncIterator[Finding]:
     mask = LearningMask(settings.secrets, settings.state_dir)
     # Opening a host kills the processes recorded in its directory, so do not use the bot's.
     with tempfile.TemporaryDirectory(prefix="hermes-doctor-") as scratch:
-        async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
+        async with LocalHost.open(app.machine(settings, file, Path(scratch, "processes"))) as host:
             ctx = DoctorContext(settings, file, host, Path(scratch), Catalogue(settings))
             async for finding in run_checks(ctx):
                 yield mask(finding)

@@ -99,7 +99,7 @@ async def _check_machine(translate: Catalogue, file: Path) -> None:
     """Print what `doctor` would of the sandbox, and of git if something is wrong with it."""
     settings = config.load(file)
     with tempfile.TemporaryDirectory(prefix="hermes-init-") as scratch:
-        async with LocalHost.open(app.machine(settings, file, Path(scratch, "ledgers"))) as host:
+        async with LocalHost.open(app.machine(settings, file, Path(scratch, "processes"))) as host:
             ctx = DoctorContext(settings, file, host, Path(scratch), translate)
             print(f"\n{await sandbox_check.on_host(ctx, 'sandbox', host)}")
             async for finding in local_checks.git(ctx):

@@ -119,7 +119,7 @@ class ModelSetup:
 async def _probe(provider: Provider, key: str) -> CannotRun | ProviderDown | None:
     """Send a test request the way that a run would. The key is not stored yet, so it is passed."""
     with tempfile.TemporaryDirectory(prefix="hermes-init-") as scratch:
-        machine = app.machine(config.load(None), None, Path(scratch, "ledgers"))
+        machine = app.machine(config.load(None), None, Path(scratch, "processes"))
         environ = {**os.environ, provider.api_key_env: key} if key else os.environ
         async with LocalHost.open(replace(machine, environ=environ)) as host:
             return await host.probe_local(provider) or await host.probe_provider(provider, scratch)

@@ -30,7 +30,7 @@ from relay.run_git.files import git_environment
 from relay.runs import (
     CannotRun,
     Ended,
-    ModelSpoke,
+    ModelResponded,
     Prompt,
     Provider,
     ProviderDown,
@@ -45,7 +45,7 @@ from relay.workspace import Workspace
 
 PROBE_LIMIT = 60
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-GO_ON = (
+CONTINUE_PROMPT = (
     "Your last run was interrupted, and the user has seen no answer. Continue the same request "
     "from where you were. Do not repeat tool calls that finished. The outcome of a call that was "
     "cut off is unknown: look at its effects before you decide whether to run it again."
@@ -102,7 +102,7 @@ class Claude:
             await stream.write(wire.user_message(spec.prompt))
             async for event in stream:
                 match event:
-                    case ModelSpoke():  # the probe passed; more would only hit the token cap
+                    case ModelResponded():  # the probe passed; more would only hit the token cap
                         break
                     case Ended(outcome):
                         fault = probe_fault(outcome, PROBE_LIMIT)
@@ -208,7 +208,7 @@ class Claude:
         if maybe_sent and spec.session:
             lookup = (self._processes.env, spec.session, spec.prompt.id)
             if await anyio.to_thread.run_sync(transcript.holds, *lookup):
-                return Prompt(GO_ON)
+                return Prompt(CONTINUE_PROMPT)
         return spec.prompt
 
     async def _update(self, spec: RunSpec) -> str:

@@ -32,7 +32,7 @@ from relay.runs import (
     HookDecision,
     Mode,
     ModeChanged,
-    ModelSpoke,
+    ModelResponded,
     OpenServices,
     Outcome,
     Postpone,
@@ -76,7 +76,7 @@ class Turn:
         self.message_ids = {spec.prompt.id}  # of the messages this turn added to the session
         # Whether the process may now behave differently from a new one with the same arguments.
         self.has_drifted = spec.prompt.is_slash_command
-        self._spoke = self._asked = self._postponed = False
+        self._has_responded = self._asked = self._postponed = False
         self._requests: dict[str, Json] = {}
         self._cwds: dict[str, str] = {}
         self._commands: dict[str, str] = {}  # the shell commands under way, by call
@@ -297,9 +297,9 @@ class Turn:
         return ApprovalWanted(request_id, approval)
 
     def _on_model_output(self) -> Iterator[RunEvent]:
-        if not self._spoke:
-            self._spoke = True
-            yield ModelSpoke()
+        if not self._has_responded:
+            self._has_responded = True
+            yield ModelResponded()
 
     def _on_assistant(self, blocks: list[Json], message: Json) -> Iterator[RunEvent]:
         # An aborted message is asked for again, and a subagent writes for the main agent.

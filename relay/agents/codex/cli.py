@@ -122,7 +122,7 @@ class _CodexRun:
             case {"type": "item.completed", "item": {"type": kind} as item} if kind != "error":
                 is_first = self._answer is None
                 self._answer = item["text"] if kind == "agent_message" else self._answer or ""
-                return runs.ModelSpoke() if is_first else None
+                return runs.ModelResponded() if is_first else None
             case {"type": "turn.completed", "usage": used}:
                 read, written = used.get("input_tokens", 0), used.get("output_tokens", 0)
                 cached = used.get("cached_input_tokens", 0)

@@ -43,7 +43,7 @@ class RunUpdates:
                     await tx.events.add_handover(owner, digest)
             case runs.Compacted():
                 await tx.events.add(SessionCompacted(), task)
-            case runs.ModelSpoke():
+            case runs.ModelResponded():
                 await outages.record_success(tx, self._current.provider, made_progress=False)
                 if self._current.lane.cut:
                     self._current.lane = await tx.lanes.update(self._current.lane, cut=None)

@@ -43,7 +43,7 @@ async def test_an_old_or_broken_claude_on_path_gives_way_to_the_bundled_one(user
 
 async def test_an_old_claude_with_no_fallback_gets_a_command_that_helps(tmp_path, monkeypatch):
     path = install(tmp_path, "claude", "echo 2.1.350")
-    async with Processes.open(tmp_path / "ledgers", {"PATH": path}) as processes:
+    async with Processes.open(tmp_path / "processes", {"PATH": path}) as processes:
         named = await program.Program(processes, str(tmp_path / "claude")).check()
         monkeypatch.setattr(program, "find_spec", lambda name: name == "pip")
         default = await program.Program(processes, "claude").check()
@@ -120,7 +120,7 @@ async def test_processes_are_ended_even_if_no_environment_can_be_read(tmp_path, 
 
     monkeypatch.setattr(psutil.Process, "environ", fail)
     script = "(sleep 600 & echo $! > orphan); sleep 600 & echo $! > child; : > ready; wait"
-    async with Processes.open(tmp_path / "ledgers", {"PATH": os.defpath}) as processes:
+    async with Processes.open(tmp_path / "processes", {"PATH": os.defpath}) as processes:
         with (tmp_path / "out").open("wb") as out:
             async with processes.spawn(["sh", "-c", script], tmp_path, processes.env, out, out):
                 await until((tmp_path / "ready").exists)

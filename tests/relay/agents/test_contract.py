@@ -12,7 +12,7 @@ from relay.host import HostError
 from relay.runs import (
     Answered,
     HookDecision,
-    ModelSpoke,
+    ModelResponded,
     PendingToolCall,
     Provider,
     Tool,
@@ -68,7 +68,7 @@ async def test_a_missing_program_is_named(agent, site):
 
 async def test_a_run_ends_with_its_answer_and_edits_only_if_the_agent_declares_it(agent):
     record = await agent.run("work")
-    assert record.outcome == Answered("done") and len(record.of(ModelSpoke)) == 1
+    assert record.outcome == Answered("done") and len(record.of(ModelResponded)) == 1
     assert agent.made.exists() == (Capability.EDITING in agent.capabilities)
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from relay.agents.claude import launch
-from relay.agents.claude.cli import GO_ON
+from relay.agents.claude.cli import CONTINUE_PROMPT
 from relay.runs import (
     Answered,
     CannotRun,
@@ -37,7 +37,7 @@ async def test_quota_after_two_tool_calls_repeats_neither_them_nor_the_request(s
     assert second.outcome == Answered(answer)
     assert (site.project / "log").read_text() == "one\ntwo\n"
     assert [text.strip() for text in site.agent.turns[-1].history].count("work") == 1
-    assert said(site.agent.turns[-1]) == [GO_ON]
+    assert said(site.agent.turns[-1]) == [CONTINUE_PROMPT]
 
     unsent = await site.run("never arrived", session=first.session, maybe_sent=True)
     assert unsent.outcome == Answered("echo: never arrived")

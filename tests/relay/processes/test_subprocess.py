@@ -98,17 +98,17 @@ async def test_nothing_outlives_the_kill_9_of_its_owner(site):
         finally:
             owner.kill()
     await until(lambda: not any(map(alive, pids)))
-    await until(lambda: not any(site.machine.ledgers.iterdir()))
+    await until(lambda: not any(site.machine.process_dir.iterdir()))
 
 
 async def test_survivors_are_reaped_at_start_by_pid_and_start_time_only(site):
     ours, reused, namesake = (subprocess.Popen(["sleep", "600"], env={}) for _ in range(3))
-    left = site.machine.ledgers / "earlier"
+    left = site.machine.process_dir / "earlier"
     left.mkdir()
     an_hour_earlier = psutil.Process(reused.pid).create_time() - 3600
     for entry in (reaper.entry_for(ours.pid), f"{reused.pid}-{an_hour_earlier:.0f}", "junk"):
         (left / entry).touch()
-    (site.machine.ledgers / ".DS_Store").touch()
+    (site.machine.process_dir / ".DS_Store").touch()
     await site.reopen()
     assert [alive(p.pid) for p in (ours, reused, namesake)] == [False, True, True]
     assert not left.exists()

@@ -19,7 +19,7 @@ class Iteration:
     def __init__(self, root):
         self.root, self.project = root, root / "shop"
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(root)}
-        self.machine = Machine(root / "ledgers", root / "data", self.env)
+        self.machine = Machine(root / "processes", root / "data", self.env)
         (root / ".gitconfig").write_text(GIT_CONFIG)
         self.project.mkdir()
         self.user("git init -qb main; echo 1 > a; git add a; git commit -qm Begin")

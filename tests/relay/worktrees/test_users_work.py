@@ -34,7 +34,7 @@ async def checkout(tmp_path):
     env = {"PATH": "/usr/bin:/bin:/usr/local/bin", "HOME": str(tmp_path)}
     (tmp_path / ".gitconfig").write_text("[user]\nname = A\nemail = a@example.com\n")
     (tmp_path / "project").mkdir()
-    async with Processes.open(tmp_path / "ledgers", env) as processes:
+    async with Processes.open(tmp_path / "processes", env) as processes:
         checkout = Checkout(tmp_path / "project", processes)
         checkout.sh("git init -qb main; echo base | tee a b > .env; git add .; git commit -qm 1")
         yield checkout

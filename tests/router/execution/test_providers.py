@@ -91,7 +91,7 @@ async def test_a_failing_health_check_backs_off_with_no_model_call(harness, host
 async def test_a_provider_that_always_breaks_off_is_not_retried_in_a_loop(
     harness, host, thread, fault
 ):
-    host.unscripted = lambda _: [runs.ModelSpoke(), fault]
+    host.unscripted = lambda _: [runs.ModelResponded(), fault]
     await thread.say("go")
     await harness.wait(10 * MINUTE)
     assert 5 <= len(host.runs) <= 7
@@ -146,7 +146,7 @@ async def test_after_an_outage_one_task_goes_first(harness, host):
     host.keep_runs_open()
     assert await harness.channel.ask("!retry") == ["SimpleReply.retrying"]
     assert host.texts == ["a"]
-    await harness.continue_run(runs.ModelSpoke())
+    await harness.continue_run(runs.ModelResponded())
     assert host.texts == ["a", "b", "c"]
 
 

@@ -41,7 +41,7 @@ class ShopProject:
         self.path.mkdir(parents=True)
         self.sh(f"git init -qb main --template= && echo shop > README.md && {COMMIT}")
         harness.machine = Machine(
-            root / "ledgers", root / "data", self.env, project_roots=(root / "projects",)
+            root / "processes", root / "data", self.env, project_roots=(root / "projects",)
         )
         harness.settings["state_dir"] = root / "state"
         harness.host.unscripted = self._scripted_steps

@@ -82,7 +82,7 @@ async def test_a_third_violation_in_a_week_is_an_anomaly_and_a_duplicate_is_none
 
 async def test_an_edit_a_withdrawal_and_a_steer_are_no_breach_of_delegation(observer):
     thread = await observer.open()
-    await observer.run(thread, runs.ModelSpoke())
+    await observer.run(thread, runs.ModelResponded())
     await thread.amend(await thread.say("frist"), "first")
     await thread.amend(await thread.say("never mind"), None)
     await thread.say("!steer and this")
@@ -156,7 +156,7 @@ async def test_a_rule_that_stays_unmet_is_an_anomaly_that_is_not_reported_twice(
 
 async def test_waiting_for_a_slot_is_slow_but_waiting_behind_ones_own_request_is_not(observer):
     thread = await observer.open(claude={"max_parallel": 1})
-    await observer.run(thread, runs.ModelSpoke())
+    await observer.run(thread, runs.ModelResponded())
     await thread.say("next")
     await observer.harness.skip(10 * MINUTE)
     await observer.harness.continue_run(DONE)
@@ -167,7 +167,7 @@ async def test_waiting_for_a_slot_is_slow_but_waiting_behind_ones_own_request_is
         ("total", 600),
     )
 
-    await observer.run(thread, runs.ModelSpoke())
+    await observer.run(thread, runs.ModelResponded())
     await observer.harness.thread("other").say("work")
     await observer.harness.skip(301)
     await observer.harness.continue_run(DONE)

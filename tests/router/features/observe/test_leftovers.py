@@ -14,7 +14,7 @@ async def test_what_outlives_its_command_is_found_and_a_browser_even_without_the
     for name in ("chromium", "firefox"):
         shutil.copy("/bin/sh", tmp_path / name)
     os.mkfifo(never := tmp_path / "never")
-    machine = Machine(tmp_path / "ledgers", tmp_path / "data", {"PATH": "/usr/bin:/bin"})
+    machine = Machine(tmp_path / "processes", tmp_path / "data", {"PATH": "/usr/bin:/bin"})
     async with LocalHost.open(machine) as host:
 
         async def leave(program, cwd=work, lasting=False):
