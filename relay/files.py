@@ -8,7 +8,9 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from relay.host import HostError
+from relay.git import local_files
+from relay.git.cli import Git
+from relay.host import HostError, TooLargeError
 from relay.secrets.env_files import is_env_file
 from relay.workspace import Workspace
 
@@ -37,7 +39,23 @@ def put(workspace: Workspace, name: str, data: bytes) -> Path:
     return path
 
 
-def confine(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
+async def read_to_send(
+    git: Git, workspace: Workspace, path: str, limit: int, private: Sequence[Path]
+) -> bytes:
+    """Read a file that the agent wants to send. Raise if it may hold secrets, or is too large."""
+    file = _resolve_inside(workspace, path, private)
+    in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
+    if in_tree and await local_files.is_listed(git, workspace, file):
+        lists = f"{local_files.INCLUDE_LIST} or `env_files`"
+        raise HostError(f"{path} is named in {lists}, so it may hold secrets.")
+    if _holds_credentials(workspace, path, file):
+        raise HostError(f"{path} is private: such a file holds keys or passwords.")
+    if file.stat().st_size > limit:
+        raise TooLargeError(str(file))
+    return file.read_bytes()
+
+
+def _resolve_inside(workspace: Workspace, path: str, private: Sequence[Path]) -> Path:
     """Resolve `path` to a regular file. Raise if it is private or outside the workspace."""
     try:
         file = Path(workspace.workdir, path).resolve()
@@ -63,7 +81,7 @@ def is_named_as_key(path: str) -> bool:
     return path.lower().endswith((".key", ".pem", ".asc"))
 
 
-def holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
+def _holds_credentials(workspace: Workspace, path: str, file: Path) -> bool:
     """Whether a file looks like credentials, by its given name, resolved name or content."""
     root = Path(workspace.workdir).resolve()
     for one in (root / path, file):
@@ -88,6 +106,7 @@ def remove(workspace: Workspace, paths: Sequence[str]) -> None:
 
 
 def written(workspace: Workspace, folder: str, since: float) -> dict[str, str]:
+    """The SHA-256 of each file under `folder` that was modified at or after `since`, by path."""
     found = {}
     for file in sorted(Path(workspace.workdir, folder).rglob("[!.]*")):
         if file.is_file() and file.stat().st_mtime >= since:

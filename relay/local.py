@@ -21,23 +21,20 @@ from relay.browsing import changes, documents
 from relay.browsing.results import DocumentKind, IterationFile
 from relay.commit_history import reader as history_reader
 from relay.commit_history.query import HistoryQuery
-from relay.git import diffs, local_files, projects, state_files
+from relay.git import diffs, projects, state_files
 from relay.git.checkpoints import copied
 from relay.git.cli import Git
-from relay.git.local_files import INCLUDE_LIST
 from relay.git.local_repo import LocalGitRepo
 from relay.host import (
     BaseChange,
     Completed,
-    HostError,
     Leftover,
     ProjectInfo,
     Run,
     SandboxStatus,
     SubagentWork,
-    TooLargeError,
 )
-from relay.host.errors import as_host_error
+from relay.host.errors import with_host_errors
 from relay.job_data import JobStatus, PageView, Screenshot
 from relay.jobs import logs, screenshots
 from relay.jobs.supervisor import Supervisor
@@ -77,6 +74,7 @@ class Machine:
     project_paths: tuple[Path, ...] = ()  # projects that the config names by their path
 
 
+@with_host_errors
 class LocalHost:
     def __init__(self, machine: Machine, processes: Processes) -> None:
         self._machine = machine
@@ -134,184 +132,140 @@ class LocalHost:
         return RunGitFiles.of(workspace).added_to(limits) if workspace.branch else limits
 
     async def projects(self) -> dict[str, str]:
-        with as_host_error():
-            return projects.list_projects(self._machine.project_roots)
+        return projects.list_projects(self._machine.project_roots)
 
     async def create_project(self, name: str, url: str, request: int) -> NewProject:
-        with as_host_error():
-            return await creation.create(self._git, self._machine.project_roots, name, url, request)
+        return await creation.create(self._git, self._machine.project_roots, name, url, request)
 
     async def find_package(self, project: str, folders: tuple[str, ...]) -> str:
-        with as_host_error():
-            return projects.find_package(project, folders)
+        return projects.find_package(project, folders)
 
     async def terminal_sessions(self, workspace: Workspace) -> tuple[TerminalSession, ...]:
-        with as_host_error():
-            lookup = (self._processes.env, projects.users_checkouts(workspace))
-            return await anyio.to_thread.run_sync(transcript.terminal_sessions, *lookup)
+        lookup = (self._processes.env, projects.users_checkouts(workspace))
+        return await anyio.to_thread.run_sync(transcript.terminal_sessions, *lookup)
 
     async def uncommitted_work(self, workspace: Workspace, session: str) -> UncommittedWork | None:
-        with as_host_error():
-            source = await self._open_beside_session(workspace, session)
-            return await uncommitted.find(self._git, workspace, source) if source else None
+        source = await self._open_beside_session(workspace, session)
+        return await uncommitted.find(self._git, workspace, source) if source else None
 
     async def copy_work(self, workspace: Workspace, session: str) -> CopiedWork:
-        with as_host_error():
-            source = await self._open_beside_session(workspace, session)
-            return await uncommitted.copy(self._git, workspace, source) if source else CopiedWork()
+        source = await self._open_beside_session(workspace, session)
+        return await uncommitted.copy(self._git, workspace, source) if source else CopiedWork()
 
     async def inherit_copied_work(self, workspace: Workspace, source: str) -> None:
         await copied.inherit(self._git, workspace, source)
 
     async def project_info(self, project: str) -> ProjectInfo:
-        with as_host_error():
-            return await projects.project_info(self._git, self._machine.data_dir, project)
+        return await projects.project_info(self._git, self._machine.data_dir, project)
 
     async def suggest_settings(self, project: str, base: str) -> SuggestedSettings:
-        with as_host_error():
-            return await reading.suggest(self._processes, project, base)
+        return await reading.suggest(self._processes, project, base)
 
     async def open_workspace(
         self, workspace: Workspace, env_files: tuple[str, ...] | None = None
     ) -> None:
-        with as_host_error():
-            await self._workspaces.open(workspace, env_files)
+        await self._workspaces.open(workspace, env_files)
 
     async def set_up(
         self, workspace: Workspace, command: str, confined: bool, again: bool = False
     ) -> Completed | None:
         run = partial(self.run_in_worktree, workspace, command, SETUP_LIMIT, confined)
-        with as_host_error():
-            return await self._setups.run_once(workspace, command, run, again=again)
+        return await self._setups.run_once(workspace, command, run, again=again)
 
     async def run_in_worktree(
         self, workspace: Workspace, command: str, seconds: float, confined: bool
     ) -> Completed:
-        with as_host_error():
-            limits = self.file_limits(workspace) if confined else None
-            return await self._processes.shell(command, workspace.workdir, seconds, limits)
+        limits = self.file_limits(workspace) if confined else None
+        return await self._processes.shell(command, workspace.workdir, seconds, limits)
 
     async def close_workspace(self, workspace: Workspace) -> None:
         await self._jobs.stop_all(workspace.workdir)
         await self._end_idle_processes(workspace.workdir)
-        with as_host_error():
-            if workspace.branch:
-                await anyio.to_thread.run_sync(self._run_git.forget, workspace)
-            await self._workspaces.close(workspace)
-            copies.remove(workspace)
+        if workspace.branch:
+            await anyio.to_thread.run_sync(self._run_git.forget, workspace)
+        await self._workspaces.close(workspace)
+        copies.remove(workspace)
 
     async def kept_bytes(self, workspace: Workspace) -> int:
-        with as_host_error():
-            return await anyio.to_thread.run_sync(removal.kept_bytes, Path(workspace.data))
+        return await anyio.to_thread.run_sync(removal.kept_bytes, Path(workspace.data))
 
     async def change_base(self, workspace: Workspace, base: str, since: str) -> BaseChange:
-        with as_host_error():
-            return await self._workspaces.change_base(workspace, base, since)
+        return await self._workspaces.change_base(workspace, base, since)
 
     async def protected_in_base(self, workspace: Workspace) -> tuple[str, ...]:
-        with as_host_error():
-            return await merging.protected_in_base(self._git, workspace)
+        return await merging.protected_in_base(self._git, workspace)
 
     async def merge_base_in(
         self, workspace: Workspace, options: tuple[str, ...]
     ) -> tuple[str, ...]:
-        with as_host_error():
-            return await self._workspaces.merge_base_in(workspace, options)
+        return await self._workspaces.merge_base_in(workspace, options)
 
     async def moved_refs(self, workspace: Workspace) -> tuple[MovedRef, ...]:
-        with as_host_error():
-            return self._run_git.moved(workspace)
+        return self._run_git.moved(workspace)
 
     async def put_back_refs(self, workspace: Workspace, report: int) -> tuple[PutBack, ...]:
-        with as_host_error():
-            return await self._run_git.put_back(workspace, report)
+        return await self._run_git.put_back(workspace, report)
 
     async def keep_refs(self, workspace: Workspace, report: int) -> tuple[MovedRef, ...]:
-        with as_host_error():
-            return await self._run_git.keep(workspace, report)
+        return await self._run_git.keep(workspace, report)
 
     async def diff(
         self, workspace: Workspace, between: tuple[str, str] | None = None
     ) -> Diff | None:
-        with as_host_error():
-            return await diffs.diff(self._git, workspace, between)
+        return await diffs.diff(self._git, workspace, between)
 
     async def read_changes(self, workspace: Workspace, merges: tuple[str, ...]) -> Diff | None:
-        with as_host_error():
-            return await changes.read(self._git, workspace, merges, self._machine.private)
+        return await changes.read(self._git, workspace, merges, self._machine.private)
 
     async def documents(self, workspace: Workspace) -> tuple[IterationFile, ...]:
-        with as_host_error():
-            return await documents.listed(self._git, workspace, self._machine.private)
+        return await documents.listed(self._git, workspace, self._machine.private)
 
     async def read_document(
         self, workspace: Workspace, kind: DocumentKind, name: str
     ) -> bytes | None:
-        with as_host_error():
-            return await documents.read(self._git, workspace, kind, name, self._machine.private)
+        return await documents.read(self._git, workspace, kind, name, self._machine.private)
 
     async def read_history(self, workspace: Workspace, query: HistoryQuery) -> str:
-        with as_host_error():
-            return await history_reader.read(self._git, workspace, query, self._machine.private)
+        return await history_reader.read(self._git, workspace, query, self._machine.private)
 
     async def put_file(self, workspace: Workspace, name: str, data: bytes) -> str:
-        with as_host_error():
-            return str(files.put(workspace, name, data))
+        return str(files.put(workspace, name, data))
 
     async def get_file(self, workspace: Workspace, path: str, limit: int) -> bytes:
-        with as_host_error():
-            file = files.confine(workspace, path, self._machine.private)
-            in_tree = file.is_relative_to(Path(workspace.workdir).resolve())
-            if in_tree and await local_files.is_listed(self._git, workspace, file):
-                raise HostError(
-                    f"{path} is named in {INCLUDE_LIST} or `env_files`, so it may hold secrets."
-                )
-            if files.holds_credentials(workspace, path, file):
-                raise HostError(f"{path} is private: such a file holds keys or passwords.")
-            if file.stat().st_size > limit:
-                raise TooLargeError(str(file))
-            return file.read_bytes()
+        return await files.read_to_send(self._git, workspace, path, limit, self._machine.private)
 
     async def remove_files(self, workspace: Workspace, paths: tuple[str, ...]) -> None:
-        with as_host_error():
-            files.remove(workspace, paths)
+        files.remove(workspace, paths)
 
     async def env_fingerprints(self, workspace: Workspace) -> tuple[str, ...]:
         roots = (workspace.project, workspace.workdir)
         return await anyio.to_thread.run_sync(self._env_files.fingerprints, *roots)
 
     async def list_files(self, workspace: Workspace, folder: str, since: float) -> dict[str, str]:
-        with as_host_error():
-            return await anyio.to_thread.run_sync(files.written, workspace, folder, since)
+        return await anyio.to_thread.run_sync(files.written, workspace, folder, since)
 
     async def write_state_files(
         self, project: str, state: str | None, tasks: dict[int, str]
     ) -> None:
-        with as_host_error():
-            await state_files.write(self._git, project, state, tasks)
+        await state_files.write(self._git, project, state, tasks)
 
     async def remove_subagent_worktree(self, workspace: Workspace, agent: str) -> SubagentWork:
-        with as_host_error():
-            return await self._workspaces.remove_subagent_worktree(workspace, agent)
+        return await self._workspaces.remove_subagent_worktree(workspace, agent)
 
     async def shell(self, cwd: str, command: str, seconds: float) -> Completed:
-        with as_host_error():
-            return await self._processes.shell(command, cwd, seconds)
+        return await self._processes.shell(command, cwd, seconds)
 
     async def deploy(
         self, workspace: Workspace, key: str, cwd: str, command: str, seconds: float
     ) -> Completed:
-        with as_host_error():
-            return await deploys.run(self._processes, workspace, key, cwd, command, seconds)
+        return await deploys.run(self._processes, workspace, key, cwd, command, seconds)
 
     async def deployed(self, workspace: Workspace, key: str) -> Completed | None:
-        with as_host_error():
-            return deploys.ended(workspace, key)
+        return deploys.ended(workspace, key)
 
     async def start_job(self, workspace: Workspace, job: int, command: str, confined: bool) -> int:
-        with as_host_error():
-            limits = self.file_limits(workspace) if confined else None
-            return await self._jobs.start(workspace, job, command, limits)
+        limits = self.file_limits(workspace) if confined else None
+        return await self._jobs.start(workspace, job, command, limits)
 
     async def job_status(
         self, workspace: Workspace, job: int, seconds: float, until_listening: bool
@@ -319,8 +273,7 @@ class LocalHost:
         return await self._jobs.status(workspace, job, seconds, until_listening)
 
     async def job_log(self, workspace: Workspace, job: int, characters: int) -> str:
-        with as_host_error():
-            return logs.tail(logs.path_of(workspace, job), characters)
+        return logs.tail(logs.path_of(workspace, job), characters)
 
     async def stop_job(self, workspace: Workspace, job: int) -> None:
         await self._jobs.stop(workspace, job)
@@ -329,26 +282,22 @@ class LocalHost:
         return specify.find(self._processes.env) is not None
 
     async def spec_kit_instructions(self, workspace: Workspace) -> dict[str, str]:
-        with as_host_error():
-            return spec_files.instructions(workspace)
+        return spec_files.instructions(workspace)
 
     async def set_up_spec_kit(self, workspace: Workspace) -> None:
-        with as_host_error():
-            await spec_files.set_up(self._processes, self._git, workspace)
+        await spec_files.set_up(self._processes, self._git, workspace)
 
     async def next_spec_step(self, workspace: Workspace, verdicts: dict[str, str]) -> str:
-        with as_host_error():
-            return await engine.next_step(self._processes, workspace, verdicts)
+        return await engine.next_step(self._processes, workspace, verdicts)
 
     async def has_browser(self) -> bool:
         return screenshots.is_available(self._processes.env)
 
     async def screenshot(self, workspace: Workspace, view: PageView) -> Screenshot:
         addresses = await self._jobs.addresses(workspace.workdir)
-        with as_host_error():
-            taken = await screenshots.take(self._processes, view, addresses)
-            documents.keep_screenshot(workspace, taken.file_name(view), taken.data)
-            return taken
+        taken = await screenshots.take(self._processes, view, addresses)
+        documents.keep_screenshot(workspace, taken.file_name(view), taken.data)
+        return taken
 
     async def reach(self, url: str) -> str:
         return await reach(url)
@@ -360,10 +309,9 @@ class LocalHost:
         return await self._sandbox.status(retry=retry)
 
     async def copy_project_config(self, workspace: Workspace, confined: bool) -> ProjectConfig:
-        with as_host_error():
-            limits = partial(self.file_limits, workspace) if confined else None
-            arguments = (workspace, limits, self._processes.env)
-            return await anyio.to_thread.run_sync(copies.write, *arguments)
+        limits = partial(self.file_limits, workspace) if confined else None
+        arguments = (workspace, limits, self._processes.env)
+        return await anyio.to_thread.run_sync(copies.write, *arguments)
 
     async def claude_command(self) -> str:
         return await self._claude.program.command()
@@ -378,12 +326,10 @@ class LocalHost:
         return await self._agents[provider.agent].probe(provider, cwd)
 
     async def session_points(self, session: str, prompt_id: str) -> SessionPoints:
-        with as_host_error():
-            return await self._claude.session_points(session, prompt_id)
+        return await self._claude.session_points(session, prompt_id)
 
     async def start_ahead(self, spec: RunSpec) -> None:
-        with as_host_error():
-            await self._agents[spec.provider.agent].start_ahead(spec)
+        await self._agents[spec.provider.agent].start_ahead(spec)
 
     def run(self, spec: RunSpec) -> AbstractAsyncContextManager[Run]:
         agent = self._agents[spec.provider.agent]

@@ -17,7 +17,7 @@ from relay.git.pushing.destination import Destination
 from relay.git.remotes import upstreams
 from relay.git.trials import merging, reverting
 from relay.host import HostError
-from relay.host.errors import as_host_error
+from relay.host.errors import with_host_errors
 from relay.processes.spawn import Processes
 from relay.repo import (
     BranchStatus,
@@ -35,6 +35,7 @@ from relay.sandbox import placeholders
 from relay.workspace import Workspace
 
 
+@with_host_errors
 class LocalGitRepo:
     def __init__(self, processes: Processes) -> None:
         self._processes, self._git = processes, Git(processes)
@@ -226,8 +227,7 @@ class LocalGitRepo:
     ) -> tuple[str, ...]:
         if not (checkout := await self.checkout_of(project, branch)):
             return ()
-        with as_host_error():
-            return await stashing.stash(self._git, Path(checkout), paths, message)
+        return await stashing.stash(self._git, Path(checkout), paths, message)
 
     async def catch_up(self, workspace: Workspace) -> None:
         with suppress(HostError):  # the branch has its own work, or its base is gone
@@ -236,12 +236,10 @@ class LocalGitRepo:
             await landed.catch_up(self._git, workspace, tip)
 
     async def checkpoint(self, workspace: Workspace, name: str, including: str = "") -> Checkpoint:
-        with as_host_error():
-            return await taking.take(self._git, workspace, name, including)
+        return await taking.take(self._git, workspace, name, including)
 
     async def restore(self, workspace: Workspace, target: Checkpoint) -> tuple[str, ...]:
-        with as_host_error():
-            return await restoring.restore(self._git, workspace, target)
+        return await restoring.restore(self._git, workspace, target)
 
     async def published(self, workspace: Workspace, target: Checkpoint, base_then: str) -> str:
         return await restoring.published(self._git, workspace, target, base_then)

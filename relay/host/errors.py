@@ -1,7 +1,13 @@
 """How an operation on a machine fails."""
 
-from collections.abc import Iterator
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+_Method = Callable[..., Awaitable[object]]
 
 
 class HostError(Exception):
@@ -27,3 +33,19 @@ def as_host_error() -> Iterator[None]:
         yield
     except OSError as error:
         raise HostError(str(error)) from error
+
+
+def with_host_errors(cls: type[T]) -> type[T]:
+    """Make a class's async methods raise `HostError` for an `OSError`, as a remote host's do."""
+    for name, method in inspect.getmembers(cls, inspect.iscoroutinefunction):
+        setattr(cls, name, _with_host_error(method))
+    return cls
+
+
+def _with_host_error(method: _Method) -> _Method:
+    @functools.wraps(method)
+    async def call(*positional: object, **named: object) -> object:
+        with as_host_error():
+            return await method(*positional, **named)
+
+    return call

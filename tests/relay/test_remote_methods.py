@@ -2,8 +2,10 @@
 
 import pytest
 
-from relay.host import REMOTE_METHODS
+from relay.host import REMOTE_METHODS, HostError
+from relay.local import LocalHost, Machine
 from relay.remote_methods import declarations, remote
+from relay.workspace import Workspace
 
 
 def test_a_method_without_a_declaration_is_an_error():
@@ -31,3 +33,10 @@ def test_an_incomplete_or_misspelt_declaration_is_an_error(declared, error):
 def test_whatever_runs_a_command_or_an_agent_is_never_repeated():
     once = {name for name, method in REMOTE_METHODS.items() if not method.repeatable}
     assert once >= {"run", "shell", "deploy", "set_up"}
+
+
+async def test_a_failing_disk_is_a_host_error_on_this_machine_as_on_a_worker(tmp_path):
+    (blocked := tmp_path / "a-file").touch()
+    async with LocalHost.open(Machine(tmp_path / "processes", tmp_path, {})) as host:
+        with pytest.raises(HostError, match="Not a directory"):
+            await host.put_file(Workspace(*[str(blocked)] * 3), "notes.txt", b"")

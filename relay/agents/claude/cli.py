@@ -25,6 +25,7 @@ from relay.agents.claude.sandbox.settings import SandboxLaunch
 from relay.agents.claude.stream import Stream
 from relay.git.cli import Git
 from relay.host import HostError, Run
+from relay.host.errors import as_host_error
 from relay.processes.spawn import Processes
 from relay.run_git.files import git_environment
 from relay.runs import (
@@ -163,10 +164,8 @@ class Claude:
             sandbox = self._prepare_sandbox(spec)
             return sandbox, LaunchKey.of(spec, sandbox, program, env)
 
-        try:
+        with as_host_error():
             return await anyio.to_thread.run_sync(plan)
-        except OSError as error:
-            raise HostError(str(error)) from error
 
     def _prepare_sandbox(self, spec: RunSpec) -> SandboxLaunch | None:
         if spec.sandbox is None:
