@@ -67,7 +67,7 @@ class Embedded:
             return NoEvidence()
         if inquiry.template == "weekly":
             return await _over_week(app, request)
-        models = _models(request)
+        models = models_on_topic(request)
         is_enough = await _models_suffice(app, inquiry, models)
         records, coverage = ((), None) if is_enough else await evidence(app, inquiry)
         if not (models or records):
@@ -157,7 +157,7 @@ async def is_stale(app: AppContext, model: MentalModel) -> bool:
     return bool(await history.find(app, model.project, query, 1, after=model.upto))
 
 
-def _models(request: ReflectionRequest) -> list[MentalModel]:
+def models_on_topic(request: ReflectionRequest) -> list[MentalModel]:
     """The mental models on the question's topic. None are used to write one."""
     if request.inquiry.model:
         return []

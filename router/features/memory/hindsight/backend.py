@@ -16,7 +16,7 @@ from router.features.memory.backend import (
     ReflectionRequest,
     Ungrounded,
 )
-from router.features.memory.embedded import Embedded, cited, is_about
+from router.features.memory.embedded import Embedded, cited, models_on_topic
 from router.features.memory.hindsight import replies
 from router.features.memory.hindsight.bank import Bank, BankReply
 from router.features.memory.hindsight.client import CALL_LIMIT, within
@@ -50,8 +50,7 @@ async def _reflect(app: AppContext, bank: Bank, request: ReflectionRequest) -> R
     inquiry = request.inquiry
     written = next((m for m in request.models if m.id == inquiry.model), None)
     # A model on another topic would leak into the answer, and could end the search early.
-    about = [m for m in request.models if m.text and is_about(m, inquiry.question)]
-    about = [] if inquiry.model else about
+    about = models_on_topic(request)
     hits = await _hits(app, bank, inquiry)
     if not (hits or about):
         return NoEvidence()

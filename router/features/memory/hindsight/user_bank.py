@@ -106,9 +106,8 @@ async def _project_material(
     app: AppContext, request: ReflectionRequest
 ) -> tuple[str, tuple[int, ...]]:
     """The project's mental models and records on the question, and the ids that may be cited."""
-    inquiry = request.inquiry
-    records, _ = await embedded.evidence(app, inquiry)
-    summaries = "\n".join(m.text for m in request.models if is_about(m, inquiry.question))
+    records, _ = await embedded.evidence(app, request.inquiry)
+    summaries = "\n".join(model.text for model in embedded.models_on_topic(request))
     citable = tuple(dict.fromkeys((*(record.id for record in records), *cited(summaries))))
     material = "\n".join(filter(None, (_RECORDS, summaries, history.for_model(app, records))))
     return material if citable else "", citable
