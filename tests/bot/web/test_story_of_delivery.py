@@ -9,7 +9,7 @@ from tests.bot.web.site import SECRET, serving, visible_text
 from tests.bot.web.test_story import PAGE, in_order, story, units
 from tests.codex import verdict
 from tests.router.features.delivery.pulls.team import TeamProject
-from tests.router.features.jobs.test_jobs import Site as JobSite
+from tests.router.features.jobs.site import Site as JobSite
 from tests.router.features.spec.test_workflow import at_first_gate, write
 from tests.router.harness import HOUR
 
