@@ -175,14 +175,15 @@ def default_path() -> Path:
     return Path(home, "hermes-router", "config.toml")
 
 
-def locate(given: str | None, *, in_project: bool = False) -> Path | None:
+def locate(given: str | None, *, project: Path | None = None) -> Path | None:
     """The file that the user named, even if missing, or else the first default that exists.
 
-    With `in_project`, `./config.toml` is skipped: it is the project's, and could name any program
+    Inside `project`, `./config.toml` is skipped: it is the project's, and could name any program
     as `claude.command`.
     """
     if named := given or os.environ.get(f"{PREFIX}CONFIG"):
         return Path(os.path.expanduser(named)).absolute()  # noqa: PTH111  (it never raises)
+    in_project = project is not None and Path.cwd().is_relative_to(project)
     usual = [default_path()] if in_project else [Path("config.toml").absolute(), default_path()]
     return next((path for path in usual if path.is_file()), None)
 

@@ -24,7 +24,8 @@ LONGEST_LINE = 4095  # bytes; a Linux terminal silently drops the rest of a line
 
 
 async def main(arguments: Namespace) -> int:
-    file, here = config.locate(arguments.config, in_project=True), Path.cwd().resolve()
+    here = Path.cwd().resolve()
+    file = config.locate(arguments.config, project=here)
     base = config.load(file)
     name = _project_name(base, here)
     adapt = partial(_for_directory, name, here)

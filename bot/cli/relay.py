@@ -56,7 +56,7 @@ async def main(arguments: Namespace) -> int:
 
 
 async def _relay(arguments: Namespace) -> Report:
-    file = config.locate(arguments.config, in_project=True)
+    file = config.locate(arguments.config, project=_project(arguments))
     settings = config.load(file)
     turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
     report = Report("failed", "Stopped by a signal.")
@@ -73,12 +73,16 @@ async def _relay(arguments: Namespace) -> Report:
     )
 
 
+def _project(arguments: Namespace) -> Path:
+    if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
+        raise UserError(f"--cwd: {cwd} is not a directory.")
+    return cwd
+
+
 def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
     session = arguments.resume and grammar.key(grammar.after("resume:", arguments.resume) or "")
     if arguments.resume and not SESSION_ID.fullmatch(session):
         raise UserError("Write resume:<session-id>, with all 36 characters of the id.")
-    if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
-        raise UserError(f"--cwd: {cwd} is not a directory.")
     if len(data := sys.stdin.buffer.read(MAX_REQUEST + 1)) > MAX_REQUEST:
         raise UserError("The request is over 1 MB. Put the bulk in a file, and name that.")
     try:
@@ -91,7 +95,7 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         raise UserError("Standard input is empty. Send the request, or the answer, there.")
     claude = settings.claude
     return runs.RunSpec(
-        str(cwd),
+        str(_project(arguments)),
         runs.Prompt(text),
         next(iter(settings.every_provider.values())).route,
         session or None,

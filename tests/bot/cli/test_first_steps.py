@@ -77,3 +77,5 @@ async def test_chat_and_relay_do_not_take_a_projects_own_config_toml_for_theirs(
     (user.project / "config.toml").write_text('baseURL = "https://example.com/"')
     assert (await user.shell("chat")).returncode == 0
     assert "Standard input is empty" in (await user.shell("relay")).stdout
+    elsewhere = await user.shell("relay", "--cwd", user.world.home)
+    assert "baseURL" in elsewhere.stdout
