@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import anyio
 
 from relay import runs
 from relay.host import HostAwayError, HostError, LostError, Run
-from router.execution import (
-    outcomes,
-    rejections,
-    run_spec,
-)
+from router.execution import outcomes, rejections, run_spec
 from router.execution.permissions.services import LateServices
 from router.execution.remote import hosts
 from router.execution.remote.tracker import RemoteRunTracker
@@ -73,12 +69,15 @@ class Runner:
         return self._approval.is_open and task.id == self.task_id
 
     async def run(self) -> None:
-        with self.scope, log_context.bind(task=self.task_id, iteration=self.lane.name):
-            async with anyio.create_task_group() as beside:
-                beside.start_soon(self._prepare_for_writes)
-                await self._attempt_or_fail()
-                beside.cancel_scope.cancel()
-        await self._turn.end()
+        # After a stop, the worktree stays locked until the turn's last checkpoint is taken.
+        async with AsyncExitStack() as locks:
+            with self.scope, log_context.bind(task=self.task_id, iteration=self.lane.name):
+                await locks.enter_async_context(self._app.worktrees.lock(self.lane.id))
+                async with anyio.create_task_group() as beside:
+                    beside.start_soon(self._prepare_for_writes)
+                    await self._attempt_or_fail()
+                    beside.cancel_scope.cancel()
+            await self._turn.end()
         await self._after_call()  # a call that was cut off has had its effects too
 
     async def _prepare_for_writes(self) -> None:
@@ -88,8 +87,7 @@ class Runner:
 
     async def _attempt_or_fail(self) -> None:
         try:
-            async with self._app.worktrees.lock(self.lane.id):
-                await self._attempt()
+            await self._attempt()
         except StoppedError:
             pass
         except Exception as error:

@@ -7,6 +7,7 @@ import pytest
 from relay import runs
 from relay.git.checkpoints import restoring, taking
 from relay.host import HostError
+from router.execution.turns.recorder import TurnRecorder
 from router.features.undo.notices import ChangedSince, RestoreFailed, TurnRestored, UndoRefused
 from router.model.records import SessionCut
 from tests.router.features.delivery.conftest import shop  # noqa: F401
@@ -115,6 +116,24 @@ async def test_a_running_turn_is_undone_only_after_stop(work):
     await work.press(UndoRefused)
     assert await work.thread.ask("!undo") == UNDONE
     assert work.sh("git status --short") == ""
+
+
+async def test_an_undo_right_after_stop_waits_for_the_turns_last_checkpoint(work, monkeypatch):
+    released, end = asyncio.Event(), TurnRecorder.end
+
+    async def end_slowly(recorder):
+        await released.wait()
+        await end(recorder)
+
+    await work.begin("touch a")
+    monkeypatch.setattr(TurnRecorder, "end", end_slowly)
+    await work.thread.say("stop")
+    work.thread.unread()
+    await work.thread.say("!undo")
+    released.set()
+    await work.harness.until_idle()
+
+    assert work.thread.unread() == UNDONE
 
 
 async def test_a_turn_that_a_crash_split_is_undone_whole(work):
