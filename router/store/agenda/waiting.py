@@ -41,7 +41,7 @@ _WAITING = f"""
     UNION ALL
     SELECT 'request_failed', lane, since, {_REQUEST}, NULL
     FROM tasks INDEXED BY tasks_failed CROSS JOIN lanes ON lanes.id = lane
-    WHERE tasks.state = 'failed' AND since > ?1 AND {_OPEN} AND NOT merged AND NOT {_IS_FOLLOWED_UP}
+    WHERE tasks.state = 'failed' AND {_OPEN} AND NOT merged AND NOT {_IS_FOLLOWED_UP}
     UNION ALL
     SELECT 'backlog', ifnull(threads.lane, chat), min(json_extract(message, '$.sent_at')),
         json_extract(message, '$.text'), place

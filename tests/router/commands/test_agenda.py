@@ -66,7 +66,7 @@ async def test_what_waits_is_listed_oldest_first_with_its_place_and_then_what_ru
 async def test_a_failed_request_waits_until_the_next_and_status_says_so(harness, host, thread):
     host.next_run(runs.Failed("error", "no"))
     await thread.say("go")
-    await harness.skip(4 * DAY)  # it is archived by now
+    await harness.skip(90 * DAY)  # it is long archived by now
     assert await waiting(harness) == ["request_failed"]
     await harness.channel.say("status")
     await thread.say("status")
