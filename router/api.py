@@ -115,6 +115,7 @@ from router.store.agenda.cards import OpenCard, OpenCards
 from router.store.agenda.waiting import recent_iterations
 from router.store.database import Store, Transaction
 from router.store.deletions import Deletions, MessageEvents
+from router.store.events import DELETED
 from router.store.files import Files
 from router.store.queries import LaneSummary
 from router.store.read_only import bound_projects, check_database
@@ -124,7 +125,6 @@ from router.store.recovery.commit_counter import CommitCounter
 from router.store.schema import StorageError, is_sqlite_usable, sqlite_version, storage_errors
 from router.store.signals import NEVER, KeyedWorkerPool
 from router.store.table import Table
-from router.store.tables import DELETED
 
 __all__ = [
     "ASKING",

@@ -93,6 +93,17 @@ def test_no_feature_writes_a_table_of_the_core():
     assert matches(writes, "router.features") == []
 
 
+def test_one_module_of_the_core_names_the_features_tables():
+    def declared_in(package):
+        return set(re.findall(r'name, record = "(\w+)"', "".join(within(package).values())))
+
+    tables = declared_in("router.features") - declared_in("router.store")
+    found = matches(rf"\b(FROM|JOIN|UPDATE|INTO) ({'|'.join(tables)})\b", "router")
+    modules = {one.partition(":")[0] for one in found if not one.startswith("router.features.")}
+
+    assert modules == {"router.store.feature_tables"}
+
+
 def test_no_feature_imports_the_tables_of_another():
     crossings = [
         (name, imported)

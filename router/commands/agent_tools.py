@@ -18,7 +18,7 @@ from router.runtime import env_secrets
 from router.runtime.context import AppContext
 from router.runtime.feature import AgentTool, ToolError
 from router.store.database import Transaction
-from router.store.tables import DELETED
+from router.store.events import DELETED
 
 
 class Title(BaseModel):

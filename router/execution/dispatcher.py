@@ -11,13 +11,13 @@ from relay.host import Link
 from router.execution import outcomes
 from router.execution.providers import outages, selection
 from router.execution.remote import hosts
+from router.execution.remote.store import RemoteRuns
 from router.execution.runner import Runner
 from router.model.notices import Interrupted
 from router.model.records import Breaker, Lane, Task, TaskState
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
-from router.store.remote_runs import RemoteRuns
 from router.store.signals import NEVER
 
 

@@ -15,8 +15,8 @@ from router.model.records import Lane, Task, TaskState
 from router.model.settings import Lifetimes, Settings
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
-from router.store.closings import Closing, Closings
 from router.store.database import Transaction
+from router.store.lanes import Closing, Closings
 
 log = logging.getLogger(__name__)
 

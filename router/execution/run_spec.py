@@ -105,7 +105,7 @@ async def for_process(
     sandboxed: bool,
 ) -> RunSpec:
     """The part of the spec that is known before the request is. It stores nothing."""
-    project, claude = app.settings.project(lane.project), app.settings.claude
+    claude = app.settings.claude
     granted = await (for_task(tx, task) if task else for_lane(tx, lane))
     planning = task.planning if task else None
     rules = (*claude.allowed_tools, *grants.values(granted, "rule"))
@@ -124,7 +124,7 @@ async def for_process(
         read_only=lane.is_chat,
         allowed=grants.without_local_domains(rules) if sandboxed else rules,
         extra_dirs=(lane.workspace.files,),
-        guarded=any(feature.guard for feature in features) or bool(project.setup),
+        guarded=True,  # the write gate needs it, even if no feature has a guard
         plugin_dirs=tuple(map(str, claude.plugin_dirs)),
         stall_after=claude.stall_after,
         max_seconds=claude.max_run,

@@ -20,6 +20,7 @@ from router.model.events import IterationBegun, QuestionAnswered, RequestErased,
 from router.model.notices import Backlog, OpenThread
 from router.model.records import EventRecord, InboxMessage, Lane, Task
 from router.runtime.context import AppContext
+from router.store import feature_tables
 from router.store.database import Transaction
 from router.store.deletions import (
     Deletion,
@@ -31,8 +32,8 @@ from router.store.deletions import (
     TypedAnswer,
     TypedAnswers,
 )
+from router.store.events import DELETED
 from router.store.signals import KeyedWorkerPool
-from router.store.tables import DELETED
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
         await MessageOutbox(tx).forget_answers(question)
     for task in traces.tasks:
         for text in traces.echoes:
-            await Deletions(tx).replace_in_reviews(task.lane, text)
+            await feature_tables.erase_quotation(tx, task.lane, text)
         await tx.events.add(RequestErased(), task)  # so that its state file is written again
     await _erase_quotes(tx, message, traces.texts, changed)
     await _erase_unsent(app, tx, message, traces)
@@ -81,7 +82,7 @@ async def erase(app: AppContext, tx: Transaction, message: int) -> None:
             and "reflect" in received.message.text[:40].lower()
             and not traces.tasks
         ):
-            await Deletions(tx).erase_inquiry(received.place, received.message.text.strip())
+            await feature_tables.erase_inquiry(tx, received.place, received.message.text.strip())
 
 
 async def _trace(tx: Transaction, message: int) -> _Traces:

@@ -11,8 +11,10 @@ import anyio
 
 from router.model.clock import SET_BACK, Clock
 from router.store import schema
+from router.store.events import Events
 from router.store.files import Renames, StagedFiles
 from router.store.inbox import Inbox
+from router.store.lanes import Bindings, Lanes, Threads
 from router.store.notices import FileNotChanged, report
 from router.store.outbox import Outbox
 from router.store.recovery import damage, rewinding
@@ -20,7 +22,7 @@ from router.store.recovery.commit_counter import COMMITS, CommitCounter
 from router.store.schema import storage_errors
 from router.store.signals import ChangeSignal
 from router.store.table import DamagedRowError, SqlTransaction
-from router.store.tables import Bindings, Breakers, Events, Lanes, Questions, Tasks, Threads
+from router.store.tasks import Breakers, Questions, Tasks
 
 log = logging.getLogger(__name__)
 

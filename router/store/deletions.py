@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from router.model.records import EventRecord, InboxMessage, OutboxMessage, Question, Task, TaskState
 from router.store.table import Table
-from router.store.tables import DELETED
 
 _FINISHED = tuple(state.value for state in TaskState if state.finished)
 
@@ -48,49 +47,6 @@ class Deletions(Table[Deletion]):
     async def empty_journal(self) -> None:
         """Empty the write-ahead log, which holds old rows. Call it before any write."""
         await self._tx.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    async def replace_in_reviews(self, lane: int, text: str) -> None:
-        """Replace `text` where a review or Claude's summary of its work quotes it."""
-        escaped = "substr(json_quote(?1), 2, length(json_quote(?1)) - 2)"
-
-        def within(column: str, path: str) -> str:
-            return f"'{path}', replace(json_extract({column}, '{path}'), ?1, ?2)"
-
-        prose = ", ".join(
-            within("verdict", f"$.{f}") for f in ("summary", "documents", "questions")
-        )
-        faults = (
-            f"SELECT json_group_array(json_set(value, {within('value', '$.problem')})) "
-            "FROM json_each(verdict, '$.faults')"
-        )
-        for sql in (
-            f"UPDATE reviews SET text = replace(replace(text, ?1, ?2), {escaped}, ?2), "
-            f"verdict = json_set(verdict, {prose}, '$.faults', json(({faults}))) "
-            "WHERE id LIKE ?3 || ':%'",
-            f"UPDATE deliveries SET scope = json_set(scope, {within('scope', '$.summary')}) "
-            "WHERE id = ?3",
-            f"UPDATE deliveries SET obstacle = json_set(obstacle, {within('obstacle', '$.text')}) "
-            "WHERE id = ?3 AND obstacle IS NOT NULL",
-            f"UPDATE changes SET data = json_set(data, {within('data', '$.scope.summary')}) "
-            "WHERE lane = ?3 AND kind = 'merge'",
-        ):
-            await self._tx.execute(sql, text, DELETED, lane)
-        # A delivery's message keeps copies of the verdicts, which it can do without.
-        copies = "'$.fields.review', '$.fields.rejections'"
-        sql = (
-            f"UPDATE outbox SET notice = json_remove(notice, {copies}), "
-            f"revised = json_remove(revised, {copies}) "
-            "WHERE delivered AND card LIKE 'delivery:' || ? || ':%'"
-        )
-        await self._tx.execute(sql, lane)
-
-    async def erase_inquiry(self, place: int, text: str) -> None:
-        """Erase the stored question of a `!reflect` whose whole message was `text`."""
-        sql = (
-            "UPDATE inquiries SET question = ?3, open = 0 WHERE place = ?1 AND model IS NULL "
-            "AND question != '' AND substr(?2, -length(question)) = question"
-        )
-        await self._tx.execute(sql, place, text, DELETED)
 
 
 class TypedAnswers(Table[TypedAnswer]):

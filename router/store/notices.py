@@ -6,9 +6,9 @@ import logging
 from typing import Literal
 
 from router.model.notices import Notice
+from router.store.lanes import Bindings
 from router.store.outbox import Outbox
 from router.store.table import SqlTransaction
-from router.store.tables import Bindings
 
 log = logging.getLogger(__name__)
 

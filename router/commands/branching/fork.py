@@ -20,8 +20,8 @@ from router.model.records import ForkOrigin, Lane, SessionCut
 from router.runtime import env_secrets
 from router.runtime.command import MessageContext
 from router.runtime.context import AppContext
-from router.store.closings import Closing, Closings
 from router.store.database import Transaction
+from router.store.lanes import Closing, Closings
 from router.store.signals import NEVER
 
 MAX_TITLE = 80  # characters

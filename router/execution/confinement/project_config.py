@@ -35,6 +35,5 @@ async def _tell(app: AppContext, lane: Lane, notice: HooksOff) -> None:
         return
     mark = f"hooks_off:{lane.project}:{digest(repr(notice.names))}"
     async with app.store.transaction() as tx:
-        if not await tx.marks.get(mark):
-            await tx.marks.set(mark, 1)
+        if await tx.marks.set_once(mark):
             await tx.outbox.add(lane.place, notice)

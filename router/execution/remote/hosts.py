@@ -8,13 +8,13 @@ from functools import partial
 import anyio
 
 from relay.host import HostAwayError, Link
+from router.execution.remote.store import RemoteRuns
 from router.model.events import HostChanged, RequestDelayed
 from router.model.notices import HostAway, HostSecretWrong, SimpleReply
 from router.model.records import Task, TaskState
 from router.runtime.context import AppContext
 from router.runtime.feature import Feature
 from router.store.database import Transaction
-from router.store.remote_runs import RemoteRuns
 from router.store.signals import NEVER, KeyedWorkerPool
 
 STUCK_AFTER = 3  # seconds; a message that needs no host has been handled by then

@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager
 
 from relay import runs
 from relay.host import KeptRun, Run
+from router.execution.remote.store import RemoteRun, RemoteRuns
 from router.model import stored
 from router.model.records import Lane, Task
 from router.runtime.context import AppContext
 from router.store.database import Transaction
-from router.store.remote_runs import RemoteRun, RemoteRuns
 
 _REPLIES: dict[str, type[runs.Reply]] = {  # by their stored tags
     "Allow": runs.Allow,

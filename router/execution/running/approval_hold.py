@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from relay import runs
-from router.execution import (
-    approvals,
-    questions,
-)
+from router.execution import approvals, questions
 from router.execution.permissions import grants
 from router.execution.permissions.store import for_task
 from router.execution.remote.tracker import RemoteRunTracker

@@ -6,11 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relay import runs
-from router.execution import (
-    lifetimes,
-    run_spec,
-    sandbox,
-)
+from router.execution import lifetimes, run_spec, sandbox
 from router.execution.confinement import project_config
 from router.execution.providers import outages, probes
 from router.execution.remote.tracker import RemoteRunTracker

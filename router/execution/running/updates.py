@@ -5,11 +5,7 @@ from __future__ import annotations
 from typing import assert_never
 
 from relay import runs
-from router.execution import (
-    answers,
-    lifetimes,
-    mcp_servers,
-)
+from router.execution import answers, lifetimes, mcp_servers
 from router.execution.providers import outages
 from router.execution.running.current import CurrentTask
 from router.execution.turns.recorder import TurnRecorder

@@ -14,7 +14,7 @@ from router.runtime.command import Command, MessageContext, is_users_own
 from router.runtime.context import AppContext
 from router.runtime.feature import Button
 from router.store.database import Transaction
-from router.store.tables import DELETED
+from router.store.events import DELETED
 
 _TYPED = {"send": SEND, "发送": SEND, "drop": DROP, "丢弃": DROP, "retry": RETRY, "重试": RETRY}
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from relay import atomic
 from relay.masking import HIDDEN, LearningMask, Mask
-from router.store import schema
+from router.store import feature_tables, schema
 from router.store.recovery.commit_counter import COMMITS, CommitCounter
 
 FOLDERS = ("rules", "checklists", "memories", "reflections")
@@ -126,19 +126,10 @@ def _mask_rows(db: sqlite3.Connection, mask: Mask) -> None:
         hidden = f'{"masked_json" if "JSON" in kind else "masked"}("{column}")'
         where = f'typeof("{column}") = \'text\' AND "{column}" != {hidden}'
         db.execute(f'UPDATE OR REPLACE "{table}" SET "{column}" = {hidden} WHERE {where}')
-    is_uncompacted = db.execute("SELECT 1 FROM marks WHERE id = 'memory:uncompacted' AND value")
-    if is_uncompacted.fetchall() or db.total_changes != before:
-        _empty_index(db)
+    if db.total_changes != before or feature_tables.has_deleted_words(db):
+        feature_tables.empty_search_index(db)
     for _, sql in triggers:
         db.execute(sql)
-
-
-def _empty_index(db: sqlite3.Connection) -> None:
-    """Empty the search index, which holds masked and deleted words. The events rebuild it."""
-    for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE name = 'records'").fetchall():
-        db.execute("DROP TABLE records")
-        db.execute(sql)
-        db.execute("DELETE FROM marks WHERE id = 'memory:index'")
 
 
 def _columns(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
@@ -146,7 +137,7 @@ def _columns(db: sqlite3.Connection) -> list[tuple[str, str, str]]:
     return db.execute(
         "SELECT t.name, c.name, c.type FROM sqlite_master AS t, pragma_table_info(t.name) AS c "
         "WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL %' "
-        "AND t.name NOT GLOB 'records_*' AND t.name NOT GLOB 'sqlite_*'"
+        f"AND t.name NOT GLOB '{feature_tables.SEARCH_INDEX}_*' AND t.name NOT GLOB 'sqlite_*'"
     ).fetchall()
 
 

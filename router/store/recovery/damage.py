@@ -5,6 +5,7 @@ from __future__ import annotations
 import sqlite3
 from contextlib import suppress
 
+from router.store import feature_tables
 from router.store.notices import RowSetAside, report
 from router.store.table import DamagedRowError, SqlTransaction
 
@@ -19,22 +20,17 @@ _INSTEAD_OF_DELETING = {
         told = '[]', todos = '[]', parts = '[]', usage = '{{}}' WHERE id = ?""",
         "UPDATE questions SET open = 0 WHERE task = ?",
     ),
-    "changes": ("DELETE FROM pulls WHERE change = ?", "DELETE FROM changes WHERE id = ?"),
     "lanes": (
         f"UPDATE tasks SET {_STOP} WHERE lane = ?",
-        "UPDATE inquiries SET open = 0 WHERE lane = ?",
-        "UPDATE deliveries SET wish = '' WHERE id = ?",
         "DELETE FROM tethers WHERE task IN (SELECT id FROM tasks WHERE lane = ?)",
-        "DELETE FROM changes WHERE lane = ?",
-        "DELETE FROM pulls WHERE lane = ?",
-        "DELETE FROM delivery_messages WHERE lane = ?",
-        "DELETE FROM push_requests WHERE lane = ?",
-        "DELETE FROM schedules WHERE lane = ?",
-        "DELETE FROM jobs WHERE lane = ?",
-        "DELETE FROM spec_runs WHERE lane = ?",
+        "DELETE FROM turns WHERE lane = ?",
+        "DELETE FROM open_cards WHERE lane = ?",
+        "DELETE FROM closings WHERE id = ?",
         "DELETE FROM threads WHERE lane = ?",
         "DELETE FROM bindings WHERE chat = ?",
+        *feature_tables.LANE_ENDINGS,
     ),
+    **feature_tables.DETACHING,
 }
 
 

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
+from router.store import feature_tables
 from router.store.table import SqlTransaction
 
 SKIPPED_IDS = 1000
 # Their ids are typed by the user, or are part of a file's name.
-_NUMBERED = (
-    "tasks",
-    "drafts",
-    "proposals",
-    "inquiries",
-    "memory_versions",
-    "directives",
-    "mental_models",
-    "schedules",
-    "jobs",
-    "grants",
-)
+_NUMBERED = ("tasks", "grants", *feature_tables.NUMBERED)
 
 
 async def skip_lost_ids(tx: SqlTransaction) -> None:

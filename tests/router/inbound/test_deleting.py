@@ -6,6 +6,7 @@ import sqlite3
 import pytest
 
 from relay import runs
+from router.features.delivery.pulls.store import Pull, Pulls
 from router.model.messages import Quote
 from router.model.notices import Answer, Backlog, QuestionAsked
 from router.store import schema
@@ -159,6 +160,16 @@ async def test_a_review_loses_its_quotation_of_it(harness, thread):
     await thread.amend(message, None)
     [(kept,)] = await harness.rows("SELECT verdict FROM reviews")
     assert kept["faults"] == [{"where": "a.py", "problem": "breaks [deleted]"}]
+    assert not is_stored(harness)
+
+
+async def test_a_pull_requests_summary_loses_its_quotation_of_it(harness, thread):
+    message = await thread.say(said := 'the "zanzibar" rule')
+    [(lane,)] = await harness.rows("SELECT lane FROM tasks")
+    async with harness.store.transaction() as tx:
+        await Pulls(tx).put(Pull(lane, 1, "work", "main", summaries=(f"Add {said}", "Tidy up")))
+    await thread.amend(message, None)
+    assert await harness.rows("SELECT summaries FROM pulls") == [(["Add [deleted]", "Tidy up"],)]
     assert not is_stored(harness)
 
 

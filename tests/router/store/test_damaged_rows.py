@@ -7,6 +7,7 @@ import pytest
 
 from router.model.notices import Answer
 from router.model.surface import AwayError
+from router.store.agenda.cards import OpenCard, OpenCards
 from router.store.notices import RowSetAside
 from tests.router.harness import HOUR, QUOTA
 
@@ -59,3 +60,19 @@ async def test_the_router_works_on_past_any_damaged_row(harness, host, thread, c
     assert thread.last(Answer).text == "re: two"
     told = [*thread.all(RowSetAside), *harness.channel.all(RowSetAside)]
     assert [notice.table for notice in told] == [change.split()[0]]
+
+
+async def test_nothing_is_left_waiting_in_a_damaged_lane(harness, thread):
+    await thread.say("one")
+    [(lane,)] = await harness.rows("SELECT lane FROM tasks")
+    async with harness.store.transaction() as tx:
+        await OpenCards(tx).put(OpenCard("card", "setup_failed", lane, thread.id, tx.now))
+    await harness.rows("UPDATE turns SET state = 'undoing'")
+    await harness.rows("INSERT INTO closings VALUES (?)", lane)
+    await damage(harness, "UPDATE lanes SET workspace = ? WHERE name != ''", "{cut off")
+    await thread.say("two")
+    harness.channel.unread()
+
+    assert await harness.channel.ask("待办") == ["AgendaShown"]
+    assert await harness.rows("SELECT id FROM closings") == []
+    assert await harness.rows("SELECT id FROM turns WHERE lane = ?", lane) == []
