@@ -4,6 +4,7 @@ import asyncio
 import stat
 from dataclasses import replace
 
+from bot.web.access import AccessKey
 from router.model.events import RuleUnmet
 from tests.bot.web.site import Site, add_sample_work, free_port, new_session, other_server, serving
 from tests.router.harness import QUOTA
@@ -39,6 +40,15 @@ async def test_the_cookie_goes_to_no_other_server_and_theirs_do_no_harm(harness)
         mixed = f'cart={{"a": "{"b" * 9000}"}}; hermes_router={cookie.value}; hermes_router=other'
         async with new_session() as bare, bare.get(landed.url, headers={"Cookie": mixed}) as page:
             assert page.status == 200
+
+
+async def test_the_cookie_opens_no_page_under_another_prefix(harness):
+    async with serving(harness) as site, new_session() as session:
+        key = AccessKey.load(harness.router.app.settings.state_dir)
+        headers = {"Cookie": f"hermes_router={key.cookie}"}
+        for prefix, status in ((key.prefix, 200), (f"/{'0' * 32}", 401)):
+            async with session.get(f"{site.url}{prefix}/", headers=headers) as response:
+                assert response.status == status
 
 
 async def test_health_and_metrics_are_open_and_hold_no_private_text(harness):

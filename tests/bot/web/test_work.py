@@ -160,6 +160,21 @@ async def test_files_are_never_active_content_and_outlast_the_worktree(shop):
         assert not shop.worktree.exists()
 
 
+async def test_a_listed_file_a_key_and_a_linked_folder_cannot_be_read(shop, tmp_path):
+    key = "echo '-----BEGIN RSA PRIVATE KEY-----' > deploy"
+    await shop.work(await shop.open(), f"{FOLDER}; echo 1 | tee plan.md > local.cfg; {key}")
+    workspace, host = await workspace_of(shop), shop.harness.host
+    shop.sh("echo local.cfg > .worktreeinclude")
+
+    assert await host.read_document(workspace, "documents", "plan.md") == b"1\n"
+    assert await host.read_document(workspace, "documents", "local.cfg") is None, "listed"
+    assert await host.read_document(workspace, "documents", "deploy") is None, "key"
+
+    folder = shop.worktree / "features" / workspace.iteration
+    folder.symlink_to(folder.rename(tmp_path / "elsewhere"))
+    assert await host.documents(workspace) == (), "linked"
+
+
 async def test_many_deliverables_hide_no_document(shop, monkeypatch):
     async def names():
         return [found.name for found in await shop.harness.host.documents(workspace)]
