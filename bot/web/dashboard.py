@@ -75,14 +75,12 @@ class Dashboard:
 async def read(site: Site) -> Dashboard:
     """Secrets are masked."""
     app = site.app
-    async with app.store.transaction() as tx:
-        recent = tuple(await proposals.recent(tx))
     found = Dashboard(
         await health(site),
         await current_agenda(app),
         await queries.overview(app.store, LATEST_ITERATIONS),
         await reports.current_indicators(app),
-        recent,
+        await proposals.recent(app),
     )
     return site.mask(found)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from router.api import DAY, Transaction, events
+from router.api import DAY, AppContext, Transaction, events
 from router.features.gates import api as gates
 from router.features.proposals.proposal import Proposal, ProposalState
 from router.features.proposals.store import Proposals
@@ -44,9 +44,10 @@ async def is_ruled_out(tx: Transaction, proposal: Proposal) -> bool:
     )
 
 
-async def recent(tx: Transaction, limit: int = LISTED) -> list[Proposal]:
+async def recent(app: AppContext) -> tuple[Proposal, ...]:
     """The latest proposals, with the open ones first."""
-    return await Proposals(tx).recent(limit)
+    async with app.store.transaction() as tx:
+        return tuple(await Proposals(tx).recent(LISTED))
 
 
 async def open_for(tx: Transaction, remedy: str) -> list[Proposal]:
