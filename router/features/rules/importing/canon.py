@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from relay.masking import Mask
 from router.api import CORRECTIONS, Files
 from router.features.rules.library import (
     EXPIRED,
@@ -60,10 +61,11 @@ class ImportResult:
         )
 
 
-def export(library: Library, project: str, now: float) -> bytes | None:
+def export(library: Library, project: str, now: float, mask: Mask) -> bytes | None:
     """A project's rules and the global ones, if there are any, in Canon's documented layout.
 
-    Canon rebuilds what it derives, so those files hold only counts.
+    Canon rebuilds what it derives, so those files hold only counts. Secrets are masked here,
+    because they cannot be found once they are compressed.
     """
     rules = [rule for rule in library.rules.values() if rule.covers(project)]
     if not (rules or any(item.covers(project) for item in library.items.values())):
@@ -74,6 +76,8 @@ def export(library: Library, project: str, now: float) -> bytes | None:
         "total_rules": len(rules),
         "total_errors": IMMEDIATE.read(library.root / CORRECTIONS).count(b"\n"),
     }
+    # The index and JSON would shorten or escape a secret, which disguises it too.
+    rules = [r for r in rules if mask(written := (r.stem, r.fields, r.body)) == written]
     patterns = {
         kind: {r.id: r.fields.get("keywords") or [] for r in rules if r.folder == kind}
         for kind in KINDS
@@ -83,7 +87,7 @@ def export(library: Library, project: str, now: float) -> bytes | None:
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(filter(Path.is_file, files)):
             if _is_for(project, path, file_data := path.read_bytes()):
-                archive.writestr(path.relative_to(library.root).as_posix(), file_data)
+                archive.writestr(mask(path.relative_to(library.root).as_posix()), mask(file_data))
         archive.writestr("rules/_index.md", index_page(rules))
         for name, content in (("state.json", state), ("patterns.json", patterns)):
             archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=1, default=str))

@@ -20,7 +20,7 @@ async def on_export(library: Library, ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         library.refresh()
         name = f"rules-export-{ctx.app.settings.local(tx.now):%Y%m%d}.zip"
-        data = canon.export(library, ctx.project, tx.now)
+        data = canon.export(library, ctx.project, tx.now, ctx.app.mask)
         notice = FileSent(name, base64.b64encode(data).decode()) if data else RuleNote("none")
         await tx.outbox.add(ctx.message.place, notice)
 

@@ -118,3 +118,18 @@ def test_a_new_id_in_an_import_skips_those_of_retired_and_imported_rules(tmp_pat
 
     assert [rule.id for rule in result.added] == ["r1", "r8", "r9"]
     assert (tmp_path / "rules/_index.md").read_text().count("[[") == 3
+
+
+async def test_no_file_of_an_export_holds_a_secret_or_the_start_of_one(rules):
+    secret = "correct-horse-battery-staple"
+    rules.harness.router.app.mask.add([secret])
+    for n in range(0, 240, 20):  # the index shortens a long text
+        text = f"---\nid: r{n}\nkeywords: [x {secret}]\n---\n{'x' * n} {secret}"
+        rules.write(f"rules/ban/{n} {secret}.md", text)
+    rules.write("checklists/c.yaml", f"items: [{{label: use {secret}}}]")
+
+    exported = await rules.say("!export")
+
+    archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(exported.base64)))
+    everything = "".join(name + archive.read(name).decode() for name in archive.namelist())
+    assert "use [secret]" in everything and "correct" not in everything
