@@ -22,7 +22,7 @@ class PromptSection:
     text: str
     entries: tuple[PromptEntry, ...] = ()
     separator: str = "\n"
-    unlisted: tuple[str, ...] = ()  # the names of entries that still hold, but have no room
+    unlisted: tuple[str, ...] = ()  # the digests of entries' texts that still hold, but lack room
 
     @property
     def full_text(self) -> str:

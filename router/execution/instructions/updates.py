@@ -65,9 +65,10 @@ def update(found: Sequence[PromptChange], earlier: Sequence[PromptChange]) -> Up
 
 
 def _gone(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> list[_Part]:
-    unlisted = (f"{section.name}:{name}" for section in current for name in section.unlisted)
-    kept = {*_parts(current), *unlisted}
-    return [part for key, part in _parts(fixed).items() if key not in kept]
+    """The parts that are no longer listed, unless they only lack room and are unchanged."""
+    listed, unlisted = _parts(current), {one for section in current for one in section.unlisted}
+    missing = (part for key, part in _parts(fixed).items() if key not in listed)
+    return [part for part in missing if digest(part.text) not in unlisted]
 
 
 def _parts(sections: Sequence[PromptSection]) -> dict[str, _Part]:

@@ -201,6 +201,14 @@ async def test_a_rule_that_loses_its_room_to_a_new_one_stays_in_the_system_promp
     assert later.system == first.system and "y" * 500 in later.update.step
 
 
+async def test_a_rule_that_has_lost_its_room_loses_its_old_text_once_it_is_edited(rules):  # noqa: F811
+    others = {f"b{n}": ("soft", "x" * 500) for n in range(38)}
+    await spec_with(rules, **others, z=("soft", "use pnpm " * 40))
+    assert "use pnpm" in (await spec_with(rules, a=("hard", "y" * 300))).system
+
+    assert "use pnpm" not in (await spec_with(rules, z=("soft", "use yarn " * 41))).system
+
+
 class Words(BaseModel):
     words: str
 

@@ -47,7 +47,8 @@ async def instructions(library: Library, app: AppContext, lane: Lane) -> list[Pr
             await tx.outbox.add(lane.place or lane.channel, RulesLeftOut(len(left_out), left_out))
     in_force = {rule.id for rule in rules}
     entries = tuple(PromptEntry(line, name, name in in_force) for name, line in lines.items())
-    unlisted = tuple(name for name in needed | others if name not in lines)
+    forms = (*(needed | others).items(), *longer.items())
+    unlisted = tuple(digest(_line(name, text)) for name, text in forms if name not in lines)
     return [PromptSection("rules", _OPENING, entries, unlisted=unlisted)]
 
 
@@ -68,9 +69,13 @@ def _lines_that_fit(texts: Mapping[str, str], longer: Mapping[str, str]) -> dict
     lines: dict[str, str] = {}
     room = MAX_SECTION - len(_OPENING)
     for name, text in (*texts.items(), *longer.items()):
-        line = f"- {name}: {' '.join(text.split())}"
+        line = _line(name, text)
         added = len(line) - len(lines[name]) if name in lines else len(line) + 1
         if added <= room:
             lines[name] = line
             room -= added
     return lines
+
+
+def _line(name: str, text: str) -> str:
+    return f"- {name}: {' '.join(text.split())}"
