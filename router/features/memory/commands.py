@@ -40,7 +40,8 @@ _DASHES = "(?:--|－－|[—–]{1,2})"  # a phone turns two hyphens into a dash
 _BUDGET_FLAG = re.compile(
     rf"\s?(?<![a-z0-9`-]){_DASHES}(?:budget|ｂｕｄｇｅｔ)(?![a-z-])[\s=＝:：]*([a-zａ-ｚ]*)", re.I
 )
-GLOBAL_FLAG = re.compile(rf"(?:^|\s){_DASHES}(?:global|ｇｌｏｂａｌ)(?!\S)", re.I)
+# Only before the text, which may itself mention `npm install --global`. A priority may come first.
+_GLOBAL_FLAG = re.compile(rf"^(-?\d+\s+)?{_DASHES}(?:global|ｇｌｏｂａｌ)(?:\s+|$)", re.I)
 USER_FLAG = re.compile(rf"{_DASHES}(?:user|ｕｓｅｒ)(?!\S)", re.I)
 _DIRECTIVES = Subcommands(
     with_text=("add",), with_number=("on", "off", "remove"), number_first=True
@@ -137,13 +138,19 @@ async def directives(ctx: MessageContext) -> None:
         await tx.outbox.add(ctx.message.place, notice or listing)
 
 
+def split_global(operand: str) -> tuple[str, bool]:
+    """What follows `add` without its `--global`, and whether it had one."""
+    text, count = _GLOBAL_FLAG.subn(r"\1", operand.strip())
+    return text, bool(count)
+
+
 async def _change_directives(table: Directives, ctx: MessageContext) -> Notice | None:
     """Add, switch or remove a directive. Returns a notice only if that was refused."""
     known = {directive.id: directive for directive in await table.of(ctx.project)}
     if (subcommand := _DIRECTIVES.parse(ctx.argument)) is None:
         return Misused("directives")
     if subcommand.verb == "add":
-        text, is_global = GLOBAL_FLAG.subn("", subcommand.operand)
+        text, is_global = split_global(subcommand.operand)
         owner = EVERY_PROJECT if is_global else ctx.project
         if not (text := text.strip()):
             return Misused("directives")

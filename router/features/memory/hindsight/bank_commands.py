@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from router.api import MessageContext, Notice, Subcommands, grammar
 from router.features.memory.backend import MAX_MODEL, BackendDownError
-from router.features.memory.commands import GLOBAL_FLAG, MAX_TEXT
+from router.features.memory.commands import MAX_TEXT, split_global
 from router.features.memory.hindsight.client import BankWriter, within
 from router.features.memory.hindsight.notices import BankEntry, BankFailed, BankListed, BankNote
 from router.features.memory.notices import MemoryNote
@@ -49,10 +49,12 @@ class BankCommand:
 
 
 async def directives(bank: BankWriter, argument: str) -> Notice:
-    argument = GLOBAL_FLAG.sub("", argument)  # the bank's directives are for every project anyway
     if (subcommand := _DIRECTIVES.parse(argument)) is None:
         return BankNote("usage", bank.id)
-    verb, operand = subcommand.verb, subcommand.operand
+    verb = subcommand.verb
+    operand, _ = split_global(subcommand.operand)  # the bank's are for every project anyway
+    if verb and not operand:
+        return BankNote("usage", bank.id)
     known = {_handle(directive.id): directive for directive in await bank.directives()}
     if verb == "add":
         # After a crash the message is handled again, and must not add a second one.

@@ -107,3 +107,9 @@ async def test_a_global_directive_steers_every_project_after_its_own(memory):
     await blog.say("!directives remove 1")
     listed = (await memory.reply("!directives")).directives
     assert [directive.text for directive in listed] == ["cite dates", "only the shop's"]
+
+
+async def test_a_directive_may_mention_the_global_flag(memory):
+    for text in ("never npm install --global here", "avoid git config --global"):
+        listed = await memory.reply(f"!directives add 3 {text}")
+        assert ("shop", text) in [(one.project, one.text) for one in listed.directives]
