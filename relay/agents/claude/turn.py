@@ -267,7 +267,8 @@ class Turn:
     def _update_at(self, hook: Json) -> str:
         """The update that the model needs within this turn, where no message can carry it."""
         if hook["callback_id"] == wire.AT_COMMAND:
-            return self._update
+            due, self._update = self._update, ""  # a mid-turn message calls this hook again
+            return due
         prompt = self._spec.prompt
         ends_turn = prompt.is_slash_command and prompt.text.split()[:1] == ["/compact"]
         if ends_turn or "agent_id" in hook["input"]:

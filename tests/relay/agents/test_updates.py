@@ -2,7 +2,7 @@
 
 import json
 
-from relay.runs import Compacted, Prompt, ProviderDown, Update
+from relay.runs import Compacted, Prompt, ProviderDown, Steer, ToolStarted, Update
 from tests.agent import bash, said
 from tests.rig import HttpError, Reply
 
@@ -38,8 +38,14 @@ async def test_a_failed_run_and_a_cut_neither_lose_an_update_nor_repeat_it(site)
 async def test_an_update_comes_with_a_slash_command_and_after_each_compaction(site):
     (commands := site.project / ".claude/commands").mkdir(parents=True)
     (commands / "greet.md").write_text("Say hello.")
-    session = (await site.run(Prompt("/greet", is_slash_command=True), update=TEA)).session
-    assert times_told(site, "new: tea") == 1
+    site.agent.on("<command-message>greet", bash("sleep 1"), "hello")
+
+    def interrupt(event):
+        return Steer(Prompt("and wave")) if isinstance(event, ToolStarted) else None
+
+    greet = Prompt("/greet", is_slash_command=True)
+    session = (await site.run(greet, interrupt, update=TEA)).session
+    assert (times_told(site, "and wave"), times_told(site, "new: tea")) == (1, 1)
 
     fills_the_context = Reply([bash("echo 1")], input_tokens=990_000)
     site.agent.on("work", fills_the_context, "done")
