@@ -103,7 +103,7 @@ class Forge(Protocol):
 
     @property
     def poll(self) -> float:
-        """Seconds to leave between two looks at a pull request."""
+        """Seconds between two polls of a pull request."""
 
     @property
     def url(self) -> str:

@@ -22,7 +22,7 @@ MAX_REPLY = 16 * 1024 * 1024  # bytes; of a longer reply, which only a log can b
 MAX_MESSAGE = 400  # characters of the forge's explanation
 MAX_PAGES = 50
 MAX_REDIRECTS = 3
-MIN_RATE_WAIT, MAX_RATE_WAIT = 60, 3600  # seconds, where the forge gives no time or a wild one
+MIN_RATE_WAIT, MAX_RATE_WAIT = 60, 3600  # seconds, where the forge gives no time or an extreme one
 _REFUSALS = {
     401: ForgeRefusal.BAD_TOKEN,
     403: ForgeRefusal.FORBIDDEN,

@@ -112,7 +112,9 @@ def _gate_rows(
 ) -> str:
     if checks and (last := checks[-1].finding) and last.why in _AFTER_THE_CHECKS:
         return ""  # its row would say that the tests had failed
-    states = [str(check.state) for check in checks] + ["running"] * is_running
+    states = [str(check.state) for check in checks]
+    if is_running:
+        states.append("running")
     rows = [
         translate(f"gate.{state}", gate=translate(f"gate.{gate}"))
         for gate, state in zip(GATES, states + ["ahead"] * len(GATES), strict=False)

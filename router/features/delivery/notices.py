@@ -215,9 +215,9 @@ class UnrecordedMerge(Notice, tag="UnrecordedMerge"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (
-            (Action("roll_back", self.lane, button_index(self.in_force)),) if self.in_force else ()
-        )
+        if not self.in_force:
+            return ()
+        return (Action("roll_back", self.lane, button_index(self.in_force)),)
 
 
 class ChooseBase(Notice, tag="ChooseBase"):

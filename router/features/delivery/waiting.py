@@ -33,7 +33,7 @@ async def waiting_items(tx: Transaction) -> list[WaitingItem]:
         is_merging = delivery.pending_action or any(stage not in ENDED for stage in stages)
         if is_merging or not lane.workspace.branch or await tx.tasks.count(lane_id):
             continue
-        if await _is_with_pull(tx, delivery):
+        if await _is_in_pull_request(tx, delivery):
             continue
         item = await _item(tx, lane, delivery, stages[0] if stages else None)
         if item is None and lane_id in changed and not await spec_kit.is_under_way(tx, lane_id):
@@ -43,7 +43,7 @@ async def waiting_items(tx: Transaction) -> list[WaitingItem]:
     return items
 
 
-async def _is_with_pull(tx: Transaction, delivery: Delivery) -> bool:
+async def _is_in_pull_request(tx: Transaction, delivery: Delivery) -> bool:
     """Whether a pull request has all of the lane's work. It reports what it waits for itself."""
     if delivery.blocker or not any(p.lane == delivery.id for p in await Pulls(tx).unfinished()):
         return False
@@ -75,7 +75,7 @@ async def _item(
             not blocker or _is_new(milestone, delivery)
         ):
             return WaitingItem("unmerged", lane.id, milestone.at, summary)
-        case events.WorkRolledBack(output, why) if blocker and _is_rollbacks(blocker, output):
+        case events.WorkRolledBack(output, why) if blocker and _is_from_rollback(blocker, output):
             if stage is Stage.UNDONE:
                 return None if why == "asked" else WaitingItem("reverted", lane.id, since, output)
     return WaitingItem(_kind(blocker), lane.id, since, blocker.text) if blocker else None
@@ -99,7 +99,7 @@ def _is_new(delivered: EventRecord, delivery: Delivery) -> bool:
     return (delivered.task or 0) > delivery.last_task
 
 
-def _is_rollbacks(blocker: Blocker, output: str) -> bool:
+def _is_from_rollback(blocker: Blocker, output: str) -> bool:
     """Whether the rollback left this blocker, and not a later attempt to finish."""
     return blocker.text == output and not blocker.waiver
 

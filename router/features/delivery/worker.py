@@ -78,16 +78,16 @@ async def _check_and_review(attempt: Attempt) -> None:
     async with attempt.transaction() as tx:
         recorded = await gates.of_lane(tx, lane.id)
     await host.open_workspace(lane.workspace)
-    if attempt.is_finishing and await _ask_if_base_is_gone(attempt):
-        return
     if attempt.is_finishing:
+        if await _ask_if_base_is_gone(attempt):
+            return
         await fetching.refresh(attempt.app, lane, attempt.delivery.place)
     await host.repo.share_submodule_commits(lane.workspace)
     earlier = await merge_commits.with_unrecorded(host.repo, lane.workspace, recorded)
-    status, standing = await comparing.compare(attempt, earlier)
-    if standing.found.landed:
-        await comparing.mark_merged(attempt, standing)
-    elif problem := await comparing.problem_in(attempt, standing):
+    status, comparison = await comparing.compare(attempt, earlier)
+    if comparison.found.landed:
+        await comparing.mark_merged(attempt, comparison)
+    elif problem := await comparing.problem_in(attempt, comparison):
         await comparing.stop_at(attempt, problem)
     else:
         await _check_work(attempt, status, earlier)
@@ -247,11 +247,18 @@ async def _act_on_rejection(attempt: Attempt, tx: Transaction, result: Review, h
 async def _merge_change(attempt: Attempt, origin: str, head: str) -> Change:
     lane, delivery = attempt.lane, attempt.delivery
     scope = replace(delivery.scope, origin=origin)
-    confirmed = (attempt.is_waived("protected", head), attempt.is_waived("syntax", head))
     async with attempt.transaction() as tx:
         has_pull = await Pulls(tx).is_open_in(lane.id)  # its fixes go to it, whatever the setting
     by_pull_request = has_pull or attempt.app.settings.project(lane.project).landing != "merge"
-    merge = Merge(lane.workspace, head, scope, delivery.last_task, *confirmed, by_pull_request)
+    merge = Merge(
+        lane.workspace,
+        head,
+        scope,
+        delivery.last_task,
+        protected_confirmed=attempt.is_waived("protected", head),
+        syntax_confirmed=attempt.is_waived("syntax", head),
+        by_pull_request=by_pull_request,
+    )
     repo = attempt.app.host_of(lane.project).repo
     if not by_pull_request and await repo.push_of(lane.workspace.project, lane.workspace.base):
         merge = replace(merge, can_push=True)

@@ -56,9 +56,9 @@ MOVES: dict[Stage, set[Stage]] = {
     Stage.UNDONE: set(),
 }
 QUEUED = (Stage.WAITING, Stage.ACCEPTED)
-WITH_OTHERS = (Stage.PROPOSED, Stage.UNDO_PROPOSED)
+_PROPOSED = (Stage.PROPOSED, Stage.UNDO_PROPOSED)
 # The pipeline has nothing more to do, unless someone hands the change back.
-ENDED = (Stage.DONE, Stage.FAILED, Stage.STOPPED, Stage.UNDONE, Stage.STUCK, *WITH_OTHERS)
+ENDED = (Stage.DONE, Stage.FAILED, Stage.STOPPED, Stage.UNDONE, Stage.STUCK, *_PROPOSED)
 # The change is applied, and can be undone.
 IN_FORCE = tuple(stage for stage, moves in MOVES.items() if Stage.UNDOING in moves)
 
@@ -73,7 +73,7 @@ class Finding:
 
 
 class InTheWayError(HostError):
-    """The user's uncommitted files keep a change from being applied. It names one to a line."""
+    """The user's uncommitted files keep a change from being applied. It lists one on each line."""
 
 
 def finding_for(error: Exception, why: str = "error") -> Finding:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from router.api import Notice, OpenCard, OpenCards, Transaction
 from router.features.push.store import PushRequest, PushRequests
 
@@ -14,8 +16,8 @@ async def move(tx: Transaction, request: PushRequest, state: str, **fields: obje
     if request.is_running:
         await OpenCards(tx).delete(request.key)
     else:
-        card = (request.key, f"push_{state}", request.lane, request.place, tx.now, request.base)
-        await OpenCards(tx).put(OpenCard(*card, outlasts_merge=True))
+        card = OpenCard(request.key, f"push_{state}", request.lane, request.place, tx.now)
+        await OpenCards(tx).put(replace(card, text=request.base, outlasts_merge=True))
     return request
 
 
@@ -25,7 +27,7 @@ async def post(tx: Transaction, request: PushRequest, notice: Notice) -> None:
 
 
 async def end(tx: Transaction, request: PushRequest, notice: Notice, *, quietly: bool) -> None:
-    """Leave `notice` as the push's message for good. Quietly, it is only an edit."""
+    """Delete the request, and show `notice`: by an edit if `quietly`, or else by a new post."""
     await PushRequests(tx).delete(request.id)
     await OpenCards(tx).delete(request.key)
     if quietly:

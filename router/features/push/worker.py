@@ -135,8 +135,10 @@ class _PushAttempt:
                 return
             request = await steps.move(tx, self.request, "refused", refusal=refusal)
             await self._record(tx, events.PushEnded(refusal.detail, request.base, 0, refusal.why))
-            about = (request.id, request.serial, request.base, refusal.detail)
-            notice = PushRefused(refusal.why, *about, secrets, self.token_env)
+            notice = PushRefused(refusal.why, request.id, request.serial, request.base)
+            notice = replace(
+                notice, detail=refusal.detail, secrets=secrets, token_env=self.token_env
+            )
             if notice.actions:
                 await steps.post(tx, request, notice)
             else:

@@ -63,8 +63,10 @@ async def _on_command(ctx: MessageContext) -> None:
     asked = _VERBS.parse(ctx.argument)
     if not (ctx.argument or ctx.message.attachments):
         await ctx.reply(Misused("spec"))
+    elif not run and asked and not asked.operand:
+        await ctx.reply(SpecNote("none"))
     elif not run:  # so "change the login page" describes a feature
-        await (ctx.reply(SpecNote("none")) if asked and not asked.operand else _begin(ctx))
+        await _begin(ctx)
     elif not asked:
         await ctx.reply(SpecNote("busy"))
     elif asked.verb == "change":

@@ -255,9 +255,10 @@ class _NextMove:
             await self.halt("lost_document", path, "advancing")
             return
         await learn_secrets(self.app, self.lane.project, self.lane.workspace)
-        seen = {"step": step, "shown": _digest(documents), "task": self.latest_task}
         async with self._transaction() as tx:
-            run = await cards.wait(tx, self.run, "at_gate", **seen)
+            run = await cards.wait(
+                tx, self.run, "at_gate", step=step, shown=_digest(documents), task=self.latest_task
+            )
             card = SpecGate(step, run.id, run.card, run.folder, documents, has_changed)
             await cards.tell(tx, run, card)
 

@@ -1,1 +1,1 @@
-"""What stands between a branch and its base: conflicts, and work that has landed already."""
+"""Finds a branch's conflicts with its base, and work that has landed already."""

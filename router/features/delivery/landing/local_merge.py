@@ -36,15 +36,12 @@ class LocalMerge:
         repo, project = self._host.repo, self._workspace.project
         tip = await repo.tip(project, self._workspace.base)
         worktree = merge_commits.worktree(self._workspace, self._change, tip)
-        await self._host.open_workspace(worktree)
-        try:
+        async with merge_commits.opened(self._host, worktree):
             reverted = await repo.revert(worktree, self._change.candidate)
             if isinstance(reverted, Conflict):
                 return Finding("conflict", reverted.output)
             if not await self._advance(tip, reverted):
                 return Finding("moved")
-        finally:
-            await merge_commits.remove_worktree(self._host, worktree)
         if reverted != tip and await repo.lacks_signature(project, reverted):
             async with self._app.store.transaction() as tx:
                 await tx.outbox.add(self._change.place, DeliveryNote("revert_unsigned"))

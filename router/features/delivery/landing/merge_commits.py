@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from relay.host import Host, HostError
 from relay.repo import GitRepo
@@ -35,6 +36,16 @@ async def with_unrecorded(
 def worktree(workspace: Workspace, change: Change, commit: str) -> Workspace:
     """The temporary worktree, at `commit`, in which a change's merge or revert is made."""
     return workspace.at(commit, f"merge-{change.id}")
+
+
+@asynccontextmanager
+async def opened(host: Host, worktree: Workspace) -> AsyncIterator[Workspace]:
+    """Keep a temporary worktree open for the length of the block."""
+    await host.open_workspace(worktree)
+    try:
+        yield worktree
+    finally:
+        await remove_worktree(host, worktree)
 
 
 async def remove_worktree(host: Host, worktree: Workspace) -> None:

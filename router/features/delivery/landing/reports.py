@@ -25,8 +25,8 @@ _CLAUDE_CANNOT_FIX = ("error", "no_snapshot", "moved", "not_applied", "in_the_wa
 
 async def report(tx: Transaction, change: Change, merge: Merge, settings: ProjectSettings) -> None:
     assert change.lane
-    lane, latest = await tx.lanes.get(change.lane), await tx.tasks.latest(change.lane)
-    has_newer_task = latest is not None and latest.id > merge.last_task
+    lane = await tx.lanes.get(change.lane)
+    has_newer_task = await _has_task_after(tx, lane, merge.last_task)
     match change.stage:
         case Stage.TRYING if has_newer_task and not change.tries:
             # The user asked for more while the merge was queued.
@@ -38,7 +38,7 @@ async def report(tx: Transaction, change: Change, merge: Merge, settings: Projec
         case Stage.PROPOSED | Stage.UNDO_PROPOSED:
             await on_proposed(tx, change, merge)
         case Stage.DEPLOYING:
-            await _merged(tx, lane, change, merge, has_newer_task)
+            await record_merge(tx, lane, merge.scope.summary, change.candidate, merge.last_task)
         case Stage.OBSERVING:
             observe_for = (
                 settings.observe_for if settings.health_check and change.was_healthy else 0
@@ -78,21 +78,31 @@ async def _failed(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> 
     await updates.end(tx, lane.id, change.place, change.user, notice, change.id)
 
 
-async def _merged(
-    tx: Transaction, lane: Lane, change: Change, merge: Merge, has_newer_task: bool
+async def record_merge(
+    tx: Transaction, lane: Lane, summary: str, commit: str, last_task: int
 ) -> None:
-    await tx.events.add(events.WorkMerged(merge.scope.summary, change.candidate), lane)
+    """Record that the base has the lane's work up to `last_task`, and begin a new scope."""
+    await tx.events.add(events.WorkMerged(summary, commit), lane)
     delivery, event = await Deliveries(tx).of(lane.id), await tx.events.last(events.WorkMerged)
     scope = Scope(first_event=event.id if event else 0)
-    if has_newer_task:  # the tier starts again, from what the newer tasks have delivered
-        delivered = await tx.events.latest(lane.id, [events.WorkDelivered], 100)
-        later = [one.event for one in delivered if (one.task or 0) > merge.last_task]
-        tiers: list[Tier] = [
-            event.tier for event in later if isinstance(event, events.WorkDelivered)
-        ]
-        scope = replace(delivery.scope, tier=max(["T1", *tiers]), origin="")
+    if has_newer_task := await _has_task_after(tx, lane, last_task):
+        scope = replace(delivery.scope, tier=await _tier_after(tx, lane, last_task), origin="")
     await Deliveries(tx).update(delivery, scope=scope)
     await set_merged(tx, lane, merged=not has_newer_task)
+
+
+async def _has_task_after(tx: Transaction, lane: Lane, task: int) -> bool:
+    latest = await tx.tasks.latest(lane.id)
+    return latest is not None and latest.id > task
+
+
+async def _tier_after(tx: Transaction, lane: Lane, task: int) -> Tier:
+    """The highest tier that later tasks have delivered."""
+    tier: Tier = "T1"
+    for record in await tx.events.latest(lane.id, [events.WorkDelivered], 100):
+        if (record.task or 0) > task and isinstance(record.event, events.WorkDelivered):
+            tier = max(tier, record.event.tier)
+    return tier
 
 
 async def _reverted(tx: Transaction, lane: Lane, change: Change, merge: Merge) -> None:

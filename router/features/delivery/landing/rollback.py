@@ -45,7 +45,7 @@ async def _on_command(ctx: MessageContext) -> None:
 
 
 async def on_undo_button(app: AppContext, press: Press) -> Notice | None:
-    """Run `!rollback`, but only if it would undo the merge that the button stands under."""
+    """Run `!rollback`, but only if it would undo the merge in the button's own message."""
     async with app.store.transaction() as tx:
         changes = await gates.of_lane(tx, press.action.ref)
         if busy := _busy_notice(changes):
@@ -77,8 +77,10 @@ async def on_button(app: AppContext, press: Press) -> Notice | None:
         change = next((c for c in changes if c.candidate == question.in_force), None)
         if change is None:
             merge = Merge(_workspace(lane, changes), "", Scope(), 0, False)
-            where = (lane.id, press.place, press.user)
-            change = Change("merge", lane.project, lane.name, *where, False, stored.dump(merge))
+            data = stored.dump(merge)
+            change = Change(
+                "merge", lane.project, lane.name, lane.id, press.place, press.user, False, data
+            )
             change = await gates.record_applied(tx, replace(change, candidate=question.in_force))
         await _undo(tx, lane, change, press.place, press.user)
     return None

@@ -53,7 +53,7 @@ async def unpause(tx: Transaction, delivery: Delivery) -> None:
 async def end(
     tx: Transaction, lane: int, place: int, user: int, notice: Notice, change: int = 0
 ) -> None:
-    """Put `notice` in the message's place for good, with a ping."""
+    """Put `notice` in the message's place, with a ping. It is not edited again."""
     message = await DeliveryMessages(tx).of(lane, change)
     await tx.outbox.supersede(message.edit_key, place, notice, user)
     await DeliveryMessages(tx).delete(message.id)

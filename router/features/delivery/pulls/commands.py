@@ -185,7 +185,7 @@ async def left_open(tx: Transaction, lane: int) -> Notice | None:
 
 
 class PullWork:
-    """Lets `stop`, and abandoning, call off a push or a merge that is still to come."""
+    """Lets `stop`, and abandoning, cancel a push or a merge that is still to come."""
 
     async def doing(self, tx: Transaction, lane: int) -> str:
         return ""  # the pull request's message and its waiting item say that

@@ -57,7 +57,7 @@ async def closed(step: Step) -> None:
 
 
 async def _cancel_update(tx: Transaction, pull: Pull) -> None:
-    """An automatic fix that is on its way would open another pull request, unasked."""
+    """Cancel a pending automatic fix, which would open another pull request."""
     delivery = await Deliveries(tx).of(pull.lane)
     if pull.reverts or delivery.asked:
         return

@@ -71,11 +71,8 @@ class PullLanding:
             await self._follow_revert(lane, original, tip, theirs[0])
             return None
         message = f"Revert #{original.number}\n\nThis reverts commit {landed}."
-        await self._host.open_workspace(trial)
-        try:
+        async with merge_commits.opened(self._host, trial):
             head = await repo.revert_landed(trial, landed, original.fork, original.head, message)
-        finally:
-            await merge_commits.remove_worktree(self._host, trial)
         if isinstance(head, Conflict):
             return Finding("conflict", head.output)
         if head == tip:
@@ -83,15 +80,14 @@ class PullLanding:
             return None
         branch = f"revert/{original.number}-{head[:7]}"
         await repo.pin(self._workspace.project, f"refs/hermes/revert/{change.id}", head)
-        pull = Pull(
-            lane.id, change.id, branch, original.base, "drafted", original.number, tip, head
-        )
+        pull = Pull(lane.id, change.id, branch, original.base, reverts=original.number)
+        pull = replace(pull, fork=tip, head=head)
         async with self._app.store.transaction() as tx:
             await Pulls(tx).put(pull)
         return AwaitingDecision()
 
     async def _follow_revert(self, lane: Lane, original: Pull, tip: str, revert: str) -> None:
-        """Somebody has taken it out already. `revert` is their commit, if that says so."""
+        """Someone has reverted it already. `revert` is their commit, if that says so."""
         await remote.catch_up(self._app, lane, original.base, tip)
         change = self._change
         async with self._app.store.transaction() as tx:
@@ -104,7 +100,7 @@ class PullLanding:
 
 
 async def on_proposed(tx: Transaction, change: Change, merge: Merge) -> None:
-    """The change has left the pipeline: set the worker going, or say why it is back."""
+    """The change has left the pipeline: start its push, or show why it is blocked."""
     pull = await Pulls(tx).of_change(change.id)
     if pull is None:
         await _propose(tx, change, merge)

@@ -11,7 +11,7 @@ from router.features.delivery.pulls.store import Pulls
 from router.features.gates.changes import Finding
 
 MAX_LISTED = 20  # files in a finding
-FIRST_LOOK = 10  # seconds after a push, unless the forge is polled more often than that
+FIRST_POLL = 10  # seconds after a push, unless the forge is polled more often than that
 
 
 async def publish(step: Step, forge: Forge) -> None:
@@ -39,7 +39,7 @@ async def publish(step: Step, forge: Forge) -> None:
         found = await forge.open_pull(step.pull.branch, target, title, text)
     async with step.transaction() as tx:
         await step.save(tx, number=found.number, url=found.url, step="open", remark=None)
-        await step.save(tx, outages=0, wake_at=tx.now + min(forge.poll, FIRST_LOOK))
+        await step.save(tx, outages=0, wake_at=tx.now + min(forge.poll, FIRST_POLL))
 
 
 async def push_only(step: Step) -> None:
@@ -78,7 +78,7 @@ async def _push(step: Step, forge: Forge | None, push: Push, found: PullRequest 
     if isinstance(outgoing, PushRefusal):
         raise _error_for(outgoing, found)
     _check(outgoing, is_confirmed=step.pull.ci_confirmed == push.commit)
-    async with step.transaction():  # the user may have called it off meanwhile
+    async with step.transaction():  # the user may have cancelled it meanwhile
         pass
     if refusal := await repo.push(path, outgoing, login):
         raise _error_for(refusal, found)

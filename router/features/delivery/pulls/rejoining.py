@@ -5,8 +5,7 @@ Otherwise git would count the work as merged, and leave it out of the next pull 
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 
 from relay.host import Host, HostError
 from relay.repo import Conflict
@@ -40,7 +39,7 @@ async def _with_work_restored(step: Step, host: Host) -> str:
     undone = dict.fromkeys((pull.head, pull.merge_commit))
     lines = (f"This reverts commit {commit}." for commit in undone)
     message = "\n\n".join((f"Bring back #{pull.reverts}", *lines))
-    async with _trial(step, host, pull.merge_commit) as trial:
+    async with _worktree_at(step, host, pull.merge_commit) as trial:
         return _commit(
             await host.repo.revert_landed(trial, pull.merge_commit, pull.fork, pull.head, message)
         )
@@ -52,19 +51,13 @@ async def _join(step: Step, host: Host, ours: str, theirs: str) -> str:
     for outer, inner in ((ours, theirs), (theirs, ours)):
         if await host.repo.contains(project, outer, inner):
             return outer
-    async with _trial(step, host, ours) as trial:
+    async with _worktree_at(step, host, ours) as trial:
         message = f"Merge {step.pull.base}, keeping the work of #{step.pull.reverts}"
         return _commit(await host.repo.merge(trial, theirs, message, ()))
 
 
-@asynccontextmanager
-async def _trial(step: Step, host: Host, commit: str) -> AsyncIterator[Workspace]:
-    trial = step.lane.workspace.at(commit, f"pull-{step.pull.id}")
-    await host.open_workspace(trial)
-    try:
-        yield trial
-    finally:
-        await merge_commits.remove_worktree(host, trial)
+def _worktree_at(step: Step, host: Host, commit: str) -> AbstractAsyncContextManager[Workspace]:
+    return merge_commits.opened(host, step.lane.workspace.at(commit, f"pull-{step.pull.id}"))
 
 
 def _commit(result: str | Conflict) -> str:

@@ -16,7 +16,7 @@ TOKEN_REFUSALS = (ForgeRefusal.NO_TOKEN, ForgeRefusal.BAD_TOKEN)
 
 
 class FetchError(HostError):
-    """The remote could not be reached, which may pass."""
+    """The remote could not be reached, so the step is retried."""
 
 
 async def forge_at(app: AppContext, host: Host, path: str, base: str) -> Forge | None:

@@ -10,8 +10,8 @@ from router.features.delivery.store import Deliveries
 from router.features.gates import api as gates
 from router.features.gates.changes import Finding, Stage
 
-CONFLICTING_LOOKS = 2  # in a row, since Gitea reports a conflict for a moment after each push
-NEEDS_USER: dict[PullPhase, str] = {  # with its kind in the list of what waits
+CONFLICTING_POLLS = 2  # in a row, since Gitea reports a conflict for a moment after each push
+NEEDS_USER: dict[PullPhase, str] = {  # each with its `WaitingItem.kind`
     "ci_files": "pull_ci_files",
     "blocked": "pull_blocked",
     "red": "pull_red",
@@ -49,7 +49,7 @@ def phase_of(pull: Pull) -> PullPhase:
         return "ci_files" if pull.problem.why == "pull_ci_files" else "blocked"
     if pull.step != "open":
         return "pushing" if pull.step == "drafted" else pull.step
-    if pull.conflicts >= CONFLICTING_LOOKS:
+    if pull.conflicts >= CONFLICTING_POLLS:
         return "conflicts"
     return "checking" if pull.conflicts else phase_of_checks(pull)
 

@@ -1,4 +1,4 @@
-"""One step of following a pull request. It may write only while its instruction stands."""
+"""One step of following a pull request. It cannot write once `Pulls.instruct` replaces it."""
 
 from __future__ import annotations
 
@@ -47,11 +47,10 @@ class Step:
     async def announce(self, tx: Transaction) -> None:
         """Ping the user, once, if the pull request has come to need them."""
         now = await status.of(tx, self.pull)
-        news = f"{now.phase}:{now.commit}"
-        if (
-            now.phase in status.NEEDS_USER or now.phase == "pushed"
-        ) and news != self.pull.announced:
-            await self.save(tx, announced=news, since=tx.now)
+        state = f"{now.phase}:{now.commit}"
+        needs_user = now.phase in status.NEEDS_USER or now.phase == "pushed"
+        if needs_user and state != self.pull.announced:
+            await self.save(tx, announced=state, since=tx.now)
             await updates.post_again(tx, self.change, self.change.user)
 
 

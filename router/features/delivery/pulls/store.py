@@ -34,8 +34,8 @@ class Pull:
     shown: str = ""  # its head. It differs from `head` if someone else has pushed
     shown_since: float = 0
     checks: tuple[CommitCheck, ...] = ()
-    has_no_ci: bool = False  # no check has appeared, after time enough
-    conflicts: int = 0  # looks in a row that found it conflicting
+    has_no_ci: bool = False  # no check has appeared, within `CI_GRACE`
+    conflicts: int = 0  # polls in a row that found it conflicting
     merge_commit: str = ""
     seen_comments: tuple[str, ...] = ()
     unsent_comments: tuple[PullComment, ...] = ()  # shown to the user, and not given to Claude

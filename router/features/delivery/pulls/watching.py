@@ -1,4 +1,4 @@
-"""Looks at an open pull request: its state, its checks and its comments."""
+"""Polls an open pull request: its state, its checks and its comments."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ MAX_SHOWN, MAX_UNSENT = 5, 50  # comments in one message, and kept for Claude
 MAX_COMMENT = 1000  # characters: as many as are shown, so Claude gets nothing that the user missed
 
 
-async def look(step: Step, forge: Forge) -> None:
+async def poll(step: Step, forge: Forge) -> None:
     found = await forge.pull(step.pull.number)
     if await end_if_over(step, found):
         return
@@ -42,8 +42,8 @@ async def look(step: Step, forge: Forge) -> None:
         await step.announce(tx)
 
 
-async def look_for_end(step: Step, forge: Forge) -> None:
-    """All that is done while it is blocked: notice a merge or a close on the forge."""
+async def poll_for_end(step: Step, forge: Forge) -> None:
+    """Poll a blocked pull request, only to notice a merge or a close on the forge."""
     found = await forge.pull(step.pull.number)
     if found.state is PullState.OPEN:
         async with step.transaction() as tx:
@@ -69,7 +69,7 @@ async def read_checks(step: Step, forge: Forge, found: PullRequest) -> None:
     head = pull.head if found.head in pull.earlier_heads else found.head
     checks = step.app.mask(await forge.checks(head))
     since = pull.shown_since if head == pull.shown else now
-    conflicts = min(pull.conflicts + 1, status.CONFLICTING_LOOKS) if found.has_conflicts else 0
+    conflicts = min(pull.conflicts + 1, status.CONFLICTING_POLLS) if found.has_conflicts else 0
     async with step.transaction() as tx:
         await step.save(
             tx,

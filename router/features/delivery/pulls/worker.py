@@ -56,27 +56,27 @@ async def _next_at(tx: Transaction, pull: Pull) -> float:
 async def _run(step: Step) -> None:
     with suppress(SupersededError):
         try:
-            await _take(step)
+            await _act(step)
         except SupersededError:
             raise
         except ForgeUnavailableError as error:
-            await _wait_out(step, error, error.retry_after)
+            await _retry_later(step, error, error.retry_after)
         except remote.FetchError as error:
-            await _wait_out(step, error, 0)
+            await _retry_later(step, error, 0)
         except BlockedError as error:
             await _block(step, error.finding)
         except Exception as error:  # noqa: BLE001
             await _block(step, finding_for(error))
 
 
-async def _take(step: Step) -> None:
+async def _act(step: Step) -> None:
     pull = step.pull
     if pull.needs_rejoin:
         await rejoining.rejoin(step)
     elif pull.step == "closing" and not pull.target:  # it never reached the forge
         await endings.closed(step)
     elif forge := await remote.forge_of(step.app, step.lane, pull.base):
-        act = watching.look_for_end if pull.problem else _ON_FORGE[pull.step]
+        act = watching.poll_for_end if pull.problem else _ON_FORGE[pull.step]
         try:
             await act(step, forge)
         except ForgeRefusedError as error:
@@ -143,13 +143,13 @@ async def _close(step: Step, forge: Forge) -> None:
 
 _ON_FORGE = {
     "pushing": publishing.publish,
-    "open": watching.look,
+    "open": watching.poll,
     "merging": _merge,
     "closing": _close,
 }
 
 
-async def _wait_out(step: Step, error: Exception, at_least: float) -> None:
+async def _retry_later(step: Step, error: Exception, at_least: float) -> None:
     async with step.transaction() as tx:
         outages = step.pull.outages
         delay = max(at_least, min(FIRST_RETRY * 2 ** min(outages, 10), LONGEST_RETRY))

@@ -67,8 +67,9 @@ async def _catch_up(ctx: MessageContext, lane: Lane, found: Upstream) -> None:
     await ctx.app.host_of(lane.project).repo.catch_up_base(lane.workspace.project, found.base)
     async with ctx.mark_handled() as tx:
         await fetching.close_card(tx, lane.project, found.base)
-        names = (found.base, found.name, found.behind)
-        note = UpstreamNote("caught_up" if found.leads else "up_to_date", *names)
+        note = UpstreamNote(
+            "caught_up" if found.leads else "up_to_date", found.base, found.name, found.behind
+        )
         await tx.outbox.add(ctx.message.place, note)
 
 

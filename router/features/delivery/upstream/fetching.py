@@ -40,7 +40,7 @@ async def tip_for_gates(app: AppContext, lane_id: int, workspace: Workspace, pla
     """
     async with app.store.transaction() as tx:
         lane = replace(await tx.lanes.get(lane_id), workspace=workspace)
-        has_failed = await tx.marks.get(_failed(lane))
+        has_failed = await tx.marks.get(_failure_mark(lane))
     repo = app.host_of(lane.project).repo
     if not (found := await repo.upstream(workspace.project, workspace.base)):
         return await repo.tip(workspace.project, workspace.base)
@@ -62,15 +62,15 @@ async def report(tx: Transaction, lane: Lane, place: int, found: Upstream | None
 
 
 async def record_fetch(tx: Transaction, lane: Lane, found: Upstream | None) -> None:
-    await tx.marks.set(_failed(lane), int(bool(found and found.fault)))
+    await tx.marks.set(_failure_mark(lane), int(bool(found and found.fault)))
 
 
 async def open_card(
     tx: Transaction, lane: Lane, place: int, kind: str, base: str, upstream: str
 ) -> None:
     """List the base among what waits for the user. It has one entry, in the latest thread."""
-    card = (_card_id(lane.project, base), kind, lane.id, place, tx.now, f"{base} · {upstream}")
-    await OpenCards(tx).put(OpenCard(*card, outlasts_merge=True))
+    key, text = _card_id(lane.project, base), f"{base} · {upstream}"
+    await OpenCards(tx).put(OpenCard(key, kind, lane.id, place, tx.now, text, outlasts_merge=True))
 
 
 async def close_card(tx: Transaction, project: str, base: str) -> None:
@@ -88,5 +88,5 @@ def _card_id(project: str, base: str) -> str:
     return f"upstream:{project}:{base}"
 
 
-def _failed(lane: Lane) -> str:
+def _failure_mark(lane: Lane) -> str:
     return f"fetch_failed:{lane.id}"
