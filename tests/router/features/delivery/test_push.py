@@ -183,3 +183,12 @@ async def test_the_base_is_pushed_from_the_channel_where_claude_fixes_nothing(sh
 
     shop.sh("git checkout -q --detach")
     assert await channel.ask("!push") == ["PushNote.no_branch"]
+
+
+async def test_a_push_that_would_publish_more_than_was_listed_is_listed_again(shop, thread):
+    before = on_remote(shop)
+    shop.sh(f"git push -q; touch later; {COMMIT}")
+    await thread.say("!push")
+    shop.sh(f"git -C ../../origin.git update-ref refs/heads/main {before}; git fetch -q")
+    assert await thread.ask("!push confirm") == ["PushListed.changed"]
+    assert on_remote(shop) == before

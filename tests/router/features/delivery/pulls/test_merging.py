@@ -127,3 +127,13 @@ async def test_a_rollback_follows_a_colleagues_revert_and_keeps_the_work(team):
     await thread.say("finish iteration")
     await team.merge()
     assert team.shop.files() == ["README.md", "login", "theirs"]
+
+
+async def test_a_check_that_fails_after_the_button_was_shown_stops_the_merge(team):
+    await team.propose()
+    await team.ci("passed")
+    team.forge.report(team.pull.commit, "tests", "failed")
+
+    await team.press("pull_merge")
+
+    assert (team.findings, team.files()) == (["checks_changed"], ["README.md"])
