@@ -11,7 +11,9 @@ import pytest
 from relay import runs
 from relay.agents.claude.linger import MOST_IDLE
 from relay.workspace import Workspace
+from tests import projects
 from tests.agent import ask, bash, ours
+from tests.relay.agents.test_sandbox import open_iteration
 from tests.rig import CLAUDE, until
 
 KEPT = {"linger": 600}
@@ -29,7 +31,7 @@ for line in sys.stdin:
         sys.exit()
     turns = True
     print(line, end="", file=open(f"{folder}/{session}.jsonl", "a"), flush=True)
-    say(type="system", subtype="init", session_id=session)
+    say(type="system", subtype="init", session_id=session, sandbox_enabled=True)
     if "plan" in line:
         say(type="system", subtype="status", permissionMode="plan")
     if "hang" not in line:
@@ -114,7 +116,26 @@ async def test_whatever_the_launch_depended_on_ends_the_process_by_changing(site
     (site.project / "CLAUDE.md").touch()
     assert await is_replaced()
     assert not await is_replaced()
-    assert await is_replaced(session=None)
+    assert await is_replaced(resume_at="an-earlier-turn")
+    assert await is_replaced(session=None, resume_at="")
+
+
+async def test_a_kept_process_has_neither_older_file_limits_nor_an_older_project_config(site):
+    await site.fake(PATIENT)
+    checkout, workspace = site.project, await open_iteration(site)
+    site.project = workspace.workdir
+
+    async def process():
+        config = await site.host.copy_project_config(workspace, True)
+        confined = {"sandbox": runs.Sandbox(workspace), "project_config": config}
+        return (await site.run("go", session="s", **confined, **KEPT)).outcome.text
+
+    first = await process()
+    assert await process() == first
+    projects.write(site.world.home, {".aws/credentials": "to be hidden"})
+    assert (second := await process()) != first
+    projects.write(checkout, {".claude/settings.json": '{"permissions": {"deny": ["Bash"]}}'})
+    assert await process() != second
 
 
 @pytest.mark.parametrize("ending", ["fail", "plan", "/model other", "stop", "off"])
