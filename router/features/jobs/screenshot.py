@@ -65,8 +65,10 @@ async def _screenshot(
     except HostError as error:
         raise ToolError(app.mask(str(error))) from error
     picture = base64.b64encode(taken.data).decode()
+    shown = app.mask(view)  # before the file's name splits a secret
     async with app.store.transaction() as tx:
-        await tx.outbox.add(task.place, FileSent(taken.file_name(view), picture))
+        notice = FileSent(taken.file_name(shown), picture, page=shown.path)
+        await tx.outbox.add(task.place, notice)
     return ToolImage(app.mask(prompts.screenshot(taken)), picture)
 
 

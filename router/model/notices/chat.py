@@ -31,6 +31,7 @@ class FileSent(Notice, tag="FileSent"):
     name: str
     base64: str
     caption: str = ""
+    page: str = ""  # the path that a screenshot shows
 
 
 class ThreadProblem(Notice, tag="ThreadTrouble"):

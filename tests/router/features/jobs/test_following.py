@@ -73,6 +73,7 @@ async def test_a_screenshot_goes_to_the_agent_with_the_errors_and_to_the_user(si
     assert "| x is not defined" in reply.text
     assert reply.image == site.thread.last(FileSent).base64 == "iVBORw=="
     assert site.thread.last(FileSent).name == "login-desktop.png"
+    assert site.thread.last(FileSent).page == "/login"
 
 
 @pytest.mark.parametrize("browser", [True, False])
