@@ -162,9 +162,11 @@ def _unknown(notice: notices.Unknown, translate: Catalogue) -> RenderedMessage:
 
 @lay_out.register
 def _iterations(notice: notices.IterationList, translate: Catalogue) -> RenderedMessage:
-    return RenderedMessage(
-        filled(notice, translate, count=len(notice.rows), rows=_rows(notice.rows, translate))
-    )
+    text = filled(notice, translate, count=len(notice.rows), rows=_rows(notice.rows, translate))
+    pairs = zip(notice.offered, notice.actions, strict=True)
+    items = [Control(name, action) for (_, name), action in pairs]
+    label = translate("button.resume")
+    return RenderedMessage(text, controls=(menu(label, items),) if items else ())
 
 
 @lay_out.register

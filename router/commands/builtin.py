@@ -94,6 +94,7 @@ BUTTONS: dict[str, Button] = {
     "skip_unconfined": consent.on_press,
     "promote": agent_tools.on_promote,
     "stop": stop.on_stop,
+    "resume": resume.on_press,
     "bring_back": abandon.on_bring_back,
     "withdraw": stop.on_withdraw,
     "retry": retry.on_button,

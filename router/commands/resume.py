@@ -6,29 +6,48 @@ from dataclasses import replace
 
 from router.inbound import iterations, requests
 from router.model import grammar, naming
+from router.model.messages import Press
 from router.model.notices import (
     IterationList,
     IterationRow,
+    Notice,
     OpenThread,
+    ResumeAnnounced,
     SimpleReply,
     Unknown,
 )
 from router.model.records import Lane
 from router.runtime.command import MessageContext
+from router.runtime.command_buttons import run_command
 from router.runtime.context import AppContext
+
+MOST_IN_MENU = 25
 
 
 async def list_iterations(ctx: MessageContext) -> None:
     async with ctx.mark_handled() as tx:
         doing = {task.lane: task.state.value for task in await tx.tasks.queue_heads()}
+        lanes = await tx.lanes.iterations(ctx.project)
         rows = tuple(
             IterationRow(
                 lane.name, doing.get(lane.id, lane.display_state), lane.active_at, lane.place
             )
-            for lane in await tx.lanes.iterations(ctx.project)
+            for lane in lanes
         )
-        notice = IterationList(ctx.project, rows) if rows else SimpleReply("no_iterations")
+        # In a thread, resuming would take that thread away from its own iteration.
+        latest = [] if ctx.message.in_thread else sorted(lanes, key=lambda lane: -lane.active_at)
+        offered = tuple((lane.id, lane.name) for lane in latest[:MOST_IN_MENU])
+        notice = IterationList(ctx.project, rows, offered) if rows else SimpleReply("no_iterations")
         await tx.outbox.add(ctx.message.place, notice)
+
+
+async def on_press(app: AppContext, press: Press) -> Notice | None:
+    async with app.store.transaction() as tx:
+        lane, binding = await tx.lanes.find(press.action.ref), await tx.bindings.find(press.place)
+        if not (lane and binding and binding.project == lane.project):
+            return SimpleReply("too_late")
+        await run_command(tx, press, f"resume {lane.name}")
+    return None
 
 
 async def suggest(app: AppContext, channel: int) -> list[str]:
@@ -60,9 +79,11 @@ async def resume(ctx: MessageContext) -> None:
             await ctx.reply(Unknown("iteration", name, close, has_request))
         case [lane] if not message.in_thread:
             # The same command, made unambiguous, is handled again inside the thread.
-            text = f"resume {lane.name}\n{request}"
-            open_thread = OpenThread(replace(message, text=text, mention=""), lane.name, lane.place)
-            await ctx.reply(open_thread)
+            carried = replace(message, text=f"resume {lane.name}\n{request}", mention="")
+            if message.origin == "button":
+                await ctx.reply(ResumeAnnounced(lane.name, carried, lane.place))
+            else:
+                await ctx.reply(OpenThread(carried, lane.name, lane.place))
         case [lane]:
             await _resume_here(ctx, lane, request if has_request else None)
         case several:

@@ -22,6 +22,7 @@ from router.model.notices import (
     OpenThread,
     RemoveMessage,
     Reopened,
+    ResumeAnnounced,
     ThreadProblem,
 )
 from router.model.records import OutboxMessage
@@ -130,7 +131,7 @@ class OutboxSender:
             await tx.marks.advance(f"posted:{place}", sent.message_id or 0)
             if sent.is_last:
                 await tx.outbox.close(outgoing)
-                await _open_fork(tx, outgoing)
+                await _open_announced(tx, outgoing)
         self._unsure.discard(place)
 
     async def _remove(self, outbox_id: int) -> None:
@@ -152,12 +153,17 @@ class OutboxSender:
                 )
 
 
-async def _open_fork(tx: Transaction, posted: OutboxMessage) -> None:
-    """If the message announces a fork, queue the opening of a thread on it."""
-    if isinstance(notice := posted.notice, ForkAnnounced) and posted.message_id:
-        on = replace(notice.carried, id=posted.message_id, place=posted.place)
+async def _open_announced(tx: Transaction, posted: OutboxMessage) -> None:
+    """If the message announces a fork or a resumed iteration, queue the opening of its thread."""
+    notice = posted.notice
+    if not (isinstance(notice, ForkAnnounced | ResumeAnnounced) and posted.message_id):
+        return
+    on = replace(notice.carried, id=posted.message_id, place=posted.place)
+    if isinstance(notice, ForkAnnounced):
         opening = OpenThread(on, notice.title, forked_in=notice.carried.place)
-        await tx.outbox.add(posted.place, opening)
+    else:
+        opening = OpenThread(on, notice.name, notice.existing)
+    await tx.outbox.add(posted.place, opening)
 
 
 async def _on_refusal(tx: Transaction, outgoing: OutboxMessage, error: Exception) -> bool:

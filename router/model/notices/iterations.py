@@ -52,6 +52,19 @@ class IterationRow:
 class IterationList(Notice, tag="IterationList"):
     project: str
     rows: tuple[IterationRow, ...]
+    offered: tuple[tuple[int, str], ...] = ()  # the id and name of each one in the menu
+
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return tuple(Action("resume", lane) for lane, _ in self.offered)
+
+
+class ResumeAnnounced(Notice, tag="ResumeAnnounced"):
+    """Stands for a press in the channel, since a new thread needs a message to be opened on."""
+
+    name: str
+    carried: Incoming  # to be handled in the iteration's thread
+    existing: int | None  # that thread, if there is one
 
 
 class StillAbandoned(Notice, tag="StillAbandoned"):
