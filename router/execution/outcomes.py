@@ -113,12 +113,12 @@ def uses_own_model(lane: Lane, spec: runs.RunSpec | None) -> bool:
     return bool(spec and lane.model and spec.provider.model == lane.model)
 
 
-async def hold(tx: Transaction, task: Task, notice: Held) -> None:
-    """Hold a task until the user has fixed the cause and asks for a retry."""
+async def hold(tx: Transaction, task: Task, notice: Held, shown: Notice | None = None) -> None:
+    """Hold a task until the user has fixed the cause. `shown` is posted in place of `notice`."""
     await answers.post_so_far(tx, task)
     await tx.tasks.move(task, TaskState.HELD, reported_outages=())
     await tx.events.add(FailureReported(notice.detail, notice.why), task)
-    await tx.outbox.add(task.place, notice, task.user)
+    await tx.outbox.add(task.place, shown or notice, task.user)
 
 
 async def _restart_session(tx: Transaction, lane: Lane, task: Task, detail: str) -> None:

@@ -25,7 +25,7 @@ from router.execution.setup.waiting import SetupWait
 from router.execution.turns import results
 from router.execution.turns.recorder import TurnRecorder
 from router.model.events import RequestSent
-from router.model.notices import RunLost, TaskFailed
+from router.model.notices import Held, RunLost, TaskFailed
 from router.model.records import Lane, Task, TaskState
 from router.runtime import log_context
 from router.runtime.context import AppContext
@@ -145,7 +145,16 @@ class Runner:
                     notice = RunLost(self._app.settings.project(self.lane.project).host, task.tool)
                     await outcomes.interrupt(tx, task, notice, crashed=True)
         except HostError as error:
-            await self._end_unstarted(runs.CannotRun("workspace", str(error)))
+            await self._hold_for_workspace(str(error))
+
+    async def _hold_for_workspace(self, error: str) -> None:
+        for explain in filter(None, (feature.explain_workspace for feature in self._features)):
+            if shown := await explain(self._app, self.lane):
+                async with self._current.transaction() as (tx, task):
+                    await self._remote.release(tx)
+                    await outcomes.hold(tx, task, Held("workspace", error, task.lane), shown)
+                return
+        await self._end_unstarted(runs.CannotRun("workspace", error))
 
     async def _rejected_task(self) -> Task | None:
         """The task, if its last run was rejected and the cause is still to be found."""

@@ -126,6 +126,8 @@ class Feature:
     override_ended: OverrideListener | None = None
     # Called before each run, with the lane's worktree open and locked.
     before_run: Callable[[AppContext, Lane], Awaitable[None]] | None = None
+    # Asked when a run's worktree could not be prepared. A notice is posted in place of the error.
+    explain_workspace: Callable[[AppContext, Lane], Awaitable[Notice | None]] | None = None
     # Called after each tool call of a run, and once more when the run is over. It must not raise.
     after_call: Callable[[AppContext, Lane], Awaitable[None]] | None = None
     # Makes a new guard for each run.

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bot.render import markdown
 from bot.render.catalogue import Catalogue
 from bot.render.features import pulls
-from bot.render.messages import Control, RenderedMessage, controls, filled, lay_out
+from bot.render.messages import Control, RenderedMessage, button, controls, filled, lay_out
 from router.api import Action
 from router.features.delivery import notices
 from router.features.gates.changes import ENDED, QUEUED, Check, Finding, Gates, Stage
@@ -213,7 +213,8 @@ def _unrecorded_merge(notice: notices.UnrecordedMerge, translate: Catalogue) -> 
 
 @lay_out.register
 def _choose_base(notice: notices.ChooseBase, translate: Catalogue) -> RenderedMessage:
-    buttons = tuple(map(Control, notice.branches, notice.actions))
+    branches = tuple(map(Control, notice.branches, notice.actions))
+    buttons = (*branches, *(button(one, translate) for one in notice.actions[len(branches) :]))
     return RenderedMessage(filled(notice, translate), translate("ChooseBase.hint"), buttons)
 
 

@@ -53,6 +53,19 @@ def suggestions(lane: Lane, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(others[:MAX_SUGGESTIONS])
 
 
+async def ask_if_missing(app: AppContext, lane: Lane) -> Notice | None:
+    """Offers other bases, if the iteration's branch cannot be made because its base is missing."""
+    workspace = lane.workspace
+    try:
+        info = await app.host_of(lane.project, wait=False).project_info(workspace.project)
+    except HostError:
+        return None
+    if not workspace.branch or {workspace.branch, workspace.base} & set(info.branches):
+        return None
+    offered = suggestions(lane, info.branches)
+    return ChooseBase("missing", lane.id, workspace.base, offered) if offered else None
+
+
 async def _on_command(ctx: MessageContext) -> None:
     if not ctx.message.in_thread:
         await ctx.reply(SimpleReply("thread_only"))

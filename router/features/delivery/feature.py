@@ -5,7 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from router.api import AppContext, Feature, Lane, PromptSection
-from router.features.delivery import commands, pending_actions, post_task, waiting, worker
+from router.features.delivery import (
+    base_branch,
+    commands,
+    pending_actions,
+    post_task,
+    waiting,
+    worker,
+)
 from router.features.delivery.message import drawing
 
 CONTRACT = Path(__file__).with_name("contract.md")
@@ -34,6 +41,7 @@ DELIVERY = Feature(
         post_task.remove_subagent_worktrees,
     ],
     instructions=_contract,
+    explain_workspace=base_branch.ask_if_missing,
     waiting=waiting.waiting_items,
     background_work=pending_actions.DeliveryWork(),
 )

@@ -221,7 +221,7 @@ class UnrecordedMerge(Notice, tag="UnrecordedMerge"):
 
 
 class ChooseBase(Notice, tag="ChooseBase"):
-    why: Literal["asked", "unknown", "gone"]
+    why: Literal["asked", "unknown", "gone", "missing"]
     lane: int
     base: str  # the present one, or the unknown name that was typed
     branches: tuple[str, ...]
@@ -229,7 +229,8 @@ class ChooseBase(Notice, tag="ChooseBase"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return tuple(Action("base", self.lane, button_index(name)) for name in self.branches)
+        choices = tuple(Action("base", self.lane, button_index(name)) for name in self.branches)
+        return (*choices, Action("retry", self.lane)) if self.why == "missing" else choices
 
 
 class BaseChanged(Notice, tag="BaseChanged"):

@@ -7,6 +7,7 @@ from router.features.delivery.notices import BaseChanged, BaseConflict, ChooseBa
 from router.model.notices import BindingReceipt, Bound, Held
 from tests import projects
 from tests.router.features.delivery.shop import COMMIT, MERGED
+from tests.router.features.delivery.test_results import buttons
 from tests.router.harness import DAY
 
 ON_LAPTOP = f"git switch -qc wip/laptop; echo half done > wip; {COMMIT}"
@@ -60,8 +61,11 @@ async def test_the_base_can_be_chosen_first_or_in_the_config(shop):
 async def test_a_configured_base_that_does_not_exist_holds_the_request_until_one_is_chosen(shop):
     thread = await shop.open(base="master")
     await thread.say("hello")
-    assert "no branch called master" in thread.last(Held).detail
-    assert await thread.ask("!base main") == ["BaseChanged", "Answer"]
+    assert thread.unread()[-1] == "ChooseBase.missing"
+    offered = buttons(thread.last(ChooseBase))
+    assert list(offered) == ["main", "Retry"]
+    await thread.press(offered["main"])
+    assert thread.unread() == ["BaseChanged", "Answer"]
 
 
 async def test_commits_that_conflict_with_the_new_base_change_nothing(shop):
