@@ -58,6 +58,21 @@ async def test_a_secret_from_between_two_turns_is_known_before_any_output(shop, 
     assert shop.harness.router.app.mask(SECRET) != SECRET
 
 
+async def test_a_new_sessions_request_waits_until_the_secrets_are_known(shop, thread):  # noqa: F811
+    harness, shown = shop.harness, []
+    await thread.say("new session")
+    (shop.path / ".env").write_text(f"API_KEY={SECRET}\n")
+
+    def answer(_spec):
+        shown.append(harness.router.app.mask(SECRET))
+        return [runs.Answered("done")]
+
+    harness.host.unscripted = answer
+    await thread.say("second")
+
+    assert shown == ["[secret]"]
+
+
 async def test_a_secret_from_a_call_that_was_cut_off_is_known_by_the_end(shop, thread):  # noqa: F811
     shop.harness.host.next_run(runs.ToolStarted("Bash: ./make-key"))
     await thread.say("second")
