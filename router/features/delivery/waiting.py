@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from router.api import (
     EventRecord,
     Lane,
@@ -20,6 +22,7 @@ from router.features.spec import api as spec_kit
 _SETTLED = (events.WorkMerged, events.WorkRolledBack, events.FinishedWithoutMerge)
 _MILESTONES = (events.WorkDelivered, *_SETTLED)
 _PROGRESS = (*_MILESTONES, events.ChangeMoved, events.VerdictGiven, events.ClosingCheckFailed)
+_FAILURE = re.compile("fail|error|失败|错误", re.I)
 
 
 async def waiting_items(tx: Transaction) -> list[WaitingItem]:
@@ -77,8 +80,17 @@ async def _item(
             return WaitingItem("unmerged", lane.id, milestone.at, summary)
         case events.WorkRolledBack(output, why) if blocker and _is_from_rollback(blocker, output):
             if stage is Stage.UNDONE:
-                return None if why == "asked" else WaitingItem("reverted", lane.id, since, output)
-    return WaitingItem(_kind(blocker), lane.id, since, blocker.text) if blocker else None
+                reverted = WaitingItem("reverted", lane.id, since, _summary(output))
+                return None if why == "asked" else reverted
+    return WaitingItem(_kind(blocker), lane.id, since, _summary(blocker.text)) if blocker else None
+
+
+def _summary(text: str) -> str:
+    """Of a command's transcript, the last line that names a failure, or else the last of all."""
+    output = [line.strip("= ") for line in text.split("\n")[1:-1] if line.strip("= ")]
+    if not (text.startswith("$ ") and output):
+        return text
+    return next(filter(_FAILURE.search, reversed(output)), output[-1])
 
 
 async def _milestone(tx: Transaction, delivery: Delivery) -> EventRecord | None:

@@ -84,3 +84,10 @@ async def test_a_reviewers_outage_pings_once_over_several_iterations(shop):
         assert (await shop.merge(thread, "touch a"))[-1] == "ReviewWaits"
 
     assert [thread.posts[-1].pinged is not None for thread in threads] == [True, False]
+
+
+async def test_a_halted_merges_row_shows_the_failure_and_not_the_command(shop):
+    thread = await shop.open(smoke_check="echo begun; echo == 2 failed ==; echo took 1s; false")
+    await shop.merge(thread, "touch a")
+
+    assert [row.text for row in (await shown(shop.harness.channel)).waiting] == ["2 failed"]
