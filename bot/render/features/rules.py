@@ -56,6 +56,7 @@ def _list(notice: notices.RuleList, translate: Catalogue) -> RenderedMessage:
     first = notice.rules[0].id if notice.rules else ""
     return RenderedMessage(
         filled(notice, translate, rows="\n".join(rows[:MOST_ROWS]), count=len(rows), first=first),
+        controls=controls(notice, translate),
         files=files,
     )
 

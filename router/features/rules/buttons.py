@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from router.api import AppContext, Button, Notice, Press, SimpleReply
+from router.api import AppContext, Button, Notice, Press, SimpleReply, command_button
 from router.features.rules import drafts, levels
 from router.features.rules.enforcement import false_alarms, hits
 from router.features.rules.library import Library
@@ -16,6 +16,7 @@ from router.features.rules.store import Drafts, Hits
 def buttons(library: Library) -> dict[str, Button]:
     return {
         **{f"rule_{word}": partial(_choose, library, c) for word, c in drafts.CHOICES.items()},
+        "rule_drafts": command_button("!rules drafts"),
         "rule_allow": partial(false_alarms.on_press, library),
         "rule_veto": partial(_judge, library, "veto"),
         "rule_right": partial(_judge, library, "right"),

@@ -106,6 +106,10 @@ class RuleList(Notice, tag="RuleList"):
     rules: tuple[RuleView, ...]
     drafts: int = 0
 
+    @property
+    def actions(self) -> tuple[Action, ...]:
+        return (Action("rule_drafts", 0),) if self.why == "rules" and self.drafts else ()
+
 
 class RuleOffered(Notice, tag="RuleOffered"):
     draft: int

@@ -10,7 +10,7 @@ import yaml
 
 from router.features.rules.importing import canon, offline
 from router.features.rules.library import Library
-from router.features.rules.notices import RuleOffered, RulesImported
+from router.features.rules.notices import RuleList, RuleOffered, RulesImported
 from router.model.notices import FileSent
 from tests.router.features.rules import libraries
 
@@ -133,3 +133,13 @@ async def test_no_file_of_an_export_holds_a_secret_or_the_start_of_one(rules):
     archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(exported.base64)))
     everything = "".join(name + archive.read(name).decode() for name in archive.namelist())
     assert "use [secret]" in everything and "correct" not in everything
+
+
+async def test_the_list_of_rules_has_a_button_for_the_drafts_that_wait(rules):
+    await rules.say("!remember never `npm`")
+    assert (await rules.say("!rules")).actions == ()
+    await take(rules, zipped({"gap/r1.md": "something else"}))
+
+    await rules.thread.press(*(await rules.say("!rules")).actions)
+
+    assert rules.thread.last(RuleList).why == "drafts"
