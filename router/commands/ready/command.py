@@ -47,6 +47,7 @@ async def _accept(ctx: MessageContext) -> None:
         if ctx.inbox_message.confirmed:  # from a backlog or a restore: the card may be a newer one
             await tx.outbox.add(ctx.message.place, SettingRefused("replayed", "setup"))
         elif cards := await SettingsOffers(tx).open(ctx.project):
-            await offers.accept(ctx.app, tx, cards[-1], ctx.message.place)
+            if await offers.accept(ctx.app, tx, cards[-1], ctx.message.place):
+                await tx.outbox.add(ctx.message.place, OfferNote("accepted"))
         else:
             await tx.outbox.add(ctx.message.place, OfferNote("none_open"))

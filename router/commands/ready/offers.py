@@ -110,18 +110,20 @@ async def on_press(app: AppContext, press: Press) -> Notice | None:
         offer = await SettingsOffers(tx).find(press.action.ref)
         if offer is None or offer.state == "accepted":
             return SimpleReply("answered_already" if offer else "too_late")
-        await accept(app, tx, offer, press.place)
+        await accept(app, tx, offer, press.place)  # the card itself then says that it is in force
     return None
 
 
-async def accept(app: AppContext, tx: Transaction, offer: SettingsOffer, place: int) -> None:
-    """Apply exactly what the card shows. If that no longer fits, apply nothing and offer anew."""
+async def accept(app: AppContext, tx: Transaction, offer: SettingsOffer, place: int) -> bool:
+    """Apply exactly what the card shows. If that no longer fits, offer anew and return False."""
     is_applied = offer.state == "open" and await _apply(app, tx, offer)
     for card in await SettingsOffers(tx).open(offer.project) if offer.state == "open" else ():
         await _close(tx, card, "accepted" if is_applied else "stale")
-    await tx.outbox.add(place, OfferNote("accepted" if is_applied else "stale"))
+    if not is_applied:
+        await tx.outbox.add(place, OfferNote("stale"))
     if offer.state == "open" and not is_applied:
         await SettingsOffers(tx).put(SettingsOffer(offer.project, offer.path, place))
+    return is_applied
 
 
 async def _apply(app: AppContext, tx: Transaction, offer: SettingsOffer) -> bool:

@@ -32,7 +32,7 @@ async def test_one_tap_accepts_it_even_after_a_restart(harness, card):
     await harness.restart()
 
     assert {key: getattr(settings(harness), key) for key in FOUND.values} == FOUND.values
-    assert harness.channel.last(SettingsOffered).actions == ()
+    assert harness.channel.last(SettingsOffered).actions == () and harness.channel.unread() == []
     assert (await harness.channel.press(*card.actions)).why == "answered_already"
     assert await harness.channel.ask("!setup") == ["NothingToOffer"]
 
