@@ -79,7 +79,7 @@ class Rejected:
 
 @dataclass(frozen=True)
 class Failed:
-    cause: Literal["error", "stalled", "overran"]
+    cause: Literal["error", "stalled", "overran", "killed"]
     detail: str = ""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -37,6 +38,8 @@ from relay.runs import (
 from relay.sandbox.limits import FileLimits
 
 MAX_LINE = 256 * 1024 * 1024
+# A shell that wraps the program reports a signal as 128 plus its number.
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
 AFTER_BLANK_RESULT = 2.0  # seconds to wait for a real result after an empty one
 EXIT_GRACE = 2.0
 WAKE_LIMIT = 5.0  # seconds for an idle process to confirm a prompt
@@ -242,7 +245,7 @@ class Stream:
         why = f"{tail(self._stderr, 1000)}\n(exit status {code})".strip()
         if self._turn.session is None and code is not None and code > 0:
             return start_failure(why) or CannotRun("refused", why)
-        return Failed("error", why)
+        return Failed("killed" if code in _KILLED else "error", why)
 
 
 def _parsed(line: bytes) -> object:

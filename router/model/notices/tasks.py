@@ -84,7 +84,7 @@ class ApprovalAsked(Notice, tag="ApprovalAsked"):
 
 
 class TaskFailed(Notice, tag="TaskFailed"):
-    why: Literal["error", "stalled", "overran", "internal", "rejected"]
+    why: Literal["error", "stalled", "overran", "killed", "internal", "rejected"]
     detail: str
     task: int = 0
     result: ResultButtons | None = None
