@@ -17,7 +17,6 @@ class OverrideEnded(Notice, tag="OverrideEnded"):
     why: Literal["edited", "dropped", "invalid"]
     key: str
     value: str  # the config's, which applies again
-    cause: str = ""  # why it is invalid
 
 
 @dataclass(frozen=True)

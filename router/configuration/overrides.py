@@ -7,6 +7,7 @@ transaction that is rolled back restores them.
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from router.configuration.store import Override, Overrides
 from router.outbound.default_channel import channel_for_news
 from router.runtime.context import AppContext
 from router.store.database import Transaction
+
+log = logging.getLogger(__name__)
 
 LONGEST_VALUE = 1000  # characters
 
@@ -84,7 +87,8 @@ async def apply(app: AppContext, tx: Transaction) -> None:
                 continue
             notice = OverrideEnded("edited", key, configured)
         except SettingError as error:
-            notice = OverrideEnded("invalid", key, configured, str(error))
+            log.info("the override of %s has ended: %s", key, error)
+            notice = OverrideEnded("invalid", key, configured)
         await _end(app, tx, override)
         if place := await channel_for_news(settings, tx, keys.project_in(key)):
             await tx.outbox.add(place, notice)

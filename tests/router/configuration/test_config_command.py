@@ -210,7 +210,7 @@ async def test_a_value_that_the_file_rules_out_ends_without_stopping_the_bot(har
     await harness.channel.say("!config providers b")
     await harness.restart(providers=[{"name": "a"}])
     await thread.say("work")
-    assert harness.channel.last(OverrideEnded).cause == "choose among a"
+    assert harness.channel.last(OverrideEnded).why == "invalid"
     assert host.runs[-1].spec.provider.name == "a"
 
 
