@@ -48,7 +48,7 @@ _ENTRY = re.compile(rb'\n"([^"\n]+)":\s*("[^"]*"|\[[^:]*?\]\s*\])')
 _HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 
 
-async def slugify(title: str) -> str:
+def slugify(title: str) -> str:
     """A slug of at most 40 characters (a-z, 0-9, inner hyphens). It has no date, and may repeat."""
     text = unicodedata.normalize("NFKC", title[:_MOST_READ])
     if not text.isascii():

@@ -88,7 +88,7 @@ async def _adopt_or_create(ctx: MessageContext) -> Lane:
             assert lane
             await tx.threads.put(Thread(message.place, lane.id))
             return lane
-    slug = await slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
+    slug = slugify(naming.DATE.sub("", title).replace(HIDDEN, " "))
     info = await app.host_of(binding.project).project_info(binding.path)
     async with app.store.transaction() as tx:
         taken = {*await tx.lanes.names(binding.project), *info.taken, *info.adoptable}

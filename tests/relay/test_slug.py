@@ -33,27 +33,27 @@ from relay.slug import slugify
         ("。。。", "iteration"),
     ],
 )
-async def test_a_title_is_spelled_word_by_word(title, expected):
-    assert await slugify(title) == expected
+def test_a_title_is_spelled_word_by_word(title, expected):
+    assert slugify(title) == expected
 
 
 @pytest.mark.parametrize("title", ["🚀🔥", "ログイン", "로그인", "登\0录\ud800", "𠮷", "长" * 100])
-async def test_any_script_gives_a_safe_name(title):
-    name = await slugify(title)
+def test_any_script_gives_a_safe_name(title):
+    name = slugify(title)
     assert re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", name)
     assert len(name) <= 40
     assert name != "iteration"
 
 
-async def test_a_long_title_is_cut_between_words_where_it_has_them():
-    assert await slugify("rebuild " * 20) == "-".join(["rebuild"] * 5)
-    assert await slugify(f"a {'b' * 38} c") == f"a-{'b' * 38}"
-    assert await slugify("x" * 100) == "x" * 40
+def test_a_long_title_is_cut_between_words_where_it_has_them():
+    assert slugify("rebuild " * 20) == "-".join(["rebuild"] * 5)
+    assert slugify(f"a {'b' * 38} c") == f"a-{'b' * 38}"
+    assert slugify("x" * 100) == "x" * 40
 
 
 def test_the_dictionaries_are_never_loaded():
     script = (
-        "import sys, anyio; from relay.slug import slugify;"
-        "print(anyio.run(slugify, '登录'), 'pypinyin' in sys.modules)"
+        "import sys; from relay.slug import slugify;"
+        "print(slugify('登录'), 'pypinyin' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "denglu False\n"

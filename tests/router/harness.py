@@ -4,14 +4,12 @@ import asyncio
 import sqlite3
 from contextlib import AsyncExitStack, closing
 from functools import cache
-from unittest.mock import patch
 
 import anyio
 
 from relay import runs
 from relay.local import LocalHost
 from router.commands.builtin import builtin
-from router.inbound import iterations
 from router.model.messages import Action, Attachment, Incoming, Press
 from router.model.notices import Progress
 from router.model.records import EventRecord
@@ -207,9 +205,6 @@ class RouterHarness:
             self.store = await stack.enter_async_context(Store.open(self.database, self.clock))
             if self.machine:
                 self.host.machine = await stack.enter_async_context(LocalHost.open(self.machine))
-            stack.enter_context(
-                patch.object(iterations, "slugify", self._track(iterations.slugify))
-            )
             features = [builtin(), *self.features]
             app = AppContext(settings, self.store, self.host, self.surface, self.clock)
             self.router = Router(app, features)

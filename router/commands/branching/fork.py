@@ -65,7 +65,7 @@ async def _reserve(ctx: MessageContext) -> Lane:
     await env_secrets.learn_secrets(app, source.project, source.workspace)
     title = " ".join(app.mask(ctx.argument).split())[:MAX_TITLE]
     undated = naming.DATE.sub("", title or source.name)
-    slug = await slugify(undated.replace(HIDDEN, " "))
+    slug = slugify(undated.replace(HIDDEN, " "))
     info = await app.host_of(source.project).project_info(source.workspace.project)
     async with app.store.transaction() as tx:
         taken = {*await tx.lanes.names(source.project), *info.taken, *info.adoptable}
