@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from relay.git import bases, checkouts, hooks, local_files, signing, submodules
-from relay.git.checkpoints import copied, restoring, stashing, taking
+from relay.git.checkpoints import copied, restoring, stashing, taking, unstashing
 from relay.git.cli import Git, printable
 from relay.git.landed import branch as landed
 from relay.git.landed.copies import REVERTS
@@ -29,6 +29,7 @@ from relay.repo import (
     Push,
     PushRefusal,
     RemoteLogin,
+    Unstashed,
     Upstream,
 )
 from relay.sandbox import placeholders
@@ -228,6 +229,11 @@ class LocalGitRepo:
         if not (checkout := await self.checkout_of(project, branch)):
             return ()
         return await stashing.stash(self._git, Path(checkout), paths, message)
+
+    async def unstash(self, project: str, branch: str, message: str) -> Unstashed:
+        if not (checkout := await self.checkout_of(project, branch)):
+            raise HostError(f"{project} no longer has {branch} checked out.")
+        return await unstashing.unstash(self._git, Path(checkout), message)
 
     async def catch_up(self, workspace: Workspace) -> None:
         with suppress(HostError):  # the branch has its own work, or its base is gone

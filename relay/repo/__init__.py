@@ -25,6 +25,7 @@ from relay.repo.results import (
     MovedRef,
     Outline,
     PutBack,
+    Unstashed,
 )
 
 __all__ = [
@@ -49,5 +50,6 @@ __all__ = [
     "PutBack",
     "RemoteLogin",
     "SecretPlace",
+    "Unstashed",
     "Upstream",
 ]

@@ -18,6 +18,7 @@ from relay.repo.results import (
     Conflict,
     MergePreview,
     Outline,
+    Unstashed,
 )
 from relay.workspace import Workspace
 
@@ -173,6 +174,10 @@ class GitRepo(Protocol):
         self, project: str, branch: str, paths: tuple[str, ...], message: str
     ) -> tuple[str, ...]:
         """Move the uncommitted work in these files to the stash. Returns those that are there."""
+
+    @remote(repeatable=True, paths=("project",))
+    async def unstash(self, project: str, branch: str, message: str) -> Unstashed:
+        """Put back the latest stash entry with this message, if all of it merges cleanly."""
 
     @remote(repeatable=True, paths=("workspace",))
     async def catch_up(self, workspace: Workspace) -> None:

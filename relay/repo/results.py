@@ -85,3 +85,11 @@ class Checkpoint:
 
     def is_same_work(self, other: Checkpoint) -> bool:
         return (self.head, self.staged, self.files) == (other.head, other.staged, other.files)
+
+
+@dataclass(frozen=True)
+class Unstashed:
+    """What came of putting stashed work back. Unless it is `done`, no file has changed."""
+
+    outcome: Literal["done", "nothing", "conflict", "edited"]
+    files: tuple[str, ...] = ()  # those that are back, or those that prevent it

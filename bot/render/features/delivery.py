@@ -201,8 +201,9 @@ def _rolled_back(notice: notices.RolledBack, translate: Catalogue) -> RenderedMe
 
 @lay_out.register
 def _stashed(notice: notices.Stashed, translate: Catalogue) -> RenderedMessage:
-    retry = tuple(Control(translate("Halted.retry"), action, "main") for action in notice.actions)
-    return RenderedMessage(filled(notice, translate), controls=retry)
+    retry = (Control(translate("Halted.retry"), action, "main") for action in notice.actions[:1])
+    back = (button(action, translate) for action in notice.actions[1:])
+    return RenderedMessage(filled(notice, translate), controls=(*retry, *back))
 
 
 @lay_out.register

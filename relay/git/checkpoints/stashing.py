@@ -21,14 +21,14 @@ MOST_NAMED = 20  # files in an error
 
 
 @dataclass(frozen=True)
-class _Work:
+class Work:
     """The two trees of a stash entry."""
 
     staged: str
     on_disk: str
 
 
-_LATEST_ENTRY = _Work("refs/stash^2", "refs/stash")
+_LATEST_ENTRY = Work("refs/stash^2", "refs/stash")
 
 
 async def in_the_way(git: Git, root: Path, new: str) -> list[str]:
@@ -40,16 +40,15 @@ async def stash(git: Git, root: Path, paths: Collection[str], message: str) -> t
 
     The entry is stored before any file changes. A repeated call continues with the same entry.
     """
-    if files.has_unfinished_command(root) or await git(root, "ls-files", "--unmerged"):
-        raise HostError(f"{root} has an unfinished merge or rebase. Finish or abort it first.")
+    await require_settled(git, root)
     names, head = await _uncommitted(git, root, paths), await git(root, "rev-parse", "HEAD")
     if blocked := [name for name in names if files.is_blocked(root, name)]:
         raise _refusal("A file has become a folder, or the reverse", blocked)
-    work = await _read(git, root, head, names)
-    stashed = await _changed(git, root, head, work)
+    work = await read(git, root, head, names)
+    stashed = await changed(git, root, head, work)
     with anyio.CancelScope(shield=True):
         if await _is_stored(git, root, head, work, message):
-            stashed = await _changed(git, root, head, _LATEST_ENTRY)
+            stashed = await changed(git, root, head, _LATEST_ENTRY)
         elif stashed:
             index = await taking.commit(git, root, work.staged, (head,), message)
             entry = await taking.commit(git, root, work.on_disk, (head, index), message)
@@ -58,13 +57,18 @@ async def stash(git: Git, root: Path, paths: Collection[str], message: str) -> t
     return printable(sorted(stashed))
 
 
+async def require_settled(git: Git, root: Path) -> None:
+    if files.has_unfinished_command(root) or await git(root, "ls-files", "--unmerged"):
+        raise HostError(f"{root} has an unfinished merge or rebase. Finish or abort it first.")
+
+
 async def _uncommitted(git: Git, root: Path, paths: Collection[str]) -> set[str]:
     """Those of `paths` that have changed, or are files that git does not track."""
-    changed, tracked = await git.changed(root), set(await git.paths(root, "ls-files", "-z"))
-    return {p for p in paths if p in changed or (p not in tracked and files.is_file(root, p))}
+    edited, tracked = await git.changed(root), set(await git.paths(root, "ls-files", "-z"))
+    return {p for p in paths if p in edited or (p not in tracked and files.is_file(root, p))}
 
 
-async def _read(git: Git, root: Path, head: str, names: set[str]) -> _Work:
+async def read(git: Git, root: Path, head: str, names: set[str]) -> Work:
     """The trees that are `head`, but for these files."""
     listed = await git.paths(root, "ls-files", "-z", "--stage")
     entries = [entry for entry in listed if entry.partition("\t")[2] in names]
@@ -78,10 +82,10 @@ async def _read(git: Git, root: Path, head: str, names: set[str]) -> _Work:
         on_disk = await taking.updated_tree(git, root, env, taking.AS_ON_DISK, names)
         if hidden := await files.hidden_by_filters(git, root, names, env):
             raise _refusal("A git filter would leave part of a file out of the stash", hidden)
-    return _Work(staged, on_disk)
+    return Work(staged, on_disk)
 
 
-async def _is_stored(git: Git, root: Path, head: str, work: _Work, message: str) -> bool:
+async def _is_stored(git: Git, root: Path, head: str, work: Work, message: str) -> bool:
     """Whether the latest entry is from an earlier call, and holds all of `work`."""
     about = ("log", "-1", "--no-show-signature", "--format=%P%n%s", _LATEST_ENTRY.on_disk, "--")
     parents, _, subject = (await git.maybe(root, *about)).partition("\n")
@@ -91,13 +95,13 @@ async def _is_stored(git: Git, root: Path, head: str, work: _Work, message: str)
         (work.staged, _LATEST_ENTRY.staged),
         (work.on_disk, _LATEST_ENTRY.on_disk),
     ):
-        changed = await files.differing(git, root, head, tree)
-        if changed & await files.differing(git, root, stored, tree):
+        edited = await files.differing(git, root, head, tree)
+        if edited & await files.differing(git, root, stored, tree):
             return False
     return True
 
 
-async def _changed(git: Git, root: Path, head: str, work: _Work) -> set[str]:
+async def changed(git: Git, root: Path, head: str, work: Work) -> set[str]:
     staged = await files.differing(git, root, head, work.staged)
     return staged | await files.differing(git, root, head, work.on_disk)
 

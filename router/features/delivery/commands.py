@@ -177,7 +177,7 @@ COMMANDS = (
     Command("finish", ("完成迭代", "finish iteration"), _finish, needs="iteration", everyday=True),
     Command("review", ("!review",), _review, needs="iteration"),
     rollback.COMMAND,
-    stash.COMMAND,
+    *stash.COMMANDS,
     base_branch.COMMAND,
     _decision_command("confirm"),
     _decision_command("mend"),

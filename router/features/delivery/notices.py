@@ -201,7 +201,15 @@ class Stashed(Notice, tag="Stashed"):
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return (self.retry,) if self.retry else ()
+        back = (Action.for_command("unstash"),) if self.why == "done" else ()
+        return (self.retry, *back) if self.retry else ()
+
+
+class StashPutBack(Notice, tag="StashPutBack"):
+    """The reply to `!unstash`."""
+
+    why: Literal["done", "nothing", "conflict", "edited", "busy", "failed"]
+    detail: str = ""  # the files, or the error
 
 
 class UnrecordedMerge(Notice, tag="UnrecordedMerge"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from relay.host import HostError
 from relay.repo import Upstream
 from relay.runs import Prompt
 from router.api import (
@@ -20,11 +21,16 @@ from router.api import (
     enter_lane,
     grammar,
 )
-from router.features.delivery.upstream import fetching, handler
-from router.features.delivery.upstream.notices import SYNC_FIX, FetchFailed, UpstreamNote
+from router.features.delivery.upstream import fast_forward, fetching, handler
+from router.features.delivery.upstream.notices import (
+    SYNC_FIX,
+    FetchFailed,
+    SyncFailed,
+    UpstreamNote,
+)
 from router.features.delivery.upstream.starting import StartFetcher
 from router.features.gates import api as gates
-from router.features.gates.changes import Stage
+from router.features.gates.changes import Finding, Stage
 
 _FIX = (
     "That came of merging `{upstream}` into `{base}`. Here, run `git merge {base}`, then "
@@ -64,7 +70,17 @@ async def _sync(ctx: MessageContext, lane: Lane) -> None:
 
 
 async def _catch_up(ctx: MessageContext, lane: Lane, found: Upstream) -> None:
-    await ctx.app.host_of(lane.project).repo.catch_up_base(lane.workspace.project, found.base)
+    try:
+        await ctx.app.host_of(lane.project).repo.catch_up_base(lane.workspace.project, found.base)
+    except HostError:
+        if not (files := await fast_forward.in_the_way(ctx.app, lane)):
+            raise
+        finding = Finding("in_the_way", "\n".join(files))
+        async with ctx.mark_handled() as tx:
+            await fast_forward.record_shown(tx, lane, files)
+            notice = SyncFailed("blocked", found.base, found.name, (finding,))
+            await tx.outbox.add(ctx.message.place, notice)
+        return
     async with ctx.mark_handled() as tx:
         await fetching.close_card(tx, lane.project, found.base)
         note = UpstreamNote(

@@ -1,5 +1,7 @@
 """The user's own uncommitted files stop a merge or a rollback, and a tap moves them aside."""
 
+import pytest
+
 from router.features.delivery.notices import Halted, RolledBack, Stashed
 from tests.router.features.delivery.shop import COMMIT, MERGED
 from tests.router.features.delivery.test_results import buttons, render
@@ -39,3 +41,38 @@ async def test_a_rollback_that_an_edit_has_stopped_is_finished_with_two_taps(sho
     await thread.press(buttons(thread.last(Stashed))["Try again"])
     assert thread.last(RolledBack).why == "undone"
     assert shop.sh("cat README.md; git show stash:README.md").split() == ["shop", "mine"]
+
+
+async def stash_and_merge(shop, theirs, mine):
+    shop.sh(f"seq 9 > lines; touch gone; echo 'lines merge=union' > .gitattributes; {COMMIT}")
+    thread = await shop.open()
+    await shop.work(thread, theirs)
+    shop.sh(mine)
+    await thread.say("finish iteration")
+    await thread.say("!stash")
+    assert (await thread.ask("finish iteration"))[-1:] == MERGED
+    return thread
+
+
+async def test_stashed_work_is_put_back_on_top_of_the_merge_and_a_copy_stays(shop):
+    thread = await stash_and_merge(
+        shop, "sed -i s/1/a/ lines; chmod +x lines", "sed -i s/9/z/ lines"
+    )
+    for _ in range(2):
+        await thread.press(buttons(thread.last(Stashed))["Put my changes back"])
+        assert thread.unread() == ["StashPutBack.done"]
+        assert shop.sh("test -x lines && cat lines").split() == list("a2345678z")
+    assert shop.sh("git diff --name-only; git stash list | wc -l").split() == ["lines", "1"]
+
+    shop.sh("git update-index --assume-unchanged lines; echo newer > lines")
+    assert await thread.ask("!unstash") == ["StashPutBack.edited"]
+    assert shop.sh("cat lines") == "newer"
+
+
+@pytest.mark.parametrize("mine", ["echo mine > gone", "rm gone", "sed -i s/1/b/ lines"])
+async def test_no_file_is_put_back_if_one_conflicts(shop, mine):
+    theirs = "sed -i s/1/a/ lines; echo theirs > gone"
+    thread = await stash_and_merge(shop, theirs, f"sed -i s/9/z/ lines; {mine}")
+
+    assert await thread.ask("!unstash") == ["StashPutBack.conflict"]
+    assert shop.sh("git status --porcelain") == "" and "z" in shop.sh("git show stash:lines")

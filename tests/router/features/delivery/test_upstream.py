@@ -6,6 +6,7 @@ import pytest
 
 from relay.git.remotes import upstreams
 from relay.processes.spawn import Processes
+from router.features.delivery.notices import Stashed
 from router.features.delivery.upstream import fetching
 from router.features.delivery.upstream.notices import SyncFailed, UpstreamDiverged
 from tests.router.features.delivery.shop import COMMIT, MERGED, halt_reasons
@@ -237,3 +238,21 @@ async def test_a_sync_that_is_only_being_observed_holds_up_neither_an_undo_nor_a
     assert "UpstreamNote.busy" not in await thread.ask("!sync")
     await shop.harness.wait(3600)
     assert "later" in shop.files()
+
+
+async def test_edits_that_stop_a_fast_forward_are_stashed_and_put_back(shop, team):
+    tip = team("echo theirs > README.md; echo theirs > new")
+    shop.sh("rm README.md; echo mine > new")
+    thread = await shop.open()
+    await thread.say("hello")
+    assert (await thread.ask("!stash"))[-1] == "Stashed.nothing"  # they have not been shown
+
+    await thread.say("!sync")
+    await thread.press(thread.last(SyncFailed).actions[-1])
+    assert shop.sh("git status --porcelain") == ""
+    await thread.say("!unstash")
+    assert shop.sh("cat new; test ! -e README.md") == "mine"
+
+    await thread.say("!stash")
+    await thread.press(thread.last(Stashed).actions[0])
+    assert shop.sh("git rev-parse main") == tip
