@@ -82,7 +82,7 @@ async def test_a_cli_that_is_killed_fails_the_run_and_takes_its_children_along(s
     pids = await started(site)
     getattr(psutil.Process(pids[0]), signal)()
     outcome = (await running).outcome
-    assert outcome.cause == "error" and "exit status" in outcome.detail
+    assert outcome.cause == "killed" and "exit status" in outcome.detail
     assert not any(map(alive, pids))
 
 
