@@ -164,7 +164,7 @@ def _unknown(notice: notices.Unknown, translate: Catalogue) -> RenderedMessage:
 def _iterations(notice: notices.IterationList, translate: Catalogue) -> RenderedMessage:
     text = filled(notice, translate, count=len(notice.rows), rows=_rows(notice.rows, translate))
     pairs = zip(notice.offered, notice.actions, strict=True)
-    items = [Control(name, action) for (_, name), action in pairs]
+    items = [Control(one.name, action) for one, action in pairs]
     label = translate("button.resume")
     return RenderedMessage(text, controls=(menu(label, items),) if items else ())
 

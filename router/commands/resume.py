@@ -8,6 +8,7 @@ from router.inbound import iterations, requests
 from router.model import grammar, naming
 from router.model.messages import Press
 from router.model.notices import (
+    IterationChoice,
     IterationList,
     IterationRow,
     Notice,
@@ -36,7 +37,7 @@ async def list_iterations(ctx: MessageContext) -> None:
         )
         # In a thread, resuming would take that thread away from its own iteration.
         latest = [] if ctx.message.in_thread else sorted(lanes, key=lambda lane: -lane.active_at)
-        offered = tuple((lane.id, lane.name) for lane in latest[:MOST_IN_MENU])
+        offered = tuple(IterationChoice(lane.id, lane.name) for lane in latest[:MOST_IN_MENU])
         notice = IterationList(ctx.project, rows, offered) if rows else SimpleReply("no_iterations")
         await tx.outbox.add(ctx.message.place, notice)
 

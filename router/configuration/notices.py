@@ -17,6 +17,7 @@ class OverrideEnded(Notice, tag="OverrideEnded"):
     why: Literal["edited", "dropped", "invalid"]
     key: str
     value: str  # the config's, which applies again
+    cause: str = ""  # why it is invalid, in English; not shown
 
 
 @dataclass(frozen=True)

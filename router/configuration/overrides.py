@@ -88,7 +88,7 @@ async def apply(app: AppContext, tx: Transaction) -> None:
             notice = OverrideEnded("edited", key, configured)
         except SettingError as error:
             log.info("the override of %s has ended: %s", key, error)
-            notice = OverrideEnded("invalid", key, configured)
+            notice = OverrideEnded("invalid", key, configured, str(error))
         await _end(app, tx, override)
         if place := await channel_for_news(settings, tx, keys.project_in(key)):
             await tx.outbox.add(place, notice)

@@ -49,14 +49,20 @@ class IterationRow:
     place: int | None
 
 
+@dataclass(frozen=True)
+class IterationChoice:
+    lane: int
+    name: str
+
+
 class IterationList(Notice, tag="IterationList"):
     project: str
     rows: tuple[IterationRow, ...]
-    offered: tuple[tuple[int, str], ...] = ()  # the id and name of each one in the menu
+    offered: tuple[IterationChoice, ...] = ()  # in the menu
 
     @property
     def actions(self) -> tuple[Action, ...]:
-        return tuple(Action("resume", lane) for lane, _ in self.offered)
+        return tuple(Action("resume", one.lane) for one in self.offered)
 
 
 class ResumeAnnounced(Notice, tag="ResumeAnnounced"):

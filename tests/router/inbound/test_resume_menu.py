@@ -16,9 +16,9 @@ async def test_an_archived_iteration_is_resumed_from_the_channel(harness, thread
 
     await harness.channel.press(*harness.channel.last(IterationList).actions)
 
-    [lane] = await harness.rows("SELECT state, place FROM lanes WHERE name != ''")
-    assert lane["state"] == "active" and lane["place"]
-    assert (lane["place"] == thread.id) == has_thread
+    [(state, place)] = await harness.rows("SELECT state, place FROM lanes WHERE name != ''")
+    assert state == "active" and place
+    assert (place == thread.id) == has_thread
 
 
 async def test_a_list_in_a_thread_has_no_menu_that_would_take_the_thread_over(thread):
