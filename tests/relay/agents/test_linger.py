@@ -174,3 +174,9 @@ async def test_processes_go_with_the_cap_the_worktree_the_time_and_the_host(site
     await until(lambda: agents(site) == set(pids[1:-1]))
     await site.close()
     assert not agents(site)
+
+
+async def test_a_process_that_is_killed_in_a_turn_is_reported_as_killed(site):
+    await site.fake(PATIENT.replace('"hang" not in line', "os.kill(os.getpid(), 9)"))
+
+    assert (await site.run("go")).outcome.cause == "killed"
