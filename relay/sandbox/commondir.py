@@ -12,10 +12,11 @@ import fcntl
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from relay import atomic
+from relay.host import HostError
 
 NAME = "commondir"
 _ITSELF = b"./\n"  # libgit2 takes a lone dot for an absolute path
@@ -38,7 +39,11 @@ def can_pin(shared: Path) -> bool:
 @contextmanager
 def pinned(shared: Path) -> Iterator[None]:
     """Keep the harmless file in place. Any number of runs may do so at once."""
-    with _locked(shared, fcntl.LOCK_SH):
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_locked(shared, fcntl.LOCK_SH))
+        except BlockingIOError:
+            raise HostError(f"another program has locked {shared}: retry once it ends") from None
         # Replacing the file would take it out from under the mount of a running command.
         if can_pin(shared) and not _is_harmless(shared / NAME):
             atomic.write(shared / NAME, _ITSELF, 0o644)
@@ -47,7 +52,7 @@ def pinned(shared: Path) -> Iterator[None]:
 
 def unpin(shared: Path) -> None:
     """Delete the file, unless a run still needs it."""
-    with suppress(BlockingIOError), _locked(shared, fcntl.LOCK_EX | fcntl.LOCK_NB):
+    with suppress(BlockingIOError), _locked(shared, fcntl.LOCK_EX):
         _delete(shared)
     remove_planted(shared)
 
@@ -71,9 +76,10 @@ def _is_harmless(file: Path) -> bool:
 
 @contextmanager
 def _locked(directory: Path, operation: int) -> Iterator[None]:
+    """Raises `BlockingIOError` instead of waiting, which would stop the event loop."""
     descriptor = os.open(directory, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, operation)
+        fcntl.flock(descriptor, operation | fcntl.LOCK_NB)
         yield
     finally:
         os.close(descriptor)

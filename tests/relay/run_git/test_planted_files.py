@@ -1,8 +1,12 @@
 """What a command can leave in the shared git directory gives it no more access afterwards."""
 
+import fcntl
+import os
+
 import pytest
 
 from relay.git.cli import Git
+from relay.host import HostError
 from relay.sandbox import commondir
 from tests.relay.run_git.conftest import NAME
 
@@ -41,6 +45,16 @@ async def test_the_redirect_stays_until_the_last_run_has_ended(iteration):
         assert file.stat().st_ino == mounted
     await iteration.host._run_git.recover()
     assert not file.exists()
+
+
+async def test_a_run_fails_at_once_while_another_program_has_locked_the_git_directory(iteration):
+    directory = os.open(iteration.project / ".git", os.O_RDONLY)
+    fcntl.flock(directory, fcntl.LOCK_EX)
+    with pytest.raises(HostError, match=r"another program has locked .*/shop/\.git"):
+        await iteration.run("touch ran")
+    os.close(directory)
+    assert not (iteration.tree / "ran").exists()
+    assert await iteration.run(":") == []
 
 
 @pytest.mark.parametrize(
