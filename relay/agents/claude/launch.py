@@ -77,7 +77,7 @@ def run_arguments(
     if sandbox:
         settings["sandbox"] = sandbox.settings
     argv += ["--settings", json.dumps(settings), *(f"--plugin-dir={d}" for d in spec.plugin_dirs)]
-    if spec.tools or spec.sandbox:
+    if has_server(spec):
         server = {"type": "sdk", "name": SERVER, "alwaysLoad": True}
         argv += ["--mcp-config", json.dumps({"mcpServers": {SERVER: server}})]
     if spec.read_only:
@@ -91,6 +91,11 @@ def run_arguments(
     if spec.is_trial:
         argv.append("--no-session-persistence")
     return argv
+
+
+def has_server(spec: RunSpec) -> bool:
+    """Whether the process is given our MCP server."""
+    return bool(spec.tools or spec.sandbox) and not spec.bare
 
 
 def mode(spec: RunSpec) -> Mode:

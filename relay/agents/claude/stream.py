@@ -14,8 +14,9 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from relay.agents.api_errors import with_login
-from relay.agents.claude import bare_mode
+from relay.agents.claude import bare_mode, launch
 from relay.agents.claude.gauges import GaugeReader
+from relay.agents.claude.mcp_status import Handshake
 from relay.agents.claude.sandbox.calls import start_failure
 from relay.agents.claude.turn import Turn
 from relay.agents.claude.wire import INITIALIZE, Json, initialize, update_block, user_message
@@ -63,6 +64,8 @@ class Stream:
         self._limits, self._gauges = limits, GaugeReader()
         self.is_unused = True  # it has had no prompt
         self._unconfirmed: set[str] = set()  # the requests that its first prompt must wait for
+        self._handshake = Handshake(launch.has_server(spec))
+        self._held: list[Json] = []  # the user's messages that wait for the handshake
         self.may_be_bare = False
         self.on_sandbox_failure: Callable[[str], None] = lambda _: None
         self._begin(spec)
@@ -188,6 +191,17 @@ class Stream:
             await self.write(message)
 
     async def write(self, message: Json) -> None:
+        if message["type"] == "user" and (self._held or not self._handshake.is_over):
+            self._held.append(message)
+        else:
+            await self._write_now(message)
+
+    async def _write_held(self) -> None:
+        while self._held and self._handshake.is_over:
+            await self._write_now(self._held[0])
+            del self._held[0]  # only now, so that no later message can overtake it
+
+    async def _write_now(self, message: Json) -> None:
         # Errors are ignored: the reading side reports a dead process, with its stderr.
         # It also reports one that does not read: asyncio buffers the whole line before it waits.
         line = json.dumps(message).encode() + b"\n"
@@ -211,6 +225,7 @@ class Stream:
         if unread := self._unread:
             self._unread = None
             return unread
+        await self._write_held()
         turn = self._turn
         left = self._deadline - anyio.current_time()
         timeout = left if turn.running else self._spec.stall_after
@@ -234,6 +249,7 @@ class Stream:
             line = await self._lines.receive_until(b"\n", MAX_LINE)
             with suppress(ValueError):  # skip non-JSON output, such as a wrapper script's
                 if isinstance(message := _parsed(line), dict):
+                    self._handshake.read(message)
                     return message
 
     async def _died(self) -> Outcome:
