@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import sys
 import time
+from pathlib import Path
 
 from tests import chaos
 from tests.chaos import files, messages
@@ -21,6 +22,7 @@ def parse():
     parser.add_argument("--patience", type=float, default=180, help="seconds without an answer")
     parser.add_argument("--log", type=argparse.FileType("w"), help="where to keep the bot's log")
     parser.add_argument("--requests", type=int, default=1000, help="for messages")
+    parser.add_argument("--keep", type=Path, help="for messages: a folder for the evidence")
     parser.add_argument("--jobs", type=int, default=2, help="for files: rounds run side by side")
     parser.add_argument("--commit", help="for files: test the bot as it was at this commit")
     arguments = parser.parse_args()

@@ -4,7 +4,9 @@ The seed fixes the order of requests and faults. The instants at which they land
 """
 
 import asyncio
+import json
 import random
+import shutil
 import signal
 import sys
 import time
@@ -224,4 +226,14 @@ async def run(arguments):
         harm = await chaos.run(arguments.requests, arguments.kills, report)
         if arguments.log:
             arguments.log.write(f"{user.log()}{user.transcript()}\n")
+        if arguments.keep:
+            _keep(chaos, arguments.keep)
     return chaos.done, harm
+
+
+def _keep(chaos, folder):
+    """Save the requests that had wrong instructions, and Claude Code's transcripts."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "requests.json").write_text(json.dumps(chaos.witness.evidence, indent=1))
+    for transcript in chaos.user.world.root.glob("**/projects/*/*.jsonl"):
+        shutil.copy(transcript, folder)

@@ -20,7 +20,8 @@ class Witness:
         self.sessions = {}  # by thread: the requests in the last history that the model saw
         self.twice, self.disordered = set(), set()
         self.untaught, self.taught_twice, self.uncached = set(), set(), set()
-        self._prompts = {}  # by session: its system prompt and tools
+        self._latest = {}  # by session: its latest request
+        self.evidence = []  # each request with wrong instructions, after the one before it
         self.lessons = []  # a word of each memory and rule that the user has added
         self._due = {}  # by request: the lessons that were stored when it was sent
         self.turns, self.with_tool = 0, set()
@@ -67,17 +68,19 @@ class Witness:
         return self.agent(request)
 
     def _check_instructions(self, request, number):
+        session = json.loads(request.body["metadata"]["user_id"])["session_id"]
+        before, self._latest[session] = self._latest.get(session, request), request
         texts = [request.system, *request.history]
         told = {word: sum(word in text for text in texts) for word in self.lessons}
-        if not all(told[word] for word in self._due[number]):
+        if is_untaught := not all(told[word] for word in self._due[number]):
             self.untaught.add(number)
-        self.taught_twice |= {word for word, times in told.items() if times > 1}
-        session = json.loads(request.body["metadata"]["user_id"])["session_id"]
-        prompt = f"{request.system}\n{json.dumps(request.body['tools'])}"
-        if (earlier := self._prompts.get(session, prompt)) != prompt:
+        twice = {word for word, times in told.items() if times > 1}
+        self.taught_twice |= twice
+        if (earlier := _beginning(before)) != (prompt := _beginning(request)):
             at = next(n for n in count() if earlier[n : n + 1] != prompt[n : n + 1])
             self.uncached.add(f"{number}: {earlier[at:][:80]!r} became {prompt[at:][:80]!r}")
-        self._prompts[session] = prompt
+        if is_untaught or twice or earlier != prompt:
+            self.evidence.append({"number": number, "before": before.body, "sent": request.body})
 
     def answers(self):
         """By thread, each part of an answer that stands there."""
@@ -125,6 +128,10 @@ class Witness:
         texts = [file.read_text() for file in state.glob("rules/*/*.md")]
         texts += [e for f in state.glob("memories/MEMORY.md") for e in f.read_text().split("§")]
         return Counter({word: sum(word in text for text in texts) for word in self.lessons})
+
+
+def _beginning(request):
+    return f"{request.system}\n{json.dumps(request.body['tools'])}"
 
 
 def _overtaken(sequence):
