@@ -62,14 +62,13 @@ class Update:
 
     id: str
     whole: str  # all of the difference, for a conversation in any state
-    follows: str  # the id of the update before it
-    step: str  # what is new since that one
+    steps: tuple[tuple[str, str], ...] = ()  # the ids of earlier updates, and what each one lacks
 
     def text_after(self, latest: str | None) -> str:
         """What to tell a conversation whose latest update has this id. None if that is unknown."""
         if latest == self.id:
             return ""
-        return self.step if latest == self.follows else self.whole
+        return next((text for earlier, text in self.steps if earlier == latest), self.whole)
 
 
 @dataclass(frozen=True)

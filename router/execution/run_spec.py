@@ -80,7 +80,7 @@ async def build(
         prompt=prompt,
         maybe_sent=task.sent and not lane.cut,
         system=prompts.system(given.sections, lane.handoff),
-        update=updates.update(given.changes, stored.changes if stored else ()),
+        update=updates.update(given.changes),
         tools=given.tools,
     )
 

@@ -22,14 +22,14 @@ def revised(stored: SessionPrompt | None, fresh: SessionPrompt) -> SessionPrompt
     if stored is None or updates.has_removal(stored.sections, fresh.sections):
         return fresh
     changes = updates.changes(stored.sections, fresh.sections)
-    block = updates.update(changes, ()).whole
+    block = updates.update(changes).whole
     if len(block) > MAX_UPDATE or not _still_work(stored.tools, fresh.tools):
         return fresh
     # A new tool waits for the next session, unless the model is about to be told to use it.
     added = {tool.name for tool in fresh.tools} - {tool.name for tool in stored.tools}
     if any(f"`{name}`" in block for name in added):
         return fresh
-    return replace(stored, changes=changes)
+    return replace(stored, changes=updates.batched(changes, stored.changes))
 
 
 def _still_work(stored: Sequence[Tool], current: Sequence[Tool]) -> bool:

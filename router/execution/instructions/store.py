@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from relay.runs import Tool
 from router.model.instructions import PromptSection
@@ -15,6 +15,7 @@ class PromptChange:
 
     text: str
     heading: str = ""
+    batch: int = field(default=0, compare=False)  # shared by those that one run found; it rises
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from relay.runs import Update, digest
@@ -20,6 +20,7 @@ _EDITED = 'In place of what begins "{old}":\n{new}'
 _EDITED_INTRODUCTION = "In place of this section's introduction. Its entries still apply:\n{new}"
 _WITHDRAWN = 'Withdrawn: what begins "{old}".'
 _MAX_QUOTED = 60  # characters
+_MAX_MISSED = 8  # batches; a conversation that lacks more is told everything
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,26 @@ def changes(
     return tuple(found)
 
 
-def update(found: Sequence[PromptChange], earlier: Sequence[PromptChange]) -> Update:
-    """The blocks that describe `found`, for a session that may have been told of `earlier`."""
-    whole = _text(_REPLACES, found) if found else _NONE
-    if set(earlier) <= set(found):
-        step = _text(_ADDS, [change for change in found if change not in earlier])
-    else:  # something that the model was told no longer holds
-        step = whole
-    return Update(id=_id(found), whole=whole, follows=_id(earlier), step=step)
+def batched(
+    found: Sequence[PromptChange], earlier: Sequence[PromptChange]
+) -> tuple[PromptChange, ...]:
+    """`found`, with the changes that are not among `earlier` in a new batch."""
+    batches = {change: change.batch for change in earlier}
+    new = max(batches.values(), default=0) + 1
+    return tuple(replace(change, batch=batches.get(change, new)) for change in found)
+
+
+def update(found: Sequence[PromptChange]) -> Update:
+    """The blocks that describe `found`.
+
+    A run can end before its prompt is sent, so a conversation may lack more than the last batch.
+    """
+    steps = []
+    for batch in sorted({change.batch for change in found})[-_MAX_MISSED:]:
+        told = [change for change in found if change.batch < batch]
+        lacking = [change for change in found if change.batch >= batch]
+        steps.append((_id(told), _text(_ADDS, lacking)))
+    return Update(_id(found), _text(_REPLACES, found) if found else _NONE, tuple(steps))
 
 
 def _gone(fixed: Sequence[PromptSection], current: Sequence[PromptSection]) -> list[_Part]:

@@ -6,8 +6,8 @@ from relay.runs import Compacted, Prompt, ProviderDown, Steer, ToolStarted, Upda
 from tests.agent import bash, said
 from tests.rig import HttpError, Reply
 
-TEA = Update("a", "all: tea", Update.NONE, "new: tea")
-MILK = Update("b", "all: tea, milk", "a", "new: milk")
+TEA = Update("a", "all: tea", ((Update.NONE, "new: tea"),))
+MILK = Update("b", "all: tea, milk", (("a", "new: milk"),))
 
 
 def block(update, text):

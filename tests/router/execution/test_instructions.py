@@ -77,6 +77,18 @@ async def test_a_run_that_failed_leaves_its_update_to_the_next(session):
     assert "Drinks milk" in await session.turn()
 
 
+@pytest.mark.parametrize("since", [(), ("!memory add Eats rice",)])
+async def test_a_run_that_never_sent_its_prompt_has_nothing_told_twice(session, since):
+    await session.turn("!memory add Drinks milk")
+    before = dict(session.latest)
+    await session.turn("!remember cite sources")
+    session.latest = before
+    await session.harness.restart(crash=True)
+
+    block = await session.turn(*since)
+    assert "cite sources" in block and ("rice" in block) == bool(since) and "milk" not in block
+
+
 async def test_a_compacted_session_is_told_all_that_has_changed(session):
     await session.turn("!memory add Drinks milk")
     await session.turn("!remember cite sources")
@@ -190,7 +202,8 @@ async def test_a_rule_rewrites_the_system_prompt_only_when_it_stops_applying(rul
     promoted = await spec_with(rules, b=("hard", "use tabs"))
     assert promoted.system == first.system and promoted.update.id == runs.Update.NONE
     edited = await spec_with(rules, a=("soft", "use yarn now"))
-    assert edited.system == first.system and '"- a:":\n- a: use yarn now' in edited.update.step
+    assert edited.system == first.system
+    assert '"- a:":\n- a: use yarn now' in edited.update.text_after(first.update.id)
     assert "tabs" not in (await spec_with(rules, b=("monitor", "use tabs"))).system
 
 
@@ -198,7 +211,7 @@ async def test_a_rule_that_loses_its_room_to_a_new_one_stays_in_the_system_promp
     first = await spec_with(rules, **{f"b{n}": ("soft", "x" * 500) for n in range(50)})
 
     later = await spec_with(rules, a=("hard", "y" * 500))
-    assert later.system == first.system and "y" * 500 in later.update.step
+    assert later.system == first.system and "y" * 500 in later.update.text_after(first.update.id)
 
 
 async def test_a_rule_that_has_lost_its_room_loses_its_old_text_once_it_is_edited(rules):  # noqa: F811

@@ -117,7 +117,7 @@ async def test_a_broken_file_is_told_once_and_applies_when_fixed_by_hand(rules):
     rules.write("rules/ban/r1 x.md", "---\nlevel: hard\nmatch: |\n  \\bnpm\n---\nno")
     assert (await rules.task("npm i"))[0].deny
     assert "[[ban/r1 x|no]] hard" in (rules.root / "rules/_index.md").read_text()
-    assert "r2: be brief" in rules.harness.host.runs[-1].spec.update.step
+    assert "r2: be brief" in rules.harness.host.runs[-1].spec.update.whole
 
 
 async def test_an_error_in_the_check_blocks_the_call(rules, caplog):
