@@ -55,7 +55,7 @@ async def start_web_project(user, *, tool_search):
     del user.config["claude"]["sandbox"]
     await user.start(language="en", web={"port": free_port()})
     await user.discord.click(await user.sees(user.channel, "🧰"), "Accept")
-    await user.sees(user.channel, "Accepted")
+    await user.sees(user.channel, "are in force")
 
 
 @asynccontextmanager

@@ -177,7 +177,7 @@ async def test_findings_come_before_the_failure(user):
     await until(lambda: user.agent.turns[1:], 60)
     [claude] = user.children("--verbose")
     claude.kill()
-    await user.sees(thread, "exit status")
+    await user.sees(thread, "Claude Code was ended")
     assert posted(user, thread)[0] == FOUND
 
 

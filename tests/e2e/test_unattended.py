@@ -31,7 +31,7 @@ async def bind(user, codex, add_application):
     await user.start()
     card = await user.sees(user.channel, "🧰")
     await user.discord.click(card, "采用")
-    await user.sees(user.channel, "已采用")
+    await user.sees(user.channel, "设置已生效")
     return user.thread("总价")
 
 
