@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -141,14 +142,10 @@ class Workspaces:
             what = ["--detach", str(tree.root), workspace.commit]
         elif tip:
             what = [str(tree.root), branch]
-        elif await git.branch_tip(tree.checkout, prefix := branch.partition("/")[0]):
-            raise HostError(
-                f"Git cannot make {branch} while the project has a branch called {prefix}.\n"
-                f"Rename that one: git branch -m {prefix} NEW-NAME"
-            )
         else:
             # Only a git that was killed while it made this branch can have left its lock.
-            (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink(missing_ok=True)
+            with suppress(FileNotFoundError, NotADirectoryError):
+                (common_dir(tree.checkout) / f"refs/heads/{branch}.lock").unlink()
             start = await bases.newest(git, workspace.project, workspace.base)
             what = ["--no-track", "-b", branch, str(tree.root), start]
         tree.root.parent.mkdir(parents=True, exist_ok=True)
@@ -158,6 +155,7 @@ class Workspaces:
             await git(tree.checkout, "worktree", "add", "--quiet", *what, settings=settings)
         except HostError:
             if branch and not await git.branch_tip(tree.checkout, branch):
+                await _require_free_prefix(git, workspace)
                 await bases.require(git, workspace)
             # If only the post-checkout hook failed, the checkout is complete and usable.
             if not (tree.is_linked and (git_dir(tree.root) / "index").exists()):
@@ -199,6 +197,15 @@ class Workspaces:
         found = await inventory.take(git, tree.root, only_checks_ran=not workspace.is_lasting)
         await submodules.share_commits(git, tree.root, tree.checkout)
         await removal.remove(tree, found, await local_files.included(git, workspace))
+
+
+async def _require_free_prefix(git: Git, workspace: Workspace) -> None:
+    prefix = workspace.branch.partition("/")[0]
+    if await git.branch_tip(workspace.checkout, prefix):
+        raise HostError(
+            f"Git cannot make {workspace.branch} while the project has a branch called {prefix}.\n"
+            f"Rename that one: git branch -m {prefix} NEW-NAME"
+        )
 
 
 async def _settings_for_adding(git: Git, workspace: Workspace, commit: str) -> dict[str, str]:
