@@ -86,10 +86,14 @@ async def _merge_file(
             await git(root, *files.UNSPLIT, "read-tree", tree, env=env)
             await git(root, "checkout-index", f"--prefix={scratch}/{side}/", "--", name, env=env)
         old, present, stashed = (f"{scratch}/{side}/{name}" for side in range(3))
+        # Git leaves alone a file that was committed with CRLF, but `hash-object` would convert it.
+        as_read = await git(root, "hash-object", "--no-filters", stashed)
+        is_verbatim = as_read == await git(root, "rev-parse", f"{trees[-1]}:{name}")
         try:
             await git(root, "merge-file", "--quiet", stashed, old, present)
         except HostError:  # the same lines have changed, or it is binary
             return None
-        blob = await git(root, "hash-object", "-w", f"--path={name}", stashed)
+        filters = "--no-filters" if is_verbatim else f"--path={name}"
+        blob = await git(root, "hash-object", "-w", filters, stashed)
     old_mode, present_mode, stashed_mode = modes
     return present_mode if stashed_mode == old_mode else stashed_mode, blob

@@ -76,3 +76,15 @@ async def test_no_file_is_put_back_if_one_conflicts(shop, mine):
 
     assert await thread.ask("!unstash") == ["StashPutBack.conflict"]
     assert shop.sh("git status --porcelain") == "" and "z" in shop.sh("git show stash:lines")
+
+
+@pytest.mark.parametrize("setting", ["text=auto", "eol=crlf"])
+async def test_a_file_that_is_put_back_keeps_its_crlf_line_endings(shop, setting):
+    rule = f"mkdir -p .git/info; echo 'dos {setting}' > .git/info/attributes"
+    commit = rf"printf '%s\r\n' 1 2 3 > dos; {COMMIT}"
+    shop.sh(f"{commit}; {rule}" if setting == "text=auto" else f"{rule}; {commit}")
+    thread = await stash_and_merge(shop, "sed -i s/1/a/ dos", "sed -i s/3/z/ dos")
+
+    for _ in range(2):
+        assert await thread.ask("!unstash") == ["StashPutBack.done"]
+        assert shop.sh(r"tr '\r' R < dos").split() == ["aR", "2R", "zR"]
