@@ -108,8 +108,10 @@ async def test_a_command_commits_but_writes_only_its_worktree_and_caches(site, p
 
 
 @pytest.mark.sandbox
-async def test_a_command_cannot_redirect_the_users_git_but_can_delete_a_branch(site):
-    own, file = await open_iteration(site), site.project / ".git/commondir"
+@pytest.mark.parametrize("package", ["", "web"])
+async def test_a_command_cannot_redirect_the_users_git_but_can_delete_a_branch(site, package):
+    projects.add_packages(site.project, site.world.env())
+    own, file = await open_iteration(site, subdir=package), site.project / ".git/commondir"
     attempts = f"echo other > {file}; rm -f {file}; echo other > x; mv x {file}"
     await run(
         site,
