@@ -52,6 +52,7 @@ from router.model.notices import (
     StorageFailed,
 )
 from router.model.records import (
+    FINISHED_STATES,
     Binding,
     Breaker,
     EventRecord,
@@ -131,6 +132,7 @@ __all__ = [
     "CORRECTIONS",
     "DAY",
     "DELETED",
+    "FINISHED_STATES",
     "HOSTS",
     "HOUR",
     "MAX_FILE_MB",

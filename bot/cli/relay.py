@@ -56,9 +56,11 @@ async def main(arguments: Namespace) -> int:
 
 
 async def _relay(arguments: Namespace) -> Report:
-    file = config.locate(arguments.config, project=_project(arguments))
+    if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
+        raise UserError(f"--cwd: {cwd} is not a directory.")
+    file = config.locate(arguments.config, project=cwd)
     settings = config.load(file)
-    turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments))
+    turn = _Turn(settings.state_dir / "relay", _spec(settings, arguments, cwd))
     report = Report("failed", "Stopped by a signal.")
     with tempfile.TemporaryDirectory(prefix="hermes-relay-") as process_dir:
         async with anyio.create_task_group() as tasks:
@@ -73,13 +75,7 @@ async def _relay(arguments: Namespace) -> Report:
     )
 
 
-def _project(arguments: Namespace) -> Path:
-    if not (cwd := Path(arguments.cwd).expanduser().resolve()).is_dir():
-        raise UserError(f"--cwd: {cwd} is not a directory.")
-    return cwd
-
-
-def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
+def _spec(settings: config.Config, arguments: Namespace, cwd: Path) -> runs.RunSpec:
     session = arguments.resume and grammar.key(grammar.after("resume:", arguments.resume) or "")
     if arguments.resume and not SESSION_ID.fullmatch(session):
         raise UserError("Write resume:<session-id>, with all 36 characters of the id.")
@@ -95,7 +91,7 @@ def _spec(settings: config.Config, arguments: Namespace) -> runs.RunSpec:
         raise UserError("Standard input is empty. Send the request, or the answer, there.")
     claude = settings.claude
     return runs.RunSpec(
-        str(_project(arguments)),
+        str(cwd),
         runs.Prompt(text),
         next(iter(settings.every_provider.values())).route,
         session or None,

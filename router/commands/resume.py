@@ -36,8 +36,8 @@ async def list_iterations(ctx: MessageContext) -> None:
             for lane in lanes
         )
         # In a thread, resuming would take that thread away from its own iteration.
-        latest = [] if ctx.message.in_thread else sorted(lanes, key=lambda lane: -lane.active_at)
-        offered = tuple(IterationChoice(lane.id, lane.name) for lane in latest[:MOST_IN_MENU])
+        latest = [] if ctx.message.in_thread else lanes[:MOST_IN_MENU]
+        offered = tuple(IterationChoice(lane.id, lane.name) for lane in latest)
         notice = IterationList(ctx.project, rows, offered) if rows else SimpleReply("no_iterations")
         await tx.outbox.add(ctx.message.place, notice)
 

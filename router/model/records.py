@@ -44,6 +44,7 @@ MOVES: dict[TaskState, set[TaskState]] = {
     _S.FAILED: set(),
     _S.STOPPED: set(),
 }
+FINISHED_STATES = tuple(state.value for state in TaskState if state.finished)  # as stored, for SQL
 
 
 class IllegalMoveError(Exception):

@@ -20,18 +20,20 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _ORIGIN = r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?"  # with no user or password
 
 
+def _folded(text: object) -> str:
+    return unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
+
+
 def seconds(text: object) -> float:
     """Parse a duration such as "90m"."""
-    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])", folded)
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])", _folded(text))
     if not match or not float(match[1]):
         raise ValueError('write a duration above zero with its unit, such as "30s", "90m" or "3d"')
     return float(match[1]) * _UNITS[match[2]]
 
 
 def _seconds_or_zero(text: object) -> float:
-    folded = unicodedata.normalize("NFKC", str(text)).lower().replace(" ", "")
-    return 0 if re.fullmatch(r"0+(\.0+)?(ms|[smhd])?", folded) else seconds(text)
+    return 0 if re.fullmatch(r"0+(\.0+)?(ms|[smhd])?", _folded(text)) else seconds(text)
 
 
 def format_duration(duration: float) -> str:

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from router.model.records import EventRecord, InboxMessage, OutboxMessage, Question, Task, TaskState
+from router.model.records import (
+    FINISHED_STATES,
+    EventRecord,
+    InboxMessage,
+    OutboxMessage,
+    Question,
+    Task,
+)
 from router.store.table import Table
-
-_FINISHED = tuple(state.value for state in TaskState if state.finished)
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,13 @@ class Deletions(Table[Deletion]):
         sql = f"""
             SELECT id FROM deletions AS d WHERE open
             AND NOT EXISTS (SELECT 1 FROM inbox WHERE message_id = d.id AND +state = 'pending')
-            AND NOT EXISTS (SELECT 1 FROM tasks WHERE message = d.id AND state NOT IN {_FINISHED})
+            AND NOT EXISTS (
+                SELECT 1 FROM tasks WHERE message = d.id AND state NOT IN {FINISHED_STATES}
+            )
             AND NOT EXISTS (
                 SELECT 1 FROM typed_answers AS a JOIN events ON events.id = a.event
-                JOIN tasks ON tasks.id = events.task WHERE a.id = d.id AND state NOT IN {_FINISHED}
+                JOIN tasks ON tasks.id = events.task
+                WHERE a.id = d.id AND state NOT IN {FINISHED_STATES}
             )
         """
         return [message for (message,) in await self._tx.execute(sql)]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from router.api import Notice, OpenCard, OpenCards, Transaction
 from router.features.push.store import PushRequest, PushRequests
 
@@ -16,8 +14,16 @@ async def move(tx: Transaction, request: PushRequest, state: str, **fields: obje
     if request.is_running:
         await OpenCards(tx).delete(request.key)
     else:
-        card = OpenCard(request.key, f"push_{state}", request.lane, request.place, tx.now)
-        await OpenCards(tx).put(replace(card, text=request.base, outlasts_merge=True))
+        card = OpenCard(
+            request.key,
+            f"push_{state}",
+            request.lane,
+            request.place,
+            tx.now,
+            text=request.base,
+            outlasts_merge=True,
+        )
+        await OpenCards(tx).put(card)
     return request
 
 

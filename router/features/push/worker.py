@@ -135,9 +135,14 @@ class _PushAttempt:
                 return
             request = await steps.move(tx, self.request, "refused", refusal=refusal)
             await self._record(tx, events.PushEnded(refusal.detail, request.base, 0, refusal.why))
-            notice = PushRefused(refusal.why, request.id, request.serial, request.base)
-            notice = replace(
-                notice, detail=refusal.detail, secrets=secrets, token_env=self.token_env
+            notice = PushRefused(
+                refusal.why,
+                request.id,
+                request.serial,
+                request.base,
+                detail=refusal.detail,
+                secrets=secrets,
+                token_env=self.token_env,
             )
             if notice.actions:
                 await steps.post(tx, request, notice)

@@ -7,11 +7,10 @@ from itertools import takewhile
 from typing import Annotated, Literal
 
 from relay.stored_names import stored_as
-from router.api import Table, TaskState, Transaction, WaitingItem
+from router.api import FINISHED_STATES, Table, Transaction, WaitingItem
 from router.features.rules.rule import Rule, parse
 
 Source = Literal["user", "claude", "scan", "import"]
-_FINISHED = tuple(state.value for state in TaskState if state.finished)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Blocks(Table[Block]):
 
     async def drop_before(self, when: float) -> None:
         """Forget the older blocks, except in a lane whose tasks may yet make an allowed call."""
-        busy = f"SELECT lane FROM tasks WHERE state NOT IN {_FINISHED}"
+        busy = f"SELECT lane FROM tasks WHERE state NOT IN {FINISHED_STATES}"
         await self._tx.execute(f"DELETE FROM blocks WHERE at < ? AND lane NOT IN ({busy})", when)
 
 
@@ -96,7 +95,7 @@ class Obligations(Table[Obligation]):
 
     async def drop_finished(self) -> None:
         state = "(SELECT state FROM tasks WHERE id = obligations.id)"
-        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {_FINISHED}")
+        await self._tx.execute(f"DELETE FROM obligations WHERE {state} IN {FINISHED_STATES}")
 
 
 class Drafts(Table[Draft]):

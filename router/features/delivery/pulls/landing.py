@@ -80,8 +80,9 @@ class PullLanding:
             return None
         branch = f"revert/{original.number}-{head[:7]}"
         await repo.pin(self._workspace.project, f"refs/hermes/revert/{change.id}", head)
-        pull = Pull(lane.id, change.id, branch, original.base, reverts=original.number)
-        pull = replace(pull, fork=tip, head=head)
+        pull = Pull(
+            lane.id, change.id, branch, original.base, reverts=original.number, fork=tip, head=head
+        )
         async with self._app.store.transaction() as tx:
             await Pulls(tx).put(pull)
         return AwaitingDecision()
